@@ -1,0 +1,169 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+bool files_write(int fd, struct slice bytes)
+{
+    while (bytes.length) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes.data, bytes.length));
+        if (written < 0)
+            return false;
+        bytes = slice_after(bytes, (size_t)written);
+    }
+    return true;
+}
+
+bool files_write_at(int fd, struct slice bytes, uint64_t offset)
+{
+    while (bytes.length) {
+        ssize_t written = TEMP_FAILURE_RETRY(pwrite(fd, bytes.data, bytes.length, (off_t)offset));
+        if (written < 0)
+            return false;
+        bytes = slice_after(bytes, (size_t)written);
+        offset += (uint64_t)written;
+    }
+    return true;
+}
+
+bool files_read_at(int fd, struct buffer *into, size_t count, uint64_t offset)
+{
+    while (count) {
+        char *room = buffer_reserve(into, count);
+        ssize_t got = TEMP_FAILURE_RETRY(pread(fd, room, count, (off_t)offset));
+        if (got <= 0)
+            return got == 0;
+        into->length += (size_t)got;
+        count -= (size_t)got;
+        offset += (uint64_t)got;
+    }
+    return true;
+}
+
+char *files_parent(const char *path)
+{
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    const char *slash = memrchr(path, '/', length);
+    if (!slash)
+        return memory_strdup(".");
+    return slice_to_text(slice_between(path, slash == path ? slash + 1 : slash));
+}
+
+bool files_sync_parent(const char *path)
+{
+    char *parent = files_parent(path);
+    int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    free(parent);
+    if (fd < 0)
+        return false;
+    bool synced = fsync(fd) == 0;
+    close(fd);
+    return synced;
+}
+
+static bool make_folder(const char *path, mode_t mode, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        return true;
+    if (mkdir(path, mode) == 0)
+        return files_sync_parent(path) || files_explain(error, "sync the folder above", path);
+    if (errno == EEXIST) {
+        if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            return true;
+        errno = ENOTDIR;
+    }
+    return files_explain(error, "make the folder", path);
+}
+
+bool files_make_folders(const char *path, mode_t mode, struct error *error)
+{
+    char *partial = memory_strdup(path);
+    bool made = true;
+    for (char *at = partial; made && *at; at++) {
+        if (at[1] != '/')
+            continue;
+        at[1] = '\0';
+        made = make_folder(partial, mode, error);
+        at[1] = '/';
+    }
+    free(partial);
+    return made && make_folder(path, mode, error);
+}
+
+bool files_replace(const char *path, struct slice contents, struct error *error)
+{
+    char *draft = memory_printf("%s.new", path);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    /* A crash before the rename leaves the old file and a draft that the next call overwrites. */
+    bool done = fd >= 0 && files_write(fd, contents) && fdatasync(fd) == 0 &&
+                rename(draft, path) == 0 && files_sync_parent(path);
+    if (!done) {
+        files_explain(error, "write", path);
+        unlink(draft);
+    }
+    if (fd >= 0)
+        close(fd);
+    free(draft);
+    return done;
+}
+
+static char *user_name(uid_t id)
+{
+    struct passwd entry;
+    struct passwd *found = NULL;
+    char strings[4096];
+    getpwuid_r(id, &entry, strings, sizeof strings, &found);
+    return found ? memory_strdup(found->pw_name) : memory_printf("%u", id);
+}
+
+static void explain_refusal(struct error *error, const char *path)
+{
+    char *obstacle = memory_strdup(path);
+    struct stat status = {0};
+    while (stat(obstacle, &status) != 0 && strlen(obstacle) > 1) {
+        char *parent = files_parent(obstacle);
+        free(obstacle);
+        obstacle = parent;
+    }
+    char *self = user_name(geteuid());
+    char *owner = user_name(status.st_uid);
+    error_add_fix(error,
+                  "%s belongs to %s with mode %04o, and logpond runs as %s: give that user access, "
+                  "or choose another path",
+                  obstacle, owner, status.st_mode & 07777U, self);
+    free(owner);
+    free(self);
+    free(obstacle);
+}
+
+bool files_explain(struct error *error, const char *action, const char *path)
+{
+    error_from_errno(error, "cannot %s %s", action, path);
+    switch (error->code) {
+    case EACCES:
+    case EPERM:
+        explain_refusal(error, path);
+        return false;
+    case EROFS:
+        return error_add_fix(error, "choose a path that can be written");
+    case ENOSPC:
+    case EDQUOT:
+        return error_add_fix(error, "free some space on that disk");
+    case ENOTDIR:
+        return error_add_fix(error, "a file is in the way: move it, or choose another path");
+    case EISDIR:
+        return error_add_fix(error, "name a file in that folder");
+    default:
+        return false;
+    }
+}

@@ -1,0 +1,30 @@
+/* File operations that finish their job or say why not. All may block. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* These three go on after short counts and signals, and leave the cause of a failure in errno. */
+bool files_write(int fd, struct slice bytes);
+bool files_write_at(int fd, struct slice bytes, uint64_t offset);
+
+/* Appends `count` bytes to `into`, or fewer if the file ends first. */
+bool files_read_at(int fd, struct buffer *into, size_t count, uint64_t offset);
+
+/* Makes a folder and those above it, as far as they are missing, and syncs their names. */
+bool files_make_folders(const char *path, mode_t mode, struct error *error);
+
+/* The folder that `path` is in, for the caller to free. */
+char *files_parent(const char *path);
+
+/* Makes the names in the folder that holds `path` survive a power cut. Sets errno. */
+bool files_sync_parent(const char *path);
+
+/* Gives `path` these contents, all or nothing even in a power cut. */
+bool files_replace(const char *path, struct slice contents, struct error *error);
+
+/* Sets "cannot ACTION PATH: cause; fix" from errno. A refusal names the user, and the folder or
+ * file that is in the way with its owner and mode. Returns false. */
+bool files_explain(struct error *error, const char *action, const char *path);

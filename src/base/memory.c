@@ -1,0 +1,40 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void *memory_checked(void *block)
+{
+    if (!block) {
+        fputs("logpond: out of memory\n", stderr);
+        abort();
+    }
+    return block;
+}
+
+void *memory_zeroed(size_t size)
+{
+    return memory_checked(calloc(1, size ? size : 1));
+}
+
+void *memory_resize(void *block, size_t count, size_t size)
+{
+    return memory_checked(reallocarray(block, count ? count : 1, size));
+}
+
+char *memory_strdup(const char *text)
+{
+    return memory_checked(strdup(text));
+}
+
+char *memory_printf(const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return memory_checked(length < 0 ? NULL : text);
+}

@@ -1,0 +1,15 @@
+/* Finds the bytes that matter in long runs that do not, sixteen at a time. Each function gives the
+ * offset of the first such byte, or the length if there is none, and reads only inside the slice.
+ */
+#pragma once
+
+#include "base/slice.h"
+
+/* LF or NUL. */
+size_t scan_line_end(struct slice bytes);
+
+/* Anything but printable ASCII. */
+size_t scan_unprintable(struct slice bytes);
+
+/* Anything but printable ASCII, or a quote or a backslash. */
+size_t scan_json_special(struct slice bytes);

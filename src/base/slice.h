@@ -1,0 +1,64 @@
+/* A borrowed run of bytes, with no terminator. An absent value is the empty slice, whose `data` may
+ * be NULL. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <string.h>
+
+struct slice {
+    const char *data;
+    size_t length;
+};
+
+#define SLICE(literal) ((struct slice){"" literal, sizeof(literal) - 1})
+
+/* The two arguments of "%.*s". */
+#define SLICE_PRINTF(slice) (int)(slice).length, ((slice).data ? (slice).data : "")
+
+/* NULL gives the empty slice. */
+static inline struct slice slice_from_text(const char *text)
+{
+    return (struct slice){text, text ? strlen(text) : 0};
+}
+
+static inline struct slice slice_between(const char *start, const char *end)
+{
+    return (struct slice){start, (size_t)(end - start)};
+}
+
+/* The first `count` bytes, or all if there are fewer. */
+static inline struct slice slice_head(struct slice slice, size_t count)
+{
+    return (struct slice){slice.data, count < slice.length ? count : slice.length};
+}
+
+/* What follows the first `count` bytes, which the slice must have. */
+static inline struct slice slice_after(struct slice slice, size_t count)
+{
+    return count ? (struct slice){slice.data + count, slice.length - count} : slice;
+}
+
+static inline bool slice_starts_with(struct slice slice, struct slice prefix)
+{
+    return slice.length >= prefix.length &&
+           (prefix.length == 0 || memcmp(slice.data, prefix.data, prefix.length) == 0);
+}
+
+static inline bool slice_equals(struct slice a, struct slice b)
+{
+    return a.length == b.length && slice_starts_with(a, b);
+}
+
+/* Compares with a keyword, ignoring ASCII case. */
+bool slice_is_keyword(struct slice slice, const char *keyword);
+
+/* Without ASCII white space at either end. */
+struct slice slice_trim(struct slice slice);
+
+/* Takes the next word from a list whose items are parted by white space or commas. Gives the empty
+ * slice at the end. */
+struct slice slice_next_item(struct slice *list);
+
+/* A NUL-terminated copy, for the caller to free. */
+char *slice_to_text(struct slice slice);

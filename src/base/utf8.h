@@ -1,0 +1,37 @@
+#pragma once
+
+#include <stdint.h>
+
+#include "base/slice.h"
+
+/* Reads the character that starts `bytes`, which is not empty, and gives its length. Gives 0 for
+ * anything that RFC 3629 forbids: stray, overlong or cut sequences, and surrogates. */
+static inline size_t utf8_decode(struct slice bytes, uint32_t *character)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    uint32_t value = (unsigned char)bytes.data[0];
+    if (value < 0x80) {
+        *character = value;
+        return 1;
+    }
+    size_t length = value < 0xe0 ? 2 : value < 0xf0 ? 3 : 4;
+    if (value < 0xc0 || value > 0xf4 || bytes.length < length)
+        return 0;
+    value &= 0x7fU >> length;
+    for (size_t i = 1; i < length; i++) {
+        uint32_t byte = (unsigned char)bytes.data[i];
+        if ((byte & 0xc0) != 0x80)
+            return 0;
+        value = value << 6 | (byte & 0x3f);
+    }
+    if (value < smallest[length] || value > 0x10ffff || (value >= 0xd800 && value <= 0xdfff))
+        return 0;
+    *character = value;
+    return length;
+}
+
+/* C0, DEL and C1: what a terminal may take for a command. */
+static inline bool utf8_is_control(uint32_t character)
+{
+    return character < 0x20 || (character >= 0x7f && character <= 0x9f);
+}

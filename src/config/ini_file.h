@@ -1,0 +1,50 @@
+/* Reads INI files into sections of keys and values, each with its place. It gives them no meaning.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/slice.h"
+#include "config/problems.h"
+
+struct entry {
+    char *key;   /* in lower case, with - for _ */
+    char *value; /* trimmed, without its comment; quotes are still in it */
+    struct place place;
+};
+
+/* [kind] or [kind name] */
+struct section {
+    char *kind; /* in lower case */
+    char *name; /* as written, or NULL; letters, digits and - _ . only, so safe in a file's name */
+    struct place place;
+    struct entry *entries;
+    size_t entry_count;
+};
+
+/* Starts zeroed. Owns the file names that places point to. */
+struct ini {
+    struct section *sections;
+    size_t section_count;
+    char **files;
+    size_t file_count;
+};
+
+/* Adds a file's sections, the empty ones too, which may move those read before. Mistakes go to
+ * `problems`, and reading carries on after them. Fails only if the file cannot be read at all. */
+bool ini_read_file(struct ini *ini, const char *path, struct problems *problems,
+                   struct error *error);
+
+/* The same for text in memory, which places call `name`. */
+void ini_read_text(struct ini *ini, const char *name, struct slice text, struct problems *problems);
+
+/* Reads the files that match a shell pattern, in name order. A pattern with wildcards may match
+ * nothing. Files that cannot be read are reported at `asked_at`. */
+void ini_include(struct ini *ini, const char *pattern, const char *base, struct place asked_at,
+                 struct problems *problems);
+
+void ini_free(struct ini *ini);
+
+/* The first entry with this key, or NULL. */
+const struct entry *section_find(const struct section *section, const char *key);

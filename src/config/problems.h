@@ -1,0 +1,27 @@
+/* The mistakes found in a configuration, gathered so that one pass reports them all. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct place {
+    const char *file;
+    unsigned line; /* 0 for the file as a whole */
+};
+
+/* Starts zeroed. */
+struct problems {
+    struct problem *list;
+    size_t count;
+};
+
+/* The text is "what is wrong; how to fix it". Copies all that it is given. */
+void problems_add(struct problems *problems, struct place place, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Appends a "FILE:LINE: text" line for each, escaped, with each file's in line order. */
+void problems_describe(const struct problems *problems, struct buffer *out);
+
+void problems_free(struct problems *problems);

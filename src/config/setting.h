@@ -1,0 +1,50 @@
+/* Settings, declared once. A module lists its keys in a table of rows, and a section is read
+ * through that table into the module's own struct. */
+#pragma once
+
+#include <stdint.h>
+
+#include "config/ini_file.h"
+
+struct setting;
+
+/* What a value's parser is given. */
+struct setting_value {
+    const struct setting *setting;
+    const char *text;   /* not empty */
+    const char *base;   /* the absolute folder where relative paths start */
+    struct place place; /* for a default, the section's */
+};
+
+struct setting_type {
+    bool (*parse)(const struct setting_value *value, void *field, struct error *error);
+    void (*release)(void *field); /* optional; also given fields that are still zero */
+    bool keeps_quotes;            /* else quotes around the whole value are taken off first */
+};
+
+struct setting {
+    const char *key; /* NULL ends a table */
+    const struct setting_type *type;
+    size_t offset;       /* of the field in the module's struct */
+    const char *initial; /* parsed when the key is absent; with none, the field stays zero */
+    const char *example; /* if set the key is required, and this is shown when it is missing */
+    bool repeats;        /* the type's parser is then called once for each line */
+    uint64_t min, max;   /* for numbers, sizes and durations; a max of 0 means no limit */
+    const char *const *choices; /* for setting_choice; ends with NULL */
+    unsigned schemes;           /* for endpoints: a set of SCHEME_BITs */
+    const char *doc;
+};
+
+/* A table, and the zeroed struct that it fills. */
+struct setting_group {
+    const struct setting *settings;
+    void *target;
+};
+
+/* Reads a section whose keys are those of all the groups. Unknown, repeated, missing and bad keys
+ * go to `problems`. Returns whether there were none; either way, release the targets afterwards. */
+bool settings_read(const struct section *section, const char *base,
+                   const struct setting_group *groups, size_t group_count,
+                   struct problems *problems);
+
+void settings_release(const struct setting *settings, void *target);

@@ -1,0 +1,31 @@
+/* The kinds of value that settings take. Each comment names the type of the field it fills. */
+#pragma once
+
+#include "base/endpoint.h"
+#include "config/setting.h"
+#include "record/filter.h"
+
+struct endpoint_list {
+    struct endpoint *items;
+    size_t count;
+    struct place place; /* to blame when one cannot be used */
+};
+
+struct filter_list {
+    struct filter **items;
+    size_t count;
+};
+
+extern const struct setting_type setting_text;     /* char * */
+extern const struct setting_type setting_path;     /* char *, absolute */
+extern const struct setting_type setting_boolean;  /* bool */
+extern const struct setting_type setting_number;   /* uint64_t */
+extern const struct setting_type setting_size;     /* uint64_t bytes, from "512", "64K" or "1.5G" */
+extern const struct setting_type setting_choice;   /* unsigned, an index into `choices` */
+extern const struct setting_type setting_mode;     /* mode_t, from octal */
+extern const struct setting_type setting_group_id; /* gid_t, from a name or a number */
+extern const struct setting_type setting_endpoint; /* struct endpoint */
+extern const struct setting_type setting_endpoints;     /* struct endpoint_list */
+extern const struct setting_type setting_filters;       /* struct filter_list, one for each line */
+extern const struct setting_type setting_format;        /* struct format * */
+extern const struct setting_type setting_path_template; /* struct path_template * */

@@ -1,0 +1,21 @@
+/* The filter language: see docs/filters.md. */
+#pragma once
+
+#include "base/error.h"
+#include "record/record.h"
+
+/* Immutable, so threads may share one. */
+struct filter;
+
+/* An error names the column of the mistake. */
+struct filter *filter_parse(const char *text, struct error *error);
+void filter_free(struct filter *filter);
+
+/* The working memory of one thread, for any number of filters. */
+struct filter_scratch;
+
+struct filter_scratch *filter_scratch_new(void);
+void filter_scratch_free(struct filter_scratch *scratch);
+
+bool filter_matches(const struct filter *filter, const struct record *record,
+                    struct filter_scratch *scratch);

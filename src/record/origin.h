@@ -1,0 +1,27 @@
+/* What must be known, besides its bytes, to parse a frame the same way at any later time. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/slice.h"
+
+/* What a frame holds. The numbers are stored in the spool. */
+enum payload {
+    PAYLOAD_TEXT = 0, /* syslog, or any other line */
+};
+
+struct origin {
+    int64_t received;
+    enum payload payload;
+    struct slice peer; /* the sender's address, as text */
+    struct slice input;
+    struct slice zone;     /* for times that name none; empty means the server's */
+    struct slice encoding; /* empty means UTF-8 */
+    struct slice host;     /* if not empty, it overrides the record's */
+};
+
+/* One record's bytes, without their framing. */
+struct frame {
+    struct slice bytes;
+    bool cut; /* the sender sent more than this */
+};

@@ -1,0 +1,21 @@
+/* Turns frames into records. No frame is rejected: what has no known form becomes the message.
+ *
+ * The result depends only on the frame and its origin, never on the clock or on earlier frames, so
+ * parsing it again after a crash gives the same record. A parser holds caches and scratch space,
+ * and belongs to one thread. */
+#pragma once
+
+#include "record/origin.h"
+#include "record/record.h"
+
+struct parser;
+
+struct parser *parser_new(void);
+void parser_free(struct parser *parser);
+
+/* Says where the next frames come from. Borrows the origin's slices until the next call. */
+void parser_set_origin(struct parser *parser, const struct origin *origin);
+
+/* Fills in all of `record` but its position. It is valid while the frame's bytes are, until the
+ * next call on this parser. A cut frame gets the field truncated=true. */
+void parser_parse(struct parser *parser, struct frame frame, struct record *record);

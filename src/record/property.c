@@ -1,0 +1,76 @@
+#include "record/property.h"
+
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "record/priority.h"
+
+static const char *const names[] = {
+    [PROPERTY_TIME] = "time",         [PROPERTY_RECEIVED] = "received",
+    [PROPERTY_PEER] = "peer",         [PROPERTY_INPUT] = "input",
+    [PROPERTY_HOST] = "host",         [PROPERTY_FACILITY] = "facility",
+    [PROPERTY_SEVERITY] = "severity", [PROPERTY_APP] = "app",
+    [PROPERTY_PID] = "pid",           [PROPERTY_MSGID] = "msgid",
+    [PROPERTY_MESSAGE] = "message",
+};
+
+bool property_parse(struct slice name, struct property *property, struct error *error)
+{
+    struct slice prefix = SLICE("fields.");
+    if (name.length > prefix.length &&
+        slice_is_keyword(slice_head(name, prefix.length), prefix.data)) {
+        *property = (struct property){PROPERTY_FIELD, slice_after(name, prefix.length)};
+        return true;
+    }
+    struct spelling spelling = spelling_of(name);
+    for (unsigned i = 0; i < COUNT_OF(names); i++) {
+        if (slice_is_keyword(name, names[i])) {
+            *property = (struct property){.kind = (enum property_kind)i};
+            return true;
+        }
+        spelling_offer(&spelling, names[i]);
+    }
+    spelling_offer(&spelling, "fields.NAME");
+    error_set(error, "unknown field \"%.*s\"", SLICE_PRINTF(name));
+    return spelling_advise(&spelling, error);
+}
+
+const struct field *property_find_field(const struct record *record, struct slice key)
+{
+    for (size_t i = 0; i < record->field_count; i++) {
+        if (slice_equals(record->fields[i].key, key))
+            return &record->fields[i];
+    }
+    return NULL;
+}
+
+struct slice property_text(const struct property *property, const struct record *record)
+{
+    switch (property->kind) {
+    case PROPERTY_PEER:
+        return record->peer;
+    case PROPERTY_INPUT:
+        return record->input;
+    case PROPERTY_HOST:
+        return record->host;
+    case PROPERTY_FACILITY:
+        return priority_facility_name(record->facility);
+    case PROPERTY_SEVERITY:
+        return priority_severity_name(record->severity);
+    case PROPERTY_APP:
+        return record->app;
+    case PROPERTY_PID:
+        return record->pid;
+    case PROPERTY_MSGID:
+        return record->msgid;
+    case PROPERTY_MESSAGE:
+        return record->message;
+    case PROPERTY_FIELD: {
+        const struct field *field = property_find_field(record, property->key);
+        return field ? field->value : (struct slice){0};
+    }
+    case PROPERTY_TIME:
+    case PROPERTY_RECEIVED:
+        break;
+    }
+    return (struct slice){0};
+}

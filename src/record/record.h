@@ -1,0 +1,38 @@
+/* A parsed record. It owns nothing: its slices point into the frame, the origin or the parser that
+ * made it. They hold the sender's bytes unescaped, and an absent value is empty. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/slice.h"
+
+enum field_type {
+    FIELD_TEXT,
+    FIELD_JSON,      /* a number, true, false, null or an array, as compact and valid JSON text */
+    FIELD_STRUCTURED /* text from RFC 5424 structured data; the key is "sdid.param" */
+};
+
+struct field {
+    struct slice key;
+    struct slice value;
+    enum field_type type;
+};
+
+struct record {
+    uint64_t position; /* its number in the spool */
+    int64_t time;      /* microseconds since the epoch, within the years 1 to 9999 */
+    int64_t received;
+    uint8_t facility; /* syslog's numbers: see priority.h */
+    uint8_t severity;
+    struct slice peer;
+    struct slice input;
+    struct slice host;
+    struct slice app;
+    struct slice pid;
+    struct slice msgid;
+    struct slice message;
+    struct slice structured_data; /* well-formed RFC 5424 elements, as they were sent */
+    struct slice raw;             /* the frame as it arrived */
+    const struct field *fields;   /* no two share a key */
+    size_t field_count;
+};

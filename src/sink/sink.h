@@ -1,0 +1,74 @@
+/* What a type of sink implements. Adding one takes a file and a row in sink_types.c.
+ *
+ * A runner gives each sink a thread, on which it may block, and makes all these calls there:
+ *
+ *     open, then (write... flush [commit])..., then close
+ *
+ * Positions are record numbers in the spool. They rise, with gaps. A sink calls sink_confirm when
+ * its destination has records for good, and only that lets the spool forget them.
+ *
+ * After any failure the runner reports the error, closes the sink, waits, opens it again and
+ * resumes at the last confirmed position. So a sink never retries by itself, and must not fail for
+ * good over what a record holds. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "config/setting.h"
+#include "record/record.h"
+#include "record/zone.h"
+
+/* A sink's handle on its runner. */
+struct sink_link;
+
+/* Valid from open until close. */
+struct sink_setup {
+    const char *name;
+    const void *settings;    /* the struct that the type's table filled */
+    const struct zone *zone; /* the server's */
+    const char *spool_id;    /* positions mean nothing under another id */
+    const char *state_dir;   /* a folder for the sink's own notes; NULL if the spool is temporary */
+    uint64_t start;          /* the first position that is not confirmed */
+    uint64_t fresh;          /* no record from here on can have been written before */
+    struct sink_link *link;
+};
+
+struct sink_type {
+    const char *name;
+    const struct setting *settings;
+    size_t settings_size;
+
+    /* Optional. Called once at start, before the server listens: makes what the destination needs
+     * on this machine, so that a path that cannot work stops the start. `settings` is as above. */
+    bool (*prepare)(const void *settings, struct error *error);
+
+    /* A sink that stores its own position confirms it here, and is not sent what comes before. */
+    void *(*open)(const struct sink_setup *setup, struct error *error);
+
+    /* Borrows the record until it returns. It may buffer, up to a bound of its own. */
+    bool (*write)(void *sink, const struct record *record, struct error *error);
+
+    /* Optional. Every record before `position` has been offered: pass on what is buffered. Called
+     * whenever the sink has caught up, and before every commit. */
+    bool (*flush)(void *sink, uint64_t position, struct error *error);
+
+    /* Optional, for sinks whose flush does not confirm: make everything before `position` safe, and
+     * confirm it. That may end in the background unless `wait` is set. Called `commit_delay` after
+     * the oldest unconfirmed record, or sooner if the spool needs its space, and again at that
+     * interval until all is confirmed. */
+    bool (*commit)(void *sink, uint64_t position, bool wait, struct error *error);
+    int64_t commit_delay;
+
+    /* Frees the sink, and drops what it has not confirmed. */
+    void (*close)(void *sink);
+};
+
+/* Everything before `position` is delivered for good. Any thread may call. */
+void sink_confirm(struct sink_link *link, uint64_t position);
+
+/* Waits until `fd` is ready for poll's `events`. Fails after `timeout` microseconds (ETIMEDOUT),
+ * which may be NEVER, or when the server will wait no longer for this sink (ECANCELED), with that
+ * cause in errno. With an `fd` of -1 it only waits. A sink that could block for long does so here.
+ */
+bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout);
