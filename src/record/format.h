@@ -1,4 +1,4 @@
-/* Writes a record as one line: in a named format, or by a template of {field}s. */
+/* Writes a record as one line, in a named format or by a template: see docs/formats.md. */
 #pragma once
 
 #include "base/buffer.h"
@@ -16,6 +16,8 @@ void format_free(struct format *format);
 struct format_options {
     const struct zone *zone; /* for the times that are not written in UTC */
     bool colour;             /* whether `pretty` may use it */
+    bool multiline; /* keep the message's newlines, for a transport that does not frame by them */
+    bool omit_host; /* `rfc3164` as /dev/log takes it */
 };
 
 /* A format in use, with its caches. It belongs to one thread, and borrows the format. */
