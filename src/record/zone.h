@@ -11,14 +11,15 @@
 
 struct zone;
 
-/* The server's: $TZ, else /etc/localtime, else UTC. */
+/* The server's: $TZ (a name, a path or a POSIX rule), else /etc/localtime, else UTC. */
 const struct zone *zone_local(void);
 
-/* Takes "Europe/Berlin", "UTC" or "+02:00". Reads the zone's file on first use. */
+/* Takes "Europe/Berlin" in any letter case, "UTC", "+02:00", a POSIX rule with daylight time, or
+ * ":/path/of/a/file". Reads the zone's file, from $TZDIR if that is set, on first use. */
 const struct zone *zone_find(struct slice name, struct error *error);
 
 /* A name by which zone_find gives the same zone on a later run, even if the server's has changed.
- */
+ * A file that is no link into the zone folder goes by its path, and so follows its contents. */
 const char *zone_name(const struct zone *zone);
 
 /* Seconds east of UTC at `time`, in microseconds since the epoch. */

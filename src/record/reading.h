@@ -1,0 +1,64 @@
+/* The steps that parsers share. Each takes something from the front of `text` and returns true, or
+ * leaves `text` as it was. */
+#pragma once
+
+#include "base/decimal.h"
+#include "base/slice.h"
+
+static inline bool reading_take(struct slice *text, char byte)
+{
+    if (text->length == 0 || text->data[0] != byte)
+        return false;
+    *text = slice_after(*text, 1);
+    return true;
+}
+
+/* The space after a word, which the last word does without. */
+static inline bool reading_take_gap(struct slice *text)
+{
+    return text->length == 0 || reading_take(text, ' ');
+}
+
+static inline bool reading_take_bom(struct slice *text)
+{
+    struct slice bom = SLICE("\xef\xbb\xbf");
+    if (!slice_starts_with(*text, bom))
+        return false;
+    *text = slice_after(*text, bom.length);
+    return true;
+}
+
+/* One digit or more, up to `most_digits`, which is at most 9. */
+static inline bool reading_take_number(struct slice *text, size_t most_digits, int *number)
+{
+    struct slice digits = slice_head(*text, most_digits);
+    size_t count = 0;
+    *number = 0;
+    while (count < digits.length && decimal_is_digit(digits.data[count]))
+        *number = *number * 10 + (digits.data[count++] - '0');
+    *text = slice_after(*text, count);
+    return count > 0;
+}
+
+/* "+02:00", "-0330", "+02" or "+00:19:32", as seconds east of UTC. */
+static inline bool reading_take_offset(struct slice *text, int32_t *offset)
+{
+    struct slice rest = *text;
+    bool west = reading_take(&rest, '-');
+    int hours = 0;
+    if (!(west || reading_take(&rest, '+')) || !reading_take_number(&rest, 2, &hours) || hours > 24)
+        return false;
+    int32_t seconds = hours * 3600;
+    for (int unit = 60; unit > 0; unit /= 60) {
+        struct slice next = rest;
+        int count = 0;
+        reading_take(&next, ':');
+        if (decimal_span(next) < 2 || !reading_take_number(&next, 2, &count) || count > 59)
+            break;
+        seconds += count * unit;
+        rest = next;
+    }
+    *offset = west ? -seconds : seconds;
+    *text = rest;
+    return true;
+}
