@@ -27,7 +27,7 @@ struct section {
 struct ini {
     struct section *sections;
     size_t section_count;
-    char **files;
+    struct ini_source *files;
     size_t file_count;
 };
 
@@ -40,7 +40,8 @@ bool ini_read_file(struct ini *ini, const char *path, struct problems *problems,
 void ini_read_text(struct ini *ini, const char *name, struct slice text, struct problems *problems);
 
 /* Reads the files that match a shell pattern, in name order. A pattern with wildcards may match
- * nothing. Files that cannot be read are reported at `asked_at`. */
+ * nothing, and a relative one starts at the folder `base`, whose name is taken literally. Files
+ * that were read before are skipped. Those that cannot be read are reported at `asked_at`. */
 void ini_include(struct ini *ini, const char *pattern, const char *base, struct place asked_at,
                  struct problems *problems);
 

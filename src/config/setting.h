@@ -47,4 +47,8 @@ bool settings_read(const struct section *section, const char *base,
                    const struct setting_group *groups, size_t group_count,
                    struct problems *problems);
 
+/* The absolute form of a path that is part of this value, for the caller to free. */
+char *setting_resolve_path(const struct setting_value *value, const char *path,
+                           struct error *error);
+
 void settings_release(const struct setting *settings, void *target);

@@ -1,6 +1,8 @@
 /* The kinds of value that settings take. Each comment names the type of the field it fills. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/endpoint.h"
 #include "config/setting.h"
 #include "record/filter.h"
@@ -16,6 +18,9 @@ struct filter_list {
     size_t count;
 };
 
+/* What setting_group_id makes of "-". A field left zero would mean root's group. */
+#define SETTING_NO_GROUP ((gid_t)-1)
+
 extern const struct setting_type setting_text;     /* char * */
 extern const struct setting_type setting_path;     /* char *, absolute */
 extern const struct setting_type setting_boolean;  /* bool */
@@ -24,7 +29,8 @@ extern const struct setting_type setting_size;     /* uint64_t bytes, from "512"
 extern const struct setting_type setting_choice;   /* unsigned, an index into `choices` */
 extern const struct setting_type setting_mode;     /* mode_t, from octal */
 extern const struct setting_type setting_group_id; /* gid_t, from a name or a number */
-extern const struct setting_type setting_endpoint; /* struct endpoint */
+extern const struct setting_type
+    setting_endpoint; /* struct endpoint; a `min` of 1 refuses port 0 */
 extern const struct setting_type setting_endpoints;     /* struct endpoint_list */
 extern const struct setting_type setting_filters;       /* struct filter_list, one for each line */
 extern const struct setting_type setting_format;        /* struct format * */

@@ -1,0 +1,73 @@
+#include "config/problems.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/escape.h"
+#include "base/memory.h"
+
+struct problem {
+    char *file;
+    unsigned line;
+    size_t order; /* in which it was found */
+    char *text;
+};
+
+void problems_add(struct problems *problems, struct place place, const char *format, ...)
+{
+    char *text = NULL;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+
+    problems->list = memory_resize(problems->list, problems->count + 1, sizeof *problems->list);
+    problems->list[problems->count] = (struct problem){
+        .file = memory_strdup(place.file),
+        .line = place.line,
+        .order = problems->count,
+        .text = memory_checked(length < 0 ? NULL : text),
+    };
+    problems->count++;
+}
+
+static int compare_places(const void *first, const void *second)
+{
+    const struct problem *a = first;
+    const struct problem *b = second;
+    int files = strcmp(a->file, b->file);
+    if (files != 0)
+        return files;
+    if (a->line != b->line)
+        return a->line < b->line ? -1 : 1;
+    return (a->order > b->order) - (a->order < b->order);
+}
+
+void problems_describe(const struct problems *problems, struct buffer *out)
+{
+    if (problems->count == 0)
+        return;
+    struct problem *sorted = memory_resize(NULL, problems->count, sizeof *sorted);
+    memcpy(sorted, problems->list, problems->count * sizeof *sorted);
+    qsort(sorted, problems->count, sizeof *sorted, compare_places);
+    for (size_t i = 0; i < problems->count; i++) {
+        escape_text(out, slice_from_text(sorted[i].file));
+        if (sorted[i].line)
+            buffer_printf(out, ":%u", sorted[i].line);
+        buffer_append(out, SLICE(": "));
+        escape_text(out, slice_from_text(sorted[i].text));
+        buffer_append_byte(out, '\n');
+    }
+    free(sorted);
+}
+
+void problems_free(struct problems *problems)
+{
+    for (size_t i = 0; i < problems->count; i++) {
+        free(problems->list[i].file);
+        free(problems->list[i].text);
+    }
+    free(problems->list);
+    *problems = (struct problems){0};
+}
