@@ -25,7 +25,8 @@ void reactor_free(struct reactor *reactor);
 /* Calls handlers until reactor_stop. It may be run again afterwards. */
 void reactor_run(struct reactor *reactor);
 
-/* Makes reactor_run return at the end of this turn. */
+/* Makes reactor_run return at the end of this turn, after the before-sleep handlers. Outside a run,
+ * it makes the next one return before it sleeps. */
 void reactor_stop(struct reactor *reactor);
 
 /* Called in every turn while `fd` can be read, or written. Remove the handler before closing it. */
@@ -38,11 +39,14 @@ struct event_handler *reactor_on_output(struct reactor *reactor, int fd, reactor
 struct event_handler *reactor_on_timer(struct reactor *reactor, reactor_callback *callback,
                                        void *context);
 
-/* Called from the loop like any other handler. A signal can belong to one reactor only. */
+/* Called from the loop like any other handler. A signal can belong to one reactor only. This
+ * unblocks it in the calling thread. It is held while the handler is suspended, and takes its
+ * default action again once the handler is removed. */
 struct event_handler *reactor_on_signal(struct reactor *reactor, int signal_number,
                                         reactor_callback *callback, void *context);
 
-/* Called after each turn's other handlers, before the reactor sleeps: the place to flush. */
+/* Called after each turn's other handlers, before the reactor sleeps: the place to flush. Also
+ * called as reactor_run starts. One that another adds or resumes is called in the same turn. */
 struct event_handler *reactor_before_sleep(struct reactor *reactor, reactor_callback *callback,
                                            void *context);
 
