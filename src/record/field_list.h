@@ -1,0 +1,28 @@
+/* The fields of the record being parsed, and room for those of its bytes that are not in the frame.
+ * A zeroed struct is an empty list. Memory is kept from one record to the next, unless a record
+ * needed very much. */
+#pragma once
+
+#include "record/record.h"
+
+struct field_list {
+    struct field *fields;
+    size_t count; /* may be lowered, to take back the last fields */
+    size_t capacity;
+    struct scratch_block *scratch;
+};
+
+void field_list_free(struct field_list *list);
+
+/* Forgets the fields, and all that field_list_scratch gave out. */
+void field_list_clear(struct field_list *list);
+
+/* Room for `size` bytes, which stay where they are until the list is cleared. */
+char *field_list_scratch(struct field_list *list, size_t size);
+
+/* Borrows the field's bytes. */
+void field_list_add(struct field_list *list, struct field field);
+
+/* Makes the keys unique: the second field of a key becomes "key[2]", and so on. No key may have
+ * that form already. */
+void field_list_number_repeats(struct field_list *list);

@@ -1,0 +1,69 @@
+#include "record/rfc5424.h"
+
+#include "record/reading.h"
+#include "record/structured_data.h"
+
+enum header_word { HOST, APP, PID, MSGID, HEADER_WORDS };
+
+static inline bool take_nil(struct slice *text)
+{
+    struct slice rest = *text;
+    if (!reading_take(&rest, '-') || !reading_take_gap(&rest))
+        return false;
+    *text = rest;
+    return true;
+}
+
+/* The nil value gives an empty word. Senders overstep the RFC's lengths, so none is enforced. */
+static inline bool take_word(struct slice *text, struct slice *word)
+{
+    *word = (struct slice){0};
+    if (take_nil(text))
+        return true;
+    size_t length = 0;
+    while (length < text->length && (unsigned char)text->data[length] > ' ')
+        length++;
+    *word = slice_head(*text, length);
+    *text = slice_after(*text, length);
+    return length > 0 && reading_take_gap(text);
+}
+
+static bool take_structured_data(struct slice *text, struct field_list *fields,
+                                 struct slice *elements)
+{
+    if (take_nil(text))
+        return true;
+    *elements = slice_head(*text, structured_data_parse(*text, fields));
+    *text = slice_after(*text, elements->length);
+    return elements->length > 0 && reading_take_gap(text);
+}
+
+bool rfc5424_parse(struct slice text, const struct timestamp_reader *times,
+                   struct field_list *fields, struct record *record)
+{
+    if (!reading_take(&text, '1') || !reading_take(&text, ' '))
+        return false;
+    int64_t time = record->time;
+    bool has_time = timestamp_take_rfc3339(times, &text, &time);
+    if (!has_time && !take_nil(&text))
+        return false;
+    struct slice words[HEADER_WORDS];
+    for (size_t i = 0; i < HEADER_WORDS; i++) {
+        if (!take_word(&text, &words[i]))
+            return false;
+    }
+    /* With neither a time nor structured data, "1 - " may as well start a sentence. */
+    struct slice elements = {0};
+    if (!take_structured_data(&text, fields, &elements) && !has_time)
+        return false;
+    reading_take_bom(&text);
+
+    record->time = time;
+    record->host = words[HOST];
+    record->app = words[APP];
+    record->pid = words[PID];
+    record->msgid = words[MSGID];
+    record->structured_data = elements;
+    record->message = text;
+    return true;
+}

@@ -1,0 +1,30 @@
+/* Reads the times that senders write. */
+#pragma once
+
+#include "record/zone.h"
+
+/* Completes the times that lack a zone or a year. Zero it, then set `zone` and `received`; either
+ * may change between calls. */
+struct timestamp_reader {
+    const struct zone *zone;
+    int64_t received;
+
+    /* The last date read that had no year. It saves time, and never changes a result. */
+    struct timestamp_day {
+        const struct zone *zone;
+        char text[sizeof "Mmm dd" - 1];
+        int64_t local_midnight; /* counted as if it were UTC */
+        bool steady;            /* the clocks are not changed around that day */
+        int32_t offset;         /* if steady */
+    } day;
+};
+
+/* Each takes a time and the space after it from the front of `text`, or changes neither `text` nor
+ * `time`. A time is a real date within the years 1 to 9999; digits past the microsecond are cut. */
+
+/* "2026-03-04T05:06:07.25+01:00", where the fraction and the zone are optional. */
+bool timestamp_take_rfc3339(const struct timestamp_reader *reader, struct slice *text,
+                            int64_t *time);
+
+/* "Mar  4 05:06:07" or "Mar 04 05:06:07.25", in the year that puts it nearest to `received`. */
+bool timestamp_take_rfc3164(struct timestamp_reader *reader, struct slice *text, int64_t *time);
