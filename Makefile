@@ -1,22 +1,250 @@
-CFLAGS = -O2 -g
-ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -Isrc -pthread -Wall -Wextra -Wconversion -MMD -MP $(CFLAGS)
-LIBS = -lev -linih -lpcre2-8 -lsqlite3 -lsystemd -lm
-BUILD = build
+# make            builds build/logpond
+# make deps       installs the Debian or Ubuntu packages that building, run and check need
+# make run        serves on 127.0.0.1:10000 from conf/sample.ini, storing under run/
+# make check      runs the unit and end-to-end tests (check-unit, check-e2e)
+# make install    installs under $(DESTDIR)$(prefix)
+# make deps-all   installs what lint and check-all need as well, which includes rsyslog
+# make lint       checks layout, warnings, layering, scripts and manuals
+# make check-all  runs the tests under sanitizers (check-asan, check-tsan), then check-peers
+# make clean      removes what was built; distclean also forgets what configure found
+#
+# V=1 shows the commands. CFLAGS, CPPFLAGS and LDFLAGS follow the project's own flags, so they can
+# overrule them: CFLAGS='-O0 -g -fno-lto'. Those given to ./configure are remembered.
 
-OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(filter-out src/cli/main.c,$(shell find src -name '*.c')))
+BUILD = build
+PYTHON = /usr/bin/python3
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+# These goals need no configure, and change what it would find. So in "make deps run", each goal
+# gets a make of its own, in the order given.
+PREPARING = deps deps-all clean distclean
+ifneq ($(and $(filter $(PREPARING),$(MAKECMDGOALS)),$(word 2,$(MAKECMDGOALS))),)
+.NOTPARALLEL:
+.PHONY: $(MAKECMDGOALS)
+$(sort $(MAKECMDGOALS)):
+	@exec $(MAKE) $@
+else
+
+.PHONY: all run install check check-unit check-e2e check-peers check-asan check-tsan check-all \
+	lint lint-c lint-format lint-layers lint-python lint-shell lint-man $(PREPARING) FORCE
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/logpond
+
+quote = '$(subst ','\'',$1)'
+
+# $(call step,LABEL) starts a recipe line, and shows the label in its place unless V=1.
+step = $(if $(filter 1,$V),,@printf '  %-8s %s\n' $1 $@ &&) mkdir -p $(@D) &&
+
+# $(call need,COMMAND,PACKAGE) stops with advice if the command fails.
+need = @$1 >/dev/null 2>&1 || { echo '$2 is missing; install that package' >&2; exit 1; }
+
+# $(call remember,TEXT) keeps the text in the target, which is touched only when it changes.
+remember = @mkdir -p $(@D); printf '%s\n' $(call quote,$1) | cmp -s - $@ || \
+	printf '%s\n' $(call quote,$1) >$@
+
+### Packages
+
+PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'lib[a-z0-9.-]*-dev' configure.ac) \
+	bsdutils check netcat-openbsd python3-pytest sqlite3 tzdata
+deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog shellcheck
+
+APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -q
+MISSING = $(filter-out $(shell dpkg-query -W -f '$${Status} $${Package}\n' $(PACKAGES) \
+	2>/dev/null | sed -n 's/.* ok installed //p'),$(PACKAGES))
+
+deps deps-all:
+	@command -v apt-get >/dev/null || \
+		{ echo 'apt-get is missing; install the equivalents of: $(PACKAGES)' >&2; exit 1; }
+	$(if $(MISSING),$(APT) update && $(APT) install -y --no-install-recommends $(MISSING))
+
+### Configuration
+
+ifeq ($(filter $(PREPARING),$(MAKECMDGOALS)),)
+include config.mak
+endif
+
+configure: configure.ac
+	$(call need,autoconf --version,autoconf)
+	$(call step,AUTOCONF) autoheader --force && autoconf --force && $(RM) -r autom4te.cache *~
+
+config.mak: configure config.mak.in
+	$(call step,CONFIG) if test -x config.status; \
+		then ./config.status --quiet --recheck && ./config.status --quiet; \
+		else ./configure --quiet --disable-saved-flags; fi
+
+# Programs under /usr keep their files in /etc and /var.
+system_prefix = $(filter-out /usr,$(prefix:%/=%))
+unitdir = $(prefix)/lib/systemd/system
+
+SUBSTITUTE = sed $(foreach name,version prefix bindir sysconfdir localstatedir, \
+	-e 's|@$(name)@|$($(name))|g')
+
+$(BUILD)/substitutions: FORCE
+	$(call remember,$(SUBSTITUTE))
+
+$(BUILD)/build_config.h: config.mak $(BUILD)/substitutions
+	$(call step,GEN) $(SUBSTITUTE) config.h >$@
+
+$(BUILD)/%: %.in $(BUILD)/substitutions
+	$(call step,GEN) $(SUBSTITUTE) $< >$@
+
+### Building
+
+WARNINGS = -Wall -Wextra -Wconversion -Wformat-security -Wstrict-prototypes -Wmissing-prototypes
+LANGUAGE = -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -pthread -Isrc -I$(BUILD) $(LIBRARY_CFLAGS)
+
+ifdef SANITIZE
+CODE = -O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer \
+	-U_FORTIFY_SOURCE
+else
+# The path of a record crosses many files, so they are optimised together.
+CODE = -O2 $(LTO) $(HARDENING)
+ifeq ($(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS))$(filter -O0,$(CFLAGS)),)
+CODE += -U_FORTIFY_SOURCE $(FORTIFY)
+endif
+endif
+
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(TEST_CFLAGS) -fPIE $(CODE) $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) -pthread -fPIE -pie $(CODE) $(CFLAGS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
+ALL_LIBS = $(LIBRARIES) -lm $(LDLIBS)
+
+find = $(sort $(shell find $1 -name '$2'))
+objects = $(patsubst %.c,$(BUILD)/%.o,$1)
+
+C_FILES := $(call find,src tests docs,*.c)
+LIBRARY_OBJECTS = $(call objects,$(filter-out src/cli/main.c,$(filter src/%,$(C_FILES))))
+EXAMPLES = $(patsubst docs/%.c,$(BUILD)/%,$(wildcard docs/examples/*.c))
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+UNIT_SUPPORT = $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
+MANUALS = $(wildcard man/*.[58]) $(patsubst %.in,$(BUILD)/%,$(wildcard man/*.[58].in))
+
+$(BUILD)/flags: FORCE
+	$(call remember,$(COMPILE) $(LINK) $(ALL_LIBS))
+
+$(BUILD)/members: FORCE
+	$(call remember,$(LIBRARY_OBJECTS) $(UNIT_SUPPORT))
+
+$(BUILD)/%.o: %.c $(BUILD)/flags | $(BUILD)/build_config.h
+	$(call step,CC) $(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/liblogpond.a: $(LIBRARY_OBJECTS)
+$(BUILD)/libunit.a: $(UNIT_SUPPORT)
+$(BUILD)/liblogpond.a $(BUILD)/libunit.a: $(BUILD)/members
+	$(call step,AR) $(RM) $@ && $(AR) qcs $@ $(filter %.o,$^)
 
 $(BUILD)/logpond: $(BUILD)/src/cli/main.o $(BUILD)/liblogpond.a
-	$(CC) $(ALL_CFLAGS) -o $@ $^ $(LIBS)
+	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS)
 
-$(BUILD)/liblogpond.a: $(OBJECTS)
-	$(RM) $@ && $(AR) rcs $@ $^
+$(EXAMPLES): $(BUILD)/%: $(BUILD)/docs/%.o $(BUILD)/liblogpond.a
+	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS)
 
-$(BUILD)/%.o: %.c
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -c -o $@ $<
+-include $(call find,$(wildcard $(addprefix $(BUILD)/,src tests docs lint)) /dev/null,*.d)
 
-$(BUILD)/tests/unit/%: tests/unit/%.c tests/unit/unit.c $(BUILD)/liblogpond.a
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -Wno-conversion -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
+run: $(BUILD)/logpond
+	@echo 'To send a first record, paste one of these lines into another terminal:'
+	@echo '    $(abspath $<) send "hello"'
+	@echo '    logger -T -n 127.0.0.1 -P 10000 "hello"'
+	@exec $< serve --config conf/sample.ini
 
--include $(OBJECTS:.o=.d)
+CONFIG_FILE = $(DESTDIR)$(sysconfdir)/logpond/logpond.ini
+
+install: $(BUILD)/logpond $(MANUALS) $(BUILD)/systemd/logpond.service
+	install -D -m 755 -t '$(DESTDIR)$(bindir)' $(BUILD)/logpond
+	install -D -m 644 -t '$(DESTDIR)$(unitdir)' $(BUILD)/systemd/logpond.service
+	for page in $(MANUALS); do \
+		install -D -m 644 -t '$(DESTDIR)$(mandir)'/man$${page##*.} $$page || exit; done
+	test -e '$(CONFIG_FILE)' || install -D -m 644 conf/logpond.ini '$(CONFIG_FILE)'
+
+clean:
+	$(RM) -r $(BUILD)
+
+distclean: clean
+	$(RM) -r autom4te.cache configure config.h config.h.in config.log config.mak config.status
+
+### Tests
+
+# Check's macros convert numbers freely.
+$(BUILD)/tests/%.o $(BUILD)/lint/tests/%: private TEST_CFLAGS = -Wno-conversion
+
+.PHONY: need-check
+need-check: config.mak
+	$(call need,$(PKG_CONFIG) --exists check,check)
+
+$(UNIT_SUPPORT) $(UNIT_TESTS:=.o): | need-check
+
+$(UNIT_TESTS): %: %.o $(BUILD)/libunit.a $(BUILD)/liblogpond.a
+	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS) $$($(PKG_CONFIG) --libs check)
+
+PYTEST = LOGPOND_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e $(PYTEST_FLAGS)
+
+check: $(UNIT_TESTS) $(BUILD)/logpond $(EXAMPLES)
+	@$(MAKE) check-unit
+	@$(MAKE) check-e2e
+
+check-unit: $(UNIT_TESTS)
+	@status=0; for suite in $^; do $$suite || status=1; done; exit $$status
+
+check-e2e: $(BUILD)/logpond $(EXAMPLES)
+	$(call need,$(PYTHON) -c 'import pytest',python3-pytest)
+	$(PYTEST) -m 'not peers'
+
+check-peers: $(BUILD)/logpond
+	$(call need,$(PYTHON) -c 'import pytest',python3-pytest)
+	$(PYTEST) -m peers
+
+check-asan:
+	@tests/sanitize.sh $(BUILD)/asan $(MAKE) check BUILD=$(BUILD)/asan SANITIZE=address,undefined
+
+check-tsan:
+	@tests/sanitize.sh $(BUILD)/tsan $(MAKE) check BUILD=$(BUILD)/tsan SANITIZE=thread
+
+check-all:
+	@$(MAKE) check-asan
+	@$(MAKE) check-tsan
+	@$(MAKE) check-peers
+
+### Lint
+
+PYTHON_FILES = $(call find,$(filter-out $(BUILD)/ build/ run/,$(wildcard */)),*.py)
+TYPED_PYTHON_FILES = $(filter-out tests/%,$(PYTHON_FILES))
+
+lint: lint-format lint-layers lint-python lint-shell lint-man lint-c
+
+lint-format:
+	$(call need,clang-format --version,clang-format)
+	$(call step,LINT) clang-format --dry-run --Werror $(call find,src tests docs,*.[ch])
+
+lint-layers:
+	$(call step,LINT) tests/layers.sh
+
+lint-python:
+	$(call need,$(PYTHON) -c 'import flake8',flake8)
+	$(call step,LINT) $(PYTHON) -m flake8 --max-line-length 100 $(PYTHON_FILES)
+	$(if $(TYPED_PYTHON_FILES),$(call need,$(PYTHON) -c 'import mypy',mypy))
+	$(if $(TYPED_PYTHON_FILES),$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy \
+		$(TYPED_PYTHON_FILES))
+
+lint-shell:
+	$(call need,shellcheck --version,shellcheck)
+	$(call step,LINT) shellcheck .ci/run $(call find,tests docs,*.sh)
+
+lint-man: $(MANUALS)
+	$(call need,command -v mandoc,mandoc)
+	$(if $^,$(call step,LINT) mandoc -T lint -W warning $^)
+
+lint-c: $(C_FILES:%.c=$(BUILD)/lint/%.ok)
+
+# Without LTO, which would put off the optimiser's warnings until a link.
+$(BUILD)/lint/%.ok: %.c $(call find,.clang-tidy src tests,.clang-tidy) $(BUILD)/flags \
+		| $(BUILD)/build_config.h
+	$(call need,command -v clang-tidy,clang-tidy)
+	$(call step,LINT) $(COMPILE) -Werror -fno-lto -MMD -MP -MT $@ -MF $(@:.ok=.d) -S -o /dev/null $<
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(CPPFLAGS) -fno-caret-diagnostics
+	@touch $@
+
+endif
