@@ -7,6 +7,21 @@
 /* For one line of text: a newline becomes \n, and other control characters but tab like \x1b. */
 void escape_text(struct buffer *out, struct slice bytes);
 
+/* As escape_text, but newlines stay. */
+void escape_lines(struct buffer *out, struct slice bytes);
+
+/* As escape_text, for one column of a line: white space of any script is written like \x20. */
+void escape_word(struct buffer *out, struct slice bytes);
+
+/* As escape_word, and all that is not ASCII is escaped too. */
+void escape_ascii_word(struct buffer *out, struct slice bytes);
+
+/* As escape_text, for between double quotes: a quote or a backslash gets a backslash before it. */
+void escape_quoted(struct buffer *out, struct slice bytes);
+
+/* For part of a file's name: a slash, a control character or a leading dot becomes _. */
+void escape_file_name(struct buffer *out, struct slice bytes);
+
 /* For the inside of a JSON string. */
 void escape_json(struct buffer *out, struct slice bytes);
 

@@ -1,0 +1,107 @@
+/* The loop behind scan.c and escape.c. Callers pass constants for `target` and `copy`, so each use
+ * compiles to a plain loop of its own. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/slice.h"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#define SCAN_INLINE static inline __attribute__((always_inline))
+
+enum scan_target {
+    SCAN_LINE_END,    /* LF or NUL */
+    SCAN_UNPRINTABLE, /* anything but printable ASCII; the rest add to this */
+    SCAN_QUOTING,     /* a quote or a backslash */
+    SCAN_SPACE,
+    SCAN_SLASH
+};
+
+SCAN_INLINE bool scan_is_target(enum scan_target target, unsigned char byte)
+{
+    if (target == SCAN_LINE_END)
+        return byte == '\n' || byte == '\0';
+    return byte < ' ' || byte > '~' || (target == SCAN_QUOTING && (byte == '"' || byte == '\\')) ||
+           (target == SCAN_SPACE && byte == ' ') || (target == SCAN_SLASH && byte == '/');
+}
+
+#ifdef __SSE2__
+enum { SCAN_BLOCK = sizeof(__m128i) };
+
+SCAN_INLINE __m128i scan_equal(__m128i block, char byte)
+{
+    return _mm_cmpeq_epi8(block, _mm_set1_epi8(byte));
+}
+
+/* A bit for each target in the block. */
+SCAN_INLINE unsigned scan_block(enum scan_target target, __m128i block)
+{
+    if (target == SCAN_LINE_END)
+        return (unsigned)_mm_movemask_epi8(scan_equal(block, '\n') | scan_equal(block, '\0'));
+    /* Adding one turns DEL negative, so one signed comparison finds both ends of the range. */
+    char lowest_plain = target == SCAN_SPACE ? '!' : ' ';
+    __m128i hits = _mm_cmplt_epi8(_mm_add_epi8(block, _mm_set1_epi8(1)),
+                                  _mm_set1_epi8((char)(lowest_plain + 1)));
+    if (target == SCAN_QUOTING)
+        hits |= scan_equal(block, '"') | scan_equal(block, '\\');
+    if (target == SCAN_SLASH)
+        hits |= scan_equal(block, '/');
+    return (unsigned)_mm_movemask_epi8(hits);
+}
+
+/* The same for the `width` bytes at offset `at`, which it also copies if asked to. */
+SCAN_INLINE unsigned scan_piece(enum scan_target target, const char *from, size_t at, size_t width,
+                                bool copy, char *to)
+{
+    __m128i block;
+    if (width == SCAN_BLOCK) {
+        memcpy(&block, from + at, SCAN_BLOCK);
+        if (copy)
+            memcpy(to + at, &block, SCAN_BLOCK);
+        return scan_block(target, block);
+    }
+    int64_t word = 0;
+    memcpy(&word, from + at, width);
+    if (copy)
+        memcpy(to + at, &word, width);
+    return scan_block(target, _mm_set_epi64x(0, word)) & ((1U << width) - 1);
+}
+
+/* Scans at least `width` bytes, that many at a time. */
+SCAN_INLINE size_t scan_pieces(enum scan_target target, struct slice bytes, size_t width, bool copy,
+                               char *to)
+{
+    size_t last = bytes.length - width;
+    for (size_t at = 0; at < last; at += width) {
+        unsigned hits = scan_piece(target, bytes.data, at, width, copy, to);
+        if (hits)
+            return at + (size_t)__builtin_ctz(hits);
+    }
+    /* The last piece overlaps bytes already found clean, so as not to read past the end. */
+    unsigned hits = scan_piece(target, bytes.data, last, width, copy, to);
+    return hits ? last + (size_t)__builtin_ctz(hits) : bytes.length;
+}
+#endif
+
+/* The offset of the first target, or the length. With `copy`, the bytes before it are copied to
+ * `to`, which must have room for all of `bytes`, since some after it may be copied too. */
+SCAN_INLINE size_t scan_for(enum scan_target target, struct slice bytes, bool copy, char *to)
+{
+#ifdef __SSE2__
+    if (bytes.length >= SCAN_BLOCK)
+        return scan_pieces(target, bytes, SCAN_BLOCK, copy, to);
+    if (bytes.length >= 8)
+        return scan_pieces(target, bytes, 8, copy, to);
+    if (bytes.length >= 4)
+        return scan_pieces(target, bytes, 4, copy, to);
+#endif
+    size_t at = 0;
+    for (; at < bytes.length && !scan_is_target(target, (unsigned char)bytes.data[at]); at++) {
+        if (copy)
+            to[at] = bytes.data[at];
+    }
+    return at;
+}
