@@ -1,4 +1,4 @@
-/* The filter language: see docs/filters.md. */
+/* The filter language: see docs/filters.md. To walk a parsed filter, see filter_tree.h. */
 #pragma once
 
 #include "base/error.h"
@@ -19,3 +19,6 @@ void filter_scratch_free(struct filter_scratch *scratch);
 
 bool filter_matches(const struct filter *filter, const struct record *record,
                     struct filter_scratch *scratch);
+
+/* How many searches for a ~ pattern ran out of work so far. Each counted as not finding it. */
+uint64_t filter_scratch_abandoned(const struct filter_scratch *scratch);

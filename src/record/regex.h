@@ -1,0 +1,26 @@
+/* PCRE2 patterns for text that a sender chose. The text need not be valid UTF-8, and a search gives
+ * up after an amount of work that is proportional to its length. Work is counted and not timed, so
+ * the same text always gets the same answer. */
+#pragma once
+
+#include "base/error.h"
+#include "base/slice.h"
+
+/* Immutable, so threads may share one. */
+struct regex;
+
+/* On failure `offset` is that of the mistake in the pattern. */
+struct regex *regex_compile(struct slice pattern, bool ignores_case, size_t *offset,
+                            struct error *error);
+void regex_free(struct regex *regex);
+
+/* The working memory of one thread, for any number of patterns. */
+struct regex_scratch;
+
+struct regex_scratch *regex_scratch_new(void);
+void regex_scratch_free(struct regex_scratch *scratch);
+
+enum regex_result { REGEX_FOUND, REGEX_NOT_FOUND, REGEX_GAVE_UP };
+
+enum regex_result regex_search(const struct regex *regex, struct slice text,
+                               struct regex_scratch *scratch);
