@@ -3,7 +3,7 @@
 #include "record/reading.h"
 #include "record/structured_data.h"
 
-enum header_word { HOST, APP, PID, MSGID, HEADER_WORDS };
+enum { HOST, APP, PID, MSGID, WORD_COUNT };
 
 static inline bool take_nil(struct slice *text)
 {
@@ -44,11 +44,13 @@ bool rfc5424_parse(struct slice text, const struct timestamp_reader *times,
     if (!reading_take(&text, '1') || !reading_take(&text, ' '))
         return false;
     int64_t time = record->time;
-    bool has_time = timestamp_take_rfc3339(times, &text, &time);
+    size_t time_length = timestamp_read_rfc3339(times, text, &time);
+    bool has_time = time_length > 0;
+    text = slice_after(text, time_length);
     if (!has_time && !take_nil(&text))
         return false;
-    struct slice words[HEADER_WORDS];
-    for (size_t i = 0; i < HEADER_WORDS; i++) {
+    struct slice words[WORD_COUNT];
+    for (size_t i = 0; i < WORD_COUNT; i++) {
         if (!take_word(&text, &words[i]))
             return false;
     }

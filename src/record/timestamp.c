@@ -22,7 +22,7 @@ static inline int two_digits(const char *at)
     return (at[0] - '0') * 10 + (at[1] - '0');
 }
 
-static int64_t take_fraction(struct slice *text)
+static inline int64_t take_fraction(struct slice *text)
 {
     size_t count = decimal_span(*text);
     int64_t fraction = 0;
@@ -34,7 +34,7 @@ static int64_t take_fraction(struct slice *text)
 
 /* "hh:mm:ss" and any fraction, as the time since midnight. A leap second runs into the next minute.
  */
-static inline bool take_clock(struct slice *text, int64_t *clock)
+static inline __attribute__((always_inline)) bool take_clock(struct slice *text, int64_t *clock)
 {
     const char *at = text->data;
     if (text->length < CLOCK_LENGTH || at[2] != ':' || at[5] != ':')
@@ -79,24 +79,23 @@ static bool take_rfc3339_date(struct slice *text, int64_t *midnight)
     return true;
 }
 
-bool timestamp_take_rfc3339(const struct timestamp_reader *reader, struct slice *text,
-                            int64_t *time)
+size_t timestamp_read_rfc3339(const struct timestamp_reader *reader, struct slice text,
+                              int64_t *time)
 {
-    struct slice rest = *text;
+    struct slice rest = text;
     int64_t midnight = 0;
     int64_t clock = 0;
     if (!take_rfc3339_date(&rest, &midnight) || !take_clock(&rest, &clock))
-        return false;
+        return 0;
     int32_t offset = 0;
     bool has_zone =
         reading_take(&rest, 'Z') || reading_take(&rest, 'z') || reading_take_offset(&rest, &offset);
     int64_t found = has_zone ? midnight + clock - offset * SECOND
                              : zone_local_to_time(reader->zone, midnight + clock, reader->received);
     if (!reading_take_gap(&rest) || !is_in_range(found))
-        return false;
-    *text = rest;
+        return 0;
     *time = found;
-    return true;
+    return text.length - rest.length;
 }
 
 /* From three letters in any case, or 0. */
@@ -130,7 +129,8 @@ static bool find_nearest_midnight(int month, int day, int64_t near, int64_t *mid
 }
 
 /* Sets the reader's day from "Mmm dd". */
-static bool learn_day(struct timestamp_reader *reader, const char *at, int64_t clock)
+static __attribute__((noinline)) bool learn_day(struct timestamp_reader *reader, const char *at,
+                                                int64_t clock)
 {
     const struct zone *zone = reader->zone;
     int month = month_named(at);
@@ -160,23 +160,22 @@ static bool knows_day(const struct timestamp_reader *reader, const char *at)
            llabs(day->local_midnight - reader->received) < SURELY_NEAREST;
 }
 
-bool timestamp_take_rfc3164(struct timestamp_reader *reader, struct slice *text, int64_t *time)
+size_t timestamp_read_rfc3164(struct timestamp_reader *reader, struct slice text, int64_t *time)
 {
-    const char *at = text->data;
-    if (text->length < RFC3164_DATE_LENGTH || at[3] != ' ' || at[6] != ' ')
-        return false;
-    struct slice rest = slice_after(*text, RFC3164_DATE_LENGTH);
+    const char *at = text.data;
+    if (text.length < RFC3164_DATE_LENGTH || at[3] != ' ' || at[6] != ' ')
+        return 0;
+    struct slice rest = slice_after(text, RFC3164_DATE_LENGTH);
     int64_t clock = 0;
     if (!take_clock(&rest, &clock) || !reading_take_gap(&rest))
-        return false;
+        return 0;
     if (!knows_day(reader, at) && !learn_day(reader, at, clock))
-        return false;
+        return 0;
     int64_t local = reader->day.local_midnight + clock;
     int64_t found = reader->day.steady ? local - reader->day.offset * SECOND
                                        : zone_local_to_time(reader->zone, local, reader->received);
     if (!is_in_range(found))
-        return false;
-    *text = rest;
+        return 0;
     *time = found;
-    return true;
+    return text.length - rest.length;
 }

@@ -19,12 +19,13 @@ struct timestamp_reader {
     } day;
 };
 
-/* Each takes a time and the space after it from the front of `text`, or changes neither `text` nor
- * `time`. A time is a real date within the years 1 to 9999; digits past the microsecond are cut. */
+/* Each gives the length of the time that starts `text`, with the space after it, or gives 0 and
+ * leaves `time` alone. A time is a real date within the years 1 to 9999; digits past the
+ * microsecond are cut. */
 
 /* "2026-03-04T05:06:07.25+01:00", where the fraction and the zone are optional. */
-bool timestamp_take_rfc3339(const struct timestamp_reader *reader, struct slice *text,
-                            int64_t *time);
+size_t timestamp_read_rfc3339(const struct timestamp_reader *reader, struct slice text,
+                              int64_t *time);
 
 /* "Mar  4 05:06:07" or "Mar 04 05:06:07.25", in the year that puts it nearest to `received`. */
-bool timestamp_take_rfc3164(struct timestamp_reader *reader, struct slice *text, int64_t *time);
+size_t timestamp_read_rfc3164(struct timestamp_reader *reader, struct slice text, int64_t *time);

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "record/calendar.h"
+#include "record/header_word.h"
 #include "record/priority.h"
 #include "unit.h"
 
@@ -267,6 +268,21 @@ START_TEST(an_overlong_id_is_not_copied_into_keys)
 }
 END_TEST
 
+START_TEST(a_word_ends_at_the_same_bytes_wherever_they_stand)
+{
+    enum header_word_kind kind = _i;
+    char text[40];
+    for (size_t place = 0; place < sizeof text; place++) {
+        for (int byte = 0; byte < 256; byte++) {
+            memset(text, 'a', sizeof text);
+            text[place] = (char)byte;
+            ck_assert_int_eq(header_word(kind, (struct slice){text, sizeof text}).length,
+                             header_word_allows(kind, (char)byte) ? sizeof text : place);
+        }
+    }
+}
+END_TEST
+
 /* In a block of just its size, so that the address sanitizer sees any read outside it. */
 static struct slice mutated(const char *line)
 {
@@ -337,5 +353,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, times_are_right_while_the_clocks_go_back);
     tcase_add_test(tests, a_huge_number_of_parameters_keep_their_order_and_values);
     tcase_add_test(tests, an_overlong_id_is_not_copied_into_keys);
+    tcase_add_loop_test(tests, a_word_ends_at_the_same_bytes_wherever_they_stand, HEADER_WORD_HOST,
+                        HEADER_WORD_TAG + 1);
     tcase_add_test(tests, a_mutated_line_gives_a_sound_record_whatever_came_before);
 }
