@@ -1,0 +1,96 @@
+#include "sink/sqlite_database.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "sink/sqlite_schema.h"
+
+#define LOCK_PAUSE (10 * MILLISECOND)
+#define LOCK_TIMEOUT (5 * SECOND)
+
+static int await_lock(void *link, int attempts)
+{
+    return link && attempts < LOCK_TIMEOUT / LOCK_PAUSE &&
+           (sink_wait(link, -1, 0, LOCK_PAUSE) || errno == ETIMEDOUT);
+}
+
+/* Asks without opening: to close any descriptor of the file would drop SQLite's locks on it. */
+static bool check_writable(const char *path, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+        errno = EISDIR;
+    else if (faccessat(AT_FDCWD, path, R_OK | W_OK, AT_EACCESS) == 0)
+        return true;
+    return files_explain(error, "write", path);
+}
+
+static bool configure(sqlite3 *db, struct error *error)
+{
+    /* A reader who cannot write the folder cannot make the -wal and -shm files, so they stay. */
+    int persist = 1;
+    sqlite3_file_control(db, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
+    /* FULL syncs the log at each commit, which is what lets the spool forget the records. The
+     * limit shrinks a log that a slow reader made grow. The last statement opens the log. */
+    return sqlite_run(db,
+                      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
+                      "PRAGMA journal_size_limit = 67108864; PRAGMA user_version",
+                      error);
+}
+
+/* SQLite gives its side files the database's mode, but its group only when run by root. */
+static bool share_side_file(sqlite3 *db, const char *suffix, const struct file_access *access,
+                            struct error *error)
+{
+    const char *path = sqlite3_db_filename(db, "main");
+    struct stat status;
+    if (stat(path, &status) != 0 || status.st_gid != access->group)
+        return true;
+    char *side = memory_printf("%s%s", path, suffix);
+    bool shared = lstat(side, &status) != 0 || status.st_gid == access->group ||
+                  lchown(side, (uid_t)-1, access->group) == 0 ||
+                  file_access_explain(access, side, error);
+    free(side);
+    return shared;
+}
+
+sqlite3 *sqlite_database_open(const char *path, const struct file_access *access,
+                              struct sink_link *link, struct error *error)
+{
+    if (!file_access_make_file(access, path, error) || !check_writable(path, error))
+        return NULL;
+    sqlite3 *db = NULL;
+    int status = sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    if (status != SQLITE_OK) {
+        error_set(error, "cannot open the database %s: %s; check the path", path,
+                  sqlite3_errstr(status));
+        sqlite3_close(db);
+        return NULL;
+    }
+    sqlite3_busy_handler(db, await_lock, link);
+    int version = 0;
+    if (sqlite_schema_check(db, &version, error) && configure(db, error) &&
+        share_side_file(db, "-wal", access, error) && share_side_file(db, "-shm", access, error) &&
+        sqlite_schema_migrate(db, error))
+        return db;
+    sqlite3_close(db);
+    return NULL;
+}
+
+bool sqlite_database_check_in_place(sqlite3 *db, struct error *error)
+{
+    int moved = 0;
+    sqlite3_file_control(db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    if (!moved)
+        return true;
+    /* The newest rows are only in the log, which kept the old name and is about to be replaced. */
+    sqlite3_wal_checkpoint_v2(db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    return error_set(error, "the database %s was moved or deleted; a new one will take its place",
+                     sqlite3_db_filename(db, "main"));
+}

@@ -1,0 +1,17 @@
+/* Opens the SQLite sink's database for writing: durable at each commit, and readable by others all
+ * the while, even by those who cannot write its folder. */
+#pragma once
+
+#include "sink/file_access.h"
+#include "sink/sink.h"
+#include "sink/sqlite_call.h"
+
+/* Makes the file, its folders and its tables as needed. A database that is not logpond's, or is too
+ * new, is refused untouched. Calls on the result wait a few seconds for another writer's lock,
+ * through `link`; if that is NULL they do not wait. Close it with sqlite3_close. */
+sqlite3 *sqlite_database_open(const char *path, const struct file_access *access,
+                              struct sink_link *link, struct error *error);
+
+/* Fails if the file has been moved or deleted, so that the next open starts a new one. Call it
+ * between transactions. */
+bool sqlite_database_check_in_place(sqlite3 *db, struct error *error);

@@ -1,0 +1,128 @@
+/* Stands in for the runner, so that a test can drive one sink by hand. It defines sink_confirm and
+ * sink_wait, so a program includes it once. */
+#pragma once
+
+#include "unit.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "sink/sink.h"
+
+struct sink_link {
+    uint64_t confirmed;
+    bool stopping; /* a wait that would block is cancelled */
+};
+
+static struct {
+    const struct sink_type *type;
+    void *settings;
+    struct sink_link link;
+    struct sink_setup setup;
+    void *sink;
+    struct error error;
+} rig;
+
+void sink_confirm(struct sink_link *link, uint64_t position)
+{
+    ck_assert_uint_ge(position, link->confirmed);
+    link->confirmed = position;
+}
+
+bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)
+{
+    struct pollfd waiter = {fd, events, 0};
+    int milliseconds = timeout == NEVER ? -1 : (int)(timeout / MILLISECOND);
+    if (poll(&waiter, 1, link->stopping ? 0 : milliseconds) > 0)
+        return true;
+    errno = link->stopping ? ECANCELED : ETIMEDOUT;
+    return false;
+}
+
+/* Takes over `lines`. Relative paths start in the test's folder. */
+static inline void rig_configure(const struct sink_type *type, char *lines)
+{
+    signal(SIGPIPE, SIG_IGN);
+    struct ini ini = {0};
+    struct problems problems = {0};
+    char *text = memory_printf("[sink test]\n%s", lines);
+    ini_read_text(&ini, "test.ini", slice_from_text(text), &problems);
+    rig.type = type;
+    rig.settings = memory_zeroed(type->settings_size);
+    struct setting_group group = {type->settings, rig.settings};
+    ck_assert(settings_read(&ini.sections[0], unit_folder(), &group, 1, &problems));
+    rig.setup = (struct sink_setup){.name = "test",
+                                    .settings = rig.settings,
+                                    .zone = zone_find(SLICE("UTC"), &rig.error),
+                                    .spool_id = "one",
+                                    .link = &rig.link};
+    ini_free(&ini);
+    free(text);
+    free(lines);
+}
+
+static inline void rig_close(void)
+{
+    if (rig.sink)
+        rig.type->close(rig.sink);
+    rig.sink = NULL;
+}
+
+/* Closes the sink first if it is open. */
+static inline bool rig_open(void)
+{
+    rig_close();
+    rig.setup.start = rig.link.confirmed;
+    rig.sink = rig.type->open(&rig.setup, &rig.error);
+    return rig.sink != NULL;
+}
+
+static inline struct record rig_record(uint64_t position, const char *message)
+{
+    return (struct record){.position = position,
+                           .time = 1772600767 * SECOND, /* 2026-03-04T05:06:07Z */
+                           .received = 1772600768 * SECOND,
+                           .facility = 16,
+                           .severity = 3,
+                           .peer = SLICE("192.0.2.1"),
+                           .input = SLICE("net"),
+                           .host = SLICE("web1"),
+                           .app = SLICE("shop"),
+                           .pid = SLICE("42"),
+                           .message = slice_from_text(message)};
+}
+
+static inline bool rig_write(uint64_t position, const char *message)
+{
+    struct record record = rig_record(position, message);
+    return rig.type->write(rig.sink, &record, &rig.error);
+}
+
+static inline bool rig_flush(uint64_t position)
+{
+    return !rig.type->flush || rig.type->flush(rig.sink, position, &rig.error);
+}
+
+static inline bool rig_commit(uint64_t position)
+{
+    return rig_flush(position) &&
+           (!rig.type->commit || rig.type->commit(rig.sink, position, true, &rig.error));
+}
+
+/* Writes records whose message is their position in `width` digits, until the sink fails. */
+static inline void rig_write_until_stopped(int width)
+{
+    rig.link.stopping = true;
+    bool taken = true;
+    for (unsigned position = 0; taken; position++) {
+        char *message = memory_printf("%0*u", width, position);
+        taken = rig_write(position, message);
+        free(message);
+    }
+    ck_assert_int_eq(rig.error.code, ECANCELED);
+}
+
+#define assert_done(call) ck_assert_msg((call), "%s: %s", #call, rig.error.text)
