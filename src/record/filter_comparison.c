@@ -85,7 +85,8 @@ static bool make_priority_glob(struct filter_node *node, struct slice pattern, s
     if (!glob_check(pattern, error))
         return false;
     bool is_severity = node->property.kind == PROPERTY_SEVERITY;
-    for (uint8_t i = 0; i < (is_severity ? SEVERITY_COUNT : FACILITY_COUNT); i++) {
+    uint8_t count = is_severity ? SEVERITY_COUNT : FACILITY_COUNT;
+    for (uint8_t i = 0; i < count; i++) {
         struct slice name = is_severity ? priority_severity_name(i) : priority_facility_name(i);
         if (glob_matches((struct glob){pattern, true}, name))
             node->priorities |= 1U << i;

@@ -23,12 +23,14 @@ enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 64 };
 
 struct regex {
     pcre2_code *code;
+    uint32_t highest_reference; /* the last group that a back reference names, or 0 */
 };
 
 struct meter {
     int64_t steps_left;
     size_t attempt; /* where the present attempt to match began */
     size_t position;
+    uint32_t highest_reference;
 };
 
 struct regex_scratch {
@@ -37,6 +39,13 @@ struct regex_scratch {
     pcre2_jit_stack *stack;
     struct meter meter;
 };
+
+static uint32_t pattern_info(const pcre2_code *code, uint32_t what)
+{
+    uint32_t value = 0;
+    pcre2_pattern_info(code, what, &value);
+    return value;
+}
 
 static pcre2_code *compile(struct slice pattern, uint32_t options, size_t *offset,
                            struct error *error)
@@ -84,14 +93,10 @@ static void append_metered(struct buffer *out, struct slice pattern, const pcre2
 
 /* Beside a callout, a group that captures also turns off the JIT's shortcuts, and a search has no
  * use for captures. Without named groups, a pattern that refers to a group fails to compile once
- * they are gone, except that \10 and above would turn into octal. */
+ * they are gone. */
 static bool can_drop_captures(struct slice pattern, uint32_t options, const pcre2_code *itemised)
 {
-    uint32_t names = 0;
-    uint32_t highest_reference = 0;
-    pcre2_pattern_info(itemised, PCRE2_INFO_NAMECOUNT, &names);
-    pcre2_pattern_info(itemised, PCRE2_INFO_BACKREFMAX, &highest_reference);
-    if (names || highest_reference)
+    if (pattern_info(itemised, PCRE2_INFO_NAMECOUNT))
         return false;
     size_t offset = 0;
     struct error ignored;
@@ -111,7 +116,11 @@ struct regex *regex_compile(struct slice pattern, bool ignores_case, size_t *off
         return NULL;
     struct buffer metered = {0};
     append_metered(&metered, pattern, itemised);
-    if (can_drop_captures(pattern, options, itemised))
+    /* A back reference can be charged for only once its group has closed. */
+    uint32_t highest_reference = pattern_info(itemised, PCRE2_INFO_BACKREFMAX);
+    if (highest_reference)
+        options |= PCRE2_AUTO_CALLOUT;
+    else if (can_drop_captures(pattern, options, itemised))
         options |= PCRE2_NO_AUTO_CAPTURE;
     pcre2_code_free(itemised);
 
@@ -124,7 +133,7 @@ struct regex *regex_compile(struct slice pattern, bool ignores_case, size_t *off
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
 
     struct regex *regex = memory_zeroed(sizeof *regex);
-    regex->code = code;
+    *regex = (struct regex){code, highest_reference};
     return regex;
 }
 
@@ -136,11 +145,23 @@ void regex_free(struct regex *regex)
     free(regex);
 }
 
+/* A back reference that fails may have read this much, without moving the position. */
+static int64_t captured_length(const pcre2_callout_block *block, uint32_t highest_group)
+{
+    size_t length = 0;
+    for (size_t group = 1; group <= highest_group && group < block->capture_top; group++) {
+        const size_t *ends = &block->offset_vector[2 * group];
+        length += ends[1] > ends[0] ? ends[1] - ends[0] : 0;
+    }
+    return (int64_t)length;
+}
+
 static int charge(pcre2_callout_block *block, void *context)
 {
     struct meter *meter = context;
     size_t from = block->start_match == meter->attempt ? meter->position : block->start_match;
     meter->steps_left -= 1 + llabs((int64_t)block->current_position - (int64_t)from);
+    meter->steps_left -= captured_length(block, meter->highest_reference);
     meter->attempt = block->start_match;
     meter->position = block->current_position;
     return meter->steps_left < 0 ? PCRE2_ERROR_CALLOUT : 0;
@@ -178,7 +199,8 @@ enum regex_result regex_search(const struct regex *regex, struct slice text,
                                struct regex_scratch *scratch)
 {
     int64_t steps = BASE_STEPS + STEPS_PER_BYTE * (int64_t)text.length;
-    scratch->meter = (struct meter){.steps_left = steps};
+    scratch->meter =
+        (struct meter){.steps_left = steps, .highest_reference = regex->highest_reference};
     pcre2_set_match_limit(scratch->context, steps < UINT32_MAX ? (uint32_t)steps : UINT32_MAX);
 
     int result = pcre2_match(regex->code, (PCRE2_SPTR)(text.length ? text.data : ""), text.length,

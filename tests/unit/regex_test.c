@@ -71,6 +71,7 @@ START_TEST(heavy_backtracking_is_given_up)
     ck_assert_int_eq(search_long("(a+)+$", "a", "!"), REGEX_GAVE_UP);
     ck_assert_int_eq(search_long("(a+)+$", "aaaaaaaaaaaaaaa!", ""), REGEX_GAVE_UP);
     ck_assert_int_eq(search_long("user \\w+ .*\\d", "user ann ", ""), REGEX_GAVE_UP);
+    ck_assert_int_eq(search_long("(\\w+)\\1\\d", "a", "!"), REGEX_GAVE_UP);
     ck_assert_int_eq(search_long("a.*b.*c\\d", "abc", ""), REGEX_GAVE_UP);
 }
 END_TEST
