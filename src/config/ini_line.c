@@ -50,7 +50,7 @@ size_t ini_line_quotation(struct slice text)
     for (size_t i = 1; i < text.length; i++) {
         if (text.data[i] == text.data[0])
             return i + 1;
-        if (text.data[i] == '\\' && text.data[0] == '"')
+        if (text.data[i] == '\\')
             i++;
     }
     return 0;
@@ -93,8 +93,11 @@ char *ini_line_unquote(struct slice text)
         return slice_to_text(text);
     struct buffer plain = {0};
     for (size_t i = 1; i + 1 < text.length; i++) {
-        if (text.data[0] == '"' && text.data[i] == '\\' && text.data[++i] != '"')
-            buffer_append_byte(&plain, '\\');
+        if (text.data[i] == '\\') {
+            i++;
+            if (text.data[i] != text.data[0])
+                buffer_append_byte(&plain, '\\');
+        }
         buffer_append_byte(&plain, text.data[i]);
     }
     buffer_text(&plain);

@@ -10,9 +10,9 @@
 bool ini_line_clean(struct slice line, struct buffer *out, struct error *error);
 
 /* The length of the quotation that starts `text`, with both quotes, or 0 if none does or it never
- * ends. Between double quotes, a backslash guards the next character. */
+ * ends. Within it a backslash guards the next character, as in a filter. */
 size_t ini_line_quotation(struct slice text);
 
-/* A copy for the caller to free. If all of `text` is one quotation, its quotes are taken off and
- * each \" between double quotes becomes a quote. Other backslashes stay. */
+/* A copy for the caller to free. If all of `text` is one quotation, its quotes are taken off, and
+ * so is the backslash before each such quote within. Other backslashes stay. */
 char *ini_line_unquote(struct slice text);

@@ -59,6 +59,7 @@ static const char *const values[][2] = {
     {"\"a ; b\" ; c", "\"a ; b\""},
     {"'a # b' # c", "'a # b'"},
     {"m~\"a \\\" # b\" # c", "m~\"a \\\" # b\""},
+    {"'it\\'s # b' # c", "'it\\'s # b'"},
     {"don't # isn't", "don't"},
     {"{host}'s # isn't", "{host}'s"},
     {"5\" disk # c", "5\" disk"},

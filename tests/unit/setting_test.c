@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "config/setting_types.h"
+#include "record/format.h"
+#include "record/path_template.h"
 
 static struct sample {
     char *text;
@@ -15,6 +17,9 @@ static struct sample {
     gid_t group;
     struct endpoint to;
     struct endpoint_list listen;
+    struct filter_list match;
+    struct format *format;
+    struct path_template *file;
 } sample;
 
 #define ROW(name, kind) .key = #name, .type = &(kind), .offset = offsetof(struct sample, name)
@@ -32,6 +37,9 @@ static const struct setting rows[] = {
     {ROW(group, setting_group_id), .initial = "-"},
     {ROW(to, setting_endpoint), .schemes = ~0U, .min = 1},
     {ROW(listen, setting_endpoints), .schemes = ~0U},
+    {ROW(match, setting_filters), .repeats = true},
+    {ROW(format, setting_format)},
+    {ROW(file, setting_path_template)},
     {0},
 };
 
@@ -135,6 +143,10 @@ static const char *const mistakes[][2] = {
     {"to = tcp://a:1 tcp://b:1", "more than one address"},
     {"listen = tcp://a:1 b:2", "\"b:2\" has no scheme"},
     {"listen = ,", "there is no address"},
+    {"match = (a", "f:2: match: "},
+    {"format = jsno", "did you mean \"json\"?"},
+    {"file = {hots}.log", "did you mean \"host\"?"},
+    {"file = $HOME/{host}", "only a shell expands"},
     {"count = x\nflag = x", "digits alone\nf:3: flag: "},
 };
 
@@ -142,6 +154,27 @@ START_TEST(a_bad_line_is_reported_with_its_cause_and_fix)
 {
     const char *report = read_with(rows, mistakes[_i][0]);
     assert_contains(report, mistakes[_i][1]);
+}
+END_TEST
+
+START_TEST(a_filter_keeps_its_quotes_and_a_template_loses_them)
+{
+    ck_assert_str_eq(read_with(rows, "match = \"disk full\"\nmatch = disk full\n"
+                                     "format = \"# {message} \"\nfile = 'logs/{host}.log'"),
+                     "");
+    struct record record = {.message = SLICE("full disk")};
+    struct filter_scratch *scratch = filter_scratch_new();
+    ck_assert(!filter_matches(sample.match.items[0], &record, scratch));
+    ck_assert(filter_matches(sample.match.items[1], &record, scratch));
+    filter_scratch_free(scratch);
+
+    struct buffer line = {0};
+    struct formatter *formatter = formatter_new(sample.format, (struct format_options){0});
+    formatter_append(formatter, &record, &line);
+    assert_slice(buffer_slice(&line), "# full disk ");
+    formatter_free(formatter);
+    buffer_free(&line);
+    ck_assert_str_eq(path_template_folder(sample.file), "/etc/pond/logs");
 }
 END_TEST
 
@@ -170,6 +203,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, sizes_are_powers_of_1024_in_any_spelling, 0, COUNT_OF(sizes));
     tcase_add_loop_test(tests, a_bad_line_is_reported_with_its_cause_and_fix, 0,
                         COUNT_OF(mistakes));
+    tcase_add_test(tests, a_filter_keeps_its_quotes_and_a_template_loses_them);
     tcase_add_test(tests, a_socket_path_is_measured_with_its_base);
     tcase_add_test(tests, a_missing_required_key_is_shown_by_example);
 }
