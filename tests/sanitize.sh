@@ -1,7 +1,8 @@
 #!/bin/sh
 # Usage: sanitize.sh FOLDER COMMAND...
-# Runs the command, and fails if a sanitizer reports anything in any process under it, even one
-# whose exit status no test looks at. The reports are kept in FOLDER/reports.
+# Runs the command so that a sanitizer's finding ends the process that it is in. A report in
+# FOLDER/reports fails the run even if no test looks at that process's exit status. gcc's undefined
+# behaviour sanitizer reports on standard error instead.
 set -eu
 
 reports=$(realpath -m "$1")/reports
