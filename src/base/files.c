@@ -47,6 +47,17 @@ bool files_read_at(int fd, struct buffer *into, size_t count, uint64_t offset)
     return true;
 }
 
+bool files_read_all(const char *path, struct buffer *into)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    struct stat status;
+    bool read = fstat(fd, &status) == 0 && files_read_at(fd, into, (size_t)status.st_size, 0);
+    close(fd);
+    return read;
+}
+
 char *files_parent(const char *path)
 {
     size_t length = strlen(path);

@@ -136,7 +136,7 @@ static bool read_time(struct slice value, int64_t *time, bool *is_shortened)
 
     struct slice whole = {text, *is_shortened ? strlen(text) : value.length};
     struct timestamp_reader reader = {.zone = zone_local()};
-    return timestamp_take_rfc3339(&reader, &whole, time) && whole.length == 0;
+    return timestamp_read_rfc3339(&reader, whole, time) == whole.length;
 }
 
 static bool make_time(struct filter_node *node, struct slice value, struct error *error)

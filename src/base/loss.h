@@ -1,0 +1,19 @@
+/* Whatever the process loses, counted by cause. Any thread may call. */
+#pragma once
+
+#include <stdint.h>
+
+enum loss_cause {
+    LOSS_OVERSIZE,   /* records cut at max-record */
+    LOSS_UNFINISHED, /* counted records whose connection ended early */
+    LOSS_DATAGRAM_CUT, /* records cut to fit a datagram on the way out */
+    LOSS_DAMAGED,    /* stretches of the spool that failed their checksum */
+    LOSS_UNWRITABLE, /* records in hand at a stop that the spool could not take */
+    LOSS_CAUSE_COUNT
+};
+
+void loss_add(enum loss_cause cause, uint64_t count);
+uint64_t loss_total(enum loss_cause cause);
+
+/* Writes a diagnostic for each cause that has a count. */
+void loss_report(void);

@@ -1,0 +1,87 @@
+#include "base/name_table.h"
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "base/wire.h"
+
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ hash >> 32) * UINT64_C(0xd1342543de82ef95);
+    return hash ^ hash >> 32;
+}
+
+static size_t bucket_of(const struct name_table *table, struct slice name)
+{
+    uint64_t hash = table->seed + name.length;
+    for (; name.length >= sizeof hash; name = slice_after(name, sizeof hash))
+        hash = mix(hash, wire_load_u64(name.data));
+    uint64_t tail = 0;
+    for (size_t i = 0; i < name.length; i++)
+        tail = tail << 8 | (unsigned char)name.data[i];
+    return mix(hash, tail) & (table->bucket_count - 1);
+}
+
+struct name_entry *name_table_find(const struct name_table *table, struct slice name)
+{
+    struct name_entry *entry = table->count ? table->buckets[bucket_of(table, name)] : NULL;
+    while (entry && !slice_equals(entry->name, name))
+        entry = entry->next;
+    return entry;
+}
+
+static void link_entry(struct name_table *table, struct name_entry *entry)
+{
+    struct name_entry **bucket = &table->buckets[bucket_of(table, entry->name)];
+    entry->next = *bucket;
+    *bucket = entry;
+}
+
+static void grow(struct name_table *table)
+{
+    struct name_table old = *table;
+    table->bucket_count = old.bucket_count ? 2 * old.bucket_count : 16;
+    table->buckets = memory_zeroed(table->bucket_count * sizeof(struct name_entry *));
+    random_fill(&table->seed, sizeof table->seed);
+    for (size_t i = 0; i < old.bucket_count; i++) {
+        for (struct name_entry *entry = old.buckets[i], *next; entry; entry = next) {
+            next = entry->next;
+            link_entry(table, entry);
+        }
+    }
+    free(old.buckets);
+}
+
+void name_table_add(struct name_table *table, struct name_entry *entry)
+{
+    if (2 * table->count >= table->bucket_count)
+        grow(table);
+    link_entry(table, entry);
+    table->count++;
+}
+
+void name_table_remove(struct name_table *table, struct name_entry *entry)
+{
+    struct name_entry **link = &table->buckets[bucket_of(table, entry->name)];
+    while (*link != entry)
+        link = &(*link)->next;
+    *link = entry->next;
+    table->count--;
+}
+
+struct name_entry *name_table_next(const struct name_table *table, const struct name_entry *entry)
+{
+    if (entry && entry->next)
+        return entry->next;
+    for (size_t i = entry ? bucket_of(table, entry->name) + 1 : 0; i < table->bucket_count; i++) {
+        if (table->buckets[i])
+            return table->buckets[i];
+    }
+    return NULL;
+}
+
+void name_table_free(struct name_table *table)
+{
+    free(table->buckets);
+    *table = (struct name_table){0};
+}

@@ -1,0 +1,29 @@
+#include "base/stamp.h"
+
+#include "base/crc32c.h"
+#include "base/wire.h"
+
+enum { VERSION_AT = 8, CRC_AT = 12 };
+
+void stamp_append(const struct stamp *stamp, struct buffer *out)
+{
+    buffer_append_bytes(out, stamp->magic, sizeof stamp->magic);
+    wire_put_u32(out, stamp->version);
+    wire_put_u32(out, crc32c(0, slice_after(buffer_slice(out), out->length - CRC_AT)));
+}
+
+enum stamp_check stamp_check(const struct stamp *stamp, struct slice bytes, const char *path,
+                             struct error *error)
+{
+    if (bytes.length < STAMP_SIZE || memcmp(bytes.data, stamp->magic, sizeof stamp->magic) != 0 ||
+        wire_load_u32(bytes.data + CRC_AT) != crc32c(0, slice_head(bytes, CRC_AT)))
+        return STAMP_DAMAGED;
+    uint32_t version = wire_load_u32(bytes.data + VERSION_AT);
+    if (version <= stamp->version)
+        return STAMP_CURRENT;
+    error_set(error,
+              "%s has format version %u, and this logpond reads up to %u; run the newer logpond "
+              "that wrote it, or use another state-dir",
+              path, version, stamp->version);
+    return STAMP_FUTURE;
+}

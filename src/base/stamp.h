@@ -1,0 +1,22 @@
+/* The first 16 bytes of every file that logpond stores: 8 bytes that name the format, a u32 version
+ * and a u32 CRC of those twelve. This never changes, so any release can tell a file from a later
+ * one, which it must leave alone, from a file that is merely damaged. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+enum { STAMP_SIZE = 16 };
+
+struct stamp {
+    char magic[8];
+    uint32_t version;
+};
+
+enum stamp_check { STAMP_CURRENT, STAMP_DAMAGED, STAMP_FUTURE };
+
+void stamp_append(const struct stamp *stamp, struct buffer *out);
+
+/* `bytes` is the start of the file at `path`. Sets the error for STAMP_FUTURE. */
+enum stamp_check stamp_check(const struct stamp *stamp, struct slice bytes, const char *path,
+                             struct error *error);

@@ -1,0 +1,113 @@
+#include "spool/batch.h"
+
+#include <assert.h>
+
+#include "base/crc32c.h"
+
+enum {
+    HEADER_CRC_AT = 4,
+    FIRST_AT = 8,
+    SPAN_AT = 16,
+    COUNT_AT = 20,
+    CODEC_AT = 24,
+    BODY_LENGTH_AT = 28,
+    BODY_CRC_AT = 32
+};
+
+enum { CODEC_PLAIN = 0 };
+
+static uint32_t header_crc(const char *at, uint32_t salt)
+{
+    return crc32c(salt, slice_between(at + FIRST_AT, at + BATCH_HEADER_SIZE));
+}
+
+void batch_header_store(const struct batch_header *header, uint32_t salt, char *at)
+{
+    wire_store_u32(at, wire_load_u32(BATCH_MAGIC));
+    wire_store_u64(at + FIRST_AT, header->first);
+    wire_store_u32(at + SPAN_AT, header->span);
+    wire_store_u32(at + COUNT_AT, header->count);
+    wire_store_u32(at + CODEC_AT, CODEC_PLAIN);
+    wire_store_u32(at + BODY_LENGTH_AT, header->body_length);
+    wire_store_u32(at + BODY_CRC_AT, header->body_crc);
+    wire_store_u32(at + HEADER_CRC_AT, header_crc(at, salt));
+}
+
+bool batch_header_load(const char *at, uint32_t salt, struct batch_header *header)
+{
+    *header = (struct batch_header){
+        .first = wire_load_u64(at + FIRST_AT),
+        .span = wire_load_u32(at + SPAN_AT),
+        .count = wire_load_u32(at + COUNT_AT),
+        .body_length = wire_load_u32(at + BODY_LENGTH_AT),
+        .body_crc = wire_load_u32(at + BODY_CRC_AT),
+    };
+    return wire_load_u32(at) == wire_load_u32(BATCH_MAGIC) &&
+           wire_load_u32(at + HEADER_CRC_AT) == header_crc(at, salt) &&
+           wire_load_u32(at + CODEC_AT) == CODEC_PLAIN;
+}
+
+static void put_short_string(struct buffer *out, struct slice text)
+{
+    assert(text.length <= UINT8_MAX);
+    buffer_append_byte(out, (char)text.length);
+    buffer_append(out, text);
+}
+
+static struct slice take_short_string(struct wire_reader *reader)
+{
+    return wire_take(reader, wire_take_u8(reader));
+}
+
+void batch_begin_run(struct batch_builder *batch, const struct origin *origin)
+{
+    struct buffer *out = &batch->bytes;
+    if (out->length == 0) {
+        buffer_reserve(out, BATCH_HEADER_SIZE);
+        out->length = BATCH_HEADER_SIZE;
+    }
+    batch->run_start = out->length;
+    batch->run_count = 0;
+    wire_put_u32(out, 0); /* the count of frames, known at the end */
+    wire_put_u32(out, 0); /* positions left out before this run */
+    wire_put_u64(out, (uint64_t)origin->received);
+    buffer_append_byte(out, (char)origin->payload);
+    put_short_string(out, origin->peer);
+    put_short_string(out, origin->input);
+    put_short_string(out, origin->zone);
+    put_short_string(out, origin->encoding);
+    put_short_string(out, origin->host);
+}
+
+void batch_end_run(struct batch_builder *batch)
+{
+    if (batch->run_count)
+        wire_store_u32(batch->bytes.data + batch->run_start, batch->run_count);
+    else
+        batch->bytes.length = batch->run_start;
+    batch->count += batch->run_count;
+    batch->run_count = 0;
+}
+
+void batch_clear(struct batch_builder *batch)
+{
+    batch->bytes.length = 0;
+    batch->count = 0;
+}
+
+bool batch_next_run(struct batch *batch, struct origin *origin)
+{
+    struct wire_reader *body = &batch->body;
+    if (body->rest.length == 0)
+        return false;
+    batch->left_in_run = wire_take_u32(body);
+    batch->next_position += wire_take_u32(body);
+    origin->received = (int64_t)wire_take_u64(body);
+    origin->payload = (enum payload)wire_take_u8(body);
+    origin->peer = take_short_string(body);
+    origin->input = take_short_string(body);
+    origin->zone = take_short_string(body);
+    origin->encoding = take_short_string(body);
+    origin->host = take_short_string(body);
+    return !body->failed;
+}

@@ -1,0 +1,75 @@
+/* The spool's unit of writing: frames as they arrived, in runs that share an origin.
+ * docs/spool-format.md has the layout. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/wire.h"
+#include "record/origin.h"
+
+enum { BATCH_HEADER_SIZE = 36 };
+
+#define BATCH_MAGIC "\xf7LPB"
+#define BATCH_FRAME_CUT 0x80000000U
+
+struct batch_header {
+    uint64_t first; /* the position that the body counts from */
+    uint32_t span;  /* positions covered; more than `count` if there are gaps */
+    uint32_t count;
+    uint32_t body_length;
+    uint32_t body_crc;
+};
+
+/* `salt` comes from the spool's identity, which senders do not know. So a search for the next
+ * header after damage cannot be taken in by one that a sender put inside a record. */
+void batch_header_store(const struct batch_header *header, uint32_t salt, char *at);
+bool batch_header_load(const char *at, uint32_t salt, struct batch_header *header);
+
+/* Starts zeroed. */
+struct batch_builder {
+    struct buffer bytes; /* room for the header, then the body */
+    size_t run_start;
+    uint32_t run_count;
+    uint32_t count;
+};
+
+/* The frames added next come from `origin`, whose strings have at most 255 bytes each. */
+void batch_begin_run(struct batch_builder *batch, const struct origin *origin);
+
+static inline void batch_add_frame(struct batch_builder *batch, struct frame frame)
+{
+    char *at = buffer_reserve(&batch->bytes, sizeof(uint32_t) + frame.bytes.length);
+    wire_store_u32(at, (uint32_t)frame.bytes.length | (frame.cut ? BATCH_FRAME_CUT : 0));
+    memcpy(at + sizeof(uint32_t), frame.bytes.data, frame.bytes.length);
+    batch->bytes.length += sizeof(uint32_t) + frame.bytes.length;
+    batch->run_count++;
+}
+
+/* A run with no frames leaves no trace. */
+void batch_end_run(struct batch_builder *batch);
+
+void batch_clear(struct batch_builder *batch);
+
+/* A stored batch being read:
+ *
+ *     while (batch_next_run(&batch, &origin))
+ *         while (batch_next_frame(&batch, &frame, &position))
+ */
+struct batch {
+    struct wire_reader body;
+    uint64_t next_position;
+    uint32_t left_in_run;
+};
+
+bool batch_next_run(struct batch *batch, struct origin *origin);
+
+static inline bool batch_next_frame(struct batch *batch, struct frame *frame, uint64_t *position)
+{
+    if (batch->left_in_run == 0)
+        return false;
+    batch->left_in_run--;
+    uint32_t word = wire_take_u32(&batch->body);
+    frame->bytes = wire_take(&batch->body, word & ~BATCH_FRAME_CUT);
+    frame->cut = word & BATCH_FRAME_CUT;
+    *position = batch->next_position++;
+    return !batch->body.failed;
+}

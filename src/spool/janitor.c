@@ -1,0 +1,78 @@
+/* The thread that frees delivered segments and saves the cursors. It is apart from the syncer, so
+ * that neither waits for the other's disk work. */
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "base/files.h"
+#include "spool/spool_internal.h"
+
+static struct segment *find_unneeded(const struct spool *spool)
+{
+    struct segment *segment;
+    TAILQ_FOREACH (segment, &spool->segments, link) {
+        if (segment->sealed && !segment->syncing && !cursors_holding(spool, segment))
+            return segment;
+    }
+    return NULL;
+}
+
+/* This need not wait for the cursors to be saved: one that points into a segment that is gone moves
+ * on to the next. Nor need it be synced: a segment that comes back is behind them all. */
+static void remove_file(const struct spool *spool, const struct segment *segment)
+{
+    static struct diag_limit limit;
+    if (spool->folder) {
+        char *path = segment_path(spool->folder, segment->first);
+        struct error error;
+        if (unlink(path) != 0 && errno != ENOENT) {
+            files_explain(&error, "remove", path);
+            diag_limited(&limit, DIAG_WARNING, "%s", error.text);
+        }
+        free(path);
+    }
+    if (segment->fd >= 0)
+        close(segment->fd);
+}
+
+void janitor_free_segments(struct spool *spool)
+{
+    monitor_lock(&spool->monitor);
+    for (struct segment *segment; (segment = find_unneeded(spool));) {
+        TAILQ_REMOVE(&spool->segments, segment, link);
+        monitor_unlock(&spool->monitor);
+        remove_file(spool, segment);
+        monitor_lock(&spool->monitor);
+        spool->used -= segment->size;
+        free(segment);
+        if (spool->room_wanted) {
+            spool->room_wanted = false;
+            spool->on_change(spool->context);
+        }
+    }
+    monitor_unlock(&spool->monitor);
+}
+
+void *janitor_run(void *argument)
+{
+    struct spool *spool = argument;
+    monitor_lock(&spool->monitor);
+    while (!spool->closing) {
+        bool saving = clock_steady() >= spool->cursors_due;
+        if (!saving && !find_unneeded(spool)) {
+            monitor_wait_for(&spool->monitor, &spool->janitor_wake, spool->cursors_due);
+            continue;
+        }
+        if (saving)
+            spool->cursors_due = NEVER;
+        monitor_unlock(&spool->monitor);
+        janitor_free_segments(spool);
+        if (saving)
+            cursors_save(spool);
+        monitor_lock(&spool->monitor);
+    }
+    monitor_unlock(&spool->monitor);
+    return NULL;
+}

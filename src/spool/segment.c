@@ -1,0 +1,72 @@
+#include "spool/segment.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/crc32c.h"
+#include "base/files.h"
+#include "base/memory.h"
+
+enum { NAME_DIGITS = 16, CRC_AT = SEGMENT_HEADER_SIZE - sizeof(uint32_t) };
+
+static const struct stamp stamp = {"LOGPONDS", 1};
+
+char *segment_path(const char *folder, uint64_t first)
+{
+    return memory_printf("%s/%016" PRIx64 ".seg", folder, first);
+}
+
+bool segment_parse_name(const char *name, uint64_t *first)
+{
+    *first = strtoull(name, NULL, 16);
+    return strspn(name, "0123456789abcdef") == NAME_DIGITS &&
+           strcmp(name + NAME_DIGITS, ".seg") == 0;
+}
+
+uint32_t segment_salt(const struct spool_id *id)
+{
+    return crc32c(0, (struct slice){(const char *)id->bytes, sizeof id->bytes});
+}
+
+bool segment_write_header(const struct segment *segment, const struct spool_id *id)
+{
+    struct buffer header = {0};
+    stamp_append(&stamp, &header);
+    buffer_append_bytes(&header, id, sizeof *id);
+    wire_put_u64(&header, segment->first);
+    wire_put_u64(&header, segment->end);
+    wire_put_u64(&header, segment->size);
+    wire_put_u32(&header, segment->sealed);
+    wire_put_u32(&header, crc32c(0, buffer_slice(&header)));
+    bool written = files_write_at(segment->fd, buffer_slice(&header), 0);
+    buffer_free(&header);
+    return written;
+}
+
+static bool parse_header(struct slice header, struct segment *segment, struct spool_id *id)
+{
+    if (header.length < SEGMENT_HEADER_SIZE ||
+        wire_load_u32(header.data + CRC_AT) != crc32c(0, slice_head(header, CRC_AT)))
+        return false;
+    memcpy(id, header.data + STAMP_SIZE, sizeof *id);
+    struct wire_reader reader = {.rest = slice_after(header, STAMP_SIZE + sizeof *id)};
+    if (wire_take_u64(&reader) != segment->first)
+        return false;
+    segment->end = wire_take_u64(&reader);
+    segment->size = wire_take_u64(&reader);
+    segment->sealed = wire_take_u32(&reader);
+    return true;
+}
+
+enum stamp_check segment_read_header(struct segment *segment, struct spool_id *id, const char *path,
+                                     struct error *error)
+{
+    struct buffer header = {0};
+    enum stamp_check check = STAMP_DAMAGED;
+    if (files_read_at(segment->fd, &header, SEGMENT_HEADER_SIZE, 0))
+        check = stamp_check(&stamp, buffer_slice(&header), path, error);
+    if (check == STAMP_CURRENT && !parse_header(buffer_slice(&header), segment, id))
+        check = STAMP_DAMAGED;
+    buffer_free(&header);
+    return check;
+}

@@ -1,0 +1,38 @@
+/* One file of the spool: a header, then batches. It is named after its first position. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/stamp.h"
+#include "spool/batch.h"
+#include "spool/marker.h"
+
+enum { SEGMENT_HEADER_SIZE = 64 };
+
+struct segment {
+    TAILQ_ENTRY(segment) link;
+    uint64_t first; /* it holds positions from `first` up to, but without, `end` */
+    uint64_t end;
+    uint64_t size;   /* the header and whole batches; readers go no further */
+    uint64_t synced; /* how much of that is on stable storage */
+    int fd;          /* open until it is sealed and synced, else -1 */
+    bool sealed;     /* nothing more will be added */
+    bool syncing;    /* the syncer is using `fd` without the lock */
+};
+
+/* For the caller to free. */
+char *segment_path(const char *folder, uint64_t first);
+
+/* Whether `name` is a segment's, and of which. */
+bool segment_parse_name(const char *name, uint64_t *first);
+
+/* A sealed segment's header holds its end and size, which spares the next start reading it all.
+ * Sets errno. */
+bool segment_write_header(const struct segment *segment, const struct spool_id *id);
+
+/* Fills in `end`, `size` and `sealed` from the header, and the id. Sets the error for a header from
+ * a later release. */
+enum stamp_check segment_read_header(struct segment *segment, struct spool_id *id, const char *path,
+                                     struct error *error);
+
+uint32_t segment_salt(const struct spool_id *id);

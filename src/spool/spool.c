@@ -1,0 +1,318 @@
+#include "spool/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/crc32c.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/random.h"
+#include "spool/spool_internal.h"
+
+/* Space comes back a segment at a time, so they are small beside the whole. */
+#define FEWEST_SEGMENTS 16
+#define LARGEST_SEGMENT (16 * MIB)
+
+/* Half of the promised second; the rest is the disk's. */
+#define SYNC_DELAY (500 * MILLISECOND)
+
+static bool lock_folder(struct spool *spool, struct error *error)
+{
+    if (!files_make_folders(spool->folder, 0700, error))
+        return false;
+    spool->folder_fd = open(spool->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (spool->folder_fd < 0)
+        return files_explain(error, "open", spool->folder);
+    if (flock(spool->folder_fd, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno != EWOULDBLOCK)
+        return files_explain(error, "lock", spool->folder);
+    return error_set(error,
+                     "another logpond is using %s; stop it, or give this one its own state-dir",
+                     spool->folder);
+}
+
+static bool start(struct spool *spool, struct error *error)
+{
+    if (spool->folder) {
+        if (!lock_folder(spool, error) || !recovery_run(spool, error))
+            return false;
+        spool->has_syncer = thread_start(&spool->syncer, "spool sync", syncer_run, spool, error);
+        if (!spool->has_syncer)
+            return false;
+    } else {
+        random_fill(&spool->identity.spool_id, sizeof spool->identity.spool_id);
+        spool->salt = segment_salt(&spool->identity.spool_id);
+        spool->identity.values[IDENTITY_RESERVED] = UINT64_MAX;
+    }
+    for (size_t i = 0; i < sizeof(struct spool_id); i++)
+        snprintf(spool->id_text + 2 * i, 3, "%02x", spool->identity.spool_id.bytes[i]);
+    spool->has_janitor = thread_start(&spool->janitor, "spool janitor", janitor_run, spool, error);
+    return spool->has_janitor;
+}
+
+struct spool *spool_open(const struct spool_options *options, struct error *error)
+{
+    struct spool *spool = memory_zeroed(sizeof *spool);
+    spool->folder = options->folder ? memory_strdup(options->folder) : NULL;
+    spool->folder_fd = -1;
+    spool->limit = options->size;
+    spool->segment_size = options->size / FEWEST_SEGMENTS;
+    if (spool->segment_size > LARGEST_SEGMENT)
+        spool->segment_size = LARGEST_SEGMENT;
+    spool->on_change = options->on_change;
+    spool->context = options->context;
+    spool->sync_due = NEVER;
+    spool->cursors_due = NEVER;
+    TAILQ_INIT(&spool->segments);
+    TAILQ_INIT(&spool->cursors);
+    monitor_init(&spool->monitor);
+    thread_condition_init(&spool->finish_wake);
+    thread_condition_init(&spool->syncer_wake);
+    thread_condition_init(&spool->janitor_wake);
+    pthread_mutex_init(&spool->cursor_files, NULL);
+
+    if (start(spool, error))
+        return spool;
+    spool_close(spool);
+    return NULL;
+}
+
+void spool_shut_down(struct spool *spool)
+{
+    monitor_lock(&spool->monitor);
+    spool_seal(spool);
+    monitor_unlock(&spool->monitor);
+    /* Before the last sync, which then has less to write. */
+    if (spool->has_janitor)
+        janitor_free_segments(spool);
+
+    monitor_lock(&spool->monitor);
+    spool->closing = true;
+    pthread_cond_signal(&spool->syncer_wake);
+    pthread_cond_signal(&spool->janitor_wake);
+    monitor_unlock(&spool->monitor);
+    if (spool->has_syncer)
+        pthread_join(spool->syncer, NULL);
+    if (spool->has_janitor) {
+        pthread_join(spool->janitor, NULL);
+        janitor_free_segments(spool);
+        cursors_save(spool);
+    }
+    spool->has_syncer = spool->has_janitor = false;
+}
+
+void spool_close(struct spool *spool)
+{
+    if (!spool)
+        return;
+    spool_shut_down(spool);
+    cursors_free(spool);
+    for (struct segment *segment = TAILQ_FIRST(&spool->segments), *next; segment; segment = next) {
+        next = TAILQ_NEXT(segment, link);
+        if (segment->fd >= 0)
+            close(segment->fd);
+        free(segment);
+    }
+    if (spool->folder_fd >= 0)
+        close(spool->folder_fd);
+    pthread_mutex_destroy(&spool->cursor_files);
+    pthread_cond_destroy(&spool->janitor_wake);
+    pthread_cond_destroy(&spool->syncer_wake);
+    pthread_cond_destroy(&spool->finish_wake);
+    monitor_destroy(&spool->monitor);
+    free(spool->folder);
+    free(spool);
+}
+
+static void ask_for_sync(struct spool *spool)
+{
+    if (spool->sync_due == NEVER) {
+        spool->sync_due = clock_steady() + SYNC_DELAY;
+        pthread_cond_signal(&spool->syncer_wake);
+    }
+}
+
+static struct segment *active_segment(struct spool *spool)
+{
+    struct segment *last = TAILQ_LAST(&spool->segments, segment_list);
+    return last && !last->sealed ? last : NULL;
+}
+
+void spool_seal(struct spool *spool)
+{
+    struct segment *segment = active_segment(spool);
+    if (!segment)
+        return;
+    segment->sealed = true;
+    /* Only a hint: without it the next start reads the segment to find its end. */
+    (void)segment_write_header(segment, &spool->identity.spool_id);
+    ask_for_sync(spool);
+    monitor_wake(&spool->monitor);
+    pthread_cond_signal(&spool->janitor_wake);
+}
+
+bool spool_reserve_positions(struct spool *spool, bool create, struct error *error)
+{
+    struct marker identity = spool->identity;
+    identity.values[IDENTITY_RESERVED] = spool->end + POSITIONS_RESERVED;
+    char *path = memory_printf("%s/identity", spool->folder);
+    bool saved =
+        create ? marker_create(path, &identity, error) : marker_save(path, &identity, error);
+    free(path);
+    if (saved) {
+        spool->identity.sequence = identity.sequence;
+        spool->identity.values[IDENTITY_RESERVED] = identity.values[IDENTITY_RESERVED];
+    }
+    return saved;
+}
+
+static const char *storage_folder(const struct spool *spool)
+{
+    if (spool->folder)
+        return spool->folder;
+    const char *temporary = getenv("TMPDIR");
+    return temporary && *temporary ? temporary : "/tmp";
+}
+
+/* The segment joins the spool only with its first batch in it, so a failure leaves nothing. A crash
+ * can leave a file with no whole batch, which recovery removes. */
+static bool start_segment(struct spool *spool, struct slice batch, struct error *error)
+{
+    struct segment fresh = {.first = spool->end, .end = spool->end, .size = SEGMENT_HEADER_SIZE};
+    char *path = spool->folder ? segment_path(spool->folder, fresh.first) : NULL;
+    fresh.fd = path ? open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+                    : open(storage_folder(spool), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+    bool started = fresh.fd >= 0 && segment_write_header(&fresh, &spool->identity.spool_id) &&
+                   files_write_at(fresh.fd, batch, fresh.size);
+    if (started) {
+        struct segment *segment = memory_zeroed(sizeof *segment);
+        *segment = fresh;
+        TAILQ_INSERT_TAIL(&spool->segments, segment, link);
+        spool->used += fresh.size;
+    } else {
+        files_explain(error, "write to the spool in", storage_folder(spool));
+        if (fresh.fd >= 0)
+            close(fresh.fd);
+        if (path)
+            unlink(path);
+    }
+    free(path);
+    return started;
+}
+
+static bool write_batch(struct spool *spool, struct slice batch, struct error *error)
+{
+    struct segment *segment = active_segment(spool);
+    if (segment && segment->size + batch.length <= spool->segment_size &&
+        files_write_at(segment->fd, batch, segment->size))
+        return true;
+    /* After a failed write too: the seal fences off the torn bytes, and lets the segment be freed
+     * once it is delivered, which may be the very space that is missing. */
+    spool_seal(spool);
+    return start_segment(spool, batch, error);
+}
+
+static bool has_room(struct spool *spool, size_t length, struct error *error)
+{
+    const struct segment *oldest = TAILQ_FIRST(&spool->segments);
+    if (!oldest || spool->used + SEGMENT_HEADER_SIZE + length <= spool->limit)
+        return true;
+    spool_seal(spool);
+    const struct cursor *holder = cursors_holding(spool, oldest);
+    if (!holder)
+        return error_set(error, "the spool is full");
+    return error_set(error, "the spool is full, and sink \"%s\" holds its oldest records",
+                     holder->name);
+}
+
+static enum spool_append append_locked(struct spool *spool, struct batch_builder *batch,
+                                       struct batch_header *header, struct error *error)
+{
+    if (!has_room(spool, batch->bytes.length, error))
+        return SPOOL_FULL;
+    /* The one sync on this path, once in four billion records. */
+    if (spool->end + header->span > spool->identity.values[IDENTITY_RESERVED] &&
+        !spool_reserve_positions(spool, false, error))
+        return SPOOL_FAILED;
+
+    header->first = spool->end;
+    batch_header_store(header, spool->salt, batch->bytes.data);
+    if (!write_batch(spool, buffer_slice(&batch->bytes), error))
+        return SPOOL_FAILED;
+
+    struct segment *segment = active_segment(spool);
+    segment->size += batch->bytes.length;
+    spool->used += batch->bytes.length;
+    segment->end = spool->end += header->span;
+    ask_for_sync(spool);
+    return SPOOL_APPENDED;
+}
+
+enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
+                               struct error *error)
+{
+    struct slice body = slice_after(buffer_slice(&batch->bytes), BATCH_HEADER_SIZE);
+    struct batch_header header = {.span = batch->count,
+                                  .count = batch->count,
+                                  .body_length = (uint32_t)body.length,
+                                  .body_crc = crc32c(0, body)};
+    monitor_lock(&spool->monitor);
+    enum spool_append result = append_locked(spool, batch, &header, error);
+    spool->room_wanted |= result != SPOOL_APPENDED;
+    monitor_unlock(&spool->monitor);
+    monitor_wake(&spool->monitor);
+    return result;
+}
+
+void spool_lift_limit(struct spool *spool)
+{
+    monitor_lock(&spool->monitor);
+    spool->limit = UINT64_MAX;
+    monitor_unlock(&spool->monitor);
+}
+
+void spool_finish(struct spool *spool)
+{
+    monitor_lock(&spool->monitor);
+    spool->finished = true;
+    pthread_cond_broadcast(&spool->finish_wake);
+    monitor_wake(&spool->monitor);
+    monitor_unlock(&spool->monitor);
+}
+
+bool spool_wait_for_finish(struct spool *spool, int64_t deadline)
+{
+    monitor_lock(&spool->monitor);
+    while (!spool->finished && monitor_wait_for(&spool->monitor, &spool->finish_wake, deadline))
+        continue;
+    bool finished = spool->finished;
+    monitor_unlock(&spool->monitor);
+    return finished;
+}
+
+uint64_t spool_end(struct spool *spool)
+{
+    monitor_lock(&spool->monitor);
+    uint64_t end = spool->end;
+    monitor_unlock(&spool->monitor);
+    return end;
+}
+
+bool spool_is_crowded(struct spool *spool)
+{
+    monitor_lock(&spool->monitor);
+    bool crowded = spool->room_wanted || spool->used > spool->limit / 4;
+    monitor_unlock(&spool->monitor);
+    return crowded;
+}
+
+const char *spool_id(const struct spool *spool)
+{
+    return spool->id_text;
+}

@@ -1,0 +1,55 @@
+/* The only queue: append-only segment files of checksummed batches. Inputs append to it, each sink
+ * has a cursor in it, and a segment goes once no cursor needs it.
+ *
+ * Every record has a position. Positions rise, have gaps, and are never used twice under one id.
+ * What is appended is in the file at once, so it outlives the process, and a thread of the spool's
+ * own has it on stable storage within a second. Any thread may call, except to open and close. */
+#pragma once
+
+#include "base/error.h"
+#include "spool/batch.h"
+
+struct spool;
+
+struct spool_options {
+    const char *folder; /* NULL for a spool of unnamed files, which leaves nothing behind */
+    uint64_t size;
+    /* Called from one of the spool's threads when an append that was refused may now succeed. */
+    void (*on_change)(void *context);
+    void *context;
+};
+
+/* Locks the folder against a second server, and recovers what a crash left. */
+struct spool *spool_open(const struct spool_options *options, struct error *error);
+
+/* Syncs, saves the cursors and frees what has been delivered. Readers must not be used after it,
+ * but a thread that could not be stopped may still hold one. */
+void spool_shut_down(struct spool *spool);
+
+/* Shuts down if that is still to do, and frees the cursors too. Accepts NULL. */
+void spool_close(struct spool *spool);
+
+enum spool_append { SPOOL_APPENDED, SPOOL_FULL, SPOOL_FAILED };
+
+/* Appends all of a batch with one write, or none of it, and never waits for a sync. The caller
+ * keeps a refused batch and offers it again. The error says why, for a full spool too. */
+enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
+                               struct error *error);
+
+/* For a stop: what senders have already written is taken in, even past the spool's size. */
+void spool_lift_limit(struct spool *spool);
+
+/* Says that nothing more will be appended, so that readers stop waiting. */
+void spool_finish(struct spool *spool);
+
+/* Sleeps until spool_finish or the steady `deadline`, and tells whether it was the first. */
+bool spool_wait_for_finish(struct spool *spool, int64_t deadline);
+
+/* The position that the next record will get. */
+uint64_t spool_end(struct spool *spool);
+
+/* Whether sinks should confirm early, so that their segments can go. */
+bool spool_is_crowded(struct spool *spool);
+
+/* 32 hexadecimal digits. */
+const char *spool_id(const struct spool *spool);

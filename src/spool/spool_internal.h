@@ -1,0 +1,82 @@
+/* What the spool's own files share. `monitor` guards every member that changes after spool_open,
+ * in the spool, its segments and its cursors. */
+#pragma once
+
+#include "base/thread.h"
+#include "spool/cursor.h"
+#include "spool/segment.h"
+#include "spool/spool.h"
+
+/* The values in a cursor's marker, and in the spool's. */
+enum { CURSOR_POSITION, CURSOR_BORN, CURSOR_UNTIL };
+enum { IDENTITY_RESERVED };
+
+/* Positions are reserved on stable storage this many at a time, and a start skips to the end of the
+ * last reservation. So none is used twice, whatever a power cut takes. */
+#define POSITIONS_RESERVED (UINT64_C(1) << 32)
+
+struct cursor {
+    TAILQ_ENTRY(cursor) link;
+    struct spool *spool;
+    char *name;
+    uint64_t position; /* it needs the records from here... */
+    uint64_t until;    /* ...up to here: UINT64_MAX, unless its sink has been removed */
+    uint64_t born;
+    bool claimed;
+    struct marker saved; /* guarded by the spool's cursor_files, not its monitor */
+};
+
+struct spool {
+    char *folder; /* NULL if temporary */
+    int folder_fd;
+    uint64_t limit;
+    uint64_t segment_size;
+    void (*on_change)(void *context);
+    void *context;
+    struct marker identity;
+    uint32_t salt;
+    char id_text[2 * sizeof(struct spool_id) + 1];
+
+    struct monitor monitor; /* wakes readers */
+    TAILQ_HEAD(segment_list, segment) segments;
+    TAILQ_HEAD(, cursor) cursors;
+    uint64_t used; /* bytes in all segments */
+    uint64_t end;
+    bool room_wanted;
+    bool finished;
+    pthread_cond_t finish_wake;
+    bool closing;
+
+    pthread_t syncer;
+    pthread_cond_t syncer_wake;
+    int64_t sync_due; /* on the steady clock; NEVER while all is synced */
+    bool has_syncer;
+
+    pthread_t janitor;
+    pthread_cond_t janitor_wake;
+    int64_t cursors_due; /* likewise, for saving the cursors */
+    bool has_janitor;
+
+    pthread_mutex_t cursor_files; /* taken before the monitor, to write or remove a cursor */
+};
+
+/* spool.c, with the lock held. */
+void spool_seal(struct spool *spool);
+bool spool_reserve_positions(struct spool *spool, bool create, struct error *error);
+
+/* recovery.c: loads the identity and the segments. */
+bool recovery_run(struct spool *spool, struct error *error);
+
+/* cursor.c */
+bool cursors_load(struct spool *spool, struct error *error);
+void cursors_save(struct spool *spool);
+void cursors_free(struct spool *spool);
+/* With the lock held: the first cursor that keeps the segment, or NULL. */
+const struct cursor *cursors_holding(const struct spool *spool, const struct segment *segment);
+
+/* The bodies of the two threads. Each finishes its work once more when `closing` is set. */
+void *syncer_run(void *argument);
+void *janitor_run(void *argument);
+
+/* janitor.c: removes the segments that no cursor needs. */
+void janitor_free_segments(struct spool *spool);

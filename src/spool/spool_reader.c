@@ -1,0 +1,149 @@
+#include "spool/spool_reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "base/files.h"
+#include "base/loss.h"
+#include "base/memory.h"
+#include "spool/segment_scan.h"
+#include "spool/spool_internal.h"
+
+struct spool_reader {
+    struct spool *spool;
+    uint64_t position;
+    struct segment_scan scan; /* its fd is -1 between segments */
+    struct segment seen;      /* the scan's segment, as it was when last looked at */
+};
+
+struct spool_reader *spool_reader_new(struct spool *spool, uint64_t position)
+{
+    struct spool_reader *reader = memory_zeroed(sizeof *reader);
+    *reader = (struct spool_reader){.spool = spool, .position = position, .scan.fd = -1};
+    return reader;
+}
+
+static void leave_segment(struct spool_reader *reader)
+{
+    if (reader->scan.fd >= 0)
+        close(reader->scan.fd);
+    reader->scan.fd = -1;
+}
+
+void spool_reader_free(struct spool_reader *reader)
+{
+    if (!reader)
+        return;
+    leave_segment(reader);
+    segment_scan_free(&reader->scan);
+    free(reader);
+}
+
+/* With the lock held: the oldest segment with records from `position` on. Most readers are near the
+ * newest, so the search starts there. */
+static const struct segment *find_segment(const struct spool *spool, uint64_t position)
+{
+    const struct segment *found = NULL;
+    for (const struct segment *segment = TAILQ_LAST(&spool->segments, segment_list);
+         segment && segment->end > position; segment = TAILQ_PREV(segment, segment_list, link))
+        found = segment;
+    return found;
+}
+
+/* With the lock held: whether the scan's segment can still grow. */
+static bool is_in_active_segment(const struct spool_reader *reader)
+{
+    const struct segment *last = TAILQ_LAST(&reader->spool->segments, segment_list);
+    return last && !last->sealed && last->first == reader->scan.first;
+}
+
+/* With the lock held, which keeps the segment from being freed meanwhile. */
+static bool enter_segment(struct spool_reader *reader, const struct segment *segment,
+                          struct error *error)
+{
+    const struct spool *spool = reader->spool;
+    char *path = spool->folder ? segment_path(spool->folder, segment->first) : NULL;
+    int fd = segment->fd >= 0 ? fcntl(segment->fd, F_DUPFD_CLOEXEC, 0)
+             : path           ? open(path, O_RDONLY | O_CLOEXEC)
+                              : -1;
+    bool entered = fd >= 0 || files_explain(error, "open", path ? path : "the spool");
+    if (!entered && error->code == ENOENT) {
+        diag(DIAG_WARNING, "%s is gone, so its records are skipped", path);
+        loss_add(LOSS_DAMAGED, 1);
+        reader->position = segment->end;
+    }
+    free(path);
+    reader->scan = (struct segment_scan){.folder = spool->folder,
+                                         .first = segment->first,
+                                         .fd = fd,
+                                         .salt = spool->salt,
+                                         .window = reader->scan.window};
+    reader->scan.window.length = 0;
+    return entered;
+}
+
+/* With the lock held. Gives SPOOL_READ_BATCH if there is more to scan. */
+static enum spool_read look_for_more(struct spool_reader *reader, struct error *error)
+{
+    const struct spool *spool = reader->spool;
+    const struct segment *segment = find_segment(spool, reader->position);
+    bool stays = segment ? segment->first == reader->scan.first : is_in_active_segment(reader);
+    if (reader->scan.fd >= 0 && !stays) {
+        leave_segment(reader);
+        return SPOOL_READ_SEGMENT_END;
+    }
+    if (!segment) {
+        reader->position = spool->end;
+        return spool->finished ? SPOOL_READ_FINISHED : SPOOL_READ_CAUGHT_UP;
+    }
+    if (reader->scan.fd < 0 && !enter_segment(reader, segment, error))
+        return error->code == ENOENT ? SPOOL_READ_SEGMENT_END : SPOOL_READ_FAILED;
+    reader->seen = *segment;
+    return SPOOL_READ_BATCH;
+}
+
+enum spool_read spool_reader_next(struct spool_reader *reader, struct batch *batch,
+                                  struct error *error)
+{
+    for (;;) {
+        if (reader->position >= reader->seen.end) {
+            monitor_lock(&reader->spool->monitor);
+            enum spool_read found = look_for_more(reader, error);
+            monitor_unlock(&reader->spool->monitor);
+            if (found != SPOOL_READ_BATCH)
+                return found;
+        }
+        struct batch_header header;
+        struct slice body;
+        switch (segment_scan_next(&reader->scan, reader->seen.size, reader->position, &header,
+                                  &body, error)) {
+        case SCAN_BATCH:
+            *batch = (struct batch){.body.rest = body, .next_position = header.first};
+            reader->position = header.first + header.span;
+            return SPOOL_READ_BATCH;
+        case SCAN_END:
+            reader->position = reader->seen.end;
+            break;
+        case SCAN_FAILED:
+            return SPOOL_READ_FAILED;
+        }
+    }
+}
+
+uint64_t spool_reader_position(const struct spool_reader *reader)
+{
+    return reader->position;
+}
+
+void spool_reader_wait(struct spool_reader *reader, int64_t deadline)
+{
+    struct spool *spool = reader->spool;
+    monitor_lock(&spool->monitor);
+    if (spool->end == reader->position && !spool->finished &&
+        (reader->scan.fd < 0 || is_in_active_segment(reader)))
+        monitor_wait(&spool->monitor, deadline);
+    monitor_unlock(&spool->monitor);
+}

@@ -1,0 +1,67 @@
+/* The thread that takes what has been appended to stable storage. */
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "base/files.h"
+#include "spool/spool_internal.h"
+
+/* Drops the lock while it waits for the disk. */
+static void sync_segment(struct spool *spool, struct segment *segment)
+{
+    static struct diag_limit limit;
+    uint64_t size = segment->size;
+    bool is_new = segment->synced == 0;
+    segment->syncing = true;
+    monitor_unlock(&spool->monitor);
+
+    /* A new file's data is safe only once its name is. */
+    struct error error;
+    bool synced = (fdatasync(segment->fd) == 0 && (!is_new || fsync(spool->folder_fd) == 0)) ||
+                  files_explain(&error, "sync the spool in", spool->folder);
+    if (!synced)
+        diag_limited(&limit, DIAG_ERROR, "%s; a power cut could lose the newest records",
+                     error.text);
+
+    monitor_lock(&spool->monitor);
+    segment->syncing = false;
+    segment->synced = size;
+    /* The kernel reports a lost write once, so a second sync would prove nothing. What comes next
+     * goes to a file with a clean record. */
+    if (!synced && !segment->sealed)
+        spool_seal(spool);
+    if (segment->sealed)
+        pthread_cond_signal(&spool->janitor_wake);
+}
+
+static void sync_all(struct spool *spool)
+{
+    /* Later appends have a deadline of their own, and must not keep this pass from ending. */
+    uint64_t goal = spool->end;
+    struct segment *segment;
+    TAILQ_FOREACH (segment, &spool->segments, link) {
+        if (segment->first >= goal)
+            break;
+        if (segment->synced < segment->size)
+            sync_segment(spool, segment);
+        if (segment->sealed && segment->synced == segment->size && segment->fd >= 0) {
+            close(segment->fd);
+            segment->fd = -1;
+        }
+    }
+}
+
+void *syncer_run(void *argument)
+{
+    struct spool *spool = argument;
+    monitor_lock(&spool->monitor);
+    for (bool last = false; !last;) {
+        while (!spool->closing && clock_steady() < spool->sync_due)
+            monitor_wait_for(&spool->monitor, &spool->syncer_wake, spool->sync_due);
+        last = spool->closing;
+        spool->sync_due = NEVER;
+        sync_all(spool);
+    }
+    monitor_unlock(&spool->monitor);
+    return NULL;
+}
