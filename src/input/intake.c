@@ -1,0 +1,222 @@
+#include "input/intake.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "base/loss.h"
+#include "base/memory.h"
+
+/* Large enough to make the write cheap, and small enough to stay in the processor's cache. */
+#define BATCH_TARGET (192 * KIB)
+
+#define RETRY_DELAY (500 * MILLISECOND)
+#define DRAIN_QUIET (50 * MILLISECOND)
+#define DRAIN_LIMIT (2 * SECOND)
+
+enum flow { FLOW_OPEN, FLOW_HELD, FLOW_HELD_AND_REPORTED };
+
+struct intake {
+    struct reactor *reactor;
+    struct spool *spool;
+    TAILQ_HEAD(, source) sources;
+    TAILQ_HEAD(, source) paused;
+    char *scratch;
+
+    struct batch_builder batch;
+    int64_t received; /* the clock is read once a batch; 0 until then */
+    struct event_handler *flusher;
+
+    enum flow flow;
+    struct error refusal;
+    struct event_handler *retry_timer;
+
+    struct event_handler *drain_timer;
+    int64_t drain_deadline;
+    bool has_read;
+};
+
+static void reopen_flow(struct intake *intake)
+{
+    if (intake->flow == FLOW_HELD_AND_REPORTED)
+        diag(DIAG_INFO, "the spool has room, and reading goes on");
+    intake->flow = FLOW_OPEN;
+    reactor_suspend(intake->retry_timer);
+}
+
+static void offer_batch(struct intake *intake)
+{
+    if (intake->batch.count &&
+        spool_append(intake->spool, &intake->batch, &intake->refusal) != SPOOL_APPENDED) {
+        if (intake->flow == FLOW_OPEN) {
+            intake->flow = FLOW_HELD;
+            reactor_set_timer(intake->retry_timer, RETRY_DELAY);
+        }
+        return;
+    }
+    batch_clear(&intake->batch);
+    intake->received = 0;
+    if (intake->flow != FLOW_OPEN)
+        reopen_flow(intake);
+}
+
+static void unpause(struct source *source)
+{
+    TAILQ_REMOVE(&source->intake->paused, source, paused_link);
+    source->paused = false;
+}
+
+void intake_retry(struct intake *intake)
+{
+    offer_batch(intake);
+    while (intake->flow == FLOW_OPEN && !TAILQ_EMPTY(&intake->paused)) {
+        struct source *source = TAILQ_FIRST(&intake->paused);
+        unpause(source);
+        reactor_resume(source->reader);
+    }
+}
+
+static void on_retry_timer(void *context)
+{
+    struct intake *intake = context;
+    intake_retry(intake);
+    if (intake->flow == FLOW_OPEN)
+        return;
+    /* Only now, since a short wait is just a fast sender being paced. */
+    if (intake->flow == FLOW_HELD)
+        diag(DIAG_WARNING, "reading has stopped, so senders wait: %s", intake->refusal.text);
+    intake->flow = FLOW_HELD_AND_REPORTED;
+    /* Nothing announces free space on a disk. */
+    if (intake->refusal.code)
+        reactor_set_timer(intake->retry_timer, RETRY_DELAY);
+}
+
+static void on_turn_end(void *context)
+{
+    struct intake *intake = context;
+    if (intake->flow == FLOW_OPEN)
+        offer_batch(intake);
+}
+
+struct intake *intake_new(struct reactor *reactor, struct spool *spool)
+{
+    struct intake *intake = memory_zeroed(sizeof *intake);
+    intake->reactor = reactor;
+    intake->spool = spool;
+    TAILQ_INIT(&intake->sources);
+    TAILQ_INIT(&intake->paused);
+    intake->scratch = memory_resize(NULL, INTAKE_SCRATCH_SIZE, 1);
+    intake->flusher = reactor_before_sleep(reactor, on_turn_end, intake);
+    intake->retry_timer = reactor_on_timer(reactor, on_retry_timer, intake);
+    return intake;
+}
+
+void intake_free(struct intake *intake)
+{
+    if (!intake)
+        return;
+    while (!TAILQ_EMPTY(&intake->sources)) {
+        struct source *source = TAILQ_FIRST(&intake->sources);
+        source->ops->close(source);
+    }
+    offer_batch(intake);
+    if (intake->batch.count) {
+        diag(DIAG_ERROR, "%s", intake->refusal.text);
+        loss_add(LOSS_UNWRITABLE, intake->batch.count);
+    }
+    reactor_remove(&intake->drain_timer);
+    reactor_remove(&intake->retry_timer);
+    reactor_remove(&intake->flusher);
+    buffer_free(&intake->batch.bytes);
+    free(intake->scratch);
+    free(intake);
+}
+
+struct reactor *intake_reactor(const struct intake *intake)
+{
+    return intake->reactor;
+}
+
+void intake_add(struct intake *intake, struct source *source, const struct source_ops *ops, int fd,
+                reactor_callback *on_input)
+{
+    *source = (struct source){.ops = ops, .intake = intake, .fd = fd};
+    source->reader = reactor_on_input(intake->reactor, fd, on_input, source);
+    TAILQ_INSERT_TAIL(&intake->sources, source, link);
+}
+
+void intake_remove(struct source *source)
+{
+    if (source->paused)
+        unpause(source);
+    TAILQ_REMOVE(&source->intake->sources, source, link);
+    reactor_remove(&source->reader);
+    close(source->fd);
+}
+
+bool intake_may_read(struct source *source)
+{
+    struct intake *intake = source->intake;
+    if (intake->flow == FLOW_OPEN)
+        return true;
+    /* One at a time, as each has something to read, so idle connections cost nothing. */
+    if (!source->paused) {
+        source->paused = true;
+        TAILQ_INSERT_TAIL(&intake->paused, source, paused_link);
+        reactor_suspend(source->reader);
+    }
+    return false;
+}
+
+char *intake_scratch(struct intake *intake)
+{
+    return intake->scratch;
+}
+
+struct frame_output intake_begin(struct intake *intake, const struct input *input,
+                                 struct origin origin)
+{
+    if (!intake->received)
+        intake->received = clock_wall();
+    origin.received = intake->received;
+    batch_begin_run(&intake->batch, &origin);
+    intake->has_read = true;
+    return (struct frame_output){.batch = &intake->batch, .limit = input->max_record};
+}
+
+void intake_end(struct intake *intake, const struct frame_output *output, const struct input *input,
+                struct slice peer)
+{
+    batch_end_run(&intake->batch);
+    if (output->cut_any)
+        input_report_cut(input, peer);
+    if (intake->flow == FLOW_OPEN && intake->batch.bytes.length >= BATCH_TARGET)
+        offer_batch(intake);
+}
+
+static void on_drain_timer(void *context)
+{
+    struct intake *intake = context;
+    bool busy = intake->has_read || intake->flow != FLOW_OPEN;
+    intake->has_read = false;
+    intake_retry(intake);
+    if (busy && clock_steady() < intake->drain_deadline)
+        reactor_set_timer(intake->drain_timer, DRAIN_QUIET);
+    else
+        reactor_stop(intake->reactor);
+}
+
+void intake_drain(struct intake *intake)
+{
+    intake_retry(intake);
+    /* An acceptor adds its last connections to the end of the list, where they are reached too. */
+    for (struct source *source = TAILQ_FIRST(&intake->sources); source;
+         source = TAILQ_NEXT(source, link))
+        source->ops->drain(source);
+
+    intake->has_read = false;
+    intake->drain_deadline = clock_steady() + DRAIN_LIMIT;
+    intake->drain_timer = reactor_on_timer(intake->reactor, on_drain_timer, intake);
+    reactor_set_timer(intake->drain_timer, DRAIN_QUIET);
+}

@@ -1,0 +1,67 @@
+/* One reactor's way into the spool. The frames that its sources cut in one turn gather in a batch,
+ * which is appended before the reactor sleeps. If the spool refuses it, the batch is held and the
+ * sources stop reading, so that senders wait in their own buffers.
+ *
+ * It belongs to the reactor's thread. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "input/frame_output.h"
+#include "input/input.h"
+#include "reactor/reactor.h"
+#include "spool/spool.h"
+
+struct intake;
+struct source;
+
+struct source_ops {
+    /* The server is stopping: take in what has been sent, and invite no more. */
+    void (*drain)(struct source *source);
+    /* Hands over any unfinished frame, calls intake_remove, and frees the source. */
+    void (*close)(struct source *source);
+};
+
+/* Part of every acceptor and handler. */
+struct source {
+    const struct source_ops *ops;
+    struct intake *intake;
+    struct event_handler *reader;
+    int fd;
+    bool paused;
+    TAILQ_ENTRY(source) link;
+    TAILQ_ENTRY(source) paused_link;
+};
+
+struct intake *intake_new(struct reactor *reactor, struct spool *spool);
+
+/* Closes the sources, and makes a last try to spool what is in hand. Accepts NULL. */
+void intake_free(struct intake *intake);
+
+struct reactor *intake_reactor(const struct intake *intake);
+
+/* Takes over `fd`, and calls `on_input` with the source whenever that can be read. */
+void intake_add(struct intake *intake, struct source *source, const struct source_ops *ops, int fd,
+                reactor_callback *on_input);
+
+/* Undoes intake_add, and closes the descriptor. */
+void intake_remove(struct source *source);
+
+/* A source asks before each read. If the answer is no, it is paused until there is room. */
+bool intake_may_read(struct source *source);
+
+/* Space to read into, shared by all sources and so valid within one callback. */
+enum { INTAKE_SCRATCH_SIZE = 1 << 20 };
+char *intake_scratch(struct intake *intake);
+
+/* Brackets the frames of one read, all from one origin. The intake fills in the time. */
+struct frame_output intake_begin(struct intake *intake, const struct input *input,
+                                 struct origin origin);
+void intake_end(struct intake *intake, const struct frame_output *output, const struct input *input,
+                struct slice peer);
+
+/* Offers a held batch again. */
+void intake_retry(struct intake *intake);
+
+/* Drains every source, and stops the reactor once they have fallen quiet or had their time. */
+void intake_drain(struct intake *intake);

@@ -1,0 +1,143 @@
+#include "input/text_framing.h"
+
+#include "base/decimal.h"
+#include "base/scan.h"
+
+enum { MOST_COUNT_DIGITS = 18 };
+
+enum count_check { COUNT_ABSENT, COUNT_UNSURE, COUNT_FOUND };
+
+/* Only digits, a space and "<" are a count: "25 parcels left" is a line. */
+static enum count_check read_count(struct slice bytes, uint64_t *count, struct slice *body)
+{
+    size_t digits = decimal_span(slice_head(bytes, MOST_COUNT_DIGITS));
+    struct slice after = slice_head(slice_after(bytes, digits), 2);
+    if (digits == 0 || !slice_starts_with(SLICE(" <"), after))
+        return COUNT_ABSENT;
+    if (after.length < 2)
+        return COUNT_UNSURE;
+    decimal_parse(slice_head(bytes, digits), UINT64_MAX, count);
+    *body = slice_after(bytes, digits + 1);
+    return *count ? COUNT_FOUND : COUNT_ABSENT;
+}
+
+/* The offset of the byte that ends a frame in this style, or the length. */
+static size_t find_end(enum text_style style, struct slice bytes)
+{
+    if (style != TEXT_LF && style != TEXT_NUL)
+        return scan_line_end(bytes);
+    const char *end = memchr(bytes.data, style == TEXT_LF ? '\n' : '\0', bytes.length);
+    return end ? (size_t)(end - bytes.data) : bytes.length;
+}
+
+static void learn_style(struct text_framing *framing, char end)
+{
+    if (framing->style != TEXT_COUNTED)
+        framing->style = end == '\n' ? TEXT_LF : TEXT_NUL;
+}
+
+static struct slice without_cr(struct slice line)
+{
+    line.length -= line.length && line.data[line.length - 1] == '\r';
+    return line;
+}
+
+/* Each of these takes from the front of `bytes`, and returns 0 if it needs more. */
+
+static size_t skip_tail(struct text_framing *framing, struct slice bytes)
+{
+    if (framing->skip_count) {
+        size_t count = slice_head(bytes, framing->skip_count).length;
+        framing->skip_count -= count;
+        return count;
+    }
+    size_t end = find_end(framing->skip_style, bytes);
+    if (end == bytes.length)
+        return end;
+    framing->skipping_line = false;
+    learn_style(framing, bytes.data[end]);
+    return end + 1;
+}
+
+static size_t cut_line(struct text_framing *framing, struct slice bytes,
+                       struct frame_output *output)
+{
+    /* Among syslog records, a frame with no "<" shows that the last end may have been misread, as
+     * when a NUL-ending sender's first record has a newline in it. So the choice is open again. */
+    bool starts_record = bytes.data[0] == '<';
+    enum text_style style = framing->is_syslog && !starts_record ? TEXT_UNDECIDED : framing->style;
+    framing->is_syslog |= starts_record;
+
+    size_t window = output->limit + sizeof "\r\n" - 1;
+    bytes = slice_head(bytes, window);
+    size_t end = framing->scanned + find_end(style, slice_after(bytes, framing->scanned));
+    framing->scanned = 0;
+    if (end < bytes.length) {
+        learn_style(framing, bytes.data[end]);
+        frame_output_add(output, without_cr(slice_head(bytes, end)));
+        return end + 1;
+    }
+    if (bytes.length < window) {
+        framing->scanned = bytes.length;
+        return 0;
+    }
+    frame_output_add(output, bytes);
+    framing->skipping_line = true;
+    framing->skip_style = style;
+    return bytes.length;
+}
+
+static size_t cut_frame(struct text_framing *framing, struct slice bytes,
+                        struct frame_output *output)
+{
+    char first = bytes.data[0];
+    if (first == '\n' || first == '\r' || first == '\0') {
+        /* Some senders end with LF and NUL, and some only happened to end their text with LF. */
+        if (first == '\0' && framing->style == TEXT_LF && framing->is_syslog)
+            framing->style = TEXT_UNDECIDED;
+        return 1;
+    }
+    if (framing->style == TEXT_LF || framing->style == TEXT_NUL)
+        return cut_line(framing, bytes, output);
+
+    uint64_t count = 0;
+    struct slice body = {0};
+    enum count_check check = read_count(bytes, &count, &body);
+    if (check != COUNT_FOUND)
+        return check == COUNT_UNSURE ? 0 : cut_line(framing, bytes, output);
+
+    size_t needed = count <= output->limit ? count : output->limit + 1;
+    if (body.length < needed)
+        return 0;
+    framing->style = TEXT_COUNTED;
+    framing->skip_count = count - needed;
+    frame_output_add(output, slice_head(body, needed));
+    return bytes.length - body.length + needed;
+}
+
+size_t text_framing_cut(struct text_framing *framing, struct slice bytes,
+                        struct frame_output *output)
+{
+    struct slice rest = bytes;
+    while (rest.length) {
+        size_t used = framing->skip_count || framing->skipping_line
+                          ? skip_tail(framing, rest)
+                          : cut_frame(framing, rest, output);
+        if (used == 0)
+            break;
+        rest = slice_after(rest, used);
+    }
+    return bytes.length - rest.length;
+}
+
+void text_framing_finish(struct text_framing *framing, struct slice rest,
+                         struct frame_output *output)
+{
+    uint64_t count = 0;
+    struct slice body = {0};
+    bool may_count = framing->style == TEXT_UNDECIDED || framing->style == TEXT_COUNTED;
+    if (may_count && read_count(rest, &count, &body) == COUNT_FOUND)
+        frame_output_unfinished(output, body);
+    else
+        frame_output_add(output, without_cr(rest));
+}
