@@ -67,6 +67,9 @@ struct sink_type {
 /* Everything before `position` is delivered for good. Any thread may call. */
 void sink_confirm(struct sink_link *link, uint64_t position);
 
+/* The highest position confirmed so far. Any thread may call. */
+uint64_t sink_confirmed(struct sink_link *link);
+
 /* Waits until `fd` is ready for poll's `events`. Fails after `timeout` microseconds (ETIMEDOUT),
  * which may be NEVER, or when the server will wait no longer for this sink (ECANCELED), with that
  * cause in errno. With an `fd` of -1 it only waits. A sink that could block for long does so here.

@@ -1,4 +1,4 @@
-#include "sink/sqlite_call.h"
+#include "sink/sqlite/sqlite_call.h"
 
 #include <errno.h>
 #include <stddef.h>

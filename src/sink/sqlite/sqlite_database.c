@@ -1,4 +1,4 @@
-#include "sink/sqlite_database.h"
+#include "sink/sqlite/sqlite_database.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "sink/sqlite_schema.h"
+#include "sink/sqlite/sqlite_schema.h"
 
 #define LOCK_PAUSE (10 * MILLISECOND)
 #define LOCK_TIMEOUT (5 * SECOND)

@@ -4,7 +4,7 @@
 
 #include "sink/file_access.h"
 #include "sink/sink.h"
-#include "sink/sqlite_call.h"
+#include "sink/sqlite/sqlite_call.h"
 
 /* Makes the file, its folders and its tables as needed. A database that is not logpond's, or is too
  * new, is refused untouched. Calls on the result wait a few seconds for another writer's lock,

@@ -1,4 +1,4 @@
-#include "sink/sqlite_schema.h"
+#include "sink/sqlite/sqlite_schema.h"
 
 #include <stdio.h>
 

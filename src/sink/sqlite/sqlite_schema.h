@@ -2,7 +2,7 @@
  * `user_version` counts the migrations that it has had. */
 #pragma once
 
-#include "sink/sqlite_call.h"
+#include "sink/sqlite/sqlite_call.h"
 
 /* Gives the version, which is 0 for an empty database. Fails for another program's database, and
  * for one that a newer logpond made. Only reads. */

@@ -13,7 +13,7 @@
 #include "record/priority.h"
 #include "record/time_text.h"
 #include "sink/sink.h"
-#include "sink/sqlite_database.h"
+#include "sink/sqlite/sqlite_database.h"
 
 struct sqlite_settings {
     char *path;

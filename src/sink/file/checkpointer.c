@@ -1,0 +1,185 @@
+#include "sink/file/checkpointer.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/thread.h"
+
+struct checkpoint {
+    struct buffer facts;
+    struct buffer new_files;
+    uint64_t position; /* 0 if none is wanted */
+};
+
+struct checkpointer {
+    const struct log_folder *folder;
+    struct ledger *ledger;
+    struct sink_link *link;
+    pthread_t thread;
+
+    struct monitor monitor;
+    struct checkpoint wanted;
+    bool working;
+    bool stopping;
+    bool failed;
+    struct error failure;
+};
+
+/* By name, so that the writer is free to close its own descriptor. Gives -1 if the name now leads
+ * elsewhere, or nowhere. */
+static int open_again(const struct checkpointer *checkpointer, const struct fact *fact)
+{
+    char *path = slice_to_text(fact->path);
+    struct error ignored;
+    int fd = log_folder_open(checkpointer->folder, path, O_WRONLY, &ignored);
+    free(path);
+    struct stat status;
+    if (fd < 0 || (fstat(fd, &status) == 0 && status.st_ino == fact->inode))
+        return fd;
+    close(fd);
+    return -1;
+}
+
+/* With all the writes under way at once, the syncs that follow have little to wait for. */
+static void start_writeback(const struct checkpointer *checkpointer, struct slice facts)
+{
+    for (struct fact fact; fact_next(&facts, &fact);) {
+        int fd = open_again(checkpointer, &fact);
+        if (fd >= 0) {
+            (void)sync_file_range(fd, 0, (off_t)fact.length, SYNC_FILE_RANGE_WRITE);
+            close(fd);
+        }
+    }
+}
+
+static bool sync_data(const struct checkpointer *checkpointer, struct slice facts,
+                      struct error *error)
+{
+    bool synced = true;
+    bool missed_any = false;
+    for (struct fact fact; synced && fact_next(&facts, &fact);) {
+        int fd = open_again(checkpointer, &fact);
+        missed_any |= fd < 0;
+        if (fd >= 0) {
+            synced = fdatasync(fd) == 0 ||
+                     error_from_errno(error, "cannot sync %.*s", SLICE_PRINTF(fact.path));
+            close(fd);
+        }
+    }
+    return synced && (!missed_any || log_folder_sync_all(checkpointer->folder, error));
+}
+
+static bool sync_names(const struct checkpointer *checkpointer, struct slice facts,
+                       struct error *error)
+{
+    bool synced = true;
+    for (struct fact fact; synced && fact_next(&facts, &fact);) {
+        char *path = slice_to_text(fact.path);
+        synced = log_folder_sync_names(checkpointer->folder, path, error);
+        free(path);
+    }
+    return synced;
+}
+
+/* A crash before the ledger is written leaves the last checkpoint in force, and one after it leaves
+ * a cursor that the next open moves up. */
+static bool take_checkpoint(const struct checkpointer *checkpointer,
+                            const struct checkpoint *checkpoint, struct error *error)
+{
+    struct slice facts = buffer_slice(&checkpoint->facts);
+    start_writeback(checkpointer, facts);
+    if (!sync_data(checkpointer, facts, error) ||
+        !sync_names(checkpointer, buffer_slice(&checkpoint->new_files), error) ||
+        (facts.length && !ledger_record(checkpointer->ledger, facts, checkpoint->position, error)))
+        return false;
+    sink_confirm(checkpointer->link, checkpoint->position);
+    return true;
+}
+
+static void free_checkpoint(struct checkpoint *checkpoint)
+{
+    buffer_free(&checkpoint->facts);
+    buffer_free(&checkpoint->new_files);
+}
+
+static void *run(void *argument)
+{
+    struct checkpointer *checkpointer = argument;
+    monitor_lock(&checkpointer->monitor);
+    while (!checkpointer->failed && (checkpointer->wanted.position || !checkpointer->stopping)) {
+        if (!checkpointer->wanted.position) {
+            monitor_wait(&checkpointer->monitor, NEVER);
+            continue;
+        }
+        struct checkpoint checkpoint = checkpointer->wanted;
+        checkpointer->wanted = (struct checkpoint){0};
+        checkpointer->working = true;
+        monitor_unlock(&checkpointer->monitor);
+
+        bool taken = take_checkpoint(checkpointer, &checkpoint, &checkpointer->failure);
+        free_checkpoint(&checkpoint);
+
+        monitor_lock(&checkpointer->monitor);
+        checkpointer->working = false;
+        checkpointer->failed = !taken;
+        monitor_wake(&checkpointer->monitor);
+    }
+    monitor_unlock(&checkpointer->monitor);
+    return NULL;
+}
+
+struct checkpointer *checkpointer_start(const struct log_folder *folder, struct ledger *ledger,
+                                        struct sink_link *link, struct error *error)
+{
+    struct checkpointer *checkpointer = memory_zeroed(sizeof *checkpointer);
+    checkpointer->folder = folder;
+    checkpointer->ledger = ledger;
+    checkpointer->link = link;
+    monitor_init(&checkpointer->monitor);
+    if (thread_start(&checkpointer->thread, "checkpoints", run, checkpointer, error))
+        return checkpointer;
+    monitor_destroy(&checkpointer->monitor);
+    free(checkpointer);
+    return NULL;
+}
+
+bool checkpointer_request(struct checkpointer *checkpointer, struct slice facts,
+                          struct slice new_files, uint64_t position, bool wait, struct error *error)
+{
+    monitor_lock(&checkpointer->monitor);
+    struct buffer piled = checkpointer->wanted.facts;
+    buffer_append(&piled, facts);
+    checkpointer->wanted.facts = (struct buffer){0};
+    fact_keep_newest(buffer_slice(&piled), &checkpointer->wanted.facts);
+    buffer_free(&piled);
+    buffer_append(&checkpointer->wanted.new_files, new_files);
+    checkpointer->wanted.position = position;
+    monitor_wake(&checkpointer->monitor);
+
+    while (wait && !checkpointer->failed &&
+           (checkpointer->wanted.position || checkpointer->working))
+        monitor_wait(&checkpointer->monitor, NEVER);
+    bool failed = checkpointer->failed;
+    if (failed)
+        *error = checkpointer->failure;
+    monitor_unlock(&checkpointer->monitor);
+    return !failed;
+}
+
+void checkpointer_stop(struct checkpointer *checkpointer)
+{
+    if (!checkpointer)
+        return;
+    monitor_lock(&checkpointer->monitor);
+    checkpointer->stopping = true;
+    monitor_wake(&checkpointer->monitor);
+    monitor_unlock(&checkpointer->monitor);
+    pthread_join(checkpointer->thread, NULL);
+    free_checkpoint(&checkpointer->wanted);
+    monitor_destroy(&checkpointer->monitor);
+    free(checkpointer);
+}

@@ -1,0 +1,55 @@
+#include "sink/file/fact.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/wire.h"
+
+void fact_append(const struct fact *fact, struct buffer *list)
+{
+    wire_put_string(list, fact->path);
+    wire_put_u64(list, fact->sequence);
+    wire_put_u64(list, fact->inode);
+    wire_put_u64(list, fact->length);
+    wire_put_u64(list, fact->position);
+}
+
+bool fact_next(struct slice *list, struct fact *fact)
+{
+    struct wire_reader reader = {.rest = *list};
+    fact->path = wire_take_string(&reader);
+    fact->sequence = wire_take_u64(&reader);
+    fact->inode = wire_take_u64(&reader);
+    fact->length = wire_take_u64(&reader);
+    fact->position = wire_take_u64(&reader);
+    *list = reader.rest;
+    return !reader.failed;
+}
+
+static int by_path_newest_first(const void *left, const void *right)
+{
+    const struct fact *a = left;
+    const struct fact *b = right;
+    if (a->path.length != b->path.length)
+        return a->path.length < b->path.length ? -1 : 1;
+    int order = memcmp(a->path.data, b->path.data, a->path.length);
+    return order ? order : (a->sequence < b->sequence) - (a->sequence > b->sequence);
+}
+
+void fact_keep_newest(struct slice list, struct buffer *out)
+{
+    size_t count = 0;
+    struct fact fact;
+    for (struct slice rest = list; fact_next(&rest, &fact);)
+        count++;
+    struct fact *facts = memory_resize(NULL, count, sizeof *facts);
+    for (size_t i = 0; i < count; i++)
+        fact_next(&list, &facts[i]);
+
+    qsort(facts, count, sizeof *facts, by_path_newest_first);
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || !slice_equals(facts[i].path, facts[i - 1].path))
+            fact_append(&facts[i], out);
+    }
+    free(facts);
+}

@@ -1,0 +1,187 @@
+#include "sink/file/ledger.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/crc32c.h"
+#include "base/diag.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/stamp.h"
+#include "base/wire.h"
+
+/* Space kept ready past the end, so that a full disk still takes the checkpoints that free the
+ * spool. Also how far the log may outgrow twice its facts before it is written afresh. */
+#define HEADROOM (256 * KIB)
+
+static const struct stamp stamp = {"LOGPONDL", 1};
+
+struct ledger {
+    pthread_mutex_t mutex;
+    char *path;
+    const char *spool_id;
+    int fd; /* -1 after a failure */
+    uint64_t size;
+    uint64_t compact_at;
+};
+
+/* A ledger's file, read. */
+struct contents {
+    struct buffer bytes;
+    size_t sound_length;
+    uint64_t position;
+    struct buffer facts;
+};
+
+static void append_entry(const struct ledger *ledger, struct slice facts, uint64_t position,
+                         struct buffer *out)
+{
+    size_t start = out->length;
+    wire_put_string(out, slice_from_text(ledger->spool_id));
+    wire_put_u64(out, position);
+    wire_put_string(out, facts);
+    wire_put_u32(out, crc32c(0, slice_after(buffer_slice(out), start)));
+}
+
+static bool read_entry(const struct ledger *ledger, struct contents *contents)
+{
+    struct slice start = slice_after(buffer_slice(&contents->bytes), contents->sound_length);
+    struct wire_reader reader = {.rest = start};
+    bool same_spool = slice_equals(wire_take_string(&reader), slice_from_text(ledger->spool_id));
+    uint64_t position = wire_take_u64(&reader);
+    struct slice facts = wire_take_string(&reader);
+    uint32_t crc = crc32c(0, slice_head(start, start.length - reader.rest.length));
+    if (wire_take_u32(&reader) != crc || reader.failed)
+        return false;
+
+    contents->sound_length += start.length - reader.rest.length;
+    if (same_spool && position > contents->position)
+        contents->position = position;
+    for (struct fact fact; fact_next(&facts, &fact);) {
+        fact.position = same_spool ? fact.position : 0;
+        fact_append(&fact, &contents->facts);
+    }
+    return true;
+}
+
+/* Reads up to the first entry that is torn or damaged. A missing ledger is an empty one. */
+static bool read_contents(const struct ledger *ledger, struct contents *contents,
+                          struct error *error)
+{
+    if (!files_read_all(ledger->path, &contents->bytes))
+        return errno == ENOENT || files_explain(error, "read", ledger->path);
+    enum stamp_check check =
+        stamp_check(&stamp, buffer_slice(&contents->bytes), ledger->path, error);
+    if (check == STAMP_CURRENT) {
+        contents->sound_length = STAMP_SIZE;
+        while (read_entry(ledger, contents))
+            continue;
+    }
+    if (check != STAMP_FUTURE && contents->sound_length <= STAMP_SIZE)
+        diag(DIAG_WARNING, "%s is damaged, so its sink may repeat some records", ledger->path);
+    return check != STAMP_FUTURE;
+}
+
+static bool open_for_appending(struct ledger *ledger, uint64_t size, struct error *error)
+{
+    ledger->size = size;
+    ledger->compact_at = 2 * size + HEADROOM;
+    ledger->fd = open(ledger->path, O_WRONLY | O_CLOEXEC);
+    if (ledger->fd < 0)
+        return files_explain(error, "open", ledger->path);
+    (void)fallocate(ledger->fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)(ledger->compact_at + HEADROOM));
+    return true;
+}
+
+/* Writes the ledger afresh with the newest facts alone. That also puts on stable storage whatever
+ * was read from the page cache after a kill or a failed sync. */
+static bool compact(struct ledger *ledger, uint64_t *position, struct buffer *facts,
+                    struct error *error)
+{
+    struct contents contents = {0};
+    struct buffer fresh = {0};
+    bool done = read_contents(ledger, &contents, error);
+    if (done) {
+        *position = contents.position;
+        fact_keep_newest(buffer_slice(&contents.facts), facts);
+        stamp_append(&stamp, &fresh);
+        append_entry(ledger, buffer_slice(facts), *position, &fresh);
+        if (files_replace(ledger->path, buffer_slice(&fresh), error))
+            done = open_for_appending(ledger, fresh.length, error);
+        else /* With no space for a copy, it goes on in the old file's headroom. */
+            done = (error->code == ENOSPC || error->code == EDQUOT) && contents.sound_length &&
+                   open_for_appending(ledger, contents.sound_length, error);
+    }
+    buffer_free(&fresh);
+    buffer_free(&contents.bytes);
+    buffer_free(&contents.facts);
+    return done;
+}
+
+struct ledger *ledger_open(const char *path, const char *spool_id, uint64_t *position,
+                           struct buffer *facts, struct error *error)
+{
+    struct ledger *ledger = memory_zeroed(sizeof *ledger);
+    pthread_mutex_init(&ledger->mutex, NULL);
+    ledger->path = memory_strdup(path);
+    ledger->spool_id = spool_id;
+    ledger->fd = -1;
+    if (compact(ledger, position, facts, error))
+        return ledger;
+    ledger_close(ledger);
+    return NULL;
+}
+
+static void close_file(struct ledger *ledger)
+{
+    if (ledger->fd >= 0)
+        close(ledger->fd);
+    ledger->fd = -1;
+}
+
+static bool record_locked(struct ledger *ledger, struct slice entry, struct error *error)
+{
+    if (ledger->fd < 0)
+        return error_set(error, "an earlier write to %s failed", ledger->path);
+    /* A crash here leaves a torn entry, which reads as none. Nothing relies on it yet. */
+    if (!files_write_at(ledger->fd, entry, ledger->size) || fdatasync(ledger->fd) != 0) {
+        files_explain(error, "write", ledger->path);
+        close_file(ledger);
+        return false;
+    }
+    ledger->size += entry.length;
+    if (ledger->size < ledger->compact_at)
+        return true;
+
+    close_file(ledger);
+    uint64_t position;
+    struct buffer facts = {0};
+    bool compacted = compact(ledger, &position, &facts, error);
+    buffer_free(&facts);
+    return compacted;
+}
+
+bool ledger_record(struct ledger *ledger, struct slice facts, uint64_t position,
+                   struct error *error)
+{
+    struct buffer entry = {0};
+    append_entry(ledger, facts, position, &entry);
+    pthread_mutex_lock(&ledger->mutex);
+    bool recorded = record_locked(ledger, buffer_slice(&entry), error);
+    pthread_mutex_unlock(&ledger->mutex);
+    buffer_free(&entry);
+    return recorded;
+}
+
+void ledger_close(struct ledger *ledger)
+{
+    if (!ledger)
+        return;
+    close_file(ledger);
+    pthread_mutex_destroy(&ledger->mutex);
+    free(ledger->path);
+    free(ledger);
+}

@@ -1,0 +1,151 @@
+#include "sink/file/log_file.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+
+struct log_file *log_file_new(const struct log_folder *folder, const struct fact *fact)
+{
+    struct log_file *file = memory_zeroed(sizeof *file);
+    file->path = slice_to_text(fact->path);
+    file->entry.name = slice_from_text(file->path + log_folder_prefix_length(folder));
+    file->fd = -1;
+    file->inode = fact->inode;
+    file->length = fact->length;
+    file->settled = fact->position;
+    return file;
+}
+
+void log_file_close(struct log_file *file)
+{
+    /* An error that close could report, the checkpoint's sync reports too. */
+    if (file->fd >= 0)
+        close(file->fd);
+    file->fd = -1;
+}
+
+void log_file_free(struct log_file *file)
+{
+    log_file_close(file);
+    buffer_free(&file->pending);
+    free(file->path);
+    free(file);
+}
+
+struct fact log_file_fact(const struct log_file *file, uint64_t sequence, uint64_t position)
+{
+    return (struct fact){.path = slice_from_text(file->path),
+                         .sequence = sequence,
+                         .inode = file->inode,
+                         .length = file->length,
+                         .position = position};
+}
+
+/* Gives up on what the file holds past `length`, and goes on at its end, on a line of its own. */
+static bool start_at_end(struct log_file *file, uint64_t size, struct error *error)
+{
+    char last = '\n';
+    if (size && pread(file->fd, &last, 1, (off_t)size - 1) < 0)
+        return files_explain(error, "read", file->path);
+    if (last != '\n' && !files_write(file->fd, SLICE("\n")))
+        return files_explain(error, "write to", file->path);
+    file->length = size + (last != '\n');
+    file->surplus = 0;
+    return true;
+}
+
+/* The fact that follows a change says that the earlier records are safe, wherever they now are. */
+static bool sync_before_change(const struct log_file *file, const struct log_folder *folder,
+                               uint64_t confirmed, struct error *error)
+{
+    if (!file->dirty && file->checkpoint <= confirmed)
+        return true;
+    if (file->fd < 0)
+        return log_folder_sync_all(folder, error);
+    return (fdatasync(file->fd) == 0 || files_explain(error, "sync", file->path)) &&
+           log_folder_sync_names(folder, file->path, error);
+}
+
+enum log_file_state log_file_check(struct log_file *file, const struct log_folder *folder,
+                                   bool replaying, uint64_t confirmed, struct error *error)
+{
+    struct stat status;
+    if (file->fd >= 0 && stat(file->path, &status) == 0 && status.st_ino == file->inode &&
+        (uint64_t)status.st_size == file->length)
+        return LOG_FILE_KNOWN;
+
+    int fd = log_folder_open(folder, file->path, O_RDWR | O_APPEND | O_CREAT, error);
+    if (fd < 0)
+        return LOG_FILE_FAILED;
+    bool usable = fstat(fd, &status) == 0 || files_explain(error, "read", file->path);
+    uint64_t size = usable ? (uint64_t)status.st_size : 0;
+    bool known = usable && status.st_ino == file->inode &&
+                 (replaying ? size >= file->length : size == file->length);
+    usable = usable && (known || sync_before_change(file, folder, confirmed, error));
+    log_file_close(file);
+    file->fd = fd;
+    if (!usable)
+        return LOG_FILE_FAILED;
+    if (known) {
+        file->surplus = size - file->length;
+        return LOG_FILE_KNOWN;
+    }
+    file->inode = status.st_ino;
+    file->name_is_safe = false;
+    return start_at_end(file, size, error) ? LOG_FILE_CHANGED : LOG_FILE_FAILED;
+}
+
+/* How many bytes of `lines` to skip: all that the file holds of them if they agree throughout, so
+ * that a torn line gets its end, and else the whole lines before the first difference. */
+static size_t agreeing_length(struct slice lines, struct slice held)
+{
+    if (slice_starts_with(lines, held))
+        return held.length;
+    size_t agreed = 0;
+    for (size_t i = 0; lines.data[i] == held.data[i]; i++) {
+        if (lines.data[i] == '\n')
+            agreed = i + 1;
+    }
+    return agreed;
+}
+
+/* After a failed sync the page cache shows bytes that the disk never got, and will not try again
+ * unless they are written again. */
+static bool write_in_place(const struct log_file *file, struct slice bytes)
+{
+    return fcntl(file->fd, F_SETFL, 0) == 0 && files_write_at(file->fd, bytes, file->length) &&
+           fcntl(file->fd, F_SETFL, O_APPEND) == 0;
+}
+
+static bool skip_what_is_held(struct log_file *file, struct slice *lines, struct error *error)
+{
+    uint64_t size = file->length + file->surplus;
+    size_t overlap = slice_head(*lines, file->surplus).length;
+    struct buffer held = {0};
+    bool read = files_read_at(file->fd, &held, overlap, file->length);
+    size_t agreed = agreeing_length(*lines, buffer_slice(&held));
+    buffer_free(&held);
+    if (!read || !write_in_place(file, slice_head(*lines, agreed)))
+        return files_explain(error, "repair", file->path);
+
+    *lines = slice_after(*lines, agreed);
+    file->length += agreed;
+    file->surplus -= agreed;
+    return agreed == overlap || start_at_end(file, size, error);
+}
+
+bool log_file_write(struct log_file *file, struct error *error)
+{
+    struct slice lines = buffer_slice(&file->pending);
+    if (file->surplus && !skip_what_is_held(file, &lines, error))
+        return false;
+    if (!files_write(file->fd, lines))
+        return files_explain(error, "write to", file->path);
+    file->length += lines.length;
+    file->pending.length = 0;
+    return true;
+}

@@ -1,0 +1,56 @@
+/* One path of a file sink, and the lines on their way to it.
+ *
+ * `length` counts the bytes that belong to records already written. After a crash the file may be
+ * longer than that: those bytes are compared with the lines as they are made again, and skipped if
+ * equal. A file is never truncated, so where they differ the lines are appended: a duplicate is
+ * better than a loss. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "base/name_table.h"
+#include "sink/file/fact.h"
+#include "sink/file/log_folder.h"
+
+struct log_file {
+    struct name_entry entry; /* the part of `path` below the folder */
+    struct buffer pending;   /* whole lines */
+    uint64_t pending_from;   /* the position of the first */
+    uint64_t settled;        /* records before this are safely stored, and are not written again */
+
+    char *path;
+    int fd; /* -1 while closed */
+    uint64_t inode;
+    uint64_t length;
+    uint64_t surplus;    /* bytes past `length`, still to be compared */
+    int64_t checked;     /* when the path was last seen to lead to `fd`, on the steady clock */
+    uint64_t checkpoint; /* the position of the last one that it was part of */
+    bool name_is_safe;   /* a checkpoint has been asked to sync its folder */
+    bool dirty;          /* written since the last checkpoint was asked for */
+
+    TAILQ_ENTRY(log_file) open_link;
+    STAILQ_ENTRY(log_file) pending_link;
+    SLIST_ENTRY(log_file) dirty_link;
+};
+
+/* `fact` is what the ledger holds for the path; one with no inode stands for a path that is new. */
+struct log_file *log_file_new(const struct log_folder *folder, const struct fact *fact);
+void log_file_free(struct log_file *file);
+
+enum log_file_state {
+    LOG_FILE_KNOWN,
+    LOG_FILE_CHANGED, /* new, or changed from outside: store its fact before writing to it */
+    LOG_FILE_FAILED
+};
+
+/* Opens the path, or looks again at where it leads. With `replaying`, bytes past the known length
+ * may be the sink's own. `confirmed` is the position of the last finished checkpoint. */
+enum log_file_state log_file_check(struct log_file *file, const struct log_folder *folder,
+                                   bool replaying, uint64_t confirmed, struct error *error);
+
+/* Writes the pending lines to the open file, as far as it does not hold them already. */
+bool log_file_write(struct log_file *file, struct error *error);
+
+struct fact log_file_fact(const struct log_file *file, uint64_t sequence, uint64_t position);
+
+void log_file_close(struct log_file *file);

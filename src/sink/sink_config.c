@@ -1,0 +1,116 @@
+#include "sink/sink_config.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "config/ini_line.h"
+#include "sink/sink_types.h"
+
+static bool parse_type(const struct setting_value *value, void *field, struct error *error)
+{
+    const struct sink_type **type = field;
+    *type = sink_type_find(slice_from_text(value->text), error);
+    return *type;
+}
+
+static const struct setting_type setting_sink_type = {.parse = parse_type};
+
+const struct setting sink_common_settings[] = {
+    {.key = "type",
+     .type = &setting_sink_type,
+     .offset = offsetof(struct sink_config, type),
+     .example = "file",
+     .doc = "What kind of destination it is."},
+    {.key = "match",
+     .type = &setting_filters,
+     .offset = offsetof(struct sink_config, match),
+     .doc = "A filter that records must pass. With none, all do."},
+    {.key = "exclude",
+     .type = &setting_filters,
+     .offset = offsetof(struct sink_config, exclude),
+     .repeats = true,
+     .doc = "A filter that records must not pass."},
+    {.key = "final",
+     .type = &setting_boolean,
+     .offset = offsetof(struct sink_config, final),
+     .initial = "no",
+     .doc = "Whether the records it takes are kept from the sinks after it."},
+    {0},
+};
+
+static const struct sink_type *type_named_in(const struct section *section)
+{
+    const struct entry *entry = section_find(section, "type");
+    if (!entry)
+        return NULL;
+    char *name = ini_line_unquote(slice_from_text(entry->value));
+    struct error reported_later;
+    const struct sink_type *type = sink_type_find(slice_from_text(name), &reported_later);
+    free(name);
+    return type;
+}
+
+static bool belongs_to_a_type(const char *key)
+{
+    for (const struct sink_type *const *type = sink_types; *type; type++) {
+        for (const struct setting *setting = (*type)->settings; setting->key; setting++) {
+            if (strcmp(setting->key, key) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* With no type, the keys that some type has get the benefit of the doubt. */
+static void read_without_type(struct sink_config *config, const struct section *section,
+                              const char *base, struct problems *problems)
+{
+    struct section rest = *section;
+    rest.entries = memory_resize(NULL, section->entry_count, sizeof *rest.entries);
+    rest.entry_count = 0;
+    for (size_t i = 0; i < section->entry_count; i++) {
+        if (!belongs_to_a_type(section->entries[i].key))
+            rest.entries[rest.entry_count++] = section->entries[i];
+    }
+    settings_read(&rest, base, &(struct setting_group){sink_common_settings, config}, 1, problems);
+    free(rest.entries);
+}
+
+void sink_config_read(struct sink_config *config, const struct section *section, const char *base,
+                      struct problems *problems)
+{
+    config->name = memory_strdup(section->name);
+    config->place = section->place;
+    config->type = type_named_in(section);
+    if (!config->type) {
+        read_without_type(config, section, base, problems);
+        return;
+    }
+    config->settings = memory_zeroed(config->type->settings_size);
+    struct setting_group groups[] = {{sink_common_settings, config},
+                                     {config->type->settings, config->settings}};
+    settings_read(section, base, groups, COUNT_OF(groups), problems);
+}
+
+void sink_config_release(struct sink_config *config)
+{
+    if (config->settings)
+        settings_release(config->type->settings, config->settings);
+    free(config->settings);
+    settings_release(sink_common_settings, config);
+    free(config->name);
+}
+
+bool sink_config_selects(const struct sink_config *config, const struct record *record,
+                         struct filter_scratch *scratch)
+{
+    for (size_t i = 0; i < config->match.count; i++) {
+        if (!filter_matches(config->match.items[i], record, scratch))
+            return false;
+    }
+    for (size_t i = 0; i < config->exclude.count; i++) {
+        if (filter_matches(config->exclude.items[i], record, scratch))
+            return false;
+    }
+    return true;
+}

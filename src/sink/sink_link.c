@@ -1,0 +1,52 @@
+#include "sink/sink_link.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+bool sink_link_init(struct sink_link *link, struct cursor *cursor, struct error *error)
+{
+    link->cursor = cursor;
+    link->cancel_fd = eventfd(0, EFD_CLOEXEC);
+    return link->cancel_fd >= 0 || error_from_errno(error, "cannot start a sink");
+}
+
+void sink_link_destroy(struct sink_link *link)
+{
+    if (link->cancel_fd >= 0)
+        close(link->cancel_fd);
+}
+
+void sink_link_cancel(struct sink_link *link)
+{
+    link->cancelled = true;
+    eventfd_write(link->cancel_fd, 1);
+}
+
+void sink_confirm(struct sink_link *link, uint64_t position)
+{
+    cursor_advance(link->cursor, position);
+}
+
+uint64_t sink_confirmed(struct sink_link *link)
+{
+    return cursor_position(link->cursor);
+}
+
+bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)
+{
+    struct pollfd watched[] = {{.fd = link->cancel_fd, .events = POLLIN},
+                               {.fd = fd, .events = events}};
+    struct timespec limit = {.tv_sec = timeout / SECOND, .tv_nsec = timeout % SECOND * 1000};
+    long ready = TEMP_FAILURE_RETRY(
+        ppoll(watched, COUNT_OF(watched), timeout == NEVER ? NULL : &limit, NULL));
+    if (ready == 0)
+        errno = ETIMEDOUT;
+    if (watched[0].revents)
+        errno = ECANCELED;
+    return ready > 0 && !watched[0].revents;
+}
