@@ -1,0 +1,35 @@
+#include <stdio.h>
+
+#include "cli/command.h"
+
+static void print_summary(const struct configuration *configuration)
+{
+    for (size_t i = 0; i < configuration->input_count; i++) {
+        const struct input *input = &configuration->inputs[i];
+        printf("  input %s:", input->name);
+        for (size_t j = 0; j < input->listen.count; j++)
+            printf(" %s", endpoint_format(&input->listen.items[j]).text);
+        putchar('\n');
+    }
+    for (size_t i = 0; i < configuration->sink_count; i++)
+        printf("  sink %s: %s\n", configuration->sinks[i].name, configuration->sinks[i].type->name);
+}
+
+static enum exit_status run(const struct invocation *invocation)
+{
+    struct configuration *configuration = command_load_configuration(invocation);
+    if (!configuration)
+        return EXIT_USAGE;
+    printf("%s is valid\n", invocation->config_path);
+    print_summary(configuration);
+    configuration_free(configuration);
+    return EXIT_DONE;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .summary = "Validate the configuration",
+    .details = "It reports every mistake as FILE:LINE, and binds and makes nothing.",
+    .options = (const struct command_option[]){{0}},
+    .run = run,
+};

@@ -1,0 +1,148 @@
+#include "cli/command.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "build_config.h"
+
+#define DEFAULT_CONFIG SYSCONFDIR "/logpond/logpond.ini"
+
+/* getopt_long gives a command's own option as this plus its index. */
+enum { FIRST_OWN_OPTION = 256 };
+
+enum exit_status command_usage_error(const struct command *command, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    diag(DIAG_ERROR, "%s (see `logpond %s --help`)", text, command->name);
+    return EXIT_USAGE;
+}
+
+static void print_option(const char *letter, const struct command_option *option)
+{
+    char *form =
+        memory_printf("%s --%s %s", letter, option->name, option->argument ? option->argument : "");
+    printf("  %-22s %s\n", form, option->help);
+    free(form);
+}
+
+static enum exit_status print_help(const struct command *command)
+{
+    printf("Usage: logpond %s [OPTION]...%s%s\n\n%s.\n%s\n\nOptions:\n", command->name,
+           command->operands ? " " : "", command->operands ? command->operands : "",
+           command->summary, command->details);
+    for (const struct command_option *option = command->options; option->name; option++)
+        print_option("   ", option);
+    print_option("-c,",
+                 &(struct command_option){.name = "config",
+                                          .argument = "FILE",
+                                          .help = "else $LOGPOND_CONFIG, else " DEFAULT_CONFIG});
+    print_option("-h,", &(struct command_option){.name = "help", .help = "show this help"});
+    return EXIT_DONE;
+}
+
+static void join(char **words, const char *word)
+{
+    char *joined = *words ? memory_printf("%s %s", *words, word) : memory_strdup(word);
+    free(*words);
+    *words = joined;
+}
+
+static enum exit_status refuse_option(const struct command *command, const struct option *known,
+                                      const char *word)
+{
+    struct slice name = slice_from_text(word + strspn(word, "-"));
+    struct spelling spelling = spelling_of(slice_head(name, strcspn(name.data, "=")));
+    for (; known->name; known++)
+        spelling_offer(&spelling, known->name);
+    if (optopt > 0 && optopt < FIRST_OWN_OPTION)
+        return command_usage_error(command, "unknown option -%c", optopt);
+    if (spelling.nearest)
+        return command_usage_error(command, "unknown option %s; did you mean --%s?", word,
+                                   spelling.nearest);
+    return command_usage_error(command, "unknown option %s", word);
+}
+
+static enum exit_status parse_and_run(struct invocation *invocation, int argc, char **argv)
+{
+    const struct command *command = invocation->command;
+    struct option known[COMMAND_MOST_OPTIONS + 3] = {{"config", required_argument, NULL, 'c'},
+                                                     {"help", no_argument, NULL, 'h'}};
+    for (int i = 0; command->options[i].name; i++)
+        known[i + 2] =
+            (struct option){command->options[i].name, command->options[i].argument != NULL, NULL,
+                            FIRST_OWN_OPTION + i};
+
+    for (int found; (found = getopt_long(argc, argv, ":c:h", known, NULL)) != -1;) {
+        if (found == 'h')
+            return print_help(command);
+        if (found == ':' || (optarg && !*optarg))
+            return command_usage_error(command, "%s needs a value", argv[optind - 1]);
+        if (found == '?')
+            return refuse_option(command, known, argv[optind - 1]);
+        if (found == 'c') {
+            invocation->config_path = optarg;
+            invocation->config_source = CONFIG_FROM_OPTION;
+            continue;
+        }
+        int index = found - FIRST_OWN_OPTION;
+        if (invocation->options[index] && !command->options[index].repeats)
+            return command_usage_error(command, "--%s is given twice",
+                                       command->options[index].name);
+        join(&invocation->options[index], optarg ? optarg : "");
+    }
+    if (optind < argc && !command->operands)
+        return command_usage_error(command, "unexpected \"%s\"; a configuration is named with -c",
+                                   argv[optind]);
+    for (int i = optind; i < argc; i++)
+        join(&invocation->operands, argv[i]);
+    return command->run(invocation);
+}
+
+enum exit_status command_run(const struct command *command, int argc, char **argv)
+{
+    const char *named = getenv("LOGPOND_CONFIG");
+    bool is_named = named && *named;
+    struct invocation invocation = {.command = command,
+                                    .config_path = is_named ? named : DEFAULT_CONFIG,
+                                    .config_source =
+                                        is_named ? CONFIG_FROM_ENVIRONMENT : CONFIG_DEFAULT};
+    enum exit_status status = parse_and_run(&invocation, argc, argv);
+    for (size_t i = 0; i < COMMAND_MOST_OPTIONS; i++)
+        free(invocation.options[i]);
+    free(invocation.operands);
+    return status;
+}
+
+bool command_has_no_configuration(const struct invocation *invocation)
+{
+    return invocation->config_source == CONFIG_DEFAULT &&
+           access(invocation->config_path, F_OK) != 0 && errno == ENOENT;
+}
+
+void command_report_problems(struct problems *problems)
+{
+    struct buffer text = {0};
+    problems_describe(problems, &text);
+    fputs(buffer_text(&text), stderr);
+    buffer_free(&text);
+    problems_free(problems);
+}
+
+struct configuration *command_load_configuration(const struct invocation *invocation)
+{
+    struct problems problems = {0};
+    struct configuration *configuration = configuration_load(invocation->config_path, &problems);
+    command_report_problems(&problems);
+    return configuration;
+}

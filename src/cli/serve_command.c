@@ -1,0 +1,50 @@
+#include "base/diag.h"
+#include "cli/command.h"
+#include "server/server.h"
+
+enum { OPTION_LISTEN };
+
+static const struct command_option options[] = {
+    [OPTION_LISTEN] = {.name = "listen",
+                       .argument = "URL",
+                       .help = "read no file: listen here, and print the records",
+                       .repeats = true},
+    {0},
+};
+
+static struct configuration *configure(const struct invocation *invocation)
+{
+    const char *urls = invocation->options[OPTION_LISTEN];
+    if (!urls && !command_has_no_configuration(invocation))
+        return command_load_configuration(invocation);
+    if (!urls)
+        diag(DIAG_INFO, "there is no %s, so records are printed and not stored",
+             invocation->config_path);
+    struct problems problems = {0};
+    struct configuration *configuration = configuration_for_urls(urls ? urls : "", &problems);
+    command_report_problems(&problems);
+    return configuration;
+}
+
+static enum exit_status run(const struct invocation *invocation)
+{
+    if (invocation->options[OPTION_LISTEN] && invocation->config_source == CONFIG_FROM_OPTION)
+        return command_usage_error(invocation->command,
+                                   "--listen reads no file; leave out it or --config");
+    struct configuration *configuration = configure(invocation);
+    if (!configuration)
+        return EXIT_USAGE;
+    struct problems problems = {0};
+    bool served = server_run(configuration, &problems);
+    command_report_problems(&problems);
+    configuration_free(configuration);
+    return served ? EXIT_DONE : EXIT_FAILED;
+}
+
+const struct command serve_command = {
+    .name = "serve",
+    .summary = "Run the server in the foreground",
+    .details = "With no configuration at all, it prints what arrives on " DEFAULT_LISTEN ".",
+    .options = options,
+    .run = run,
+};

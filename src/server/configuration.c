@@ -1,0 +1,253 @@
+#include "server/configuration.h"
+
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "config/ini_line.h"
+
+#define TEMPORARY_SPOOL_SIZE (256 * MIB)
+
+const struct setting server_settings[] = {
+    {.key = "state-dir",
+     .type = &setting_path,
+     .offset = offsetof(struct server_settings, state_dir),
+     .doc = "Folder for the spool. By default $STATE_DIRECTORY, else /var/lib/logpond for root, "
+            "else $XDG_STATE_HOME/logpond."},
+    {.key = "spool-size",
+     .type = &setting_size,
+     .offset = offsetof(struct server_settings, spool_size),
+     .initial = "4G",
+     .min = 64 * KIB,
+     .doc = "Most that the spool holds. When it is full, reading stops."},
+    {.key = "include",
+     .type = &setting_text,
+     .offset = offsetof(struct server_settings, include),
+     .doc = "A pattern such as conf.d/*.ini. The files follow the main one, in name order."},
+    {0},
+};
+
+struct loader {
+    struct configuration *configuration;
+    const char *base;
+    struct problems *problems;
+    struct section server; /* the entries of every [server], so that a drop-in can add some */
+};
+
+static void read_server(struct loader *loader, const struct section *section)
+{
+    if (section->name)
+        problems_add(loader->problems, section->place, "[server] takes no name; write [server]");
+    struct section *all = &loader->server;
+    all->entries =
+        memory_resize(all->entries, all->entry_count + section->entry_count, sizeof *all->entries);
+    for (size_t i = 0; i < section->entry_count; i++)
+        all->entries[all->entry_count++] = section->entries[i];
+}
+
+static void read_input(struct loader *loader, const struct section *section)
+{
+    struct configuration *configuration = loader->configuration;
+    struct input *input = &configuration->inputs[configuration->input_count++];
+    input->name = memory_strdup(section->name);
+    settings_read(section, loader->base, &(struct setting_group){input_settings, input}, 1,
+                  loader->problems);
+}
+
+static void read_sink(struct loader *loader, const struct section *section)
+{
+    struct configuration *configuration = loader->configuration;
+    sink_config_read(&configuration->sinks[configuration->sink_count++], section, loader->base,
+                     loader->problems);
+}
+
+static const struct section_kind {
+    const char *kind;
+    void (*read)(struct loader *loader, const struct section *section);
+    bool is_named;
+    const char *default_name;
+} section_kinds[] = {
+    {"server", read_server, false, NULL},
+    {"input", read_input, true, "main"},
+    {"sink", read_sink, true, NULL},
+};
+
+static const struct section_kind *find_kind(const struct section *section,
+                                            struct problems *problems)
+{
+    struct spelling spelling = spelling_of(slice_from_text(section->kind));
+    for (size_t i = 0; i < COUNT_OF(section_kinds); i++) {
+        if (strcmp(section->kind, section_kinds[i].kind) == 0)
+            return &section_kinds[i];
+        spelling_offer(&spelling, section_kinds[i].kind);
+    }
+    struct error error;
+    error_set(&error, "unknown section \"%s\"", section->kind);
+    spelling_advise(&spelling, &error);
+    problems_add(problems, section->place, "%s", error.text);
+    return NULL;
+}
+
+/* Leaves the section with a name whatever happens, so that its keys are checked too. */
+static void check_name(struct loader *loader, const struct section_kind *kind,
+                       struct section *section)
+{
+    if (!section->name && !kind->default_name)
+        problems_add(loader->problems, section->place,
+                     "this %s has no name; write it like [%s NAME]", kind->kind, kind->kind);
+    if (!section->name)
+        section->name = memory_strdup(kind->default_name ? kind->default_name : "");
+
+    for (const struct section *earlier = loader->configuration->ini.sections;
+         *section->name && earlier < section; earlier++) {
+        if (strcmp(earlier->kind, section->kind) == 0 &&
+            strcasecmp(earlier->name, section->name) == 0) {
+            problems_add(loader->problems, section->place,
+                         "[%s %s] is repeated from %s:%u; give it another name", section->kind,
+                         section->name, earlier->place.file, earlier->place.line);
+            return;
+        }
+    }
+}
+
+static bool has_section(const struct ini *ini, const char *kind)
+{
+    for (size_t i = 0; i < ini->section_count; i++) {
+        if (strcmp(ini->sections[i].kind, kind) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void add_default_sections(struct ini *ini, struct problems *problems)
+{
+    if (!has_section(ini, "input"))
+        ini_read_text(ini, "default input", SLICE("[input]\nlisten = " DEFAULT_LISTEN), problems);
+    if (!has_section(ini, "sink"))
+        ini_read_text(ini, "default sink", SLICE("[sink terminal]\ntype = terminal"), problems);
+}
+
+static void read_sections(struct configuration *configuration, const char *base,
+                          struct problems *problems)
+{
+    struct ini *ini = &configuration->ini;
+    add_default_sections(ini, problems);
+    configuration->inputs = memory_zeroed(ini->section_count * sizeof *configuration->inputs);
+    configuration->sinks = memory_zeroed(ini->section_count * sizeof *configuration->sinks);
+
+    struct loader loader = {.configuration = configuration,
+                            .base = base,
+                            .problems = problems,
+                            .server.kind = "server"};
+    for (struct section *section = ini->sections; section < ini->sections + ini->section_count;
+         section++) {
+        const struct section_kind *kind = find_kind(section, problems);
+        if (kind && kind->is_named)
+            check_name(&loader, kind, section);
+        if (kind)
+            kind->read(&loader, section);
+    }
+    settings_read(&loader.server, base,
+                  &(struct setting_group){server_settings, &configuration->server}, 1, problems);
+    free(loader.server.entries);
+}
+
+/* `include` in any other file is a repeated key, and is reported as one. */
+static void read_included_files(struct ini *ini, const char *base, struct problems *problems)
+{
+    for (size_t i = 0; i < ini->section_count; i++) {
+        const struct entry *entry = section_find(&ini->sections[i], "include");
+        if (entry && *entry->value && strcmp(ini->sections[i].kind, "server") == 0) {
+            char *pattern = ini_line_unquote(slice_from_text(entry->value));
+            ini_include(ini, pattern, base, entry->place, problems);
+            free(pattern);
+            return;
+        }
+    }
+}
+
+static char *default_state_dir(void)
+{
+    const char *given = getenv("STATE_DIRECTORY");
+    if (given && *given)
+        return slice_to_text((struct slice){given, strcspn(given, ":")});
+    if (geteuid() == 0)
+        return memory_strdup("/var/lib/logpond");
+    const char *state_home = getenv("XDG_STATE_HOME");
+    if (state_home && *state_home == '/')
+        return memory_printf("%s/logpond", state_home);
+    const char *home = getenv("HOME");
+    return home && *home ? memory_printf("%s/.local/state/logpond", home) : NULL;
+}
+
+static struct configuration *keep_if_sound(struct configuration *configuration, bool sound)
+{
+    if (sound)
+        return configuration;
+    configuration_free(configuration);
+    return NULL;
+}
+
+struct configuration *configuration_load(const char *path, struct problems *problems)
+{
+    size_t problems_before = problems->count;
+    struct configuration *configuration = memory_zeroed(sizeof *configuration);
+    struct place whole_file = {path, 0};
+    struct error error;
+    if (!ini_read_file(&configuration->ini, path, problems, &error)) {
+        problems_add(problems, whole_file, "%s", error.text);
+        return keep_if_sound(configuration, false);
+    }
+    char *folder = files_parent(path);
+    char *base = realpath(folder, NULL);
+    read_included_files(&configuration->ini, base ? base : folder, problems);
+    read_sections(configuration, base ? base : folder, problems);
+    free(base);
+    free(folder);
+
+    struct server_settings *server = &configuration->server;
+    if (!server->state_dir && !(server->state_dir = default_state_dir()))
+        problems_add(problems, whole_file,
+                     "there is no home folder to keep the spool in; set state-dir in [server]");
+    return keep_if_sound(configuration, problems->count == problems_before);
+}
+
+struct configuration *configuration_for_urls(const char *urls, struct problems *problems)
+{
+    size_t problems_before = problems->count;
+    struct configuration *configuration = memory_zeroed(sizeof *configuration);
+    struct ini *ini = &configuration->ini;
+    add_default_sections(ini, problems);
+    /* Set as a value and not read as a line, so that nothing in it can be a comment or a key. */
+    struct entry *listen = &ini->sections[0].entries[0];
+    listen->place = (struct place){"--listen", 0};
+    if (*urls) {
+        free(listen->value);
+        listen->value = memory_strdup(urls);
+    }
+    char *base = get_current_dir_name();
+    read_sections(configuration, base ? base : "/", problems);
+    free(base);
+    configuration->server.spool_size = TEMPORARY_SPOOL_SIZE;
+    return keep_if_sound(configuration, problems->count == problems_before);
+}
+
+void configuration_free(struct configuration *configuration)
+{
+    if (!configuration)
+        return;
+    for (size_t i = 0; i < configuration->sink_count; i++)
+        sink_config_release(&configuration->sinks[i]);
+    for (size_t i = 0; i < configuration->input_count; i++) {
+        settings_release(input_settings, &configuration->inputs[i]);
+        free(configuration->inputs[i].name);
+    }
+    free(configuration->sinks);
+    free(configuration->inputs);
+    settings_release(server_settings, &configuration->server);
+    ini_free(&configuration->ini);
+    free(configuration);
+}

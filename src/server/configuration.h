@@ -1,0 +1,33 @@
+/* A whole configuration, read and checked. Reading one binds, makes and changes nothing. */
+#pragma once
+
+#include "input/input.h"
+#include "sink/sink_config.h"
+
+/* Where a configuration with no [input] listens, and so where `send` sends by default. */
+#define DEFAULT_LISTEN "tcp://127.0.0.1:10000"
+
+struct server_settings {
+    char *state_dir; /* NULL for a temporary spool */
+    uint64_t spool_size;
+    char *include;
+};
+
+extern const struct setting server_settings[];
+
+struct configuration {
+    struct ini ini; /* places point into it */
+    struct server_settings server;
+    struct input *inputs;
+    size_t input_count;
+    struct sink_config *sinks;
+    size_t sink_count;
+};
+
+/* Both give NULL if they add to `problems`. With no [sink], records go to the terminal. */
+struct configuration *configuration_load(const char *path, struct problems *problems);
+
+/* For serving with no file: a temporary spool, and one input on the URLs given, if any are. */
+struct configuration *configuration_for_urls(const char *urls, struct problems *problems);
+
+void configuration_free(struct configuration *configuration);
