@@ -77,11 +77,11 @@ config.mak: configure config.mak.in
 		then ./config.status --quiet --recheck && ./config.status --quiet; \
 		else ./configure --quiet --disable-saved-flags; fi
 
-# Programs under /usr keep their files in /etc and /var.
+# Programs under /usr keep their configuration in /etc.
 system_prefix = $(filter-out /usr,$(prefix:%/=%))
 unitdir = $(prefix)/lib/systemd/system
 
-SUBSTITUTE = sed $(foreach name,version prefix bindir sysconfdir localstatedir, \
+SUBSTITUTE = sed $(foreach name,version prefix bindir sysconfdir, \
 	-e 's|@$(name)@|$($(name))|g')
 
 $(BUILD)/substitutions: FORCE

@@ -67,13 +67,11 @@ AS_IF([test "$enable_saved_flags" = no], [CFLAGS=-g CPPFLAGS= LDFLAGS=])
 
 dnl Folders are left for make to expand, since it may be given another prefix.
 AS_IF([test "$sysconfdir" = '${prefix}/etc'], [sysconfdir='${system_prefix}/etc'])
-AS_IF([test "$localstatedir" = '${prefix}/var'], [localstatedir='${system_prefix}/var'])
 AH_TOP([/* Code includes this as "build_config.h": the copy in which make has filled in the folders. */
 #pragma once
 
 #define LOGPOND_VERSION PACKAGE_VERSION
-#define SYSCONFDIR "@sysconfdir@"
-#define LOCALSTATEDIR "@localstatedir@"])
+#define SYSCONFDIR "@sysconfdir@"])
 
 AC_CONFIG_HEADERS([config.h])
 AC_CONFIG_FILES([config.mak])
