@@ -8,13 +8,18 @@ enum { IPV4_OFFSET = 12 };
 
 static const struct address ipv4_prefix = {{[10] = 0xff, [11] = 0xff}};
 
+struct address address_from_ipv4(const void *bytes)
+{
+    struct address address = ipv4_prefix;
+    memcpy(address.bytes + IPV4_OFFSET, bytes, sizeof(struct in_addr));
+    return address;
+}
+
 struct address address_from_socket(const struct sockaddr_storage *socket_address)
 {
     struct address address = {0};
     if (socket_address->ss_family == AF_INET) {
-        address = ipv4_prefix;
-        memcpy(address.bytes + IPV4_OFFSET, &((const struct sockaddr_in *)socket_address)->sin_addr,
-               sizeof(struct in_addr));
+        address = address_from_ipv4(&((const struct sockaddr_in *)socket_address)->sin_addr);
     } else if (socket_address->ss_family == AF_INET6) {
         memcpy(address.bytes, &((const struct sockaddr_in6 *)socket_address)->sin6_addr,
                sizeof address.bytes);

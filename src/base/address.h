@@ -22,6 +22,9 @@ enum { ADDRESS_TEXT_SIZE = INET6_ADDRSTRLEN };
 /* All zeros for a socket that is not IP. */
 struct address address_from_socket(const struct sockaddr_storage *socket_address);
 
+/* From four bytes in network order. */
+struct address address_from_ipv4(const void *bytes);
+
 bool address_parse(struct slice text, struct address *address);
 
 /* Writes into `text`, with a NUL, and returns what it wrote. */

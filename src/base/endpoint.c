@@ -11,9 +11,9 @@ static const struct {
     const char *name;
     int socket_type;
 } known_schemes[] = {
-    [SCHEME_TCP] = {"tcp", SOCK_STREAM},
-    [SCHEME_UDP] = {"udp", SOCK_DGRAM},
-    [SCHEME_UNIX] = {"unix", SOCK_DGRAM},
+    [SCHEME_TCP] = {"tcp", SOCK_STREAM},   [SCHEME_UDP] = {"udp", SOCK_DGRAM},
+    [SCHEME_UNIX] = {"unix", SOCK_DGRAM},  [SCHEME_TLS] = {"tls", SOCK_STREAM},
+    [SCHEME_RELP] = {"relp", SOCK_STREAM}, [SCHEME_RELP_TLS] = {"relp+tls", SOCK_STREAM},
 };
 
 static bool parse_scheme(struct slice name, unsigned schemes, enum scheme *scheme,
@@ -115,6 +115,11 @@ struct endpoint_text endpoint_format(const struct endpoint *endpoint)
 bool endpoint_is_datagram(const struct endpoint *endpoint)
 {
     return known_schemes[endpoint->scheme].socket_type == SOCK_DGRAM;
+}
+
+bool endpoint_is_tls(const struct endpoint *endpoint)
+{
+    return endpoint->scheme == SCHEME_TLS || endpoint->scheme == SCHEME_RELP_TLS;
 }
 
 size_t endpoint_resolve(const struct endpoint *endpoint,

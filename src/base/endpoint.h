@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/slice.h"
 
-enum scheme { SCHEME_TCP, SCHEME_UDP, SCHEME_UNIX };
+enum scheme { SCHEME_TCP, SCHEME_UDP, SCHEME_UNIX, SCHEME_TLS, SCHEME_RELP, SCHEME_RELP_TLS };
 
 /* For sets of schemes. */
 #define SCHEME_BIT(scheme) (1U << (scheme))
@@ -31,6 +31,7 @@ bool endpoint_parse(struct slice url, unsigned schemes, struct endpoint *endpoin
 struct endpoint_text endpoint_format(const struct endpoint *endpoint);
 
 bool endpoint_is_datagram(const struct endpoint *endpoint);
+bool endpoint_is_tls(const struct endpoint *endpoint);
 
 /* One way to reach an endpoint, ready for socket() and then bind() or connect(). */
 struct endpoint_address {

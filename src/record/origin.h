@@ -7,7 +7,10 @@
 
 /* What a frame holds. The numbers are stored in the spool. */
 enum payload {
-    PAYLOAD_TEXT = 0, /* syslog, or any other line */
+    PAYLOAD_TEXT = 0,   /* syslog, JSON, or any other line */
+    PAYLOAD_LOCAL = 1,  /* the same from a Unix socket; `host` is only for records that name none */
+    PAYLOAD_ACE = 2,    /* an ACE logging record, with its eight-byte header */
+    PAYLOAD_PICKLE = 3, /* a Python log record, without the length before it */
 };
 
 struct origin {

@@ -111,12 +111,12 @@ void parser_parse(struct parser *parser, struct frame frame, struct record *reco
         field_list_add(fields, (struct field){SLICE("truncated"), SLICE("true"), FIELD_JSON});
 
     switch (origin->payload) {
-    case PAYLOAD_TEXT:
+    default:
         parse_text(parser, frame.bytes, record);
         break;
     }
 
-    if (origin->host.length)
+    if (origin->host.length && (origin->payload != PAYLOAD_LOCAL || record->host.length == 0))
         record->host = origin->host;
     else if (record->host.length == 0)
         record->host = origin->peer;
