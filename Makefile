@@ -50,8 +50,9 @@ remember = @mkdir -p $(@D); printf '%s\n' $(call quote,$1) | cmp -s - $@ || \
 ### Packages
 
 PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'lib[a-z0-9.-]*-dev' configure.ac) \
-	bsdutils check netcat-openbsd python3-pytest sqlite3 tzdata
-deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog shellcheck
+	bsdutils check netcat-openbsd openssl python3-pytest sqlite3 tzdata
+deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog-openssl \
+	rsyslog-relp shellcheck
 
 APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -q
 MISSING = $(filter-out $(shell dpkg-query -W -f '$${Status} $${Package}\n' $(PACKAGES) \
