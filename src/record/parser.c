@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "record/encoding.h"
 #include "record/field_list.h"
 #include "record/priority.h"
 #include "record/reading.h"
@@ -16,12 +17,14 @@ struct parser {
     struct buffer zone_name; /* what times.zone was looked up by */
     struct timestamp_reader times;
     struct field_list fields;
+    struct encoding_converter *converter;
 };
 
 struct parser *parser_new(void)
 {
     struct parser *parser = memory_zeroed(sizeof *parser);
     parser->times.zone = zone_local();
+    parser->converter = encoding_converter_new();
     return parser;
 }
 
@@ -29,6 +32,7 @@ void parser_free(struct parser *parser)
 {
     if (!parser)
         return;
+    encoding_converter_free(parser->converter);
     field_list_free(&parser->fields);
     buffer_free(&parser->zone_name);
     free(parser);
@@ -78,6 +82,8 @@ static bool take_priority(struct slice *text, struct record *record)
 
 static void parse_text(struct parser *parser, struct slice text, struct record *record)
 {
+    if (parser->origin.encoding.length)
+        text = encoding_convert(parser->converter, parser->origin.encoding, text);
     text = without_line_end(text);
     reading_take_bom(&text);
     record->message = text;
