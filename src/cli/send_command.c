@@ -147,7 +147,10 @@ static bool find_first_input(const struct invocation *invocation, struct endpoin
     if (!configuration)
         return false;
     *to = configuration->inputs[0].listen.items[0];
-    if (strcmp(to->host, "0.0.0.0") == 0 || strcmp(to->host, "::") == 0)
+    /* Only [::] hears both families, and "localhost" may be either. */
+    if (strcmp(to->host, "0.0.0.0") == 0)
+        memcpy(to->host, "127.0.0.1", sizeof "127.0.0.1");
+    else if (strcmp(to->host, "::") == 0)
         memcpy(to->host, "localhost", sizeof "localhost");
     configuration_free(configuration);
     return true;

@@ -12,8 +12,11 @@
 #define BATCH_TARGET (192 * KIB)
 
 #define RETRY_DELAY (500 * MILLISECOND)
-#define DRAIN_QUIET (50 * MILLISECOND)
+#define DRAIN_TICK (25 * MILLISECOND)
 #define DRAIN_LIMIT (2 * SECOND)
+
+/* One quiet tick proves nothing: on a busy machine it can come before the sources' first turn. */
+enum { QUIET_TICKS_TO_STOP = 2 };
 
 enum flow { FLOW_OPEN, FLOW_HELD, FLOW_HELD_AND_REPORTED };
 
@@ -34,7 +37,7 @@ struct intake {
 
     struct event_handler *drain_timer;
     int64_t drain_deadline;
-    bool has_read;
+    unsigned quiet_ticks;
 };
 
 static void reopen_flow(struct intake *intake)
@@ -47,9 +50,11 @@ static void reopen_flow(struct intake *intake)
 
 static void offer_batch(struct intake *intake)
 {
+    int earlier_cause = intake->refusal.code;
     if (intake->batch.count &&
         spool_append(intake->spool, &intake->batch, &intake->refusal) != SPOOL_APPENDED) {
-        if (intake->flow == FLOW_OPEN) {
+        /* A new cause starts the wait anew: a full spool needs no timer, but a full disk does. */
+        if (intake->flow == FLOW_OPEN || intake->refusal.code != earlier_cause) {
             intake->flow = FLOW_HELD;
             reactor_set_timer(intake->retry_timer, RETRY_DELAY);
         }
@@ -181,7 +186,7 @@ struct frame_output intake_begin(struct intake *intake, const struct input *inpu
         intake->received = clock_wall();
     origin.received = intake->received;
     batch_begin_run(&intake->batch, &origin);
-    intake->has_read = true;
+    intake->quiet_ticks = 0;
     return (struct frame_output){.batch = &intake->batch, .limit = input->max_record};
 }
 
@@ -198,11 +203,11 @@ void intake_end(struct intake *intake, const struct frame_output *output, const 
 static void on_drain_timer(void *context)
 {
     struct intake *intake = context;
-    bool busy = intake->has_read || intake->flow != FLOW_OPEN;
-    intake->has_read = false;
+    if (intake->flow != FLOW_OPEN)
+        intake->quiet_ticks = 0;
     intake_retry(intake);
-    if (busy && clock_steady() < intake->drain_deadline)
-        reactor_set_timer(intake->drain_timer, DRAIN_QUIET);
+    if (intake->quiet_ticks++ < QUIET_TICKS_TO_STOP && clock_steady() < intake->drain_deadline)
+        reactor_set_timer(intake->drain_timer, DRAIN_TICK);
     else
         reactor_stop(intake->reactor);
 }
@@ -215,8 +220,7 @@ void intake_drain(struct intake *intake)
          source = TAILQ_NEXT(source, link))
         source->ops->drain(source);
 
-    intake->has_read = false;
     intake->drain_deadline = clock_steady() + DRAIN_LIMIT;
     intake->drain_timer = reactor_on_timer(intake->reactor, on_drain_timer, intake);
-    reactor_set_timer(intake->drain_timer, DRAIN_QUIET);
+    reactor_set_timer(intake->drain_timer, DRAIN_TICK);
 }

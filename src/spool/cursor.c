@@ -201,13 +201,17 @@ static void retire(struct cursor *cursor)
     monitor_unlock(&spool->monitor);
 
     uint64_t backlog = cursor_backlog(cursor);
-    if (backlog == 0)
+    if (backlog == 0) {
         remove_cursor(cursor);
-    else
-        diag(DIAG_WARNING,
-             "sink \"%s\" has left the configuration with %" PRIu64
-             " records waiting, which stay in the spool; put it back to deliver them",
-             cursor->name, backlog);
+        return;
+    }
+    char *path = path_of(cursor);
+    diag(DIAG_WARNING,
+         "sink \"%s\" has left the configuration with %" PRIu64
+         " records waiting, which stay in the spool; put it back to deliver them, or stop logpond "
+         "and delete %s to discard them",
+         cursor->name, backlog, path);
+    free(path);
 }
 
 void cursors_retire_unclaimed(struct spool *spool)

@@ -35,7 +35,7 @@ static int open_again(const struct checkpointer *checkpointer, const struct fact
 {
     char *path = slice_to_text(fact->path);
     struct error ignored;
-    int fd = log_folder_open(checkpointer->folder, path, O_WRONLY, &ignored);
+    int fd = log_folder_open(checkpointer->folder, path, O_RDONLY, &ignored);
     free(path);
     struct stat status;
     if (fd < 0 || (fstat(fd, &status) == 0 && status.st_ino == fact->inode))

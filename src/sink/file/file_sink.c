@@ -56,7 +56,7 @@ static bool file_prepare(const void *untyped, struct error *error)
     if (!name)
         return log_folder_prepare(&folder, error);
     char *path = log_folder_path_of(&folder, slice_from_text(name));
-    int fd = log_folder_open(&folder, path, O_RDWR | O_CREAT, error);
+    int fd = log_folder_open(&folder, path, O_RDWR | O_APPEND | O_CREAT, error);
     free(path);
     return fd >= 0 && close(fd) == 0;
 }

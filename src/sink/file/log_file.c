@@ -1,5 +1,6 @@
 #include "sink/file/log_file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -117,8 +118,9 @@ static size_t agreeing_length(struct slice lines, struct slice held)
  * unless they are written again. */
 static bool write_in_place(const struct log_file *file, struct slice bytes)
 {
-    return fcntl(file->fd, F_SETFL, 0) == 0 && files_write_at(file->fd, bytes, file->length) &&
-           fcntl(file->fd, F_SETFL, O_APPEND) == 0;
+    if (fcntl(file->fd, F_SETFL, 0) != 0)
+        return errno == EPERM; /* an append-only file (chattr +a) must stay as it is */
+    return files_write_at(file->fd, bytes, file->length) && fcntl(file->fd, F_SETFL, O_APPEND) == 0;
 }
 
 static bool skip_what_is_held(struct log_file *file, struct slice *lines, struct error *error)
