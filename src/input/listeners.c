@@ -27,8 +27,12 @@ struct listeners {
 
 static uint16_t port_of(const struct sockaddr_storage *address)
 {
-    return ntohs(address->ss_family == AF_INET ? ((const struct sockaddr_in *)address)->sin_port
-                                               : ((const struct sockaddr_in6 *)address)->sin6_port);
+    const union {
+        struct sockaddr_storage any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } as = {*address};
+    return ntohs(address->ss_family == AF_INET ? as.v4.sin_port : as.v6.sin6_port);
 }
 
 static void resolve(struct listeners *all, const struct input *input,
