@@ -1,0 +1,156 @@
+"""The command line, and what it says about mistakes."""
+
+import re
+import socket
+
+import pytest
+
+from harness import JSON_SINK, LOGPOND, UNPRIVILEGED, logpond, messages, pick, read_lines, run
+
+COMMANDS = ["serve", "check", "send"]
+
+
+def test_help_lists_the_commands():
+    assert set(COMMANDS) <= set(re.findall(r"^  (\w+) ", logpond("--help").stdout, re.MULTILINE))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(command):
+    result = logpond(command, "--help")
+    assert result.stdout.startswith(f"Usage: logpond {command}")
+    assert "--config FILE" in result.stdout and not result.stderr
+
+
+def test_version_is_one_line():
+    assert re.fullmatch(r"logpond \d+\.\d+\S*\n", logpond("--version").stdout)
+
+
+@pytest.mark.parametrize("arguments, advice", [
+    ([], "Usage: logpond"),
+    (["chekc"], '"check"'),
+    (["check", "--confgi=x"], "did you mean --config?"),
+    (["check", "my.ini"], "named with -c"),
+    (["serve", "--listen", "127.0.0.1"], "tcp://"),
+])
+def test_wrong_usage_gets_advice_and_status_2(arguments, advice):
+    result = logpond(*arguments, status=2)
+    assert advice in result.stderr and not result.stdout
+
+
+def test_check_binds_and_makes_nothing(server):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        server.configure(JSON_SINK, f"[input]\nlisten = tcp://127.0.0.1:{taken.getsockname()[1]}")
+        assert "is valid" in logpond("check", "-c", server.config).stdout
+    assert list(server.folder.iterdir()) == [server.config]
+
+
+def test_the_environment_names_the_file_unless_the_option_does(server):
+    server.configure(JSON_SINK)
+    assert "sink json" in logpond("check", env={"LOGPOND_CONFIG": server.config}).stdout
+    missing = {"LOGPOND_CONFIG": server.folder / "missing.ini"}
+    assert "missing.ini" in logpond("check", env=missing, status=2).stderr
+    assert "sink json" in logpond("check", "-c", server.config, env=missing).stdout
+
+
+@pytest.mark.parametrize("text, line, words", [
+    ("[sink a]\ntype = terminal\nfromat = json", 3, ['unknown key "fromat"', '"format"']),
+    ("[snik a]\ntype = terminal", 1, ['unknown section "snik"', '"sink"']),
+    ("[sink a]\ntype = terminal\ntype = discard", 3, ["already set on line 2"]),
+    ("[sink a]\n[sink b]\ntype = terminal", 1, ['has no "type"']),
+    ("[sink a]\ntype = file", 1, ['has no "path"']),
+    ("[sink a]\ntype = sqllite", 2, ['"sqllite"', '"sqlite"']),
+    ("[server]\nspool-size = plenty", 2, ['"plenty" is not a size']),
+    ("[sink a]\ntype = terminal\nmatch = severity >= warnign", 3, ["warnign", "warning"]),
+    ("[sink a]\ntype = file\npath = {hots}.log", 3, ["hots", "host"]),
+    ("[sink a]\ntype = terminal\nformat = {mesage}", 3, ["mesage", "message"]),
+], ids=["key", "section", "repeat", "empty", "missing", "type", "value", "filter", "path",
+        "template"])
+def test_a_mistake_is_named_with_its_line_and_its_fix(server, text, line, words):
+    server.configure(text)
+    checked = logpond("check", "-c", server.config, status=2)
+    [problem] = checked.stderr.splitlines()
+    assert problem.startswith(f"{server.config}:{line}: ") and "; " in problem
+    assert [word for word in words if word not in problem] == []
+    assert logpond("serve", "-c", server.config, status=2).stderr == checked.stderr
+
+
+def test_all_mistakes_are_reported_in_one_pass(server):
+    server.configure("[sink a]\ntype = terminal\nfinal = maybe\ncolour = red\n[sink b]")
+    problems = logpond("check", "-c", server.config, status=2).stderr
+    assert re.findall(r"\.ini:(\d+): ", problems) == ["3", "4", "5"]
+
+
+def test_a_file_works_as_people_save_it(server):
+    apps = ", ".join(f"app{number}" for number in range(500))
+    server.configure(f"[Sink json]\n  Type = File ; why\n    PATH = records.json\n\tformat = json\n"
+                     f"  match = app in ({apps})\n[server]\nspool_size = 1M")
+    server.config.write_bytes(b"\xef\xbb\xbf" + server.config.read_bytes().replace(b"\n", b"\r\n"))
+    server.start()
+    server.send_lines("<13>1 - h app500 - - - left", "<13>1 - h app499 - - - taken")
+    assert messages(server.records(1)) == ["taken"]
+
+
+def test_included_files_follow_the_main_one_in_name_order(server):
+    drop_ins = server.folder / "conf.d"
+    drop_ins.mkdir()
+    (drop_ins / "20-rest.ini").write_text("[sink rest]\ntype = file\npath = rest.log\nformat = raw")
+    (drop_ins / "10-drop.ini").write_text("[sink drop]\ntype = discard\nmatch = noise\nfinal = yes")
+    (drop_ins / "30-off.ini.disabled").write_text("not read")
+    server.start("[server]\ninclude = conf.d/*.ini", JSON_SINK)
+    server.send_lines("noise", "signal")
+    server.stop()
+    assert messages(server.records()) == ["noise", "signal"]
+    assert read_lines(server.folder / "rest.log") == ["signal"]
+
+    (drop_ins / "40-bad.ini").write_text("\n[sink bad]\n")
+    assert "conf.d/40-bad.ini:2: " in logpond("check", "-c", server.config, status=2).stderr
+
+
+@pytest.mark.parametrize("scheme", ["tcp", "udp"])
+def test_a_busy_port_is_named_with_the_fix(server, scheme):
+    server.start(JSON_SINK)
+    refusal = logpond("serve", "--listen", server.url(scheme), status=1).stderr
+    assert f"cannot listen on {server.url(scheme)}" in refusal
+    assert "choose another port" in refusal
+
+
+@pytest.mark.parametrize("folder, text", [
+    ("state", JSON_SINK),
+    ("logs", "[sink a]\ntype = file\npath = logs/all.log"),
+    ("logs", "[sink a]\ntype = file\npath = logs/{host}.log"),
+    ("data", "[sink a]\ntype = sqlite\npath = data/records.db"),
+], ids=["state", "file", "template", "sqlite"])
+def test_a_forbidden_folder_is_named_with_the_fix(server, folder, text):
+    (server.folder / folder).mkdir(0o500)
+    server.configure(text)
+    refusal = run(*UNPRIVILEGED, LOGPOND, "serve", "-c", server.config, status=1).stderr
+    assert f"permission denied; {server.folder / folder} belongs to" in refusal
+    assert "give that user access" in refusal
+    assert "listening" not in refusal
+
+
+@pytest.mark.parametrize("scheme", ["tcp", "udp"])
+def test_send_delivers_one_message(server, scheme):
+    server.start(JSON_SINK)
+    logpond("send", "--to", server.url(scheme), "--app", "backup", "--severity", "err", "a\nb", "c")
+    [record] = server.records(1)
+    assert pick(record, "host", "app", "severity", "message") == (
+        socket.gethostname(), "backup", "err", "a\nb c")
+
+
+def test_send_delivers_each_line_of_its_input(server):
+    server.start(JSON_SINK)
+    logpond("send", "--to", server.url(), input="\ufeffone\r\n\n<11>two\nunended")
+    assert messages(server.records(3)) == ["one", "<11>two", "unended"]
+
+
+def test_send_finds_the_server_in_the_configuration(server):
+    server.start(JSON_SINK)
+    server.configure(f"[input]\nlisten = {server.url()}")
+    logpond("send", "-c", server.config, "found")
+    assert messages(server.records(1)) == ["found"]
+
+
+def test_send_fails_when_nothing_listens(receiver):
+    url = receiver("tcp", listening=False).url
+    assert url in logpond("send", "--to", url, "lost", status=1).stderr

@@ -1,0 +1,220 @@
+"""What the spool promises: isolation, back pressure, and stops that lose and repeat nothing."""
+
+import os
+import signal
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from harness import (JSON_SINK, as_lines, logpond, messages, numbered, read_lines, read_rows,
+                     wait_for, wait_until)
+
+LOCAL_SINKS = """
+    [sink file]
+    type = file
+    path = all.log
+    format = {message}
+    [sink database]
+    type = sqlite
+    path = all.db
+    [sink terminal]
+    type = terminal
+    format = {message}
+"""
+
+either_signal = pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT],
+                                        ids=lambda how: how.name)
+
+
+def relay_to(peer):
+    return f"[sink relay]\ntype = syslog\nto = {peer.url}\nformat = {{message}}"
+
+
+def assert_each_sink_holds(sent, server, peer):
+    assert read_lines(server.folder / "all.log") == sent
+    assert messages(read_rows(server.folder / "all.db")) == sent
+    assert read_lines(server.stdout) == sent
+    assert wait_for(len(sent), peer.lines) == sent
+
+
+def test_a_stuck_sink_delays_no_other_and_is_reported_once(server, receiver):
+    peer = receiver("tcp", listening=False)
+    server.start(relay_to(peer), JSON_SINK)
+    sent = numbered(100)
+    for count, text in enumerate(sent, 1):
+        server.send_lines(text)
+        server.records(count)
+    server.wait_to_say('sink "relay" is stuck.*connection refused')
+
+    peer.listen()
+    assert wait_for(100, peer.lines) == sent
+    server.wait_to_say('sink "relay" has recovered')
+    server.stop()
+    assert len(server.said("is stuck")) == len(server.said("has recovered")) == 1
+
+
+def test_a_full_spool_stops_the_reading_until_it_has_room(server, receiver):
+    peer = receiver("tcp", listening=False)
+    server.start("[server]\nspool-size = 256K", relay_to(peer), JSON_SINK)
+    sent = numbered(8000, "x" * 200)
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(server.send_lines, *sent)
+        server.wait_to_say('reading has stopped.*the spool is full, and sink "relay"')
+        assert not sending.done()
+        spooled = sum(file.stat().st_size for file in (server.folder / "state/spool").iterdir())
+        assert spooled < 2 * 256 * 1024
+        peer.listen()
+        sending.result()
+    server.wait_to_say("reading goes on")
+    assert wait_for(len(sent), peer.lines) == sent
+    assert messages(server.records(len(sent))) == sent
+
+
+def test_a_second_server_is_refused_the_spool(server):
+    server.start(JSON_SINK)
+    refusal = logpond("serve", "-c", server.config, status=1).stderr
+    assert f"another logpond is using {server.folder}/state" in refusal
+    assert "its own state-dir" in refusal
+    server.send_lines("unharmed")
+    assert messages(server.records(1)) == ["unharmed"]
+
+
+@either_signal
+def test_a_stop_takes_in_what_senders_have_written(server, receiver, how):
+    peer = receiver("tcp")
+    server.start(LOCAL_SINKS, relay_to(peer))
+    sent = numbered(2000)
+    # Frozen, it meets the signal with the connection not even accepted.
+    server.process.send_signal(signal.SIGSTOP)
+    with server.connect() as client:
+        client.sendall(as_lines(sent))
+        server.process.send_signal(how)
+        server.stop(signal.SIGCONT)
+    assert_each_sink_holds(sent, server, peer)
+
+    server.start()
+    server.send_lines("later")
+    server.stop()
+    assert_each_sink_holds([*sent, "later"], server, peer)
+
+
+def test_a_stop_takes_in_waiting_datagrams(server):
+    server.start(JSON_SINK)
+    server.process.send_signal(signal.SIGSTOP)
+    for text in numbered(100):
+        server.send_datagram(text.encode())
+    server.process.terminate()
+    server.stop(signal.SIGCONT)
+    assert messages(server.records()) == numbered(100)
+
+
+@either_signal
+def test_stops_in_mid_delivery_lose_and_repeat_nothing(server, receiver, how):
+    peer = receiver("tcp")
+    sent = []
+    for start in range(3):
+        server.start(LOCAL_SINKS, relay_to(peer))
+        with server.connect() as client:
+            sent += numbered(10000, f"start {start}")
+            client.sendall(as_lines(sent[-10000:]))
+        server.stop(how)
+    server.start()
+    wait_for(len(sent), read_rows, server.folder / "all.db", "SELECT id FROM records")
+    server.stop()
+    assert_each_sink_holds(sent, server, peer)
+
+
+def test_the_next_start_delivers_the_backlog_of_every_kind_of_sink(server, receiver):
+    peer = receiver("tcp", listening=False)
+    server.configure("[server]\nspool-size = 4M", LOCAL_SINKS, relay_to(peer))
+    # The file meets a size limit and the terminal a full pipe, each part of the way through.
+    log, earlier = server.folder / "all.log", "-" * (4 << 20)
+    log.write_text(earlier + "\n")
+    reading, writing = os.pipe()
+    with open(reading, "rb") as terminal:
+        server.start(prefix=["prlimit", f"--fsize={len(earlier) + 10000}"], stdout=writing)
+        os.close(writing)
+        sent = numbered(10000)
+        server.send_lines(sent[0])
+        wait_for(1, read_rows, server.folder / "all.db")
+        with closing(sqlite3.connect(server.folder / "all.db")) as database:
+            database.execute("BEGIN IMMEDIATE")
+            server.send_lines(*sent[1:])
+            server.stop()
+        server.stdout.write_bytes(terminal.read())
+    behind = server.said(r'sink "(\w+)" is \d+ records behind; they wait in the spool')
+    assert {match[1] for match in behind} == {"file", "database", "terminal", "relay"}
+
+    peer.listen()
+    server.start()
+    wait_for(len(sent), read_rows, server.folder / "all.db", "SELECT id FROM records")
+    server.stop()
+    log.write_text(log.read_text().removeprefix(earlier + "\n"))
+    assert_each_sink_holds(sent, server, peer)
+
+
+def test_after_a_kill_files_and_databases_hold_each_record_once(server, receiver):
+    peer = receiver("tcp", listening=False)
+    sent = []
+    for start in range(3):
+        server.start(LOCAL_SINKS, relay_to(peer))
+        sent += numbered(5000, f"start {start}")
+        server.send_lines(*sent[-5000:])
+        wait_until(lambda: sent[-1] in read_lines(server.stdout))  # so all are in the spool
+        server.kill()
+    peer.listen()
+    server.start()
+    wait_for(len(sent), read_rows, server.folder / "all.db", "SELECT id FROM records")
+    server.stop()
+    assert read_lines(server.folder / "all.log") == sent
+    assert messages(read_rows(server.folder / "all.db")) == sent
+    assert wait_for(len(sent), peer.lines) == sent
+
+
+def test_a_new_sink_starts_at_the_newest_record(server):
+    server.start(LOCAL_SINKS)
+    server.send_lines("before")
+    server.restart(LOCAL_SINKS, JSON_SINK)
+    server.send_lines("after")
+    server.stop()
+    assert messages(server.records()) == ["after"]
+
+
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_listen_prints_records_and_leaves_nothing_behind(server, end):
+    homes = dict.fromkeys(["HOME", "TMPDIR", "XDG_STATE_HOME", "STATE_DIRECTORY"], server.folder)
+    server.start(arguments=["--listen", "tcp://127.0.0.1:0", "--listen", "udp://127.0.0.1:0"],
+                 env=homes)
+    server.send_lines("stream")
+    server.send_datagram(b"datagram")
+    lines = wait_for(2, read_lines, server.stdout)
+    assert [line.split()[-1] for line in lines] == ["stream", "datagram"]
+    getattr(server, end)()
+    assert set(server.folder.iterdir()) == {server.stdout, server.stderr}
+
+
+def context_switches(process):
+    return sum(int(line.split()[1])
+               for status in Path(f"/proc/{process.pid}/task").glob("*/status")
+               for line in status.read_text().splitlines() if "ctxt_switches" in line)
+
+
+def test_an_idle_server_makes_no_wake_ups(server, receiver):
+    peer = receiver("tcp")
+    server.start(LOCAL_SINKS, relay_to(peer))
+    if "libtsan" in Path(f"/proc/{server.process.pid}/maps").read_text():
+        pytest.skip("ThreadSanitizer has a thread of its own, which wakes")
+
+    def sleeps_on():
+        before = context_switches(server.process)
+        time.sleep(1.2)  # longer than any delay before a sync or a commit
+        return context_switches(server.process) == before
+
+    with server.connect() as client:
+        client.sendall(b"only\n")
+        wait_for(1, peer.lines)
+        assert wait_until(sleeps_on, lambda: "it keeps waking")
