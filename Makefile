@@ -50,7 +50,7 @@ remember = @mkdir -p $(@D); printf '%s\n' $(call quote,$1) | cmp -s - $@ || \
 ### Packages
 
 PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'lib[a-z0-9.-]*-dev' configure.ac) \
-	bsdutils check netcat-openbsd openssl python3-pytest sqlite3 tzdata
+	bsdutils check netcat-openbsd openssl python3-pytest python3-pytest-xdist sqlite3 tzdata
 deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog-openssl \
 	rsyslog-relp shellcheck
 
@@ -181,7 +181,8 @@ $(UNIT_SUPPORT) $(UNIT_TESTS:=.o): | need-check
 $(UNIT_TESTS): %: %.o $(BUILD)/libunit.a $(BUILD)/liblogpond.a
 	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS) $$($(PKG_CONFIG) --libs check)
 
-PYTEST = LOGPOND_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e $(PYTEST_FLAGS)
+# The tests mostly wait, so several run at once.
+PYTEST = LOGPOND_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n 4 $(PYTEST_FLAGS)
 
 check: $(UNIT_TESTS) $(BUILD)/logpond $(EXAMPLES)
 	@$(MAKE) check-unit
@@ -191,11 +192,11 @@ check-unit: $(UNIT_TESTS)
 	@status=0; for suite in $^; do $$suite || status=1; done; exit $$status
 
 check-e2e: $(BUILD)/logpond $(EXAMPLES)
-	$(call need,$(PYTHON) -c 'import pytest',python3-pytest)
+	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m 'not peers'
 
 check-peers: $(BUILD)/logpond
-	$(call need,$(PYTHON) -c 'import pytest',python3-pytest)
+	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m peers
 
 check-asan:

@@ -74,3 +74,13 @@ bool network_contains(const struct network *network, const struct address *addre
            (rest == 0 ||
             (network->address.bytes[whole] ^ address->bytes[whole]) >> (8 - rest) == 0);
 }
+
+int network_list_longest_prefix(const struct network_list *list, const struct address *address)
+{
+    int longest = -1;
+    for (size_t i = 0; i < list->count; i++) {
+        if ((int)list->items[i].prefix_bits > longest && network_contains(&list->items[i], address))
+            longest = (int)list->items[i].prefix_bits;
+    }
+    return longest;
+}

@@ -34,3 +34,17 @@ struct slice address_format(const struct address *address, char text[ADDRESS_TEX
 bool network_parse(struct slice text, struct network *network, struct error *error);
 
 bool network_contains(const struct network *network, const struct address *address);
+
+struct network_list {
+    struct network *items;
+    size_t count;
+};
+
+/* The prefix length of the narrowest network that holds the address, or -1 if none does. */
+int network_list_longest_prefix(const struct network_list *list, const struct address *address);
+
+static inline bool network_list_contains(const struct network_list *list,
+                                         const struct address *address)
+{
+    return network_list_longest_prefix(list, address) >= 0;
+}

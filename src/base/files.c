@@ -47,6 +47,14 @@ bool files_read_at(int fd, struct buffer *into, size_t count, uint64_t offset)
     return true;
 }
 
+void files_close_quietly(int fd)
+{
+    int cause = errno;
+    if (fd >= 0)
+        close(fd);
+    errno = cause;
+}
+
 bool files_read_all(const char *path, struct buffer *into)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);

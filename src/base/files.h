@@ -13,6 +13,9 @@ bool files_write_at(int fd, struct slice bytes, uint64_t offset);
 /* Appends `count` bytes to `into`, or fewer if the file ends first. */
 bool files_read_at(int fd, struct buffer *into, size_t count, uint64_t offset);
 
+/* Closes `fd`, unless it is -1, and leaves errno as it was. */
+void files_close_quietly(int fd);
+
 /* Appends all of a regular file to `into`. Sets errno. */
 bool files_read_all(const char *path, struct buffer *into);
 

@@ -8,6 +8,9 @@
 static const char *const descriptions[LOSS_CAUSE_COUNT] = {
     [LOSS_OVERSIZE] = "records cut for their size",
     [LOSS_UNFINISHED] = "records cut short by the end of their connection",
+    [LOSS_UDP_OVERRUN] = "datagrams dropped by the kernel",
+    [LOSS_NOT_ALLOWED] = "connections and datagrams that were not allowed",
+    [LOSS_BROKEN_STREAM] = "connections closed for broken framing",
     [LOSS_DATAGRAM_CUT] = "records cut to fit a datagram",
     [LOSS_DAMAGED] = "damaged stretches of the spool skipped",
     [LOSS_UNWRITABLE] = "records that could not be spooled at the stop",

@@ -4,11 +4,14 @@
 #include <stdint.h>
 
 enum loss_cause {
-    LOSS_OVERSIZE,     /* records cut at max-record */
-    LOSS_UNFINISHED,   /* counted records whose connection ended early */
-    LOSS_DATAGRAM_CUT, /* records cut to fit a datagram on the way out */
-    LOSS_DAMAGED,      /* stretches of the spool that failed their checksum */
-    LOSS_UNWRITABLE,   /* records in hand at a stop that the spool could not take */
+    LOSS_OVERSIZE,      /* records cut at max-record */
+    LOSS_UNFINISHED,    /* counted records whose connection ended early */
+    LOSS_UDP_OVERRUN,   /* datagrams that the kernel had no room for */
+    LOSS_NOT_ALLOWED,   /* connections and datagrams refused by `allow` */
+    LOSS_BROKEN_STREAM, /* connections closed because their framing made no sense */
+    LOSS_DATAGRAM_CUT,  /* records cut to fit a datagram on the way out */
+    LOSS_DAMAGED,       /* stretches of the spool that failed their checksum */
+    LOSS_UNWRITABLE,    /* records in hand at a stop that the spool could not take */
     LOSS_CAUSE_COUNT
 };
 

@@ -56,6 +56,17 @@ bool slice_is_keyword(struct slice slice, const char *keyword);
 /* Without ASCII white space at either end. */
 struct slice slice_trim(struct slice slice);
 
+/* Without the CRs, LFs and NULs at its end. */
+static inline struct slice slice_without_line_end(struct slice text)
+{
+    for (; text.length; text.length--) {
+        char last = text.data[text.length - 1];
+        if (last != '\n' && last != '\r' && last != '\0')
+            break;
+    }
+    return text;
+}
+
 /* Takes the next word from a list whose items are parted by white space or commas. Gives the empty
  * slice at the end. */
 struct slice slice_next_item(struct slice *list);

@@ -146,3 +146,11 @@ struct configuration *command_load_configuration(const struct invocation *invoca
     command_report_problems(&problems);
     return configuration;
 }
+
+struct configuration *command_load_or_default(const struct invocation *invocation)
+{
+    if (!command_has_no_configuration(invocation))
+        return command_load_configuration(invocation);
+    struct problems none = {0};
+    return configuration_for_urls("", &none);
+}

@@ -44,5 +44,8 @@ bool command_has_no_configuration(const struct invocation *invocation);
 /* Gives NULL once it has printed the mistakes. */
 struct configuration *command_load_configuration(const struct invocation *invocation);
 
+/* The same, but where there is no configuration at all, one that prints what arrives. */
+struct configuration *command_load_or_default(const struct invocation *invocation);
+
 /* Prints them on standard error, and frees them. */
 void command_report_problems(struct problems *problems);

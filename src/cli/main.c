@@ -9,10 +9,16 @@
 #include "cli/command.h"
 
 extern const struct command check_command;
+extern const struct command explain_command;
 extern const struct command send_command;
 extern const struct command serve_command;
 
-static const struct command *const commands[] = {&serve_command, &check_command, &send_command};
+static const struct command *const commands[] = {
+    &serve_command,
+    &check_command,
+    &send_command,
+    &explain_command,
+};
 
 static void print_usage(FILE *out)
 {

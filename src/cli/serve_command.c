@@ -15,13 +15,13 @@ static const struct command_option options[] = {
 static struct configuration *configure(const struct invocation *invocation)
 {
     const char *urls = invocation->options[OPTION_LISTEN];
-    if (!urls && !command_has_no_configuration(invocation))
-        return command_load_configuration(invocation);
-    if (!urls)
+    if (!urls && command_has_no_configuration(invocation))
         diag(DIAG_INFO, "there is no %s, so records are printed and not stored",
              invocation->config_path);
+    if (!urls)
+        return command_load_or_default(invocation);
     struct problems problems = {0};
-    struct configuration *configuration = configuration_for_urls(urls ? urls : "", &problems);
+    struct configuration *configuration = configuration_for_urls(urls, &problems);
     command_report_problems(&problems);
     return configuration;
 }

@@ -4,18 +4,34 @@
 
 #include <errno.h>
 #include <grp.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "config/ini_line.h"
+#include "record/encoding.h"
 
 static bool parse_text(const struct setting_value *value, void *field, struct error *error)
 {
-    (void)error;
+    uint64_t longest = value->setting->max;
+    if (longest && strlen(value->text) > longest)
+        return error_set(error, "the value is too long; use at most %" PRIu64 " bytes", longest);
     *(char **)field = memory_strdup(value->text);
     return true;
+}
+
+static bool parse_encoding(const struct setting_value *value, void *field, struct error *error)
+{
+    return encoding_check(value->text, error) && parse_text(value, field, error);
+}
+
+static bool parse_zone(const struct setting_value *value, void *field, struct error *error)
+{
+    const struct zone **zone = field;
+    *zone = zone_find(slice_from_text(value->text), error);
+    return *zone != NULL;
 }
 
 static bool parse_path(const struct setting_value *value, void *field, struct error *error)
@@ -165,6 +181,28 @@ static void release_endpoints(void *field)
     *list = (struct endpoint_list){0};
 }
 
+static bool parse_networks(const struct setting_value *value, void *field, struct error *error)
+{
+    struct network_list *list = field;
+    struct slice rest = slice_from_text(value->text);
+    for (struct slice item; (item = slice_next_item(&rest)).length;) {
+        list->items = memory_resize(list->items, list->count + 1, sizeof *list->items);
+        if (!network_parse(item, &list->items[list->count++], error))
+            return false;
+    }
+    return list->count > 0 || error_set(error, "there is no address; write one like 192.0.2.0/24");
+}
+
+static void release_networks(void *field)
+{
+    struct network_list *list = field;
+    free(list->items);
+    *list = (struct network_list){0};
+}
+
+const struct setting_type setting_networks = {.parse = parse_networks, .release = release_networks};
+const struct setting_type setting_zone = {.parse = parse_zone};
+const struct setting_type setting_encoding = {.parse = parse_encoding, .release = release_text};
 const struct setting_type setting_text = {.parse = parse_text, .release = release_text};
 const struct setting_type setting_path = {.parse = parse_path, .release = release_text};
 const struct setting_type setting_boolean = {.parse = parse_boolean};

@@ -3,9 +3,11 @@
 
 #include <sys/types.h>
 
+#include "base/address.h"
 #include "base/endpoint.h"
 #include "config/setting.h"
 #include "record/filter.h"
+#include "record/zone.h"
 
 struct endpoint_list {
     struct endpoint *items;
@@ -35,3 +37,6 @@ extern const struct setting_type setting_endpoints;     /* struct endpoint_list 
 extern const struct setting_type setting_filters;       /* struct filter_list, one for each line */
 extern const struct setting_type setting_format;        /* struct format * */
 extern const struct setting_type setting_path_template; /* struct path_template * */
+extern const struct setting_type setting_networks;      /* struct network_list */
+extern const struct setting_type setting_zone;          /* const struct zone * */
+extern const struct setting_type setting_encoding;      /* char *, a name that iconv knows */

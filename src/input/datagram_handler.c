@@ -1,100 +1,166 @@
 #include "input/datagram_handler.h"
 
+#include <limits.h>
+#include <linux/sock_diag.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
-#include "base/address.h"
+#include "base/diag.h"
+#include "base/loss.h"
 #include "base/memory.h"
+#include "input/binary_framing.h"
 
 enum {
-    LARGEST_DATAGRAM = 1 << 16,
-    DATAGRAMS_A_READ = INTAKE_SCRATCH_SIZE / LARGEST_DATAGRAM,
-    READS_A_TURN = 32
+    LARGEST_UDP = 1 << 16,
+    LARGEST_UNIX = 1 << 18, /* more than a sender's buffer takes by default */
+    MOST_A_READ = INTAKE_SCRATCH_SIZE / LARGEST_UDP,
+    READS_A_TURN = 64
 };
 
 struct datagram_handler {
     struct source source;
     const struct input *input;
+    bool is_unix;
+    char host_name[HOST_NAME_MAX + 1];
+    uint32_t drops; /* the kernel's count, as last seen */
+    struct diag_limit drop_reports;
 };
 
 struct datagrams {
-    struct mmsghdr messages[DATAGRAMS_A_READ];
-    struct iovec spaces[DATAGRAMS_A_READ];
-    struct sockaddr_storage senders[DATAGRAMS_A_READ];
+    struct mmsghdr messages[MOST_A_READ];
+    struct iovec spaces[MOST_A_READ];
+    struct sockaddr_storage senders[MOST_A_READ];
     size_t count;
 };
 
-static void receive(const struct source *source, struct datagrams *read)
+/* Returns whether there may be more. */
+static bool receive(const struct datagram_handler *handler, struct datagrams *read)
 {
-    char *scratch = intake_scratch(source->intake);
-    for (size_t i = 0; i < DATAGRAMS_A_READ; i++) {
-        read->spaces[i] = (struct iovec){scratch + i * LARGEST_DATAGRAM, LARGEST_DATAGRAM};
+    char *scratch = intake_scratch(handler->source.intake);
+    size_t size = handler->is_unix ? LARGEST_UNIX : LARGEST_UDP;
+    unsigned wanted = (unsigned)(INTAKE_SCRATCH_SIZE / size);
+    for (size_t i = 0; i < wanted; i++) {
+        read->spaces[i] = (struct iovec){scratch + i * size, size};
         read->messages[i].msg_hdr = (struct msghdr){.msg_name = &read->senders[i],
                                                     .msg_namelen = sizeof read->senders[i],
                                                     .msg_iov = &read->spaces[i],
                                                     .msg_iovlen = 1};
     }
-    int count = recvmmsg(source->fd, read->messages, DATAGRAMS_A_READ, 0, NULL);
+    int count = recvmmsg(handler->source.fd, read->messages, wanted, 0, NULL);
     read->count = count > 0 ? (size_t)count : 0;
+    return read->count == wanted;
 }
 
-static struct slice without_line_end(struct slice text)
+/* One datagram, with what decides which run it can share. */
+struct datagram {
+    struct address peer;
+    enum payload payload;
+    struct slice bytes;
+    bool overflowed;
+};
+
+static struct datagram examine(const struct datagram_handler *handler, const struct datagrams *read,
+                               size_t index)
 {
-    while (text.length && memchr("\r\n", text.data[text.length - 1], sizeof "\r\n"))
-        text.length--;
-    return text;
+    struct slice bytes = {read->spaces[index].iov_base, read->messages[index].msg_len};
+    struct datagram datagram = {.payload = PAYLOAD_PICKLE,
+                                .overflowed = read->messages[index].msg_hdr.msg_flags & MSG_TRUNC};
+    datagram.peer = handler->is_unix ? address_from_ipv4((const uint8_t[]){127, 0, 0, 1})
+                                     : address_from_socket(&read->senders[index]);
+    if (handler->input->protocol == PROTOCOL_AUTO || handler->input->protocol == PROTOCOL_PYTHON)
+        datagram.bytes = binary_framing_pickle_in(bytes);
+    if (datagram.bytes.length == 0) {
+        datagram.payload = handler->is_unix ? PAYLOAD_LOCAL : PAYLOAD_TEXT;
+        datagram.bytes = slice_without_line_end(bytes);
+    }
+    return datagram;
 }
 
-/* Takes the datagrams from `first` on that share a sender, as one run. Returns where it stopped. */
+static struct origin origin_of(const struct datagram_handler *handler,
+                               const struct datagram *datagram, char peer[ADDRESS_TEXT_SIZE])
+{
+    struct origin origin = input_origin(handler->input, &datagram->peer, peer);
+    origin.payload = datagram->payload;
+    if (handler->is_unix && origin.host.length == 0)
+        origin.host = slice_from_text(handler->host_name);
+    return origin;
+}
+
+/* Takes the datagrams from `first` on that are of one origin. Returns where it stopped. */
 static size_t take_run(const struct datagram_handler *handler, const struct datagrams *read,
                        size_t first)
 {
-    struct intake *intake = handler->source.intake;
-    struct address sender = address_from_socket(&read->senders[first]);
+    struct datagram leader = examine(handler, read, first);
+    if (!handler->is_unix && !input_admits(handler->input, &leader.peer))
+        return first + 1;
     char peer[ADDRESS_TEXT_SIZE];
-    struct origin origin = input_origin(handler->input, address_format(&sender, peer));
-    struct frame_output output = intake_begin(intake, handler->input, origin);
+    struct origin origin = origin_of(handler, &leader, peer);
+    struct frame_output output = intake_begin(handler->source.intake, handler->input, origin);
     size_t at = first;
     for (; at < read->count; at++) {
-        struct address from = address_from_socket(&read->senders[at]);
-        if (memcmp(&from, &sender, sizeof from) != 0)
+        struct datagram datagram = examine(handler, read, at);
+        if (datagram.payload != leader.payload ||
+            memcmp(&datagram.peer, &leader.peer, sizeof leader.peer) != 0)
             break;
-        struct slice datagram = {read->spaces[at].iov_base, read->messages[at].msg_len};
-        frame_output_add(&output, without_line_end(datagram));
+        if (datagram.overflowed && datagram.bytes.length <= output.limit)
+            frame_output_unfinished(&output, datagram.bytes);
+        else
+            frame_output_add(&output, datagram.bytes);
     }
-    intake_end(intake, &output, handler->input, origin.peer);
+    intake_end(handler->source.intake, &output, handler->input, origin.peer);
     return at;
+}
+
+static uint32_t kernel_drops(int fd)
+{
+    uint32_t memory[SK_MEMINFO_VARS] = {0};
+    socklen_t length = sizeof memory;
+    getsockopt(fd, SOL_SOCKET, SO_MEMINFO, memory, &length);
+    return memory[SK_MEMINFO_DROPS];
+}
+
+static void count_drops(struct datagram_handler *handler)
+{
+    uint32_t dropped = kernel_drops(handler->source.fd) - handler->drops;
+    if (dropped == 0)
+        return;
+    handler->drops += dropped;
+    loss_add(LOSS_UDP_OVERRUN, dropped);
+    diag_limited(&handler->drop_reports, DIAG_WARNING,
+                 "the kernel dropped %u datagrams for input \"%s\", which came faster than they "
+                 "could be read; raise the sysctl net.core.rmem_max, or send over TCP",
+                 dropped, handler->input->name);
 }
 
 static void on_input(void *context)
 {
     struct datagram_handler *handler = CONTAINER_OF(context, struct datagram_handler, source);
-    for (unsigned i = 0; i < READS_A_TURN && intake_may_read(&handler->source); i++) {
+    bool more = true;
+    for (unsigned i = 0; more && i < READS_A_TURN && intake_may_read(&handler->source); i++) {
         struct datagrams read;
-        receive(&handler->source, &read);
+        more = receive(handler, &read);
         for (size_t at = 0; at < read.count;)
             at = take_run(handler, &read, at);
-        if (read.count < DATAGRAMS_A_READ)
-            break;
     }
-}
-
-/* There is nobody to tell, so it reads on until it is closed. */
-static void drain(struct source *source)
-{
-    (void)source;
+    count_drops(handler);
 }
 
 static void close_handler(struct source *source)
 {
+    struct datagram_handler *handler = CONTAINER_OF(source, struct datagram_handler, source);
+    count_drops(handler);
     intake_remove(source);
-    free(CONTAINER_OF(source, struct datagram_handler, source));
+    free(handler);
 }
 
-void datagram_handler_start(struct intake *intake, const struct input *input, int fd)
+void datagram_handler_start(struct intake *intake, const struct input *input, int fd, bool is_unix)
 {
-    static const struct source_ops ops = {drain, close_handler};
+    static const struct source_ops ops = {.close = close_handler};
     struct datagram_handler *handler = memory_zeroed(sizeof *handler);
     handler->input = input;
+    handler->is_unix = is_unix;
+    handler->drops = kernel_drops(fd);
+    gethostname(handler->host_name, sizeof handler->host_name - 1);
     intake_add(intake, &handler->source, &ops, fd, on_input);
 }

@@ -1,7 +1,7 @@
-/* Reads a datagram socket: each datagram is one record. */
+/* Reads a UDP or Unix datagram socket: each datagram is one record. */
 #pragma once
 
 #include "input/intake.h"
 
 /* The intake owns the handler, and the handler `fd`. Borrows `input`. */
-void datagram_handler_start(struct intake *intake, const struct input *input, int fd);
+void datagram_handler_start(struct intake *intake, const struct input *input, int fd, bool is_unix);

@@ -15,6 +15,7 @@ void frame_output_oversize(struct frame_output *output, struct slice bytes)
 
 void frame_output_unfinished(struct frame_output *output, struct slice bytes)
 {
-    batch_add_frame(output->batch, (struct frame){.bytes = bytes, .cut = true});
+    if (bytes.length)
+        batch_add_frame(output->batch, (struct frame){.bytes = bytes, .cut = true});
     loss_add(LOSS_UNFINISHED, 1);
 }

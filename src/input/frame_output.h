@@ -6,6 +6,7 @@
 struct frame_output {
     struct batch_builder *batch; /* with a run begun */
     size_t limit;                /* max-record */
+    struct buffer *replies;      /* for a protocol that answers */
     bool cut_any;
 };
 
@@ -22,3 +23,24 @@ static inline void frame_output_add(struct frame_output *output, struct slice by
 
 /* Adds what arrived of a frame that announced more, marked and counted. */
 void frame_output_unfinished(struct frame_output *output, struct slice bytes);
+
+/* For a frame whose `length` was announced and which starts `bytes`: adds it and takes it off, if
+ * enough has arrived. Of an oversize one, sets how much is still to be skipped. */
+static inline bool frame_output_counted(struct frame_output *output, uint64_t length,
+                                        struct slice *bytes, uint64_t *skip_count)
+{
+    size_t needed = length <= output->limit ? length : output->limit + 1;
+    if (bytes->length < needed)
+        return false;
+    frame_output_add(output, slice_head(*bytes, needed));
+    *bytes = slice_after(*bytes, needed);
+    *skip_count = length - needed;
+    return true;
+}
+
+static inline void frame_output_skip(uint64_t *skip_count, struct slice *bytes)
+{
+    size_t count = slice_head(*bytes, *skip_count).length;
+    *skip_count -= count;
+    *bytes = slice_after(*bytes, count);
+}

@@ -1,18 +1,33 @@
 #include "input/input.h"
 
-#include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/diag.h"
+#include "base/loss.h"
 #include "base/memory.h"
-#include "record/zone.h"
 
 const struct setting input_settings[] = {
     {.key = "listen",
      .type = &setting_endpoints,
      .offset = offsetof(struct input, listen),
      .example = "tcp://127.0.0.1:10000",
-     .schemes = SCHEME_BIT(SCHEME_TCP) | SCHEME_BIT(SCHEME_UDP),
+     .schemes = SCHEME_BIT(SCHEME_TCP) | SCHEME_BIT(SCHEME_UDP) | SCHEME_BIT(SCHEME_TLS) |
+                SCHEME_BIT(SCHEME_UNIX),
      .doc = "Addresses to listen on, parted by spaces. Port 0 picks a free port."},
+    {.key = "allow",
+     .type = &setting_networks,
+     .offset = offsetof(struct input, allow),
+     .doc = "Addresses and networks that may send. With none, all may."},
+    {.key = "proxy-from",
+     .type = &setting_networks,
+     .offset = offsetof(struct input, proxy_from),
+     .doc = "Proxies whose PROXY protocol header is believed."},
+    {.key = "protocol",
+     .type = &setting_choice,
+     .offset = offsetof(struct input, protocol),
+     .initial = "auto",
+     .choices = protocol_names,
+     .doc = "What connections speak. With auto, the first bytes of each tell."},
     {.key = "max-record",
      .type = &setting_size,
      .offset = offsetof(struct input, max_record),
@@ -20,22 +35,115 @@ const struct setting input_settings[] = {
      .min = 64,
      .max = 16 * MIB,
      .doc = "Longest record kept whole. A longer one is cut, marked and counted."},
+    {.key = "timezone",
+     .type = &setting_zone,
+     .offset = offsetof(struct input, zone),
+     .doc = "Zone of the times that name none. By default the server's."},
+    {.key = "encoding",
+     .type = &setting_encoding,
+     .offset = offsetof(struct input, encoding),
+     .doc = "Character set of the senders' text, as iconv names it. By default UTF-8."},
+    {.key = "cert",
+     .type = &setting_path,
+     .offset = offsetof(struct input, tls_files.cert),
+     .doc = "For tls://, the server's certificate and its chain, in PEM form."},
+    {.key = "key",
+     .type = &setting_path,
+     .offset = offsetof(struct input, tls_files.key),
+     .doc = "The certificate's private key, unless it is in the same file."},
+    {.key = "ca",
+     .type = &setting_path,
+     .offset = offsetof(struct input, tls_files.ca),
+     .doc = "With this, a TLS client must present a certificate that it signed."},
     {0},
 };
 
-struct origin input_origin(const struct input *input, struct slice peer)
+static bool listens_with_tls(const struct input *input)
 {
-    /* The zone goes by name, so that a backlog reads the same if the server's own changes. */
-    return (struct origin){.peer = peer,
-                           .input = slice_from_text(input->name),
-                           .zone = slice_from_text(zone_name(zone_local()))};
+    for (size_t i = 0; i < input->listen.count; i++) {
+        if (endpoint_is_tls(&input->listen.items[i]))
+            return true;
+    }
+    return false;
 }
 
-void input_report_cut(const struct input *input, struct slice peer)
+static void load_tls(struct input *input, const struct section *section, struct problems *problems)
+{
+    const struct tls_files *files = &input->tls_files;
+    struct error error;
+    if (!listens_with_tls(input)) {
+        /* Else the operator would believe that a plain port is guarded. */
+        if (files->cert || files->key || files->ca)
+            problems_add(problems, input->listen.place,
+                         "cert, key and ca are for TLS, and no address here has it; listen on "
+                         "tls://, or remove them");
+    } else if (!files->cert) {
+        problems_add(problems, input->listen.place,
+                     "tls:// needs a certificate; add lines like \"cert = server.pem\" and "
+                     "\"key = server.key\"");
+    } else if (!(input->tls = tls_server_context(files, &error))) {
+        problems_add(problems, section_find(section, "cert")->place, "%s", error.text);
+    }
+}
+
+void input_read(struct input *input, const struct section *section, const char *base,
+                const struct sender_list *senders, struct problems *problems)
+{
+    input->name = memory_strdup(section->name);
+    input->senders = senders;
+    if (settings_read(section, base, &(struct setting_group){input_settings, input}, 1, problems))
+        load_tls(input, section, problems);
+}
+
+void input_release(struct input *input)
+{
+    tls_context_free(input->tls);
+    settings_release(input_settings, input);
+    free(input->name);
+}
+
+bool input_admits(const struct input *input, const struct address *peer)
 {
     static struct diag_limit limit;
+    if (input->allow.count == 0 || network_list_contains(&input->allow, peer))
+        return true;
+    char text[ADDRESS_TEXT_SIZE];
+    loss_add(LOSS_NOT_ALLOWED, 1);
     diag_limited(&limit, DIAG_WARNING,
-                 "a record from %.*s was cut at %" PRIu64
-                 " bytes; raise max-record in [input %s] to keep such records whole",
-                 SLICE_PRINTF(peer), input->max_record, input->name);
+                 "refused %s, which is not allowed; to take its records, add it to allow in "
+                 "[input %s]",
+                 address_format(peer, text).data, input->name);
+    return false;
+}
+
+struct origin input_origin(const struct input *input, const struct address *peer,
+                           char text[ADDRESS_TEXT_SIZE])
+{
+    struct sender_profile sender = sender_list_describe(input->senders, peer);
+    const struct zone *zone = sender.zone ? sender.zone : input->zone;
+    /* The zone goes by name, so that a backlog reads the same if the server's own changes. */
+    return (struct origin){
+        .peer = address_format(peer, text),
+        .input = slice_from_text(input->name),
+        .zone = slice_from_text(zone_name(zone ? zone : zone_local())),
+        .encoding = slice_from_text(sender.encoding ? sender.encoding : input->encoding),
+        .host = slice_from_text(sender.host),
+    };
+}
+
+void input_report_cut(const struct input *input, struct slice peer, size_t limit)
+{
+    static struct diag_limit too_long;
+    static struct diag_limit too_many;
+    if (limit == input->max_record)
+        diag_limited(&too_long, DIAG_WARNING,
+                     "a record from %.*s was cut at %zu bytes; raise max-record in [input %s] to "
+                     "keep such records whole",
+                     SLICE_PRINTF(peer), limit, input->name);
+    else
+        diag_limited(
+            &too_many, DIAG_WARNING,
+            "an unfinished record from %.*s was cut at %zu bytes, since too many long ones "
+            "are arriving at once",
+            SLICE_PRINTF(peer), limit);
 }

@@ -1,19 +1,40 @@
 /* An [input] section: where to listen, and how to take what arrives there. */
 #pragma once
 
-#include "config/setting_types.h"
+#include "base/tls.h"
+#include "input/protocol.h"
+#include "input/sender.h"
 #include "record/origin.h"
 
 struct input {
     char *name;
     struct endpoint_list listen;
+    struct network_list allow; /* empty for all */
+    struct network_list proxy_from;
+    unsigned protocol; /* an enum protocol */
     uint64_t max_record;
+    const struct zone *zone; /* NULL for the server's */
+    char *encoding;
+    struct tls_files tls_files;
+
+    struct tls_context *tls;           /* if it listens on tls:// */
+    const struct sender_list *senders; /* borrowed */
 };
 
 extern const struct setting input_settings[];
 
-/* The origin of what `peer` sends to this input, but for the time. It borrows from both. */
-struct origin input_origin(const struct input *input, struct slice peer);
+/* Fills in a zeroed input, which is to be released whether or not there were problems. */
+void input_read(struct input *input, const struct section *section, const char *base,
+                const struct sender_list *senders, struct problems *problems);
+void input_release(struct input *input);
 
-/* Tells the operator, now and then, that a record from `peer` was too long. */
-void input_report_cut(const struct input *input, struct slice peer);
+/* Whether `allow` lets the peer send. A refusal is counted, and now and then reported. */
+bool input_admits(const struct input *input, const struct address *peer);
+
+/* The origin of what `peer` sends, but for the time. It borrows from the input, and from `text`,
+ * which it fills in. */
+struct origin input_origin(const struct input *input, const struct address *peer,
+                           char text[ADDRESS_TEXT_SIZE]);
+
+/* Tells the operator, now and then, that a record from `peer` was cut at `limit` bytes. */
+void input_report_cut(const struct input *input, struct slice peer, size_t limit);

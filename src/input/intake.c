@@ -7,9 +7,13 @@
 #include "base/diag.h"
 #include "base/loss.h"
 #include "base/memory.h"
+#include "input/receipts.h"
 
 /* Large enough to make the write cheap, and small enough to stay in the processor's cache. */
 #define BATCH_TARGET (192 * KIB)
+
+/* For all unfinished frames and waiting replies together. */
+#define MEMORY_BUDGET (32 * MIB)
 
 #define RETRY_DELAY (500 * MILLISECOND)
 #define DRAIN_TICK (25 * MILLISECOND)
@@ -26,6 +30,10 @@ struct intake {
     TAILQ_HEAD(, source) sources;
     TAILQ_HEAD(, source) paused;
     char *scratch;
+    struct buffer plain_text;
+    struct receipts receipts;
+    size_t memory;
+    bool shedding;
 
     struct batch_builder batch;
     int64_t received; /* the clock is read once a batch; 0 until then */
@@ -60,10 +68,24 @@ static void offer_batch(struct intake *intake)
         }
         return;
     }
+    struct spool_range range = {intake->batch.first, intake->batch.first + intake->batch.count};
+    if (receipts_place(&intake->receipts, range) && intake->batch.count)
+        spool_sync_soon(intake->spool);
     batch_clear(&intake->batch);
     intake->received = 0;
     if (intake->flow != FLOW_OPEN)
         reopen_flow(intake);
+}
+
+static void answer_receipts(struct intake *intake)
+{
+    struct receipt receipt;
+    for (bool safe; receipts_take(&intake->receipts, intake->spool, &receipt, &safe);) {
+        if (receipt.source) {
+            receipt.source->receipts--;
+            receipt.source->ops->on_synced(receipt.source, receipt.token, safe);
+        }
+    }
 }
 
 static void unpause(struct source *source)
@@ -75,6 +97,7 @@ static void unpause(struct source *source)
 void intake_retry(struct intake *intake)
 {
     offer_batch(intake);
+    answer_receipts(intake);
     while (intake->flow == FLOW_OPEN && !TAILQ_EMPTY(&intake->paused)) {
         struct source *source = TAILQ_FIRST(&intake->paused);
         unpause(source);
@@ -100,8 +123,12 @@ static void on_retry_timer(void *context)
 static void on_turn_end(void *context)
 {
     struct intake *intake = context;
-    if (intake->flow == FLOW_OPEN)
-        offer_batch(intake);
+    /* An answer can close a source, which may add a last frame. */
+    do {
+        if (intake->flow == FLOW_OPEN)
+            offer_batch(intake);
+        answer_receipts(intake);
+    } while (intake->flow == FLOW_OPEN && intake->batch.count);
 }
 
 struct intake *intake_new(struct reactor *reactor, struct spool *spool)
@@ -111,6 +138,7 @@ struct intake *intake_new(struct reactor *reactor, struct spool *spool)
     intake->spool = spool;
     TAILQ_INIT(&intake->sources);
     TAILQ_INIT(&intake->paused);
+    receipts_init(&intake->receipts);
     intake->scratch = memory_resize(NULL, INTAKE_SCRATCH_SIZE, 1);
     intake->flusher = reactor_before_sleep(reactor, on_turn_end, intake);
     intake->retry_timer = reactor_on_timer(reactor, on_retry_timer, intake);
@@ -134,6 +162,8 @@ void intake_free(struct intake *intake)
     reactor_remove(&intake->retry_timer);
     reactor_remove(&intake->flusher);
     buffer_free(&intake->batch.bytes);
+    receipts_free(&intake->receipts);
+    buffer_free(&intake->plain_text);
     free(intake->scratch);
     free(intake);
 }
@@ -155,6 +185,9 @@ void intake_remove(struct source *source)
 {
     if (source->paused)
         unpause(source);
+    if (source->receipts)
+        receipts_forget(&source->intake->receipts, source);
+    source->intake->memory -= source->memory;
     TAILQ_REMOVE(&source->intake->sources, source, link);
     reactor_remove(&source->reader);
     close(source->fd);
@@ -179,6 +212,43 @@ char *intake_scratch(struct intake *intake)
     return intake->scratch;
 }
 
+struct buffer *intake_plain_text(struct intake *intake)
+{
+    return &intake->plain_text;
+}
+
+void intake_await_sync(struct source *source, size_t token)
+{
+    source->receipts++;
+    receipts_add(&source->intake->receipts, source, token);
+}
+
+static struct source *largest_source(const struct intake *intake)
+{
+    struct source *largest = TAILQ_FIRST(&intake->sources);
+    for (struct source *source = largest; source; source = TAILQ_NEXT(source, link)) {
+        if (source->memory > largest->memory)
+            largest = source;
+    }
+    return largest;
+}
+
+void intake_account(struct source *source, size_t memory)
+{
+    struct intake *intake = source->intake;
+    intake->memory += memory - source->memory;
+    source->memory = memory;
+    if (intake->shedding)
+        return;
+    /* Not reading would be no cure: those frames end only if they are read. */
+    intake->shedding = true;
+    while (intake->memory > MEMORY_BUDGET) {
+        struct source *largest = largest_source(intake);
+        largest->ops->shed(largest);
+    }
+    intake->shedding = false;
+}
+
 struct frame_output intake_begin(struct intake *intake, const struct input *input,
                                  struct origin origin)
 {
@@ -195,7 +265,7 @@ void intake_end(struct intake *intake, const struct frame_output *output, const 
 {
     batch_end_run(&intake->batch);
     if (output->cut_any)
-        input_report_cut(input, peer);
+        input_report_cut(input, peer, output->limit);
     if (intake->flow == FLOW_OPEN && intake->batch.bytes.length >= BATCH_TARGET)
         offer_batch(intake);
 }
@@ -203,7 +273,7 @@ void intake_end(struct intake *intake, const struct frame_output *output, const 
 static void on_drain_timer(void *context)
 {
     struct intake *intake = context;
-    if (intake->flow != FLOW_OPEN)
+    if (intake->flow != FLOW_OPEN || !STAILQ_EMPTY(&intake->receipts.queue))
         intake->quiet_ticks = 0;
     intake_retry(intake);
     if (intake->quiet_ticks++ < QUIET_TICKS_TO_STOP && clock_steady() < intake->drain_deadline)
@@ -217,8 +287,10 @@ void intake_drain(struct intake *intake)
     intake_retry(intake);
     /* An acceptor adds its last connections to the end of the list, where they are reached too. */
     for (struct source *source = TAILQ_FIRST(&intake->sources); source;
-         source = TAILQ_NEXT(source, link))
-        source->ops->drain(source);
+         source = TAILQ_NEXT(source, link)) {
+        if (source->ops->drain)
+            source->ops->drain(source);
+    }
 
     intake->drain_deadline = clock_steady() + DRAIN_LIMIT;
     intake->drain_timer = reactor_on_timer(intake->reactor, on_drain_timer, intake);

@@ -16,10 +16,14 @@ struct intake;
 struct source;
 
 struct source_ops {
-    /* The server is stopping: take in what has been sent, and invite no more. */
+    /* Optional. The server is stopping: take in what has been sent, and invite no more. */
     void (*drain)(struct source *source);
     /* Hands over any unfinished frame, calls intake_remove, and frees the source. */
     void (*close)(struct source *source);
+    /* For a source that calls intake_account: gives up most of that memory, or closes. */
+    void (*shed)(struct source *source);
+    /* For a source that calls intake_await_sync. */
+    void (*on_synced)(struct source *source, size_t token, bool safe);
 };
 
 /* Part of every acceptor and handler. */
@@ -29,6 +33,8 @@ struct source {
     struct event_handler *reader;
     int fd;
     bool paused;
+    unsigned receipts;
+    size_t memory;
     TAILQ_ENTRY(source) link;
     TAILQ_ENTRY(source) paused_link;
 };
@@ -54,13 +60,24 @@ bool intake_may_read(struct source *source);
 enum { INTAKE_SCRATCH_SIZE = 1 << 20 };
 char *intake_scratch(struct intake *intake);
 
+/* Likewise, for what a read decrypts to. */
+struct buffer *intake_plain_text(struct intake *intake);
+
 /* Brackets the frames of one read, all from one origin. The intake fills in the time. */
 struct frame_output intake_begin(struct intake *intake, const struct input *input,
                                  struct origin origin);
 void intake_end(struct intake *intake, const struct frame_output *output, const struct input *input,
                 struct slice peer);
 
-/* Offers a held batch again. */
+/* Before intake_end: asks for on_synced once all that the source has added is on stable storage,
+ * or is known not to be. Answers come in the order asked. */
+void intake_await_sync(struct source *source, size_t token);
+
+/* Says how much memory the source now holds. All share one budget, and over it those that hold the
+ * most are made to shed. So this may close any source, the caller's too. */
+void intake_account(struct source *source, size_t memory);
+
+/* For when the spool has changed: offers a held batch again, and answers those who await a sync. */
 void intake_retry(struct intake *intake);
 
 /* Drains every source, and stops the reactor once they have fallen quiet or had their time. */

@@ -1,17 +1,22 @@
 #include "input/listeners.h"
 
 #include <errno.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/address.h"
 #include "base/diag.h"
 #include "base/memory.h"
+#include "base/unix_socket.h"
 #include "input/datagram_handler.h"
 #include "input/logging_acceptor.h"
 
 /* A burst of datagrams waits here while the reactor is busy. */
 #define DATAGRAM_BUFFER (16 << 20)
+
+/* A sender that has vanished is given up after about three minutes. */
+enum { KEEPALIVE_IDLE_SECONDS = 120, KEEPALIVE_INTERVAL_SECONDS = 10, KEEPALIVE_PROBES = 6 };
 
 struct listener {
     const struct input *input;
@@ -70,9 +75,23 @@ static bool set_option(int fd, int level, int option, int value)
     return setsockopt(fd, level, option, &value, sizeof value) == 0;
 }
 
+/* Accepted connections inherit these. */
+static void tune_for_connections(int fd)
+{
+    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
+    set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
+    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+}
+
 static bool open_socket(const struct listeners *all, struct listener *listener)
 {
     const struct endpoint_address *at = &listener->address;
+    if (listener->endpoint->scheme == SCHEME_UNIX) {
+        listener->fd = unix_socket_bind(listener->endpoint->host, SOCK_DGRAM, 0666);
+        return listener->fd >= 0;
+    }
     int fd = socket(at->address.ss_family, at->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     listener->fd = fd;
     if (fd < 0)
@@ -82,8 +101,6 @@ static bool open_socket(const struct listeners *all, struct listener *listener)
     /* For UDP this would let a second server take the port unnoticed. */
     if (at->type == SOCK_STREAM)
         set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
-    else if (!set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, DATAGRAM_BUFFER))
-        set_option(fd, SOL_SOCKET, SO_RCVBUF, DATAGRAM_BUFFER);
     return bind(fd, (const struct sockaddr *)&at->address, at->length) == 0 &&
            (at->type != SOCK_STREAM || listen(fd, SOMAXCONN) == 0);
 }
@@ -95,7 +112,9 @@ static void explain_failure(const struct listener *listener, struct problems *pr
     struct endpoint_text url = endpoint_format(listener->endpoint);
     errno = cause;
     error_from_errno(&error, "cannot listen on %s", url.text);
-    if (cause == EADDRINUSE)
+    if (listener->endpoint->scheme == SCHEME_UNIX)
+        unix_socket_explain(&error, listener->endpoint->host);
+    else if (cause == EADDRINUSE)
         error_add_fix(&error,
                       "stop the program that has it (see `ss -ltunp sport = :%u`), or choose "
                       "another port",
@@ -107,22 +126,35 @@ static void explain_failure(const struct listener *listener, struct problems *pr
     problems_add(problems, listener->input->listen.place, "%s", error.text);
 }
 
-static void start(struct intake *intake, const struct listener *listener)
+/* With the port that the kernel picked, and the address that a name led to. */
+static struct endpoint bound_endpoint(const struct listener *listener)
 {
-    struct endpoint bound = {.scheme = listener->endpoint->scheme};
+    struct endpoint bound = *listener->endpoint;
     struct sockaddr_storage name = {0};
     socklen_t length = sizeof name;
-    getsockname(listener->fd, (struct sockaddr *)&name, &length);
-    struct address address = address_from_socket(&name);
-    address_format(&address, bound.host);
-    bound.port = port_of(&name);
+    if (bound.scheme != SCHEME_UNIX &&
+        getsockname(listener->fd, (struct sockaddr *)&name, &length) == 0) {
+        struct address address = address_from_socket(&name);
+        address_format(&address, bound.host);
+        bound.port = port_of(&name);
+    }
+    return bound;
+}
+
+static void start(struct intake *intake, const struct listener *listener)
+{
+    struct endpoint bound = bound_endpoint(listener);
+    int fd = listener->fd;
+    if (listener->address.type == SOCK_STREAM) {
+        tune_for_connections(fd);
+        logging_acceptor_start(intake, listener->input, fd, endpoint_is_tls(&bound));
+    } else {
+        if (!set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, DATAGRAM_BUFFER))
+            set_option(fd, SOL_SOCKET, SO_RCVBUF, DATAGRAM_BUFFER);
+        datagram_handler_start(intake, listener->input, fd, bound.scheme == SCHEME_UNIX);
+    }
     diag(DIAG_INFO, "input \"%s\" is listening on %s", listener->input->name,
          endpoint_format(&bound).text);
-
-    if (listener->address.type == SOCK_STREAM)
-        logging_acceptor_start(intake, listener->input, listener->fd);
-    else
-        datagram_handler_start(intake, listener->input, listener->fd);
 }
 
 bool listeners_start(struct intake *intake, const struct input *inputs, size_t input_count,

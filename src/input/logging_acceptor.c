@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/diag.h"
 #include "base/memory.h"
 #include "input/logging_handler.h"
@@ -16,17 +18,20 @@ enum { ACCEPTS_A_TURN = 64 };
 struct logging_acceptor {
     struct source source;
     const struct input *input;
+    bool is_tls;
     struct event_handler *back_off_timer;
 };
 
 /* The connection stays in the queue and the socket readable, so without a pause the loop spins. */
-static void back_off(struct logging_acceptor *acceptor)
+static void back_off(struct logging_acceptor *acceptor, int cause)
 {
     static struct diag_limit limit;
     struct error error;
+    errno = cause;
     error_from_errno(&error, "input \"%s\" cannot accept a connection", acceptor->input->name);
     if (error.code == EMFILE)
-        error_add_fix(&error, "raise the limit on open files");
+        error_add_fix(&error,
+                      "new ones wait; raise the limit on open files (LimitNOFILE, ulimit -n)");
     diag_limited(&limit, DIAG_WARNING, "%s", error.text);
     reactor_suspend(acceptor->source.reader);
     reactor_set_timer(acceptor->back_off_timer, BACK_OFF);
@@ -38,20 +43,44 @@ static void on_back_off_timer(void *context)
     reactor_resume(acceptor->source.reader);
 }
 
+static void start_handler(const struct logging_acceptor *acceptor, int fd, struct address peer)
+{
+    const struct input *input = acceptor->input;
+    /* Behind a proxy it is the client that must be allowed, which the handler finds out. */
+    if (network_list_contains(&input->proxy_from, &peer) || input_admits(input, &peer)) {
+        logging_handler_start(acceptor->source.intake,
+                              &(struct connection_setup){input, fd, peer, acceptor->is_tls});
+    } else {
+        close(fd);
+        descriptors_give_back(DESCRIPTORS_CONNECTIONS);
+    }
+}
+
+/* Returns 0, or the errno of a failure. */
+static int accept_one(const struct logging_acceptor *acceptor)
+{
+    if (!descriptors_take(DESCRIPTORS_CONNECTIONS, false))
+        return EMFILE;
+    struct sockaddr_storage from = {0};
+    socklen_t length = sizeof from;
+    int fd = accept4(acceptor->source.fd, (struct sockaddr *)&from, &length,
+                     SOCK_NONBLOCK | SOCK_CLOEXEC);
+    int failure = fd < 0 ? errno : 0;
+    if (failure)
+        descriptors_give_back(DESCRIPTORS_CONNECTIONS);
+    else
+        start_handler(acceptor, fd, address_from_socket(&from));
+    return failure;
+}
+
 static void accept_up_to(struct logging_acceptor *acceptor, unsigned most)
 {
     for (unsigned i = 0; i < most; i++) {
-        struct sockaddr_storage from = {0};
-        socklen_t length = sizeof from;
-        int fd = accept4(acceptor->source.fd, (struct sockaddr *)&from, &length,
-                         SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (fd >= 0) {
-            struct address peer = address_from_socket(&from);
-            logging_handler_start(acceptor->source.intake, acceptor->input, fd, &peer);
-        } else if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
-            back_off(acceptor);
+        int failure = accept_one(acceptor);
+        if (failure == EAGAIN)
             return;
-        } else if (errno == EAGAIN) {
+        if (failure == EMFILE || failure == ENFILE || failure == ENOBUFS || failure == ENOMEM) {
+            back_off(acceptor, failure);
             return;
         }
         /* Any other failure belongs to that one connection. */
@@ -81,11 +110,12 @@ static void close_acceptor(struct source *source)
     free(acceptor);
 }
 
-void logging_acceptor_start(struct intake *intake, const struct input *input, int fd)
+void logging_acceptor_start(struct intake *intake, const struct input *input, int fd, bool is_tls)
 {
-    static const struct source_ops ops = {drain, close_acceptor};
+    static const struct source_ops ops = {.drain = drain, .close = close_acceptor};
     struct logging_acceptor *acceptor = memory_zeroed(sizeof *acceptor);
     acceptor->input = input;
+    acceptor->is_tls = is_tls;
     acceptor->back_off_timer =
         reactor_on_timer(intake_reactor(intake), on_back_off_timer, acceptor);
     intake_add(intake, &acceptor->source, &ops, fd, on_input);

@@ -5,4 +5,4 @@
 #include "input/intake.h"
 
 /* The intake owns the acceptor, and the acceptor `fd`. Borrows `input`. */
-void logging_acceptor_start(struct intake *intake, const struct input *input, int fd);
+void logging_acceptor_start(struct intake *intake, const struct input *input, int fd, bool is_tls);

@@ -1,10 +1,15 @@
 /* The Logging_Handler: it reads one connection, cuts whole frames, and adds them to the turn's
- * batch. Between reads it holds a buffer only for an unfinished frame. */
+ * batch. Between reads it holds a buffer only for an unfinished frame or a reply that must wait. */
 #pragma once
 
-#include "base/address.h"
 #include "input/intake.h"
 
-/* The handler owns `fd`, and frees itself when the connection ends. Borrows `input`. */
-void logging_handler_start(struct intake *intake, const struct input *input, int fd,
-                           const struct address *peer);
+struct connection_setup {
+    const struct input *input; /* borrowed */
+    int fd;                    /* counted among DESCRIPTORS_CONNECTIONS */
+    struct address peer;
+    bool is_tls;
+};
+
+/* The handler takes over the descriptor, and frees itself when the connection ends. */
+void logging_handler_start(struct intake *intake, const struct connection_setup *setup);

@@ -32,6 +32,7 @@ static size_t find_end(enum text_style style, struct slice bytes)
 
 static void learn_style(struct text_framing *framing, char end)
 {
+    framing->has_ended_one = true;
     if (framing->style != TEXT_COUNTED)
         framing->style = end == '\n' ? TEXT_LF : TEXT_NUL;
 }
@@ -47,9 +48,9 @@ static struct slice without_cr(struct slice line)
 static size_t skip_tail(struct text_framing *framing, struct slice bytes)
 {
     if (framing->skip_count) {
-        size_t count = slice_head(bytes, framing->skip_count).length;
-        framing->skip_count -= count;
-        return count;
+        struct slice rest = bytes;
+        frame_output_skip(&framing->skip_count, &rest);
+        return bytes.length - rest.length;
     }
     size_t end = find_end(framing->skip_style, bytes);
     if (end == bytes.length)
@@ -70,7 +71,8 @@ static size_t cut_line(struct text_framing *framing, struct slice bytes,
 
     size_t window = output->limit + sizeof "\r\n" - 1;
     bytes = slice_head(bytes, window);
-    size_t end = framing->scanned + find_end(style, slice_after(bytes, framing->scanned));
+    size_t scanned = slice_head(bytes, framing->scanned).length;
+    size_t end = scanned + find_end(style, slice_after(bytes, scanned));
     framing->scanned = 0;
     if (end < bytes.length) {
         learn_style(framing, bytes.data[end]);
@@ -92,8 +94,9 @@ static size_t cut_frame(struct text_framing *framing, struct slice bytes,
 {
     char first = bytes.data[0];
     if (first == '\n' || first == '\r' || first == '\0') {
-        /* Some senders end with LF and NUL, and some only happened to end their text with LF. */
-        if (first == '\0' && framing->style == TEXT_LF && framing->is_syslog)
+        /* After both an LF and a NUL, either may have been just the last byte of the text. */
+        if ((first == '\0' && framing->style == TEXT_LF && framing->is_syslog) ||
+            (first == '\n' && framing->style == TEXT_NUL))
             framing->style = TEXT_UNDECIDED;
         return 1;
     }
@@ -106,13 +109,11 @@ static size_t cut_frame(struct text_framing *framing, struct slice bytes,
     if (check != COUNT_FOUND)
         return check == COUNT_UNSURE ? 0 : cut_line(framing, bytes, output);
 
-    size_t needed = count <= output->limit ? count : output->limit + 1;
-    if (body.length < needed)
+    if (!frame_output_counted(output, count, &body, &framing->skip_count))
         return 0;
     framing->style = TEXT_COUNTED;
-    framing->skip_count = count - needed;
-    frame_output_add(output, slice_head(body, needed));
-    return bytes.length - body.length + needed;
+    framing->has_ended_one = true;
+    return bytes.length - body.length;
 }
 
 size_t text_framing_cut(struct text_framing *framing, struct slice bytes,
@@ -140,4 +141,24 @@ void text_framing_finish(struct text_framing *framing, struct slice rest,
         frame_output_unfinished(output, body);
     else
         frame_output_add(output, without_cr(rest));
+}
+
+bool text_framing_awaits_first_end(const struct text_framing *framing, struct slice rest)
+{
+    uint64_t count = 0;
+    struct slice body = {0};
+    return !framing->has_ended_one &&
+           (framing->skipping_line ||
+            (rest.length && read_count(rest, &count, &body) != COUNT_FOUND));
+}
+
+bool text_framing_runs_together(struct slice line)
+{
+    unsigned priorities = 0;
+    for (const char *at; priorities < 2 && (at = memchr(line.data, '<', line.length));) {
+        line = slice_between(at + 1, line.data + line.length);
+        size_t digits = decimal_span(slice_head(line, 3));
+        priorities += digits && slice_starts_with(slice_after(line, digits), SLICE(">"));
+    }
+    return priorities == 2;
 }

@@ -10,6 +10,7 @@ enum text_style { TEXT_UNDECIDED, TEXT_LF, TEXT_NUL, TEXT_COUNTED };
 /* Starts zeroed. */
 struct text_framing {
     enum text_style style;
+    bool has_ended_one;
     bool is_syslog; /* a frame has started with "<" */
     /* The tail of an oversize frame is being dropped: this many bytes, or up to its end. */
     uint64_t skip_count;
@@ -26,3 +27,9 @@ size_t text_framing_cut(struct text_framing *framing, struct slice bytes,
 /* The stream has ended with `rest` unused. */
 void text_framing_finish(struct text_framing *framing, struct slice rest,
                          struct frame_output *output);
+
+/* Whether a first line has begun, with `rest` unused, and has not ended. */
+bool text_framing_awaits_first_end(const struct text_framing *framing, struct slice rest);
+
+/* Whether a line looks like several syslog records with nothing between them. */
+bool text_framing_runs_together(struct slice line);

@@ -51,10 +51,13 @@ static void read_server(struct loader *loader, const struct section *section)
 static void read_input(struct loader *loader, const struct section *section)
 {
     struct configuration *configuration = loader->configuration;
-    struct input *input = &configuration->inputs[configuration->input_count++];
-    input->name = memory_strdup(section->name);
-    settings_read(section, loader->base, &(struct setting_group){input_settings, input}, 1,
-                  loader->problems);
+    input_read(&configuration->inputs[configuration->input_count++], section, loader->base,
+               &configuration->senders, loader->problems);
+}
+
+static void read_sender(struct loader *loader, const struct section *section)
+{
+    sender_list_read(&loader->configuration->senders, section, loader->base, loader->problems);
 }
 
 static void read_sink(struct loader *loader, const struct section *section)
@@ -72,6 +75,7 @@ static const struct section_kind {
 } section_kinds[] = {
     {"server", read_server, false, NULL},
     {"input", read_input, true, "main"},
+    {"sender", read_sender, true, ""},
     {"sink", read_sink, true, NULL},
 };
 
@@ -241,10 +245,9 @@ void configuration_free(struct configuration *configuration)
         return;
     for (size_t i = 0; i < configuration->sink_count; i++)
         sink_config_release(&configuration->sinks[i]);
-    for (size_t i = 0; i < configuration->input_count; i++) {
-        settings_release(input_settings, &configuration->inputs[i]);
-        free(configuration->inputs[i].name);
-    }
+    for (size_t i = 0; i < configuration->input_count; i++)
+        input_release(&configuration->inputs[i]);
+    sender_list_release(&configuration->senders);
     free(configuration->sinks);
     free(configuration->inputs);
     settings_release(server_settings, &configuration->server);

@@ -20,6 +20,7 @@ struct configuration {
     struct server_settings server;
     struct input *inputs;
     size_t input_count;
+    struct sender_list senders;
     struct sink_config *sinks;
     size_t sink_count;
 };

@@ -60,6 +60,9 @@ struct sink_type {
     bool (*commit)(void *sink, uint64_t position, bool wait, struct error *error);
     int64_t commit_delay;
 
+    /* Optional. Appends where the record would go, for `logpond explain`. Touches nothing. */
+    void (*destination)(const void *settings, const struct record *record, struct buffer *out);
+
     /* Frees the sink, and drops what it has not confirmed. */
     void (*close)(void *sink);
 };

@@ -101,16 +101,16 @@ void sink_config_release(struct sink_config *config)
     free(config->name);
 }
 
-bool sink_config_selects(const struct sink_config *config, const struct record *record,
-                         struct filter_scratch *scratch)
+enum sink_choice sink_config_choose(const struct sink_config *config, const struct record *record,
+                                    struct filter_scratch *scratch)
 {
     for (size_t i = 0; i < config->match.count; i++) {
         if (!filter_matches(config->match.items[i], record, scratch))
-            return false;
+            return SINK_NO_MATCH;
     }
     for (size_t i = 0; i < config->exclude.count; i++) {
         if (filter_matches(config->exclude.items[i], record, scratch))
-            return false;
+            return SINK_EXCLUDES;
     }
-    return true;
+    return SINK_SELECTS;
 }

@@ -21,6 +21,8 @@ void sink_config_read(struct sink_config *config, const struct section *section,
                       struct problems *problems);
 void sink_config_release(struct sink_config *config);
 
-/* Whether the record passes its `match` and none of its `exclude` lines. */
-bool sink_config_selects(const struct sink_config *config, const struct record *record,
-                         struct filter_scratch *scratch);
+enum sink_choice { SINK_SELECTS, SINK_NO_MATCH, SINK_EXCLUDES };
+
+/* What its `match` and `exclude` lines make of the record. */
+enum sink_choice sink_config_choose(const struct sink_config *config, const struct record *record,
+                                    struct filter_scratch *scratch);

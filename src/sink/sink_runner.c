@@ -55,12 +55,12 @@ struct attempt {
 
 static bool wants(struct sink_runner *runner, const struct record *record)
 {
-    if (!sink_config_selects(runner->config, record, runner->scratch))
+    if (sink_config_choose(runner->config, record, runner->scratch) != SINK_SELECTS)
         return false;
     for (size_t i = 0; i < runner->stopper_count; i++) {
         const struct stopper *stopper = &runner->stoppers[i];
         if (record->position >= stopper->born &&
-            sink_config_selects(stopper->config, record, runner->scratch))
+            sink_config_choose(stopper->config, record, runner->scratch) == SINK_SELECTS)
             return false;
     }
     return true;

@@ -1,7 +1,5 @@
 #include "spool/batch.h"
 
-#include <assert.h>
-
 #include "base/crc32c.h"
 
 enum {
@@ -15,6 +13,8 @@ enum {
 };
 
 enum { CODEC_PLAIN = 0 };
+
+enum { RUN_PAYLOAD_AT = 16 };
 
 static uint32_t header_crc(const char *at, uint32_t salt)
 {
@@ -49,7 +49,7 @@ bool batch_header_load(const char *at, uint32_t salt, struct batch_header *heade
 
 static void put_short_string(struct buffer *out, struct slice text)
 {
-    assert(text.length <= UINT8_MAX);
+    text = slice_head(text, UINT8_MAX);
     buffer_append_byte(out, (char)text.length);
     buffer_append(out, text);
 }
@@ -77,6 +77,11 @@ void batch_begin_run(struct batch_builder *batch, const struct origin *origin)
     put_short_string(out, origin->zone);
     put_short_string(out, origin->encoding);
     put_short_string(out, origin->host);
+}
+
+void batch_set_payload(struct batch_builder *batch, enum payload payload)
+{
+    batch->bytes.data[batch->run_start + RUN_PAYLOAD_AT] = (char)payload;
 }
 
 void batch_end_run(struct batch_builder *batch)

@@ -30,10 +30,14 @@ struct batch_builder {
     size_t run_start;
     uint32_t run_count;
     uint32_t count;
+    uint64_t first; /* set by the spool, once it has taken the batch */
 };
 
-/* The frames added next come from `origin`, whose strings have at most 255 bytes each. */
+/* The frames added next come from `origin`, whose strings are cut at 255 bytes. */
 void batch_begin_run(struct batch_builder *batch, const struct origin *origin);
+
+/* Corrects the payload of the run that has been begun. */
+void batch_set_payload(struct batch_builder *batch, enum payload payload);
 
 static inline void batch_add_frame(struct batch_builder *batch, struct frame frame)
 {

@@ -241,7 +241,7 @@ static enum spool_append append_locked(struct spool *spool, struct batch_builder
         !spool_reserve_positions(spool, false, error))
         return SPOOL_FAILED;
 
-    header->first = spool->end;
+    header->first = batch->first = spool->end;
     batch_header_store(header, spool->salt, batch->bytes.data);
     if (!write_batch(spool, buffer_slice(&batch->bytes), error))
         return SPOOL_FAILED;

@@ -14,7 +14,8 @@ struct spool;
 struct spool_options {
     const char *folder; /* NULL for a spool of unnamed files, which leaves nothing behind */
     uint64_t size;
-    /* Called from one of the spool's threads when an append that was refused may now succeed. */
+    /* Called from one of the spool's threads when an append that was refused may now succeed, and
+     * after a sync that was asked for. */
     void (*on_change)(void *context);
     void *context;
 };
@@ -35,6 +36,21 @@ enum spool_append { SPOOL_APPENDED, SPOOL_FULL, SPOOL_FAILED };
  * keeps a refused batch and offers it again. The error says why, for a full spool too. */
 enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
                                struct error *error);
+
+/* The positions from `first` up to, but without, `end`. */
+struct spool_range {
+    uint64_t first;
+    uint64_t end;
+};
+
+/* Starts a sync now, or as soon as the one under way has ended. */
+void spool_sync_soon(struct spool *spool);
+
+enum spool_safety { SPOOL_UNSYNCED, SPOOL_SAFE, SPOOL_SYNC_FAILED };
+
+/* Whether appended records would outlast a power cut. A temporary spool promises nothing, and so
+ * has nothing to wait for. */
+enum spool_safety spool_safety(struct spool *spool, struct spool_range range);
 
 /* For a stop: what senders have already written is taken in, even past the spool's size. */
 void spool_lift_limit(struct spool *spool);

@@ -50,6 +50,9 @@ struct spool {
     pthread_t syncer;
     pthread_cond_t syncer_wake;
     int64_t sync_due; /* on the steady clock; NEVER while all is synced */
+    bool sync_awaited;
+    uint64_t synced_end;
+    struct spool_range unsafe; /* covers every sync that has failed */
     bool has_syncer;
 
     pthread_t janitor;

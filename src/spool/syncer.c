@@ -30,6 +30,10 @@ static void sync_segment(struct spool *spool, struct segment *segment)
      * goes to a file with a clean record. */
     if (!synced && !segment->sealed)
         spool_seal(spool);
+    if (!synced && spool->unsafe.end == 0)
+        spool->unsafe.first = segment->first;
+    if (!synced)
+        spool->unsafe.end = segment->end;
     if (segment->sealed)
         pthread_cond_signal(&spool->janitor_wake);
 }
@@ -49,6 +53,27 @@ static void sync_all(struct spool *spool)
             segment->fd = -1;
         }
     }
+    spool->synced_end = goal;
+}
+
+void spool_sync_soon(struct spool *spool)
+{
+    monitor_lock(&spool->monitor);
+    spool->sync_awaited = true;
+    spool->sync_due = 0;
+    monitor_unlock(&spool->monitor);
+    pthread_cond_signal(&spool->syncer_wake);
+}
+
+enum spool_safety spool_safety(struct spool *spool, struct spool_range range)
+{
+    if (!spool->folder || range.first == range.end)
+        return SPOOL_SAFE;
+    monitor_lock(&spool->monitor);
+    bool failed = range.first < spool->unsafe.end && spool->unsafe.first < range.end;
+    bool synced = range.end <= spool->synced_end;
+    monitor_unlock(&spool->monitor);
+    return failed ? SPOOL_SYNC_FAILED : synced ? SPOOL_SAFE : SPOOL_UNSYNCED;
 }
 
 void *syncer_run(void *argument)
@@ -60,7 +85,11 @@ void *syncer_run(void *argument)
             monitor_wait_for(&spool->monitor, &spool->syncer_wake, spool->sync_due);
         last = spool->closing;
         spool->sync_due = NEVER;
+        bool awaited = spool->sync_awaited;
+        spool->sync_awaited = false;
         sync_all(spool);
+        if (awaited)
+            spool->on_change(spool->context);
     }
     monitor_unlock(&spool->monitor);
     return NULL;

@@ -13,7 +13,8 @@
 
 #define SPOOL_SIZE (64 * KIB)
 
-static const struct input input = {.name = "test", .max_record = MIB};
+static const struct sender_list no_senders;
+static const struct input input = {.senders = &no_senders, .name = "test", .max_record = MIB};
 
 static struct reactor *reactor;
 static struct spool *spool;
@@ -93,7 +94,7 @@ START_TEST(a_stop_takes_in_what_was_sent_however_late_the_reactor_runs)
 {
     int ends[2];
     ck_assert_int_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
-    logging_handler_start(intake, &input, ends[0], &(struct address){0});
+    logging_handler_start(intake, &(struct connection_setup){.input = &input, .fd = ends[0]});
 
     /* More than one read takes. */
     static char lines[150 * KIB];

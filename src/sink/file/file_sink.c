@@ -127,6 +127,16 @@ static bool file_commit(void *untyped, uint64_t position, bool wait, struct erro
     return file_set_checkpoint(((struct file_sink *)untyped)->files, position, wait, error);
 }
 
+static void file_destination(const void *untyped, const struct record *record, struct buffer *out)
+{
+    const struct file_settings *settings = untyped;
+    struct log_folder folder = folder_of(settings);
+    char *prefix = log_folder_path_of(&folder, SLICE(""));
+    buffer_append(out, slice_from_text(prefix));
+    path_template_append(settings->path, record, zone_local(), out);
+    free(prefix);
+}
+
 const struct sink_type file_sink_type = {
     .name = "file",
     .settings = file_settings,
@@ -137,5 +147,6 @@ const struct sink_type file_sink_type = {
     .flush = file_flush,
     .commit = file_commit,
     .commit_delay = SECOND,
+    .destination = file_destination,
     .close = file_close,
 };

@@ -27,13 +27,6 @@ bool log_folder_prepare(const struct log_folder *folder, struct error *error)
             files_explain(error, "make files in", folder->path));
 }
 
-static void close_keeping_errno(int fd)
-{
-    int cause = errno;
-    close(fd);
-    errno = cause;
-}
-
 /* What is made here stays only if it gets its mode and group. Returns -1 with errno. */
 static int keep_if_access_applies(const struct log_folder *folder, int parent, const char *name,
                                   int fd, bool is_folder)
@@ -80,7 +73,7 @@ static int open_beneath(const struct log_folder *folder, const char *relative, i
         int parent = fd;
         fd = slash ? open_subfolder(folder, parent, name, flags & O_CREAT)
                    : open_file(folder, parent, name, flags);
-        close_keeping_errno(parent);
+        files_close_quietly(parent);
         name = slash ? slash + 1 : NULL;
     }
     free(names);

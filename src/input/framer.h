@@ -1,0 +1,31 @@
+/* Turns one connection's bytes into frames. It finds the protocol, and keeps the unfinished frame
+ * between reads. How the stream was split never changes the frames. It does no I/O. */
+#pragma once
+
+#include "input/binary_framing.h"
+#include "input/relp_framing.h"
+#include "input/text_framing.h"
+
+/* Starts as {.protocol = the input's}. */
+struct framer {
+    enum protocol protocol;
+    struct buffer unfinished; /* holds no memory while it is empty */
+    union {
+        struct text_framing text;
+        struct relp_framing relp;
+        struct binary_framing binary;
+    };
+};
+
+/* Fails if the stream cannot be read any further. The frames before that point stand. */
+bool framer_feed(struct framer *framer, struct slice fresh, struct frame_output *output,
+                 struct error *error);
+
+/* Frees the unfinished frame's memory now, by cutting that frame short. Fails if it cannot be. */
+bool framer_shed(struct framer *framer, struct frame_output *output, struct error *error);
+
+/* The stream has ended. Adds the unfinished frame, and frees its memory. */
+void framer_finish(struct framer *framer, struct frame_output *output);
+
+/* Whether it holds text, and has never seen a record's end. */
+bool framer_awaits_first_end(const struct framer *framer);

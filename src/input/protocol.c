@@ -1,0 +1,39 @@
+#include "input/protocol.h"
+
+#include "base/memory.h"
+#include "input/binary_framing.h"
+#include "input/relp_framing.h"
+
+const char *const protocol_names[] = {"auto", "syslog", "json",   "gelf",
+                                      "relp", "ace",    "python", NULL};
+
+enum likeness protocol_compare(struct slice bytes, struct slice signature)
+{
+    if (slice_starts_with(bytes, signature))
+        return ALIKE;
+    return slice_starts_with(signature, bytes) ? MAYBE : UNLIKE;
+}
+
+enum protocol protocol_detect(struct slice bytes)
+{
+    static const struct {
+        enum protocol protocol;
+        enum likeness (*test)(struct slice bytes);
+    } tests[] = {
+        {PROTOCOL_RELP, relp_framing_recognise},
+        /* First, since the low byte of ACE's length can look like the start of a pickle. */
+        {PROTOCOL_ACE, binary_framing_recognise_ace},
+        {PROTOCOL_PYTHON, binary_framing_recognise_pickle},
+    };
+    for (size_t i = 0; i < COUNT_OF(tests); i++) {
+        enum likeness likeness = tests[i].test(bytes);
+        if (likeness != UNLIKE)
+            return likeness == ALIKE ? tests[i].protocol : PROTOCOL_AUTO;
+    }
+    return PROTOCOL_SYSLOG;
+}
+
+enum likeness protocol_is_tls(struct slice bytes)
+{
+    return protocol_compare(bytes, SLICE("\x16\x03"));
+}

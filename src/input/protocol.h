@@ -1,0 +1,27 @@
+/* What a connection speaks, and how its first bytes tell. */
+#pragma once
+
+#include "base/slice.h"
+
+/* In the order of protocol_names. Syslog, JSON and GELF are all text, and are framed alike. */
+enum protocol {
+    PROTOCOL_AUTO,
+    PROTOCOL_SYSLOG,
+    PROTOCOL_JSON,
+    PROTOCOL_GELF,
+    PROTOCOL_RELP,
+    PROTOCOL_ACE,
+    PROTOCOL_PYTHON,
+};
+
+extern const char *const protocol_names[];
+
+/* The answer of a test on bytes that may not all have arrived. */
+enum likeness { UNLIKE, MAYBE, ALIKE };
+
+enum likeness protocol_compare(struct slice bytes, struct slice signature);
+
+/* Gives PROTOCOL_AUTO if it takes more bytes to tell, which it never does past a line of text. */
+enum protocol protocol_detect(struct slice bytes);
+
+enum likeness protocol_is_tls(struct slice bytes);

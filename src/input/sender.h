@@ -1,0 +1,26 @@
+/* [sender] sections: what the operator knows of some addresses that their records do not say. */
+#pragma once
+
+#include "config/setting_types.h"
+
+struct sender_profile {
+    struct network_list peers;
+    char *host;
+    const struct zone *zone;
+    char *encoding;
+};
+
+struct sender_list {
+    struct sender_profile *items;
+    size_t count;
+};
+
+extern const struct setting sender_settings[];
+
+void sender_list_read(struct sender_list *list, const struct section *section, const char *base,
+                      struct problems *problems);
+void sender_list_release(struct sender_list *list);
+
+/* Borrows each value from the section with the narrowest network that holds `peer` and sets it. */
+struct sender_profile sender_list_describe(const struct sender_list *list,
+                                           const struct address *peer);
