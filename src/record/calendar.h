@@ -41,6 +41,16 @@ static inline int calendar_month_length(int year, int month)
     return lengths[month - 1] + (month == 2 && calendar_is_leap_year(year));
 }
 
+static inline bool calendar_is_date(int year, int month, int day)
+{
+    return month >= 1 && month <= 12 && day >= 1 && day <= calendar_month_length(year, month);
+}
+
+static inline bool calendar_is_in_range(int64_t time)
+{
+    return time >= CALENDAR_EARLIEST && time <= CALENDAR_LATEST;
+}
+
 /* "Jan" for 1, to "Dec" for 12. */
 static inline const char *calendar_month_abbreviation(int month)
 {

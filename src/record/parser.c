@@ -88,9 +88,9 @@ static void parse_text(struct parser *parser, struct slice text, struct record *
     reading_take_bom(&text);
     record->message = text;
     if (!take_priority(&text, record))
-        rfc3164_parse_bare(text, &parser->times, record);
+        rfc3164_parse_bare(text, &parser->origin, &parser->times, &parser->fields, record);
     else if (!rfc5424_parse(text, &parser->times, &parser->fields, record))
-        rfc3164_parse(text, &parser->times, record);
+        rfc3164_parse(text, &parser->origin, &parser->times, &parser->fields, record);
 }
 
 /* Member by member, since compilers zero a whole struct of this size with a slow instruction. */

@@ -19,13 +19,49 @@ static inline bool reading_take_gap(struct slice *text)
     return text->length == 0 || reading_take(text, ' ');
 }
 
+/* One space or tab, or more. */
+static inline bool reading_take_blanks(struct slice *text)
+{
+    bool taken = false;
+    while (reading_take(text, ' ') || reading_take(text, '\t'))
+        taken = true;
+    return taken;
+}
+
+static inline bool reading_take_text(struct slice *text, struct slice wanted)
+{
+    if (!slice_starts_with(*text, wanted))
+        return false;
+    *text = slice_after(*text, wanted.length);
+    return true;
+}
+
 static inline bool reading_take_bom(struct slice *text)
 {
-    struct slice bom = SLICE("\xef\xbb\xbf");
-    if (!slice_starts_with(*text, bom))
-        return false;
-    *text = slice_after(*text, bom.length);
-    return true;
+    return reading_take_text(text, SLICE("\xef\xbb\xbf"));
+}
+
+/* The ASCII letters at the front, which may be none. */
+static inline struct slice reading_take_letters(struct slice *text)
+{
+    size_t count = 0;
+    while (count < text->length && (text->data[count] | 0x20) >= 'a' &&
+           (text->data[count] | 0x20) <= 'z')
+        count++;
+    struct slice letters = slice_head(*text, count);
+    *text = slice_after(*text, count);
+    return letters;
+}
+
+/* The digits after a second's decimal point, as microseconds. */
+static inline int64_t reading_take_fraction(struct slice *text)
+{
+    size_t count = decimal_span(*text);
+    int64_t fraction = 0;
+    for (size_t i = 0; i < 6; i++)
+        fraction = fraction * 10 + (i < count ? text->data[i] - '0' : 0);
+    *text = slice_after(*text, count);
+    return fraction;
 }
 
 /* One digit or more, up to `most_digits`, which is at most 9. */

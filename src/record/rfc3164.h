@@ -1,14 +1,18 @@
-/* BSD syslog: TIME HOST APP[PID]: MESSAGE, of which senders leave out any part. The time may also
- * be an RFC 3339 one. */
+/* BSD syslog: TIME HOST APP[PID]: MESSAGE. The time may also be an RFC 3339 one. Senders leave out
+ * any part and add their own, and such headers take the slower way through loose_header.h. */
 #pragma once
 
-#include "record/record.h"
+#include "record/field_list.h"
+#include "record/origin.h"
 #include "record/timestamp.h"
 
 /* Reads what follows the priority into a record that holds the defaults. Whatever is in doubt stays
  * in the message. */
-void rfc3164_parse(struct slice text, struct timestamp_reader *times, struct record *record);
+void rfc3164_parse(struct slice text, const struct origin *origin, struct timestamp_reader *times,
+                   struct field_list *fields, struct record *record);
 
-/* For text with no priority, such as a line of a syslog file. Much else starts with a time, so this
- * changes the record only if a time, a host and a tag are all there. */
-void rfc3164_parse_bare(struct slice text, struct timestamp_reader *times, struct record *record);
+/* For text with no priority, such as a line of a syslog file. Much else starts with a time, so the
+ * message stays whole unless the rest of a header is there too. */
+void rfc3164_parse_bare(struct slice text, const struct origin *origin,
+                        struct timestamp_reader *times, struct field_list *fields,
+                        struct record *record);

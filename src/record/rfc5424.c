@@ -1,5 +1,7 @@
 #include "record/rfc5424.h"
 
+#include "record/host_word.h"
+#include "record/loose_time.h"
 #include "record/reading.h"
 #include "record/structured_data.h"
 
@@ -38,6 +40,30 @@ static bool take_structured_data(struct slice *text, struct field_list *fields,
     return elements->length > 0 && reading_take_gap(text);
 }
 
+/* With no structured data to mark where the header ends, its last words may be the message's.
+ * Heroku ends the header with a nil msgid, and Docker with the app once more. */
+static bool end_short_header(struct slice words[WORD_COUNT], struct slice *text)
+{
+    struct slice msgid = words[MSGID];
+    if (msgid.length == 0 || slice_equals(msgid, words[APP]) ||
+        slice_starts_with(*text, SLICE("[")))
+        return true;
+    *text = slice_between(msgid.data, text->data + text->length);
+    words[MSGID] = (struct slice){0};
+    return decimal_span(words[PID]) == words[PID].length && !host_word_starts_event(words[APP]);
+}
+
+static bool take_loose_time(struct slice *text, const struct timestamp_reader *times, int64_t *time)
+{
+    struct slice rest = *text;
+    struct loose_time found;
+    if (!loose_time_take(times, &rest, &found) || found.unknown_zone.length)
+        return false;
+    *time = found.time;
+    *text = rest;
+    return true;
+}
+
 bool rfc5424_parse(struct slice text, const struct timestamp_reader *times,
                    struct field_list *fields, struct record *record)
 {
@@ -45,8 +71,8 @@ bool rfc5424_parse(struct slice text, const struct timestamp_reader *times,
         return false;
     int64_t time = record->time;
     size_t time_length = timestamp_read_rfc3339(times, text, &time);
-    bool has_time = time_length > 0;
     text = slice_after(text, time_length);
+    bool has_time = time_length > 0 || take_loose_time(&text, times, &time);
     if (!has_time && !take_nil(&text))
         return false;
     struct slice words[WORD_COUNT];
@@ -56,7 +82,8 @@ bool rfc5424_parse(struct slice text, const struct timestamp_reader *times,
     }
     /* With neither a time nor structured data, "1 - " may as well start a sentence. */
     struct slice elements = {0};
-    if (!take_structured_data(&text, fields, &elements) && !has_time)
+    if (!take_structured_data(&text, fields, &elements) &&
+        !(has_time && end_short_header(words, &text)))
         return false;
     reading_take_bom(&text);
 

@@ -22,16 +22,6 @@ static inline int two_digits(const char *at)
     return (at[0] - '0') * 10 + (at[1] - '0');
 }
 
-static inline int64_t take_fraction(struct slice *text)
-{
-    size_t count = decimal_span(*text);
-    int64_t fraction = 0;
-    for (size_t i = 0; i < 6; i++)
-        fraction = fraction * 10 + (i < count ? text->data[i] - '0' : 0);
-    *text = slice_after(*text, count);
-    return fraction;
-}
-
 /* "hh:mm:ss" and any fraction, as the time since midnight. A leap second runs into the next minute.
  */
 static inline __attribute__((always_inline)) bool take_clock(struct slice *text, int64_t *clock)
@@ -46,19 +36,9 @@ static inline __attribute__((always_inline)) bool take_clock(struct slice *text,
     *text = slice_after(*text, CLOCK_LENGTH);
     if (text->length > 1 && text->data[0] == '.' && decimal_is_digit(text->data[1])) {
         *text = slice_after(*text, 1);
-        *clock += take_fraction(text);
+        *clock += reading_take_fraction(text);
     }
     return hour < 24 && minute < 60 && second <= 60;
-}
-
-static bool is_date(int year, int month, int day)
-{
-    return month >= 1 && month <= 12 && day >= 1 && day <= calendar_month_length(year, month);
-}
-
-static bool is_in_range(int64_t time)
-{
-    return time >= CALENDAR_EARLIEST && time <= CALENDAR_LATEST;
 }
 
 static bool take_rfc3339_date(struct slice *text, int64_t *midnight)
@@ -72,7 +52,8 @@ static bool take_rfc3339_date(struct slice *text, int64_t *midnight)
     int year = century * 100 + year_of_century;
     int month = two_digits(at + 5);
     int day = two_digits(at + 8);
-    if (century == NOT_DIGITS || year_of_century == NOT_DIGITS || !is_date(year, month, day))
+    if (century == NOT_DIGITS || year_of_century == NOT_DIGITS ||
+        !calendar_is_date(year, month, day))
         return false;
     *midnight = calendar_days(year, month, day) * DAY;
     *text = slice_after(*text, RFC3339_DATE_LENGTH);
@@ -92,7 +73,7 @@ size_t timestamp_read_rfc3339(const struct timestamp_reader *reader, struct slic
         reading_take(&rest, 'Z') || reading_take(&rest, 'z') || reading_take_offset(&rest, &offset);
     int64_t found = has_zone ? midnight + clock - offset * SECOND
                              : zone_local_to_time(reader->zone, midnight + clock, reader->received);
-    if (!reading_take_gap(&rest) || !is_in_range(found))
+    if (!reading_take_gap(&rest) || !calendar_is_in_range(found))
         return 0;
     *time = found;
     return text.length - rest.length;
@@ -111,14 +92,16 @@ static int month_named(const char *at)
     return 0;
 }
 
-/* The start of that date in the year that has it nearest to `near`. */
-static bool find_nearest_midnight(int month, int day, int64_t near, int64_t *midnight)
+bool timestamp_nearest_midnight(const struct timestamp_reader *reader, int month, int day,
+                                int64_t clock, int64_t *midnight)
 {
+    int64_t near =
+        reader->received + zone_offset_at(reader->zone, reader->received) * SECOND - clock;
     int reach = month == 2 && day == 29 ? 4 : 1;
     int middle = calendar_from_time(near).year;
     bool found = false;
     for (int year = middle - reach; year <= middle + reach; year++) {
-        if (!is_date(year, month, day))
+        if (!calendar_is_date(year, month, day))
             continue;
         int64_t candidate = calendar_days(year, month, day) * DAY;
         if (!found || llabs(candidate - near) < llabs(*midnight - near))
@@ -137,9 +120,8 @@ static __attribute__((noinline)) bool learn_day(struct timestamp_reader *reader,
     int day = at[4] == ' ' ? two_digits((const char[]){'0', at[5]}) : two_digits(at + 4);
     if (month == 0)
         return false;
-    int64_t local_now = reader->received + zone_offset_at(zone, reader->received) * SECOND;
     int64_t midnight = 0;
-    if (!find_nearest_midnight(month, day, local_now - clock, &midnight))
+    if (!timestamp_nearest_midnight(reader, month, day, clock, &midnight))
         return false;
     int32_t offset = zone_offset_at(zone, midnight);
     reader->day = (struct timestamp_day){
@@ -174,7 +156,7 @@ size_t timestamp_read_rfc3164(struct timestamp_reader *reader, struct slice text
     int64_t local = reader->day.local_midnight + clock;
     int64_t found = reader->day.steady ? local - reader->day.offset * SECOND
                                        : zone_local_to_time(reader->zone, local, reader->received);
-    if (!is_in_range(found))
+    if (!calendar_is_in_range(found))
         return 0;
     *time = found;
     return text.length - rest.length;

@@ -1,4 +1,4 @@
-/* Reads the times that senders write. */
+/* Reads the times that the syslog RFCs prescribe. loose_time.h reads all others, more slowly. */
 #pragma once
 
 #include "record/zone.h"
@@ -18,6 +18,11 @@ struct timestamp_reader {
         int32_t offset;         /* if steady */
     } day;
 };
+
+/* The start of that date, counted as if it were UTC, in the year that puts `clock` on it nearest to
+ * `received`. Fails if no year has such a date. */
+bool timestamp_nearest_midnight(const struct timestamp_reader *reader, int month, int day,
+                                int64_t clock, int64_t *midnight);
 
 /* Each gives the length of the time that starts `text`, with the space after it, or gives 0 and
  * leaves `time` alone. A time is a real date within the years 1 to 9999; digits past the

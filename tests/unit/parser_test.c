@@ -89,7 +89,7 @@ static const char *const forms[][2] = {
     {HEADER_5424 "[a b=\"1\"]x", "vm|shop|||[a b=\"1\"]x"},
     {HEADER_5424 "[a b=\"open\\", "vm|shop|||[a b=\"open\\"},
     {"<13>1 - 0 at half time for us", "peer||||1 - 0 at half time for us"},
-    {"<13>1 2026-03-04T05:06:07Z vm", "peer||||1 2026-03-04T05:06:07Z vm"},
+    {"<13>1 2026-03-04T05:06:07Z vm", "peer||||vm"},
 
     {HEADER_3164 "db1 sshd[901]: opened", "db1|sshd|901||opened"},
     {HEADER_3164 "db1 sshd[901] opened", "db1|sshd|901||opened"},

@@ -1,0 +1,18 @@
+/* Weighs whether a word in a syslog header names a host. Senders leave the host out at will, so the
+ * word in its place may as well start the message. */
+#pragma once
+
+#include "record/syslog_tag.h"
+
+/* An IP address, or a name with a digit, a dot, a hyphen or an underscore. */
+bool host_word_is_evident(struct slice word);
+
+/* For a word between a time and a tag. It is a host unless the two read like "Disk error:". */
+bool host_word_fits_tag(struct slice word, const struct syslog_tag *tag);
+
+/* For a word between a time and a message with no tag. */
+bool host_word_fits_message(struct slice word, struct slice message);
+
+/* Whether `text` starts in a device's own format, which no sentence leads up to: CEF, LEEF, a code
+ * such as %LINK-3-UPDOWN, or comma-separated values. */
+bool host_word_starts_event(struct slice text);

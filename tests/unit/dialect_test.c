@@ -1,0 +1,358 @@
+/* Headers in the shapes that real senders use. The lines are made up, and what is expected of them
+ * is model-labelled. */
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "record/calendar.h"
+#include "record/parser.h"
+#include "record/timestamp.h"
+#include "unit.h"
+
+#define BSD "<13>Mar  4 05:06:07 "
+#define USUAL "2026-03-04T05:06:07"
+
+static const struct shape {
+    const char *line;
+    const char *time;  /* in UTC, or NULL for the time of receipt */
+    const char *parts; /* host|app|pid|msgid|message, then |key=value for each field */
+} shapes[] = {
+    /* Cisco IOS, IOS XR, NX-OS and wireless controllers */
+    {"<187>51: *Mar  4 05:06:07.250: %LINK-3-UPDOWN: port down", USUAL ".25",
+     "peer|||LINK-3-UPDOWN|%LINK-3-UPDOWN: port down|sequence=51"},
+    {"<187>51: sw1: 000049: Mar  4 2026 06:06:07 CET: %LINK-3-UPDOWN: port down", USUAL,
+     "sw1|||LINK-3-UPDOWN|%LINK-3-UPDOWN: port down|sequence=51|sequence[2]=000049"},
+    {"<187>51: 192.0.2.1: .Mar  4 05:06:07 Lisbon: %LINK-3-UPDOWN: port down", USUAL,
+     "192.0.2.1|||LINK-3-UPDOWN|%LINK-3-UPDOWN: port down|sequence=51|zone=Lisbon"},
+    {"<187>51: Router: 3w2d: %LINK-3-UPDOWN: port down", NULL,
+     "Router|||LINK-3-UPDOWN|%LINK-3-UPDOWN: port down|sequence=51|uptime=3w2d"},
+    {"<187>51: 00:41:09: %LINK-3-UPDOWN: port down", NULL,
+     "peer|||LINK-3-UPDOWN|%LINK-3-UPDOWN: port down|sequence=51|uptime=00:41:09"},
+    {"<187>51: %LINK-3-UPDOWN: port down", NULL,
+     "peer|||LINK-3-UPDOWN|%LINK-3-UPDOWN: port down|sequence=51"},
+    {"<187>: *Mar  4 05:06:07: %LINK-3-UPDOWN: port down", USUAL,
+     "peer|||LINK-3-UPDOWN|%LINK-3-UPDOWN: port down"},
+    {"<191>51: Mar  4 05:06:07: OSPF: hello sent", USUAL, "peer||||OSPF: hello sent|sequence=51"},
+    {"*Mar  4 05:06:07: %LINK-3-UPDOWN: port down", USUAL,
+     "peer|||LINK-3-UPDOWN|%LINK-3-UPDOWN: port down"},
+    {"<187>7: pe1 RP/0/RSP0/CPU0:Mar  4 05:06:07.5 UTC: ifmgr[30]: %LINK-3-UPDOWN: port down",
+     "2026-03-04T05:06:07.5",
+     "pe1|ifmgr|30|LINK-3-UPDOWN|%LINK-3-UPDOWN: port down|sequence=7|node=RP/0/RSP0/CPU0"},
+    {"<187>7: LC/0/1/CPU0:2026 Mar  4 05:06:07 : ifmgr[30]: %LINK-3-UPDOWN: port down", USUAL,
+     "peer|ifmgr|30|LINK-3-UPDOWN|%LINK-3-UPDOWN: port down|sequence=7|node=LC/0/1/CPU0"},
+    {"<187>wlc1: *apTask3: Mar 04 05:06:07.250: %LINK-3-UPDOWN: port down", USUAL ".25",
+     "wlc1|apTask3||LINK-3-UPDOWN|%LINK-3-UPDOWN: port down"},
+    {"<187>nx1: 2026 Mar  4 00:06:07 EST: %LINK-3-UPDOWN: port down", USUAL,
+     "nx1|||LINK-3-UPDOWN|%LINK-3-UPDOWN: port down"},
+    {"<187>2026 Mar  4 05:06:07 nx1 %LINK-3-UPDOWN: port down", USUAL,
+     "nx1|||LINK-3-UPDOWN|%LINK-3-UPDOWN: port down"},
+    {"<187>: 2026 Mar  4 05:06:07 UTC: last message repeated", USUAL,
+     "peer||||last message repeated"},
+    {"<187>9: cm1: Mar 04 2026 05:06:07 AM.250 UTC : %LINK-3-UPDOWN: port down", USUAL ".25",
+     "cm1|||LINK-3-UPDOWN|%LINK-3-UPDOWN: port down|sequence=9"},
+
+    /* Cisco ASA */
+    {"<166>%ASA-6-302013: built", NULL, "peer|||ASA-6-302013|%ASA-6-302013: built"},
+    {"<166>edge : %ASA-6-302013: built", NULL, "edge|||ASA-6-302013|%ASA-6-302013: built"},
+    {"<166>192.0.2.1 %ASA-6-302013: built", NULL, "192.0.2.1|||ASA-6-302013|%ASA-6-302013: built"},
+    {"<166>Mar 04 2026 05:06:07: %ASA-6-302013: built", USUAL,
+     "peer|||ASA-6-302013|%ASA-6-302013: built"},
+    {"<166>Mar 04 2026 05:06:07 Edge : %ASA-6-302013: built", USUAL,
+     "Edge|||ASA-6-302013|%ASA-6-302013: built"},
+    {"<166>Mar 04 05:06:07 asa1: %ASA-6-302013: built", USUAL,
+     "asa1|||ASA-6-302013|%ASA-6-302013: built"},
+    {"<166>2026-03-04T05:06:07Z asa1  %ASA-6-302013: built", USUAL,
+     "asa1|||ASA-6-302013|%ASA-6-302013: built"},
+    {"<166>2026-03-04T05:06:07Z: %ASA-6-302013: built", USUAL,
+     "peer|||ASA-6-302013|%ASA-6-302013: built"},
+    {"<166>:Mar 04 08:06:07 MSK: %ASA-6-302013: built", USUAL,
+     "peer|||ASA-6-302013|%ASA-6-302013: built"},
+
+    /* Other switches and routers */
+    {"<28>Mar  4 05:06:07.250 2026  mx1 rpd[18]: peer up", USUAL ".25", "mx1|rpd|18||peer up"},
+    {"<28>Mar  4 05:06:07 2026 aruba authmgr[18]: <522008> in", USUAL,
+     "aruba|authmgr|18||<522008> in"},
+    {"<28>Jan  1 00:00:09 2000 Core %%10DEV/4/FAN: on", "2000-01-01T00:00:09",
+     "Core||||%%10DEV/4/FAN: on"},
+    {"<28>Mar  4 2026 13:06:07+08:00 Huawei %%01SHELL/5/CMD(s)[3]:ran", USUAL,
+     "Huawei||||%%01SHELL/5/CMD(s)[3]:ran"},
+    {"<28>2026-3-4 05:06:07 ce1 %%01CLI/5/LOGIN(s): in", USUAL, "ce1||||%%01CLI/5/LOGIN(s): in"},
+    {BSD "MikroTik user ann logged in", USUAL, "MikroTik||||user ann logged in"},
+    {BSD "Office system,info rebooted", USUAL, "Office||||system,info rebooted"},
+    {BSD "ap1 020000aabb01,U6-6.6: hostapd[2]: left", USUAL,
+     "ap1|hostapd|2||left|device=020000aabb01,U6-6.6"},
+    {"<15>Garage f20000aabb03,USW-2.1: checked in", NULL,
+     "Garage||||checked in|device=f20000aabb03,USW-2.1"},
+    {BSD "UDM UDM kernel: up", USUAL, "UDM|kernel|||up"},
+    {BSD "192.0.2.1 61: *Mar  4 05:06:01: up", USUAL, "192.0.2.1||||61: *Mar  4 05:06:01: up"},
+    {"<134>1 1772600767.25 Office flows allow all now", USUAL ".25",
+     "Office||||flows allow all now"},
+
+    /* Firewalls */
+    {"<189>date=2026-03-04 time=06:06:07 devname=\"fg 1\" tz=\"+0100\"", USUAL,
+     "fg 1||||date=2026-03-04 time=06:06:07 devname=\"fg 1\" tz=\"+0100\""},
+    {"<189>date=2026-03-03 time=21:06:07 eventtime=1772600767250000000", USUAL ".25",
+     "peer||||date=2026-03-03 time=21:06:07 eventtime=1772600767250000000"},
+    {"date=2026-03-04,time=05:06:07,devname=fg1,type=event", USUAL,
+     "fg1||||date=2026-03-04,time=05:06:07,devname=fg1,type=event"},
+    {"<30>device=\"SFW\" date=2026-03-04 time=06:06:07 timezone=\"CET\"", USUAL,
+     "peer||||device=\"SFW\" date=2026-03-04 time=06:06:07 timezone=\"CET\""},
+    {"<134>id=firewall sn=40 time=\"2026-03-04 05:06:07 UTC\" m=98", USUAL,
+     "peer||||id=firewall sn=40 time=\"2026-03-04 05:06:07 UTC\" m=98"},
+    {"<134>path=/ time=1772600767", NULL, "peer||||path=/ time=1772600767"},
+    {BSD "Perimeter 1,2026/03/04 05:06:07,0001,TRAFFIC", USUAL,
+     "Perimeter||||1,2026/03/04 05:06:07,0001,TRAFFIC"},
+    {BSD "filterlog: 5,,,100,em0", USUAL, "peer|filterlog|||5,,,100,em0"},
+
+    /* CEF and LEEF */
+    {"<13>CEF:0|Acme|Gate|2|4|Open: east|5|", NULL, "peer||||CEF:0|Acme|Gate|2|4|Open: east|5|"},
+    {"<13>CEF: 0|Acme|Gate", NULL, "peer||||CEF: 0|Acme|Gate"},
+    {"<13>gate1 LEEF:2.0|Acme|Gate|", NULL, "gate1||||LEEF:2.0|Acme|Gate|"},
+    {BSD "CEF:0|Acme Inc|Gate", USUAL, "peer||||CEF:0|Acme Inc|Gate"},
+    {BSD "gate1 CEF:0|Acme|Open: east", USUAL, "gate1||||CEF:0|Acme|Open: east"},
+    {"Mar 04 2026 05:06:07 Gate LEEF:1.0|Acme|", USUAL, "Gate||||LEEF:1.0|Acme|"},
+    {"<13>1 2026-03-04T05:06:07Z gate1 CEF:0|Acme Big Door Co|Gate|", USUAL,
+     "gate1||||CEF:0|Acme Big Door Co|Gate|"},
+    {BSD "2026-03-04T05:06:07.25Z udm-1 CEF:0|Acme|", USUAL ".25", "udm-1||||CEF:0|Acme|"},
+
+    /* Servers and storage */
+    {"<14>2026-03-04T05:06:07Z esx1 In(14) vmkernel: cpu0 up", USUAL,
+     "esx1|vmkernel|||cpu0 up|level=In(14)"},
+    {"2026-03-04T05:06:07Z Wa(180) Hostd[20]: slow", USUAL, "peer|Hostd|20||slow|level=Wa(180)"},
+    {BSD "slot1/lb notice mcpd[6]: up", USUAL, "slot1/lb|mcpd|6||up|level=notice"},
+    {BSD "box daemon.info init: up", USUAL, "box|init|||up|level=daemon.info"},
+    {BSD "(none) dropbear[6]: up", USUAL, "(none)|dropbear|6||up"},
+    {BSD "Büro-PC Spooler[6]: up", USUAL, "Büro-PC|Spooler|6||up"},
+    {BSD "Message forwarded from aix1: su: to root", USUAL, "aix1|su|||to root"},
+    {BSD "aix1 auth|security:info sshd[6]: in", USUAL, "aix1|sshd|6||in|level=auth|security:info"},
+    {BSD "sshd[6]: [ID 800047 auth.info] in", USUAL, "peer|sshd|6||[ID 800047 auth.info] in"},
+    {BSD "DiskStation Connection: User [ann] in", USUAL, "DiskStation|Connection|||User [ann] in"},
+    {BSD "NAS qlogd[6]: conn log: Users: ann", USUAL, "NAS|qlogd|6||conn log: Users: ann"},
+    {BSD "backup kernel: up", USUAL, "backup|kernel|||up"},
+    {BSD " cron[6]: ran", USUAL, "peer|cron|6||ran"},
+    {BSD "- cron: ran", USUAL, "peer|cron|||ran"},
+    {"<13>web1 cron[6]: ran", NULL, "web1|cron|6||ran"},
+
+    /* RFC 5424 with parts left out */
+    {"<190>1 2026-03-04T05:06:07Z host app web.1 - State changed", USUAL,
+     "host|app|web.1||State changed"},
+    {"<190>1 2026-03-04T05:06:07Z host heroku router - - at=info", USUAL,
+     "host|heroku|router||at=info"},
+    {"<190>1 2026-03-04T05:06:07Z vm shop 7 Order was paid", USUAL, "vm|shop|7||Order was paid"},
+    {"<190>1 2026-03-04T05:06:07Z vm shop: the order was paid", USUAL,
+     "vm|shop|||the order was paid"},
+    {"<190>1 2026-03-04T05:06:07Z vm the order was paid", USUAL, "vm||||the order was paid"},
+    {"<190>1 2026-03-04 05:06:07,25 vm shop - - - paid", USUAL ".25", "vm|shop|||paid"},
+
+    /* Sentences */
+    {BSD "connection lost", USUAL, "peer||||connection lost"},
+    {BSD "Disk error: x", USUAL, "peer||||Disk error: x"},
+    {BSD "disk full: /var", USUAL, "peer||||disk full: /var"},
+    {BSD "cannot open: x", USUAL, "peer||||cannot open: x"},
+    {BSD "user ann logged in", USUAL, "peer||||user ann logged in"},
+    {BSD "User [ann] in", USUAL, "peer||||User [ann] in"},
+    {BSD "flushing all queues", USUAL, "peer||||flushing all queues"},
+    {BSD "last message repeated 2 times", USUAL, "peer||||last message repeated 2 times"},
+    {BSD "Done. Next one", USUAL, "peer||||Done. Next one"},
+    {BSD "2000 files copied", USUAL, "peer||||2000 files copied"},
+    {BSD "1.5 seconds passed", USUAL, "peer||||1.5 seconds passed"},
+    {BSD "-10 degrees", USUAL, "peer||||-10 degrees"},
+    {BSD "192.0.2.1:80 is down", USUAL, "peer||||192.0.2.1:80 is down"},
+    {BSD "INFO db: slow", USUAL, "peer||||INFO db: slow"},
+    {BSD "staging Started in 2 s", USUAL, "staging||||Started in 2 s"},
+    {"<13>ERROR: no disk", NULL, "peer||||ERROR: no disk"},
+    {"<13>404: not found", NULL, "peer||||404: not found"},
+    {"<13>1772600767 bytes sent", NULL, "peer||||1772600767 bytes sent"},
+    {"<13>eth0 rx,tx stalled", NULL, "peer||||eth0 rx,tx stalled"},
+    {"<13>2026-03-04 05:06:07,250 shop INFO paid", USUAL ".25",
+     "peer||||2026-03-04 05:06:07,250 shop INFO paid"},
+    {"<13>2026-03-04 05:06:07 shop.cart INFO paid", USUAL,
+     "peer||||2026-03-04 05:06:07 shop.cart INFO paid"},
+    {"<13>2026-03-04 05:06:07 shop ERROR: unpaid", USUAL,
+     "peer||||2026-03-04 05:06:07 shop ERROR: unpaid"},
+    {"<13>shop: 2026-03-04 05:06:07: paid", NULL, "peer|shop|||2026-03-04 05:06:07: paid"},
+    {"2026-03-04 05:06:07 main pool: full", NULL, "peer||||2026-03-04 05:06:07 main pool: full"},
+};
+
+static const char *const spellings_of_the_usual_time[] = {
+    "Wed Mar  4 05:06:07 2026",
+    "Wed Mar 4 06:06:07 CET 2026",
+    "Wed, 04 Mar 2026 06:06:07 +0100",
+    "mar 4 05:06:07",
+    "MAR 04 2026 05:06:07",
+    "March 4, 2026 5:06:07 AM",
+    "Mar  3 09:06:07 PM PST",
+    "Mar  4 05:06:07 UTC",
+    "Mar  4 00:06:07 -0500",
+    "Mar  4 07:06:07 GMT+2",
+    "Mar  4 05:06:07,000",
+    "Mar  4 05:06:07:000",
+    "04-Mar-2026 05:06:07",
+    "04/Mar/2026:06:06:07 +0100",
+    "2026 Mar 4 05:06:07",
+    "2026-03-04 05:06:07",
+    "2026-03-04 06:06:07 +0100 CET",
+    "2026-03-04T06:06:07+01",
+    "2026-03-04T10:36:07,0+0530",
+    "2026-03-04T06:06:07 +01:00",
+    "2026/03/04 05:06:07",
+    "2026:03:04-05:06:07",
+    "03/04/2026 05:06:07",
+    "04/03/2026 05:06:07",
+    "4.3.2026 05:06:07",
+    "1772600767",
+    "1772600767000",
+};
+
+static const struct clock_case {
+    const char *zone;
+    const char *received;
+    const char *written;
+    const char *time;
+} clock_cases[] = {
+    {"UTC", "2027-01-01T00:00:05", "Thu Dec 31 23:59:58", "2026-12-31T23:59:58"},
+    {"UTC", "2026-12-31T23:59:58", "Jan 1 00:00:05", "2027-01-01T00:00:05"},
+    {"Asia/Tokyo", "2026-12-31T15:00:09", "Jan 1 00:00:05", "2026-12-31T15:00:05"},
+    {"UTC", "2027-01-01T03:00:09", "Dec 31 22:00:05 EST", "2027-01-01T03:00:05"},
+    {"UTC", "2017-01-01T00:00:00", "Sat Dec 31 23:59:60", "2017-01-01T00:00:00"},
+    {"UTC", "2028-03-01T00:00:00", "Tue Feb 29 12:00:00", "2028-02-29T12:00:00"},
+    {"UTC", "2029-01-01T00:00:00", "Feb 29 12:00:00 UTC", "2028-02-29T12:00:00"},
+    {"UTC", USUAL, "Mar 4 12:00:00 AM", "2026-03-04T00:00:00"},
+    {"UTC", USUAL, "Mar 4 12:00:00 PM", "2026-03-04T12:00:00"},
+    {"Europe/Berlin", "2026-03-29T01:00:00", "Sun Mar 29 01:59:59", "2026-03-29T00:59:59"},
+    {"Europe/Berlin", "2026-03-29T01:00:00", "Sun Mar 29 03:00:00", "2026-03-29T01:00:00"},
+    {"Europe/Berlin", "2026-03-29T01:30:00", "Sun Mar 29 02:30:00", "2026-03-29T01:30:00"},
+    {"Europe/Berlin", "2026-10-25T00:31:00", "Oct 25 2026 02:30:00", "2026-10-25T00:30:00"},
+    {"Europe/Berlin", "2026-10-25T01:31:00", "Oct 25 2026 02:30:00", "2026-10-25T01:30:00"},
+    {"Europe/Berlin", "2026-10-25T01:31:00", "Oct 25 02:30:00 CEST", "2026-10-25T00:30:00"},
+    {"Asia/Shanghai", USUAL, "Mar  4 13:06:07 CST", USUAL},
+    {"America/Chicago", USUAL, "Jul  4 00:00:00 CST", "2026-07-04T06:00:00"},
+    {"America/Chicago", USUAL, "Jul  4 00:00:00 CDT", "2026-07-04T05:00:00"},
+    {"America/New_York", USUAL, "Jul  4 00:00:00 CDT", "2026-07-04T05:00:00"},
+    {"Asia/Kolkata", USUAL, "Mar  4 10:36:07 IST", USUAL},
+    {"Asia/Jerusalem", USUAL, "Mar  4 07:06:07 IST", USUAL},
+    {"Asia/Manila", USUAL, "Mar  4 13:06:07 PST", USUAL},
+};
+
+static struct parser *parser;
+static struct origin origin;
+static struct buffer text;
+
+static int64_t utc(const char *written)
+{
+    char *zoned = memory_printf("%sZ", written);
+    int64_t time = 0;
+    ck_assert(timestamp_read_rfc3339(&(struct timestamp_reader){0}, slice_from_text(zoned), &time));
+    free(zoned);
+    return time;
+}
+
+static void set_up(void)
+{
+    parser = parser_new();
+    origin = (struct origin){
+        .received = utc("2026-03-05T00:00:00"), .peer = SLICE("peer"), .zone = SLICE("UTC")};
+}
+
+static void tear_down(void)
+{
+    parser_free(parser);
+    buffer_free(&text);
+}
+
+static struct record parse(struct slice line)
+{
+    struct record record;
+    parser_set_origin(parser, &origin);
+    parser_parse(parser, (struct frame){.bytes = line}, &record);
+    return record;
+}
+
+static void expect(const char *line, const char *time, const char *parts)
+{
+    struct record record = parse(slice_from_text(line));
+    text.length = 0;
+    buffer_printf(&text, "%.*s|%.*s|%.*s|%.*s|%.*s", SLICE_PRINTF(record.host),
+                  SLICE_PRINTF(record.app), SLICE_PRINTF(record.pid), SLICE_PRINTF(record.msgid),
+                  SLICE_PRINTF(record.message));
+    for (size_t i = 0; i < record.field_count; i++)
+        buffer_printf(&text, "|%.*s=%.*s", SLICE_PRINTF(record.fields[i].key),
+                      SLICE_PRINTF(record.fields[i].value));
+    assert_slice(buffer_slice(&text), parts);
+    ck_assert_msg(record.time == (time ? utc(time) : origin.received), "wrong time for %s", line);
+}
+
+static void expect_time(const char *written, const char *time)
+{
+    char *line = memory_printf("<13>%s vm app: x", written);
+    expect(line, time, "vm|app|||x");
+    free(line);
+}
+
+START_TEST(each_senders_header_gives_its_parts)
+{
+    expect(shapes[_i].line, shapes[_i].time, shapes[_i].parts);
+}
+END_TEST
+
+START_TEST(each_spelling_of_a_time_gives_the_same_record)
+{
+    expect_time(spellings_of_the_usual_time[_i], USUAL);
+}
+END_TEST
+
+START_TEST(times_are_right_across_years_zones_and_clock_changes)
+{
+    origin.zone = slice_from_text(clock_cases[_i].zone);
+    origin.received = utc(clock_cases[_i].received);
+    expect_time(clock_cases[_i].written, clock_cases[_i].time);
+}
+END_TEST
+
+START_TEST(a_zone_that_stays_ambiguous_is_kept_as_a_field)
+{
+    expect(BSD "IST vm app: x", USUAL, "vm|app|||x|zone=IST");
+    expect(BSD "CST app[1]: x", USUAL, "peer|app|1||x|zone=CST");
+}
+END_TEST
+
+START_TEST(a_local_record_names_a_host_only_before_a_tag_or_by_its_own_name)
+{
+    origin.payload = PAYLOAD_LOCAL;
+    origin.host = SLICE("Here");
+    expect(BSD "eth0 went down", USUAL, "Here||||eth0 went down");
+    expect(BSD "Here we go", USUAL, "Here||||we go");
+    expect(BSD "jail1 cron: ran", USUAL, "jail1|cron|||ran");
+}
+END_TEST
+
+/* In a block of just its size, so that the address sanitizer sees any read outside it. */
+START_TEST(a_damaged_header_leaves_the_rest_of_the_line_in_the_message)
+{
+    static const char telling[] = " -:[]\"=%*/,.019+TZ(";
+    for (int round = 0; round < 100000; round++) {
+        const char *line = shapes[unit_random(COUNT_OF(shapes))].line;
+        size_t length = unit_random(2) ? strlen(line) : 1 + unit_random(strlen(line));
+        char *bytes = memory_resize(NULL, length, 1);
+        for (size_t i = 0; i < length; i++)
+            bytes[i] = unit_random(30) ? line[i] : telling[unit_random(sizeof telling - 1)];
+        struct record record = parse((struct slice){bytes, length});
+        if (record.message.data + record.message.length != bytes + length ||
+            !calendar_is_in_range(record.time))
+            ck_abort_msg("wrong for \"%.*s\"", SLICE_PRINTF(record.raw));
+        free(bytes);
+    }
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_loop_test(tests, each_senders_header_gives_its_parts, 0, COUNT_OF(shapes));
+    tcase_add_loop_test(tests, each_spelling_of_a_time_gives_the_same_record, 0,
+                        COUNT_OF(spellings_of_the_usual_time));
+    tcase_add_loop_test(tests, times_are_right_across_years_zones_and_clock_changes, 0,
+                        COUNT_OF(clock_cases));
+    tcase_add_test(tests, a_zone_that_stays_ambiguous_is_kept_as_a_field);
+    tcase_add_test(tests, a_local_record_names_a_host_only_before_a_tag_or_by_its_own_name);
+    tcase_add_test(tests, a_damaged_header_leaves_the_rest_of_the_line_in_the_message);
+}
