@@ -122,6 +122,11 @@ bool endpoint_is_tls(const struct endpoint *endpoint)
     return endpoint->scheme == SCHEME_TLS || endpoint->scheme == SCHEME_RELP_TLS;
 }
 
+bool endpoint_is_relp(const struct endpoint *endpoint)
+{
+    return endpoint->scheme == SCHEME_RELP || endpoint->scheme == SCHEME_RELP_TLS;
+}
+
 size_t endpoint_resolve(const struct endpoint *endpoint,
                         struct endpoint_address addresses[ENDPOINT_MOST_ADDRESSES],
                         struct error *error)

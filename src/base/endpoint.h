@@ -32,6 +32,7 @@ struct endpoint_text endpoint_format(const struct endpoint *endpoint);
 
 bool endpoint_is_datagram(const struct endpoint *endpoint);
 bool endpoint_is_tls(const struct endpoint *endpoint);
+bool endpoint_is_relp(const struct endpoint *endpoint);
 
 /* One way to reach an endpoint, ready for socket() and then bind() or connect(). */
 struct endpoint_address {

@@ -20,6 +20,7 @@ struct tls_session {
     struct buffer *to_peer;
     bool established;
     bool failed;
+    bool asked_for_certificate;
 };
 
 /* The first reason in OpenSSL's queue is the one nearest the cause. */
@@ -176,11 +177,20 @@ struct tls_session *tls_accept(struct tls_context *context, struct buffer *to_pe
     return session;
 }
 
+static int note_certificate_request(SSL *openssl, void *context)
+{
+    (void)openssl;
+    struct tls_session *session = context;
+    session->asked_for_certificate = true;
+    return 1;
+}
+
 struct tls_session *tls_connect(struct tls_context *context, const char *host,
                                 struct buffer *to_peer)
 {
     struct tls_session *session = new_session(context, to_peer);
     SSL_set_connect_state(session->openssl);
+    SSL_set_cert_cb(session->openssl, note_certificate_request, session);
     struct address address;
     if (address_parse(slice_from_text(host), &address)) {
         session->failed = !X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session->openssl), host);
@@ -244,6 +254,16 @@ enum tls_status tls_receive(struct tls_session *session, struct slice from_peer,
 bool tls_is_established(const struct tls_session *session)
 {
     return session->established;
+}
+
+bool tls_was_asked_for_certificate(const struct tls_session *session)
+{
+    return session->asked_for_certificate;
+}
+
+bool tls_finishes_before_verdict(const struct tls_session *session)
+{
+    return SSL_version(session->openssl) >= TLS1_3_VERSION;
 }
 
 bool tls_send(struct tls_session *session, struct slice plain, struct error *error)

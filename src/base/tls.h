@@ -44,6 +44,11 @@ enum tls_status tls_receive(struct tls_session *session, struct slice from_peer,
 
 bool tls_is_established(const struct tls_session *session);
 
+/* For a client: whether the server wanted a certificate, and whether it may yet refuse that once
+ * the session is established, as under TLS 1.3. */
+bool tls_was_asked_for_certificate(const struct tls_session *session);
+bool tls_finishes_before_verdict(const struct tls_session *session);
+
 /* Only once it is established. */
 bool tls_send(struct tls_session *session, struct slice plain, struct error *error);
 

@@ -1,26 +1,31 @@
-#include <errno.h>
-#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "base/decimal.h"
 #include "base/diag.h"
-#include "base/memory.h"
 #include "cli/command.h"
-#include "record/format.h"
+#include "cli/own_input.h"
+#include "cli/shipper.h"
 #include "record/priority.h"
-#include "sink/connection.h"
-#include "sink/sink_link.h"
+#include "sink/syslog/syslog_client.h"
 
-#define READ_SIZE (64 * KIB)
+enum { LONGEST_TIMEOUT = 10000000 };
 
-/* The most that any server can be set to take. */
-#define LONGEST_LINE (16 * MIB)
-
-enum { OPTION_TO, OPTION_APP, OPTION_SEVERITY, OPTION_FACILITY };
+enum {
+    OPTION_TO,
+    OPTION_APP,
+    OPTION_SEVERITY,
+    OPTION_FACILITY,
+    OPTION_TIMEOUT,
+    OPTION_CA,
+    OPTION_CERT,
+    OPTION_KEY
+};
 
 static const struct command_option options[] = {
     [OPTION_TO] = {.name = "to",
                    .argument = "URL",
-                   .help = "else the configuration's first input, else " DEFAULT_LISTEN},
+                   .help = "else an input of the configuration, else " DEFAULT_LISTEN},
     [OPTION_APP] = {.name = "app",
                     .argument = "NAME",
                     .help = "the sending application (default: none)"},
@@ -30,168 +35,113 @@ static const struct command_option options[] = {
     [OPTION_FACILITY] = {.name = "facility",
                          .argument = "NAME",
                          .help = "user (default), daemon, local0, ..."},
+    [OPTION_TIMEOUT] = {.name = "timeout",
+                        .argument = "SECONDS",
+                        .help = "give up once nothing has been delivered for this long"},
+    [OPTION_CA] = {.name = "ca",
+                   .argument = "FILE",
+                   .help = "who may sign the server's certificate (default: the system's list)"},
+    [OPTION_CERT] = {.name = "cert",
+                     .argument = "FILE",
+                     .help = "a certificate, for a server that asks for one"},
+    [OPTION_KEY] = {.name = "key",
+                    .argument = "FILE",
+                    .help = "its private key, unless that is in the same file"},
     {0},
 };
 
-struct sender {
-    struct endpoint to;
-    struct record record; /* all but the time and the message */
-    char host[256];
-    struct sink_link link;
-    struct connection *connection;
-    struct format *format;
-    struct formatter *formatter;
-    struct buffer text;
-    struct buffer unsent;
-};
-
-static bool send_unsent(struct sender *sender, struct error *error)
+static bool parse_timeout(const char *text, int64_t *timeout, struct error *error)
 {
-    for (struct slice rest = buffer_slice(&sender->unsent); rest.length;) {
-        size_t taken = connection_check(sender->connection, error)
-                           ? connection_send(sender->connection, rest, error)
-                           : 0;
-        if (taken == 0)
-            return false;
-        rest = slice_after(rest, taken);
-    }
-    sender->unsent.length = 0;
+    struct slice digits = slice_from_text(text);
+    digits.length -= digits.length && digits.data[digits.length - 1] == 's';
+    uint64_t seconds = 0;
+    if (!decimal_parse(digits, LONGEST_TIMEOUT, &seconds) || seconds == 0)
+        return error_set(error, "\"%.64s\" is not a timeout; give whole seconds, from 1 to %d",
+                         text, LONGEST_TIMEOUT);
+    *timeout = (int64_t)seconds * SECOND;
     return true;
 }
 
-static bool add_message(struct sender *sender, struct slice message, struct error *error)
+static bool parse_options(char *const *given, struct shipment *shipment, struct error *error)
 {
-    sender->record.time = clock_wall();
-    sender->record.message = message;
-    sender->text.length = 0;
-    formatter_append(sender->formatter, &sender->record, &sender->text);
-
-    /* Counted, so that a message with newlines stays one record. */
-    bool is_datagram = endpoint_is_datagram(&sender->to);
-    if (!is_datagram)
-        buffer_printf(&sender->unsent, "%zu ", sender->text.length);
-    else if (sender->text.length > connection_largest_datagram(sender->connection))
-        return error_set(error,
-                         "a message of %zu bytes does not fit a datagram; send it over tcp://",
-                         message.length);
-    buffer_append(&sender->unsent, buffer_slice(&sender->text));
-    return !is_datagram || send_unsent(sender, error);
+    struct record *record = &shipment->record;
+    return (!given[OPTION_TO] || endpoint_parse(slice_from_text(given[OPTION_TO]),
+                                                SYSLOG_CLIENT_SCHEMES, &shipment->to, error)) &&
+           (!given[OPTION_SEVERITY] ||
+            priority_parse_severity(slice_from_text(given[OPTION_SEVERITY]), &record->severity,
+                                    error)) &&
+           (!given[OPTION_FACILITY] ||
+            priority_parse_facility(slice_from_text(given[OPTION_FACILITY]), &record->facility,
+                                    error)) &&
+           (!given[OPTION_TIMEOUT] ||
+            parse_timeout(given[OPTION_TIMEOUT], &shipment->timeout, error));
 }
 
-static bool add_line(struct sender *sender, struct slice line, struct error *error)
+/* Gives false once it has printed the mistakes. */
+static bool find_server(const struct invocation *invocation, const struct tls_files *files,
+                        struct endpoint *to)
 {
-    if (slice_starts_with(line, SLICE("\xef\xbb\xbf")))
-        line = slice_after(line, 3);
-    line.length -= line.length && line.data[line.length - 1] == '\r';
-    return line.length == 0 || add_message(sender, line, error);
-}
-
-/* Sends the whole lines in `input`, of which the first `searched` bytes hold no line end. */
-static bool send_whole_lines(struct sender *sender, struct buffer *input, size_t searched,
-                             struct error *error)
-{
-    size_t start = 0;
-    for (const char *end; (end = memchr(input->data + searched, '\n', input->length - searched));) {
-        if (!add_line(sender, slice_between(input->data + start, end), error))
-            return false;
-        searched = start = (size_t)(end + 1 - input->data);
-    }
-    buffer_drop_front(input, start);
-    return send_unsent(sender, error) &&
-           (input->length <= LONGEST_LINE ||
-            error_set(error, "a line is longer than 16M; send text that has line ends"));
-}
-
-static bool send_standard_input(struct sender *sender, struct error *error)
-{
-    struct buffer input = {0};
-    bool sent = true;
-    for (ssize_t got = 1; sent && got > 0;) {
-        size_t searched = input.length;
-        got = TEMP_FAILURE_RETRY(read(STDIN_FILENO, buffer_reserve(&input, READ_SIZE), READ_SIZE));
-        input.length += got > 0 ? (size_t)got : 0;
-        sent = got >= 0 ? send_whole_lines(sender, &input, searched, error)
-                        : error_from_errno(error, "cannot read standard input");
-    }
-    sent = sent && add_line(sender, buffer_slice(&input), error);
-    buffer_free(&input);
-    return sent;
-}
-
-static bool send_all(struct sender *sender, const char *message, struct error *error)
-{
-    sender->format = memory_checked(format_parse("rfc5424", error));
-    sender->formatter = formatter_new(
-        sender->format, (struct format_options){.zone = zone_local(), .multiline = true});
-    if (sink_link_init(&sender->link, NULL, error))
-        sender->connection = connection_open(&sender->to, &sender->link, error);
-
-    bool sent = sender->connection &&
-                (message ? add_message(sender, slice_from_text(message), error)
-                         : send_standard_input(sender, error)) &&
-                send_unsent(sender, error) && connection_settle(sender->connection, error);
-
-    connection_close(sender->connection);
-    sink_link_destroy(&sender->link);
-    formatter_free(sender->formatter);
-    format_free(sender->format);
-    buffer_free(&sender->text);
-    buffer_free(&sender->unsent);
-    return sent;
-}
-
-/* Where the configured server listens. Gives false once it has printed the mistakes. */
-static bool find_first_input(const struct invocation *invocation, struct endpoint *to)
-{
-    struct configuration *configuration = command_load_configuration(invocation);
+    /* Any user may send, though the installed configuration may not be theirs to read. */
+    struct problems none = {0};
+    struct configuration *configuration =
+        invocation->config_source != CONFIG_DEFAULT || access(invocation->config_path, R_OK) == 0
+            ? command_load_configuration(invocation)
+            : configuration_for_urls(NULL, &none);
     if (!configuration)
         return false;
-    *to = configuration->inputs[0].listen.items[0];
-    /* Only [::] hears both families, and "localhost" may be either. */
-    if (strcmp(to->host, "0.0.0.0") == 0)
-        memcpy(to->host, "127.0.0.1", sizeof "127.0.0.1");
-    else if (strcmp(to->host, "::") == 0)
-        memcpy(to->host, "localhost", sizeof "localhost");
+    struct error error;
+    bool found = own_input_choose(configuration, files, to, &error);
+    if (!found)
+        diag(DIAG_ERROR, "%s", error.text);
     configuration_free(configuration);
-    return true;
+    return found;
+}
+
+static bool load_tls(const struct tls_files *files, struct shipment *shipment, struct error *error)
+{
+    if (!endpoint_is_tls(&shipment->to))
+        return !(files->ca || files->cert || files->key) ||
+               error_set(error,
+                         "--ca, --cert and --key are for TLS, and %s is not encrypted; send to "
+                         "tls:// or relp+tls://",
+                         endpoint_format(&shipment->to).text);
+    shipment->tls = tls_client_context(files, error);
+    return shipment->tls != NULL;
 }
 
 static enum exit_status run(const struct invocation *invocation)
 {
     char *const *given = invocation->options;
-    struct sender sender = {.record = {.facility = FACILITY_USER,
-                                       .severity = SEVERITY_NOTICE,
-                                       .app = slice_from_text(given[OPTION_APP])}};
-    gethostname(sender.host, sizeof sender.host - 1);
-    sender.record.host = slice_from_text(sender.host);
+    char host[256] = "";
+    gethostname(host, sizeof host - 1);
+    struct shipment shipment = {.message = invocation->operands,
+                                .record = {.facility = FACILITY_USER,
+                                           .severity = SEVERITY_NOTICE,
+                                           .host = slice_from_text(host),
+                                           .app = slice_from_text(given[OPTION_APP])}};
+    struct tls_files files = {
+        .ca = given[OPTION_CA], .cert = given[OPTION_CERT], .key = given[OPTION_KEY]};
 
     struct error error;
-    unsigned schemes = SCHEME_BIT(SCHEME_TCP) | SCHEME_BIT(SCHEME_UDP) | SCHEME_BIT(SCHEME_UNIX);
-    const char *url = given[OPTION_TO] ? given[OPTION_TO] : DEFAULT_LISTEN;
-    if (!endpoint_parse(slice_from_text(url), schemes, &sender.to, &error) ||
-        (given[OPTION_SEVERITY] && !priority_parse_severity(slice_from_text(given[OPTION_SEVERITY]),
-                                                            &sender.record.severity, &error)) ||
-        (given[OPTION_FACILITY] && !priority_parse_facility(slice_from_text(given[OPTION_FACILITY]),
-                                                            &sender.record.facility, &error)))
+    if (!parse_options(given, &shipment, &error))
+        return command_usage_error(invocation->command, "%s", error.text);
+    if (!given[OPTION_TO] && !find_server(invocation, &files, &shipment.to))
+        return EXIT_USAGE;
+    if (!load_tls(&files, &shipment, &error))
         return command_usage_error(invocation->command, "%s", error.text);
 
-    /* Any user may send, though the installed configuration may not be theirs to read. */
-    bool has_configuration =
-        invocation->config_source != CONFIG_DEFAULT || access(invocation->config_path, R_OK) == 0;
-    if (!given[OPTION_TO] && has_configuration && !find_first_input(invocation, &sender.to))
-        return EXIT_USAGE;
-
-    if (send_all(&sender, invocation->operands, &error))
-        return EXIT_DONE;
-    diag(DIAG_ERROR, "%s", error.text);
-    return EXIT_FAILED;
+    bool delivered = shipper_run(&shipment);
+    tls_context_free(shipment.tls);
+    return delivered ? EXIT_DONE : EXIT_FAILED;
 }
 
 const struct command send_command = {
     .name = "send",
     .summary = "Send a message, or each line of standard input",
     .operands = "[MESSAGE]",
-    .details = "A URL is like tcp://HOST:PORT, udp://HOST:PORT or unix:///PATH.",
+    .details =
+        "A URL is unix:///PATH, or SCHEME://HOST:PORT with tcp, udp, tls, relp or relp+tls.\n"
+        "RELP, which is also used with no --to, resends until each record is acknowledged.",
     .options = options,
     .run = run,
 };

@@ -112,6 +112,11 @@ void format_free(struct format *format)
     free(format);
 }
 
+bool format_is_syslog(const struct format *format)
+{
+    return format->write == format_write_rfc5424 || format->write == format_write_rfc3164;
+}
+
 struct formatter *formatter_new(const struct format *format, struct format_options options)
 {
     const struct zone *zone = format->utc ? NULL : options.zone;

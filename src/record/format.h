@@ -13,6 +13,9 @@ struct format;
 struct format *format_parse(const char *text, struct error *error);
 void format_free(struct format *format);
 
+/* Whether it is rfc5424 or rfc3164. */
+bool format_is_syslog(const struct format *format);
+
 struct format_options {
     const struct zone *zone; /* for the times that are not written in UTC */
     bool colour;             /* whether `pretty` may use it */

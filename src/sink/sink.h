@@ -31,6 +31,7 @@ struct sink_setup {
     const char *state_dir;   /* a folder for the sink's own notes; NULL if the spool is temporary */
     uint64_t start;          /* the first position that is not confirmed */
     uint64_t fresh;          /* no record from here on can have been written before */
+    unsigned failures;       /* since the sink last worked */
     struct sink_link *link;
 };
 
@@ -38,6 +39,10 @@ struct sink_type {
     const char *name;
     const struct setting *settings;
     size_t settings_size;
+
+    /* Optional. Finds the mistakes that no one key shows, once each has been read. Changes nothing.
+     */
+    bool (*check)(const void *settings, struct error *error);
 
     /* Optional. Called once at start, before the server listens: makes what the destination needs
      * on this machine, so that a path that cannot work stops the start. `settings` is as above. */

@@ -89,7 +89,10 @@ void sink_config_read(struct sink_config *config, const struct section *section,
     config->settings = memory_zeroed(config->type->settings_size);
     struct setting_group groups[] = {{sink_common_settings, config},
                                      {config->type->settings, config->settings}};
-    settings_read(section, base, groups, COUNT_OF(groups), problems);
+    struct error error;
+    if (settings_read(section, base, groups, COUNT_OF(groups), problems) && config->type->check &&
+        !config->type->check(config->settings, &error))
+        problems_add(problems, section->place, "%s", error.text);
 }
 
 void sink_config_release(struct sink_config *config)

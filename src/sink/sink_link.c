@@ -29,12 +29,15 @@ void sink_link_cancel(struct sink_link *link)
 
 void sink_confirm(struct sink_link *link, uint64_t position)
 {
-    cursor_advance(link->cursor, position);
+    if (link->cursor)
+        cursor_advance(link->cursor, position);
+    else
+        link->confirmed = position;
 }
 
 uint64_t sink_confirmed(struct sink_link *link)
 {
-    return cursor_position(link->cursor);
+    return link->cursor ? cursor_position(link->cursor) : link->confirmed;
 }
 
 bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)

@@ -7,7 +7,8 @@
 #include "spool/cursor.h"
 
 struct sink_link {
-    struct cursor *cursor; /* NULL where only sink_wait is used */
+    struct cursor *cursor; /* NULL where there is no spool: `confirmed` then takes its place */
+    _Atomic uint64_t confirmed;
     atomic_bool cancelled;
     int cancel_fd; /* readable once cancelled, to end a sink_wait */
 };

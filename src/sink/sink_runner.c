@@ -39,7 +39,7 @@ struct sink_runner {
     uint64_t counted; /* records before this are in `taken`, however often they are retried */
     uint64_t abandoned;
     struct diag_limit abandoned_limit;
-    bool stuck;
+    unsigned failures; /* since it last worked */
     int stuck_code;
     int64_t pause;
 };
@@ -139,7 +139,7 @@ static void notice_recovery(struct sink_runner *runner, const struct attempt *at
     if (confirmed < runner->fresh && !(caught_up && confirmed >= attempt->offered))
         return;
     diag(DIAG_INFO, "sink \"%s\" has recovered", runner->config->name);
-    runner->stuck = false;
+    runner->failures = 0;
     runner->pause = FIRST_PAUSE;
 }
 
@@ -173,7 +173,7 @@ static bool follow_spool(struct sink_runner *runner, struct attempt *attempt, st
         if ((caught_up && !flush(runner, attempt, error)) ||
             !commit_if_due(runner, attempt, hurry, error))
             return false;
-        if (runner->stuck)
+        if (runner->failures)
             notice_recovery(runner, attempt, caught_up);
         if (caught_up)
             spool_reader_wait(attempt->reader, attempt->commit_due);
@@ -191,6 +191,7 @@ static bool make_attempt(struct sink_runner *runner, struct error *error)
                                .state_dir = runner->state_dir,
                                .start = cursor_position(runner->link.cursor),
                                .fresh = runner->fresh,
+                               .failures = runner->failures,
                                .link = &runner->link};
     struct attempt attempt = {.sink = config->type->open(&setup, error), .commit_due = NEVER};
     if (!attempt.sink)
@@ -210,10 +211,10 @@ static bool make_attempt(struct sink_runner *runner, struct error *error)
 static void report_failure(struct sink_runner *runner, const struct error *error)
 {
     /* Again only for a new cause. */
-    if (!runner->link.cancelled && (!runner->stuck || runner->stuck_code != error->code))
+    if (!runner->link.cancelled && (!runner->failures || runner->stuck_code != error->code))
         diag(DIAG_ERROR, "sink \"%s\" is stuck, and its records wait in the spool: %s",
              runner->config->name, error->text);
-    runner->stuck = true;
+    runner->failures++;
     runner->stuck_code = error->code;
 }
 

@@ -178,8 +178,8 @@ def test_new_files_and_folders_get_the_group(server):
 
 
 @pytest.mark.parametrize("scheme, settings, expected", [
-    ("tcp", "", f"{RELAYED}\n"),
-    ("tcp", "framing = octet-counted", f"{len(RELAYED)} {RELAYED}"),
+    ("tcp", "framing = newline", f"{RELAYED}\n"),
+    ("tcp", "", f"{len(RELAYED)} {RELAYED}"),
     ("udp", "", RELAYED),
     ("unix", "", "<36>Mar  4 05:06:07 sshd[42]: host=web1 hello"),
 ], ids=["tcp", "tcp-counted", "udp", "unix"])

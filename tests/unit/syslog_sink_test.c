@@ -64,18 +64,18 @@ static const char *receive(int fd)
     return text;
 }
 
-START_TEST(tcp_gets_a_line_of_rfc5424_for_each_record)
+START_TEST(newline_framing_gives_a_line_for_each_record)
 {
-    int peer = start_tcp("");
+    int peer = start_tcp("framing = newline");
     assert_done(rig_write(0, "one\ntwo") && rig_write(4, "three") && rig_commit(7));
     ck_assert_str_eq(receive(peer), HEADER "one\\ntwo\n" HEADER "three\n");
     ck_assert_uint_eq(rig.link.confirmed, 7);
 }
 END_TEST
 
-START_TEST(octet_counting_keeps_newlines)
+START_TEST(tcp_is_counted_by_default_and_keeps_newlines)
 {
-    int peer = start_tcp("framing = octet-counted");
+    int peer = start_tcp("");
     assert_done(rig_write(0, "one\ntwo") && rig_commit(1));
     char *expected = memory_printf("%zu %s", strlen(HEADER) + 7, HEADER "one\ntwo");
     ck_assert_str_eq(receive(peer), expected);
@@ -178,8 +178,8 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, rig_close);
-    tcase_add_test(tests, tcp_gets_a_line_of_rfc5424_for_each_record);
-    tcase_add_test(tests, octet_counting_keeps_newlines);
+    tcase_add_test(tests, newline_framing_gives_a_line_for_each_record);
+    tcase_add_test(tests, tcp_is_counted_by_default_and_keeps_newlines);
     tcase_add_test(tests, a_closed_peer_is_noticed_before_a_record_is_lost_to_it);
     tcase_add_test(tests, a_stop_confirms_only_what_a_stalled_tcp_peer_has);
     tcase_add_test(tests, a_refused_connection_names_the_address);

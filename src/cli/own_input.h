@@ -1,0 +1,10 @@
+/* Finds the way to a server on this machine, from its configuration. */
+#pragma once
+
+#include "base/tls.h"
+#include "server/configuration.h"
+
+/* Chooses among the inputs that would let this machine in, and uses RELP if one takes it. TLS is
+ * the only choice if `files` names any, and otherwise the last. */
+bool own_input_choose(const struct configuration *configuration, const struct tls_files *files,
+                      struct endpoint *to, struct error *error);

@@ -1,0 +1,333 @@
+#include "cli/shipper.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "base/memory.h"
+#include "cli/line_queue.h"
+#include "record/format.h"
+#include "sink/sink_link.h"
+#include "sink/syslog/syslog_client.h"
+
+#define FIRST_PAUSE (100 * MILLISECOND)
+#define LONGEST_PAUSE (2 * SECOND)
+#define PATIENCE_AFTER_INPUT MINUTE
+#define PATIENCE_AFTER_SIGNAL (5 * SECOND)
+#define TIME_TO_TAKE_LEAVE SECOND
+
+enum input_state {
+    INPUT_OPEN,    /* more may be written at any time */
+    INPUT_BOUNDED, /* what is left to read is all there will be */
+    INPUT_ENDED
+};
+
+struct shipper {
+    const struct shipment *shipment;
+    struct formatter *formatter;
+    struct buffer text;
+    struct line_queue queue;
+    enum input_state input;
+    bool input_failed;
+
+    /* Its cancel_fd is a signalfd, so that a signal or the alarm ends any wait of the client's. */
+    struct sink_link link;
+    bool signalled;
+
+    struct syslog_client *client;
+    bool has_connected;
+    unsigned failures;  /* since the last delivery */
+    bool has_warned;    /* of those */
+    struct error cause; /* of the last of them */
+    int64_t pause;
+    int64_t next_attempt;
+    int64_t waiting_since; /* the last delivery, or the last moment with nothing to deliver */
+};
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static bool has_work(const struct shipper *shipper)
+{
+    return shipper->queue.first < shipper->queue.end || !shipper->has_connected;
+}
+
+static bool wants_input(const struct shipper *shipper)
+{
+    return shipper->input != INPUT_ENDED && line_queue_has_room(&shipper->queue);
+}
+
+/* Whether a failure to connect is worth waiting out. */
+static bool is_patient(const struct shipper *shipper)
+{
+    return shipper->has_connected || shipper->shipment->timeout || shipper->input == INPUT_OPEN;
+}
+
+static int64_t give_up_time(const struct shipper *shipper)
+{
+    int64_t patience = shipper->shipment->timeout;
+    if (patience == 0)
+        patience = shipper->input == INPUT_OPEN ? NEVER : PATIENCE_AFTER_INPUT;
+    if (shipper->signalled)
+        patience = earlier(patience, PATIENCE_AFTER_SIGNAL);
+    return patience == NEVER || !has_work(shipper) ? NEVER : shipper->waiting_since + patience;
+}
+
+/* NEVER unsets it. */
+static void set_alarm(int64_t time)
+{
+    int64_t delay = time == NEVER ? 0 : time - clock_steady();
+    if (time != NEVER && delay <= 0)
+        delay = 1;
+    struct itimerval timer = {.it_value = {.tv_sec = delay / SECOND, .tv_usec = delay % SECOND}};
+    setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+/* Returns whether to go on. */
+static bool note_failure(struct shipper *shipper, const struct error *cause, struct error *error)
+{
+    syslog_client_close(shipper->client);
+    shipper->client = NULL;
+    line_queue_rewind(&shipper->queue);
+
+    bool is_relp = endpoint_is_relp(&shipper->shipment->to);
+    if (!has_work(shipper) && (is_relp || cause->code == ESHUTDOWN))
+        return true; /* nothing is at stake, and the next line connects again */
+    if (!is_relp || (!shipper->has_connected && cause->code == EPROTO)) {
+        *error = *cause;
+        return false;
+    }
+    shipper->cause = *cause;
+    shipper->pause = shipper->failures++ ? earlier(2 * shipper->pause, LONGEST_PAUSE) : FIRST_PAUSE;
+    shipper->next_attempt = clock_steady() + shipper->pause;
+    /* A first failure to connect may be the end, if the input turns out to be over. */
+    bool will_wait = is_patient(shipper) && (shipper->has_connected || shipper->failures > 1);
+    if (will_wait && !shipper->has_warned) {
+        diag(DIAG_WARNING, "records wait, and will be sent again: %s", cause->text);
+        shipper->has_warned = true;
+    }
+    return true;
+}
+
+static bool connect_if_due(struct shipper *shipper, struct error *error)
+{
+    if (shipper->client || !has_work(shipper) || clock_steady() < shipper->next_attempt)
+        return true;
+    struct syslog_client_options options = {.to = &shipper->shipment->to,
+                                            .tls = shipper->shipment->tls};
+    struct error cause;
+    set_alarm(give_up_time(shipper));
+    shipper->client = syslog_client_open(options, &shipper->link, &cause);
+    set_alarm(NEVER);
+    shipper->has_connected |= shipper->client != NULL;
+    return shipper->client || cause.code == ECANCELED || note_failure(shipper, &cause, error);
+}
+
+static bool offer_lines(struct shipper *shipper, struct error *error)
+{
+    struct record record = shipper->shipment->record;
+    struct queued_line line;
+    while (syslog_client_has_room(shipper->client) && line_queue_peek(&shipper->queue, &line)) {
+        record.time = line.time;
+        record.message = line.text;
+        shipper->text.length = 0;
+        formatter_append(shipper->formatter, &record, &shipper->text);
+        /* The lines before it are delivered first. */
+        if (shipper->text.length > syslog_client_largest_record(shipper->client))
+            return !syslog_client_has_delivered_all(shipper->client) ||
+                   error_set(error,
+                             "a message of %zu bytes does not fit a datagram; send it over tcp://",
+                             line.text.length);
+        syslog_client_add(shipper->client, buffer_slice(&shipper->text), line.position);
+        line_queue_advance(&shipper->queue);
+    }
+    return true;
+}
+
+static void note_deliveries(struct shipper *shipper)
+{
+    uint64_t delivered = sink_confirmed(&shipper->link);
+    if (delivered == shipper->queue.first)
+        return;
+    line_queue_release(&shipper->queue, delivered);
+    if (shipper->has_warned)
+        diag(DIAG_INFO, "%s takes records again", endpoint_format(&shipper->shipment->to).text);
+    shipper->failures = 0;
+    shipper->has_warned = false;
+    shipper->waiting_since = clock_steady();
+}
+
+/* Ends with an offer, since the exchange may have made room. What that adds wakes the next wait. */
+static bool exchange(struct shipper *shipper, struct error *error)
+{
+    if (!shipper->client)
+        return true;
+    struct error cause;
+    bool sound = syslog_client_exchange(shipper->client, &cause);
+    note_deliveries(shipper);
+    return sound ? offer_lines(shipper, error) : note_failure(shipper, &cause, error);
+}
+
+/* From here on it may give up, which it must not do on old news of the receiver. */
+static void bound_input(struct shipper *shipper)
+{
+    if (shipper->input != INPUT_OPEN)
+        return;
+    shipper->input = INPUT_BOUNDED;
+    shipper->next_attempt = 0;
+    if (shipper->shipment->timeout == 0)
+        shipper->waiting_since = clock_steady();
+}
+
+static void end_input(struct shipper *shipper)
+{
+    bound_input(shipper);
+    line_queue_end_input(&shipper->queue);
+    shipper->input = INPUT_ENDED;
+}
+
+/* After a failure here, the lines before it are still delivered. */
+static void read_input(struct shipper *shipper)
+{
+    char bytes[64 * KIB];
+    struct error error;
+    ssize_t got = read(STDIN_FILENO, bytes, sizeof bytes);
+    if (got < 0 && errno == EAGAIN)
+        return;
+    shipper->input_failed =
+        got < 0
+            ? !error_from_errno(&error, "cannot read standard input")
+            : !line_queue_add_lines(&shipper->queue, (struct slice){bytes, (size_t)got}, &error);
+    if (shipper->input_failed)
+        diag(DIAG_ERROR, "%s", error.text);
+    if (shipper->input_failed || got == 0)
+        end_input(shipper);
+}
+
+static bool take_signal(struct shipper *shipper, struct error *error)
+{
+    struct signalfd_siginfo signal;
+    if (read(shipper->link.cancel_fd, &signal, sizeof signal) < 0 || signal.ssi_signo == SIGALRM)
+        return true;
+    if (shipper->signalled)
+        return error_set(error, "stopped by a second signal");
+    shipper->signalled = true;
+    shipper->waiting_since = clock_steady();
+    end_input(shipper);
+    return true;
+}
+
+static bool wait_for_events(struct shipper *shipper, struct error *error)
+{
+    enum { SIGNALS, INPUT, RECEIVER };
+    bool reads = wants_input(shipper);
+    struct pollfd watched[] = {
+        [SIGNALS] = {.fd = shipper->link.cancel_fd, .events = POLLIN},
+        /* A writer's going shows even while its bytes are left unread. */
+        [INPUT] = {.fd = reads || shipper->input == INPUT_OPEN ? STDIN_FILENO : -1,
+                   .events = reads ? POLLIN : POLLRDHUP},
+        [RECEIVER] = {.fd = -1},
+    };
+    int64_t now = clock_steady();
+    int64_t timeout = has_work(shipper) ? shipper->next_attempt - now : NEVER;
+    if (shipper->client)
+        watched[RECEIVER] = syslog_client_watch(shipper->client, &timeout);
+    timeout = earlier(earlier(timeout, give_up_time(shipper) - now), DAY);
+    if (poll(watched, COUNT_OF(watched), timeout > 0 ? (int)(timeout / MILLISECOND) + 1 : 0) < 0)
+        return errno == EINTR || error_from_errno(error, "cannot wait for input");
+
+    if (!has_work(shipper))
+        shipper->waiting_since = clock_steady();
+    if (watched[INPUT].revents && reads)
+        read_input(shipper);
+    else if (watched[INPUT].revents)
+        bound_input(shipper);
+    return !watched[SIGNALS].revents || take_signal(shipper, error);
+}
+
+static bool has_hope(const struct shipper *shipper, struct error *error)
+{
+    const struct shipment *shipment = shipper->shipment;
+    /* It reads on first, so as to count the records. */
+    bool is_in_vain = shipper->failures && !is_patient(shipper) && !wants_input(shipper);
+    if (!is_in_vain && clock_steady() < give_up_time(shipper))
+        return true;
+    if (shipper->failures && !shipper->client)
+        return error_set(error, "%s", shipper->cause.text);
+    return error_set(error, "%s has taken nothing for %" PRId64 " s; see the receiver's log",
+                     endpoint_format(&shipment->to).text,
+                     (clock_steady() - shipper->waiting_since) / SECOND);
+}
+
+static bool deliver_all(struct shipper *shipper, struct error *error)
+{
+    while (connect_if_due(shipper, error) && exchange(shipper, error)) {
+        bool is_empty = shipper->queue.first == shipper->queue.end;
+        if (shipper->input == INPUT_ENDED && is_empty &&
+            (shipper->has_connected || shipper->signalled))
+            return !shipper->client ||
+                   syslog_client_end(shipper->client, TIME_TO_TAKE_LEAVE, error);
+        if (!has_hope(shipper, error) || !wait_for_events(shipper, error))
+            break;
+    }
+    return false;
+}
+
+static void report_failure(const struct shipper *shipper, const struct error *error)
+{
+    diag(DIAG_ERROR, "%s", error->text);
+    uint64_t left = shipper->queue.end - shipper->queue.first;
+    if (left > 0)
+        diag(DIAG_ERROR, "%" PRIu64 " %s not %s%s", left, left == 1 ? "record was" : "records were",
+             endpoint_is_relp(&shipper->shipment->to) ? "acknowledged" : "delivered",
+             shipper->input == INPUT_ENDED ? "" : ", and standard input was not read to its end");
+}
+
+static bool catch_signals(struct shipper *shipper, struct error *error)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGALRM);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    shipper->link.cancel_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    return shipper->link.cancel_fd >= 0 || error_from_errno(error, "cannot catch signals");
+}
+
+bool shipper_run(const struct shipment *shipment)
+{
+    struct error error;
+    struct format *format = memory_checked(format_parse("rfc5424", &error));
+    struct format_options options = {.zone = zone_local(), .multiline = true};
+    struct shipper shipper = {.shipment = shipment,
+                              .formatter = formatter_new(format, options),
+                              .waiting_since = clock_steady()};
+    struct stat input;
+    if (shipment->message) {
+        line_queue_add(&shipper.queue, slice_from_text(shipment->message));
+        shipper.input = INPUT_ENDED;
+    } else if (fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode)) {
+        shipper.input = INPUT_BOUNDED;
+    }
+
+    bool delivered = catch_signals(&shipper, &error) && deliver_all(&shipper, &error);
+    if (!delivered)
+        report_failure(&shipper, &error);
+
+    syslog_client_close(shipper.client);
+    sink_link_destroy(&shipper.link);
+    line_queue_free(&shipper.queue);
+    buffer_free(&shipper.text);
+    formatter_free(shipper.formatter);
+    format_free(format);
+    return delivered && !shipper.input_failed;
+}
