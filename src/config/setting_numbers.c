@@ -1,4 +1,4 @@
-/* The setting types that are numbers: counts, sizes and modes. */
+/* The setting types that are numbers: counts, sizes, durations and modes. */
 #include "config/setting_types.h"
 
 #include <ctype.h>
@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "base/decimal.h"
+#include "base/duration.h"
 
 /* Each is 1024 times the one before, and the first is 1024 bytes. */
 static const char size_prefixes[] = "KMGT";
@@ -17,12 +18,16 @@ struct bound_text {
 
 static struct bound_text describe_bound(const struct setting *setting, uint64_t bound)
 {
+    struct bound_text out;
+    if (setting->type == &setting_duration) {
+        snprintf(out.text, sizeof out.text, "%s", duration_format((int64_t)bound).text);
+        return out;
+    }
     size_t power = 0;
     while (setting->type == &setting_size && size_prefixes[power] && bound && bound % 1024 == 0) {
         bound /= 1024;
         power++;
     }
-    struct bound_text out;
     snprintf(out.text, sizeof out.text, "%" PRIu64 "%.1s", bound,
              power ? &size_prefixes[power - 1] : "");
     return out;
@@ -100,6 +105,13 @@ static bool parse_size(const struct setting_value *value, void *field, struct er
     return store_in_range(value, units * unit + fraction_of(unit, fraction), !fits, field, error);
 }
 
+static bool parse_duration(const struct setting_value *value, void *field, struct error *error)
+{
+    int64_t duration = 0;
+    return duration_parse(slice_from_text(value->text), &duration, error) &&
+           store_in_range(value, (uint64_t)duration, false, field, error);
+}
+
 static bool parse_mode(const struct setting_value *value, void *field, struct error *error)
 {
     const char *digits = value->text + (strncmp(value->text, "0o", 2) == 0 ? 2 : 0);
@@ -115,3 +127,4 @@ static bool parse_mode(const struct setting_value *value, void *field, struct er
 const struct setting_type setting_number = {.parse = parse_number};
 const struct setting_type setting_size = {.parse = parse_size};
 const struct setting_type setting_mode = {.parse = parse_mode};
+const struct setting_type setting_duration = {.parse = parse_duration};

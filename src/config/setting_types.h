@@ -40,3 +40,4 @@ extern const struct setting_type setting_path_template; /* struct path_template 
 extern const struct setting_type setting_networks;      /* struct network_list */
 extern const struct setting_type setting_zone;          /* const struct zone * */
 extern const struct setting_type setting_encoding;      /* char *, a name that iconv knows */
+extern const struct setting_type setting_duration; /* int64_t microseconds, from "90s" or "7d" */

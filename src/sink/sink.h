@@ -35,6 +35,12 @@ struct sink_setup {
     struct sink_link *link;
 };
 
+struct sink_moment {
+    int64_t now;       /* on the wall clock */
+    uint64_t position; /* everything before it has been flushed */
+    bool caught_up;    /* else records received before `now` are still to come */
+};
+
 struct sink_type {
     const char *name;
     const struct setting *settings;
@@ -64,6 +70,16 @@ struct sink_type {
      * interval until all is confirmed. */
     bool (*commit)(void *sink, uint64_t position, bool wait, struct error *error);
     int64_t commit_delay;
+
+    /* Optional: work that time alone makes due, such as retention. Called after open, after each
+     * commit, and when the wall clock reaches the `due` that it last set, which starts as NEVER. It
+     * does a bounded amount, and sets `due` to now if more is left. */
+    bool (*maintain)(void *sink, struct sink_moment moment, int64_t *due, struct error *error);
+
+    /* Optional, for a sink that finds its place after a crash by making the same bytes again: true
+     * while records from `position` on may be at the destination already. If the settings have
+     * changed meanwhile, the runner keeps to the old ones for that long. */
+    bool (*is_replaying)(void *sink, uint64_t position);
 
     /* Optional. Appends where the record would go, for `logpond explain`. Touches nothing. */
     void (*destination)(const void *settings, const struct record *record, struct buffer *out);
