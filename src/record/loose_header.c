@@ -93,9 +93,11 @@ static bool fits_tag(const struct header *header, enum expectation expectation)
         return false;
     if (host_word_fits_tag(header->host, tag))
         return true;
-    /* "Büro-PC", "slot1/lb" or "(none)" */
+    /* "Büro-PC", "slot1/lb", "(none)" or a serial number */
+    struct slice host = header->host;
     return tag->pid.length && expectation >= HOST_LIKELY &&
-           header_word(HEADER_WORD_HOST, header->host).length < header->host.length;
+           (header_word(HEADER_WORD_HOST, host).length < host.length ||
+            decimal_span(host) == host.length);
 }
 
 static bool fits_message(const struct header *header, enum expectation expectation)
@@ -188,7 +190,8 @@ static bool is_empty(const struct header *header)
 }
 
 /* Whether it shows a line with no priority to be syslog. */
-static bool is_convincing(const struct header *header, enum expectation expectation)
+static bool is_convincing(const struct header *header, enum expectation expectation,
+                          struct slice line)
 {
     if (header->tag.pid.length)
         return true;
@@ -196,7 +199,9 @@ static bool is_convincing(const struct header *header, enum expectation expectat
         return false;
     if (header->tag.app.length)
         return expectation >= HOST_LIKELY || host_word_is_evident(header->host);
-    return host_word_starts_event(header->message);
+    /* Hardly anything else starts with a month's name, a clock and such a word. */
+    return host_word_starts_event(header->message) ||
+           (!decimal_is_digit(line.data[0]) && host_word_is_evident(header->host));
 }
 
 static bool take_time(struct slice *text, const struct timestamp_reader *times,
@@ -221,6 +226,33 @@ static bool take_time(struct slice *text, const struct timestamp_reader *times,
            llabs(time->time - times->received) < EPOCH_REACH;
 }
 
+/* Some devices put their name before the time. */
+static bool read_host_first(struct slice text, const struct timestamp_reader *times,
+                            struct field_list *fields, struct record *record)
+{
+    struct header header = {.host = take_word(&text)};
+    struct loose_time time;
+    if (!host_word_is_evident(header.host) || !loose_time_take(times, &text, &time) ||
+        time.style != LOOSE_TIME_SYSLOG)
+        return false;
+    read_tag(text, &header);
+    record->time = time.time;
+    keep(fields, SLICE("zone"), time.unknown_zone);
+    apply(&header, fields, record);
+    return true;
+}
+
+static void read_untimed(struct slice text, const struct origin *origin,
+                         const struct timestamp_reader *times, struct field_list *fields,
+                         struct record *record)
+{
+    struct header header = read_header(text, HOST_UNLIKELY, origin);
+    if (!is_empty(&header))
+        apply(&header, fields, record);
+    else if (!read_host_first(text, times, fields, record))
+        pair_header_read(text, times, record);
+}
+
 void loose_header_parse(struct slice text, bool had_priority, const struct origin *origin,
                         const struct timestamp_reader *times, struct field_list *fields,
                         struct record *record)
@@ -233,18 +265,15 @@ void loose_header_parse(struct slice text, bool had_priority, const struct origi
     struct loose_time time;
     enum expectation expectation = HOST_UNLIKELY;
     if (!take_time(&rest, times, &time, &expectation)) {
-        struct header header = {0};
         if (had_priority)
-            header = read_header(text, HOST_UNLIKELY, origin);
-        if (is_empty(&header))
-            pair_header_read(text, times, record);
+            read_untimed(text, origin, times, fields, record);
         else
-            apply(&header, fields, record);
+            pair_header_read(text, times, record);
         return;
     }
     struct header header = read_header(rest, expectation, origin);
     if (had_priority ? is_empty(&header) && time.style == LOOSE_TIME_EPOCH
-                     : !is_convincing(&header, expectation))
+                     : !is_convincing(&header, expectation, text))
         return;
     record->time = time.time;
     /* An application's own line stays whole. */

@@ -10,6 +10,7 @@
 #include "record/zone_abbreviation.h"
 
 enum { EARLIEST_YEAR = 1970, LATEST_YEAR = 2099, EPOCH_DIGITS = 10, MOST_EPOCH_DIGITS = 19 };
+enum { LOWER_CASE = 0x20 };
 
 struct parts {
     int year; /* 0 if none was written */
@@ -51,7 +52,8 @@ static int take_name(struct slice *text, const char *const *names, int count)
     struct slice rest = *text;
     struct slice word = reading_take_letters(&rest);
     for (int i = 0; i < count && word.length >= 3; i++) {
-        if (tolower((unsigned char)word.data[0]) == names[i][0] &&
+        if ((word.data[0] | LOWER_CASE) == names[i][0] &&
+            (word.data[1] | LOWER_CASE) == names[i][1] &&
             strncasecmp(names[i], word.data, word.length) == 0) {
             *text = rest;
             return i + 1;
@@ -276,6 +278,16 @@ static bool take_epoch(struct slice *text, struct loose_time *found)
                   (count > EPOCH_DIGITS ? reading_take_fraction(text) : take_fraction(text));
     found->style = LOOSE_TIME_EPOCH;
     return true;
+}
+
+bool loose_time_may_start(struct slice text)
+{
+    size_t digits = decimal_span(slice_head(text, EPOCH_DIGITS));
+    if (digits > 0)
+        return digits <= 2 || digits == 4 || digits == EPOCH_DIGITS;
+    struct parts parts;
+    skip_weekday(&text);
+    return decimal_span(slice_head(text, 1)) > 0 || take_month_name(&text, &parts);
 }
 
 bool loose_time_take(const struct timestamp_reader *reader, struct slice *text,

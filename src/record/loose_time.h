@@ -20,6 +20,9 @@ struct loose_time {
     struct slice unknown_zone; /* a name that gave no offset, so that the reader's zone was used */
 };
 
+/* A quick test that every time passes, and little else. */
+bool loose_time_may_start(struct slice text);
+
 /* Takes the time that starts `text`, a colon or a comma after it, and blanks. If there is none,
  * leaves `text` as it was. Where day and month could be either way round, the date nearer to
  * `received` wins. */

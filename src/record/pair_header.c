@@ -56,6 +56,12 @@ static bool read_clock(const struct slice values[KEY_COUNT], struct slice zone,
            found->style != LOOSE_TIME_EPOCH;
 }
 
+bool pair_header_may_start(struct slice text)
+{
+    text = slice_after(text, header_word(HEADER_WORD_HOST, text).length);
+    return reading_take(&text, '=');
+}
+
 void pair_header_read(struct slice text, const struct timestamp_reader *times,
                       struct record *record)
 {
@@ -64,7 +70,8 @@ void pair_header_read(struct slice text, const struct timestamp_reader *times,
     struct slice value;
     for (int pair = 0; pair < MOST_PAIRS && take_pair(&text, &key, &value); pair++) {
         for (enum key known = 0; known < KEY_COUNT; known++) {
-            if (values[known].length == 0 && slice_equals(key, slice_from_text(key_names[known])))
+            if (values[known].length == 0 && key.data[0] == key_names[known][0] &&
+                slice_equals(key, slice_from_text(key_names[known])))
                 values[known] = value;
         }
     }

@@ -8,6 +8,9 @@
 #include "record/record.h"
 #include "record/timestamp.h"
 
+/* Whether `text` starts with a key and an equals sign. */
+bool pair_header_may_start(struct slice text);
+
 /* Sets the record's time and host, as far as `text` names them. */
 void pair_header_read(struct slice text, const struct timestamp_reader *times,
                       struct record *record);

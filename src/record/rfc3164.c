@@ -2,11 +2,13 @@
 
 #include "record/host_word.h"
 #include "record/loose_header.h"
+#include "record/loose_time.h"
+#include "record/pair_header.h"
 
 /* Settles most hosts without a look at the whole word. */
 static inline bool is_surely_host(struct slice word, const struct syslog_tag *tag)
 {
-    return word.data[0] >= 'a' && (tag->pid.length || decimal_is_digit(word.data[word.length - 1]));
+    return word.data[0] >= 'a' && (decimal_is_digit(word.data[word.length - 1]) || tag->pid.length);
 }
 
 /* A whole header, or one with a pid and no host, as syslog(3) writes it. */
@@ -45,10 +47,22 @@ void rfc3164_parse(struct slice text, const struct origin *origin, struct timest
         loose_header_parse(text, true, origin, times, fields, record);
 }
 
+/* Most plain lines show at once that they start with no time, counter or pairs. */
+static bool may_have_header(struct slice text)
+{
+    size_t digits = decimal_span(slice_head(text, HEADER_WORD_MOST_LENGTH));
+    struct slice rest = slice_after(text, digits);
+    if (digits > 0 && reading_take(&rest, ':'))
+        return true;
+    if (reading_take(&text, '*') || reading_take(&text, '.') || reading_take(&text, '%'))
+        return true;
+    return loose_time_may_start(text) || pair_header_may_start(text);
+}
+
 void rfc3164_parse_bare(struct slice text, const struct origin *origin,
                         struct timestamp_reader *times, struct field_list *fields,
                         struct record *record)
 {
-    if (!read_usual_header(text, times, record))
+    if (may_have_header(text) && !read_usual_header(text, times, record))
         loose_header_parse(text, false, origin, times, fields, record);
 }

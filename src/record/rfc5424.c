@@ -20,6 +20,7 @@ static inline bool take_nil(struct slice *text)
 static inline bool take_word(struct slice *text, struct slice *word)
 {
     *word = (struct slice){0};
+    reading_take(text, ' ');
     if (take_nil(text))
         return true;
     size_t length = 0;
@@ -67,6 +68,7 @@ static bool take_loose_time(struct slice *text, const struct timestamp_reader *t
 bool rfc5424_parse(struct slice text, const struct timestamp_reader *times,
                    struct field_list *fields, struct record *record)
 {
+    reading_take(&text, ' ');
     if (!reading_take(&text, '1') || !reading_take(&text, ' '))
         return false;
     int64_t time = record->time;

@@ -49,7 +49,7 @@ static inline __attribute__((always_inline)) bool syslog_tag_take(struct slice *
     else if (app.length == 0 || !syslog_tag_take_pid(&rest, &pid))
         return false;
     /* Nearly all start with a letter that is no hexadecimal digit, or have a pid. */
-    bool plain = app.data[0] > (pid.length ? '@' : 'f');
+    bool plain = (app.data[0] > 'f') | ((app.data[0] >= 'A') & (pid.length > 0));
     if (!plain && !syslog_tag_is_name(app, pid.length > 0))
         return false;
     *tag = (struct syslog_tag){app, pid};

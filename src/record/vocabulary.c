@@ -1,20 +1,17 @@
 #include "record/vocabulary.h"
 
-#include <stdlib.h>
+#include <pthread.h>
+#include <stdint.h>
 
 #include "base/memory.h"
 
-enum { WORD_SIZE = 16, LOWER_CASE = 0x20 };
+enum { LOWER_CASE = 0x20, SLOT_COUNT = 1024 };
 
-/* Each list is in alphabetical order. */
+static const char *const levels[] = {
+    "alert", "crit",          "critical", "debug",  "emerg", "emergency", "err",  "error",  "fatal",
+    "info",  "informational", "notice",   "severe", "trace", "verbose",   "warn", "warning"};
 
-static const char levels[][WORD_SIZE] = {
-    "alert",  "crit",  "critical", "debug", "emerg",         "emergency",
-    "err",    "error", "fatal",    "info",  "informational", "notice",
-    "severe", "trace", "verbose",  "warn",  "warning",
-};
-
-static const char prose[][WORD_SIZE] = {
+static const char *const prose[] = {
     "a",          "about",        "accepted",   "access",      "added",
     "after",      "all",          "already",    "an",          "and",
     "another",    "any",          "are",        "at",          "attempt",
@@ -42,49 +39,68 @@ static const char prose[][WORD_SIZE] = {
     "timeout",    "to",           "too",        "trying",      "unable",
     "unexpected", "unknown",      "usage",      "using",       "waiting",
     "was",        "we",           "were",       "what",        "when",
-    "while",      "will",         "with",       "you",         "your",
-};
+    "while",      "will",         "with",       "you",         "your"};
 
-static const char subjects[][WORD_SIZE] = {
-    "account",   "admin",    "alarm",       "application", "authentication",
-    "backup",    "battery",  "cache",       "certificate", "check",
-    "client",    "clock",    "command",     "config",      "cpu",
-    "data",      "database", "device",      "disk",        "door",
-    "down",      "download", "event",       "fan",         "file",
-    "firewall",  "group",    "health",      "heartbeat",   "high",
-    "interface", "job",      "kernel",      "key",         "lease",
-    "license",   "link",     "load",        "lock",        "log",
-    "login",     "logout",   "low",         "memory",      "module",
-    "network",   "new",      "node",        "operation",   "order",
-    "packet",    "password", "payment",     "peer",        "pool",
-    "port",      "power",    "process",     "query",       "queue",
-    "read",      "ready",    "reboot",      "reload",      "request",
-    "response",  "restart",  "retry",       "route",       "scan",
-    "send",      "server",   "service",     "session",     "set",
-    "shutdown",  "signal",   "socket",      "start",       "stop",
-    "sync",      "system",   "task",        "temperature", "test",
-    "thread",    "time",     "transaction", "up",          "update",
-    "upgrade",   "upload",   "user",        "volume",      "worker",
-    "write",
-};
+static const char *const subjects[] = {
+    "account", "admin",  "alarm",       "application", "authentication", "backup",
+    "battery", "cache",  "certificate", "check",       "client",         "clock",
+    "command", "config", "cpu",         "data",        "database",       "device",
+    "disk",    "door",   "down",        "download",    "event",          "fan",
+    "file",    "group",  "health",      "heartbeat",   "high",           "interface",
+    "job",     "kernel", "key",         "lease",       "license",        "link",
+    "load",    "lock",   "log",         "login",       "logout",         "low",
+    "memory",  "module", "network",     "new",         "node",           "operation",
+    "order",   "packet", "password",    "payment",     "peer",           "pool",
+    "port",    "power",  "process",     "query",       "queue",          "read",
+    "ready",   "reboot", "reload",      "request",     "response",       "restart",
+    "retry",   "route",  "scan",        "send",        "server",         "service",
+    "session", "set",    "shutdown",    "signal",      "socket",         "start",
+    "stop",    "sync",   "system",      "task",        "temperature",    "test",
+    "thread",  "time",   "transaction", "up",          "update",         "upgrade",
+    "upload",  "user",   "volume",      "worker",      "write"};
 
-static int compare(const void *left, const void *right)
+/* A hash table, since every record from a host named in letters alone is looked up. */
+static struct slot {
+    const char *word;
+    enum word_class class;
+} slots[SLOT_COUNT];
+
+static bool spells(struct slice word, const char *known)
 {
-    int by_initial = *(const unsigned char *)left - *(const unsigned char *)right;
-    return by_initial ? by_initial : memcmp(left, right, WORD_SIZE);
+    for (size_t i = 0; i < word.length; i++) {
+        if ((word.data[i] | LOWER_CASE) != known[i])
+            return false;
+    }
+    return known[word.length] == '\0';
+}
+
+/* The word's slot, or the empty one that it would take. */
+static struct slot *find_slot(struct slice word)
+{
+    uint32_t hash = 0;
+    for (size_t i = 0; i < word.length; i++)
+        hash = hash * 31 + (uint8_t)(word.data[i] | LOWER_CASE);
+    while (slots[hash % SLOT_COUNT].word && !spells(word, slots[hash % SLOT_COUNT].word))
+        hash++;
+    return &slots[hash % SLOT_COUNT];
+}
+
+static void add_words(const char *const *words, size_t count, enum word_class class)
+{
+    for (size_t i = 0; i < count; i++)
+        *find_slot(slice_from_text(words[i])) = (struct slot){words[i], class};
+}
+
+static void fill_slots(void)
+{
+    add_words(levels, COUNT_OF(levels), WORD_LEVEL);
+    add_words(prose, COUNT_OF(prose), WORD_PROSE);
+    add_words(subjects, COUNT_OF(subjects), WORD_SUBJECT);
 }
 
 enum word_class vocabulary_classify(struct slice word)
 {
-    char key[WORD_SIZE] = {0};
-    if (word.length >= sizeof key)
-        return WORD_UNKNOWN;
-    for (size_t i = 0; i < word.length; i++)
-        key[i] = (char)(word.data[i] | LOWER_CASE);
-    if (bsearch(key, levels, COUNT_OF(levels), WORD_SIZE, compare))
-        return WORD_LEVEL;
-    if (bsearch(key, prose, COUNT_OF(prose), WORD_SIZE, compare))
-        return WORD_PROSE;
-    return bsearch(key, subjects, COUNT_OF(subjects), WORD_SIZE, compare) ? WORD_SUBJECT
-                                                                          : WORD_UNKNOWN;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_slots);
+    return find_slot(word)->class;
 }

@@ -132,7 +132,15 @@ static const struct shape {
     {BSD "- cron: ran", USUAL, "peer|cron|||ran"},
     {"<13>web1 cron[6]: ran", NULL, "web1|cron|6||ran"},
 
-    /* RFC 5424 with parts left out */
+    /* Rarer orders */
+    {"<14>sw1 Mar  4 05:06:07 app: x", USUAL, "sw1|app|||x"},
+    {BSD "0123456789 app[1]: x", USUAL, "0123456789|app|1||x"},
+    {"Mar  4 05:06:07 web1 -- MARK --", USUAL, "web1||||-- MARK --"},
+    {"Wed, 04 Mar 2026 05:06:07 GMT web1 app: x", USUAL, "web1|app|||x"},
+    {"512: Mar  4 05:06:07: %SYS-5-UP: x", USUAL, "peer|||SYS-5-UP|%SYS-5-UP: x|sequence=512"},
+
+    /* RFC 5424 with parts left out, or spaces added */
+    {"<14> 1 " USUAL "Z  vm  app - - - x", USUAL, "vm|app|||x"},
     {"<190>1 2026-03-04T05:06:07Z host app web.1 - State changed", USUAL,
      "host|app|web.1||State changed"},
     {"<190>1 2026-03-04T05:06:07Z host heroku router - - at=info", USUAL,
