@@ -2,6 +2,7 @@
 
 #include "record/host_word.h"
 #include "record/loose_time.h"
+#include "record/syslog_tag.h"
 #include "record/vocabulary.h"
 
 enum { MOST_PARTS = 6 };

@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 
+#include "record/header_word.h"
+#include "record/reading.h"
 #include "record/vocabulary.h"
 #include "record/zone_abbreviation.h"
 
@@ -59,19 +61,19 @@ static bool belongs_to_time(struct slice word)
             slice_equals(word, SLICE("PM")) || slice_equals(word, SLICE("DST")));
 }
 
-bool host_word_fits_tag(struct slice word, const struct syslog_tag *tag)
+bool host_word_fits_tag(struct slice word, struct slice app, bool has_pid)
 {
     if (!is_letters(word))
         return host_word_is_evident(word);
     if (belongs_to_time(word))
         return false;
     enum word_class class = vocabulary_classify(word);
-    if (tag->pid.length)
+    if (has_pid)
         return class != WORD_LEVEL;
     if (class >= WORD_PROSE)
         return false;
     return (class == WORD_UNKNOWN && !is_capitalised(word)) ||
-           vocabulary_classify(tag->app) < WORD_PROSE;
+           vocabulary_classify(app) < WORD_PROSE;
 }
 
 bool host_word_starts_event(struct slice text)

@@ -2,13 +2,13 @@
  * word in its place may as well start the message. */
 #pragma once
 
-#include "record/syslog_tag.h"
+#include "base/slice.h"
 
 /* An IP address, or a name with a digit, a dot, a hyphen or an underscore. */
 bool host_word_is_evident(struct slice word);
 
 /* For a word between a time and a tag. It is a host unless the two read like "Disk error:". */
-bool host_word_fits_tag(struct slice word, const struct syslog_tag *tag);
+bool host_word_fits_tag(struct slice word, struct slice app, bool has_pid);
 
 /* For a word between a time and a message with no tag. */
 bool host_word_fits_message(struct slice word, struct slice message);

@@ -7,6 +7,7 @@
 #include "record/host_word.h"
 #include "record/loose_time.h"
 #include "record/pair_header.h"
+#include "record/syslog_tag.h"
 #include "record/vocabulary.h"
 
 /* Further from the time of receipt, a long number is more likely a count or an id. */
@@ -91,7 +92,7 @@ static bool fits_tag(const struct header *header, enum expectation expectation)
         return tag->pid.length && host_word_is_evident(header->host);
     if (expectation == HOST_POSSIBLE && vocabulary_classify(tag->app) >= WORD_PROSE)
         return false;
-    if (host_word_fits_tag(header->host, tag))
+    if (host_word_fits_tag(header->host, tag->app, tag->pid.length > 0))
         return true;
     /* "Büro-PC", "slot1/lb", "(none)" or a serial number */
     struct slice host = header->host;
@@ -253,9 +254,10 @@ static void read_untimed(struct slice text, const struct origin *origin,
         pair_header_read(text, times, record);
 }
 
-void loose_header_parse(struct slice text, bool had_priority, const struct origin *origin,
-                        const struct timestamp_reader *times, struct field_list *fields,
-                        struct record *record)
+__attribute__((noinline)) void loose_header_parse(struct slice text, bool had_priority,
+                                                  const struct origin *origin,
+                                                  const struct timestamp_reader *times,
+                                                  struct field_list *fields, struct record *record)
 {
     record->message = text;
     reading_take_blanks(&text);

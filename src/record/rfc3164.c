@@ -4,6 +4,7 @@
 #include "record/loose_header.h"
 #include "record/loose_time.h"
 #include "record/pair_header.h"
+#include "record/syslog_tag.h"
 
 /* Settles most hosts without a look at the whole word. */
 static inline bool is_surely_host(struct slice word, const struct syslog_tag *tag)
@@ -28,8 +29,9 @@ read_usual_header(struct slice text, struct timestamp_reader *times, struct reco
     struct syslog_tag tag;
     if (!syslog_tag_take(&text, &tag))
         return false;
-    if (has_host ? !is_surely_host(host, &tag) && !host_word_fits_tag(host, &tag)
-                 : tag.pid.length == 0)
+    if (has_host
+            ? !is_surely_host(host, &tag) && !host_word_fits_tag(host, tag.app, tag.pid.length > 0)
+            : tag.pid.length == 0)
         return false;
     record->time = time;
     if (has_host)

@@ -54,7 +54,8 @@ static bool end_short_header(struct slice words[WORD_COUNT], struct slice *text)
     return decimal_span(words[PID]) == words[PID].length && !host_word_starts_event(words[APP]);
 }
 
-static bool take_loose_time(struct slice *text, const struct timestamp_reader *times, int64_t *time)
+static __attribute__((noinline)) bool
+take_loose_time(struct slice *text, const struct timestamp_reader *times, int64_t *time)
 {
     struct slice rest = *text;
     struct loose_time found;

@@ -28,14 +28,12 @@ static bool is_numeric(struct slice word)
     return !has_letters || memchr(word.data, ':', word.length);
 }
 
-bool syslog_tag_is_name(struct slice app, bool has_pid)
+bool syslog_tag_is_name(struct slice app)
 {
-    if (app.data[0] == '%')
+    if (app.data[0] == '%' || app.data[0] == '@')
         return false;
-    if (has_pid)
-        return true;
     bool starts_event = slice_starts_with(app, SLICE("CEF:")) ||
                         slice_starts_with(app, SLICE("LEEF:")) || slice_equals(app, SLICE("CEF")) ||
                         slice_equals(app, SLICE("LEEF"));
-    return !starts_event && app.data[0] != '@' && !is_numeric(app) && !syslog_tag_is_device(app);
+    return !starts_event && !is_numeric(app) && !syslog_tag_is_device(app);
 }

@@ -32,7 +32,7 @@ static inline __attribute__((always_inline)) bool syslog_tag_take_pid(struct sli
 }
 
 /* Not a number, an address, a device's code for an event, or the start of CEF or LEEF. */
-bool syslog_tag_is_name(struct slice app, bool has_pid);
+bool syslog_tag_is_name(struct slice app);
 
 /* "020000aabb01,U6-Lite-6.6.1", the hardware address and model that UniFi puts before the tag. */
 bool syslog_tag_is_device(struct slice word);
@@ -44,14 +44,14 @@ static inline __attribute__((always_inline)) bool syslog_tag_take(struct slice *
     struct slice app = header_word(HEADER_WORD_TAG, *text);
     struct slice pid = {0};
     struct slice rest = slice_after(*text, app.length);
-    if (syslog_tag_ends(app) && reading_take_gap(&rest))
+    if (syslog_tag_ends(app) && reading_take_gap(&rest)) {
         app.length--;
-    else if (app.length == 0 || !syslog_tag_take_pid(&rest, &pid))
+        /* Whatever is no name starts with a hexadecimal digit, a capital or a sign. */
+        if (app.data[0] <= 'f' && !syslog_tag_is_name(app))
+            return false;
+    } else if (app.length == 0 || app.data[0] == '%' || !syslog_tag_take_pid(&rest, &pid)) {
         return false;
-    /* Nearly all start with a letter that is no hexadecimal digit, or have a pid. */
-    bool plain = (app.data[0] > 'f') | ((app.data[0] >= 'A') & (pid.length > 0));
-    if (!plain && !syslog_tag_is_name(app, pid.length > 0))
-        return false;
+    }
     *tag = (struct syslog_tag){app, pid};
     *text = rest;
     return true;
