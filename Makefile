@@ -52,7 +52,7 @@ remember = @mkdir -p $(@D); printf '%s\n' $(call quote,$1) | cmp -s - $@ || \
 PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'lib[a-z0-9.-]*-dev' configure.ac) \
 	bsdutils check netcat-openbsd openssl python3-pytest python3-pytest-xdist sqlite3 tzdata
 deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog-openssl \
-	rsyslog-relp shellcheck
+	rsyslog-relp shellcheck g++ libace-dev
 
 APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -q
 MISSING = $(filter-out $(shell dpkg-query -W -f '$${Status} $${Package}\n' $(PACKAGES) \

@@ -60,6 +60,13 @@ char *field_list_scratch(struct field_list *list, size_t size)
     return bytes;
 }
 
+struct slice field_list_copy(struct field_list *list, struct slice bytes)
+{
+    if (bytes.length)
+        bytes.data = memcpy(field_list_scratch(list, bytes.length), bytes.data, bytes.length);
+    return bytes;
+}
+
 void field_list_add(struct field_list *list, struct field field)
 {
     if (list->count == list->capacity) {
@@ -80,16 +87,26 @@ static bool has_repeats(const struct field_list *list)
     return false;
 }
 
-/* Orders indexes into `fields` so that equal keys are side by side, the earliest first. */
-static int compare_indexes(const void *one, const void *other, void *fields)
+struct placed_key {
+    struct slice key;
+    size_t index;
+};
+
+static int compare_keys(const void *one, const void *other)
 {
-    size_t i = *(const size_t *)one;
-    size_t j = *(const size_t *)other;
-    struct slice a = ((const struct field *)fields)[i].key;
-    struct slice b = ((const struct field *)fields)[j].key;
+    struct slice a = ((const struct placed_key *)one)->key;
+    struct slice b = ((const struct placed_key *)other)->key;
     if (a.length != b.length)
         return a.length < b.length ? -1 : 1;
-    int order = a.length ? memcmp(a.data, b.data, a.length) : 0;
+    return a.length ? memcmp(a.data, b.data, a.length) : 0;
+}
+
+/* Puts equal keys side by side, the earliest first. */
+static int compare_places(const void *one, const void *other)
+{
+    size_t i = ((const struct placed_key *)one)->index;
+    size_t j = ((const struct placed_key *)other)->index;
+    int order = compare_keys(one, other);
     return order ? order : (i > j) - (i < j);
 }
 
@@ -98,7 +115,8 @@ static struct slice numbered(struct field_list *list, struct slice key, size_t n
     char suffix[sizeof "[18446744073709551615]"];
     size_t length = (size_t)snprintf(suffix, sizeof suffix, "[%zu]", number);
     char *text = field_list_scratch(list, key.length + length);
-    memcpy(text, key.data, key.length);
+    if (key.length)
+        memcpy(text, key.data, key.length);
     memcpy(text + key.length, suffix, length);
     return (struct slice){text, key.length + length};
 }
@@ -108,16 +126,20 @@ void field_list_number_repeats(struct field_list *list)
     if (list->count <= FEW_FIELDS && !has_repeats(list))
         return;
     /* Sorted and not hashed, since a sender could choose keys that collide. */
-    size_t *order = memory_resize(NULL, list->count, sizeof *order);
+    struct placed_key *sorted = memory_resize(NULL, list->count, sizeof *sorted);
     for (size_t i = 0; i < list->count; i++)
-        order[i] = i;
-    qsort_r(order, list->count, sizeof *order, compare_indexes, list->fields);
-    for (size_t first = 0, i = 1; i < list->count; i++) {
-        struct slice *key = &list->fields[order[i]].key;
-        if (slice_equals(*key, list->fields[order[first]].key))
-            *key = numbered(list, *key, i - first + 1);
-        else
-            first = i;
+        sorted[i] = (struct placed_key){list->fields[i].key, i};
+    qsort(sorted, list->count, sizeof *sorted, compare_places);
+    for (size_t number = 1, i = 1; i < list->count; i++) {
+        if (!slice_equals(sorted[i].key, sorted[i - 1].key)) {
+            number = 1;
+            continue;
+        }
+        struct placed_key renamed = sorted[i];
+        do
+            renamed.key = numbered(list, sorted[i].key, ++number);
+        while (bsearch(&renamed, sorted, list->count, sizeof *sorted, compare_keys));
+        list->fields[renamed.index].key = renamed.key;
     }
-    free(order);
+    free(sorted);
 }

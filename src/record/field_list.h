@@ -20,9 +20,12 @@ void field_list_clear(struct field_list *list);
 /* Room for `size` bytes, which stay where they are until the list is cleared. */
 char *field_list_scratch(struct field_list *list, size_t size);
 
+/* A copy in that room. */
+struct slice field_list_copy(struct field_list *list, struct slice bytes);
+
 /* Borrows the field's bytes. */
 void field_list_add(struct field_list *list, struct field field);
 
-/* Makes the keys unique: the second field of a key becomes "key[2]", and so on. No key may have
- * that form already. */
+/* Makes the keys unique: the second field of a key becomes "key[2]", and so on, skipping any
+ * such key that is taken. */
 void field_list_number_repeats(struct field_list *list);

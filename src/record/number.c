@@ -76,3 +76,23 @@ int number_compare(const struct number *a, const struct number *b)
         difference = next_digit(&left) - next_digit(&right);
     return a->sign * difference;
 }
+
+int64_t number_leading_digits(const struct number *number, int count)
+{
+    struct slice digits = number->digits;
+    int64_t value = 0;
+    while (count-- > 0)
+        value = value * 10 + next_digit(&digits);
+    return value;
+}
+
+bool number_is_json(struct slice text)
+{
+    reading_take(&text, '-');
+    if (!reading_take(&text, '0') && !take_digits(&text))
+        return false;
+    if (reading_take(&text, '.') && !take_digits(&text))
+        return false;
+    int64_t exponent = 0;
+    return text.length == 0 || parse_exponent(text, &exponent);
+}

@@ -17,3 +17,9 @@ bool number_parse(struct slice text, struct number *number);
 
 /* Negative, zero or positive as `a` is less than, equal to or greater than `b`. */
 int number_compare(const struct number *a, const struct number *b);
+
+/* The first `count` digits, at most 18, as an integer. Zeros make up for any that are missing. */
+int64_t number_leading_digits(const struct number *number, int count);
+
+/* Whether JSON allows the text as a number, which it does not +1, 01, .5 or 1. */
+bool number_is_json(struct slice text);

@@ -4,9 +4,12 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "record/ace_record.h"
 #include "record/encoding.h"
 #include "record/field_list.h"
+#include "record/json_record.h"
 #include "record/priority.h"
+#include "record/python_record.h"
 #include "record/reading.h"
 #include "record/rfc3164.h"
 #include "record/rfc5424.h"
@@ -18,6 +21,7 @@ struct parser {
     struct timestamp_reader times;
     struct field_list fields;
     struct encoding_converter *converter;
+    struct json_reader json;
 };
 
 struct parser *parser_new(void)
@@ -33,6 +37,7 @@ void parser_free(struct parser *parser)
     if (!parser)
         return;
     encoding_converter_free(parser->converter);
+    json_reader_free(&parser->json);
     field_list_free(&parser->fields);
     buffer_free(&parser->zone_name);
     free(parser);
@@ -87,10 +92,36 @@ static void parse_text(struct parser *parser, struct slice text, struct record *
     text = without_line_end(text);
     reading_take_bom(&text);
     record->message = text;
-    if (!take_priority(&text, record))
+    bool has_priority = take_priority(&text, record);
+    if (!has_priority)
         rfc3164_parse_bare(text, &parser->origin, &parser->times, &parser->fields, record);
     else if (!rfc5424_parse(text, &parser->times, &parser->fields, record))
         rfc3164_parse(text, &parser->origin, &parser->times, &parser->fields, record);
+    if (json_record_is_possible(record->message)) {
+        json_record_parse(&parser->json, &parser->times, has_priority, &parser->fields, record);
+        record->message = without_line_end(record->message);
+    }
+}
+
+static void parse_ace(struct parser *parser, struct frame frame, struct record *record)
+{
+    ace_record_parse(frame.bytes, &parser->fields, record);
+    if (parser->origin.encoding.length)
+        record->message =
+            encoding_convert(parser->converter, parser->origin.encoding, record->message);
+    record->message = without_line_end(record->message);
+}
+
+static void mark_truncated(struct field_list *fields)
+{
+    field_list_add(fields, (struct field){SLICE("truncated"), SLICE("true"), FIELD_JSON});
+}
+
+static void parse_pickle(struct parser *parser, struct frame frame, struct record *record)
+{
+    if (!python_record_parse(frame.bytes, &parser->fields, record) && !frame.cut)
+        mark_truncated(&parser->fields);
+    record->message = without_line_end(record->message);
 }
 
 /* Member by member, since compilers zero a whole struct of this size with a slow instruction. */
@@ -114,9 +145,15 @@ void parser_parse(struct parser *parser, struct frame frame, struct record *reco
     field_list_clear(fields);
     /* First, so that it keeps its key if the sender uses the same. */
     if (frame.cut)
-        field_list_add(fields, (struct field){SLICE("truncated"), SLICE("true"), FIELD_JSON});
+        mark_truncated(fields);
 
     switch (origin->payload) {
+    case PAYLOAD_ACE:
+        parse_ace(parser, frame, record);
+        break;
+    case PAYLOAD_PICKLE:
+        parse_pickle(parser, frame, record);
+        break;
     default:
         parse_text(parser, frame.bytes, record);
         break;

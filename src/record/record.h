@@ -8,7 +8,7 @@
 
 enum field_type {
     FIELD_TEXT,
-    FIELD_JSON,      /* a number, true, false, null or an array, as compact and valid JSON text */
+    FIELD_JSON,      /* a number, true, false, null, array or object, as compact, valid JSON */
     FIELD_STRUCTURED /* text from RFC 5424 structured data; the key is "sdid.param" */
 };
 

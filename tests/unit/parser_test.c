@@ -107,7 +107,7 @@ static const char *const forms[][2] = {
     {HEADER_3164 "vm [main] x", "vm||||[main] x"},
     {HEADER_3164 "vm list[i] is empty", "vm||||list[i] is empty"},
     {HEADER_3164 "vm CEF:0|Acme", "vm||||CEF:0|Acme"},
-    {HEADER_3164 "vm {\"a\": 1}", "vm||||{\"a\": 1}"},
+    {HEADER_3164 "vm {\"a\": 1}", "vm||||{\"a\": 1}|a=1"},
     {HEADER_3164 "Started in 2 s", "peer||||Started in 2 s"},
     {HEADER_3164 "ERROR no disk", "peer||||ERROR no disk"},
     {HEADER_3164 "25 parcels left", "peer||||25 parcels left"},
