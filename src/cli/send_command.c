@@ -3,13 +3,12 @@
 #include "base/clock.h"
 #include "base/decimal.h"
 #include "base/diag.h"
+#include "base/duration.h"
 #include "cli/command.h"
 #include "cli/own_input.h"
 #include "cli/shipper.h"
 #include "record/priority.h"
 #include "sink/syslog/syslog_client.h"
-
-enum { LONGEST_TIMEOUT = 10000000 };
 
 enum {
     OPTION_TO,
@@ -36,8 +35,8 @@ static const struct command_option options[] = {
                          .argument = "NAME",
                          .help = "user (default), daemon, local0, ..."},
     [OPTION_TIMEOUT] = {.name = "timeout",
-                        .argument = "SECONDS",
-                        .help = "give up once nothing has been delivered for this long"},
+                        .argument = "TIME",
+                        .help = "give up once nothing has been delivered for this long, like 30s"},
     [OPTION_CA] = {.name = "ca",
                    .argument = "FILE",
                    .help = "who may sign the server's certificate (default: the system's list)"},
@@ -52,14 +51,12 @@ static const struct command_option options[] = {
 
 static bool parse_timeout(const char *text, int64_t *timeout, struct error *error)
 {
-    struct slice digits = slice_from_text(text);
-    digits.length -= digits.length && digits.data[digits.length - 1] == 's';
     uint64_t seconds = 0;
-    if (!decimal_parse(digits, LONGEST_TIMEOUT, &seconds) || seconds == 0)
-        return error_set(error, "\"%.64s\" is not a timeout; give whole seconds, from 1 to %d",
-                         text, LONGEST_TIMEOUT);
-    *timeout = (int64_t)seconds * SECOND;
-    return true;
+    if (decimal_parse(slice_from_text(text), UINT32_MAX, &seconds))
+        *timeout = (int64_t)seconds * SECOND;
+    else if (!duration_parse(slice_from_text(text), timeout, error))
+        return false;
+    return *timeout > 0 || error_set(error, "a timeout of 0 leaves no time; give one like 30s");
 }
 
 static bool parse_options(char *const *given, struct shipment *shipment, struct error *error)

@@ -11,6 +11,7 @@
 #include "record/priority.h"
 #include "record/python_record.h"
 #include "record/reading.h"
+#include "record/relayed_fields.h"
 #include "record/rfc3164.h"
 #include "record/rfc5424.h"
 #include "record/timestamp.h"
@@ -97,6 +98,10 @@ static void parse_text(struct parser *parser, struct slice text, struct record *
         rfc3164_parse_bare(text, &parser->origin, &parser->times, &parser->fields, record);
     else if (!rfc5424_parse(text, &parser->times, &parser->fields, record))
         rfc3164_parse(text, &parser->origin, &parser->times, &parser->fields, record);
+    /* A relay has read this message already. */
+    if (record->structured_data.length &&
+        relayed_fields_restore(&parser->json, &parser->fields, record))
+        return;
     if (json_record_is_possible(record->message)) {
         json_record_parse(&parser->json, &parser->times, has_priority, &parser->fields, record);
         record->message = without_line_end(record->message);

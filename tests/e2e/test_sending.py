@@ -1,5 +1,6 @@
 """`logpond send` and the syslog sink, over TLS and RELP."""
 
+import json
 import os
 import random
 import signal
@@ -146,7 +147,7 @@ def test_send_fails_if_the_server_does_not_allow_it(server):
 
 
 @pytest.mark.parametrize("options, advice", [(["--ca", "ca.pem"], "not encrypted"),
-                                             (["--timeout", "soon"], "whole seconds")])
+                                             (["--timeout", "0s"], "no time")])
 def test_send_refuses_options_that_cannot_work(peer, options, advice):
     assert advice in logpond("send", "--to", peer.url("tcp"), *options, "x", status=2).stderr
 
@@ -241,12 +242,33 @@ def test_a_relay_keeps_the_record(server, central, pki, scheme):
     central.start(inputs(pki.good, pki.ca), JSON_SINK)
     tls = {"ca": pki.ca, "certificate": pki.good} if "tls" in scheme else {}
     server.start(relay(url_of(central, scheme), **tls), JSON_SINK)
-    sent = ['<36>1 2026-03-04T05:06:07.089Z web1 shop 42 SALE [order id="7"] two\nlines']
+    sent = ['<36>1 2026-03-04T05:06:07.089Z web1 shop 42 SALE [order id="7"] two\nlines',
+            "<13>1 - web1 shop - - - " + json.dumps({
+                "msg": "paid a=b", "level": "error", "n": 5, "digits": "5", "empty": "",
+                "a": {"b": [1, "x y"], "c": None}, "trace": 'one\n\t"C:\\new"', "k =": "é"}),
+            '<36>1 - web1 shop - - [order id="7"] {"msg": "{\\"inner\\": 1}", "ok": true}']
     for text in sent:
         server.send(f"{len(text.encode())} {text}".encode())
+    assert server.records(len(sent))[1]["fields"]["n"] == 5
     names = "time host facility severity app pid msgid message fields".split()
     assert [pick(record, *names) for record in central.records(len(sent))] == [
         pick(record, *names) for record in server.records(len(sent))]
+
+
+@pytest.mark.parametrize("length, types, body, message, fields", [
+    (3, "j", "hi n=5", "hi", {"n": 5}),
+    (3, "j", "n=5", "", {"n": 5}),
+    (5, "j", "hi n=1,2", "hi", {"n": "1,2"}),
+    (13, "j", r'hi n="1,\"x\":2"', "hi", {"n": '1,"x":2'}),
+    (99, "j", "hi n=5", "hi n=5", None),
+    (3, "jt", "hi n=5", "hi n=5", None),
+    (4, "t", 'hi n="5', 'hi n="5', None)])
+def test_a_relays_description_of_fields_is_believed_only_as_far_as_it_holds(
+        server, length, types, body, message, fields):
+    server.start(JSON_SINK)
+    server.send_lines(f'<13>1 - web1 - - - [fields@32473 length="{length}" types="{types}"] {body}')
+    assert pick(server.records(1)[0], "message", "fields") == (
+        message, fields or {"fields@32473.length": str(length), "fields@32473.types": types})
 
 
 def test_the_cursor_moves_only_on_acknowledgement_and_a_hung_peer_allows_a_stop(server, peer):

@@ -16,7 +16,7 @@ SCHEMES = ["tls", "relp", "relp+tls"]
 
 
 class Rsyslog:
-    """Over TLS it takes only the client named "client"."""
+    """Over TLS it demands a certificate from its own authority."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -89,7 +89,8 @@ def test_rsyslog_takes_what_send_sends(rsyslog, scheme):
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_rsyslog_takes_many_lines_from_the_sink_as_one_record(server, rsyslog, scheme):
-    tls = [f"ca = {rsyslog.ca.cert}", f"cert = {rsyslog.client.cert}", f"key = {rsyslog.client.key}"]
+    cert, key = rsyslog.client
+    tls = [f"ca = {rsyslog.ca.cert}", f"cert = {cert}", f"key = {key}"]
     server.start(f"[sink relay]\ntype = syslog\nto = {rsyslog.start(scheme)}",
                  *(tls if "tls" in scheme else []))
     logpond("send", "--to", server.url(), "--app", "job", "two\nlines")
@@ -97,7 +98,8 @@ def test_rsyslog_takes_many_lines_from_the_sink_as_one_record(server, rsyslog, s
 
 
 @pytest.mark.parametrize("scheme", ["tls", "relp+tls"])
-def test_send_fails_if_rsyslog_refuses_the_name_in_its_certificate(rsyslog, scheme):
-    options = rsyslog.options(make_certificate(rsyslog.folder, "other", rsyslog.ca))
+def test_send_fails_if_rsyslog_refuses_its_certificate(rsyslog, scheme):
+    other_ca = make_ca(rsyslog.folder, "other")
+    options = rsyslog.options(make_certificate(rsyslog.folder, "stranger", other_ca))
     result = logpond("send", "--to", rsyslog.start(scheme), *options, "refused", status=1)
     assert "1 record was not" in result.stderr

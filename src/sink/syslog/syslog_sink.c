@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "config/setting_types.h"
 #include "record/format.h"
+#include "record/relayed_fields.h"
 #include "sink/sink.h"
 #include "sink/syslog/dial.h"
 #include "sink/syslog/syslog_client.h"
@@ -37,9 +38,9 @@ static const struct setting syslog_settings[] = {
     {.key = "format",
      .type = &setting_format,
      .offset = offsetof(struct syslog_settings, format),
-     .doc = "A format's name, or a template. By default the network gets RFC 5424 with the fields "
-            "as structured data, and a Unix socket what syslog(3) writes, with host=NAME before "
-            "the message."},
+     .doc = "A format's name, or a template. By default the network gets rfc5424, marked so that "
+            "another logpond restores the fields, and a Unix socket what syslog(3) writes, with "
+            "host=NAME before the message."},
     {.key = "framing",
      .type = &setting_choice,
      .offset = offsetof(struct syslog_settings, framing),
@@ -69,8 +70,8 @@ struct syslog_sink {
     struct syslog_client *client;
     struct format *default_format;
     struct formatter *formatter;
-    struct buffer message; /* scratch, for the local form */
-    struct buffer text;    /* scratch: the record without its framing */
+    struct buffer part; /* scratch: what a default form changes in the record */
+    struct buffer text; /* scratch: the record without its framing */
     struct diag_limit cuts;
 };
 
@@ -169,7 +170,7 @@ static void syslog_close(void *self)
     syslog_client_end(sink->client, TIME_TO_TAKE_LEAVE, &too_late);
     syslog_client_close(sink->client);
     buffer_free(&sink->text);
-    buffer_free(&sink->message);
+    buffer_free(&sink->part);
     formatter_free(sink->formatter);
     format_free(sink->default_format);
     free(sink);
@@ -180,17 +181,24 @@ static void syslog_close(void *self)
  * remote record from passing for one of this machine's. */
 static void format_local(struct syslog_sink *sink, const struct record *record)
 {
-    sink->message.length = 0;
-    buffer_append(&sink->message, SLICE("host="));
-    buffer_append(&sink->message, record->host);
-    buffer_append_byte(&sink->message, ' ');
-    buffer_append(&sink->message, record->message);
+    sink->part.length = 0;
+    buffer_append(&sink->part, SLICE("host="));
+    buffer_append(&sink->part, record->host);
+    buffer_append_byte(&sink->part, ' ');
+    buffer_append(&sink->part, record->message);
 
     struct record local = *record;
-    local.message = buffer_slice(&sink->message);
+    local.message = buffer_slice(&sink->part);
     if (local.app.length == 0)
         local.app = SLICE("logpond");
     formatter_append(sink->formatter, &local, &sink->text);
+}
+
+static void format_relayed(struct syslog_sink *sink, const struct record *record)
+{
+    struct record relayed = *record;
+    relayed.structured_data = relayed_fields_describe(record, &sink->part);
+    formatter_append(sink->formatter, &relayed, &sink->text);
 }
 
 static struct slice fit_datagram(struct syslog_sink *sink, const struct record *record)
@@ -238,6 +246,8 @@ static bool syslog_write(void *self, const struct record *record, struct error *
     sink->text.length = 0;
     if (sink->local_form)
         format_local(sink, record);
+    else if (sink->default_format && record->field_count > 0)
+        format_relayed(sink, record);
     else
         formatter_append(sink->formatter, record, &sink->text);
     /* A template can give nothing, and a count of 0 would make the receiver hang up. */
