@@ -3,9 +3,10 @@
 # make run        serves on 127.0.0.1:10000 from conf/sample.ini, storing under run/
 # make check      runs the unit and end-to-end tests (check-unit, check-e2e)
 # make install    installs under $(DESTDIR)$(prefix)
-# make deps-all   installs what lint and check-all need as well, which includes rsyslog
+# make deps-all   installs what lint, check-all and fuzz need as well, which includes rsyslog
 # make lint       checks layout, warnings, layering, scripts and manuals
 # make check-all  runs the tests under sanitizers (check-asan, check-tsan), then check-peers
+# make fuzz       fuzzes the framers and parsers: each of FUZZ_TARGETS, for FUZZ_SECONDS
 # make clean      removes what was built; distclean also forgets what configure found
 #
 # V=1 shows the commands. CFLAGS, CPPFLAGS and LDFLAGS follow the project's own flags, so they can
@@ -30,7 +31,7 @@ $(sort $(MAKECMDGOALS)):
 else
 
 .PHONY: all run install check check-unit check-e2e check-peers check-asan check-tsan check-all \
-	lint lint-c lint-format lint-layers lint-python lint-shell lint-man $(PREPARING) FORCE
+	fuzz lint lint-c lint-format lint-layers lint-python lint-shell lint-man $(PREPARING) FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/logpond
@@ -53,6 +54,11 @@ PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'lib[a-z0-9.-]*-dev
 	bsdutils check netcat-openbsd openssl python3-pytest python3-pytest-xdist sqlite3 tzdata
 deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog-openssl \
 	rsyslog-relp shellcheck g++ libace-dev
+deps-all: PACKAGES += clang libclang-rt-dev
+
+# Older releases, such as Ubuntu 22.04, have clang's runtime in clang's own packages. Unlike a name,
+# a pattern may match nothing.
+WANTED = $(patsubst libclang-rt-dev,'?exact-name(libclang-rt-dev)',$(MISSING))
 
 APT = $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive apt-get -q
 MISSING = $(filter-out $(shell dpkg-query -W -f '$${Status} $${Package}\n' $(PACKAGES) \
@@ -61,7 +67,7 @@ MISSING = $(filter-out $(shell dpkg-query -W -f '$${Status} $${Package}\n' $(PAC
 deps deps-all:
 	@command -v apt-get >/dev/null || \
 		{ echo 'apt-get is missing; install the equivalents of: $(PACKAGES)' >&2; exit 1; }
-	$(if $(MISSING),$(APT) update && $(APT) install -y --no-install-recommends $(MISSING))
+	$(if $(MISSING),$(APT) update && $(APT) install -y --no-install-recommends $(WANTED))
 
 ### Configuration
 
@@ -209,6 +215,26 @@ check-all:
 	@$(MAKE) check-asan
 	@$(MAKE) check-tsan
 	@$(MAKE) check-peers
+
+### Fuzzing
+
+FUZZ_CC = clang
+FUZZ_SECONDS = 30
+FUZZ_TARGETS = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SUPPORT = $(call objects,$(filter-out %_fuzz.c,$(wildcard tests/fuzz/*.c)))
+fuzzers = $(FUZZ_TARGETS:%=$1/tests/fuzz/%_fuzz)
+
+# Coverage of the checks would only slow and mislead the search.
+$(BUILD)/tests/fuzz/%.o: private CODE += -fno-sanitize=fuzzer-no-link
+
+$(call fuzzers,$(BUILD)): %: %.o $(FUZZ_SUPPORT) $(BUILD)/liblogpond.a
+	$(call step,LINK) $(LINK) -fsanitize=fuzzer -o $@ $^ $(ALL_LIBS)
+
+fuzz:
+	$(call need,$(FUZZ_CC) --version,clang)
+	@$(MAKE) $(call fuzzers,$(BUILD)/fuzz) BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) \
+		SANITIZE=address,undefined,fuzzer-no-link
+	@tests/fuzz/run.sh $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 ### Lint
 
