@@ -8,16 +8,6 @@
 #include "record/json_screen.h"
 #include "record/number.h"
 
-/* A tokener keeps room for the longest string that it has read. */
-#define LONGEST_TEXT_KEPT (64 * KIB)
-
-void json_reader_free(struct json_reader *reader)
-{
-    if (reader->tokener)
-        json_tokener_free(reader->tokener);
-    reader->tokener = NULL;
-}
-
 /* Of anything but an array or an object. What json-c takes for a number though JSON does not, such
  * as NaN, is text. */
 static enum field_type read_scalar(struct json_object *value, struct slice *text)
@@ -108,43 +98,40 @@ static bool add_members(struct field_writer *writer, struct json_object *object)
     return true;
 }
 
-/* NULL unless all of the text is one value. */
-static struct json_object *parse_screened(struct json_reader *reader, struct slice text)
+/* NULL unless all of the text is one value. A tokener serves once: even after a reset it keeps half
+ * a surrogate pair from broken text, and would put it in the next record. */
+static struct json_object *parse_screened(struct slice text)
 {
-    if (!reader->tokener) {
-        /* json-c counts the innermost value as a level. */
-        reader->tokener = memory_checked(json_tokener_new_ex(JSON_MOST_DEPTH + 1));
-        json_tokener_set_flags(reader->tokener, JSON_TOKENER_STRICT);
-    }
-    struct json_object *value = json_tokener_parse_ex(reader->tokener, text.data, (int)text.length);
-    if (json_tokener_get_parse_end(reader->tokener) != text.length) {
+    /* json-c counts the innermost value as a level. */
+    struct json_tokener *tokener = memory_checked(json_tokener_new_ex(JSON_MOST_DEPTH + 1));
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    struct json_object *value = json_tokener_parse_ex(tokener, text.data, (int)text.length);
+    if (json_tokener_get_parse_end(tokener) != text.length) {
         json_object_put(value);
         value = NULL;
     }
-    json_tokener_reset(reader->tokener);
-    if (text.length > LONGEST_TEXT_KEPT)
-        json_reader_free(reader);
+    json_tokener_free(tokener);
     return value;
 }
 
-static struct json_object *parse(struct json_reader *reader, struct slice text)
+static struct json_object *parse(struct slice text)
 {
     struct buffer screened = {0};
     struct json_object *value = NULL;
     if (json_screen(text, &screened) && screened.length <= INT_MAX)
-        value = parse_screened(reader, buffer_slice(&screened));
+        value = parse_screened(buffer_slice(&screened));
     buffer_free(&screened);
     return value;
 }
 
-bool json_fields_parse(struct json_reader *reader, struct slice text, struct field_list *fields)
+bool json_fields_parse(struct slice text, struct field_list *fields)
 {
     /* Only an array full of bytes that need escaping can use all this. */
     size_t most_per_value = sizeof(struct field) + FIELD_WRITER_LONGEST_PREFIX + 1;
     struct field_writer writer = {.fields = fields,
                                   .room = text.length + JSON_MOST_VALUES * most_per_value};
     size_t first = fields->count;
-    struct json_object *value = parse(reader, text);
+    struct json_object *value = parse(text);
     bool added = json_object_is_type(value, json_type_object) && add_members(&writer, value);
     if (!added)
         fields->count = first;

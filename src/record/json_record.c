@@ -322,8 +322,8 @@ static void map(struct mapping *mapping, bool has_priority)
         tidy_gelf(mapping);
 }
 
-void json_record_parse(struct json_reader *reader, const struct timestamp_reader *times,
-                       bool has_priority, struct field_list *fields, struct record *record)
+void json_record_parse(const struct timestamp_reader *times, bool has_priority,
+                       struct field_list *fields, struct record *record)
 {
     struct slice cookie = SLICE("@cee:");
     struct slice text = slice_trim(record->message);
@@ -331,7 +331,7 @@ void json_record_parse(struct json_reader *reader, const struct timestamp_reader
         text = slice_trim(slice_after(text, cookie.length));
     struct mapping mapping = {fields, fields->count, times, record};
     if (!slice_starts_with(text, SLICE("{")) || text.data[text.length - 1] != '}' ||
-        !json_fields_parse(reader, text, fields))
+        !json_fields_parse(text, fields))
         return;
     /* In a header with no tag, the cookie looks like one. */
     if (slice_equals(record->app, SLICE("@cee")))

@@ -8,8 +8,8 @@
  * others into `fields`. A syslog header has the last word on who sent the record: host, app, pid
  * and msgid, and the facility if `has_priority`. The object has it on the message, the severity and
  * the time. */
-void json_record_parse(struct json_reader *reader, const struct timestamp_reader *times,
-                       bool has_priority, struct field_list *fields, struct record *record);
+void json_record_parse(const struct timestamp_reader *times, bool has_priority,
+                       struct field_list *fields, struct record *record);
 
 /* A quick test, which spares most records the call above. */
 static inline bool json_record_is_possible(struct slice message)

@@ -22,7 +22,6 @@ struct parser {
     struct timestamp_reader times;
     struct field_list fields;
     struct encoding_converter *converter;
-    struct json_reader json;
 };
 
 struct parser *parser_new(void)
@@ -38,7 +37,6 @@ void parser_free(struct parser *parser)
     if (!parser)
         return;
     encoding_converter_free(parser->converter);
-    json_reader_free(&parser->json);
     field_list_free(&parser->fields);
     buffer_free(&parser->zone_name);
     free(parser);
@@ -99,11 +97,10 @@ static void parse_text(struct parser *parser, struct slice text, struct record *
     else if (!rfc5424_parse(text, &parser->times, &parser->fields, record))
         rfc3164_parse(text, &parser->origin, &parser->times, &parser->fields, record);
     /* A relay has read this message already. */
-    if (record->structured_data.length &&
-        relayed_fields_restore(&parser->json, &parser->fields, record))
+    if (record->structured_data.length && relayed_fields_restore(&parser->fields, record))
         return;
     if (json_record_is_possible(record->message)) {
-        json_record_parse(&parser->json, &parser->times, has_priority, &parser->fields, record);
+        json_record_parse(&parser->times, has_priority, &parser->fields, record);
         record->message = without_line_end(record->message);
     }
 }

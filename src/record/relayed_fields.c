@@ -80,7 +80,7 @@ static bool take_pair(struct slice *text, char **room, struct field *field)
 }
 
 /* Formats write such a value as it is, so a sender's word for it is not enough. */
-static bool is_json(struct json_reader *reader, struct slice value, struct field_list *fields)
+static bool is_json(struct slice value, struct field_list *fields)
 {
     if (number_is_json(value))
         return true;
@@ -89,7 +89,7 @@ static bool is_json(struct json_reader *reader, struct slice value, struct field
     buffer_append(&object, value);
     buffer_append_byte(&object, '}');
     size_t first = fields->count;
-    bool valid = json_fields_parse(reader, buffer_slice(&object), fields) &&
+    bool valid = json_fields_parse(buffer_slice(&object), fields) &&
                  fields->fields[first].type == FIELD_JSON &&
                  slice_equals(fields->fields[first].value, value);
     fields->count = first;
@@ -97,23 +97,21 @@ static bool is_json(struct json_reader *reader, struct slice value, struct field
     return valid;
 }
 
-static bool add_pairs(struct json_reader *reader, struct slice pairs, struct slice types,
-                      struct field_list *fields)
+static bool add_pairs(struct slice pairs, struct slice types, struct field_list *fields)
 {
     char *room = field_list_scratch(fields, pairs.length);
     for (size_t i = 0; i < types.length; i++) {
         struct field field = {.type = FIELD_TEXT};
         if (!take_pair(&pairs, &room, &field))
             return false;
-        if (types.data[i] == 'j' && is_json(reader, field.value, fields))
+        if (types.data[i] == 'j' && is_json(field.value, fields))
             field.type = FIELD_JSON;
         field_list_add(fields, field);
     }
     return pairs.length == 0;
 }
 
-bool relayed_fields_restore(struct json_reader *reader, struct field_list *fields,
-                            struct record *record)
+bool relayed_fields_restore(struct field_list *fields, struct record *record)
 {
     size_t count = fields->count;
     if (count < 2 || !slice_equals(fields->fields[count - 1].key, SLICE(ID ".types")) ||
@@ -131,7 +129,7 @@ bool relayed_fields_restore(struct json_reader *reader, struct field_list *field
 
     size_t start = record->message.length - (size_t)length;
     if ((start > 0 && record->message.data[start - 1] != ' ') ||
-        !add_pairs(reader, slice_after(record->message, start), types, fields)) {
+        !add_pairs(slice_after(record->message, start), types, fields)) {
         fields->count = count;
         return false;
     }

@@ -17,5 +17,4 @@ struct slice relayed_fields_describe(const struct record *record, struct buffer 
 
 /* For a record just read as RFC 5424: if it ends in such an element, and its message in the pairs
  * described, moves those to `fields` and removes the element. Otherwise changes nothing. */
-bool relayed_fields_restore(struct json_reader *reader, struct field_list *fields,
-                            struct record *record);
+bool relayed_fields_restore(struct field_list *fields, struct record *record);

@@ -206,6 +206,13 @@ START_TEST(long_text_in_an_array_keeps_its_characters_whole)
 }
 END_TEST
 
+START_TEST(half_a_character_in_broken_json_does_not_reach_the_next_record)
+{
+    rig_parse(SLICE("{\"msg\":\"\\ud83d\\uZ\"}"));
+    assert_slice(rig_parse(SLICE("{\"msg\":\"caf\\u00e9\"}")).message, "café");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, rig_close);
@@ -215,6 +222,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, any_damage_still_gives_valid_json, 0, COUNT_OF(samples));
     tcase_add_loop_test(tests, broken_json_is_a_plain_line, 0, COUNT_OF(broken));
     tcase_add_test(tests, an_epoch_time_is_exact_in_any_unit);
+    tcase_add_test(tests, half_a_character_in_broken_json_does_not_reach_the_next_record);
     tcase_add_test(tests, a_header_keeps_its_facility);
     tcase_add_test(tests, past_a_limit_the_line_is_plain);
     tcase_add_test(tests, a_long_key_is_not_repeated_for_each_member);
