@@ -76,6 +76,8 @@ static struct tls_context *new_context(const SSL_METHOD *method, const struct tl
     SSL_CTX_set_options(context->openssl, SSL_OP_NO_RENEGOTIATION | SSL_OP_NO_TICKET);
     SSL_CTX_set_mode(context->openssl, SSL_MODE_RELEASE_BUFFERS);
     SSL_CTX_set_session_cache_mode(context->openssl, SSL_SESS_CACHE_OFF);
+    /* So that `ca` may be an intermediate, without the root that would vouch for others too. */
+    X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context->openssl), X509_V_FLAG_PARTIAL_CHAIN);
     SSL_CTX_set_default_passwd_cb(context->openssl, refuse_passphrase);
     if (load_files(context->openssl, files, error))
         return context;
@@ -208,6 +210,13 @@ void tls_session_free(struct tls_session *session)
     free(session);
 }
 
+static bool is_alert_about_certificate(int code)
+{
+    return code == SSL_R_TLSV1_ALERT_UNKNOWN_CA || code == SSL_R_SSLV3_ALERT_BAD_CERTIFICATE ||
+           code == SSL_R_SSLV3_ALERT_CERTIFICATE_UNKNOWN ||
+           code == SSL_R_SSLV3_ALERT_CERTIFICATE_EXPIRED;
+}
+
 static void explain_failure(struct tls_session *session, struct error *error)
 {
     session->failed = true;
@@ -217,13 +226,15 @@ static void explain_failure(struct tls_session *session, struct error *error)
     if (verdict != X509_V_OK)
         error_set(error, "its certificate is not accepted: %s",
                   X509_verify_cert_error_string(verdict));
+    else if (is_alert_about_certificate(code))
+        error_set(error, "it does not accept logpond's certificate (%s)", reason);
     else if (code == SSL_R_WRONG_VERSION_NUMBER || code == SSL_R_HTTP_REQUEST ||
              code == SSL_R_UNKNOWN_PROTOCOL)
         error_set(error, "it does not speak TLS (%s)", reason);
     else if (code == SSL_R_UNSUPPORTED_PROTOCOL)
         error_set(error, "it offers no version from TLS 1.2 on (%s)", reason);
     else
-        error_set(error, "%s", reason);
+        error_set(error, "%s%s", session->established ? "TLS failed: " : "", reason);
     error->code = EPROTO;
 }
 

@@ -11,6 +11,9 @@
 #include "base/memory.h"
 #include "input/binary_framing.h"
 
+/* A burst of datagrams waits here while the reactor is busy. */
+#define RECEIVE_BUFFER (16 << 20)
+
 enum {
     LARGEST_UDP = 1 << 16,
     LARGEST_UNIX = 1 << 18, /* more than a sender's buffer takes by default */
@@ -22,6 +25,8 @@ struct datagram_handler {
     struct source source;
     const struct input *input;
     bool is_unix;
+    bool buffer_is_capped; /* by net.core.rmem_max */
+    bool was_paused;       /* since the drops were last counted */
     char host_name[HOST_NAME_MAX + 1];
     uint32_t drops; /* the kernel's count, as last seen */
     struct diag_limit drop_reports;
@@ -120,6 +125,16 @@ static uint32_t kernel_drops(int fd)
     return memory[SK_MEMINFO_DROPS];
 }
 
+static const char *cause_of_drops(const struct datagram_handler *handler)
+{
+    if (handler->was_paused)
+        return "came while the spool had no room; revive the sink that lags, or raise spool-size";
+    if (handler->buffer_is_capped)
+        return "came faster than they could be read; raise the sysctl net.core.rmem_max to "
+               "16777216 and restart, or send over TCP";
+    return "came faster than they could be read; send over TCP";
+}
+
 static void count_drops(struct datagram_handler *handler)
 {
     uint32_t dropped = kernel_drops(handler->source.fd) - handler->drops;
@@ -128,9 +143,8 @@ static void count_drops(struct datagram_handler *handler)
     handler->drops += dropped;
     loss_add(LOSS_UDP_OVERRUN, dropped);
     diag_limited(&handler->drop_reports, DIAG_WARNING,
-                 "the kernel dropped %u datagrams for input \"%s\", which came faster than they "
-                 "could be read; raise the sysctl net.core.rmem_max, or send over TCP",
-                 dropped, handler->input->name);
+                 "the kernel dropped %u datagrams for input \"%s\", which %s", dropped,
+                 handler->input->name, cause_of_drops(handler));
 }
 
 static void on_input(void *context)
@@ -144,6 +158,7 @@ static void on_input(void *context)
             at = take_run(handler, &read, at);
     }
     count_drops(handler);
+    handler->was_paused = handler->source.paused;
 }
 
 static void close_handler(struct source *source)
@@ -154,12 +169,24 @@ static void close_handler(struct source *source)
     free(handler);
 }
 
+/* Returns whether the kernel granted all of it. */
+static bool enlarge_buffer(int fd)
+{
+    int size = RECEIVE_BUFFER;
+    socklen_t length = sizeof size;
+    if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, length) != 0)
+        setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, length);
+    /* The kernel doubles what it grants, to allow for its bookkeeping. */
+    return getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, &length) == 0 && size / 2 >= RECEIVE_BUFFER;
+}
+
 void datagram_handler_start(struct intake *intake, const struct input *input, int fd, bool is_unix)
 {
     static const struct source_ops ops = {.close = close_handler};
     struct datagram_handler *handler = memory_zeroed(sizeof *handler);
     handler->input = input;
     handler->is_unix = is_unix;
+    handler->buffer_is_capped = !enlarge_buffer(fd);
     handler->drops = kernel_drops(fd);
     gethostname(handler->host_name, sizeof handler->host_name - 1);
     intake_add(intake, &handler->source, &ops, fd, on_input);

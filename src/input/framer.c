@@ -10,6 +10,11 @@ static bool is_binary(enum protocol protocol)
     return protocol == PROTOCOL_ACE || protocol == PROTOCOL_PYTHON;
 }
 
+static bool is_text(enum protocol protocol)
+{
+    return !is_binary(protocol) && protocol != PROTOCOL_RELP;
+}
+
 static void name_payload(const struct framer *framer, const struct frame_output *output)
 {
     if (is_binary(framer->protocol))
@@ -94,6 +99,12 @@ void framer_finish(struct framer *framer, struct frame_output *output)
 
 bool framer_awaits_first_end(const struct framer *framer)
 {
-    return !is_binary(framer->protocol) && framer->protocol != PROTOCOL_RELP &&
+    return is_text(framer->protocol) &&
            text_framing_awaits_first_end(&framer->text, buffer_slice(&framer->unfinished));
+}
+
+bool framer_runs_together(const struct framer *framer)
+{
+    return is_text(framer->protocol) &&
+           text_framing_runs_together(&framer->text, buffer_slice(&framer->unfinished));
 }

@@ -29,3 +29,6 @@ void framer_finish(struct framer *framer, struct frame_output *output);
 
 /* Whether it holds text, and has never seen a record's end. */
 bool framer_awaits_first_end(const struct framer *framer);
+
+/* Whether the text that it holds looks like several records with nothing between them. */
+bool framer_runs_together(const struct framer *framer);

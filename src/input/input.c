@@ -12,7 +12,7 @@ const struct setting input_settings[] = {
      .offset = offsetof(struct input, listen),
      .example = "tcp://127.0.0.1:10000",
      .schemes = SCHEME_BIT(SCHEME_TCP) | SCHEME_BIT(SCHEME_UDP) | SCHEME_BIT(SCHEME_TLS) |
-                SCHEME_BIT(SCHEME_UNIX),
+                SCHEME_BIT(SCHEME_UNIX) | SCHEME_BIT(SCHEME_RELP) | SCHEME_BIT(SCHEME_RELP_TLS),
      .doc = "Addresses to listen on, parted by spaces. Port 0 picks a free port."},
     {.key = "allow",
      .type = &setting_networks,

@@ -12,9 +12,6 @@
 #include "input/datagram_handler.h"
 #include "input/logging_acceptor.h"
 
-/* A burst of datagrams waits here while the reactor is busy. */
-#define DATAGRAM_BUFFER (16 << 20)
-
 /* A sender that has vanished is given up after about three minutes. */
 enum { KEEPALIVE_IDLE_SECONDS = 120, KEEPALIVE_INTERVAL_SECONDS = 10, KEEPALIVE_PROBES = 6 };
 
@@ -149,8 +146,6 @@ static void start(struct intake *intake, const struct listener *listener)
         tune_for_connections(fd);
         logging_acceptor_start(intake, listener->input, fd, endpoint_is_tls(&bound));
     } else {
-        if (!set_option(fd, SOL_SOCKET, SO_RCVBUFFORCE, DATAGRAM_BUFFER))
-            set_option(fd, SOL_SOCKET, SO_RCVBUF, DATAGRAM_BUFFER);
         datagram_handler_start(intake, listener->input, fd, bound.scheme == SCHEME_UNIX);
     }
     diag(DIAG_INFO, "input \"%s\" is listening on %s", listener->input->name,

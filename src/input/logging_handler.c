@@ -21,7 +21,8 @@
 #define SENDER_BUFFER (4 * MIB)
 
 #define HANDSHAKE_LIMIT (10 * SECOND)
-#define FIRST_END_PATIENCE (3 * SECOND)
+#define LINE_END_PATIENCE (3 * SECOND)
+#define PARTING_LIMIT (5 * SECOND)
 
 enum stage {
     STAGE_GREETING,
@@ -30,10 +31,14 @@ enum stage {
     STAGE_DESERTED /* the peer sends no more, but may still read the replies */
 };
 
+/* What the peer has only so long to do. */
+enum due { DUE_NOTHING, DUE_HANDSHAKE, DUE_LINE_END, DUE_CLOSE };
+
 struct logging_handler {
     struct source source;
     const struct input *input;
     enum stage stage;
+    enum due due;
     bool is_tls;
     bool advised; /* about records that never end */
     struct greeting greeting;
@@ -42,7 +47,7 @@ struct logging_handler {
     struct origin origin;
     char peer[ADDRESS_TEXT_SIZE];
     struct buffer held_replies;  /* until the records before them are on stable storage */
-    struct event_handler *timer; /* for the handshake, or the first record's end */
+    struct event_handler *timer; /* while something is due */
     uint64_t allowance;          /* bytes that it may still read: endless until the server stops */
 };
 
@@ -51,18 +56,24 @@ static struct logging_handler *handler_of(void *source)
     return CONTAINER_OF(source, struct logging_handler, source);
 }
 
-static void report_closing(const struct logging_handler *handler, const char *what,
-                           const struct error *error)
+static bool awaits_handshake(const struct logging_handler *handler)
+{
+    return handler->is_tls &&
+           !(handler->transport.tls && tls_is_established(handler->transport.tls));
+}
+
+static void report_closing(const struct logging_handler *handler, const char *cause)
 {
     static struct diag_limit limit;
     diag_limited(&limit, DIAG_WARNING, "closed the connection from %s to input \"%s\": %s%s",
-                 handler->peer, handler->input->name, what, error->text);
+                 handler->peer, handler->input->name,
+                 awaits_handshake(handler) ? "the TLS handshake failed: " : "", cause);
 }
 
 static void advise_on_line_ends(struct logging_handler *handler)
 {
     static struct diag_limit limit;
-    if (handler->advised || !framer_awaits_first_end(&handler->framer))
+    if (handler->advised)
         return;
     handler->advised = true;
     diag_limited(&limit, DIAG_WARNING,
@@ -70,12 +81,6 @@ static void advise_on_line_ends(struct logging_handler *handler)
                  "it end each with a newline (in log4j2's Syslog appender: newLine=\"true\"), or "
                  "use octet counting",
                  handler->peer);
-}
-
-static bool awaits_handshake(const struct logging_handler *handler)
-{
-    return handler->is_tls &&
-           !(handler->transport.tls && tls_is_established(handler->transport.tls));
 }
 
 static struct frame_output begin_frames(struct logging_handler *handler)
@@ -91,54 +96,6 @@ static void end_frames(const struct logging_handler *handler, const struct frame
     intake_end(handler->source.intake, output, handler->input, handler->origin.peer);
 }
 
-static void take_records(struct logging_handler *handler, struct slice bytes);
-
-static void close_handler(struct source *source)
-{
-    struct logging_handler *handler = handler_of(source);
-    /* A short last line may have been held back in case it was the start of a greeting. */
-    if (handler->stage == STAGE_GREETING && handler->greeting.held.length)
-        take_records(handler, (struct slice){0});
-    struct slice unfinished = buffer_slice(&handler->framer.unfinished);
-    if (unfinished.length) {
-        if (text_framing_runs_together(unfinished))
-            advise_on_line_ends(handler);
-        struct frame_output output = begin_frames(handler);
-        framer_finish(&handler->framer, &output);
-        end_frames(handler, &output);
-    }
-    if (handler->transport.tls)
-        transport_end(&handler->transport);
-    reactor_remove(&handler->timer);
-    buffer_free(&handler->held_replies);
-    transport_release(&handler->transport);
-    greeting_release(&handler->greeting);
-    intake_remove(source);
-    descriptors_give_back(DESCRIPTORS_CONNECTIONS);
-    free(handler);
-}
-
-static void on_timer(void *context)
-{
-    struct logging_handler *handler = context;
-    reactor_remove(&handler->timer);
-    if (!awaits_handshake(handler)) {
-        advise_on_line_ends(handler);
-        return;
-    }
-    struct error error;
-    error_set(&error, "it did not finish within %d seconds", (int)(HANDSHAKE_LIMIT / SECOND));
-    report_closing(handler, "the TLS handshake failed: ", &error);
-    close_handler(&handler->source);
-}
-
-static void start_timer(struct logging_handler *handler, int64_t delay)
-{
-    handler->timer = reactor_on_timer(handler->transport.reactor, on_timer, handler);
-    reactor_set_timer(handler->timer, delay);
-}
-
-/* Once every reply is out, tells a parting peer that the server is done too. */
 static void say_goodbye_if_due(struct logging_handler *handler)
 {
     if (handler->stage != STAGE_PARTING || handler->held_replies.length)
@@ -158,18 +115,10 @@ static void part(struct logging_handler *handler)
     say_goodbye_if_due(handler);
 }
 
-static void on_peer_done(struct logging_handler *handler)
+/* This and take_bytes return whether the connection is to be read any further. */
+static bool cut_frames(struct logging_handler *handler, struct slice plain)
 {
-    if (handler->held_replies.length == 0) {
-        close_handler(&handler->source);
-        return;
-    }
-    handler->stage = STAGE_DESERTED;
-    reactor_suspend(handler->source.reader);
-}
-
-static void cut_frames(struct logging_handler *handler, struct slice plain)
-{
+    size_t held_before = handler->framer.unfinished.length;
     size_t replies_before = handler->held_replies.length;
     struct frame_output output = begin_frames(handler);
     struct error error;
@@ -177,87 +126,164 @@ static void cut_frames(struct logging_handler *handler, struct slice plain)
     if (handler->held_replies.length > replies_before)
         intake_await_sync(&handler->source, handler->held_replies.length - replies_before);
     end_frames(handler, &output);
+    /* Each line has its own time to end in. */
+    if (handler->framer.unfinished.length < held_before + plain.length &&
+        !framer_awaits_first_end(&handler->framer))
+        reactor_remove(&handler->timer);
 
     if (!sound) {
-        report_closing(handler, "", &error);
+        report_closing(handler, error.text);
         loss_add(LOSS_BROKEN_STREAM, 1);
+        if (handler->held_replies.length == 0)
+            return false;
     }
-    if (!sound && handler->held_replies.length == 0)
-        handler->allowance = 0;
-    else if (!sound || (handler->framer.protocol == PROTOCOL_RELP && handler->framer.relp.closed))
+    if (!sound || (handler->framer.protocol == PROTOCOL_RELP && handler->framer.relp.closed))
         part(handler);
+    return true;
 }
 
-/* Returns whether there are records to go on to. */
-static bool finish_greeting(struct logging_handler *handler, struct slice *bytes)
+static void begin_records(struct logging_handler *handler)
 {
-    enum greeting_result result =
-        greeting_feed(&handler->greeting, handler->input, handler->is_tls, bytes);
-    if (result == GREETING_REFUSED) {
-        handler->stage = STAGE_DESERTED;
-        handler->allowance = 0;
-    }
-    if (result != GREETING_DONE)
-        return false;
     handler->stage = STAGE_RECORDS;
     handler->origin = input_origin(handler->input, &handler->greeting.peer, handler->peer);
     if (handler->is_tls)
         transport_start_tls(&handler->transport, handler->input->tls);
-    return true;
 }
 
-/* Leaves the allowance at 0 if the connection is to be read no more. */
-static void take_records(struct logging_handler *handler, struct slice bytes)
+/* Passes what was read through the greeting, TLS and the framer. */
+static bool take_bytes(struct logging_handler *handler, struct slice bytes)
 {
-    if (handler->stage == STAGE_GREETING && !finish_greeting(handler, &bytes))
-        return;
-    bool was_shaking = awaits_handshake(handler);
+    /* A parting peer is still read, since closing on unread bytes would destroy the replies. */
+    if (handler->stage == STAGE_PARTING)
+        return true;
+    if (handler->stage == STAGE_GREETING) {
+        enum greeting_result result =
+            greeting_feed(&handler->greeting, handler->input, handler->is_tls, &bytes);
+        if (result == GREETING_REFUSED)
+            greeting_release(&handler->greeting);
+        if (result != GREETING_DONE)
+            return result == GREETING_UNFINISHED;
+        begin_records(handler);
+    }
     struct error error;
     enum tls_status status = transport_decode(&handler->transport, &bytes,
                                               intake_plain_text(handler->source.intake), &error);
-    if (bytes.length)
-        cut_frames(handler, bytes);
+    bool goes_on = bytes.length == 0 || cut_frames(handler, bytes);
     greeting_release(&handler->greeting);
-
     if (status == TLS_FAILED)
-        report_closing(
-            handler,
-            awaits_handshake(handler) ? "the TLS handshake failed: " : "TLS failed: ", &error);
-    if (status != TLS_OPEN)
-        handler->allowance = 0;
-    if (was_shaking && !awaits_handshake(handler))
-        reactor_remove(&handler->timer);
+        report_closing(handler, error.text);
+    return goes_on && status == TLS_OPEN;
 }
 
-static void account_for_memory(struct logging_handler *handler)
+static void take_unfinished_frame(struct logging_handler *handler)
 {
+    /* A short last line may have been held back in case it was the start of a greeting. */
+    if (handler->greeting.held.length)
+        take_bytes(handler, (struct slice){0});
+    if (handler->framer.unfinished.length == 0)
+        return;
+    if (framer_runs_together(&handler->framer))
+        advise_on_line_ends(handler);
+    struct frame_output output = begin_frames(handler);
+    framer_finish(&handler->framer, &output);
+    end_frames(handler, &output);
+}
+
+static void close_handler(struct source *source)
+{
+    struct logging_handler *handler = handler_of(source);
+    take_unfinished_frame(handler);
+    if (handler->transport.tls)
+        transport_end(&handler->transport);
+    reactor_remove(&handler->timer);
+    buffer_free(&handler->held_replies);
+    transport_release(&handler->transport);
+    greeting_release(&handler->greeting);
+    intake_remove(source);
+    descriptors_give_back(DESCRIPTORS_CONNECTIONS);
+    free(handler);
+}
+
+static void on_overdue(void *context)
+{
+    struct logging_handler *handler = context;
+    if (handler->due == DUE_LINE_END) {
+        if (framer_awaits_first_end(&handler->framer) || framer_runs_together(&handler->framer))
+            advise_on_line_ends(handler);
+        reactor_remove(&handler->timer); /* the next read sets it again */
+        return;
+    }
+    if (handler->due == DUE_HANDSHAKE) {
+        struct error error;
+        error_set(&error, "it did not finish within %d seconds", (int)(HANDSHAKE_LIMIT / SECOND));
+        report_closing(handler, error.text);
+    }
+    close_handler(&handler->source);
+}
+
+static enum due what_is_due(const struct logging_handler *handler)
+{
+    /* A peer is not late while it is the server that does not read. */
+    if (handler->source.paused)
+        return DUE_NOTHING;
+    if (awaits_handshake(handler))
+        return DUE_HANDSHAKE;
+    if (handler->stage == STAGE_PARTING)
+        return handler->transport.ending ? DUE_CLOSE : DUE_NOTHING;
+    bool in_record = handler->framer.unfinished.length || framer_awaits_first_end(&handler->framer);
+    return in_record && !handler->advised ? DUE_LINE_END : DUE_NOTHING;
+}
+
+/* Brings the timer and the memory account up to date. That may close the handler, so it is the last
+ * thing that a callback does. */
+static void settle(struct logging_handler *handler)
+{
+    static const int64_t delays[] = {[DUE_HANDSHAKE] = HANDSHAKE_LIMIT,
+                                     [DUE_LINE_END] = LINE_END_PATIENCE,
+                                     [DUE_CLOSE] = PARTING_LIMIT};
+    enum due due = what_is_due(handler);
+    if (due != handler->due)
+        reactor_remove(&handler->timer);
+    if (due != DUE_NOTHING && !handler->timer) {
+        handler->timer = reactor_on_timer(handler->transport.reactor, on_overdue, handler);
+        reactor_set_timer(handler->timer, delays[due]);
+    }
+    handler->due = due;
     intake_account(&handler->source,
                    handler->framer.unfinished.capacity + handler->greeting.held.capacity +
                        handler->held_replies.capacity + handler->transport.outgoing.capacity);
 }
 
+/* Returns whether the connection is to be read any further. */
+static bool read_once(struct logging_handler *handler)
+{
+    char *scratch = intake_scratch(handler->source.intake);
+    ssize_t got = recv(handler->source.fd, scratch, READ_SIZE, 0);
+    if (got < 0)
+        return errno == EAGAIN || errno == EINTR;
+    if (got == 0) {
+        /* A health check says nothing, or ends with a reset. */
+        if (handler->transport.tls && awaits_handshake(handler))
+            report_closing(handler, "it hung up; see its own log for the cause");
+        return false;
+    }
+    size_t length = (size_t)got;
+    handler->allowance -= length < handler->allowance ? length : handler->allowance;
+    return take_bytes(handler, (struct slice){scratch, length}) && handler->allowance > 0;
+}
+
 static void on_input(void *context)
 {
     struct logging_handler *handler = handler_of(context);
-    if (!intake_may_read(&handler->source))
-        return;
-    char *scratch = intake_scratch(handler->source.intake);
-    ssize_t got = recv(handler->source.fd, scratch, READ_SIZE, 0);
-    if (got < 0 && (errno == EAGAIN || errno == EINTR))
-        return;
-    size_t length = got > 0 ? (size_t)got : 0;
-    handler->allowance -= length < handler->allowance ? length : handler->allowance;
-    /* A parting peer is still read, since closing on unread bytes would destroy the replies. */
-    if (length && handler->stage != STAGE_PARTING)
-        take_records(handler, (struct slice){scratch, length});
-
-    if (length == 0 || handler->allowance == 0) {
-        on_peer_done(handler);
-        return;
+    if (intake_may_read(&handler->source) && !read_once(handler)) {
+        if (handler->held_replies.length == 0) {
+            close_handler(&handler->source);
+            return;
+        }
+        handler->stage = STAGE_DESERTED;
+        reactor_suspend(handler->source.reader);
     }
-    if (!handler->timer && !handler->advised && framer_awaits_first_end(&handler->framer))
-        start_timer(handler, FIRST_END_PATIENCE);
-    account_for_memory(handler);
+    settle(handler);
 }
 
 static void on_synced(struct source *source, size_t reply_length, bool safe)
@@ -276,7 +302,7 @@ static void on_synced(struct source *source, size_t reply_length, bool safe)
     if (held->length == 0)
         buffer_free(held);
     say_goodbye_if_due(handler);
-    account_for_memory(handler);
+    settle(handler);
 }
 
 static void shed(struct source *source)
@@ -287,10 +313,10 @@ static void shed(struct source *source)
     bool sound = framer_shed(&handler->framer, &output, &error);
     end_frames(handler, &output);
     if (sound) {
-        account_for_memory(handler);
+        settle(handler);
         return;
     }
-    report_closing(handler, "", &error);
+    report_closing(handler, error.text);
     close_handler(source);
 }
 
@@ -323,8 +349,6 @@ void logging_handler_start(struct intake *intake, const struct connection_setup 
     handler->origin = input_origin(setup->input, &setup->peer, handler->peer);
     handler->allowance = UINT64_MAX;
     intake_add(intake, &handler->source, &ops, setup->fd, on_input);
-    if (setup->is_tls)
-        start_timer(handler, HANDSHAKE_LIMIT);
     /* At once, so that a script's one-record connections keep the order they were made in. */
     on_input(&handler->source);
 }

@@ -21,6 +21,11 @@ static enum count_check read_count(struct slice bytes, uint64_t *count, struct s
     return *count ? COUNT_FOUND : COUNT_ABSENT;
 }
 
+static bool may_count(const struct text_framing *framing)
+{
+    return framing->style == TEXT_UNDECIDED || framing->style == TEXT_COUNTED;
+}
+
 /* The offset of the byte that ends a frame in this style, or the length. */
 static size_t find_end(enum text_style style, struct slice bytes)
 {
@@ -100,7 +105,7 @@ static size_t cut_frame(struct text_framing *framing, struct slice bytes,
             framing->style = TEXT_UNDECIDED;
         return 1;
     }
-    if (framing->style == TEXT_LF || framing->style == TEXT_NUL)
+    if (!may_count(framing))
         return cut_line(framing, bytes, output);
 
     uint64_t count = 0;
@@ -136,29 +141,35 @@ void text_framing_finish(struct text_framing *framing, struct slice rest,
 {
     uint64_t count = 0;
     struct slice body = {0};
-    bool may_count = framing->style == TEXT_UNDECIDED || framing->style == TEXT_COUNTED;
-    if (may_count && read_count(rest, &count, &body) == COUNT_FOUND)
+    if (may_count(framing) && read_count(rest, &count, &body) == COUNT_FOUND)
         frame_output_unfinished(output, body);
     else
         frame_output_add(output, without_cr(rest));
 }
 
-bool text_framing_awaits_first_end(const struct text_framing *framing, struct slice rest)
+/* Whether `rest` is the start of a line, as opposed to a counted frame or nothing. */
+static bool is_unended_line(const struct text_framing *framing, struct slice rest)
 {
     uint64_t count = 0;
     struct slice body = {0};
-    return !framing->has_ended_one &&
-           (framing->skipping_line ||
-            (rest.length && read_count(rest, &count, &body) != COUNT_FOUND));
+    return rest.length && !(may_count(framing) && read_count(rest, &count, &body) == COUNT_FOUND);
 }
 
-bool text_framing_runs_together(struct slice line)
+bool text_framing_awaits_first_end(const struct text_framing *framing, struct slice rest)
 {
-    unsigned priorities = 0;
-    for (const char *at; priorities < 2 && (at = memchr(line.data, '<', line.length));) {
-        line = slice_between(at + 1, line.data + line.length);
-        size_t digits = decimal_span(slice_head(line, 3));
-        priorities += digits && slice_starts_with(slice_after(line, digits), SLICE(">"));
+    return !framing->has_ended_one && (framing->skipping_line || is_unended_line(framing, rest));
+}
+
+bool text_framing_runs_together(const struct text_framing *framing, struct slice rest)
+{
+    if (!is_unended_line(framing, rest))
+        return false;
+    /* What follows a newline within a record is one of the two. */
+    unsigned records = framing->is_syslog && rest.data[0] != '<';
+    for (const char *at; records < 2 && (at = memchr(rest.data, '<', rest.length));) {
+        rest = slice_between(at + 1, rest.data + rest.length);
+        size_t digits = decimal_span(slice_head(rest, 3));
+        records += digits && slice_starts_with(slice_after(rest, digits), SLICE(">"));
     }
-    return priorities == 2;
+    return records == 2;
 }

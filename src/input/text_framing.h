@@ -31,5 +31,5 @@ void text_framing_finish(struct text_framing *framing, struct slice rest,
 /* Whether a first line has begun, with `rest` unused, and has not ended. */
 bool text_framing_awaits_first_end(const struct text_framing *framing, struct slice rest);
 
-/* Whether a line looks like several syslog records with nothing between them. */
-bool text_framing_runs_together(struct slice line);
+/* Whether `rest` looks like several syslog records with nothing between them. */
+bool text_framing_runs_together(const struct text_framing *framing, struct slice rest);

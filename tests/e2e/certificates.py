@@ -33,9 +33,11 @@ def _alternative_name(host):
         return f"DNS:{host}"
 
 
-def make_ca(folder, name):
+def make_ca(folder, name, root=None):
+    """With `root`, an intermediate."""
     made = _files(folder, name)
-    _request(name, made.key, "-x509", "-days", 2, "-out", made.cert)
+    signer = ["-CA", root.cert, "-CAkey", root.key] if root else []
+    _request(name, made.key, "-x509", "-days", 2, "-out", made.cert, *signer)
     return made
 
 

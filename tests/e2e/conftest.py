@@ -3,9 +3,11 @@ from contextlib import ExitStack
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "receiver")
+pytest.register_assert_rewrite("harness", "peers", "receiver")
 
+from certificates import make_ca, make_certificate  # noqa: E402
 from harness import Server  # noqa: E402
+from peers import Rsyslog  # noqa: E402
 from receiver import Receiver  # noqa: E402
 
 
@@ -36,3 +38,29 @@ def ipv6():
         socket.create_server(("::1", 0), family=socket.AF_INET6).close()
     except OSError:
         pytest.skip("this machine has no ::1")
+
+
+@pytest.fixture
+def ca(tmp_path):
+    """Also makes server.pem and server.key, which it signed, in the server's folder."""
+    ca = make_ca(tmp_path, "ca")
+    make_certificate(tmp_path, "server", ca)
+    return ca
+
+
+@pytest.fixture
+def held_port():
+    """A TCP port that is kept free for a server that must come back on it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@pytest.fixture
+def rsyslog(tmp_path_factory):
+    peer = Rsyslog(tmp_path_factory.mktemp("rsyslog"))
+    yield peer
+    if peer.process:
+        peer.process.kill()
+        peer.process.wait()

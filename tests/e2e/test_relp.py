@@ -4,7 +4,7 @@ import select
 import signal
 import socket
 
-from harness import JSON_SINK, messages, numbered
+from harness import JSON_SINK, logpond, messages, numbered, wait_until
 from relp_client import RelpClient
 
 
@@ -75,3 +75,23 @@ def test_a_pinned_protocol_is_not_guessed(server):
     server.start(JSON_SINK, "[input main]\nlisten = tcp://127.0.0.1:0\nprotocol = syslog")
     server.send(b"1 open 14 relp_version=0\n")
     assert messages(server.records(1)) == ["1 open 14 relp_version=0"]
+
+
+def test_a_client_that_stays_after_the_goodbye_is_closed(server):
+    server.start(JSON_SINK)
+    with RelpClient(server.connect()) as client:
+        client.send("", command=b"close")
+        assert list(iter(client.reply, None))[-1] == (0, b"serverclose", b"")
+
+        def is_reset():
+            try:
+                client.connection.send(b"more")
+            except ConnectionError:
+                return True
+        wait_until(is_reset)
+
+
+def test_an_input_may_be_written_as_relp(server):
+    server.start(JSON_SINK, "[input main]\nlisten = relp://127.0.0.1:0")
+    logpond("send", "--to", server.url("relp"), "hello")
+    assert messages(server.records(1)) == ["hello"]

@@ -1,60 +1,13 @@
-"""logpond beside a real rsyslog, which gets a folder and a port of its own and no other input."""
-
-import os
-import shutil
-import socket
-import subprocess
+"""logpond beside a real rsyslog, over plain TCP."""
 
 import pytest
 
-from harness import (JSON_SINK, TIMEOUT, as_lines, environment, messages, numbered, pick,
-                     read_lines, wait_for, wait_until)
+from harness import JSON_SINK, messages, numbered, pick, read_lines, wait_for
+from peers import ZONE
 
 pytestmark = pytest.mark.peers
 
-ZONE = "Asia/Tokyo"
 RECORD = "<36>1 2026-03-04T14:06:07.089000+09:00 web1 sshd 42 - - "
-
-
-class Rsyslog:
-    def __init__(self, folder):
-        self.folder = folder
-        self.log = folder / "out.log"
-        self.process = None
-
-    def start(self, rules):
-        program = shutil.which("rsyslogd", path=os.environ["PATH"] + ":/usr/sbin:/sbin")
-        assert program, "rsyslogd is missing; run `make deps-all`"
-        config, port_file = self.folder / "rsyslog.conf", self.folder / "port"
-        config.write_text(f"""
-            global(workDirectory="{self.folder}" processInternalMessages="on")
-            module(load="imtcp")
-            input(type="imtcp" address="127.0.0.1" port="0" listenPortFileName="{port_file}"
-                  ruleset="test")
-            ruleset(name="test") {{ {rules} }}
-            action(type="omfile" file="{self.folder}/own.log")
-        """)
-        self.process = subprocess.Popen([program, "-n", "-f", config, "-i", self.folder / "pid"],
-                                        env=environment(TZ=ZONE))
-        self.port = int(wait_until(lambda: port_file.exists() and port_file.read_text()))
-        wait_until(self._accepts)
-
-    def _accepts(self):
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", self.port)) == 0
-
-    def send_lines(self, *lines):
-        with socket.create_connection(("127.0.0.1", self.port), TIMEOUT) as client:
-            client.sendall(as_lines(lines))
-
-
-@pytest.fixture
-def rsyslog(tmp_path_factory):
-    peer = Rsyslog(tmp_path_factory.mktemp("rsyslog"))
-    yield peer
-    if peer.process:
-        peer.process.kill()
-        peer.process.wait()
 
 
 @pytest.mark.parametrize("template", ["RSYSLOG_TraditionalForwardFormat", "RSYSLOG_ForwardFormat",

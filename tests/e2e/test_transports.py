@@ -5,6 +5,7 @@ import signal
 import socket
 import ssl
 import struct
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
@@ -24,13 +25,6 @@ def plain_input(*lines):
 def tls_input(*lines):
     return "\n".join(["[input main]", "listen = tls://127.0.0.1:0", "cert = server.pem",
                       "key = server.key", *lines])
-
-
-@pytest.fixture
-def ca(tmp_path):
-    ca = make_ca(tmp_path, "ca")
-    make_certificate(tmp_path, "server", ca)
-    return ca
 
 
 def connect_tls(server, ca, certificate=None, version=ssl.TLSVersion.TLSv1_3, first=b""):
@@ -71,6 +65,60 @@ def test_with_ca_a_client_needs_a_good_certificate(server, ca, tmp_path, kind, c
     with connect_tls(server, ca, make_certificate(tmp_path, "good", ca)) as client:
         client.sendall(b"accepted\n")
     assert messages(server.records(1)) == ["accepted"]
+
+
+def test_an_intermediate_as_ca_admits_only_those_that_it_signed(server, ca, tmp_path):
+    intermediate = make_ca(tmp_path, "senders", root=ca)
+    server.start(JSON_SINK, tls_input("ca = senders.pem"))
+    for name, signer in ("refused", ca), ("accepted", intermediate):
+        certificate = make_certificate(tmp_path, name, signer)
+        with suppress(OSError), connect_tls(server, ca, certificate) as client:
+            client.sendall(as_lines([name]))
+    assert messages(server.records(1)) == ["accepted"]
+
+
+def test_a_client_that_distrusts_the_server_is_named(server, ca, tmp_path):
+    server.start(JSON_SINK, tls_input())
+    with pytest.raises(ssl.SSLCertVerificationError):
+        connect_tls(server, make_ca(tmp_path, "other"))
+    server.wait_to_say("127.0.0.1.*handshake failed: it does not accept logpond's certificate")
+
+
+def test_a_client_that_hangs_up_in_the_handshake_is_named(server, ca):
+    server.start(JSON_SINK, tls_input())
+    with socket.create_connection(server.address("tls"), TIMEOUT) as client:
+        client.sendall(b"\x16\x03\x01")
+    server.wait_to_say("127.0.0.1.*handshake failed: it hung up")
+
+
+def small_spool(upstream):
+    return f"[server]\nspool-size = 64K\n[sink up]\ntype = syslog\nto = {upstream.url}"
+
+
+def fill_the_spool(server):
+    server.send_lines("x" * 40_000)
+    server.records(1)
+    with server.connect() as client:
+        client.sendall(b"y" * 40_000 + b"\n")
+    server.wait_to_say("reading has stopped")
+
+
+def test_a_handshake_is_not_late_while_the_spool_is_full(server, ca, receiver):
+    upstream = receiver("tcp", listening=False)
+    server.start(JSON_SINK, small_spool(upstream),
+                 tls_input().replace("tls:", "tcp://127.0.0.1:0 tls:"))
+    context = ssl.create_default_context(cafile=ca.cert)
+    # The second sends nothing, so its end shows that the deadline of the first has passed.
+    with (socket.create_connection(server.address("tls"), TIMEOUT) as patient,
+          socket.create_connection(server.address("tls"), TIMEOUT) as silent,
+          ThreadPoolExecutor() as pool):
+        fill_the_spool(server)
+        handshake = pool.submit(context.wrap_socket, patient, server_hostname="localhost")
+        assert silent.recv(1) == b""
+        upstream.listen()
+        with handshake.result() as client:
+            client.sendall(b"patient\n")
+    assert messages(server.records(3))[2] == "patient"
 
 
 def test_a_stalled_handshake_holds_up_nobody_and_is_closed(server, ca):
@@ -209,10 +257,24 @@ def test_datagrams_that_the_kernel_drops_are_counted(server):
     assert len(counts) == 2 and sum(int(count[1]) for count in counts) == 1000
 
 
-def test_a_sender_that_never_ends_a_line_gets_one_piece_of_advice(server):
+def test_datagrams_dropped_for_a_full_spool_blame_the_spool(server, receiver):
+    server.start(JSON_SINK, small_spool(upstream := receiver("tcp", listening=False)))
+    fill_the_spool(server)
+    with socket.socket(type=socket.SOCK_DGRAM) as client:
+        address = server.address("udp")
+        for _ in range(1000):
+            client.sendto(b"x" * 60_000, address)
+    upstream.listen()
+    server.wait_to_say("the kernel dropped.*the spool had no room")
+    assert not server.said("faster than")
+    server.kill()
+
+
+@pytest.mark.parametrize("first", [b"one", b"one\nof two lines"])
+def test_a_sender_that_never_ends_a_line_gets_one_piece_of_advice(server, first):
     server.start(JSON_SINK)
     with server.connect() as client:
-        client.sendall(b"<134>Dec 31 11:00:02 vm one<134>Dec 31 11:00:03 vm two")
+        client.sendall(b"<134>Dec 31 11:00:02 vm %s<134>Dec 31 11:00:03 vm two" % first)
         server.wait_to_say('127.0.0.1.*never ends a line.*newLine="true"')
     wait_until(server.records)
     assert len(server.said("never ends")) == 1
