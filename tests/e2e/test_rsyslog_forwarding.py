@@ -1,0 +1,73 @@
+"""A real rsyslog that forwards over RELP and TLS."""
+
+import signal
+from pathlib import Path
+
+import pytest
+
+from certificates import make_certificate
+from harness import JSON_SINK, messages, numbered, wait_until
+
+pytestmark = pytest.mark.peers
+
+HEADER = "<36>Mar  4 05:06:07 web1 sshd[42]: "
+QUEUE = 'queue.type="LinkedList" action.resumeRetryCount="-1" action.resumeInterval="1"'
+TLS_FILES = "cert = server.pem\nkey = server.key\nca = ca.pem"
+
+
+def has_unread_bytes(port):
+    """Whether the kernel holds any for a connection that was accepted on this port."""
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    return any(local.endswith(f":{port:04X}") and int(queues.split(":")[1], 16)
+               for _, local, _, _, queues, *_ in rows)
+
+
+@pytest.mark.parametrize("scheme", ["tcp", "tls"])
+@pytest.mark.parametrize("how", ["kill", "stop"])
+def test_omrelp_loses_nothing_across_a_restart(server, rsyslog, ca, held_port, how, scheme):
+    client = make_certificate(server.folder, "client", ca)
+    is_tls = scheme == "tls"
+    tls = f"""tls="on" tls.authMode="name" tls.permittedPeer="localhost" tls.caCert="{ca.cert}"
+              tls.myCert="{client.cert}" tls.myPrivKey="{client.key}" """
+    server.start(JSON_SINK, f"[input main]\nlisten = {scheme}://127.0.0.1:{held_port}",
+                 TLS_FILES * is_tls)
+    rsyslog.start(f'action(type="omrelp" target="127.0.0.1" port="{held_port}" {QUEUE} '
+                  f'{tls * is_tls})', modules=["omrelp"])
+    sent = numbered(2000)
+    rsyslog.send_lines(*(HEADER + text for text in sent[:1000]))
+    server.records(1000)
+
+    # So that the end comes with records in flight, which plain TCP would lose in a kill.
+    server.process.send_signal(signal.SIGSTOP)
+    rsyslog.send_lines(*(HEADER + text for text in sent[1000:]))
+    try:
+        wait_until(lambda: has_unread_bytes(held_port))
+    finally:
+        server.process.send_signal(signal.SIGKILL if how == "kill" else signal.SIGTERM)
+        server.process.send_signal(signal.SIGCONT)
+    assert server.wait() == (-signal.SIGKILL if how == "kill" else 0)
+
+    server.start()
+    # Records that were stored but not yet acknowledged come twice.
+    wait_until(lambda: set(messages(server.records())) == set(sent))
+    assert not server.said("closed the connection")
+
+
+@pytest.mark.parametrize("has_certificate", [True, False])
+def test_omfwd_over_tls_needs_its_certificate(server, rsyslog, ca, has_certificate):
+    client = make_certificate(server.folder, "client", ca)
+    identity = f'streamDriver.CertFile="{client.cert}" streamDriver.KeyFile="{client.key}"'
+    server.start(JSON_SINK, "[input main]\nlisten = tls://127.0.0.1:0", TLS_FILES)
+    rsyslog.start(f"""
+        action(type="omfwd" target="127.0.0.1" port="{server.port("tls")}" protocol="tcp" {QUEUE}
+               streamDriver="ossl" streamDriverMode="1" streamDriverAuthMode="x509/name"
+               streamDriverPermittedPeers="localhost" streamDriver.CAFile="{ca.cert}"
+               {identity * has_certificate})""")
+    sent = numbered(2000)
+    rsyslog.send_lines(*(HEADER + text for text in sent))
+    if has_certificate:
+        assert sorted(messages(server.records(len(sent)))) == sorted(sent)
+    else:
+        server.wait_to_say("127.0.0.1.*handshake failed.*did not return a certificate")
+        server.stop()
+        assert server.records() == []
