@@ -27,7 +27,7 @@ for target; do
     mkdir -p "$work/corpus"
     plant_seeds "$work/corpus" <"$sources/$target.seeds"
     if "$program" -max_total_time="$seconds" -max_len=4096 -timeout=10 -malloc_limit_mb=64 \
-        -print_funcs=0 -artifact_prefix="$work/" \
+        -len_control=0 -print_funcs=0 -artifact_prefix="$work/" \
         -dict="$sources/dictionary" "$work/corpus" >"$work/log" 2>&1; then
         echo "$target: $(tail -n 1 "$work/log")"
     else
