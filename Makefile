@@ -50,10 +50,10 @@ remember = @mkdir -p $(@D); printf '%s\n' $(call quote,$1) | cmp -s - $@ || \
 
 ### Packages
 
-PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'lib[a-z0-9.-]*-dev' configure.ac) \
-	bsdutils check netcat-openbsd openssl python3-pytest python3-pytest-xdist sqlite3 tzdata
+PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'z\?lib[a-z0-9.-]*-dev' configure.ac) \
+	bsdutils check netcat-openbsd openssl python3-pytest python3-pytest-xdist sqlite3 tzdata zstd
 deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog-openssl \
-	rsyslog-relp shellcheck g++ libace-dev haproxy
+	rsyslog-relp shellcheck g++ libace-dev haproxy logrotate
 deps-all: PACKAGES += clang libclang-rt-dev
 
 # Older releases, such as Ubuntu 22.04, have clang's runtime in clang's own packages. Unlike a name,

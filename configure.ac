@@ -59,6 +59,8 @@ LOGPOND_LIBRARY([json-c], [libjson-c-dev])
 LOGPOND_LIBRARY([openssl], [libssl-dev])
 LOGPOND_LIBRARY([libpcre2-8], [libpcre2-dev])
 LOGPOND_LIBRARY([sqlite3], [libsqlite3-dev])
+LOGPOND_LIBRARY([zlib], [zlib1g-dev])
+LOGPOND_LIBRARY([libzstd], [libzstd-dev])
 LOGPOND_OPTIONAL([systemd], [libsystemd], [libsystemd-dev])
 AC_SUBST([LIBRARY_CFLAGS])
 

@@ -12,6 +12,8 @@ static const char *const descriptions[LOSS_CAUSE_COUNT] = {
     [LOSS_NOT_ALLOWED] = "connections and datagrams that were not allowed",
     [LOSS_BROKEN_STREAM] = "connections closed for broken framing",
     [LOSS_DATAGRAM_CUT] = "records cut to fit a datagram",
+    [LOSS_OVERFLOWED] = "records sent to an overflow file",
+    [LOSS_SKIPPED] = "records given up to make room in the spool",
     [LOSS_DAMAGED] = "damaged stretches of the spool skipped",
     [LOSS_UNWRITABLE] = "records that could not be spooled at the stop",
 };

@@ -10,6 +10,8 @@ enum loss_cause {
     LOSS_NOT_ALLOWED,   /* connections and datagrams refused by `allow` */
     LOSS_BROKEN_STREAM, /* connections closed because their framing made no sense */
     LOSS_DATAGRAM_CUT,  /* records cut to fit a datagram on the way out */
+    LOSS_OVERFLOWED,    /* records kept in an overflow file, and not where they belong */
+    LOSS_SKIPPED,       /* records that sinks with when-full = skip gave up */
     LOSS_DAMAGED,       /* stretches of the spool that failed their checksum */
     LOSS_UNWRITABLE,    /* records in hand at a stop that the spool could not take */
     LOSS_CAUSE_COUNT

@@ -171,6 +171,17 @@ const char *path_template_fixed_name(const struct path_template *path)
     return path->fixed_name;
 }
 
+bool path_template_has_date(const struct path_template *path)
+{
+    for (const struct name *name = path->names; name < path->names + path->count; name++) {
+        for (size_t i = 0; i < name->pattern.count; i++) {
+            if (name->pattern.parts[i].kind == TEMPLATE_DATE)
+                return true;
+        }
+    }
+    return false;
+}
+
 /* 64-bit FNV-1a. It names files on disk, so it must never change. */
 static uint64_t digest_of(struct slice bytes)
 {

@@ -20,6 +20,8 @@ const char *path_template_folder(const struct path_template *path);
 /* The file's name within that folder if the template has no field, else NULL. */
 const char *path_template_fixed_name(const struct path_template *path);
 
+bool path_template_has_date(const struct path_template *path);
+
 /* Appends the record's path, relative to the folder. No name in it is empty, "." or "..", or so
  * long that it leaves no room for a rotation's suffix. {date} is that of `received` in `zone`. */
 void path_template_append(const struct path_template *path, const struct record *record,

@@ -134,9 +134,9 @@ static void add_default_sections(struct ini *ini, struct problems *problems)
         ini_read_text(ini, "default sink", SLICE("[sink terminal]\ntype = terminal"), problems);
 }
 
-static void read_sections(struct configuration *configuration, const char *base,
-                          struct problems *problems)
+static void read_sections(struct configuration *configuration, struct problems *problems)
 {
+    const char *base = configuration->base;
     struct ini *ini = &configuration->ini;
     add_default_sections(ini, problems);
     configuration->inputs = memory_zeroed(ini->section_count * sizeof *configuration->inputs);
@@ -206,10 +206,10 @@ struct configuration *configuration_load(const char *path, struct problems *prob
         return keep_if_sound(configuration, false);
     }
     char *folder = files_parent(path);
-    char *base = realpath(folder, NULL);
-    read_included_files(&configuration->ini, base ? base : folder, problems);
-    read_sections(configuration, base ? base : folder, problems);
-    free(base);
+    char *real = realpath(folder, NULL);
+    configuration->base = real ? real : memory_strdup(folder);
+    read_included_files(&configuration->ini, configuration->base, problems);
+    read_sections(configuration, problems);
     free(folder);
 
     struct server_settings *server = &configuration->server;
@@ -232,9 +232,9 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
         free(listen->value);
         listen->value = memory_strdup(urls);
     }
-    char *base = get_current_dir_name();
-    read_sections(configuration, base ? base : "/", problems);
-    free(base);
+    char *here = get_current_dir_name();
+    configuration->base = here ? here : memory_strdup("/");
+    read_sections(configuration, problems);
     configuration->server.spool_size = TEMPORARY_SPOOL_SIZE;
     return keep_if_sound(configuration, problems->count == problems_before);
 }
@@ -252,5 +252,6 @@ void configuration_free(struct configuration *configuration)
     free(configuration->inputs);
     settings_release(server_settings, &configuration->server);
     ini_free(&configuration->ini);
+    free(configuration->base);
     free(configuration);
 }

@@ -16,6 +16,7 @@ struct server_settings {
 extern const struct setting server_settings[];
 
 struct configuration {
+    char *base;     /* the folder where relative paths start */
     struct ini ini; /* places point into it */
     struct server_settings server;
     struct input *inputs;

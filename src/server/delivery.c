@@ -7,122 +7,167 @@
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "sink/sink_runner.h"
 
 #define TIME_TO_FINISH (3 * SECOND)
 
 /* After that, for a last commit. */
 #define TIME_TO_CLOSE (5 * SECOND)
 
-struct delivery {
-    struct spool *spool;
-    char *state_dir;
-    struct route *routes;
-    struct sink_runner **runners;
-    size_t count;
-};
-
-static void free_delivery(struct delivery *delivery)
+bool delivery_init(struct delivery *delivery, struct spool *spool, const char *state_dir,
+                   struct error *error)
 {
-    free(delivery->runners);
-    free(delivery->routes);
-    free(delivery->state_dir);
-    free(delivery);
+    delivery->spool = spool;
+    if (!state_dir)
+        return true;
+    delivery->state_dir = memory_printf("%s/sinks", state_dir);
+    return files_make_folders(delivery->state_dir, 0700, error);
 }
 
-static bool prepare_sinks(const struct configuration *configuration, struct problems *problems)
+static struct outlet *find_outlet(const struct delivery *delivery, const struct cursor *cursor)
 {
-    bool prepared = true;
+    for (size_t i = 0; i < delivery->count; i++) {
+        if (delivery->outlets[i].cursor == cursor)
+            return &delivery->outlets[i];
+    }
+    return NULL;
+}
+
+static struct outlet *claim_outlet(struct delivery *delivery, const char *name, struct error *error)
+{
+    struct cursor *cursor = cursor_claim(delivery->spool, name, error);
+    struct outlet *known = cursor ? find_outlet(delivery, cursor) : NULL;
+    if (!cursor || known)
+        return known;
+    struct sink_runner *runner =
+        sink_runner_start(delivery->spool, cursor, delivery->state_dir, error);
+    if (!runner)
+        return NULL;
+    delivery->outlets =
+        memory_resize(delivery->outlets, delivery->count + 1, sizeof *delivery->outlets);
+    delivery->outlets[delivery->count] = (struct outlet){.cursor = cursor, .runner = runner};
+    return &delivery->outlets[delivery->count++];
+}
+
+static bool propose_sink(struct delivery *delivery, struct route *routes, size_t index,
+                         struct error *error)
+{
+    const struct sink_config *sink = routes[index].config;
+    if (sink->type->prepare && !sink->type->prepare(sink->settings, error))
+        return false;
+    struct outlet *outlet = claim_outlet(delivery, sink->name, error);
+    if (!outlet)
+        return false;
+    routes[index].born = cursor_state(outlet->cursor).born;
+    outlet->proposed = sink_plan_make(routes, index, error);
+    return outlet->proposed;
+}
+
+bool delivery_propose(struct delivery *delivery, const struct configuration *configuration,
+                      struct problems *problems)
+{
+    struct route *routes = memory_zeroed(configuration->sink_count * sizeof *routes);
+    bool sound = true;
     for (size_t i = 0; i < configuration->sink_count; i++) {
         const struct sink_config *sink = &configuration->sinks[i];
+        routes[i].config = sink;
         struct error error;
-        if (sink->type->prepare && !sink->type->prepare(sink->settings, &error)) {
-            problems_add(problems, sink->place, "sink \"%s\": %s", sink->name, error.text);
-            prepared = false;
+        if (!propose_sink(delivery, routes, i, &error)) {
+            problems_add(problems, sink->section->place, "sink \"%s\": %s", sink->name, error.text);
+            sound = false;
         }
     }
-    return prepared;
+    free(routes);
+    return sound;
 }
 
-struct delivery *delivery_prepare(const struct configuration *configuration, struct spool *spool,
-                                  struct problems *problems)
+static void retire_if_unused(const struct delivery *delivery, struct cursor *cursor, bool announce)
 {
-    if (!prepare_sinks(configuration, problems))
-        return NULL;
-    struct delivery *delivery = memory_zeroed(sizeof *delivery);
-    delivery->spool = spool;
-    if (configuration->server.state_dir)
-        delivery->state_dir = memory_printf("%s/sinks", configuration->server.state_dir);
-    delivery->count = configuration->sink_count;
-    delivery->routes = memory_zeroed(delivery->count * sizeof *delivery->routes);
-    delivery->runners = memory_zeroed(delivery->count * sizeof(struct sink_runner *));
-
-    for (size_t i = 0; i < delivery->count; i++) {
-        const struct sink_config *sink = &configuration->sinks[i];
-        struct error error;
-        delivery->routes[i] = (struct route){sink, cursor_claim(spool, sink->name, &error)};
-        if (!delivery->routes[i].cursor) {
-            problems_add(problems, sink->place, "sink \"%s\": %s", sink->name, error.text);
-            free_delivery(delivery);
-            return NULL;
-        }
-    }
-    return delivery;
+    const struct outlet *outlet = find_outlet(delivery, cursor);
+    if (outlet && outlet->type)
+        return;
+    cursor_retire(cursor);
+    uint64_t backlog = cursor_state(cursor).backlog;
+    bool is_finishing = outlet && !sink_runner_condition(outlet->runner).stuck;
+    if (announce && backlog && !is_finishing)
+        diag(DIAG_WARNING,
+             "sink \"%s\" has left the configuration with %" PRIu64
+             " records waiting, which stay in the spool; put it back to deliver them, or run "
+             "`logpond forget %s` to let them go",
+             cursor_name(cursor), backlog, cursor_name(cursor));
 }
 
-bool delivery_start(struct delivery *delivery, struct error *error)
+void delivery_adopt(struct delivery *delivery)
 {
-    if (delivery->state_dir && !files_make_folders(delivery->state_dir, 0700, error))
-        return false;
-    cursors_retire_unclaimed(delivery->spool);
+    uint64_t position = spool_end(delivery->spool);
     for (size_t i = 0; i < delivery->count; i++) {
-        delivery->runners[i] =
-            sink_runner_start(delivery->spool, delivery->routes, i, delivery->state_dir, error);
-        if (!delivery->runners[i])
-            return false;
+        struct outlet *outlet = &delivery->outlets[i];
+        struct sink_plan *plan = outlet->proposed;
+        bool was_running = outlet->type;
+        outlet->type = plan ? plan->config->type->name : NULL;
+        outlet->proposed = NULL;
+        cursor_allow_skipping(outlet->cursor, plan && plan->config->when_full == WHEN_FULL_SKIP);
+        if (plan || was_running)
+            sink_runner_assign(outlet->runner, plan, position);
     }
-    return true;
+    for (struct cursor *cursor = NULL; (cursor = cursor_next(delivery->spool, cursor));)
+        retire_if_unused(delivery, cursor, true);
+}
+
+void delivery_reject(struct delivery *delivery)
+{
+    bool has_run = false;
+    for (size_t i = 0; i < delivery->count; i++) {
+        sink_plan_free(delivery->outlets[i].proposed);
+        delivery->outlets[i].proposed = NULL;
+        has_run |= delivery->outlets[i].type != NULL;
+    }
+    /* A start that fails leaves the cursors as they are, for the next. */
+    for (struct cursor *cursor = NULL; has_run && (cursor = cursor_next(delivery->spool, cursor));)
+        retire_if_unused(delivery, cursor, false);
 }
 
 static bool join_all(const struct delivery *delivery, int64_t time_allowed)
 {
     int64_t deadline = clock_steady() + time_allowed;
     bool joined = true;
-    for (size_t i = 0; i < delivery->count && delivery->runners[i]; i++)
-        joined &= sink_runner_join(delivery->runners[i], deadline);
+    for (size_t i = 0; i < delivery->count; i++)
+        joined &= sink_runner_join(delivery->outlets[i].runner, deadline);
     return joined;
 }
 
-static void report_outcome(const struct delivery *delivery, size_t index)
+static void report_outcome(const struct delivery *delivery, const struct outlet *outlet)
 {
-    const struct route *route = &delivery->routes[index];
-    uint64_t backlog = cursor_backlog(route->cursor);
-    if (backlog == 0)
-        diag(DIAG_INFO, "sink \"%s\" took %" PRIu64 " records", route->config->name,
-             sink_runner_taken(delivery->runners[index]));
+    const char *name = cursor_name(outlet->cursor);
+    struct sink_account account = sink_runner_account(outlet->runner);
+    if (account.backlog == 0)
+        diag(DIAG_INFO, "sink \"%s\" took %" PRIu64 " record%s", name, account.delivered,
+             account.delivered == 1 ? "" : "s");
     else
-        diag(DIAG_WARNING, "sink \"%s\" is %" PRIu64 " records behind; %s", route->config->name,
-             backlog,
+        diag(DIAG_WARNING, "sink \"%s\" is %" PRIu64 " records behind; %s", name, account.backlog,
              delivery->state_dir ? "they wait in the spool for the next start"
                                  : "they are lost, since the spool is temporary");
 }
 
 bool delivery_stop(struct delivery *delivery)
 {
-    if (!delivery)
-        return true;
-    spool_finish(delivery->spool);
+    if (delivery->spool)
+        spool_finish(delivery->spool);
+    for (size_t i = 0; i < delivery->count; i++)
+        sink_runner_finish(delivery->outlets[i].runner);
     join_all(delivery, TIME_TO_FINISH);
-    for (size_t i = 0; i < delivery->count && delivery->runners[i]; i++)
-        sink_runner_cancel(delivery->runners[i]);
+    for (size_t i = 0; i < delivery->count; i++)
+        sink_runner_cancel(delivery->outlets[i].runner);
     bool joined = join_all(delivery, TIME_TO_CLOSE);
 
-    for (size_t i = 0; i < delivery->count && delivery->runners[i]; i++) {
-        report_outcome(delivery, i);
-        if (joined)
-            sink_runner_free(delivery->runners[i]);
+    for (size_t i = 0; i < delivery->count; i++) {
+        if (delivery->outlets[i].type)
+            report_outcome(delivery, &delivery->outlets[i]);
     }
-    if (joined)
-        free_delivery(delivery);
-    return joined;
+    if (!joined)
+        return false;
+    for (size_t i = 0; i < delivery->count; i++)
+        sink_runner_free(delivery->outlets[i].runner);
+    free(delivery->outlets);
+    free(delivery->state_dir);
+    return true;
 }

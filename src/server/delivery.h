@@ -1,19 +1,36 @@
-/* The sinks of a configuration, each running on its cursor. */
+/* The sinks, each running on its cursor. It belongs to the main thread. */
 #pragma once
 
 #include "server/configuration.h"
-#include "spool/spool.h"
+#include "sink/sink_runner.h"
 
-struct delivery;
+/* A sink that is configured, or was at some time in this run. */
+struct outlet {
+    struct cursor *cursor;
+    struct sink_runner *runner;
+    const char *type; /* NULL while it is not in the configuration */
+    struct sink_plan *proposed;
+};
 
-/* Makes what the sinks need on this machine, and claims their cursors. Gives NULL if it adds to
- * `problems`. Borrows the configuration and the spool. */
-struct delivery *delivery_prepare(const struct configuration *configuration, struct spool *spool,
-                                  struct problems *problems);
+struct delivery {
+    struct spool *spool;
+    char *state_dir;
+    struct outlet *outlets;
+    size_t count;
+};
 
-bool delivery_start(struct delivery *delivery, struct error *error);
+/* Fills in a zeroed delivery, with no sinks yet. `state_dir` is NULL for a temporary spool. */
+bool delivery_init(struct delivery *delivery, struct spool *spool, const char *state_dir,
+                   struct error *error);
+
+/* Does all that can fail in taking up the configuration's sinks. Returns false if it adds to
+ * `problems`. Either way, one of the next two calls follows before any record is appended. */
+bool delivery_propose(struct delivery *delivery, const struct configuration *configuration,
+                      struct problems *problems);
+void delivery_adopt(struct delivery *delivery);
+void delivery_reject(struct delivery *delivery);
 
 /* Gives the sinks a few seconds to take what is left, says what they did not, and frees them.
  * Returns false if one is stuck in a call that cannot be ended: its thread then lives on, with the
- * configuration and the spool in use. Accepts NULL. */
+ * spool in use. */
 bool delivery_stop(struct delivery *delivery);

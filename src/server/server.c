@@ -17,7 +17,7 @@ struct server {
     const struct configuration *configuration;
     struct reactor *reactor;
     struct spool *spool;
-    struct delivery *delivery;
+    struct delivery delivery;
     struct intake *intake;
     bool stopping;
 };
@@ -84,24 +84,26 @@ static bool start(struct server *server, struct problems *problems)
     if (!server->reactor)
         return report(&error);
     handle_signals(server);
-    if (!open_spool(server, &error))
+    if (!open_spool(server, &error) ||
+        !delivery_init(&server->delivery, server->spool, configuration->server.state_dir, &error))
         return report(&error);
 
     /* Every sink has its cursor before a record can arrive. */
-    server->delivery = delivery_prepare(configuration, server->spool, problems);
-    if (!server->delivery)
-        return false;
     server->intake = intake_new(server->reactor, server->spool);
-    if (!listeners_start(server->intake, configuration->inputs, configuration->input_count,
-                         problems))
-        return false;
-    return delivery_start(server->delivery, &error) || report(&error);
+    bool started = delivery_propose(&server->delivery, configuration, problems) &&
+                   listeners_start(server->intake, configuration->inputs,
+                                   configuration->input_count, problems);
+    if (started)
+        delivery_adopt(&server->delivery);
+    else
+        delivery_reject(&server->delivery);
+    return started;
 }
 
 static void stop(struct server *server)
 {
     intake_free(server->intake);
-    bool sinks_ended = delivery_stop(server->delivery);
+    bool sinks_ended = delivery_stop(&server->delivery);
     loss_report();
     if (!sinks_ended) {
         /* To that sink this is a crash, which it is built to recover from. */

@@ -51,7 +51,8 @@ struct sink_type {
     bool (*check)(const void *settings, struct error *error);
 
     /* Optional. Called once at start, before the server listens: makes what the destination needs
-     * on this machine, so that a path that cannot work stops the start. `settings` is as above. */
+     * on this machine, so that a path that cannot work stops the start. `settings` is as above. It
+     * is also called at a reload, while the sink may be open with its earlier settings. */
     bool (*prepare)(const void *settings, struct error *error);
 
     /* A sink that stores its own position confirms it here, and is not sent what comes before. */

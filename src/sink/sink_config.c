@@ -35,6 +35,12 @@ const struct setting sink_common_settings[] = {
      .offset = offsetof(struct sink_config, final),
      .initial = "no",
      .doc = "Whether the records it takes are kept from the sinks after it."},
+    {.key = "when-full",
+     .type = &setting_choice,
+     .offset = offsetof(struct sink_config, when_full),
+     .initial = "wait",
+     .choices = (const char *const[]){"wait", "skip", NULL},
+     .doc = "When the spool is full: senders wait, or this sink gives up its oldest records."},
     {0},
 };
 
@@ -80,7 +86,8 @@ void sink_config_read(struct sink_config *config, const struct section *section,
                       struct problems *problems)
 {
     config->name = memory_strdup(section->name);
-    config->place = section->place;
+    config->section = section;
+    config->base = base;
     config->type = type_named_in(section);
     if (!config->type) {
         read_without_type(config, section, base, problems);

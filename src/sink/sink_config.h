@@ -4,14 +4,18 @@
 #include "config/setting_types.h"
 #include "sink/sink.h"
 
+enum when_full { WHEN_FULL_WAIT, WHEN_FULL_SKIP };
+
 struct sink_config {
     char *name;
-    struct place place;
+    const struct section *section; /* these two are borrowed from the configuration */
+    const char *base;
     const struct sink_type *type;
     void *settings; /* the type's own */
     struct filter_list match;
     struct filter_list exclude;
     bool final;
+    unsigned when_full;
 };
 
 extern const struct setting sink_common_settings[];

@@ -8,8 +8,13 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-bool sink_link_init(struct sink_link *link, struct cursor *cursor, struct error *error)
+#define STALL_TIME (5 * SECOND)
+#define STALL_POLL (500 * MILLISECOND)
+
+bool sink_link_init(struct sink_link *link, struct cursor *cursor, struct sink_health *health,
+                    struct error *error)
 {
+    link->health = health;
     link->cursor = cursor;
     link->cancel_fd = eventfd(0, EFD_CLOEXEC);
     return link->cancel_fd >= 0 || error_from_errno(error, "cannot start a sink");
@@ -40,7 +45,7 @@ uint64_t sink_confirmed(struct sink_link *link)
     return link->cursor ? cursor_position(link->cursor) : link->confirmed;
 }
 
-bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)
+static bool wait_once(const struct sink_link *link, int fd, short events, int64_t timeout)
 {
     struct pollfd watched[] = {{.fd = link->cancel_fd, .events = POLLIN},
                                {.fd = fd, .events = events}};
@@ -52,4 +57,31 @@ bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)
     if (watched[0].revents)
         errno = ECANCELED;
     return ready > 0 && !watched[0].revents;
+}
+
+static void report_stall(struct sink_link *link)
+{
+    struct error error;
+    error_set(&error, "its destination has taken nothing for %d seconds",
+              (int)(STALL_TIME / SECOND));
+    error.code = ETIMEDOUT;
+    if (!sink_health_condition(link->health).stuck)
+        sink_health_fail(link->health, &error);
+    link->stalled = true;
+}
+
+bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)
+{
+    for (int64_t patience = STALL_TIME; link->health && timeout > patience; patience = STALL_POLL) {
+        bool ready = wait_once(link, fd, events, patience);
+        if (ready || errno != ETIMEDOUT)
+            return ready;
+        report_stall(link);
+        if (link->superseded) {
+            errno = ECANCELED;
+            return false;
+        }
+        timeout -= timeout == NEVER ? 0 : patience;
+    }
+    return wait_once(link, fd, events, timeout);
 }

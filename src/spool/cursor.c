@@ -1,7 +1,6 @@
 #include "spool/cursor.h"
 
 #include <dirent.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -50,6 +49,7 @@ static bool create_file(struct cursor *cursor, struct marker marker, struct erro
     char *path = path_of(cursor);
     bool created = marker_create(path, &marker, error);
     cursor->saved = marker;
+    cursor->has_file = created;
     free(path);
     return created;
 }
@@ -57,6 +57,7 @@ static bool create_file(struct cursor *cursor, struct marker marker, struct erro
 static bool load_cursor(struct spool *spool, struct slice name, struct error *error)
 {
     struct cursor *cursor = new_cursor(spool, name, 0);
+    cursor->has_file = true;
     TAILQ_INSERT_TAIL(&spool->cursors, cursor, link);
     char *path = path_of(cursor);
     enum marker_state state = marker_load(path, &cursor->saved, error);
@@ -103,13 +104,16 @@ static void save_cursor(struct cursor *cursor)
     static struct diag_limit limit;
     monitor_lock(&cursor->spool->monitor);
     struct marker marker = marker_of(cursor);
+    bool is_spent = cursor->until != UINT64_MAX && cursor_backlog_locked(cursor) == 0;
     monitor_unlock(&cursor->spool->monitor);
-    if (memcmp(&marker, &cursor->saved, sizeof marker) == 0)
+    if (!cursor->has_file || (!is_spent && memcmp(&marker, &cursor->saved, sizeof marker) == 0))
         return;
 
     char *path = path_of(cursor);
     struct error error;
-    if (marker_save(path, &marker, &error)) {
+    if (is_spent) {
+        cursor->has_file = unlink(path) != 0;
+    } else if (marker_save(path, &marker, &error)) {
         cursor->saved = marker;
     } else {
         diag_limited(&limit, DIAG_WARNING, "%s", error.text);
@@ -139,21 +143,35 @@ void cursors_free(struct spool *spool)
     }
 }
 
-static uint64_t records_kept(const struct cursor *cursor, const struct segment *segment)
+static uint64_t records_between(const struct segment *segment, uint64_t from, uint64_t to)
 {
-    uint64_t from = cursor->position > segment->first ? cursor->position : segment->first;
-    uint64_t to = cursor->until < segment->end ? cursor->until : segment->end;
+    from = from > segment->first ? from : segment->first;
+    to = to < segment->end ? to : segment->end;
     return to > from ? to - from : 0;
 }
 
-const struct cursor *cursors_holding(const struct spool *spool, const struct segment *segment)
+uint64_t cursor_records_in(const struct cursor *cursor, const struct segment *segment)
+{
+    return records_between(segment, cursor->position, cursor->until);
+}
+
+uint64_t cursor_backlog_locked(const struct cursor *cursor)
+{
+    uint64_t backlog = 0;
+    const struct segment *segment;
+    TAILQ_FOREACH (segment, &cursor->spool->segments, link)
+        backlog += cursor_records_in(cursor, segment);
+    return backlog;
+}
+
+bool cursors_hold(const struct spool *spool, const struct segment *segment)
 {
     const struct cursor *cursor;
     TAILQ_FOREACH (cursor, &spool->cursors, link) {
-        if (records_kept(cursor, segment))
-            return cursor;
+        if (cursor_records_in(cursor, segment))
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 struct cursor *cursor_claim(struct spool *spool, const char *name, struct error *error)
@@ -163,35 +181,26 @@ struct cursor *cursor_claim(struct spool *spool, const char *name, struct error 
     struct cursor *cursor = TAILQ_FIRST(&spool->cursors);
     while (cursor && strcmp(cursor->name, name) != 0)
         cursor = TAILQ_NEXT(cursor, link);
-    bool is_new = !cursor;
-    if (is_new) {
+    if (!cursor) {
         cursor = new_cursor(spool, slice_from_text(name), spool->end);
         TAILQ_INSERT_TAIL(&spool->cursors, cursor, link);
     }
-    bool returning = cursor->until != UINT64_MAX;
-    cursor->claimed = true;
+    bool was_retired = cursor->until != UINT64_MAX;
+    uint64_t kept = cursor_backlog_locked(cursor);
+    if (was_retired && kept == 0)
+        cursor->position = cursor->born = spool->end;
     cursor->until = UINT64_MAX;
+    cursor->offered += cursor_backlog_locked(cursor) - kept;
     struct marker marker = marker_of(cursor);
     monitor_unlock(&spool->monitor);
 
-    bool saved = !spool->folder || !(is_new || returning) || create_file(cursor, marker, error);
+    bool saved =
+        !spool->folder || (cursor->has_file && !was_retired) || create_file(cursor, marker, error);
     pthread_mutex_unlock(&spool->cursor_files);
     return saved ? cursor : NULL;
 }
 
-static void remove_cursor(struct cursor *cursor)
-{
-    char *path = path_of(cursor);
-    unlink(path);
-    free(path);
-    monitor_lock(&cursor->spool->monitor);
-    TAILQ_REMOVE(&cursor->spool->cursors, cursor, link);
-    pthread_cond_signal(&cursor->spool->janitor_wake);
-    monitor_unlock(&cursor->spool->monitor);
-    free_cursor(cursor);
-}
-
-static void retire(struct cursor *cursor)
+void cursor_retire(struct cursor *cursor)
 {
     struct spool *spool = cursor->spool;
     monitor_lock(&spool->monitor);
@@ -199,39 +208,47 @@ static void retire(struct cursor *cursor)
         cursor->until = spool->end;
     save_soon(spool);
     monitor_unlock(&spool->monitor);
-
-    uint64_t backlog = cursor_backlog(cursor);
-    if (backlog == 0) {
-        remove_cursor(cursor);
-        return;
-    }
-    char *path = path_of(cursor);
-    diag(DIAG_WARNING,
-         "sink \"%s\" has left the configuration with %" PRIu64
-         " records waiting, which stay in the spool; put it back to deliver them, or stop logpond "
-         "and delete %s to discard them",
-         cursor->name, backlog, path);
-    free(path);
 }
 
-void cursors_retire_unclaimed(struct spool *spool)
+uint64_t cursor_forget(struct cursor *cursor)
 {
-    pthread_mutex_lock(&spool->cursor_files);
-    for (struct cursor *cursor = TAILQ_FIRST(&spool->cursors), *next; cursor; cursor = next) {
-        next = TAILQ_NEXT(cursor, link);
-        if (!cursor->claimed)
-            retire(cursor);
-    }
-    pthread_mutex_unlock(&spool->cursor_files);
+    struct spool *spool = cursor->spool;
+    monitor_lock(&spool->monitor);
+    uint64_t backlog = cursor_backlog_locked(cursor);
+    cursor->until = cursor->position;
+    pthread_cond_signal(&spool->janitor_wake);
+    monitor_unlock(&spool->monitor);
+    cursors_save(spool);
+    return backlog;
 }
 
-/* Whether moving from one position to another leaves a sealed segment behind. */
-static bool passes_segment(const struct spool *spool, uint64_t from, uint64_t to)
+struct cursor *cursor_next(struct spool *spool, const struct cursor *cursor)
 {
-    const struct segment *segment = TAILQ_LAST(&spool->segments, segment_list);
-    while (segment && (!segment->sealed || segment->end > to))
-        segment = TAILQ_PREV(segment, segment_list, link);
-    return segment && segment->end > from;
+    monitor_lock(&spool->monitor);
+    struct cursor *next = cursor ? TAILQ_NEXT(cursor, link) : TAILQ_FIRST(&spool->cursors);
+    monitor_unlock(&spool->monitor);
+    return next;
+}
+
+void cursor_allow_skipping(struct cursor *cursor, bool allowed)
+{
+    monitor_lock(&cursor->spool->monitor);
+    cursor->may_skip = allowed;
+    pthread_cond_signal(&cursor->spool->janitor_wake);
+    monitor_unlock(&cursor->spool->monitor);
+}
+
+/* With the lock held. Most cursors are near the newest segment, so the walk starts there. */
+static void count_passing(struct cursor *cursor, uint64_t position)
+{
+    struct spool *spool = cursor->spool;
+    for (const struct segment *segment = TAILQ_LAST(&spool->segments, segment_list);
+         segment && segment->end > cursor->position;
+         segment = TAILQ_PREV(segment, segment_list, link)) {
+        cursor->passed += records_between(segment, cursor->position, position);
+        if (segment->sealed && (segment->end <= position || cursor->until <= position))
+            pthread_cond_signal(&spool->janitor_wake);
+    }
 }
 
 void cursor_advance(struct cursor *cursor, uint64_t position)
@@ -242,12 +259,16 @@ void cursor_advance(struct cursor *cursor, uint64_t position)
     if (position > spool->end)
         position = spool->end;
     if (position > cursor->position) {
-        if (passes_segment(spool, cursor->position, position))
-            pthread_cond_signal(&spool->janitor_wake);
+        count_passing(cursor, position);
         cursor->position = position;
         save_soon(spool);
     }
     monitor_unlock(&spool->monitor);
+}
+
+const char *cursor_name(const struct cursor *cursor)
+{
+    return cursor->name;
 }
 
 uint64_t cursor_position(const struct cursor *cursor)
@@ -258,18 +279,15 @@ uint64_t cursor_position(const struct cursor *cursor)
     return position;
 }
 
-uint64_t cursor_born(const struct cursor *cursor)
+struct cursor_state cursor_state(const struct cursor *cursor)
 {
-    return cursor->born;
-}
-
-uint64_t cursor_backlog(const struct cursor *cursor)
-{
-    uint64_t backlog = 0;
     monitor_lock(&cursor->spool->monitor);
-    const struct segment *segment;
-    TAILQ_FOREACH (segment, &cursor->spool->segments, link)
-        backlog += records_kept(cursor, segment);
+    struct cursor_state state = {.position = cursor->position,
+                                 .born = cursor->born,
+                                 .backlog = cursor_backlog_locked(cursor),
+                                 .offered = cursor->offered,
+                                 .passed = cursor->passed,
+                                 .retired = cursor->until != UINT64_MAX};
     monitor_unlock(&cursor->spool->monitor);
-    return backlog;
+    return state;
 }

@@ -1,25 +1,41 @@
 /* A named place in the spool. Everything from a cursor's position on is kept, across restarts.
- * Cursors belong to the spool, and any thread may call. */
+ * Cursors last as long as the spool is open, and any thread may call. */
 #pragma once
 
 #include "spool/spool.h"
 
 struct cursor;
 
-/* The cursor of that name, or a new one at the spool's end, saved before this returns. */
+/* The cursor of that name, or a new one at the spool's end, saved before this returns. It holds
+ * every later record. */
 struct cursor *cursor_claim(struct spool *spool, const char *name, struct error *error);
 
-/* Call once every sink has claimed its cursor. The others belong to sinks that have left the
- * configuration: each keeps the backlog it has, and says so, but holds nothing newer. */
-void cursors_retire_unclaimed(struct spool *spool);
+/* For a sink that has left the configuration: the cursor keeps the backlog that it has, but holds
+ * nothing newer, until it is claimed again. With no backlog it leaves no trace. */
+void cursor_retire(struct cursor *cursor);
+
+/* Lets the backlog of a retired cursor go, and gives the number of its records. */
+uint64_t cursor_forget(struct cursor *cursor);
+
+/* Walks all of a spool's cursors; start with NULL. */
+struct cursor *cursor_next(struct spool *spool, const struct cursor *cursor);
+
+/* Whether a full spool may drop the cursor's oldest records. */
+void cursor_allow_skipping(struct cursor *cursor, bool allowed);
 
 /* Lets go of everything before `position`; never moves back. It is saved within a second. */
 void cursor_advance(struct cursor *cursor, uint64_t position);
 
+const char *cursor_name(const struct cursor *cursor);
 uint64_t cursor_position(const struct cursor *cursor);
 
-/* The position at which it was made. */
-uint64_t cursor_born(const struct cursor *cursor);
+struct cursor_state {
+    uint64_t position;
+    uint64_t born;    /* the position at which it was made */
+    uint64_t backlog; /* how many records it keeps */
+    uint64_t offered; /* how many it has kept at any time since the spool was opened */
+    uint64_t passed;  /* how many of those it has been advanced over */
+    bool retired;
+};
 
-/* How many records it keeps. */
-uint64_t cursor_backlog(const struct cursor *cursor);
+struct cursor_state cursor_state(const struct cursor *cursor);

@@ -9,16 +9,6 @@
 #include "base/files.h"
 #include "spool/spool_internal.h"
 
-static struct segment *find_unneeded(const struct spool *spool)
-{
-    struct segment *segment;
-    TAILQ_FOREACH (segment, &spool->segments, link) {
-        if (segment->sealed && !segment->syncing && !cursors_holding(spool, segment))
-            return segment;
-    }
-    return NULL;
-}
-
 /* This need not wait for the cursors to be saved: one that points into a segment that is gone moves
  * on to the next. Nor need it be synced: a segment that comes back is behind them all. */
 static void remove_file(const struct spool *spool, const struct segment *segment)
@@ -37,21 +27,30 @@ static void remove_file(const struct spool *spool, const struct segment *segment
         close(segment->fd);
 }
 
+/* With the lock held, which it drops meanwhile. Returns whether there was a segment to free. */
+static bool free_one(struct spool *spool)
+{
+    struct segment *segment = space_choose_victim(spool);
+    if (!segment)
+        return false;
+    TAILQ_REMOVE(&spool->segments, segment, link);
+    monitor_unlock(&spool->monitor);
+    remove_file(spool, segment);
+    monitor_lock(&spool->monitor);
+    spool->used -= segment->size;
+    free(segment);
+    if (spool->room_wanted) {
+        spool->room_wanted = false;
+        spool->on_change(spool->context);
+    }
+    return true;
+}
+
 void janitor_free_segments(struct spool *spool)
 {
     monitor_lock(&spool->monitor);
-    for (struct segment *segment; (segment = find_unneeded(spool));) {
-        TAILQ_REMOVE(&spool->segments, segment, link);
-        monitor_unlock(&spool->monitor);
-        remove_file(spool, segment);
-        monitor_lock(&spool->monitor);
-        spool->used -= segment->size;
-        free(segment);
-        if (spool->room_wanted) {
-            spool->room_wanted = false;
-            spool->on_change(spool->context);
-        }
-    }
+    while (free_one(spool))
+        continue;
     monitor_unlock(&spool->monitor);
 }
 
@@ -60,18 +59,14 @@ void *janitor_run(void *argument)
     struct spool *spool = argument;
     monitor_lock(&spool->monitor);
     while (!spool->closing) {
-        bool saving = clock_steady() >= spool->cursors_due;
-        if (!saving && !find_unneeded(spool)) {
-            monitor_wait_for(&spool->monitor, &spool->janitor_wake, spool->cursors_due);
-            continue;
-        }
-        if (saving)
+        if (clock_steady() >= spool->cursors_due) {
             spool->cursors_due = NEVER;
-        monitor_unlock(&spool->monitor);
-        janitor_free_segments(spool);
-        if (saving)
+            monitor_unlock(&spool->monitor);
             cursors_save(spool);
-        monitor_lock(&spool->monitor);
+            monitor_lock(&spool->monitor);
+        } else if (!free_one(spool)) {
+            monitor_wait_for(&spool->monitor, &spool->janitor_wake, spool->cursors_due);
+        }
     }
     monitor_unlock(&spool->monitor);
     return NULL;

@@ -150,6 +150,10 @@ bool recovery_run(struct spool *spool, struct error *error)
     if (fsync(spool->folder_fd) != 0)
         return files_explain(error, "sync", spool->folder);
 
+    for (struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
+         cursor = TAILQ_NEXT(cursor, link))
+        cursor->offered = cursor_backlog_locked(cursor);
+
     /* The marker alone would do, were it certain that its newest slot is the one that survived. */
     spool->end = safe_start(spool);
     if (spool->end < spool->identity.values[IDENTITY_RESERVED])

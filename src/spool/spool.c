@@ -14,10 +14,6 @@
 #include "base/random.h"
 #include "spool/spool_internal.h"
 
-/* Space comes back a segment at a time, so they are small beside the whole. */
-#define FEWEST_SEGMENTS 16
-#define LARGEST_SEGMENT (16 * MIB)
-
 /* Half of the promised second; the rest is the disk's. */
 #define SYNC_DELAY (500 * MILLISECOND)
 
@@ -62,9 +58,6 @@ struct spool *spool_open(const struct spool_options *options, struct error *erro
     spool->folder = options->folder ? memory_strdup(options->folder) : NULL;
     spool->folder_fd = -1;
     spool->limit = options->size;
-    spool->segment_size = options->size / FEWEST_SEGMENTS;
-    if (spool->segment_size > LARGEST_SEGMENT)
-        spool->segment_size = LARGEST_SEGMENT;
     spool->on_change = options->on_change;
     spool->context = options->context;
     spool->sync_due = NEVER;
@@ -72,7 +65,6 @@ struct spool *spool_open(const struct spool_options *options, struct error *erro
     TAILQ_INIT(&spool->segments);
     TAILQ_INIT(&spool->cursors);
     monitor_init(&spool->monitor);
-    thread_condition_init(&spool->finish_wake);
     thread_condition_init(&spool->syncer_wake);
     thread_condition_init(&spool->janitor_wake);
     pthread_mutex_init(&spool->cursor_files, NULL);
@@ -124,7 +116,6 @@ void spool_close(struct spool *spool)
     pthread_mutex_destroy(&spool->cursor_files);
     pthread_cond_destroy(&spool->janitor_wake);
     pthread_cond_destroy(&spool->syncer_wake);
-    pthread_cond_destroy(&spool->finish_wake);
     monitor_destroy(&spool->monitor);
     free(spool->folder);
     free(spool);
@@ -215,27 +206,17 @@ static bool write_batch(struct spool *spool, struct slice batch, struct error *e
     /* After a failed write too: the seal fences off the torn bytes, and lets the segment be freed
      * once it is delivered, which may be the very space that is missing. */
     spool_seal(spool);
-    return start_segment(spool, batch, error);
-}
-
-static bool has_room(struct spool *spool, size_t length, struct error *error)
-{
-    const struct segment *oldest = TAILQ_FIRST(&spool->segments);
-    if (!oldest || spool->used + SEGMENT_HEADER_SIZE + length <= spool->limit)
-        return true;
-    spool_seal(spool);
-    const struct cursor *holder = cursors_holding(spool, oldest);
-    if (!holder)
-        return error_set(error, "the spool is full");
-    return error_set(error, "the spool is full, and sink \"%s\" holds its oldest records",
-                     holder->name);
+    return space_plan_segment(spool, storage_folder(spool), batch.length, error) &&
+           start_segment(spool, batch, error);
 }
 
 static enum spool_append append_locked(struct spool *spool, struct batch_builder *batch,
                                        struct batch_header *header, struct error *error)
 {
-    if (!has_room(spool, batch->bytes.length, error))
+    if (!space_check_limit(spool, batch->bytes.length, error)) {
+        spool_seal(spool); /* so that it too can go, once it is delivered */
         return SPOOL_FULL;
+    }
     /* The one sync on this path, once in four billion records. */
     if (spool->end + header->span > spool->identity.values[IDENTITY_RESERVED] &&
         !spool_reserve_positions(spool, false, error))
@@ -250,7 +231,12 @@ static enum spool_append append_locked(struct spool *spool, struct batch_builder
     segment->size += batch->bytes.length;
     spool->used += batch->bytes.length;
     segment->end = spool->end += header->span;
+    spool->appended += header->count;
+    for (struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
+         cursor = TAILQ_NEXT(cursor, link))
+        cursor->offered += cursor->until == UINT64_MAX ? header->count : 0;
     ask_for_sync(spool);
+    space_warn(spool);
     return SPOOL_APPENDED;
 }
 
@@ -264,7 +250,10 @@ enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
                                   .body_crc = crc32c(0, body)};
     monitor_lock(&spool->monitor);
     enum spool_append result = append_locked(spool, batch, &header, error);
-    spool->room_wanted |= result != SPOOL_APPENDED;
+    spool->room_wanted = result == SPOOL_FULL || (result == SPOOL_FAILED &&
+                                                  (error->code == ENOSPC || error->code == EDQUOT));
+    if (spool->room_wanted)
+        pthread_cond_signal(&spool->janitor_wake);
     monitor_unlock(&spool->monitor);
     monitor_wake(&spool->monitor);
     return result;
@@ -273,7 +262,7 @@ enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
 void spool_lift_limit(struct spool *spool)
 {
     monitor_lock(&spool->monitor);
-    spool->limit = UINT64_MAX;
+    spool->unbounded = true;
     monitor_unlock(&spool->monitor);
 }
 
@@ -281,19 +270,31 @@ void spool_finish(struct spool *spool)
 {
     monitor_lock(&spool->monitor);
     spool->finished = true;
-    pthread_cond_broadcast(&spool->finish_wake);
     monitor_wake(&spool->monitor);
     monitor_unlock(&spool->monitor);
 }
 
-bool spool_wait_for_finish(struct spool *spool, int64_t deadline)
+void spool_nudge_readers(struct spool *spool)
 {
     monitor_lock(&spool->monitor);
-    while (!spool->finished && monitor_wait_for(&spool->monitor, &spool->finish_wake, deadline))
-        continue;
-    bool finished = spool->finished;
+    spool->nudges++;
+    monitor_wake(&spool->monitor);
     monitor_unlock(&spool->monitor);
-    return finished;
+}
+
+void spool_resize(struct spool *spool, uint64_t size)
+{
+    monitor_lock(&spool->monitor);
+    spool->limit = size;
+    monitor_unlock(&spool->monitor);
+}
+
+struct spool_usage spool_usage(struct spool *spool)
+{
+    monitor_lock(&spool->monitor);
+    struct spool_usage usage = {spool->used, spool->limit, spool->appended};
+    monitor_unlock(&spool->monitor);
+    return usage;
 }
 
 uint64_t spool_end(struct spool *spool)

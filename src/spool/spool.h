@@ -58,8 +58,19 @@ void spool_lift_limit(struct spool *spool);
 /* Says that nothing more will be appended, so that readers stop waiting. */
 void spool_finish(struct spool *spool);
 
-/* Sleeps until spool_finish or the steady `deadline`, and tells whether it was the first. */
-bool spool_wait_for_finish(struct spool *spool, int64_t deadline);
+/* Ends every spool_reader_wait, and the next one of any reader that is about to wait. */
+void spool_nudge_readers(struct spool *spool);
+
+/* What it holds beyond a smaller size stays until it is delivered. */
+void spool_resize(struct spool *spool, uint64_t size);
+
+struct spool_usage {
+    uint64_t bytes;
+    uint64_t limit;
+    uint64_t appended; /* records, since it was opened */
+};
+
+struct spool_usage spool_usage(struct spool *spool);
 
 /* The position that the next record will get. */
 uint64_t spool_end(struct spool *spool);

@@ -22,15 +22,16 @@ struct cursor {
     uint64_t position; /* it needs the records from here... */
     uint64_t until;    /* ...up to here: UINT64_MAX, unless its sink has been removed */
     uint64_t born;
-    bool claimed;
+    uint64_t offered;
+    uint64_t passed;
+    bool may_skip;
+    bool has_file;       /* guarded like `saved` */
     struct marker saved; /* guarded by the spool's cursor_files, not its monitor */
 };
 
 struct spool {
     char *folder; /* NULL if temporary */
     int folder_fd;
-    uint64_t limit;
-    uint64_t segment_size;
     void (*on_change)(void *context);
     void *context;
     struct marker identity;
@@ -40,11 +41,16 @@ struct spool {
     struct monitor monitor; /* wakes readers */
     TAILQ_HEAD(segment_list, segment) segments;
     TAILQ_HEAD(, cursor) cursors;
-    uint64_t used; /* bytes in all segments */
+    uint64_t limit;
+    uint64_t segment_size; /* for the newest */
+    uint64_t used;         /* bytes in all segments */
     uint64_t end;
+    uint64_t appended; /* records, since it was opened */
+    bool unbounded;
+    unsigned marks_passed; /* of those at which it warns */
     bool room_wanted;
     bool finished;
-    pthread_cond_t finish_wake;
+    uint64_t nudges;
     bool closing;
 
     pthread_t syncer;
@@ -74,8 +80,18 @@ bool recovery_run(struct spool *spool, struct error *error);
 bool cursors_load(struct spool *spool, struct error *error);
 void cursors_save(struct spool *spool);
 void cursors_free(struct spool *spool);
-/* With the lock held: the first cursor that keeps the segment, or NULL. */
-const struct cursor *cursors_holding(const struct spool *spool, const struct segment *segment);
+/* With the lock held. */
+uint64_t cursor_records_in(const struct cursor *cursor, const struct segment *segment);
+uint64_t cursor_backlog_locked(const struct cursor *cursor);
+bool cursors_hold(const struct spool *spool, const struct segment *segment);
+
+/* space.c */
+bool space_check_limit(const struct spool *spool, size_t length, struct error *error);
+bool space_plan_segment(struct spool *spool, const char *folder, size_t length,
+                        struct error *error);
+void space_warn(struct spool *spool);
+/* A segment for the caller to free now, or NULL. */
+struct segment *space_choose_victim(struct spool *spool);
 
 /* The bodies of the two threads. Each finishes its work once more when `closing` is set. */
 void *syncer_run(void *argument);

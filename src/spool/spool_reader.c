@@ -16,6 +16,7 @@ struct spool_reader {
     struct spool *spool;
     uint64_t position;
     struct segment_scan scan; /* its fd is -1 between segments */
+    uint64_t nudges;          /* the spool's count, when it last looked */
     struct segment seen;      /* the scan's segment, as it was when last looked at */
 };
 
@@ -90,6 +91,7 @@ static enum spool_read look_for_more(struct spool_reader *reader, struct error *
 {
     const struct spool *spool = reader->spool;
     const struct segment *segment = find_segment(spool, reader->position);
+    reader->nudges = spool->nudges;
     bool stays = segment ? segment->first == reader->scan.first : is_in_active_segment(reader);
     if (reader->scan.fd >= 0 && !stays) {
         leave_segment(reader);
@@ -142,7 +144,7 @@ void spool_reader_wait(struct spool_reader *reader, int64_t deadline)
 {
     struct spool *spool = reader->spool;
     monitor_lock(&spool->monitor);
-    if (spool->end == reader->position && !spool->finished &&
+    if (spool->end == reader->position && !spool->finished && spool->nudges == reader->nudges &&
         (reader->scan.fd < 0 || is_in_active_segment(reader)))
         monitor_wait(&spool->monitor, deadline);
     monitor_unlock(&spool->monitor);

@@ -73,7 +73,8 @@ def test_every_kind_of_sink_filters(server, receiver):
 def test_a_format_is_the_same_in_every_sink(server, receiver, format, line):
     peer = receiver("tcp")
     setting = f"format = {format}"
-    server.start("[sink file]\ntype = file\npath = out.log", setting, syslog_sink(peer, setting),
+    server.start("[sink file]\ntype = file\npath = out.log", setting,
+                 syslog_sink(peer, setting), "framing = newline",
                  "[sink terminal]\ntype = terminal", setting, env={"TZ": "Asia/Tokyo"})
     server.send_lines(RECORD)
     assert wait_for(1, read_lines, server.folder / "out.log") == [line]

@@ -63,7 +63,7 @@ def test_a_full_spool_stops_the_reading_until_it_has_room(server, receiver):
     sent = numbered(8000, "x" * 200)
     with ThreadPoolExecutor() as pool:
         sending = pool.submit(server.send_lines, *sent)
-        server.wait_to_say('reading has stopped.*the spool is full, and sink "relay"')
+        server.wait_to_say('reading has stopped.*the spool is full; sink "relay"')
         assert not sending.done()
         spooled = sum(file.stat().st_size for file in (server.folder / "state/spool").iterdir())
         assert spooled < 2 * 256 * 1024

@@ -81,12 +81,12 @@ START_TEST(a_full_disk_is_tried_again_though_the_wait_began_with_a_full_spool)
     spool_lift_limit(spool);
     intake_retry(intake);
     setrlimit(RLIMIT_FSIZE, &usual);
-    ck_assert_uint_eq(cursor_backlog(cursor), 1);
+    ck_assert_uint_eq(cursor_state(cursor).backlog, 1);
 
     struct event_handler *watcher = reactor_before_sleep(reactor, stop_once_both_are_spooled, NULL);
     reactor_run(reactor);
     reactor_remove(&watcher);
-    ck_assert_uint_eq(cursor_backlog(cursor), 2);
+    ck_assert_uint_eq(cursor_state(cursor).backlog, 2);
 }
 END_TEST
 
@@ -106,7 +106,7 @@ START_TEST(a_stop_takes_in_what_was_sent_however_late_the_reactor_runs)
     intake_drain(intake);
     usleep(100 * MILLISECOND); /* as a busy machine would */
     reactor_run(reactor);
-    ck_assert_uint_eq(cursor_backlog(cursor), sizeof lines / KIB);
+    ck_assert_uint_eq(cursor_state(cursor).backlog, sizeof lines / KIB);
     close(ends[1]);
 }
 END_TEST

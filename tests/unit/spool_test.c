@@ -189,7 +189,7 @@ START_TEST(records_keep_their_order_across_segments_and_restarts)
     ck_assert_uint_gt(count_files("*.seg"), 2);
     expect_records(cursor, buffer_text(&expected));
     restart();
-    ck_assert_uint_eq(cursor_backlog(cursor), 200);
+    ck_assert_uint_eq(cursor_state(cursor).backlog, 200);
     expect_records(cursor, buffer_text(&expected));
     buffer_free(&expected);
 }
@@ -245,7 +245,7 @@ START_TEST(a_full_spool_refuses_until_every_cursor_has_moved)
     cursor_advance(cursor, spool_end(spool));
     ck_assert_int_eq(offer(record), SPOOL_FULL);
     assert_contains(error.text, "\"slow\"");
-    ck_assert_uint_eq(cursor_backlog(slow), taken);
+    ck_assert_uint_eq(cursor_state(slow).backlog, taken);
 
     cursor_advance(slow, spool_end(spool));
     sem_wait(&changes);
@@ -380,11 +380,12 @@ START_TEST(a_retired_cursor_keeps_its_backlog_and_nothing_newer)
     append("old");
     claim("idle");
     restart();
-    cursors_retire_unclaimed(spool);
-    ck_assert_uint_eq(count_files("idle.cursor"), 0);
+    cursor_retire(claim("away"));
+    cursor_retire(claim("idle"));
     append("new");
     cursor_advance(cursor, spool_end(spool));
     restart();
+    ck_assert_uint_eq(count_files("idle.cursor"), 0);
     expect_records(claim("away"), "old ");
 }
 END_TEST

@@ -12,6 +12,8 @@ void fact_append(const struct fact *fact, struct buffer *list)
     wire_put_u64(list, fact->inode);
     wire_put_u64(list, fact->length);
     wire_put_u64(list, fact->position);
+    wire_put_u64(list, (uint64_t)fact->last_received);
+    buffer_append_byte(list, (char)fact->kind);
 }
 
 bool fact_next(struct slice *list, struct fact *fact)
@@ -22,6 +24,8 @@ bool fact_next(struct slice *list, struct fact *fact)
     fact->inode = wire_take_u64(&reader);
     fact->length = wire_take_u64(&reader);
     fact->position = wire_take_u64(&reader);
+    fact->last_received = (int64_t)wire_take_u64(&reader);
+    fact->kind = (enum fact_kind)wire_take_u8(&reader);
     *list = reader.rest;
     return !reader.failed;
 }
@@ -36,19 +40,26 @@ static int by_path_newest_first(const void *left, const void *right)
     return order ? order : (a->sequence < b->sequence) - (a->sequence > b->sequence);
 }
 
+struct fact *fact_sort(struct slice list, int (*compare)(const void *, const void *), size_t *count)
+{
+    *count = 0;
+    struct fact fact;
+    for (struct slice rest = list; fact_next(&rest, &fact);)
+        ++*count;
+    struct fact *facts = memory_resize(NULL, *count, sizeof *facts);
+    for (size_t i = 0; i < *count; i++)
+        fact_next(&list, &facts[i]);
+    qsort(facts, *count, sizeof *facts, compare);
+    return facts;
+}
+
 void fact_keep_newest(struct slice list, struct buffer *out)
 {
     size_t count = 0;
-    struct fact fact;
-    for (struct slice rest = list; fact_next(&rest, &fact);)
-        count++;
-    struct fact *facts = memory_resize(NULL, count, sizeof *facts);
-    for (size_t i = 0; i < count; i++)
-        fact_next(&list, &facts[i]);
-
-    qsort(facts, count, sizeof *facts, by_path_newest_first);
+    struct fact *facts = fact_sort(list, by_path_newest_first, &count);
     for (size_t i = 0; i < count; i++) {
-        if (i == 0 || !slice_equals(facts[i].path, facts[i - 1].path))
+        bool is_newest = i == 0 || !slice_equals(facts[i].path, facts[i - 1].path);
+        if (is_newest && facts[i].kind != FACT_GONE)
             fact_append(&facts[i], out);
     }
     free(facts);

@@ -5,6 +5,14 @@
 
 #include "base/buffer.h"
 
+/* The numbers are stored. */
+enum fact_kind {
+    FACT_LIVE = 0,    /* a file that the sink made */
+    FACT_ADOPTED = 1, /* one that held something before, and so is not the sink's to delete */
+    FACT_ROTATED = 2, /* or that path with a compressor's suffix */
+    FACT_GONE = 3     /* there is nothing more to know */
+};
+
 /* "This path's records before `position` are on stable storage. Those from there on follow the
  * first `length` bytes of the file with this inode." */
 struct fact {
@@ -13,6 +21,8 @@ struct fact {
     uint64_t inode;
     uint64_t length;
     uint64_t position;
+    int64_t last_received;
+    enum fact_kind kind;
 };
 
 void fact_append(const struct fact *fact, struct buffer *list);
@@ -20,5 +30,9 @@ void fact_append(const struct fact *fact, struct buffer *list);
 /* Takes the first fact off a list. It borrows from the list's bytes. */
 bool fact_next(struct slice *list, struct fact *fact);
 
-/* Appends the newest fact of each path in `list` to `out`. */
+/* The facts of a list in the order that a qsort comparison gives, for the caller to free. */
+struct fact *fact_sort(struct slice list, int (*compare)(const void *, const void *),
+                       size_t *count);
+
+/* Appends the newest fact of each path in `list` to `out`, unless it is FACT_GONE. */
 void fact_keep_newest(struct slice list, struct buffer *out);

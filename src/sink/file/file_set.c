@@ -1,11 +1,12 @@
 #include "sink/file/file_set.h"
 
+#include <assert.h>
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/memory.h"
-#include "sink/file/checkpointer.h"
 
 /* Lines wait until the files would get a worthwhile write each, within these bounds in all. */
 #define WORTHWHILE_WRITE (32 * KIB)
@@ -15,25 +16,9 @@
 /* How stale the knowledge of where a path leads may be at a write. */
 #define CHECK_INTERVAL SECOND
 
-/* So that a deleted file gives its space back though nothing more is written to it. */
 #define IDLE_LIMIT MINUTE
 
-struct file_set {
-    const struct log_folder *folder;
-    struct sink_link *link;
-    struct ledger *ledger;
-    struct checkpointer *checkpointer;
-    uint64_t sequence; /* of the newest fact */
-    bool replaying;
-
-    struct name_table files;
-    TAILQ_HEAD(, log_file) open; /* the one written longest ago first */
-    STAILQ_HEAD(, log_file) pending;
-    SLIST_HEAD(, log_file) dirty;
-    size_t pending_bytes;
-    size_t pending_files;
-    size_t line_start;
-};
+static_assert(offsetof(struct log_file, entry) == 0, "the header casts entries to files");
 
 static struct log_file *add_file(struct file_set *set, const struct fact *fact)
 {
@@ -49,42 +34,45 @@ static bool is_below(const struct log_folder *folder, struct slice path)
            path.data[prefix - 1] == '/';
 }
 
-static bool load_ledger(struct file_set *set, const struct sink_setup *setup, struct error *error)
+static void load_file(struct file_set *set, const struct fact *fact)
 {
-    char *path = memory_printf("%s/%s.ledger", setup->state_dir, setup->name);
-    uint64_t position = 0;
-    struct buffer facts = {0};
-    set->ledger = ledger_open(path, setup->spool_id, &position, &facts, error);
-    struct slice list = buffer_slice(&facts);
-    for (struct fact fact; fact_next(&list, &fact);) {
-        if (is_below(set->folder, fact.path))
-            add_file(set, &fact);
-        if (fact.sequence > set->sequence)
-            set->sequence = fact.sequence;
-    }
-    if (set->ledger)
-        sink_confirm(setup->link, position);
-    buffer_free(&facts);
-    free(path);
-    return set->ledger;
+    struct log_file *file = add_file(set, fact);
+    struct stat status;
+    bool found = log_folder_stat(set->folder, file->path, &status);
+    if (found ? status.st_ino != file->inode : errno == ENOENT)
+        file->inode = file->length = 0;
+    else if (found && (uint64_t)status.st_size > file->length)
+        file->surplus = (uint64_t)status.st_size - file->length;
 }
 
-struct file_set *file_set_open(const struct sink_setup *setup, const struct log_folder *folder,
-                               struct error *error)
+bool file_set_open(struct file_set *set, const struct sink_setup *setup,
+                   const struct log_folder *folder, struct buffer *rotated, struct error *error)
 {
-    struct file_set *set = memory_zeroed(sizeof *set);
     set->folder = folder;
     set->link = setup->link;
     set->replaying = true;
     TAILQ_INIT(&set->open);
     STAILQ_INIT(&set->pending);
-    SLIST_INIT(&set->dirty);
-    if (load_ledger(set, setup, error))
-        set->checkpointer = checkpointer_start(folder, set->ledger, setup->link, error);
-    if (set->checkpointer)
-        return set;
-    file_set_close(set);
-    return NULL;
+    LIST_INIT(&set->dirty);
+
+    char *path = memory_printf("%s/%s.ledger", setup->state_dir, setup->name);
+    struct ledger_state state = {0};
+    set->ledger = ledger_open(path, setup->spool_id, &state, error);
+    set->sequence = state.sequence;
+    struct slice list = buffer_slice(&state.facts);
+    for (struct fact fact; fact_next(&list, &fact);) {
+        if (is_below(folder, fact.path) && fact.kind == FACT_ROTATED)
+            fact_append(&fact, rotated);
+        else if (is_below(folder, fact.path))
+            load_file(set, &fact);
+    }
+    buffer_free(&state.facts);
+    free(path);
+    if (!set->ledger)
+        return false;
+    sink_confirm(setup->link, state.position);
+    set->checkpointer = checkpointer_start(folder, set->ledger, setup->link, error);
+    return set->checkpointer;
 }
 
 static void close_file(struct file_set *set, struct log_file *file)
@@ -96,48 +84,101 @@ static void close_file(struct file_set *set, struct log_file *file)
 
 void file_set_close(struct file_set *set)
 {
-    if (!set)
-        return;
     checkpointer_stop(set->checkpointer);
     ledger_close(set->ledger);
     while (!TAILQ_EMPTY(&set->open))
         close_file(set, TAILQ_FIRST(&set->open));
-    for (struct name_entry *entry = name_table_next(&set->files, NULL), *next; entry;
-         entry = next) {
-        next = name_table_next(&set->files, entry);
-        log_file_free(CONTAINER_OF(entry, struct log_file, entry));
+    for (struct log_file *file = file_set_next(set, NULL), *next; file; file = next) {
+        next = file_set_next(set, file);
+        log_file_free(file);
     }
     name_table_free(&set->files);
-    free(set);
+    buffer_free(&set->facts);
 }
 
-struct log_file *file_set_find(struct file_set *set, struct slice name)
+struct log_file *file_set_add(struct file_set *set, struct slice name)
 {
-    struct name_entry *entry = name_table_find(&set->files, name);
-    if (entry)
-        return CONTAINER_OF(entry, struct log_file, entry);
     char *path = log_folder_path_of(set->folder, name);
     struct log_file *file = add_file(set, &(struct fact){.path = slice_from_text(path)});
     free(path);
     return file;
 }
 
-struct buffer *file_set_begin_line(struct file_set *set, struct log_file *file, uint64_t position)
+struct log_file *file_set_hold(struct file_set *set, struct slice name)
 {
-    if (position < file->settled)
-        return NULL;
-    if (file->pending.length == 0) {
-        file->pending_from = position;
-        STAILQ_INSERT_TAIL(&set->pending, file, pending_link);
-        set->pending_files++;
-    }
-    set->line_start = file->pending.length;
-    return &file->pending;
+    struct log_file *file = file_set_find(set, name);
+    if (!file)
+        file = file_set_add(set, name);
+    file->is_permanent = true;
+    return file;
 }
 
-bool file_set_end_line(struct file_set *set, struct log_file *file, struct error *error)
+void file_set_note(struct file_set *set, struct fact fact)
 {
-    set->pending_bytes += file->pending.length - set->line_start;
+    fact.sequence = ++set->sequence;
+    fact_append(&fact, &set->facts);
+}
+
+bool file_set_has_unsynced(const struct file_set *set, const struct log_file *file)
+{
+    return file->pending.length || log_file_is_unsynced(file, sink_confirmed(set->link));
+}
+
+bool file_set_is_at_rest(const struct file_set *set, const struct log_file *file)
+{
+    return !file_set_has_unsynced(set, file) && file->surplus == 0 &&
+           file->settled <= sink_confirmed(set->link);
+}
+
+void file_set_remove(struct file_set *set, struct log_file *file, bool gone)
+{
+    if (gone)
+        file_set_note(set, (struct fact){.path = slice_from_text(file->path), .kind = FACT_GONE});
+    if (file->fd >= 0)
+        close_file(set, file);
+    name_table_remove(&set->files, &file->entry);
+    log_file_free(file);
+}
+
+/* Makes sure that the file is open and is the one at its path. If it is not as the ledger knows it,
+ * notes the fact that must be stored before its records from `position` on are written. */
+static bool check_file(struct file_set *set, struct log_file *file, uint64_t position,
+                       struct error *error)
+{
+    if (file->fd < 0) {
+        while (!descriptors_take(DESCRIPTORS_FILES, TAILQ_EMPTY(&set->open)))
+            close_file(set, TAILQ_FIRST(&set->open));
+        TAILQ_INSERT_TAIL(&set->open, file, open_link);
+    }
+    enum log_file_state state =
+        log_file_check(file, set->folder, set->replaying, sink_confirmed(set->link), error);
+    file->checked = set->now;
+    if (state == LOG_FILE_FAILED)
+        close_file(set, file);
+    if (state == LOG_FILE_CHANGED)
+        file_set_note(set, log_file_fact(file, position));
+    return state != LOG_FILE_FAILED;
+}
+
+bool file_set_ready(struct file_set *set, struct log_file *file, const struct record *record,
+                    struct error *error)
+{
+    if (set->pending_files == 0)
+        set->now = clock_steady();
+    if ((file->fd < 0 || set->now - file->checked >= CHECK_INTERVAL) &&
+        !check_file(set, file, record->position, error))
+        return false;
+    if (file->length == 0)
+        file->last_received = record->received;
+    file->pending_from = record->position;
+    STAILQ_INSERT_TAIL(&set->pending, file, pending_link);
+    set->pending_files++;
+    return true;
+}
+
+bool file_set_count_line(struct file_set *set, size_t length, struct error *error)
+{
+    set->pending_bytes += length;
     if (set->pending_bytes < LEAST_PENDING ||
         (set->pending_bytes < MOST_PENDING &&
          set->pending_bytes < set->pending_files * WORTHWHILE_WRITE))
@@ -145,46 +186,27 @@ bool file_set_end_line(struct file_set *set, struct log_file *file, struct error
     return file_set_flush(set, error);
 }
 
-/* Makes sure that the file is open and is the one at its path. If it is not as the ledger knows it,
- * adds the fact that must be stored before it is written. */
-static bool make_ready(struct file_set *set, struct log_file *file, int64_t now,
-                       struct buffer *facts, struct error *error)
+static bool store_facts(struct file_set *set, struct error *error)
 {
-    bool was_open = file->fd >= 0;
-    if (was_open && now - file->checked < CHECK_INTERVAL)
-        return true;
-    if (!was_open) {
-        while (!descriptors_take(DESCRIPTORS_FILES, TAILQ_EMPTY(&set->open)))
-            close_file(set, TAILQ_FIRST(&set->open));
-        TAILQ_INSERT_TAIL(&set->open, file, open_link);
-    }
-    enum log_file_state state =
-        log_file_check(file, set->folder, set->replaying, sink_confirmed(set->link), error);
-    file->checked = now;
-    if (state == LOG_FILE_FAILED)
-        close_file(set, file);
-    if (state == LOG_FILE_CHANGED) {
-        struct fact fact = log_file_fact(file, ++set->sequence, file->pending_from);
-        fact_append(&fact, facts);
-    }
-    return state != LOG_FILE_FAILED;
-}
-
-static bool store_facts(struct file_set *set, struct buffer *facts, struct error *error)
-{
-    bool stored = facts->length == 0 || ledger_record(set->ledger, buffer_slice(facts), 0, error);
-    facts->length = 0;
+    struct slice facts = buffer_slice(&set->facts);
+    bool stored = facts.length == 0 || ledger_record(set->ledger, facts, 0, error);
+    buffer_free(&set->facts);
     return stored;
 }
 
 static bool write_file(struct file_set *set, struct log_file *file, struct error *error)
 {
+    /* With more files than descriptors, it may have been closed again. */
+    if (file->fd < 0 &&
+        !(check_file(set, file, file->pending_from, error) && store_facts(set, error)))
+        return false;
+    set->written += file->pending.length;
     if (!log_file_write(file, error))
         return false;
     TAILQ_REMOVE(&set->open, file, open_link);
     TAILQ_INSERT_TAIL(&set->open, file, open_link);
     if (!file->dirty)
-        SLIST_INSERT_HEAD(&set->dirty, file, dirty_link);
+        LIST_INSERT_HEAD(&set->dirty, file, dirty_link);
     file->dirty = true;
     /* Each file keeps no more than its share of memory. */
     if (file->pending.capacity > 2 * MOST_PENDING / set->files.count)
@@ -194,26 +216,52 @@ static bool write_file(struct file_set *set, struct log_file *file, struct error
 
 bool file_set_flush(struct file_set *set, struct error *error)
 {
-    int64_t now = clock_steady();
-    struct buffer facts = {0};
-    bool done = true;
-
-    /* First every fact, so that one sync serves them all. Had a line gone first, a crash could
-     * leave it in a file of which the ledger knows nothing, and it would be written twice. */
+    /* First every fact, with one sync for all. Had a line gone first, a crash could leave it in a
+     * file of which the ledger knows nothing, and it would be written twice. */
+    bool done = store_facts(set, error);
     for (struct log_file *file = STAILQ_FIRST(&set->pending); done && file;
          file = STAILQ_NEXT(file, pending_link))
-        done = make_ready(set, file, now, &facts, error);
-
-    /* With more files than descriptors, some have been closed again meanwhile. */
-    for (struct log_file *file = STAILQ_FIRST(&set->pending); done && file;
-         file = STAILQ_NEXT(file, pending_link))
-        done = make_ready(set, file, now, &facts, error) && store_facts(set, &facts, error) &&
-               write_file(set, file, error);
-
-    buffer_free(&facts);
+        done = file->pending.length == 0 || write_file(set, file, error);
     STAILQ_INIT(&set->pending);
     set->pending_bytes = set->pending_files = 0;
     return done;
+}
+
+static void mark_clean(struct log_file *file)
+{
+    if (file->dirty)
+        LIST_REMOVE(file, dirty_link);
+    file->dirty = false;
+}
+
+bool file_set_settle(struct file_set *set, struct log_file *file, uint64_t position,
+                     struct error *error)
+{
+    if (log_file_is_unsynced(file, sink_confirmed(set->link)) &&
+        !log_file_sync(file, set->folder, error))
+        return false;
+    mark_clean(file);
+    file->checkpoint = 0;
+    if (file->settled < position)
+        file->settled = position;
+    file_set_note(set, log_file_fact(file, file->settled));
+    return true;
+}
+
+void file_set_detach(struct file_set *set, struct log_file *file)
+{
+    if (file->fd >= 0)
+        close_file(set, file);
+    file->inode = file->length = 0;
+}
+
+bool file_set_holds_more(const struct file_set *set, uint64_t position)
+{
+    for (struct log_file *file = file_set_next(set, NULL); file; file = file_set_next(set, file)) {
+        if (file->surplus || file->settled > position)
+            return true;
+    }
+    return false;
 }
 
 bool file_set_end_replay(struct file_set *set, struct error *error)
@@ -221,9 +269,12 @@ bool file_set_end_replay(struct file_set *set, struct error *error)
     if (!file_set_flush(set, error))
         return false;
     set->replaying = false;
-    /* What is left over in them is then taken for a change from outside. */
-    for (struct log_file *file = TAILQ_FIRST(&set->open); file; file = TAILQ_NEXT(file, open_link))
-        file->checked -= CHECK_INTERVAL;
+    /* What is left over in a file is then taken for a change from outside. */
+    for (struct log_file *file = file_set_next(set, NULL); file; file = file_set_next(set, file)) {
+        if (file->surplus && file->fd >= 0)
+            close_file(set, file);
+        file->surplus = 0;
+    }
     return true;
 }
 
@@ -231,24 +282,30 @@ bool file_set_checkpoint(struct file_set *set, uint64_t position, bool wait, str
 {
     struct buffer facts = {0};
     struct buffer new_files = {0};
-    while (!SLIST_EMPTY(&set->dirty)) {
-        struct log_file *file = SLIST_FIRST(&set->dirty);
-        SLIST_REMOVE_HEAD(&set->dirty, dirty_link);
-        struct fact fact = log_file_fact(file, ++set->sequence, position);
+    while (!LIST_EMPTY(&set->dirty)) {
+        struct log_file *file = LIST_FIRST(&set->dirty);
+        struct fact fact = log_file_fact(file, position);
+        fact.sequence = ++set->sequence;
         fact_append(&fact, &facts);
         if (!file->name_is_safe)
             fact_append(&fact, &new_files);
         file->name_is_safe = true;
         file->checkpoint = position;
-        file->dirty = false;
+        mark_clean(file);
     }
     bool asked = checkpointer_request(set->checkpointer, buffer_slice(&facts),
                                       buffer_slice(&new_files), position, wait, error);
     buffer_free(&new_files);
     buffer_free(&facts);
-
-    int64_t stale = clock_steady() - IDLE_LIMIT;
-    while (!TAILQ_EMPTY(&set->open) && TAILQ_FIRST(&set->open)->checked < stale)
-        close_file(set, TAILQ_FIRST(&set->open));
     return asked;
+}
+
+int64_t file_set_close_idle(struct file_set *set)
+{
+    int64_t now = clock_steady();
+    for (struct log_file *oldest; (oldest = TAILQ_FIRST(&set->open)); close_file(set, oldest)) {
+        if (now - oldest->checked < IDLE_LIMIT)
+            return oldest->checked + IDLE_LIMIT - now;
+    }
+    return NEVER;
 }

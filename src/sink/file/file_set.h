@@ -1,30 +1,95 @@
-/* All the files of one sink: which exist, which are open, and which have lines waiting. It keeps
+/* The live files of one sink: which exist, which are open, and which have lines waiting. It keeps
  * the ledger true as it writes them. It belongs to the sink's thread. */
 #pragma once
 
+#include "sink/file/checkpointer.h"
 #include "sink/file/log_file.h"
-#include "sink/sink.h"
 
-struct file_set;
+struct file_set {
+    const struct log_folder *folder;
+    struct name_table files;
+    uint64_t written; /* bytes, since it was opened */
+    bool replaying;
 
-/* Confirms the position that the ledger holds. Borrows its arguments. */
-struct file_set *file_set_open(const struct sink_setup *setup, const struct log_folder *folder,
-                               struct error *error);
+    /* The rest is private. */
+    struct sink_link *link;
+    struct ledger *ledger;
+    struct checkpointer *checkpointer;
+    uint64_t sequence;   /* of the newest fact */
+    struct buffer facts; /* to be stored before the next write */
+    int64_t now;         /* on the steady clock, when the oldest waiting line came */
+
+    TAILQ_HEAD(, log_file) open; /* the one written longest ago first */
+    STAILQ_HEAD(, log_file) pending;
+    LIST_HEAD(, log_file) dirty;
+    size_t pending_bytes;
+    size_t pending_files;
+};
+
+/* Fills in a zeroed set, which must not move, and is to be closed even if this fails. Confirms the
+ * position that the ledger holds, and appends the ledger's FACT_ROTATED facts to `rotated`. */
+bool file_set_open(struct file_set *set, const struct sink_setup *setup,
+                   const struct log_folder *folder, struct buffer *rotated, struct error *error);
 void file_set_close(struct file_set *set);
 
-/* The file of that name below the folder. Nothing is opened or made until it has lines. */
-struct log_file *file_set_find(struct file_set *set, struct slice name);
+/* The file of that name below the folder, or NULL. */
+static inline struct log_file *file_set_find(const struct file_set *set, struct slice name)
+{
+    return (struct log_file *)(void *)name_table_find(&set->files, name);
+}
 
-/* Adding a line: append it, with its end, to the buffer that the first call gives, then make the
- * second. The first gives NULL with no error if the file has that record already. */
-struct buffer *file_set_begin_line(struct file_set *set, struct log_file *file, uint64_t position);
-bool file_set_end_line(struct file_set *set, struct log_file *file, struct error *error);
+/* Walks the files; start with NULL. */
+static inline struct log_file *file_set_next(const struct file_set *set,
+                                             const struct log_file *file)
+{
+    return (struct log_file *)(void *)name_table_next(&set->files, file ? &file->entry : NULL);
+}
 
-/* Writes out every waiting line. */
+/* Nothing is opened or made yet. */
+struct log_file *file_set_add(struct file_set *set, struct slice name);
+
+/* Finds or adds a file, which then stays in the set. */
+struct log_file *file_set_hold(struct file_set *set, struct slice name);
+
+/* Whether it has been given lines that may not be on stable storage. */
+bool file_set_has_unsynced(const struct file_set *set, const struct log_file *file);
+
+/* Whether all that it was given is confirmed, so that no replay needs to know of it. */
+bool file_set_is_at_rest(const struct file_set *set, const struct log_file *file);
+
+/* Frees a file that is at rest. The ledger forgets it too if it is `gone`. */
+void file_set_remove(struct file_set *set, struct log_file *file, bool gone);
+
+/* Gets a file with no lines waiting ready for `record`, making it if need be. A line must then be
+ * appended to its `pending`. After a failure the set is still sound, and the file closed. */
+bool file_set_ready(struct file_set *set, struct log_file *file, const struct record *record,
+                    struct error *error);
+
+/* After each line. */
+bool file_set_count_line(struct file_set *set, size_t length, struct error *error);
+
+/* Writes out every waiting line, after every waiting fact. */
 bool file_set_flush(struct file_set *set, struct error *error);
 
-/* Says that no record from now on can be in a file already. */
+/* Adds a fact, with the next sequence number, to those that the next flush stores. */
+void file_set_note(struct file_set *set, struct fact fact);
+
+/* With no lines waiting: syncs one file and notes that its records before `position` are safe. */
+bool file_set_settle(struct file_set *set, struct log_file *file, uint64_t position,
+                     struct error *error);
+
+/* For a settled file that has been renamed: its path is free for a new one. */
+void file_set_detach(struct file_set *set, struct log_file *file);
+
+/* Whether any record from `position` on may be in a file already. */
+bool file_set_holds_more(const struct file_set *set, uint64_t position);
+
+/* Says that none from now on can be. */
 bool file_set_end_replay(struct file_set *set, struct error *error);
 
 /* After a flush of everything before `position`: syncs it and confirms it. */
 bool file_set_checkpoint(struct file_set *set, uint64_t position, bool wait, struct error *error);
+
+/* Closes the files not written for a minute, so that one that is deleted gives its space back.
+ * Returns how long it is until the next, or NEVER. */
+int64_t file_set_close_idle(struct file_set *set);

@@ -7,12 +7,15 @@
 #include "base/memory.h"
 #include "record/format.h"
 #include "record/path_template.h"
-#include "sink/file/file_set.h"
+#include "sink/file/overflow.h"
+#include "sink/file/rotation.h"
 
 struct file_settings {
     struct path_template *path;
     struct format *format;
     struct file_access access;
+    uint64_t max_files;
+    struct rotation_settings rotation;
 };
 
 static const struct setting file_settings[] = {
@@ -27,6 +30,31 @@ static const struct setting file_settings[] = {
      .initial = "text",
      .doc = "How each record is written."},
     FILE_ACCESS_SETTINGS(offsetof(struct file_settings, access)),
+    {.key = "max-files",
+     .type = &setting_number,
+     .offset = offsetof(struct file_settings, max_files),
+     .initial = "10000",
+     .min = 1,
+     .max = UINT32_MAX,
+     .doc = "Most files that a template makes. Records for more go to SINK.overflow.log."},
+    {.key = "rotate-size",
+     .type = &setting_size,
+     .offset = offsetof(struct file_settings, rotation.size),
+     .min = 256,
+     .doc = "Start a new file before one grows larger than this."},
+    {.key = "rotate-every",
+     .type = &setting_duration,
+     .offset = offsetof(struct file_settings, rotation.every),
+     .min = SECOND,
+     .doc = "Start new files at this interval. Days begin at local midnight."},
+    {.key = "compress",
+     .type = &setting_choice,
+     .offset = offsetof(struct file_settings, rotation.compression),
+     .initial = "none",
+     .choices = compression_names,
+     .doc = "How rotated files are compressed."},
+    RETENTION_KEEP_SETTING(offsetof(struct file_settings, rotation.retention)),
+    RETENTION_SIZE_SETTING(offsetof(struct file_settings, rotation.retention)),
     {0},
 };
 
@@ -35,10 +63,11 @@ struct file_sink {
     const struct file_settings *settings;
     struct log_folder folder;
     struct formatter *formatter;
-    struct file_set *files;
-    struct log_file *fixed; /* if the path has no field */
-    struct buffer name;
-    uint64_t replay_end; /* UINT64_MAX once it has been passed */
+    struct file_set files;
+    struct rotation rotation;
+    struct overflow overflow; /* if the path has fields */
+    struct log_file *fixed;   /* if it has none */
+    struct buffer scratch;
 };
 
 static struct log_folder folder_of(const struct file_settings *settings)
@@ -46,6 +75,14 @@ static struct log_folder folder_of(const struct file_settings *settings)
     return (struct log_folder){.path = path_template_folder(settings->path),
                                .access = &settings->access,
                                .follows_links = path_template_fixed_name(settings->path)};
+}
+
+static bool file_check(const void *untyped, struct error *error)
+{
+    const struct rotation_settings *rotation = &((const struct file_settings *)untyped)->rotation;
+    return !rotation->retention.keep_size || rotation->size < rotation->retention.keep_size ||
+           error_set(error, "keep-size would delete each file as soon as it is rotated; make it "
+                            "larger than rotate-size");
 }
 
 static bool file_prepare(const void *untyped, struct error *error)
@@ -64,10 +101,27 @@ static bool file_prepare(const void *untyped, struct error *error)
 static void file_close(void *untyped)
 {
     struct file_sink *sink = untyped;
-    file_set_close(sink->files);
+    rotation_close(&sink->rotation);
+    file_set_close(&sink->files);
     formatter_free(sink->formatter);
-    buffer_free(&sink->name);
+    buffer_free(&sink->scratch);
     free(sink);
+}
+
+static void hold_permanent_file(struct file_sink *sink)
+{
+    const struct file_settings *settings = sink->settings;
+    const char *name = path_template_fixed_name(settings->path);
+    if (name) {
+        sink->fixed = file_set_hold(&sink->files, slice_from_text(name));
+        return;
+    }
+    sink->overflow = (struct overflow){.set = &sink->files,
+                                       .sink_name = sink->setup->name,
+                                       .max_files = settings->max_files,
+                                       .zone = sink->setup->zone,
+                                       .is_dated = path_template_has_date(settings->path)};
+    overflow_start(&sink->overflow);
 }
 
 static void *file_open(const struct sink_setup *setup, struct error *error)
@@ -78,53 +132,101 @@ static void *file_open(const struct sink_setup *setup, struct error *error)
     sink->settings = settings;
     sink->folder = folder_of(settings);
     sink->formatter = formatter_new(settings->format, (struct format_options){.zone = setup->zone});
-    sink->replay_end = setup->fresh;
-    sink->files = file_set_open(setup, &sink->folder, error);
-    if (!sink->files) {
+
+    struct buffer rotated = {0};
+    bool opened =
+        file_set_open(&sink->files, setup, &sink->folder, &rotated, error) &&
+        rotation_open(&sink->rotation, &settings->rotation, &sink->files, buffer_slice(&rotated),
+                      setup->zone, path_template_has_date(settings->path), error);
+    buffer_free(&rotated);
+    if (!opened) {
         file_close(sink);
         return NULL;
     }
-    const char *name = path_template_fixed_name(settings->path);
-    if (name)
-        sink->fixed = file_set_find(sink->files, slice_from_text(name));
+    hold_permanent_file(sink);
     return sink;
 }
 
-static struct log_file *file_for(struct file_sink *sink, const struct record *record)
+/* Sets `file` to the one that is ready for the record, or to NULL if the record is stored already.
+ */
+static inline bool choose_file(struct file_sink *sink, const struct record *record,
+                               struct log_file **file, struct error *error)
 {
-    if (sink->fixed)
-        return sink->fixed;
-    sink->name.length = 0;
-    path_template_append(sink->settings->path, record, sink->setup->zone, &sink->name);
-    return file_set_find(sink->files, buffer_slice(&sink->name));
+    if (sink->fixed) {
+        *file = record->position < sink->fixed->settled ? NULL : sink->fixed;
+        return !*file || sink->fixed->pending.length ||
+               file_set_ready(&sink->files, sink->fixed, record, error);
+    }
+    sink->scratch.length = 0;
+    path_template_append(sink->settings->path, record, sink->setup->zone, &sink->scratch);
+    struct slice name = buffer_slice(&sink->scratch);
+    *file = file_set_find(&sink->files, name);
+    return (*file && (*file)->pending.length) ||
+           overflow_choose(&sink->overflow, name, *file, record, file, error);
+}
+
+static bool pass_position(struct file_sink *sink, uint64_t position, struct error *error)
+{
+    return !sink->files.replaying || position < sink->setup->fresh ||
+           file_set_end_replay(&sink->files, error);
 }
 
 static bool file_write(void *untyped, const struct record *record, struct error *error)
 {
     struct file_sink *sink = untyped;
-    if (record->position >= sink->replay_end) {
-        sink->replay_end = UINT64_MAX;
-        if (!file_set_end_replay(sink->files, error))
+    struct rotation *rotation = &sink->rotation;
+    if (!pass_position(sink, record->position, error))
+        return false;
+    if ((record->received >= rotation->period.end || record->received < rotation->period.start) &&
+        !rotation_enter_period(rotation, record->received, record->position, error))
+        return false;
+
+    /* A line's length is known only once it is made, so one that does not fit is taken back. */
+    for (;;) {
+        struct log_file *file = NULL;
+        if (!choose_file(sink, record, &file, error))
+            return false;
+        if (!file)
+            return true;
+        size_t start = file->pending.length;
+        formatter_append(sink->formatter, record, &file->pending);
+        buffer_append_byte(&file->pending, '\n');
+        if (!rotation_is_due(rotation, file, start)) {
+            file->last_received = record->received;
+            return file_set_count_line(&sink->files, file->pending.length - start, error);
+        }
+        file->pending.length = start;
+        if (!rotation_rotate(rotation, file, record->position, error))
             return false;
     }
-    struct log_file *file = file_for(sink, record);
-    struct buffer *line = file_set_begin_line(sink->files, file, record->position);
-    if (!line)
-        return true;
-    formatter_append(sink->formatter, record, line);
-    buffer_append_byte(line, '\n');
-    return file_set_end_line(sink->files, file, error);
+}
+
+static bool file_maintain(void *untyped, struct sink_moment moment, int64_t *due,
+                          struct error *error)
+{
+    struct file_sink *sink = untyped;
+    if (!pass_position(sink, moment.position, error) ||
+        !rotation_maintain(&sink->rotation, moment, due, error))
+        return false;
+    /* So that a fixed path is there for `tail -F`, after a rotation with no record to follow. */
+    return !sink->fixed || sink->fixed->inode || file_prepare(sink->settings, error);
+}
+
+static bool file_is_replaying(void *untyped, uint64_t position)
+{
+    const struct file_sink *sink = untyped;
+    return position < sink->setup->fresh && file_set_holds_more(&sink->files, position);
 }
 
 static bool file_flush(void *untyped, uint64_t position, struct error *error)
 {
     (void)position;
-    return file_set_flush(((struct file_sink *)untyped)->files, error);
+    return file_set_flush(&((struct file_sink *)untyped)->files, error);
 }
 
 static bool file_commit(void *untyped, uint64_t position, bool wait, struct error *error)
 {
-    return file_set_checkpoint(((struct file_sink *)untyped)->files, position, wait, error);
+    return file_set_checkpoint(&((struct file_sink *)untyped)->files, position, wait, error);
 }
 
 static void file_destination(const void *untyped, const struct record *record, struct buffer *out)
@@ -141,12 +243,15 @@ const struct sink_type file_sink_type = {
     .name = "file",
     .settings = file_settings,
     .settings_size = sizeof(struct file_settings),
+    .check = file_check,
     .prepare = file_prepare,
     .open = file_open,
     .write = file_write,
     .flush = file_flush,
     .commit = file_commit,
     .commit_delay = SECOND,
+    .maintain = file_maintain,
+    .is_replaying = file_is_replaying,
     .destination = file_destination,
     .close = file_close,
 };

@@ -33,6 +33,7 @@ struct contents {
     struct buffer bytes;
     size_t sound_length;
     uint64_t position;
+    uint64_t sequence;
     struct buffer facts;
 };
 
@@ -63,6 +64,8 @@ static bool read_entry(const struct ledger *ledger, struct contents *contents)
     for (struct fact fact; fact_next(&facts, &fact);) {
         fact.position = same_spool ? fact.position : 0;
         fact_append(&fact, &contents->facts);
+        if (fact.sequence > contents->sequence)
+            contents->sequence = fact.sequence;
     }
     return true;
 }
@@ -98,17 +101,17 @@ static bool open_for_appending(struct ledger *ledger, uint64_t size, struct erro
 
 /* Writes the ledger afresh with the newest facts alone. That also puts on stable storage whatever
  * was read from the page cache after a kill or a failed sync. */
-static bool compact(struct ledger *ledger, uint64_t *position, struct buffer *facts,
-                    struct error *error)
+static bool compact(struct ledger *ledger, struct ledger_state *state, struct error *error)
 {
     struct contents contents = {0};
     struct buffer fresh = {0};
     bool done = read_contents(ledger, &contents, error);
     if (done) {
-        *position = contents.position;
-        fact_keep_newest(buffer_slice(&contents.facts), facts);
+        state->position = contents.position;
+        state->sequence = contents.sequence;
+        fact_keep_newest(buffer_slice(&contents.facts), &state->facts);
         stamp_append(&stamp, &fresh);
-        append_entry(ledger, buffer_slice(facts), *position, &fresh);
+        append_entry(ledger, buffer_slice(&state->facts), state->position, &fresh);
         if (files_replace(ledger->path, buffer_slice(&fresh), error))
             done = open_for_appending(ledger, fresh.length, error);
         else /* With no space for a copy, it goes on in the old file's headroom. */
@@ -121,15 +124,15 @@ static bool compact(struct ledger *ledger, uint64_t *position, struct buffer *fa
     return done;
 }
 
-struct ledger *ledger_open(const char *path, const char *spool_id, uint64_t *position,
-                           struct buffer *facts, struct error *error)
+struct ledger *ledger_open(const char *path, const char *spool_id, struct ledger_state *state,
+                           struct error *error)
 {
     struct ledger *ledger = memory_zeroed(sizeof *ledger);
     pthread_mutex_init(&ledger->mutex, NULL);
     ledger->path = memory_strdup(path);
     ledger->spool_id = spool_id;
     ledger->fd = -1;
-    if (compact(ledger, position, facts, error))
+    if (compact(ledger, state, error))
         return ledger;
     ledger_close(ledger);
     return NULL;
@@ -157,10 +160,9 @@ static bool record_locked(struct ledger *ledger, struct slice entry, struct erro
         return true;
 
     close_file(ledger);
-    uint64_t position;
-    struct buffer facts = {0};
-    bool compacted = compact(ledger, &position, &facts, error);
-    buffer_free(&facts);
+    struct ledger_state state = {0};
+    bool compacted = compact(ledger, &state, error);
+    buffer_free(&state.facts);
     return compacted;
 }
 

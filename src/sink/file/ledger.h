@@ -10,10 +10,16 @@
 
 struct ledger;
 
-/* Loads or makes the ledger at `path`, and appends its facts, one for each path, to `facts`.
- * Positions stored under another spool's id read as 0. */
-struct ledger *ledger_open(const char *path, const char *spool_id, uint64_t *position,
-                           struct buffer *facts, struct error *error);
+struct ledger_state {
+    uint64_t position;
+    uint64_t sequence;   /* the highest that any fact has had */
+    struct buffer facts; /* one for each path; the caller frees it */
+};
+
+/* Loads or makes the ledger at `path`, and fills in a zeroed state. Positions stored under another
+ * spool's id read as 0. */
+struct ledger *ledger_open(const char *path, const char *spool_id, struct ledger_state *state,
+                           struct error *error);
 
 /* Stores the facts, and a position unless that is 0, all or nothing, and waits for the disk. After
  * a failure every later call fails too. */

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
 
@@ -18,6 +19,8 @@ struct log_file *log_file_new(const struct log_folder *folder, const struct fact
     file->inode = fact->inode;
     file->length = fact->length;
     file->settled = fact->position;
+    file->last_received = fact->last_received;
+    file->adopted = fact->kind == FACT_ADOPTED;
     return file;
 }
 
@@ -37,13 +40,15 @@ void log_file_free(struct log_file *file)
     free(file);
 }
 
-struct fact log_file_fact(const struct log_file *file, uint64_t sequence, uint64_t position)
+struct fact log_file_fact(const struct log_file *file, uint64_t position)
 {
     return (struct fact){.path = slice_from_text(file->path),
-                         .sequence = sequence,
+
                          .inode = file->inode,
                          .length = file->length,
-                         .position = position};
+                         .position = position,
+                         .last_received = file->last_received,
+                         .kind = file->adopted ? FACT_ADOPTED : FACT_LIVE};
 }
 
 /* Gives up on what the file holds past `length`, and goes on at its end, on a line of its own. */
@@ -59,12 +64,14 @@ static bool start_at_end(struct log_file *file, uint64_t size, struct error *err
     return true;
 }
 
-/* The fact that follows a change says that the earlier records are safe, wherever they now are. */
-static bool sync_before_change(const struct log_file *file, const struct log_folder *folder,
-                               uint64_t confirmed, struct error *error)
+bool log_file_is_unsynced(const struct log_file *file, uint64_t confirmed)
 {
-    if (!file->dirty && file->checkpoint <= confirmed)
-        return true;
+    return file->dirty || file->checkpoint > confirmed;
+}
+
+bool log_file_sync(const struct log_file *file, const struct log_folder *folder,
+                   struct error *error)
+{
     if (file->fd < 0)
         return log_folder_sync_all(folder, error);
     return (fdatasync(file->fd) == 0 || files_explain(error, "sync", file->path)) &&
@@ -86,7 +93,9 @@ enum log_file_state log_file_check(struct log_file *file, const struct log_folde
     uint64_t size = usable ? (uint64_t)status.st_size : 0;
     bool known = usable && status.st_ino == file->inode &&
                  (replaying ? size >= file->length : size == file->length);
-    usable = usable && (known || sync_before_change(file, folder, confirmed, error));
+    /* The fact that follows a change says that the earlier records are safe, wherever they are. */
+    if (usable && !known && log_file_is_unsynced(file, confirmed))
+        usable = log_file_sync(file, folder, error);
     log_file_close(file);
     file->fd = fd;
     if (!usable)
@@ -94,6 +103,10 @@ enum log_file_state log_file_check(struct log_file *file, const struct log_folde
     if (known) {
         file->surplus = size - file->length;
         return LOG_FILE_KNOWN;
+    }
+    if (status.st_ino != file->inode || size == 0) {
+        file->adopted = size > 0;
+        file->last_received = status.st_mtim.tv_sec * SECOND;
     }
     file->inode = status.st_ino;
     file->name_is_safe = false;

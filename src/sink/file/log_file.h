@@ -17,20 +17,26 @@ struct log_file {
     struct buffer pending;   /* whole lines */
     uint64_t pending_from;   /* the position of the first */
     uint64_t settled;        /* records before this are safely stored, and are not written again */
+    uint64_t length;
+    uint64_t surplus; /* bytes past `length`, still to be compared */
+    int64_t last_received;
 
     char *path;
-    int fd; /* -1 while closed */
-    uint64_t inode;
-    uint64_t length;
-    uint64_t surplus;    /* bytes past `length`, still to be compared */
-    int64_t checked;     /* when the path was last seen to lead to `fd`, on the steady clock */
-    uint64_t checkpoint; /* the position of the last one that it was part of */
-    bool name_is_safe;   /* a checkpoint has been asked to sync its folder */
-    bool dirty;          /* written since the last checkpoint was asked for */
+    int fd;               /* -1 while closed */
+    uint64_t inode;       /* 0 while there is no file */
+    bool is_permanent;    /* the sink holds on to it, so it is never removed from its set */
+    bool adopted;         /* see FACT_ADOPTED */
+    int64_t checked;      /* when the path was last looked at, on the steady clock */
+    bool blocked;         /* it could not be opened then */
+    uint64_t checkpoint;  /* the position of the last one that it was part of */
+    bool name_is_safe;    /* a checkpoint has been asked to sync its folder */
+    bool dirty;           /* written since the last checkpoint was asked for */
+    int64_t last_stamp;   /* of its newest rotation */
+    int64_t rotate_after; /* on the steady clock: set when a rotation has failed */
 
     TAILQ_ENTRY(log_file) open_link;
     STAILQ_ENTRY(log_file) pending_link;
-    SLIST_ENTRY(log_file) dirty_link;
+    LIST_ENTRY(log_file) dirty_link;
 };
 
 /* `fact` is what the ledger holds for the path; one with no inode stands for a path that is new. */
@@ -48,9 +54,14 @@ enum log_file_state {
 enum log_file_state log_file_check(struct log_file *file, const struct log_folder *folder,
                                    bool replaying, uint64_t confirmed, struct error *error);
 
+/* Whether some of what it was given may not be on stable storage, and a sync of it if so. */
+bool log_file_is_unsynced(const struct log_file *file, uint64_t confirmed);
+bool log_file_sync(const struct log_file *file, const struct log_folder *folder,
+                   struct error *error);
+
 /* Writes the pending lines to the open file, as far as it does not hold them already. */
 bool log_file_write(struct log_file *file, struct error *error);
 
-struct fact log_file_fact(const struct log_file *file, uint64_t sequence, uint64_t position);
+struct fact log_file_fact(const struct log_file *file, uint64_t position);
 
 void log_file_close(struct log_file *file);

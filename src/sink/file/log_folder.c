@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -61,34 +62,42 @@ static int open_file(const struct log_folder *folder, int parent, const char *na
     return keep_if_access_applies(folder, parent, name, openat(parent, name, flags, 0600), false);
 }
 
-static int open_beneath(const struct log_folder *folder, const char *relative, int flags)
+/* Opens the folder that `path` is in, a name at a time. Returns -1 with errno. */
+static int open_parent(const struct log_folder *folder, const char *path, bool make)
 {
-    char *names = memory_strdup(relative);
-    char *name = names;
+    char *names = memory_strdup(path + log_folder_prefix_length(folder));
     int fd = open(folder->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    while (fd >= 0 && name) {
-        char *slash = strchr(name, '/');
-        if (slash)
-            *slash = '\0';
+    for (char *name = names, *slash; fd >= 0 && (slash = strchr(name, '/')); name = slash + 1) {
+        *slash = '\0';
         int parent = fd;
-        fd = slash ? open_subfolder(folder, parent, name, flags & O_CREAT)
-                   : open_file(folder, parent, name, flags);
+        fd = open_subfolder(folder, parent, name, make);
         files_close_quietly(parent);
-        name = slash ? slash + 1 : NULL;
     }
     free(names);
+    return fd;
+}
+
+int log_folder_open_parent(const struct log_folder *folder, const char *path)
+{
+    return open_parent(folder, path, false);
+}
+
+static int open_beneath(const struct log_folder *folder, const char *path, int flags)
+{
+    int parent = open_parent(folder, path, flags & O_CREAT);
+    int fd = parent < 0 ? -1 : open_file(folder, parent, basename(path), flags);
+    files_close_quietly(parent);
     return fd;
 }
 
 int log_folder_open(const struct log_folder *folder, const char *path, int flags,
                     struct error *error)
 {
-    const char *relative = path + log_folder_prefix_length(folder);
-    int fd = open_beneath(folder, relative, flags);
+    int fd = open_beneath(folder, path, flags);
     if (fd < 0 && errno == ENOENT && (flags & O_CREAT)) {
         if (!file_access_make_folders(folder->access, folder->path, error))
             return -1;
-        fd = open_beneath(folder, relative, flags);
+        fd = open_beneath(folder, path, flags);
     }
     if (fd < 0) {
         files_explain(error, "open", path);
@@ -106,6 +115,46 @@ int log_folder_open(const struct log_folder *folder, const char *path, int flags
         path);
     error->code = ENXIO;
     return -1;
+}
+
+bool log_folder_stat(const struct log_folder *folder, const char *path, struct stat *status)
+{
+    int parent = open_parent(folder, path, false);
+    bool found = parent >= 0 && fstatat(parent, basename(path), status,
+                                        folder->follows_links ? 0 : AT_SYMLINK_NOFOLLOW) == 0;
+    files_close_quietly(parent);
+    return found;
+}
+
+bool log_folder_rename(const struct log_folder *folder, const char *path, const char *sibling)
+{
+    int parent = open_parent(folder, path, false);
+    bool renamed = parent >= 0 && renameat(parent, basename(path), parent, basename(sibling)) == 0;
+    files_close_quietly(parent);
+    return renamed;
+}
+
+static bool remove_name(const struct log_folder *folder, const char *path, int flags)
+{
+    int parent = open_parent(folder, path, false);
+    bool removed = parent >= 0 && unlinkat(parent, basename(path), flags) == 0;
+    files_close_quietly(parent);
+    return removed;
+}
+
+bool log_folder_delete(const struct log_folder *folder, const char *path)
+{
+    return remove_name(folder, path, 0) || errno == ENOENT;
+}
+
+void log_folder_prune(const struct log_folder *folder, const char *path)
+{
+    char *name = memory_strdup(path);
+    do
+        *strrchr(name, '/') = '\0';
+    while (strlen(name) > log_folder_prefix_length(folder) &&
+           remove_name(folder, name, AT_REMOVEDIR));
+    free(name);
 }
 
 bool log_folder_sync_names(const struct log_folder *folder, const char *path, struct error *error)

@@ -2,6 +2,8 @@
  * link is followed there. It is looked up anew each time, and so may be moved or made again. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "sink/file_access.h"
 
 struct log_folder {
@@ -23,6 +25,15 @@ bool log_folder_prepare(const struct log_folder *folder, struct error *error);
  * needed. Returns -1 with an error. */
 int log_folder_open(const struct log_folder *folder, const char *path, int flags,
                     struct error *error);
+
+/* These set errno. The first gives a descriptor of the folder that `path` is in, or -1. */
+int log_folder_open_parent(const struct log_folder *folder, const char *path);
+bool log_folder_stat(const struct log_folder *folder, const char *path, struct stat *status);
+bool log_folder_rename(const struct log_folder *folder, const char *path, const char *sibling);
+bool log_folder_delete(const struct log_folder *folder, const char *path); /* if it is there */
+
+/* Removes the folders that lead to a deleted file, as far as they are empty. */
+void log_folder_prune(const struct log_folder *folder, const char *path);
 
 /* Makes the file's name, and those of the folders that lead to it, survive a power cut. */
 bool log_folder_sync_names(const struct log_folder *folder, const char *path, struct error *error);

@@ -1,0 +1,202 @@
+#include "sink/file/archive.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/decimal.h"
+#include "base/diag.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "record/calendar.h"
+
+#define STAMP_SHAPE ".00000000T000000.000000Z"
+
+#define POLL_INTERVAL (200 * MILLISECOND)
+#define RETRY_INTERVAL MINUTE
+
+/* Which forms of a rotated file exist is read from the disk and never stored, so no crash can make
+ * it untrue. Returns whether any may. */
+static bool measure(const struct log_folder *folder, struct rotated_file *file)
+{
+    bool exists = false;
+    file->size = 0;
+    for (enum compression form = 0; form < COMPRESSION_COUNT; form++) {
+        char *path = memory_printf("%s%s", file->path, compression_suffixes[form]);
+        struct stat status;
+        bool found = log_folder_stat(folder, path, &status);
+        exists |= found || errno != ENOENT;
+        file->size += found ? (uint64_t)status.st_size : 0;
+        if (form == COMPRESSION_NONE)
+            file->is_plain = found;
+        free(path);
+    }
+    return exists;
+}
+
+static void note_gone(const struct archive *archive, const char *path)
+{
+    file_set_note(archive->set, (struct fact){.path = slice_from_text(path), .kind = FACT_GONE});
+}
+
+static void free_file(struct rotated_file *file)
+{
+    free(file->path);
+    free(file);
+}
+
+static void compress_if_plain(struct archive *archive, struct rotated_file *file)
+{
+    if (!archive->compressor || !file->is_plain || file->has_job)
+        return;
+    file->has_job = true;
+    file->job.path = file->path;
+    archive->jobs++;
+    compressor_add(archive->compressor, &file->job);
+}
+
+void archive_add(struct archive *archive, char *path, int64_t last_received)
+{
+    struct rotated_file *file = memory_zeroed(sizeof *file);
+    file->path = path;
+    file->last_received = last_received;
+    if (!measure(archive->set->folder, file)) {
+        note_gone(archive, path);
+        free_file(file);
+        return;
+    }
+    struct rotated_file *before = TAILQ_LAST(&archive->files, rotated_list);
+    while (before && before->last_received > last_received)
+        before = TAILQ_PREV(before, rotated_list, link);
+    if (before)
+        TAILQ_INSERT_AFTER(&archive->files, before, file, link);
+    else
+        TAILQ_INSERT_HEAD(&archive->files, file, link);
+    archive->size += file->size;
+    compress_if_plain(archive, file);
+}
+
+static int by_age(const void *left, const void *right)
+{
+    const struct fact *a = left;
+    const struct fact *b = right;
+    if (a->last_received != b->last_received)
+        return a->last_received < b->last_received ? -1 : 1;
+    return (a->sequence > b->sequence) - (a->sequence < b->sequence);
+}
+
+bool archive_open(struct archive *archive, struct file_set *set, struct slice facts,
+                  enum compression compression, struct error *error)
+{
+    TAILQ_INIT(&archive->files);
+    archive->set = set;
+    archive->retry_due = NEVER;
+    if (compression != COMPRESSION_NONE &&
+        !(archive->compressor = compressor_start(set->folder, compression, error)))
+        return false;
+    size_t count = 0;
+    struct fact *sorted = fact_sort(facts, by_age, &count);
+    for (size_t i = 0; i < count; i++)
+        archive_add(archive, slice_to_text(sorted[i].path), sorted[i].last_received);
+    free(sorted);
+    return true;
+}
+
+void archive_close(struct archive *archive)
+{
+    compressor_stop(archive->compressor);
+    for (struct rotated_file *file = TAILQ_FIRST(&archive->files), *next; file; file = next) {
+        next = TAILQ_NEXT(file, link);
+        free_file(file);
+    }
+}
+
+char *archive_name_for(const struct archive *archive, struct log_file *file)
+{
+    /* Several rotations can fall within one batch, whose records share their time. */
+    if (file->last_stamp < file->last_received)
+        file->last_stamp = file->last_received - 1;
+    for (;;) {
+        struct civil_time at = calendar_from_time(++file->last_stamp);
+        struct rotated_file probe = {
+            .path = memory_printf("%s.%04d%02d%02dT%02d%02d%02d.%06dZ", file->path, at.year,
+                                  at.month, at.day, at.hour, at.minute, at.second, at.microsecond)};
+        measure(archive->set->folder, &probe);
+        if (!probe.is_plain && probe.size == 0)
+            return probe.path;
+        free(probe.path);
+    }
+}
+
+bool archive_is_rotated_name(struct slice name)
+{
+    struct slice shape = SLICE(STAMP_SHAPE);
+    for (size_t start = 0; start + shape.length <= name.length; start++) {
+        size_t i = 0;
+        while (i < shape.length && (shape.data[i] == '0' ? decimal_is_digit(name.data[start + i])
+                                                         : shape.data[i] == name.data[start + i]))
+            i++;
+        if (i == shape.length)
+            return true;
+    }
+    return false;
+}
+
+static bool delete_all_forms(const struct log_folder *folder, const char *plain,
+                             struct error *error)
+{
+    bool deleted = true;
+    for (enum compression form = 0; deleted && form < COMPRESSION_COUNT; form++) {
+        char *path = memory_printf("%s%s", plain, compression_suffixes[form]);
+        deleted = log_folder_delete(folder, path) || files_explain(error, "delete", path);
+        free(path);
+    }
+    return deleted;
+}
+
+void archive_delete_oldest(struct archive *archive)
+{
+    static struct diag_limit limit;
+    const struct log_folder *folder = archive->set->folder;
+    struct rotated_file *file = TAILQ_FIRST(&archive->files);
+    if (file->has_job) {
+        compressor_withdraw(archive->compressor, &file->job);
+        archive->jobs--;
+    }
+    /* The ledger forgets it only once no power cut can bring it back. */
+    struct error error;
+    if (delete_all_forms(folder, file->path, &error) &&
+        log_folder_sync_names(folder, file->path, &error)) {
+        log_folder_prune(folder, file->path);
+        note_gone(archive, file->path);
+    } else {
+        diag_limited(&limit, DIAG_WARNING, "%s", error.text);
+    }
+    archive->size -= file->size;
+    TAILQ_REMOVE(&archive->files, file, link);
+    free_file(file);
+}
+
+int64_t archive_tend(struct archive *archive)
+{
+    int64_t now = clock_steady();
+    for (struct compression_job *job;
+         archive->jobs && (job = compressor_collect(archive->compressor));) {
+        struct rotated_file *file = CONTAINER_OF(job, struct rotated_file, job);
+        file->has_job = false;
+        archive->jobs--;
+        archive->size -= file->size;
+        measure(archive->set->folder, file);
+        archive->size += file->size;
+        if (file->is_plain && archive->retry_due == NEVER)
+            archive->retry_due = now + RETRY_INTERVAL;
+    }
+    if (now >= archive->retry_due) {
+        archive->retry_due = NEVER;
+        for (struct rotated_file *file = TAILQ_FIRST(&archive->files); file;
+             file = TAILQ_NEXT(file, link))
+            compress_if_plain(archive, file);
+    }
+    if (archive->jobs)
+        return POLL_INTERVAL;
+    return archive->retry_due == NEVER ? NEVER : archive->retry_due - now;
+}

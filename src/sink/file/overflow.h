@@ -1,0 +1,33 @@
+/* Chooses a record's file where the path is a template. Records go to the sink's one overflow file
+ * when their own would be one too many, or cannot be opened, so that no sender can use up the
+ * inodes or hold up the others.
+ *
+ * A replay must choose as the first run did. So whenever a path changes sides, the file that it
+ * leaves is settled first, and while the overflow file holds bytes still to be compared, no new
+ * path is let in. */
+#pragma once
+
+#include "base/diag.h"
+#include "sink/file/file_set.h"
+
+struct overflow {
+    struct file_set *set;
+    const char *sink_name;
+    uint64_t max_files;
+    const struct zone *zone;
+    bool is_dated; /* the path has {date}, so only one day's files count */
+
+    /* The rest is private, and starts zeroed. */
+    struct log_file *file;
+    uint64_t uncounted;    /* files in the set that no longer count */
+    int64_t recount_due;   /* on the steady clock */
+    int64_t counted_until; /* the end of that day */
+    struct diag_limit reports;
+};
+
+void overflow_start(struct overflow *overflow);
+
+/* For a record of path `name`, whose file is `own` or not yet known (NULL), and has no lines
+ * waiting. Sets `chosen` to a file that is ready for it, or to NULL if it is stored already. */
+bool overflow_choose(struct overflow *overflow, struct slice name, struct log_file *own,
+                     const struct record *record, struct log_file **chosen, struct error *error);

@@ -1,0 +1,61 @@
+/* When a sink's files are rotated and deleted. Both go by the time of receipt, and cover every file
+ * that the ledger knows, whether or not anything is still written to it. */
+#pragma once
+
+#include "sink/file/archive.h"
+#include "sink/file/period.h"
+#include "sink/retention.h"
+
+/* 0 for never. */
+struct rotation_settings {
+    uint64_t size;
+    int64_t every;
+    unsigned compression; /* an enum compression */
+    struct retention retention;
+};
+
+struct rotation {
+    struct rotation_settings settings;
+    struct period period; /* of the records now being written; endless if `every` is 0 */
+
+    /* The rest is private. */
+    struct file_set *set;
+    const struct zone *zone;
+    struct archive archive;
+    bool is_dated;
+    int64_t review_due;      /* on the wall clock... */
+    uint64_t review_written; /* ...or when the set has written this much */
+    int64_t forget_due;
+};
+
+/* Fills in a zeroed rotation, which is to be closed even if this fails. `rotated` is the ledger's
+ * facts, and `is_dated` says that the path has {date}. */
+bool rotation_open(struct rotation *rotation, const struct rotation_settings *settings,
+                   struct file_set *set, struct slice rotated, const struct zone *zone,
+                   bool is_dated, struct error *error);
+void rotation_close(struct rotation *rotation);
+
+/* Moves to the period of `time`, and rotates the files of earlier ones. Every record before
+ * `position` has been written, and none from there on. */
+bool rotation_enter_period(struct rotation *rotation, int64_t time, uint64_t position,
+                           struct error *error);
+
+/* Whether the file's newest pending line, which starts at `line_start`, belongs in a new file. */
+static inline bool rotation_is_due(const struct rotation *rotation, const struct log_file *file,
+                                   size_t line_start)
+{
+    bool too_large =
+        rotation->settings.size && file->length + file->pending.length > rotation->settings.size;
+    /* A line that the file holds from before a crash stays where it is. */
+    return (too_large || file->last_received < rotation->period.start) &&
+           file->length + line_start > 0 && file->surplus <= line_start &&
+           (!file->rotate_after || clock_steady() >= file->rotate_after);
+}
+
+/* Rotates one file, before the record at `position`. */
+bool rotation_rotate(struct rotation *rotation, struct log_file *file, uint64_t position,
+                     struct error *error);
+
+/* See `maintain` in sink.h. */
+bool rotation_maintain(struct rotation *rotation, struct sink_moment moment, int64_t *due,
+                       struct error *error);

@@ -1,0 +1,196 @@
+"""Rotation, compression and retention, and a file sink's limits on files."""
+
+import gzip
+import os
+import re
+import subprocess
+
+import pytest
+from harness import (UNPRIVILEGED, as_lines, logpond, numbered, read_lines, run, wait_for,
+                     wait_until)
+
+STAMP = r"\.\d{8}T\d{6}\.\d{6}Z"
+
+
+def sink(*lines, path="logs/all.log"):
+    return "\n".join(["[sink out]", "type = file", f"path = {path}", "format = {message}", *lines])
+
+
+def from_host(host, *texts):
+    return [f"<13>Mar  4 05:06:07 {host} app: {text}" for text in texts]
+
+
+def files(server):
+    logs = server.folder / "logs"
+    return sorted(os.path.relpath(os.path.join(folder, name), logs)
+                  for folder, _, names in os.walk(logs) for name in names)
+
+
+def content(path):
+    if path.suffix == ".zst":
+        return run("zstd", "-dc", path).stdout.splitlines()
+    return gzip.open(path, "rt").read().splitlines() if path.suffix == ".gz" else read_lines(path)
+
+
+def history(server, live="all.log"):
+    """A path's lines: the rotated files in name order, then the live one."""
+    names = [name for name in files(server) if re.match(re.escape(live) + STAMP, name)] + [live]
+    return [line for name in names for line in content(server.folder / "logs" / name)]
+
+
+def total_size(server):
+    return sum((server.folder / "logs" / name).stat().st_size for name in files(server))
+
+
+def test_rotation_cuts_at_line_ends_and_names_sort_by_time(server):
+    server.start(sink("rotate-size = 1K"))
+    server.send_lines(*numbered(2000))
+    server.restart()
+    server.send_lines("x" * 3000, "last")
+    server.stop()
+    assert history(server) == [*numbered(2000), "x" * 3000, "last"]
+    sizes = sorted((server.folder / "logs" / name).stat().st_size for name in files(server))
+    assert sizes[-1] == 3001 and 1000 < sizes[len(sizes) // 2] <= sizes[-2] <= 1024
+
+
+@pytest.mark.parametrize("method, suffix", [("gzip", ".gz"), ("zstd", ".zst")])
+def test_rotated_files_are_compressed_with_the_sinks_mode(server, method, suffix):
+    server.start(sink("rotate-size = 200K", f"compress = {method}", "mode = 0604"))
+    server.send_lines(*numbered(60_000))
+    wait_until(lambda: read_lines(server.folder / "logs/all.log")[-1:] == ["record 59999"])
+    wait_until(lambda: all(name.endswith(suffix) for name in files(server)[1:]))
+    assert history(server) == numbered(60_000) and len(files(server)) == 4
+    assert {path.stat().st_mode & 0o777 for path in (server.folder / "logs").iterdir()} == {0o604}
+
+
+def test_a_silent_hosts_file_is_rotated_on_time(server):
+    server.start(sink("rotate-every = 1s", path="logs/{host}.log"))
+    server.send_lines(*from_host("web1", "only"))
+    [name] = wait_until(lambda: [name for name in files(server) if re.search(STAMP, name)])
+    assert files(server) == [name] and history(server, "web1.log") == ["only"]
+
+
+def test_nothing_is_deleted_unless_asked(server):
+    server.start(sink("rotate-size = 1K", "compress = gzip"))
+    server.send_lines(*numbered(1000))
+    server.restart()
+    wait_until(lambda: all(name.endswith(".gz") for name in files(server)[1:]))
+    assert history(server) == numbered(1000)
+
+
+def test_keep_deletes_the_files_of_hosts_long_gone_and_no_others(server):
+    strangers = ["old/app.log.20200101T000000.000000Z", "other.log"]
+    for name in strangers:
+        (server.folder / "logs" / name).parent.mkdir(parents=True, exist_ok=True)
+        (server.folder / "logs" / name).write_text("not the sink's\n")
+        os.utime(server.folder / "logs" / name, (0, 0))
+    server.start(sink(path="logs/{host}/{date}.log"))
+    server.send_lines(*from_host("gone", "goodbye"))
+    server.stop()
+    assert len(files(server)) == 3
+    server.start(sink("keep = 1s", path="logs/{host}/{date}.log"))
+    wait_until(lambda: files(server) == strangers and not (server.folder / "logs/gone").exists())
+
+
+def test_keep_size_covers_the_whole_sink_and_drops_the_oldest(server):
+    server.start(sink("rotate-size = 4K", "keep-size = 20K", path="logs/{host}.log"))
+    server.send_lines(*from_host("gone", "goodbye"))
+    server.send_lines(*from_host("busy", *numbered(5000)))
+    wait_until(lambda: read_lines(server.folder / "logs/busy.log")[-1:] == ["record 4999"])
+    server.restart()
+    wait_until(lambda: total_size(server) <= 20 * 1024)
+    kept = history(server, "busy.log")
+    assert "gone.log" not in files(server)
+    assert total_size(server) > 15 * 1024 and kept == numbered(5000)[-len(kept):]
+
+
+def test_a_keep_size_below_rotate_size_is_refused(server):
+    server.configure(sink("rotate-size = 1M", "keep-size = 100K"))
+    assert "larger than rotate-size" in logpond("check", "-c", server.config, status=2).stderr
+
+
+def test_tail_follows_across_rotations(server):
+    server.start(sink("rotate-size = 1K"))
+    seen = server.folder / "seen"
+    with seen.open("wb") as out, subprocess.Popen(
+            ["tail", "-n", "+1", "-F", server.folder / "logs/all.log"], stdout=out) as tail:
+        try:
+            for start in range(0, 600, 50):
+                server.send_lines(*numbered(600)[start:start + 50])
+                wait_for(start + 50, read_lines, seen)
+        finally:
+            tail.kill()
+    assert read_lines(seen) == numbered(600) and len(files(server)) > 5
+
+
+def send_until(server, condition):
+    """Gives the lines that it took."""
+    sent = []
+
+    def step():
+        sent.append(f"line {len(sent)}")
+        server.send_lines(sent[-1])
+        return condition()
+    wait_until(step)
+    return sent
+
+
+@pytest.mark.parametrize("change", [lambda path: path.rename(path.with_name("moved")), os.unlink,
+                                    lambda path: os.truncate(path, 0)])
+def test_a_change_from_outside_is_noticed_with_no_signal(server, change):
+    log = server.folder / "logs/all.log"
+    server.start(sink())
+    server.send_lines("before")
+    wait_for(1, read_lines, log)
+    change(log)
+    sent = send_until(server, lambda: read_lines(log))
+    server.restart()
+    server.stop()
+    assert read_lines(log) == sent[-len(read_lines(log)):]
+    if log.with_name("moved").exists():
+        assert read_lines(log.with_name("moved")) + read_lines(log) == ["before", *sent]
+
+
+@pytest.mark.peers
+def test_logrotate_in_create_mode_loses_nothing(server):
+    log = server.folder / "logs/all.log"
+    server.start(sink())
+    server.send_lines("before")
+    wait_for(1, read_lines, log)
+    rules = server.folder / "logrotate.conf"
+    rules.write_text(f"{log} {{\n rotate 2\n create\n}}\n")
+    run("logrotate", "--force", "--state", server.folder / "logrotate.state", rules,
+        env={"PATH": os.environ["PATH"] + ":/usr/sbin"})
+    sent = send_until(server, lambda: read_lines(log))
+    server.stop()
+    assert read_lines(log.with_name("all.log.1")) + read_lines(log) == ["before", *sent]
+
+
+def test_past_max_files_records_go_to_the_overflow_file(server):
+    server.start(sink("max-files = 3", path="logs/{host}.log"))
+    server.send(as_lines(from_host(f"h{number}", number)[0] for number in range(5)))
+    server.restart()
+    server.send_lines(*from_host("h9", "new"), *from_host("h0", "known"))
+    server.stop()
+    assert files(server) == ["h0.log", "h1.log", "h2.log", "out.overflow.log"]
+    assert read_lines(server.folder / "logs/out.overflow.log") == ["3", "4", "new"]
+    assert read_lines(server.folder / "logs/h0.log") == ["0", "known"]
+    assert server.said("raise max-files")
+
+
+def test_a_path_that_cannot_be_written_holds_up_no_other(server, tmp_path_factory):
+    logs, outside = server.folder / "logs", tmp_path_factory.mktemp("outside")
+    (logs / "locked").mkdir(0o500, parents=True)
+    (logs / "linked").symlink_to(outside)
+    (logs / "filelink").mkdir()
+    (logs / "filelink/app.log").symlink_to(outside / "target")
+    server.start(sink(path="logs/{host}/{app}.log"), prefix=UNPRIVILEGED)
+    hosts = ["locked", "linked", "filelink", "out.overflow.log", "fine"]
+    server.send(as_lines(from_host(host, host)[0] for host in hosts))
+    assert wait_for(1, read_lines, logs / "fine/app.log") == ["fine"]
+    assert wait_for(4, read_lines, logs / "out.overflow.log") == hosts[:4]
+    assert not list(outside.iterdir()) and not server.said("stuck")
+
+    (logs / "locked").chmod(0o700)
+    wait_until(lambda: server.send_lines(*from_host("locked", "again"))
+               or read_lines(logs / "locked/app.log"))
