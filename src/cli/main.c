@@ -10,14 +10,12 @@
 
 extern const struct command check_command;
 extern const struct command explain_command;
+extern const struct command search_command;
 extern const struct command send_command;
 extern const struct command serve_command;
 
 static const struct command *const commands[] = {
-    &serve_command,
-    &check_command,
-    &send_command,
-    &explain_command,
+    &serve_command, &check_command, &send_command, &explain_command, &search_command,
 };
 
 static void print_usage(FILE *out)

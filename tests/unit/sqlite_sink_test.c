@@ -7,8 +7,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-
-extern const struct sink_type sqlite_sink_type;
+#include "sink/sqlite/sqlite_sink.h"
 
 static void configure(const char *lines)
 {

@@ -1,7 +1,9 @@
 #include "sink/sqlite/sqlite_call.h"
 
+#include <assert.h>
 #include <errno.h>
-#include <stddef.h>
+
+#include "base/memory.h"
 
 bool sqlite_explain(sqlite3 *db, struct error *error)
 {
@@ -14,12 +16,15 @@ bool sqlite_explain(sqlite3 *db, struct error *error)
         return error_add_fix(error, "end the transaction that another program has open on it");
     case SQLITE_FULL:
     case SQLITE_IOERR:
+        error->code = ENOSPC;
         return error_add_fix(error, "check that its disk works and has space");
     case SQLITE_NOTADB:
     case SQLITE_CORRUPT:
         return error_add_fix(error, "move it aside, or choose another path");
     case SQLITE_READONLY:
     case SQLITE_CANTOPEN:
+        if (sqlite3_db_readonly(db, "main") == 1)
+            return error_add_fix(error, "check that you may read it and its -wal and -shm files");
         return error_add_fix(error, "let the user that runs logpond write it, its -wal and -shm "
                                     "files, and its folder");
     default:
@@ -45,5 +50,25 @@ bool sqlite_execute(sqlite3_stmt *statement, struct error *error)
     bool done = sqlite3_step(statement) == SQLITE_DONE ||
                 sqlite_explain(sqlite3_db_handle(statement), error);
     sqlite3_reset(statement);
+    return done;
+}
+
+bool sqlite_ask(sqlite3 *db, const char *sql, const int64_t *values, struct sqlite_answer *answer,
+                struct error *error)
+{
+    sqlite3_stmt *statement = sqlite_compile(db, sql, error);
+    if (!statement)
+        return false;
+    for (int i = 0; values && i < sqlite3_bind_parameter_count(statement); i++)
+        sqlite3_bind_int64(statement, i + 1, values[i]);
+    int status = sqlite3_step(statement);
+    bool done = status == SQLITE_ROW || status == SQLITE_DONE || sqlite_explain(db, error);
+    if (answer) {
+        *answer = (struct sqlite_answer){.found = status == SQLITE_ROW};
+        assert(sqlite3_data_count(statement) <= (int)COUNT_OF(answer->column));
+        for (int i = 0; i < sqlite3_data_count(statement); i++)
+            answer->column[i] = sqlite3_column_int64(statement, i);
+    }
+    sqlite3_finalize(statement);
     return done;
 }

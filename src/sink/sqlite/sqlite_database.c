@@ -20,6 +20,11 @@ static int await_lock(void *link, int attempts)
            (sink_wait(link, -1, 0, LOCK_PAUSE) || errno == ETIMEDOUT);
 }
 
+void sqlite_database_await_locks(sqlite3 *db, struct sink_link *link)
+{
+    sqlite3_busy_handler(db, await_lock, link);
+}
+
 /* Asks without opening: to close any descriptor of the file would drop SQLite's locks on it. */
 static bool check_writable(const char *path, struct error *error)
 {
@@ -31,16 +36,20 @@ static bool check_writable(const char *path, struct error *error)
     return files_explain(error, "write", path);
 }
 
-static bool configure(sqlite3 *db, struct error *error)
+static bool configure(sqlite3 *db, bool is_new, struct error *error)
 {
+    /* Only a file that was made so can shrink. */
+    if (is_new && !sqlite_run(db, "PRAGMA auto_vacuum = INCREMENTAL", error))
+        return false;
     /* A reader who cannot write the folder cannot make the -wal and -shm files, so they stay. */
     int persist = 1;
     sqlite3_file_control(db, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
-    /* FULL syncs the log at each commit, which is what lets the spool forget the records. The
-     * limit shrinks a log that a slow reader made grow. The last statement opens the log. */
+    /* FULL syncs the log at each commit, which is what lets the spool forget the records. With a
+     * size limit, a close empties the log. The last statement opens the log. */
     return sqlite_run(db,
                       "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
-                      "PRAGMA journal_size_limit = 67108864; PRAGMA user_version",
+                      "PRAGMA secure_delete = FAST; PRAGMA journal_size_limit = 0; "
+                      "PRAGMA user_version",
                       error);
 }
 
@@ -73,9 +82,9 @@ sqlite3 *sqlite_database_open(const char *path, const struct file_access *access
         sqlite3_close(db);
         return NULL;
     }
-    sqlite3_busy_handler(db, await_lock, link);
+    sqlite_database_await_locks(db, link);
     int version = 0;
-    if (sqlite_schema_check(db, &version, error) && configure(db, error) &&
+    if (sqlite_schema_check(db, &version, error) && configure(db, version == 0, error) &&
         share_side_file(db, "-wal", access, error) && share_side_file(db, "-shm", access, error) &&
         sqlite_schema_migrate(db, error))
         return db;

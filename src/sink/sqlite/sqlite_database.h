@@ -12,6 +12,9 @@
 sqlite3 *sqlite_database_open(const char *path, const struct file_access *access,
                               struct sink_link *link, struct error *error);
 
+/* Changes the `link` through which calls wait. */
+void sqlite_database_await_locks(sqlite3 *db, struct sink_link *link);
+
 /* Fails if the file has been moved or deleted, so that the next open starts a new one. Call it
  * between transactions. */
 bool sqlite_database_check_in_place(sqlite3 *db, struct error *error);

@@ -1,35 +1,68 @@
 #include "sink/sqlite/sqlite_schema.h"
 
+#include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
+#include "record/priority.h"
 
 enum { APPLICATION_ID = 0x706f6e64 }; /* "pond" */
 
-/* Each leads to the next version. Add to the end, and never change one that has been released. */
+#define STRETCH_COLUMNS                                                                            \
+    "(first INTEGER PRIMARY KEY, last INTEGER, earliest INTEGER, latest INTEGER, bytes INTEGER)"
+
+/* Counts from the year 1, so that the division rounds down before 1970 too. */
+#define AS_TIME(column)                                                                            \
+    "strftime('%Y-%m-%dT%H:%M:%S', (" column " + 62135596800000000) / 1000000 - 62135596800,\n"    \
+    "        'unixepoch') || printf('.%06dZ', (" column " + 62135596800000000) % 1000000)"
+
+/* Each leads to the next version. Add to the end, and never change one that has been released.
+ *
+ * Nothing is NOT NULL in the tables that are written among the records: a statement that could fail
+ * halfway takes a savepoint, at which FTS5 writes out what it was gathering. */
 static const char *const migrations[] = {
-    "CREATE TABLE records (\n"
-    "    id INTEGER PRIMARY KEY,\n"
-    "    time TEXT NOT NULL,     -- UTC, like 2026-03-04T05:06:07.000000Z\n"
-    "    received TEXT NOT NULL,\n"
+    "CREATE TABLE entries (\n"
+    "    id INTEGER PRIMARY KEY, -- in order of arrival, and never used again\n"
+    "    time INTEGER,           -- microseconds since 1970\n"
+    "    received INTEGER,\n"
+    "    facility INTEGER,\n"
+    "    severity INTEGER,\n"
     "    peer TEXT,\n"
     "    input TEXT,\n"
     "    host TEXT,\n"
-    "    facility TEXT NOT NULL,\n"
-    "    severity TEXT NOT NULL,\n"
     "    app TEXT,\n"
     "    pid TEXT,\n"
     "    msgid TEXT,\n"
     "    message TEXT,\n"
-    "    fields TEXT             -- a JSON object\n"
+    "    fields TEXT,            -- a JSON object\n"
+    "    exact BLOB              -- what the other columns do not tell of the record\n"
     ");\n"
-    "CREATE INDEX records_by_received ON records (received);\n"
-    "CREATE TABLE cursors (\n"
-    "    spool TEXT NOT NULL,\n"
-    "    sink TEXT NOT NULL,\n"
-    "    position INTEGER NOT NULL, -- the sink's records before this one are stored\n"
-    "    PRIMARY KEY (spool, sink)\n"
-    ") WITHOUT ROWID;",
+    "CREATE TABLE facilities (number INTEGER PRIMARY KEY, name TEXT);\n"
+    "CREATE TABLE severities (number INTEGER PRIMARY KEY, name TEXT);\n"
+    "CREATE VIEW records AS SELECT id,\n"
+    "    " AS_TIME("time") " AS time,\n"
+                           "    " AS_TIME(
+                               "received") " AS received,\n"
+                                           "    peer, input, host,\n"
+                                           "    (SELECT name FROM facilities WHERE number = "
+                                           "facility) AS facility,\n"
+                                           "    (SELECT name FROM severities WHERE number = "
+                                           "severity) AS severity,\n"
+                                           "    app, pid, msgid, message, fields\n"
+                                           "FROM entries;\n"
+                                           "CREATE TABLE next_entry (id INTEGER);\n"
+                                           "INSERT INTO next_entry VALUES (1);\n"
+                                           "CREATE TABLE blocks " STRETCH_COLUMNS ";\n"
+                                           "CREATE INDEX blocks_by_age ON blocks (earliest);\n"
+                                           "CREATE TABLE volumes " STRETCH_COLUMNS ";\n"
+                                           "CREATE TABLE cursors (\n"
+                                           "    spool TEXT NOT NULL,\n"
+                                           "    sink TEXT NOT NULL,\n"
+                                           "    position INTEGER NOT NULL, -- the sink's records "
+                                           "before this one are stored\n"
+                                           "    PRIMARY KEY (spool, sink)\n"
+                                           ") WITHOUT ROWID;",
 };
 
 enum { LATEST_VERSION = COUNT_OF(migrations) };
@@ -62,6 +95,20 @@ bool sqlite_schema_check(sqlite3 *db, int *version, struct error *error)
     return true;
 }
 
+static bool list_names(sqlite3 *db, const char *sql, uint8_t count, struct slice name_of(uint8_t),
+                       struct error *error)
+{
+    sqlite3_stmt *insert = sqlite_compile(db, sql, error);
+    bool done = insert != NULL;
+    for (uint8_t number = 0; done && number < count; number++) {
+        sqlite3_bind_int(insert, 1, number);
+        sqlite_bind_text(insert, 2, name_of(number));
+        done = sqlite_execute(insert, error);
+    }
+    sqlite3_finalize(insert);
+    return done;
+}
+
 bool sqlite_schema_migrate(sqlite3 *db, struct error *error)
 {
     int version = 0;
@@ -80,5 +127,40 @@ bool sqlite_schema_migrate(sqlite3 *db, struct error *error)
     char stamp[96];
     snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
              APPLICATION_ID, LATEST_VERSION);
-    return sqlite_run(db, stamp, error);
+    return list_names(db, "REPLACE INTO facilities VALUES (?, ?)", FACILITY_COUNT,
+                      priority_facility_name, error) &&
+           list_names(db, "REPLACE INTO severities VALUES (?, ?)", SEVERITY_COUNT,
+                      priority_severity_name, error) &&
+           sqlite_run(db, stamp, error);
+}
+
+struct sqlite_index_name sqlite_schema_index_name(int64_t volume)
+{
+    struct sqlite_index_name name;
+    snprintf(name.text, sizeof name.text, "words_%" PRId64, volume);
+    return name;
+}
+
+/* The terms come folded and parted by spaces, so the simplest tokenizer will do. Merging seldom
+ * suits an index that never grows large. */
+bool sqlite_schema_add_index(sqlite3 *db, int64_t volume, struct error *error)
+{
+    struct sqlite_index_name name = sqlite_schema_index_name(volume);
+    char *sql = memory_printf(
+        "CREATE VIRTUAL TABLE %s USING fts5(terms, content='', detail=none, columnsize=0, "
+        "tokenize=\"ascii tokenchars '=_'\"); "
+        "INSERT INTO %s (%s, rank) VALUES ('automerge', 16), ('crisismerge', 32)",
+        name.text, name.text, name.text);
+    bool done = sqlite_run(db, sql, error);
+    free(sql);
+    return done;
+}
+
+bool sqlite_schema_drop_volume(sqlite3 *db, int64_t volume, struct error *error)
+{
+    char *sql = memory_printf("DROP TABLE %s", sqlite_schema_index_name(volume).text);
+    bool done = sqlite_run(db, sql, error) &&
+                sqlite_ask(db, "DELETE FROM volumes WHERE first = ?", &volume, NULL, error);
+    free(sql);
+    return done;
 }

@@ -3,22 +3,14 @@
  * The cursor is stored in the transaction that stores the rows, and confirmed only after that. A
  * crash before the commit leaves neither; after it, the next open finds the cursor. Either way each
  * record is stored once. */
+#include "sink/sqlite/sqlite_sink.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
-#include "base/escape.h"
-#include "base/memory.h"
-#include "record/format_json.h"
-#include "record/priority.h"
-#include "record/time_text.h"
-#include "sink/sink.h"
 #include "sink/sqlite/sqlite_database.h"
-
-struct sqlite_settings {
-    char *path;
-    struct file_access access;
-};
+#include "sink/sqlite/sqlite_retention.h"
+#include "sink/sqlite/sqlite_writer.h"
 
 static const struct setting sqlite_settings[] = {
     {.key = "path",
@@ -27,28 +19,11 @@ static const struct setting sqlite_settings[] = {
      .example = "/var/lib/logpond/records.db",
      .doc = "The database. It is made, with its folders, if it is missing."},
     FILE_ACCESS_SETTINGS(offsetof(struct sqlite_settings, access)),
+    RETENTION_KEEP_SETTING(offsetof(struct sqlite_settings, retention)),
+    RETENTION_SIZE_SETTING(offsetof(struct sqlite_settings, retention)),
     {0},
 };
 
-enum column {
-    COLUMN_TIME,
-    COLUMN_RECEIVED,
-    COLUMN_PEER,
-    COLUMN_INPUT,
-    COLUMN_HOST,
-    COLUMN_FACILITY,
-    COLUMN_SEVERITY,
-    COLUMN_APP,
-    COLUMN_PID,
-    COLUMN_MSGID,
-    COLUMN_MESSAGE,
-    COLUMN_FIELDS,
-    COLUMN_COUNT
-};
-
-static const char insert_sql[] =
-    "INSERT INTO records (time, received, peer, input, host, facility, severity, app, pid, msgid, "
-    "message, fields) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 static const char load_cursor_sql[] = "SELECT position FROM cursors WHERE spool = ?1 AND sink = ?2";
 static const char save_cursor_sql[] =
     "REPLACE INTO cursors (spool, sink, position) VALUES (?1, ?2, ?3)";
@@ -56,13 +31,22 @@ static const char save_cursor_sql[] =
 struct sqlite_sink {
     struct sink_link *link;
     sqlite3 *db;
-    sqlite3_stmt *insert;
+    struct sqlite_space space;
+    struct sqlite_writer *writer;
     sqlite3_stmt *save_cursor;
     bool in_transaction;
-    struct time_text time;
-    struct time_text received;
-    struct buffer row[COLUMN_COUNT];
+    int64_t now; /* as the runner last told it */
 };
+
+static bool sqlite_check(const void *untyped, struct error *error)
+{
+    const struct sqlite_settings *settings = untyped;
+    uint64_t size = settings->retention.keep_size;
+    return size == 0 || size >= SQLITE_SPACE_SMALLEST ||
+           error_set(error,
+                     "keep-size leaves a database no room for records; give it at least %zuK",
+                     SQLITE_SPACE_SMALLEST / KIB);
+}
 
 static bool sqlite_prepare(const void *untyped, struct error *error)
 {
@@ -102,10 +86,8 @@ static bool confirm_stored_cursor(sqlite3 *db, const struct sink_setup *setup, s
 static void sqlite_close(void *self)
 {
     struct sqlite_sink *sink = self;
-    for (size_t i = 0; i < COLUMN_COUNT; i++)
-        buffer_free(&sink->row[i]);
     sqlite3_finalize(sink->save_cursor);
-    sqlite3_finalize(sink->insert);
+    sqlite_writer_free(sink->writer);
     sqlite3_close(sink->db); /* rolls back what is not committed */
     free(sink);
 }
@@ -116,9 +98,9 @@ static void *sqlite_open(const struct sink_setup *setup, struct error *error)
     struct sqlite_sink *sink = memory_zeroed(sizeof *sink);
     sink->link = setup->link;
     sink->db = sqlite_database_open(settings->path, &settings->access, setup->link, error);
-    if (sink->db)
-        sink->insert = sqlite_compile(sink->db, insert_sql, error);
-    if (sink->insert)
+    if (sink->db && sqlite_space_init(&sink->space, sink->db, setup, settings->retention, error))
+        sink->writer = sqlite_writer_new(sink->db, &sink->space.budget, error);
+    if (sink->writer)
         sink->save_cursor = compile_for_cursor(sink->db, save_cursor_sql, setup, error);
     if (sink->save_cursor && confirm_stored_cursor(sink->db, setup, error))
         return sink;
@@ -126,69 +108,70 @@ static void *sqlite_open(const struct sink_setup *setup, struct error *error)
     return NULL;
 }
 
-static void fill_row(struct sqlite_sink *sink, const struct record *record)
+static bool begin(struct sqlite_sink *sink, struct error *error)
 {
-    struct buffer *row = sink->row;
-    for (size_t i = 0; i < COLUMN_COUNT; i++)
-        row[i].length = 0;
-    time_text_append(&sink->time, record->time, &row[COLUMN_TIME]);
-    time_text_append(&sink->received, record->received, &row[COLUMN_RECEIVED]);
-    escape_binary(&row[COLUMN_PEER], record->peer);
-    escape_binary(&row[COLUMN_INPUT], record->input);
-    escape_binary(&row[COLUMN_HOST], record->host);
-    buffer_append(&row[COLUMN_FACILITY], priority_facility_name(record->facility));
-    buffer_append(&row[COLUMN_SEVERITY], priority_severity_name(record->severity));
-    escape_binary(&row[COLUMN_APP], record->app);
-    escape_binary(&row[COLUMN_PID], record->pid);
-    escape_binary(&row[COLUMN_MSGID], record->msgid);
-    escape_binary(&row[COLUMN_MESSAGE], record->message);
-    if (record->field_count)
-        format_json_fields(record, &row[COLUMN_FIELDS]);
+    sink->in_transaction = sqlite_database_check_in_place(sink->db, error) &&
+                           sqlite_space_begin(&sink->space, error) &&
+                           sqlite_writer_begin(sink->writer, error);
+    return sink->in_transaction;
+}
+
+static bool store(struct sqlite_sink *sink, uint64_t position, struct error *error)
+{
+    /* With no new rows the stored cursor may lag: there is nothing after it to store twice. */
+    if (sink->in_transaction) {
+        sqlite3_bind_int64(sink->save_cursor, 3, (sqlite3_int64)position);
+        if (!sqlite_writer_finish(sink->writer, error) ||
+            !sqlite_execute(sink->save_cursor, error) || !sqlite_space_commit(&sink->space, error))
+            return false;
+        sink->in_transaction = false;
+        sink->space.cramped = false;
+    }
+    sink_confirm(sink->link, position);
+    return true;
 }
 
 static bool sqlite_write(void *self, const struct record *record, struct error *error)
 {
     struct sqlite_sink *sink = self;
-    if (!sink->in_transaction) {
-        if (!sqlite_database_check_in_place(sink->db, error) ||
-            !sqlite_run(sink->db, "BEGIN IMMEDIATE", error))
-            return false;
-        sink->in_transaction = true;
+    bool done = (sink->in_transaction || begin(sink, error)) &&
+                sqlite_writer_add(sink->writer, record, error);
+    /* What comes between two of the runner's commits can be more than all of a small keep-size. */
+    if (done && sqlite_writer_is_full(sink->writer)) {
+        int64_t due;
+        done = store(sink, record->position + 1, error) &&
+               sqlite_retention_apply(&sink->space, sink->now, &due, error);
     }
-    fill_row(sink, record);
-    for (int i = 0; i < COLUMN_COUNT; i++) {
-        const struct buffer *value = &sink->row[i];
-        const char *text_or_null = value->length ? value->data : NULL;
-        if (sqlite3_bind_text64(sink->insert, i + 1, text_or_null, value->length, SQLITE_STATIC,
-                                SQLITE_UTF8) != SQLITE_OK)
-            return sqlite_explain(sink->db, error);
-    }
-    return sqlite_execute(sink->insert, error);
+    return done || sqlite_space_fail(&sink->space, error);
 }
 
 static bool sqlite_commit(void *self, uint64_t position, bool wait, struct error *error)
 {
     (void)wait;
     struct sqlite_sink *sink = self;
-    /* With no new rows the stored cursor may lag: there is nothing after it to store twice. */
-    if (sink->in_transaction) {
-        sqlite3_bind_int64(sink->save_cursor, 3, (sqlite3_int64)position);
-        if (!sqlite_execute(sink->save_cursor, error) || !sqlite_run(sink->db, "COMMIT", error))
-            return false;
-        sink->in_transaction = false;
-    }
-    sink_confirm(sink->link, position);
-    return true;
+    return store(sink, position, error) || sqlite_space_fail(&sink->space, error);
+}
+
+static bool sqlite_maintain(void *self, struct sink_moment moment, int64_t *due,
+                            struct error *error)
+{
+    struct sqlite_sink *sink = self;
+    sink->now = moment.now;
+    return ((!sink->in_transaction || store(sink, moment.position, error)) &&
+            sqlite_retention_apply(&sink->space, moment.now, due, error)) ||
+           sqlite_space_fail(&sink->space, error);
 }
 
 const struct sink_type sqlite_sink_type = {
     .name = "sqlite",
     .settings = sqlite_settings,
     .settings_size = sizeof(struct sqlite_settings),
+    .check = sqlite_check,
     .prepare = sqlite_prepare,
     .open = sqlite_open,
     .write = sqlite_write,
     .commit = sqlite_commit,
     .commit_delay = 100 * MILLISECOND,
+    .maintain = sqlite_maintain,
     .close = sqlite_close,
 };

@@ -1,0 +1,159 @@
+"""`logpond search`, and the retention of the database that it reads."""
+
+import json
+import subprocess
+
+import pytest
+
+from harness import (JSON_SINK, LOGPOND, UNPRIVILEGED, environment, logpond, numbered, read_lines,
+                     read_rows, run, wait_for, wait_until)
+
+DATABASE = "[sink archive]\ntype = sqlite\npath = data/records.db\n"
+
+LINES = [
+    "<11>1 - web1 shop 1 - [order id=\"7\"] Disk: FULL on 192.0.2.7",
+    "<14>1 - db1 cron - - - disk fully checked on 192.0.2.70",
+    "<12>1 - WEB1 shop 2 - - MÜLLER's order'); DROP TABLE entries; --",
+    "<14>1 - db1 cron - - - done",
+    '{"host": "web1", "message": "slow", "status": 503, "tags": ["a"]}',
+]
+
+
+def database(server):
+    return server.folder / "data" / "records.db"
+
+
+def store(server, lines):
+    server.send_lines(*lines)
+    wait_for(len(lines), read_rows, database(server), "SELECT id FROM records")
+
+
+def search(server, *arguments, **options):
+    return logpond("search", "-c", server.config, *arguments, **options)
+
+
+def found(server, *arguments):
+    return search(server, "--format", "{message}", *arguments).stdout.splitlines()
+
+
+@pytest.mark.parametrize("text", ['"disk full"', "192.0.2.7", "müller", "fields.status >= 500",
+                                  "host = web* and severity >= warning", "not app = cron"])
+@pytest.mark.parametrize("format", ["json", "text", "rfc5424"])
+def test_a_search_prints_what_a_file_with_that_match_holds(server, text, format):
+    server.start(DATABASE, f"[sink a]\ntype = file\npath = a\nformat = {format}\nmatch = ({text})")
+    store(server, LINES)
+    server.stop()
+    expected = read_lines(server.folder / "a")
+    assert 0 < len(expected) < len(LINES)
+    assert search(server, "--format", format, text).stdout.splitlines() == expected
+
+
+def test_a_limit_keeps_the_newest_and_says_when_it_cut(server):
+    server.start(DATABASE)
+    store(server, numbered(5))
+    cut = search(server, "--limit", 2, "--format", "{message}")
+    assert cut.stdout == "record 3\nrecord 4\n" and "--limit" in cut.stderr
+    assert search(server, "--limit", 5).stderr == ""
+    assert found(server, "--limit", 0) == numbered(5)
+
+
+def test_ranges_go_by_receipt(server):
+    server.start(DATABASE, JSON_SINK)
+    server.send_lines("<14>1 2001-01-01T00:00:00Z a b - - - first")
+    server.send_lines("second")
+    wait_for(2, read_rows, database(server))
+    middle = server.records(2)[1]["received"]
+    assert found(server, "--since", "15m") == ["first", "second"]
+    assert found(server, "--since", middle) == ["second"]
+    assert found(server, "--since", "yesterday", "--until", middle) == ["first"]
+    assert found(server, "--until", "2002-01-01") == []
+
+
+def test_counts_and_context(server):
+    server.start(DATABASE)
+    store(server, LINES)
+    assert search(server, "--count-by", "app").stdout == "2 cron\n2 shop\n1 -\n"
+    counts = search(server, "--count-by", "host", "--format", "json", "done").stdout
+    assert json.loads(counts) == {"value": "db1", "count": 1}
+    assert [line[:4] for line in found(server, "--context", 1, "order")] == ["Disk", "MÜLL", "slow"]
+
+
+def test_a_sink_is_chosen_by_name(server):
+    server.start("[sink other]\ntype = sqlite\npath = other.db\nmatch = nothing", DATABASE)
+    store(server, ["one"])
+    assert found(server) == [] and found(server, "--sink", "archive") == ["one"]
+    assert '"archive"' in search(server, "--sink", "archiv", status=2).stderr
+
+
+@pytest.mark.parametrize("state", ["running", "stopped", "killed", "opened by sqlite3"])
+def test_a_user_who_can_only_read_can_search(server, state):
+    server.start(DATABASE)
+    store(server, ["one"])
+    if state != "running":
+        server.kill() if state == "killed" else server.stop()
+    if state == "opened by sqlite3":
+        run("sqlite3", database(server), "SELECT * FROM records")
+    folder = database(server).parent
+    for path in [*folder.iterdir(), folder]:
+        path.chmod(0o500)
+    result = run(*UNPRIVILEGED, LOGPOND, "search", "-c", server.config, "--format={message}", "one")
+    assert result.stdout == "one\n"
+
+
+def test_a_search_whose_output_is_not_read_holds_no_transaction(server):
+    server.start(DATABASE)
+    store(server, numbered(20000))
+    with subprocess.Popen([LOGPOND, "search", "-c", server.config, "--limit=0"], env=environment(),
+                          stdout=subprocess.PIPE) as pager:
+        pager.stdout.readline()
+        server.send_lines("later")
+        wait_until(lambda: found(server, "later"))
+        checkpoint = "PRAGMA wal_checkpoint(TRUNCATE)"
+        wait_until(lambda: run("sqlite3", database(server), checkpoint).stdout == "0|0|0\n")
+        assert len(pager.stdout.readlines()) == 19999
+
+
+def test_with_no_database_it_says_what_to_do(server):
+    server.configure(JSON_SINK)
+    advice = search(server, status=2).stderr
+    server.configure(advice[advice.index("[sink"):])
+    assert "when it starts" in search(server, status=1).stderr
+
+
+@pytest.mark.parametrize("arguments, advice", [
+    (["--since", "soon"], "15m"),
+    (["--since", "1h", "--until", "2h"], "swap"),
+    (["--limit", "-1"], "whole number"),
+    (["--count-by", "hots"], '"host"'),
+    (["--format", "raw"], "rfc5424"),
+    (["severity >="], "column"),
+])
+def test_wrong_usage_gets_advice(server, arguments, advice):
+    server.configure(DATABASE)
+    assert advice in search(server, *arguments, status=2).stderr
+
+
+def test_keep_deletes_while_nothing_arrives(server):
+    server.start(DATABASE + "keep = 1s")
+    server.send_lines("one")
+    wait_until(lambda: read_rows(database(server), "SELECT id FROM next_entry") == [{"id": 2}])
+    wait_until(lambda: not read_rows(database(server)))
+
+
+def test_keep_size_holds_under_a_flood_and_when_lowered(server):
+    def size():
+        return sum(path.stat().st_size for path in database(server).parent.iterdir())
+
+    server.start(DATABASE + "keep-size = 4M")
+    server.send_lines(*numbered(100000))
+    wait_until(lambda: found(server, "99999"))
+    assert 2 << 20 < size() <= 4 << 20
+    server.restart(DATABASE + "keep-size = 1M")
+    wait_until(lambda: size() <= 1 << 20)
+    kept = found(server, "--limit=0", "record")
+    assert len(kept) > 1000 and kept == numbered(100000)[-len(kept):]
+
+
+def test_a_keep_size_that_could_hold_nothing_is_refused(server):
+    server.configure(DATABASE + "keep-size = 10K")
+    assert "at least 256K" in logpond("check", "-c", server.config, status=2).stderr

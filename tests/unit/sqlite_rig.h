@@ -1,0 +1,82 @@
+/* The SQLite sink on the rig, with its database in "db", and a search of it. */
+#pragma once
+
+#include "sink_rig.h"
+
+#include <sqlite3.h>
+#include <unistd.h>
+
+#include "sink/sqlite/sqlite_ids.h"
+#include "sink/sqlite/sqlite_sink.h"
+
+#define START (1772600768 * SECOND)
+
+static uint64_t next_position;
+
+static inline void store_open(const char *lines)
+{
+    ck_assert_int_eq(chdir(unit_folder()), 0);
+    rig_close();
+    free(rig.settings ? ((struct sqlite_settings *)rig.settings)->path : NULL);
+    free(rig.settings);
+    rig_configure(&sqlite_sink_type, memory_printf("path = db\n%s", lines));
+    assert_done(rig_open());
+}
+
+static inline bool store_add(struct record record)
+{
+    record.position = next_position++;
+    return rig.type->write(rig.sink, &record, &rig.error);
+}
+
+static inline void store_commit(void)
+{
+    assert_done(rig_commit(next_position));
+}
+
+/* Until nothing is due. Gives the time at which something will be. */
+static inline int64_t store_maintain(int64_t now)
+{
+    int64_t due = now;
+    while (due <= now) {
+        struct sink_moment moment = {now, next_position, true};
+        assert_done(rig.type->maintain(rig.sink, moment, &due, &rig.error));
+    }
+    return due;
+}
+
+static inline int64_t store_ask(const char *sql)
+{
+    sqlite3 *db = NULL;
+    sqlite3_stmt *query = NULL;
+    sqlite3_open("db", &db);
+    sqlite3_prepare_v2(db, sql, -1, &query, NULL);
+    ck_assert_msg(sqlite3_step(query) == SQLITE_ROW, "%s: %s", sql, sqlite3_errmsg(db));
+    int64_t answer = sqlite3_column_int64(query, 0);
+    sqlite3_finalize(query);
+    sqlite3_close(db);
+    return answer;
+}
+
+static inline struct sqlite_search *store_search(void)
+{
+    struct sqlite_search *search = sqlite_search_open("db", &rig.error);
+    assert_done(search);
+    return search;
+}
+
+static inline int64_t store_count(const char *filter_text)
+{
+    struct sqlite_search *search = store_search();
+    struct filter *filter = filter_parse(filter_text, &rig.error);
+    struct sqlite_query query = SQLITE_QUERY_ALL;
+    query.filter = filter;
+    struct sqlite_ids list = {0};
+    assert_done(filter &&
+                sqlite_ids_add_matches(&list, search, &query, SIZE_MAX, NULL, &rig.error));
+    int64_t count = (int64_t)list.count;
+    sqlite_ids_free(&list);
+    filter_free(filter);
+    sqlite_search_close(search);
+    return count;
+}

@@ -1,0 +1,272 @@
+#include "sqlite_rig.h"
+
+#include <inttypes.h>
+
+#include "record/time_text.h"
+#include "sink/sqlite/sqlite_summary.h"
+
+#define PICK(array) (array)[unit_random(COUNT_OF(array))]
+
+enum { RECORDS = 1500, FILTERS = 600 };
+
+/* With letters and an emoji that are newer than SQLite's tables, and FTS5's own syntax. */
+static const char *const words[] = {
+    "disk",    "DISK",   "full",   "fully", "192.0.2.7", "192.0.2.70", "2001:db8::1", "web-01",
+    "Müller",  "MÜLLER", "Muller", "ΟΔΟΣ",  "οδος",      "İz",         "iz",          "Straße",
+    "e\u0301", "é",      "ᲐᲑ", "აბ",    "ok🥲go",  "ok",         "日本語",      "a_b",
+    "h=web1",  "s=3",    "NEAR",   "AND",   "^x",        "xfc",        "it's",        "terms:x",
+};
+static const char *const gaps[] = {" ", " ", " ", ": ", "-", "", "\n", "\"", "\xfc", "\\xfc", "*"};
+static const char *const names[] = {"web1", "WEB1", "web-1",        "web.1", "web10",  "wéb",
+                                    "WÉB",  "db",   "postfix/smtp", "w\xfc", "w\\xfc", ""};
+static const char *const patterns[] = {"web1", "Web-1", "web*", "WEB?1", "web-*",
+                                       "w?",   "w????", "wé*",  "*1",    "postfix/*",
+                                       "db",   "",      "*"};
+static const char *const comparisons[] = {
+    "severity >= warning", "severity = info",     "severity < debug",  "severity >= debug",
+    "facility = local0",   "peer = 192.0.2.0/31", "fields.n >= 500",   "fields.sd.k = w?",
+    "fields.n != *",       "message ~ 'xfc'",     "message = '*k?d*'", "message ~ '(?i)müller'",
+    "host in (web1, db)",  "app ~ '^w.$'",        "pid = 42",          "input = net",
+    "message = disk"};
+
+static struct record records[RECORDS];
+static struct field fields[RECORDS][2];
+static struct buffer messages[RECORDS];
+
+/* The clock mostly runs on, and now and then jumps either way. */
+static void store_random_records(void)
+{
+    int64_t clock = START;
+    for (size_t i = 0; i < RECORDS; i++) {
+        clock += unit_random(100) ? unit_random(2) * SECOND : (unit_random(600) - 300L) * SECOND;
+        for (uint32_t count = unit_random(6); count; count--)
+            buffer_printf(&messages[i], "%s%s", PICK(words), PICK(gaps));
+        if (unit_random(20) == 0)
+            buffer_append_byte(&messages[i], '\0');
+        struct record *record = &records[i];
+        *record = rig_record(i + 1, NULL);
+        record->received = clock;
+        record->severity = (uint8_t)unit_random(SEVERITY_COUNT);
+        record->facility = (uint8_t)unit_random(FACILITY_COUNT);
+        record->host = slice_from_text(PICK(names));
+        record->app = slice_from_text(PICK(names));
+        record->message = buffer_slice(&messages[i]);
+        fields[i][0] = (struct field){SLICE("n"), i % 2 ? SLICE("500") : SLICE("[1]"), FIELD_JSON};
+        fields[i][1] = (struct field){SLICE("sd.k"), slice_from_text(PICK(names)),
+                                      i % 3 ? FIELD_STRUCTURED : FIELD_TEXT};
+        record->fields = fields[i];
+        record->field_count = unit_random(3);
+        record->structured_data = record->field_count == 2 ? SLICE("[sd k=\"v\"]") : SLICE("");
+        assert_done(store_add(*record));
+    }
+    store_commit();
+}
+
+static void add_random_filter(struct buffer *out, unsigned depth)
+{
+    static const char *const relations[] = {"<", "<=", "=", ">=", ">", "!="};
+    uint32_t kind = unit_random(depth ? 10 : 6);
+    if (kind < 2) {
+        buffer_printf(out, "\"%s %s\"", PICK(words), unit_random(4) ? "" : PICK(words));
+    } else if (kind < 4) {
+        buffer_printf(out, "%s = '%s'", kind == 2 ? "host" : "app", PICK(patterns));
+    } else if (kind == 4) {
+        buffer_printf(out, "%s", PICK(comparisons));
+    } else if (kind == 5) {
+        buffer_printf(out, "received %s ", PICK(relations));
+        time_text_append(&(struct time_text){0}, PICK(records).received, out);
+    } else {
+        buffer_printf(out, "%s(", kind == 6 ? "not " : "");
+        add_random_filter(out, depth - 1);
+        buffer_printf(out, unit_random(2) ? " and " : " or ");
+        add_random_filter(out, depth - 1);
+        buffer_printf(out, ")");
+    }
+}
+
+static void assert_agreement(struct sqlite_search *search, const char *text)
+{
+    struct filter *filter = filter_parse(text, &rig.error);
+    ck_assert_msg(filter, "%s: %s", text, rig.error.text);
+    struct sqlite_query query = SQLITE_QUERY_ALL;
+    query.filter = filter;
+    query.oldest_first = unit_random(2);
+    if (unit_random(4) == 0) {
+        query.since = PICK(records).received;
+        query.until = query.since + unit_random(300) * SECOND;
+    }
+    struct sqlite_query page = query;
+    struct sqlite_ids found = {0};
+    for (bool more = true; more;) {
+        assert_done(sqlite_ids_add_matches(&found, search, &page, 200, &more, &rig.error));
+        if (more)
+            *(page.oldest_first ? &page.after_id : &page.before_id) = found.ids[found.count - 1];
+    }
+
+    struct filter_scratch *scratch = filter_scratch_new();
+    size_t count = 0;
+    for (size_t i = 0; i < RECORDS; i++) {
+        const struct record *record = &records[query.oldest_first ? i : RECORDS - 1 - i];
+        if (record->received < query.since || record->received >= query.until ||
+            !filter_matches(filter, record, scratch))
+            continue;
+        if (count == found.count || found.ids[count++] != (int64_t)record->position)
+            ck_abort_msg("%s is wrong at id %" PRIu64, text, record->position);
+    }
+    ck_assert_msg(count == found.count, "%s finds too much", text);
+    filter_scratch_free(scratch);
+    sqlite_ids_free(&found);
+    filter_free(filter);
+}
+
+/* These limits delete nothing here, but make for many blocks and volumes. */
+START_TEST(a_search_finds_what_filter_matches_passes)
+{
+    store_open("keep = 20m\nkeep-size = 1M");
+    store_random_records();
+    ck_assert_int_eq(store_ask("SELECT count(*) FROM entries"), RECORDS);
+    ck_assert_int_gt(store_ask("SELECT count(*) FROM volumes"), 3);
+    if (_i)
+        store_ask("DELETE FROM volumes WHERE first % 2 RETURNING 1");
+
+    struct sqlite_search *search = store_search();
+    struct buffer text = {0};
+    for (int i = 0; i < FILTERS; i++, text.length = 0) {
+        add_random_filter(&text, 3);
+        assert_agreement(search, buffer_text(&text));
+    }
+    for (int depth = 0; depth < 60; depth++)
+        buffer_printf(&text, "disk %s (", depth % 2 ? "and" : "or");
+    buffer_printf(&text, "full%.60s",
+                  "))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))");
+    assert_agreement(search, buffer_text(&text));
+    buffer_free(&text);
+    sqlite_search_close(search);
+}
+END_TEST
+
+static bool compare_with_original(void *count, const struct record *record)
+{
+    const struct record *original = &records[record->position - 1];
+    for (enum property_kind kind = PROPERTY_PEER; kind < PROPERTY_FIELD; kind++) {
+        struct property property = {.kind = kind};
+        ck_assert(
+            slice_equals(property_text(&property, record), property_text(&property, original)));
+    }
+    ck_assert(record->time == original->time && record->received == original->received);
+    ck_assert(slice_equals(record->structured_data, original->structured_data));
+    ck_assert_uint_eq(record->field_count, original->field_count);
+    for (size_t i = 0; i < record->field_count; i++) {
+        struct field a = record->fields[i];
+        struct field b = original->fields[i];
+        ck_assert(slice_equals(a.key, b.key) && slice_equals(a.value, b.value) && a.type == b.type);
+    }
+    ++*(size_t *)count;
+    return true;
+}
+
+START_TEST(records_come_back_byte_for_byte)
+{
+    store_open("");
+    store_random_records();
+    struct sqlite_search *search = store_search();
+    size_t count = 0;
+    assert_done(
+        sqlite_search_each(search, &SQLITE_QUERY_ALL, compare_with_original, &count, &rig.error));
+    ck_assert_uint_eq(count, RECORDS);
+    sqlite_search_close(search);
+}
+END_TEST
+
+static struct sqlite_search *store_hosts(const char *letters)
+{
+    store_open("");
+    for (int i = 0; letters[i]; i++) {
+        struct record record = rig_record(0, "text");
+        record.host = (struct slice){&letters[i], 1};
+        record.received = START + i * SECOND;
+        record.severity = (uint8_t)(i % 2);
+        assert_done(store_add(record));
+    }
+    store_commit();
+    return store_search();
+}
+
+START_TEST(neighbours_are_the_same_hosts_records_on_either_side)
+{
+    struct sqlite_search *search = store_hosts("aabAbabba");
+    struct sqlite_ids list = {0};
+    assert_done(sqlite_ids_add_neighbours(&list, search, 6, 2, &rig.error) &&
+                sqlite_ids_add_neighbours(&list, search, 99, 2, &rig.error));
+    sqlite_ids_sort(&list);
+    ck_assert_uint_eq(list.count, 3);
+    ck_assert_mem_eq(list.ids, ((int64_t[]){2, 4, 9}), 3 * sizeof(int64_t));
+    sqlite_ids_free(&list);
+    sqlite_search_close(search);
+}
+END_TEST
+
+START_TEST(matches_are_counted_by_time_and_by_value)
+{
+    struct sqlite_search *search = store_hosts("cbbabaab");
+    uint64_t buckets[2][SEVERITY_COUNT] = {0};
+    struct sqlite_histogram histogram = {START + SECOND, 3 * SECOND, 2, buckets};
+    struct sqlite_tally tally = {.property.kind = PROPERTY_HOST};
+    assert_done(
+        sqlite_search_each(search, &SQLITE_QUERY_ALL, sqlite_histogram_add, &histogram,
+                           &rig.error) &&
+        sqlite_search_each(search, &SQLITE_QUERY_ALL, sqlite_tally_add, &tally, &rig.error));
+    ck_assert_mem_eq(buckets, ((uint64_t[2][SEVERITY_COUNT]){{1, 2}, {2, 1}}), sizeof buckets);
+    const struct sqlite_count **ranks = sqlite_tally_rank(&tally);
+    ck_assert_uint_eq(tally.counts.count, 3);
+    assert_slice(ranks[0]->entry.name, "b");
+    assert_slice(ranks[2]->entry.name, "c");
+    ck_assert_uint_eq(ranks[0]->records, 4);
+    free((void *)ranks);
+    sqlite_tally_free(&tally);
+    sqlite_search_close(search);
+}
+END_TEST
+
+START_TEST(a_deadline_or_a_cancel_ends_a_search_and_not_its_connection)
+{
+    struct sqlite_search *search = store_hosts("abc");
+    struct sqlite_ids list = {0};
+    atomic_bool cancel = _i;
+    sqlite_search_limit(search, _i ? NEVER : clock_steady() - 1, &cancel);
+    ck_assert(!sqlite_ids_add_matches(&list, search, &SQLITE_QUERY_ALL, 9, NULL, &rig.error));
+    ck_assert_int_eq(rig.error.code, _i ? ECANCELED : ETIMEDOUT);
+    sqlite_search_limit(search, NEVER, NULL);
+    assert_done(sqlite_ids_add_matches(&list, search, &SQLITE_QUERY_ALL, 9, NULL, &rig.error));
+    ck_assert_uint_eq(list.count, 3);
+    sqlite_ids_free(&list);
+    sqlite_search_close(search);
+}
+END_TEST
+
+START_TEST(a_row_that_was_edited_into_nonsense_is_named)
+{
+    static const char *const edits[] = {
+        "UPDATE entries SET severity = 8 WHERE id = 2 RETURNING 1",
+        "UPDATE entries SET exact = x'3105ff000000' WHERE id = 2 RETURNING 1"};
+    struct sqlite_search *search = store_hosts("abc");
+    store_ask(edits[_i]);
+    struct sqlite_ids list = {0};
+    ck_assert(!sqlite_ids_add_matches(&list, search, &SQLITE_QUERY_ALL, 9, NULL, &rig.error));
+    assert_contains(rig.error.text, "the row with id 2");
+    sqlite_ids_free(&list);
+    sqlite_search_close(search);
+}
+END_TEST
+
+void unit_add_tests(TCase *tests)
+{
+    tcase_set_timeout(tests, 60);
+    tcase_add_checked_fixture(tests, NULL, rig_close);
+    tcase_add_loop_test(tests, a_search_finds_what_filter_matches_passes, 0, 2);
+    tcase_add_test(tests, records_come_back_byte_for_byte);
+    tcase_add_test(tests, neighbours_are_the_same_hosts_records_on_either_side);
+    tcase_add_test(tests, matches_are_counted_by_time_and_by_value);
+    tcase_add_loop_test(tests, a_deadline_or_a_cancel_ends_a_search_and_not_its_connection, 0, 2);
+    tcase_add_loop_test(tests, a_row_that_was_edited_into_nonsense_is_named, 0, 2);
+}
