@@ -10,6 +10,8 @@
 #include "base/files.h"
 #include "base/memory.h"
 
+#define COMPARED_AT_ONCE (16 * KIB)
+
 struct log_file *log_file_new(const struct log_folder *folder, const struct fact *fact)
 {
     struct log_file *file = memory_zeroed(sizeof *file);
@@ -113,18 +115,18 @@ enum log_file_state log_file_check(struct log_file *file, const struct log_folde
     return start_at_end(file, size, error) ? LOG_FILE_CHANGED : LOG_FILE_FAILED;
 }
 
-/* How many bytes of `lines` to skip: all that the file holds of them if they agree throughout, so
- * that a torn line gets its end, and else the whole lines before the first difference. */
-static size_t agreeing_length(struct slice lines, struct slice held)
+/* How many bytes of `lines` are in place: the whole lines before the first difference, or with no
+ * difference up to the file's end, all that it holds, so that a torn line gets its end. A zero is a
+ * hole that a power cut left, since no line has one. */
+static size_t agreeing_length(struct slice lines, struct slice held, bool held_is_last)
 {
-    if (slice_starts_with(lines, held))
-        return held.length;
     size_t agreed = 0;
-    for (size_t i = 0; lines.data[i] == held.data[i]; i++) {
+    size_t i = 0;
+    for (; i < held.length && (held.data[i] == lines.data[i] || held.data[i] == '\0'); i++) {
         if (lines.data[i] == '\n')
             agreed = i + 1;
     }
-    return agreed;
+    return held_is_last && i == held.length ? i : agreed;
 }
 
 /* After a failed sync the page cache shows bytes that the disk never got, and will not try again
@@ -136,28 +138,63 @@ static bool write_in_place(const struct log_file *file, struct slice bytes)
     return files_write_at(file->fd, bytes, file->length) && fcntl(file->fd, F_SETFL, O_APPEND) == 0;
 }
 
+static void pass_over(struct log_file *file, uint64_t count)
+{
+    file->length += count;
+    file->surplus -= count;
+}
+
+/* Moves on to the next place where the file holds this very line, or else to its end. What comes
+ * between is from another writer, or records that a power cut took from the spool. */
+static bool seek_line(struct log_file *file, struct slice line, struct error *error)
+{
+    struct buffer wanted = {0};
+    buffer_append_byte(&wanted, '\n');
+    buffer_append(&wanted, line);
+    size_t step = COMPARED_AT_ONCE + line.length;
+    struct buffer held = {0};
+    const char *found = NULL;
+    bool read = true;
+    while (read && !found && file->surplus) {
+        size_t count = file->surplus < step + line.length ? file->surplus : step + line.length;
+        held.length = 0;
+        read = files_read_at(file->fd, &held, count, file->length);
+        found = memmem(held.data, held.length, wanted.data, wanted.length);
+        pass_over(file, found ? (size_t)(found + 1 - held.data) : count < step ? count : step);
+    }
+    buffer_free(&held);
+    buffer_free(&wanted);
+    if (!read)
+        return files_explain(error, "read", file->path);
+    return found || start_at_end(file, file->length, error);
+}
+
+/* Makes some headway through the surplus. */
 static bool skip_what_is_held(struct log_file *file, struct slice *lines, struct error *error)
 {
-    uint64_t size = file->length + file->surplus;
-    size_t overlap = slice_head(*lines, file->surplus).length;
+    const char *newline = memchr(lines->data, '\n', lines->length);
+    struct slice first = slice_between(lines->data, newline + 1);
+    size_t overlap =
+        slice_head(slice_head(*lines, first.length + COMPARED_AT_ONCE), file->surplus).length;
     struct buffer held = {0};
     bool read = files_read_at(file->fd, &held, overlap, file->length);
-    size_t agreed = agreeing_length(*lines, buffer_slice(&held));
+    size_t agreed = agreeing_length(*lines, buffer_slice(&held), held.length == file->surplus);
     buffer_free(&held);
     if (!read || !write_in_place(file, slice_head(*lines, agreed)))
         return files_explain(error, "repair", file->path);
 
     *lines = slice_after(*lines, agreed);
-    file->length += agreed;
-    file->surplus -= agreed;
-    return agreed == overlap || start_at_end(file, size, error);
+    pass_over(file, agreed);
+    return agreed || seek_line(file, first, error);
 }
 
 bool log_file_write(struct log_file *file, struct error *error)
 {
     struct slice lines = buffer_slice(&file->pending);
-    if (file->surplus && !skip_what_is_held(file, &lines, error))
-        return false;
+    while (file->surplus && lines.length) {
+        if (!skip_what_is_held(file, &lines, error))
+            return false;
+    }
     if (!files_write(file->fd, lines))
         return files_explain(error, "write to", file->path);
     file->length += lines.length;

@@ -2,8 +2,9 @@
  *
  * `length` counts the bytes that belong to records already written. After a crash the file may be
  * longer than that: those bytes are compared with the lines as they are made again, and skipped if
- * equal. A file is never truncated, so where they differ the lines are appended: a duplicate is
- * better than a loss. */
+ * equal. Holes among them are filled, and lines that are not made again are passed over. A file is
+ * never truncated, so from the first line that it lacks, all are appended: a duplicate is better
+ * than a loss. */
 #pragma once
 
 #include <sys/queue.h>
