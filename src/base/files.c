@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/diag.h"
 #include "base/memory.h"
 
 bool files_write(int fd, struct slice bytes)
@@ -89,11 +90,18 @@ bool files_sync_parent(const char *path)
     return synced;
 }
 
+void files_sync_found_folder(const char *path)
+{
+    (void)files_sync_parent(path);
+}
+
 static bool make_folder(const char *path, mode_t mode, struct error *error)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+        files_sync_found_folder(path);
         return true;
+    }
     if (mkdir(path, mode) == 0)
         return files_sync_parent(path) || files_explain(error, "sync the folder above", path);
     if (errno == EEXIST) {
@@ -134,6 +142,19 @@ bool files_replace(const char *path, struct slice contents, struct error *error)
         close(fd);
     free(draft);
     return done;
+}
+
+void files_set_aside(const char *path, const char *consequence)
+{
+    char *copy = memory_printf("%s.damaged", path);
+    struct buffer bytes = {0};
+    struct error error;
+    bool kept = (files_read_all(path, &bytes) || files_explain(&error, "read", path)) &&
+                files_replace(copy, buffer_slice(&bytes), &error);
+    diag(DIAG_WARNING, "%s is damaged, so %s; %s%s", path, consequence,
+         kept ? "its bytes are kept in " : "", kept ? copy : error.text);
+    buffer_free(&bytes);
+    free(copy);
 }
 
 static char *user_name(uid_t id)

@@ -28,8 +28,15 @@ char *files_parent(const char *path);
 /* Makes the names in the folder that holds `path` survive a power cut. Sets errno. */
 bool files_sync_parent(const char *path);
 
+/* For a folder that was there already: a start that was killed may have made it, and not synced its
+ * name. A failure is ignored, since the folder above may be closed to us, or read-only. */
+void files_sync_found_folder(const char *path);
+
 /* Gives `path` these contents, all or nothing even in a power cut. */
 bool files_replace(const char *path, struct slice contents, struct error *error);
+
+/* Copies a damaged file to PATH.damaged, and warns "PATH is damaged, so CONSEQUENCE". */
+void files_set_aside(const char *path, const char *consequence);
 
 /* Sets "cannot ACTION PATH: cause; fix" from errno. A refusal names the user, and the folder or
  * file that is in the way with its owner and mode. Returns false. */

@@ -80,8 +80,10 @@ static bool make_folder(const struct file_access *access, const char *path, stru
 bool file_access_make_folders(const struct file_access *access, const char *path,
                               struct error *error)
 {
-    if (is_folder(path))
+    if (is_folder(path)) {
+        files_sync_found_folder(path);
         return true;
+    }
     char *parent = files_parent(path);
     bool made = (strcmp(parent, path) == 0 || file_access_make_folders(access, parent, error)) &&
                 make_folder(access, path, error);

@@ -67,10 +67,8 @@ static bool load_cursor(struct spool *spool, struct slice name, struct error *er
         cursor->born = cursor->saved.values[CURSOR_BORN];
         cursor->until = cursor->saved.values[CURSOR_UNTIL];
     } else if (state != MARKER_FAILED) {
-        diag(DIAG_WARNING,
-             "%s is damaged, so sink \"%s\" starts from the oldest record in the spool and may "
-             "repeat some",
-             path, cursor->name);
+        files_set_aside(path, "its sink starts from the oldest record in the spool and may repeat "
+                              "some");
     }
     free(path);
     return state != MARKER_FAILED;

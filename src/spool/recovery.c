@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/random.h"
@@ -135,7 +134,7 @@ bool recovery_run(struct spool *spool, struct error *error)
     char *path = memory_printf("%s/identity", spool->folder);
     enum marker_state identity = marker_load(path, &spool->identity, error);
     if (identity == MARKER_DAMAGED)
-        diag(DIAG_WARNING, "%s is damaged, and will be made anew", path);
+        files_set_aside(path, "it is made anew");
     free(path);
 
     struct recovery recovery = {.spool = spool, .knows_id = identity == MARKER_SOUND};

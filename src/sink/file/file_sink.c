@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/memory.h"
 #include "record/format.h"
 #include "record/path_template.h"
@@ -92,6 +93,7 @@ static bool file_prepare(const void *untyped, struct error *error)
     const char *name = path_template_fixed_name(settings->path);
     if (!name)
         return log_folder_prepare(&folder, error);
+    files_sync_found_folder(folder.path);
     char *path = log_folder_path_of(&folder, slice_from_text(name));
     int fd = log_folder_open(&folder, path, O_RDWR | O_APPEND | O_CREAT, error);
     free(path);

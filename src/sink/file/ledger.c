@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/crc32c.h"
-#include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/stamp.h"
@@ -32,6 +31,7 @@ struct ledger {
 struct contents {
     struct buffer bytes;
     size_t sound_length;
+    bool damaged;
     uint64_t position;
     uint64_t sequence;
     struct buffer facts;
@@ -55,8 +55,10 @@ static bool read_entry(const struct ledger *ledger, struct contents *contents)
     uint64_t position = wire_take_u64(&reader);
     struct slice facts = wire_take_string(&reader);
     uint32_t crc = crc32c(0, slice_head(start, start.length - reader.rest.length));
-    if (wire_take_u32(&reader) != crc || reader.failed)
+    if (wire_take_u32(&reader) != crc || reader.failed) {
+        contents->damaged = !reader.failed; /* one that is merely cut short was never relied on */
         return false;
+    }
 
     contents->sound_length += start.length - reader.rest.length;
     if (same_spool && position > contents->position)
@@ -83,8 +85,8 @@ static bool read_contents(const struct ledger *ledger, struct contents *contents
         while (read_entry(ledger, contents))
             continue;
     }
-    if (check != STAMP_FUTURE && contents->sound_length <= STAMP_SIZE)
-        diag(DIAG_WARNING, "%s is damaged, so its sink may repeat some records", ledger->path);
+    if (check != STAMP_FUTURE && (contents->damaged || contents->sound_length <= STAMP_SIZE))
+        files_set_aside(ledger->path, "its sink may repeat some records");
     return check != STAMP_FUTURE;
 }
 
