@@ -6,6 +6,8 @@
 # make deps-all   installs what lint, check-all and fuzz need as well, which includes rsyslog
 # make lint       checks layout, warnings, layering, scripts and manuals
 # make check-all  runs the tests under sanitizers (check-asan, check-tsan), then check-peers
+#                 and check-faults, which fails each of the server's calls to the disk in turn
+# make torture    runs check-faults, 1,000 kills and 1,000 power cuts; set SEED, KILLS or CUTS
 # make fuzz       fuzzes the framers and parsers: each of FUZZ_TARGETS, for FUZZ_SECONDS
 # make clean      removes what was built; distclean also forgets what configure found
 #
@@ -31,6 +33,7 @@ $(sort $(MAKECMDGOALS)):
 else
 
 .PHONY: all run install check check-unit check-e2e check-peers check-asan check-tsan check-all \
+	check-faults torture \
 	fuzz lint lint-c lint-format lint-layers lint-python lint-shell lint-man $(PREPARING) FORCE
 .DELETE_ON_ERROR:
 
@@ -187,23 +190,36 @@ $(UNIT_SUPPORT) $(UNIT_TESTS:=.o): | need-check
 $(UNIT_TESTS): %: %.o $(BUILD)/libunit.a $(BUILD)/liblogpond.a
 	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS) $$($(PKG_CONFIG) --libs check)
 
+FAULTS = $(BUILD)/tests/faults/faults.so
+
+$(FAULTS): tests/faults/faults.c $(BUILD)/flags
+	$(call step,CC) $(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIC -shared -o $@ $<
+
 # The tests mostly wait, so several run at once.
 PYTEST = LOGPOND_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n 4 $(PYTEST_FLAGS)
 
-check: $(UNIT_TESTS) $(BUILD)/logpond $(EXAMPLES)
+check: $(UNIT_TESTS) $(BUILD)/logpond $(EXAMPLES) $(FAULTS)
 	@$(MAKE) check-unit
 	@$(MAKE) check-e2e
 
 check-unit: $(UNIT_TESTS)
 	@status=0; for suite in $^; do $$suite || status=1; done; exit $$status
 
-check-e2e: $(BUILD)/logpond $(EXAMPLES)
+check-e2e: $(BUILD)/logpond $(EXAMPLES) $(FAULTS)
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
-	$(PYTEST) -m 'not peers'
+	$(PYTEST) -m 'not peers and not exhaustive'
 
 check-peers: $(BUILD)/logpond
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m peers
+
+check-faults: $(BUILD)/logpond $(FAULTS)
+	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
+	$(PYTEST) -m exhaustive
+
+torture: $(BUILD)/logpond $(FAULTS)
+	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
+	KILLS=$(or $(KILLS),1000) CUTS=$(or $(CUTS),1000) $(PYTEST) -k 'test_kills or test_power_cuts'
 
 check-asan:
 	@tests/sanitize.sh $(BUILD)/asan $(MAKE) check BUILD=$(BUILD)/asan SANITIZE=address,undefined
@@ -215,6 +231,7 @@ check-all:
 	@$(MAKE) check-asan
 	@$(MAKE) check-tsan
 	@$(MAKE) check-peers
+	@$(MAKE) check-faults
 
 ### Fuzzing
 

@@ -1,4 +1,5 @@
 import socket
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
@@ -64,3 +65,17 @@ def rsyslog(tmp_path_factory):
     if peer.process:
         peer.process.kill()
         peer.process.wait()
+
+
+@pytest.fixture
+def figures(request):
+    """Takes counts of what a test did, which are added up at the end of the run."""
+    return lambda **counts: request.node.user_properties.extend(counts.items())
+
+
+def pytest_terminal_summary(terminalreporter):
+    totals = Counter()
+    for report in terminalreporter.stats.get("passed", []):
+        totals.update(dict(report.user_properties))
+    for name, total in sorted(totals.items()):
+        terminalreporter.write_line(f"{total:12,} {name.replace('_', ' ')}")

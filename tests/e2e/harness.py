@@ -112,8 +112,12 @@ class Server:
         default_input = "" if "[input" in text else DEFAULT_INPUT
         self.config.write_text(f"{text}\n{default_input}[server]\nstate-dir = state\n")
 
-    def start(self, *parts, arguments=None, prefix=(), env=None, stdout=None):
+    def start(self, *parts, **options):
         """Configures it if given parts, and returns once it listens."""
+        self.launch(*parts, **options)
+        self.wait_to_say("is listening on")
+
+    def launch(self, *parts, arguments=None, prefix=(), env=None, stdout=None):
         assert not self.process
         if parts:
             self.configure(*parts)
@@ -122,7 +126,6 @@ class Server:
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout or out,
                                             stderr=err, cwd=self.folder,
                                             env=environment(**env or {}))
-        self.wait_to_say("is listening on")
 
     def wait(self):
         """Gives the exit status."""

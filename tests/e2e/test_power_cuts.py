@@ -1,0 +1,168 @@
+"""No power cut or I/O error loses an acknowledged record, or stores one twice."""
+
+import itertools
+import os
+import shutil
+import signal
+from contextlib import contextmanager
+from random import Random
+
+import pytest
+
+from disk import Disk
+from harness import LOGPOND, Server, wait_until
+from ordeal import FORMATS, SEED, Traffic, audit, configuration, drain
+
+CUTS = int(os.environ.get("CUTS") or 24)
+CUTS_IN_A_SERIES = 4
+
+KINDS = ["write", "sync", "rename", "link", "unlink"]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def ordinary_build():
+    program = LOGPOND.read_bytes()
+    if b"__asan_init" in program or b"__tsan_init" in program:
+        pytest.skip("a sanitizer must be the first to see the program's calls")
+
+
+class Machine:
+    """A server on a disk that can fail."""
+
+    def __init__(self, folder, seed):
+        (folder / "server").mkdir(parents=True)
+        self.random = Random(f"{SEED} {seed}")
+        self.server = Server(folder / "server")
+        self.disk = Disk(self.server.folder, folder / "notes")
+        self.traffic = Traffic(self.server, self.random)
+        self.logs_get_holes = self.random.random() < 0.3
+
+    def fate(self, path, unsynced):
+        """Holes in both a log and the spool leave nothing to tell which lines the log has."""
+        random = self.random
+        if self.logs_get_holes and "spool" in path.parts:
+            return unsynced
+        fates = [[], unsynced, unsynced[:random.randint(0, len(unsynced))]]
+        if self.logs_get_holes or ".log" not in path.name:
+            fates.append([piece for piece in unsynced if random.random() < 0.7])
+        return random.choice(fates)
+
+    def run(self, rounds, stop=False, **faults):
+        """One life of the server, ended by a stop, a kill, or one of the faults."""
+        server = self.server
+        server.configure(configuration("256K", self.random.choice(FORMATS)))
+        server.launch(env=self.disk.environment(**faults))
+        wait_until(lambda: server.said("is listening on") or server.process.poll() is not None)
+        if server.said("is listening on"):
+            self.traffic.exchange(rounds, most=60)
+        if stop:
+            self.traffic.hang_up()
+            server.process.terminate()
+            status = server.wait()
+        else:
+            with self.disk.between_calls():
+                server.process.kill()
+                status = server.wait()
+        self.traffic.hang_up()
+        refused = status == 1 and "fail" in faults and server.said("input/output error|I/O error")
+        assert refused or status in (0, -signal.SIGKILL)
+
+    def audit(self):
+        drain(self.server, env=self.disk.environment())
+        return audit(self.server, self.traffic.acknowledged, power_was_cut=True)
+
+
+@contextmanager
+def machine_in(folder, seed):
+    """Leaves the folder behind only if something went wrong in it."""
+    machine = Machine(folder, seed)
+    try:
+        yield machine
+    except AssertionError as failure:
+        failure.add_note(f"in {folder}, after faults in {machine.disk.faults}")
+        raise
+    finally:
+        if machine.server.process:
+            machine.server.process.kill()
+            machine.server.wait()
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("series", range(CUTS // CUTS_IN_A_SERIES))
+def test_power_cuts_at_random_calls_lose_and_double_nothing(tmp_path, series, figures):
+    with machine_in(tmp_path / "machine", series) as machine:
+        random = machine.random
+        machine.run(rounds=1)
+        for _ in range(CUTS_IN_A_SERIES):
+            # What a killed server left unsynced must not pass for safe with the next one.
+            for _ in range(random.randint(1, 2)):
+                machine.run(random.randint(1, 12), stop=random.random() < 0.3,
+                            kill=random.randint(1, 600))
+            machine.disk.lose_power(machine.fate)
+        assert machine.traffic.acknowledged
+        figures(power_cuts=CUTS_IN_A_SERIES, records_in_power_cuts=len(machine.audit()))
+
+
+def survives_failure(folder, kind, number, after_kill, stop):
+    """Fails one call, and cuts the power later on. Gives whether the server made that many."""
+    with machine_in(folder / str(number), f"{kind} {number}") as machine:
+        if after_kill:
+            machine.run(rounds=3)
+        machine.run(rounds=5, stop=stop, fail=f"{kind} {number}")
+        machine.disk.lose_power(machine.fate)
+        machine.audit()
+        return bool(machine.disk.faults)
+
+
+@pytest.mark.parametrize("kind, among", [("write", 150), ("sync", 80), ("rename", 15),
+                                         ("link", 3), ("unlink", 5)])
+def test_a_failed_call_loses_and_doubles_nothing(tmp_path, kind, among):
+    numbers = Random(SEED).sample(range(1, among + 1), 3)
+    assert sum(survives_failure(tmp_path, kind, number, after_kill=index & 1, stop=index & 2)
+               for index, number in enumerate(numbers))
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("after_kill, stop", [(False, False), (True, True)],
+                         ids=["from_first_start", "from_recovery_to_stop"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_call_may_fail_in_turn(tmp_path, kind, after_kill, stop, figures):
+    beyond = next(number for number in itertools.count(1)
+                  if not survives_failure(tmp_path, kind, number, after_kill, stop))
+    assert beyond > 1
+    figures(**{f"failed_{kind}s": beyond - 1}, power_cuts_after_failures=beyond - 1)
+
+
+@pytest.mark.exhaustive
+def test_what_a_first_start_made_before_it_was_killed_is_synced_by_the_next(tmp_path):
+    for number in itertools.count(1):
+        with machine_in(tmp_path / str(number), number) as machine:
+            machine.run(rounds=0, kill=number)
+            started = machine.server.said("is listening on")
+            machine.run(rounds=2, stop=True)
+            machine.disk.lose_power()
+            machine.audit()
+        if started:
+            break
+
+
+@pytest.mark.parametrize("pattern, stop, harm", [
+    ("*.seg", False, "lost"),
+    ("*/state/spool", False, "lost"),
+    ("*/logs/fixed/all.log", True, "fixed lost"),
+    ("*/logs/fixed", True, "fixed lost"),
+    ("*/fixed.ledger*", False, "fixed doubled"),
+    ("*/all.db*", True, "database lost"),
+], ids=["spool_data", "spool_folder", "log_file", "log_folder", "ledger", "database"])
+def test_the_audit_notices_a_sync_that_is_left_out(tmp_path, pattern, stop, harm):
+    def cut_power(attempt, **faults):
+        with machine_in(tmp_path / str(attempt), attempt) as machine:
+            machine.run(rounds=12, stop=stop, **faults)
+            machine.disk.lose_power()
+            machine.audit()
+
+    cut_power("with every sync")
+    # A cut does no harm at a moment when all the sinks have just caught up.
+    with pytest.raises(AssertionError, match=harm):
+        for attempt in range(20):
+            cut_power(attempt, no_sync=pattern)
