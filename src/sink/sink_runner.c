@@ -11,6 +11,8 @@
 #define FIRST_PAUSE (100 * MILLISECOND)
 #define LONGEST_PAUSE (5 * SECOND)
 
+enum { RETRIES_OF_EARLIER_PLAN = 3 };
+
 struct assignment {
     STAILQ_ENTRY(assignment) link;
     struct sink_plan *plan;
@@ -62,15 +64,19 @@ static bool finish_earlier_plan(struct sink_runner *runner, struct error *error)
         return true;
     struct sink_plan *earlier = sink_plan_load(work->state_dir, plan->config->name);
     bool is_same = sink_plan_equals(earlier, plan);
-    if (earlier && !is_same && earlier->config->type->is_replaying &&
-        sink_attempt_run(work, earlier, UNTIL_REPLAYED, error) == ATTEMPT_FAILED && !work->failures)
-        diag(
-            DIAG_WARNING,
-            "sink \"%s\" cannot finish under its earlier settings, and may repeat some records: %s",
-            plan->config->name, error->text);
+    bool failed = earlier && !is_same && earlier->config->type->is_replaying &&
+                  sink_attempt_run(work, earlier, UNTIL_REPLAYED, error) == ATTEMPT_FAILED;
     sink_plan_free(earlier);
     if (work->link.cancelled)
         return error_set(error, "the server is stopping");
+    /* The fault may pass, but it may also be why the settings were changed. */
+    if (failed && work->failures < RETRIES_OF_EARLIER_PLAN)
+        return false;
+    if (failed)
+        diag(DIAG_WARNING,
+             "sink \"%s\" cannot finish under its earlier settings, and may repeat some records: "
+             "%s",
+             plan->config->name, error->text);
 
     if (!plan->config->type->is_replaying)
         sink_plan_delete(work->state_dir, plan->config->name);
