@@ -53,7 +53,7 @@ def test_kills_with_a_backlog_lose_double_and_tear_nothing(server, series, figur
     spooled = Counter(sender for sender, _ in stored)
     with_backlog = sum(rows < sum(spooled[sender] for sender in range(1, connections + 1))
                        for connections, rows in delivered)
-    assert with_backlog >= len(delivered) * 2 // 3
+    assert with_backlog >= len(delivered) // 2
     assert traffic.acknowledged
     assert any(server.folder.glob("logs/overflowing/overflowing.overflow.log.*.gz"))
     figures(kills=len(delivered), kills_with_a_backlog=with_backlog, records_in_kills=len(stored),

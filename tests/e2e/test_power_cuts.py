@@ -47,10 +47,10 @@ class Machine:
             fates.append([piece for piece in unsynced if random.random() < 0.7])
         return random.choice(fates)
 
-    def run(self, rounds, stop=False, **faults):
+    def run(self, rounds, stop=False, format=None, **faults):
         """One life of the server, ended by a stop, a kill, or one of the faults."""
         server = self.server
-        server.configure(configuration("256K", self.random.choice(FORMATS)))
+        server.configure(configuration("256K", format or self.random.choice(FORMATS)))
         server.launch(env=self.disk.environment(**faults))
         wait_until(lambda: server.said("is listening on") or server.process.poll() is not None)
         if server.said("is listening on"):
@@ -120,6 +120,26 @@ def test_a_failed_call_loses_and_doubles_nothing(tmp_path, kind, among):
     numbers = Random(SEED).sample(range(1, among + 1), 3)
     assert sum(survives_failure(tmp_path, kind, number, after_kill=index & 1, stop=index & 2)
                for index, number in enumerate(numbers))
+
+
+def test_a_failure_in_a_replay_does_not_end_the_earlier_format(tmp_path):
+    with machine_in(tmp_path / "machine", "replay") as machine:
+        machine.run(rounds=3, format=FORMATS[0])
+        machine.run(rounds=1, format=FORMATS[1], stop=True, fail="rename 1", only="*/fixed.ledger")
+        machine.disk.lose_power()
+        machine.audit()
+        assert machine.disk.faults
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_a_rotation_does_not_cover_up_the_failed_sync_of_a_checkpoint(tmp_path, number):
+    for attempt in range(10):  # the two threads must meet
+        with machine_in(tmp_path / str(attempt), attempt) as machine:
+            machine.run(rounds=12, stop=True, fail=f"sync {number}", only="*/rotating/all.log")
+            machine.disk.lose_power()
+            machine.audit()
+            assert machine.disk.faults
 
 
 @pytest.mark.exhaustive

@@ -5,6 +5,7 @@
  *   FAULTS_FOLDER   the folder, as an absolute path without links
  *   FAULTS_NOTES    another folder on that disk, for the journal and for files that are removed
  *   FAULTS_FAIL     "KIND N": the Nth write, sync, rename, link or unlink fails with EIO
+ *   FAULTS_ONLY     a pattern for fnmatch: only calls on these paths count towards that N
  *   FAULTS_KILL     "N": the program is killed in the Nth call of any of those kinds
  *   FAULTS_NO_SYNC  a pattern for fnmatch: syncs of these paths do nothing, and report success
  *
@@ -40,7 +41,7 @@ struct target {
     struct stat status;
 };
 
-static const char *folder, *notes, *no_sync;
+static const char *folder, *notes, *only, *no_sync;
 static char failing_kind[16];
 static long calls_to_failure, calls_to_kill;
 static int journal = -1;
@@ -55,6 +56,7 @@ static const char *setting(const char *name)
 __attribute__((constructor)) static void set_up(void)
 {
     notes = setting("FAULTS_NOTES");
+    only = setting("FAULTS_ONLY");
     no_sync = setting("FAULTS_NO_SYNC");
     const char *failure = setting("FAULTS_FAIL");
     int kind_length = (int)strcspn(failure, " ");
@@ -106,7 +108,8 @@ static bool is_doomed(const char *kind, const struct target *target)
 {
     if (--calls_to_kill == 0)
         raise(SIGKILL);
-    if (strcmp(kind, failing_kind) != 0 || --calls_to_failure != 0)
+    if (strcmp(kind, failing_kind) != 0 || fnmatch(only, target->path, 0) != 0 ||
+        --calls_to_failure != 0)
         return false;
     note("fault", target, 0, NULL, 0);
     errno = EIO;

@@ -147,6 +147,19 @@ struct checkpointer *checkpointer_start(const struct log_folder *folder, struct 
     return NULL;
 }
 
+static bool is_sound(struct checkpointer *checkpointer, bool wait, struct error *error)
+{
+    monitor_lock(&checkpointer->monitor);
+    while (wait && !checkpointer->failed &&
+           (checkpointer->wanted.position || checkpointer->working))
+        monitor_wait(&checkpointer->monitor, NEVER);
+    bool failed = checkpointer->failed;
+    if (failed)
+        *error = checkpointer->failure;
+    monitor_unlock(&checkpointer->monitor);
+    return !failed;
+}
+
 bool checkpointer_request(struct checkpointer *checkpointer, struct slice facts,
                           struct slice new_files, uint64_t position, bool wait, struct error *error)
 {
@@ -159,15 +172,13 @@ bool checkpointer_request(struct checkpointer *checkpointer, struct slice facts,
     buffer_append(&checkpointer->wanted.new_files, new_files);
     checkpointer->wanted.position = position;
     monitor_wake(&checkpointer->monitor);
-
-    while (wait && !checkpointer->failed &&
-           (checkpointer->wanted.position || checkpointer->working))
-        monitor_wait(&checkpointer->monitor, NEVER);
-    bool failed = checkpointer->failed;
-    if (failed)
-        *error = checkpointer->failure;
     monitor_unlock(&checkpointer->monitor);
-    return !failed;
+    return is_sound(checkpointer, wait, error);
+}
+
+bool checkpointer_wait(struct checkpointer *checkpointer, struct error *error)
+{
+    return is_sound(checkpointer, true, error);
 }
 
 void checkpointer_stop(struct checkpointer *checkpointer)

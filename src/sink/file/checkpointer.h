@@ -19,5 +19,8 @@ bool checkpointer_request(struct checkpointer *checkpointer, struct slice facts,
                           struct slice new_files, uint64_t position, bool wait,
                           struct error *error);
 
+/* Returns once what was asked for is done, and fails if any of it did. */
+bool checkpointer_wait(struct checkpointer *checkpointer, struct error *error);
+
 /* Finishes what was asked for, and frees it. Accepts NULL. */
 void checkpointer_stop(struct checkpointer *checkpointer);

@@ -150,8 +150,8 @@ static bool check_file(struct file_set *set, struct log_file *file, uint64_t pos
             close_file(set, TAILQ_FIRST(&set->open));
         TAILQ_INSERT_TAIL(&set->open, file, open_link);
     }
-    enum log_file_state state =
-        log_file_check(file, set->folder, set->replaying, sink_confirmed(set->link), error);
+    enum log_file_state state = log_file_check(file, set->folder, set->checkpointer, set->replaying,
+                                               sink_confirmed(set->link), error);
     file->checked = set->now;
     if (state == LOG_FILE_FAILED)
         close_file(set, file);
@@ -238,7 +238,7 @@ bool file_set_settle(struct file_set *set, struct log_file *file, uint64_t posit
                      struct error *error)
 {
     if (log_file_is_unsynced(file, sink_confirmed(set->link)) &&
-        !log_file_sync(file, set->folder, error))
+        !log_file_sync(file, set->folder, set->checkpointer, error))
         return false;
     mark_clean(file);
     file->checkpoint = 0;

@@ -72,8 +72,11 @@ bool log_file_is_unsynced(const struct log_file *file, uint64_t confirmed)
 }
 
 bool log_file_sync(const struct log_file *file, const struct log_folder *folder,
-                   struct error *error)
+                   struct checkpointer *checkpointer, struct error *error)
 {
+    /* A lost write may be reported to only one of two syncs, and the other would pass for proof. */
+    if (!checkpointer_wait(checkpointer, error))
+        return false;
     if (file->fd < 0)
         return log_folder_sync_all(folder, error);
     return (fdatasync(file->fd) == 0 || files_explain(error, "sync", file->path)) &&
@@ -81,7 +84,8 @@ bool log_file_sync(const struct log_file *file, const struct log_folder *folder,
 }
 
 enum log_file_state log_file_check(struct log_file *file, const struct log_folder *folder,
-                                   bool replaying, uint64_t confirmed, struct error *error)
+                                   struct checkpointer *checkpointer, bool replaying,
+                                   uint64_t confirmed, struct error *error)
 {
     struct stat status;
     if (file->fd >= 0 && stat(file->path, &status) == 0 && status.st_ino == file->inode &&
@@ -97,7 +101,7 @@ enum log_file_state log_file_check(struct log_file *file, const struct log_folde
                  (replaying ? size >= file->length : size == file->length);
     /* The fact that follows a change says that the earlier records are safe, wherever they are. */
     if (usable && !known && log_file_is_unsynced(file, confirmed))
-        usable = log_file_sync(file, folder, error);
+        usable = log_file_sync(file, folder, checkpointer, error);
     log_file_close(file);
     file->fd = fd;
     if (!usable)

@@ -10,6 +10,7 @@
 #include <sys/queue.h>
 
 #include "base/name_table.h"
+#include "sink/file/checkpointer.h"
 #include "sink/file/fact.h"
 #include "sink/file/log_folder.h"
 
@@ -53,12 +54,13 @@ enum log_file_state {
 /* Opens the path, or looks again at where it leads. With `replaying`, bytes past the known length
  * may be the sink's own. `confirmed` is the position of the last finished checkpoint. */
 enum log_file_state log_file_check(struct log_file *file, const struct log_folder *folder,
-                                   bool replaying, uint64_t confirmed, struct error *error);
+                                   struct checkpointer *checkpointer, bool replaying,
+                                   uint64_t confirmed, struct error *error);
 
 /* Whether some of what it was given may not be on stable storage, and a sync of it if so. */
 bool log_file_is_unsynced(const struct log_file *file, uint64_t confirmed);
 bool log_file_sync(const struct log_file *file, const struct log_folder *folder,
-                   struct error *error);
+                   struct checkpointer *checkpointer, struct error *error);
 
 /* Writes the pending lines to the open file, as far as it does not hold them already. */
 bool log_file_write(struct log_file *file, struct error *error);
