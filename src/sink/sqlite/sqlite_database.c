@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -36,11 +37,18 @@ static bool check_writable(const char *path, struct error *error)
     return files_explain(error, "write", path);
 }
 
-static bool configure(sqlite3 *db, bool is_new, struct error *error)
+/* What cannot be changed later. Large pages are faster, but each table takes at least one; and only
+ * a file that was made with auto_vacuum can shrink. */
+static bool lay_out(sqlite3 *db, uint64_t keep_size, struct error *error)
 {
-    /* Only a file that was made so can shrink. */
-    if (is_new && !sqlite_run(db, "PRAGMA auto_vacuum = INCREMENTAL", error))
-        return false;
+    bool is_small = keep_size && keep_size < 64 * MIB;
+    return sqlite_run(db, is_small ? "PRAGMA page_size = 4096" : "PRAGMA page_size = 16384",
+                      error) &&
+           sqlite_run(db, "PRAGMA auto_vacuum = INCREMENTAL", error);
+}
+
+static bool configure(sqlite3 *db, struct error *error)
+{
     /* A reader who cannot write the folder cannot make the -wal and -shm files, so they stay. */
     int persist = 1;
     sqlite3_file_control(db, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
@@ -69,9 +77,19 @@ static bool share_side_file(sqlite3 *db, const char *suffix, const struct file_a
     return shared;
 }
 
-sqlite3 *sqlite_database_open(const char *path, const struct file_access *access,
-                              struct sink_link *link, struct error *error)
+/* They cost a lock, shared by all threads, for each allocation. */
+static void turn_off_memory_statistics(void)
 {
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
+sqlite3 *sqlite_database_open(const struct sqlite_settings *settings, struct sink_link *link,
+                              struct error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, turn_off_memory_statistics);
+    const char *path = settings->path;
+    const struct file_access *access = &settings->access;
     if (!file_access_make_file(access, path, error) || !check_writable(path, error))
         return NULL;
     sqlite3 *db = NULL;
@@ -84,9 +102,10 @@ sqlite3 *sqlite_database_open(const char *path, const struct file_access *access
     }
     sqlite_database_await_locks(db, link);
     int version = 0;
-    if (sqlite_schema_check(db, &version, error) && configure(db, version == 0, error) &&
-        share_side_file(db, "-wal", access, error) && share_side_file(db, "-shm", access, error) &&
-        sqlite_schema_migrate(db, error))
+    if (sqlite_schema_check(db, &version, error) &&
+        (version > 0 || lay_out(db, settings->retention.keep_size, error)) &&
+        configure(db, error) && share_side_file(db, "-wal", access, error) &&
+        share_side_file(db, "-shm", access, error) && sqlite_schema_migrate(db, error))
         return db;
     sqlite3_close(db);
     return NULL;

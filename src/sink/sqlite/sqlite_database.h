@@ -2,15 +2,14 @@
  * the while, even by those who cannot write its folder. */
 #pragma once
 
-#include "sink/file_access.h"
-#include "sink/sink.h"
 #include "sink/sqlite/sqlite_call.h"
+#include "sink/sqlite/sqlite_sink.h"
 
 /* Makes the file, its folders and its tables as needed. A database that is not logpond's, or is too
  * new, is refused untouched. Calls on the result wait a few seconds for another writer's lock,
  * through `link`; if that is NULL they do not wait. Close it with sqlite3_close. */
-sqlite3 *sqlite_database_open(const char *path, const struct file_access *access,
-                              struct sink_link *link, struct error *error);
+sqlite3 *sqlite_database_open(const struct sqlite_settings *settings, struct sink_link *link,
+                              struct error *error);
 
 /* Changes the `link` through which calls wait. */
 void sqlite_database_await_locks(sqlite3 *db, struct sink_link *link);

@@ -45,6 +45,7 @@ void sqlite_row_free(struct sqlite_row *row)
     buffer_free(&row->json);
     buffer_free(&row->exact);
     field_list_free(&row->fields);
+    *row = (struct sqlite_row){0};
 }
 
 static void add_part(struct buffer *exact, unsigned part, struct slice bytes)
@@ -71,14 +72,13 @@ static void encode_fields(struct sqlite_row *row, const struct record *record)
     }
 }
 
-size_t sqlite_row_bind(struct sqlite_row *row, int64_t id, const struct record *record,
-                       sqlite3_stmt *insert)
+size_t sqlite_row_fill(struct sqlite_row *row, int64_t id, const struct record *record)
 {
-    sqlite3_bind_int64(insert, COLUMN_ID + 1, id);
-    sqlite3_bind_int64(insert, COLUMN_TIME + 1, record->time);
-    sqlite3_bind_int64(insert, COLUMN_RECEIVED + 1, record->received);
-    sqlite3_bind_int(insert, COLUMN_FACILITY + 1, record->facility);
-    sqlite3_bind_int(insert, COLUMN_SEVERITY + 1, record->severity);
+    row->numbers[COLUMN_ID] = id;
+    row->numbers[COLUMN_TIME] = record->time;
+    row->numbers[COLUMN_RECEIVED] = record->received;
+    row->numbers[COLUMN_FACILITY] = record->facility;
+    row->numbers[COLUMN_SEVERITY] = record->severity;
 
     size_t size = ROW_OVERHEAD;
     row->json.length = row->exact.length = 0;
@@ -90,17 +90,41 @@ size_t sqlite_row_bind(struct sqlite_row *row, int64_t id, const struct record *
         escape_binary(text, bytes);
         if (text->length != bytes.length)
             add_part(&row->exact, PART_TEXT + i, bytes);
-        sqlite_bind_text(insert, (int)(COLUMN_FIRST_TEXT + i + 1), buffer_slice(text));
         size += text->length;
     }
     if (record->structured_data.length)
         add_part(&row->exact, PART_STRUCTURED, record->structured_data);
     if (record->field_count)
         encode_fields(row, record);
-    sqlite_bind_text(insert, COLUMN_FIELDS + 1, buffer_slice(&row->json));
-    sqlite3_bind_blob64(insert, COLUMN_EXACT + 1, row->exact.length ? row->exact.data : NULL,
-                        row->exact.length, SQLITE_STATIC);
     return size + row->json.length + row->exact.length;
+}
+
+/* OR FAIL spares the savepoint that would let the statement undo its rows. */
+sqlite3_stmt *sqlite_row_compile_insert(sqlite3 *db, size_t count, struct error *error)
+{
+    struct buffer sql = {0};
+    buffer_append(&sql, SLICE("INSERT OR FAIL INTO entries VALUES "));
+    for (size_t i = 0; i < count; i++)
+        buffer_printf(&sql, "%s(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", i ? ", " : "");
+    sqlite3_stmt *insert = sqlite_compile(db, buffer_text(&sql), error);
+    buffer_free(&sql);
+    return insert;
+}
+
+bool sqlite_row_insert(sqlite3_stmt *insert, const struct sqlite_row *rows, struct error *error)
+{
+    int count = sqlite3_bind_parameter_count(insert);
+    int bound = 0;
+    for (const struct sqlite_row *row = rows; bound < count; row++) {
+        for (size_t i = 0; i < SQLITE_ROW_NUMBERS; i++)
+            sqlite3_bind_int64(insert, ++bound, row->numbers[i]);
+        for (size_t i = 0; i < SQLITE_ROW_TEXTS; i++)
+            sqlite_bind_text(insert, ++bound, buffer_slice(&row->texts[i]));
+        sqlite_bind_text(insert, ++bound, buffer_slice(&row->json));
+        sqlite3_bind_blob64(insert, ++bound, row->exact.length ? row->exact.data : NULL,
+                            row->exact.length, SQLITE_STATIC);
+    }
+    return sqlite_execute(insert, error);
 }
 
 static void set_text(struct record *record, size_t index, struct slice bytes)

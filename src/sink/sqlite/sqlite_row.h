@@ -8,12 +8,11 @@
 #include "record/field_list.h"
 #include "sink/sqlite/sqlite_call.h"
 
-#define SQLITE_ROW_INSERT "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+enum { SQLITE_ROW_NUMBERS = 5, SQLITE_ROW_TEXTS = 7 };
 
-enum { SQLITE_ROW_TEXTS = 7 };
-
-/* Working memory. A zeroed struct is ready for use. */
+/* A zeroed struct is ready for use, and so is one that has been freed. */
 struct sqlite_row {
+    int64_t numbers[SQLITE_ROW_NUMBERS];
     struct buffer texts[SQLITE_ROW_TEXTS];
     struct buffer json;
     struct buffer exact;
@@ -22,9 +21,14 @@ struct sqlite_row {
 
 void sqlite_row_free(struct sqlite_row *row);
 
-/* Binds the record to SQLITE_ROW_INSERT, and gives about how many bytes it takes. */
-size_t sqlite_row_bind(struct sqlite_row *row, int64_t id, const struct record *record,
-                       sqlite3_stmt *insert);
+/* Copies the record in, and gives about how many bytes it will take. */
+size_t sqlite_row_fill(struct sqlite_row *row, int64_t id, const struct record *record);
+
+/* A statement that inserts `count` rows, for the caller to finalize. */
+sqlite3_stmt *sqlite_row_compile_insert(sqlite3 *db, size_t count, struct error *error);
+
+/* `rows` has as many as the statement takes. */
+bool sqlite_row_insert(sqlite3_stmt *insert, const struct sqlite_row *rows, struct error *error);
 
 /* Reads the current row of a query for `entries.*`, with its id as the position. The record is
  * valid until the next step. Fails only for a row that logpond did not write. */

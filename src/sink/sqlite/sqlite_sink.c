@@ -51,7 +51,7 @@ static bool sqlite_check(const void *untyped, struct error *error)
 static bool sqlite_prepare(const void *untyped, struct error *error)
 {
     const struct sqlite_settings *settings = untyped;
-    sqlite3 *db = sqlite_database_open(settings->path, &settings->access, NULL, error);
+    sqlite3 *db = sqlite_database_open(settings, NULL, error);
     bool opened = db != NULL;
     sqlite3_close(db);
     /* Another program's lock will pass, and is no reason to keep the server from starting. */
@@ -97,7 +97,7 @@ static void *sqlite_open(const struct sink_setup *setup, struct error *error)
     const struct sqlite_settings *settings = setup->settings;
     struct sqlite_sink *sink = memory_zeroed(sizeof *sink);
     sink->link = setup->link;
-    sink->db = sqlite_database_open(settings->path, &settings->access, setup->link, error);
+    sink->db = sqlite_database_open(settings, setup->link, error);
     if (sink->db && sqlite_space_init(&sink->space, sink->db, setup, settings->retention, error))
         sink->writer = sqlite_writer_new(sink->db, &sink->space.budget, error);
     if (sink->writer)

@@ -7,6 +7,9 @@
 #include "sink/sqlite/sqlite_schema.h"
 #include "sink/sqlite/sqlite_terms.h"
 
+/* Rows are inserted a group at a time, which is much faster. A large one goes in at once. */
+enum { GROUP = 32, LARGE_ROW = 16 * KIB };
+
 /* The block or volume that is being filled. There is none while `bytes` is 0. */
 struct stretch {
     int64_t first;
@@ -19,9 +22,11 @@ struct stretch {
 struct sqlite_writer {
     sqlite3 *db;
     const struct sqlite_budget *budget;
-    sqlite3_stmt *insert;
+    sqlite3_stmt *insert_one;
+    sqlite3_stmt *insert_group;
     sqlite3_stmt *index; /* into the volume's index; compiled when needed */
-    struct sqlite_row row;
+    struct sqlite_row rows[GROUP];
+    size_t row_count;
     struct words *words;
     struct buffer terms;
 
@@ -40,8 +45,10 @@ struct sqlite_writer *sqlite_writer_new(sqlite3 *db, const struct sqlite_budget 
     writer->budget = budget;
     writer->words = words_new(error);
     if (writer->words)
-        writer->insert = sqlite_compile(db, SQLITE_ROW_INSERT, error);
-    if (writer->insert)
+        writer->insert_one = sqlite_row_compile_insert(db, 1, error);
+    if (writer->insert_one)
+        writer->insert_group = sqlite_row_compile_insert(db, GROUP, error);
+    if (writer->insert_group)
         return writer;
     sqlite_writer_free(writer);
     return NULL;
@@ -58,9 +65,11 @@ void sqlite_writer_free(struct sqlite_writer *writer)
     if (!writer)
         return;
     buffer_free(&writer->terms);
-    sqlite_row_free(&writer->row);
+    for (size_t i = 0; i < GROUP; i++)
+        sqlite_row_free(&writer->rows[i]);
     forget_index(writer);
-    sqlite3_finalize(writer->insert);
+    sqlite3_finalize(writer->insert_group);
+    sqlite3_finalize(writer->insert_one);
     words_free(writer->words);
     free(writer);
 }
@@ -154,22 +163,40 @@ static bool add_terms(struct sqlite_writer *writer, int64_t id, const struct rec
     return sqlite_execute(writer->index, error);
 }
 
+static bool insert_rows(struct sqlite_writer *writer, struct error *error)
+{
+    size_t count = writer->row_count;
+    writer->row_count = 0;
+    if (count == GROUP)
+        return sqlite_row_insert(writer->insert_group, writer->rows, error);
+    bool done = true;
+    for (size_t i = 0; done && i < count; i++)
+        done = sqlite_row_insert(writer->insert_one, &writer->rows[i], error);
+    return done;
+}
+
 bool sqlite_writer_add(struct sqlite_writer *writer, const struct record *record,
                        struct error *error)
 {
     if (!make_room(writer, record->received, error))
         return false;
     int64_t id = writer->next_id++;
-    int64_t bytes = (int64_t)sqlite_row_bind(&writer->row, id, record, writer->insert);
+    struct sqlite_row *row = &writer->rows[writer->row_count++];
+    int64_t bytes = (int64_t)sqlite_row_fill(row, id, record);
     writer->bytes += bytes;
     extend(&writer->block, id, record->received, bytes);
     extend(&writer->volume, id, record->received, bytes);
-    return sqlite_execute(writer->insert, error) && add_terms(writer, id, record, error);
+    bool is_large = bytes >= LARGE_ROW;
+    if ((is_large || writer->row_count == GROUP) && !insert_rows(writer, error))
+        return false;
+    if (is_large)
+        sqlite_row_free(row);
+    return add_terms(writer, id, record, error);
 }
 
 bool sqlite_writer_finish(struct sqlite_writer *writer, struct error *error)
 {
-    return save_volume(writer, error) &&
+    return insert_rows(writer, error) && save_volume(writer, error) &&
            sqlite_ask(writer->db, "UPDATE next_entry SET id = ?", &writer->next_id, NULL, error);
 }
 
