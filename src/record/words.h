@@ -1,8 +1,8 @@
-/* Reduces text to its words, as SQLite's `unicode61 remove_diacritics 0` tokenizer does with the
- * stored message: runs of Unicode letters and digits, with case folded and accents kept.
+/* Reduces text to its words: runs of Unicode letters and digits, with case folded and accents kept.
+ * Filters and the SQLite sink's index both go by these.
  *
- * Characters newer than SQLite's tables (Unicode 6.1) are the exception. It takes them all for
- * letters without case, emoji included; here they are what Unicode says they are. */
+ * They are those of SQLite's `unicode61 remove_diacritics 0` tokenizer, but for characters newer
+ * than its tables (Unicode 6.1), which here are what Unicode says they are. */
 #pragma once
 
 #include "base/buffer.h"

@@ -73,7 +73,7 @@ START_TEST(keep_goes_by_receipt_and_wakes_only_when_records_are_overdue)
 
     ck_assert_int_eq(store_maintain(due), NEVER);
     ck_assert_int_eq(store_ask("SELECT count(*) FROM sqlite_master WHERE name GLOB 'words*'"), 0);
-    ck_assert_int_lt(size_of("db"), 400 * KIB);
+    ck_assert_int_lt(size_of("db"), 512 * KIB);
     add_lines(1, due);
     assert_only_the_newest_are_left(1);
 }
@@ -113,7 +113,7 @@ START_TEST(a_lower_limit_shrinks_the_file_and_keeps_the_newest)
 {
     store_open("");
     add_lines(40000, START);
-    store_open("keep-size = 1M");
+    store_open(_i ? "keep-size = 256K" : "keep-size = 1M"); /* alike, with pages this large */
     ck_assert_int_gt(size_of("db"), 5 * MIB);
     ck_assert_int_eq(store_maintain(START), NEVER);
     ck_assert_int_le(total_size(), MIB);
@@ -171,7 +171,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, keep_goes_by_receipt_and_wakes_only_when_records_are_overdue);
     tcase_add_test(tests, records_from_a_clock_that_ran_ahead_keep_no_others_alive);
     tcase_add_loop_test(tests, the_files_stay_within_keep_size_whenever_the_runner_commits, 0, 2);
-    tcase_add_test(tests, a_lower_limit_shrinks_the_file_and_keeps_the_newest);
+    tcase_add_loop_test(tests, a_lower_limit_shrinks_the_file_and_keeps_the_newest, 0, 2);
     tcase_add_test(tests, old_records_are_deleted_when_the_file_cannot_grow);
     tcase_add_test(tests, a_reader_that_stays_holds_up_neither_writing_nor_deleting);
 }

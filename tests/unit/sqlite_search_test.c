@@ -200,7 +200,7 @@ START_TEST(neighbours_are_the_same_hosts_records_on_either_side)
                 sqlite_ids_add_neighbours(&list, search, 99, 2, &rig.error));
     sqlite_ids_sort(&list);
     ck_assert_uint_eq(list.count, 3);
-    ck_assert_mem_eq(list.ids, ((int64_t[]){2, 4, 9}), 3 * sizeof(int64_t));
+    ck_assert(list.ids[0] == 2 && list.ids[1] == 4 && list.ids[2] == 9);
     sqlite_ids_free(&list);
     sqlite_search_close(search);
 }

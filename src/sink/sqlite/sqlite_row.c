@@ -19,6 +19,8 @@ enum column {
     COLUMN_EXACT
 };
 
+_Static_assert((int)COLUMN_FIRST_TEXT == SQLITE_ROW_NUMBERS, "the numbers come first");
+
 static const size_t text_offsets[SQLITE_ROW_TEXTS] = {
     offsetof(struct record, peer),    offsetof(struct record, input),
     offsetof(struct record, host),    offsetof(struct record, app),

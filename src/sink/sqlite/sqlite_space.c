@@ -18,12 +18,16 @@
 #define LONGEST_VOLUME (7 * DAY)
 #define LOG_RESERVE ((int64_t)(2 * MIB))
 
+/* With fewer, the empty tables would leave no room for records. */
+#define FEWEST_PAGES 64
+
 #define READER_PAUSE (2 * MILLISECOND)
 #define READER_TIMEOUT (200 * MILLISECOND)
 
-static struct sqlite_budget share_out(struct retention retention)
+static struct sqlite_budget share_out(struct retention retention, int64_t page_size)
 {
     int64_t size = retention.keep_size ? (int64_t)MIN(retention.keep_size, INT64_MAX) : INT64_MAX;
+    size = MAX(size, FEWEST_PAGES * page_size);
     struct sqlite_budget budget = {
         .age = retention.keep,
         .log = MIN(size / 4, LARGEST_LOG),
@@ -68,7 +72,7 @@ bool sqlite_space_init(struct sqlite_space *space, sqlite3 *db, const struct sin
     if (!sqlite_ask(db, "PRAGMA page_size", NULL, &page, error))
         return false;
     *space = (struct sqlite_space){.db = db,
-                                   .budget = share_out(retention),
+                                   .budget = share_out(retention, page.column[0]),
                                    .page_size = page.column[0],
                                    .cramped = setup->failures > 0,
                                    .link = setup->link};
