@@ -125,24 +125,25 @@ END_TEST
 
 START_TEST(old_records_are_deleted_when_the_file_cannot_grow)
 {
+    int64_t now = clock_wall();
     store_open("keep = 1d");
-    add_lines(20000, START);
+    add_lines(20000, now - 2 * DAY);
     assert_done(rig_open());
     signal(SIGXFSZ, SIG_IGN);
     struct rlimit limit = {(rlim_t)size_of("db"), RLIM_INFINITY};
     ck_assert_int_eq(setrlimit(RLIMIT_FSIZE, &limit), 0);
     bool added = true;
     for (int i = 0; added && i < 1000; i++)
-        added = add_line(START + DAY);
+        added = add_line(now);
     ck_assert(!added || !rig_commit(next_position));
     ck_assert_int_eq(rig.error.code, ENOSPC);
 
     next_position = rig.link.confirmed;
     rig.setup.failures = 1;
     assert_done(rig_open());
-    store_maintain(START + DAY + HOUR);
-    add_lines(1000, START + DAY);
-    assert_only_the_newest_are_left(1000);
+    add_lines(100, now);
+    store_maintain(now);
+    assert_only_the_newest_are_left(100);
     ck_assert_int_lt(size_of("db"), MIB);
 }
 END_TEST

@@ -92,6 +92,15 @@ static void sqlite_close(void *self)
     free(sink);
 }
 
+/* On a full disk the first write would fail again, and retention never have its turn. */
+static bool free_space_if_cramped(struct sqlite_sink *sink, struct error *error)
+{
+    int64_t due;
+    return !sink->space.cramped ||
+           sqlite_retention_apply(&sink->space, clock_wall(), &due, error) ||
+           sqlite_space_fail(&sink->space, error);
+}
+
 static void *sqlite_open(const struct sink_setup *setup, struct error *error)
 {
     const struct sqlite_settings *settings = setup->settings;
@@ -102,7 +111,8 @@ static void *sqlite_open(const struct sink_setup *setup, struct error *error)
         sink->writer = sqlite_writer_new(sink->db, &sink->space.budget, error);
     if (sink->writer)
         sink->save_cursor = compile_for_cursor(sink->db, save_cursor_sql, setup, error);
-    if (sink->save_cursor && confirm_stored_cursor(sink->db, setup, error))
+    if (sink->save_cursor && confirm_stored_cursor(sink->db, setup, error) &&
+        free_space_if_cramped(sink, error))
         return sink;
     sqlite_close(sink);
     return NULL;
