@@ -4,6 +4,10 @@
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <syslog.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/escape.h"
@@ -12,6 +16,30 @@ enum { MESSAGES_A_MINUTE = 5, LONGEST_MESSAGE = 2048 };
 
 static pthread_mutex_t limits_lock = PTHREAD_MUTEX_INITIALIZER;
 
+static const int priorities[] = {
+    [DIAG_ERROR] = LOG_ERR, [DIAG_WARNING] = LOG_WARNING, [DIAG_INFO] = LOG_INFO};
+
+/* systemd names the stream that it gave, which a shell may have replaced since. */
+static bool is_journal(void)
+{
+    const char *given = getenv("JOURNAL_STREAM");
+    struct stat status;
+    if (!given || fstat(STDERR_FILENO, &status) != 0)
+        return false;
+    char actual[48];
+    snprintf(actual, sizeof actual, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    return strcmp(given, actual) == 0;
+}
+
+void diag_lines(struct slice text)
+{
+    for (const char *end; text.length && (end = memchr(text.data, '\n', text.length));) {
+        struct slice line = slice_between(text.data, end + 1);
+        fprintf(stderr, "%s%.*s", is_journal() ? "<3>" : "", SLICE_PRINTF(line));
+        text = slice_after(text, line.length);
+    }
+}
+
 __attribute__((format(printf, 3, 0))) static void
 write_line(enum diag_level level, uint64_t withheld, const char *format, va_list arguments)
 {
@@ -19,7 +47,10 @@ write_line(enum diag_level level, uint64_t withheld, const char *format, va_list
     vsnprintf(text, sizeof text, format, arguments);
 
     struct buffer line = {0};
-    buffer_printf(&line, "logpond: %s", level == DIAG_WARNING ? "warning: " : "");
+    if (is_journal())
+        buffer_printf(&line, "<%d>", priorities[level]);
+    else
+        buffer_printf(&line, "logpond: %s", level == DIAG_WARNING ? "warning: " : "");
     escape_text(&line, slice_from_text(text));
     if (withheld)
         buffer_printf(&line, " (and %" PRIu64 " more like it)", withheld);

@@ -4,9 +4,14 @@
 
 #include <stdint.h>
 
+#include "base/slice.h"
+
 enum diag_level { DIAG_ERROR, DIAG_WARNING, DIAG_INFO };
 
 void diag(enum diag_level level, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Writes lines that are escaped already as they are, as errors. */
+void diag_lines(struct slice text);
 
 /* The allowance of one kind of message that senders can provoke. Starts zeroed. */
 struct diag_limit {

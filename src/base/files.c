@@ -109,7 +109,7 @@ static bool make_folder(const char *path, mode_t mode, struct error *error)
             return true;
         errno = ENOTDIR;
     }
-    return files_explain(error, "make the folder", path);
+    return files_explain(error, FILES_MAKE_FOLDER, path);
 }
 
 bool files_make_folders(const char *path, mode_t mode, struct error *error)
@@ -186,15 +186,35 @@ static void explain_refusal(struct error *error, const char *path)
     free(obstacle);
 }
 
+static bool explain_sandbox(struct error *error, const char *path, bool is_folder)
+{
+    if (!getenv("INVOCATION_ID"))
+        return false;
+    struct stat status;
+    is_folder |= stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    char *folder = is_folder ? memory_strdup(path) : files_parent(path);
+    error_add_fix(error,
+                  "if the systemd unit forbids it, make the folder, put \"[Service]\" and "
+                  "\"ReadWritePaths=%s\" in the drop-in "
+                  "/etc/systemd/system/logpond.service.d/paths.conf, and run `systemctl "
+                  "daemon-reload` and `systemctl restart logpond`",
+                  folder);
+    free(folder);
+    return false;
+}
+
 bool files_explain(struct error *error, const char *action, const char *path)
 {
     error_from_errno(error, "cannot %s %s", action, path);
+    bool is_folder = strcmp(action, FILES_MAKE_FOLDER) == 0;
     switch (error->code) {
     case EACCES:
     case EPERM:
         explain_refusal(error, path);
-        return false;
+        return explain_sandbox(error, path, is_folder);
     case EROFS:
+        if (getenv("INVOCATION_ID"))
+            return explain_sandbox(error, path, is_folder);
         return error_add_fix(error, "choose a path that can be written");
     case ENOSPC:
     case EDQUOT:

@@ -38,6 +38,9 @@ bool files_replace(const char *path, struct slice contents, struct error *error)
 /* Copies a damaged file to PATH.damaged, and warns "PATH is damaged, so CONSEQUENCE". */
 void files_set_aside(const char *path, const char *consequence);
 
+#define FILES_MAKE_FOLDER "make the folder"
+
 /* Sets "cannot ACTION PATH: cause; fix" from errno. A refusal names the user, and the folder or
- * file that is in the way with its owner and mode. Returns false. */
+ * file that is in the way with its owner and mode, and under systemd, the drop-in that allows it.
+ * Returns false. */
 bool files_explain(struct error *error, const char *action, const char *path);

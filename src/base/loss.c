@@ -5,17 +5,21 @@
 
 #include "base/diag.h"
 
-static const char *const descriptions[LOSS_CAUSE_COUNT] = {
-    [LOSS_OVERSIZE] = "records cut for their size",
-    [LOSS_UNFINISHED] = "records cut short by the end of their connection",
-    [LOSS_UDP_OVERRUN] = "datagrams dropped by the kernel",
-    [LOSS_NOT_ALLOWED] = "connections and datagrams that were not allowed",
-    [LOSS_BROKEN_STREAM] = "connections closed for broken framing",
-    [LOSS_DATAGRAM_CUT] = "records cut to fit a datagram",
-    [LOSS_OVERFLOWED] = "records sent to an overflow file",
-    [LOSS_SKIPPED] = "records given up to make room in the spool",
-    [LOSS_DAMAGED] = "damaged stretches of the spool skipped",
-    [LOSS_UNWRITABLE] = "records that could not be spooled at the stop",
+static const struct {
+    const char *name;
+    const char *description;
+} causes[LOSS_CAUSE_COUNT] = {
+    [LOSS_OVERSIZE] = {"oversize", "records cut for their size"},
+    [LOSS_UNFINISHED] = {"unfinished", "records cut short by the end of their connection"},
+    [LOSS_UDP_OVERRUN] = {"udp_overrun", "datagrams dropped by the kernel"},
+    [LOSS_NOT_ALLOWED] = {"not_allowed", "connections and datagrams that were not allowed"},
+    [LOSS_BROKEN_STREAM] = {"broken_stream", "connections closed for broken framing"},
+    [LOSS_DATAGRAM_CUT] = {"datagram_cut", "records cut to fit a datagram"},
+    [LOSS_OVERFLOWED] = {"overflowed", "records sent to an overflow file"},
+    [LOSS_SKIPPED] = {"skipped", "records given up to make room in the spool"},
+    [LOSS_FORGOTTEN] = {"forgotten", "records of removed sinks discarded on request"},
+    [LOSS_DAMAGED] = {"damaged", "damaged stretches of the spool skipped"},
+    [LOSS_UNWRITABLE] = {"unwritable", "records that could not be spooled at the stop"},
 };
 
 static _Atomic uint64_t totals[LOSS_CAUSE_COUNT];
@@ -30,10 +34,20 @@ uint64_t loss_total(enum loss_cause cause)
     return totals[cause];
 }
 
+const char *loss_name(enum loss_cause cause)
+{
+    return causes[cause].name;
+}
+
+const char *loss_description(enum loss_cause cause)
+{
+    return causes[cause].description;
+}
+
 void loss_report(void)
 {
     for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
         if (loss_total(cause))
-            diag(DIAG_WARNING, "%s: %" PRIu64, descriptions[cause], loss_total(cause));
+            diag(DIAG_WARNING, "%s: %" PRIu64, loss_description(cause), loss_total(cause));
     }
 }

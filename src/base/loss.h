@@ -12,6 +12,7 @@ enum loss_cause {
     LOSS_DATAGRAM_CUT,  /* records cut to fit a datagram on the way out */
     LOSS_OVERFLOWED,    /* records kept in an overflow file, and not where they belong */
     LOSS_SKIPPED,       /* records that sinks with when-full = skip gave up */
+    LOSS_FORGOTTEN,     /* records of removed sinks that the operator let go */
     LOSS_DAMAGED,       /* stretches of the spool that failed their checksum */
     LOSS_UNWRITABLE,    /* records in hand at a stop that the spool could not take */
     LOSS_CAUSE_COUNT
@@ -19,6 +20,10 @@ enum loss_cause {
 
 void loss_add(enum loss_cause cause, uint64_t count);
 uint64_t loss_total(enum loss_cause cause);
+
+/* Like "udp_overrun", and the same in words. */
+const char *loss_name(enum loss_cause cause);
+const char *loss_description(enum loss_cause cause);
 
 /* Writes a diagnostic for each cause that has a count. */
 void loss_report(void);

@@ -130,20 +130,11 @@ bool command_has_no_configuration(const struct invocation *invocation)
            access(invocation->config_path, F_OK) != 0 && errno == ENOENT;
 }
 
-void command_report_problems(struct problems *problems)
-{
-    struct buffer text = {0};
-    problems_describe(problems, &text);
-    fputs(buffer_text(&text), stderr);
-    buffer_free(&text);
-    problems_free(problems);
-}
-
 struct configuration *command_load_configuration(const struct invocation *invocation)
 {
     struct problems problems = {0};
     struct configuration *configuration = configuration_load(invocation->config_path, &problems);
-    command_report_problems(&problems);
+    problems_report(&problems);
     return configuration;
 }
 
@@ -153,4 +144,15 @@ struct configuration *command_load_or_default(const struct invocation *invocatio
         return command_load_configuration(invocation);
     struct problems none = {0};
     return configuration_for_urls("", &none);
+}
+
+struct configuration *command_skim_configuration(const struct invocation *invocation)
+{
+    struct problems problems = {0};
+    struct configuration *configuration = configuration_skim(invocation->config_path, &problems);
+    if (configuration)
+        problems_free(&problems);
+    else
+        problems_report(&problems);
+    return configuration;
 }

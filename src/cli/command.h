@@ -47,5 +47,5 @@ struct configuration *command_load_configuration(const struct invocation *invoca
 /* The same, but where there is no configuration at all, one that prints what arrives. */
 struct configuration *command_load_or_default(const struct invocation *invocation);
 
-/* Prints them on standard error, and frees them. */
-void command_report_problems(struct problems *problems);
+/* For a command that needs only to find the server or a sink: see configuration_skim. */
+struct configuration *command_skim_configuration(const struct invocation *invocation);

@@ -11,11 +11,15 @@
 extern const struct command check_command;
 extern const struct command explain_command;
 extern const struct command search_command;
+extern const struct command forget_command;
+extern const struct command reload_command;
 extern const struct command send_command;
 extern const struct command serve_command;
+extern const struct command status_command;
 
 static const struct command *const commands[] = {
-    &serve_command, &check_command, &send_command, &explain_command, &search_command,
+    &serve_command,  &check_command,  &send_command,   &explain_command,
+    &status_command, &reload_command, &forget_command, &search_command,
 };
 
 static void print_usage(FILE *out)

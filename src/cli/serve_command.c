@@ -22,7 +22,7 @@ static struct configuration *configure(const struct invocation *invocation)
         return command_load_or_default(invocation);
     struct problems problems = {0};
     struct configuration *configuration = configuration_for_urls(urls, &problems);
-    command_report_problems(&problems);
+    problems_report(&problems);
     return configuration;
 }
 
@@ -34,10 +34,8 @@ static enum exit_status run(const struct invocation *invocation)
     struct configuration *configuration = configure(invocation);
     if (!configuration)
         return EXIT_USAGE;
-    struct problems problems = {0};
-    bool served = server_run(configuration, &problems);
-    command_report_problems(&problems);
-    configuration_free(configuration);
+    bool served =
+        server_run(configuration, configuration->server.state_dir ? invocation->config_path : NULL);
     return served ? EXIT_DONE : EXIT_FAILED;
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/diag.h"
 #include "base/escape.h"
 #include "base/memory.h"
 
@@ -70,4 +71,13 @@ void problems_free(struct problems *problems)
     }
     free(problems->list);
     *problems = (struct problems){0};
+}
+
+void problems_report(struct problems *problems)
+{
+    struct buffer text = {0};
+    problems_describe(problems, &text);
+    diag_lines(buffer_slice(&text));
+    buffer_free(&text);
+    problems_free(problems);
 }

@@ -24,4 +24,7 @@ void problems_add(struct problems *problems, struct place place, const char *for
 /* Appends a "FILE:LINE: text" line for each, escaped, with each file's in line order. */
 void problems_describe(const struct problems *problems, struct buffer *out);
 
+/* Writes those lines on standard error, and frees the problems. */
+void problems_report(struct problems *problems);
+
 void problems_free(struct problems *problems);

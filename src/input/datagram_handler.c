@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <linux/sock_diag.h>
+#include <stdalign.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -23,8 +24,8 @@ enum {
 
 struct datagram_handler {
     struct source source;
-    const struct input *input;
     bool is_unix;
+    pid_t own_pid;
     bool buffer_is_capped; /* by net.core.rmem_max */
     bool was_paused;       /* since the drops were last counted */
     char host_name[HOST_NAME_MAX + 1];
@@ -36,6 +37,8 @@ struct datagrams {
     struct mmsghdr messages[MOST_A_READ];
     struct iovec spaces[MOST_A_READ];
     struct sockaddr_storage senders[MOST_A_READ];
+    /* Room for the credentials alone, so that no sender can pass descriptors. */
+    alignas(struct cmsghdr) char credentials[MOST_A_READ][CMSG_SPACE(sizeof(struct ucred))];
     size_t count;
 };
 
@@ -47,10 +50,13 @@ static bool receive(const struct datagram_handler *handler, struct datagrams *re
     unsigned wanted = (unsigned)(INTAKE_SCRATCH_SIZE / size);
     for (size_t i = 0; i < wanted; i++) {
         read->spaces[i] = (struct iovec){scratch + i * size, size};
-        read->messages[i].msg_hdr = (struct msghdr){.msg_name = &read->senders[i],
-                                                    .msg_namelen = sizeof read->senders[i],
-                                                    .msg_iov = &read->spaces[i],
-                                                    .msg_iovlen = 1};
+        read->messages[i].msg_hdr =
+            (struct msghdr){.msg_name = &read->senders[i],
+                            .msg_namelen = sizeof read->senders[i],
+                            .msg_iov = &read->spaces[i],
+                            .msg_iovlen = 1,
+                            .msg_control = read->credentials[i],
+                            .msg_controllen = handler->is_unix ? sizeof read->credentials[i] : 0};
     }
     int count = recvmmsg(handler->source.fd, read->messages, wanted, 0, NULL);
     read->count = count > 0 ? (size_t)count : 0;
@@ -65,15 +71,29 @@ struct datagram {
     bool overflowed;
 };
 
+/* What this process wrote, to this socket or to a journald that forwards with the writer's
+ * credentials. Taking it in again would make a syslog sink feed itself for ever. */
+static bool is_echo(const struct datagram_handler *handler, const struct msghdr *message)
+{
+    const struct cmsghdr *control = CMSG_FIRSTHDR(message);
+    struct ucred sender = {0};
+    if (control && control->cmsg_type == SCM_CREDENTIALS)
+        memcpy(&sender, CMSG_DATA(control), sizeof sender);
+    return sender.pid == handler->own_pid;
+}
+
 static struct datagram examine(const struct datagram_handler *handler, const struct datagrams *read,
                                size_t index)
 {
     struct slice bytes = {read->spaces[index].iov_base, read->messages[index].msg_len};
     struct datagram datagram = {.payload = PAYLOAD_PICKLE,
                                 .overflowed = read->messages[index].msg_hdr.msg_flags & MSG_TRUNC};
+    if (is_echo(handler, &read->messages[index].msg_hdr))
+        bytes.length = 0;
     datagram.peer = handler->is_unix ? address_from_ipv4((const uint8_t[]){127, 0, 0, 1})
                                      : address_from_socket(&read->senders[index]);
-    if (handler->input->protocol == PROTOCOL_AUTO || handler->input->protocol == PROTOCOL_PYTHON)
+    if (handler->source.input->protocol == PROTOCOL_AUTO ||
+        handler->source.input->protocol == PROTOCOL_PYTHON)
         datagram.bytes = binary_framing_pickle_in(bytes);
     if (datagram.bytes.length == 0) {
         datagram.payload = handler->is_unix ? PAYLOAD_LOCAL : PAYLOAD_TEXT;
@@ -85,7 +105,7 @@ static struct datagram examine(const struct datagram_handler *handler, const str
 static struct origin origin_of(const struct datagram_handler *handler,
                                const struct datagram *datagram, char peer[ADDRESS_TEXT_SIZE])
 {
-    struct origin origin = input_origin(handler->input, &datagram->peer, peer);
+    struct origin origin = input_origin(handler->source.input, &datagram->peer, peer);
     origin.payload = datagram->payload;
     if (handler->is_unix && origin.host.length == 0)
         origin.host = slice_from_text(handler->host_name);
@@ -97,11 +117,12 @@ static size_t take_run(const struct datagram_handler *handler, const struct data
                        size_t first)
 {
     struct datagram leader = examine(handler, read, first);
-    if (!handler->is_unix && !input_admits(handler->input, &leader.peer))
+    if (!handler->is_unix && !input_admits(handler->source.input, &leader.peer))
         return first + 1;
     char peer[ADDRESS_TEXT_SIZE];
     struct origin origin = origin_of(handler, &leader, peer);
-    struct frame_output output = intake_begin(handler->source.intake, handler->input, origin);
+    struct frame_output output =
+        intake_begin(handler->source.intake, handler->source.input, origin);
     size_t at = first;
     for (; at < read->count; at++) {
         struct datagram datagram = examine(handler, read, at);
@@ -113,7 +134,7 @@ static size_t take_run(const struct datagram_handler *handler, const struct data
         else
             frame_output_add(&output, datagram.bytes);
     }
-    intake_end(handler->source.intake, &output, handler->input, origin.peer);
+    intake_end(handler->source.intake, &output, handler->source.input, origin.peer);
     return at;
 }
 
@@ -144,7 +165,7 @@ static void count_drops(struct datagram_handler *handler)
     loss_add(LOSS_UDP_OVERRUN, dropped);
     diag_limited(&handler->drop_reports, DIAG_WARNING,
                  "the kernel dropped %u datagrams for input \"%s\", which %s", dropped,
-                 handler->input->name, cause_of_drops(handler));
+                 handler->source.input->name, cause_of_drops(handler));
 }
 
 static void on_input(void *context)
@@ -159,6 +180,11 @@ static void on_input(void *context)
     }
     count_drops(handler);
     handler->was_paused = handler->source.paused;
+}
+
+static void drain(struct source *source)
+{
+    on_input(source);
 }
 
 static void close_handler(struct source *source)
@@ -180,14 +206,18 @@ static bool enlarge_buffer(int fd)
     return getsockopt(fd, SOL_SOCKET, SO_RCVBUF, &size, &length) == 0 && size / 2 >= RECEIVE_BUFFER;
 }
 
-void datagram_handler_start(struct intake *intake, const struct input *input, int fd, bool is_unix)
+struct source *datagram_handler_start(struct intake *intake, const struct input *input, int fd,
+                                      bool is_unix)
 {
-    static const struct source_ops ops = {.close = close_handler};
+    static const struct source_ops ops = {.drain = drain, .close = close_handler};
     struct datagram_handler *handler = memory_zeroed(sizeof *handler);
-    handler->input = input;
+    handler->own_pid = getpid();
     handler->is_unix = is_unix;
     handler->buffer_is_capped = !enlarge_buffer(fd);
     handler->drops = kernel_drops(fd);
     gethostname(handler->host_name, sizeof handler->host_name - 1);
-    intake_add(intake, &handler->source, &ops, fd, on_input);
+    if (is_unix)
+        setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
+    intake_add(intake, &handler->source, &ops, input, fd, on_input);
+    return &handler->source;
 }

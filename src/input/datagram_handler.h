@@ -4,4 +4,5 @@
 #include "input/intake.h"
 
 /* The intake owns the handler, and the handler `fd`. Borrows `input`. */
-void datagram_handler_start(struct intake *intake, const struct input *input, int fd, bool is_unix);
+struct source *datagram_handler_start(struct intake *intake, const struct input *input, int fd,
+                                      bool is_unix);

@@ -108,3 +108,35 @@ bool framer_runs_together(const struct framer *framer)
     return is_text(framer->protocol) &&
            text_framing_runs_together(&framer->text, buffer_slice(&framer->unfinished));
 }
+
+void framer_save(const struct framer *framer, struct buffer *out)
+{
+    buffer_append_byte(out, (char)framer->protocol);
+    wire_put_string(out, buffer_slice(&framer->unfinished));
+    if (is_binary(framer->protocol)) {
+        wire_put_u64(out, framer->binary.skip_count);
+        return;
+    }
+    const struct text_framing *text = &framer->text;
+    wire_put_u64(out, text->skip_count);
+    const uint8_t state[] = {(uint8_t)text->style, text->has_ended_one, text->is_syslog,
+                             text->skipping_line, (uint8_t)text->skip_style};
+    buffer_append_bytes(out, state, sizeof state);
+}
+
+void framer_restore(struct framer *framer, struct wire_reader *saved)
+{
+    framer->protocol = (enum protocol)wire_take_u8(saved);
+    buffer_append(&framer->unfinished, wire_take_string(saved));
+    if (is_binary(framer->protocol)) {
+        framer->binary.skip_count = wire_take_u64(saved);
+        return;
+    }
+    struct text_framing *text = &framer->text;
+    text->skip_count = wire_take_u64(saved);
+    text->style = (enum text_style)wire_take_u8(saved);
+    text->has_ended_one = wire_take_u8(saved);
+    text->is_syslog = wire_take_u8(saved);
+    text->skipping_line = wire_take_u8(saved);
+    text->skip_style = (enum text_style)wire_take_u8(saved);
+}

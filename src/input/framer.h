@@ -32,3 +32,7 @@ bool framer_awaits_first_end(const struct framer *framer);
 
 /* Whether the text that it holds looks like several records with nothing between them. */
 bool framer_runs_together(const struct framer *framer);
+
+/* Carry a framer of any protocol but RELP from one process to the next. */
+void framer_save(const struct framer *framer, struct buffer *out);
+void framer_restore(struct framer *framer, struct wire_reader *saved);

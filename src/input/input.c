@@ -102,6 +102,15 @@ void input_release(struct input *input)
     free(input->name);
 }
 
+const struct input *input_find(const struct input *inputs, size_t count, struct slice name)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (slice_is_keyword(name, inputs[i].name))
+            return &inputs[i];
+    }
+    return NULL;
+}
+
 bool input_admits(const struct input *input, const struct address *peer)
 {
     static struct diag_limit limit;

@@ -28,6 +28,9 @@ void input_read(struct input *input, const struct section *section, const char *
                 const struct sender_list *senders, struct problems *problems);
 void input_release(struct input *input);
 
+/* The input of that name, or NULL. */
+const struct input *input_find(const struct input *inputs, size_t count, struct slice name);
+
 /* Whether `allow` lets the peer send. A refusal is counted, and now and then reported. */
 bool input_admits(const struct input *input, const struct address *peer);
 

@@ -1,10 +1,11 @@
 #include "input/intake.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/diag.h"
+#include "base/files.h"
 #include "base/loss.h"
 #include "base/memory.h"
 #include "input/receipts.h"
@@ -32,7 +33,10 @@ struct intake {
     char *scratch;
     struct buffer plain_text;
     struct receipts receipts;
+    struct activity activity;
+    _Atomic uint64_t sources_closed;
     size_t memory;
+    size_t memory_share; /* what it may hold however much the others do */
     bool shedding;
 
     struct batch_builder batch;
@@ -40,17 +44,27 @@ struct intake {
     struct event_handler *flusher;
 
     enum flow flow;
+    bool is_in_holdups;
     struct error refusal;
     struct event_handler *retry_timer;
 
     struct event_handler *drain_timer;
     int64_t drain_deadline;
     unsigned quiet_ticks;
+    bool keeps_connections;
 };
+
+static _Atomic size_t memory_of_all;
+
+/* How many intakes have said that they are held up. Only the first says so, and only the last that
+ * it is over. */
+static _Atomic unsigned holdups;
 
 static void reopen_flow(struct intake *intake)
 {
-    if (intake->flow == FLOW_HELD_AND_REPORTED)
+    bool was_counted = intake->is_in_holdups;
+    intake->is_in_holdups = false;
+    if (was_counted && --holdups == 0)
         diag(DIAG_INFO, "the spool has room, and reading goes on");
     intake->flow = FLOW_OPEN;
     reactor_suspend(intake->retry_timer);
@@ -112,8 +126,9 @@ static void on_retry_timer(void *context)
     if (intake->flow == FLOW_OPEN)
         return;
     /* Only now, since a short wait is just a fast sender being paced. */
-    if (intake->flow == FLOW_HELD)
+    if (intake->flow == FLOW_HELD && (intake->is_in_holdups || holdups++ == 0))
         diag(DIAG_WARNING, "reading has stopped, so senders wait: %s", intake->refusal.text);
+    intake->is_in_holdups = true;
     intake->flow = FLOW_HELD_AND_REPORTED;
     /* Nothing announces free space on a disk. */
     if (intake->refusal.code)
@@ -131,11 +146,12 @@ static void on_turn_end(void *context)
     } while (intake->flow == FLOW_OPEN && intake->batch.count);
 }
 
-struct intake *intake_new(struct reactor *reactor, struct spool *spool)
+struct intake *intake_new(struct reactor *reactor, struct spool *spool, size_t siblings)
 {
     struct intake *intake = memory_zeroed(sizeof *intake);
     intake->reactor = reactor;
     intake->spool = spool;
+    intake->memory_share = MEMORY_BUDGET / siblings;
     TAILQ_INIT(&intake->sources);
     TAILQ_INIT(&intake->paused);
     receipts_init(&intake->receipts);
@@ -162,6 +178,7 @@ void intake_free(struct intake *intake)
     reactor_remove(&intake->retry_timer);
     reactor_remove(&intake->flusher);
     buffer_free(&intake->batch.bytes);
+    activity_free(&intake->activity);
     receipts_free(&intake->receipts);
     buffer_free(&intake->plain_text);
     free(intake->scratch);
@@ -173,11 +190,33 @@ struct reactor *intake_reactor(const struct intake *intake)
     return intake->reactor;
 }
 
-void intake_add(struct intake *intake, struct source *source, const struct source_ops *ops, int fd,
-                reactor_callback *on_input)
+struct source *intake_next_source(const struct intake *intake, const struct source *source)
 {
-    *source = (struct source){.ops = ops, .intake = intake, .fd = fd};
-    source->reader = reactor_on_input(intake->reactor, fd, on_input, source);
+    return source ? TAILQ_NEXT(source, link) : TAILQ_FIRST(&intake->sources);
+}
+
+uint64_t intake_sources_closed(const struct intake *intake)
+{
+    return intake->sources_closed;
+}
+
+const struct activity *intake_activity(const struct intake *intake)
+{
+    return &intake->activity;
+}
+
+const char *intake_holdup(const struct intake *intake, uint64_t *records)
+{
+    *records = intake->batch.count;
+    return intake->flow == FLOW_HELD_AND_REPORTED ? intake->refusal.text : NULL;
+}
+
+void intake_add(struct intake *intake, struct source *source, const struct source_ops *ops,
+                const struct input *input, int fd, reactor_callback *on_input)
+{
+    *source = (struct source){.ops = ops, .intake = intake, .input = input, .fd = fd};
+    if (fd >= 0)
+        source->reader = reactor_on_input(intake->reactor, fd, on_input, source);
     TAILQ_INSERT_TAIL(&intake->sources, source, link);
 }
 
@@ -188,9 +227,11 @@ void intake_remove(struct source *source)
     if (source->receipts)
         receipts_forget(&source->intake->receipts, source);
     source->intake->memory -= source->memory;
+    memory_of_all -= source->memory;
+    source->intake->sources_closed++;
     TAILQ_REMOVE(&source->intake->sources, source, link);
     reactor_remove(&source->reader);
-    close(source->fd);
+    files_close_quietly(source->fd);
 }
 
 bool intake_may_read(struct source *source)
@@ -236,13 +277,16 @@ static struct source *largest_source(const struct intake *intake)
 void intake_account(struct source *source, size_t memory)
 {
     struct intake *intake = source->intake;
+    if (memory == source->memory)
+        return;
     intake->memory += memory - source->memory;
+    memory_of_all += memory - source->memory;
     source->memory = memory;
     if (intake->shedding)
         return;
     /* Not reading would be no cure: those frames end only if they are read. */
     intake->shedding = true;
-    while (intake->memory > MEMORY_BUDGET) {
+    while (memory_of_all > MEMORY_BUDGET && intake->memory > intake->memory_share) {
         struct source *largest = largest_source(intake);
         largest->ops->shed(largest);
     }
@@ -263,6 +307,10 @@ struct frame_output intake_begin(struct intake *intake, const struct input *inpu
 void intake_end(struct intake *intake, const struct frame_output *output, const struct input *input,
                 struct slice peer)
 {
+    const struct batch_builder *batch = &intake->batch;
+    if (batch->run_count)
+        activity_count(&intake->activity, slice_from_text(input->name), peer, batch->run_count,
+                       batch_run_size(batch), intake->received);
     batch_end_run(&intake->batch);
     if (output->cut_any)
         input_report_cut(input, peer, output->limit);
@@ -282,13 +330,18 @@ static void on_drain_timer(void *context)
         reactor_stop(intake->reactor);
 }
 
-void intake_drain(struct intake *intake)
+bool intake_keeps_connections(const struct intake *intake)
 {
+    return intake->keeps_connections;
+}
+
+void intake_drain(struct intake *intake, bool keeps_connections)
+{
+    intake->keeps_connections = keeps_connections;
     intake_retry(intake);
-    /* An acceptor adds its last connections to the end of the list, where they are reached too. */
     for (struct source *source = TAILQ_FIRST(&intake->sources); source;
          source = TAILQ_NEXT(source, link)) {
-        if (source->ops->drain)
+        if (source->is_connection)
             source->ops->drain(source);
     }
 

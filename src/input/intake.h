@@ -7,6 +7,7 @@
 
 #include <sys/queue.h>
 
+#include "input/activity.h"
 #include "input/frame_output.h"
 #include "input/input.h"
 #include "reactor/reactor.h"
@@ -16,7 +17,7 @@ struct intake;
 struct source;
 
 struct source_ops {
-    /* Optional. The server is stopping: take in what has been sent, and invite no more. */
+    /* It is about to be closed: take in what has been sent, and invite no more. */
     void (*drain)(struct source *source);
     /* Hands over any unfinished frame, calls intake_remove, and frees the source. */
     void (*close)(struct source *source);
@@ -30,6 +31,9 @@ struct source_ops {
 struct source {
     const struct source_ops *ops;
     struct intake *intake;
+    const struct input *input; /* borrowed; a reload changes it */
+    bool is_tls;
+    bool is_connection;
     struct event_handler *reader;
     int fd;
     bool paused;
@@ -39,16 +43,29 @@ struct source {
     TAILQ_ENTRY(source) paused_link;
 };
 
-struct intake *intake_new(struct reactor *reactor, struct spool *spool);
+/* `siblings` is how many intakes share the budget of memory. */
+struct intake *intake_new(struct reactor *reactor, struct spool *spool, size_t siblings);
 
 /* Closes the sources, and makes a last try to spool what is in hand. Accepts NULL. */
 void intake_free(struct intake *intake);
 
 struct reactor *intake_reactor(const struct intake *intake);
 
-/* Takes over `fd`, and calls `on_input` with the source whenever that can be read. */
-void intake_add(struct intake *intake, struct source *source, const struct source_ops *ops, int fd,
-                reactor_callback *on_input);
+/* Walks the sources; start with NULL. */
+struct source *intake_next_source(const struct intake *intake, const struct source *source);
+
+/* How many it has had that are closed. Any thread may call. */
+uint64_t intake_sources_closed(const struct intake *intake);
+
+const struct activity *intake_activity(const struct intake *intake);
+
+/* Why it is not reading, or NULL if it is; and how many records wait for that to pass. */
+const char *intake_holdup(const struct intake *intake, uint64_t *records);
+
+/* Takes over `fd`, and calls `on_input` with the source whenever that can be read. A source that is
+ * about to be closed may have -1. */
+void intake_add(struct intake *intake, struct source *source, const struct source_ops *ops,
+                const struct input *input, int fd, reactor_callback *on_input);
 
 /* Undoes intake_add, and closes the descriptor. */
 void intake_remove(struct source *source);
@@ -80,5 +97,7 @@ void intake_account(struct source *source, size_t memory);
 /* For when the spool has changed: offers a held batch again, and answers those who await a sync. */
 void intake_retry(struct intake *intake);
 
-/* Drains every source, and stops the reactor once they have fallen quiet or had their time. */
-void intake_drain(struct intake *intake);
+/* Drains every connection, and stops the reactor once its sources have fallen quiet or had their
+ * time. With `keeps_connections`, those that can pass to the next server are left open. */
+void intake_drain(struct intake *intake, bool keeps_connections);
+bool intake_keeps_connections(const struct intake *intake);

@@ -1,44 +1,49 @@
 #include "input/listeners.h"
 
-#include <errno.h>
-#include <netinet/tcp.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/address.h"
 #include "base/diag.h"
 #include "base/memory.h"
-#include "base/unix_socket.h"
 #include "input/datagram_handler.h"
-#include "input/logging_acceptor.h"
+#include "input/listening_socket.h"
 
-/* A sender that has vanished is given up after about three minutes. */
-enum { KEEPALIVE_IDLE_SECONDS = 120, KEEPALIVE_INTERVAL_SECONDS = 10, KEEPALIVE_PROBES = 6 };
-
-struct listener {
+/* One address of one input. */
+struct wish {
     const struct input *input;
     const struct endpoint *endpoint;
     struct endpoint_address address;
-    int fd;
+    bool granted;
 };
 
-struct listeners {
-    struct listener *items;
+struct wishes {
+    struct wish *items;
     size_t count;
 };
 
-static uint16_t port_of(const struct sockaddr_storage *address)
+static struct listener *add_listener(struct listeners *listeners, int fd)
 {
-    const union {
-        struct sockaddr_storage any;
-        struct sockaddr_in v4;
-        struct sockaddr_in6 v6;
-    } as = {*address};
-    return ntohs(address->ss_family == AF_INET ? as.v4.sin_port : as.v6.sin6_port);
+    listeners->items =
+        memory_resize(listeners->items, listeners->count + 1, sizeof *listeners->items);
+    struct listener *listener = &listeners->items[listeners->count++];
+    *listener = (struct listener){.fd = fd};
+    listening_socket_identify(fd, &listener->address);
+    listener->asked = listener->address;
+    return listener;
 }
 
-static void resolve(struct listeners *all, const struct input *input,
-                    const struct endpoint *endpoint, struct problems *problems)
+bool listeners_inherit(struct listeners *listeners, int fd, enum socket_source opened_by)
+{
+    struct endpoint_address address;
+    if (!listening_socket_identify(fd, &address))
+        return false;
+    add_listener(listeners, fd)->opened_by = opened_by;
+    return true;
+}
+
+static void add_wishes(struct wishes *wishes, const struct input *input,
+                       const struct endpoint *endpoint, struct problems *problems)
 {
     struct endpoint_address addresses[ENDPOINT_MOST_ADDRESSES];
     struct error error;
@@ -47,131 +52,236 @@ static void resolve(struct listeners *all, const struct input *input,
         problems_add(problems, input->listen.place, "%s", error.text);
     for (size_t i = 0; i < count; i++) {
         /* A hosts file may list one address twice. */
-        if (i > 0 && memcmp(&addresses[i], &addresses[i - 1], sizeof addresses[i]) == 0)
+        if (i > 0 && listening_socket_same(&addresses[i], &addresses[i - 1], false))
             continue;
-        all->items = memory_resize(all->items, all->count + 1, sizeof *all->items);
-        all->items[all->count++] = (struct listener){input, endpoint, addresses[i], -1};
+        wishes->items = memory_resize(wishes->items, wishes->count + 1, sizeof *wishes->items);
+        wishes->items[wishes->count++] = (struct wish){input, endpoint, addresses[i], false};
+    }
+}
+
+static void grant(struct wish *wish, struct listener *listener)
+{
+    wish->granted = true;
+    listener->proposed = wish->input;
+    listener->proposed_scheme = wish->endpoint->scheme;
+}
+
+static bool fits(const struct wish *wish, const struct listener *listener, bool loosely)
+{
+    if (listener->proposed)
+        return false;
+    /* "ListenStream=514" gives [::], where the configuration may well say 0.0.0.0. */
+    if (loosely)
+        return listener->opened_by == SOCKET_ACTIVATED &&
+               listening_socket_same(&wish->address, &listener->address, true);
+    return listening_socket_same(&wish->address, &listener->address, false) ||
+           (listening_socket_same(&wish->address, &listener->asked, false) && listener->input &&
+            strcmp(listener->input->name, wish->input->name) == 0);
+}
+
+static void grant_open_sockets(struct listeners *listeners, const struct wishes *wishes,
+                               bool loosely)
+{
+    for (struct wish *wish = wishes->items; wish < wishes->items + wishes->count; wish++) {
+        for (size_t i = 0; !wish->granted && i < listeners->count; i++) {
+            if (fits(wish, &listeners->items[i], loosely))
+                grant(wish, &listeners->items[i]);
+        }
     }
 }
 
 /* [::] takes IPv4 too, unless IPv4 has a listener of its own on that port. */
-static bool has_ipv4_twin(const struct listeners *all, const struct listener *listener)
+static bool has_ipv4_twin(const struct wishes *wishes, const struct wish *wish)
 {
-    for (size_t i = 0; i < all->count; i++) {
-        const struct listener *other = &all->items[i];
+    for (const struct wish *other = wishes->items; other < wishes->items + wishes->count; other++) {
         if (other->address.address.ss_family == AF_INET &&
-            other->address.type == listener->address.type && other->endpoint->port &&
-            other->endpoint->port == listener->endpoint->port)
+            other->address.type == wish->address.type && other->endpoint->port &&
+            other->endpoint->port == wish->endpoint->port)
             return true;
     }
     return false;
 }
 
-static bool set_option(int fd, int level, int option, int value)
+/* To go from 127.0.0.1 to 0.0.0.0 on one port, both sockets must exist for a moment. Returns
+ * whether a socket on its way out has that port. */
+static bool share_with_leavers(const struct listeners *listeners, const struct wish *wish,
+                               bool shares)
 {
-    return setsockopt(fd, level, option, &value, sizeof value) == 0;
-}
-
-/* Accepted connections inherit these. */
-static void tune_for_connections(int fd)
-{
-    set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
-    set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
-    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-}
-
-static bool open_socket(const struct listeners *all, struct listener *listener)
-{
-    const struct endpoint_address *at = &listener->address;
-    if (listener->endpoint->scheme == SCHEME_UNIX) {
-        listener->fd = unix_socket_bind(listener->endpoint->host, SOCK_DGRAM, 0666);
-        return listener->fd >= 0;
+    bool any = false;
+    for (size_t i = 0; i < listeners->count; i++) {
+        const struct listener *leaver = &listeners->items[i];
+        if (!leaver->proposed && leaver->opened_by != SOCKET_ACTIVATED &&
+            leaver->address.type == wish->address.type && wish->endpoint->port &&
+            listening_socket_port(&leaver->address) == wish->endpoint->port) {
+            listening_socket_share_port(leaver->fd, shares);
+            any = true;
+        }
     }
-    int fd = socket(at->address.ss_family, at->type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    listener->fd = fd;
-    if (fd < 0)
-        return false;
-    if (at->address.ss_family == AF_INET6)
-        set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, has_ipv4_twin(all, listener));
-    /* For UDP this would let a second server take the port unnoticed. */
-    if (at->type == SOCK_STREAM)
-        set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
-    return bind(fd, (const struct sockaddr *)&at->address, at->length) == 0 &&
-           (at->type != SOCK_STREAM || listen(fd, SOMAXCONN) == 0);
+    return any;
 }
 
-static void explain_failure(const struct listener *listener, struct problems *problems)
+static void grant_new_socket(struct listeners *listeners, const struct wishes *wishes,
+                             struct wish *wish, struct problems *problems)
 {
-    struct error error;
-    int cause = errno;
-    struct endpoint_text url = endpoint_format(listener->endpoint);
-    errno = cause;
-    error_from_errno(&error, "cannot listen on %s", url.text);
-    if (listener->endpoint->scheme == SCHEME_UNIX)
-        unix_socket_explain(&error, listener->endpoint->host);
-    else if (cause == EADDRINUSE)
-        error_add_fix(&error,
-                      "stop the program that has it (see `ss -ltunp sport = :%u`), or choose "
-                      "another port",
-                      listener->endpoint->port);
-    else if (cause == EACCES)
-        error_add_fix(&error, "use a port above 1023, or grant CAP_NET_BIND_SERVICE");
-    else if (cause == EADDRNOTAVAIL || cause == EAFNOSUPPORT)
-        error_add_fix(&error, "use an address of this machine, or 0.0.0.0 for all of them");
-    problems_add(problems, listener->input->listen.place, "%s", error.text);
-}
-
-/* With the port that the kernel picked, and the address that a name led to. */
-static struct endpoint bound_endpoint(const struct listener *listener)
-{
-    struct endpoint bound = *listener->endpoint;
-    struct sockaddr_storage name = {0};
-    socklen_t length = sizeof name;
-    if (bound.scheme != SCHEME_UNIX &&
-        getsockname(listener->fd, (struct sockaddr *)&name, &length) == 0) {
-        struct address address = address_from_socket(&name);
-        address_format(&address, bound.host);
-        bound.port = port_of(&name);
+    struct socket_options options = {.ipv6_only = has_ipv4_twin(wishes, wish),
+                                     .shares_port = share_with_leavers(listeners, wish, true)};
+    int fd = listening_socket_open(wish->endpoint, &wish->address, options);
+    if (fd < 0) {
+        struct error error;
+        listening_socket_explain(wish->endpoint, &error);
+        problems_add(problems, wish->input->listen.place, "%s", error.text);
     }
-    return bound;
-}
-
-static void start(struct intake *intake, const struct listener *listener)
-{
-    struct endpoint bound = bound_endpoint(listener);
-    int fd = listener->fd;
-    if (listener->address.type == SOCK_STREAM) {
-        tune_for_connections(fd);
-        logging_acceptor_start(intake, listener->input, fd, endpoint_is_tls(&bound));
-    } else {
-        datagram_handler_start(intake, listener->input, fd, bound.scheme == SCHEME_UNIX);
+    share_with_leavers(listeners, wish, false);
+    if (fd >= 0) {
+        struct listener *listener = add_listener(listeners, fd);
+        listener->asked = wish->address;
+        grant(wish, listener);
     }
-    diag(DIAG_INFO, "input \"%s\" is listening on %s", listener->input->name,
-         endpoint_format(&bound).text);
 }
 
-bool listeners_start(struct intake *intake, const struct input *inputs, size_t input_count,
-                     struct problems *problems)
+static void report_unclaimed(const struct listeners *listeners)
+{
+    for (size_t i = 0; i < listeners->count; i++) {
+        const struct listener *listener = &listeners->items[i];
+        if (listener->proposed || listener->opened_by != SOCKET_ACTIVATED)
+            continue;
+        struct endpoint endpoint = listening_socket_describe(
+            &listener->address, listener->address.type == SOCK_STREAM ? SCHEME_TCP : SCHEME_UDP);
+        diag(DIAG_WARNING,
+             "the activated socket %s matches no input, so nothing reads it; add it to listen in "
+             "an [input], or take it out of the socket unit",
+             endpoint_format(&endpoint).text);
+    }
+}
+
+bool listeners_propose(struct listeners *listeners, const struct input *inputs, size_t input_count,
+                       struct problems *problems)
 {
     size_t problems_before = problems->count;
-    struct listeners all = {0};
+    struct wishes wishes = {0};
     for (const struct input *input = inputs; input < inputs + input_count; input++) {
         for (size_t i = 0; i < input->listen.count; i++)
-            resolve(&all, input, &input->listen.items[i], problems);
+            add_wishes(&wishes, input, &input->listen.items[i], problems);
     }
-    for (size_t i = 0; i < all.count; i++) {
-        if (!open_socket(&all, &all.items[i]))
-            explain_failure(&all.items[i], problems);
+    grant_open_sockets(listeners, &wishes, false);
+    grant_open_sockets(listeners, &wishes, true);
+    report_unclaimed(listeners);
+    for (size_t i = 0; i < wishes.count; i++) {
+        if (!wishes.items[i].granted)
+            grant_new_socket(listeners, &wishes, &wishes.items[i], problems);
     }
-    bool opened = problems->count == problems_before;
-    for (size_t i = 0; i < all.count; i++) {
-        if (opened)
-            start(intake, &all.items[i]);
-        else if (all.items[i].fd >= 0)
-            close(all.items[i].fd);
+    free(wishes.items);
+    return problems->count == problems_before;
+}
+
+static void close_listener(struct listener *listener)
+{
+    if (listener->source) {
+        listener->source->ops->drain(listener->source);
+        listener->source->ops->close(listener->source);
+    } else if (listener->fd >= 0) {
+        close(listener->fd);
     }
-    free(all.items);
-    return opened;
+    listener->source = NULL;
+    listener->fd = -1;
+}
+
+/* An activated socket cannot be had again, so it waits for an input that a reload may bring. */
+static void set_aside(struct listener *listener)
+{
+    int kept =
+        listener->opened_by == SOCKET_ACTIVATED ? fcntl(listener->fd, F_DUPFD_CLOEXEC, 0) : -1;
+    close_listener(listener);
+    listener->fd = kept;
+    listener->input = NULL;
+}
+
+static void remove_closed(struct listeners *listeners)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < listeners->count; i++) {
+        listeners->items[i].proposed = NULL;
+        if (listeners->items[i].fd >= 0)
+            listeners->items[kept++] = listeners->items[i];
+    }
+    listeners->count = kept;
+}
+
+static void put_to_work(const struct listeners *listeners, struct listener *listener)
+{
+    struct endpoint before = listener->endpoint;
+    bool is_same = listener->input &&
+                   strcmp(listener->input->name, listener->proposed->name) == 0 &&
+                   before.scheme == listener->proposed_scheme;
+    listener->input = listener->proposed;
+    listener->endpoint = listening_socket_describe(&listener->address, listener->proposed_scheme);
+    if (!listener->source) {
+        listening_socket_tune(listener->fd, listener->address.type);
+        listener->source =
+            listener->address.type == SOCK_STREAM
+                ? logging_acceptor_start(listeners->intake, listener->input, listener->fd,
+                                         listeners->dispatcher)
+                : datagram_handler_start(listeners->intake, listener->input, listener->fd,
+                                         listener->endpoint.scheme == SCHEME_UNIX);
+    }
+    listener->source->input = listener->input;
+    listener->source->is_tls = endpoint_is_tls(&listener->endpoint);
+    if (!is_same)
+        diag(DIAG_INFO, "input \"%s\" is listening on %s", listener->input->name,
+             endpoint_format(&listener->endpoint).text);
+}
+
+void listeners_adopt(struct listeners *listeners)
+{
+    for (size_t i = 0; i < listeners->count; i++) {
+        struct listener *listener = &listeners->items[i];
+        if (listener->proposed)
+            put_to_work(listeners, listener);
+        else
+            set_aside(listener);
+    }
+    remove_closed(listeners);
+}
+
+void listeners_reject(struct listeners *listeners)
+{
+    for (size_t i = 0; i < listeners->count; i++) {
+        if (!listeners->items[i].source && listeners->items[i].opened_by == SOCKET_OWN)
+            close_listener(&listeners->items[i]);
+    }
+    remove_closed(listeners);
+}
+
+void listeners_stop_accepting(struct listeners *listeners, bool kept)
+{
+    for (size_t i = 0; i < listeners->count; i++) {
+        struct listener *listener = &listeners->items[i];
+        if (listener->address.type != SOCK_STREAM || !listener->source)
+            continue;
+        if (kept)
+            listener->source->ops->drain(listener->source);
+        else
+            close_listener(listener);
+    }
+    remove_closed(listeners);
+}
+
+int *listeners_to_store(const struct listeners *listeners, size_t *count)
+{
+    int *fds = memory_resize(NULL, listeners->count, sizeof *fds);
+    *count = 0;
+    for (size_t i = 0; i < listeners->count; i++) {
+        if (listeners->items[i].opened_by != SOCKET_ACTIVATED)
+            fds[(*count)++] = listeners->items[i].fd;
+    }
+    return fds;
+}
+
+void listeners_free(struct listeners *listeners)
+{
+    for (size_t i = 0; i < listeners->count; i++) {
+        if (!listeners->items[i].source)
+            close(listeners->items[i].fd);
+    }
+    free(listeners->items);
 }

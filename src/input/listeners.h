@@ -1,9 +1,55 @@
-/* Opens the sockets of every input, and gives each to an acceptor or a datagram handler. */
+/* The listening sockets, each with its acceptor or datagram handler. A socket whose address stays
+ * in the configuration stays open, through a reload and, by way of systemd, a restart. */
 #pragma once
 
 #include "config/problems.h"
-#include "input/intake.h"
+#include "input/logging_acceptor.h"
 
-/* Opens all of them and says where it listens, or none, with each failure in `problems`. */
-bool listeners_start(struct intake *intake, const struct input *inputs, size_t input_count,
-                     struct problems *problems);
+/* Who opened a socket. */
+enum socket_source { SOCKET_OWN, SOCKET_STORED, SOCKET_ACTIVATED };
+
+struct listener {
+    const struct input *input; /* NULL until one claims the socket */
+    struct endpoint endpoint;  /* as it is bound, with the port that the kernel picked */
+
+    /* The rest is private. */
+    struct endpoint_address address;
+    struct endpoint_address asked; /* the same, or with port 0 */
+    int fd;
+    enum socket_source opened_by;
+    struct source *source; /* which then owns `fd` */
+    const struct input *proposed;
+    enum scheme proposed_scheme;
+};
+
+/* Starts as {.intake, .dispatcher}. */
+struct listeners {
+    struct intake *intake;
+    struct dispatcher dispatcher;
+    struct listener *items;
+    size_t count;
+};
+
+/* Takes over a socket from the service manager, for an input to claim. Returns false, and leaves it
+ * alone, if it is not one that listens. */
+bool listeners_inherit(struct listeners *listeners, int fd, enum socket_source opened_by);
+
+/* Finds or opens a socket for every address of the inputs. Returns false if it adds to `problems`.
+ * Either way, one of the next two calls follows. */
+bool listeners_propose(struct listeners *listeners, const struct input *inputs, size_t input_count,
+                       struct problems *problems);
+
+/* Says where it has begun to listen, and closes what no input has claimed. */
+void listeners_adopt(struct listeners *listeners);
+void listeners_reject(struct listeners *listeners);
+
+/* For a stop: takes the connections that are waiting, and no more. Later ones are refused, unless
+ * the sockets are `kept` for the next server. */
+void listeners_stop_accepting(struct listeners *listeners, bool kept);
+
+/* Gives the sockets that systemd would not pass again by itself, for the caller to free the list.
+ */
+int *listeners_to_store(const struct listeners *listeners, size_t *count);
+
+/* The sources are the intake's to close. */
+void listeners_free(struct listeners *listeners);

@@ -9,7 +9,6 @@
 #include "base/descriptors.h"
 #include "base/diag.h"
 #include "base/memory.h"
-#include "input/logging_handler.h"
 
 enum { ACCEPTS_A_TURN = 64 };
 
@@ -17,8 +16,7 @@ enum { ACCEPTS_A_TURN = 64 };
 
 struct logging_acceptor {
     struct source source;
-    const struct input *input;
-    bool is_tls;
+    struct dispatcher dispatcher;
     struct event_handler *back_off_timer;
 };
 
@@ -28,7 +26,8 @@ static void back_off(struct logging_acceptor *acceptor, int cause)
     static struct diag_limit limit;
     struct error error;
     errno = cause;
-    error_from_errno(&error, "input \"%s\" cannot accept a connection", acceptor->input->name);
+    error_from_errno(&error, "input \"%s\" cannot accept a connection",
+                     acceptor->source.input->name);
     if (error.code == EMFILE)
         error_add_fix(&error,
                       "new ones wait; raise the limit on open files (LimitNOFILE, ulimit -n)");
@@ -45,11 +44,12 @@ static void on_back_off_timer(void *context)
 
 static void start_handler(const struct logging_acceptor *acceptor, int fd, struct address peer)
 {
-    const struct input *input = acceptor->input;
+    const struct input *input = acceptor->source.input;
     /* Behind a proxy it is the client that must be allowed, which the handler finds out. */
     if (network_list_contains(&input->proxy_from, &peer) || input_admits(input, &peer)) {
-        logging_handler_start(acceptor->source.intake,
-                              &(struct connection_setup){input, fd, peer, acceptor->is_tls});
+        acceptor->dispatcher.dispatch(
+            acceptor->dispatcher.context,
+            &(struct connection_setup){input, fd, peer, acceptor->source.is_tls});
     } else {
         close(fd);
         descriptors_give_back(DESCRIPTORS_CONNECTIONS);
@@ -99,7 +99,6 @@ static void drain(struct source *source)
     accept_up_to(acceptor, SOMAXCONN + 1);
     reactor_suspend(source->reader);
     reactor_suspend(acceptor->back_off_timer);
-    shutdown(source->fd, SHUT_RD); /* later ones are refused */
 }
 
 static void close_acceptor(struct source *source)
@@ -110,13 +109,14 @@ static void close_acceptor(struct source *source)
     free(acceptor);
 }
 
-void logging_acceptor_start(struct intake *intake, const struct input *input, int fd, bool is_tls)
+struct source *logging_acceptor_start(struct intake *intake, const struct input *input, int fd,
+                                      struct dispatcher dispatcher)
 {
     static const struct source_ops ops = {.drain = drain, .close = close_acceptor};
     struct logging_acceptor *acceptor = memory_zeroed(sizeof *acceptor);
-    acceptor->input = input;
-    acceptor->is_tls = is_tls;
+    acceptor->dispatcher = dispatcher;
     acceptor->back_off_timer =
         reactor_on_timer(intake_reactor(intake), on_back_off_timer, acceptor);
-    intake_add(intake, &acceptor->source, &ops, fd, on_input);
+    intake_add(intake, &acceptor->source, &ops, input, fd, on_input);
+    return &acceptor->source;
 }

@@ -36,10 +36,8 @@ enum due { DUE_NOTHING, DUE_HANDSHAKE, DUE_LINE_END, DUE_CLOSE };
 
 struct logging_handler {
     struct source source;
-    const struct input *input;
     enum stage stage;
     enum due due;
-    bool is_tls;
     bool advised; /* about records that never end */
     struct greeting greeting;
     struct transport transport;
@@ -58,7 +56,7 @@ static struct logging_handler *handler_of(void *source)
 
 static bool awaits_handshake(const struct logging_handler *handler)
 {
-    return handler->is_tls &&
+    return handler->source.is_tls &&
            !(handler->transport.tls && tls_is_established(handler->transport.tls));
 }
 
@@ -66,7 +64,7 @@ static void report_closing(const struct logging_handler *handler, const char *ca
 {
     static struct diag_limit limit;
     diag_limited(&limit, DIAG_WARNING, "closed the connection from %s to input \"%s\": %s%s",
-                 handler->peer, handler->input->name,
+                 handler->peer, handler->source.input->name,
                  awaits_handshake(handler) ? "the TLS handshake failed: " : "", cause);
 }
 
@@ -86,14 +84,14 @@ static void advise_on_line_ends(struct logging_handler *handler)
 static struct frame_output begin_frames(struct logging_handler *handler)
 {
     struct frame_output output =
-        intake_begin(handler->source.intake, handler->input, handler->origin);
+        intake_begin(handler->source.intake, handler->source.input, handler->origin);
     output.replies = &handler->held_replies;
     return output;
 }
 
 static void end_frames(const struct logging_handler *handler, const struct frame_output *output)
 {
-    intake_end(handler->source.intake, output, handler->input, handler->origin.peer);
+    intake_end(handler->source.intake, output, handler->source.input, handler->origin.peer);
 }
 
 static void say_goodbye_if_due(struct logging_handler *handler)
@@ -145,9 +143,9 @@ static bool cut_frames(struct logging_handler *handler, struct slice plain)
 static void begin_records(struct logging_handler *handler)
 {
     handler->stage = STAGE_RECORDS;
-    handler->origin = input_origin(handler->input, &handler->greeting.peer, handler->peer);
-    if (handler->is_tls)
-        transport_start_tls(&handler->transport, handler->input->tls);
+    handler->origin = input_origin(handler->source.input, &handler->greeting.peer, handler->peer);
+    if (handler->source.is_tls)
+        transport_start_tls(&handler->transport, handler->source.input->tls);
 }
 
 /* Passes what was read through the greeting, TLS and the framer. */
@@ -157,8 +155,8 @@ static bool take_bytes(struct logging_handler *handler, struct slice bytes)
     if (handler->stage == STAGE_PARTING)
         return true;
     if (handler->stage == STAGE_GREETING) {
-        enum greeting_result result =
-            greeting_feed(&handler->greeting, handler->input, handler->is_tls, &bytes);
+        enum greeting_result result = greeting_feed(&handler->greeting, handler->source.input,
+                                                    handler->source.is_tls, &bytes);
         if (result == GREETING_REFUSED)
             greeting_release(&handler->greeting);
         if (result != GREETING_DONE)
@@ -272,15 +270,24 @@ static bool read_once(struct logging_handler *handler)
     return take_bytes(handler, (struct slice){scratch, length}) && handler->allowance > 0;
 }
 
+/* TLS and RELP have state that cannot be saved, and senders that know to reconnect. */
+static bool is_kept(const struct logging_handler *handler)
+{
+    return intake_keeps_connections(handler->source.intake) && !handler->source.is_tls &&
+           handler->framer.protocol != PROTOCOL_RELP && handler->stage <= STAGE_RECORDS;
+}
+
 static void on_input(void *context)
 {
     struct logging_handler *handler = handler_of(context);
     if (intake_may_read(&handler->source) && !read_once(handler)) {
-        if (handler->held_replies.length == 0) {
-            close_handler(&handler->source);
-            return;
+        if (handler->allowance > 0 || !is_kept(handler)) {
+            if (handler->held_replies.length == 0) {
+                close_handler(&handler->source);
+                return;
+            }
+            handler->stage = STAGE_DESERTED;
         }
-        handler->stage = STAGE_DESERTED;
         reactor_suspend(handler->source.reader);
     }
     settle(handler);
@@ -328,7 +335,7 @@ static void drain(struct source *source)
     handler->allowance = (uint64_t)waiting + SENDER_BUFFER;
     /* A RELP sender keeps what has no reply. Others that watch for the end stop at the end of a
      * record, and keep the next. */
-    if (handler->stage != STAGE_RECORDS || awaits_handshake(handler))
+    if (handler->stage != STAGE_RECORDS || awaits_handshake(handler) || is_kept(handler))
         return;
     if (handler->framer.protocol == PROTOCOL_RELP)
         part(handler);
@@ -336,19 +343,76 @@ static void drain(struct source *source)
         transport_end(&handler->transport);
 }
 
-void logging_handler_start(struct intake *intake, const struct connection_setup *setup)
+static struct logging_handler *new_handler(struct intake *intake,
+                                           const struct connection_setup *setup)
 {
     static const struct source_ops ops = {
         .drain = drain, .close = close_handler, .shed = shed, .on_synced = on_synced};
     struct logging_handler *handler = memory_zeroed(sizeof *handler);
-    handler->input = setup->input;
-    handler->is_tls = setup->is_tls;
     handler->greeting.peer = setup->peer;
     handler->transport = (struct transport){.reactor = intake_reactor(intake), .fd = setup->fd};
     handler->framer.protocol = (enum protocol)setup->input->protocol;
     handler->origin = input_origin(setup->input, &setup->peer, handler->peer);
     handler->allowance = UINT64_MAX;
-    intake_add(intake, &handler->source, &ops, setup->fd, on_input);
+    intake_add(intake, &handler->source, &ops, setup->input, setup->fd, on_input);
+    handler->source.is_tls = setup->is_tls;
+    handler->source.is_connection = true;
+    return handler;
+}
+
+void logging_handler_start(struct intake *intake, const struct connection_setup *setup)
+{
     /* At once, so that a script's one-record connections keep the order they were made in. */
-    on_input(&handler->source);
+    on_input(&new_handler(intake, setup)->source);
+}
+
+struct slice logging_handler_peer(struct source *source)
+{
+    return handler_of(source)->origin.peer;
+}
+
+void logging_handler_adopt(struct source *source, const struct input *input)
+{
+    struct logging_handler *handler = handler_of(source);
+    if (source->is_tls && !handler->transport.tls && !input->tls)
+        return; /* it has yet to begin its handshake, and needs a certificate for that */
+    source->input = input;
+    handler->origin = input_origin(input, &handler->greeting.peer, handler->peer);
+}
+
+bool logging_handler_save(struct source *source, struct buffer *out)
+{
+    const struct logging_handler *handler = handler_of(source);
+    if (!is_kept(handler))
+        return false;
+    buffer_append_bytes(out, &handler->greeting.peer, sizeof handler->greeting.peer);
+    buffer_append_byte(out, (char)(handler->stage == STAGE_RECORDS));
+    buffer_append_byte(out, (char)handler->greeting.header_seen);
+    wire_put_string(out, buffer_slice(&handler->greeting.held));
+    framer_save(&handler->framer, out);
+    return true;
+}
+
+void logging_handler_forget(struct source *source)
+{
+    buffer_free(&handler_of(source)->greeting.held);
+    buffer_free(&handler_of(source)->framer.unfinished);
+}
+
+void logging_handler_restore(struct intake *intake, const struct input *input, int fd,
+                             struct slice saved)
+{
+    struct wire_reader reader = {.rest = saved};
+    struct connection_setup setup = {.input = input, .fd = fd};
+    for (size_t i = 0; i < sizeof setup.peer.bytes; i++)
+        setup.peer.bytes[i] = wire_take_u8(&reader);
+    struct logging_handler *handler = new_handler(intake, &setup);
+    handler->stage = wire_take_u8(&reader) ? STAGE_RECORDS : STAGE_GREETING;
+    handler->greeting.header_seen = wire_take_u8(&reader);
+    buffer_append(&handler->greeting.held, wire_take_string(&reader));
+    framer_restore(&handler->framer, &reader);
+    if (fd >= 0)
+        settle(handler);
+    else
+        close_handler(&handler->source);
 }

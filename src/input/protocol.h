@@ -3,7 +3,8 @@
 
 #include "base/slice.h"
 
-/* In the order of protocol_names. Syslog, JSON and GELF are all text, and are framed alike. */
+/* In the order of protocol_names, and stored by number. Syslog, JSON and GELF are all text, and are
+ * framed alike. */
 enum protocol {
     PROTOCOL_AUTO,
     PROTOCOL_SYSLOG,

@@ -132,6 +132,7 @@ static void set_defaults(const struct origin *origin, struct record *record)
     record->time = record->received = origin->received;
     record->facility = FACILITY_USER;
     record->severity = SEVERITY_NOTICE;
+    record->is_local = origin->payload == PAYLOAD_LOCAL;
     record->peer = origin->peer;
     record->input = origin->input;
     record->host = record->app = record->pid = record->msgid = (struct slice){0};

@@ -24,6 +24,7 @@ struct record {
     int64_t received;
     uint8_t facility; /* syslog's numbers: see priority.h */
     uint8_t severity;
+    bool is_local; /* it came through a Unix socket */
     struct slice peer;
     struct slice input;
     struct slice host;

@@ -1,5 +1,6 @@
 #include "server/configuration.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
@@ -10,6 +11,17 @@
 #include "config/ini_line.h"
 
 #define TEMPORARY_SPOOL_SIZE (256 * MIB)
+
+/* With more, the spool's one append is the limit. */
+enum { MOST_AUTO_REACTORS = 8 };
+
+static bool parse_reactors(const struct setting_value *value, void *field, struct error *error)
+{
+    return strcasecmp(value->text, "auto") == 0 || setting_number.parse(value, field, error) ||
+           error_add_fix(error, "or write auto");
+}
+
+static const struct setting_type setting_reactors = {.parse = parse_reactors};
 
 const struct setting server_settings[] = {
     {.key = "state-dir",
@@ -23,6 +35,13 @@ const struct setting server_settings[] = {
      .initial = "4G",
      .min = 64 * KIB,
      .doc = "Most that the spool holds. When it is full, reading stops."},
+    {.key = "reactors",
+     .type = &setting_reactors,
+     .offset = offsetof(struct server_settings, reactors),
+     .initial = "auto",
+     .min = 1,
+     .max = 64,
+     .doc = "Threads that read connections. With auto, one for each CPU allowed, up to 8."},
     {.key = "include",
      .type = &setting_text,
      .offset = offsetof(struct server_settings, include),
@@ -195,9 +214,8 @@ static struct configuration *keep_if_sound(struct configuration *configuration, 
     return NULL;
 }
 
-struct configuration *configuration_load(const char *path, struct problems *problems)
+struct configuration *configuration_skim(const char *path, struct problems *problems)
 {
-    size_t problems_before = problems->count;
     struct configuration *configuration = memory_zeroed(sizeof *configuration);
     struct place whole_file = {path, 0};
     struct error error;
@@ -216,6 +234,13 @@ struct configuration *configuration_load(const char *path, struct problems *prob
     if (!server->state_dir && !(server->state_dir = default_state_dir()))
         problems_add(problems, whole_file,
                      "there is no home folder to keep the spool in; set state-dir in [server]");
+    return keep_if_sound(configuration, server->state_dir);
+}
+
+struct configuration *configuration_load(const char *path, struct problems *problems)
+{
+    size_t problems_before = problems->count;
+    struct configuration *configuration = configuration_skim(path, problems);
     return keep_if_sound(configuration, problems->count == problems_before);
 }
 
@@ -237,6 +262,28 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
     read_sections(configuration, problems);
     configuration->server.spool_size = TEMPORARY_SPOOL_SIZE;
     return keep_if_sound(configuration, problems->count == problems_before);
+}
+
+size_t configuration_reactors(const struct configuration *configuration)
+{
+    if (configuration->server.reactors)
+        return configuration->server.reactors;
+    cpu_set_t allowed;
+    int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
+                                                                    : MOST_AUTO_REACTORS;
+    return count < MOST_AUTO_REACTORS ? (size_t)count : MOST_AUTO_REACTORS;
+}
+
+struct spool *configuration_open_spool(const struct configuration *configuration,
+                                       void (*on_change)(void *context), void *context,
+                                       struct error *error)
+{
+    const struct server_settings *server = &configuration->server;
+    char *folder = server->state_dir ? memory_printf("%s/spool", server->state_dir) : NULL;
+    struct spool *spool =
+        spool_open(&(struct spool_options){folder, server->spool_size, on_change, context}, error);
+    free(folder);
+    return spool;
 }
 
 void configuration_free(struct configuration *configuration)

@@ -3,6 +3,7 @@
 
 #include "input/input.h"
 #include "sink/sink_config.h"
+#include "spool/spool.h"
 
 /* Where a configuration with no [input] listens, and so where `send` sends by default. */
 #define DEFAULT_LISTEN "tcp://127.0.0.1:10000"
@@ -10,6 +11,7 @@
 struct server_settings {
     char *state_dir; /* NULL for a temporary spool */
     uint64_t spool_size;
+    uint64_t reactors; /* 0 for auto */
     char *include;
 };
 
@@ -31,5 +33,16 @@ struct configuration *configuration_load(const char *path, struct problems *prob
 
 /* For serving with no file: a temporary spool, and one input on the URLs given, if any are. */
 struct configuration *configuration_for_urls(const char *urls, struct problems *problems);
+
+/* Gives a configuration despite its mistakes, as long as the file can be read and has a state-dir.
+ * A reader may not be allowed the keys that it names, and a server must be found though its file
+ * has been spoilt. Values with mistakes are left zero. */
+struct configuration *configuration_skim(const char *path, struct problems *problems);
+
+size_t configuration_reactors(const struct configuration *configuration);
+
+struct spool *configuration_open_spool(const struct configuration *configuration,
+                                       void (*on_change)(void *context), void *context,
+                                       struct error *error);
 
 void configuration_free(struct configuration *configuration);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "base/files.h"
+#include "base/loss.h"
 #include "base/memory.h"
 
 #define TIME_TO_FINISH (3 * SECOND)
@@ -23,7 +24,7 @@ bool delivery_init(struct delivery *delivery, struct spool *spool, const char *s
     return files_make_folders(delivery->state_dir, 0700, error);
 }
 
-static struct outlet *find_outlet(const struct delivery *delivery, const struct cursor *cursor)
+struct outlet *delivery_find(const struct delivery *delivery, const struct cursor *cursor)
 {
     for (size_t i = 0; i < delivery->count; i++) {
         if (delivery->outlets[i].cursor == cursor)
@@ -35,7 +36,7 @@ static struct outlet *find_outlet(const struct delivery *delivery, const struct 
 static struct outlet *claim_outlet(struct delivery *delivery, const char *name, struct error *error)
 {
     struct cursor *cursor = cursor_claim(delivery->spool, name, error);
-    struct outlet *known = cursor ? find_outlet(delivery, cursor) : NULL;
+    struct outlet *known = cursor ? delivery_find(delivery, cursor) : NULL;
     if (!cursor || known)
         return known;
     struct sink_runner *runner =
@@ -82,7 +83,7 @@ bool delivery_propose(struct delivery *delivery, const struct configuration *con
 
 static void retire_if_unused(const struct delivery *delivery, struct cursor *cursor, bool announce)
 {
-    const struct outlet *outlet = find_outlet(delivery, cursor);
+    const struct outlet *outlet = delivery_find(delivery, cursor);
     if (outlet && outlet->type)
         return;
     cursor_retire(cursor);
@@ -124,6 +125,31 @@ void delivery_reject(struct delivery *delivery)
     /* A start that fails leaves the cursors as they are, for the next. */
     for (struct cursor *cursor = NULL; has_run && (cursor = cursor_next(delivery->spool, cursor));)
         retire_if_unused(delivery, cursor, false);
+}
+
+bool delivery_forget(struct spool *spool, const struct configuration *configuration,
+                     const char *name, struct buffer *answer)
+{
+    for (size_t i = 0; i < configuration->sink_count; i++) {
+        if (strcmp(configuration->sinks[i].name, name) == 0) {
+            buffer_printf(answer,
+                          "sink \"%s\" is in use; take it out of the configuration and "
+                          "reload first\n",
+                          name);
+            return false;
+        }
+    }
+    for (struct cursor *cursor = NULL; (cursor = cursor_next(spool, cursor));) {
+        if (strcmp(cursor_name(cursor), name) == 0) {
+            uint64_t count = cursor_forget(cursor);
+            loss_add(LOSS_FORGOTTEN, count);
+            buffer_printf(answer, "discarded the %" PRIu64 " records that waited for sink \"%s\"\n",
+                          count, name);
+            return true;
+        }
+    }
+    buffer_printf(answer, "no removed sink of that name has a backlog; see `logpond status`\n");
+    return false;
 }
 
 static bool join_all(const struct delivery *delivery, int64_t time_allowed)

@@ -30,6 +30,14 @@ bool delivery_propose(struct delivery *delivery, const struct configuration *con
 void delivery_adopt(struct delivery *delivery);
 void delivery_reject(struct delivery *delivery);
 
+/* The outlet on that cursor, or NULL. */
+struct outlet *delivery_find(const struct delivery *delivery, const struct cursor *cursor);
+
+/* Discards the backlog of a sink that is not in the configuration. Either way, appends a line for
+ * the operator. */
+bool delivery_forget(struct spool *spool, const struct configuration *configuration,
+                     const char *name, struct buffer *answer);
+
 /* Gives the sinks a few seconds to take what is left, says what they did not, and frees them.
  * Returns false if one is stuck in a call that cannot be ended: its thread then lives on, with the
  * spool in use. */

@@ -4,23 +4,38 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/diag.h"
 #include "base/files.h"
-#include "base/loss.h"
 #include "base/memory.h"
-#include "input/listeners.h"
-#include "server/delivery.h"
+#include "server/server_parts.h"
 #include "server/service_manager.h"
 
-struct server {
-    const struct configuration *configuration;
-    struct reactor *reactor;
-    struct spool *spool;
-    struct delivery delivery;
-    struct intake *intake;
-    bool stopping;
-};
+static const char *state_dir_of(const struct server *server)
+{
+    return server->configuration->server.state_dir;
+}
+
+static char *handover_path(const struct server *server)
+{
+    return memory_printf("%s/connections", state_dir_of(server));
+}
+
+/* Under systemd a stop may be the first half of a restart. */
+static bool hands_over(const struct server *server)
+{
+    return service_manager_is_present() && state_dir_of(server);
+}
+
+/* These pause the pool, which cannot be done once it drains. */
+static void stop_answering(struct server *server)
+{
+    heartbeat_stop(server->heartbeat);
+    server->heartbeat = NULL;
+    control_socket_close(server->control);
+    server->control = NULL;
+}
 
 static void on_stop_signal(void *context)
 {
@@ -28,21 +43,28 @@ static void on_stop_signal(void *context)
     if (server->stopping)
         return;
     server->stopping = true;
-    service_manager_stopping();
+    service_manager_notify("STOPPING=1");
+    stop_answering(server);
     spool_lift_limit(server->spool);
-    intake_drain(server->intake);
+    listeners_stop_accepting(&server->listeners, hands_over(server));
+    reactor_pool_drain(server->pool, hands_over(server));
 }
 
-static void retry_intake(void *context)
+static void on_reload_signal(void *context)
 {
-    const struct server *server = context;
-    intake_retry(server->intake);
+    struct server *server = context;
+    struct buffer reported_already = {0};
+    if (!server->stopping)
+        reload_run(server, &reported_already);
+    buffer_free(&reported_already);
 }
 
 static void on_spool_change(void *context)
 {
-    const struct server *server = context;
-    reactor_post(server->reactor, retry_intake, context);
+    struct server *server = context;
+    struct reactor_pool *pool = server->pool;
+    if (pool)
+        reactor_pool_retry(pool);
 }
 
 static void handle_signals(struct server *server)
@@ -51,58 +73,91 @@ static void handle_signals(struct server *server)
     reactor_on_signal(server->reactor, SIGINT, on_stop_signal, server);
     signal(SIGXFSZ, SIG_IGN);
     /* With no file it is a terminal program, and ends like one with its terminal or its pipe. */
-    if (server->configuration->server.state_dir) {
-        signal(SIGHUP, SIG_IGN);
+    if (server->path) {
+        reactor_on_signal(server->reactor, SIGHUP, on_reload_signal, server);
         signal(SIGPIPE, SIG_IGN);
     }
 }
 
-static bool open_spool(struct server *server, struct error *error)
+/* The spool comes first, since its lock keeps a second server from the rest. */
+static bool open_state(struct server *server, struct error *error)
 {
-    const struct server_settings *settings = &server->configuration->server;
-    if (settings->state_dir && !files_make_folders(settings->state_dir, 0755, error))
+    const char *state_dir = state_dir_of(server);
+    if (state_dir && !files_make_folders(state_dir, 0755, error))
         return false;
-    char *folder = settings->state_dir ? memory_printf("%s/spool", settings->state_dir) : NULL;
-    server->spool = spool_open(
-        &(struct spool_options){folder, settings->spool_size, on_spool_change, server}, error);
-    free(folder);
-    return server->spool;
+    server->spool = configuration_open_spool(server->configuration, on_spool_change, server, error);
+    if (!server->spool || !delivery_init(&server->delivery, server->spool, state_dir, error))
+        return false;
+    if (!state_dir)
+        return true;
+    char *path = handover_path(server);
+    if (handover_check(path, error))
+        server->control =
+            control_socket_open(server->reactor, state_dir, server_commands, server, error);
+    free(path);
+    return server->control;
 }
 
-static bool report(const struct error *error)
+static bool open_parts(struct server *server, struct error *error)
 {
-    diag(DIAG_ERROR, "%s", error->text);
-    return false;
+    descriptors_divide();
+    server->reactor = reactor_new(0, error);
+    if (!server->reactor)
+        return false;
+    handle_signals(server);
+    if (!open_state(server, error))
+        return false;
+    server->pool = reactor_pool_new(server->reactor, server->spool,
+                                    configuration_reactors(server->configuration), error);
+    if (!server->pool)
+        return false;
+    server->listeners = (struct listeners){.intake = reactor_pool_intake(server->pool, 0),
+                                           .dispatcher = {reactor_pool_dispatch, server->pool}};
+    return true;
 }
 
-static bool start(struct server *server, struct problems *problems)
+static bool begin_work(struct server *server)
 {
     const struct configuration *configuration = server->configuration;
-    struct error error;
-    descriptors_divide();
-    server->reactor = reactor_new(0, &error);
-    if (!server->reactor)
-        return report(&error);
-    handle_signals(server);
-    if (!open_spool(server, &error) ||
-        !delivery_init(&server->delivery, server->spool, configuration->server.state_dir, &error))
-        return report(&error);
-
-    /* Every sink has its cursor before a record can arrive. */
-    server->intake = intake_new(server->reactor, server->spool);
-    bool started = delivery_propose(&server->delivery, configuration, problems) &&
-                   listeners_start(server->intake, configuration->inputs,
-                                   configuration->input_count, problems);
-    if (started)
-        delivery_adopt(&server->delivery);
-    else
-        delivery_reject(&server->delivery);
-    return started;
+    struct descriptor_list connections = service_manager_take_sockets(&server->listeners);
+    struct problems problems = {0};
+    reactor_pool_pause(server->pool);
+    bool begun = reload_apply(server, configuration, &problems);
+    if (begun && state_dir_of(server)) {
+        char *path = handover_path(server);
+        handover_restore(server->pool, path, connections, configuration->inputs,
+                         configuration->input_count);
+        free(path);
+        service_manager_empty_store();
+    }
+    reactor_pool_resume(server->pool);
+    free(connections.items);
+    problems_report(&problems);
+    return begun;
 }
 
-static void stop(struct server *server)
+static void hand_over(struct server *server)
 {
-    intake_free(server->intake);
+    char *path = handover_path(server);
+    struct descriptor_list listeners = {0};
+    listeners.items = listeners_to_store(&server->listeners, &listeners.count);
+    struct descriptor_list connections = handover_save(server->pool, path);
+    service_manager_store(listeners, connections);
+    free(connections.items);
+    free(listeners.items);
+    free(path);
+}
+
+static void close_parts(struct server *server)
+{
+    stop_answering(server);
+    if (server->pool) {
+        reactor_pool_join(server->pool);
+        if (server->stopping && hands_over(server))
+            hand_over(server);
+        listeners_free(&server->listeners);
+        reactor_pool_close(server->pool);
+    }
     bool sinks_ended = delivery_stop(&server->delivery);
     loss_report();
     if (!sinks_ended) {
@@ -111,17 +166,27 @@ static void stop(struct server *server)
         _exit(EXIT_SUCCESS);
     }
     spool_close(server->spool);
+    reactor_pool_free(server->pool);
     reactor_free(server->reactor);
+    for (size_t i = 0; i < server->earlier_count; i++)
+        configuration_free(server->earlier[i]);
+    free(server->earlier);
+    configuration_free(server->configuration);
 }
 
-bool server_run(const struct configuration *configuration, struct problems *problems)
+bool server_run(struct configuration *configuration, const char *path)
 {
-    struct server server = {.configuration = configuration};
-    bool started = start(&server, problems);
+    struct server server = {.configuration = configuration, .path = path, .started = clock_wall()};
+    struct error error;
+    bool opened = open_parts(&server, &error);
+    if (!opened)
+        diag(DIAG_ERROR, "%s", error.text);
+    bool started = opened && begin_work(&server);
     if (started) {
-        service_manager_ready();
+        service_manager_notify("READY=1");
+        server.heartbeat = heartbeat_start(&server);
         reactor_run(server.reactor);
     }
-    stop(&server);
+    close_parts(&server);
     return started;
 }

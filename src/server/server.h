@@ -3,6 +3,6 @@
 
 #include "server/configuration.h"
 
-/* Serves until SIGTERM or SIGINT. Returns false if it could not start: what has a place in the
- * configuration is then in `problems`, and the rest has been reported. */
-bool server_run(const struct configuration *configuration, struct problems *problems);
+/* Takes over the configuration, read from `path` or NULL, and serves until SIGTERM or SIGINT.
+ * Returns false if it could not start, and has said why. */
+bool server_run(struct configuration *configuration, const char *path);

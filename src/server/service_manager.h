@@ -1,5 +1,25 @@
-/* Tells systemd how the server is doing. Does nothing unless systemd started it. */
+/* What passes between the server and systemd. Nothing does unless systemd started it. */
 #pragma once
 
-void service_manager_ready(void);
-void service_manager_stopping(void);
+#include <stdint.h>
+
+#include "input/handover.h"
+#include "input/listeners.h"
+
+/* Whether there is one to talk to. */
+bool service_manager_is_present(void);
+
+/* Sends lines such as "READY=1". */
+void service_manager_notify(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* How often it must hear WATCHDOG=1, or NEVER. */
+int64_t service_manager_watchdog(void);
+
+/* Gives the listening sockets that it passed to `listeners`, and returns the other descriptors. */
+struct descriptor_list service_manager_take_sockets(struct listeners *listeners);
+
+/* Has it hold sockets for the next server. */
+void service_manager_store(struct descriptor_list listeners, struct descriptor_list connections);
+
+/* Once they are this server's: else a connection that it closes would stay open. */
+void service_manager_empty_store(void);

@@ -66,7 +66,7 @@ static bool make_folder(const struct file_access *access, const char *path, stru
                 return true;
             errno = ENOTDIR;
         }
-        return files_explain(error, "make the folder", path);
+        return files_explain(error, FILES_MAKE_FOLDER, path);
     }
     int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (fd < 0) {

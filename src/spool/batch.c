@@ -77,6 +77,7 @@ void batch_begin_run(struct batch_builder *batch, const struct origin *origin)
     put_short_string(out, origin->zone);
     put_short_string(out, origin->encoding);
     put_short_string(out, origin->host);
+    batch->frames_start = out->length;
 }
 
 void batch_set_payload(struct batch_builder *batch, enum payload payload)

@@ -28,6 +28,7 @@ bool batch_header_load(const char *at, uint32_t salt, struct batch_header *heade
 struct batch_builder {
     struct buffer bytes; /* room for the header, then the body */
     size_t run_start;
+    size_t frames_start;
     uint32_t run_count;
     uint32_t count;
     uint64_t first; /* set by the spool, once it has taken the batch */
@@ -46,6 +47,12 @@ static inline void batch_add_frame(struct batch_builder *batch, struct frame fra
     memcpy(at + sizeof(uint32_t), frame.bytes.data, frame.bytes.length);
     batch->bytes.length += sizeof(uint32_t) + frame.bytes.length;
     batch->run_count++;
+}
+
+/* The bytes in the frames of the run that has been begun. */
+static inline size_t batch_run_size(const struct batch_builder *batch)
+{
+    return batch->bytes.length - batch->frames_start - batch->run_count * sizeof(uint32_t);
 }
 
 /* A run with no frames leaves no trace. */

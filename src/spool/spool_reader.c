@@ -149,3 +149,18 @@ void spool_reader_wait(struct spool_reader *reader, int64_t deadline)
         monitor_wait(&spool->monitor, deadline);
     monitor_unlock(&spool->monitor);
 }
+
+int64_t spool_time_at(struct spool *spool, uint64_t position)
+{
+    struct spool_reader *reader = spool_reader_new(spool, position);
+    struct batch batch;
+    struct origin origin = {0};
+    struct error ignored;
+    enum spool_read read;
+    while ((read = spool_reader_next(reader, &batch, &ignored)) == SPOOL_READ_SEGMENT_END)
+        continue;
+    if (read == SPOOL_READ_BATCH)
+        batch_next_run(&batch, &origin);
+    spool_reader_free(reader);
+    return origin.received;
+}

@@ -24,5 +24,8 @@ enum spool_read spool_reader_next(struct spool_reader *reader, struct batch *bat
 /* Everything before this has been handed out. */
 uint64_t spool_reader_position(const struct spool_reader *reader);
 
+/* When the first record from `position` on was received, or 0 if there is none. */
+int64_t spool_time_at(struct spool *spool, uint64_t position);
+
 /* After SPOOL_READ_CAUGHT_UP: sleeps until there may be more, or until the steady `deadline`. */
 void spool_reader_wait(struct spool_reader *reader, int64_t deadline);

@@ -243,6 +243,9 @@ static bool exchange_until(struct syslog_sink *sink, bool (*is_done)(const struc
 static bool syslog_write(void *self, const struct record *record, struct error *error)
 {
     struct syslog_sink *sink = self;
+    /* It has been round by way of the local syslog daemon already. */
+    if (sink->local_form && record->is_local && slice_starts_with(record->message, SLICE("host=")))
+        return true;
     sink->text.length = 0;
     if (sink->local_form)
         format_local(sink, record);

@@ -1,0 +1,69 @@
+#include "cli/control_client.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/unix_socket.h"
+#include "control/control_socket.h"
+
+enum { PATIENCE_SECONDS = 30 };
+
+static void explain_failure(const char *state_dir, struct error *error)
+{
+    if (errno == ENOENT || errno == ECONNREFUSED) {
+        error_set(error, "logpond is not running with state-dir %s", state_dir);
+        error->code = ESRCH;
+        return;
+    }
+    error_from_errno(error, "cannot reach the server through its socket in %s", state_dir);
+    if (error->code == EACCES)
+        error_add_fix(error, "use sudo, or join the server's group (adm, for the system service)");
+}
+
+int control_client_send(const char *state_dir, const char *request, struct error *error)
+{
+    char *path = control_socket_path(state_dir);
+    char *line = memory_printf("%s\n", request);
+    int fd = unix_socket_connect(path, SOCK_STREAM);
+    if (fd < 0 || send(fd, line, strlen(line), MSG_NOSIGNAL) < 0) {
+        explain_failure(state_dir, error);
+        files_close_quietly(fd);
+        fd = -1;
+    }
+    free(line);
+    free(path);
+    return fd;
+}
+
+static bool read_answer(int fd, struct buffer *answer, struct error *error)
+{
+    struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    ssize_t got;
+    while ((got = recv(fd, buffer_reserve(answer, 64 * KIB), 64 * KIB, 0)) > 0)
+        answer->length += (size_t)got;
+    if (got < 0 && errno == EAGAIN)
+        return error_set(error, "the server gave no answer within %d seconds", PATIENCE_SECONDS);
+    return (got == 0 && answer->length >= 2) ||
+           error_set(error, "the server stopped before it answered");
+}
+
+enum exit_status control_client_ask(const char *state_dir, const char *request, bool is_report,
+                                    struct error *error)
+{
+    *error = (struct error){0};
+    int fd = control_client_send(state_dir, request, error);
+    struct buffer answer = {0};
+    bool done = false;
+    if (fd >= 0 && read_answer(fd, &answer, error)) {
+        done = answer.data[0] == '0';
+        fwrite(answer.data + 2, 1, answer.length - 2, done || is_report ? stdout : stderr);
+    }
+    files_close_quietly(fd);
+    buffer_free(&answer);
+    return done ? EXIT_DONE : EXIT_FAILED;
+}

@@ -1,0 +1,13 @@
+/* The commands' side of the control socket. */
+#pragma once
+
+#include "cli/command.h"
+
+/* Connects to the server of that state folder, and sends one request. Returns -1 with an error,
+ * whose code is ESRCH if no server is running there. */
+int control_client_send(const char *state_dir, const char *request, struct error *error);
+
+/* Sends a request and prints the answer: on standard output if it succeeded or is a `report` either
+ * way, else on standard error. Sets the error, and prints nothing, if there was no answer. */
+enum exit_status control_client_ask(const char *state_dir, const char *request, bool is_report,
+                                    struct error *error);

@@ -1,0 +1,52 @@
+/* The server's state at one moment, and the ways to show it. All counts are since it started. */
+#pragma once
+
+#include "base/loss.h"
+#include "input/activity.h"
+#include "sink/sink_health.h"
+#include "sink/tally.h"
+
+struct input_status {
+    const char *name;
+    char *listen; /* its URLs, parted by spaces; empty once it has left the configuration */
+    const struct traffic *traffic;
+};
+
+struct sink_status {
+    const char *name;
+    const char *type; /* NULL for one that has been removed, and still has a backlog */
+    struct sink_account account;
+    struct sink_condition condition;
+    int64_t oldest_waiting; /* when that record was received, or 0 */
+};
+
+/* received = spool.appended + held, and is the sum over the inputs. */
+struct status {
+    int64_t now;
+    int64_t started;
+    size_t reactors;
+    uint64_t received;
+    uint64_t held;       /* read, and waiting for room in the spool */
+    struct error holdup; /* why reading has stopped; its text is empty if it has not */
+    struct spool_usage spool;
+    uint64_t losses[LOSS_CAUSE_COUNT];
+
+    struct activity activity;
+    struct input_status *inputs;
+    size_t input_count;
+    const struct traffic **senders; /* the busiest first */
+    size_t sender_count;
+    struct sink_status *sinks;
+    size_t sink_count;
+};
+
+/* Fills in `senders` from the activity. */
+void status_rank_senders(struct status *status);
+
+void status_release(struct status *status);
+
+/* No sink is stuck, and reading has not stopped. */
+bool status_is_healthy(const struct status *status);
+
+void status_write_text(const struct status *status, struct buffer *out);
+void status_write_json(const struct status *status, struct buffer *out);

@@ -1,0 +1,26 @@
+/* Carries plain TCP connections from one server to the next. systemd holds their descriptors, and a
+ * file holds what was known of each, with its unfinished frame.
+ *
+ * SIGTERM does not say whether a start will follow. A connection that does not come back has ended,
+ * and its unfinished frame then becomes a record at the next start. */
+#pragma once
+
+#include "input/reactor_pool.h"
+
+struct descriptor_list {
+    int *items;
+    size_t count;
+};
+
+/* Once the pool has been drained and joined: writes the file, and gives the descriptors to be
+ * stored, which stay open until the pool is freed. If it fails, they end as at any stop. */
+struct descriptor_list handover_save(struct reactor_pool *pool, const char *path);
+
+/* With the pool paused: gives a handler to each connection that has come back, which it takes over,
+ * ends the others, and removes the file. */
+void handover_restore(struct reactor_pool *pool, const char *path,
+                      struct descriptor_list connections, const struct input *inputs,
+                      size_t input_count);
+
+/* Fails for a file from a later release. */
+bool handover_check(const char *path, struct error *error);

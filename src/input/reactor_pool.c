@@ -1,0 +1,224 @@
+#include "input/reactor_pool.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/thread.h"
+
+/* Plain connections stay with one reactor until it has this many more than another. Reading them is
+ * cheap, and so a script's one-record connections keep the order that they were made in. */
+enum { PLAIN_IMBALANCE = 16 };
+
+struct member {
+    struct reactor_pool *pool;
+    struct reactor *reactor;
+    struct intake *intake;
+    pthread_t thread;
+    bool is_running;
+    uint64_t handed; /* connections given to it */
+};
+
+struct reactor_pool {
+    struct member *members; /* the main reactor, then the sub-reactors */
+    size_t count;
+    struct member *latest; /* it got the last plain connection */
+    bool keeps_connections;
+    bool draining;
+    bool is_paused;
+
+    struct monitor monitor;
+    uint64_t resumptions;
+    size_t standing;
+};
+
+struct handover {
+    struct intake *intake;
+    struct connection_setup setup;
+};
+
+static void *run_member(void *argument)
+{
+    const struct member *member = argument;
+    reactor_run(member->reactor);
+    return NULL;
+}
+
+struct reactor_pool *reactor_pool_new(struct reactor *main, struct spool *spool, size_t count,
+                                      struct error *error)
+{
+    struct reactor_pool *pool = memory_zeroed(sizeof *pool);
+    size_t wanted = count > 1 ? count + 1 : 1;
+    pool->members = memory_zeroed(wanted * sizeof *pool->members);
+    pool->latest = &pool->members[wanted > 1];
+    monitor_init(&pool->monitor);
+    for (bool sound = true; sound && pool->count < wanted;) {
+        struct member *member = &pool->members[pool->count];
+        *member =
+            (struct member){.pool = pool, .reactor = pool->count ? reactor_new(0, error) : main};
+        if (!member->reactor)
+            break;
+        member->intake = intake_new(member->reactor, spool, count);
+        if (pool->count++ > 0)
+            sound = member->is_running =
+                thread_start(&member->thread, "reactor", run_member, member, error);
+        if (sound && pool->count == wanted)
+            return pool;
+    }
+    reactor_pool_free(pool);
+    return NULL;
+}
+
+void reactor_pool_close(struct reactor_pool *pool)
+{
+    reactor_pool_join(pool);
+    for (size_t i = 0; i < pool->count; i++) {
+        intake_free(pool->members[i].intake);
+        pool->members[i].intake = NULL;
+    }
+}
+
+void reactor_pool_free(struct reactor_pool *pool)
+{
+    if (!pool)
+        return;
+    reactor_pool_close(pool);
+    for (size_t i = 1; i < pool->count; i++)
+        reactor_free(pool->members[i].reactor);
+    monitor_destroy(&pool->monitor);
+    free(pool->members);
+    free(pool);
+}
+
+struct intake *reactor_pool_intake(const struct reactor_pool *pool, size_t index)
+{
+    return index < pool->count ? pool->members[index].intake : NULL;
+}
+
+static uint64_t load_of(const struct member *member)
+{
+    return member->handed - intake_sources_closed(member->intake);
+}
+
+static struct member *choose_member(struct reactor_pool *pool, bool is_tls)
+{
+    struct member *idlest = pool->latest;
+    for (size_t i = 1; i < pool->count; i++) {
+        if (load_of(&pool->members[i]) < load_of(idlest))
+            idlest = &pool->members[i];
+    }
+    if (!is_tls && load_of(pool->latest) >= load_of(idlest) + PLAIN_IMBALANCE)
+        pool->latest = idlest;
+    struct member *chosen = is_tls ? idlest : pool->latest;
+    chosen->handed++;
+    return chosen;
+}
+
+struct intake *reactor_pool_choose(struct reactor_pool *pool, bool is_tls)
+{
+    return choose_member(pool, is_tls)->intake;
+}
+
+static void take_over(void *context)
+{
+    struct handover *handover = context;
+    logging_handler_start(handover->intake, &handover->setup);
+    free(handover);
+}
+
+void reactor_pool_dispatch(void *untyped, const struct connection_setup *setup)
+{
+    struct reactor_pool *pool = untyped;
+    struct member *member = choose_member(pool, setup->is_tls);
+    if (member == pool->members || pool->is_paused) {
+        logging_handler_start(member->intake, setup);
+        return;
+    }
+    struct handover *handover = memory_zeroed(sizeof *handover);
+    *handover = (struct handover){member->intake, *setup};
+    reactor_post(member->reactor, take_over, handover);
+}
+
+static void stand_still(void *context)
+{
+    const struct member *member = context;
+    struct reactor_pool *pool = member->pool;
+    intake_retry(member->intake);
+    monitor_lock(&pool->monitor);
+    uint64_t resumptions = pool->resumptions;
+    pool->standing++;
+    monitor_wake(&pool->monitor);
+    while (pool->resumptions == resumptions)
+        monitor_wait(&pool->monitor, NEVER);
+    monitor_unlock(&pool->monitor);
+}
+
+static void post_to_sub_reactors(const struct reactor_pool *pool, reactor_callback *callback)
+{
+    for (size_t i = 1; i < pool->count; i++)
+        reactor_post(pool->members[i].reactor, callback, &pool->members[i]);
+}
+
+void reactor_pool_pause(struct reactor_pool *pool)
+{
+    post_to_sub_reactors(pool, stand_still);
+    intake_retry(pool->members[0].intake);
+    monitor_lock(&pool->monitor);
+    while (pool->standing + 1 < pool->count)
+        monitor_wait(&pool->monitor, NEVER);
+    monitor_unlock(&pool->monitor);
+    pool->is_paused = true;
+}
+
+void reactor_pool_resume(struct reactor_pool *pool)
+{
+    pool->is_paused = false;
+    monitor_lock(&pool->monitor);
+    pool->standing = 0;
+    pool->resumptions++;
+    monitor_wake(&pool->monitor);
+    monitor_unlock(&pool->monitor);
+}
+
+static void retry(void *context)
+{
+    const struct member *member = context;
+    intake_retry(member->intake);
+}
+
+void reactor_pool_retry(struct reactor_pool *pool)
+{
+    reactor_post(pool->members[0].reactor, retry, pool->members);
+    post_to_sub_reactors(pool, retry);
+}
+
+static void drain(void *context)
+{
+    const struct member *member = context;
+    intake_drain(member->intake, member->pool->keeps_connections);
+}
+
+void reactor_pool_drain(struct reactor_pool *pool, bool keeps_connections)
+{
+    pool->draining = true;
+    pool->keeps_connections = keeps_connections;
+    post_to_sub_reactors(pool, drain);
+    drain(pool->members);
+}
+
+static void stop(void *context)
+{
+    const struct member *member = context;
+    reactor_stop(member->reactor);
+}
+
+void reactor_pool_join(struct reactor_pool *pool)
+{
+    if (!pool->draining)
+        post_to_sub_reactors(pool, stop);
+    for (size_t i = 0; i < pool->count; i++) {
+        if (pool->members[i].is_running)
+            pthread_join(pool->members[i].thread, NULL);
+        pool->members[i].is_running = false;
+    }
+}

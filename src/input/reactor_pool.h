@@ -1,0 +1,41 @@
+/* The reactors that read. The main one accepts and reads datagrams. With more than one configured,
+ * each connection goes to a sub-reactor, on a thread of its own, for life. For the main thread. */
+#pragma once
+
+#include "input/logging_handler.h"
+
+struct reactor_pool;
+
+/* `count` is how many reactors read connections. Borrows `main` and `spool`. */
+struct reactor_pool *reactor_pool_new(struct reactor *main, struct spool *spool, size_t count,
+                                      struct error *error);
+
+/* Waits for the sub-reactors, and closes every source. Only reactor_pool_retry, which then does
+ * nothing, and reactor_pool_free may follow. */
+void reactor_pool_close(struct reactor_pool *pool);
+
+/* Closes it if that is still to do. Accepts NULL. */
+void reactor_pool_free(struct reactor_pool *pool);
+
+/* Walks the intakes, the main reactor's first; NULL past the last. Any but that one may be used
+ * only while the pool is paused, or after reactor_pool_join. */
+struct intake *reactor_pool_intake(const struct reactor_pool *pool, size_t index);
+
+/* Chooses a reactor for a new connection, and starts its handler there. */
+void reactor_pool_dispatch(void *pool, const struct connection_setup *setup);
+
+/* The intake that the next connection should get, for a caller that has paused the pool. */
+struct intake *reactor_pool_choose(struct reactor_pool *pool, bool is_tls);
+
+/* Returns once every sub-reactor has offered its batch and stands still. */
+void reactor_pool_pause(struct reactor_pool *pool);
+void reactor_pool_resume(struct reactor_pool *pool);
+
+/* From any thread: has every intake call intake_retry. */
+void reactor_pool_retry(struct reactor_pool *pool);
+
+/* Has every intake call intake_drain, after which the pool can no longer be paused. */
+void reactor_pool_drain(struct reactor_pool *pool, bool keeps_connections);
+
+/* Waits for the sub-reactors to finish draining. */
+void reactor_pool_join(struct reactor_pool *pool);

@@ -1,0 +1,132 @@
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "base/memory.h"
+#include "server/server_parts.h"
+#include "server/service_manager.h"
+
+bool reload_apply(struct server *server, const struct configuration *configuration,
+                  struct problems *problems)
+{
+    /* Every sink has its cursor before a record can arrive. */
+    if (!delivery_propose(&server->delivery, configuration, problems) ||
+        !listeners_propose(&server->listeners, configuration->inputs, configuration->input_count,
+                           problems)) {
+        listeners_reject(&server->listeners);
+        delivery_reject(&server->delivery);
+        return false;
+    }
+    spool_resize(server->spool, configuration->server.spool_size);
+    delivery_adopt(&server->delivery);
+    listeners_adopt(&server->listeners);
+    return true;
+}
+
+static struct place place_of(const struct configuration *configuration, const char *key,
+                             const char *path)
+{
+    const struct ini *ini = &configuration->ini;
+    for (size_t i = 0; i < ini->section_count; i++) {
+        const struct entry *entry = section_find(&ini->sections[i], key);
+        if (entry && strcmp(ini->sections[i].kind, "server") == 0)
+            return entry->place;
+    }
+    return (struct place){path, 0};
+}
+
+static bool needs_no_restart(const struct server *server, const struct configuration *fresh,
+                             struct problems *problems)
+{
+    const struct server_settings *old = &server->configuration->server;
+    const char *changed[] = {strcmp(old->state_dir, fresh->server.state_dir) ? "state-dir" : NULL,
+                             old->reactors != fresh->server.reactors ? "reactors" : NULL};
+    for (size_t i = 0; i < COUNT_OF(changed); i++) {
+        if (changed[i])
+            problems_add(problems, place_of(fresh, changed[i], server->path),
+                         "a change of %s needs a restart; restart logpond, or put it back",
+                         changed[i]);
+    }
+    return problems->count == 0;
+}
+
+/* A connection to an input that has gone stays open, under the settings that it had. */
+static void move_connections(const struct server *server)
+{
+    const struct configuration *configuration = server->configuration;
+    struct intake *intake;
+    for (size_t i = 0; (intake = reactor_pool_intake(server->pool, i)); i++) {
+        for (struct source *source = NULL; (source = intake_next_source(intake, source));) {
+            const struct input *input =
+                input_find(configuration->inputs, configuration->input_count,
+                           slice_from_text(source->input->name));
+            if (source->is_connection && input)
+                logging_handler_adopt(source, input);
+        }
+    }
+}
+
+static bool is_in_use(const struct server *server, const struct configuration *configuration)
+{
+    struct intake *intake;
+    for (size_t i = 0; (intake = reactor_pool_intake(server->pool, i)); i++) {
+        for (struct source *source = NULL; (source = intake_next_source(intake, source));) {
+            if (source->input->senders == &configuration->senders)
+                return true;
+        }
+    }
+    return false;
+}
+
+static void replace_configuration(struct server *server, struct configuration *fresh)
+{
+    server->earlier =
+        memory_resize(server->earlier, server->earlier_count + 1, sizeof(struct configuration *));
+    server->earlier[server->earlier_count++] = server->configuration;
+    server->configuration = fresh;
+    move_connections(server);
+
+    size_t kept = 0;
+    for (size_t i = 0; i < server->earlier_count; i++) {
+        if (is_in_use(server, server->earlier[i]))
+            server->earlier[kept++] = server->earlier[i];
+        else
+            configuration_free(server->earlier[i]);
+    }
+    server->earlier_count = kept;
+}
+
+static bool load_and_apply(struct server *server, struct problems *problems)
+{
+    struct configuration *fresh = configuration_load(server->path, problems);
+    bool applied = fresh && needs_no_restart(server, fresh, problems);
+    if (applied) {
+        reactor_pool_pause(server->pool);
+        applied = reload_apply(server, fresh, problems);
+        if (applied)
+            replace_configuration(server, fresh);
+        reactor_pool_resume(server->pool);
+    }
+    if (applied)
+        reactor_pool_retry(server->pool); /* the spool may have grown */
+    else
+        configuration_free(fresh);
+    return applied;
+}
+
+bool reload_run(struct server *server, struct buffer *mistakes)
+{
+    service_manager_notify("RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_steady());
+    struct problems problems = {0};
+    bool applied = load_and_apply(server, &problems);
+    problems_describe(&problems, mistakes);
+    problems_free(&problems);
+    diag_lines(buffer_slice(mistakes));
+    if (applied)
+        diag(DIAG_INFO, "reloaded %s", server->path);
+    else
+        diag(DIAG_ERROR, "the reload failed, so nothing has changed");
+    service_manager_notify("READY=1");
+    return applied;
+}

@@ -1,0 +1,45 @@
+/* What the server is made of, for the files of this folder. All of it belongs to the main thread.
+ */
+#pragma once
+
+#include "control/control_socket.h"
+#include "control/status.h"
+#include "input/listeners.h"
+#include "input/reactor_pool.h"
+#include "server/delivery.h"
+
+struct server {
+    const char *path; /* of the configuration; NULL if there is none */
+    struct configuration *configuration;
+    struct configuration **earlier; /* those that open connections still use */
+    size_t earlier_count;
+
+    int64_t started;
+    struct reactor *reactor;
+    struct spool *spool;
+    struct delivery delivery;
+    struct reactor_pool *_Atomic pool; /* the spool's threads read it */
+    struct listeners listeners;
+    struct control_socket *control;
+    struct heartbeat *heartbeat;
+    bool stopping;
+};
+
+/* reload.c. With the pool paused, puts a configuration's inputs and sinks to work: all of them, or
+ * none if it adds to `problems`. */
+bool reload_apply(struct server *server, const struct configuration *configuration,
+                  struct problems *problems);
+
+/* Reads the file again and applies it, or leaves all as it was and appends the mistakes. */
+bool reload_run(struct server *server, struct buffer *mistakes);
+
+/* survey.c. Fills in a zeroed status, which borrows names until the reactor's next callback. */
+void survey_take(struct server *server, struct status *status);
+
+/* commands.c */
+extern const struct control_command server_commands[];
+
+/* heartbeat.c. Keeps systemd's watchdog fed and its status line true. NULL if there is no systemd.
+ */
+struct heartbeat *heartbeat_start(struct server *server);
+void heartbeat_stop(struct heartbeat *heartbeat);

@@ -1,0 +1,103 @@
+/* Gathers the status from all the server's parts. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "server/server_parts.h"
+#include "spool/spool_reader.h"
+
+static void survey_intake(const struct intake *intake, struct status *status)
+{
+    struct activity *activity = &status->activity;
+    activity_merge(activity, intake_activity(intake));
+    for (struct source *source = NULL; (source = intake_next_source(intake, source));) {
+        if (!source->is_connection)
+            continue;
+        traffic_table_entry(&activity->inputs, slice_from_text(source->input->name))->connections++;
+        traffic_table_entry(&activity->senders, logging_handler_peer(source))->connections++;
+    }
+    uint64_t held = 0;
+    const char *holdup = intake_holdup(intake, &held);
+    status->held += held;
+    if (holdup)
+        error_set(&status->holdup, "%s", holdup);
+}
+
+static void survey_inputs(const struct server *server, struct status *status)
+{
+    const struct traffic_table *table = &status->activity.inputs;
+    status->inputs = memory_resize(NULL, table->names.count, sizeof *status->inputs);
+    const struct configuration *configuration = server->configuration;
+    size_t removed = configuration->input_count;
+    const struct traffic *traffic;
+    TAILQ_FOREACH (traffic, &table->by_age, link) {
+        const struct input *input = NULL;
+        for (size_t i = 0; i < configuration->input_count; i++) {
+            if (strcmp(configuration->inputs[i].name, traffic->name) == 0)
+                input = &configuration->inputs[i];
+        }
+        struct buffer urls = {0};
+        for (size_t i = 0; input && i < server->listeners.count; i++) {
+            const struct listener *listener = &server->listeners.items[i];
+            if (listener->input == input)
+                buffer_printf(&urls, "%s%s", urls.length ? " " : "",
+                              endpoint_format(&listener->endpoint).text);
+        }
+        buffer_text(&urls);
+        size_t place = input ? (size_t)(input - configuration->inputs) : removed++;
+        status->inputs[place] = (struct input_status){traffic->name, urls.data, traffic};
+        status->received += traffic->records;
+    }
+    status->input_count = removed;
+}
+
+static void survey_sink(const struct server *server, struct cursor *cursor, struct status *status)
+{
+    const struct outlet *outlet = delivery_find(&server->delivery, cursor);
+    struct cursor_state state = cursor_state(cursor);
+    struct sink_status sink = {.name = cursor_name(cursor),
+                               .account = {.offered = state.backlog,
+                                           .backlog = state.backlog,
+                                           .position = state.position}};
+    if (outlet) {
+        sink.type = outlet->type;
+        sink.account = sink_runner_account(outlet->runner);
+        sink.condition = sink_runner_condition(outlet->runner);
+    }
+    if (!sink.type && sink.account.backlog == 0)
+        return;
+    status->sinks = memory_resize(status->sinks, status->sink_count + 1, sizeof *status->sinks);
+    status->sinks[status->sink_count++] = sink;
+}
+
+void survey_take(struct server *server, struct status *status)
+{
+    const struct configuration *configuration = server->configuration;
+    for (size_t i = 0; i < configuration->input_count; i++)
+        traffic_table_entry(&status->activity.inputs,
+                            slice_from_text(configuration->inputs[i].name));
+
+    /* With nothing being read, the figures of inputs, spool and sinks agree. */
+    reactor_pool_pause(server->pool);
+    struct intake *intake;
+    for (size_t i = 0; (intake = reactor_pool_intake(server->pool, i)); i++)
+        survey_intake(intake, status);
+    status->spool = spool_usage(server->spool);
+    for (size_t i = 0; i < server->delivery.count; i++)
+        survey_sink(server, server->delivery.outlets[i].cursor, status);
+    reactor_pool_resume(server->pool);
+
+    for (struct cursor *cursor = NULL; (cursor = cursor_next(server->spool, cursor));) {
+        if (!delivery_find(&server->delivery, cursor))
+            survey_sink(server, cursor, status);
+    }
+    for (struct sink_status *sink = status->sinks; sink < status->sinks + status->sink_count;
+         sink++)
+        sink->oldest_waiting =
+            sink->account.backlog ? spool_time_at(server->spool, sink->account.position) : 0;
+    for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
+        status->losses[cause] = loss_total(cause);
+    survey_inputs(server, status);
+    status_rank_senders(status);
+    status->now = clock_wall();
+    status->started = server->started;
+    status->reactors = configuration_reactors(configuration);
+}
