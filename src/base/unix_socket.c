@@ -55,8 +55,8 @@ static bool is_abandoned(const char *path, int type)
 
 int unix_socket_bind(const char *path, int type, mode_t mode)
 {
-    if (is_abandoned(path, type))
-        unlink(path);
+    if (is_abandoned(path, type) && unlink(path) != 0)
+        return -1;
     int fd = open_socket(path, type, true);
     if (fd < 0 || chmod(path, mode) == 0)
         return fd;

@@ -281,10 +281,15 @@ static enum exit_status run(const struct invocation *invocation)
     struct configuration *configuration = NULL;
     struct error error;
     if (read_request(invocation, &request, &error))
-        configuration = command_load_or_default(invocation);
+        configuration = command_has_no_configuration(invocation)
+                            ? command_load_or_default(invocation)
+                            : command_skim_configuration(invocation);
     else
         command_usage_error(invocation->command, "%s", error.text);
     const char *path = configuration ? find_database(invocation, configuration) : NULL;
+    /* A mistake may be what hides the sink. */
+    if (configuration && !path && !command_has_no_configuration(invocation))
+        configuration_free(command_load_configuration(invocation));
     enum exit_status status = path ? answer(path, &request) : EXIT_USAGE;
     configuration_free(configuration);
     format_free(request.format);

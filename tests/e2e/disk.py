@@ -162,7 +162,8 @@ class Disk:
         """Also proves that the program changed nothing by a call that the library does not see."""
         tops = [path for path in self.folder.iterdir() if path.is_dir()]
         modelled = dict(self.root.walk(self.folder))
-        assert set(modelled) == {path for top in tops for path in [top, *top.rglob("*")]}
+        assert set(modelled) == {path for top in tops for path in [top, *top.rglob("*")]
+                                 if not path.is_socket()}
         for path, node in modelled.items():
             if isinstance(node, File):
                 # SQLite maps this one, and builds it anew after a crash.

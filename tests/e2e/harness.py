@@ -117,14 +117,14 @@ class Server:
         self.launch(*parts, **options)
         self.wait_to_say("is listening on")
 
-    def launch(self, *parts, arguments=None, prefix=(), env=None, stdout=None):
+    def launch(self, *parts, arguments=None, prefix=(), env=None, stdout=None, pass_fds=()):
         assert not self.process
         if parts:
             self.configure(*parts)
         command = [*prefix, LOGPOND, "serve", *(arguments or ["--config", self.config])]
         with self.stdout.open("ab") as out, self.stderr.open("wb") as err:
             self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=stdout or out,
-                                            stderr=err, cwd=self.folder,
+                                            stderr=err, cwd=self.folder, pass_fds=pass_fds,
                                             env=environment(**env or {}))
 
     def wait(self):
@@ -147,6 +147,18 @@ class Server:
     def restart(self, *parts):
         self.stop()
         self.start(*parts)
+
+    def reload(self, *parts):
+        if parts:
+            self.configure(*parts)
+        logpond("reload", "-c", self.config)
+
+    def status(self):
+        result = subprocess.run([LOGPOND, "status", "--json", "-c", self.config], timeout=TIMEOUT,
+                                capture_output=True, env=environment())
+        status = json.loads(result.stdout)
+        assert result.returncode == (0 if status["healthy"] else 1), result.stderr
+        return status
 
     def said(self, pattern):
         """The matches of a regular expression in the diagnostics, one for each line."""

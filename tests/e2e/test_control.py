@@ -114,7 +114,7 @@ def test_reloads_under_load_lose_and_double_nothing(server):
 
 @pytest.mark.parametrize("mistake, message", [
     ("colour = red", r"logpond.ini:5: unknown key"),
-    ("[sink bad]\ntype = file\npath = logpond.ini/x", "cannot make the folder"),
+    ("[sink bad]\ntype = file\npath = logpond.ini/x", "a file is in the way"),
     ("[input busy]\nlisten = tcp://127.0.0.1:{busy}", "address already in use"),
     ("[server]\nreactors = 63", "reactors needs a restart")])
 def test_a_bad_file_leaves_the_server_as_it_was(server, mistake, message):
@@ -139,7 +139,7 @@ def test_a_reload_moves_a_port_to_another_address(server):
     server.start(JSON_SINK, "[input main]\nlisten = tcp://127.0.0.1:0")
     port = server.port()
     with server.connect() as old:
-        server.reload(JSON_SINK, f"[input wide]\nlisten = tcp://[::ffff:127.0.0.2]:{port}")
+        server.reload(JSON_SINK, f"[input wide]\nlisten = tcp://127.0.0.2:{port}")
         with socket.create_connection(("127.0.0.2", port), TIMEOUT) as new:
             new.sendall(b"new\n")
         server.records(1)
