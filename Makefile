@@ -126,10 +126,11 @@ ALL_LIBS = $(LIBRARIES) -lm $(LDLIBS)
 find = $(sort $(shell find $1 -name '$2'))
 objects = $(patsubst %.c,$(BUILD)/%.o,$1)
 
-C_FILES := $(call find,src tests docs,*.c)
+C_FILES := $(filter-out $(foreach part,$(LEFT_OUT),src/sink/$(part)/% tests/unit/$(part)_%), \
+	$(call find,src tests docs,*.c))
 LIBRARY_OBJECTS = $(call objects,$(filter-out src/cli/main.c,$(filter src/%,$(C_FILES))))
 EXAMPLES = $(patsubst docs/%.c,$(BUILD)/%,$(wildcard docs/examples/*.c))
-UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*_test.c))
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/%_test.c,$(C_FILES)))
 UNIT_SUPPORT = $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
 MANUALS = $(wildcard man/*.[58]) $(patsubst %.in,$(BUILD)/%,$(wildcard man/*.[58].in))
 

@@ -14,12 +14,14 @@ LIBRARY_CFLAGS="$LIBRARY_CFLAGS $($PKG_CONFIG --cflags $1)"
 LIBS="$LIBS $($PKG_CONFIG --libs $1)"])
 
 dnl LOGPOND_OPTIONAL(FEATURE, PKG-CONFIG-NAME, DEBIAN-PACKAGE)
-dnl Defines HAVE_FEATURE, unless --without-FEATURE is given.
+dnl Defines HAVE_FEATURE, unless --without-FEATURE is given. Then src/sink/FEATURE/ and
+dnl tests/unit/FEATURE_* are not built.
 AC_DEFUN([LOGPOND_OPTIONAL], [
 AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $2])])
 AS_IF([test "$with_$1" != no], [
     LOGPOND_LIBRARY([$2], [$3], [, or configure --without-$1])
-    AC_DEFINE(AS_TR_CPP([HAVE_$1]), [1], [Defined if $2 is linked.])])])
+    AC_DEFINE(AS_TR_CPP([HAVE_$1]), [1], [Defined if $2 is linked.])], [LEFT_OUT="$LEFT_OUT $1"])
+AC_SUBST([LEFT_OUT])])
 
 dnl LOGPOND_FIRST_FLAG(VARIABLE, CANDIDATES)
 dnl Adds to VARIABLE the first candidate that builds a program with no warning, if any does.

@@ -13,6 +13,7 @@
 
 enum { LONGEST_LINE = 64 * KIB, LONGEST_NAME = 64, LONGEST_EXCERPT = 60 };
 
+/* For keys and names. The rest of a line is never shown, since it may be a secret. */
 #define EXCERPT(slice) SLICE_PRINTF(slice_head((slice), LONGEST_EXCERPT))
 
 enum scope { BEFORE_ANY_SECTION, IN_SECTION, IN_REFUSED_SECTION };
@@ -97,8 +98,7 @@ static bool read_header(struct ini_parser *parser, struct error *error)
         return error_set(error, "the section's header does not end; add \"]\"");
     struct slice after = slice_trim(slice_between(bracket + 1, end));
     if (after.length && !strchr("#;", after.data[0]))
-        return error_set(error, "\"%.*s\" follows the section's header; move it to its own line",
-                         EXCERPT(after));
+        return error_set(error, "text follows the section's header; move it to its own line");
     return true;
 }
 
@@ -178,9 +178,9 @@ static int accept_pair(void *context, const char *section, const char *name, con
     struct ini_parser *parser = context;
     struct slice key = slice_from_text(name);
     if (!value || !is_assignment(parser->line, key))
-        problems_add(parser->problems, parser->place,
-                     "\"%.*s\" does not start with a key and \"=\"; write key = value, on one line",
-                     EXCERPT(parser->line));
+        problems_add(
+            parser->problems, parser->place,
+            "the line does not start with a key and \"=\"; write key = value, on one line");
     else if (parser->scope == BEFORE_ANY_SECTION)
         problems_add(parser->problems, parser->place,
                      "\"%.*s\" comes before any section; put it under a header such as [server]",

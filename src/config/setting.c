@@ -4,7 +4,9 @@
 
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "base/wire.h"
 #include "config/ini_line.h"
+#include "config/secret.h"
 
 struct reading {
     const struct section *section;
@@ -13,54 +15,128 @@ struct reading {
     struct problems *problems;
 };
 
-static bool parse_value(struct setting_value value, void *field, struct error *error)
-{
-    const struct setting_type *type = value.setting->type;
-    struct slice written = slice_from_text(value.text);
-    if (!type->keeps_quotes && strspn(value.text, "\"'") && !ini_line_quotation(written))
-        return error_set(error, "the quote is never closed; add %c at the end", value.text[0]);
+/* What a line's key means to a row. */
+struct claim {
+    struct slice key; /* without the ending that names a secret's source */
+    enum secret_source source;
+};
 
-    char *text = type->keeps_quotes ? slice_to_text(written) : ini_line_unquote(written);
-    value.text = text;
-    bool parsed = text[0] ? type->parse(&value, field, error)
-                          : error_set(error, "the value is empty; give one, or remove the line");
+static bool claim_key(const struct setting *row, const char *key, struct claim *claim)
+{
+    *claim = (struct claim){slice_from_text(key), SECRET_IN_LINE};
+    if (row->secret)
+        claim->source = secret_source_of(&claim->key);
+    struct slice stem = {row->key, strcspn(row->key, "*")};
+    return row->key[stem.length]
+               ? claim->key.length > stem.length && slice_starts_with(claim->key, stem)
+               : slice_equals(claim->key, stem);
+}
+
+bool setting_takes_key(const struct setting *row, const char *key)
+{
+    struct claim claim;
+    return claim_key(row, key, &claim);
+}
+
+/* What a line says, for the caller to free. */
+static char *plain_text(const char *written, bool keeps_quotes, struct error *error)
+{
+    if (!keeps_quotes && strspn(written, "\"'") && !ini_line_quotation(slice_from_text(written))) {
+        error_set(error, "the quote is never closed; add %c at the end", written[0]);
+        return NULL;
+    }
+    char *text = keeps_quotes ? memory_strdup(written) : ini_line_unquote(slice_from_text(written));
+    if (text[0])
+        return text;
     free(text);
-    return parsed;
+    error_set(error, "the value is empty; give one, or remove the line");
+    return NULL;
 }
 
-static void assign(const struct reading *reading, const struct setting *setting, void *target,
-                   const char *text, struct place place)
+/* The text to parse, wherever it is kept, for the caller to free. */
+static char *fetch_text(struct setting_value value, enum secret_source source, struct error *error)
 {
-    struct setting_value value = {setting, text, reading->base, place};
-    struct error error;
-    if (!parse_value(value, (char *)target + setting->offset, &error))
-        problems_add(reading->problems, place, "%s: %s", setting->key, error.text);
+    if (source == SECRET_IN_LINE)
+        return plain_text(value.text, value.setting->type->keeps_quotes, error);
+    char *reference = plain_text(value.text, false, error);
+    value.text = reference;
+    char *text = reference ? secret_read(source, &value, error) : NULL;
+    free(reference);
+    return text;
 }
 
-static void read_setting(const struct reading *reading, const struct setting *setting, void *target)
+static bool parse_text(const struct setting_value *value, void *field, struct error *error)
+{
+    const struct setting *row = value->setting;
+    if (row->type->parse(value, field, error))
+        return true;
+    if (!row->type->is_discreet && row->secret)
+        error_set(error,
+                  "the value, which is secret, is not valid; see `man logpond` for its form");
+    else if (!row->type->is_discreet && secret_is_in_url(value->text))
+        error_set(error, "the value is not valid, and has a password in a URL; take that out");
+    return false;
+}
+
+static void assign(const struct reading *reading, const struct setting *row, void *target,
+                   const struct entry *entry, struct claim claim)
+{
+    if (!secret_is_in_reach(claim.source))
+        return;
+    char *key = slice_to_text(claim.key);
+    struct setting_value value = {row, entry->value, reading->base, entry->place, key};
+    struct error error;
+    char *text = fetch_text(value, claim.source, &error);
+    value.text = text;
+    if (!text || !parse_text(&value, (char *)target + row->offset, &error))
+        problems_add(reading->problems, entry->place, "%s: %s", entry->key, error.text);
+    free(text);
+    free(key);
+}
+
+static const struct entry *first_with_key(const struct section *section, const struct setting *row,
+                                          struct slice key)
+{
+    for (const struct entry *entry = section->entries;; entry++) {
+        struct claim claim;
+        if (claim_key(row, entry->key, &claim) && slice_equals(claim.key, key))
+            return entry;
+    }
+}
+
+static void read_absent(const struct reading *reading, const struct setting *row, void *target)
+{
+    struct place place = reading->section->place;
+    if (row->example) {
+        problems_add(reading->problems, place, "%s has no \"%s\"; add a line like: %s = %s",
+                     reading->title, row->key, row->key, row->example);
+    } else if (row->initial) {
+        struct entry entry = {(char *)row->key, (char *)row->initial, place};
+        assign(reading, row, target, &entry,
+               (struct claim){slice_from_text(row->key), SECRET_IN_LINE});
+    }
+}
+
+static void read_setting(const struct reading *reading, const struct setting *row, void *target)
 {
     const struct section *section = reading->section;
-    const struct entry *first = section_find(section, setting->key);
-    if (!first) {
-        if (setting->example)
-            problems_add(reading->problems, section->place,
-                         "%s has no \"%s\"; add a line like: %s = %s", reading->title, setting->key,
-                         setting->key, setting->example);
-        else if (setting->initial)
-            assign(reading, setting, target, setting->initial, section->place);
-        return;
-    }
-    for (const struct entry *entry = first; entry < section->entries + section->entry_count;
-         entry++) {
-        if (strcmp(entry->key, setting->key) != 0)
+    bool is_given = false;
+    for (size_t i = 0; i < section->entry_count; i++) {
+        const struct entry *entry = &section->entries[i];
+        struct claim claim;
+        if (!claim_key(row, entry->key, &claim))
             continue;
-        if (entry == first || setting->repeats)
-            assign(reading, setting, target, entry->value, entry->place);
+        is_given = true;
+        const struct entry *first = row->repeats ? entry : first_with_key(section, row, claim.key);
+        if (entry == first)
+            assign(reading, row, target, entry, claim);
         else
             problems_add(reading->problems, entry->place,
-                         "\"%s\" is already set on line %u; keep one of the two", entry->key,
-                         first->place.line);
+                         "\"%.*s\" is already set on line %u; keep one of the two",
+                         SLICE_PRINTF(claim.key), first->place.line);
     }
+    if (!is_given)
+        read_absent(reading, row, target);
 }
 
 static bool check_key(const struct reading *reading, const char *key,
@@ -69,7 +145,7 @@ static bool check_key(const struct reading *reading, const char *key,
     struct spelling spelling = spelling_of(slice_from_text(key));
     for (size_t i = 0; i < group_count; i++) {
         for (const struct setting *row = groups[i].settings; row && row->key; row++) {
-            if (strcmp(row->key, key) == 0)
+            if (setting_takes_key(row, key))
                 return true;
             spelling_offer(&spelling, row->key);
         }
@@ -97,6 +173,27 @@ bool settings_read(const struct section *section, const char *base,
     }
     free(title);
     return problems->count == earlier;
+}
+
+bool settings_gather_secrets(const struct section *section, const char *base,
+                             const struct setting *settings, struct buffer *out,
+                             struct error *error)
+{
+    for (const struct setting *row = settings; row && row->key; row++) {
+        for (size_t i = 0; i < section->entry_count; i++) {
+            const struct entry *entry = &section->entries[i];
+            struct claim claim;
+            if (!claim_key(row, entry->key, &claim) || claim.source == SECRET_IN_LINE)
+                continue;
+            struct setting_value value = {row, entry->value, base, entry->place, entry->key};
+            char *text = fetch_text(value, claim.source, error);
+            if (!text)
+                return false;
+            wire_put_string(out, slice_from_text(text));
+            free(text);
+        }
+    }
+    return true;
 }
 
 char *setting_resolve_path(const struct setting_value *value, const char *path, struct error *error)

@@ -203,7 +203,8 @@ static void release_networks(void *field)
 const struct setting_type setting_networks = {.parse = parse_networks, .release = release_networks};
 const struct setting_type setting_zone = {.parse = parse_zone};
 const struct setting_type setting_encoding = {.parse = parse_encoding, .release = release_text};
-const struct setting_type setting_text = {.parse = parse_text, .release = release_text};
+const struct setting_type setting_text = {
+    .parse = parse_text, .release = release_text, .is_discreet = true};
 const struct setting_type setting_path = {.parse = parse_path, .release = release_text};
 const struct setting_type setting_boolean = {.parse = parse_boolean};
 const struct setting_type setting_choice = {.parse = parse_choice};

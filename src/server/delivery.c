@@ -53,6 +53,8 @@ static bool propose_sink(struct delivery *delivery, struct route *routes, size_t
                          struct error *error)
 {
     const struct sink_config *sink = routes[index].config;
+    if (sink->missing_secret)
+        return error_set(error, "%s", sink->missing_secret);
     if (sink->type->prepare && !sink->type->prepare(sink->settings, error))
         return false;
     struct outlet *outlet = claim_outlet(delivery, sink->name, error);

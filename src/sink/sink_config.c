@@ -1,5 +1,6 @@
 #include "sink/sink_config.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -44,7 +45,7 @@ const struct setting sink_common_settings[] = {
     {0},
 };
 
-static const struct sink_type *type_named_in(const struct section *section)
+static const struct sink_type *type_named_in(const struct section *section, bool *is_left_out)
 {
     const struct entry *entry = section_find(section, "type");
     if (!entry)
@@ -52,30 +53,40 @@ static const struct sink_type *type_named_in(const struct section *section)
     char *name = ini_line_unquote(slice_from_text(entry->value));
     struct error reported_later;
     const struct sink_type *type = sink_type_find(slice_from_text(name), &reported_later);
+    *is_left_out = !type && reported_later.code == ENOTSUP;
     free(name);
     return type;
+}
+
+static bool is_in_table(const struct setting *table, const char *key)
+{
+    for (const struct setting *row = table; row->key; row++) {
+        if (setting_takes_key(row, key))
+            return true;
+    }
+    return false;
 }
 
 static bool belongs_to_a_type(const char *key)
 {
     for (const struct sink_type *const *type = sink_types; *type; type++) {
-        for (const struct setting *setting = (*type)->settings; setting->key; setting++) {
-            if (strcmp(setting->key, key) == 0)
-                return true;
-        }
+        if (is_in_table((*type)->settings, key))
+            return true;
     }
     return false;
 }
 
-/* With no type, the keys that some type has get the benefit of the doubt. */
+/* With no type, the keys that some type has get the benefit of the doubt. With a type that this
+ * build lacks, all its own keys do. */
 static void read_without_type(struct sink_config *config, const struct section *section,
-                              const char *base, struct problems *problems)
+                              const char *base, bool is_left_out, struct problems *problems)
 {
     struct section rest = *section;
     rest.entries = memory_resize(NULL, section->entry_count, sizeof *rest.entries);
     rest.entry_count = 0;
     for (size_t i = 0; i < section->entry_count; i++) {
-        if (!belongs_to_a_type(section->entries[i].key))
+        const char *key = section->entries[i].key;
+        if (is_left_out ? is_in_table(sink_common_settings, key) : !belongs_to_a_type(key))
             rest.entries[rest.entry_count++] = section->entries[i];
     }
     settings_read(&rest, base, &(struct setting_group){sink_common_settings, config}, 1, problems);
@@ -88,16 +99,21 @@ void sink_config_read(struct sink_config *config, const struct section *section,
     config->name = memory_strdup(section->name);
     config->section = section;
     config->base = base;
-    config->type = type_named_in(section);
+    bool is_left_out = false;
+    config->type = type_named_in(section, &is_left_out);
     if (!config->type) {
-        read_without_type(config, section, base, problems);
+        read_without_type(config, section, base, is_left_out, problems);
         return;
     }
     config->settings = memory_zeroed(config->type->settings_size);
     struct setting_group groups[] = {{sink_common_settings, config},
                                      {config->type->settings, config->settings}};
     struct error error;
-    if (settings_read(section, base, groups, COUNT_OF(groups), problems) && config->type->check &&
+    /* First, so that a file which changes just now counts as changed at the next reload. */
+    if (!settings_gather_secrets(section, base, config->type->settings, &config->secrets, &error))
+        config->missing_secret = memory_strdup(error.text);
+    if (settings_read(section, base, groups, COUNT_OF(groups), problems) &&
+        !config->missing_secret && config->type->check &&
         !config->type->check(config->settings, &error))
         problems_add(problems, section->place, "%s", error.text);
 }
@@ -108,6 +124,8 @@ void sink_config_release(struct sink_config *config)
         settings_release(config->type->settings, config->settings);
     free(config->settings);
     settings_release(sink_common_settings, config);
+    buffer_free(&config->secrets);
+    free(config->missing_secret);
     free(config->name);
 }
 

@@ -16,6 +16,8 @@ struct sink_config {
     struct filter_list exclude;
     bool final;
     unsigned when_full;
+    struct buffer secrets; /* what its files and credentials held */
+    char *missing_secret; /* why one cannot be had, if so: the sink is then valid, but cannot run */
 };
 
 extern const struct setting sink_common_settings[];

@@ -122,7 +122,8 @@ void sink_plan_free(struct sink_plan *plan)
 
 bool sink_plan_equals(const struct sink_plan *a, const struct sink_plan *b)
 {
-    return a && b && slice_equals(buffer_slice(&a->stored), buffer_slice(&b->stored));
+    return a && b && slice_equals(buffer_slice(&a->stored), buffer_slice(&b->stored)) &&
+           slice_equals(buffer_slice(&a->config->secrets), buffer_slice(&b->config->secrets));
 }
 
 bool sink_plan_takes(const struct sink_plan *plan, const struct record *record,

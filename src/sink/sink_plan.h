@@ -23,7 +23,7 @@ struct sink_plan {
     size_t step_count;
     const struct sink_config *config; /* the last step's */
     const struct zone *zone;
-    struct buffer stored; /* equal plans have equal bytes */
+    struct buffer stored; /* equal plans have equal bytes; of a secret's file, only its path */
 };
 
 /* The plan of routes[index]. It can fail only if the machine has changed since they were read. */

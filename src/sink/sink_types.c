@@ -1,6 +1,9 @@
 #include "sink/sink_types.h"
 
+#include <errno.h>
+
 #include "base/spelling.h"
+#include "build_config.h"
 
 extern const struct sink_type discard_sink_type;
 extern const struct sink_type file_sink_type;
@@ -13,6 +16,25 @@ const struct sink_type *const sink_types[] = {
     &sqlite_sink_type,   &discard_sink_type, NULL,
 };
 
+/* Each has the name of its folder, and of the option of configure that leaves it out. */
+static const struct optional_type {
+    const char *name;
+    const char *package;
+} optional_types[] = {
+    {"postgresql", "libpq-dev"},
+    {"kafka", "librdkafka-dev"},
+    {0},
+};
+
+static void explain_absence(const struct optional_type *type, struct error *error)
+{
+    error_set(error,
+              "this logpond was built without the %s sink; install the package %s, and build it "
+              "again without --without-%s",
+              type->name, type->package, type->name);
+    error->code = ENOTSUP;
+}
+
 const struct sink_type *sink_type_find(struct slice name, struct error *error)
 {
     struct spelling spelling = spelling_of(name);
@@ -20,6 +42,12 @@ const struct sink_type *sink_type_find(struct slice name, struct error *error)
         if (slice_is_keyword(name, (*type)->name))
             return *type;
         spelling_offer(&spelling, (*type)->name);
+    }
+    for (const struct optional_type *type = optional_types; type->name; type++) {
+        if (slice_is_keyword(name, type->name)) {
+            explain_absence(type, error);
+            return NULL;
+        }
     }
     error_set(error, "unknown sink type \"%.*s\"", SLICE_PRINTF(name));
     spelling_advise(&spelling, error);

@@ -90,13 +90,13 @@ static const struct {
     const char *expected;
 } mistakes[] = {
     {BYTES("k = v\n[s]"), "f:1: \"k\" comes before any section"},
-    {BYTES("[s]\nkey value"), "f:2: \"key value\" does not start with a key and \"=\""},
-    {BYTES("[s]\nlisten 0.0.0.0:514"), "f:2: \"listen 0.0.0.0:514\" does not start"},
-    {BYTES("[s]\nmatch a >= b"), "f:2: \"match a >= b\" does not start"},
-    {BYTES("[s]\nk = a\n  udp://b:1"), "f:3: \"udp://b:1\" does not start"},
-    {BYTES("[s]\n= v"), "f:2: \"= v\" does not start"},
-    {BYTES("[s]\nk"), "f:2: \"k\" does not start"},
-    {BYTES("[s] k = v\na = b"), "a=b@2 f:1: \"k = v\" follows the section's header"},
+    {BYTES("[s]\nkey value"), "f:2: the line does not start with a key and \"=\""},
+    {BYTES("[s]\nlisten 0.0.0.0:514"), "f:2: the line does not start"},
+    {BYTES("[s]\nmatch a >= b"), "f:2: the line does not start"},
+    {BYTES("[s]\nk = a\n  udp://b:1"), "f:3: the line does not start"},
+    {BYTES("[s]\n= v"), "f:2: the line does not start"},
+    {BYTES("[s]\nk"), "f:2: the line does not start"},
+    {BYTES("[s] k = v\na = b"), "a=b@2 f:1: text follows the section's header"},
     {BYTES("[s\na = b"), "a=b@2 f:1: the section's header does not end"},
     {BYTES("[]"), "f:1: [] is not a section"},
     {BYTES("[s]\n[s a b]\nk = v"), "[s -]1 f:2: \"a b\" cannot be a section's name"},
@@ -109,7 +109,7 @@ static const struct {
     {BYTES("[\0s\0]\0"), "f:1: the file is UTF-16"},
     {BYTES("[s]\nk = “a b”"), "f:2: “ is a curly quote"},
     {BYTES("[s]\nk = \"a b”"), "f:2: ” is a curly quote"},
-    {BYTES("[s]\n\x1b[2J"), "f:2: \"\\x1b[2J\""},
+    {BYTES("[s]\n[s \x1b[2J]"), "f:2: \"\\x1b[2J\""},
 };
 
 START_TEST(a_mistake_is_reported_with_its_line_and_cause)
