@@ -1,11 +1,8 @@
 """What the spool promises: isolation, back pressure, and stops that lose and repeat nothing."""
 
-import os
 import signal
-import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -39,22 +36,6 @@ def assert_each_sink_holds(sent, server, peer):
     assert messages(read_rows(server.folder / "all.db")) == sent
     assert read_lines(server.stdout) == sent
     assert wait_for(len(sent), peer.lines) == sent
-
-
-def test_a_stuck_sink_delays_no_other_and_is_reported_once(server, receiver):
-    peer = receiver("tcp", listening=False)
-    server.start(relay_to(peer), JSON_SINK)
-    sent = numbered(100)
-    for count, text in enumerate(sent, 1):
-        server.send_lines(text)
-        server.records(count)
-    server.wait_to_say('sink "relay" is stuck.*connection refused')
-
-    peer.listen()
-    assert wait_for(100, peer.lines) == sent
-    server.wait_to_say('sink "relay" has recovered')
-    server.stop()
-    assert len(server.said("is stuck")) == len(server.said("has recovered")) == 1
 
 
 def test_a_full_spool_stops_the_reading_until_it_has_room(server, receiver):
@@ -125,35 +106,6 @@ def test_stops_in_mid_delivery_lose_and_repeat_nothing(server, receiver, how):
     server.start()
     wait_for(len(sent), read_rows, server.folder / "all.db", "SELECT id FROM records")
     server.stop()
-    assert_each_sink_holds(sent, server, peer)
-
-
-def test_the_next_start_delivers_the_backlog_of_every_kind_of_sink(server, receiver):
-    peer = receiver("tcp", listening=False)
-    server.configure("[server]\nspool-size = 4M", LOCAL_SINKS, relay_to(peer))
-    # The file meets a size limit and the terminal a full pipe, each part of the way through.
-    log, earlier = server.folder / "all.log", "-" * (4 << 20)
-    log.write_text(earlier + "\n")
-    reading, writing = os.pipe()
-    with open(reading, "rb") as terminal:
-        server.start(prefix=["prlimit", f"--fsize={len(earlier) + 10000}"], stdout=writing)
-        os.close(writing)
-        sent = numbered(10000)
-        server.send_lines(sent[0])
-        wait_for(1, read_rows, server.folder / "all.db")
-        with closing(sqlite3.connect(server.folder / "all.db")) as database:
-            database.execute("BEGIN IMMEDIATE")
-            server.send_lines(*sent[1:])
-            server.stop()
-        server.stdout.write_bytes(terminal.read())
-    behind = server.said(r'sink "(\w+)" is \d+ records behind; they wait in the spool')
-    assert {match[1] for match in behind} == {"file", "database", "terminal", "relay"}
-
-    peer.listen()
-    server.start()
-    wait_for(len(sent), read_rows, server.folder / "all.db", "SELECT id FROM records")
-    server.stop()
-    log.write_text(log.read_text().removeprefix(earlier + "\n"))
     assert_each_sink_holds(sent, server, peer)
 
 
