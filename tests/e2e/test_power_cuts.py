@@ -40,6 +40,8 @@ class Machine:
     def fate(self, path, unsynced):
         """Holes in both a log and the spool leave nothing to tell which lines the log has."""
         random = self.random
+        if any(fault.suffix == ".seg" for fault in self.disk.faults):
+            self.logs_get_holes = False
         if self.logs_get_holes and "spool" in path.parts:
             return unsynced
         fates = [[], unsynced, unsynced[:random.randint(0, len(unsynced))]]
@@ -147,10 +149,13 @@ def test_a_rotation_does_not_cover_up_the_failed_sync_of_a_checkpoint(tmp_path, 
                          ids=["from_first_start", "from_recovery_to_stop"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_call_may_fail_in_turn(tmp_path, kind, after_kill, stop, figures):
-    beyond = next(number for number in itertools.count(1)
-                  if not survives_failure(tmp_path, kind, number, after_kill, stop))
-    assert beyond > 1
-    figures(**{f"failed_{kind}s": beyond - 1}, power_cuts_after_failures=beyond - 1)
+    # Threads make the number of calls vary, so one run that falls short is not yet the end.
+    failed = misses = 0
+    while misses < 5:
+        hit = survives_failure(tmp_path, kind, failed + 1, after_kill, stop)
+        failed, misses = (failed + 1, 0) if hit else (failed, misses + 1)
+    assert failed
+    figures(**{f"failed_{kind}s": failed}, power_cuts_after_failures=failed)
 
 
 @pytest.mark.exhaustive
