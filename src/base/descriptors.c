@@ -6,6 +6,7 @@
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t shared = UINT64_MAX;
+static struct rlimit given; /* set before any thread starts */
 static uint64_t in_use[DESCRIPTOR_USE_COUNT];
 
 void descriptors_divide(void)
@@ -13,6 +14,7 @@ void descriptors_divide(void)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return;
+    given = limit;
     struct rlimit raised = {limit.rlim_max, limit.rlim_max};
     if (setrlimit(RLIMIT_NOFILE, &raised) == 0)
         limit = raised;
@@ -24,6 +26,12 @@ void descriptors_divide(void)
     pthread_mutex_lock(&mutex);
     shared = limit.rlim_cur > held_back ? limit.rlim_cur - held_back : 1;
     pthread_mutex_unlock(&mutex);
+}
+
+void descriptors_restore_limit(void)
+{
+    if (given.rlim_cur)
+        setrlimit(RLIMIT_NOFILE, &given);
 }
 
 bool descriptors_take(enum descriptor_use use, bool must)

@@ -72,6 +72,7 @@ static void handle_signals(struct server *server)
     reactor_on_signal(server->reactor, SIGTERM, on_stop_signal, server);
     reactor_on_signal(server->reactor, SIGINT, on_stop_signal, server);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* if it came ignored, no command's exit status could be had */
     /* With no file it is a terminal program, and ends like one with its terminal or its pipe. */
     if (server->path) {
         reactor_on_signal(server->reactor, SIGHUP, on_reload_signal, server);

@@ -14,6 +14,7 @@
 
 #include <stdint.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "config/setting.h"
 #include "record/record.h"
@@ -55,6 +56,10 @@ struct sink_type {
      * is also called at a reload, while the sink may be open with its earlier settings. */
     bool (*prepare)(const void *settings, struct error *error);
 
+    /* Optional. Asked before each open: a type whose calls, from open to close, suit the
+     * destination as it is now better than this one's. NULL for none. */
+    const struct sink_type *(*stand_in)(const void *settings);
+
     /* A sink that stores its own position confirms it here, and is not sent what comes before. */
     void *(*open)(const struct sink_setup *setup, struct error *error);
 
@@ -71,6 +76,10 @@ struct sink_type {
      * interval until all is confirmed. */
     bool (*commit)(void *sink, uint64_t position, bool wait, struct error *error);
     int64_t commit_delay;
+
+    /* Optional. When the sink wants its next commit, on the steady clock. NEVER leaves that to
+     * `commit_delay`. */
+    int64_t (*commit_due)(const void *sink);
 
     /* Optional: work that time alone makes due, such as retention. Called after open, after each
      * commit, and when the wall clock reaches the `due` that it last set, which starts as NEVER. It
@@ -100,3 +109,10 @@ uint64_t sink_confirmed(struct sink_link *link);
  * cause in errno. With an `fd` of -1 it only waits. A sink that could block for long does so here.
  */
 bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout);
+
+/* After one sink_wait has lasted this long, the sink counts as stuck, and a reload ends the wait.
+ */
+#define SINK_STALL_TIME (5 * SECOND)
+
+/* As sink_wait, for work that is expected to take long: only its timeout or a stop ends it. */
+bool sink_wait_patiently(struct sink_link *link, int fd, short events, int64_t timeout);

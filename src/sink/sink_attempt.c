@@ -84,6 +84,9 @@ static bool commit(struct attempt *attempt, bool wait, struct error *error)
 static bool commit_if_due(struct attempt *attempt, bool hurry, struct error *error)
 {
     int64_t now = clock_steady();
+    int64_t wanted = attempt->type->commit_due ? attempt->type->commit_due(attempt->sink) : NEVER;
+    if (wanted != NEVER)
+        attempt->commit_due = wanted;
     if ((hurry || now >= attempt->commit_due) && !commit(attempt, false, error))
         return false;
     if (attempt->commit_due == NEVER && is_unconfirmed(attempt))
@@ -177,6 +180,13 @@ static enum attempt_outcome follow_spool(struct attempt *attempt, enum attempt_g
     return ATTEMPT_FINISHED;
 }
 
+static const struct sink_type *choose_type(const struct sink_config *config)
+{
+    const struct sink_type *other =
+        config->type->stand_in ? config->type->stand_in(config->settings) : NULL;
+    return other ? other : config->type;
+}
+
 enum attempt_outcome sink_attempt_run(struct sink_work *work, const struct sink_plan *plan,
                                       enum attempt_goal goal, struct error *error)
 {
@@ -191,7 +201,9 @@ enum attempt_outcome sink_attempt_run(struct sink_work *work, const struct sink_
                                .failures = work->failures,
                                .link = &work->link};
     struct attempt attempt = {
-        .work = work, .plan = plan, .type = plan->config->type, .commit_due = NEVER};
+        .work = work, .plan = plan, .type = choose_type(plan->config), .commit_due = NEVER};
+    if (goal == UNTIL_REPLAYED && !attempt.type->is_replaying)
+        return ATTEMPT_REACHED_GOAL;
     attempt.sink = attempt.type->open(&setup, error);
     struct cursor_state after = cursor_state(work->link.cursor);
     tally_credit(&work->tally, after.passed - before.passed);

@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-#define STALL_TIME (5 * SECOND)
 #define STALL_POLL (500 * MILLISECOND)
 
 bool sink_link_init(struct sink_link *link, struct cursor *cursor, struct sink_health *health,
@@ -45,7 +44,7 @@ uint64_t sink_confirmed(struct sink_link *link)
     return link->cursor ? cursor_position(link->cursor) : link->confirmed;
 }
 
-static bool wait_once(const struct sink_link *link, int fd, short events, int64_t timeout)
+bool sink_wait_patiently(struct sink_link *link, int fd, short events, int64_t timeout)
 {
     struct pollfd watched[] = {{.fd = link->cancel_fd, .events = POLLIN},
                                {.fd = fd, .events = events}};
@@ -63,7 +62,7 @@ static void report_stall(struct sink_link *link)
 {
     struct error error;
     error_set(&error, "its destination has taken nothing for %d seconds",
-              (int)(STALL_TIME / SECOND));
+              (int)(SINK_STALL_TIME / SECOND));
     error.code = ETIMEDOUT;
     if (!sink_health_condition(link->health).stuck)
         sink_health_fail(link->health, &error);
@@ -72,8 +71,9 @@ static void report_stall(struct sink_link *link)
 
 bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)
 {
-    for (int64_t patience = STALL_TIME; link->health && timeout > patience; patience = STALL_POLL) {
-        bool ready = wait_once(link, fd, events, patience);
+    for (int64_t patience = SINK_STALL_TIME; link->health && timeout > patience;
+         patience = STALL_POLL) {
+        bool ready = sink_wait_patiently(link, fd, events, patience);
         if (ready || errno != ETIMEDOUT)
             return ready;
         report_stall(link);
@@ -83,5 +83,5 @@ bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)
         }
         timeout -= timeout == NEVER ? 0 : patience;
     }
-    return wait_once(link, fd, events, timeout);
+    return sink_wait_patiently(link, fd, events, timeout);
 }

@@ -7,13 +7,19 @@
 
 extern const struct sink_type discard_sink_type;
 extern const struct sink_type file_sink_type;
+extern const struct sink_type program_sink_type;
 extern const struct sink_type sqlite_sink_type;
 extern const struct sink_type syslog_sink_type;
 extern const struct sink_type terminal_sink_type;
 
 const struct sink_type *const sink_types[] = {
-    &terminal_sink_type, &file_sink_type,    &syslog_sink_type,
-    &sqlite_sink_type,   &discard_sink_type, NULL,
+    &terminal_sink_type,
+    &file_sink_type,
+    &syslog_sink_type,
+    &sqlite_sink_type,
+    &program_sink_type,
+    &discard_sink_type,
+    NULL,
 };
 
 /* Each has the name of its folder, and of the option of configure that leaves it out. */

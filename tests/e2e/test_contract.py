@@ -11,6 +11,8 @@ SLOW = [pytest.mark.peers]
 DESTINATIONS = {
     destinations.Terminal: [],
     destinations.File: [],
+    destinations.Fifo: [],
+    destinations.Program: [],
     destinations.Sqlite: [],
     destinations.SyslogUnix: SLOW,
     destinations.SyslogTcp: [],

@@ -157,7 +157,8 @@ def context_switches(process):
 
 def test_an_idle_server_makes_no_wake_ups(server, receiver):
     peer = receiver("tcp")
-    server.start(LOCAL_SINKS, relay_to(peer))
+    server.start(LOCAL_SINKS, relay_to(peer), "[sink run]\ntype = program\ncommand = true",
+                 "[sink device]\ntype = file\npath = /dev/null")
     if "libtsan" in Path(f"/proc/{server.process.pid}/maps").read_text():
         pytest.skip("ThreadSanitizer has a thread of its own, which wakes")
 

@@ -10,6 +10,8 @@
 #include "record/path_template.h"
 #include "sink/file/overflow.h"
 #include "sink/file/rotation.h"
+#include "sink/file/special_file.h"
+#include "sink/line_output.h"
 
 struct file_settings {
     struct path_template *path;
@@ -89,6 +91,8 @@ static bool file_check(const void *untyped, struct error *error)
 static bool file_prepare(const void *untyped, struct error *error)
 {
     const struct file_settings *settings = untyped;
+    if (special_file_is_named(settings->path))
+        return true;
     struct log_folder folder = folder_of(settings);
     const char *name = path_template_fixed_name(settings->path);
     if (!name)
@@ -241,12 +245,30 @@ static void file_destination(const void *untyped, const struct record *record, s
     free(prefix);
 }
 
+static void *special_open(const struct sink_setup *setup, struct error *error)
+{
+    const struct file_settings *settings = setup->settings;
+    return special_file_open(settings->path, settings->format, setup, error);
+}
+
+static const struct sink_type *file_stand_in(const void *untyped)
+{
+    static const struct sink_type special = {.open = special_open,
+                                             .write = line_output_write,
+                                             .flush = line_output_flush,
+                                             .commit = line_output_commit,
+                                             .commit_delay = 200 * MILLISECOND,
+                                             .close = line_output_close};
+    return special_file_is_named(((const struct file_settings *)untyped)->path) ? &special : NULL;
+}
+
 const struct sink_type file_sink_type = {
     .name = "file",
     .settings = file_settings,
     .settings_size = sizeof(struct file_settings),
     .check = file_check,
     .prepare = file_prepare,
+    .stand_in = file_stand_in,
     .open = file_open,
     .write = file_write,
     .flush = file_flush,

@@ -109,10 +109,7 @@ int log_folder_open(const struct log_folder *folder, const char *path, int flags
     if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
         return fd;
     close(fd);
-    error_set(
-        error,
-        "%s is not a regular file; choose another path, or use type = terminal for standard output",
-        path);
+    error_set(error, "%s is not a regular file; choose another path", path);
     error->code = ENXIO;
     return -1;
 }

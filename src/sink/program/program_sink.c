@@ -1,0 +1,146 @@
+/* Gathers records into batches, and runs a command with each batch on its standard input. */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "config/setting_types.h"
+#include "record/format.h"
+#include "sink/program/run.h"
+
+#define FULL_BATCH MIB
+
+/* How long records that are overdue already, as after an outage, wait for the rest of them. */
+#define BACKLOG_WAIT SECOND
+
+struct program_settings {
+    struct command command;
+    struct format *format;
+    int64_t wait;
+    int64_t timeout;
+};
+
+static const struct setting program_settings[] = {
+    {.key = "command",
+     .type = &setting_command,
+     .offset = offsetof(struct program_settings, command),
+     .example = "lp -d alerts",
+     .doc = "The program and its arguments, run with no shell. It reads the records, a line each, "
+            "on standard input, and exits with 0 once they are delivered."},
+    {.key = "format",
+     .type = &setting_format,
+     .offset = offsetof(struct program_settings, format),
+     .initial = "text",
+     .doc = "How each record is written."},
+    {.key = "wait",
+     .type = &setting_duration,
+     .offset = offsetof(struct program_settings, wait),
+     .initial = "1s",
+     .max = DAY,
+     .doc = "How long a record waits for others to share its run."},
+    {.key = "timeout",
+     .type = &setting_duration,
+     .offset = offsetof(struct program_settings, timeout),
+     .initial = "1m",
+     .min = MILLISECOND,
+     .max = DAY,
+     .doc = "A run that takes longer is ended, and tried again."},
+    {0},
+};
+
+struct program_sink {
+    const struct program_settings *settings;
+    struct sink_link *link;
+    struct formatter *formatter;
+    struct buffer batch;
+    int64_t due; /* on the steady clock; NEVER while the batch is empty */
+};
+
+static bool program_prepare(const void *untyped, struct error *error)
+{
+    const struct program_settings *settings = untyped;
+    char *program = command_find_program(&settings->command, error);
+    bool found = program != NULL;
+    free(program);
+    return found;
+}
+
+static void *program_open(const struct sink_setup *setup, struct error *error)
+{
+    (void)error;
+    const struct program_settings *settings = setup->settings;
+    struct program_sink *sink = memory_zeroed(sizeof *sink);
+    sink->settings = settings;
+    sink->link = setup->link;
+    sink->formatter = formatter_new(settings->format, (struct format_options){.zone = setup->zone});
+    sink->due = NEVER;
+    return sink;
+}
+
+static bool program_commit(void *self, uint64_t position, bool wait, struct error *error)
+{
+    (void)wait;
+    struct program_sink *sink = self;
+    if (sink->batch.length && !run_command(&sink->settings->command, buffer_slice(&sink->batch),
+                                           sink->settings->timeout, sink->link, error))
+        return false;
+    sink_confirm(sink->link, position);
+    sink->batch.length = 0;
+    sink->due = NEVER;
+    return true;
+}
+
+/* Counted from the record's arrival, so that a retry does not wait all over again. */
+static int64_t wait_left(const struct record *record, int64_t wait)
+{
+    int64_t left = record->received + wait - clock_wall();
+    if (left < BACKLOG_WAIT)
+        left = BACKLOG_WAIT;
+    return left < wait ? left : wait;
+}
+
+static bool program_write(void *self, const struct record *record, struct error *error)
+{
+    struct program_sink *sink = self;
+    if (sink->batch.length == 0)
+        sink->due = clock_steady() + wait_left(record, sink->settings->wait);
+    formatter_append(sink->formatter, record, &sink->batch);
+    buffer_append_byte(&sink->batch, '\n');
+    return sink->batch.length < FULL_BATCH ||
+           program_commit(sink, record->position + 1, true, error);
+}
+
+static bool program_flush(void *self, uint64_t position, struct error *error)
+{
+    (void)error;
+    const struct program_sink *sink = self;
+    if (sink->batch.length == 0)
+        sink_confirm(sink->link, position);
+    return true;
+}
+
+static int64_t program_commit_due(const void *self)
+{
+    return ((const struct program_sink *)self)->due;
+}
+
+static void program_close(void *self)
+{
+    struct program_sink *sink = self;
+    buffer_free(&sink->batch);
+    formatter_free(sink->formatter);
+    free(sink);
+}
+
+const struct sink_type program_sink_type = {
+    .name = "program",
+    .settings = program_settings,
+    .settings_size = sizeof(struct program_settings),
+    .prepare = program_prepare,
+    .open = program_open,
+    .write = program_write,
+    .flush = program_flush,
+    .commit = program_commit,
+    .commit_delay = SECOND,
+    .commit_due = program_commit_due,
+    .close = program_close,
+};
