@@ -27,3 +27,16 @@ enum stamp_check stamp_check(const struct stamp *stamp, struct slice bytes, cons
               path, version, stamp->version);
     return STAMP_FUTURE;
 }
+
+void stamp_seal(struct buffer *file)
+{
+    wire_put_u32(file, crc32c(0, slice_after(buffer_slice(file), STAMP_SIZE)));
+}
+
+bool stamp_unseal(struct slice file, struct slice *body)
+{
+    if (file.length < STAMP_SIZE + sizeof(uint32_t))
+        return false;
+    *body = slice_between(file.data + STAMP_SIZE, file.data + file.length - sizeof(uint32_t));
+    return wire_load_u32(body->data + body->length) == crc32c(0, *body);
+}

@@ -20,3 +20,9 @@ void stamp_append(const struct stamp *stamp, struct buffer *out);
 /* `bytes` is the start of the file at `path`. Sets the error for STAMP_FUTURE. */
 enum stamp_check stamp_check(const struct stamp *stamp, struct slice bytes, const char *path,
                              struct error *error);
+
+/* For a file that is written whole: appends a checksum of all that follows its stamp. */
+void stamp_seal(struct buffer *file);
+
+/* Gives what lies between the stamp and that checksum, if it is sound. */
+bool stamp_unseal(struct slice file, struct slice *body);

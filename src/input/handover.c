@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/crc32c.h"
 #include "base/descriptors.h"
 #include "base/diag.h"
 #include "base/files.h"
@@ -40,7 +39,7 @@ struct descriptor_list handover_save(struct reactor_pool *pool, const char *path
             buffer_append_bytes(&saved, &source, sizeof(struct source *));
         }
     }
-    wire_put_u32(&file, crc32c(0, slice_after(buffer_slice(&file), STAMP_SIZE)));
+    stamp_seal(&file);
 
     size_t count = saved.length / sizeof(struct source *);
     struct error error;
@@ -83,15 +82,10 @@ static int by_cookie(const void *left, const void *right)
 
 static struct slice entries_in(struct slice file, const char *path)
 {
-    struct error ignored;
-    if (file.length >= STAMP_SIZE + sizeof(uint32_t) &&
-        stamp_check(&stamp, file, path, &ignored) == STAMP_CURRENT) {
-        struct slice entries =
-            slice_between(file.data + STAMP_SIZE, file.data + file.length - sizeof(uint32_t));
-        if (wire_load_u32(entries.data + entries.length) == crc32c(0, entries))
-            return entries;
-    }
-    diag(DIAG_WARNING, "%s is damaged, so no connection is carried over", path);
+    struct slice entries;
+    if (stamp_unseal(file, &entries))
+        return entries;
+    files_set_aside(path, "no connection is carried over");
     return (struct slice){0};
 }
 

@@ -52,6 +52,8 @@ struct intake {
     int64_t drain_deadline;
     unsigned quiet_ticks;
     bool keeps_connections;
+    reactor_callback *on_drained;
+    void *drained_context;
 };
 
 static _Atomic size_t memory_of_all;
@@ -146,12 +148,14 @@ static void on_turn_end(void *context)
     } while (intake->flow == FLOW_OPEN && intake->batch.count);
 }
 
-struct intake *intake_new(struct reactor *reactor, struct spool *spool, size_t siblings)
+struct intake *intake_new(struct reactor *reactor, struct spool *spool,
+                          struct intake_options options)
 {
     struct intake *intake = memory_zeroed(sizeof *intake);
     intake->reactor = reactor;
     intake->spool = spool;
-    intake->memory_share = MEMORY_BUDGET / siblings;
+    intake->memory_share = MEMORY_BUDGET / options.siblings;
+    intake->batch.cannot_wait = options.cannot_wait;
     TAILQ_INIT(&intake->sources);
     TAILQ_INIT(&intake->paused);
     receipts_init(&intake->receipts);
@@ -327,7 +331,7 @@ static void on_drain_timer(void *context)
     if (intake->quiet_ticks++ < QUIET_TICKS_TO_STOP && clock_steady() < intake->drain_deadline)
         reactor_set_timer(intake->drain_timer, DRAIN_TICK);
     else
-        reactor_stop(intake->reactor);
+        intake->on_drained(intake->drained_context);
 }
 
 bool intake_keeps_connections(const struct intake *intake)
@@ -335,8 +339,11 @@ bool intake_keeps_connections(const struct intake *intake)
     return intake->keeps_connections;
 }
 
-void intake_drain(struct intake *intake, bool keeps_connections)
+void intake_drain(struct intake *intake, bool keeps_connections, reactor_callback *on_drained,
+                  void *context)
 {
+    intake->on_drained = on_drained;
+    intake->drained_context = context;
     intake->keeps_connections = keeps_connections;
     intake_retry(intake);
     for (struct source *source = TAILQ_FIRST(&intake->sources); source;

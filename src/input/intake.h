@@ -43,8 +43,13 @@ struct source {
     TAILQ_ENTRY(source) paused_link;
 };
 
-/* `siblings` is how many intakes share the budget of memory. */
-struct intake *intake_new(struct reactor *reactor, struct spool *spool, size_t siblings);
+struct intake_options {
+    size_t siblings;  /* how many intakes share the budget of memory */
+    bool cannot_wait; /* it is for datagrams: see spool_append */
+};
+
+struct intake *intake_new(struct reactor *reactor, struct spool *spool,
+                          struct intake_options options);
 
 /* Closes the sources, and makes a last try to spool what is in hand. Accepts NULL. */
 void intake_free(struct intake *intake);
@@ -97,7 +102,8 @@ void intake_account(struct source *source, size_t memory);
 /* For when the spool has changed: offers a held batch again, and answers those who await a sync. */
 void intake_retry(struct intake *intake);
 
-/* Drains every connection, and stops the reactor once its sources have fallen quiet or had their
+/* Drains every connection, and calls `on_drained` once its sources have fallen quiet or had their
  * time. With `keeps_connections`, those that can pass to the next server are left open. */
-void intake_drain(struct intake *intake, bool keeps_connections);
+void intake_drain(struct intake *intake, bool keeps_connections, reactor_callback *on_drained,
+                  void *context);
 bool intake_keeps_connections(const struct intake *intake);

@@ -20,12 +20,13 @@ struct member {
 };
 
 struct reactor_pool {
-    struct member *members; /* the main reactor, then the sub-reactors */
+    struct member *members; /* the listeners', then those for connections */
     size_t count;
     struct member *latest; /* it got the last plain connection */
     bool keeps_connections;
     bool draining;
     bool is_paused;
+    size_t undrained; /* of the members on the main reactor */
 
     struct monitor monitor;
     uint64_t resumptions;
@@ -44,27 +45,40 @@ static void *run_member(void *argument)
     return NULL;
 }
 
+static bool is_on_main(const struct member *member)
+{
+    return member->reactor == member->pool->members[0].reactor;
+}
+
+/* Takes over a reactor of its own. */
+static bool add_member(struct reactor_pool *pool, struct reactor *reactor, struct spool *spool,
+                       struct intake_options options, struct error *error)
+{
+    if (!reactor)
+        return false;
+    struct member *member = &pool->members[pool->count++];
+    *member = (struct member){.pool = pool, .reactor = reactor};
+    member->intake = intake_new(reactor, spool, options);
+    pool->undrained += is_on_main(member);
+    member->is_running =
+        !is_on_main(member) && thread_start(&member->thread, "reactor", run_member, member, error);
+    return is_on_main(member) || member->is_running;
+}
+
 struct reactor_pool *reactor_pool_new(struct reactor *main, struct spool *spool, size_t count,
                                       struct error *error)
 {
     struct reactor_pool *pool = memory_zeroed(sizeof *pool);
-    size_t wanted = count > 1 ? count + 1 : 1;
-    pool->members = memory_zeroed(wanted * sizeof *pool->members);
-    pool->latest = &pool->members[wanted > 1];
+    pool->members = memory_zeroed((count + 1) * sizeof *pool->members);
+    pool->latest = &pool->members[1];
     monitor_init(&pool->monitor);
-    for (bool sound = true; sound && pool->count < wanted;) {
-        struct member *member = &pool->members[pool->count];
-        *member =
-            (struct member){.pool = pool, .reactor = pool->count ? reactor_new(0, error) : main};
-        if (!member->reactor)
-            break;
-        member->intake = intake_new(member->reactor, spool, count);
-        if (pool->count++ > 0)
-            sound = member->is_running =
-                thread_start(&member->thread, "reactor", run_member, member, error);
-        if (sound && pool->count == wanted)
-            return pool;
-    }
+    bool sound = add_member(pool, main, spool,
+                            (struct intake_options){.siblings = count, .cannot_wait = true}, error);
+    for (size_t i = 0; sound && i < count; i++)
+        sound = add_member(pool, count == 1 ? main : reactor_new(0, error), spool,
+                           (struct intake_options){.siblings = count}, error);
+    if (sound)
+        return pool;
     reactor_pool_free(pool);
     return NULL;
 }
@@ -83,8 +97,10 @@ void reactor_pool_free(struct reactor_pool *pool)
     if (!pool)
         return;
     reactor_pool_close(pool);
-    for (size_t i = 1; i < pool->count; i++)
-        reactor_free(pool->members[i].reactor);
+    for (size_t i = 1; i < pool->count; i++) {
+        if (!is_on_main(&pool->members[i]))
+            reactor_free(pool->members[i].reactor);
+    }
     monitor_destroy(&pool->monitor);
     free(pool->members);
     free(pool);
@@ -130,7 +146,7 @@ void reactor_pool_dispatch(void *untyped, const struct connection_setup *setup)
 {
     struct reactor_pool *pool = untyped;
     struct member *member = choose_member(pool, setup->is_tls);
-    if (member == pool->members || pool->is_paused) {
+    if (is_on_main(member) || pool->is_paused) {
         logging_handler_start(member->intake, setup);
         return;
     }
@@ -153,18 +169,34 @@ static void stand_still(void *context)
     monitor_unlock(&pool->monitor);
 }
 
-static void post_to_sub_reactors(const struct reactor_pool *pool, reactor_callback *callback)
+/* Calls one function for the members on the main reactor, and posts another to the rest. Returns
+ * how many those are. */
+static size_t tell_members(const struct reactor_pool *pool, reactor_callback *here,
+                           reactor_callback *there)
 {
-    for (size_t i = 1; i < pool->count; i++)
-        reactor_post(pool->members[i].reactor, callback, &pool->members[i]);
+    size_t posted = 0;
+    for (struct member *member = pool->members; member < pool->members + pool->count; member++) {
+        if (!is_on_main(member)) {
+            reactor_post(member->reactor, there, member);
+            posted++;
+        } else if (here) {
+            here(member);
+        }
+    }
+    return posted;
+}
+
+static void retry(void *context)
+{
+    const struct member *member = context;
+    intake_retry(member->intake);
 }
 
 void reactor_pool_pause(struct reactor_pool *pool)
 {
-    post_to_sub_reactors(pool, stand_still);
-    intake_retry(pool->members[0].intake);
+    size_t sub_reactors = tell_members(pool, retry, stand_still);
     monitor_lock(&pool->monitor);
-    while (pool->standing + 1 < pool->count)
+    while (pool->standing < sub_reactors)
         monitor_wait(&pool->monitor, NEVER);
     monitor_unlock(&pool->monitor);
     pool->is_paused = true;
@@ -180,42 +212,36 @@ void reactor_pool_resume(struct reactor_pool *pool)
     monitor_unlock(&pool->monitor);
 }
 
-static void retry(void *context)
-{
-    const struct member *member = context;
-    intake_retry(member->intake);
-}
-
 void reactor_pool_retry(struct reactor_pool *pool)
 {
-    reactor_post(pool->members[0].reactor, retry, pool->members);
-    post_to_sub_reactors(pool, retry);
+    for (size_t i = 0; i < pool->count; i++)
+        reactor_post(pool->members[i].reactor, retry, &pool->members[i]);
+}
+
+static void stop(void *context)
+{
+    const struct member *member = context;
+    if (!is_on_main(member) || --member->pool->undrained == 0)
+        reactor_stop(member->reactor);
 }
 
 static void drain(void *context)
 {
     const struct member *member = context;
-    intake_drain(member->intake, member->pool->keeps_connections);
+    intake_drain(member->intake, member->pool->keeps_connections, stop, context);
 }
 
 void reactor_pool_drain(struct reactor_pool *pool, bool keeps_connections)
 {
     pool->draining = true;
     pool->keeps_connections = keeps_connections;
-    post_to_sub_reactors(pool, drain);
-    drain(pool->members);
-}
-
-static void stop(void *context)
-{
-    const struct member *member = context;
-    reactor_stop(member->reactor);
+    tell_members(pool, drain, drain);
 }
 
 void reactor_pool_join(struct reactor_pool *pool)
 {
     if (!pool->draining)
-        post_to_sub_reactors(pool, stop);
+        tell_members(pool, NULL, stop);
     for (size_t i = 0; i < pool->count; i++) {
         if (pool->members[i].is_running)
             pthread_join(pool->members[i].thread, NULL);

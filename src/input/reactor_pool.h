@@ -17,7 +17,8 @@ void reactor_pool_close(struct reactor_pool *pool);
 /* Closes it if that is still to do. Accepts NULL. */
 void reactor_pool_free(struct reactor_pool *pool);
 
-/* Walks the intakes, the main reactor's first; NULL past the last. Any but that one may be used
+/* Walks the intakes; NULL past the last. The first is the main reactor's, for listeners alone, so
+ * that datagrams are not held up with connections. Any other may be used
  * only while the pool is paused, or after reactor_pool_join. */
 struct intake *reactor_pool_intake(const struct reactor_pool *pool, size_t index);
 

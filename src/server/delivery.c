@@ -18,8 +18,9 @@ bool delivery_init(struct delivery *delivery, struct spool *spool, const char *s
                    struct error *error)
 {
     delivery->spool = spool;
-    if (!state_dir)
-        return true;
+    delivery->thinner = thinner_start(spool, error);
+    if (!delivery->thinner || !state_dir)
+        return delivery->thinner;
     delivery->state_dir = memory_printf("%s/sinks", state_dir);
     return files_make_folders(delivery->state_dir, 0700, error);
 }
@@ -62,7 +63,8 @@ static bool propose_sink(struct delivery *delivery, struct route *routes, size_t
         return false;
     routes[index].born = cursor_state(outlet->cursor).born;
     outlet->proposed = sink_plan_make(routes, index, error);
-    return outlet->proposed;
+    outlet->proposed_copy = outlet->proposed ? sink_plan_make(routes, index, error) : NULL;
+    return outlet->proposed_copy;
 }
 
 bool delivery_propose(struct delivery *delivery, const struct configuration *configuration,
@@ -107,7 +109,8 @@ void delivery_adopt(struct delivery *delivery)
         struct sink_plan *plan = outlet->proposed;
         bool was_running = outlet->type;
         outlet->type = plan ? plan->config->type->name : NULL;
-        outlet->proposed = NULL;
+        thinner_assign(delivery->thinner, outlet->cursor, outlet->proposed_copy);
+        outlet->proposed = outlet->proposed_copy = NULL;
         cursor_allow_skipping(outlet->cursor, plan && plan->config->when_full == WHEN_FULL_SKIP);
         if (plan || was_running)
             sink_runner_assign(outlet->runner, plan, position);
@@ -121,7 +124,8 @@ void delivery_reject(struct delivery *delivery)
     bool has_run = false;
     for (size_t i = 0; i < delivery->count; i++) {
         sink_plan_free(delivery->outlets[i].proposed);
-        delivery->outlets[i].proposed = NULL;
+        sink_plan_free(delivery->outlets[i].proposed_copy);
+        delivery->outlets[i].proposed = delivery->outlets[i].proposed_copy = NULL;
         has_run |= delivery->outlets[i].type != NULL;
     }
     /* A start that fails leaves the cursors as they are, for the next. */
@@ -195,6 +199,7 @@ bool delivery_stop(struct delivery *delivery)
         return false;
     for (size_t i = 0; i < delivery->count; i++)
         sink_runner_free(delivery->outlets[i].runner);
+    thinner_stop(delivery->thinner);
     free(delivery->outlets);
     free(delivery->state_dir);
     return true;

@@ -3,6 +3,7 @@
 
 #include "server/configuration.h"
 #include "sink/sink_runner.h"
+#include "sink/thinner.h"
 
 /* A sink that is configured, or was at some time in this run. */
 struct outlet {
@@ -10,11 +11,13 @@ struct outlet {
     struct sink_runner *runner;
     const char *type; /* NULL while it is not in the configuration */
     struct sink_plan *proposed;
+    struct sink_plan *proposed_copy; /* for the thinner */
 };
 
 struct delivery {
     struct spool *spool;
     char *state_dir;
+    struct thinner *thinner;
     struct outlet *outlets;
     size_t count;
 };

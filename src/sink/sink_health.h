@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "spool/cursor.h"
 
 struct sink_condition {
     bool stuck;
@@ -13,9 +13,9 @@ struct sink_condition {
     int64_t last_error_time;
 };
 
-/* Starts as {.name, .mutex = PTHREAD_MUTEX_INITIALIZER}. */
+/* Starts as {.cursor, .mutex = PTHREAD_MUTEX_INITIALIZER}. */
 struct sink_health {
-    const char *name;
+    struct cursor *cursor; /* which is told too */
     pthread_mutex_t mutex;
     struct sink_condition condition;
 };

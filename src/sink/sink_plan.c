@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/crc32c.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/stamp.h"
@@ -66,9 +65,8 @@ static struct sink_plan *read_plan(struct buffer stored, struct error *error)
 {
     struct sink_plan *plan = memory_zeroed(sizeof *plan);
     plan->stored = stored;
-    struct wire_reader reader = {.rest =
-                                     slice_between(stored.data + STAMP_SIZE,
-                                                   stored.data + stored.length - sizeof(uint32_t))};
+    struct wire_reader reader = {0};
+    stamp_unseal(buffer_slice(&stored), &reader.rest);
     char *base = slice_to_text(wire_take_string(&reader));
     plan->zone = zone_find(wire_take_string(&reader), error);
 
@@ -105,7 +103,7 @@ struct sink_plan *sink_plan_make(const struct route *routes, size_t index, struc
         if (i == index || routes[i].config->final)
             put_step(&stored, &routes[i], i == index);
     }
-    wire_put_u32(&stored, crc32c(0, slice_after(buffer_slice(&stored), STAMP_SIZE)));
+    stamp_seal(&stored);
     return read_plan(stored, error);
 }
 
@@ -152,21 +150,22 @@ bool sink_plan_save(const struct sink_plan *plan, const char *folder, struct err
     return saved;
 }
 
-struct sink_plan *sink_plan_load(const char *folder, const char *name)
+bool sink_plan_load(const char *folder, const char *name, struct sink_plan **plan,
+                    struct error *error)
 {
     char *path = path_in(folder, name);
     struct buffer stored = {0};
-    struct error unusable;
-    bool sound = files_read_all(path, &stored) && stored.length > STAMP_SIZE + sizeof(uint32_t) &&
-                 stamp_check(&stamp, buffer_slice(&stored), path, &unusable) == STAMP_CURRENT;
+    enum stamp_check check = files_read_all(path, &stored)
+                                 ? stamp_check(&stamp, buffer_slice(&stored), path, error)
+                                 : STAMP_DAMAGED;
     free(path);
-    if (sound) {
-        const char *crc = stored.data + stored.length - sizeof(uint32_t);
-        if (wire_load_u32(crc) == crc32c(0, slice_between(stored.data + STAMP_SIZE, crc)))
-            return read_plan(stored, &unusable);
-    }
-    buffer_free(&stored);
-    return NULL;
+    struct slice body;
+    struct error unusable;
+    bool sound = check == STAMP_CURRENT && stamp_unseal(buffer_slice(&stored), &body);
+    *plan = sound ? read_plan(stored, &unusable) : NULL;
+    if (!sound)
+        buffer_free(&stored);
+    return check != STAMP_FUTURE;
 }
 
 void sink_plan_delete(const char *folder, const char *name)

@@ -62,7 +62,9 @@ static bool finish_earlier_plan(struct sink_runner *runner, struct error *error)
     const struct sink_plan *plan = runner->plan;
     if (runner->plan_is_saved || !work->state_dir)
         return true;
-    struct sink_plan *earlier = sink_plan_load(work->state_dir, plan->config->name);
+    struct sink_plan *earlier = NULL;
+    if (!sink_plan_load(work->state_dir, plan->config->name, &earlier, error))
+        return false;
     bool is_same = sink_plan_equals(earlier, plan);
     bool failed = earlier && !is_same && earlier->config->type->is_replaying &&
                   sink_attempt_run(work, earlier, UNTIL_REPLAYED, error) == ATTEMPT_FAILED;
@@ -165,8 +167,7 @@ struct sink_runner *sink_runner_start(struct spool *spool, struct cursor *cursor
     struct sink_work *work = &runner->work;
     work->spool = spool;
     work->state_dir = state_dir;
-    work->health =
-        (struct sink_health){.name = cursor_name(cursor), .mutex = PTHREAD_MUTEX_INITIALIZER};
+    work->health = (struct sink_health){.cursor = cursor, .mutex = PTHREAD_MUTEX_INITIALIZER};
     tally_init(&work->tally, cursor);
     work->hand_over_at = UINT64_MAX;
     work->parser = parser_new();

@@ -12,9 +12,7 @@ enum {
     BODY_CRC_AT = 32
 };
 
-enum { CODEC_PLAIN = 0 };
-
-enum { RUN_PAYLOAD_AT = 16 };
+enum { RUN_GAP_AT = 4, RUN_PAYLOAD_AT = 16 };
 
 static uint32_t header_crc(const char *at, uint32_t salt)
 {
@@ -27,7 +25,7 @@ void batch_header_store(const struct batch_header *header, uint32_t salt, char *
     wire_store_u64(at + FIRST_AT, header->first);
     wire_store_u32(at + SPAN_AT, header->span);
     wire_store_u32(at + COUNT_AT, header->count);
-    wire_store_u32(at + CODEC_AT, CODEC_PLAIN);
+    wire_store_u32(at + CODEC_AT, header->codec);
     wire_store_u32(at + BODY_LENGTH_AT, header->body_length);
     wire_store_u32(at + BODY_CRC_AT, header->body_crc);
     wire_store_u32(at + HEADER_CRC_AT, header_crc(at, salt));
@@ -39,12 +37,12 @@ bool batch_header_load(const char *at, uint32_t salt, struct batch_header *heade
         .first = wire_load_u64(at + FIRST_AT),
         .span = wire_load_u32(at + SPAN_AT),
         .count = wire_load_u32(at + COUNT_AT),
+        .codec = wire_load_u32(at + CODEC_AT),
         .body_length = wire_load_u32(at + BODY_LENGTH_AT),
         .body_crc = wire_load_u32(at + BODY_CRC_AT),
     };
     return wire_load_u32(at) == wire_load_u32(BATCH_MAGIC) &&
-           wire_load_u32(at + HEADER_CRC_AT) == header_crc(at, salt) &&
-           wire_load_u32(at + CODEC_AT) == CODEC_PLAIN;
+           wire_load_u32(at + HEADER_CRC_AT) == header_crc(at, salt) && header->codec <= BATCH_ZSTD;
 }
 
 static void put_short_string(struct buffer *out, struct slice text)
@@ -83,6 +81,11 @@ void batch_begin_run(struct batch_builder *batch, const struct origin *origin)
 void batch_set_payload(struct batch_builder *batch, enum payload payload)
 {
     batch->bytes.data[batch->run_start + RUN_PAYLOAD_AT] = (char)payload;
+}
+
+void batch_set_gap(struct batch_builder *batch, uint32_t gap)
+{
+    wire_store_u32(batch->bytes.data + batch->run_start + RUN_GAP_AT, gap);
 }
 
 void batch_end_run(struct batch_builder *batch)

@@ -11,10 +11,14 @@ enum { BATCH_HEADER_SIZE = 36 };
 #define BATCH_MAGIC "\xf7LPB"
 #define BATCH_FRAME_CUT 0x80000000U
 
+/* How a body is stored. */
+enum batch_codec { BATCH_PLAIN = 0, BATCH_ZSTD = 1 };
+
 struct batch_header {
     uint64_t first; /* the position that the body counts from */
     uint32_t span;  /* positions covered; more than `count` if there are gaps */
     uint32_t count;
+    uint32_t codec;
     uint32_t body_length;
     uint32_t body_crc;
 };
@@ -31,7 +35,8 @@ struct batch_builder {
     size_t frames_start;
     uint32_t run_count;
     uint32_t count;
-    uint64_t first; /* set by the spool, once it has taken the batch */
+    uint64_t first;   /* set by the spool, once it has taken the batch */
+    bool cannot_wait; /* datagrams: see spool_append */
 };
 
 /* The frames added next come from `origin`, whose strings are cut at 255 bytes. */
@@ -39,6 +44,9 @@ void batch_begin_run(struct batch_builder *batch, const struct origin *origin);
 
 /* Corrects the payload of the run that has been begun. */
 void batch_set_payload(struct batch_builder *batch, enum payload payload);
+
+/* Says that so many positions are left out before the run that has been begun. */
+void batch_set_gap(struct batch_builder *batch, uint32_t gap);
 
 static inline void batch_add_frame(struct batch_builder *batch, struct frame frame)
 {

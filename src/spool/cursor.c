@@ -93,7 +93,7 @@ static void save_soon(struct spool *spool)
 {
     if (spool->cursors_due == NEVER && spool->folder) {
         spool->cursors_due = clock_steady() + SAVE_DELAY;
-        pthread_cond_signal(&spool->janitor_wake);
+        spool_wake_janitor(spool);
     }
 }
 
@@ -214,7 +214,7 @@ uint64_t cursor_forget(struct cursor *cursor)
     monitor_lock(&spool->monitor);
     uint64_t backlog = cursor_backlog_locked(cursor);
     cursor->until = cursor->position;
-    pthread_cond_signal(&spool->janitor_wake);
+    spool_wake_janitor(spool);
     monitor_unlock(&spool->monitor);
     cursors_save(spool);
     return backlog;
@@ -232,8 +232,20 @@ void cursor_allow_skipping(struct cursor *cursor, bool allowed)
 {
     monitor_lock(&cursor->spool->monitor);
     cursor->may_skip = allowed;
-    pthread_cond_signal(&cursor->spool->janitor_wake);
+    spool_wake_janitor(cursor->spool);
     monitor_unlock(&cursor->spool->monitor);
+}
+
+void cursor_mark_stuck(struct cursor *cursor, bool stuck)
+{
+    struct spool *spool = cursor->spool;
+    monitor_lock(&spool->monitor);
+    cursor->is_stuck = stuck;
+    spool_wake_janitor(spool);
+    /* Datagrams that were refused can now pass it by. */
+    if (stuck && spool->room_wanted)
+        spool->on_change(spool->context);
+    monitor_unlock(&spool->monitor);
 }
 
 /* With the lock held. Most cursors are near the newest segment, so the walk starts there. */
@@ -245,7 +257,7 @@ static void count_passing(struct cursor *cursor, uint64_t position)
          segment = TAILQ_PREV(segment, segment_list, link)) {
         cursor->passed += records_between(segment, cursor->position, position);
         if (segment->sealed && (segment->end <= position || cursor->until <= position))
-            pthread_cond_signal(&spool->janitor_wake);
+            spool_wake_janitor(spool);
     }
 }
 

@@ -23,6 +23,9 @@ struct cursor *cursor_next(struct spool *spool, const struct cursor *cursor);
 /* Whether a full spool may drop the cursor's oldest records. */
 void cursor_allow_skipping(struct cursor *cursor, bool allowed);
 
+/* Whether its sink is taking nothing, so that its backlog is worth thinning. */
+void cursor_mark_stuck(struct cursor *cursor, bool stuck);
+
 /* Lets go of everything before `position`; never moves back. It is saved within a second. */
 void cursor_advance(struct cursor *cursor, uint64_t position);
 

@@ -34,15 +34,14 @@ static bool free_one(struct spool *spool)
     if (!segment)
         return false;
     TAILQ_REMOVE(&spool->segments, segment, link);
+    spool->used -= segment->is_bypass ? segment->size : 0;
+    spool->bypass_used -= segment->is_bypass ? segment->size : 0;
     monitor_unlock(&spool->monitor);
     remove_file(spool, segment);
     monitor_lock(&spool->monitor);
-    spool->used -= segment->size;
+    spool->used -= segment->is_bypass ? 0 : segment->size;
     free(segment);
-    if (spool->room_wanted) {
-        spool->room_wanted = false;
-        spool->on_change(spool->context);
-    }
+    spool_announce_room(spool);
     return true;
 }
 

@@ -111,7 +111,30 @@ static bool settle(struct recovery *recovery, struct segment *segment, const cha
         return files_explain(error, "sync", path);
     segment->synced = segment->size;
     spool->used += segment->size;
+    spool->bypass_used += segment->is_bypass ? segment->size : 0;
     return true;
+}
+
+/* What a crash in the middle of thinning leaves: a draft, or a segment whose records are also in
+ * the one before it. That one has been synced by now. */
+static void drop_leftovers(struct spool *spool)
+{
+    unlinkat(spool->folder_fd, THINNING_DRAFT, 0);
+    const struct segment *kept = NULL;
+    for (struct segment *segment = TAILQ_FIRST(&spool->segments), *next; segment; segment = next) {
+        next = TAILQ_NEXT(segment, link);
+        if (!kept || segment->end > kept->end) {
+            kept = segment;
+            continue;
+        }
+        char *path = segment_path(spool->folder, segment->first);
+        unlink(path);
+        free(path);
+        spool->used -= segment->size;
+        spool->bypass_used -= segment->is_bypass ? segment->size : 0;
+        TAILQ_REMOVE(&spool->segments, segment, link);
+        free(segment);
+    }
 }
 
 /* Past everything that is known to have been used, with a reservation to spare. */
@@ -149,6 +172,7 @@ bool recovery_run(struct spool *spool, struct error *error)
     if (fsync(spool->folder_fd) != 0)
         return files_explain(error, "sync", spool->folder);
 
+    drop_leftovers(spool);
     for (struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
          cursor = TAILQ_NEXT(cursor, link))
         cursor->offered = cursor_backlog_locked(cursor);

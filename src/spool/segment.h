@@ -18,6 +18,11 @@ struct segment {
     int fd;          /* open until it is sealed and synced, else -1 */
     bool sealed;     /* nothing more will be added */
     bool syncing;    /* the syncer is using `fd` without the lock */
+    bool is_bypass;  /* it holds datagrams that came while the spool was full */
+    bool is_thinned;
+    bool being_thinned;
+    size_t thinned_for; /* how many cursors it was thinned for, if that is known */
+    unsigned rewrites;  /* how often its file has been replaced */
 };
 
 /* For the caller to free. */

@@ -12,6 +12,11 @@
 #define FEWEST_SEGMENTS 16
 #define LARGEST_SEGMENT (16 * MIB)
 
+/* The share of the spool that is kept for datagrams to pass a stuck sink by, and of that, one
+ * segment's. */
+#define BYPASS_SHARE 16
+#define BYPASS_SEGMENTS 4
+
 /* Left free on the disk whatever happens, for the sinks' own notes. */
 #define DISK_FLOOR MIB
 
@@ -34,7 +39,10 @@ static bool blame(const struct spool *spool, struct error *error)
     for (const struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
          cursor = TAILQ_NEXT(cursor, link)) {
         uint64_t backlog = cursor_backlog_locked(cursor);
-        if (backlog > longest) {
+        bool is_worse = worst && cursor_is_stuck(worst) != cursor_is_stuck(cursor)
+                            ? cursor_is_stuck(cursor)
+                            : backlog > longest;
+        if (backlog && is_worse) {
             longest = backlog;
             worst = cursor;
         }
@@ -49,11 +57,14 @@ static bool blame(const struct spool *spool, struct error *error)
     return false;
 }
 
-static bool is_held_only_by_skippers(const struct spool *spool, const struct segment *segment)
+static bool may_give_up(const struct spool *spool, const struct segment *segment)
 {
+    bool bypasses = segment->is_bypass && spool->bypass_wanted;
     for (const struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
          cursor = TAILQ_NEXT(cursor, link)) {
-        if (!cursor->may_skip && cursor_records_in(cursor, segment))
+        bool yields =
+            (cursor->may_skip && spool->room_wanted) || (bypasses && cursor_is_stuck(cursor));
+        if (!yields && cursor_records_in(cursor, segment))
             return false;
     }
     return true;
@@ -66,7 +77,12 @@ static void give_up(const struct spool *spool, const struct segment *segment)
          cursor = TAILQ_NEXT(cursor, link)) {
         uint64_t count = cursor_records_in(cursor, segment);
         loss_add(LOSS_SKIPPED, count);
-        if (count)
+        if (count && !cursor->may_skip)
+            diag_limited(&limit, DIAG_WARNING,
+                         "the spool is full, so the stuck sink \"%s\" misses %" PRIu64
+                         " datagrams, which the other sinks have",
+                         cursor->name, count);
+        else if (count)
             diag_limited(&limit, DIAG_WARNING,
                          "the spool is full, so sink \"%s\" gives up its %" PRIu64
                          " oldest records (when-full = skip)",
@@ -74,18 +90,42 @@ static void give_up(const struct spool *spool, const struct segment *segment)
     }
 }
 
+static uint64_t ordinary_limit(const struct spool *spool)
+{
+    return spool->limit - spool->limit / BYPASS_SHARE;
+}
+
+/* With room again, no sink need miss what they hold. */
+static void promote_bypass_segments(struct spool *spool)
+{
+    if (!spool->bypass_used || spool->used > ordinary_limit(spool) / 4 * 3)
+        return;
+    for (struct segment *segment = TAILQ_FIRST(&spool->segments); segment;
+         segment = TAILQ_NEXT(segment, link))
+        segment->is_bypass = false;
+    spool->bypass_used = 0;
+    spool_wake_janitor(spool);
+}
+
+static bool is_busy(const struct segment *segment)
+{
+    return segment->syncing || segment->being_thinned;
+}
+
 struct segment *space_choose_victim(struct spool *spool)
 {
+    if (!spool->disk_is_full)
+        promote_bypass_segments(spool);
     struct segment *segment;
     TAILQ_FOREACH (segment, &spool->segments, link) {
-        if (segment->sealed && !segment->syncing && !cursors_hold(spool, segment))
+        if (segment->sealed && !is_busy(segment) && !cursors_hold(spool, segment))
             return segment;
     }
-    if (!spool->room_wanted)
+    if (!spool->room_wanted && !spool->bypass_wanted)
         return NULL;
     TAILQ_FOREACH (segment, &spool->segments, link) {
-        if (segment->sealed && is_held_only_by_skippers(spool, segment)) {
-            if (segment->syncing)
+        if (segment->sealed && may_give_up(spool, segment)) {
+            if (is_busy(segment))
                 return NULL;
             give_up(spool, segment);
             return segment;
@@ -94,26 +134,44 @@ struct segment *space_choose_victim(struct spool *spool)
     return NULL;
 }
 
-bool space_check_limit(const struct spool *spool, size_t length, struct error *error)
+bool space_is_held_by_stuck(const struct spool *spool)
 {
-    if (spool->unbounded || TAILQ_EMPTY(&spool->segments) ||
-        spool->used + SEGMENT_HEADER_SIZE + length <= spool->limit)
+    for (const struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
+         cursor = TAILQ_NEXT(cursor, link)) {
+        if (cursor_is_stuck(cursor) && cursor_backlog_locked(cursor))
+            return true;
+    }
+    return false;
+}
+
+bool space_check_limit(const struct spool *spool, size_t length, bool bypass, struct error *error)
+{
+    uint64_t used = bypass ? spool->bypass_used : spool->used - spool->bypass_used;
+    uint64_t limit = bypass ? spool->limit / BYPASS_SHARE : ordinary_limit(spool);
+    if (spool->unbounded || used == 0 || used + SEGMENT_HEADER_SIZE + length <= limit)
         return true;
     error_set(error, "the spool is full");
     return blame(spool, error);
 }
 
-bool space_plan_segment(struct spool *spool, const char *folder, size_t length, struct error *error)
+bool space_plan_segment(struct spool *spool, const char *folder, size_t length, bool bypass,
+                        struct error *error)
 {
     struct statvfs disk;
     uint64_t free_space =
         statvfs(folder, &disk) == 0 && disk.f_blocks ? disk.f_bavail * disk.f_frsize : UINT64_MAX;
     spool->segment_size =
         smaller(smaller(spool->limit, free_space) / FEWEST_SEGMENTS, LARGEST_SEGMENT);
+    if (bypass)
+        spool->segment_size /= BYPASS_SEGMENTS;
 
     /* Sinks on the same disk write a record out before its segment can go, and may write more than
      * came in. So the spool leaves them as much as it holds. */
-    if (spool->unbounded || free_space >= spool->used + length + DISK_FLOOR)
+    uint64_t owed = bypass ? spool->bypass_used : spool->used;
+    bool fits = spool->unbounded || free_space >= owed + length + DISK_FLOOR;
+    if (!bypass)
+        spool->disk_is_full = !fits;
+    if (fits)
         return true;
     error_set(error, "the disk of %s is nearly full, and the sinks need the rest; free some space",
               folder);

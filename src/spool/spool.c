@@ -87,7 +87,7 @@ void spool_shut_down(struct spool *spool)
     monitor_lock(&spool->monitor);
     spool->closing = true;
     pthread_cond_signal(&spool->syncer_wake);
-    pthread_cond_signal(&spool->janitor_wake);
+    spool_wake_janitor(spool);
     monitor_unlock(&spool->monitor);
     if (spool->has_syncer)
         pthread_join(spool->syncer, NULL);
@@ -121,6 +121,13 @@ void spool_close(struct spool *spool)
     free(spool);
 }
 
+void spool_announce_room(struct spool *spool)
+{
+    if (spool->room_wanted || spool->bypass_wanted)
+        spool->on_change(spool->context);
+    spool->room_wanted = spool->bypass_wanted = false;
+}
+
 static void ask_for_sync(struct spool *spool)
 {
     if (spool->sync_due == NEVER) {
@@ -145,7 +152,7 @@ void spool_seal(struct spool *spool)
     (void)segment_write_header(segment, &spool->identity.spool_id);
     ask_for_sync(spool);
     monitor_wake(&spool->monitor);
-    pthread_cond_signal(&spool->janitor_wake);
+    spool_wake_janitor(spool);
 }
 
 bool spool_reserve_positions(struct spool *spool, bool create, struct error *error)
@@ -173,9 +180,10 @@ static const char *storage_folder(const struct spool *spool)
 
 /* The segment joins the spool only with its first batch in it, so a failure leaves nothing. A crash
  * can leave a file with no whole batch, which recovery removes. */
-static bool start_segment(struct spool *spool, struct slice batch, struct error *error)
+static bool start_segment(struct spool *spool, struct slice batch, bool bypass, struct error *error)
 {
-    struct segment fresh = {.first = spool->end, .end = spool->end, .size = SEGMENT_HEADER_SIZE};
+    struct segment fresh = {
+        .first = spool->end, .end = spool->end, .size = SEGMENT_HEADER_SIZE, .is_bypass = bypass};
     char *path = spool->folder ? segment_path(spool->folder, fresh.first) : NULL;
     fresh.fd = path ? open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
                     : open(storage_folder(spool), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
@@ -186,6 +194,7 @@ static bool start_segment(struct spool *spool, struct slice batch, struct error 
         *segment = fresh;
         TAILQ_INSERT_TAIL(&spool->segments, segment, link);
         spool->used += fresh.size;
+        spool->bypass_used += bypass ? fresh.size : 0;
     } else {
         files_explain(error, "write to the spool in", storage_folder(spool));
         if (fresh.fd >= 0)
@@ -197,26 +206,52 @@ static bool start_segment(struct spool *spool, struct slice batch, struct error 
     return started;
 }
 
-static bool write_batch(struct spool *spool, struct slice batch, struct error *error)
+static bool is_lack_of_room(enum spool_append result, const struct error *error)
+{
+    return result == SPOOL_FULL ||
+           (result == SPOOL_FAILED && (error->code == ENOSPC || error->code == EDQUOT));
+}
+
+/* Leaves a segment of the other kind open if it refuses the batch. */
+static enum spool_append write_batch(struct spool *spool, struct slice batch, bool bypass,
+                                     struct error *error)
 {
     struct segment *segment = active_segment(spool);
-    if (segment && segment->size + batch.length <= spool->segment_size &&
+    bool is_same_kind = segment && segment->is_bypass == bypass;
+    bool has_room = space_check_limit(spool, batch.length, bypass, error);
+    if (has_room && is_same_kind && segment->size + batch.length <= spool->segment_size &&
         files_write_at(segment->fd, batch, segment->size))
-        return true;
-    /* After a failed write too: the seal fences off the torn bytes, and lets the segment be freed
-     * once it is delivered, which may be the very space that is missing. */
+        return SPOOL_APPENDED;
+    /* The seal fences off the bytes of a failed write, and lets the segment be freed once it is
+     * delivered, which may be the very space that is missing. */
+    if (is_same_kind)
+        spool_seal(spool);
+    if (!has_room)
+        return SPOOL_FULL;
+    if (!space_plan_segment(spool, storage_folder(spool), batch.length, bypass, error))
+        return SPOOL_FAILED;
     spool_seal(spool);
-    return space_plan_segment(spool, storage_folder(spool), batch.length, error) &&
-           start_segment(spool, batch, error);
+    return start_segment(spool, batch, bypass, error) ? SPOOL_APPENDED : SPOOL_FAILED;
+}
+
+static enum spool_append write_or_bypass(struct spool *spool, const struct batch_builder *batch,
+                                         struct error *error)
+{
+    enum spool_append result = write_batch(spool, buffer_slice(&batch->bytes), false, error);
+    if (!is_lack_of_room(result, error))
+        return result;
+    spool->room_wanted = true;
+    spool_wake_janitor(spool);
+    if (!batch->cannot_wait || !space_is_held_by_stuck(spool))
+        return result;
+    result = write_batch(spool, buffer_slice(&batch->bytes), true, error);
+    spool->bypass_wanted |= is_lack_of_room(result, error);
+    return result;
 }
 
 static enum spool_append append_locked(struct spool *spool, struct batch_builder *batch,
                                        struct batch_header *header, struct error *error)
 {
-    if (!space_check_limit(spool, batch->bytes.length, error)) {
-        spool_seal(spool); /* so that it too can go, once it is delivered */
-        return SPOOL_FULL;
-    }
     /* The one sync on this path, once in four billion records. */
     if (spool->end + header->span > spool->identity.values[IDENTITY_RESERVED] &&
         !spool_reserve_positions(spool, false, error))
@@ -224,12 +259,14 @@ static enum spool_append append_locked(struct spool *spool, struct batch_builder
 
     header->first = batch->first = spool->end;
     batch_header_store(header, spool->salt, batch->bytes.data);
-    if (!write_batch(spool, buffer_slice(&batch->bytes), error))
-        return SPOOL_FAILED;
+    enum spool_append result = write_or_bypass(spool, batch, error);
+    if (result != SPOOL_APPENDED)
+        return result;
 
     struct segment *segment = active_segment(spool);
     segment->size += batch->bytes.length;
     spool->used += batch->bytes.length;
+    spool->bypass_used += segment->is_bypass ? batch->bytes.length : 0;
     segment->end = spool->end += header->span;
     spool->appended += header->count;
     for (struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
@@ -250,10 +287,6 @@ enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
                                   .body_crc = crc32c(0, body)};
     monitor_lock(&spool->monitor);
     enum spool_append result = append_locked(spool, batch, &header, error);
-    spool->room_wanted = result == SPOOL_FULL || (result == SPOOL_FAILED &&
-                                                  (error->code == ENOSPC || error->code == EDQUOT));
-    if (spool->room_wanted)
-        pthread_cond_signal(&spool->janitor_wake);
     monitor_unlock(&spool->monitor);
     monitor_wake(&spool->monitor);
     return result;
@@ -270,6 +303,7 @@ void spool_finish(struct spool *spool)
 {
     monitor_lock(&spool->monitor);
     spool->finished = true;
+    spool_wake_janitor(spool);
     monitor_wake(&spool->monitor);
     monitor_unlock(&spool->monitor);
 }

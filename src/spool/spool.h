@@ -33,7 +33,11 @@ void spool_close(struct spool *spool);
 enum spool_append { SPOOL_APPENDED, SPOOL_FULL, SPOOL_FAILED };
 
 /* Appends all of a batch with one write, or none of it, and never waits for a sync. The caller
- * keeps a refused batch and offers it again. The error says why, for a full spool too. */
+ * keeps a refused batch and offers it again. The error says why, for a full spool too.
+ *
+ * While a stuck sink keeps the spool full, a batch that `cannot_wait` goes to a part kept for that.
+ * Its oldest records make way as soon as the other sinks have them, and the stuck one misses them.
+ */
 enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
                                struct error *error);
 

@@ -25,6 +25,7 @@ struct cursor {
     uint64_t offered;
     uint64_t passed;
     bool may_skip;
+    bool is_stuck;
     bool has_file;       /* guarded like `saved` */
     struct marker saved; /* guarded by the spool's cursor_files, not its monitor */
 };
@@ -48,7 +49,10 @@ struct spool {
     uint64_t appended; /* records, since it was opened */
     bool unbounded;
     unsigned marks_passed; /* of those at which it warns */
+    uint64_t bypass_used;  /* the part of `used` that is in bypass segments */
     bool room_wanted;
+    bool bypass_wanted;
+    bool disk_is_full;
     bool finished;
     uint64_t nudges;
     bool closing;
@@ -62,14 +66,29 @@ struct spool {
     bool has_syncer;
 
     pthread_t janitor;
-    pthread_cond_t janitor_wake;
-    int64_t cursors_due; /* likewise, for saving the cursors */
+    pthread_cond_t janitor_wake; /* and the thinner */
+    int64_t cursors_due;         /* likewise, for saving the cursors */
     bool has_janitor;
 
     pthread_mutex_t cursor_files; /* taken before the monitor, to write or remove a cursor */
 };
 
+/* A thinned segment is written under this name. */
+#define THINNING_DRAFT "thinning.new"
+
+static inline void spool_wake_janitor(struct spool *spool)
+{
+    pthread_cond_broadcast(&spool->janitor_wake);
+}
+
+/* A removed sink will not take its backlog either. */
+static inline bool cursor_is_stuck(const struct cursor *cursor)
+{
+    return cursor->is_stuck || cursor->until != UINT64_MAX;
+}
+
 /* spool.c, with the lock held. */
+void spool_announce_room(struct spool *spool);
 void spool_seal(struct spool *spool);
 bool spool_reserve_positions(struct spool *spool, bool create, struct error *error);
 
@@ -86,9 +105,10 @@ uint64_t cursor_backlog_locked(const struct cursor *cursor);
 bool cursors_hold(const struct spool *spool, const struct segment *segment);
 
 /* space.c */
-bool space_check_limit(const struct spool *spool, size_t length, struct error *error);
-bool space_plan_segment(struct spool *spool, const char *folder, size_t length,
+bool space_check_limit(const struct spool *spool, size_t length, bool bypass, struct error *error);
+bool space_plan_segment(struct spool *spool, const char *folder, size_t length, bool bypass,
                         struct error *error);
+bool space_is_held_by_stuck(const struct spool *spool);
 void space_warn(struct spool *spool);
 /* A segment for the caller to free now, or NULL. */
 struct segment *space_choose_victim(struct spool *spool);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "base/diag.h"
 #include "base/files.h"
@@ -12,12 +13,15 @@
 #include "spool/segment_scan.h"
 #include "spool/spool_internal.h"
 
+#define LARGEST_BODY (256 * MIB)
+
 struct spool_reader {
     struct spool *spool;
     uint64_t position;
     struct segment_scan scan; /* its fd is -1 between segments */
-    uint64_t nudges;          /* the spool's count, when it last looked */
-    struct segment seen;      /* the scan's segment, as it was when last looked at */
+    struct buffer unpacked;
+    uint64_t nudges;     /* the spool's count, when it last looked */
+    struct segment seen; /* the scan's segment, as it was when last looked at */
 };
 
 struct spool_reader *spool_reader_new(struct spool *spool, uint64_t position)
@@ -40,6 +44,7 @@ void spool_reader_free(struct spool_reader *reader)
         return;
     leave_segment(reader);
     segment_scan_free(&reader->scan);
+    buffer_free(&reader->unpacked);
     free(reader);
 }
 
@@ -92,7 +97,9 @@ static enum spool_read look_for_more(struct spool_reader *reader, struct error *
     const struct spool *spool = reader->spool;
     const struct segment *segment = find_segment(spool, reader->position);
     reader->nudges = spool->nudges;
-    bool stays = segment ? segment->first == reader->scan.first : is_in_active_segment(reader);
+    bool stays =
+        segment ? segment->first == reader->scan.first && segment->rewrites == reader->seen.rewrites
+                : is_in_active_segment(reader);
     if (reader->scan.fd >= 0 && !stays) {
         leave_segment(reader);
         return SPOOL_READ_SEGMENT_END;
@@ -105,6 +112,21 @@ static enum spool_read look_for_more(struct spool_reader *reader, struct error *
         return error->code == ENOENT ? SPOOL_READ_SEGMENT_END : SPOOL_READ_FAILED;
     reader->seen = *segment;
     return SPOOL_READ_BATCH;
+}
+
+/* The checksum has passed, so only a fault in the program could make this fail. */
+static struct slice unpack(struct spool_reader *reader, struct slice packed)
+{
+    unsigned long long size = ZSTD_getFrameContentSize(packed.data, packed.length);
+    size_t room = size <= LARGEST_BODY ? (size_t)size : 0;
+    char *plain = buffer_reserve(&reader->unpacked, room);
+    size_t length = ZSTD_decompress(plain, room, packed.data, packed.length);
+    if (!ZSTD_isError(length))
+        return (struct slice){plain, length};
+    diag(DIAG_WARNING, "a batch of the spool cannot be unpacked, and is skipped: %s",
+         ZSTD_getErrorName(length));
+    loss_add(LOSS_DAMAGED, 1);
+    return (struct slice){0};
 }
 
 enum spool_read spool_reader_next(struct spool_reader *reader, struct batch *batch,
@@ -123,6 +145,8 @@ enum spool_read spool_reader_next(struct spool_reader *reader, struct batch *bat
         switch (segment_scan_next(&reader->scan, reader->seen.size, reader->position, &header,
                                   &body, error)) {
         case SCAN_BATCH:
+            if (header.codec == BATCH_ZSTD)
+                body = unpack(reader, body);
             *batch = (struct batch){.body.rest = body, .next_position = header.first};
             reader->position = header.first + header.span;
             return SPOOL_READ_BATCH;

@@ -35,7 +35,7 @@ static void sync_segment(struct spool *spool, struct segment *segment)
     if (!synced)
         spool->unsafe.end = segment->end;
     if (segment->sealed)
-        pthread_cond_signal(&spool->janitor_wake);
+        spool_wake_janitor(spool);
 }
 
 static void sync_all(struct spool *spool)

@@ -1,7 +1,9 @@
 """What the end-to-end tests share: the program, a server to script, and readers for its output."""
 
+import base64
 import json
 import os
+import random
 import re
 import signal
 import socket
@@ -70,6 +72,11 @@ def pick(record, *names):
 
 def numbered(count, prefix="record"):
     return [f"{prefix} {number}" for number in range(count)]
+
+
+def noise(length, seed=0):
+    """Text that fills a spool, since it hardly compresses."""
+    return base64.b64encode(random.Random(seed).randbytes(length)).decode()[:length]
 
 
 def as_lines(texts):

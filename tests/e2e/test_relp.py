@@ -4,7 +4,7 @@ import select
 import signal
 import socket
 
-from harness import JSON_SINK, logpond, messages, numbered, wait_until
+from harness import JSON_SINK, logpond, messages, noise, numbered, wait_until
 from relp_client import RelpClient
 
 
@@ -53,9 +53,9 @@ def test_a_full_spool_holds_the_replies_until_there_is_room(server, receiver):
     upstream = receiver("tcp", listening=False)
     server.start(f"[server]\nspool-size = 64K\n[sink up]\ntype = syslog\nto = {upstream.url}\n")
     with RelpClient(server.connect()) as client:
-        client.send("x" * 40_000)
+        client.send(noise(45_000))
         client.acknowledged(1)
-        numbers = client.send("y" * 40_000)
+        numbers = client.send(noise(45_000))
         server.wait_to_say("reading has stopped")
         assert not select.select([client.connection], [], [], 0)[0]
         upstream.listen()

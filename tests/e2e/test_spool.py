@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (JSON_SINK, as_lines, logpond, messages, numbered, read_lines, read_rows,
+from harness import (JSON_SINK, as_lines, logpond, messages, noise, numbered, read_lines, read_rows,
                      wait_for, wait_until)
 
 LOCAL_SINKS = """
@@ -41,7 +41,7 @@ def assert_each_sink_holds(sent, server, peer):
 def test_a_full_spool_stops_the_reading_until_it_has_room(server, receiver):
     peer = receiver("tcp", listening=False)
     server.start("[server]\nspool-size = 256K", relay_to(peer), JSON_SINK)
-    sent = numbered(8000, "x" * 200)
+    sent = [noise(200, number) for number in range(8000)]
     with ThreadPoolExecutor() as pool:
         sending = pool.submit(server.send_lines, *sent)
         server.wait_to_say('reading has stopped.*the spool is full; sink "relay"')

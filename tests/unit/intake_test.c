@@ -33,7 +33,7 @@ static void set_up(void)
     spool = spool_open(&(struct spool_options){NULL, SPOOL_SIZE, ignore_change, NULL}, &error);
     ck_assert_msg(reactor && spool, "%s", error.text);
     cursor = cursor_claim(spool, "main", &error);
-    intake = intake_new(reactor, spool, 1);
+    intake = intake_new(reactor, spool, (struct intake_options){.siblings = 1});
 }
 
 static void tear_down(void)
@@ -103,7 +103,7 @@ START_TEST(a_stop_takes_in_what_was_sent_however_late_the_reactor_runs)
     ck_assert(files_write(ends[1], (struct slice){lines, sizeof lines}));
 
     spool_lift_limit(spool);
-    intake_drain(intake, false);
+    intake_drain(intake, false, stop_reactor, NULL);
     usleep(100 * MILLISECOND); /* as a busy machine would */
     reactor_run(reactor);
     ck_assert_uint_eq(cursor_state(cursor).backlog, sizeof lines / KIB);

@@ -126,7 +126,7 @@ bool file_set_has_unsynced(const struct file_set *set, const struct log_file *fi
 
 bool file_set_is_at_rest(const struct file_set *set, const struct log_file *file)
 {
-    return !file_set_has_unsynced(set, file) && file->surplus == 0 &&
+    return !set->replaying && !file_set_has_unsynced(set, file) &&
            file->settled <= sink_confirmed(set->link);
 }
 

@@ -1,0 +1,278 @@
+#include "spool/thinning.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "base/clock.h"
+#include "base/crc32c.h"
+#include "base/diag.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "spool/spool_internal.h"
+#include "spool/spool_reader.h"
+
+/* A smaller backlog is not worth the work, and can still be routed anew if the filters change. */
+enum { SHARE_LEFT_ALONE = 8 };
+
+#define BATCH_TARGET (512 * KIB)
+#define JOINED_SIZE (16 * MIB)
+#define RETRY_PAUSE (5 * SECOND)
+
+enum { COMPRESSION_LEVEL = 1 };
+
+struct job {
+    struct spool *spool;
+    const struct sieve *sieve;
+    struct segment *segment;
+    struct segment *previous; /* to be added to; NULL if the segment gets a new file */
+    struct cursor **holders;
+    size_t holder_count;
+    bool distrusts_names; /* a sync of the folder has failed, so nothing is joined any more */
+
+    struct segment result; /* with its own descriptor */
+    struct batch_builder batch;
+    uint64_t next; /* the position that follows the last one kept in `batch` */
+    struct buffer packed;
+    ZSTD_CCtx *compressor;
+};
+
+/* With the lock held. */
+static bool is_due(struct job *job, const struct segment *segment)
+{
+    job->holder_count = 0;
+    if (!segment->sealed || segment->is_bypass)
+        return false;
+    for (struct cursor *cursor = TAILQ_FIRST(&job->spool->cursors); cursor;
+         cursor = TAILQ_NEXT(cursor, link)) {
+        if (!cursor_records_in(cursor, segment))
+            continue;
+        if (!cursor_is_stuck(cursor))
+            return false;
+        job->holders = memory_resize(job->holders, job->holder_count + 1, sizeof(struct cursor *));
+        job->holders[job->holder_count++] = cursor;
+    }
+    return job->holder_count && (!segment->is_thinned || job->holder_count < segment->thinned_for);
+}
+
+/* With the lock held. Keeps the segments that it picks from being freed. */
+static bool pick_segment(struct job *job)
+{
+    const struct spool *spool = job->spool;
+    if (spool->used <= spool->limit / SHARE_LEFT_ALONE && !spool->room_wanted)
+        return false;
+    struct segment *segment = TAILQ_FIRST(&spool->segments);
+    while (segment && !is_due(job, segment))
+        segment = TAILQ_NEXT(segment, link);
+    if (!segment)
+        return false;
+
+    struct segment *previous = TAILQ_PREV(segment, segment_list, link);
+    bool joins = !job->distrusts_names && previous && previous->is_thinned &&
+                 previous->end == segment->first && previous->size < JOINED_SIZE &&
+                 previous->size < spool->limit / 16 && cursors_hold(spool, previous);
+    job->segment = segment;
+    job->previous = joins ? previous : NULL;
+    job->result = joins ? *previous
+                        : (struct segment){.first = segment->first,
+                                           .end = segment->first,
+                                           .size = SEGMENT_HEADER_SIZE,
+                                           .sealed = true,
+                                           .is_thinned = true};
+    segment->being_thinned = true;
+    if (joins)
+        previous->being_thinned = true;
+    return true;
+}
+
+/* Writes what has been kept as a batch that covers every position up to `end`. Sets errno. */
+static bool write_batch(struct job *job, uint64_t end)
+{
+    struct slice plain = {0};
+    if (job->batch.count)
+        plain = slice_after(buffer_slice(&job->batch.bytes), BATCH_HEADER_SIZE);
+    size_t room = ZSTD_compressBound(plain.length);
+    char *packed = buffer_reserve(&job->packed, BATCH_HEADER_SIZE + room);
+    size_t length = ZSTD_compressCCtx(job->compressor, packed + BATCH_HEADER_SIZE, room, plain.data,
+                                      plain.length, COMPRESSION_LEVEL);
+    memory_checked(ZSTD_isError(length) ? NULL : packed); /* with that room, the one way to fail */
+
+    struct segment *result = &job->result;
+    struct batch_header header = {
+        .first = result->end,
+        .span = (uint32_t)(end - result->end),
+        .count = job->batch.count,
+        .codec = BATCH_ZSTD,
+        .body_length = (uint32_t)length,
+        .body_crc = crc32c(0, (struct slice){packed + BATCH_HEADER_SIZE, length})};
+    batch_header_store(&header, job->spool->salt, packed);
+    batch_clear(&job->batch);
+    uint64_t offset = result->size;
+    result->size += BATCH_HEADER_SIZE + length;
+    job->next = result->end = end;
+    return files_write_at(result->fd, (struct slice){packed, BATCH_HEADER_SIZE + length}, offset);
+}
+
+static void sift_batch(struct job *job, struct batch *batch)
+{
+    const struct sieve *sieve = job->sieve;
+    struct origin origin;
+    while (batch_next_run(batch, &origin)) {
+        sieve->set_origin(sieve->context, &origin);
+        bool in_run = false;
+        struct frame frame;
+        for (uint64_t position; batch_next_frame(batch, &frame, &position);) {
+            if (position < job->next || !sieve->keeps(sieve->context, frame, position))
+                continue;
+            if (!in_run || position != job->next) {
+                if (in_run)
+                    batch_end_run(&job->batch);
+                batch_begin_run(&job->batch, &origin);
+                batch_set_gap(&job->batch, (uint32_t)(position - job->next));
+                in_run = true;
+            }
+            batch_add_frame(&job->batch, frame);
+            job->next = position + 1;
+        }
+        if (in_run)
+            batch_end_run(&job->batch);
+    }
+}
+
+static bool copy_what_is_wanted(struct job *job, const char *path, struct error *error)
+{
+    uint64_t end = job->segment->end;
+    struct spool_reader *reader = spool_reader_new(job->spool, job->segment->first);
+    job->next = job->segment->first;
+    job->sieve->begin(job->sieve->context, job->holders, job->holder_count);
+    batch_clear(&job->batch);
+    bool sound = true;
+    while (sound && job->result.end < end) {
+        struct batch batch;
+        enum spool_read read = spool_reader_next(reader, &batch, error);
+        if (read == SPOOL_READ_BATCH && batch.next_position < end)
+            sift_batch(job, &batch);
+        uint64_t reached =
+            spool_reader_position(reader) < end ? spool_reader_position(reader) : end;
+        /* A span is kept small, since a sink's tally takes a bit for each position in it. */
+        bool is_enough =
+            job->batch.bytes.length >= BATCH_TARGET || reached - job->result.end >= MIB;
+        sound = read != SPOOL_READ_FAILED &&
+                ((reached < end && !is_enough) || write_batch(job, reached) ||
+                 files_explain(error, "write", path));
+    }
+    spool_reader_free(reader);
+    return sound;
+}
+
+/* Added to the segment before, the new batches count only once its header covers them, and until
+ * then the original stands. A crash after that leaves both, and recovery drops the original. A new
+ * file takes the original's name only once it is whole. */
+static bool write_result(struct job *job, const char *path, struct error *error)
+{
+    struct segment *result = &job->result;
+    result->fd = open(path, O_WRONLY | O_CLOEXEC | (job->previous ? 0 : O_CREAT | O_TRUNC), 0600);
+    if (result->fd < 0)
+        return files_explain(error, "open", path);
+    bool written = copy_what_is_wanted(job, path, error) &&
+                   (((!job->previous || fdatasync(result->fd) == 0) &&
+                     segment_write_header(result, &job->spool->identity.spool_id) &&
+                     fdatasync(result->fd) == 0) ||
+                    files_explain(error, "write", path));
+    close(result->fd);
+    result->fd = -1;
+    return written;
+}
+
+/* With the lock held, so that no reader opens a file that is not as the list says. */
+static bool put_in_place(struct job *job, const char *draft, const char *original,
+                         struct error *error)
+{
+    struct spool *spool = job->spool;
+    struct segment *segment = job->segment;
+    /* It may still be waiting for a sync that promises its records, name and all, to a sender. */
+    while (segment->syncing || (!job->previous && segment->synced < segment->size))
+        monitor_wait_for(&spool->monitor, &spool->janitor_wake, NEVER);
+    if (!job->previous && rename(draft, original) != 0)
+        return files_explain(error, "replace", original);
+    files_close_quietly(segment->fd);
+    segment->fd = -1;
+
+    struct segment *kept = job->previous ? job->previous : segment;
+    spool->used += job->result.size - segment->size - (job->previous ? kept->size : 0);
+    kept->end = job->result.end;
+    kept->size = kept->synced = job->result.size;
+    kept->is_thinned = true;
+    kept->rewrites += !job->previous;
+    if (!job->previous || kept->thinned_for < job->holder_count)
+        kept->thinned_for = job->holder_count;
+    if (job->previous) {
+        TAILQ_REMOVE(&spool->segments, segment, link);
+        free(segment);
+        job->segment = NULL;
+    }
+    return true;
+}
+
+/* With the lock held, which it drops meanwhile. */
+static bool thin(struct job *job, struct error *error)
+{
+    struct spool *spool = job->spool;
+    char *original = segment_path(spool->folder, job->segment->first);
+    char *target = job->previous ? segment_path(spool->folder, job->previous->first)
+                                 : memory_printf("%s/" THINNING_DRAFT, spool->folder);
+    monitor_unlock(&spool->monitor);
+    bool done = write_result(job, target, error);
+    monitor_lock(&spool->monitor);
+    done = done && put_in_place(job, target, original, error);
+
+    monitor_unlock(&spool->monitor);
+    if (job->previous ? done : !done)
+        unlink(job->previous ? original : target);
+    /* Else a later segment could be joined to a file that a power cut takes back. */
+    if (done && !job->previous && fsync(spool->folder_fd) != 0) {
+        done = files_explain(error, "sync", spool->folder);
+        job->distrusts_names = true;
+    }
+    monitor_lock(&spool->monitor);
+
+    if (job->segment)
+        job->segment->being_thinned = false;
+    if (job->previous)
+        job->previous->being_thinned = false;
+    free(target);
+    free(original);
+    return done;
+}
+
+void thinning_run(struct spool *spool, const struct sieve *sieve)
+{
+    static struct diag_limit limit;
+    struct job job = {.spool = spool, .sieve = sieve};
+    int64_t not_before = 0;
+    monitor_lock(&spool->monitor);
+    while (spool->folder && !spool->finished) {
+        bool is_pausing = clock_steady() < not_before;
+        if (is_pausing || !pick_segment(&job)) {
+            monitor_wait_for(&spool->monitor, &spool->janitor_wake,
+                             is_pausing ? not_before : NEVER);
+            continue;
+        }
+        if (!job.compressor)
+            job.compressor = memory_checked(ZSTD_createCCtx());
+        struct error error;
+        if (!thin(&job, &error)) {
+            diag_limited(&limit, DIAG_WARNING, "cannot shrink the backlog: %s", error.text);
+            not_before = clock_steady() + RETRY_PAUSE;
+        }
+        spool_announce_room(spool);
+        spool_wake_janitor(spool);
+    }
+    monitor_unlock(&spool->monitor);
+    ZSTD_freeCCtx(job.compressor);
+    buffer_free(&job.packed);
+    buffer_free(&job.batch.bytes);
+    free(job.holders);
+}

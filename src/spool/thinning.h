@@ -1,0 +1,18 @@
+/* Makes a long outage cheap. A segment that only stuck sinks still hold is written again with just
+ * the records that they will take, compressed, and is joined to the one before it. Positions do not
+ * change: those of the dropped records become gaps. */
+#pragma once
+
+#include "spool/cursor.h"
+
+/* Says which records are still wanted. */
+struct sieve {
+    /* The next records are wanted only by these. */
+    void (*begin)(void *context, struct cursor *const *holders, size_t count);
+    void (*set_origin)(void *context, const struct origin *origin);
+    bool (*keeps)(void *context, struct frame frame, uint64_t position);
+    void *context;
+};
+
+/* Does that work on the calling thread as it comes, until spool_finish. */
+void thinning_run(struct spool *spool, const struct sieve *sieve);

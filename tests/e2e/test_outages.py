@@ -1,0 +1,100 @@
+"""A long outage of one sink is cheap, and does not blind the others."""
+
+import random
+import socket
+import threading
+from contextlib import suppress
+
+from harness import TIMEOUT, as_lines, noise, read_lines, wait_for, wait_until
+
+LOCAL = "[sink local]\ntype = file\npath = local.log\nformat = {message}"
+
+
+def relay(peer, *lines):
+    return "\n".join(["[sink relay]", "type = syslog", f"to = {peer.url}", "format = {message}",
+                      *lines])
+
+
+def traffic(first, count):
+    """One line in a hundred is an error."""
+    return [f"<{11 if number % 100 == 0 else 14}>{number} {'some text ' * 9}end"
+            for number in range(first, first + count)]
+
+
+def numbers(lines):
+    return [int(line.split()[0]) for line in lines]
+
+
+def spool_files(server):
+    return list((server.folder / "state/spool").glob("*.seg"))
+
+
+def test_a_dead_sink_keeps_only_what_it_wants(server, receiver):
+    peer = receiver("tcp", listening=False)
+    server.start(LOCAL, relay(peer, "match = severity >= err"), "[server]\nspool-size = 1M")
+    server.send_lines(*traffic(0, 200_000))
+    server.restart()
+    server.send_lines(*traffic(200_000, 100_000))
+    assert len(spool_files(server)) < 25
+    peer.listen()
+    assert numbers(wait_for(3000, peer.lines)) == list(range(0, 300_000, 100))
+    wait_until(lambda: [sink["backlog"] for sink in server.status()["sinks"]] == [0, 0])
+    assert server.status()["sinks"][1]["skipped"] == 0 and not any(server.status()["losses"].values())
+    assert numbers(read_lines(server.folder / "local.log")) == list(range(300_000))
+
+
+def test_a_backlog_that_is_all_wanted_is_compressed(server, receiver):
+    peer = receiver("tcp", listening=False)
+    server.start(relay(peer), "[server]\nspool-size = 1M")
+    server.send_lines(*traffic(0, 50_000))  # five times the spool
+    peer.listen()
+    assert numbers(wait_for(50_000, peer.lines)) == list(range(50_000))
+
+
+def test_kills_while_thinning_lose_nothing(server, receiver):
+    peer = receiver("tcp", listening=False)
+    server.start(LOCAL, relay(peer, "match = severity >= err"), "[server]\nspool-size = 512K")
+    pick = random.Random(1)
+    for turn in range(10):
+        server.send_lines(*traffic(turn * 100_000, pick.randrange(2000, 20_000)))
+        server.kill()
+        server.start()
+    peer.listen()
+    wait_until(lambda: [sink["backlog"] for sink in server.status()["sinks"]] == [0, 0])
+    spooled = numbers(read_lines(server.folder / "local.log"))
+    wanted = [number for number in spooled if number % 100 == 0]
+    assert numbers(wait_for(len(wanted), peer.lines)) == wanted and len(spooled) > 20_000
+
+
+def test_datagrams_pass_a_stuck_sink_that_has_filled_the_spool(server, receiver):
+    peer = receiver("tcp", listening=False)
+    server.start(LOCAL, relay(peer), "[server]\nspool-size = 256K\nreactors = 1")
+    bulk = [f"tcp {noise(200, number)}" for number in range(5000)]
+
+    def send_noise():
+        with suppress(OSError):
+            server.send(as_lines(bulk))
+    sender = threading.Thread(target=send_noise)
+    sender.start()
+    server.wait_to_say("reading has stopped")
+
+    sent = [f"udp {number} {noise(400, number)}" for number in range(1000)]
+
+    def arrived(lines):
+        return [line for line in lines if line.startswith("udp")]
+    with socket.socket(type=socket.SOCK_DGRAM) as client:
+        for start in range(0, len(sent), 20):
+            for line in sent[start:start + 20]:
+                client.sendto(line.encode(), server.address("udp"))
+            wait_for(start + 20, lambda: arrived(read_lines(server.folder / "local.log")))
+    server.wait_to_say('stuck sink "relay" misses')
+
+    peer.listen()
+    sender.join(TIMEOUT)
+    wait_until(lambda: [sink["backlog"] for sink in server.status()["sinks"]] == [0, 0])
+    local, stuck = server.status()["sinks"]
+    assert (local["delivered"], local["skipped"]) == (6000, 0)
+    got = wait_for(stuck["delivered"], peer.lines)
+    assert [line for line in got if line.startswith("tcp")] == bulk
+    assert 0 < stuck["skipped"] == len(sent) - len(arrived(got))
+    assert stuck["skipped"] == server.status()["losses"]["skipped"]
