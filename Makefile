@@ -56,7 +56,7 @@ remember = @mkdir -p $(@D); printf '%s\n' $(call quote,$1) | cmp -s - $@ || \
 PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'z\?lib[a-z0-9.-]*-dev' configure.ac) \
 	bsdutils check netcat-openbsd openssl python3-pytest python3-pytest-xdist sqlite3 tzdata zstd
 deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog-openssl \
-	rsyslog-relp shellcheck g++ libace-dev haproxy logrotate
+	rsyslog-relp shellcheck g++ libace-dev haproxy kcat logrotate
 deps-all: PACKAGES += clang libclang-rt-dev
 
 # Older releases, such as Ubuntu 22.04, have clang's runtime in clang's own packages. Unlike a name,
@@ -126,8 +126,8 @@ ALL_LIBS = $(LIBRARIES) -lm $(LDLIBS)
 find = $(sort $(shell find $1 -name '$2'))
 objects = $(patsubst %.c,$(BUILD)/%.o,$1)
 
-C_FILES := $(filter-out $(foreach part,$(LEFT_OUT),src/sink/$(part)/% tests/unit/$(part)_%), \
-	$(call find,src tests docs,*.c))
+C_FILES := $(filter-out $(foreach part,$(LEFT_OUT),src/sink/$(part)/% tests/$(part)/% \
+	tests/unit/$(part)_%),$(call find,src tests docs,*.c))
 LIBRARY_OBJECTS = $(call objects,$(filter-out src/cli/main.c,$(filter src/%,$(C_FILES))))
 EXAMPLES = $(patsubst docs/%.c,$(BUILD)/%,$(wildcard docs/examples/*.c))
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/%_test.c,$(C_FILES)))
@@ -196,6 +196,11 @@ FAULTS = $(BUILD)/tests/faults/faults.so
 $(FAULTS): tests/faults/faults.c $(BUILD)/flags
 	$(call step,CC) $(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIC -shared -o $@ $<
 
+KAFKA_MOCK = $(patsubst %.c,$(BUILD)/%,$(filter tests/kafka/%,$(C_FILES)))
+
+$(KAFKA_MOCK): %: %.o
+	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS)
+
 # The tests mostly wait, so several run at once.
 PYTEST = LOGPOND_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n 4 $(PYTEST_FLAGS)
 
@@ -210,7 +215,7 @@ check-e2e: $(BUILD)/logpond $(EXAMPLES) $(FAULTS)
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m 'not peers and not exhaustive'
 
-check-peers: $(BUILD)/logpond
+check-peers: $(BUILD)/logpond $(KAFKA_MOCK)
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m peers
 

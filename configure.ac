@@ -14,8 +14,8 @@ LIBRARY_CFLAGS="$LIBRARY_CFLAGS $($PKG_CONFIG --cflags $1)"
 LIBS="$LIBS $($PKG_CONFIG --libs $1)"])
 
 dnl LOGPOND_OPTIONAL(FEATURE, PKG-CONFIG-NAME, DEBIAN-PACKAGE)
-dnl Defines HAVE_FEATURE, unless --without-FEATURE is given. Then src/sink/FEATURE/ and
-dnl tests/unit/FEATURE_* are not built.
+dnl Defines HAVE_FEATURE, unless --without-FEATURE is given. Then src/sink/FEATURE/,
+dnl tests/FEATURE/ and tests/unit/FEATURE_* are not built.
 AC_DEFUN([LOGPOND_OPTIONAL], [
 AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $2])])
 AS_IF([test "$with_$1" != no], [
@@ -63,6 +63,7 @@ LOGPOND_LIBRARY([libpcre2-8], [libpcre2-dev])
 LOGPOND_LIBRARY([sqlite3], [libsqlite3-dev])
 LOGPOND_LIBRARY([zlib], [zlib1g-dev])
 LOGPOND_LIBRARY([libzstd], [libzstd-dev])
+LOGPOND_OPTIONAL([kafka], [rdkafka], [librdkafka-dev])
 LOGPOND_OPTIONAL([systemd], [libsystemd], [libsystemd-dev])
 AC_SUBST([LIBRARY_CFLAGS])
 

@@ -16,6 +16,7 @@ static const struct {
     [LOSS_BROKEN_STREAM] = {"broken_stream", "connections closed for broken framing"},
     [LOSS_DATAGRAM_CUT] = {"datagram_cut", "records cut to fit a datagram"},
     [LOSS_OVERFLOWED] = {"overflowed", "records sent to an overflow file"},
+    [LOSS_REFUSED] = {"refused", "records set aside because their destination refused them"},
     [LOSS_SKIPPED] = {"skipped", "records given up to make room in the spool"},
     [LOSS_FORGOTTEN] = {"forgotten", "records of removed sinks discarded on request"},
     [LOSS_DAMAGED] = {"damaged", "damaged stretches of the spool skipped"},

@@ -11,6 +11,7 @@ enum loss_cause {
     LOSS_BROKEN_STREAM, /* connections closed because their framing made no sense */
     LOSS_DATAGRAM_CUT,  /* records cut to fit a datagram on the way out */
     LOSS_OVERFLOWED,    /* records kept in an overflow file, and not where they belong */
+    LOSS_REFUSED,       /* records set aside in a file, since a destination will never take them */
     LOSS_SKIPPED,       /* records that sinks with when-full = skip gave up */
     LOSS_FORGOTTEN,     /* records of removed sinks that the operator let go */
     LOSS_DAMAGED,       /* stretches of the spool that failed their checksum */

@@ -8,7 +8,7 @@
  * its destination has records for good, and only that lets the spool forget them.
  *
  * After any failure the runner reports the error, closes the sink, waits, opens it again and
- * resumes at the last confirmed position. So a sink never retries by itself, and must not fail for
+ * resumes at the last confirmed position. So a sink need not retry by itself, and must not fail for
  * good over what a record holds. */
 #pragma once
 
@@ -116,3 +116,8 @@ bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout);
 
 /* As sink_wait, for work that is expected to take long: only its timeout or a stop ends it. */
 bool sink_wait_patiently(struct sink_link *link, int fd, short events, int64_t timeout);
+
+/* For a sink whose destination has taken nothing for SINK_STALL_TIME, over many short waits: shows
+ * it as stuck until the call that it is in returns. `cause` is NULL if none is known. Call it
+ * before each further wait; it fails with ECANCELED once other settings are waiting. */
+bool sink_stall(struct sink_link *link, const struct error *cause);

@@ -58,15 +58,25 @@ bool sink_wait_patiently(struct sink_link *link, int fd, short events, int64_t t
     return ready > 0 && !watched[0].revents;
 }
 
-static void report_stall(struct sink_link *link)
+static void report_silence(struct sink_health *health)
 {
     struct error error;
     error_set(&error, "its destination has taken nothing for %d seconds",
               (int)(SINK_STALL_TIME / SECOND));
     error.code = ETIMEDOUT;
-    if (!sink_health_condition(link->health).stuck)
-        sink_health_fail(link->health, &error);
+    if (!sink_health_condition(health).stuck)
+        sink_health_fail(health, &error);
+}
+
+bool sink_stall(struct sink_link *link, const struct error *cause)
+{
+    if (link->health && cause)
+        sink_health_fail(link->health, cause);
+    else if (link->health)
+        report_silence(link->health);
     link->stalled = true;
+    errno = ECANCELED;
+    return !link->superseded;
 }
 
 bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)
@@ -76,11 +86,8 @@ bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)
         bool ready = sink_wait_patiently(link, fd, events, patience);
         if (ready || errno != ETIMEDOUT)
             return ready;
-        report_stall(link);
-        if (link->superseded) {
-            errno = ECANCELED;
+        if (!sink_stall(link, NULL))
             return false;
-        }
         timeout -= timeout == NEVER ? 0 : patience;
     }
     return sink_wait_patiently(link, fd, events, timeout);

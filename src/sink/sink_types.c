@@ -7,6 +7,7 @@
 
 extern const struct sink_type discard_sink_type;
 extern const struct sink_type file_sink_type;
+extern const struct sink_type kafka_sink_type;
 extern const struct sink_type program_sink_type;
 extern const struct sink_type sqlite_sink_type;
 extern const struct sink_type syslog_sink_type;
@@ -19,6 +20,9 @@ const struct sink_type *const sink_types[] = {
     &sqlite_sink_type,
     &program_sink_type,
     &discard_sink_type,
+#ifdef HAVE_KAFKA
+    &kafka_sink_type,
+#endif
     NULL,
 };
 

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, suppress
 
 from certificates import make_ca, make_certificate
 from harness import TIMEOUT, messages, read_lines, read_rows
+from kafka_cluster import KafkaCluster
 from stream_peer import RelpSession
 
 
@@ -257,3 +258,19 @@ class Program(Destination):
 
     def resume(self):
         (self.folder / "hung").unlink()
+
+
+class Kafka(Destination):
+    """The records have one host, and so one partition."""
+
+    def __init__(self, folder, request):
+        super().__init__(folder, request)
+        self.cluster = self.enter_context(KafkaCluster())
+        self.go_down, self.come_up = self.cluster.go_down, self.cluster.come_up
+        self.hang, self.resume = self.cluster.hang, self.cluster.resume
+
+    def settings(self):
+        return f"{self.cluster.settings()}\nformat = {{message}}"
+
+    def read(self):
+        return self.cluster.values()

@@ -19,6 +19,7 @@ DESTINATIONS = {
     destinations.SyslogTls: SLOW,
     destinations.SyslogRelp: [],
     destinations.SyslogRelpTls: SLOW,
+    destinations.Kafka: SLOW,
 }
 
 PADDING = "x" * 200  # so that a few thousand records overfill any buffer on the way

@@ -1,0 +1,260 @@
+#include "sink/kafka/kafka_producer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <syslog.h>
+
+#include "base/diag.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "sink/kafka/kafka_settings.h"
+
+#define POSITION_HEADER "logpond-position"
+
+struct kafka_producer {
+    const char *sink_name;
+    const char *topic_name;
+    bool singly;
+    rd_kafka_t *handle;
+    rd_kafka_topic_t *topic;
+    rd_kafka_queue_t *events;
+    int wake_fd;
+    struct buffer header; /* "SPOOL:", and then scratch for a position */
+    size_t header_stem;
+    struct kafka_outlook outlook;
+};
+
+/* A sink has a thread of its own, so this lasts from one producer to the next. */
+static _Thread_local struct diag_limit log_limit;
+
+static void set_batching(rd_kafka_conf_t *conf, struct kafka_batching batching)
+{
+    if (batching.most_bytes) {
+        char *size = memory_printf("%zu", batching.most_bytes);
+        kafka_conf_set(conf, "batch.size", size);
+        free(size);
+    }
+    if (batching.singly) {
+        kafka_conf_set(conf, "batch.num.messages", "1");
+        /* The gap that a refusal leaves is meant. */
+        kafka_conf_set(conf, "enable.gapless.guarantee", "false");
+    }
+}
+
+static bool start(struct kafka_producer *producer, const struct kafka_settings *settings,
+                  struct kafka_batching batching, struct error *error)
+{
+    producer->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (producer->wake_fd < 0)
+        return error_from_errno(error, "cannot start a producer");
+    rd_kafka_conf_t *conf = kafka_properties_apply(&settings->properties, error);
+    if (!conf)
+        return false;
+    kafka_conf_set(conf, "bootstrap.servers", settings->brokers);
+    set_batching(conf, batching);
+    rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR | RD_KAFKA_EVENT_LOG);
+    producer->handle = kafka_conf_start(conf, error);
+    if (!producer->handle)
+        return false;
+
+    producer->events = rd_kafka_queue_get_main(producer->handle);
+    rd_kafka_set_log_queue(producer->handle, producer->events);
+    const eventfd_t one = 1;
+    rd_kafka_queue_io_event_enable(producer->events, producer->wake_fd, &one, sizeof one);
+    producer->topic = rd_kafka_topic_new(producer->handle, settings->topic, NULL);
+    return producer->topic ||
+           error_set(error, "librdkafka cannot use the topic: %s; check the kafka.* keys",
+                     rd_kafka_err2str(rd_kafka_last_error()));
+}
+
+struct kafka_producer *kafka_producer_new(const struct sink_setup *setup,
+                                          struct kafka_batching batching, struct error *error)
+{
+    const struct kafka_settings *settings = setup->settings;
+    struct kafka_producer *producer = memory_zeroed(sizeof *producer);
+    producer->sink_name = setup->name;
+    producer->topic_name = settings->topic;
+    producer->singly = batching.singly;
+    buffer_printf(&producer->header, "%s:", setup->spool_id);
+    producer->header_stem = producer->header.length;
+    if (start(producer, settings, batching, error))
+        return producer;
+    kafka_producer_free(producer);
+    return NULL;
+}
+
+void kafka_producer_free(struct kafka_producer *producer)
+{
+    if (!producer)
+        return;
+    if (producer->topic)
+        rd_kafka_topic_destroy(producer->topic);
+    if (producer->handle) {
+        rd_kafka_queue_destroy(producer->events);
+        rd_kafka_destroy(producer->handle);
+    }
+    files_close_quietly(producer->wake_fd);
+    buffer_free(&producer->header);
+    free(producer);
+}
+
+static const char *remedy_for(rd_kafka_resp_err_t code)
+{
+    switch (code) {
+    case RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+        return "create the topic, or correct its name";
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+        return "allow this client idempotent writes to the topic";
+    case RD_KAFKA_RESP_ERR__AUTHENTICATION:
+        return "check the kafka.sasl.* keys";
+    case RD_KAFKA_RESP_ERR__SSL:
+        return "check the kafka.ssl.* keys";
+    default:
+        return "check the cluster, and the way to it";
+    }
+}
+
+static void note_trouble(struct kafka_producer *producer, rd_kafka_resp_err_t code,
+                         const char *cause)
+{
+    struct error *trouble = &producer->outlook.trouble;
+    error_set(trouble, "cannot send to the topic %s: %s; %s", producer->topic_name, cause,
+              remedy_for(code));
+    trouble->code = EIO;
+}
+
+static bool is_about_size(rd_kafka_resp_err_t code)
+{
+    return code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
+           code == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE;
+}
+
+/* Any other fault would meet every record alike, and is for the operator to mend. */
+static bool is_about_contents(rd_kafka_resp_err_t code)
+{
+    return is_about_size(code) || code == RD_KAFKA_RESP_ERR_INVALID_RECORD;
+}
+
+static void refuse(struct kafka_message *message, rd_kafka_resp_err_t code)
+{
+    message->fate = KAFKA_REFUSED;
+    message->refusal = is_about_size(code) ? "too large" : "invalid";
+}
+
+static void halt(struct kafka_producer *producer, rd_kafka_resp_err_t code)
+{
+    bool is_aftermath = code == RD_KAFKA_RESP_ERR__FATAL ||
+                        code == RD_KAFKA_RESP_ERR__PURGE_QUEUE ||
+                        code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
+    char fatal_cause[512];
+    if (!is_aftermath)
+        note_trouble(producer, code, rd_kafka_err2str(code));
+    else if (!producer->outlook.halted) {
+        rd_kafka_resp_err_t fatal =
+            rd_kafka_fatal_error(producer->handle, fatal_cause, sizeof fatal_cause);
+        note_trouble(producer, fatal, fatal ? fatal_cause : rd_kafka_err2str(code));
+    }
+    producer->outlook.halted = true;
+}
+
+void kafka_producer_send(struct kafka_producer *producer, struct kafka_message *message)
+{
+    if (producer->outlook.halted)
+        return;
+    struct buffer *header = &producer->header;
+    header->length = producer->header_stem;
+    buffer_append_decimal(header, message->position);
+    rd_kafka_resp_err_t code =
+        rd_kafka_producev(producer->handle, RD_KAFKA_V_RKT(producer->topic),
+                          RD_KAFKA_V_KEY(message->key.data, message->key.length),
+                          RD_KAFKA_V_VALUE((char *)message->value.data, message->value.length),
+                          RD_KAFKA_V_HEADER(POSITION_HEADER, header->data, (ssize_t)header->length),
+                          RD_KAFKA_V_OPAQUE(message), RD_KAFKA_V_END);
+    if (!code)
+        producer->outlook.unreported++;
+    else if (is_about_size(code))
+        refuse(message, code);
+    else
+        halt(producer, code);
+}
+
+/* One event covers one batch, which succeeds or fails as a whole. */
+static void take_reports(struct kafka_producer *producer, rd_kafka_event_t *event)
+{
+    struct kafka_outlook *outlook = &producer->outlook;
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    size_t bytes = 0;
+    for (const rd_kafka_message_t *report; (report = rd_kafka_event_message_next(event));) {
+        struct kafka_message *message = report->_private;
+        outlook->unreported--;
+        bytes += report->key_len + report->len + producer->header.length;
+        if (!report->err)
+            message->fate = KAFKA_DELIVERED;
+        else if (producer->singly && is_about_contents(report->err))
+            refuse(message, report->err);
+        else
+            code = report->err;
+    }
+    if (code)
+        halt(producer, code);
+    if (!outlook->halted)
+        outlook->trouble.text[0] = '\0';
+    outlook->batch_refused |= is_about_contents(code);
+    if (is_about_size(code))
+        outlook->oversize_batch = bytes;
+}
+
+static void take_error(struct kafka_producer *producer, rd_kafka_event_t *event)
+{
+    rd_kafka_resp_err_t code = rd_kafka_event_error(event);
+    const struct kafka_outlook *outlook = &producer->outlook;
+    /* That all brokers are down says less than why one of them is. */
+    bool says_less = code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN && outlook->trouble.text[0];
+    if (rd_kafka_event_error_is_fatal(event))
+        halt(producer, RD_KAFKA_RESP_ERR__FATAL);
+    else if (!outlook->halted && !says_less)
+        note_trouble(producer, code, rd_kafka_event_error_string(event));
+}
+
+static void take_log_line(const struct kafka_producer *producer, rd_kafka_event_t *event)
+{
+    const char *facility = NULL;
+    const char *text = NULL;
+    int level = 0;
+    if (rd_kafka_event_log(event, &facility, &text, &level) != 0 || level > LOG_WARNING)
+        return;
+    /* The operator did not choose that property, and can do nothing about a warning of it. */
+    if (strcmp(facility, "CONFWARN") != 0 || !strstr(text, "enable.gapless.guarantee"))
+        diag_limited(&log_limit, DIAG_WARNING, "sink \"%s\": librdkafka: %s", producer->sink_name,
+                     text);
+}
+
+void kafka_producer_serve(struct kafka_producer *producer)
+{
+    eventfd_t ignored = 0;
+    eventfd_read(producer->wake_fd, &ignored);
+    for (rd_kafka_event_t *event; (event = rd_kafka_queue_poll(producer->events, 0));) {
+        rd_kafka_event_type_t type = rd_kafka_event_type(event);
+        if (type == RD_KAFKA_EVENT_DR)
+            take_reports(producer, event);
+        else if (type == RD_KAFKA_EVENT_ERROR)
+            take_error(producer, event);
+        else if (type == RD_KAFKA_EVENT_LOG)
+            take_log_line(producer, event);
+        rd_kafka_event_destroy(event);
+    }
+}
+
+int kafka_producer_fd(const struct kafka_producer *producer)
+{
+    return producer->wake_fd;
+}
+
+const struct kafka_outlook *kafka_producer_outlook(const struct kafka_producer *producer)
+{
+    return &producer->outlook;
+}

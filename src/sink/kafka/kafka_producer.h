@@ -1,0 +1,42 @@
+/* One idempotent producer of librdkafka's. It retries through any outage by itself, and writes what
+ * becomes of each message into that message. It belongs to the sink's thread, and never waits for a
+ * broker.
+ *
+ * At the first error that a retry would not cure it halts, so that no record overtakes one that
+ * failed. What it has not settled by then is for another producer to send. */
+#pragma once
+
+#include "sink/kafka/kafka_window.h"
+#include "sink/sink.h"
+
+struct kafka_producer;
+
+struct kafka_batching {
+    bool singly;       /* a batch for each message, so that a refusal is that message's own */
+    size_t most_bytes; /* if not 0, in place of the configured size */
+};
+
+struct kafka_outlook {
+    size_t unreported;     /* messages that librdkafka still has */
+    bool halted;           /* `trouble` then says why */
+    bool batch_refused;    /* it halted for what some message in a batch holds, or for their sum */
+    size_t oversize_batch; /* the bytes of that batch, if its size was the fault */
+    struct error trouble;  /* the latest since a delivery; its text is empty if there is none */
+};
+
+struct kafka_producer *kafka_producer_new(const struct sink_setup *setup,
+                                          struct kafka_batching batching, struct error *error);
+
+/* Abandons what is unreported. It can block while librdkafka is resolving a name. */
+void kafka_producer_free(struct kafka_producer *producer);
+
+/* Borrows the message until it is settled, or the producer is freed. Does nothing once halted. */
+void kafka_producer_send(struct kafka_producer *producer, struct kafka_message *message);
+
+/* Readable when kafka_producer_serve has something to do. */
+int kafka_producer_fd(const struct kafka_producer *producer);
+
+/* Takes in librdkafka's delivery reports, errors and log. */
+void kafka_producer_serve(struct kafka_producer *producer);
+
+const struct kafka_outlook *kafka_producer_outlook(const struct kafka_producer *producer);
