@@ -65,6 +65,7 @@ LOGPOND_LIBRARY([zlib], [zlib1g-dev])
 LOGPOND_LIBRARY([libzstd], [libzstd-dev])
 LOGPOND_OPTIONAL([kafka], [rdkafka], [librdkafka-dev])
 LOGPOND_OPTIONAL([systemd], [libsystemd], [libsystemd-dev])
+LOGPOND_OPTIONAL([postgresql], [libpq], [libpq-dev])
 AC_SUBST([LIBRARY_CFLAGS])
 
 dnl When make runs configure, the flags of that one run must not become the defaults.

@@ -8,6 +8,7 @@
 extern const struct sink_type discard_sink_type;
 extern const struct sink_type file_sink_type;
 extern const struct sink_type kafka_sink_type;
+extern const struct sink_type postgresql_sink_type;
 extern const struct sink_type program_sink_type;
 extern const struct sink_type sqlite_sink_type;
 extern const struct sink_type syslog_sink_type;
@@ -20,6 +21,9 @@ const struct sink_type *const sink_types[] = {
     &sqlite_sink_type,
     &program_sink_type,
     &discard_sink_type,
+#ifdef HAVE_POSTGRESQL
+    &postgresql_sink_type,
+#endif
 #ifdef HAVE_KAFKA
     &kafka_sink_type,
 #endif

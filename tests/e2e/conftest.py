@@ -4,11 +4,12 @@ from contextlib import ExitStack
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "peers", "receiver")
+pytest.register_assert_rewrite("harness", "peers", "postgres", "receiver")
 
 from certificates import make_ca, make_certificate  # noqa: E402
 from harness import Server  # noqa: E402
 from peers import Rsyslog  # noqa: E402
+from postgres import Postgres  # noqa: E402
 from receiver import Receiver  # noqa: E402
 
 
@@ -65,6 +66,12 @@ def rsyslog(tmp_path_factory):
     if peer.process:
         peer.process.kill()
         peer.process.wait()
+
+
+@pytest.fixture
+def postgres(held_port):
+    with Postgres(held_port) as peer:
+        yield peer
 
 
 @pytest.fixture

@@ -18,6 +18,7 @@ class Destination(ExitStack):
     """It starts up and empty, and cleans up as an ExitStack. `request` gives it fixtures."""
 
     exactly_once = False  # else a fault may make it get a record again
+    most_causes = 2  # of one outage: the break, and then the refusal
     stdout = None  # for the server
 
     def __init__(self, folder, request):
@@ -82,6 +83,21 @@ class Sqlite(Destination):
         self.locker.close()
 
     hang, resume = go_down, come_up
+
+
+class Postgresql(Destination):
+    exactly_once = True
+    most_causes = 4  # it also says when it is starting up
+
+    def __init__(self, folder, request):
+        super().__init__(folder, request)
+        self.peer = request.getfixturevalue("postgres")
+        self.read = self.peer.messages
+        self.go_down, self.come_up = self.peer.stop, self.peer.start
+        self.hang, self.resume = self.peer.freeze, self.peer.thaw
+
+    def settings(self):
+        return f"type = postgresql\nurl = {self.peer.url()}"
 
 
 class Reader(Destination):

@@ -14,6 +14,7 @@ DESTINATIONS = {
     destinations.Fifo: [],
     destinations.Program: [],
     destinations.Sqlite: [],
+    destinations.Postgresql: SLOW,
     destinations.SyslogUnix: SLOW,
     destinations.SyslogTcp: [],
     destinations.SyslogTls: SLOW,
@@ -96,7 +97,7 @@ def test_an_outage_delays_no_other_sink_loses_nothing_and_is_told_once(server, d
     assert server.status()["healthy"]
     assert_delivered(server, destination, sent, may_repeat=True)
     causes = [match[1] for match in server.said("is stuck(.*)")]
-    assert len(causes) == len(set(causes)) <= 2  # the break, and then the refusal
+    assert len(causes) == len(set(causes)) <= destination.most_causes
     assert len(server.said("has recovered")) == 1
 
 

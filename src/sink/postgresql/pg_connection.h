@@ -1,0 +1,36 @@
+/* A connection to PostgreSQL that waits only in sink_wait, and for DNS.
+ *
+ * Nothing is set for the session, only for each transaction, so a pooler may stand in between.
+ * After a failure the connection is fit only to be closed, unless the error's code is one of:
+ *
+ *     EINVAL  the server refused a statement over the values in it
+ *     EIO     it refused a statement for another reason
+ */
+#pragma once
+
+#include <libpq-fe.h>
+
+#include "sink/sink.h"
+
+struct pg_connection;
+
+/* `password` may be NULL. Refuses a server that cannot hold every record. */
+struct pg_connection *pg_connection_open(const char *url, const char *password,
+                                         struct sink_link *link, struct error *error);
+
+/* Accepts NULL. The server rolls back what is not committed. */
+void pg_connection_close(struct pg_connection *connection);
+
+/* Runs statements, and gives the result of the last, which is valid until the next call. With
+ * `values`, which ends with NULL, there is one statement, and they are its $1, $2 and so on. */
+const PGresult *pg_connection_query(struct pg_connection *connection, const char *sql,
+                                    const char *const *values, struct error *error);
+
+bool pg_connection_run(struct pg_connection *connection, const char *sql, struct error *error);
+
+/* Starts a transaction whose commit is durable, and which the server ends if we vanish. */
+bool pg_connection_begin(struct pg_connection *connection, struct error *error);
+
+/* Runs statements that end with a binary COPY FROM STDIN, and gives it these rows. */
+bool pg_connection_copy(struct pg_connection *connection, const char *sql, struct slice rows,
+                        struct error *error);
