@@ -10,10 +10,14 @@
 static const struct {
     const char *name;
     int socket_type;
+    unsigned usual_port;
 } known_schemes[] = {
-    [SCHEME_TCP] = {"tcp", SOCK_STREAM},   [SCHEME_UDP] = {"udp", SOCK_DGRAM},
-    [SCHEME_UNIX] = {"unix", SOCK_DGRAM},  [SCHEME_TLS] = {"tls", SOCK_STREAM},
-    [SCHEME_RELP] = {"relp", SOCK_STREAM}, [SCHEME_RELP_TLS] = {"relp+tls", SOCK_STREAM},
+    [SCHEME_TCP] = {"tcp", SOCK_STREAM, 514},
+    [SCHEME_UDP] = {"udp", SOCK_DGRAM, 514},
+    [SCHEME_UNIX] = {"unix", SOCK_DGRAM, 0},
+    [SCHEME_TLS] = {"tls", SOCK_STREAM, 6514},
+    [SCHEME_RELP] = {"relp", SOCK_STREAM, 2514},
+    [SCHEME_RELP_TLS] = {"relp+tls", SOCK_STREAM, 6514},
 };
 
 static bool parse_scheme(struct slice name, unsigned schemes, enum scheme *scheme,
@@ -30,6 +34,10 @@ static bool parse_scheme(struct slice name, unsigned schemes, enum scheme *schem
         spelling_offer(&spelling, known_schemes[i].name);
     }
     error_set(error, "the scheme \"%.*s\" cannot be used here", SLICE_PRINTF(name));
+    /* The nearest spelling of "relps" would send in the clear. */
+    if ((schemes & SCHEME_BIT(SCHEME_RELP_TLS)) && name.length > strlen("relp") &&
+        memmem(name.data, name.length, "relp", strlen("relp")))
+        return error_add_fix(error, "write relp+tls, or relp for no encryption");
     return spelling_advise(&spelling, error);
 }
 
@@ -72,8 +80,9 @@ static bool parse_host_and_port(struct slice text, struct endpoint *endpoint, st
         text.length--;
     const char *colon = memrchr(text.data, ':', text.length);
     if (!colon || text.data[text.length - 1] == ']')
-        return error_set(error, "the port is missing; write it like %s://%.*s:514",
-                         known_schemes[endpoint->scheme].name, SLICE_PRINTF(text));
+        return error_set(error, "the port is missing; write it like %s://%.*s:%u",
+                         known_schemes[endpoint->scheme].name, SLICE_PRINTF(text),
+                         known_schemes[endpoint->scheme].usual_port);
 
     struct slice digits = slice_between(colon + 1, text.data + text.length);
     uint64_t port = 0;

@@ -234,7 +234,7 @@ static void explain_failure(struct tls_session *session, struct error *error)
     else if (code == SSL_R_UNSUPPORTED_PROTOCOL)
         error_set(error, "it offers no version from TLS 1.2 on (%s)", reason);
     else
-        error_set(error, "%s%s", session->established ? "TLS failed: " : "", reason);
+        error_set(error, "%s%s", reason, session->established ? " (after the TLS handshake)" : "");
     error->code = EPROTO;
 }
 

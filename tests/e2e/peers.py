@@ -22,14 +22,15 @@ def accepts(port):
 
 
 class Rsyslog:
-    """It gets a folder and a port of its own, and no other input."""
+    """It gets a folder and ports of its own, and none of the machine's inputs."""
 
     def __init__(self, folder):
         self.folder = folder
         self.log = folder / "out.log"
         self.process = None
 
-    def start(self, rules, modules=()):
+    def start(self, rules, modules=(), inputs=""):
+        """`rules` make the ruleset "test", which takes what send_lines sends."""
         config, port_file = self.folder / "rsyslog.conf", self.folder / "port"
         loads = " ".join(f'module(load="{name}")' for name in ["imtcp", *modules])
         config.write_text(f"""
@@ -37,6 +38,7 @@ class Rsyslog:
             {loads}
             input(type="imtcp" address="127.0.0.1" port="0" listenPortFileName="{port_file}"
                   ruleset="test")
+            {inputs}
             ruleset(name="test") {{ {rules} }}
             action(type="omfile" file="{self.folder}/own.log")
         """)

@@ -304,6 +304,22 @@ def test_a_sink_leaves_a_receiver_that_lets_it_in_and_takes_nothing(server, cent
     assert messages(central.records(1)) == ["one"]
 
 
+def test_a_sink_tells_why_each_of_its_receivers_failed(server, central, pki, held_port):
+    central.start(inputs(pki.expired), JSON_SINK)
+    server.start(relay(f"tls://127.0.0.1:{held_port}", central.url("tls"), ca=pki.ca))
+    server.wait_to_say("is stuck.*connection refused.*expired")
+
+
+@pytest.mark.parametrize("scheme", ["tcp", "relp"])
+def test_a_sink_loses_nothing_by_sending_plain_text_to_a_tls_port(server, central, pki, scheme):
+    central.start(inputs(pki.good), JSON_SINK)
+    server.start(relay(central.url("tls").replace("tls", scheme)))
+    server.send_lines("precious")
+    server.wait_to_say("is stuck")
+    server.reload(relay(central.url("tls"), ca=pki.ca))
+    assert messages(central.records(1)) == ["precious"]
+
+
 @pytest.mark.parametrize("scheme, advice", [("tls", "cannot read"), ("relp", "unencrypted")])
 def test_check_finds_tls_settings_that_cannot_work(server, peer, scheme, advice):
     server.configure(relay(peer.url(scheme)), "ca = missing.pem")

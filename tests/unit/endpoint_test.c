@@ -44,6 +44,8 @@ START_TEST(each_mistake_gets_its_own_advice)
     expect_refusal("tpc://127.0.0.1:514", ANY, "did you mean \"tcp\"?");
     expect_refusal("unix:///a", SCHEME_BIT(SCHEME_TCP), "cannot be used here");
     expect_refusal("tcp://127.0.0.1", ANY, "the port is missing");
+    expect_refusal("tls://example.org", SCHEME_BIT(SCHEME_TLS), "tls://example.org:6514");
+    expect_refusal("relps://example.org:1", SCHEME_BIT(SCHEME_RELP_TLS), "write relp+tls");
     expect_refusal("tcp://[::1]", ANY, "the port is missing");
     expect_refusal("tcp://", ANY, "the port is missing");
     expect_refusal("tcp://127.0.0.1:65536", ANY, "is not a port");

@@ -50,6 +50,8 @@ static bool explain_closing(const struct connection *connection, struct error *e
 {
     error_set(error, "%s closed the connection; if that goes on, see the receiver's log",
               endpoint_format(connection->to).text);
+    if (connection->tls ? !tls_is_established(connection->tls) : connection->received == 0)
+        error_add_fix(error, "check that both ends use TLS, or neither");
     error->code = ESHUTDOWN;
     return false;
 }

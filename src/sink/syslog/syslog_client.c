@@ -16,6 +16,7 @@ struct syslog_client {
     const struct endpoint *to;
     enum framing framing;
     bool minds_stalls;
+    bool on_probation;
     bool failed;
     struct connection *connection;
     struct outbox outbox;
@@ -86,6 +87,8 @@ struct syslog_client *syslog_client_open(struct syslog_client_options options,
     client->to = options.to;
     client->framing = choose_framing(options);
     client->minds_stalls = options.has_alternative || client->framing == FRAMING_RELP;
+    client->on_probation =
+        options.resends && !endpoint_is_datagram(options.to) && client->framing != FRAMING_RELP;
     client->outbox.link = link;
     client->connection = connection_open(options.to, options.tls, link, error);
     if (client->connection && (client->framing != FRAMING_RELP || open_session(client, error)))
@@ -187,6 +190,8 @@ static uint64_t count_delivered(const struct syslog_client *client)
         uint64_t answered = client->window.answered_bytes;
         return answered < client->sent ? answered : client->sent;
     }
+    if (client->on_probation)
+        return 0;
     uint64_t in_doubt = connection_in_doubt(client->connection);
     return in_doubt < client->sent ? client->sent - in_doubt : 0;
 }
@@ -210,10 +215,22 @@ static int64_t patience_left(const struct syslog_client *client)
     return left > 0 ? left : 0;
 }
 
+/* A receiver that wants TLS, or a proxy with nobody behind it, hangs up on the first bytes, which
+ * its machine has acknowledged. So those count only once the connection has outlived them. */
+static void review_probation(struct syslog_client *client)
+{
+    if (client->on_probation && client->sent > 0 &&
+        clock_steady() - client->waiting_since >= DIAL_REFUSAL_TIME)
+        client->on_probation = false;
+}
+
 bool syslog_client_exchange(struct syslog_client *client, struct error *error)
 {
     /* The check comes first, so that no record is written to a receiver known to have gone. */
-    bool sound = check(client, error) && send_unsent(client, error);
+    bool sound = check(client, error);
+    if (sound)
+        review_probation(client);
+    sound = sound && send_unsent(client, error);
     confirm_delivered(client);
     if (sound && patience_left(client) == 0) {
         sound = error_set(error, "%s has taken nothing for %d seconds; see the receiver's log",

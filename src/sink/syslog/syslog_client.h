@@ -20,6 +20,7 @@ struct syslog_client_options {
     struct tls_context *tls;   /* for the schemes that need it */
     bool ends_lines;           /* tcp and tls: a newline follows each record, in place of a count */
     bool has_alternative;      /* a receiver that stalls is given up, as it always is over RELP */
+    bool resends;              /* so the first records on tcp or tls may be doubted for a moment */
 };
 
 struct syslog_client;

@@ -107,7 +107,8 @@ static bool ends_lines(const struct syslog_settings *settings)
 }
 
 /* Tries the receivers in order. One that lets us in and then fails would be chosen for ever, so the
- * starting point moves on at every second failure in a row. The error is the first receiver's. */
+ * starting point moves on at every second failure in a row. The error has each receiver's
+ * cause, and the first one's code. */
 static struct syslog_client *reach_receiver(const struct sink_setup *setup,
                                             struct syslog_client_options *options,
                                             struct error *error)
@@ -123,8 +124,12 @@ static struct syslog_client *reach_receiver(const struct sink_setup *setup,
                  endpoint_format(options->to).text);
         if (client)
             return client;
-        if (index == 0 || failure.code == ECANCELED)
+        if (tried == 0 || failure.code == ECANCELED)
             *error = failure;
+        else
+            error_add_fix(error, "also, %s", failure.text);
+        if (index == 0)
+            error->code = failure.code;
         if (failure.code == ECANCELED)
             break;
     }
@@ -135,7 +140,8 @@ static void *syslog_open(const struct sink_setup *setup, struct error *error)
 {
     const struct syslog_settings *settings = setup->settings;
     struct syslog_client_options options = {.ends_lines = ends_lines(settings),
-                                            .has_alternative = settings->to.count > 1};
+                                            .has_alternative = settings->to.count > 1,
+                                            .resends = true};
     /* The files are read each time, so that a renewed certificate is used. */
     if (uses_tls(settings)) {
         options.tls = tls_client_context(&settings->tls, error);
