@@ -73,7 +73,7 @@ class Sqlite(Destination):
         return "type = sqlite\npath = out.db"
 
     def read(self):
-        return messages(read_rows(self.folder / "out.db", "SELECT message FROM records ORDER BY id"))
+        return messages(read_rows(self.folder / "out.db"))
 
     def go_down(self):
         self.locker = self.enter_context(closing(sqlite3.connect(self.folder / "out.db", TIMEOUT)))

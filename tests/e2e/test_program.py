@@ -12,8 +12,9 @@ from harness import JSON_SINK, logpond, numbered, read_json, read_lines, wait_fo
 # Notes each run's arguments and input.
 RECORDER = """
 import json, sys
+run = {"arguments": sys.argv[1:], "lines": sys.stdin.read().splitlines()}
 with open("runs.json", "a") as runs:
-    print(json.dumps({"arguments": sys.argv[1:], "lines": sys.stdin.read().splitlines()}), file=runs)
+    print(json.dumps(run), file=runs)
 """
 
 
