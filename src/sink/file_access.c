@@ -23,8 +23,11 @@ bool file_access_apply(const struct file_access *access, int fd, bool folder)
     bool changes_group = access->group != SETTING_NO_GROUP && access->group != status.st_gid;
     if (changes_group && fchown(fd, (uid_t)-1, access->group) != 0)
         return false;
-    /* An inherited set-group-ID bit is how an operator hands a group down a tree. */
-    mode_t mode = folder ? folder_mode(access->mode) | (status.st_mode & S_ISGID) : access->mode;
+    /* An inherited set-group-ID bit is how an operator hands a group down a tree. It is kept where
+     * that is allowed, which it is not under systemd's RestrictSUIDSGID. */
+    mode_t mode = folder ? folder_mode(access->mode) : access->mode;
+    if (folder && (status.st_mode & S_ISGID) && fchmod(fd, mode | S_ISGID) == 0)
+        return true;
     return fchmod(fd, mode) == 0;
 }
 
