@@ -1,12 +1,16 @@
-# make            builds build/logpond
+# make            builds build/logpond and the manuals
 # make deps       installs the Debian or Ubuntu packages that building, run and check need
 # make run        serves on 127.0.0.1:10000 from conf/sample.ini, storing under run/
 # make check      runs the unit and end-to-end tests (check-unit, check-e2e)
-# make install    installs under $(DESTDIR)$(prefix)
+# make install    installs under $(DESTDIR)$(prefix); uninstall leaves only the configuration
+# make dist       makes a source tarball in build/, which needs neither git nor autoconf
+# make deb        makes a Debian package in build/ from that tarball
 # make deps-all   installs what lint, check-all and fuzz need as well, which includes rsyslog
 # make lint       checks layout, warnings, layering, scripts and manuals
 # make check-all  runs the tests under sanitizers (check-asan, check-tsan), then check-peers
 #                 and check-faults, which fails each of the server's calls to the disk in turn
+# make check-vm   installs the package in a virtual machine, and tests it under a real systemd;
+#                 needs Debian on amd64, root or sudo, and "make deps-vm"; MIRROR is debootstrap's
 # make torture    runs check-faults, 1,000 kills and 1,000 power cuts; set SEED, KILLS or CUTS
 # make fuzz       fuzzes the framers and parsers: each of FUZZ_TARGETS, for FUZZ_SECONDS
 # make clean      removes what was built; distclean also forgets what configure found
@@ -24,7 +28,7 @@ endif
 
 # These goals need no configure, and change what it would find. So in "make deps run", each goal
 # gets a make of its own, in the order given.
-PREPARING = deps deps-all clean distclean
+PREPARING = deps deps-all deps-deb deps-vm clean distclean
 ifneq ($(and $(filter $(PREPARING),$(MAKECMDGOALS)),$(word 2,$(MAKECMDGOALS))),)
 .NOTPARALLEL:
 .PHONY: $(MAKECMDGOALS)
@@ -33,7 +37,7 @@ $(sort $(MAKECMDGOALS)):
 else
 
 .PHONY: all run install check check-unit check-e2e check-peers check-asan check-tsan check-all \
-	check-faults torture \
+	check-faults check-vm torture uninstall dist deb \
 	fuzz lint lint-c lint-format lint-layers lint-python lint-shell lint-man $(PREPARING) FORCE
 .DELETE_ON_ERROR:
 
@@ -58,6 +62,9 @@ PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'z\?lib[a-z0-9.-]*-
 deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog-openssl \
 	rsyslog-relp shellcheck g++ libace-dev haproxy kcat logrotate postgresql
 deps-all: PACKAGES += clang libclang-rt-dev
+deps-all: PACKAGES += git lintian man-db systemd
+deps-all deps-deb deps-vm: PACKAGES += build-essential debhelper
+deps-vm: PACKAGES += debootstrap e2fsprogs qemu-system-x86
 
 # Older releases, such as Ubuntu 22.04, have clang's runtime in clang's own packages. Unlike a name,
 # a pattern may match nothing.
@@ -73,7 +80,7 @@ NO_CLUSTER = /etc/postgresql-common/createcluster.d/logpond-tests.conf
 WITH_NO_CLUSTER = trap '$(SUDO) $(RM) $(NO_CLUSTER)' EXIT && \
 	echo 'create_main_cluster = false' | $(SUDO) install -D -m 644 /dev/stdin $(NO_CLUSTER) &&
 
-deps deps-all:
+deps deps-all deps-deb deps-vm:
 	@command -v apt-get >/dev/null || \
 		{ echo 'apt-get is missing; install the equivalents of: $(PACKAGES)' >&2; exit 1; }
 	$(if $(filter postgresql,$(MISSING)),$(WITH_NO_CLUSTER)) \
@@ -97,8 +104,11 @@ config.mak: configure config.mak.in
 # Programs under /usr keep their configuration in /etc.
 system_prefix = $(filter-out /usr,$(prefix:%/=%))
 unitdir = $(prefix)/lib/systemd/system
+sysusersdir = $(prefix)/lib/sysusers.d
+completiondir = $(datarootdir)/bash-completion/completions
+docdir = $(datarootdir)/doc/logpond
 
-SUBSTITUTE = sed $(foreach name,version prefix bindir sysconfdir, \
+SUBSTITUTE = sed $(foreach name,version prefix bindir docdir sysconfdir, \
 	-e 's|@$(name)@|$($(name))|g')
 
 $(BUILD)/substitutions: FORCE
@@ -134,12 +144,15 @@ find = $(sort $(shell find $1 -name '$2'))
 objects = $(patsubst %.c,$(BUILD)/%.o,$1)
 
 C_FILES := $(filter-out $(foreach part,$(LEFT_OUT),src/sink/$(part)/% tests/$(part)/% \
-	tests/unit/$(part)_%),$(call find,src tests docs,*.c))
+	tests/unit/$(part)_%),$(call find,src tests docs man,*.c))
 LIBRARY_OBJECTS = $(call objects,$(filter-out src/cli/main.c,$(filter src/%,$(C_FILES))))
 EXAMPLES = $(patsubst docs/%.c,$(BUILD)/%,$(wildcard docs/examples/*.c))
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/%_test.c,$(C_FILES)))
 UNIT_SUPPORT = $(call objects,$(filter-out %_test.c,$(wildcard tests/unit/*.c)))
-MANUALS = $(wildcard man/*.[58]) $(patsubst %.in,$(BUILD)/%,$(wildcard man/*.[58].in))
+MANUALS = $(BUILD)/man/logpond.8 $(BUILD)/man/logpond.ini.5
+UNITS = $(BUILD)/systemd/logpond.service systemd/logpond.socket
+
+all: $(MANUALS) $(UNITS)
 
 $(BUILD)/flags: FORCE
 	$(call remember,$(COMPILE) $(LINK) $(ALL_LIBS))
@@ -161,7 +174,14 @@ $(BUILD)/logpond: $(BUILD)/src/cli/main.o $(BUILD)/liblogpond.a
 $(EXAMPLES): $(BUILD)/%: $(BUILD)/docs/%.o $(BUILD)/liblogpond.a
 	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS)
 
--include $(call find,$(wildcard $(addprefix $(BUILD)/,src tests docs lint)) /dev/null,*.d)
+$(BUILD)/man/settings: $(BUILD)/man/settings.o $(BUILD)/liblogpond.a
+	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS)
+
+$(BUILD)/man/logpond.ini.5: man/logpond.ini.5.in $(BUILD)/man/settings $(BUILD)/substitutions
+	$(call step,GEN) $(BUILD)/man/settings >$(BUILD)/man/settings.mdoc && \
+		$(SUBSTITUTE) -e '/^@settings@$$/{r $(BUILD)/man/settings.mdoc' -e 'd}' $< >$@
+
+-include $(call find,$(wildcard $(addprefix $(BUILD)/,src tests docs man lint)) /dev/null,*.d)
 
 run: $(BUILD)/logpond
 	@echo 'To send a first record, paste one of these lines into another terminal:'
@@ -169,20 +189,59 @@ run: $(BUILD)/logpond
 	@echo '    logger -T -n 127.0.0.1 -P 10000 "hello"'
 	@exec $< serve --config conf/sample.ini
 
-CONFIG_FILE = $(DESTDIR)$(sysconfdir)/logpond/logpond.ini
-
-install: $(BUILD)/logpond $(MANUALS) $(BUILD)/systemd/logpond.service
-	install -D -m 755 -t '$(DESTDIR)$(bindir)' $(BUILD)/logpond
-	install -D -m 644 -t '$(DESTDIR)$(unitdir)' $(BUILD)/systemd/logpond.service
-	for page in $(MANUALS); do \
-		install -D -m 644 -t '$(DESTDIR)$(mandir)'/man$${page##*.} $$page || exit; done
-	test -e '$(CONFIG_FILE)' || install -D -m 644 conf/logpond.ini '$(CONFIG_FILE)'
-
 clean:
 	$(RM) -r $(BUILD)
 
 distclean: clean
 	$(RM) -r autom4te.cache configure config.h config.h.in config.log config.mak config.status
+
+### Installing and packaging
+
+CONFIG_DIR = $(DESTDIR)$(sysconfdir)/logpond
+
+install: all
+	install -D -m 755 -t '$(DESTDIR)$(bindir)' $(BUILD)/logpond
+	install -D -m 644 -t '$(DESTDIR)$(unitdir)' $(UNITS)
+	install -D -m 644 systemd/logpond.sysusers '$(DESTDIR)$(sysusersdir)/logpond.conf'
+	install -D -m 644 conf/logpond.bash '$(DESTDIR)$(completiondir)/logpond'
+	install -D -m 644 -t '$(DESTDIR)$(mandir)/man5' $(filter %.5,$(MANUALS))
+	install -D -m 644 -t '$(DESTDIR)$(mandir)/man8' $(filter %.8,$(MANUALS))
+	install -D -m 644 -t '$(DESTDIR)$(docdir)' docs/*.md
+	install -D -m 644 -t '$(DESTDIR)$(docdir)/examples' conf/recipes/*
+	test -e '$(CONFIG_DIR)/conf.d' || install -d '$(CONFIG_DIR)/conf.d'
+	test -e '$(CONFIG_DIR)/logpond.ini' || test -L '$(CONFIG_DIR)/logpond.ini' || \
+		install -m 644 conf/logpond.ini '$(CONFIG_DIR)'
+
+uninstall:
+	$(RM) '$(DESTDIR)$(bindir)/logpond' '$(DESTDIR)$(completiondir)/logpond'
+	$(RM) $(patsubst %,'$(DESTDIR)$(unitdir)/%',$(notdir $(UNITS)))
+	$(RM) '$(DESTDIR)$(sysusersdir)/logpond.conf'
+	$(RM) '$(DESTDIR)$(mandir)/man5/logpond.ini.5' '$(DESTDIR)$(mandir)/man8/logpond.8'
+	$(RM) $(patsubst docs/%,'$(DESTDIR)$(docdir)/%',$(wildcard docs/*.md))
+	$(RM) $(patsubst conf/recipes/%,'$(DESTDIR)$(docdir)/examples/%',$(wildcard conf/recipes/*))
+	test ! -d '$(DESTDIR)$(docdir)' || find '$(DESTDIR)$(docdir)' -type d -empty -delete
+
+RELEASE = logpond-$(version)
+TARBALL = $(BUILD)/$(RELEASE).tar.gz
+DEB = $(BUILD)/logpond_$(version)_$(shell dpkg --print-architecture).deb
+SHIPPED = .ci .clang-format .clang-tidy CHANGELOG.md Makefile README.md conf config.h.in \
+	config.mak.in configure configure.ac debian docs man src systemd tests
+
+# Every file gets the time of the newest, so that make never finds configure out of date.
+dist: configure
+	@mkdir -p $(BUILD)
+	tar -czf $(TARBALL) --transform 's|^|$(RELEASE)/|S' --exclude '*~' --exclude __pycache__ \
+		--sort name --owner 0 --group 0 --numeric-owner --mode go=u-w \
+		--mtime @$$(find $(SHIPPED) -type f -printf '%Ts\n' | sort -n | tail -n 1) $(SHIPPED)
+
+# In a copy, and without this make's arguments, since the package is configured for /usr.
+deb: dist
+	@command -v dh >/dev/null || { echo 'debhelper is missing; run "make deps-deb"' >&2; exit 1; }
+	$(RM) -r $(BUILD)/deb
+	mkdir $(BUILD)/deb
+	tar -xzf $(TARBALL) -C $(BUILD)/deb
+	cd $(BUILD)/deb/$(RELEASE) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage -b --no-sign
+	cp $(BUILD)/deb/$(notdir $(DEB)) $(DEB)
 
 ### Tests
 
@@ -211,24 +270,27 @@ $(KAFKA_MOCK): %: %.o
 # The tests mostly wait, so several run at once.
 PYTEST = LOGPOND_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n 4 $(PYTEST_FLAGS)
 
-check: $(UNIT_TESTS) $(BUILD)/logpond $(EXAMPLES) $(FAULTS)
+check: $(UNIT_TESTS) all $(EXAMPLES) $(FAULTS)
 	@$(MAKE) check-unit
 	@$(MAKE) check-e2e
 
 check-unit: $(UNIT_TESTS)
 	@status=0; for suite in $^; do $$suite || status=1; done; exit $$status
 
-check-e2e: $(BUILD)/logpond $(EXAMPLES) $(FAULTS)
+check-e2e: all $(EXAMPLES) $(FAULTS)
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m 'not peers and not exhaustive'
 
-check-peers: $(BUILD)/logpond $(KAFKA_MOCK)
+check-peers: all $(KAFKA_MOCK)
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m peers
 
 check-faults: $(BUILD)/logpond $(FAULTS)
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m exhaustive
+
+check-vm: deb
+	tests/vm/check.sh $(BUILD)/vm $(DEB) $(PYTEST_FLAGS)
 
 torture: $(BUILD)/logpond $(FAULTS)
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
@@ -275,7 +337,7 @@ lint: lint-format lint-layers lint-python lint-shell lint-man lint-c
 
 lint-format:
 	$(call need,clang-format --version,clang-format)
-	$(call step,LINT) clang-format --dry-run --Werror $(call find,src tests docs,*.[ch])
+	$(call step,LINT) clang-format --dry-run --Werror $(call find,src tests docs man,*.[ch])
 
 lint-layers:
 	$(call step,LINT) tests/layers.sh
@@ -289,7 +351,7 @@ lint-python:
 
 lint-shell:
 	$(call need,shellcheck --version,shellcheck)
-	$(call step,LINT) shellcheck .ci/run $(call find,tests docs,*.sh)
+	$(call step,LINT) shellcheck .ci/run conf/logpond.bash $(call find,tests docs,*.sh)
 
 lint-man: $(MANUALS)
 	$(call need,command -v mandoc,mandoc)

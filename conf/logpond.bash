@@ -1,0 +1,50 @@
+# Bash completion for logpond. Commands and options come from the program's own help.
+# shellcheck shell=bash
+
+_logpond() {
+    local program=${1/#\~/$HOME} current=$2 previous=$3 command='' word words='' skip=''
+    # Bash breaks --option=value into three words.
+    [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
+    [[ $current == = ]] && current=
+
+    for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+        if [[ $word == -c || $word == --config || $word == = ]]; then
+            skip=yes
+        elif [[ $skip ]]; then
+            skip=
+        else
+            command=$word
+            break
+        fi
+    done
+
+    local help argument
+    help=$("$program" ${command:+"$command"} --help 2>/dev/null)
+    if [[ $previous == -c || $previous == --config ]]; then
+        argument=FILE
+    elif [[ $help =~ $'\n'\ +"$previous"\ ([A-Z]+)\  ]]; then
+        argument=${BASH_REMATCH[1]}
+    fi
+
+    case ${argument-} in
+    FILE)
+        compopt -o filenames 2>/dev/null
+        mapfile -t COMPREPLY < <(compgen -f -- "$current")
+        return
+        ;;
+    LEVEL) words='debug info notice warning err crit alert emerg' ;;
+    FORMAT) words='text json pretty rfc5424 rfc3164 raw' ;;
+    '')
+        if [[ $command ]]; then
+            words=$(sed -En '/^Options:/,$ s/^  (-.,|   ) (--[a-z-]+).*/\2/p' <<<"$help")
+        elif [[ $current == -* ]]; then
+            words='--config --help --version'
+        else
+            words=$(sed -En '/^Commands:/,/^$/ s/^  ([a-z-]+).*/\1/p' <<<"$help")
+        fi
+        ;;
+    esac
+    mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")
+}
+
+complete -F _logpond logpond
