@@ -13,6 +13,7 @@
 #                 needs Debian on amd64, root or sudo, and "make deps-vm"; MIRROR is debootstrap's
 # make torture    runs check-faults, 1,000 kills and 1,000 power cuts; set SEED, KILLS or CUTS
 # make fuzz       fuzzes the framers and parsers: each of FUZZ_TARGETS, for FUZZ_SECONDS
+# make bench      measures logpond beside rsyslog and syslog-ng; see BENCH_FLAGS=--help
 # make clean      removes what was built; distclean also forgets what configure found
 #
 # V=1 shows the commands. CFLAGS, CPPFLAGS and LDFLAGS follow the project's own flags, so they can
@@ -140,11 +141,11 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(TEST_CFLAGS) -fPIE $(CODE) $(CPPFLAGS)
 LINK = $(CC) -pthread -fPIE -pie $(CODE) $(CFLAGS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 ALL_LIBS = $(LIBRARIES) -lm $(LDLIBS)
 
-find = $(sort $(shell find $1 -name '$2'))
+find = $(sort $(shell find $1 -type f -name '$2'))
 objects = $(patsubst %.c,$(BUILD)/%.o,$1)
 
 C_FILES := $(filter-out $(foreach part,$(LEFT_OUT),src/sink/$(part)/% tests/$(part)/% \
-	tests/unit/$(part)_%),$(call find,src tests docs man,*.c))
+	tests/unit/$(part)_%),$(call find,src tests docs man bench,*.c))
 LIBRARY_OBJECTS = $(call objects,$(filter-out src/cli/main.c,$(filter src/%,$(C_FILES))))
 EXAMPLES = $(patsubst docs/%.c,$(BUILD)/%,$(wildcard docs/examples/*.c))
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/%_test.c,$(C_FILES)))
@@ -181,7 +182,7 @@ $(BUILD)/man/logpond.ini.5: man/logpond.ini.5.in $(BUILD)/man/settings $(BUILD)/
 	$(call step,GEN) $(BUILD)/man/settings >$(BUILD)/man/settings.mdoc && \
 		$(SUBSTITUTE) -e '/^@settings@$$/{r $(BUILD)/man/settings.mdoc' -e 'd}' $< >$@
 
--include $(call find,$(wildcard $(addprefix $(BUILD)/,src tests docs man lint)) /dev/null,*.d)
+-include $(call find,$(wildcard $(addprefix $(BUILD)/,src tests docs man bench lint)) /dev/null,*.d)
 
 run: $(BUILD)/logpond
 	@echo 'To send a first record, paste one of these lines into another terminal:'
@@ -308,6 +309,20 @@ check-all:
 	@$(MAKE) check-peers
 	@$(MAKE) check-faults
 
+### Benchmark
+
+BENCH_PROGRAMS = $(patsubst %.c,$(BUILD)/%,$(wildcard bench/*.c))
+
+$(BENCH_PROGRAMS): %: %.o $(BUILD)/liblogpond.a
+	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS)
+
+$(BUILD)/bench/syslog-ng/run:
+	-bench/unpack-syslog-ng.sh $(@D)
+
+.PHONY: bench
+bench: $(BUILD)/logpond $(BENCH_PROGRAMS) $(BUILD)/bench/syslog-ng/run
+	LOGPOND_BUILD=$(abspath $(BUILD)) $(PYTHON) -B bench/bench.py $(BENCH_FLAGS)
+
 ### Fuzzing
 
 FUZZ_CC = clang
@@ -337,7 +352,7 @@ lint: lint-format lint-layers lint-python lint-shell lint-man lint-c
 
 lint-format:
 	$(call need,clang-format --version,clang-format)
-	$(call step,LINT) clang-format --dry-run --Werror $(call find,src tests docs man,*.[ch])
+	$(call step,LINT) clang-format --dry-run --Werror $(call find,src tests docs man bench,*.[ch])
 
 lint-layers:
 	$(call step,LINT) tests/layers.sh
@@ -351,7 +366,7 @@ lint-python:
 
 lint-shell:
 	$(call need,shellcheck --version,shellcheck)
-	$(call step,LINT) shellcheck .ci/run conf/logpond.bash $(call find,tests docs,*.sh)
+	$(call step,LINT) shellcheck .ci/run conf/logpond.bash $(call find,tests docs bench,*.sh)
 
 lint-man: $(MANUALS)
 	$(call need,command -v mandoc,mandoc)

@@ -1,0 +1,126 @@
+"""How each server is set up for a workload. logpond runs on its defaults; the peers are tuned."""
+
+import os
+import shlex
+import shutil
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Callable
+
+from workloads import FACILITY_PAIRS, Workload
+
+BUILD = Path(os.environ.get("LOGPOND_BUILD", "build")).resolve()
+
+
+@dataclass(frozen=True)
+class Site:
+    port: int
+    home: Path
+    out: Path
+    certificate: Path  # with its key
+
+
+def program(name: str, default: str) -> list[str]:
+    """The command in that environment variable, or nothing if it is not installed."""
+    words = shlex.split(os.environ.get(name, default))
+    found = shutil.which(words[0], path=os.environ["PATH"] + ":/usr/sbin")
+    return [found, *words[1:]] if found else []
+
+
+def logpond(work: Workload, site: Site, server_lines: str = "", sinks: str = "") -> list[str]:
+    scheme = "tcp" if work.transport == "relp" else work.transport
+    for number, pair in enumerate([] if sinks else FACILITY_PAIRS[:work.sinks]):
+        name = "{host}" if work.per_host else number
+        sinks += (f"[sink out{number}]\ntype = file\npath = {site.out}/{name}.log\n"
+                  f"format = {'json' if work.json_out else 'text'}\n"
+                  + (f"match = facility in {pair}\n" if work.sinks > 1 else ""))
+    (site.home / "conf").write_text(
+        f"[server]\nstate-dir = {site.home}/state\n{server_lines}\n"
+        f"[input main]\nlisten = {scheme}://127.0.0.1:{site.port}\n"
+        + (f"cert = {site.certificate}\n" if scheme == "tls" else "") + sinks)
+    return [*program("LOGPOND", str(BUILD / "logpond")), "serve", "-c", f"{site.home}/conf"]
+
+
+def rsyslog_input(work: Workload, site: Site) -> str:
+    where = f'address="127.0.0.1" port="{site.port}"'
+    return {
+        "tcp": f'module(load="imptcp" threads="1")\n'
+               f'input(type="imptcp" {where} socketBacklog="4096")',
+        "tls": f'module(load="imtcp" streamDriver.name="ossl" streamDriver.mode="1" '
+               f'streamDriver.authMode="anon")\ninput(type="imtcp" {where})',
+        "relp": f'module(load="imrelp")\ninput(type="imrelp" {where})',
+        "udp": f'module(load="imudp" batchSize="128")\n'
+               f'input(type="imudp" {where} rcvbufSize="16m")',
+    }[work.transport]
+
+
+def rsyslog(work: Workload, site: Site, synced: bool = False) -> list[str]:
+    fields = {"timereported": "time", "hostname": "host", "programname": "app", "procid": "pid",
+              "syslogfacility-text": "facility", "syslogseverity-text": "severity",
+              "fromhost-ip": "peer", "$!all-json" if work.json_in else "msg": "message"}
+    columns = " ".join(f'property(name="{name}" outname="{key}" dateFormat="rfc3339" '
+                       f'format="{"jsonfr" if name == "$!all-json" else "jsonf"}")'
+                       for name, key in fields.items())
+    actions = ""
+    if work.json_in:
+        actions = 'module(load="mmjsonparse")\naction(type="mmjsonparse" cookie="")\n'
+    for number, (one, other) in enumerate(FACILITY_PAIRS[:work.sinks]):
+        if work.sinks > 1:
+            actions += f"if $syslogfacility == {one} or $syslogfacility == {other} then "
+        target = ('dynaFile="byhost" dynaFileCacheSize="1000"' if work.per_host
+                  else f'file="{site.out}/{number}.log"')
+        actions += (f'action(type="omfile" {target} ioBufferSize="256k" '
+                    f'sync="{"on" if synced else "off"}" '
+                    f'template="{"json" if work.json_out else "RSYSLOG_FileFormat"}")\n')
+    # It acknowledges what is in its queue, so only with none does that follow the file's sync.
+    queue = 'queue.type="Direct"' if synced else (
+        'queue.type="FixedArray" queue.size="20000" queue.dequeueBatchSize="1024" '
+        'queue.workerThreads="2" queue.timeoutEnqueue="60000"')
+    (site.home / "conf").write_text(f"""
+global(workDirectory="{site.home}" net.enableDNS="off" maxMessageSize="8k"
+       processInternalMessages="on" internalmsg.severity="emerg"
+       defaultNetstreamDriverCertFile="{site.certificate}"
+       defaultNetstreamDriverKeyFile="{site.certificate}")
+template(name="byhost" type="string" string="{site.out}/%hostname%.log")
+template(name="json" type="list" option.jsonf="on") {{ {columns} }}
+main_queue({queue})
+{rsyslog_input(work, site)}
+{actions}""")
+    command = program("RSYSLOGD", "rsyslogd")
+    return command and [*command, "-n", "-f", f"{site.home}/conf", "-i", f"{site.home}/pid"]
+
+
+def syslog_ng(work: Workload, site: Site) -> list[str]:
+    template = ("$(format-json time=$ISODATE host=$HOST app=$PROGRAM pid=$PID facility=$FACILITY "
+                "severity=$LEVEL peer=$SOURCEIP message=$MESSAGE)" if work.json_out
+                else "$ISODATE $HOST $MSGHDR$MESSAGE")
+    (site.home / "conf").write_text(f"""@version: 3.38
+options {{ use-dns(no); dns-cache(no); keep-hostname(yes); stats-freq(0); flush-lines(1000); }};
+source s {{ network(ip(127.0.0.1) port({site.port}) max-connections({work.connections + 2})
+                    listen-backlog(4096) log-iw-size({max(20_000, 200 * work.connections)})
+                    log-fetch-limit(1000)); }};
+destination d {{ file("{site.out}/{"$HOST" if work.per_host else "all"}.log"
+                      template("{template}\\n")); }};
+log {{ source(s); destination(d); flags(flow-control); }};
+""")
+    command = program("SYSLOG_NG", str(BUILD / "bench/syslog-ng/run"))
+    return command and [*command, "-F", "--no-caps", "-f", f"{site.home}/conf",
+                        "-R", f"{site.home}/persist", "-p", f"{site.home}/pid",
+                        "-c", f"{site.home}/ctl"]
+
+
+def bare_copy(work: Workload, site: Site) -> list[str]:
+    return [str(BUILD / "bench/floor"), str(site.port), f"{site.out}/all.log"]
+
+
+Setup = Callable[[Workload, Site], list[str]]
+
+SERVERS: dict[str, Setup] = {
+    "logpond": logpond,
+    "logpond, 1 reactor": partial(logpond, server_lines="reactors = 1"),
+    "rsyslog": rsyslog,
+    "rsyslog, synced": partial(rsyslog, synced=True),
+    "syslog-ng": syslog_ng,
+    "bare copy": bare_copy,
+}

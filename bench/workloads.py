@@ -1,0 +1,41 @@
+"""What is sent, and what a server is to do with it."""
+
+from dataclasses import dataclass, field
+from typing import Callable
+
+import samples
+
+
+@dataclass(frozen=True)
+class Workload:
+    records: int
+    connections: int = 8
+    amount: int = 400  # records a write; for RELP, the window; for UDP, records a second
+    transport: str = "tcp"
+    lines: Callable[[], list[str]] = field(default=samples.rfc3164)
+    json_out: bool = False
+    json_in: bool = False
+    per_host: bool = False
+    sinks: int = 1  # more than one part the records among them by facility
+    servers: tuple[str, ...] = ("logpond", "rsyslog", "syslog-ng", "bare copy")
+
+
+WITH_RSYSLOG = ("logpond", "rsyslog")
+SYNCED = ("logpond", "rsyslog, synced", "rsyslog")
+
+WORKLOADS = {
+    "bulk": Workload(4_000_000),
+    "json": Workload(3_000_000, json_out=True),
+    "hosts": Workload(3_000_000, per_host=True),
+    "chatty": Workload(600_000, connections=1000, amount=1),
+    "tls": Workload(2_000_000, transport="tls", servers=("logpond, 1 reactor", *WITH_RSYSLOG)),
+    "relp-1": Workload(100_000, connections=1, amount=128, transport="relp", servers=SYNCED),
+    "relp-50": Workload(1_000_000, connections=50, amount=128, transport="relp", servers=SYNCED),
+    "json-in": Workload(500_000, lines=samples.json_lines, json_in=True, json_out=True,
+                        servers=WITH_RSYSLOG),
+    "rfc5424": Workload(2_000_000, lines=samples.rfc5424, servers=WITH_RSYSLOG),
+    "ten-sinks": Workload(2_000_000, sinks=10, servers=WITH_RSYSLOG),
+}
+
+# The sample's twenty facilities, two to a sink.
+FACILITY_PAIRS = [(first, first + 1) for first in range(4, 24, 2)]
