@@ -1,7 +1,11 @@
 #include "base/escape.h"
 
+#include "base/clean_text.h"
 #include "base/scan_inline.h"
 #include "base/utf8.h"
+
+/* From here on, a call pays for itself. */
+enum { LONG_TEXT = 32 };
 
 /* Appends one character at which the scan stopped. `encoded` is its UTF-8. */
 typedef void append_special(struct buffer *out, uint32_t character, struct slice encoded);
@@ -110,13 +114,17 @@ SCAN_INLINE void escape(struct buffer *out, struct slice bytes, enum scan_target
                         append_special *append, struct slice stray_prefix)
 {
     for (;;) {
-        size_t plain = scan_for(target, bytes, true, buffer_reserve(out, bytes.length));
+        char *to = buffer_reserve(out, bytes.length);
+        size_t plain =
+            (target == SCAN_UNPRINTABLE || target == SCAN_QUOTING) && bytes.length >= LONG_TEXT
+                ? clean_text_copy(bytes, target == SCAN_QUOTING, to)
+                : scan_for(target, bytes, true, to);
         out->length += plain;
         if (plain == bytes.length)
             return;
         bytes = slice_after(bytes, plain);
 
-        /* Most scripts have runs of such characters, where a scan after each would be wasted. */
+        /* They often come in runs, where a scan after each would be wasted. */
         do {
             uint32_t character = 0;
             size_t length = utf8_decode(bytes, &character);

@@ -60,16 +60,6 @@ void parser_set_origin(struct parser *parser, const struct origin *origin)
         change_zone(parser, origin->zone);
 }
 
-static struct slice without_line_end(struct slice text)
-{
-    for (; text.length; text.length--) {
-        char last = text.data[text.length - 1];
-        if (last != '\n' && last != '\r' && last != '\0')
-            break;
-    }
-    return text;
-}
-
 /* "<13>" */
 static bool take_priority(struct slice *text, struct record *record)
 {
@@ -88,7 +78,7 @@ static void parse_text(struct parser *parser, struct slice text, struct record *
 {
     if (parser->origin.encoding.length)
         text = encoding_convert(parser->converter, parser->origin.encoding, text);
-    text = without_line_end(text);
+    text = slice_without_line_end(text);
     reading_take_bom(&text);
     record->message = text;
     bool has_priority = take_priority(&text, record);
@@ -101,7 +91,7 @@ static void parse_text(struct parser *parser, struct slice text, struct record *
         return;
     if (json_record_is_possible(record->message)) {
         json_record_parse(&parser->times, has_priority, &parser->fields, record);
-        record->message = without_line_end(record->message);
+        record->message = slice_without_line_end(record->message);
     }
 }
 
@@ -111,7 +101,7 @@ static void parse_ace(struct parser *parser, struct frame frame, struct record *
     if (parser->origin.encoding.length)
         record->message =
             encoding_convert(parser->converter, parser->origin.encoding, record->message);
-    record->message = without_line_end(record->message);
+    record->message = slice_without_line_end(record->message);
 }
 
 static void mark_truncated(struct field_list *fields)
@@ -123,7 +113,7 @@ static void parse_pickle(struct parser *parser, struct frame frame, struct recor
 {
     if (!python_record_parse(frame.bytes, &parser->fields, record) && !frame.cut)
         mark_truncated(&parser->fields);
-    record->message = without_line_end(record->message);
+    record->message = slice_without_line_end(record->message);
 }
 
 /* Member by member, since compilers zero a whole struct of this size with a slow instruction. */

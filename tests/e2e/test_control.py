@@ -53,7 +53,8 @@ def test_the_figures_add_up(server, receiver):
     assert "STUCK" in logpond("status", "-c", server.config, status=1).stdout
 
     peer.listen()
-    wait_until(lambda: server.status()["sinks"][2]["delivered"] == 1002 and server.status()["healthy"])
+    wait_until(lambda: server.status()["sinks"][2]["delivered"] == 1002)
+    wait_until(lambda: server.status()["healthy"])
     assert "healthy" in logpond("status", "-c", server.config).stdout
 
 
@@ -194,7 +195,8 @@ def test_a_removed_sinks_backlog_stays_until_it_is_forgotten(server, receiver, r
     server.wait_to_say('"relay" has left.* 100 records.*logpond forget relay')
     server.send_lines("later")
     server.restart()
-    assert pick(server.status()["sinks"][1], "name", "state", "backlog") == ("relay", "removed", 100)
+    removed = server.status()["sinks"][1]
+    assert pick(removed, "name", "state", "backlog") == ("relay", "removed", 100)
     if not running:
         server.stop()
     assert "100 records" in logpond("forget", "-c", server.config, "relay").stdout

@@ -39,7 +39,8 @@ def test_a_dead_sink_keeps_only_what_it_wants(server, receiver):
     peer.listen()
     assert numbers(wait_for(3000, peer.lines)) == list(range(0, 300_000, 100))
     wait_until(lambda: [sink["backlog"] for sink in server.status()["sinks"]] == [0, 0])
-    assert server.status()["sinks"][1]["skipped"] == 0 and not any(server.status()["losses"].values())
+    assert server.status()["sinks"][1]["skipped"] == 0
+    assert not any(server.status()["losses"].values())
     assert numbers(read_lines(server.folder / "local.log")) == list(range(300_000))
 
 

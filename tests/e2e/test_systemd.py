@@ -84,7 +84,8 @@ def test_it_reports_each_change_of_state_and_feeds_the_watchdog(server, manager,
                  env={**manager.env, "WATCHDOG_USEC": 300_000})
     wait_until(lambda: "READY=1" in manager.heard)
     server.send_lines("hello")
-    wait_until(lambda: any("records/s, 1 in all; sink up is stuck" in line for line in manager.heard))
+    wait_until(lambda: any("records/s, 1 in all; sink up is stuck" in line
+                           for line in manager.heard))
     wait_until(lambda: manager.heard.count("WATCHDOG=1") >= 3)
     server.reload()
     server.stop()
@@ -147,7 +148,8 @@ def test_activated_sockets_are_matched_to_inputs_by_address(server, held_port):
                      f"[input main]\nlisten = tcp://127.0.0.1:{held_port}")
 
     def knock():
-        with suppress(OSError), socket.create_connection(("127.0.0.1", held_port), TIMEOUT) as client:
+        address = "127.0.0.1", held_port
+        with suppress(OSError), socket.create_connection(address, TIMEOUT) as client:
             client.sendall(b"woke it\n")
             return True
     knocker = threading.Thread(target=wait_until, args=[knock])
