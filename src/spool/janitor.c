@@ -30,10 +30,13 @@ static void remove_file(const struct spool *spool, const struct segment *segment
 /* With the lock held, which it drops meanwhile. Returns whether there was a segment to free. */
 static bool free_one(struct spool *spool)
 {
+    if (delivered_trim(spool))
+        return true;
     struct segment *segment = space_choose_victim(spool);
     if (!segment)
         return false;
     TAILQ_REMOVE(&spool->segments, segment, link);
+    delivered_keep(spool, segment);
     spool->used -= segment->is_bypass ? segment->size : 0;
     spool->bypass_used -= segment->is_bypass ? segment->size : 0;
     monitor_unlock(&spool->monitor);

@@ -137,17 +137,17 @@ static void drop_leftovers(struct spool *spool)
     }
 }
 
-/* Past everything that is known to have been used, with a reservation to spare. */
-static uint64_t safe_start(const struct spool *spool)
+/* Past every position that is known to have been used; 0 if none is. */
+static uint64_t known_end(const struct spool *spool)
 {
     uint64_t newest = 0;
     const struct segment *segment = TAILQ_LAST(&spool->segments, segment_list);
     if (segment)
-        newest = segment->end + POSITIONS_RESERVED;
+        newest = segment->end;
     const struct cursor *cursor;
     TAILQ_FOREACH (cursor, &spool->cursors, link) {
-        if (cursor->position && cursor->position + POSITIONS_RESERVED > newest)
-            newest = cursor->position + POSITIONS_RESERVED;
+        if (cursor->position > newest)
+            newest = cursor->position;
     }
     return newest;
 }
@@ -178,8 +178,10 @@ bool recovery_run(struct spool *spool, struct error *error)
         cursor->offered = cursor_backlog_locked(cursor);
 
     /* The marker alone would do, were it certain that its newest slot is the one that survived. */
-    spool->end = safe_start(spool);
+    spool->earlier_end = known_end(spool);
+    spool->end = spool->earlier_end ? spool->earlier_end + POSITIONS_RESERVED : 0;
     if (spool->end < spool->identity.values[IDENTITY_RESERVED])
         spool->end = spool->identity.values[IDENTITY_RESERVED];
+    spool->start = spool->end;
     return spool_reserve_positions(spool, identity != MARKER_SOUND, error);
 }

@@ -154,12 +154,16 @@ bool space_check_limit(const struct spool *spool, size_t length, bool bypass, st
     return blame(spool, error);
 }
 
-bool space_plan_segment(struct spool *spool, const char *folder, size_t length, bool bypass,
-                        struct error *error)
+uint64_t space_free_on_disk(const struct spool *spool)
 {
     struct statvfs disk;
-    uint64_t free_space =
-        statvfs(folder, &disk) == 0 && disk.f_blocks ? disk.f_bavail * disk.f_frsize : UINT64_MAX;
+    bool is_known = statvfs(spool_storage_folder(spool), &disk) == 0 && disk.f_blocks;
+    return is_known ? disk.f_bavail * disk.f_frsize : UINT64_MAX;
+}
+
+bool space_plan_segment(struct spool *spool, size_t length, bool bypass, struct error *error)
+{
+    uint64_t free_space = space_free_on_disk(spool);
     spool->segment_size =
         smaller(smaller(spool->limit, free_space) / FEWEST_SEGMENTS, LARGEST_SEGMENT);
     if (bypass)
@@ -174,7 +178,7 @@ bool space_plan_segment(struct spool *spool, const char *folder, size_t length, 
     if (fits)
         return true;
     error_set(error, "the disk of %s is nearly full, and the sinks need the rest; free some space",
-              folder);
+              spool_storage_folder(spool));
     error->code = ENOSPC;
     return blame(spool, error);
 }

@@ -63,6 +63,7 @@ struct spool *spool_open(const struct spool_options *options, struct error *erro
     spool->sync_due = NEVER;
     spool->cursors_due = NEVER;
     TAILQ_INIT(&spool->segments);
+    TAILQ_INIT(&spool->delivered);
     TAILQ_INIT(&spool->cursors);
     monitor_init(&spool->monitor);
     thread_condition_init(&spool->syncer_wake);
@@ -105,6 +106,7 @@ void spool_close(struct spool *spool)
         return;
     spool_shut_down(spool);
     cursors_free(spool);
+    delivered_drop_all(spool);
     for (struct segment *segment = TAILQ_FIRST(&spool->segments), *next; segment; segment = next) {
         next = TAILQ_NEXT(segment, link);
         if (segment->fd >= 0)
@@ -170,7 +172,7 @@ bool spool_reserve_positions(struct spool *spool, bool create, struct error *err
     return saved;
 }
 
-static const char *storage_folder(const struct spool *spool)
+const char *spool_storage_folder(const struct spool *spool)
 {
     if (spool->folder)
         return spool->folder;
@@ -186,7 +188,7 @@ static bool start_segment(struct spool *spool, struct slice batch, bool bypass, 
         .first = spool->end, .end = spool->end, .size = SEGMENT_HEADER_SIZE, .is_bypass = bypass};
     char *path = spool->folder ? segment_path(spool->folder, fresh.first) : NULL;
     fresh.fd = path ? open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
-                    : open(storage_folder(spool), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+                    : open(spool_storage_folder(spool), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
     bool started = fresh.fd >= 0 && segment_write_header(&fresh, &spool->identity.spool_id) &&
                    files_write_at(fresh.fd, batch, fresh.size);
     if (started) {
@@ -196,7 +198,7 @@ static bool start_segment(struct spool *spool, struct slice batch, bool bypass, 
         spool->used += fresh.size;
         spool->bypass_used += bypass ? fresh.size : 0;
     } else {
-        files_explain(error, "write to the spool in", storage_folder(spool));
+        files_explain(error, "write to the spool in", spool_storage_folder(spool));
         if (fresh.fd >= 0)
             close(fresh.fd);
         if (path)
@@ -228,7 +230,7 @@ static enum spool_append write_batch(struct spool *spool, struct slice batch, bo
         spool_seal(spool);
     if (!has_room)
         return SPOOL_FULL;
-    if (!space_plan_segment(spool, storage_folder(spool), batch.length, bypass, error))
+    if (!space_plan_segment(spool, batch.length, bypass, error))
         return SPOOL_FAILED;
     spool_seal(spool);
     return start_segment(spool, batch, bypass, error) ? SPOOL_APPENDED : SPOOL_FAILED;
@@ -238,6 +240,9 @@ static enum spool_append write_or_bypass(struct spool *spool, const struct batch
                                          struct error *error)
 {
     enum spool_append result = write_batch(spool, buffer_slice(&batch->bytes), false, error);
+    /* Left to the janitor, this would stop the reading for a moment. */
+    if (result == SPOOL_FAILED && is_lack_of_room(result, error) && delivered_drop_all(spool))
+        result = write_batch(spool, buffer_slice(&batch->bytes), false, error);
     if (!is_lack_of_room(result, error))
         return result;
     spool->room_wanted = true;
@@ -320,6 +325,7 @@ void spool_resize(struct spool *spool, uint64_t size)
 {
     monitor_lock(&spool->monitor);
     spool->limit = size;
+    spool_wake_janitor(spool);
     monitor_unlock(&spool->monitor);
 }
 

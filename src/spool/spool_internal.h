@@ -30,6 +30,14 @@ struct cursor {
     struct marker saved; /* guarded by the spool's cursor_files, not its monitor */
 };
 
+struct weak_cursor {
+    LIST_ENTRY(weak_cursor) link;
+    struct spool *spool;
+    struct spool_reader *reader;
+    uint64_t position;
+    bool interrupted;
+};
+
 struct spool {
     char *folder; /* NULL if temporary */
     int folder_fd;
@@ -38,6 +46,8 @@ struct spool {
     struct marker identity;
     uint32_t salt;
     char id_text[2 * sizeof(struct spool_id) + 1];
+    uint64_t start;       /* `end`, when it was opened */
+    uint64_t earlier_end; /* where the run before ended, as far as its files tell */
 
     struct monitor monitor; /* wakes readers */
     TAILQ_HEAD(segment_list, segment) segments;
@@ -56,6 +66,11 @@ struct spool {
     bool finished;
     uint64_t nudges;
     bool closing;
+
+    struct segment_list delivered; /* in order; see delivered.c */
+    uint64_t delivered_size;
+    size_t delivered_count;
+    LIST_HEAD(, weak_cursor) weak_cursors;
 
     pthread_t syncer;
     pthread_cond_t syncer_wake;
@@ -87,7 +102,9 @@ static inline bool cursor_is_stuck(const struct cursor *cursor)
     return cursor->is_stuck || cursor->until != UINT64_MAX;
 }
 
-/* spool.c, with the lock held. */
+/* spool.c: the folder that the segments are in, even if they have no names. */
+const char *spool_storage_folder(const struct spool *spool);
+/* With the lock held. */
 void spool_announce_room(struct spool *spool);
 void spool_seal(struct spool *spool);
 bool spool_reserve_positions(struct spool *spool, bool create, struct error *error);
@@ -104,10 +121,22 @@ uint64_t cursor_records_in(const struct cursor *cursor, const struct segment *se
 uint64_t cursor_backlog_locked(const struct cursor *cursor);
 bool cursors_hold(const struct spool *spool, const struct segment *segment);
 
+/* spool_reader.c: a reader that sees delivered segments too. */
+struct spool_reader *spool_reader_new_weak(struct spool *spool, uint64_t position);
+/* The reader keeps its place, and its batch stays valid. */
+void spool_reader_close_file(struct spool_reader *reader);
+
+/* delivered.c, with the lock held. Takes the descriptor of a segment that is about to be freed, if
+ * there is room to keep it. */
+void delivered_keep(struct spool *spool, struct segment *segment);
+/* These return whether they freed anything. The first drops the lock meanwhile. */
+bool delivered_trim(struct spool *spool);
+bool delivered_drop_all(struct spool *spool);
+
 /* space.c */
+uint64_t space_free_on_disk(const struct spool *spool);
 bool space_check_limit(const struct spool *spool, size_t length, bool bypass, struct error *error);
-bool space_plan_segment(struct spool *spool, const char *folder, size_t length, bool bypass,
-                        struct error *error);
+bool space_plan_segment(struct spool *spool, size_t length, bool bypass, struct error *error);
 bool space_is_held_by_stuck(const struct spool *spool);
 void space_warn(struct spool *spool);
 /* A segment for the caller to free now, or NULL. */

@@ -18,6 +18,7 @@
 struct spool_reader {
     struct spool *spool;
     uint64_t position;
+    bool is_weak;
     struct segment_scan scan; /* its fd is -1 between segments */
     struct buffer unpacked;
     uint64_t nudges;     /* the spool's count, when it last looked */
@@ -31,11 +32,24 @@ struct spool_reader *spool_reader_new(struct spool *spool, uint64_t position)
     return reader;
 }
 
+struct spool_reader *spool_reader_new_weak(struct spool *spool, uint64_t position)
+{
+    struct spool_reader *reader = spool_reader_new(spool, position);
+    reader->is_weak = true;
+    return reader;
+}
+
 static void leave_segment(struct spool_reader *reader)
 {
     if (reader->scan.fd >= 0)
         close(reader->scan.fd);
     reader->scan.fd = -1;
+}
+
+void spool_reader_close_file(struct spool_reader *reader)
+{
+    leave_segment(reader);
+    reader->seen.end = 0; /* so that it looks again */
 }
 
 void spool_reader_free(struct spool_reader *reader)
@@ -50,13 +64,26 @@ void spool_reader_free(struct spool_reader *reader)
 
 /* With the lock held: the oldest segment with records from `position` on. Most readers are near the
  * newest, so the search starts there. */
-static const struct segment *find_segment(const struct spool *spool, uint64_t position)
+static const struct segment *find_in(const struct segment_list *list, uint64_t position)
 {
     const struct segment *found = NULL;
-    for (const struct segment *segment = TAILQ_LAST(&spool->segments, segment_list);
+    for (const struct segment *segment = TAILQ_LAST(list, segment_list);
          segment && segment->end > position; segment = TAILQ_PREV(segment, segment_list, link))
         found = segment;
     return found;
+}
+
+static const struct segment *find_segment(const struct spool_reader *reader)
+{
+    const struct segment *held = find_in(&reader->spool->segments, reader->position);
+    const struct segment *delivered =
+        reader->is_weak ? find_in(&reader->spool->delivered, reader->position) : NULL;
+    return delivered && (!held || delivered->first < held->first) ? delivered : held;
+}
+
+static bool is_scanning(const struct spool_reader *reader, const struct segment *segment)
+{
+    return segment->first == reader->scan.first && segment->rewrites == reader->seen.rewrites;
 }
 
 /* With the lock held: whether the scan's segment can still grow. */
@@ -82,6 +109,9 @@ static bool enter_segment(struct spool_reader *reader, const struct segment *seg
         reader->position = segment->end;
     }
     free(path);
+    reader->scan.fd = fd;
+    if (reader->scan.offset && is_scanning(reader, segment))
+        return entered;
     reader->scan = (struct segment_scan){.folder = spool->folder,
                                          .first = segment->first,
                                          .fd = fd,
@@ -95,11 +125,9 @@ static bool enter_segment(struct spool_reader *reader, const struct segment *seg
 static enum spool_read look_for_more(struct spool_reader *reader, struct error *error)
 {
     const struct spool *spool = reader->spool;
-    const struct segment *segment = find_segment(spool, reader->position);
+    const struct segment *segment = find_segment(reader);
     reader->nudges = spool->nudges;
-    bool stays =
-        segment ? segment->first == reader->scan.first && segment->rewrites == reader->seen.rewrites
-                : is_in_active_segment(reader);
+    bool stays = segment ? is_scanning(reader, segment) : is_in_active_segment(reader);
     if (reader->scan.fd >= 0 && !stays) {
         leave_segment(reader);
         return SPOOL_READ_SEGMENT_END;

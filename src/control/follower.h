@@ -1,0 +1,62 @@
+/* Follows the spool through a filter, for `logpond tail` and the web page. It holds up nothing: one
+ * that falls too far behind is told how much it missed.
+ *
+ * A follower belongs to one thread at a time, and must be freed before the spool is closed.
+ * follower_next reads files and runs the filter, so it is not for a reactor; follower_new is. */
+#pragma once
+
+#include "record/filter.h"
+#include "spool/spool.h"
+
+enum { FOLLOWER_MOST_RECENT = 1000000 };
+
+/* Zeroed, it means from now on. */
+struct follower_start {
+    size_t recent; /* first the last so many matches, as far as the spool still has them */
+    /* Or, if not NULL, where an earlier follower left off: its spool_id and follower_position. In
+     * another spool it begins where this run of the server did, after a FOLLOWER_MISSED. */
+    const char *spool_id;
+    uint64_t position;
+};
+
+struct follower;
+
+/* Borrows the filter, which is NULL for every record. */
+struct follower *follower_new(struct spool *spool, const struct filter *filter,
+                              struct follower_start start);
+
+/* Accepts NULL. */
+void follower_free(struct follower *follower);
+
+enum follower_step {
+    FOLLOWER_RECORD,
+    FOLLOWER_MISSED,
+    FOLLOWER_BUSY,      /* between batches, matching or not: a chance to flush; call again */
+    FOLLOWER_CAUGHT_UP, /* flush, then follower_wait */
+    FOLLOWER_FINISHED,  /* caught up, and the server is stopping */
+    FOLLOWER_STOPPED,   /* by follower_stop */
+    FOLLOWER_FAILED     /* see the error */
+};
+
+struct follower_news {
+    struct record record; /* for FOLLOWER_RECORD; valid until the next call */
+    /* For FOLLOWER_MISSED: how many records were gone before it came to them, matching or not. */
+    uint64_t missed;
+    bool maybe_more; /* `missed`, which may then be 0, counts only those that are known of */
+};
+
+/* Never waits for records. The first call may take a while, to find the recent ones. */
+enum follower_step follower_next(struct follower *follower, struct follower_news *news,
+                                 struct error *error);
+
+/* Sleeps until there is more to do, or until the steady `deadline`, which may be NEVER. */
+void follower_wait(struct follower *follower, int64_t deadline);
+
+/* From any thread: ends a wait, and makes follower_next give FOLLOWER_STOPPED from now on. */
+void follower_stop(struct follower *follower);
+
+/* After a follower_next: all before this has been handed over, filtered out or told as missed. */
+uint64_t follower_position(const struct follower *follower);
+
+/* See filter_scratch_abandoned. */
+uint64_t follower_abandoned(const struct follower *follower);
