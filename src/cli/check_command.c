@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "base/diag.h"
 #include "cli/command.h"
 
 static void print_summary(const struct configuration *configuration)
@@ -13,6 +14,9 @@ static void print_summary(const struct configuration *configuration)
     }
     for (size_t i = 0; i < configuration->sink_count; i++)
         printf("  sink %s: %s\n", configuration->sinks[i].name, configuration->sinks[i].type->name);
+    if (configuration->has_default_sink)
+        diag(DIAG_WARNING,
+             "there is no [sink], so records are only printed; add one to store them");
 }
 
 static enum exit_status run(const struct invocation *invocation)

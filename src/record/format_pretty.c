@@ -60,9 +60,13 @@ void format_write_pretty(struct formatter *formatter, const struct record *recor
         buffer_append_byte(out, '-');
     end_column(formatter, start, TAG_WIDTH, out);
 
+    start = out->length;
     escape_text(out, record->message);
     for (size_t i = 0; i < record->field_count; i++) {
-        if (i || record->message.length)
+        /* `logger` adds these to every record. */
+        if (slice_starts_with(record->fields[i].key, SLICE("timeQuality.")))
+            continue;
+        if (out->length > start)
             buffer_append_byte(out, ' ');
         paint(formatter, DIM, out);
         format_append_pair(&record->fields[i], out);

@@ -157,6 +157,7 @@ static void read_sections(struct configuration *configuration, struct problems *
 {
     const char *base = configuration->base;
     struct ini *ini = &configuration->ini;
+    configuration->has_default_sink = !has_section(ini, "sink");
     add_default_sections(ini, problems);
     configuration->inputs = memory_zeroed(ini->section_count * sizeof *configuration->inputs);
     configuration->sinks = memory_zeroed(ini->section_count * sizeof *configuration->sinks);

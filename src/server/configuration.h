@@ -26,6 +26,7 @@ struct configuration {
     struct sender_list senders;
     struct sink_config *sinks;
     size_t sink_count;
+    bool has_default_sink;
 };
 
 /* Both give NULL if they add to `problems`. With no [sink], records go to the terminal. */

@@ -175,7 +175,8 @@ static void report_outcome(const struct delivery *delivery, const struct outlet 
         diag(DIAG_INFO, "sink \"%s\" took %" PRIu64 " record%s", name, account.delivered,
              account.delivered == 1 ? "" : "s");
     else
-        diag(DIAG_WARNING, "sink \"%s\" is %" PRIu64 " records behind; %s", name, account.backlog,
+        diag(DIAG_WARNING, "sink \"%s\" is %" PRIu64 " record%s behind; %s", name, account.backlog,
+             account.backlog == 1 ? "" : "s",
              delivery->state_dir ? "they wait in the spool for the next start"
                                  : "they are lost, since the spool is temporary");
 }
