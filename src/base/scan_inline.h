@@ -64,6 +64,7 @@ SCAN_INLINE unsigned scan_piece(enum scan_target target, const char *from, size_
         return scan_block(target, block);
     }
     int64_t word = 0;
+    width = width < sizeof word ? width : sizeof word; /* for a compiler that does not optimise */
     memcpy(&word, from + at, width);
     if (copy)
         memcpy(to + at, &word, width);

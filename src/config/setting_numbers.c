@@ -20,7 +20,8 @@ static struct bound_text describe_bound(const struct setting *setting, uint64_t 
 {
     struct bound_text out;
     if (setting->type == &setting_duration) {
-        snprintf(out.text, sizeof out.text, "%s", duration_format((int64_t)bound).text);
+        struct duration_text duration = duration_format((int64_t)bound);
+        memcpy(out.text, duration.text, sizeof out.text);
         return out;
     }
     size_t power = 0;
