@@ -39,7 +39,8 @@ else
 
 .PHONY: all run install check check-unit check-e2e check-peers check-asan check-tsan check-all \
 	check-faults check-vm torture uninstall dist deb \
-	fuzz lint lint-c lint-format lint-layers lint-python lint-shell lint-man $(PREPARING) FORCE
+	fuzz lint lint-c lint-format lint-layers lint-page lint-python lint-shell lint-man \
+	$(PREPARING) FORCE
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/logpond
@@ -63,6 +64,7 @@ PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'z\?lib[a-z0-9.-]*-
 deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog-openssl \
 	rsyslog-relp shellcheck g++ libace-dev haproxy kcat logrotate postgresql
 deps-all: PACKAGES += clang libclang-rt-dev
+deps-all: PACKAGES += chromium-driver eslint fonts-dejavu-core node-typescript python3-selenium
 deps-all: PACKAGES += git lintian man-db systemd
 deps-all deps-deb deps-vm: PACKAGES += build-essential debhelper
 deps-vm: PACKAGES += debootstrap e2fsprogs qemu-system-x86
@@ -348,7 +350,7 @@ fuzz:
 PYTHON_FILES = $(call find,$(filter-out $(BUILD)/ build/ run/,$(wildcard */)),*.py)
 TYPED_PYTHON_FILES = $(filter-out tests/%,$(PYTHON_FILES))
 
-lint: lint-format lint-layers lint-python lint-shell lint-man lint-c
+lint: lint-format lint-layers lint-page lint-python lint-shell lint-man lint-c
 
 lint-format:
 	$(call need,clang-format --version,clang-format)
@@ -356,6 +358,15 @@ lint-format:
 
 lint-layers:
 	$(call step,LINT) tests/layers.sh
+
+# Only the distribution's own Node.js looks there for the modules that its eslint needs.
+lint-page: export NODE_PATH = /usr/share/nodejs
+lint-page:
+	$(call need,tsc --version,node-typescript)
+	$(call step,LINT) tsc --project tests/page
+	$(call need,eslint --version,eslint)
+	$(call step,LINT) eslint --no-eslintrc --config tests/page/eslintrc.json --format unix \
+		src/control/web/page
 
 lint-python:
 	$(call need,$(PYTHON) -c 'import flake8',flake8)

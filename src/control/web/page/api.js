@@ -1,0 +1,128 @@
+// The server's JSON API, which docs/web.md describes.
+
+/**
+ * @typedef {object} LogRecord
+ * @property {number} [id] absent from a live record
+ * @property {string} time
+ * @property {string} received
+ * @property {string} severity
+ * @property {string} message
+ * @property {string} [host]
+ * @property {string} [app]
+ * @property {string} [pid]
+ * @property {Record<string, unknown>} [fields]
+ *
+ * @typedef {{records: LogRecord[], next: number | null, partial: boolean}} Page
+ * @typedef {{values: {value: string, count: number}[], others: number}} Top
+ * @typedef {{start: string, width: number, buckets: number[][]}} Histogram
+ *
+ * @typedef {object} Summary
+ * @property {string} since
+ * @property {string} until
+ * @property {number} total
+ * @property {Histogram} histogram
+ * @property {Record<string, Top>} top
+ * @property {boolean} partial
+ * @property {string | null} covers_from
+ * @property {number | null} next
+ *
+ * @typedef {object} Traffic
+ * @property {number} records
+ * @property {number} bytes
+ * @property {number} connections
+ * @property {string | null} last_heard
+ *
+ * @typedef {Traffic & {peer: string}} Sender
+ * @typedef {Traffic & {name: string, listen: string[]}} Input
+ *
+ * @typedef {object} Sink
+ * @property {string} name
+ * @property {string | null} type
+ * @property {string} state
+ * @property {number} delivered
+ * @property {number} filtered
+ * @property {number} backlog
+ * @property {number} skipped
+ * @property {number} oldest_waiting_seconds
+ * @property {string | null} last_error
+ * @property {string | null} last_error_time
+ *
+ * @typedef {object} Status
+ * @property {string} version
+ * @property {string} now
+ * @property {string} started
+ * @property {number} received
+ * @property {string | null} not_reading
+ * @property {{bytes: number, size: number}} spool
+ * @property {Input[]} inputs
+ * @property {Sender[]} senders
+ * @property {Sink[]} sinks
+ * @property {Record<string, number>} losses
+ *
+ * @typedef {Record<string, string | number | null | undefined>} Parameters
+ */
+
+/** Longer than any answer takes, since each search is given a shorter time limit. */
+const PATIENCE_MS = 20000;
+
+export class ApiError extends Error {
+    /**
+     * @param {string} code the API's, or "unreachable"
+     * @param {string} message
+     */
+    constructor(code, message) {
+        super(message);
+        this.code = code;
+    }
+}
+
+/**
+ * Relative, so that the page works under a proxy's prefix.
+ * @param {string} name
+ * @param {Parameters} parameters
+ */
+export function apiUrl(name, parameters) {
+    const given = Object.entries(parameters).filter(([, value]) => value);
+    return `api/${name}?${new URLSearchParams(given.map(([key, value]) => [key, `${value}`]))}`;
+}
+
+/**
+ * Throws an ApiError, also once the signal is aborted.
+ * @param {string} name
+ * @param {Parameters} parameters
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<any>}
+ */
+export async function ask(name, parameters, signal) {
+    const request = new AbortController();
+    const abort = () => request.abort();
+    const timer = setTimeout(abort, PATIENCE_MS);
+    if (signal) {
+        signal.addEventListener("abort", abort);
+        if (signal.aborted) abort();
+    }
+    try {
+        const response = await fetch(apiUrl(name, parameters), {signal: request.signal});
+        if (response.status === 414 || response.status === 431)
+            throw new ApiError("bad-parameter", "the filter is too long; shorten it");
+        const body = await response.json();
+        if (!response.ok) throw new ApiError(body.code, body.error);
+        return body;
+    } catch (error) {
+        throw error instanceof ApiError
+            ? error
+            : new ApiError("unreachable", "the server does not answer; check that it is running");
+    } finally {
+        clearTimeout(timer);
+        if (signal) signal.removeEventListener("abort", abort);
+    }
+}
+
+/**
+ * @param {unknown} error anything but an ApiError is a bug, and is thrown again
+ * @returns {ApiError}
+ */
+export function asApiError(error) {
+    if (error instanceof ApiError) return error;
+    throw error;
+}

@@ -1,0 +1,119 @@
+// Fetches the counts behind the histogram and the top values. A long count shows as it grows.
+
+import {asApiError, ask} from "./api.js";
+import {button, find} from "./dom.js";
+import {clock, day} from "./format.js";
+import {barCount, showHistogram} from "./histogram.js";
+import {showEnds} from "./range_picker.js";
+import {showTopValues} from "./top_values.js";
+
+/**
+ * @typedef {import("./api.js").Parameters} Parameters
+ * @typedef {import("./api.js").Summary} Summary
+ * @typedef {import("./api.js").Top} Top
+ */
+
+/** Counting costs the server a core, so after this many steps it waits to be asked. */
+const STEPS = 8;
+const STEP_TIME = "1s";
+/** Far more than are shown, since a value may be common in one step and rare in another. */
+const TOP_VALUES = 200;
+
+const view = find("records-view", HTMLElement);
+const coverage = find("coverage", HTMLElement);
+
+/**
+ * @param {Top} newer
+ * @param {Top} older
+ * @returns {Top}
+ */
+function addTop(newer, older) {
+    const counts = new Map();
+    for (const {value, count} of [...newer.values, ...older.values])
+        counts.set(value, (counts.get(value) || 0) + count);
+    const values = Array.from(counts, ([value, count]) => ({value, count}));
+    return {values: values.sort((a, b) => b.count - a.count), others: newer.others + older.others};
+}
+
+/**
+ * @param {Summary} newer
+ * @param {Summary} older
+ * @returns {Summary}
+ */
+function add(newer, older) {
+    const buckets = older.histogram.buckets.map((bucket, i) =>
+        bucket.map((count, severity) => count + newer.histogram.buckets[i][severity]),
+    );
+    return {
+        ...older,
+        total: newer.total + older.total,
+        histogram: {...older.histogram, buckets},
+        top: {
+            host: addTop(newer.top.host, older.top.host),
+            app: addTop(newer.top.app, older.top.app),
+        },
+    };
+}
+
+/** @param {Summary | null} summary */
+function show(summary) {
+    view.classList.remove("counting");
+    showHistogram(summary);
+    showTopValues(summary);
+    if (summary) showEnds(Date.parse(summary.since), Date.parse(summary.until));
+}
+
+/**
+ * @param {Parameters} request
+ * @param {Summary | null} counted what earlier steps found
+ * @param {AbortSignal} signal
+ */
+async function countOn(request, counted, signal) {
+    for (let step = 0; step < STEPS; step++) {
+        /** @type {Parameters} */
+        const rest = counted
+            ? {since: counted.since, until: counted.until, before: counted.next}
+            : {};
+        /** @type {Summary} */
+        const found = await ask("summary", {...request, ...rest}, signal);
+        counted = counted ? add(counted, found) : found;
+        show(counted);
+        coverage.replaceChildren(counted.partial ? "Counting…" : "");
+        if (!counted.partial) return;
+    }
+    const reached = Date.parse((counted && (counted.covers_from || counted.until)) || "");
+    coverage.replaceChildren(
+        `Counted back to ${day(reached)}, ${clock(reached)}. `,
+        button("plain", "Count on", () => countOrExplain(request, counted, signal)),
+    );
+}
+
+/**
+ * @param {Parameters} request
+ * @param {Summary | null} counted
+ * @param {AbortSignal} signal
+ */
+async function countOrExplain(request, counted, signal) {
+    try {
+        await countOn(request, counted, signal);
+    } catch (caught) {
+        const error = asApiError(caught);
+        if (!signal.aborted) clearCounts(`Not counted: ${error.message}`);
+    }
+}
+
+/** @param {string} reason */
+export function clearCounts(reason) {
+    show(null);
+    for (const id of ["total", "period", "legend"]) find(id, HTMLElement).replaceChildren();
+    coverage.replaceChildren(reason);
+}
+
+/**
+ * @param {Parameters} parameters
+ * @param {AbortSignal} signal
+ */
+export function showCounts(parameters, signal) {
+    const request = {...parameters, buckets: barCount(), limit: TOP_VALUES, timeout: STEP_TIME};
+    return countOrExplain(request, null, signal);
+}

@@ -1,0 +1,37 @@
+// The shortcuts that work anywhere but in a box. index.html lists them under Help.
+
+import {find} from "./dom.js";
+import {filterBox} from "./filter_box.js";
+import {moveFocus} from "./record_list.js";
+
+/** @param {string} id */
+function press(id) {
+    const control = find(id, HTMLElement);
+    if (control.offsetParent) control.click();
+}
+
+/** @type {Record<string, () => void>} */
+const ANYWHERE = {
+    "/": () => filterBox.focus(),
+    "?": () => press("show-help"),
+    "-": () => press("zoom-out"),
+    l: () => press("live"),
+    p: () => press("pause"),
+    j: () => moveFocus(1),
+    k: () => moveFocus(-1),
+};
+
+/** @type {Record<string, () => void>} */
+const ON_A_RECORD = {...ANYWHERE, ArrowDown: ANYWHERE.j, ArrowUp: ANYWHERE.k};
+
+/** @param {KeyboardEvent} event */
+export function takeKey(event) {
+    const {target, key} = event;
+    if (event.ctrlKey || event.altKey || event.metaKey || !(target instanceof Element)) return;
+    if (target === filterBox && key === "Escape") filterBox.blur();
+    const action = (target.matches("summary") ? ON_A_RECORD : ANYWHERE)[key];
+    if (action && !target.closest("input, select, dialog")) {
+        event.preventDefault();
+        action();
+    }
+}

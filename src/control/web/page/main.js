@@ -1,0 +1,147 @@
+// Shows the query in the URL, and turns what the controls say into a new one.
+
+import {apiUrl} from "./api.js";
+import {clearCounts, showCounts} from "./counts.js";
+import {find, refill} from "./dom.js";
+import {acceptFilter, checkFilter, filterBox} from "./filter_box.js";
+import {zoneName} from "./format.js";
+import {watchHealth} from "./health.js";
+import {takeKey} from "./keys.js";
+import {follow, isLivePaused} from "./live.js";
+import {currentQuery, go, linkTo, parametersOf} from "./query.js";
+import {chosenRange, editEnds, rangeMenu, showRange} from "./range_picker.js";
+import {endList, list, startList} from "./record_list.js";
+import {search} from "./search.js";
+import {showStatus} from "./status_view.js";
+import {plainText} from "./text.js";
+
+/** @typedef {import("./query.js").Query} Query */
+
+/** Live mode counts again after this long, or ten times as long as the last count took. */
+const RECOUNT_MS = 3000;
+
+const recordsView = find("records-view", HTMLElement);
+const statusView = find("status-view", HTMLElement);
+const sinkMenu = find("sink", HTMLSelectElement);
+const TABS = [
+    {view: "", tab: find("records-tab", HTMLAnchorElement)},
+    {view: "status", tab: find("status-tab", HTMLAnchorElement)},
+];
+
+/** Aborted when the query changes, which ends all work for the old one. */
+let current = new AbortController();
+/** @type {import("./api.js").Status | null} */
+let lastStatus = null;
+
+/** @param {Query} query */
+function showControls(query) {
+    statusView.hidden = query.view !== "status";
+    recordsView.hidden = !statusView.hidden;
+    for (const {view, tab} of TABS) {
+        tab.href = linkTo({view});
+        tab.setAttribute("aria-current", `${view === query.view && "page"}`);
+    }
+    document.title = `${query.filter && `${plainText(query.filter)} – `}logpond`;
+    filterBox.value = query.filter;
+    showRange(query);
+    find("live", HTMLElement).setAttribute("aria-pressed", `${Boolean(query.live)}`);
+    find("download", HTMLAnchorElement).href = apiUrl("download", parametersOf(query));
+    if (lastStatus) useStatus(lastStatus);
+}
+
+/** @param {import("./api.js").Status} status */
+function useStatus(status) {
+    lastStatus = status;
+    const names = status.sinks.filter(sink => sink.type === "sqlite").map(sink => sink.name);
+    recordsView.classList.toggle("no-database", !names.length);
+    refill(
+        sinkMenu,
+        names.map(name => new Option(name, name)),
+    );
+    sinkMenu.value = currentQuery().sink || names[0];
+    sinkMenu.hidden = names.length < 2;
+    if (!statusView.hidden) showStatus(status);
+}
+
+/**
+ * @param {Query} query
+ * @param {AbortSignal} signal
+ */
+async function keepCounting(query, signal) {
+    for (let isFirst = true; !signal.aborted; isFirst = false) {
+        const start = performance.now();
+        if (isFirst || (!document.hidden && !isLivePaused()))
+            await showCounts(parametersOf(query), signal);
+        const wait = Math.max(RECOUNT_MS, 10 * (performance.now() - start));
+        await new Promise(resolve => setTimeout(resolve, wait));
+    }
+}
+
+async function showQuery() {
+    current.abort();
+    current = new AbortController();
+    const {signal} = current;
+    const query = currentQuery();
+    showControls(query);
+    if (recordsView.hidden) return;
+
+    // The old answers stay, dimmed, until the new ones replace them.
+    recordsView.classList.add("counting");
+    list.setAttribute("aria-busy", "true");
+    endList("Searching…");
+    const hasMistake = await checkFilter(query.filter);
+    if (signal.aborted) return;
+    if (hasMistake) {
+        clearCounts("");
+        startList();
+        endList("The filter has a mistake");
+    } else if (query.live) {
+        follow(query, signal);
+        keepCounting(query, signal);
+    } else {
+        search(query, signal);
+        showCounts(parametersOf(query), signal);
+    }
+}
+
+/** @param {Partial<Query>} changes made along with what has been typed and chosen */
+async function submit(changes) {
+    const range = chosenRange();
+    const filter = await acceptFilter();
+    if (filter !== null) go({filter, ...range, ...changes});
+}
+
+function toggleLive() {
+    const {live, until} = currentQuery();
+    submit(live ? {live: ""} : {live: "1", ...(until ? {since: "15m", until: ""} : {})});
+}
+
+find("query", HTMLFormElement).addEventListener("submit", event => {
+    event.preventDefault();
+    submit({});
+});
+rangeMenu.addEventListener("change", () =>
+    rangeMenu.value === "custom" ? editEnds() : submit({}),
+);
+sinkMenu.addEventListener("change", () => submit({sink: sinkMenu.value}));
+find("live", HTMLElement).addEventListener("click", toggleLive);
+find("show-help", HTMLElement).addEventListener("click", () =>
+    find("help", HTMLDialogElement).showModal(),
+);
+for (const {view, tab} of TABS) {
+    tab.addEventListener("click", event => {
+        if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+        event.preventDefault();
+        go({view});
+    });
+}
+addEventListener("keydown", takeKey);
+addEventListener("popstate", showQuery);
+
+find("zone", HTMLElement).textContent = zoneName();
+showQuery();
+watchHealth((status, isBack) => {
+    useStatus(status);
+    // Live mode reconnects by itself, and a list that is being read is left alone.
+    if (isBack && !list.childElementCount) showQuery();
+});

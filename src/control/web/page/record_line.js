@@ -1,0 +1,51 @@
+// A record on one line.
+
+import {element} from "./dom.js";
+import {clock, day} from "./format.js";
+import {safeText} from "./text.js";
+
+/** More than the widest screen shows. */
+const LINE_LIMIT = 400;
+
+/**
+ * A field's value. Whatever is not text is written as JSON.
+ * @param {unknown} value
+ */
+export const asText = value => (typeof value === "string" ? value : JSON.stringify(value));
+
+/** @param {import("./api.js").LogRecord} record */
+function body({message, fields}) {
+    const made = element("span", "message", safeText(message, LINE_LIMIT));
+    if (fields && message.length < LINE_LIMIT) {
+        const pairs = Object.entries(fields)
+            .slice(0, 20)
+            .map(([key, value]) => `${key}=${asText(value)}`);
+        made.append(" ", element("span", "pairs", safeText(pairs.join(" "), LINE_LIMIT)));
+    }
+    return made;
+}
+
+/**
+ * @param {"summary" | "div"} tag
+ * @param {import("./api.js").LogRecord} record
+ */
+export function recordLine(tag, record) {
+    const time = Date.parse(record.received);
+    const [seconds, fraction] = clock(time, 1).split(".");
+    const when = element(
+        "time",
+        "",
+        element("span", "day", `${day(time)} `),
+        seconds,
+        element("span", "fraction", `.${fraction}`),
+    );
+    return element(
+        tag,
+        `line ${record.severity}`,
+        when,
+        element("span", "severity", record.severity),
+        element("span", "host", safeText(record.host || "", 64)),
+        element("span", "app", safeText(record.app || "", 64)),
+        body(record),
+    );
+}

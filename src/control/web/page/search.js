@@ -1,0 +1,121 @@
+// Fills the list with stored records, and fetches more as its end comes into view.
+
+import {asApiError, ask} from "./api.js";
+import {button, element} from "./dom.js";
+import {count} from "./format.js";
+import {go, parametersOf} from "./query.js";
+import {divider, endList, list, listEnd, recordRow, startList} from "./record_list.js";
+import {safeText} from "./text.js";
+
+/** @typedef {import("./query.js").Query} Query */
+
+const PAGE = 100;
+/** Past this the list starts again, to keep the document small. */
+const MOST_ROWS = 2000;
+
+/**
+ * Resolves when the end of the list is in view, or the signal is aborted.
+ * @param {AbortSignal} signal
+ * @returns {Promise<void>}
+ */
+function endInView(signal) {
+    return new Promise(resolve => {
+        const observer = new IntersectionObserver(entries => {
+            if (entries.some(entry => entry.isIntersecting)) finish();
+        });
+        const finish = () => {
+            observer.disconnect();
+            signal.removeEventListener("abort", finish);
+            resolve();
+        };
+        observer.observe(listEnd);
+        signal.addEventListener("abort", finish);
+    });
+}
+
+/** @param {Query} query */
+function sayNothingFound({filter, since, until}) {
+    const isAllTime = since === "all" && !until;
+    if (isAllTime && !filter) {
+        endList(
+            "No records are stored yet",
+            element("pre", "", 'logpond send "hello"'),
+            button("", "Watch live", () => go({live: "1"})),
+        );
+    } else if (isAllTime) {
+        endList(
+            "No record matches",
+            element(
+                "p",
+                "",
+                'A word matches only whole words. For a part, write message = "*part*".',
+            ),
+        );
+    } else {
+        endList(
+            filter ? "No record in this range matches" : "No records in this range",
+            button("", "Search all time", () => go({since: "all", until: ""})),
+        );
+    }
+}
+
+/** @param {import("./api.js").ApiError} error */
+function sayFailure(error) {
+    if (error.code === "no-database") {
+        endList(
+            "Searching needs an SQLite sink",
+            element("pre", "", error.message),
+            button("primary", "Watch live", () => go({live: "1"})),
+        );
+    } else {
+        endList(
+            "The search failed",
+            element("p", "", safeText(error.message, 1000)),
+            button("", "Try again", () => go({})),
+        );
+    }
+}
+
+/**
+ * @param {Query} query
+ * @param {AbortSignal} signal
+ */
+async function fill(query, signal) {
+    const request = {...parametersOf(query), limit: PAGE, timeout: "1s"};
+    let before = query.before;
+    for (let rows = 0; rows < MOST_ROWS;) {
+        /** @type {import("./api.js").Page} */
+        const page = await ask("records", {...request, before}, signal);
+        if (before === query.before)
+            startList(
+                ...(before ? [divider(button("plain", "Back to the newest", () => go({})))] : []),
+            );
+        list.append(...page.records.map(recordRow));
+        rows += page.records.length;
+        if (page.next === null)
+            return rows ? endList("No older records in this range") : sayNothingFound(query);
+        before = `${page.next}`;
+        endList(page.partial ? "Searching further back…" : "Loading…");
+        await endInView(signal);
+    }
+    return endList(
+        `That is ${count(MOST_ROWS)} records`,
+        button("", "Show older ones", () => go({before})),
+    );
+}
+
+/**
+ * Runs for as long as there is more to show.
+ * @param {Query} query
+ * @param {AbortSignal} signal
+ */
+export async function search(query, signal) {
+    try {
+        await fill(query, signal);
+    } catch (caught) {
+        const error = asApiError(caught);
+        if (signal.aborted) return;
+        if (list.hasAttribute("aria-busy")) startList();
+        sayFailure(error);
+    }
+}

@@ -1,0 +1,175 @@
+// The view of sinks, senders and inputs. Whatever needs attention comes first.
+
+import {button, element, find, refill} from "./dom.js";
+import {MINUTE, SECOND, bytes, count, duration, sum} from "./format.js";
+import {go} from "./query.js";
+import {term} from "./terms.js";
+import {safeText} from "./text.js";
+
+/**
+ * @typedef {import("./api.js").Status} Status
+ * @typedef {import("./dom.js").Child} Child
+ */
+
+const SHORTEST_SILENCE = 5 * MINUTE;
+const USUAL_GAPS_IN_SILENCE = 10;
+const MOST_SENDERS = 200;
+
+/**
+ * @param {Status} status
+ * @param {string | null} time
+ */
+const age = (status, time) => Date.parse(status.now) - Date.parse(time || status.started);
+
+/**
+ * Quiet for much longer than is usual for this sender.
+ * @param {Status} status
+ * @param {import("./api.js").Sender} sender
+ */
+export function isSilent(status, sender) {
+    const silence = age(status, sender.last_heard);
+    const usualGap = (age(status, status.started) - silence) / Math.max(1, sender.records);
+    return silence > Math.max(SHORTEST_SILENCE, USUAL_GAPS_IN_SILENCE * usualGap);
+}
+
+/** @param {Child} content */
+const cell = content => element("td", "", content);
+
+/** @param {string} text */
+const numberCell = text => element("td", text === "0" ? "number muted" : "number", text);
+
+/** @param {string} state */
+const stateCell = state => cell(element("span", "state", state));
+
+/**
+ * @param {string} className
+ * @param {Child[]} content
+ */
+function wideRow(className, ...content) {
+    const wide = element("td", "", element("p", "", ...content));
+    wide.colSpan = 8;
+    return element("tr", `remark ${className}`, wide);
+}
+
+/**
+ * @param {Status} status
+ * @param {import("./api.js").Traffic} traffic
+ */
+function trafficCells(status, traffic) {
+    return [
+        traffic.last_heard ? `${duration(age(status, traffic.last_heard))} ago` : "never",
+        count(traffic.records),
+        bytes(traffic.bytes),
+        count(traffic.connections),
+    ].map(numberCell);
+}
+
+/** @param {Status} status */
+function sinkRows(status) {
+    const sinks = [...status.sinks].sort(
+        (a, b) => Number(a.state === "ok") - Number(b.state === "ok"),
+    );
+    return sinks.flatMap(sink => {
+        const tone = sink.state === "ok" ? "good" : sink.state === "stuck" ? "bad" : "doubtful";
+        const waited = sink.backlog ? duration(sink.oldest_waiting_seconds * SECOND) : "";
+        const row = element(
+            "tr",
+            tone,
+            cell(safeText(sink.name)),
+            stateCell(sink.state),
+            cell(sink.type || ""),
+            ...[sink.delivered, sink.filtered, sink.backlog].map(count).map(numberCell),
+            numberCell(waited),
+            numberCell(count(sink.skipped)),
+        );
+        if (!sink.last_error) return [row];
+        const when = `${duration(age(status, sink.last_error_time))} ago: `;
+        return [row, wideRow(tone, when, safeText(sink.last_error, 1000))];
+    });
+}
+
+/** @param {Status} status */
+function senderRows(status) {
+    const senders = [
+        ...status.senders.filter(sender => isSilent(status, sender)),
+        ...status.senders.filter(sender => !isSilent(status, sender)),
+    ];
+    const rows = senders.slice(0, MOST_SENDERS).map(sender => {
+        const silent = isSilent(status, sender);
+        const link = button("plain", safeText(sender.peer || "local"), () =>
+            go({
+                view: "",
+                filter: term("peer", "=", sender.peer),
+                ...(silent ? {since: "all", until: ""} : {}),
+            }),
+        );
+        return element(
+            "tr",
+            silent ? "doubtful" : "good",
+            cell(link),
+            stateCell(silent ? "silent" : "active"),
+            ...trafficCells(status, sender),
+        );
+    });
+    if (senders.length > MOST_SENDERS)
+        rows.push(
+            wideRow(
+                "",
+                `And ${count(senders.length - MOST_SENDERS)} more; see logpond status --json.`,
+            ),
+        );
+    return rows.length ? rows : [wideRow("", "Nothing has been sent since the server started.")];
+}
+
+/** @param {Status} status */
+function figures(status) {
+    /** @type {(name: string, value: string, remark: string, tone?: string) => Node} */
+    const figure = (name, value, remark, tone = "") =>
+        element(
+            "div",
+            tone,
+            element("dt", "", name),
+            element("dd", "figure", value),
+            element("dd", "muted", remark),
+        );
+    const losses = Object.entries(status.losses).filter(([, number]) => number);
+    const causes = losses.map(([cause, number]) => `${count(number)} ${cause.replace(/_/g, " ")}`);
+    return [
+        figure("Received", count(status.received), "since the start"),
+        figure(
+            "Spool",
+            bytes(status.spool.bytes),
+            `of ${bytes(status.spool.size)}`,
+            status.not_reading ? "bad" : "",
+        ),
+        figure(
+            "Losses",
+            count(sum(Object.values(status.losses))),
+            causes.join(", ") || "none",
+            losses.length ? "doubtful" : "",
+        ),
+        figure("Running for", duration(age(status, status.started)), `version ${status.version}`),
+    ];
+}
+
+/** @param {Status} status */
+export function showStatus(status) {
+    refill(find("figures", HTMLElement), figures(status));
+    refill(
+        find("sinks", HTMLElement),
+        status.sinks.length ? sinkRows(status) : [wideRow("", "There are no sinks.")],
+    );
+    refill(find("senders", HTMLElement), senderRows(status));
+    refill(
+        find("inputs", HTMLElement),
+        status.inputs.map(input =>
+            element(
+                "tr",
+                "",
+                cell(safeText(input.name)),
+                cell(safeText(input.listen.join(" "), 1000)),
+                ...trafficCells(status, input),
+            ),
+        ),
+    );
+}

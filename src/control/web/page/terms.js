@@ -1,0 +1,66 @@
+// Controls that narrow the filter to a value, written as docs/filters.md requires.
+
+import {button} from "./dom.js";
+import {currentQuery, go} from "./query.js";
+import {INVISIBLE, plainText} from "./text.js";
+
+/** @param {string} text */
+const isBare = text => /^[a-z][\w.@-]*$/i.test(text) && !/^(and|or|not|in)$/i.test(text);
+
+/**
+ * @param {string} field
+ * @param {string} value
+ */
+function literal(field, value) {
+    if (isBare(value) || (field === "peer" && /^[\da-f.:]+$/.test(value))) return value;
+    // The filter box holds one line of visible text, so "?" stands for any other character.
+    const glob = value.replace(/[*?[\\"]/g, "\\$&").replace(INVISIBLE, "?");
+    // A host that looks like a network would be refused as a mistake.
+    return `"${field === "host" ? glob.replace(/\//g, "[/]") : glob}"`;
+}
+
+/**
+ * Whether a filter can name the field. A quoted name has no escapes.
+ * @param {string} field
+ */
+export const isNameable = field => !/["\\]/.test(field) && field.search(INVISIBLE) < 0;
+
+/**
+ * @param {string} field
+ * @param {"=" | "!="} relation
+ * @param {string} value
+ */
+export function term(field, relation, value) {
+    return `${isBare(field) ? field : `"${field}"`} ${relation} ${literal(field, value)}`;
+}
+
+/** @param {string} added a term */
+export function narrow(added) {
+    const filter = currentQuery().filter.trim();
+    if (!filter) go({filter: added});
+    else if (/\bor\b/i.test(filter)) go({filter: `(${filter}) and ${added}`});
+    else
+        go({
+            filter: ` and ${filter} and `.includes(` and ${added} and `)
+                ? filter
+                : `${filter} and ${added}`,
+        });
+}
+
+/**
+ * @param {string} field
+ * @param {"=" | "!="} relation
+ * @param {string} value
+ * @param {import("./dom.js").Child} [label] by default, a plus or a minus
+ */
+export function termButton(field, relation, value, label) {
+    const text = term(field, relation, value);
+    const [className, sign, verb] =
+        relation === "=" ? ["only", "+", "Show only"] : ["without", "−", "Leave out"];
+    const made = button(`${className} ${label ? "value" : "sign"}`, label || sign, () =>
+        narrow(text),
+    );
+    made.title = `${verb} ${plainText(term(field, "=", value))}`;
+    if (!label) made.setAttribute("aria-label", made.title);
+    return made;
+}
