@@ -6,6 +6,9 @@
 
 #include "base/memory.h"
 
+/* More than a batch of ordinary records needs. */
+#define MOST_KEPT (768 * KIB)
+
 void buffer_grow(struct buffer *buffer, size_t more)
 {
     size_t needed = buffer->length + more + 1;
@@ -49,6 +52,13 @@ void buffer_drop_front(struct buffer *buffer, size_t count)
     buffer->length -= count;
     if (count && buffer->length)
         memmove(buffer->data, buffer->data + count, buffer->length);
+}
+
+void buffer_clear(struct buffer *buffer)
+{
+    if (buffer->capacity > MOST_KEPT)
+        buffer_free(buffer);
+    buffer->length = 0;
 }
 
 void buffer_free(struct buffer *buffer)

@@ -56,5 +56,9 @@ const char *buffer_text(struct buffer *buffer);
 
 void buffer_drop_front(struct buffer *buffer, size_t count);
 
+/* Empties a buffer that is used again and again. It keeps its memory, unless a rare huge record has
+ * made that large. */
+void buffer_clear(struct buffer *buffer);
+
 /* Releases the memory and leaves an empty buffer. */
 void buffer_free(struct buffer *buffer);

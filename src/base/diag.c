@@ -1,6 +1,8 @@
 #include "base/diag.h"
 
 #include <inttypes.h>
+#include <limits.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -12,9 +14,48 @@
 #include "base/clock.h"
 #include "base/escape.h"
 
-enum { MESSAGES_A_MINUTE = 5, LONGEST_MESSAGE = 2048 };
+enum { MESSAGES_A_MINUTE = 5, LONGEST_MESSAGE = 2048, PATIENCE_MILLISECONDS = 200 };
 
 static pthread_mutex_t limits_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static bool may_drop;
+static pthread_mutex_t output_lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t dropped;
+
+void diag_never_stall(void)
+{
+    may_drop = true;
+}
+
+/* It asks first, since O_NONBLOCK would also change the other programs that share the stream. Room
+ * means room for PIPE_BUF bytes. A slow reader is waited for, but one that has stopped only once.
+ */
+static bool put(struct slice text)
+{
+    struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
+    while (text.length) {
+        struct slice part = slice_head(text, PIPE_BUF);
+        if ((may_drop && poll(&output, 1, dropped ? 0 : PATIENCE_MILLISECONDS) == 0) ||
+            fwrite(part.data, 1, part.length, stderr) < part.length)
+            return false;
+        text = slice_after(text, part.length);
+    }
+    return true;
+}
+
+static void put_or_count(struct slice line)
+{
+    struct buffer text = {0};
+    pthread_mutex_lock(&output_lock);
+    if (dropped)
+        buffer_printf(&text,
+                      "logpond: warning: standard error had no room; messages lost: %" PRIu64 "\n",
+                      dropped);
+    buffer_append(&text, line);
+    dropped = put(buffer_slice(&text)) ? 0 : dropped + 1;
+    pthread_mutex_unlock(&output_lock);
+    buffer_free(&text);
+}
 
 static const int priorities[] = {
     [DIAG_ERROR] = LOG_ERR, [DIAG_WARNING] = LOG_WARNING, [DIAG_INFO] = LOG_INFO};
@@ -55,7 +96,7 @@ write_line(enum diag_level level, uint64_t withheld, const char *format, va_list
     if (withheld)
         buffer_printf(&line, " (and %" PRIu64 " more like it)", withheld);
     buffer_append_byte(&line, '\n');
-    fwrite(line.data, 1, line.length, stderr);
+    put_or_count(buffer_slice(&line));
     buffer_free(&line);
 }
 

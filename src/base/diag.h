@@ -13,6 +13,10 @@ void diag(enum diag_level level, const char *format, ...) __attribute__((format(
 /* Writes lines that are escaped already as they are, as errors. */
 void diag_lines(struct slice text);
 
+/* From now on a message is dropped, and counted, if standard error has no room for it. Call it
+ * before any thread starts. */
+void diag_never_stall(void);
+
 /* The allowance of one kind of message that senders can provoke. Starts zeroed. */
 struct diag_limit {
     int64_t period_end;

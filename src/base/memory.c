@@ -1,9 +1,25 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+
+void memory_tune(void)
+{
+#ifdef __GLIBC__
+    /* Left alone, glibc raises these to the largest block ever freed, and each thread's heap then
+     * keeps what a huge record once took. */
+    mallopt(M_MMAP_THRESHOLD, 256 * KIB);
+    mallopt(M_TRIM_THRESHOLD, MIB);
+    /* A thread's own heap saves it a lock, but takes 64 MiB of address space. */
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+        mallopt(M_ARENA_MAX, 1);
+#endif
+}
 
 void *memory_checked(void *block)
 {

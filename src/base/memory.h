@@ -14,6 +14,9 @@
 #define CONTAINER_OF(pointer, type, member)                                                        \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+/* Sets the allocator up for a process that runs for long. Call it before any thread starts. */
+void memory_tune(void);
+
 /* All of these are released with free(). */
 void *memory_zeroed(size_t size) __attribute__((malloc, returns_nonnull));
 void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));

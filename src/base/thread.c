@@ -5,6 +5,10 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
+
+/* Memory caps count all of a stack, and the usual one is 8 MiB. */
+#define STACK_SIZE MIB
 
 bool thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument,
                   struct error *error)
@@ -15,7 +19,11 @@ bool thread_start(pthread_t *thread, const char *name, void *(*body)(void *), vo
     /* It belongs to the thread that wrote, and the process decides what it does. */
     sigdelset(&blocked, SIGPIPE);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int status = pthread_create(thread, NULL, body, argument);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    int status = pthread_create(thread, &attributes, body, argument);
+    pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (status != 0) {
         errno = status;

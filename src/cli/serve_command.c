@@ -1,4 +1,5 @@
 #include "base/diag.h"
+#include "base/memory.h"
 #include "cli/command.h"
 #include "server/server.h"
 
@@ -34,6 +35,8 @@ static enum exit_status run(const struct invocation *invocation)
     struct configuration *configuration = configure(invocation);
     if (!configuration)
         return EXIT_USAGE;
+    memory_tune();
+    diag_never_stall();
     bool served =
         server_run(configuration, configuration->server.state_dir ? invocation->config_path : NULL);
     return served ? EXIT_DONE : EXIT_FAILED;

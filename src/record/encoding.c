@@ -52,7 +52,7 @@ static void convert(iconv_t descriptor, struct slice text, struct buffer *out)
 {
     char *input = (char *)text.data;
     size_t left = text.length;
-    out->length = 0;
+    buffer_clear(out);
     while (left > 0) {
         int fault = convert_some(descriptor, &input, &left, out);
         if (fault == 0 || fault == E2BIG || left == 0)

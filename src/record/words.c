@@ -136,11 +136,11 @@ static size_t append_other(struct words *words, struct slice text)
 
 struct slice words_fold(struct words *words, struct slice text)
 {
-    words->stored.length = 0;
+    buffer_clear(&words->stored);
     escape_binary(&words->stored, text);
     text = buffer_slice(&words->stored);
 
-    words->folded.length = 0;
+    buffer_clear(&words->folded);
     buffer_append_byte(&words->folded, ' ');
     while (text.length) {
         text = slice_after(text, append_ascii(words, text));

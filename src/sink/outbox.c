@@ -73,7 +73,7 @@ void outbox_mark_sent(struct outbox *outbox, size_t count)
         outbox->first_unsent++;
     if (outbox->sent == outbox->start + outbox->bytes.length) {
         outbox->start = outbox->sent;
-        outbox->bytes.length = 0;
+        buffer_clear(&outbox->bytes);
     }
 }
 

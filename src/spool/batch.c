@@ -100,7 +100,7 @@ void batch_end_run(struct batch_builder *batch)
 
 void batch_clear(struct batch_builder *batch)
 {
-    batch->bytes.length = 0;
+    buffer_clear(&batch->bytes);
     batch->count = 0;
 }
 

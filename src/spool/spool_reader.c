@@ -195,6 +195,7 @@ uint64_t spool_reader_position(const struct spool_reader *reader)
 void spool_reader_wait(struct spool_reader *reader, int64_t deadline)
 {
     struct spool *spool = reader->spool;
+    buffer_clear(&reader->scan.window); /* all of it has been read */
     monitor_lock(&spool->monitor);
     if (spool->end == reader->position && !spool->finished && spool->nudges == reader->nudges &&
         (reader->scan.fd < 0 || is_in_active_segment(reader)))

@@ -45,7 +45,6 @@ void log_file_free(struct log_file *file)
 struct fact log_file_fact(const struct log_file *file, uint64_t position)
 {
     return (struct fact){.path = slice_from_text(file->path),
-
                          .inode = file->inode,
                          .length = file->length,
                          .position = position,
@@ -202,6 +201,6 @@ bool log_file_write(struct log_file *file, struct error *error)
     if (!files_write(file->fd, lines))
         return files_explain(error, "write to", file->path);
     file->length += lines.length;
-    file->pending.length = 0;
+    buffer_clear(&file->pending);
     return true;
 }

@@ -155,7 +155,7 @@ static bool add_terms(struct sqlite_writer *writer, int64_t id, const struct rec
         if (!writer->index)
             return false;
     }
-    writer->terms.length = 0;
+    buffer_clear(&writer->terms);
     sqlite_terms_of_record(writer->words, record, &writer->terms);
     sqlite3_bind_int64(writer->index, 1, id);
     /* With its terminator, or SQLite would copy the text to add one. */

@@ -187,7 +187,7 @@ static void syslog_close(void *self)
  * remote record from passing for one of this machine's. */
 static void format_local(struct syslog_sink *sink, const struct record *record)
 {
-    sink->part.length = 0;
+    buffer_clear(&sink->part);
     buffer_append(&sink->part, SLICE("host="));
     buffer_append(&sink->part, record->host);
     buffer_append_byte(&sink->part, ' ');
@@ -252,7 +252,7 @@ static bool syslog_write(void *self, const struct record *record, struct error *
     /* It has been round by way of the local syslog daemon already. */
     if (sink->local_form && record->is_local && slice_starts_with(record->message, SLICE("host=")))
         return true;
-    sink->text.length = 0;
+    buffer_clear(&sink->text);
     if (sink->local_form)
         format_local(sink, record);
     else if (sink->default_format && record->field_count > 0)
