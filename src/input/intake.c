@@ -114,11 +114,16 @@ void intake_retry(struct intake *intake)
 {
     offer_batch(intake);
     answer_receipts(intake);
+    /* Each reads here, longest waiting first. Left to the reactor's order, the same flood could
+     * take all the room each time. */
     while (intake->flow == FLOW_OPEN && !TAILQ_EMPTY(&intake->paused)) {
         struct source *source = TAILQ_FIRST(&intake->paused);
         unpause(source);
         reactor_resume(source->reader);
+        source->on_input(source);
     }
+    if (intake->flow == FLOW_OPEN)
+        offer_batch(intake);
 }
 
 static void on_retry_timer(void *context)
@@ -218,7 +223,8 @@ const char *intake_holdup(const struct intake *intake, uint64_t *records)
 void intake_add(struct intake *intake, struct source *source, const struct source_ops *ops,
                 const struct input *input, int fd, reactor_callback *on_input)
 {
-    *source = (struct source){.ops = ops, .intake = intake, .input = input, .fd = fd};
+    *source = (struct source){
+        .ops = ops, .intake = intake, .input = input, .fd = fd, .on_input = on_input};
     if (fd >= 0)
         source->reader = reactor_on_input(intake->reactor, fd, on_input, source);
     TAILQ_INSERT_TAIL(&intake->sources, source, link);

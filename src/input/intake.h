@@ -34,6 +34,7 @@ struct source {
     const struct input *input; /* borrowed; a reload changes it */
     bool is_tls;
     bool is_connection;
+    reactor_callback *on_input;
     struct event_handler *reader;
     int fd;
     bool paused;
