@@ -153,6 +153,9 @@ static enum attempt_outcome follow_spool(struct attempt *attempt, enum attempt_g
     /* First, since on a full disk it may be what makes room. */
     if (!maintain_if_due(attempt, false, error))
         return ATTEMPT_FAILED;
+    /* Before the first write, which may need the space that this frees. */
+    if (!maintain_if_due(attempt, false, error))
+        return ATTEMPT_FAILED;
     while (!work->link.cancelled) {
         if (goal == UNTIL_REPLAYED && !flush(attempt, error))
             return ATTEMPT_FAILED;

@@ -1,5 +1,6 @@
 #include "sink/sink_plan.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -146,6 +147,9 @@ bool sink_plan_save(const struct sink_plan *plan, const char *folder, struct err
 {
     char *path = path_in(folder, plan->config->name);
     bool saved = files_replace(path, buffer_slice(&plan->stored), error);
+    /* The new settings may be the ones that free the disk, so the old give up their space. */
+    if (!saved && (error->code == ENOSPC || error->code == EDQUOT) && unlink(path) == 0)
+        saved = files_replace(path, buffer_slice(&plan->stored), error);
     free(path);
     return saved;
 }

@@ -36,7 +36,8 @@ bool sink_plan_takes(const struct sink_plan *plan, const struct record *record,
                      struct filter_scratch *scratch);
 
 /* These keep one plan for each sink in `folder`. Loading gives NULL if there is none that can still
- * be used, and fails only for one from a later release. */
+ * be used, and fails only for one from a later release. Save only when done with the earlier plan,
+ * since a failure may leave none. */
 bool sink_plan_save(const struct sink_plan *plan, const char *folder, struct error *error);
 bool sink_plan_load(const char *folder, const char *name, struct sink_plan **plan,
                     struct error *error);

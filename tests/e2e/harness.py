@@ -18,6 +18,8 @@ from urllib.parse import urlsplit
 BUILD = Path(__file__).resolve().parents[2] / os.environ.get("LOGPOND_BUILD", "build")
 LOGPOND = BUILD / "logpond"
 
+SANITIZED = bool(re.search(rb"__[at]san_init", LOGPOND.read_bytes()))
+
 # Only a failing test waits this long.
 TIMEOUT = float(os.environ.get("LOGPOND_TEST_TIMEOUT", 30))
 
@@ -212,3 +214,11 @@ class Server:
         """What JSON_SINK holds, once that is at least `count` records."""
         wait_for(count, read_lines, self.folder / "records.json")
         return read_json(self.folder / "records.json")
+
+    def memory(self, name="VmHWM"):
+        """A figure of /proc/PID/status, in MiB: by default the peak of resident memory."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"{name}:\s*(\d+)", status)[1]) / 1024
+
+    def descriptors(self):
+        return len(os.listdir(f"/proc/{self.process.pid}/fd"))

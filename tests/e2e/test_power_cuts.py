@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 from disk import Disk
-from harness import LOGPOND, Server, wait_until
+from harness import SANITIZED, Server, wait_until
 from ordeal import FORMATS, SEED, Traffic, audit, configuration, drain
 
 CUTS = int(os.environ.get("CUTS") or 24)
@@ -21,8 +21,7 @@ KINDS = ["write", "sync", "rename", "link", "unlink"]
 
 @pytest.fixture(autouse=True, scope="module")
 def ordinary_build():
-    program = LOGPOND.read_bytes()
-    if b"__asan_init" in program or b"__tsan_init" in program:
+    if SANITIZED:
         pytest.skip("a sanitizer must be the first to see the program's calls")
 
 
