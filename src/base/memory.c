@@ -12,7 +12,7 @@ void memory_tune(void)
 #ifdef __GLIBC__
     /* Left alone, glibc raises these to the largest block ever freed, and each thread's heap then
      * keeps what a huge record once took. */
-    mallopt(M_MMAP_THRESHOLD, 256 * KIB);
+    mallopt(M_MMAP_THRESHOLD, 128 * KIB);
     mallopt(M_TRIM_THRESHOLD, MIB);
     /* A thread's own heap saves it a lock, but takes 64 MiB of address space. */
     struct rlimit space;

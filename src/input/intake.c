@@ -13,8 +13,9 @@
 /* Large enough to make the write cheap, and small enough to stay in the processor's cache. */
 #define BATCH_TARGET (192 * KIB)
 
-/* For all unfinished frames and waiting replies together. */
-#define MEMORY_BUDGET (32 * MIB)
+/* For all unfinished frames and waiting replies together, with two of the longest records on top.
+ * The heap's gaps can take as much again. */
+#define MEMORY_BUDGET (16 * MIB)
 
 #define RETRY_DELAY (500 * MILLISECOND)
 #define DRAIN_TICK (25 * MILLISECOND)
@@ -36,7 +37,8 @@ struct intake {
     struct activity activity;
     _Atomic uint64_t sources_closed;
     size_t memory;
-    size_t memory_share; /* what it may hold however much the others do */
+    size_t siblings;
+    size_t longest_record; /* the highest max-record that its sources have had */
     bool shedding;
 
     struct batch_builder batch;
@@ -159,7 +161,7 @@ struct intake *intake_new(struct reactor *reactor, struct spool *spool,
     struct intake *intake = memory_zeroed(sizeof *intake);
     intake->reactor = reactor;
     intake->spool = spool;
-    intake->memory_share = MEMORY_BUDGET / options.siblings;
+    intake->siblings = options.siblings;
     intake->batch.cannot_wait = options.cannot_wait;
     TAILQ_INIT(&intake->sources);
     TAILQ_INIT(&intake->paused);
@@ -294,9 +296,12 @@ void intake_account(struct source *source, size_t memory)
     source->memory = memory;
     if (intake->shedding)
         return;
+    if (intake->longest_record < source->input->max_record)
+        intake->longest_record = source->input->max_record;
+    size_t budget = MEMORY_BUDGET + 2 * intake->longest_record;
     /* Not reading would be no cure: those frames end only if they are read. */
     intake->shedding = true;
-    while (memory_of_all > MEMORY_BUDGET && intake->memory > intake->memory_share) {
+    while (memory_of_all > budget && intake->memory > budget / intake->siblings) {
         struct source *largest = largest_source(intake);
         largest->ops->shed(largest);
     }

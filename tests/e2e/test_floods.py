@@ -192,6 +192,13 @@ def test_bad_streams_keep_it_under_64_mib(server, connect, kind, count, cap, fig
     assert server.said(f'"database" took {count + 1} records')
 
 
+def test_the_longest_record_that_can_be_allowed_fits_the_budget(server):
+    server.start("[input main]\nlisten = tcp://127.0.0.1:0\nmax-record = 16M", FILE)
+    server.send_lines("x" * 16 * MIB)
+    server.stop()
+    assert (server.folder / "all.log").stat().st_size == 16 * MIB + 1
+
+
 @measures_memory
 def test_the_memory_for_a_huge_record_is_given_back(server):
     server.start(SEVERAL_SINKS)
