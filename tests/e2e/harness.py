@@ -50,7 +50,10 @@ def wait_for(count, read, *arguments):
 
 def read_lines(path):
     """The whole lines of a file, or none if it is not there yet."""
-    data = path.read_bytes() if path.exists() else b""
+    try:
+        data = path.read_bytes()
+    except FileNotFoundError:
+        return []
     return [line.decode() for line in data.split(b"\n")[:-1]]
 
 

@@ -63,7 +63,8 @@ def need_descriptors(count):
 
 
 def counter(server, file, name):
-    return int(re.search(rf"{name}:\s*(\d+)", Path(f"/proc/{server.process.pid}/{file}").read_text())[1])
+    text = Path(f"/proc/{server.process.pid}/{file}").read_text()
+    return int(re.search(rf"{name}:\s*(\d+)", text)[1])
 
 
 def cpu_seconds(server):

@@ -182,7 +182,8 @@ def test_a_database_outlasts_a_full_disk(server, disk, in_background):
 
 
 def test_warnings_at_half_and_four_fifths_name_the_sink(server, receiver):
-    server.start("[server]\nspool-size = 1M", sink(), relay("away", receiver("tcp", listening=False)))
+    peer = receiver("tcp", listening=False)
+    server.start("[server]\nspool-size = 1M", sink(), relay("away", peer))
     server.send_lines("first")
     server.wait_to_say("stuck")
     for tenths, warnings in [(4, []), (2, ["half"]), (1, ["half"]), (1, ["half", "four fifths"])]:
