@@ -18,6 +18,7 @@
 #define MEMORY_BUDGET (16 * MIB)
 
 #define RETRY_DELAY (500 * MILLISECOND)
+#define CALM (2 * SECOND)
 #define DRAIN_TICK (25 * MILLISECOND)
 #define DRAIN_LIMIT (2 * SECOND)
 
@@ -46,6 +47,7 @@ struct intake {
     struct event_handler *flusher;
 
     enum flow flow;
+    int reported_cause; /* the refusal's code, while it is in the holdups */
     bool is_in_holdups;
     struct error refusal;
     struct event_handler *retry_timer;
@@ -66,12 +68,19 @@ static _Atomic unsigned holdups;
 
 static void reopen_flow(struct intake *intake)
 {
-    bool was_counted = intake->is_in_holdups;
-    intake->is_in_holdups = false;
-    if (was_counted && --holdups == 0)
-        diag(DIAG_INFO, "the spool has room, and reading goes on");
     intake->flow = FLOW_OPEN;
-    reactor_suspend(intake->retry_timer);
+    /* Room often comes back a little at a time, so a holdup is over only after a calm. */
+    if (intake->is_in_holdups)
+        reactor_set_timer(intake->retry_timer, CALM);
+    else
+        reactor_suspend(intake->retry_timer);
+}
+
+static void end_holdup(struct intake *intake)
+{
+    intake->is_in_holdups = false;
+    if (--holdups == 0)
+        diag(DIAG_INFO, "the spool has room, and reading goes on");
 }
 
 static void offer_batch(struct intake *intake)
@@ -131,13 +140,17 @@ void intake_retry(struct intake *intake)
 static void on_retry_timer(void *context)
 {
     struct intake *intake = context;
-    intake_retry(intake);
+    if (intake->flow == FLOW_OPEN)
+        end_holdup(intake);
+    else
+        intake_retry(intake);
     if (intake->flow == FLOW_OPEN)
         return;
     /* Only now, since a short wait is just a fast sender being paced. */
-    if (intake->flow == FLOW_HELD && (intake->is_in_holdups || holdups++ == 0))
+    if (intake->is_in_holdups ? intake->refusal.code != intake->reported_cause : holdups++ == 0)
         diag(DIAG_WARNING, "reading has stopped, so senders wait: %s", intake->refusal.text);
     intake->is_in_holdups = true;
+    intake->reported_cause = intake->refusal.code;
     intake->flow = FLOW_HELD_AND_REPORTED;
     /* Nothing announces free space on a disk. */
     if (intake->refusal.code)

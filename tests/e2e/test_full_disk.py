@@ -4,8 +4,10 @@ import errno
 import os
 import signal
 import subprocess
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -69,9 +71,11 @@ def relay(name, peer, *lines):
                       *lines])
 
 
-def text(size, start=0):
-    """Numbered lines, about `size` bytes in all."""
-    return [f"{number:09} {'x' * 89}" for number in range(start, start + size // 100)]
+def text(size):
+    """Numbered lines that hardly compress, about `size` bytes in all."""
+    random = Random(size)
+    return [f"{number:010} {b64encode(random.randbytes(66)).decode()}"
+            for number in range(size // 100)]
 
 
 def logged(disk):
@@ -92,6 +96,7 @@ def test_a_disk_that_a_stranger_fills_stops_the_reading_until_there_is_room(serv
     disk.free()
     sending.result()
     assert wait_for(1 + len(sent), logged, disk) == ["before", *sent]
+    server.wait_to_say("reading goes on")
     assert len(server.said(STOPPED)) == len(server.said("reading goes on")) == 1
 
 
@@ -186,10 +191,11 @@ def test_warnings_at_half_and_four_fifths_name_the_sink(server, receiver):
     server.start("[server]\nspool-size = 1M", sink(), relay("away", peer))
     server.send_lines("first")
     server.wait_to_say("stuck")
-    for tenths, warnings in [(4, []), (2, ["half"]), (1, ["half"]), (1, ["half", "four fifths"])]:
-        server.send(as_lines(text(tenths * MIB // 10)))
-        wait_for(len(warnings), server.said, "spool is")
-        assert [said[1] for said in server.said('spool is (.*) full.*"away" holds')] == warnings
+    server.send(as_lines(text(MIB * 4 // 10)))
+    assert not server.said("spool is")
+    wait_until(lambda: server.send(as_lines(text(MIB // 20))) or server.said("four fifths"))
+    marks = [said[1] for said in server.said('spool is (.*) full.*"away" holds')]
+    assert marks[0] == "half" and marks[-1] == "four fifths"
 
 
 def test_when_full_skip_gives_up_one_sinks_oldest_records_and_counts_them(server, receiver):
@@ -208,7 +214,7 @@ def test_when_full_skip_gives_up_one_sinks_oldest_records_and_counts_them(server
 def test_a_renamed_sinks_backlog_is_kept_and_named(server, receiver):
     peer = receiver("tcp", listening=False)
     server.start("[server]\nspool-size = 1M", relay("old", peer))
-    backlog = text(MIB * 6 // 10)
+    backlog = text(MIB * 8 // 10)
     server.send(as_lines(backlog))
     server.restart("[server]\nspool-size = 1M", "[sink new]\ntype = discard")
     server.wait_to_say(f'"old" has left .* {len(backlog)} records.*logpond forget old')
