@@ -13,6 +13,7 @@
 #include "build_config.h"
 
 #define DEFAULT_CONFIG SYSCONFDIR "/logpond/logpond.ini"
+#define COMMON_LETTERS ":c:h"
 
 /* getopt_long gives a command's own option as this plus its index. */
 enum { FIRST_OWN_OPTION = 256 };
@@ -28,10 +29,11 @@ enum exit_status command_usage_error(const struct command *command, const char *
     return EXIT_USAGE;
 }
 
-static void print_option(const char *letter, const struct command_option *option)
+static void print_option(const struct command_option *option)
 {
-    char *form =
-        memory_printf("%s --%s %s", letter, option->name, option->argument ? option->argument : "");
+    const char letter[] = {'-', option->letter, ',', '\0'};
+    char *form = memory_printf("%3s --%s %s", option->letter ? letter : "", option->name,
+                               option->argument ? option->argument : "");
     printf("  %-22s %s\n", form, option->help);
     free(form);
 }
@@ -42,12 +44,12 @@ static enum exit_status print_help(const struct command *command)
            command->operands ? " " : "", command->operands ? command->operands : "",
            command->summary, command->details);
     for (const struct command_option *option = command->options; option->name; option++)
-        print_option("   ", option);
-    print_option("-c,",
-                 &(struct command_option){.name = "config",
+        print_option(option);
+    print_option(&(struct command_option){.name = "config",
+                                          .letter = 'c',
                                           .argument = "FILE",
                                           .help = "else $LOGPOND_CONFIG, else " DEFAULT_CONFIG});
-    print_option("-h,", &(struct command_option){.name = "help", .help = "show this help"});
+    print_option(&(struct command_option){.name = "help", .letter = 'h', .help = "show this help"});
     return EXIT_DONE;
 }
 
@@ -73,17 +75,41 @@ static enum exit_status refuse_option(const struct command *command, const struc
     return command_usage_error(command, "unknown option %s", word);
 }
 
+/* Fills in getopt_long's two tables, which start zeroed. */
+static void list_options(const struct command *command, struct option *known, char *letters)
+{
+    *known++ = (struct option){"config", required_argument, NULL, 'c'};
+    *known++ = (struct option){"help", no_argument, NULL, 'h'};
+    letters = stpcpy(letters, COMMON_LETTERS);
+    for (int i = 0; command->options[i].name; i++) {
+        const struct command_option *option = &command->options[i];
+        known[i] =
+            (struct option){option->name, option->argument != NULL, NULL, FIRST_OWN_OPTION + i};
+        if (option->letter)
+            *letters++ = option->letter;
+        if (option->letter && option->argument)
+            *letters++ = ':';
+    }
+}
+
+static int index_of(const struct command *command, int found)
+{
+    if (found >= FIRST_OWN_OPTION)
+        return found - FIRST_OWN_OPTION;
+    int index = 0;
+    while (command->options[index].letter != found)
+        index++;
+    return index;
+}
+
 static enum exit_status parse_and_run(struct invocation *invocation, int argc, char **argv)
 {
     const struct command *command = invocation->command;
-    struct option known[COMMAND_MOST_OPTIONS + 3] = {{"config", required_argument, NULL, 'c'},
-                                                     {"help", no_argument, NULL, 'h'}};
-    for (int i = 0; command->options[i].name; i++)
-        known[i + 2] =
-            (struct option){command->options[i].name, command->options[i].argument != NULL, NULL,
-                            FIRST_OWN_OPTION + i};
+    struct option known[COMMAND_MOST_OPTIONS + 3] = {0};
+    char letters[sizeof COMMON_LETTERS + COMMAND_MOST_OPTIONS * (sizeof "x:" - 1)] = {0};
+    list_options(command, known, letters);
 
-    for (int found; (found = getopt_long(argc, argv, ":c:h", known, NULL)) != -1;) {
+    for (int found; (found = getopt_long(argc, argv, letters, known, NULL)) != -1;) {
         if (found == 'h')
             return print_help(command);
         if (found == ':' || (optarg && !*optarg))
@@ -95,7 +121,7 @@ static enum exit_status parse_and_run(struct invocation *invocation, int argc, c
             invocation->config_source = CONFIG_FROM_OPTION;
             continue;
         }
-        int index = found - FIRST_OWN_OPTION;
+        int index = index_of(command, found);
         if (invocation->options[index] && !command->options[index].repeats)
             return command_usage_error(command, "--%s is given twice",
                                        command->options[index].name);
@@ -122,6 +148,12 @@ enum exit_status command_run(const struct command *command, int argc, char **arg
         free(invocation.options[i]);
     free(invocation.operands);
     return status;
+}
+
+bool command_may_use_colour(void)
+{
+    const char *refusal = getenv("NO_COLOR");
+    return isatty(STDOUT_FILENO) && !(refusal && refusal[0]);
 }
 
 bool command_has_no_configuration(const struct invocation *invocation)

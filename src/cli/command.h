@@ -9,6 +9,7 @@ struct command_option {
     const char *name;     /* NULL ends a table */
     const char *argument; /* its placeholder in the help; NULL for a switch */
     const char *help;
+    char letter;  /* its short form, if it has one */
     bool repeats; /* its values are then joined by spaces */
 };
 
@@ -37,6 +38,9 @@ enum exit_status command_run(const struct command *command, int argc, char **arg
 /* Reports wrong usage, and says where the help is. */
 enum exit_status command_usage_error(const struct command *command, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Whether standard output is a terminal, and NO_COLOR is not set. */
+bool command_may_use_colour(void);
 
 /* Whether there is no configuration at all: none was named, and none is installed. */
 bool command_has_no_configuration(const struct invocation *invocation);

@@ -16,10 +16,11 @@ extern const struct command reload_command;
 extern const struct command send_command;
 extern const struct command serve_command;
 extern const struct command status_command;
+extern const struct command tail_command;
 
 static const struct command *const commands[] = {
-    &serve_command,  &check_command,  &send_command,   &explain_command,
-    &status_command, &reload_command, &forget_command, &search_command,
+    &serve_command,  &check_command,  &send_command, &explain_command, &status_command,
+    &reload_command, &forget_command, &tail_command, &search_command,
 };
 
 static void print_usage(FILE *out)

@@ -186,9 +186,7 @@ static bool add_line(void *context, const struct record *record)
 static bool print_ids(struct sqlite_search *search, const struct sqlite_ids *list,
                       const struct format *format, struct error *error)
 {
-    const char *refusal = getenv("NO_COLOR");
-    struct format_options style = {.zone = zone_local(),
-                                   .colour = isatty(STDOUT_FILENO) && !(refusal && refusal[0])};
+    struct format_options style = {.zone = zone_local(), .colour = command_may_use_colour()};
     struct printer printer = {.formatter = formatter_new(format, style)};
     bool done = true;
     for (size_t at = 0, read = 0; done && at < list->count; at += read)

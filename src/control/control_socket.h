@@ -8,11 +8,17 @@
 #include "base/buffer.h"
 #include "reactor/reactor.h"
 
+#define CONTROL_DONE "0\n"
+#define CONTROL_FAILED "1\n"
+
 struct control_command {
     const char *name; /* NULL ends a table */
     bool changes;     /* it is not for those who may only read */
     /* Runs on the reactor. Returns whether it succeeded. */
     bool (*run)(void *context, const char *argument, struct buffer *answer);
+    /* In place of `run`, for an answer that goes on. If it succeeds, the socket is its own to
+     * answer on and to close. */
+    bool (*adopt)(void *context, const char *argument, int fd, struct error *error);
 };
 
 struct control_socket;

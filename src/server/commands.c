@@ -32,9 +32,16 @@ static bool forget(void *context, const char *name, struct buffer *answer)
     return delivery_forget(server->spool, server->configuration, name, answer);
 }
 
+static bool tail(void *context, const char *argument, int fd, struct error *error)
+{
+    struct server *server = context;
+    return tails_add(&server->tails, fd, argument, error);
+}
+
 const struct control_command server_commands[] = {
     {.name = "status", .run = show_status},
     {.name = "reload", .changes = true, .run = reload},
     {.name = "forget", .changes = true, .run = forget},
+    {.name = "tail", .adopt = tail},
     {0},
 };

@@ -91,6 +91,7 @@ static bool open_state(struct server *server, struct error *error)
         return false;
     if (!state_dir)
         return true;
+    server->tails = (struct tails){.reactor = server->reactor, .spool = server->spool};
     char *path = handover_path(server);
     if (handover_check(path, error))
         server->control =
@@ -160,6 +161,7 @@ static void close_parts(struct server *server)
         reactor_pool_close(server->pool);
     }
     bool sinks_ended = delivery_stop(&server->delivery);
+    tails_close(&server->tails);
     loss_report();
     if (!sinks_ended) {
         /* To that sink this is a crash, which it is built to recover from. */

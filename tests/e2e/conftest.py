@@ -11,6 +11,7 @@ from harness import Server  # noqa: E402
 from peers import Rsyslog  # noqa: E402
 from postgres import Postgres  # noqa: E402
 from receiver import Receiver  # noqa: E402
+from tails import Tail, tail_threads  # noqa: E402
 
 
 @pytest.fixture
@@ -24,6 +25,20 @@ def server(tmp_path):
     finally:
         if server.stderr.exists():
             print(server.stderr.read_text())  # shown if the test failed
+
+
+@pytest.fixture
+def tail(server, tmp_path_factory):
+    """Starts a Tail, and returns once the server is serving it."""
+    def start(*arguments, **options):
+        others = tail_threads(server)
+        reader = Tail(server, tmp_path_factory.mktemp("tail"), *arguments, **options)
+        started.callback(reader.close)
+        reader.wait_to_be_served(server, others)
+        return reader
+
+    with ExitStack() as started:
+        yield start
 
 
 @pytest.fixture

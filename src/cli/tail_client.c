@@ -1,0 +1,148 @@
+#include "cli/tail_client.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "cli/control_client.h"
+#include "control/control_socket.h"
+
+#define READ_SIZE (256 * KIB)
+
+enum { RETRY_MILLISECONDS = 50 };
+
+enum outcome { GO_ON, SERVER_GONE, READER_GONE, FAILED };
+
+struct client {
+    const char *state_dir;
+    struct tail_request request; /* moves on with each parcel */
+    struct buffer spool_id;
+    struct buffer received;
+    bool is_following; /* on this connection */
+    bool has_followed;
+    bool told_of_abandoned;
+};
+
+/* Waits for input on `fd`, which may be -1. A pipe tells of its reader's leaving unasked. */
+static enum outcome wait_for_input(int fd, int milliseconds)
+{
+    struct pollfd watched[] = {{.fd = STDOUT_FILENO}, {.fd = fd, .events = POLLIN}};
+    while (poll(watched, COUNT_OF(watched), milliseconds) < 0 && errno == EINTR)
+        continue;
+    return watched[0].revents ? READER_GONE : GO_ON;
+}
+
+static enum outcome receive(struct client *client, int fd)
+{
+    if (wait_for_input(fd, -1) == READER_GONE)
+        return READER_GONE;
+    ssize_t got = read(fd, buffer_reserve(&client->received, READ_SIZE), READ_SIZE);
+    if (got <= 0)
+        return SERVER_GONE;
+    client->received.length += (size_t)got;
+    return GO_ON;
+}
+
+static void warn(struct client *client, const struct tail_parcel *parcel)
+{
+    if (parcel->missed)
+        diag(DIAG_WARNING, "missed %" PRIu64 " record%s that the spool no longer held%s",
+             parcel->missed, parcel->missed == 1 ? "" : "s",
+             client->request.filter.length ? ", matching or not" : "");
+    if (parcel->flags & TAIL_MAYBE_MORE)
+        diag(DIAG_WARNING, "may have missed records from before the server's latest start");
+    if ((parcel->flags & TAIL_ABANDONED) && !client->told_of_abandoned) {
+        diag(DIAG_WARNING, "a ~ pattern took too long on some records, and counts as not found "
+                           "there; simplify the pattern");
+        client->told_of_abandoned = true;
+    }
+}
+
+static enum outcome print_parcel(struct client *client, const struct tail_parcel *parcel,
+                                 struct error *error)
+{
+    if (parcel->flags & TAIL_FAILED) {
+        error_set(error, "%.*s", SLICE_PRINTF(parcel->text));
+        return FAILED;
+    }
+    warn(client, parcel);
+    if (!files_write(STDOUT_FILENO, parcel->text)) {
+        error_from_errno(error, "cannot print the records");
+        return error->code == EPIPE ? READER_GONE : FAILED;
+    }
+    client->spool_id.length = 0;
+    buffer_append(&client->spool_id, parcel->spool_id);
+    client->request.spool_id = buffer_slice(&client->spool_id);
+    client->request.position = parcel->position;
+    return GO_ON;
+}
+
+/* Uses as much of what has been received as is whole. A refusal stays there. */
+static enum outcome digest(struct client *client, struct error *error)
+{
+    struct slice rest = buffer_slice(&client->received);
+    if (!client->is_following && slice_starts_with(rest, SLICE(CONTROL_DONE))) {
+        client->is_following = client->has_followed = true;
+        rest = slice_after(rest, strlen(CONTROL_DONE));
+    }
+    enum outcome outcome = GO_ON;
+    struct tail_parcel parcel;
+    while (outcome == GO_ON && client->is_following && tail_parcel_take(&rest, &parcel))
+        outcome = print_parcel(client, &parcel, error);
+    buffer_drop_front(&client->received, client->received.length - rest.length);
+    return outcome;
+}
+
+static enum outcome listen_to(struct client *client, int fd, struct error *error)
+{
+    enum outcome outcome = GO_ON;
+    while (outcome == GO_ON && (outcome = receive(client, fd)) == GO_ON)
+        outcome = digest(client, error);
+    if (outcome != SERVER_GONE || client->is_following)
+        return outcome;
+    struct slice answer = buffer_slice(&client->received);
+    if (!slice_starts_with(answer, SLICE(CONTROL_FAILED))) {
+        error_set(error, "the server stopped before it answered");
+        return SERVER_GONE;
+    }
+    answer = slice_trim(slice_after(answer, strlen(CONTROL_FAILED)));
+    error_set(error, "%.*s", SLICE_PRINTF(answer));
+    return FAILED;
+}
+
+static enum outcome follow_one_server(struct client *client, struct error *error)
+{
+    client->is_following = false;
+    client->received.length = 0;
+    struct buffer line = {0};
+    buffer_append(&line, SLICE("tail "));
+    tail_request_write(&client->request, &line);
+    int fd = control_client_send(client->state_dir, buffer_text(&line), error);
+    buffer_free(&line);
+    if (fd < 0)
+        return SERVER_GONE;
+    enum outcome outcome = listen_to(client, fd, error);
+    close(fd);
+    return outcome;
+}
+
+bool tail_client_run(const char *state_dir, const struct tail_request *request, struct error *error)
+{
+    struct client client = {.state_dir = state_dir, .request = *request};
+    enum outcome outcome = GO_ON;
+    while (outcome == GO_ON) {
+        outcome = follow_one_server(&client, error);
+        if (outcome != SERVER_GONE || !client.has_followed)
+            break;
+        if (client.is_following)
+            diag(DIAG_INFO, "the server has stopped; carrying on when it has restarted");
+        outcome = wait_for_input(-1, RETRY_MILLISECONDS);
+    }
+    buffer_free(&client.received);
+    buffer_free(&client.spool_id);
+    return outcome == READER_GONE;
+}

@@ -1,0 +1,43 @@
+/* What `logpond tail` and the server say to each other on the control socket. The request is the
+ * command "tail". Once the answer has said "done", parcels follow until either side closes. */
+#pragma once
+
+#include "base/buffer.h"
+#include "control/follower.h"
+
+/* Its strings are borrowed, and empty where absent. */
+struct tail_request {
+    struct slice filter;
+    struct slice format;
+    bool colour;
+    uint32_t recent;
+    struct slice spool_id; /* with `position`, from the last parcel of an earlier connection */
+    uint64_t position;
+};
+
+/* Appends the command's argument, as base64: a filter or a template may hold any byte. */
+void tail_request_write(const struct tail_request *request, struct buffer *out);
+
+/* The request's strings point into `storage`. */
+bool tail_request_read(const char *argument, struct tail_request *request, struct buffer *storage,
+                       struct error *error);
+
+enum tail_flag {
+    TAIL_MAYBE_MORE = 1, /* it may have missed more than `missed` */
+    TAIL_ABANDONED = 2,  /* a ~ pattern has run out of work */
+    TAIL_FAILED = 4      /* the text says why, and nothing follows */
+};
+
+/* A client acts on whole parcels only, so it knows where to go on when a connection breaks. */
+struct tail_parcel {
+    struct slice spool_id;
+    uint64_t position; /* where to go on after this one */
+    uint64_t missed;
+    uint32_t flags;
+    struct slice text; /* whole lines */
+};
+
+void tail_parcel_write(const struct tail_parcel *parcel, struct buffer *out);
+
+/* Takes a parcel from the front of `bytes`, if a whole one is there. */
+bool tail_parcel_take(struct slice *bytes, struct tail_parcel *parcel);
