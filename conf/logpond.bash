@@ -22,8 +22,8 @@ _logpond() {
     help=$("$program" ${command:+"$command"} --help 2>/dev/null)
     if [[ $previous == -c || $previous == --config ]]; then
         argument=FILE
-    elif [[ $help =~ $'\n'\ +"$previous"\ ([A-Z]+)\  ]]; then
-        argument=${BASH_REMATCH[1]}
+    elif [[ $help =~ \ "$previous"(,\ --[a-z-]+)?\ ([A-Z]+)\  ]]; then
+        argument=${BASH_REMATCH[2]}
     fi
 
     case ${argument-} in
