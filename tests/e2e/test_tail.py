@@ -99,6 +99,29 @@ def test_a_stopped_reader_holds_up_nothing_and_is_told_what_it_missed(server, ta
     assert reader.missed() > 0 and accounted_for(reader) == len(lines)
 
 
+def test_what_waits_for_a_reader_gives_way_on_a_full_disk(server, tail):
+    if subprocess.run(["unshare", "-rm", "true"], check=False).returncode:
+        pytest.skip("this machine allows no private mounts")
+    spool = server.folder / "state" / "spool"
+    spool.mkdir(parents=True)
+    server.start(DISCARD, prefix=["unshare", "-rm", "sh", "-c",
+                                  'mount -t tmpfs -o size=64m none "$0" && exec "$@"', spool])
+    reader = tail()
+    reader.process.send_signal(signal.SIGSTOP)
+    server.send_lines(*numbered(12_000, "x" * 1000))
+    wait_until(lambda: unnamed_bytes(server) > 7 << 20)
+
+    with open(f"/proc/{server.process.pid}/root{spool}/filler", "wb", buffering=0) as filler:
+        with pytest.raises(OSError, match="No space"):
+            while True:
+                filler.write(bytes(1 << 20))
+    server.send_lines(*numbered(100, "y" * 1000), "last")
+    assert not server.said("warning|error")
+    reader.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: reader.lines()[-1:] == ["last"])
+    assert reader.missed() > 0 and accounted_for(reader) == 12_101
+
+
 def test_thinned_records_count_as_missed(server, tail):
     server.start(SMALL_SPOOL, "[sink dead]\ntype = syslog\nto = unix://%s\nmatch = rare"
                  % (server.folder / "absent"))
