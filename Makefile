@@ -146,8 +146,8 @@ ALL_LIBS = $(LIBRARIES) -lm $(LDLIBS)
 find = $(sort $(shell find $1 -type f -name '$2'))
 objects = $(patsubst %.c,$(BUILD)/%.o,$1)
 
-C_FILES := $(filter-out $(foreach part,$(LEFT_OUT),src/sink/$(part)/% tests/$(part)/% \
-	tests/unit/$(part)_%),$(call find,src tests docs man bench,*.c))
+C_FILES := $(filter-out $(foreach part,$(LEFT_OUT),src/sink/$(part)/% src/control/$(part)/% \
+	tests/$(part)/% tests/unit/$(part)_%),$(call find,src tests docs man bench,*.c))
 LIBRARY_OBJECTS = $(call objects,$(filter-out src/cli/main.c,$(filter src/%,$(C_FILES))))
 EXAMPLES = $(patsubst docs/%.c,$(BUILD)/%,$(wildcard docs/examples/*.c))
 UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/%_test.c,$(C_FILES)))
@@ -165,6 +165,20 @@ $(BUILD)/members: FORCE
 
 $(BUILD)/%.o: %.c $(BUILD)/flags | $(BUILD)/build_config.h
 	$(call step,CC) $(COMPILE) -MMD -MP -c -o $@ $<
+
+PAGE_FILES = $(filter-out %~,$(wildcard src/control/web/page/*))
+
+$(BUILD)/page_members: FORCE
+	$(call remember,$(PAGE_FILES))
+
+# The rows of a table in web_page.c: each file's path, size and bytes.
+$(BUILD)/web_page_files.h: $(PAGE_FILES) $(BUILD)/page_members
+	$(call step,GEN) for file in $(PAGE_FILES); do \
+		echo "{\"/$${file##*/}\", $$(wc -c <$$file), (const unsigned char[]){" && \
+		od -An -v -tu1 $$file | sed 's/[0-9] /&,/g; s/$$/,/' && echo '0}},' || exit; done >$@
+
+$(BUILD)/src/control/web/web_page.o $(BUILD)/lint/src/control/web/web_page.ok: \
+	$(BUILD)/web_page_files.h
 
 $(BUILD)/liblogpond.a: $(LIBRARY_OBJECTS)
 $(BUILD)/libunit.a: $(UNIT_SUPPORT)
@@ -190,7 +204,7 @@ run: $(BUILD)/logpond
 	@echo 'To send a first record, paste one of these lines into another terminal:'
 	@echo '    $(abspath $<) send "hello"'
 	@echo '    logger -T -n 127.0.0.1 -P 10000 "hello"'
-	@exec $< serve --config conf/sample.ini
+	@exec $< serve --config conf/sample.ini --show-token
 
 clean:
 	$(RM) -r $(BUILD)

@@ -95,5 +95,6 @@ int main(void)
         printf(".Ss type = %s\n", (*type)->name);
         print_table((*type)->settings);
     }
+    print_section("web", web_settings);
     return fflush(stdout) != 0 || ferror(stdout);
 }

@@ -17,10 +17,11 @@ extern const struct command send_command;
 extern const struct command serve_command;
 extern const struct command status_command;
 extern const struct command tail_command;
+extern const struct command web_command;
 
 static const struct command *const commands[] = {
     &serve_command,  &check_command,  &send_command, &explain_command, &status_command,
-    &reload_command, &forget_command, &tail_command, &search_command,
+    &reload_command, &forget_command, &tail_command, &search_command,  &web_command,
 };
 
 static void print_usage(FILE *out)

@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,12 +8,11 @@
 #include "base/decimal.h"
 #include "base/diag.h"
 #include "base/escape.h"
-#include "base/spelling.h"
+#include "base/memory.h"
 #include "cli/command.h"
 #include "record/format.h"
 #include "record/spoken_time.h"
 #include "sink/sqlite/sqlite_ids.h"
-#include "sink/sqlite/sqlite_sink.h"
 #include "sink/sqlite/sqlite_summary.h"
 
 #define DEFAULT_LIMIT "1000"
@@ -99,10 +99,7 @@ static bool read_counting(char *const *given, struct request *request, struct er
     if (given[OPTION_FORMAT] && !slice_is_keyword(slice_from_text(given[OPTION_FORMAT]), "json"))
         return error_set(error,
                          "--count-by prints a table or JSON; leave out --format, or use json");
-    if (!property_parse(slice_from_text(given[OPTION_COUNT_BY]), &request->counted, error))
-        return false;
-    return (request->counted.kind != PROPERTY_TIME && request->counted.kind != PROPERTY_RECEIVED) ||
-           error_set(error, "times cannot be counted; use a field such as host, app or severity");
+    return sqlite_tally_parse(slice_from_text(given[OPTION_COUNT_BY]), &request->counted, error);
 }
 
 static bool read_format(const char *name, struct request *request, struct error *error)
@@ -139,30 +136,18 @@ static bool read_request(const struct invocation *invocation, struct request *re
 static const char *find_database(const struct invocation *invocation,
                                  const struct configuration *configuration)
 {
-    const char *name = invocation->options[OPTION_SINK];
-    struct spelling spelling = spelling_of(slice_from_text(name));
-    bool has_any = false;
-    for (size_t i = 0; i < configuration->sink_count; i++) {
-        const struct sink_config *sink = &configuration->sinks[i];
-        if (sink->type != &sqlite_sink_type)
-            continue;
-        if (!name || slice_is_keyword(slice_from_text(name), sink->name))
-            return ((const struct sqlite_settings *)sink->settings)->path;
-        spelling_offer(&spelling, sink->name);
-        has_any = true;
-    }
-    if (has_any) {
-        struct error error;
-        error_set(&error, "there is no SQLite sink \"%s\"", name);
-        spelling_advise(&spelling, &error);
+    struct error error;
+    const char *path =
+        configuration_find_database(configuration, invocation->options[OPTION_SINK], &error);
+    if (path)
+        return path;
+    if (error.code == ENOENT) {
+        diag(DIAG_ERROR,
+             "there is no SQLite sink to search; add these lines to %s:", invocation->config_path);
+        fprintf(stderr, "%s\n", strchr(error.text, '\n') + 1);
+    } else {
         command_usage_error(invocation->command, "%s", error.text);
-        return NULL;
     }
-    const char *folder = configuration->server.state_dir;
-    diag(DIAG_ERROR,
-         "there is no SQLite sink to search; add these lines to %s:", invocation->config_path);
-    fprintf(stderr, "\n[sink archive]\ntype = sqlite\npath = %s/records.db\n",
-            folder ? folder : "/var/lib/logpond");
     return NULL;
 }
 

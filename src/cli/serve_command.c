@@ -3,13 +3,15 @@
 #include "cli/command.h"
 #include "server/server.h"
 
-enum { OPTION_LISTEN };
+enum { OPTION_LISTEN, OPTION_SHOW_TOKEN };
 
 static const struct command_option options[] = {
     [OPTION_LISTEN] = {.name = "listen",
                        .argument = "URL",
                        .help = "read no file: listen here, and print the records",
                        .repeats = true},
+    [OPTION_SHOW_TOKEN] = {.name = "show-token",
+                           .help = "print the address of the web page with its token"},
     {0},
 };
 
@@ -38,7 +40,8 @@ static enum exit_status run(const struct invocation *invocation)
     memory_tune();
     diag_never_stall();
     bool served =
-        server_run(configuration, configuration->server.state_dir ? invocation->config_path : NULL);
+        server_run(configuration, configuration->server.state_dir ? invocation->config_path : NULL,
+                   invocation->options[OPTION_SHOW_TOKEN]);
     return served ? EXIT_DONE : EXIT_FAILED;
 }
 

@@ -9,6 +9,10 @@ struct filter;
 
 /* An error names the column of the mistake. */
 struct filter *filter_parse(const char *text, struct error *error);
+
+/* The same, and a failure also gives that column, counted in characters from 1. */
+struct filter *filter_parse_and_point(const char *text, size_t *column, struct error *error);
+
 void filter_free(struct filter *filter);
 
 /* The working memory of one thread, for any number of filters. */

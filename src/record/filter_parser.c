@@ -294,6 +294,11 @@ static size_t column_of(const char *text, const char *place)
 
 struct filter *filter_parse(const char *text, struct error *error)
 {
+    return filter_parse_and_point(text, &(size_t){0}, error);
+}
+
+struct filter *filter_parse_and_point(const char *text, size_t *column, struct error *error)
+{
     struct filter *filter = memory_zeroed(sizeof *filter);
     filter->source = memory_strdup(text);
 
@@ -303,8 +308,8 @@ struct filter *filter_parse(const char *text, struct error *error)
     words_free(parser.words);
     if (filter->root)
         return filter;
-    error_set(error, "column %zu of the filter: %s", column_of(filter->source, parser.mistake),
-              cause.text);
+    *column = column_of(filter->source, parser.mistake);
+    error_set(error, "column %zu of the filter: %s", *column, cause.text);
     filter_free(filter);
     return NULL;
 }

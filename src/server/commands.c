@@ -38,10 +38,24 @@ static bool tail(void *context, const char *argument, int fd, struct error *erro
     return tails_add(&server->tails, fd, argument, error);
 }
 
+static bool show_web(void *context, const char *form, struct buffer *answer)
+{
+    const struct server *server = context;
+    bool serves = website_describe(server, strcmp(form, "token") != 0, answer);
+    if (!serves)
+        buffer_printf(answer,
+                      "there is no web page; add these lines to %s, and run `logpond reload`:\n\n"
+                      "[web]\nlisten = " WEB_USUAL_LISTEN,
+                      server->path);
+    buffer_append_byte(answer, '\n');
+    return serves;
+}
+
 const struct control_command server_commands[] = {
     {.name = "status", .run = show_status},
     {.name = "reload", .changes = true, .run = reload},
     {.name = "forget", .changes = true, .run = forget},
     {.name = "tail", .adopt = tail},
+    {.name = "web", .run = show_web},
     {0},
 };

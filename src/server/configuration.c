@@ -1,5 +1,6 @@
 #include "server/configuration.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -9,6 +10,7 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "config/ini_line.h"
+#include "sink/sqlite/sqlite_sink.h"
 
 #define TEMPORARY_SPOOL_SIZE (256 * MIB)
 
@@ -53,18 +55,32 @@ struct loader {
     struct configuration *configuration;
     const char *base;
     struct problems *problems;
-    struct section server; /* the entries of every [server], so that a drop-in can add some */
+    /* The entries of every section of the kind, so that a drop-in can add some. */
+    struct section server;
+    struct section web;
 };
 
-static void read_server(struct loader *loader, const struct section *section)
+static void gather(struct loader *loader, struct section *all, const struct section *section)
 {
     if (section->name)
-        problems_add(loader->problems, section->place, "[server] takes no name; write [server]");
-    struct section *all = &loader->server;
+        problems_add(loader->problems, section->place, "[%s] takes no name; write [%s]", all->kind,
+                     all->kind);
     all->entries =
         memory_resize(all->entries, all->entry_count + section->entry_count, sizeof *all->entries);
     for (size_t i = 0; i < section->entry_count; i++)
         all->entries[all->entry_count++] = section->entries[i];
+}
+
+static void read_server(struct loader *loader, const struct section *section)
+{
+    gather(loader, &loader->server, section);
+}
+
+static void read_web(struct loader *loader, const struct section *section)
+{
+    if (!loader->web.kind)
+        loader->web = (struct section){.kind = "web", .place = section->place};
+    gather(loader, &loader->web, section);
 }
 
 static void read_input(struct loader *loader, const struct section *section)
@@ -92,10 +108,9 @@ static const struct section_kind {
     bool is_named;
     const char *default_name;
 } section_kinds[] = {
-    {"server", read_server, false, NULL},
-    {"input", read_input, true, "main"},
-    {"sender", read_sender, true, ""},
-    {"sink", read_sink, true, NULL},
+    {"server", read_server, false, NULL}, {"input", read_input, true, "main"},
+    {"sender", read_sender, true, ""},    {"sink", read_sink, true, NULL},
+    {"web", read_web, false, NULL},
 };
 
 static const struct section_kind *find_kind(const struct section *section,
@@ -176,6 +191,9 @@ static void read_sections(struct configuration *configuration, struct problems *
     }
     settings_read(&loader.server, base,
                   &(struct setting_group){server_settings, &configuration->server}, 1, problems);
+    if (loader.web.kind)
+        configuration->web = web_settings_read(&loader.web, base, problems);
+    free(loader.web.entries);
     free(loader.server.entries);
 }
 
@@ -265,6 +283,35 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
     return keep_if_sound(configuration, problems->count == problems_before);
 }
 
+const char *configuration_find_database(const struct configuration *configuration, const char *name,
+                                        struct error *error)
+{
+    struct spelling spelling = spelling_of(slice_from_text(name));
+    bool has_any = false;
+    for (size_t i = 0; i < configuration->sink_count; i++) {
+        const struct sink_config *sink = &configuration->sinks[i];
+        if (sink->type != &sqlite_sink_type)
+            continue;
+        const char *path = ((const struct sqlite_settings *)sink->settings)->path;
+        if (path && (!name || slice_is_keyword(slice_from_text(name), sink->name)))
+            return path;
+        spelling_offer(&spelling, sink->name);
+        has_any = true;
+    }
+    if (has_any && name) {
+        error_set(error, "there is no SQLite sink \"%s\"", name);
+        spelling_advise(&spelling, error);
+        return NULL;
+    }
+    const char *folder = configuration->server.state_dir;
+    error_set(error,
+              "there is no SQLite sink to search; add these lines to the configuration:\n\n"
+              "[sink archive]\ntype = sqlite\npath = %s/records.db",
+              folder ? folder : "/var/lib/logpond");
+    error->code = ENOENT;
+    return NULL;
+}
+
 size_t configuration_reactors(const struct configuration *configuration)
 {
     if (configuration->server.reactors)
@@ -295,6 +342,7 @@ void configuration_free(struct configuration *configuration)
         sink_config_release(&configuration->sinks[i]);
     for (size_t i = 0; i < configuration->input_count; i++)
         input_release(&configuration->inputs[i]);
+    web_settings_free(configuration->web);
     sender_list_release(&configuration->senders);
     free(configuration->sinks);
     free(configuration->inputs);

@@ -1,6 +1,7 @@
 /* A whole configuration, read and checked. Reading one binds, makes and changes nothing. */
 #pragma once
 
+#include "control/web_settings.h"
 #include "input/input.h"
 #include "sink/sink_config.h"
 #include "spool/spool.h"
@@ -26,6 +27,7 @@ struct configuration {
     struct sender_list senders;
     struct sink_config *sinks;
     size_t sink_count;
+    struct web_settings *web; /* NULL with no [web] */
     bool has_default_sink;
 };
 
@@ -39,6 +41,11 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
  * A reader may not be allowed the keys that it names, and a server must be found though its file
  * has been spoilt. Values with mistakes are left zero. */
 struct configuration *configuration_skim(const char *path, struct problems *problems);
+
+/* The path of the SQLite sink of that name, or for NULL of the first. If there is none at all, the
+ * error's code is ENOENT, and after its first line come a blank one and the lines to add. */
+const char *configuration_find_database(const struct configuration *configuration, const char *name,
+                                        struct error *error);
 
 size_t configuration_reactors(const struct configuration *configuration);
 

@@ -13,13 +13,16 @@ bool reload_apply(struct server *server, const struct configuration *configurati
     /* Every sink has its cursor before a record can arrive. */
     if (!delivery_propose(&server->delivery, configuration, problems) ||
         !listeners_propose(&server->listeners, configuration->inputs, configuration->input_count,
-                           problems)) {
+                           problems) ||
+        !website_propose(server, configuration, problems)) {
+        website_settle(server, false);
         listeners_reject(&server->listeners);
         delivery_reject(&server->delivery);
         return false;
     }
     spool_resize(server->spool, configuration->server.spool_size);
     delivery_adopt(&server->delivery);
+    website_settle(server, true);
     listeners_adopt(&server->listeners);
     return true;
 }

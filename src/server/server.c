@@ -33,6 +33,7 @@ static void stop_answering(struct server *server)
 {
     heartbeat_stop(server->heartbeat);
     server->heartbeat = NULL;
+    website_stop(server);
     control_socket_close(server->control);
     server->control = NULL;
 }
@@ -177,7 +178,15 @@ static void close_parts(struct server *server)
     configuration_free(server->configuration);
 }
 
-bool server_run(struct configuration *configuration, const char *path)
+static void show_token(const struct server *server)
+{
+    struct buffer address = {0};
+    if (website_describe(server, true, &address))
+        diag(DIAG_INFO, "to see the records in a browser, open %s", buffer_text(&address));
+    buffer_free(&address);
+}
+
+bool server_run(struct configuration *configuration, const char *path, bool shows_token)
 {
     struct server server = {.configuration = configuration, .path = path, .started = clock_wall()};
     struct error error;
@@ -186,6 +195,8 @@ bool server_run(struct configuration *configuration, const char *path)
         diag(DIAG_ERROR, "%s", error.text);
     bool started = opened && begin_work(&server);
     if (started) {
+        if (shows_token)
+            show_token(&server);
         service_manager_notify("READY=1");
         server.heartbeat = heartbeat_start(&server);
         reactor_run(server.reactor);

@@ -23,6 +23,7 @@ struct server {
     struct listeners listeners;
     struct control_socket *control;
     struct tails tails;
+    struct web *web;
     struct heartbeat *heartbeat;
     bool stopping;
 };
@@ -37,6 +38,15 @@ bool reload_run(struct server *server, struct buffer *mistakes);
 
 /* survey.c. Fills in a zeroed status, which borrows names until the reactor's next callback. */
 void survey_take(struct server *server, struct status *status);
+
+/* website.c. A change to [web] is proposed, and then adopted or not. */
+bool website_propose(struct server *server, const struct configuration *configuration,
+                     struct problems *problems);
+void website_settle(struct server *server, bool adopts);
+void website_stop(struct server *server);
+
+/* Appends the token, perhaps as part of the page's address. Fails if there is no [web]. */
+bool website_describe(const struct server *server, bool with_address, struct buffer *out);
 
 /* commands.c */
 extern const struct control_command server_commands[];

@@ -25,6 +25,7 @@ struct sqlite_search {
     struct filter_scratch *scratch;
     int64_t deadline;
     const atomic_bool *cancel;
+    struct sqlite_progress progress;
 };
 
 struct scan {
@@ -122,6 +123,11 @@ void sqlite_search_limit(struct sqlite_search *search, int64_t deadline, const a
 {
     search->deadline = deadline;
     search->cancel = cancel;
+}
+
+struct sqlite_progress sqlite_search_progress(const struct sqlite_search *search)
+{
+    return search->progress;
 }
 
 uint64_t sqlite_search_abandoned(const struct sqlite_search *search)
@@ -267,6 +273,7 @@ static bool walk_leg(struct scan *scan, struct leg leg, sqlite3_stmt *rows, stru
         if (!sqlite_row_read(&scan->search->row, rows, &record, error))
             return false;
         pass(scan, (int64_t)record.position);
+        scan->search->progress.received = record.received;
         scan->stopped = matches(scan, &record) && !scan->visit(scan->context, &record);
         if (scan->stopped || rough_time() > pause)
             return true;
@@ -298,9 +305,11 @@ bool sqlite_search_each(struct sqlite_search *search, const struct sqlite_query 
     if (query->filter)
         narrow_times(query->filter->root, &scan.query);
     sqlite_terms_query(query->filter, query->host, &scan.terms);
+    search->progress.received = INT64_MAX;
     bool done = find_ids(&scan, error);
     while (done && !scan.stopped && scan.low <= scan.high)
         done = scan_some(&scan, error);
+    search->progress.id = scan.high + 1;
     buffer_free(&scan.terms);
     free(scan.host);
     return done;

@@ -48,6 +48,14 @@ typedef bool sqlite_visitor(void *context, const struct record *record);
 bool sqlite_search_each(struct sqlite_search *search, const struct sqlite_query *query,
                         sqlite_visitor *visit, void *context, struct error *error);
 
+/* How far the latest search for the newest first had come when it ran out of time. */
+struct sqlite_progress {
+    int64_t id;       /* the `before_id` with which to go on */
+    int64_t received; /* of the last record looked at, matching or not; INT64_MAX if none was */
+};
+
+struct sqlite_progress sqlite_search_progress(const struct sqlite_search *search);
+
 /* Visits the records with these ids in turn, and passes over those that are gone. It stops early
  * when the visitor says so or the transaction has lasted long enough: `done` is how many ids it
  * has dealt with, which is at least one if there are any. */

@@ -23,6 +23,14 @@ static struct sqlite_count *count_of(struct name_entry *entry)
     return CONTAINER_OF(entry, struct sqlite_count, entry);
 }
 
+bool sqlite_tally_parse(struct slice name, struct property *property, struct error *error)
+{
+    if (!property_parse(name, property, error))
+        return false;
+    return (property->kind != PROPERTY_TIME && property->kind != PROPERTY_RECEIVED) ||
+           error_set(error, "times cannot be counted; use a field such as host, app or severity");
+}
+
 bool sqlite_tally_add(void *untyped, const struct record *record)
 {
     struct sqlite_tally *tally = untyped;
@@ -30,7 +38,7 @@ bool sqlite_tally_add(void *untyped, const struct record *record)
     struct name_entry *entry = name_table_find(&tally->counts, value);
     if (entry) {
         count_of(entry)->records++;
-    } else if (tally->bytes >= LARGEST_TALLY) {
+    } else if (tally->bytes >= (tally->most_bytes ? tally->most_bytes : LARGEST_TALLY)) {
         tally->uncounted++;
     } else {
         struct sqlite_count *count = memory_zeroed(sizeof *count + value.length);

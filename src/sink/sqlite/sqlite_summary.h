@@ -26,10 +26,14 @@ struct sqlite_count {
 /* By the value of a property that is not a time. Zero it, and set `property`. */
 struct sqlite_tally {
     struct property property;
+    size_t most_bytes; /* for the values and their counts; 0 for the default */
     struct name_table counts;
     size_t bytes;
     uint64_t uncounted; /* records whose value was new when the tally had no room for more */
 };
+
+/* Reads the name of a property that can be counted. */
+bool sqlite_tally_parse(struct slice name, struct property *property, struct error *error);
 
 /* Returns true. */
 bool sqlite_tally_add(void *tally, const struct record *record);

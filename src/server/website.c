@@ -1,0 +1,73 @@
+/* Joins the web server to the rest. Where it is left out, no configuration can ask for it. */
+#include "build_config.h"
+#include "server/server_parts.h"
+
+#ifdef HAVE_WEB
+#include "control/web/web.h"
+
+static void survey(void *server, struct status *status)
+{
+    survey_take(server, status);
+}
+
+static const char *find_database(void *context, const char *sink, struct error *error)
+{
+    const struct server *server = context;
+    return configuration_find_database(server->configuration, sink, error);
+}
+
+bool website_propose(struct server *server, const struct configuration *configuration,
+                     struct problems *problems)
+{
+    struct web_sources sources = {server->reactor, server->spool, server, survey, find_database};
+    if (!server->web)
+        server->web = web_new(&sources, configuration->server.state_dir);
+    return web_propose(server->web, configuration->web, problems);
+}
+
+void website_settle(struct server *server, bool adopts)
+{
+    if (adopts)
+        web_adopt(server->web);
+    else if (server->web)
+        web_reject(server->web);
+}
+
+void website_stop(struct server *server)
+{
+    web_free(server->web);
+    server->web = NULL;
+}
+
+bool website_describe(const struct server *server, bool with_address, struct buffer *out)
+{
+    const char *token = web_token(server->web);
+    if (token && with_address)
+        buffer_printf(out, "%s?token=", web_url(server->web).text);
+    buffer_append(out, slice_from_text(token));
+    return token;
+}
+#else
+bool website_propose(struct server *server, const struct configuration *configuration,
+                     struct problems *problems)
+{
+    (void)server, (void)configuration, (void)problems;
+    return true;
+}
+
+void website_settle(struct server *server, bool adopts)
+{
+    (void)server, (void)adopts;
+}
+
+void website_stop(struct server *server)
+{
+    (void)server;
+}
+
+bool website_describe(const struct server *server, bool with_address, struct buffer *out)
+{
+    (void)server, (void)with_address, (void)out;
+    return false;
+}
+#endif
