@@ -71,23 +71,22 @@ static bool is_affordable(const struct spool *spool)
 }
 
 /* Gives the descriptor, which is all that keeps the file. */
-static int remove_oldest(struct spool *spool)
+static int take_out(struct spool *spool, struct segment *segment)
 {
-    struct segment *oldest = TAILQ_FIRST(&spool->delivered);
-    int fd = oldest->fd;
-    TAILQ_REMOVE(&spool->delivered, oldest, link);
-    spool->delivered_size -= oldest->size;
+    int fd = segment->fd;
+    TAILQ_REMOVE(&spool->delivered, segment, link);
+    spool->delivered_size -= segment->size;
     spool->delivered_count--;
-    free(oldest);
+    free(segment);
     return fd;
 }
 
 bool delivered_trim(struct spool *spool)
 {
-    const struct segment *oldest = TAILQ_FIRST(&spool->delivered);
+    struct segment *oldest = TAILQ_FIRST(&spool->delivered);
     if (!oldest || (is_wanted(spool, oldest) && is_affordable(spool)))
         return false;
-    int fd = remove_oldest(spool);
+    int fd = take_out(spool, oldest);
     monitor_unlock(&spool->monitor);
     close(fd);
     monitor_lock(&spool->monitor);
@@ -99,7 +98,9 @@ bool delivered_trim(struct spool *spool)
 bool delivered_drop_all(struct spool *spool)
 {
     bool had_any = spool->delivered_count > 0;
-    while (spool->delivered_count)
-        close(remove_oldest(spool));
+    for (struct segment *segment = TAILQ_FIRST(&spool->delivered), *next; segment; segment = next) {
+        next = TAILQ_NEXT(segment, link);
+        close(take_out(spool, segment));
+    }
     return had_any;
 }
