@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (JSON_SINK, TIMEOUT, as_lines, logpond, noise, numbered, read_lines, wait_for,
+from harness import (TIMEOUT, as_lines, logpond, noise, numbered, read_lines, wait_for,
                      wait_until)
 from tails import tail_threads
 
@@ -84,7 +84,7 @@ def test_a_burst_of_a_million_is_kept_for_a_reader_that_is_behind(server, tail):
 
 
 def test_a_stopped_reader_holds_up_nothing_and_is_told_what_it_missed(server, tail):
-    server.start(SMALL_SPOOL, JSON_SINK)
+    server.start(SMALL_SPOOL, DISCARD)
     reader = tail()
     reader.process.send_signal(signal.SIGSTOP)
     lines = numbered(20_000, "x" * 400)
