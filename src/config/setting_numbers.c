@@ -29,8 +29,8 @@ static struct bound_text describe_bound(const struct setting *setting, uint64_t 
         bound /= 1024;
         power++;
     }
-    snprintf(out.text, sizeof out.text, "%" PRIu64 "%.1s", bound,
-             power ? &size_prefixes[power - 1] : "");
+    snprintf(out.text, sizeof out.text, "%" PRIu64 "%c", bound,
+             power ? size_prefixes[power - 1] : 0);
     return out;
 }
 
