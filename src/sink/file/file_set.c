@@ -10,7 +10,7 @@
 
 /* Lines wait until the files would get a worthwhile write each, within these bounds in all. */
 #define WORTHWHILE_WRITE (32 * KIB)
-#define LEAST_PENDING (128 * KIB)
+#define LEAST_PENDING (384 * KIB)
 #define MOST_PENDING (4 * MIB)
 
 /* How stale the knowledge of where a path leads may be at a write. */
@@ -51,6 +51,7 @@ bool file_set_open(struct file_set *set, const struct sink_setup *setup,
     set->folder = folder;
     set->link = setup->link;
     set->replaying = true;
+    set->appender = appender_new();
     TAILQ_INIT(&set->open);
     STAILQ_INIT(&set->pending);
     LIST_INIT(&set->dirty);
@@ -77,6 +78,8 @@ bool file_set_open(struct file_set *set, const struct sink_setup *setup,
 
 static void close_file(struct file_set *set, struct log_file *file)
 {
+    struct error reported_by_the_next_flush;
+    appender_wait(set->appender, &reported_by_the_next_flush);
     TAILQ_REMOVE(&set->open, file, open_link);
     log_file_close(file);
     descriptors_give_back(DESCRIPTORS_FILES);
@@ -92,6 +95,7 @@ void file_set_close(struct file_set *set)
         next = file_set_next(set, file);
         log_file_free(file);
     }
+    appender_free(set->appender);
     name_table_free(&set->files);
     buffer_free(&set->facts);
 }
@@ -145,6 +149,8 @@ void file_set_remove(struct file_set *set, struct log_file *file, bool gone)
 static bool check_file(struct file_set *set, struct log_file *file, uint64_t position,
                        struct error *error)
 {
+    if (!appender_wait(set->appender, error))
+        return false;
     if (file->fd < 0) {
         while (!descriptors_take(DESCRIPTORS_FILES, TAILQ_EMPTY(&set->open)))
             close_file(set, TAILQ_FIRST(&set->open));
@@ -176,16 +182,6 @@ bool file_set_ready(struct file_set *set, struct log_file *file, const struct re
     return true;
 }
 
-bool file_set_count_line(struct file_set *set, size_t length, struct error *error)
-{
-    set->pending_bytes += length;
-    if (set->pending_bytes < LEAST_PENDING ||
-        (set->pending_bytes < MOST_PENDING &&
-         set->pending_bytes < set->pending_files * WORTHWHILE_WRITE))
-        return true;
-    return file_set_flush(set, error);
-}
-
 static bool store_facts(struct file_set *set, struct error *error)
 {
     struct slice facts = buffer_slice(&set->facts);
@@ -194,15 +190,20 @@ static bool store_facts(struct file_set *set, struct error *error)
     return stored;
 }
 
-static bool write_file(struct file_set *set, struct log_file *file, struct error *error)
+static bool write_file(struct file_set *set, struct log_file *file, bool in_background,
+                       struct error *error)
 {
     /* With more files than descriptors, it may have been closed again. */
     if (file->fd < 0 &&
         !(check_file(set, file, file->pending_from, error) && store_facts(set, error)))
         return false;
     set->written += file->pending.length;
-    if (!log_file_write(file, error))
+    if (in_background) {
+        file->length += file->pending.length;
+        appender_add(set->appender, file->fd, file->path, &file->pending);
+    } else if (!log_file_write(file, error)) {
         return false;
+    }
     TAILQ_REMOVE(&set->open, file, open_link);
     TAILQ_INSERT_TAIL(&set->open, file, open_link);
     if (!file->dirty)
@@ -211,20 +212,46 @@ static bool write_file(struct file_set *set, struct log_file *file, struct error
     /* Each file keeps no more than its share of memory. */
     if (file->pending.capacity > 2 * MOST_PENDING / set->files.count)
         buffer_free(&file->pending);
+    buffer_clear(&file->pending);
     return true;
+}
+
+static bool write_pending(struct file_set *set, bool in_background, struct error *error)
+{
+    /* First every fact, with one sync for all. Had a line gone first, a crash could leave it in a
+     * file of which the ledger knows nothing, and it would be written twice. */
+    bool done = appender_wait(set->appender, error) && store_facts(set, error);
+    for (struct log_file *file = STAILQ_FIRST(&set->pending); done && file;
+         file = STAILQ_NEXT(file, pending_link))
+        done = file->pending.length == 0 || write_file(set, file, in_background, error);
+    STAILQ_INIT(&set->pending);
+    set->pending_bytes = set->pending_files = 0;
+    return done && (!in_background || appender_start_round(set->appender, error));
 }
 
 bool file_set_flush(struct file_set *set, struct error *error)
 {
-    /* First every fact, with one sync for all. Had a line gone first, a crash could leave it in a
-     * file of which the ledger knows nothing, and it would be written twice. */
-    bool done = store_facts(set, error);
-    for (struct log_file *file = STAILQ_FIRST(&set->pending); done && file;
-         file = STAILQ_NEXT(file, pending_link))
-        done = file->pending.length == 0 || write_file(set, file, error);
-    STAILQ_INIT(&set->pending);
-    set->pending_bytes = set->pending_files = 0;
-    return done;
+    return write_pending(set, false, error);
+}
+
+static bool needs_only_appends(const struct file_set *set)
+{
+    for (const struct log_file *file = STAILQ_FIRST(&set->pending); file;
+         file = STAILQ_NEXT(file, pending_link)) {
+        if (file->fd < 0 || file->surplus)
+            return false;
+    }
+    return true;
+}
+
+bool file_set_count_line(struct file_set *set, size_t length, struct error *error)
+{
+    set->pending_bytes += length;
+    if (set->pending_bytes < LEAST_PENDING ||
+        (set->pending_bytes < MOST_PENDING &&
+         set->pending_bytes < set->pending_files * WORTHWHILE_WRITE))
+        return true;
+    return write_pending(set, needs_only_appends(set), error);
 }
 
 static void mark_clean(struct log_file *file)
@@ -237,8 +264,9 @@ static void mark_clean(struct log_file *file)
 bool file_set_settle(struct file_set *set, struct log_file *file, uint64_t position,
                      struct error *error)
 {
-    if (log_file_is_unsynced(file, sink_confirmed(set->link)) &&
-        !log_file_sync(file, set->folder, set->checkpointer, error))
+    if (!appender_wait(set->appender, error) ||
+        (log_file_is_unsynced(file, sink_confirmed(set->link)) &&
+         !log_file_sync(file, set->folder, set->checkpointer, error)))
         return false;
     mark_clean(file);
     file->checkpoint = 0;

@@ -2,6 +2,7 @@
  * the ledger true as it writes them. It belongs to the sink's thread. */
 #pragma once
 
+#include "sink/file/appender.h"
 #include "sink/file/checkpointer.h"
 #include "sink/file/log_file.h"
 
@@ -15,9 +16,10 @@ struct file_set {
     struct sink_link *link;
     struct ledger *ledger;
     struct checkpointer *checkpointer;
-    uint64_t sequence;   /* of the newest fact */
-    struct buffer facts; /* to be stored before the next write */
-    int64_t now;         /* on the steady clock, when the oldest waiting line came */
+    struct appender *appender; /* to be waited for before any open file is touched */
+    uint64_t sequence;         /* of the newest fact */
+    struct buffer facts;       /* to be stored before the next write */
+    int64_t now;               /* on the steady clock, when the oldest waiting line came */
 
     TAILQ_HEAD(, log_file) open; /* the one written longest ago first */
     STAILQ_HEAD(, log_file) pending;

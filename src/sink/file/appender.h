@@ -1,0 +1,21 @@
+/* A thread that writes one round of a busy sink's lines while the sink formats the next. The kernel
+ * takes about as long to store a line as the sink does to make it. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct appender;
+
+/* Its thread starts with the first round. */
+struct appender *appender_new(void);
+void appender_free(struct appender *appender);
+
+/* Returns once nothing is being written. After a write has failed, it fails every time. */
+bool appender_wait(struct appender *appender, struct error *error);
+
+/* After appender_wait: adds to the next round. It takes `lines`, and leaves an empty buffer in
+ * their place. `fd` and `path` must last until the next wait. */
+void appender_add(struct appender *appender, int fd, const char *path, struct buffer *lines);
+
+bool appender_start_round(struct appender *appender, struct error *error);
