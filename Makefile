@@ -298,7 +298,13 @@ check-e2e: all $(EXAMPLES) $(FAULTS)
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m 'not peers and not exhaustive'
 
-check-peers: all $(KAFKA_MOCK)
+# Taken out of its package, since installing that would start a Prometheus server.
+$(BUILD)/promtool:
+	-$(call step,UNPACK) cd $(@D) && apt-get -qq download prometheus && \
+		dpkg --fsys-tarfile prometheus_*.deb | tar -x --strip-components 3 ./usr/bin/promtool; \
+		$(RM) prometheus_*.deb
+
+check-peers: all $(KAFKA_MOCK) $(BUILD)/promtool
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m peers
 

@@ -12,7 +12,7 @@ static bool parse_listen(const struct setting_value *value, void *field, struct 
 {
     struct endpoint *endpoint = field;
     const char *colon = strrchr(value->text, ':');
-    if (!colon || strpbrk(colon, "]/") || strpbrk(value->text, " ,"))
+    if (!colon || strchr(colon, ']') || strpbrk(value->text, " ,/"))
         return error_set(error,
                          "give one address and its port, with no scheme, like " WEB_USUAL_LISTEN);
     char *url = memory_printf("tcp://%s", value->text);
