@@ -241,7 +241,7 @@ uninstall:
 RELEASE = logpond-$(version)
 TARBALL = $(BUILD)/$(RELEASE).tar.gz
 DEB = $(BUILD)/logpond_$(version)_$(shell dpkg --print-architecture).deb
-SHIPPED = .ci .clang-format .clang-tidy CHANGELOG.md Makefile README.md conf config.h.in \
+SHIPPED = .ci .clang-format .clang-tidy CHANGELOG.md Makefile README.md bench conf config.h.in \
 	config.mak.in configure configure.ac debian docs man src systemd tests
 
 # Every file gets the time of the newest, so that make never finds configure out of date.
