@@ -87,6 +87,20 @@ export function apiUrl(name, parameters) {
 }
 
 /**
+ * For JSON that holds records. A number that JavaScript would round or respell, such as a 64-bit
+ * trace id, stays the text that was sent, in browsers that tell it.
+ * @param {string} json
+ */
+export function parseRecords(json) {
+    /** @type {(key: string, value: unknown, context?: {source: string}) => unknown} */
+    const exact = (key, value, context) =>
+        typeof value === "number" && context && context.source !== `${value}`
+            ? context.source
+            : value;
+    return JSON.parse(json, exact);
+}
+
+/**
  * Throws an ApiError, also once the signal is aborted.
  * @param {string} name
  * @param {Parameters} parameters
@@ -105,7 +119,8 @@ export async function ask(name, parameters, signal) {
         const response = await fetch(apiUrl(name, parameters), {signal: request.signal});
         if (response.status === 414 || response.status === 431)
             throw new ApiError("bad-parameter", "the filter is too long; shorten it");
-        const body = await response.json();
+        const parse = name === "records" || name === "context" ? parseRecords : JSON.parse;
+        const body = parse(await response.text());
         if (!response.ok) throw new ApiError(body.code, body.error);
         return body;
     } catch (error) {

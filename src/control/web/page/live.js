@@ -1,6 +1,6 @@
 // Puts records at the top of the list as they arrive: once a frame, and only so many.
 
-import {apiUrl, asApiError, ask} from "./api.js";
+import {apiUrl, asApiError, ask, parseRecords} from "./api.js";
 import {element, find} from "./dom.js";
 import {clock, counted, shortCount} from "./format.js";
 import {parametersOf} from "./query.js";
@@ -99,7 +99,7 @@ function connect(filter, signal, isFirstTry) {
         wasOpen = true;
         take(`Live since ${clock(Date.now())}`);
     });
-    stream.addEventListener("message", event => take(JSON.parse(event.data)));
+    stream.addEventListener("message", event => take(parseRecords(event.data)));
     stream.addEventListener("missed", event =>
         take(JSON.parse(/** @type {MessageEvent} */ (event).data).missed),
     );
