@@ -36,7 +36,8 @@ export function duration(length) {
     if (length >= 2 * DAY) return `${Math.floor(length / DAY)} days`;
     if (length >= 2 * HOUR) return `${Math.floor(length / HOUR)} h`;
     if (length >= 2 * MINUTE) return `${Math.floor(length / MINUTE)} min`;
-    return `${Math.max(0, Math.floor(length / SECOND))} s`;
+    if (length >= SECOND) return `${Math.floor(length / SECOND)} s`;
+    return length >= 1 ? `${Math.floor(length)} ms` : "0 s";
 }
 
 /**

@@ -10,6 +10,7 @@ import {
     count,
     counted,
     day,
+    duration,
     period,
     shortCount,
     sum,
@@ -86,8 +87,8 @@ function scaleOf({histogram}) {
     return {start, width, length: width * histogram.buckets.length};
 }
 
-/** @param {number[][]} buckets */
-function drawBars(buckets) {
+/** @param {import("./api.js").Histogram} histogram */
+function drawBars({buckets, width}) {
     const peak = Math.max(1, ...buckets.map(sum));
     const bars = buckets.flatMap((bucket, i) => {
         let y = BASELINE;
@@ -109,7 +110,7 @@ function drawBars(buckets) {
     return bars.length
         ? [
               shape("line", {class: "grid", x2: "100%", y1: y, y2: y}),
-              shape("text", {y: y - 4}, shortCount(peak)),
+              shape("text", {y: y - 4}, `${shortCount(peak)} in ${duration(width * SECOND)}`),
               ...bars,
           ]
         : [];
@@ -226,7 +227,7 @@ export function showHistogram(shown) {
     summary = shown;
     find("bars", SVGGElement).replaceChildren(
         ...(shown && shown.histogram.buckets.length
-            ? [...drawUncounted(shown), ...drawBars(shown.histogram.buckets), ...drawAxis(shown)]
+            ? [...drawUncounted(shown), ...drawBars(shown.histogram), ...drawAxis(shown)]
             : []),
     );
     readOut();

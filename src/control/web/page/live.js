@@ -2,7 +2,7 @@
 
 import {apiUrl, asApiError, ask, parseRecords} from "./api.js";
 import {element, find} from "./dom.js";
-import {clock, counted, shortCount} from "./format.js";
+import {clock, counted, shortCount, sum} from "./format.js";
 import {parametersOf} from "./query.js";
 import {divider, endList, list, listEnd, recordRow, scroller, startList} from "./record_list.js";
 
@@ -12,6 +12,8 @@ import {divider, endList, list, listEnd, recordRow, scroller, startList} from ".
  */
 
 const MOST_ROWS = 500;
+/** At 60 frames a second this keeps up with the stream, and no frame takes long. */
+const ROWS_PER_FRAME = 20;
 const EARLIER_RECORDS = 50;
 const RETRY_MS = 2000;
 /** Scrolling further than this many pixels is reading, so it pauses. */
@@ -21,8 +23,7 @@ const pauseButton = find("pause", HTMLButtonElement);
 
 /** @type {Arrival[]} not yet shown, oldest first */
 let waiting = [];
-/** How many records have arrived, and how many of them were pushed out of `waiting`. */
-let arrived = 0;
+/** How many records were dropped from the front of `waiting`. */
 let pushedOut = 0;
 let isPaused = false;
 let frame = 0;
@@ -43,18 +44,17 @@ function rowFor(arrival) {
 
 function draw() {
     frame = 0;
-    pauseButton.textContent = !isPaused
-        ? "Pause"
-        : arrived
-          ? `Resume (${shortCount(arrived)} new)`
-          : "Resume";
+    const unseen = pushedOut + sum(waiting.map(recordsIn));
+    const resume = unseen ? `Resume (${shortCount(unseen)} new)` : "Resume";
+    pauseButton.textContent = isPaused ? resume : "Pause";
     if (isPaused || !waiting.length) return;
-    if (arrived) listEnd.replaceChildren();
-    list.prepend(...[...(pushedOut ? [pushedOut] : []), ...waiting].reverse().map(rowFor));
-    for (let extra = list.childElementCount - MOST_ROWS; extra > 0; extra--)
-        list.removeChild(/** @type {Element} */ (list.lastElementChild));
-    waiting = [];
-    arrived = pushedOut = 0;
+
+    if (unseen) listEnd.replaceChildren();
+    const batch = [...(pushedOut ? [pushedOut] : []), ...waiting.splice(0, ROWS_PER_FRAME)];
+    pushedOut = 0;
+    list.prepend(...batch.reverse().map(rowFor));
+    for (const row of Array.from(list.children).slice(MOST_ROWS)) row.remove();
+    if (waiting.length) drawSoon();
 }
 
 function drawSoon() {
@@ -66,7 +66,6 @@ function drawSoon() {
  * @param {Arrival} arrival
  */
 function take(arrival) {
-    arrived += recordsIn(arrival);
     if (waiting.push(arrival) >= MOST_ROWS) pushedOut += recordsIn(waiting.shift() || 0);
     drawSoon();
 }
@@ -126,7 +125,7 @@ export async function follow(query, signal) {
     else endList("Waiting for records", element("p", "", "They appear here as they arrive."));
 
     waiting = [];
-    arrived = pushedOut = 0;
+    pushedOut = 0;
     setPaused(false);
     pauseButton.hidden = false;
     signal.addEventListener("abort", () => {

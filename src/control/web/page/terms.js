@@ -31,7 +31,12 @@ export const isNameable = field => !/["\\]/.test(field) && field.search(INVISIBL
  * @param {string} value
  */
 export function term(field, relation, value) {
-    return `${isBare(field) ? field : `"${field}"`} ${relation} ${literal(field, value)}`;
+    const name = isBare(field) ? field : `"${field}"`;
+    // JSON spells a byte that is not UTF-8 like \xfc, and so might a sender. Either must be found.
+    const asBytes = value.replace(/\\x[89a-f][\da-f]/g, "\0");
+    if (asBytes === value) return `${name} ${relation} ${literal(field, value)}`;
+    const either = `(${literal(field, value)}, ${literal(field, asBytes)})`;
+    return `${name} ${relation === "=" ? "in" : "not in"} ${either}`;
 }
 
 /** @param {string} added a term */

@@ -1,0 +1,133 @@
+"""Headless Chromium, and the web page as a user handles it."""
+
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from harness import TIMEOUT, logpond, wait_until
+
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+         "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
+         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+
+# WebDriver's codes.
+ENTER, SHIFT, ESCAPE, END, HOME, LEFT, UP, RIGHT, DOWN = (
+    "\ue007\ue008\ue00c\ue010\ue011\ue012\ue013\ue014\ue015")
+
+
+def start_chromium():
+    # Imported here, since "make check" collects this file without having Selenium.
+    from selenium import webdriver
+    from selenium.webdriver.chrome.service import Service
+
+    driver = shutil.which("chromedriver")
+    assert driver, "chromium-driver is missing; install that package"
+    options = webdriver.ChromeOptions()
+    for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
+    return webdriver.Chrome(service=Service(driver), options=options)
+
+
+def backdate(database, times):
+    """Gives the stored records these times of receipt, in seconds. The server must be stopped."""
+    with closing(sqlite3.connect(database, TIMEOUT)) as connection, connection:
+        connection.executemany("UPDATE entries SET received = ?1, time = ?1 WHERE id = ?2",
+                               [(int(time * 1e6), id) for id, time in enumerate(times, 1)])
+        for table in "blocks", "volumes":
+            connection.execute(f"UPDATE {table} SET (earliest, latest) = (SELECT min(received), "
+                               "max(received) FROM entries WHERE id BETWEEN first AND last)")
+
+
+class Page:
+    """Elements are named by CSS selectors."""
+
+    def __init__(self, driver, server):
+        self.driver = driver
+        self.server = server
+        self.resize(1280, 800)
+        self.prefer("light")
+        self.emulate("Emulation.setTimezoneOverride", timezoneId="UTC")
+
+    def emulate(self, command, **parameters):
+        return self.driver.execute_cdp_cmd(command, parameters)
+
+    def resize(self, width, height, mobile=False, scale=1):
+        self.emulate("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                     deviceScaleFactor=scale, mobile=mobile)
+
+    def prefer(self, scheme):
+        self.emulate("Emulation.setEmulatedMedia",
+                     features=[{"name": "prefers-color-scheme", "value": scheme}])
+
+    def open(self, **query):
+        """Opens the address that `logpond web` prints, and then the query."""
+        address = logpond("web", "-c", self.server.config).stdout.strip()
+        self.driver.get(address)
+        if query:
+            self.driver.get(urlsplit(address)._replace(query=urlencode(query)).geturl())
+
+    def query(self):
+        return dict(parse_qsl(urlsplit(self.driver.current_url).query))
+
+    def script(self, code, *arguments):
+        return self.driver.execute_script(code, *arguments)
+
+    def texts(self, selector):
+        """Of the visible elements."""
+        return self.script("return [...document.querySelectorAll(arguments[0])]"
+                           ".filter(e => e.checkVisibility()).map(e => e.textContent)", selector)
+
+    def count(self, selector):
+        return self.script("return document.querySelectorAll(arguments[0]).length", selector)
+
+    def expect(self, selector, *texts):
+        wait_until(lambda: self.texts(selector) == list(texts),
+                   lambda: f"{selector} shows {self.texts(selector)}, not {list(texts)}")
+
+    def expect_part(self, selector, part):
+        wait_until(lambda: any(part in text for text in self.texts(selector)),
+                   lambda: f"{selector} shows {self.texts(selector)}, without {part!r}")
+
+    def expect_messages(self, *messages):
+        self.expect("#records:not([aria-busy]) summary .message > bdi", *messages)
+
+    def find(self, selector, text=""):
+        return wait_until(lambda: self.script(
+            "return [...document.querySelectorAll(arguments[0])]"
+            ".find(e => e.checkVisibility() && e.textContent.includes(arguments[1]))",
+            selector, text), lambda: f"there is no {selector} with {text!r}")
+
+    def click(self, selector, text=""):
+        self.find(selector, text).click()
+
+    def choose(self, menu, text):
+        self.find(menu).find_element("xpath", f"option[. = '{text}']").click()
+
+    def actions(self):
+        from selenium.webdriver import ActionChains
+        return ActionChains(self.driver, duration=0)
+
+    def press(self, *keys):
+        self.actions().send_keys(*keys).perform()
+
+    def search(self, filter):
+        self.find("#filter").clear()
+        self.find("#filter").send_keys(filter, ENTER)
+
+    def drag(self, selector, start, end):
+        """From one fraction of the element's width to another."""
+        box = self.find(selector).rect
+        actions = self.actions()
+        y = box["y"] + box["height"] / 2
+        pointer = actions.w3c_actions.pointer_action
+        pointer.move_to_location(box["x"] + start * box["width"], y).pointer_down()
+        pointer.move_to_location(box["x"] + end * box["width"], y).pointer_up()
+        actions.perform()
+
+    def errors(self):
+        """Exceptions and breaches of the content security policy, since the last call."""
+        return [entry["message"] for entry in self.driver.get_log("browser")
+                if entry["source"] != "network"]
