@@ -203,17 +203,32 @@ void spool_reader_wait(struct spool_reader *reader, int64_t deadline)
     monitor_unlock(&spool->monitor);
 }
 
+/* A thinned batch can hold no record at all, or hours of them before `position`. */
+static int64_t time_in_batch(struct batch *batch, uint64_t position)
+{
+    struct origin origin;
+    while (batch_next_run(batch, &origin)) {
+        struct frame frame;
+        for (uint64_t found; batch_next_frame(batch, &frame, &found);) {
+            if (found >= position)
+                return origin.received;
+        }
+    }
+    return 0;
+}
+
 int64_t spool_time_at(struct spool *spool, uint64_t position)
 {
     struct spool_reader *reader = spool_reader_new(spool, position);
-    struct batch batch;
-    struct origin origin = {0};
-    struct error ignored;
+    int64_t received = 0;
     enum spool_read read;
-    while ((read = spool_reader_next(reader, &batch, &ignored)) == SPOOL_READ_SEGMENT_END)
-        continue;
-    if (read == SPOOL_READ_BATCH)
-        batch_next_run(&batch, &origin);
+    do {
+        struct batch batch;
+        struct error ignored;
+        read = spool_reader_next(reader, &batch, &ignored);
+        if (read == SPOOL_READ_BATCH)
+            received = time_in_batch(&batch, position);
+    } while (!received && (read == SPOOL_READ_BATCH || read == SPOOL_READ_SEGMENT_END));
     spool_reader_free(reader);
-    return origin.received;
+    return received;
 }

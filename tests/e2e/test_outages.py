@@ -3,6 +3,7 @@
 import random
 import socket
 import threading
+import time
 from contextlib import suppress
 
 from harness import TIMEOUT, as_lines, noise, read_lines, wait_for, wait_until
@@ -42,6 +43,16 @@ def test_a_dead_sink_keeps_only_what_it_wants(server, receiver):
     assert server.status()["sinks"][1]["skipped"] == 0
     assert not any(server.status()["losses"].values())
     assert numbers(read_lines(server.folder / "local.log")) == list(range(300_000))
+
+
+def test_a_thinned_backlog_shows_the_age_of_its_oldest_record(server, receiver):
+    peer = receiver("tcp", listening=False)
+    server.start(LOCAL, relay(peer, "match = severity >= crit"), "[server]\nspool-size = 1M")
+    server.send_lines(*traffic(0, 20_000))  # twice the spool, and none of it wanted
+    before = time.time()
+    server.send_lines("<10>wanted", *traffic(0, 20_000))
+    age = server.status()["sinks"][1]["oldest_waiting_seconds"]
+    assert 0 < age <= time.time() - before + 0.001
 
 
 def test_a_backlog_that_is_all_wanted_is_compressed(server, receiver):
