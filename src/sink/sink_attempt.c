@@ -150,9 +150,6 @@ static enum attempt_outcome follow_spool(struct attempt *attempt, enum attempt_g
     struct sink_work *work = attempt->work;
     /* Earlier settings are there to finish the replay, and not to delete anything. */
     attempt->maintains = attempt->type->maintain && goal == UNTIL_TOLD;
-    /* First, since on a full disk it may be what makes room. */
-    if (!maintain_if_due(attempt, false, error))
-        return ATTEMPT_FAILED;
     /* Before the first write, which may need the space that this frees. */
     if (!maintain_if_due(attempt, false, error))
         return ATTEMPT_FAILED;
