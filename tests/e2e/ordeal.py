@@ -14,6 +14,7 @@ from relp_client import frame
 SEED = int(os.environ.get("SEED") or 1)
 
 HOSTS = 5
+REACTOR_SHARE = 16  # plain connections that one reactor takes before the next gets any
 FORMATS = ["{message}", "{host} {message}"]
 LINE = re.compile(rb"(?:host\d )?(\d+)\.(\d+) (x*);")
 
@@ -31,7 +32,7 @@ DATABASE = "logs/database/all.db"
 def configuration(spool_size, format=FORMATS[0]):
     """A small spool makes the sinks commit often, and lets go of records soon after."""
     return "\n".join([
-        f"[server]\nspool-size = {spool_size}",
+        f"[server]\nspool-size = {spool_size}\nreactors = 2",
         f"[sink database]\ntype = sqlite\npath = {DATABASE}",
         *(f"[sink {name}]\ntype = file\nformat = {format}\n{settings}"
           for name, settings in FILE_SINKS.items())])
@@ -89,15 +90,22 @@ class Traffic:
         self.server, self.random = server, random
         self.connections = 0
         self.senders = []
+        self.idlers = []
         self.acknowledged = set()
 
     def connect(self):
+        """Gives each of the two reactors a RELP sender and a plain one."""
         address = self.server.address()
-        for relp in (True, False, True, False):
-            self.connections += 1
-            self.senders.append(Sender(address, self.connections, relp))
+        for idlers in (0, REACTOR_SHARE):
+            for _ in range(idlers):
+                self.idlers.append(socket.create_connection(address, TIMEOUT))
+            for relp in (True, False):
+                self.connections += 1
+                self.senders.append(Sender(address, self.connections, relp))
 
     def hang_up(self):
+        while self.idlers:
+            self.idlers.pop().close()
         while self.senders:
             sender = self.senders.pop()
             sender.close()

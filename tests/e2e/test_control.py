@@ -108,6 +108,7 @@ def test_reloads_under_load_lose_and_double_nothing(server):
         server.reload(*routing(turn % 2))
     done.set()
     sender.join()
+    wait_until(lambda: sum(sink["delivered"] for sink in server.status()["sinks"]) >= len(sent))
     server.stop()
     a, b = (read_lines(server.folder / f"{name}.log") for name in "ab")
     assert a and b and sorted(a + b, key=int) == sent

@@ -11,7 +11,7 @@ import pytest
 
 from disk import Disk
 from harness import SANITIZED, Server, wait_until
-from ordeal import FORMATS, SEED, Traffic, audit, configuration, drain
+from ordeal import FORMATS, HOSTS, SEED, Traffic, audit, audit_sink, configuration, drain
 
 CUTS = int(os.environ.get("CUTS") or 24)
 CUTS_IN_A_SERIES = 4
@@ -35,6 +35,7 @@ class Machine:
         self.disk = Disk(self.server.folder, folder / "notes")
         self.traffic = Traffic(self.server, self.random)
         self.logs_get_holes = self.random.random() < 0.3
+        self.extra_sink = ""
 
     def fate(self, path, unsynced):
         """Holes in both a log and the spool leave nothing to tell which lines the log has."""
@@ -51,7 +52,8 @@ class Machine:
     def run(self, rounds, stop=False, format=None, **faults):
         """One life of the server, ended by a stop, a kill, or one of the faults."""
         server = self.server
-        server.configure(configuration("256K", format or self.random.choice(FORMATS)))
+        server.configure(configuration("256K", format or self.random.choice(FORMATS)),
+                         self.extra_sink)
         server.launch(env=self.disk.environment(**faults))
         wait_until(lambda: server.said("is listening on") or server.process.poll() is not None)
         if server.said("is listening on"):
@@ -102,6 +104,23 @@ def test_power_cuts_at_random_calls_lose_and_double_nothing(tmp_path, series, fi
             machine.disk.lose_power(machine.fate)
         assert machine.traffic.acknowledged
         figures(power_cuts=CUTS_IN_A_SERIES, records_in_power_cuts=len(machine.audit()))
+
+
+@pytest.mark.parametrize("series", range(CUTS // CUTS_IN_A_SERIES // 3))
+def test_power_cuts_while_thinning_lose_and_double_nothing(tmp_path, receiver, series):
+    late = "[sink late]\nmatch = host = host0\nformat = {message}\n"
+    with machine_in(tmp_path / "machine", f"thinning {series}") as machine:
+        machine.extra_sink = f"{late}type = syslog\nto = {receiver('tcp', listening=False).url}"
+        machine.run(rounds=25)  # more than the spool holds
+        for _ in range(CUTS_IN_A_SERIES):
+            machine.run(rounds=12, kill=machine.random.randint(100, 900))
+            machine.disk.lose_power(machine.fate)
+        machine.server.configure(configuration("256K"),
+                                 f"{late}type = file\npath = logs/late/all.log")
+        machine.audit()
+        wanted = {record for record in machine.traffic.acknowledged if record[1] % HOSTS == 0}
+        assert wanted
+        audit_sink(machine.server, "late", wanted, allow_torn=False)
 
 
 def survives_failure(folder, kind, number, after_kill, stop):
