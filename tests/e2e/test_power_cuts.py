@@ -128,7 +128,8 @@ def survives_failure(folder, kind, number, after_kill, stop):
     with machine_in(folder / str(number), f"{kind} {number}") as machine:
         if after_kill:
             machine.run(rounds=3)
-        machine.run(rounds=5, stop=stop, fail=f"{kind} {number}")
+        # The only link ends a compression, which comes well after a rotation.
+        machine.run(rounds=25 if kind == "link" else 5, stop=stop, fail=f"{kind} {number}")
         machine.disk.lose_power(machine.fate)
         machine.audit()
         return bool(machine.disk.faults)
