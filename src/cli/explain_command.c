@@ -6,9 +6,9 @@
 #include "base/spelling.h"
 #include "cli/command.h"
 #include "input/text_framing.h"
-#include "record/parser.h"
+#include "record/parse/parser.h"
 #include "record/priority.h"
-#include "record/time_text.h"
+#include "record/time/time_text.h"
 
 enum { OPTION_PEER, OPTION_INPUT };
 

@@ -10,8 +10,8 @@
 #include "base/escape.h"
 #include "base/memory.h"
 #include "cli/command.h"
-#include "record/format.h"
-#include "record/spoken_time.h"
+#include "record/format/format.h"
+#include "record/time/spoken_time.h"
 #include "sink/sqlite/sqlite_ids.h"
 #include "sink/sqlite/sqlite_summary.h"
 

@@ -12,8 +12,8 @@
 #include "base/diag.h"
 #include "base/memory.h"
 #include "cli/line_queue.h"
-#include "record/format.h"
-#include "sink/sink_link.h"
+#include "record/format/format.h"
+#include "sink/runner/sink_link.h"
 #include "sink/syslog/syslog_client.h"
 
 #define FIRST_PAUSE (100 * MILLISECOND)

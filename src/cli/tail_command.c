@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/tail_client.h"
-#include "record/format.h"
+#include "record/format/format.h"
 
 /* Once encoded, this fits in a request to the control socket. */
 #define LONGEST_TEXTS (32 * KIB)

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "record/format.h"
-#include "record/path_template.h"
+#include "record/format/format.h"
+#include "record/format/path_template.h"
 
 static bool parse_filter(const struct setting_value *value, void *field, struct error *error)
 {

@@ -11,7 +11,7 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "config/ini_line.h"
-#include "record/encoding.h"
+#include "record/parse/encoding.h"
 
 static bool parse_text(const struct setting_value *value, void *field, struct error *error)
 {

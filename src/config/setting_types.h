@@ -6,8 +6,8 @@
 #include "base/address.h"
 #include "base/endpoint.h"
 #include "config/setting.h"
-#include "record/filter.h"
-#include "record/zone.h"
+#include "record/filter/filter.h"
+#include "record/time/zone.h"
 
 struct endpoint_list {
     struct endpoint *items;

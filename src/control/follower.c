@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "record/parser.h"
+#include "record/parse/parser.h"
 #include "spool/weak_cursor.h"
 
 /* How far back it looks for recent matches, however long a sink's backlog is. */

@@ -5,7 +5,7 @@
  * follower_next reads files and runs the filter, so it is not for a reactor; follower_new is. */
 #pragma once
 
-#include "record/filter.h"
+#include "record/filter/filter.h"
 #include "spool/spool.h"
 
 enum { FOLLOWER_MOST_RECENT = 1000000 };

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
-#include "record/time_text.h"
+#include "record/time/time_text.h"
 
 static void begin_value(struct buffer *out, const char *key)
 {

@@ -3,8 +3,8 @@
 
 #include "base/loss.h"
 #include "input/activity.h"
-#include "sink/sink_health.h"
-#include "sink/tally.h"
+#include "sink/runner/sink_health.h"
+#include "sink/runner/tally.h"
 
 struct input_status {
     const char *name;

@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "control/control_socket.h"
 #include "control/tail_protocol.h"
-#include "record/format.h"
+#include "record/format/format.h"
 
 #define PARCEL_SIZE (64 * KIB)
 

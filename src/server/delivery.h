@@ -2,8 +2,8 @@
 #pragma once
 
 #include "server/configuration.h"
-#include "sink/sink_runner.h"
-#include "sink/thinner.h"
+#include "sink/runner/sink_runner.h"
+#include "sink/runner/thinner.h"
 
 /* A sink that is configured, or was at some time in this run. */
 struct outlet {

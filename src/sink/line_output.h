@@ -4,7 +4,7 @@
  * Its functions serve as those of a sink_type: `self` is what an open gave. */
 #pragma once
 
-#include "record/format.h"
+#include "record/format/format.h"
 #include "sink/sink.h"
 
 /* For STDOUT_FILENO or STDERR_FILENO. Other processes share those open files, and would be upset if

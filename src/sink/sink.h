@@ -18,7 +18,7 @@
 #include "base/error.h"
 #include "config/setting.h"
 #include "record/record.h"
-#include "record/zone.h"
+#include "record/time/zone.h"
 
 /* A sink's handle on its runner. */
 struct sink_link;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "record/filter.h"
+#include "record/filter/filter.h"
 #include "records.h"
 
 static void try_filter(const struct filter *filter, const char *text, const struct record *record)

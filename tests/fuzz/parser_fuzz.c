@@ -1,7 +1,7 @@
 /* Input: payload, encoding, zone, time of receipt and whether it was cut; then a frame. */
 #include "fuzz.h"
-#include "record/calendar.h"
 #include "record/priority.h"
+#include "record/time/calendar.h"
 #include "records.h"
 #include "strict_json.h"
 

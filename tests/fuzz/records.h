@@ -1,9 +1,9 @@
 /* For the targets that make records, or use them. */
 #pragma once
 
-#include "record/format.h"
-#include "record/parser.h"
-#include "record/path_template.h"
+#include "record/format/format.h"
+#include "record/format/path_template.h"
+#include "record/parse/parser.h"
 
 /* Parses the second line of the input, and gives the first as text for the caller to free. The
  * record is valid until the next call. */

@@ -1,4 +1,4 @@
-#include "record/ace_record.h"
+#include "record/parse/ace_record.h"
 
 #include "payload_rig.h"
 

@@ -1,4 +1,4 @@
-#include "record/calendar.h"
+#include "record/time/calendar.h"
 
 #include "unit.h"
 

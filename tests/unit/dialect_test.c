@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
-#include "record/calendar.h"
-#include "record/parser.h"
-#include "record/timestamp.h"
+#include "record/parse/parser.h"
+#include "record/time/calendar.h"
+#include "record/time/timestamp.h"
 #include "unit.h"
 
 #define BSD "<13>Mar  4 05:06:07 "

@@ -1,7 +1,7 @@
-#include "record/encoding.h"
+#include "record/parse/encoding.h"
 
 #include "base/buffer.h"
-#include "record/parser.h"
+#include "record/parse/parser.h"
 #include "unit.h"
 
 static const char *const texts[][3] = {

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
-#include "record/calendar.h"
-#include "record/filter_tree.h"
+#include "record/filter/filter_tree.h"
 #include "record/priority.h"
+#include "record/time/calendar.h"
 
 static struct record sample(void)
 {

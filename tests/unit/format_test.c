@@ -1,10 +1,10 @@
-#include "record/format.h"
+#include "record/format/format.h"
 
 #include <regex.h>
 
 #include "base/utf8.h"
-#include "record/calendar.h"
 #include "record/priority.h"
+#include "record/time/calendar.h"
 #include "unit.h"
 
 static struct record record;

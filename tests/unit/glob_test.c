@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "record/glob.h"
+#include "record/filter/glob.h"
 
 static bool fits(const char *pattern, const char *text, bool ignores_case)
 {

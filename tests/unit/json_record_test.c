@@ -1,7 +1,7 @@
-#include "record/json_record.h"
+#include "record/parse/json/json_record.h"
 
 #include "payload_rig.h"
-#include "record/json_screen.h"
+#include "record/parse/json/json_screen.h"
 
 static void set_up(void)
 {

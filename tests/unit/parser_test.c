@@ -1,11 +1,11 @@
-#include "record/parser.h"
+#include "record/parse/parser.h"
 
 #include <stdlib.h>
 
 #include "base/buffer.h"
-#include "record/calendar.h"
-#include "record/header_word.h"
+#include "record/parse/syslog/header_word.h"
 #include "record/priority.h"
+#include "record/time/calendar.h"
 #include "unit.h"
 
 #define BOM "\xef\xbb\xbf"

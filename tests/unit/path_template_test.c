@@ -1,4 +1,4 @@
-#include "record/path_template.h"
+#include "record/format/path_template.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
-#include "record/calendar.h"
-#include "record/format_json.h"
-#include "record/parser.h"
+#include "record/format/format_json.h"
+#include "record/parse/parser.h"
 #include "record/priority.h"
+#include "record/time/calendar.h"
 #include "unit.h"
 
 static struct {

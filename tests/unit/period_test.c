@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "record/spoken_time.h"
+#include "record/time/spoken_time.h"
 #include "sink/file/period.h"
 
 static const struct {

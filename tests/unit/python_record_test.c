@@ -1,7 +1,7 @@
-#include "record/python_record.h"
+#include "record/parse/python/python_record.h"
 
 #include "payload_rig.h"
-#include "record/pickle.h"
+#include "record/parse/python/pickle.h"
 
 /* {"msg": "hi", and then whatever follows */
 #define START "}(U\003msgU\002hi"

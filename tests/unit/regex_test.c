@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/buffer.h"
-#include "record/regex.h"
+#include "record/filter/regex.h"
 
 static enum regex_result search(const char *pattern, struct slice text)
 {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "config/setting_types.h"
-#include "record/format.h"
-#include "record/path_template.h"
+#include "record/format/format.h"
+#include "record/format/path_template.h"
 
 static struct sample {
     char *text;

@@ -1,7 +1,7 @@
 #include "unit.h"
 
-#include "record/spoken_time.h"
-#include "record/time_text.h"
+#include "record/time/spoken_time.h"
+#include "record/time/time_text.h"
 
 /* 2026-03-29T10:00:00+02:00, on the day that Berlin's clocks go forward. */
 #define NOW (INT64_C(1774771200) * 1000000)

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "record/time_text.h"
+#include "record/time/time_text.h"
 #include "sink/sqlite/sqlite_summary.h"
 
 #define PICK(array) (array)[unit_random(COUNT_OF(array))]

@@ -1,6 +1,6 @@
-#include "record/time_text.h"
+#include "record/time/time_text.h"
 
-#include "record/calendar.h"
+#include "record/time/calendar.h"
 #include "unit.h"
 
 static struct time_text in_zone(const char *name)

@@ -3,7 +3,7 @@
 #include <sqlite3.h>
 
 #include "base/escape.h"
-#include "record/words.h"
+#include "record/filter/words.h"
 
 START_TEST(case_is_folded_and_accents_are_kept)
 {

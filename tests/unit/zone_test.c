@@ -1,12 +1,12 @@
-#include "record/zone.h"
+#include "record/time/zone.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/files.h"
-#include "record/calendar.h"
-#include "record/zone_table.h"
+#include "record/time/calendar.h"
+#include "record/time/zone_table.h"
 #include "unit.h"
 
 #define BERLIN_FILE "/usr/share/zoneinfo/Europe/Berlin"

@@ -9,7 +9,7 @@
 #include "control/follower.h"
 #include "control/web/web_job.h"
 #include "control/web/web_parameters.h"
-#include "record/format_json.h"
+#include "record/format/format_json.h"
 
 /* A burst passes whole, and a flood is sampled at every tick. */
 enum { LONGEST_BURST = 1000, RECORDS_A_TICK = 100 };

@@ -6,7 +6,7 @@
 #include "base/duration.h"
 #include "base/memory.h"
 #include "base/spelling.h"
-#include "record/spoken_time.h"
+#include "record/time/spoken_time.h"
 
 static const char *const names[] = {"filter", "since",   "until", "before", "sink",  "timeout",
                                     "limit",  "buckets", "top",   "id",     "reach", "token"};

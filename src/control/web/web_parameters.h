@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/web/web_request.h"
-#include "record/filter.h"
+#include "record/filter/filter.h"
 
 /* A misspelt one would be taken for absent, and give more than was asked for. */
 bool web_parameters_are_known(struct web_request *request);

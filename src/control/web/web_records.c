@@ -9,7 +9,7 @@
 #include "control/json_writer.h"
 #include "control/web/web_parameters.h"
 #include "control/web/web_query.h"
-#include "record/format_json.h"
+#include "record/format/format_json.h"
 #include "sink/sqlite/sqlite_ids.h"
 
 enum { DEFAULT_LIMIT = 100, MOST_RECORDS = 1000, DEFAULT_REACH = 10, LONGEST_REACH = 500 };

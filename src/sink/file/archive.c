@@ -7,7 +7,7 @@
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "record/calendar.h"
+#include "record/time/calendar.h"
 
 #define STAMP_SHAPE ".00000000T000000.000000Z"
 

@@ -1,6 +1,6 @@
 #include "sink/file/period.h"
 
-#include "record/calendar.h"
+#include "record/time/calendar.h"
 
 #define FIRST_MONDAY (4 * DAY)
 

@@ -2,7 +2,7 @@
  * on Monday. */
 #pragma once
 
-#include "record/zone.h"
+#include "record/time/zone.h"
 
 struct period {
     int64_t start;

@@ -2,8 +2,8 @@
  * cannot be read back or renamed, so there is no ledger and no rotation. */
 #pragma once
 
-#include "record/format.h"
-#include "record/path_template.h"
+#include "record/format/format.h"
+#include "record/format/path_template.h"
 #include "sink/sink.h"
 
 /* Whether the path has no field and names one now. A name that is missing from /dev counts, so that

@@ -1,7 +1,7 @@
 /* The keys of a kafka sink. */
 #pragma once
 
-#include "record/format.h"
+#include "record/format/format.h"
 #include "sink/kafka/kafka_properties.h"
 
 struct kafka_settings {

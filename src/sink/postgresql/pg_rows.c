@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
-#include "record/format_json.h"
+#include "record/format/format_json.h"
 #include "record/priority.h"
 #include "sink/postgresql/pg_jsonb.h"
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "record/calendar.h"
+#include "record/time/calendar.h"
 
 #define VERSION "1"
 

@@ -11,7 +11,7 @@
 
 #include "base/decimal.h"
 #include "base/diag.h"
-#include "record/calendar.h"
+#include "record/time/calendar.h"
 #include "sink/postgresql/pg_rows.h"
 #include "sink/postgresql/pg_schema.h"
 #include "sink/postgresql/pg_url.h"

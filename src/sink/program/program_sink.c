@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "config/setting_types.h"
-#include "record/format.h"
+#include "record/format/format.h"
 #include "sink/program/run.h"
 
 #define FULL_BATCH MIB

@@ -4,9 +4,9 @@
 
 #include "base/escape.h"
 #include "base/wire.h"
-#include "record/calendar.h"
-#include "record/format_json.h"
+#include "record/format/format_json.h"
 #include "record/priority.h"
+#include "record/time/calendar.h"
 
 enum column {
     COLUMN_ID,

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "record/field_list.h"
+#include "record/parse/field_list.h"
 #include "sink/sqlite/sqlite_call.h"
 
 enum { SQLITE_ROW_NUMBERS = 5, SQLITE_ROW_TEXTS = 7 };

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "record/filter_tree.h"
+#include "record/filter/filter_tree.h"
 #include "sink/sqlite/sqlite_row.h"
 #include "sink/sqlite/sqlite_schema.h"
 #include "sink/sqlite/sqlite_terms.h"

@@ -11,7 +11,7 @@
 
 #include <stdatomic.h>
 
-#include "record/filter.h"
+#include "record/filter/filter.h"
 
 /* A connection. One thread at a time may use it; any number of them may be open. All calls block.
  */

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "record/filter_tree.h"
+#include "record/filter/filter_tree.h"
 #include "record/priority.h"
 
 /* FTS5's parser has a small stack. */

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "record/filter.h"
-#include "record/words.h"
+#include "record/filter/filter.h"
+#include "record/filter/words.h"
 
 /* Appends them, parted by spaces. */
 void sqlite_terms_of_record(struct words *words, const struct record *record, struct buffer *out);

@@ -1,0 +1,18 @@
+/* Recognises the habits that people bring from other filter languages, and says what to write. */
+#pragma once
+
+#include "base/error.h"
+#include "record/filter/filter_token.h"
+
+/* Explains a token that cannot stand where the `expected` thing should. Returns false. */
+bool filter_advice_unexpected(struct filter_token token, const char *expected, struct error *error);
+
+/* Explains a TOKEN_OPERATOR that the language lacks. Returns false. */
+bool filter_advice_operator(struct filter_token token, struct error *error);
+
+/* Fails if a bare word starts one of rsyslog's selectors or property filters. */
+bool filter_advice_check_rsyslog(struct filter_token word, struct error *error);
+
+/* Fails if a bare word, with what follows it, was probably not meant as a word to search for. It
+ * then moves `word` to the token at fault. */
+bool filter_advice_check_word(struct filter_token *word, struct error *error);

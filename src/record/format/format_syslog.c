@@ -1,0 +1,100 @@
+/* Syslog's lines: the two on the wire, and the one in files. */
+#include "base/scan.h"
+#include "base/utf8.h"
+#include "record/format/format_private.h"
+#include "record/priority.h"
+
+/* RFC 5424, section 6. */
+enum { LONGEST_HOST = 255, LONGEST_APP = 48, LONGEST_PID = 128, LONGEST_MSGID = 32 };
+
+static void append_priority(const struct record *record, struct buffer *out)
+{
+    buffer_append_byte(out, '<');
+    buffer_append_decimal(out, (uint64_t)record->facility * SEVERITY_COUNT + record->severity);
+    buffer_append_byte(out, '>');
+}
+
+static inline void append_tag_and_body(const struct formatter *formatter,
+                                       const struct record *record, struct buffer *out)
+{
+    buffer_append_byte(out, ' ');
+    if (record->app.length) {
+        format_append_tag(record, out);
+        buffer_append(out, SLICE(": "));
+    }
+    format_append_body(formatter, record, out);
+}
+
+void format_write_text(struct formatter *formatter, const struct record *record, struct buffer *out)
+{
+    time_text_append(&formatter->time, record->time, out);
+    buffer_append_byte(out, ' ');
+    format_append_host(record, out);
+    append_tag_and_body(formatter, record, out);
+}
+
+void format_write_rfc3164(struct formatter *formatter, const struct record *record,
+                          struct buffer *out)
+{
+    append_priority(record, out);
+    time_text_append_bsd(&formatter->time, record->time, out);
+    if (!formatter->options.omit_host) {
+        buffer_append_byte(out, ' ');
+        format_append_host(record, out);
+    }
+    append_tag_and_body(formatter, record, out);
+}
+
+static void append_header_field(struct slice value, size_t longest, struct buffer *out)
+{
+    buffer_append_byte(out, ' ');
+    size_t end = out->length + longest;
+    escape_ascii_word(out, value.length ? slice_head(value, longest) : SLICE("-"));
+    if (out->length > end)
+        out->length = end;
+}
+
+/* Escapes as in any text, but with the backslash doubled, which a parameter's value requires. */
+static void append_structured_data(struct slice data, struct buffer *out)
+{
+    for (;;) {
+        size_t plain = scan_unprintable(data);
+        buffer_append(out, slice_head(data, plain));
+        if (plain == data.length)
+            return;
+        data = slice_after(data, plain);
+
+        uint32_t character = 0;
+        size_t length = utf8_decode(data, &character);
+        if (length && (character == '\t' || !utf8_is_control(character))) {
+            buffer_append(out, slice_head(data, length));
+        } else {
+            /* Taken alone, each byte of a C1 control is a stray one, and is escaped as such. */
+            length = 1;
+            buffer_append_byte(out, '\\');
+            escape_text(out, slice_head(data, length));
+        }
+        data = slice_after(data, length);
+    }
+}
+
+void format_write_rfc5424(struct formatter *formatter, const struct record *record,
+                          struct buffer *out)
+{
+    append_priority(record, out);
+    buffer_append(out, SLICE("1 "));
+    time_text_append(&formatter->time, record->time, out);
+    append_header_field(record->host, LONGEST_HOST, out);
+    append_header_field(record->app, LONGEST_APP, out);
+    append_header_field(record->pid, LONGEST_PID, out);
+    append_header_field(record->msgid, LONGEST_MSGID, out);
+    buffer_append_byte(out, ' ');
+    append_structured_data(record->structured_data.length ? record->structured_data : SLICE("-"),
+                           out);
+
+    buffer_append_byte(out, ' ');
+    size_t body = out->length;
+    format_append_body(formatter, record, out);
+    if (out->length == body)
+        out->length--; /* the space belongs to the message */
+}

@@ -1,0 +1,96 @@
+#include "record/format/template.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/spelling.h"
+
+static struct template_part *add_part(struct template_parts *parsed)
+{
+    parsed->parts = memory_resize(parsed->parts, parsed->count + 1, sizeof *parsed->parts);
+    struct template_part *part = &parsed->parts[parsed->count++];
+    *part = (struct template_part){0};
+    return part;
+}
+
+/* {date} is no property, so property_parse cannot suggest it. */
+static bool parse_property(struct slice name, struct property *property, struct error *error)
+{
+    if (property_parse(name, property, error))
+        return true;
+    struct spelling spelling = spelling_of(name);
+    spelling_offer(&spelling, "date");
+    if (spelling.distance > 1)
+        return false;
+    error_set(error, "unknown field \"%.*s\"", SLICE_PRINTF(name));
+    return spelling_advise(&spelling, error);
+}
+
+static bool parse_field(struct slice name, struct template_part *part, struct error *error)
+{
+    struct slice suffix = SLICE(":json");
+    name = slice_trim(name);
+    if (name.length > suffix.length &&
+        slice_is_keyword(slice_after(name, name.length - suffix.length), suffix.data)) {
+        part->json = true;
+        name.length -= suffix.length;
+    }
+    part->kind = slice_is_keyword(name, "date") ? TEMPLATE_DATE : TEMPLATE_PROPERTY;
+    return part->kind == TEMPLATE_DATE || parse_property(name, &part->property, error);
+}
+
+/* Each of these reads from `at`, and gives where the next part starts, or NULL on an error. */
+
+static char *read_field(char *at, struct template_part *part, struct error *error)
+{
+    char *end = at + 1 + strcspn(at + 1, "{}\"");
+    if (*end != '}') {
+        error_set(error,
+                  "the { of \"%.20s\" is not closed; write a field like {host}, or {{ for a brace",
+                  at);
+        return NULL;
+    }
+    return parse_field(slice_between(at + 1, end), part, error) ? end + 1 : NULL;
+}
+
+/* Makes doubled braces single, in place. */
+static char *read_literal(char *at, struct template_part *part, struct error *error)
+{
+    char *start = at;
+    char *end = at;
+    while (*at) {
+        bool is_brace = *at == '{' || *at == '}';
+        if (is_brace && at[1] == *at) {
+            at++;
+        } else if (*at == '{') {
+            break;
+        } else if (*at == '}') {
+            error_set(error, "a } closes no field; write a field like {host}, or }} for a brace");
+            return NULL;
+        }
+        *end++ = *at++;
+    }
+    part->literal = slice_between(start, end);
+    return at;
+}
+
+bool template_parse(struct slice text, struct template_parts *parsed, struct error *error)
+{
+    *parsed = (struct template_parts){.text = slice_to_text(text)};
+    char *at = parsed->text;
+    while (at && *at) {
+        struct template_part *part = add_part(parsed);
+        bool is_field = at[0] == '{' && at[1] != '{';
+        at = is_field ? read_field(at, part, error) : read_literal(at, part, error);
+    }
+    if (!at)
+        template_free(parsed);
+    return at != NULL;
+}
+
+void template_free(struct template_parts *parsed)
+{
+    free(parsed->parts);
+    free(parsed->text);
+    *parsed = (struct template_parts){0};
+}

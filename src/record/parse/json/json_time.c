@@ -1,0 +1,31 @@
+#include "record/parse/json/json_time.h"
+
+#include "record/number.h"
+#include "record/time/loose_time.h"
+
+enum { SECOND_DIGITS = 10, MICROSECOND_DIGITS = 16, NANOSECOND_DIGITS = 19 };
+
+/* Whatever the unit, the first sixteen digits are the microseconds. */
+static bool from_epoch(const struct number *number, int64_t *time)
+{
+    if (number->sign <= 0 || number->exponent < SECOND_DIGITS ||
+        number->exponent > NANOSECOND_DIGITS || (number->exponent - SECOND_DIGITS) % 3)
+        return false;
+    *time = number_leading_digits(number, MICROSECOND_DIGITS);
+    return true;
+}
+
+static bool from_text(const struct timestamp_reader *reader, struct slice text, int64_t *time)
+{
+    struct loose_time found;
+    if (!loose_time_take(reader, &text, &found) || text.length || found.unknown_zone.length)
+        return false;
+    *time = found.time;
+    return true;
+}
+
+bool json_time_parse(const struct timestamp_reader *reader, struct slice text, int64_t *time)
+{
+    struct number number;
+    return number_parse(text, &number) ? from_epoch(&number, time) : from_text(reader, text, time);
+}

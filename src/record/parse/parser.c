@@ -1,0 +1,163 @@
+#include "record/parse/parser.h"
+
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "record/parse/ace_record.h"
+#include "record/parse/encoding.h"
+#include "record/parse/field_list.h"
+#include "record/parse/json/json_record.h"
+#include "record/parse/python/python_record.h"
+#include "record/parse/relayed_fields.h"
+#include "record/parse/syslog/rfc3164.h"
+#include "record/parse/syslog/rfc5424.h"
+#include "record/priority.h"
+#include "record/reading.h"
+#include "record/time/timestamp.h"
+
+struct parser {
+    struct origin origin;
+    struct buffer zone_name; /* what times.zone was looked up by */
+    struct timestamp_reader times;
+    struct field_list fields;
+    struct encoding_converter *converter;
+};
+
+struct parser *parser_new(void)
+{
+    struct parser *parser = memory_zeroed(sizeof *parser);
+    parser->times.zone = zone_local();
+    parser->converter = encoding_converter_new();
+    return parser;
+}
+
+void parser_free(struct parser *parser)
+{
+    if (!parser)
+        return;
+    encoding_converter_free(parser->converter);
+    field_list_free(&parser->fields);
+    buffer_free(&parser->zone_name);
+    free(parser);
+}
+
+/* The name was checked when it was configured, but its file may have gone since. */
+static void change_zone(struct parser *parser, struct slice name)
+{
+    struct error ignored;
+    const struct zone *zone = name.length ? zone_find(name, &ignored) : NULL;
+    parser->times.zone = zone ? zone : zone_local();
+    parser->zone_name.length = 0;
+    buffer_append(&parser->zone_name, name);
+}
+
+void parser_set_origin(struct parser *parser, const struct origin *origin)
+{
+    parser->origin = *origin;
+    parser->times.received = origin->received;
+    if (!slice_equals(origin->zone, buffer_slice(&parser->zone_name)))
+        change_zone(parser, origin->zone);
+}
+
+/* "<13>" */
+static bool take_priority(struct slice *text, struct record *record)
+{
+    struct slice rest = *text;
+    int priority = 0;
+    if (!reading_take(&rest, '<') || !reading_take_number(&rest, 3, &priority) ||
+        !reading_take(&rest, '>') || priority >= FACILITY_COUNT * SEVERITY_COUNT)
+        return false;
+    record->facility = (uint8_t)(priority / SEVERITY_COUNT);
+    record->severity = (uint8_t)(priority % SEVERITY_COUNT);
+    *text = rest;
+    return true;
+}
+
+static void parse_text(struct parser *parser, struct slice text, struct record *record)
+{
+    if (parser->origin.encoding.length)
+        text = encoding_convert(parser->converter, parser->origin.encoding, text);
+    text = slice_without_line_end(text);
+    reading_take_bom(&text);
+    record->message = text;
+    bool has_priority = take_priority(&text, record);
+    if (!has_priority)
+        rfc3164_parse_bare(text, &parser->origin, &parser->times, &parser->fields, record);
+    else if (!rfc5424_parse(text, &parser->times, &parser->fields, record))
+        rfc3164_parse(text, &parser->origin, &parser->times, &parser->fields, record);
+    /* A relay has read this message already. */
+    if (record->structured_data.length && relayed_fields_restore(&parser->fields, record))
+        return;
+    if (json_record_is_possible(record->message)) {
+        json_record_parse(&parser->times, has_priority, &parser->fields, record);
+        record->message = slice_without_line_end(record->message);
+    }
+}
+
+static void parse_ace(struct parser *parser, struct frame frame, struct record *record)
+{
+    ace_record_parse(frame.bytes, &parser->fields, record);
+    if (parser->origin.encoding.length)
+        record->message =
+            encoding_convert(parser->converter, parser->origin.encoding, record->message);
+    record->message = slice_without_line_end(record->message);
+}
+
+static void mark_truncated(struct field_list *fields)
+{
+    field_list_add(fields, (struct field){SLICE("truncated"), SLICE("true"), FIELD_JSON});
+}
+
+static void parse_pickle(struct parser *parser, struct frame frame, struct record *record)
+{
+    if (!python_record_parse(frame.bytes, &parser->fields, record) && !frame.cut)
+        mark_truncated(&parser->fields);
+    record->message = slice_without_line_end(record->message);
+}
+
+/* Member by member, since compilers zero a whole struct of this size with a slow instruction. */
+static void set_defaults(const struct origin *origin, struct record *record)
+{
+    record->time = record->received = origin->received;
+    record->facility = FACILITY_USER;
+    record->severity = SEVERITY_NOTICE;
+    record->is_local = origin->payload == PAYLOAD_LOCAL;
+    record->peer = origin->peer;
+    record->input = origin->input;
+    record->host = record->app = record->pid = record->msgid = (struct slice){0};
+    record->message = record->structured_data = (struct slice){0};
+}
+
+void parser_parse(struct parser *parser, struct frame frame, struct record *record)
+{
+    const struct origin *origin = &parser->origin;
+    struct field_list *fields = &parser->fields;
+    set_defaults(origin, record);
+    record->raw = frame.bytes;
+    field_list_clear(fields);
+    /* First, so that it keeps its key if the sender uses the same. */
+    if (frame.cut)
+        mark_truncated(fields);
+
+    switch (origin->payload) {
+    case PAYLOAD_ACE:
+        parse_ace(parser, frame, record);
+        break;
+    case PAYLOAD_PICKLE:
+        parse_pickle(parser, frame, record);
+        break;
+    default:
+        parse_text(parser, frame.bytes, record);
+        break;
+    }
+
+    if (origin->host.length && (origin->payload != PAYLOAD_LOCAL || record->host.length == 0))
+        record->host = origin->host;
+    else if (record->host.length == 0)
+        record->host = origin->peer;
+    if (fields->count > 1)
+        field_list_number_repeats(fields);
+    record->fields = fields->fields;
+    record->field_count = fields->count;
+}

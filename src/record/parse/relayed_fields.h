@@ -1,0 +1,20 @@
+/* Carries fields through RFC 5424, from one logpond to the next.
+ *
+ * That format writes them after the message as key=value, which any receiver can store and anyone
+ * can read. One more element of structured data tells logpond how to take them back:
+ *
+ *     [fields@32473 length="19" types="tj"] paid user=ann status=200
+ *
+ * `length` counts the bytes of the pairs. `types` has a letter for each, t for text or j for JSON.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "record/parse/json/json_fields.h"
+
+/* The record's structured data, with that element last if it needs one. May use `scratch`. */
+struct slice relayed_fields_describe(const struct record *record, struct buffer *scratch);
+
+/* For a record just read as RFC 5424: if it ends in such an element, and its message in the pairs
+ * described, moves those to `fields` and removes the element. Otherwise changes nothing. */
+bool relayed_fields_restore(struct field_list *fields, struct record *record);

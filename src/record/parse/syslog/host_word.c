@@ -1,0 +1,121 @@
+#include "record/parse/syslog/host_word.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+
+#include "record/parse/syslog/header_word.h"
+#include "record/parse/syslog/vocabulary.h"
+#include "record/reading.h"
+#include "record/time/zone_abbreviation.h"
+
+static bool is_ipv6_address(struct slice word)
+{
+    char text[INET6_ADDRSTRLEN] = {0};
+    struct in6_addr address;
+    if (word.length >= sizeof text)
+        return false;
+    memcpy(text, word.data, word.length);
+    return inet_pton(AF_INET6, text, &address) == 1;
+}
+
+static bool is_letters(struct slice word)
+{
+    return reading_take_letters(&word).length > 0 && word.length == 0;
+}
+
+bool host_word_is_evident(struct slice word)
+{
+    size_t letters = 0;
+    size_t dots = 0;
+    for (size_t i = 0; i < word.length; i++) {
+        char byte = word.data[i];
+        if (byte == ':')
+            return is_ipv6_address(word);
+        if (!header_word_allows(HEADER_WORD_HOST, byte))
+            return false;
+        letters += byte >= 'A' && byte != '_';
+        dots += byte == '.';
+    }
+    if (letters == word.length || word.data[0] == '-' || word.data[0] == '.')
+        return false;
+    /* A full stop ends a sentence, or a whole domain name. */
+    if (word.data[word.length - 1] == '.')
+        return letters > 0 && dots > 1 && word.data[word.length - 2] != '.';
+    return letters > 0 || dots == 3;
+}
+
+/* "Started", and not "MikroTik" or "NAS". */
+static bool is_capitalised(struct slice word)
+{
+    for (size_t i = 1; i < word.length; i++) {
+        if (!islower((unsigned char)word.data[i]))
+            return false;
+    }
+    return isupper((unsigned char)word.data[0]);
+}
+
+static bool belongs_to_time(struct slice word)
+{
+    return word.data[0] <= 'Z' &&
+           (zone_abbreviation_is_known(word) || slice_equals(word, SLICE("AM")) ||
+            slice_equals(word, SLICE("PM")) || slice_equals(word, SLICE("DST")));
+}
+
+bool host_word_fits_tag(struct slice word, struct slice app, bool has_pid)
+{
+    if (!is_letters(word))
+        return host_word_is_evident(word);
+    if (belongs_to_time(word))
+        return false;
+    enum word_class class = vocabulary_classify(word);
+    if (has_pid)
+        return class != WORD_LEVEL;
+    if (class >= WORD_PROSE)
+        return false;
+    return (class == WORD_UNKNOWN && !is_capitalised(word)) ||
+           vocabulary_classify(app) < WORD_PROSE;
+}
+
+bool host_word_starts_event(struct slice text)
+{
+    if (slice_starts_with(text, SLICE("CEF:")) || slice_starts_with(text, SLICE("LEEF:")))
+        return true;
+    if (reading_take(&text, '%'))
+        return text.length > 0 && (text.data[0] == '%' || isupper((unsigned char)text.data[0]));
+    /* "1,2026/03/04" and "system,info", and not "1,000" or "well, then". */
+    struct slice word = header_word(HEADER_WORD_TAG, text);
+    const char *comma = word.length ? memchr(word.data, ',', word.length - 1) : NULL;
+    return comma && decimal_span(slice_between(comma + 1, word.data + word.length)) != 3;
+}
+
+/* "[main] ", "{" or "key=" */
+static bool starts_with_data(struct slice text)
+{
+    text = slice_after(text, header_word(HEADER_WORD_HOST, text).length);
+    return reading_take(&text, '=') || reading_take(&text, '[') || reading_take(&text, '{');
+}
+
+static bool has_ending(struct slice word, struct slice ending)
+{
+    return word.length > ending.length + 2 &&
+           slice_equals(slice_after(word, word.length - ending.length), ending);
+}
+
+bool host_word_fits_message(struct slice word, struct slice message)
+{
+    if (!is_letters(word))
+        return host_word_is_evident(word);
+    enum word_class class = vocabulary_classify(word);
+    if (class >= WORD_PROSE || message.length == 0)
+        return false;
+    if (host_word_starts_event(message))
+        return true;
+    bool opens_sentence =
+        class == WORD_SUBJECT || has_ending(word, SLICE("ed")) || has_ending(word, SLICE("ing"));
+    if (is_capitalised(word))
+        return !opens_sentence && starts_with_data(message);
+    /* A capital shows where the sentence really starts, as in "staging Started in 2 s". */
+    struct slice next = reading_take_letters(&message);
+    return !opens_sentence ||
+           (next.length && is_capitalised(next) && vocabulary_classify(next) != WORD_UNKNOWN);
+}

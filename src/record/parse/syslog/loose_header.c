@@ -1,0 +1,286 @@
+#include "record/parse/syslog/loose_header.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "record/parse/syslog/cisco_header.h"
+#include "record/parse/syslog/host_word.h"
+#include "record/parse/syslog/pair_header.h"
+#include "record/parse/syslog/syslog_tag.h"
+#include "record/parse/syslog/vocabulary.h"
+#include "record/time/loose_time.h"
+
+/* Further from the time of receipt, a long number is more likely a count or an id. */
+#define EPOCH_REACH (DAY * 365 * 5)
+
+/* How strongly what came before a word says that a host stands there. */
+enum expectation {
+    HOST_UNLIKELY, /* no time, or a Unix socket */
+    HOST_POSSIBLE, /* a time such as applications write */
+    HOST_LIKELY,   /* a time such as syslog has */
+    HOST_CERTAIN   /* RFC 5424's version and a time */
+};
+
+struct header {
+    struct slice host;
+    struct slice level;
+    struct slice device;
+    struct syslog_tag tag;
+    struct slice message;
+};
+
+static struct slice take_word(struct slice *text)
+{
+    struct slice word = header_word(HEADER_WORD_TAG, *text);
+    struct slice rest = slice_after(*text, word.length);
+    if (!reading_take_blanks(&rest))
+        return (struct slice){0};
+    *text = rest;
+    return word;
+}
+
+/* F5's "notice", busybox's "daemon.info", AIX's "auth|security:info" or ESXi's "In(14)". */
+static bool is_level(struct slice word)
+{
+    struct slice rest = word;
+    struct slice last = reading_take_letters(&rest);
+    int priority = 0;
+    if (last.length == 2 && reading_take(&rest, '('))
+        return reading_take_number(&rest, 3, &priority) && reading_take(&rest, ')');
+    rest = slice_after(rest, decimal_span(rest));
+    if (reading_take(&rest, '|'))
+        reading_take_letters(&rest);
+    if (reading_take(&rest, '.') || reading_take(&rest, ':'))
+        last = reading_take_letters(&rest);
+    return rest.length == 0 && vocabulary_classify(last) == WORD_LEVEL &&
+           last.data + last.length == word.data + word.length;
+}
+
+/* Reads a tag, and what some devices put before it. If there is none, all of it is the message. */
+static bool read_tag(struct slice text, struct header *header)
+{
+    header->message = text;
+    if (syslog_tag_take(&header->message, &header->tag))
+        return true;
+    struct slice word = take_word(&text);
+    if (syslog_tag_ends(word) && syslog_tag_is_device(word)) {
+        header->device = slice_head(word, word.length - 1);
+        reading_take_text(&text, SLICE(": "));
+        syslog_tag_take(&text, &header->tag);
+        header->message = text;
+        return true;
+    }
+    struct syslog_tag tag;
+    if (word.length == 0 || !syslog_tag_take(&text, &tag))
+        return false;
+    /* In "ERROR db: slow" the level belongs to the message. */
+    if (is_level(word) && (tag.pid.length || vocabulary_classify(word) != WORD_LEVEL))
+        header->level = word;
+    else if (!slice_equals(word, header->host) && !slice_equals(word, SLICE("-")))
+        return false;
+    header->tag = tag;
+    header->message = text;
+    return true;
+}
+
+static bool fits_tag(const struct header *header, enum expectation expectation)
+{
+    const struct syslog_tag *tag = &header->tag;
+    if (header->device.length)
+        return true;
+    if (expectation == HOST_UNLIKELY)
+        return tag->pid.length && host_word_is_evident(header->host);
+    if (expectation == HOST_POSSIBLE && vocabulary_classify(tag->app) >= WORD_PROSE)
+        return false;
+    if (host_word_fits_tag(header->host, tag->app, tag->pid.length > 0))
+        return true;
+    /* "Büro-PC", "slot1/lb", "(none)" or a serial number */
+    struct slice host = header->host;
+    return tag->pid.length && expectation >= HOST_LIKELY &&
+           (header_word(HEADER_WORD_HOST, host).length < host.length ||
+            decimal_span(host) == host.length);
+}
+
+static bool fits_message(const struct header *header, enum expectation expectation)
+{
+    struct slice message = header->message;
+    if (!host_word_fits_message(header->host, message))
+        return false;
+    if (expectation == HOST_LIKELY)
+        return true;
+    /* With no time before it, "eth0 rx,tx" is a message too. */
+    if (host_word_starts_event(message))
+        return expectation == HOST_POSSIBLE || message.data[0] == '%' ||
+               !memchr(message.data, ',', header_word(HEADER_WORD_TAG, message).length);
+    /* "shop.cart INFO paid" names a logger. */
+    return expectation == HOST_POSSIBLE && host_word_is_evident(header->host) &&
+           vocabulary_classify(reading_take_letters(&message)) != WORD_LEVEL;
+}
+
+/* AIX names the host in a phrase. */
+static bool read_forwarded(struct slice text, struct header *header)
+{
+    if (!reading_take_text(&text, SLICE("Message forwarded from ")) &&
+        !reading_take_text(&text, SLICE("Forwarded from ")))
+        return false;
+    struct slice word = take_word(&text);
+    if (!syslog_tag_ends(word))
+        return false;
+    header->host = slice_head(word, word.length - 1);
+    read_tag(text, header);
+    return true;
+}
+
+static bool read_host(struct slice text, enum expectation expectation, const struct origin *origin,
+                      struct header *header)
+{
+    struct slice word = take_word(&text);
+    /* A firewall's name may end in a colon, as a tag does. */
+    bool has_colon = syslog_tag_ends(word) && cisco_header_mnemonic(text).length;
+    word.length -= has_colon;
+    if (word.length == 0 || syslog_tag_ends(word) || slice_equals(word, SLICE("-")) ||
+        is_level(word))
+        return false;
+    if (reading_take_text(&text, SLICE(": ")))
+        reading_take_blanks(&text);
+    header->host = word;
+    bool has_tag = read_tag(text, header);
+    if (expectation != HOST_UNLIKELY && slice_equals(word, origin->host))
+        return true;
+    if (expectation == HOST_CERTAIN)
+        return header_word(HEADER_WORD_HOST, word).length == word.length;
+    if (has_tag)
+        return fits_tag(header, expectation);
+    return origin->payload != PAYLOAD_LOCAL && fits_message(header, expectation);
+}
+
+static struct header read_header(struct slice text, enum expectation expectation,
+                                 const struct origin *origin)
+{
+    struct header header = {0};
+    if (read_forwarded(text, &header) || read_host(text, expectation, origin, &header))
+        return header;
+    header = (struct header){0};
+    /* After syslog's time, "error: " is a tag. Otherwise it is how the message starts. */
+    if (read_tag(text, &header) && expectation < HOST_LIKELY && header.tag.pid.length == 0 &&
+        vocabulary_classify(header.tag.app) >= WORD_PROSE)
+        return (struct header){.message = text};
+    return header;
+}
+
+static void keep(struct field_list *fields, struct slice key, struct slice value)
+{
+    if (value.length)
+        field_list_add(fields, (struct field){key, value, FIELD_TEXT});
+}
+
+static void apply(const struct header *header, struct field_list *fields, struct record *record)
+{
+    record->host = header->host;
+    record->app = header->tag.app;
+    record->pid = header->tag.pid;
+    record->msgid = cisco_header_mnemonic(header->message);
+    record->message = header->message;
+    keep(fields, SLICE("level"), header->level);
+    keep(fields, SLICE("device"), header->device);
+}
+
+static bool is_empty(const struct header *header)
+{
+    return header->host.length == 0 && header->tag.app.length == 0 && header->device.length == 0;
+}
+
+/* Whether it shows a line with no priority to be syslog. */
+static bool is_convincing(const struct header *header, enum expectation expectation,
+                          struct slice line)
+{
+    if (header->tag.pid.length)
+        return true;
+    if (header->host.length == 0)
+        return false;
+    if (header->tag.app.length)
+        return expectation >= HOST_LIKELY || host_word_is_evident(header->host);
+    /* Hardly anything else starts with a month's name, a clock and such a word. */
+    return host_word_starts_event(header->message) ||
+           (!decimal_is_digit(line.data[0]) && host_word_is_evident(header->host));
+}
+
+static bool take_time(struct slice *text, const struct timestamp_reader *times,
+                      struct loose_time *time, enum expectation *expectation)
+{
+    bool has_version = reading_take_text(text, SLICE("1 "));
+    if (!loose_time_take(times, text, time))
+        return false;
+    /* A relay may have put its own time before the sender's. */
+    struct slice rest = *text;
+    struct loose_time second;
+    if (loose_time_take(times, &rest, &second) && second.style == LOOSE_TIME_SYSLOG &&
+        host_word_is_evident(header_word(HEADER_WORD_HOST, rest))) {
+        *time = second;
+        *text = rest;
+    }
+    if (has_version)
+        *expectation = HOST_CERTAIN;
+    else
+        *expectation = time->style == LOOSE_TIME_SYSLOG ? HOST_LIKELY : HOST_POSSIBLE;
+    return has_version || time->style != LOOSE_TIME_EPOCH ||
+           llabs(time->time - times->received) < EPOCH_REACH;
+}
+
+/* Some devices put their name before the time. */
+static bool read_host_first(struct slice text, const struct timestamp_reader *times,
+                            struct field_list *fields, struct record *record)
+{
+    struct header header = {.host = take_word(&text)};
+    struct loose_time time;
+    if (!host_word_is_evident(header.host) || !loose_time_take(times, &text, &time) ||
+        time.style != LOOSE_TIME_SYSLOG)
+        return false;
+    read_tag(text, &header);
+    record->time = time.time;
+    keep(fields, SLICE("zone"), time.unknown_zone);
+    apply(&header, fields, record);
+    return true;
+}
+
+static void read_untimed(struct slice text, const struct origin *origin,
+                         const struct timestamp_reader *times, struct field_list *fields,
+                         struct record *record)
+{
+    struct header header = read_header(text, HOST_UNLIKELY, origin);
+    if (!is_empty(&header))
+        apply(&header, fields, record);
+    else if (!read_host_first(text, times, fields, record))
+        pair_header_read(text, times, record);
+}
+
+__attribute__((noinline)) void loose_header_parse(struct slice text, bool had_priority,
+                                                  const struct origin *origin,
+                                                  const struct timestamp_reader *times,
+                                                  struct field_list *fields, struct record *record)
+{
+    record->message = text;
+    reading_take_blanks(&text);
+    if (cisco_header_parse(text, times, fields, record))
+        return;
+    struct slice rest = text;
+    struct loose_time time;
+    enum expectation expectation = HOST_UNLIKELY;
+    if (!take_time(&rest, times, &time, &expectation)) {
+        if (had_priority)
+            read_untimed(text, origin, times, fields, record);
+        else
+            pair_header_read(text, times, record);
+        return;
+    }
+    struct header header = read_header(rest, expectation, origin);
+    if (had_priority ? is_empty(&header) && time.style == LOOSE_TIME_EPOCH
+                     : !is_convincing(&header, expectation, text))
+        return;
+    record->time = time.time;
+    /* An application's own line stays whole. */
+    if (expectation == HOST_POSSIBLE && is_empty(&header))
+        return;
+    keep(fields, SLICE("zone"), time.unknown_zone);
+    apply(&header, fields, record);
+}

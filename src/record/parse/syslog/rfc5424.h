@@ -1,0 +1,10 @@
+/* The syslog protocol: 1 TIME HOST APP PID MSGID [STRUCTURED DATA] MESSAGE */
+#pragma once
+
+#include "record/parse/field_list.h"
+#include "record/time/timestamp.h"
+
+/* Reads what follows the priority into a record that holds the defaults. Structured data that is
+ * malformed stays in the message. For text of another form, returns false and changes nothing. */
+bool rfc5424_parse(struct slice text, const struct timestamp_reader *times,
+                   struct field_list *fields, struct record *record);

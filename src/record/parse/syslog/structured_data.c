@@ -1,0 +1,108 @@
+#include "record/parse/syslog/structured_data.h"
+
+#include "record/reading.h"
+
+/* Twice what the RFC allows. Each key holds a copy of its id, so a longer one would let a small
+ * frame take a great deal of memory. */
+enum { MOST_ID_LENGTH = 64 };
+
+static bool is_name_byte(unsigned char byte)
+{
+    return byte > ' ' && byte <= '~' && byte != '=' && byte != ']' && byte != '"';
+}
+
+static bool take_name(struct slice *text, struct slice *name)
+{
+    size_t length = 0;
+    while (length < text->length && is_name_byte((unsigned char)text->data[length]))
+        length++;
+    *name = slice_head(*text, length);
+    *text = slice_after(*text, length);
+    return length > 0;
+}
+
+/* Before any other byte, a backslash stands for itself. */
+static bool is_escape(struct slice text, size_t at)
+{
+    if (text.data[at] != '\\' || at + 1 == text.length)
+        return false;
+    char next = text.data[at + 1];
+    return next == '"' || next == '\\' || next == ']';
+}
+
+static struct slice unescaped(struct slice value, struct field_list *fields)
+{
+    char *bytes = field_list_scratch(fields, value.length);
+    size_t length = 0;
+    for (size_t at = 0; at < value.length; at++) {
+        if (is_escape(value, at))
+            at++;
+        bytes[length++] = value.data[at];
+    }
+    return (struct slice){bytes, length};
+}
+
+static bool take_value(struct slice *text, struct field_list *fields, struct slice *value)
+{
+    if (!reading_take(text, '"'))
+        return false;
+    struct slice rest = *text;
+    bool has_escapes = false;
+    for (size_t at = 0; at < rest.length; at++) {
+        if (rest.data[at] == '"') {
+            *value = has_escapes ? unescaped(slice_head(rest, at), fields) : slice_head(rest, at);
+            *text = slice_after(rest, at + 1);
+            return true;
+        }
+        if (is_escape(rest, at)) {
+            has_escapes = true;
+            at++;
+        }
+    }
+    return false;
+}
+
+static struct slice key_of(struct slice id, struct slice name, struct field_list *fields)
+{
+    size_t length = id.length + 1 + name.length;
+    char *key = field_list_scratch(fields, length);
+    memcpy(key, id.data, id.length);
+    key[id.length] = '.';
+    memcpy(key + id.length + 1, name.data, name.length);
+    return (struct slice){key, length};
+}
+
+/* What follows an element's "[". */
+static bool take_element(struct slice *text, struct field_list *fields)
+{
+    struct slice id;
+    if (!take_name(text, &id) || id.length > MOST_ID_LENGTH)
+        return false;
+    if (reading_take(text, ']')) {
+        field_list_add(fields, (struct field){.key = id, .type = FIELD_STRUCTURED});
+        return true;
+    }
+    while (reading_take(text, ' ')) {
+        struct slice name;
+        struct slice value;
+        if (!take_name(text, &name) || !reading_take(text, '=') ||
+            !take_value(text, fields, &value))
+            return false;
+        field_list_add(fields, (struct field){key_of(id, name, fields), value, FIELD_STRUCTURED});
+    }
+    return reading_take(text, ']');
+}
+
+size_t structured_data_parse(struct slice text, struct field_list *fields)
+{
+    size_t count_before = fields->count;
+    struct slice rest = text;
+    bool sound = true;
+    while (sound && reading_take(&rest, '['))
+        sound = take_element(&rest, fields);
+    size_t length = text.length - rest.length;
+    if (sound && reading_take_gap(&rest))
+        return length;
+    fields->count = count_before;
+    return 0;
+}

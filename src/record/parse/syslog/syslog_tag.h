@@ -1,0 +1,58 @@
+/* The "app: " or "app[pid]: " before a BSD syslog message. */
+#pragma once
+
+#include "record/parse/syslog/header_word.h"
+#include "record/reading.h"
+
+struct syslog_tag {
+    struct slice app;
+    struct slice pid;
+};
+
+/* One colon ends a tag; two end an IPv6 address. */
+static inline bool syslog_tag_ends(struct slice word)
+{
+    return word.length > 1 && word.data[word.length - 1] == ':' &&
+           word.data[word.length - 2] != ':';
+}
+
+/* "[pid]: ". After a number, either the colon or the space may be missing. */
+static inline __attribute__((always_inline)) bool syslog_tag_take_pid(struct slice *text,
+                                                                      struct slice *pid)
+{
+    if (!reading_take(text, '['))
+        return false;
+    *pid = header_word(HEADER_WORD_TAG, *text);
+    *text = slice_after(*text, pid->length);
+    if (pid->length == 0 || !reading_take(text, ']'))
+        return false;
+    bool colon = reading_take(text, ':');
+    bool gap = reading_take_gap(text);
+    return (colon && gap) || ((colon || gap) && decimal_span(*pid) == pid->length);
+}
+
+/* Not a number, an address, a device's code for an event, or the start of CEF or LEEF. */
+bool syslog_tag_is_name(struct slice app);
+
+/* "020000aabb01,U6-Lite-6.6.1", the hardware address and model that UniFi puts before the tag. */
+bool syslog_tag_is_device(struct slice word);
+
+/* If there is no tag, leaves `text` and `tag` as they were. */
+static inline __attribute__((always_inline)) bool syslog_tag_take(struct slice *text,
+                                                                  struct syslog_tag *tag)
+{
+    struct slice app = header_word(HEADER_WORD_TAG, *text);
+    struct slice pid = {0};
+    struct slice rest = slice_after(*text, app.length);
+    if (syslog_tag_ends(app) && reading_take_gap(&rest)) {
+        app.length--;
+        /* Whatever is no name starts with a hexadecimal digit, a capital or a sign. */
+        if (app.data[0] <= 'f' && !syslog_tag_is_name(app))
+            return false;
+    } else if (app.length == 0 || app.data[0] == '%' || !syslog_tag_take_pid(&rest, &pid)) {
+        return false;
+    }
+    *tag = (struct syslog_tag){app, pid};
+    *text = rest;
+    return true;
+}

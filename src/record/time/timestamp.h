@@ -1,0 +1,36 @@
+/* Reads the times that the syslog RFCs prescribe. loose_time.h reads all others, more slowly. */
+#pragma once
+
+#include "record/time/zone.h"
+
+/* Completes the times that lack a zone or a year. Zero it, then set `zone` and `received`; either
+ * may change between calls. */
+struct timestamp_reader {
+    const struct zone *zone;
+    int64_t received;
+
+    /* The last date read that had no year. It saves time, and never changes a result. */
+    struct timestamp_day {
+        const struct zone *zone;
+        char text[sizeof "Mmm dd" - 1];
+        int64_t local_midnight; /* counted as if it were UTC */
+        bool steady;            /* the clocks are not changed around that day */
+        int32_t offset;         /* if steady */
+    } day;
+};
+
+/* The start of that date, counted as if it were UTC, in the year that puts `clock` on it nearest to
+ * `received`. Fails if no year has such a date. */
+bool timestamp_nearest_midnight(const struct timestamp_reader *reader, int month, int day,
+                                int64_t clock, int64_t *midnight);
+
+/* Each gives the length of the time that starts `text`, with the space after it, or gives 0 and
+ * leaves `time` alone. A time is a real date within the years 1 to 9999; digits past the
+ * microsecond are cut. */
+
+/* "2026-03-04T05:06:07.25+01:00", where the fraction and the zone are optional. */
+size_t timestamp_read_rfc3339(const struct timestamp_reader *reader, struct slice text,
+                              int64_t *time);
+
+/* "Mar  4 05:06:07" or "Mar 04 05:06:07.25", in the year that puts it nearest to `received`. */
+size_t timestamp_read_rfc3164(struct timestamp_reader *reader, struct slice text, int64_t *time);

@@ -1,0 +1,94 @@
+#include "sink/runner/sink_link.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#define STALL_POLL (500 * MILLISECOND)
+
+bool sink_link_init(struct sink_link *link, struct cursor *cursor, struct sink_health *health,
+                    struct error *error)
+{
+    link->health = health;
+    link->cursor = cursor;
+    link->cancel_fd = eventfd(0, EFD_CLOEXEC);
+    return link->cancel_fd >= 0 || error_from_errno(error, "cannot start a sink");
+}
+
+void sink_link_destroy(struct sink_link *link)
+{
+    if (link->cancel_fd >= 0)
+        close(link->cancel_fd);
+}
+
+void sink_link_cancel(struct sink_link *link)
+{
+    link->cancelled = true;
+    eventfd_write(link->cancel_fd, 1);
+}
+
+void sink_confirm(struct sink_link *link, uint64_t position)
+{
+    if (link->cursor)
+        cursor_advance(link->cursor, position);
+    else
+        link->confirmed = position;
+}
+
+uint64_t sink_confirmed(struct sink_link *link)
+{
+    return link->cursor ? cursor_position(link->cursor) : link->confirmed;
+}
+
+bool sink_wait_patiently(struct sink_link *link, int fd, short events, int64_t timeout)
+{
+    struct pollfd watched[] = {{.fd = link->cancel_fd, .events = POLLIN},
+                               {.fd = fd, .events = events}};
+    struct timespec limit = {.tv_sec = timeout / SECOND, .tv_nsec = timeout % SECOND * 1000};
+    long ready = TEMP_FAILURE_RETRY(
+        ppoll(watched, COUNT_OF(watched), timeout == NEVER ? NULL : &limit, NULL));
+    if (ready == 0)
+        errno = ETIMEDOUT;
+    if (watched[0].revents)
+        errno = ECANCELED;
+    return ready > 0 && !watched[0].revents;
+}
+
+static void report_silence(struct sink_health *health)
+{
+    struct error error;
+    error_set(&error, "its destination has taken nothing for %d seconds",
+              (int)(SINK_STALL_TIME / SECOND));
+    error.code = ETIMEDOUT;
+    if (!sink_health_condition(health).stuck)
+        sink_health_fail(health, &error);
+}
+
+bool sink_stall(struct sink_link *link, const struct error *cause)
+{
+    if (link->health && cause)
+        sink_health_fail(link->health, cause);
+    else if (link->health)
+        report_silence(link->health);
+    link->stalled = true;
+    errno = ECANCELED;
+    return !link->superseded;
+}
+
+bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)
+{
+    for (int64_t patience = SINK_STALL_TIME; link->health && timeout > patience;
+         patience = STALL_POLL) {
+        bool ready = sink_wait_patiently(link, fd, events, patience);
+        if (ready || errno != ETIMEDOUT)
+            return ready;
+        if (!sink_stall(link, NULL))
+            return false;
+        timeout -= timeout == NEVER ? 0 : patience;
+    }
+    return sink_wait_patiently(link, fd, events, timeout);
+}

@@ -1,0 +1,27 @@
+/* The runner's side of what sink.h offers a sink. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "sink/runner/sink_health.h"
+#include "sink/sink.h"
+#include "spool/cursor.h"
+
+/* With no spool behind it, as in `logpond send`, it is zeroed but for `cancel_fd`. */
+struct sink_link {
+    struct cursor *cursor;
+    _Atomic uint64_t confirmed; /* in place of a cursor */
+    atomic_bool cancelled;
+    int cancel_fd; /* readable once cancelled, to end a sink_wait */
+
+    struct sink_health *health; /* told when one wait lasts for seconds */
+    atomic_bool superseded;     /* other settings are waiting, so such a wait is given up */
+    bool stalled;               /* one has, and the sink's thread has not yet seen it recover */
+};
+
+bool sink_link_init(struct sink_link *link, struct cursor *cursor, struct sink_health *health,
+                    struct error *error);
+void sink_link_destroy(struct sink_link *link);
+
+/* From any thread: makes every sink_wait fail, now and later. */
+void sink_link_cancel(struct sink_link *link);

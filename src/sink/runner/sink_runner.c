@@ -1,0 +1,234 @@
+#include "sink/runner/sink_runner.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/thread.h"
+#include "sink/runner/sink_attempt.h"
+
+#define FIRST_PAUSE (100 * MILLISECOND)
+#define LONGEST_PAUSE (5 * SECOND)
+
+enum { RETRIES_OF_EARLIER_PLAN = 3 };
+
+struct assignment {
+    STAILQ_ENTRY(assignment) link;
+    struct sink_plan *plan;
+    uint64_t position;
+};
+
+struct sink_runner {
+    struct sink_work work;
+    pthread_t thread;
+    bool plan_is_saved; /* the thread's own */
+
+    struct monitor monitor; /* guards the rest */
+    struct sink_plan *plan; /* changed by the thread alone */
+    STAILQ_HEAD(, assignment) waiting;
+    bool finishing;
+    bool ended;
+};
+
+/* With the lock held. */
+static void announce_assignments(struct sink_runner *runner)
+{
+    const struct assignment *next = STAILQ_FIRST(&runner->waiting);
+    runner->work.hand_over_at = next ? next->position : UINT64_MAX;
+    bool differs = false;
+    for (; next; next = STAILQ_NEXT(next, link))
+        differs = !sink_plan_equals(next->plan, runner->plan);
+    runner->work.link.superseded = differs;
+}
+
+/* With the lock held. */
+static void take_assignment(struct sink_runner *runner)
+{
+    struct assignment *next = STAILQ_FIRST(&runner->waiting);
+    STAILQ_REMOVE_HEAD(&runner->waiting, link);
+    runner->plan_is_saved &= sink_plan_equals(runner->plan, next->plan);
+    sink_plan_free(runner->plan);
+    runner->plan = next->plan;
+    free(next);
+    announce_assignments(runner);
+}
+
+/* A crash or a failure may have left bytes at the destination that only the plan in force then can
+ * make again. So that plan is stored, and is followed until those bytes are accounted for. */
+static bool finish_earlier_plan(struct sink_runner *runner, struct error *error)
+{
+    struct sink_work *work = &runner->work;
+    const struct sink_plan *plan = runner->plan;
+    if (runner->plan_is_saved || !work->state_dir)
+        return true;
+    struct sink_plan *earlier = NULL;
+    if (!sink_plan_load(work->state_dir, plan->config->name, &earlier, error))
+        return false;
+    bool is_same = sink_plan_equals(earlier, plan);
+    bool failed = earlier && !is_same && earlier->config->type->is_replaying &&
+                  sink_attempt_run(work, earlier, UNTIL_REPLAYED, error) == ATTEMPT_FAILED;
+    sink_plan_free(earlier);
+    if (work->link.cancelled)
+        return error_set(error, "the server is stopping");
+    /* The fault may pass, but it may also be why the settings were changed. */
+    if (failed && work->failures < RETRIES_OF_EARLIER_PLAN)
+        return false;
+    if (failed)
+        diag(DIAG_WARNING,
+             "sink \"%s\" cannot finish under its earlier settings, and may repeat some records: "
+             "%s",
+             plan->config->name, error->text);
+
+    if (!plan->config->type->is_replaying)
+        sink_plan_delete(work->state_dir, plan->config->name);
+    else if (!is_same && !sink_plan_save(plan, work->state_dir, error))
+        return false;
+    runner->plan_is_saved = true;
+    return true;
+}
+
+static enum attempt_outcome make_attempt(struct sink_runner *runner)
+{
+    struct sink_work *work = &runner->work;
+    struct error error;
+    enum attempt_outcome outcome = finish_earlier_plan(runner, &error)
+                                       ? sink_attempt_run(work, runner->plan, UNTIL_TOLD, &error)
+                                       : ATTEMPT_FAILED;
+    if (outcome == ATTEMPT_FAILED && !work->link.cancelled && error.code != ECANCELED)
+        sink_health_fail(&work->health, &error);
+    work->failures += outcome == ATTEMPT_FAILED;
+    return outcome;
+}
+
+/* With the lock held. New settings cut it short, and so does a stop, for one last try. */
+static void pause_after_failure(struct sink_runner *runner)
+{
+    unsigned doublings = runner->work.failures < 16 ? runner->work.failures - 1 : 16;
+    int64_t pause = FIRST_PAUSE << doublings;
+    int64_t deadline = clock_steady() + (pause < LONGEST_PAUSE ? pause : LONGEST_PAUSE);
+    while (STAILQ_EMPTY(&runner->waiting) && !runner->finishing &&
+           monitor_wait(&runner->monitor, deadline))
+        continue;
+    while (!STAILQ_EMPTY(&runner->waiting))
+        take_assignment(runner);
+}
+
+/* With the lock held, which it drops for the attempt. Returns whether to go on. */
+static bool run_once(struct sink_runner *runner)
+{
+    bool is_last_try = runner->finishing && STAILQ_EMPTY(&runner->waiting);
+    if (!runner->plan) {
+        if (!STAILQ_EMPTY(&runner->waiting))
+            take_assignment(runner);
+        else if (!runner->finishing)
+            monitor_wait(&runner->monitor, NEVER);
+        return !is_last_try;
+    }
+    monitor_unlock(&runner->monitor);
+    enum attempt_outcome outcome = make_attempt(runner);
+    monitor_lock(&runner->monitor);
+    if (outcome == ATTEMPT_REACHED_GOAL)
+        take_assignment(runner);
+    if (outcome == ATTEMPT_FAILED && !is_last_try)
+        pause_after_failure(runner);
+    return outcome == ATTEMPT_REACHED_GOAL || (outcome == ATTEMPT_FAILED && !is_last_try);
+}
+
+static void *run(void *argument)
+{
+    struct sink_runner *runner = argument;
+    monitor_lock(&runner->monitor);
+    while (!runner->work.link.cancelled && run_once(runner))
+        continue;
+    runner->ended = true;
+    monitor_wake(&runner->monitor);
+    monitor_unlock(&runner->monitor);
+    return NULL;
+}
+
+static void free_parts(struct sink_runner *runner)
+{
+    while (!STAILQ_EMPTY(&runner->waiting))
+        take_assignment(runner);
+    sink_plan_free(runner->plan);
+    monitor_destroy(&runner->monitor);
+    sink_link_destroy(&runner->work.link);
+    tally_destroy(&runner->work.tally);
+    filter_scratch_free(runner->work.scratch);
+    parser_free(runner->work.parser);
+    free(runner);
+}
+
+struct sink_runner *sink_runner_start(struct spool *spool, struct cursor *cursor,
+                                      const char *state_dir, struct error *error)
+{
+    struct sink_runner *runner = memory_zeroed(sizeof *runner);
+    struct sink_work *work = &runner->work;
+    work->spool = spool;
+    work->state_dir = state_dir;
+    work->health = (struct sink_health){.cursor = cursor, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    tally_init(&work->tally, cursor);
+    work->hand_over_at = UINT64_MAX;
+    work->parser = parser_new();
+    work->scratch = filter_scratch_new();
+    work->fresh = spool_end(spool);
+    monitor_init(&runner->monitor);
+    STAILQ_INIT(&runner->waiting);
+    if (sink_link_init(&work->link, cursor, &work->health, error) &&
+        thread_start(&runner->thread, cursor_name(cursor), run, runner, error))
+        return runner;
+    free_parts(runner);
+    return NULL;
+}
+
+void sink_runner_assign(struct sink_runner *runner, struct sink_plan *plan, uint64_t position)
+{
+    struct assignment *assignment = memory_zeroed(sizeof *assignment);
+    *assignment = (struct assignment){.plan = plan, .position = position};
+    monitor_lock(&runner->monitor);
+    STAILQ_INSERT_TAIL(&runner->waiting, assignment, link);
+    announce_assignments(runner);
+    monitor_wake(&runner->monitor);
+    monitor_unlock(&runner->monitor);
+    spool_nudge_readers(runner->work.spool);
+}
+
+struct sink_account sink_runner_account(struct sink_runner *runner)
+{
+    return tally_account(&runner->work.tally);
+}
+
+struct sink_condition sink_runner_condition(struct sink_runner *runner)
+{
+    return sink_health_condition(&runner->work.health);
+}
+
+void sink_runner_finish(struct sink_runner *runner)
+{
+    monitor_lock(&runner->monitor);
+    runner->finishing = true;
+    monitor_wake(&runner->monitor);
+    monitor_unlock(&runner->monitor);
+}
+
+void sink_runner_cancel(struct sink_runner *runner)
+{
+    sink_link_cancel(&runner->work.link);
+}
+
+bool sink_runner_join(struct sink_runner *runner, int64_t deadline)
+{
+    monitor_lock(&runner->monitor);
+    while (!runner->ended && monitor_wait(&runner->monitor, deadline))
+        continue;
+    bool ended = runner->ended;
+    monitor_unlock(&runner->monitor);
+    return ended;
+}
+
+void sink_runner_free(struct sink_runner *runner)
+{
+    pthread_join(runner->thread, NULL);
+    free_parts(runner);
+}

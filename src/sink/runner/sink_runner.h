@@ -1,0 +1,32 @@
+/* A sink's thread. It makes one attempt at delivery after another, with growing pauses between
+ * those that fail, and takes up new settings when their turn comes. */
+#pragma once
+
+#include "sink/runner/sink_health.h"
+#include "sink/runner/sink_plan.h"
+#include "sink/runner/tally.h"
+
+struct sink_runner;
+
+/* It waits for a plan. Borrows its arguments; `state_dir` is NULL if the spool is temporary. */
+struct sink_runner *sink_runner_start(struct spool *spool, struct cursor *cursor,
+                                      const char *state_dir, struct error *error);
+
+/* Takes over `plan`, for the records from `position` on; with NULL, the sink is closed there. A
+ * sink that is stuck does not wait to get that far, since the new plan may be the cure. */
+void sink_runner_assign(struct sink_runner *runner, struct sink_plan *plan, uint64_t position);
+
+struct sink_account sink_runner_account(struct sink_runner *runner);
+struct sink_condition sink_runner_condition(struct sink_runner *runner);
+
+/* After spool_finish: the thread is to end once the sink has everything, or has failed again. */
+void sink_runner_finish(struct sink_runner *runner);
+
+/* Tells the thread to keep what it has delivered and end now. */
+void sink_runner_cancel(struct sink_runner *runner);
+
+/* Waits for the thread to end, until the steady `deadline`, and tells whether it has. */
+bool sink_runner_join(struct sink_runner *runner, int64_t deadline);
+
+/* Only once it has ended. */
+void sink_runner_free(struct sink_runner *runner);
