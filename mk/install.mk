@@ -1,0 +1,49 @@
+# Installing, the source tarball and the Debian package.
+
+.PHONY: install uninstall dist deb
+
+CONFIG_DIR = $(DESTDIR)$(sysconfdir)/logpond
+
+install: all
+	install -D -m 755 -t '$(DESTDIR)$(bindir)' $(BUILD)/logpond
+	install -D -m 644 -t '$(DESTDIR)$(unitdir)' $(UNITS)
+	install -D -m 644 systemd/logpond.sysusers '$(DESTDIR)$(sysusersdir)/logpond.conf'
+	install -D -m 644 conf/logpond.bash '$(DESTDIR)$(completiondir)/logpond'
+	install -D -m 644 -t '$(DESTDIR)$(mandir)/man5' $(filter %.5,$(MANUALS))
+	install -D -m 644 -t '$(DESTDIR)$(mandir)/man8' $(filter %.8,$(MANUALS))
+	install -D -m 644 -t '$(DESTDIR)$(docdir)' docs/*.md
+	install -D -m 644 -t '$(DESTDIR)$(docdir)/examples' conf/recipes/*
+	test -e '$(CONFIG_DIR)/conf.d' || install -d '$(CONFIG_DIR)/conf.d'
+	test -e '$(CONFIG_DIR)/logpond.ini' || test -L '$(CONFIG_DIR)/logpond.ini' || \
+		install -m 644 conf/logpond.ini '$(CONFIG_DIR)'
+
+uninstall:
+	$(RM) '$(DESTDIR)$(bindir)/logpond' '$(DESTDIR)$(completiondir)/logpond'
+	$(RM) $(patsubst %,'$(DESTDIR)$(unitdir)/%',$(notdir $(UNITS)))
+	$(RM) '$(DESTDIR)$(sysusersdir)/logpond.conf'
+	$(RM) '$(DESTDIR)$(mandir)/man5/logpond.ini.5' '$(DESTDIR)$(mandir)/man8/logpond.8'
+	$(RM) $(patsubst docs/%,'$(DESTDIR)$(docdir)/%',$(wildcard docs/*.md))
+	$(RM) $(patsubst conf/recipes/%,'$(DESTDIR)$(docdir)/examples/%',$(wildcard conf/recipes/*))
+	test ! -d '$(DESTDIR)$(docdir)' || find '$(DESTDIR)$(docdir)' -type d -empty -delete
+
+RELEASE = logpond-$(version)
+TARBALL = $(BUILD)/$(RELEASE).tar.gz
+DEB = $(BUILD)/logpond_$(version)_$(shell dpkg --print-architecture).deb
+SHIPPED = .ci .clang-format .clang-tidy CHANGELOG.md Makefile README.md bench conf config.h.in \
+	config.mak.in configure configure.ac debian docs man mk src systemd tests
+
+# Every file gets the time of the newest, so that make never finds configure out of date.
+dist: configure
+	@mkdir -p $(BUILD)
+	tar -czf $(TARBALL) --transform 's|^|$(RELEASE)/|S' --exclude '*~' --exclude __pycache__ \
+		--sort name --owner 0 --group 0 --numeric-owner --mode go=u-w \
+		--mtime @$$(find $(SHIPPED) -type f -printf '%Ts\n' | sort -n | tail -n 1) $(SHIPPED)
+
+# In a copy, and without this make's arguments, since the package is configured for /usr.
+deb: dist
+	@command -v dh >/dev/null || { echo 'debhelper is missing; run "make deps-deb"' >&2; exit 1; }
+	$(RM) -r $(BUILD)/deb
+	mkdir $(BUILD)/deb
+	tar -xzf $(TARBALL) -C $(BUILD)/deb
+	cd $(BUILD)/deb/$(RELEASE) && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage -b --no-sign
+	cp $(BUILD)/deb/$(notdir $(DEB)) $(DEB)

@@ -1,0 +1,72 @@
+# The unit and end-to-end tests, and their slower variants.
+
+.PHONY: check check-unit check-e2e check-peers check-faults check-vm torture check-asan check-tsan \
+	check-all need-check
+
+# Check's macros convert numbers freely.
+$(BUILD)/tests/%.o $(BUILD)/lint/tests/%: private TEST_CFLAGS = -Wno-conversion
+
+need-check: config.mak
+	$(call need,$(PKG_CONFIG) --exists check,check)
+
+$(UNIT_SUPPORT) $(UNIT_TESTS:=.o): | need-check
+
+$(UNIT_TESTS): %: %.o $(BUILD)/libunit.a $(BUILD)/liblogpond.a
+	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS) $$($(PKG_CONFIG) --libs check)
+
+FAULTS = $(BUILD)/tests/faults/faults.so
+
+$(FAULTS): tests/faults/faults.c $(BUILD)/flags
+	$(call step,CC) $(CC) $(LANGUAGE) $(WARNINGS) -O2 -fPIC -shared -o $@ $<
+
+KAFKA_MOCK = $(patsubst %.c,$(BUILD)/%,$(filter tests/kafka/%,$(C_FILES)))
+
+$(KAFKA_MOCK): %: %.o
+	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS)
+
+# The tests mostly wait, so several run at once.
+PYTEST = LOGPOND_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n 4 $(PYTEST_FLAGS)
+
+check: $(UNIT_TESTS) all $(EXAMPLES) $(FAULTS)
+	@$(MAKE) check-unit
+	@$(MAKE) check-e2e
+
+check-unit: $(UNIT_TESTS)
+	@status=0; for suite in $^; do $$suite || status=1; done; exit $$status
+
+check-e2e: all $(EXAMPLES) $(FAULTS)
+	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
+	$(PYTEST) -m 'not peers and not exhaustive'
+
+# Taken out of its package, since installing that would start a Prometheus server.
+$(BUILD)/promtool:
+	-$(call step,UNPACK) cd $(@D) && apt-get -qq download prometheus && \
+		dpkg --fsys-tarfile prometheus_*.deb | tar -x --strip-components 3 ./usr/bin/promtool; \
+		$(RM) prometheus_*.deb
+
+check-peers: all $(KAFKA_MOCK) $(BUILD)/promtool
+	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
+	$(PYTEST) -m peers
+
+check-faults: $(BUILD)/logpond $(FAULTS)
+	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
+	$(PYTEST) -m exhaustive
+
+check-vm: deb
+	tests/vm/check.sh $(BUILD)/vm $(DEB) $(PYTEST_FLAGS)
+
+torture: $(BUILD)/logpond $(FAULTS)
+	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
+	KILLS=$(or $(KILLS),1000) CUTS=$(or $(CUTS),1000) $(PYTEST) -k 'test_kills or test_power_cuts'
+
+check-asan:
+	@tests/sanitize.sh $(BUILD)/asan $(MAKE) check BUILD=$(BUILD)/asan SANITIZE=address,undefined
+
+check-tsan:
+	@tests/sanitize.sh $(BUILD)/tsan $(MAKE) check BUILD=$(BUILD)/tsan SANITIZE=thread
+
+check-all:
+	@$(MAKE) check-asan
+	@$(MAKE) check-tsan
+	@$(MAKE) check-peers
+	@$(MAKE) check-faults
