@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
+#include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/unix_socket.h"
@@ -66,4 +67,19 @@ enum exit_status control_client_ask(const char *state_dir, const char *request, 
     files_close_quietly(fd);
     buffer_free(&answer);
     return done ? EXIT_DONE : EXIT_FAILED;
+}
+
+enum exit_status control_client_run(const struct invocation *invocation, const char *request,
+                                    bool is_report)
+{
+    struct configuration *configuration = command_skim_configuration(invocation);
+    if (!configuration)
+        return command_has_no_configuration(invocation) ? EXIT_FAILED : EXIT_USAGE;
+    struct error error;
+    enum exit_status status =
+        control_client_ask(configuration->server.state_dir, request, is_report, &error);
+    if (*error.text)
+        diag(DIAG_ERROR, "%s", error.text);
+    configuration_free(configuration);
+    return status;
 }

@@ -11,3 +11,7 @@ int control_client_send(const char *state_dir, const char *request, struct error
  * way, else on standard error. Sets the error, and prints nothing, if there was no answer. */
 enum exit_status control_client_ask(const char *state_dir, const char *request, bool is_report,
                                     struct error *error);
+
+/* The whole of a command that only asks: finds the server, asks it, and reports any failure. */
+enum exit_status control_client_run(const struct invocation *invocation, const char *request,
+                                    bool is_report);

@@ -1,4 +1,3 @@
-#include "base/diag.h"
 #include "cli/control_client.h"
 
 enum { OPTION_JSON };
@@ -10,17 +9,8 @@ static const struct command_option options[] = {
 
 static enum exit_status run(const struct invocation *invocation)
 {
-    struct configuration *configuration = command_skim_configuration(invocation);
-    if (!configuration)
-        return command_has_no_configuration(invocation) ? EXIT_FAILED : EXIT_USAGE;
-    struct error error;
-    enum exit_status status = control_client_ask(
-        configuration->server.state_dir,
-        invocation->options[OPTION_JSON] ? "status json" : "status", true, &error);
-    if (*error.text)
-        diag(DIAG_ERROR, "%s", error.text);
-    configuration_free(configuration);
-    return status;
+    const char *request = invocation->options[OPTION_JSON] ? "status json" : "status";
+    return control_client_run(invocation, request, true);
 }
 
 const struct command status_command = {

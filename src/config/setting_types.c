@@ -135,14 +135,6 @@ static bool read_endpoint(const struct setting_value *value, const char *url,
     return true;
 }
 
-static bool parse_endpoint(const struct setting_value *value, void *field, struct error *error)
-{
-    const char *separator = strstr(value->text, "://");
-    if (separator && strstr(separator + 1, "://"))
-        return error_set(error, "there is more than one address; give each a section of its own");
-    return read_endpoint(value, value->text, field, error);
-}
-
 /* The next item of a list, which may be quoted, for the caller to free. NULL at the end. */
 static char *next_url(struct slice *list)
 {
@@ -209,6 +201,5 @@ const struct setting_type setting_path = {.parse = parse_path, .release = releas
 const struct setting_type setting_boolean = {.parse = parse_boolean};
 const struct setting_type setting_choice = {.parse = parse_choice};
 const struct setting_type setting_group_id = {.parse = parse_group_id};
-const struct setting_type setting_endpoint = {.parse = parse_endpoint};
 const struct setting_type setting_endpoints = {.parse = parse_endpoints,
                                                .release = release_endpoints};

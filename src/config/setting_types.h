@@ -9,6 +9,7 @@
 #include "record/filter/filter.h"
 #include "record/time/zone.h"
 
+/* A row's `min` of 1 refuses port 0. */
 struct endpoint_list {
     struct endpoint *items;
     size_t count;
@@ -31,8 +32,6 @@ extern const struct setting_type setting_size;     /* uint64_t bytes, from "512"
 extern const struct setting_type setting_choice;   /* unsigned, an index into `choices` */
 extern const struct setting_type setting_mode;     /* mode_t, from octal */
 extern const struct setting_type setting_group_id; /* gid_t, from a name or a number */
-extern const struct setting_type
-    setting_endpoint; /* struct endpoint; a `min` of 1 refuses port 0 */
 extern const struct setting_type setting_endpoints;     /* struct endpoint_list */
 extern const struct setting_type setting_filters;       /* struct filter_list, one for each line */
 extern const struct setting_type setting_format;        /* struct format * */

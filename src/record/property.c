@@ -34,7 +34,7 @@ bool property_parse(struct slice name, struct property *property, struct error *
     return spelling_advise(&spelling, error);
 }
 
-const struct field *property_find_field(const struct record *record, struct slice key)
+static const struct field *find_field(const struct record *record, struct slice key)
 {
     for (size_t i = 0; i < record->field_count; i++) {
         if (slice_equals(record->fields[i].key, key))
@@ -65,7 +65,7 @@ struct slice property_text(const struct property *property, const struct record 
     case PROPERTY_MESSAGE:
         return record->message;
     case PROPERTY_FIELD: {
-        const struct field *field = property_find_field(record, property->key);
+        const struct field *field = find_field(record, property->key);
         return field ? field->value : (struct slice){0};
     }
     case PROPERTY_TIME:

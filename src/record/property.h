@@ -27,9 +27,6 @@ struct property {
 /* Names ignore case; a field's key does not. */
 bool property_parse(struct slice name, struct property *property, struct error *error);
 
-/* The record's field of that key, or NULL. */
-const struct field *property_find_field(const struct record *record, struct slice key);
-
 /* The value as unescaped text, or empty if it is absent. The two times have no text of their own,
  * and give the empty slice. */
 struct slice property_text(const struct property *property, const struct record *record);

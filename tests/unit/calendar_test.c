@@ -1,4 +1,5 @@
 #include "record/time/calendar.h"
+#include "utc.h"
 
 #include "unit.h"
 
@@ -15,7 +16,7 @@ START_TEST(dates_agree_with_the_c_library_in_every_year)
             civil.minute != expected.tm_min || civil.second != expected.tm_sec ||
             civil.day > calendar_month_length(civil.year, civil.month) ||
             calendar_weekday(calendar_floor(time, DAY)) != expected.tm_wday ||
-            calendar_to_time(civil) != time)
+            utc_time(civil) != time)
             ck_abort_msg("wrong at second %lld", (long long)seconds);
     }
 }

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "record/filter/filter_tree.h"
 #include "record/priority.h"
-#include "record/time/calendar.h"
+#include "utc.h"
 
 static struct record sample(void)
 {
@@ -19,7 +19,7 @@ static struct record sample(void)
     for (size_t i = 0; i < COUNT_OF(pairs); i++)
         fields[i] =
             (struct field){slice_from_text(pairs[i][0]), slice_from_text(pairs[i][1]), FIELD_TEXT};
-    int64_t time = calendar_to_time((struct civil_time){2026, 3, 4, 5, 6, 7, 0});
+    int64_t time = utc_time((struct civil_time){2026, 3, 4, 5, 6, 7, 0});
     return (struct record){
         .time = time,
         .received = time + HOUR,

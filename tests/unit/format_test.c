@@ -4,8 +4,8 @@
 
 #include "base/utf8.h"
 #include "record/priority.h"
-#include "record/time/calendar.h"
 #include "unit.h"
+#include "utc.h"
 
 static struct record record;
 static struct format_options options;
@@ -14,7 +14,7 @@ static struct buffer line;
 static void start_with_a_usual_record(void)
 {
     struct error error;
-    int64_t time = calendar_to_time((struct civil_time){2026, 3, 4, 5, 6, 7, 89000});
+    int64_t time = utc_time((struct civil_time){2026, 3, 4, 5, 6, 7, 89000});
     options = (struct format_options){.zone = zone_find(SLICE("+01:00"), &error)};
     record = (struct record){
         .time = time,

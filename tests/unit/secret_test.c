@@ -8,7 +8,7 @@
 static struct sample {
     char *password;
     uint64_t pin;
-    struct endpoint to;
+    struct endpoint_list to;
     struct buffer passed;
 } sample;
 
@@ -31,7 +31,7 @@ static const struct setting_type passed = {.parse = parse_passed, .release = rel
 static const struct setting rows[] = {
     {.key = "password", .type = &setting_text, AT(password), .secret = true},
     {.key = "pin", .type = &setting_number, AT(pin), .secret = true},
-    {.key = "to", .type = &setting_endpoint, AT(to), .schemes = ~0U},
+    {.key = "to", .type = &setting_endpoints, AT(to), .schemes = ~0U},
     {.key = "lib.*", .type = &passed, AT(passed), .secret = true},
     {0},
 };

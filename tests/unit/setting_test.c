@@ -15,7 +15,7 @@ static struct sample {
     unsigned framing;
     mode_t mode;
     gid_t group;
-    struct endpoint to;
+    struct endpoint_list to;
     struct endpoint_list listen;
     struct filter_list match;
     struct format *format;
@@ -35,7 +35,7 @@ static const struct setting rows[] = {
     {ROW(framing, setting_choice), .choices = framings},
     {ROW(mode, setting_mode)},
     {ROW(group, setting_group_id), .initial = "-"},
-    {ROW(to, setting_endpoint), .schemes = ~0U, .min = 1},
+    {ROW(to, setting_endpoints), .schemes = ~0U, .min = 1},
     {ROW(listen, setting_endpoints), .schemes = ~0U},
     {ROW(match, setting_filters), .repeats = true},
     {ROW(format, setting_format)},
@@ -92,7 +92,7 @@ START_TEST(values_fill_their_fields)
     ck_assert_uint_eq(sample.framing, 1);
     ck_assert_uint_eq(sample.mode, 0640);
     ck_assert_uint_eq(sample.group, 0);
-    ck_assert_str_eq(sample.to.host, "/etc/pond/run/log");
+    ck_assert_str_eq(sample.to.items[0].host, "/etc/pond/run/log");
     ck_assert_uint_eq(sample.listen.count, 3);
     ck_assert_str_eq(sample.listen.items[1].host, "/a b");
     ck_assert_uint_eq(sample.listen.items[2].port, 514);
@@ -140,7 +140,6 @@ static const char *const mistakes[][2] = {
     {"mode = 64", "not a mode"},
     {"group = no-such-group", "there is no group"},
     {"to = tcp://h:0", "port 0 cannot be reached"},
-    {"to = tcp://a:1 tcp://b:1", "more than one address"},
     {"listen = tcp://a:1 b:2", "\"b:2\" has no scheme"},
     {"listen = ,", "there is no address"},
     {"match = (a", "f:2: match: "},

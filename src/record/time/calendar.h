@@ -77,13 +77,6 @@ static inline int calendar_weekday(int64_t days)
     return (int)(since_a_sunday - calendar_floor(since_a_sunday, 7) * 7);
 }
 
-/* Microseconds since the epoch, taking `civil` as UTC. */
-static inline int64_t calendar_to_time(struct civil_time civil)
-{
-    return calendar_days(civil.year, civil.month, civil.day) * DAY + civil.hour * HOUR +
-           civil.minute * MINUTE + civil.second * SECOND + civil.microsecond;
-}
-
 /* What UTC clocks read at `time`. For another zone, add its offset first. */
 static inline struct civil_time calendar_from_time(int64_t time)
 {
