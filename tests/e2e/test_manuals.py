@@ -47,7 +47,7 @@ def test_the_manual_has_every_setting():
 
 
 def test_the_docs_have_every_setting():
-    page = (ROOT / "docs/configuration.md").read_text()
+    page = (ROOT / "docs/configuration.md").read_text() + (ROOT / "docs/sinks.md").read_text()
     assert {key for key in declared_keys() if f"`{key}`".removesuffix("*`") not in page} == set()
 
 
