@@ -83,7 +83,7 @@ static bool find_server(const struct invocation *invocation, const struct tls_fi
     struct configuration *configuration =
         invocation->config_source != CONFIG_DEFAULT || access(invocation->config_path, R_OK) == 0
             ? command_load_configuration(invocation)
-            : configuration_for_urls(NULL, &none);
+            : configuration_for_urls("", &none);
     if (!configuration)
         return false;
     struct error error;

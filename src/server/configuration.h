@@ -34,8 +34,10 @@ struct configuration {
 /* Both give NULL if they add to `problems`. With no [sink], records go to the terminal. */
 struct configuration *configuration_load(const char *path, struct problems *problems);
 
-/* For serving with no file: a temporary spool, and one input on the URLs given, if any are. */
-struct configuration *configuration_for_urls(const char *urls, struct problems *problems);
+/* For serving with no file: a temporary spool, and one input on the URLs given, or for "" on
+ * DEFAULT_LISTEN. */
+struct configuration *configuration_for_urls(const char *urls, struct problems *problems)
+    __attribute__((nonnull));
 
 /* Gives a configuration despite its mistakes, as long as the file can be read and has a state-dir.
  * A reader may not be allowed the keys that it names, and a server must be found though its file

@@ -1,5 +1,6 @@
 """The command line, and what it says about mistakes."""
 
+import os
 import re
 import socket
 
@@ -149,6 +150,14 @@ def test_send_finds_the_server_in_the_configuration(server):
     server.configure(f"[input]\nlisten = {server.url()}")
     logpond("send", "-c", server.config, "found")
     assert messages(server.records(1)) == ["found"]
+
+
+def test_send_with_no_configuration_looks_at_the_default_input():
+    # That input has no TLS, so nothing is sent to a port that may be a real server's.
+    installed = re.search(r"/\S*logpond\.ini", logpond("send", "--help").stdout)[0]
+    if os.path.exists(installed):
+        pytest.skip("a configuration is installed")
+    assert "name the server with --to" in logpond("send", "--ca", "ca.pem", "x", status=2).stderr
 
 
 def test_send_fails_when_nothing_listens(receiver):
