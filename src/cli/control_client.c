@@ -59,14 +59,15 @@ enum exit_status control_client_ask(const char *state_dir, const char *request, 
     *error = (struct error){0};
     int fd = control_client_send(state_dir, request, error);
     struct buffer answer = {0};
-    bool done = false;
+    enum exit_status status = EXIT_FAILED;
     if (fd >= 0 && read_answer(fd, &answer, error)) {
-        done = answer.data[0] == '0';
-        fwrite(answer.data + 2, 1, answer.length - 2, done || is_report ? stdout : stderr);
+        status = (enum exit_status)(answer.data[0] - '0');
+        fwrite(answer.data + 2, 1, answer.length - 2,
+               status == EXIT_DONE || is_report ? stdout : stderr);
     }
     files_close_quietly(fd);
     buffer_free(&answer);
-    return done ? EXIT_DONE : EXIT_FAILED;
+    return status;
 }
 
 enum exit_status control_client_run(const struct invocation *invocation, const char *request,

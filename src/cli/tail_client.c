@@ -85,9 +85,9 @@ static enum outcome print_parcel(struct client *client, const struct tail_parcel
 static enum outcome digest(struct client *client, struct error *error)
 {
     struct slice rest = buffer_slice(&client->received);
-    if (!client->is_following && slice_starts_with(rest, SLICE(CONTROL_DONE))) {
+    if (!client->is_following && slice_starts_with(rest, control_outcome_line(CONTROL_DONE))) {
         client->is_following = client->has_followed = true;
-        rest = slice_after(rest, strlen(CONTROL_DONE));
+        rest = slice_after(rest, control_outcome_line(CONTROL_DONE).length);
     }
     enum outcome outcome = GO_ON;
     struct tail_parcel parcel;
@@ -105,11 +105,11 @@ static enum outcome listen_to(struct client *client, int fd, struct error *error
     if (outcome != SERVER_GONE || client->is_following)
         return outcome;
     struct slice answer = buffer_slice(&client->received);
-    if (!slice_starts_with(answer, SLICE(CONTROL_FAILED))) {
+    if (!slice_starts_with(answer, control_outcome_line(CONTROL_FAILED))) {
         error_set(error, "the server stopped before it answered");
         return SERVER_GONE;
     }
-    answer = slice_trim(slice_after(answer, strlen(CONTROL_FAILED)));
+    answer = slice_trim(slice_after(answer, control_outcome_line(CONTROL_FAILED).length));
     error_set(error, "%.*s", SLICE_PRINTF(answer));
     return FAILED;
 }

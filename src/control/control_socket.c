@@ -73,19 +73,17 @@ static bool may_change(int fd)
            (peer.uid == 0 || peer.uid == geteuid());
 }
 
-static bool hand_over(struct client *client, const struct control_command *command,
+static void hand_over(struct client *client, const struct control_command *command,
                       const char *argument, struct buffer *text)
 {
     struct error error;
-    bool adopted = command->adopt(client->control->context, argument, client->fd, &error);
-    if (adopted)
+    if (command->adopt(client->control->context, argument, client->fd, &error))
         client->fd = -1;
     else
         buffer_printf(text, "%s\n", error.text);
-    return adopted;
 }
 
-static bool run_request(struct client *client, char *request, struct buffer *text)
+static enum control_outcome run_request(struct client *client, char *request, struct buffer *text)
 {
     char *argument = request + strcspn(request, " ");
     if (*argument)
@@ -98,22 +96,22 @@ static bool run_request(struct client *client, char *request, struct buffer *tex
     else if (command->changes && !may_change(client->fd))
         buffer_printf(text, "only root and the server's own user may do that; use sudo\n");
     else if (command->adopt)
-        return hand_over(client, command, argument, text);
+        hand_over(client, command, argument, text);
     else
         return command->run(client->control->context, argument, text);
-    return false;
+    return CONTROL_FAILED;
 }
 
 static void answer(struct client *client)
 {
     struct buffer text = {0};
-    bool done = run_request(client, client->bytes.data, &text);
+    enum control_outcome outcome = run_request(client, client->bytes.data, &text);
     if (client->fd < 0) {
         drop_client(client);
         return;
     }
     client->bytes.length = 0;
-    buffer_append(&client->bytes, done ? SLICE(CONTROL_DONE) : SLICE(CONTROL_FAILED));
+    buffer_append(&client->bytes, control_outcome_line(outcome));
     buffer_append(&client->bytes, buffer_slice(&text));
     buffer_free(&text);
     reactor_remove(&client->io);

@@ -2,20 +2,26 @@
  * open it, and only the owner and root may change anything.
  *
  * A request is one line: a command's name, and perhaps a space and an argument. The answer is the
- * digit 0 or 1, for done or failed, a newline, and text for the user. Then the server closes. */
+ * digit of its outcome, a newline, and text for the user. Then the server closes. */
 #pragma once
 
 #include "base/buffer.h"
 #include "reactor/reactor.h"
 
-#define CONTROL_DONE "0\n"
-#define CONTROL_FAILED "1\n"
+/* The numbers are the commands' exit statuses. */
+enum control_outcome { CONTROL_DONE, CONTROL_FAILED, CONTROL_BAD_CONFIGURATION };
+
+static inline struct slice control_outcome_line(enum control_outcome outcome)
+{
+    static const char *const lines[] = {"0\n", "1\n", "2\n"};
+    return slice_from_text(lines[outcome]);
+}
 
 struct control_command {
     const char *name; /* NULL ends a table */
     bool changes;     /* it is not for those who may only read */
-    /* Runs on the reactor. Returns whether it succeeded. */
-    bool (*run)(void *context, const char *argument, struct buffer *answer);
+    /* Runs on the reactor. */
+    enum control_outcome (*run)(void *context, const char *argument, struct buffer *answer);
     /* In place of `run`, for an answer that goes on. If it succeeds, the socket is its own to
      * answer on and to close. */
     bool (*adopt)(void *context, const char *argument, int fd, struct error *error);

@@ -178,7 +178,7 @@ static bool take_step(struct tail_stream *stream)
 
 void tail_stream_run(struct tail_stream *stream)
 {
-    if (!send_all(stream, SLICE(CONTROL_DONE)))
+    if (!send_all(stream, control_outcome_line(CONTROL_DONE)))
         return;
     while (take_step(stream))
         continue;

@@ -1,7 +1,7 @@
 /* What the control socket's requests do. */
 #include "server/server_parts.h"
 
-static bool show_status(void *context, const char *form, struct buffer *answer)
+static enum control_outcome show_status(void *context, const char *form, struct buffer *answer)
 {
     struct status status = {0};
     survey_take(context, &status);
@@ -11,25 +11,26 @@ static bool show_status(void *context, const char *form, struct buffer *answer)
         status_write_text(&status, answer);
     bool healthy = status_is_healthy(&status);
     status_release(&status);
-    return healthy;
+    return healthy ? CONTROL_DONE : CONTROL_FAILED;
 }
 
-static bool reload(void *context, const char *argument, struct buffer *answer)
+static enum control_outcome reload(void *context, const char *argument, struct buffer *answer)
 {
     (void)argument;
     const struct server *server = context;
-    bool applied = reload_run(context, answer);
-    if (applied)
+    enum control_outcome outcome = reload_run(context, answer);
+    if (outcome == CONTROL_DONE)
         buffer_printf(answer, "reloaded %s\n", server->path);
     else
         buffer_printf(answer, "the reload failed, so the server runs on as it was\n");
-    return applied;
+    return outcome;
 }
 
-static bool forget(void *context, const char *name, struct buffer *answer)
+static enum control_outcome forget(void *context, const char *name, struct buffer *answer)
 {
     const struct server *server = context;
-    return delivery_forget(server->spool, server->configuration, name, answer);
+    return delivery_forget(server->spool, server->configuration, name, answer) ? CONTROL_DONE
+                                                                               : CONTROL_FAILED;
 }
 
 static bool tail(void *context, const char *argument, int fd, struct error *error)
@@ -38,7 +39,7 @@ static bool tail(void *context, const char *argument, int fd, struct error *erro
     return tails_add(&server->tails, fd, argument, error);
 }
 
-static bool show_web(void *context, const char *form, struct buffer *answer)
+static enum control_outcome show_web(void *context, const char *form, struct buffer *answer)
 {
     const struct server *server = context;
     bool serves = website_describe(server, strcmp(form, "token") != 0, answer);
@@ -48,7 +49,7 @@ static bool show_web(void *context, const char *form, struct buffer *answer)
                       "[web]\nlisten = " WEB_USUAL_LISTEN,
                       server->path);
     buffer_append_byte(answer, '\n');
-    return serves;
+    return serves ? CONTROL_DONE : CONTROL_FAILED;
 }
 
 const struct control_command server_commands[] = {

@@ -146,7 +146,7 @@ bool delivery_forget(struct spool *spool, const struct configuration *configurat
         }
     }
     for (struct cursor *cursor = NULL; (cursor = cursor_next(spool, cursor));) {
-        if (strcmp(cursor_name(cursor), name) == 0) {
+        if (strcmp(cursor_name(cursor), name) == 0 && cursor_state(cursor).backlog) {
             uint64_t count = cursor_forget(cursor);
             loss_add(LOSS_FORGOTTEN, count);
             buffer_printf(answer, "discarded the %" PRIu64 " records that waited for sink \"%s\"\n",

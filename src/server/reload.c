@@ -100,10 +100,12 @@ static void replace_configuration(struct server *server, struct configuration *f
     server->earlier_count = kept;
 }
 
-static bool load_and_apply(struct server *server, struct problems *problems)
+static enum control_outcome load_and_apply(struct server *server, struct problems *problems)
 {
     struct configuration *fresh = configuration_load(server->path, problems);
-    bool applied = fresh && needs_no_restart(server, fresh, problems);
+    if (!fresh)
+        return CONTROL_BAD_CONFIGURATION;
+    bool applied = needs_no_restart(server, fresh, problems);
     if (applied) {
         reactor_pool_pause(server->pool);
         applied = reload_apply(server, fresh, problems);
@@ -115,21 +117,21 @@ static bool load_and_apply(struct server *server, struct problems *problems)
         reactor_pool_retry(server->pool); /* the spool may have grown */
     else
         configuration_free(fresh);
-    return applied;
+    return applied ? CONTROL_DONE : CONTROL_FAILED;
 }
 
-bool reload_run(struct server *server, struct buffer *mistakes)
+enum control_outcome reload_run(struct server *server, struct buffer *mistakes)
 {
     service_manager_notify("RELOADING=1\nMONOTONIC_USEC=%" PRId64, clock_steady());
     struct problems problems = {0};
-    bool applied = load_and_apply(server, &problems);
+    enum control_outcome outcome = load_and_apply(server, &problems);
     problems_describe(&problems, mistakes);
     problems_free(&problems);
     diag_lines(buffer_slice(mistakes));
-    if (applied)
+    if (outcome == CONTROL_DONE)
         diag(DIAG_INFO, "reloaded %s", server->path);
     else
         diag(DIAG_ERROR, "the reload failed, so nothing has changed");
     service_manager_notify("READY=1");
-    return applied;
+    return outcome;
 }

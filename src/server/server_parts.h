@@ -34,7 +34,7 @@ bool reload_apply(struct server *server, const struct configuration *configurati
                   struct problems *problems);
 
 /* Reads the file again and applies it, or leaves all as it was and appends the mistakes. */
-bool reload_run(struct server *server, struct buffer *mistakes);
+enum control_outcome reload_run(struct server *server, struct buffer *mistakes);
 
 /* survey.c. Fills in a zeroed status, which borrows names until the reactor's next callback. */
 void survey_take(struct server *server, struct status *status);

@@ -114,16 +114,16 @@ def test_reloads_under_load_lose_and_double_nothing(server):
     assert a and b and sorted(a + b, key=int) == sent
 
 
-@pytest.mark.parametrize("mistake, message", [
-    ("colour = red", r"logpond.ini:5: unknown key"),
-    ("[sink bad]\ntype = file\npath = logpond.ini/x", "a file is in the way"),
-    ("[input busy]\nlisten = tcp://127.0.0.1:{busy}", "address already in use"),
-    ("[server]\nreactors = 63", "reactors needs a restart")])
-def test_a_bad_file_leaves_the_server_as_it_was(server, mistake, message):
+@pytest.mark.parametrize("mistake, message, status", [
+    ("colour = red", r"logpond.ini:5: unknown key", 2),
+    ("[sink bad]\ntype = file\npath = logpond.ini/x", "a file is in the way", 1),
+    ("[input busy]\nlisten = tcp://127.0.0.1:{busy}", "address already in use", 1),
+    ("[server]\nreactors = 63", "reactors needs a restart", 1)])
+def test_a_bad_file_leaves_the_server_as_it_was(server, mistake, message, status):
     server.start(JSON_SINK)
     with socket.create_server(("127.0.0.1", 0)) as busy:
         server.configure(file_sink("new"), mistake.format(busy=busy.getsockname()[1]))
-        assert message in logpond("reload", "-c", server.config, status=1).stderr
+        assert message in logpond("reload", "-c", server.config, status=status).stderr
     server.send_lines("still")
     assert messages(server.records(1)) == ["still"]
     assert [sink["name"] for sink in server.status()["sinks"]] == ["json"]
@@ -201,6 +201,7 @@ def test_a_removed_sinks_backlog_stays_until_it_is_forgotten(server, receiver, r
     if not running:
         server.stop()
     assert "100 records" in logpond("forget", "-c", server.config, "relay").stdout
+    assert "no removed sink" in logpond("forget", "-c", server.config, "relay", status=1).stderr
     if running:
         server.stop()
     server.start()
