@@ -14,6 +14,9 @@
 #define POLL_INTERVAL (200 * MILLISECOND)
 #define RETRY_INTERVAL MINUTE
 
+/* A rotated file further ahead than this was named by a wrong clock, and is not followed. */
+#define LONGEST_DISORDER HOUR
+
 /* Which forms of a rotated file exist is read from the disk and never stored, so no crash can make
  * it untrue. Returns whether any may. */
 static bool measure(const struct log_folder *folder, struct rotated_file *file)
@@ -110,13 +113,31 @@ void archive_close(struct archive *archive)
     }
 }
 
+static bool is_rotated_from(const struct rotated_file *rotated, const struct log_file *file)
+{
+    size_t length = strlen(file->path);
+    return strlen(rotated->path) == length + strlen(STAMP_SHAPE) &&
+           memcmp(rotated->path, file->path, length) == 0;
+}
+
+/* A batch's records share their time, and the batches of two reactors can reach the spool out of
+ * turn. So a file's last record need not be later than its predecessor's. */
+static int64_t time_after_predecessor(const struct archive *archive, const struct log_file *file)
+{
+    for (const struct rotated_file *rotated = TAILQ_LAST(&archive->files, rotated_list);
+         rotated && rotated->last_received >= file->last_received;
+         rotated = TAILQ_PREV(rotated, rotated_list, link)) {
+        if (rotated->last_received < file->last_received + LONGEST_DISORDER &&
+            is_rotated_from(rotated, file))
+            return rotated->last_received + 1;
+    }
+    return file->last_received;
+}
+
 char *archive_name_for(const struct archive *archive, struct log_file *file)
 {
-    /* Several rotations can fall within one batch, whose records share their time. */
-    if (file->last_stamp < file->last_received)
-        file->last_stamp = file->last_received - 1;
-    for (;;) {
-        struct civil_time at = calendar_from_time(++file->last_stamp);
+    for (file->last_received = time_after_predecessor(archive, file);; file->last_received++) {
+        struct civil_time at = calendar_from_time(file->last_received);
         struct rotated_file probe = {
             .path = memory_printf("%s.%04d%02d%02dT%02d%02d%02d.%06dZ", file->path, at.year,
                                   at.month, at.day, at.hour, at.minute, at.second, at.microsecond)};

@@ -32,7 +32,7 @@ bool archive_open(struct archive *archive, struct file_set *set, struct slice fa
 void archive_close(struct archive *archive);
 
 /* A free name for the rotation of `file`, for the caller to free: its path and the UTC time of its
- * last record, so that names sort by time. */
+ * last record, which it moves on if need be, so that a path's names sort in the order written. */
 char *archive_name_for(const struct archive *archive, struct log_file *file);
 
 bool archive_is_rotated_name(struct slice name);

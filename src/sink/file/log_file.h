@@ -33,7 +33,6 @@ struct log_file {
     uint64_t checkpoint;  /* the position of the last one that it was part of */
     bool name_is_safe;    /* a checkpoint has been asked to sync its folder */
     bool dirty;           /* written since the last checkpoint was asked for */
-    int64_t last_stamp;   /* of its newest rotation */
     int64_t rotate_after; /* on the steady clock: set when a rotation has failed */
 
     TAILQ_ENTRY(log_file) open_link;
