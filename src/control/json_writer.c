@@ -1,7 +1,10 @@
 #include "control/json_writer.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "base/escape.h"
+#include "record/time/calendar.h"
 #include "record/time/time_text.h"
 
 static void begin_value(struct buffer *out, const char *key)
@@ -51,7 +54,8 @@ void json_duration(struct buffer *out, const char *key, int64_t duration)
 void json_time(struct buffer *out, const char *key, int64_t time)
 {
     json_open(out, key, '"');
-    time_text_append(&(struct time_text){0}, time, out);
+    time_text_append(&(struct time_text){0}, MAX(CALENDAR_EARLIEST, MIN(time, CALENDAR_LATEST)),
+                     out);
     json_close(out, '"');
 }
 

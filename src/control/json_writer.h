@@ -15,7 +15,7 @@ void json_string(struct buffer *out, const char *key, struct slice text);
 /* In seconds, to the millisecond. */
 void json_duration(struct buffer *out, const char *key, int64_t duration);
 
-/* In UTC, as the `json` format writes times. */
+/* In UTC, as the `json` format writes times. One outside the years 1 to 9999 is clamped. */
 void json_time(struct buffer *out, const char *key, int64_t time);
 
 void json_null(struct buffer *out, const char *key);

@@ -193,6 +193,8 @@ def test_a_summary_counts_by_severity_and_value(server):
     for bounds in [{}, {"since": "0001-01-02", "until": "9999-12-30", "buckets": 2}]:
         assert sum(map(sum, client.api("summary", **bounds)["histogram"]["buckets"])) == 6
     assert client.api("summary", since="9999-01-01")["total"] == 0
+    widest = client.api("summary", since="0001-01-02", until="9999-12-30", buckets=2)
+    assert widest["histogram"]["start"] == "0001-01-01T00:00:00.000000Z"
 
 
 def test_partial_answers_add_up_to_the_whole(server):

@@ -8,6 +8,7 @@
 #include "control/json_writer.h"
 #include "control/web/web_parameters.h"
 #include "control/web/web_query.h"
+#include "record/time/calendar.h"
 #include "sink/sqlite/sqlite_summary.h"
 
 enum {
@@ -99,7 +100,8 @@ static void lay_out_buckets(struct summary *summary)
     histogram->buckets = summary->buckets;
     do {
         int64_t width = histogram->width = next_width(histogram->width);
-        histogram->start = range->since - (range->since % width + width) % width;
+        int64_t round_start = range->since - (range->since % width + width) % width;
+        histogram->start = MAX(round_start, CALENDAR_EARLIEST);
         histogram->count = (size_t)((range->until - histogram->start + width - 1) / width);
     } while (histogram->count > (size_t)summary->most_buckets);
 }
