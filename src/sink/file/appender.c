@@ -33,7 +33,7 @@ static void write_round(struct appender *appender)
         struct append *append = &appender->round[i];
         if (!appender->failed && !files_write(append->fd, buffer_slice(&append->lines)))
             appender->failed = !files_explain(&appender->failure, "write to", append->path);
-        append->lines.length = 0;
+        buffer_clear(&append->lines);
     }
     for (size_t i = appender->count; i < appender->capacity; i++)
         buffer_free(&appender->round[i].lines);
