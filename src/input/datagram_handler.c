@@ -178,6 +178,7 @@ static void on_input(void *context)
         for (size_t at = 0; at < read.count;)
             at = take_run(handler, &read, at);
     }
+    handler->was_paused |= handler->source.paused;
     count_drops(handler);
     handler->was_paused = handler->source.paused;
 }

@@ -1,5 +1,6 @@
 """TLS, Unix sockets, UDP under load, proxies, and who may send."""
 
+import os
 import re
 import signal
 import socket
@@ -258,16 +259,19 @@ def test_datagrams_that_the_kernel_drops_are_counted(server):
     assert len(counts) == 2 and sum(int(count[1]) for count in counts) == 1000
 
 
-def test_datagrams_dropped_for_a_full_spool_blame_the_spool(server, receiver):
-    server.start(JSON_SINK, small_spool(upstream := receiver("tcp", listening=False)))
+def test_datagrams_dropped_for_a_full_spool_blame_the_spool(server):
+    """The sink is slow, and not stuck, since datagrams would pass one that is."""
+    os.mkfifo(server.folder / "unwritten")
+    server.start(JSON_SINK, "[server]\nspool-size = 64K",
+                 "[sink slow]\ntype = program\ncommand = cat unwritten")
     fill_the_spool(server)
     with socket.socket(type=socket.SOCK_DGRAM) as client:
         address = server.address("udp")
         for _ in range(1000):
             client.sendto(b"x" * 60_000, address)
-    upstream.listen()
-    server.wait_to_say("the kernel dropped.*the spool had no room")
-    server.kill()
+    server.status()  # by its answer, the reactor has had a turn with them waiting
+    server.stop()
+    assert server.said("the kernel dropped.*the spool had no room")
 
 
 @pytest.mark.parametrize("first", [b"one", b"one\nof two lines"])

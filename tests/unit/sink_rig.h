@@ -117,7 +117,7 @@ static inline void rig_write_until_stopped(int width)
 {
     rig.link.stopping = true;
     bool taken = true;
-    for (unsigned position = 0; taken; position++) {
+    for (unsigned position = rig.link.confirmed; taken; position++) {
         char *message = memory_printf("%0*u", width, position);
         taken = rig_write(position, message);
         free(message);

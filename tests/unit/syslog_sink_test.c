@@ -86,10 +86,9 @@ END_TEST
 START_TEST(a_closed_peer_is_noticed_before_a_record_is_lost_to_it)
 {
     int peer = start_tcp("format = {message}");
-    assert_done(rig_write(0, "one") && rig_flush(1));
+    assert_done(rig_write(0, "one") && rig_commit(1));
     ck_assert_str_eq(receive(peer), "one\n");
     close(peer);
-    assert_done(rig_commit(1));
     ck_assert(!(rig_write(1, "two") && rig_commit(2)));
     ck_assert_uint_eq(rig.link.confirmed, 1);
 }
@@ -98,13 +97,16 @@ END_TEST
 START_TEST(a_stop_confirms_only_what_a_stalled_tcp_peer_has)
 {
     int peer = start_tcp("format = {message}");
+    /* Nothing counts until the connection has outlived its first bytes. */
+    assert_done(rig_write(0, "first") && rig_commit(1));
+    ck_assert_str_eq(receive(peer), "first\n");
     rig_write_until_stopped(99);
     rig_close();
     size_t length = 0;
     for (size_t got = 1; got > 0; length += got)
         got = strlen(receive(peer));
-    ck_assert_uint_gt(rig.link.confirmed, 0);
-    ck_assert_uint_le(rig.link.confirmed, length / 100);
+    ck_assert_uint_gt(rig.link.confirmed, 1);
+    ck_assert_uint_le(rig.link.confirmed, 1 + length / 100);
 }
 END_TEST
 
