@@ -178,12 +178,12 @@ int main(int argc, char **argv)
     if (argc != 7)
         errx(2, "usage: flood tcp|tls|relp|udp PORT FILE RECORDS CONNECTIONS AMOUNT");
     static struct flood flood;
+    load_lines(&flood, argv[3]);
     flood.records = strtoul(argv[4], NULL, 10);
     flood.connections = strtoul(argv[5], NULL, 10);
     flood.amount = strtoul(argv[6], NULL, 10);
     if (flood.connections == 0 || flood.amount == 0)
         errx(2, "the counts must be above 0");
-    load_lines(&flood, argv[3]);
 
     bool is_udp = strcmp(argv[1], "udp") == 0;
     flood.sockets = memory_zeroed(flood.connections * sizeof *flood.sockets);

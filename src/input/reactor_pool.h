@@ -23,7 +23,7 @@ void reactor_pool_free(struct reactor_pool *pool);
 struct intake *reactor_pool_intake(const struct reactor_pool *pool, size_t index);
 
 /* Chooses a reactor for a new connection, and starts its handler there. */
-void reactor_pool_dispatch(void *pool, const struct connection_setup *setup);
+void reactor_pool_dispatch(void *untyped, const struct connection_setup *setup);
 
 /* The intake that the next connection should get, for a caller that has paused the pool. */
 struct intake *reactor_pool_choose(struct reactor_pool *pool, bool is_tls);

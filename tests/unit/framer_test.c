@@ -140,7 +140,7 @@ START_TEST(any_split_of_any_protocol_gives_the_same_records)
             append_random_frame(&stream, protocol, big_endian);
         if (protocol != PROTOCOL_SYSLOG)
             ck_assert_int_eq(protocol_detect(buffer_slice(&stream)), protocol);
-        if (unit_random(3) == 0)
+        if (stream.length && unit_random(3) == 0)
             stream.data[unit_random(stream.length)] = (char)unit_random(256);
         stream.length -= unit_random(2) * unit_random(stream.length);
 
