@@ -81,6 +81,10 @@ struct sink_type {
      * `commit_delay`. */
     int64_t (*commit_due)(const void *sink);
 
+    /* Optional. Whether a commit before its time would cost little. It is then asked for at the end
+     * of each segment, which the spool can so free, perhaps before it has had to sync it. */
+    bool (*is_commit_cheap)(const void *sink);
+
     /* Optional: work that time alone makes due, such as retention. Called after open, after each
      * commit, and when the wall clock reaches the `due` that it last set, which starts as NEVER. It
      * does a bounded amount, and sets `due` to now if more is left. */

@@ -277,6 +277,8 @@ static enum spool_append append_locked(struct spool *spool, struct batch_builder
     for (struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
          cursor = TAILQ_NEXT(cursor, link))
         cursor->offered += cursor->until == UINT64_MAX ? header->count : 0;
+    if (!segment->sync_due)
+        segment->sync_due = clock_steady() + SYNC_DELAY;
     ask_for_sync(spool);
     space_warn(spool);
     return SPOOL_APPENDED;

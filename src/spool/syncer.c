@@ -1,4 +1,5 @@
 /* The thread that takes what has been appended to stable storage. */
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -13,6 +14,7 @@ static void sync_segment(struct spool *spool, struct segment *segment)
     uint64_t size = segment->size;
     bool is_new = segment->synced == 0;
     segment->syncing = true;
+    segment->sync_due = 0;
     monitor_unlock(&spool->monitor);
 
     /* A new file's data is safe only once its name is. */
@@ -38,7 +40,9 @@ static void sync_segment(struct spool *spool, struct segment *segment)
         spool_wake_janitor(spool);
 }
 
-static void sync_all(struct spool *spool)
+/* Each segment waits out its own delay. In a flood, the sinks make most of them safe sooner, and
+ * those are freed without ever having been written to the disk. */
+static void sync_segments_due(struct spool *spool, int64_t time)
 {
     /* Later appends have a deadline of their own, and must not keep this pass from ending. */
     uint64_t goal = spool->end;
@@ -46,6 +50,10 @@ static void sync_all(struct spool *spool)
     TAILQ_FOREACH (segment, &spool->segments, link) {
         if (segment->first >= goal)
             break;
+        if (segment->sync_due > time) {
+            spool->sync_due = MIN(spool->sync_due, segment->sync_due);
+            return;
+        }
         if (segment->synced < segment->size)
             sync_segment(spool, segment);
         if (segment->sealed && segment->synced == segment->size && segment->fd >= 0) {
@@ -87,7 +95,7 @@ void *syncer_run(void *argument)
         spool->sync_due = NEVER;
         bool awaited = spool->sync_awaited;
         spool->sync_awaited = false;
-        sync_all(spool);
+        sync_segments_due(spool, awaited || last ? NEVER : clock_steady());
         if (awaited)
             spool->on_change(spool->context);
     }

@@ -9,12 +9,6 @@
 #include "base/memory.h"
 #include "base/thread.h"
 
-struct checkpoint {
-    struct buffer facts;
-    struct buffer new_files;
-    uint64_t position; /* 0 if none is wanted */
-};
-
 struct checkpointer {
     const struct log_folder *folder;
     struct ledger *ledger;
@@ -22,7 +16,7 @@ struct checkpointer {
     pthread_t thread;
 
     struct monitor monitor;
-    struct checkpoint wanted;
+    struct checkpoint wanted; /* its position is 0 if none is */
     bool working;
     bool stopping;
     bool failed;
@@ -56,9 +50,10 @@ static void start_writeback(const struct checkpointer *checkpointer, struct slic
     }
 }
 
-static bool sync_data(const struct checkpointer *checkpointer, struct slice facts,
+static bool sync_data(const struct checkpointer *checkpointer, const struct checkpoint *checkpoint,
                       struct error *error)
 {
+    struct slice facts = buffer_slice(&checkpoint->facts);
     bool synced = true;
     bool missed_any = false;
     for (struct fact fact; synced && fact_next(&facts, &fact);) {
@@ -67,6 +62,8 @@ static bool sync_data(const struct checkpointer *checkpointer, struct slice fact
         if (fd >= 0) {
             synced = fdatasync(fd) == 0 ||
                      error_from_errno(error, "cannot sync %.*s", SLICE_PRINTF(fact.path));
+            if (synced && checkpoint->is_flood)
+                (void)posix_fadvise(fd, 0, (off_t)fact.length, POSIX_FADV_DONTNEED);
             close(fd);
         }
     }
@@ -92,7 +89,7 @@ static bool take_checkpoint(const struct checkpointer *checkpointer,
 {
     struct slice facts = buffer_slice(&checkpoint->facts);
     start_writeback(checkpointer, facts);
-    if (!sync_data(checkpointer, facts, error) ||
+    if (!sync_data(checkpointer, checkpoint, error) ||
         !sync_names(checkpointer, buffer_slice(&checkpoint->new_files), error) ||
         (facts.length && !ledger_record(checkpointer->ledger, facts, checkpoint->position, error)))
         return false;
@@ -160,19 +157,21 @@ static bool is_sound(struct checkpointer *checkpointer, bool wait, struct error 
     return !failed;
 }
 
-bool checkpointer_request(struct checkpointer *checkpointer, struct slice facts,
-                          struct slice new_files, uint64_t position, bool wait, struct error *error)
+bool checkpointer_request(struct checkpointer *checkpointer, struct checkpoint checkpoint,
+                          bool wait, struct error *error)
 {
     monitor_lock(&checkpointer->monitor);
     struct buffer piled = checkpointer->wanted.facts;
-    buffer_append(&piled, facts);
+    buffer_append(&piled, buffer_slice(&checkpoint.facts));
     checkpointer->wanted.facts = (struct buffer){0};
     fact_keep_newest(buffer_slice(&piled), &checkpointer->wanted.facts);
     buffer_free(&piled);
-    buffer_append(&checkpointer->wanted.new_files, new_files);
-    checkpointer->wanted.position = position;
+    buffer_append(&checkpointer->wanted.new_files, buffer_slice(&checkpoint.new_files));
+    checkpointer->wanted.position = checkpoint.position;
+    checkpointer->wanted.is_flood |= checkpoint.is_flood;
     monitor_wake(&checkpointer->monitor);
     monitor_unlock(&checkpointer->monitor);
+    free_checkpoint(&checkpoint);
     return is_sound(checkpointer, wait, error);
 }
 

@@ -6,18 +6,23 @@
 #include "sink/file/log_folder.h"
 #include "sink/sink.h"
 
+struct checkpoint {
+    struct buffer facts;     /* one for each file written since the last request */
+    struct buffer new_files; /* those of them whose names may not be synced yet */
+    uint64_t position;
+    bool is_flood; /* its lines leave the page cache once synced, so as to push nothing else out */
+};
+
 struct checkpointer;
 
 /* Borrows its arguments. */
 struct checkpointer *checkpointer_start(const struct log_folder *folder, struct ledger *ledger,
                                         struct sink_link *link, struct error *error);
 
-/* Asks for a checkpoint at `position`. `facts` has one for each file written since the last
- * request, and `new_files` those of them whose names may not be synced yet. Requests that pile up
- * are served as one. Fails if an earlier one did, or with `wait`, this one. */
-bool checkpointer_request(struct checkpointer *checkpointer, struct slice facts,
-                          struct slice new_files, uint64_t position, bool wait,
-                          struct error *error);
+/* Takes over the checkpoint's buffers. Requests that pile up are served as one. Fails if an earlier
+ * one did, or with `wait`, this one. */
+bool checkpointer_request(struct checkpointer *checkpointer, struct checkpoint checkpoint,
+                          bool wait, struct error *error);
 
 /* Returns once what was asked for is done, and fails if any of it did. */
 bool checkpointer_wait(struct checkpointer *checkpointer, struct error *error);

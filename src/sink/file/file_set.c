@@ -13,6 +13,14 @@
 #define LEAST_PENDING (384 * KIB)
 #define MOST_PENDING (4 * MIB)
 
+/* A file's sync costs about as much as writing a tenth of this. */
+#define WORTHWHILE_SYNC MIB
+
+enum { FEW_FILES = 4 };
+
+/* So much for one checkpoint is a flood. */
+#define FLOOD (8 * MIB)
+
 /* How stale the knowledge of where a path leads may be at a write. */
 #define CHECK_INTERVAL SECOND
 
@@ -208,6 +216,7 @@ static bool write_file(struct file_set *set, struct log_file *file, bool in_back
     TAILQ_INSERT_TAIL(&set->open, file, open_link);
     if (!file->dirty)
         LIST_INSERT_HEAD(&set->dirty, file, dirty_link);
+    set->dirty_files += !file->dirty;
     file->dirty = true;
     /* Each file keeps no more than its share of memory. */
     if (file->pending.capacity > 2 * MOST_PENDING / set->files.count)
@@ -254,10 +263,11 @@ bool file_set_count_line(struct file_set *set, size_t length, struct error *erro
     return write_pending(set, needs_only_appends(set), error);
 }
 
-static void mark_clean(struct log_file *file)
+static void mark_clean(struct file_set *set, struct log_file *file)
 {
     if (file->dirty)
         LIST_REMOVE(file, dirty_link);
+    set->dirty_files -= file->dirty;
     file->dirty = false;
 }
 
@@ -268,7 +278,7 @@ bool file_set_settle(struct file_set *set, struct log_file *file, uint64_t posit
         (log_file_is_unsynced(file, sink_confirmed(set->link)) &&
          !log_file_sync(file, set->folder, set->checkpointer, error)))
         return false;
-    mark_clean(file);
+    mark_clean(set, file);
     file->checkpoint = 0;
     if (file->settled < position)
         file->settled = position;
@@ -308,24 +318,26 @@ bool file_set_end_replay(struct file_set *set, struct error *error)
 
 bool file_set_checkpoint(struct file_set *set, uint64_t position, bool wait, struct error *error)
 {
-    struct buffer facts = {0};
-    struct buffer new_files = {0};
+    struct checkpoint checkpoint = {.position = position,
+                                    .is_flood = set->written - set->checkpointed >= FLOOD};
+    set->checkpointed = set->written;
     while (!LIST_EMPTY(&set->dirty)) {
         struct log_file *file = LIST_FIRST(&set->dirty);
         struct fact fact = log_file_fact(file, position);
         fact.sequence = ++set->sequence;
-        fact_append(&fact, &facts);
+        fact_append(&fact, &checkpoint.facts);
         if (!file->name_is_safe)
-            fact_append(&fact, &new_files);
+            fact_append(&fact, &checkpoint.new_files);
         file->name_is_safe = true;
         file->checkpoint = position;
-        mark_clean(file);
+        mark_clean(set, file);
     }
-    bool asked = checkpointer_request(set->checkpointer, buffer_slice(&facts),
-                                      buffer_slice(&new_files), position, wait, error);
-    buffer_free(&new_files);
-    buffer_free(&facts);
-    return asked;
+    return checkpointer_request(set->checkpointer, checkpoint, wait, error);
+}
+
+bool file_set_is_checkpoint_cheap(const struct file_set *set)
+{
+    return set->dirty_files <= FEW_FILES + (set->written - set->checkpointed) / WORTHWHILE_SYNC;
 }
 
 int64_t file_set_close_idle(struct file_set *set)

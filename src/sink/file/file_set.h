@@ -26,6 +26,8 @@ struct file_set {
     LIST_HEAD(, log_file) dirty;
     size_t pending_bytes;
     size_t pending_files;
+    size_t dirty_files;
+    uint64_t checkpointed; /* `written`, at the last checkpoint */
 };
 
 /* Fills in a zeroed set, which must not move, and is to be closed even if this fails. Confirms the
@@ -91,6 +93,9 @@ bool file_set_end_replay(struct file_set *set, struct error *error);
 
 /* After a flush of everything before `position`: syncs it and confirms it. */
 bool file_set_checkpoint(struct file_set *set, uint64_t position, bool wait, struct error *error);
+
+/* Whether the files that a checkpoint would sync are few, for what they have been given. */
+bool file_set_is_checkpoint_cheap(const struct file_set *set);
 
 /* Closes the files not written for a minute, so that one that is deleted gives its space back.
  * Returns how long it is until the next, or NEVER. */

@@ -235,6 +235,11 @@ static bool file_commit(void *untyped, uint64_t position, bool wait, struct erro
     return file_set_checkpoint(&((struct file_sink *)untyped)->files, position, wait, error);
 }
 
+static bool file_is_commit_cheap(const void *untyped)
+{
+    return file_set_is_checkpoint_cheap(&((const struct file_sink *)untyped)->files);
+}
+
 static void file_destination(const void *untyped, const struct record *record, struct buffer *out)
 {
     const struct file_settings *settings = untyped;
@@ -274,6 +279,7 @@ const struct sink_type file_sink_type = {
     .flush = file_flush,
     .commit = file_commit,
     .commit_delay = SECOND,
+    .is_commit_cheap = file_is_commit_cheap,
     .maintain = file_maintain,
     .is_replaying = file_is_replaying,
     .destination = file_destination,

@@ -131,11 +131,17 @@ static void sleep_until_needed(const struct attempt *attempt)
     spool_reader_wait(attempt->reader, deadline);
 }
 
+static bool is_worth_hurrying(const struct attempt *attempt)
+{
+    return spool_is_crowded(attempt->work->spool) ||
+           (attempt->type->is_commit_cheap && attempt->type->is_commit_cheap(attempt->sink));
+}
+
 /* What follows each read of the spool. */
 static bool tend(struct attempt *attempt, enum spool_read read, struct error *error)
 {
     bool caught_up = read == SPOOL_READ_CAUGHT_UP;
-    bool hurry = read == SPOOL_READ_SEGMENT_END && spool_is_crowded(attempt->work->spool);
+    bool hurry = read == SPOOL_READ_SEGMENT_END && is_worth_hurrying(attempt);
     if ((caught_up && !flush(attempt, error)) || !commit_if_due(attempt, hurry, error) ||
         !maintain_if_due(attempt, caught_up, error))
         return false;
