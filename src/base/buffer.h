@@ -6,6 +6,9 @@
 
 #include "base/slice.h"
 
+/* Most calls have a constant length, and shrink to a store or two. */
+#define BUFFER_INLINE static inline __attribute__((always_inline))
+
 struct buffer {
     char *data;
     size_t length;
@@ -16,14 +19,14 @@ void buffer_grow(struct buffer *buffer, size_t more);
 
 /* Makes room for `more` bytes and returns where they go. The caller adds what it used to `length`.
  */
-static inline char *buffer_reserve(struct buffer *buffer, size_t more)
+BUFFER_INLINE char *buffer_reserve(struct buffer *buffer, size_t more)
 {
-    if (buffer->capacity - buffer->length <= more)
+    if (__builtin_expect(buffer->capacity - buffer->length <= more, 0))
         buffer_grow(buffer, more);
     return buffer->data + buffer->length;
 }
 
-static inline void buffer_append_bytes(struct buffer *buffer, const void *bytes, size_t count)
+BUFFER_INLINE void buffer_append_bytes(struct buffer *buffer, const void *bytes, size_t count)
 {
     if (count) {
         memcpy(buffer_reserve(buffer, count), bytes, count);
@@ -31,12 +34,12 @@ static inline void buffer_append_bytes(struct buffer *buffer, const void *bytes,
     }
 }
 
-static inline void buffer_append(struct buffer *buffer, struct slice bytes)
+BUFFER_INLINE void buffer_append(struct buffer *buffer, struct slice bytes)
 {
     buffer_append_bytes(buffer, bytes.data, bytes.length);
 }
 
-static inline void buffer_append_byte(struct buffer *buffer, char byte)
+BUFFER_INLINE void buffer_append_byte(struct buffer *buffer, char byte)
 {
     *buffer_reserve(buffer, 1) = byte;
     buffer->length++;

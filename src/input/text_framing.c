@@ -2,6 +2,7 @@
 
 #include "base/decimal.h"
 #include "base/scan.h"
+#include "base/scan_inline.h"
 
 enum { MOST_COUNT_DIGITS = 18 };
 
@@ -121,14 +122,43 @@ static size_t cut_frame(struct text_framing *framing, struct slice bytes,
     return bytes.length - body.length;
 }
 
+/* What cut_frame does, for as long as the bytes are whole lines that teach nothing new. Each is
+ * copied while its end is sought. */
+static size_t cut_usual_lines(const struct text_framing *framing, struct slice bytes,
+                              struct frame_output *output)
+{
+    const bool is_syslog = framing->is_syslog;
+    const size_t limit = output->limit;
+    struct slice rest = bytes;
+    while (rest.length && (rest.data[0] == '<') == is_syslog && rest.data[0] != '\r') {
+        struct slice window = slice_head(rest, limit);
+        char *to = batch_frame_room(output->batch, window.length);
+        size_t end = scan_for(SCAN_LINE_END, window, true, to);
+        if (end == 0 || end == window.length || rest.data[end] != '\n')
+            break;
+        batch_add_placed_frame(output->batch, without_cr(slice_head(rest, end)).length, false);
+        rest = slice_after(rest, end + 1);
+    }
+    return bytes.length - rest.length;
+}
+
+static size_t cut_some(struct text_framing *framing, struct slice bytes,
+                       struct frame_output *output)
+{
+    if (framing->skip_count || framing->skipping_line)
+        return skip_tail(framing, bytes);
+    size_t used = framing->style == TEXT_LF && !framing->scanned
+                      ? cut_usual_lines(framing, bytes, output)
+                      : 0;
+    return used ? used : cut_frame(framing, bytes, output);
+}
+
 size_t text_framing_cut(struct text_framing *framing, struct slice bytes,
                         struct frame_output *output)
 {
     struct slice rest = bytes;
     while (rest.length) {
-        size_t used = framing->skip_count || framing->skipping_line
-                          ? skip_tail(framing, rest)
-                          : cut_frame(framing, rest, output);
+        size_t used = cut_some(framing, rest, output);
         if (used == 0)
             break;
         rest = slice_after(rest, used);

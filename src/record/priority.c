@@ -5,7 +5,7 @@
 
 #define NAME(literal)                                                                              \
     {                                                                                              \
-        literal, sizeof(literal) - 1                                                               \
+        (const char[PRIORITY_NAME_SIZE + 1]){literal}, sizeof(literal) - 1                         \
     }
 
 struct alias {

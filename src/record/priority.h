@@ -21,6 +21,10 @@ enum severity {
 
 enum { FACILITY_USER = 1, FACILITY_COUNT = 24 };
 
+/* No name is longer than this, and so many bytes of any may be read, which makes for a quick copy.
+ */
+enum { PRIORITY_NAME_SIZE = 8 };
+
 struct slice priority_severity_name(uint8_t severity);
 struct slice priority_facility_name(uint8_t facility);
 

@@ -56,10 +56,11 @@ static inline struct slice reading_take_letters(struct slice *text)
 /* The digits after a second's decimal point, as microseconds. */
 static inline int64_t reading_take_fraction(struct slice *text)
 {
+    static const int32_t worth[] = {100000, 10000, 1000, 100, 10, 1};
     size_t count = decimal_span(*text);
-    int64_t fraction = 0;
-    for (size_t i = 0; i < 6; i++)
-        fraction = fraction * 10 + (i < count ? text->data[i] - '0' : 0);
+    int32_t fraction = 0;
+    for (size_t i = 0; i < count && i < sizeof worth / sizeof *worth; i++)
+        fraction += (text->data[i] - '0') * worth[i];
     *text = slice_after(*text, count);
     return fraction;
 }

@@ -48,13 +48,25 @@ void batch_set_payload(struct batch_builder *batch, enum payload payload);
 /* Says that so many positions are left out before the run that has been begun. */
 void batch_set_gap(struct batch_builder *batch, uint32_t gap);
 
+/* Where the next frame's bytes go, with room for `most`. */
+static inline char *batch_frame_room(struct batch_builder *batch, size_t most)
+{
+    return buffer_reserve(&batch->bytes, sizeof(uint32_t) + most) + sizeof(uint32_t);
+}
+
+/* Adds the frame that has been put in that room. */
+static inline void batch_add_placed_frame(struct batch_builder *batch, size_t length, bool cut)
+{
+    char *at = batch->bytes.data + batch->bytes.length;
+    batch->bytes.length += sizeof(uint32_t) + length;
+    batch->run_count++;
+    wire_store_u32(at, (uint32_t)length | (cut ? BATCH_FRAME_CUT : 0));
+}
+
 static inline void batch_add_frame(struct batch_builder *batch, struct frame frame)
 {
-    char *at = buffer_reserve(&batch->bytes, sizeof(uint32_t) + frame.bytes.length);
-    wire_store_u32(at, (uint32_t)frame.bytes.length | (frame.cut ? BATCH_FRAME_CUT : 0));
-    memcpy(at + sizeof(uint32_t), frame.bytes.data, frame.bytes.length);
-    batch->bytes.length += sizeof(uint32_t) + frame.bytes.length;
-    batch->run_count++;
+    memcpy(batch_frame_room(batch, frame.bytes.length), frame.bytes.data, frame.bytes.length);
+    batch_add_placed_frame(batch, frame.bytes.length, frame.cut);
 }
 
 /* The bytes in the frames of the run that has been begun. */

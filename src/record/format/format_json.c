@@ -1,6 +1,6 @@
 #include "record/format/format_json.h"
 
-#include "base/escape.h"
+#include "base/escape_inline.h"
 #include "record/priority.h"
 
 /* Ends the string before it and starts the next, so that one copy parts two values. */
@@ -11,8 +11,14 @@ append_if_present(struct buffer *out, struct slice opening, struct slice value)
 {
     if (value.length) {
         buffer_append(out, opening);
-        escape_json(out, value);
+        escape_short_json(out, value);
     }
+}
+
+static inline void append_name(struct buffer *out, struct slice name)
+{
+    memcpy(buffer_reserve(out, PRIORITY_NAME_SIZE), name.data, PRIORITY_NAME_SIZE);
+    out->length += name.length;
 }
 
 void format_json_record(const struct record *record, struct time_text *time,
@@ -26,9 +32,9 @@ void format_json_record(const struct record *record, struct time_text *time,
     append_if_present(out, NEXT_STRING("input"), record->input);
     append_if_present(out, NEXT_STRING("host"), record->host);
     buffer_append(out, NEXT_STRING("facility"));
-    buffer_append(out, priority_facility_name(record->facility));
+    append_name(out, priority_facility_name(record->facility));
     buffer_append(out, NEXT_STRING("severity"));
-    buffer_append(out, priority_severity_name(record->severity));
+    append_name(out, priority_severity_name(record->severity));
     append_if_present(out, NEXT_STRING("app"), record->app);
     append_if_present(out, NEXT_STRING("pid"), record->pid);
     append_if_present(out, NEXT_STRING("msgid"), record->msgid);

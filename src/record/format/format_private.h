@@ -1,7 +1,7 @@
 /* What the files that implement format.h share. */
 #pragma once
 
-#include "base/escape.h"
+#include "base/escape_inline.h"
 #include "record/format/format.h"
 #include "record/time/time_text.h"
 
@@ -36,18 +36,18 @@ static inline void format_append_message(const struct formatter *formatter, stru
         escape_text(out, message);
 }
 
-static inline void format_append_host(const struct record *record, struct buffer *out)
+SCAN_INLINE void format_append_host(const struct record *record, struct buffer *out)
 {
-    escape_word(out, record->host.length ? record->host : SLICE("-"));
+    escape_short_word(out, record->host.length ? record->host : SLICE("-"));
 }
 
 /* app[pid], for a record that has an app. */
-static inline void format_append_tag(const struct record *record, struct buffer *out)
+SCAN_INLINE void format_append_tag(const struct record *record, struct buffer *out)
 {
-    escape_word(out, record->app);
+    escape_short_word(out, record->app);
     if (record->pid.length) {
         buffer_append_byte(out, '[');
-        escape_word(out, record->pid);
+        escape_short_word(out, record->pid);
         buffer_append_byte(out, ']');
     }
 }

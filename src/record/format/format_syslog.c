@@ -14,8 +14,8 @@ static void append_priority(const struct record *record, struct buffer *out)
     buffer_append_byte(out, '>');
 }
 
-static inline void append_tag_and_body(const struct formatter *formatter,
-                                       const struct record *record, struct buffer *out)
+SCAN_INLINE void append_tag_and_body(const struct formatter *formatter, const struct record *record,
+                                     struct buffer *out)
 {
     buffer_append_byte(out, ' ');
     if (record->app.length) {

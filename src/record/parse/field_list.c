@@ -33,10 +33,9 @@ void field_list_free(struct field_list *list)
     *list = (struct field_list){0};
 }
 
-void field_list_clear(struct field_list *list)
+void field_list_reuse_memory(struct field_list *list)
 {
     struct scratch_block *block = list->scratch;
-    list->count = 0;
     if (list->capacity > MOST_FIELDS_KEPT || (block && block->size > MOST_SCRATCH_KEPT)) {
         field_list_free(list);
     } else if (block) {

@@ -14,8 +14,16 @@ struct field_list {
 
 void field_list_free(struct field_list *list);
 
+/* Only for field_list_clear. */
+void field_list_reuse_memory(struct field_list *list);
+
 /* Forgets the fields, and all that field_list_scratch gave out. */
-void field_list_clear(struct field_list *list);
+static inline void field_list_clear(struct field_list *list)
+{
+    list->count = 0;
+    if (list->capacity || list->scratch)
+        field_list_reuse_memory(list);
+}
 
 /* Room for `size` bytes, which stay where they are until the list is cleared. */
 char *field_list_scratch(struct field_list *list, size_t size);

@@ -84,7 +84,8 @@ static void parse_text(struct parser *parser, struct slice text, struct record *
     bool has_priority = take_priority(&text, record);
     if (!has_priority)
         rfc3164_parse_bare(text, &parser->origin, &parser->times, &parser->fields, record);
-    else if (!rfc5424_parse(text, &parser->times, &parser->fields, record))
+    else if (!rfc5424_may_start(text) ||
+             !rfc5424_parse(text, &parser->times, &parser->fields, record))
         rfc3164_parse(text, &parser->origin, &parser->times, &parser->fields, record);
     /* A relay has read this message already. */
     if (record->structured_data.length && relayed_fields_restore(&parser->fields, record))

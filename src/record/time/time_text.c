@@ -49,7 +49,7 @@ static void put_zone(struct time_text *cache, int minutes)
     }
 }
 
-static void refill(struct time_text *cache, int64_t time)
+static __attribute__((noinline)) void refill(struct time_text *cache, int64_t time)
 {
     static const char blank[] = "0000-00-00T00:00:00.000000+00:00";
     int minutes = offset_minutes(cache->zone, time);

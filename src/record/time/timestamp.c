@@ -142,7 +142,8 @@ static bool knows_day(const struct timestamp_reader *reader, const char *at)
            llabs(day->local_midnight - reader->received) < SURELY_NEAREST;
 }
 
-size_t timestamp_read_rfc3164(struct timestamp_reader *reader, struct slice text, int64_t *time)
+static __attribute__((noinline)) size_t read_new_second(struct timestamp_reader *reader,
+                                                        struct slice text, int64_t *time)
 {
     const char *at = text.data;
     if (text.length < RFC3164_DATE_LENGTH || at[3] != ' ' || at[6] != ' ')
@@ -160,4 +161,20 @@ size_t timestamp_read_rfc3164(struct timestamp_reader *reader, struct slice text
         return 0;
     *time = found;
     return text.length - rest.length;
+}
+
+size_t timestamp_read_rfc3164(struct timestamp_reader *reader, struct slice text, int64_t *time)
+{
+    struct timestamp_second *second = &reader->second;
+    if (text.length >= sizeof second->text && second->received == reader->received &&
+        second->zone == reader->zone && memcmp(second->text, text.data, sizeof second->text) == 0) {
+        *time = second->time;
+        return sizeof second->text;
+    }
+    size_t length = read_new_second(reader, text, time);
+    if (length == sizeof second->text) {
+        *second = (struct timestamp_second){reader->zone, reader->received, {0}, *time};
+        memcpy(second->text, text.data, length);
+    }
+    return length;
 }

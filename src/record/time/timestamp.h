@@ -17,6 +17,14 @@ struct timestamp_reader {
         bool steady;            /* the clocks are not changed around that day */
         int32_t offset;         /* if steady */
     } day;
+
+    /* Likewise the last whole second, which the records of a burst share. */
+    struct timestamp_second {
+        const struct zone *zone;
+        int64_t received;
+        char text[sizeof "Mmm dd hh:mm:ss " - 1];
+        int64_t time;
+    } second;
 };
 
 /* The start of that date, counted as if it were UTC, in the year that puts `clock` on it nearest to

@@ -48,7 +48,8 @@ static bool write_batch(struct attempt *attempt, struct batch *batch, struct err
             if (record.position < first)
                 continue;
             parser_parse(work->parser, frame, &record);
-            if (!sink_plan_takes(attempt->plan, &record, work->scratch))
+            if (!attempt->plan->takes_all &&
+                !sink_plan_takes(attempt->plan, &record, work->scratch))
                 continue;
             tally_take(stretch, record.position);
             if (!attempt->type->write(attempt->sink, &record, error))

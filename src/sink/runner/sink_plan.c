@@ -78,6 +78,8 @@ static struct sink_plan *read_plan(struct buffer stored, struct error *error)
         take_step(&reader, base, &plan->steps[plan->step_count++], &problems);
     } while (reader.rest.length);
     plan->config = &plan->steps[plan->step_count - 1].config;
+    plan->takes_all =
+        plan->step_count == 1 && !plan->config->match.count && !plan->config->exclude.count;
     free(base);
 
     bool sound = plan->zone && problems.count == 0;

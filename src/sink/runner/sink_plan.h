@@ -21,6 +21,7 @@ struct plan_step {
 struct sink_plan {
     struct plan_step *steps; /* the `final` sinks, then the sink itself */
     size_t step_count;
+    bool takes_all;                   /* it has no filter, and no final sink before it */
     const struct sink_config *config; /* the last step's */
     const struct zone *zone;
     struct buffer stored; /* equal plans have equal bytes; of a secret's file, only its path */

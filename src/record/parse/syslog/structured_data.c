@@ -8,10 +8,11 @@ enum { MOST_ID_LENGTH = 64 };
 
 static bool is_name_byte(unsigned char byte)
 {
-    return byte > ' ' && byte <= '~' && byte != '=' && byte != ']' && byte != '"';
+    static const bool ends_name[256] = {['='] = true, [']'] = true, ['"'] = true};
+    return byte > ' ' && byte <= '~' && !ends_name[byte];
 }
 
-static bool take_name(struct slice *text, struct slice *name)
+static inline __attribute__((always_inline)) bool take_name(struct slice *text, struct slice *name)
 {
     size_t length = 0;
     while (length < text->length && is_name_byte((unsigned char)text->data[length]))
