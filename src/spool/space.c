@@ -1,5 +1,6 @@
 /* How much the spool may hold, and what happens as it runs out. All with the lock held. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/statvfs.h>
 
@@ -181,6 +182,14 @@ bool space_plan_segment(struct spool *spool, size_t length, bool bypass, struct 
               spool_storage_folder(spool));
     error->code = ENOSPC;
     return blame(spool, error);
+}
+
+/* Writes to a file that has its blocks already take less work. `used` does not count them, so this
+ * is done only with room to spare. */
+void space_preallocate(const struct spool *spool, int fd)
+{
+    if (spool->segment_size == LARGEST_SEGMENT && spool->used < spool->limit / 4)
+        (void)fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, LARGEST_SEGMENT);
 }
 
 void space_warn(struct spool *spool)

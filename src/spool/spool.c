@@ -182,13 +182,16 @@ const char *spool_storage_folder(const struct spool *spool)
 
 /* The segment joins the spool only with its first batch in it, so a failure leaves nothing. A crash
  * can leave a file with no whole batch, which recovery removes. */
-static bool start_segment(struct spool *spool, struct slice batch, bool bypass, struct error *error)
+static bool start_segment(struct spool *spool, struct slice batch, bool bypass, bool follows_full,
+                          struct error *error)
 {
     struct segment fresh = {
         .first = spool->end, .end = spool->end, .size = SEGMENT_HEADER_SIZE, .is_bypass = bypass};
     char *path = spool->folder ? segment_path(spool->folder, fresh.first) : NULL;
     fresh.fd = path ? open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
                     : open(spool_storage_folder(spool), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+    if (fresh.fd >= 0 && follows_full)
+        space_preallocate(spool, fresh.fd);
     bool started = fresh.fd >= 0 && segment_write_header(&fresh, &spool->identity.spool_id) &&
                    files_write_at(fresh.fd, batch, fresh.size);
     if (started) {
@@ -221,8 +224,8 @@ static enum spool_append write_batch(struct spool *spool, struct slice batch, bo
     struct segment *segment = active_segment(spool);
     bool is_same_kind = segment && segment->is_bypass == bypass;
     bool has_room = space_check_limit(spool, batch.length, bypass, error);
-    if (has_room && is_same_kind && segment->size + batch.length <= spool->segment_size &&
-        files_write_at(segment->fd, batch, segment->size))
+    bool is_full = is_same_kind && segment->size + batch.length > spool->segment_size;
+    if (has_room && is_same_kind && !is_full && files_write_at(segment->fd, batch, segment->size))
         return SPOOL_APPENDED;
     /* The seal fences off the bytes of a failed write, and lets the segment be freed once it is
      * delivered, which may be the very space that is missing. */
@@ -233,7 +236,7 @@ static enum spool_append write_batch(struct spool *spool, struct slice batch, bo
     if (!space_plan_segment(spool, batch.length, bypass, error))
         return SPOOL_FAILED;
     spool_seal(spool);
-    return start_segment(spool, batch, bypass, error) ? SPOOL_APPENDED : SPOOL_FAILED;
+    return start_segment(spool, batch, bypass, is_full, error) ? SPOOL_APPENDED : SPOOL_FAILED;
 }
 
 static enum spool_append write_or_bypass(struct spool *spool, const struct batch_builder *batch,
