@@ -109,15 +109,15 @@ class Bench:
         self.throughput("long", Workload(60_000_000, servers=WITH_RSYSLOG), rounds=1)
 
     def scaling(self) -> None:
-        """Each pair differs tenfold in one thing. The last two send ten times the records too."""
-        small = self.scaled(1_000_000)
+        """Each pair differs tenfold in one thing."""
+        records = self.scaled(2_000_000)
         works = {
-            "records": Workload(small),
-            "10 x records": Workload(10 * small),
-            "connections": Workload(small, connections=1000, amount=40),
-            "10 x connections": Workload(10 * small, connections=10_000, amount=40),
-            "hosts": Workload(small, per_host=True, lines=partial(samples.rfc3164, 500)),
-            "10 x hosts": Workload(10 * small, per_host=True, lines=partial(samples.rfc3164, 5000)),
+            "records": Workload(records),
+            "10 x records": Workload(10 * records),
+            "1,000 connections": Workload(records, connections=1000, amount=40),
+            "10,000 connections": Workload(records, connections=10_000, amount=40),
+            "500 hosts": Workload(records, per_host=True, lines=partial(samples.rfc3164, 500)),
+            "5,000 hosts": Workload(records, per_host=True, lines=partial(samples.rfc3164, 5000)),
         }
 
         def measure(name: str) -> Figures:

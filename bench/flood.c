@@ -77,29 +77,63 @@ static void write_all(int fd, struct slice bytes)
         err(1, "write");
 }
 
-static void flood_streams(const struct flood *flood, bool with_tls)
+static void flood_plain(const struct flood *flood)
 {
-    SSL_CTX *context = memory_checked(SSL_CTX_new(TLS_client_method()));
-    SSL **sessions = memory_zeroed(flood->connections * sizeof(SSL *));
-    for (size_t i = 0; with_tls && i < flood->connections; i++) {
-        sessions[i] = memory_checked(SSL_new(context));
-        if (!SSL_set_fd(sessions[i], flood->sockets[i].fd) || SSL_connect(sessions[i]) != 1)
-            errx(1, "the TLS handshake failed");
-    }
     write_all(STDOUT_FILENO, SLICE("go\n"));
     for (size_t sent = 0, turn = 0; sent < flood->records; turn = (turn + 1) % flood->connections) {
         size_t count = flood->amount;
+        write_all(flood->sockets[turn].fd, lines_at(flood, sent, &count));
+        sent += count;
+    }
+}
+
+/* What the session is given from then on piles up in its write BIO. */
+static SSL *start_tls(SSL_CTX *context, int fd)
+{
+    SSL *session = memory_checked(SSL_new(context));
+    if (!SSL_set_fd(session, fd) || SSL_connect(session) != 1)
+        errx(1, "the TLS handshake failed");
+    SSL_set0_wbio(session, memory_checked(BIO_new(BIO_s_mem())));
+    return session;
+}
+
+/* Returns whether there was any. */
+static bool send_some_encrypted(SSL *session, int fd)
+{
+    static char piece[64 * KIB];
+    int length = BIO_read(SSL_get_wbio(session), piece, sizeof piece);
+    if (length > 0)
+        write_all(fd, (struct slice){piece, (size_t)length});
+    return length > 0;
+}
+
+/* Encrypts before the clock starts, since real senders do that on processors of their own. */
+static void flood_tls(const struct flood *flood)
+{
+    SSL_CTX *context = memory_checked(SSL_CTX_new(TLS_client_method()));
+    SSL **sessions = memory_zeroed(flood->connections * sizeof(SSL *));
+    for (size_t i = 0; i < flood->connections; i++)
+        sessions[i] = start_tls(context, flood->sockets[i].fd);
+    for (size_t sent = 0, turn = 0; sent < flood->records; turn++) {
+        size_t count = flood->amount;
         struct slice lines = lines_at(flood, sent, &count);
-        if (!with_tls)
-            write_all(flood->sockets[turn].fd, lines);
-        else if (SSL_write(sessions[turn], lines.data, (int)lines.length) <= 0)
+        turn = turn < flood->connections ? turn : 0;
+        if (SSL_write(sessions[turn], lines.data, (int)lines.length) <= 0)
             errx(1, "a TLS write failed");
         sent += count;
     }
-    /* To close with the server's session tickets unread would reset the connection. */
-    for (size_t i = 0; with_tls && i < flood->connections; i++) {
-        char ignored[4096];
+    for (size_t i = 0; i < flood->connections; i++)
         SSL_shutdown(sessions[i]);
+
+    write_all(STDOUT_FILENO, SLICE("go\n"));
+    for (bool sent_any = true; sent_any;) {
+        sent_any = false;
+        for (size_t i = 0; i < flood->connections; i++)
+            sent_any |= send_some_encrypted(sessions[i], flood->sockets[i].fd);
+    }
+    /* To close with the server's session tickets unread would reset the connection. */
+    for (size_t i = 0; i < flood->connections; i++) {
+        char ignored[4096];
         shutdown(flood->sockets[i].fd, SHUT_WR);
         while (read(flood->sockets[i].fd, ignored, sizeof ignored) > 0)
             continue;
@@ -196,7 +230,9 @@ int main(int argc, char **argv)
         flood_datagrams(&flood);
     else if (strcmp(argv[1], "relp") == 0)
         flood_relp(&flood);
+    else if (strcmp(argv[1], "tls") == 0)
+        flood_tls(&flood);
     else
-        flood_streams(&flood, strcmp(argv[1], "tls") == 0);
+        flood_plain(&flood);
     return 0;
 }

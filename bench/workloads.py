@@ -17,10 +17,12 @@ class Workload:
     json_in: bool = False
     per_host: bool = False
     sinks: int = 1  # more than one part the records among them by facility
-    servers: tuple[str, ...] = ("logpond", "rsyslog", "syslog-ng", "bare copy")
+    servers: tuple[str, ...] = ("logpond", "logpond, 1 reactor", "rsyslog", "syslog-ng",
+                                "bare copy")
 
 
 WITH_RSYSLOG = ("logpond", "rsyslog")
+BY_REACTORS = ("logpond", "logpond, 1 reactor", "rsyslog")
 SYNCED = ("logpond", "rsyslog, synced", "rsyslog")
 
 WORKLOADS = {
@@ -28,7 +30,8 @@ WORKLOADS = {
     "json": Workload(3_000_000, json_out=True),
     "hosts": Workload(3_000_000, per_host=True),
     "chatty": Workload(600_000, connections=1000, amount=1),
-    "tls": Workload(2_000_000, transport="tls", servers=("logpond, 1 reactor", *WITH_RSYSLOG)),
+    "tls": Workload(2_000_000, transport="tls", servers=BY_REACTORS),
+    "tls-singly": Workload(2_000_000, amount=1, transport="tls", servers=BY_REACTORS),
     "relp-1": Workload(100_000, connections=1, amount=128, transport="relp", servers=SYNCED),
     "relp-50": Workload(1_000_000, connections=50, amount=128, transport="relp", servers=SYNCED),
     "json-in": Workload(500_000, lines=samples.json_lines, json_in=True, json_out=True,
