@@ -12,6 +12,7 @@ struct mapping {
     size_t first;
     const struct timestamp_reader *times;
     struct record *record;
+    uint64_t outlines; /* of the members' keys; most keys sought are ruled out by these */
 };
 
 enum outcome {
@@ -32,8 +33,15 @@ struct rule {
         {key, sizeof(key) - 1}, take                                                               \
     }
 
+static uint64_t outline_of(struct slice key)
+{
+    return key.length ? UINT64_C(1) << (key.length * 8 + (unsigned char)key.data[0]) % 64 : 0;
+}
+
 static struct field *find(const struct mapping *mapping, struct slice key)
 {
+    if (!(mapping->outlines & outline_of(key)))
+        return NULL;
     for (size_t i = mapping->first; i < mapping->fields->count; i++) {
         if (slice_equals(mapping->fields->fields[i].key, key))
             return &mapping->fields->fields[i];
@@ -273,6 +281,7 @@ static void strip_prefix(struct mapping *mapping, struct slice prefix)
         struct slice *key = &mapping->fields->fields[i].key;
         if (slice_starts_with(*key, prefix))
             *key = slice_after(*key, prefix.length);
+        mapping->outlines |= outline_of(*key);
     }
 }
 
@@ -298,6 +307,8 @@ static void tidy_gelf(struct mapping *mapping)
 
 static void map(struct mapping *mapping, bool has_priority)
 {
+    for (size_t i = mapping->first; i < mapping->fields->count; i++)
+        mapping->outlines |= outline_of(mapping->fields->fields[i].key);
     bool is_gelf = find(mapping, SLICE("short_message"));
     bool is_python = is_from_python(mapping);
     drop_earlier_receipt(mapping);
@@ -329,7 +340,7 @@ void json_record_parse(const struct timestamp_reader *times, bool has_priority,
     struct slice text = slice_trim(record->message);
     if (slice_starts_with(text, cookie))
         text = slice_trim(slice_after(text, cookie.length));
-    struct mapping mapping = {fields, fields->count, times, record};
+    struct mapping mapping = {fields, fields->count, times, record, 0};
     if (!slice_starts_with(text, SLICE("{")) || text.data[text.length - 1] != '}' ||
         !json_fields_parse(text, fields))
         return;
