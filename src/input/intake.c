@@ -17,6 +17,11 @@
  * The heap's gaps can take as much again. */
 #define MEMORY_BUDGET (16 * MIB)
 
+/* While turns come quickly and each brings little, they are spaced out by this much. The records
+ * then share their wake-ups and writes. */
+#define LINGER (MILLISECOND / 2)
+#define SMALL_TURN (32 * KIB)
+
 #define RETRY_DELAY (500 * MILLISECOND)
 #define CALM (2 * SECOND)
 #define DRAIN_TICK (25 * MILLISECOND)
@@ -45,6 +50,9 @@ struct intake {
     struct batch_builder batch;
     int64_t received; /* the clock is read once a batch; 0 until then */
     struct event_handler *flusher;
+    size_t turn_bytes;
+    bool turn_was_local;
+    int64_t last_busy_turn; /* on the steady clock */
 
     enum flow flow;
     int reported_cause; /* the refusal's code, while it is in the holdups */
@@ -157,9 +165,25 @@ static void on_retry_timer(void *context)
         reactor_set_timer(intake->retry_timer, RETRY_DELAY);
 }
 
+static void linger_if_chatty(struct intake *intake)
+{
+    if (intake->turn_bytes == 0)
+        return;
+    int64_t now = clock_steady();
+    /* It would slow senders that wait: for acknowledgements, or at a Unix socket's short queue. */
+    bool senders_wait = !STAILQ_EMPTY(&intake->receipts.queue) || intake->turn_was_local;
+    if (!senders_wait && intake->turn_bytes < SMALL_TURN &&
+        now - intake->last_busy_turn < 2 * LINGER)
+        reactor_linger(intake->reactor, LINGER);
+    intake->last_busy_turn = now;
+    intake->turn_bytes = 0;
+    intake->turn_was_local = false;
+}
+
 static void on_turn_end(void *context)
 {
     struct intake *intake = context;
+    linger_if_chatty(intake);
     /* An answer can close a source, which may add a last frame. */
     do {
         if (intake->flow == FLOW_OPEN)
@@ -327,6 +351,7 @@ struct frame_output intake_begin(struct intake *intake, const struct input *inpu
     if (!intake->received)
         intake->received = clock_wall();
     origin.received = intake->received;
+    intake->turn_was_local |= origin.payload == PAYLOAD_LOCAL;
     batch_begin_run(&intake->batch, &origin);
     intake->quiet_ticks = 0;
     return (struct frame_output){.batch = &intake->batch, .limit = input->max_record};
@@ -339,6 +364,7 @@ void intake_end(struct intake *intake, const struct frame_output *output, const 
     if (batch->run_count)
         activity_count(&intake->activity, slice_from_text(input->name), peer, batch->run_count,
                        batch_run_size(batch), intake->received);
+    intake->turn_bytes += batch_run_size(batch);
     batch_end_run(&intake->batch);
     if (output->cut_any)
         input_report_cut(input, peer, output->limit);

@@ -176,9 +176,15 @@ void reactor_run(struct reactor *reactor)
     call_before_sleep(reactor);
     while (!reactor->stopping) {
         ev_run(reactor->loop, ev_pending_count(reactor->loop) ? EVRUN_NOWAIT : EVRUN_ONCE);
+        ev_set_io_collect_interval(reactor->loop, 0);
         call_before_sleep(reactor);
     }
     reactor->stopping = false;
+}
+
+void reactor_linger(struct reactor *reactor, int64_t interval)
+{
+    ev_set_io_collect_interval(reactor->loop, (ev_tstamp)interval / SECOND);
 }
 
 void reactor_stop(struct reactor *reactor)

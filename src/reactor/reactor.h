@@ -50,6 +50,10 @@ struct event_handler *reactor_on_signal(struct reactor *reactor, int signal_numb
 struct event_handler *reactor_before_sleep(struct reactor *reactor, reactor_callback *callback,
                                            void *context);
 
+/* Has the next turn start no sooner than `interval` after this one did, unless a timer is due, so
+ * that more events share it. */
+void reactor_linger(struct reactor *reactor, int64_t interval);
+
 /* Makes a timer fire once, `delay` microseconds from now, in place of any earlier setting. */
 void reactor_set_timer(struct event_handler *timer, int64_t delay);
 
