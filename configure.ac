@@ -47,6 +47,7 @@ AS_IF([test -z "$PKG_CONFIG"],
       [AC_MSG_ERROR([pkg-config is missing; install the package pkg-config, or run "make deps"])])
 
 LOGPOND_FIRST_FLAG([LTO], [-flto=auto -flto])
+LOGPOND_FIRST_FLAG([LTO], [-ffat-lto-objects])
 LOGPOND_FIRST_FLAG([FORTIFY], [-D_FORTIFY_SOURCE=3 -D_FORTIFY_SOURCE=2])
 LOGPOND_FIRST_FLAG([HARDENING], [-fstack-protector-strong])
 LOGPOND_FIRST_FLAG([HARDENING], [-fstack-clash-protection])

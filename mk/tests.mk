@@ -11,8 +11,10 @@ need-check: config.mak
 
 $(UNIT_SUPPORT) $(UNIT_TESTS:=.o): | need-check
 
+# Where the objects hold machine code too, that spares each suite optimising the library anew.
 $(UNIT_TESTS): %: %.o $(BUILD)/libunit.a $(BUILD)/liblogpond.a
-	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS) $$($(PKG_CONFIG) --libs check)
+	$(call step,LINK) $(LINK) $(if $(filter -ffat-lto-objects,$(LTO)),-fno-lto) \
+		-o $@ $^ $(ALL_LIBS) $$($(PKG_CONFIG) --libs check)
 
 FAULTS = $(BUILD)/tests/faults/faults.so
 
@@ -32,7 +34,8 @@ check: $(UNIT_TESTS) all $(EXAMPLES) $(FAULTS)
 	@$(MAKE) check-e2e
 
 check-unit: $(UNIT_TESTS)
-	@status=0; for suite in $^; do $$suite || status=1; done; exit $$status
+	@status=0; for suite in $^; do \
+		$$suite 2>$$suite.log || { cat $$suite.log >&2; status=1; }; done; exit $$status
 
 check-e2e: all $(EXAMPLES) $(FAULTS)
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)

@@ -40,6 +40,7 @@ struct event_handler {
 struct reactor {
     struct ev_loop *loop;
     bool stopping;
+    int64_t linger; /* before the next turn */
 
     /* Every handler is on one of these lists. Before-sleep handlers that are not suspended pass
      * from `due` to `called` and back in each turn, so a callback may remove any of them. */
@@ -175,8 +176,9 @@ void reactor_run(struct reactor *reactor)
 {
     call_before_sleep(reactor);
     while (!reactor->stopping) {
+        ev_set_io_collect_interval(reactor->loop, (ev_tstamp)reactor->linger / SECOND);
+        reactor->linger = 0;
         ev_run(reactor->loop, ev_pending_count(reactor->loop) ? EVRUN_NOWAIT : EVRUN_ONCE);
-        ev_set_io_collect_interval(reactor->loop, 0);
         call_before_sleep(reactor);
     }
     reactor->stopping = false;
@@ -184,7 +186,7 @@ void reactor_run(struct reactor *reactor)
 
 void reactor_linger(struct reactor *reactor, int64_t interval)
 {
-    ev_set_io_collect_interval(reactor->loop, (ev_tstamp)interval / SECOND);
+    reactor->linger = interval;
 }
 
 void reactor_stop(struct reactor *reactor)

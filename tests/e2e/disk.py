@@ -158,6 +158,13 @@ class Disk:
                 self._apply(event, inode, number, path, journal.read(data_length))
             journal.truncate(0)
 
+    def is_synced(self, pattern):
+        """Whether a power cut now would leave the paths that match as they are."""
+        with self.between_calls():
+            self._read_journal()
+        return not any(node.unsynced for path, node in self.root.walk(self.folder)
+                       if path.match(pattern))
+
     def _take_down(self):
         """Also proves that the program changed nothing by a call that the library does not see."""
         tops = [path for path in self.folder.iterdir() if path.is_dir()]

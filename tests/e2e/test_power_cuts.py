@@ -10,7 +10,7 @@ from random import Random
 import pytest
 
 from disk import Disk
-from harness import SANITIZED, Server, wait_until
+from harness import JSON_SINK, SANITIZED, Server, messages, numbered, wait_until
 from ordeal import FORMATS, HOSTS, SEED, Traffic, audit, audit_sink, configuration, drain
 
 CUTS = int(os.environ.get("CUTS") or 24)
@@ -121,6 +121,25 @@ def test_power_cuts_while_thinning_lose_and_double_nothing(tmp_path, receiver, s
         wanted = {record for record in machine.traffic.acknowledged if record[1] % HOSTS == 0}
         assert wanted
         audit_sink(machine.server, "late", wanted, allow_torn=False)
+
+
+def test_records_that_ask_for_no_acknowledgement_are_synced_all_the_same(tmp_path, receiver):
+    with machine_in(tmp_path / "machine", "unasked") as machine:
+        server, disk = machine.server, machine.disk
+        size = "[server]\nspool-size = 1M"
+        nobody = receiver("tcp", listening=False).url
+        server.start(size, f"[sink json]\ntype = syslog\nto = {nobody}", env=disk.environment())
+        sent = numbered(6000)
+        for start in range(0, len(sent), 500):
+            server.send_lines(*sent[start:start + 500])
+        wait_until(lambda: server.status()["sinks"][0]["backlog"] == len(sent))
+        assert len(list(server.folder.glob("state/spool/*.seg"))) > 1
+        wait_until(lambda: disk.is_synced("*.seg") and disk.is_synced("spool"))
+        with disk.between_calls():
+            server.kill()
+        disk.lose_power()
+        server.start(size, JSON_SINK)
+        assert messages(server.records(len(sent))) == sent
 
 
 def survives_failure(folder, kind, number, after_kill, stop):

@@ -280,6 +280,26 @@ START_TEST(before_sleep_that_resumes_itself_is_called_once_a_turn)
 }
 END_TEST
 
+static void linger_or_stop(void *context)
+{
+    int *turns = context;
+    if (++*turns == 1)
+        reactor_linger(reactor, 20 * MILLISECOND);
+    else
+        reactor_stop(reactor);
+}
+
+START_TEST(lingering_puts_off_the_next_turn)
+{
+    int64_t began = clock_steady();
+    start(_i);
+    int turns = 0;
+    reactor_on_input(reactor, open_readable(), linger_or_stop, &turns);
+    reactor_run(reactor);
+    ck_assert_int_ge(clock_steady() - began, 19 * MILLISECOND);
+}
+END_TEST
+
 START_TEST(an_idle_reactor_takes_no_turns)
 {
     start(_i);
@@ -394,6 +414,7 @@ void unit_add_tests(TCase *tests)
         before_sleep_may_resume_input,
         before_sleep_resumed_by_a_later_one_is_called_again,
         before_sleep_that_resumes_itself_is_called_once_a_turn,
+        lingering_puts_off_the_next_turn,
         an_idle_reactor_takes_no_turns,
         work_from_another_thread_runs_in_order,
         work_that_posts_itself_starves_nothing,
