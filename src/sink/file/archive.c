@@ -122,7 +122,7 @@ static bool is_rotated_from(const struct rotated_file *rotated, const struct log
 
 /* A batch's records share their time, and the batches of two reactors can reach the spool out of
  * turn. So a file's last record need not be later than its predecessor's. */
-static int64_t time_after_predecessor(const struct archive *archive, const struct log_file *file)
+int64_t archive_time_for(const struct archive *archive, const struct log_file *file)
 {
     for (const struct rotated_file *rotated = TAILQ_LAST(&archive->files, rotated_list);
          rotated && rotated->last_received >= file->last_received;
@@ -136,7 +136,7 @@ static int64_t time_after_predecessor(const struct archive *archive, const struc
 
 char *archive_name_for(const struct archive *archive, struct log_file *file)
 {
-    for (file->last_received = time_after_predecessor(archive, file);; file->last_received++) {
+    for (file->last_received = archive_time_for(archive, file);; file->last_received++) {
         struct civil_time at = calendar_from_time(file->last_received);
         struct rotated_file probe = {
             .path = memory_printf("%s.%04d%02d%02dT%02d%02d%02d.%06dZ", file->path, at.year,

@@ -31,8 +31,12 @@ bool archive_open(struct archive *archive, struct file_set *set, struct slice fa
                   enum compression compression, struct error *error);
 void archive_close(struct archive *archive);
 
-/* A free name for the rotation of `file`, for the caller to free: its path and the UTC time of its
- * last record, which it moves on if need be, so that a path's names sort in the order written. */
+/* The time of a live file's last record, or if need be, just after that of its path's newest
+ * rotated file. So a path's files sort in the order written. */
+int64_t archive_time_for(const struct archive *archive, const struct log_file *file);
+
+/* A free name for the rotation of `file`, for the caller to free: its path and that time in UTC,
+ * which becomes its `last_received`. */
 char *archive_name_for(const struct archive *archive, struct log_file *file);
 
 bool archive_is_rotated_name(struct slice name);

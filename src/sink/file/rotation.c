@@ -186,11 +186,11 @@ static int64_t choose_live_victims(const struct rotation *rotation, struct file_
     live->count = 0;
     for (size_t i = 0; i < candidates; i++) {
         struct log_file *file = live->items[i];
-        for (; rotated && rotated->last_received <= file->last_received;
-             rotated = TAILQ_NEXT(rotated, link))
-            total -= rotated->size;
         if (file->adopted)
             continue;
+        int64_t time = archive_time_for(&rotation->archive, file);
+        for (; rotated && rotated->last_received <= time; rotated = TAILQ_NEXT(rotated, link))
+            total -= rotated->size;
         if (!must_go(&rotation->settings.retention, file->last_received, total, now))
             return file->last_received;
         live->items[live->count++] = file;
