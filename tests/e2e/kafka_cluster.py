@@ -6,22 +6,24 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, TIMEOUT, run
+from harness import BUILD, LOGPOND, TIMEOUT, run
 from peers import find_program
 
 BROKERS = (1, 2, 3)
 
 
-def skip_if_left_out():
+def skip_unless_usable():
     if "#define HAVE_KAFKA" not in (BUILD / "build_config.h").read_text():
         pytest.skip("built with --without-kafka")
+    if b"__tsan_init" in LOGPOND.read_bytes():
+        pytest.skip("ThreadSanitizer crashes in the C11 threads that librdkafka starts")
 
 
 class KafkaCluster:
     """It has the topic `logs`, with one partition on each broker."""
 
     def __enter__(self):
-        skip_if_left_out()
+        skip_unless_usable()
         self.process = subprocess.Popen([BUILD / "tests/kafka/mock_cluster"], text=True, bufsize=1,
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.brokers = self.process.stdout.readline().strip()

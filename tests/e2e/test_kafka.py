@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from harness import JSON_SINK, logpond, numbered, read_lines, wait_for, wait_until
-from kafka_cluster import KafkaCluster, skip_if_left_out
+from kafka_cluster import KafkaCluster, skip_unless_usable
 
 peers = pytest.mark.peers
 
@@ -27,7 +27,7 @@ def cluster(server):
 @pytest.fixture
 def bystander():
     """A port that stands for a broker, and to which nothing may connect."""
-    skip_if_left_out()
+    skip_unless_usable()
     with socket.create_server(("127.0.0.1", 0)) as listener:
         yield listener.getsockname()[1]
         assert not select.select([listener], [], [], 0)[0]
@@ -246,7 +246,7 @@ def test_check_refuses_unsound_properties(server, bystander, lines, complaint):
     ("127.0.0.1, [::1]", "{host}", "no topic of that name"),
 ])
 def test_check_refuses_bad_brokers_and_topics(server, brokers, topic, complaint):
-    skip_if_left_out()
+    skip_unless_usable()
     server.configure(f"[sink bus]\ntype = kafka\nbrokers = {brokers}\ntopic = {topic}")
     (line,) = logpond("check", "-c", server.config, status=2).stderr.splitlines()
     assert complaint in line

@@ -155,7 +155,7 @@ def test_it_carries_on_across_restarts_with_no_gap_and_no_repeat(server, tail, e
     sent = []
     for run in range(3):
         if run:
-            reader.lines(30_000 * (run - 1))  # delivered records outlast one restart, and not two
+            reader.lines(len(sent) - 29_999)  # it can be one restart behind, and not two
             getattr(server, end)()
             server.start()
         lines = numbered(30_000, f"run {run}")
