@@ -18,6 +18,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
+import outage
 import samples
 import stores
 from rig import Failure, Rig, wait_until
@@ -133,6 +134,10 @@ class Bench:
                     [BUILD / "bench/append", folder, self.rig.sample(Workload(0)), "4000"]))}
         self.compare("append", ("logpond",), measure)
 
+    def outage(self) -> None:
+        self.compare("outage", ("logpond",),
+                     lambda _: outage.measure(self.rig, self.scaled(36_000_000)), rounds=1)
+
     def sqlite(self) -> None:
         self.compare("sqlite", ("logpond",),
                      lambda _: stores.measure_sqlite(self.rig, self.scaled(10_000_000)), rounds=1)
@@ -144,7 +149,8 @@ class Bench:
 
 OTHER_MEASURES: dict[str, Callable[[Bench], None]] = {
     measure.__name__: measure for measure in (Bench.udp, Bench.delay, Bench.long, Bench.scaling,
-                                              Bench.append, Bench.sqlite, Bench.postgresql)}
+                                              Bench.append, Bench.outage, Bench.sqlite,
+                                              Bench.postgresql)}
 
 
 def report(title: str, results: dict[str, Figures]) -> None:

@@ -66,6 +66,10 @@ class Running:
         counters = dict(line.split(": ") for line in self._read("io").splitlines())
         return int(counters["write_bytes"]) - int(counters["cancelled_write_bytes"])
 
+    def spool_mib(self) -> float:
+        segments = (self.site.home / "state/spool").glob("*.seg")
+        return sum(path.stat().st_size for path in segments) / (1 << 20)
+
     def is_listening(self, transport: str) -> bool:
         if self.process.poll() is not None:
             raise Failure("it did not start")
