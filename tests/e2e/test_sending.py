@@ -246,7 +246,11 @@ def test_a_relay_keeps_the_record(server, central, pki, scheme):
             "<13>1 - web1 shop - - - " + json.dumps({
                 "msg": "paid a=b", "level": "error", "n": 5, "digits": "5", "empty": "",
                 "a": {"b": [1, "x y"], "c": None}, "trace": 'one\n\t"C:\\new"', "k =": "é"}),
-            '<36>1 - web1 shop - - [order id="7"] {"msg": "{\\"inner\\": 1}", "ok": true}']
+            '<36>1 - web1 shop - - [order id="7"] {"msg": "{\\"inner\\": 1}", "ok": true}',
+            json.dumps({"msg": "x", "logger": "org.example." * 6, "host": 'hü [1] ="%41\\'}),
+            json.dumps({"msg": "x", "app": "my app", "pid": "-", "msgid": "m" * 40, "n": 1}),
+            json.dumps({"message": json.dumps({"message": "inner"})})]
+    sent = [text if text[0] == "<" else f"<13>1 - - - - - - {text}" for text in sent]
     for text in sent:
         server.send(f"{len(text.encode())} {text}".encode())
     assert server.records(len(sent))[1]["fields"]["n"] == 5

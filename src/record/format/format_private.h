@@ -5,6 +5,9 @@
 #include "record/format/format.h"
 #include "record/time/time_text.h"
 
+/* RFC 5424, section 6. */
+enum { LONGEST_HOST = 255, LONGEST_APP = 48, LONGEST_PID = 128, LONGEST_MSGID = 32 };
+
 typedef void format_writer(struct formatter *formatter, const struct record *record,
                            struct buffer *out);
 

@@ -4,9 +4,6 @@
 #include "record/format/format_private.h"
 #include "record/priority.h"
 
-/* RFC 5424, section 6. */
-enum { LONGEST_HOST = 255, LONGEST_APP = 48, LONGEST_PID = 128, LONGEST_MSGID = 32 };
-
 static void append_priority(const struct record *record, struct buffer *out)
 {
     buffer_append_byte(out, '<');

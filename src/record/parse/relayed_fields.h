@@ -6,6 +6,8 @@
  *     [fields@32473 length="19" types="tj"] paid user=ann status=200
  *
  * `length` counts the bytes of the pairs. `types` has a letter for each, t for text or j for JSON.
+ * Before those come, percent-encoded, any `host`, `app`, `pid` or `msgid` that the header would cut
+ * or escape. The element also keeps a message that looks like JSON from being read a second time.
  */
 #pragma once
 

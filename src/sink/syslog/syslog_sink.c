@@ -255,7 +255,7 @@ static bool syslog_write(void *self, const struct record *record, struct error *
     buffer_clear(&sink->text);
     if (sink->local_form)
         format_local(sink, record);
-    else if (sink->default_format && record->field_count > 0)
+    else if (sink->default_format)
         format_relayed(sink, record);
     else
         formatter_append(sink->formatter, record, &sink->text);
