@@ -57,12 +57,14 @@ struct request {
     size_t limit;
     size_t context;
     struct format *format;
+    bool marks_matches;
     bool counts;
     bool counts_as_json;
     struct property counted;
 };
 
 struct printer {
+    const struct sqlite_ids *marked; /* or NULL */
     struct formatter *formatter;
     struct buffer out;
 };
@@ -108,6 +110,7 @@ static bool read_format(const char *name, struct request *request, struct error 
         name = isatty(STDOUT_FILENO) ? "pretty" : "text";
     if (slice_is_keyword(slice_trim(slice_from_text(name)), "raw"))
         return error_set(error, "the database holds parsed records, not raw ones; use rfc5424");
+    request->marks_matches = request->context && slice_is_keyword(slice_from_text(name), "pretty");
     request->format = format_parse(name, error);
     return request->format != NULL;
 }
@@ -162,6 +165,10 @@ static bool write_out(struct buffer *out, struct error *error)
 static bool add_line(void *context, const struct record *record)
 {
     struct printer *printer = context;
+    if (printer->marked)
+        buffer_append(&printer->out, sqlite_ids_has(printer->marked, (int64_t)record->position)
+                                         ? SLICE("> ")
+                                         : SLICE("  "));
     formatter_append(printer->formatter, record, &printer->out);
     buffer_append_byte(&printer->out, '\n');
     return printer->out.length < OUTPUT_CHUNK;
@@ -169,10 +176,11 @@ static bool add_line(void *context, const struct record *record)
 
 /* Writes between transactions, so that a pager that nobody reads holds up nothing. */
 static bool print_ids(struct sqlite_search *search, const struct sqlite_ids *list,
-                      const struct format *format, struct error *error)
+                      const struct sqlite_ids *marked, const struct format *format,
+                      struct error *error)
 {
     struct format_options style = {.zone = zone_local(), .colour = command_may_use_colour()};
-    struct printer printer = {.formatter = formatter_new(format, style)};
+    struct printer printer = {.marked = marked, .formatter = formatter_new(format, style)};
     bool done = true;
     for (size_t at = 0, read = 0; done && at < list->count; at += read)
         done = sqlite_search_read(search, list->ids + at, list->count - at, &read, add_line,
@@ -186,18 +194,25 @@ static bool print_ids(struct sqlite_search *search, const struct sqlite_ids *lis
 static bool print_records(struct sqlite_search *search, const struct request *request,
                           struct error *error)
 {
+    struct sqlite_ids matches = {0};
     struct sqlite_ids list = {0};
     bool more = false;
     bool done =
-        sqlite_ids_add_matches(&list, search, &request->query, request->limit, &more, error);
-    for (size_t i = 0, hits = list.count; done && request->context && i < hits; i++)
-        done = sqlite_ids_add_neighbours(&list, search, list.ids[i], request->context, error);
+        sqlite_ids_add_matches(&matches, search, &request->query, request->limit, &more, error);
+    sqlite_ids_sort(&matches);
+    for (size_t i = 0; done && request->context && i < matches.count; i++) {
+        sqlite_ids_add(&list, matches.ids[i]);
+        done = sqlite_ids_add_neighbours(&list, search, matches.ids[i], request->context, error);
+    }
     sqlite_ids_sort(&list);
-    done = done && print_ids(search, &list, request->format, error);
+    done = done && print_ids(search, request->context ? &list : &matches,
+                             request->marks_matches ? &matches : NULL, request->format, error);
     if (done && more)
-        diag(DIAG_INFO, "these are only the newest %zu matches; raise --limit, or use 0 for all",
+        diag(DIAG_INFO,
+             "there are more matches than the newest %zu; raise --limit, or use 0 for all",
              request->limit);
     sqlite_ids_free(&list);
+    sqlite_ids_free(&matches);
     return done;
 }
 
@@ -230,8 +245,7 @@ static bool print_counts(struct sqlite_search *search, const struct request *req
         done = (out.length < OUTPUT_CHUNK && i + 1 < shown) || write_out(&out, error);
     }
     if (done && shown < tally.counts.count)
-        diag(DIAG_INFO,
-             "these are only the commonest %zu of %zu values; raise --limit, or use 0 for all",
+        diag(DIAG_INFO, "shown: the commonest %zu of %zu values; raise --limit, or use 0 for all",
              shown, tally.counts.count);
     if (done && tally.uncounted)
         diag(DIAG_WARNING,

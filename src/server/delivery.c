@@ -177,8 +177,8 @@ static void report_outcome(const struct delivery *delivery, const struct outlet 
     else
         diag(DIAG_WARNING, "sink \"%s\" is %" PRIu64 " record%s behind; %s", name, account.backlog,
              account.backlog == 1 ? "" : "s",
-             delivery->state_dir ? "they wait in the spool for the next start"
-                                 : "they are lost, since the spool is temporary");
+             delivery->state_dir ? "the spool keeps that for the next start"
+                                 : "that is lost, since the spool is temporary");
 }
 
 bool delivery_stop(struct delivery *delivery)

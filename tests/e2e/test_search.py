@@ -76,6 +76,8 @@ def test_counts_and_context(server):
     counts = search(server, "--count-by", "host", "--format", "json", "done").stdout
     assert json.loads(counts) == {"value": "db1", "count": 1}
     assert [line[:4] for line in found(server, "--context", 1, "order")] == ["Disk", "MÜLL", "slow"]
+    marked = search(server, "--context", 1, "--format", "pretty", "order").stdout
+    assert [line[:2] for line in marked.splitlines()] == ["  ", "> ", "  "]
 
 
 def test_a_sink_is_chosen_by_name(server):

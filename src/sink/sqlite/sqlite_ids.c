@@ -17,20 +17,24 @@ void sqlite_ids_free(struct sqlite_ids *list)
     *list = (struct sqlite_ids){0};
 }
 
+void sqlite_ids_add(struct sqlite_ids *list, int64_t id)
+{
+    if (list->count == list->capacity) {
+        list->capacity = 2 * list->capacity + 64;
+        list->ids = memory_resize(list->ids, list->capacity, sizeof *list->ids);
+    }
+    list->ids[list->count++] = id;
+}
+
 static bool collect(void *context, const struct record *record)
 {
     struct collector *collector = context;
-    struct sqlite_ids *list = collector->list;
     if (collector->room == 0) {
         if (collector->more)
             *collector->more = true;
         return false;
     }
-    if (list->count == list->capacity) {
-        list->capacity = 2 * list->capacity + 64;
-        list->ids = memory_resize(list->ids, list->capacity, sizeof *list->ids);
-    }
-    list->ids[list->count++] = (int64_t)record->position;
+    sqlite_ids_add(collector->list, (int64_t)record->position);
     return --collector->room > 0 || collector->more;
 }
 
@@ -87,4 +91,9 @@ void sqlite_ids_sort(struct sqlite_ids *list)
             list->ids[kept++] = list->ids[i];
     }
     list->count = kept;
+}
+
+bool sqlite_ids_has(const struct sqlite_ids *list, int64_t id)
+{
+    return list->count && bsearch(&id, list->ids, list->count, sizeof id, compare_ids);
 }

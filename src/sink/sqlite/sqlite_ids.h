@@ -12,9 +12,10 @@ struct sqlite_ids {
 
 void sqlite_ids_free(struct sqlite_ids *list);
 
+void sqlite_ids_add(struct sqlite_ids *list, int64_t id);
+
 /* Adds the first `limit` matches in the query's order, and says whether there are more, unless
- * `more` is NULL. For the
- * next page, put the last id in the query's `before_id` (or `after_id`). */
+ * `more` is NULL. For the next page, put the last id in the query's `before_id` (or `after_id`). */
 bool sqlite_ids_add_matches(struct sqlite_ids *list, struct sqlite_search *search,
                             const struct sqlite_query *query, size_t limit, bool *more,
                             struct error *error);
@@ -26,3 +27,6 @@ bool sqlite_ids_add_neighbours(struct sqlite_ids *list, struct sqlite_search *se
 
 /* Puts the oldest first, and drops repeats. */
 void sqlite_ids_sort(struct sqlite_ids *list);
+
+/* For a sorted list. */
+bool sqlite_ids_has(const struct sqlite_ids *list, int64_t id);
