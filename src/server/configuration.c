@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "config/ini_line.h"
+#include "server/conflicts.h"
 #include "sink/sqlite/sqlite_sink.h"
 
 #define TEMPORARY_SPOOL_SIZE (256 * MIB)
@@ -193,6 +194,7 @@ static void read_sections(struct configuration *configuration, struct problems *
                   &(struct setting_group){server_settings, &configuration->server}, 1, problems);
     if (loader.web.kind)
         configuration->web = web_settings_read(&loader.web, base, problems);
+    conflicts_find(configuration, problems);
     free(loader.web.entries);
     free(loader.server.entries);
 }

@@ -75,6 +75,49 @@ def test_a_mistake_is_named_with_its_line_and_its_fix(server, text, line, words)
     assert logpond("serve", "-c", server.config, status=2).stderr == checked.stderr
 
 
+def listening(*urls):
+    return "".join(f"[input i{number}]\nlisten = {url}\n" for number, url in enumerate(urls))
+
+
+def forwarding(url, rest=""):
+    return f"[sink up]\ntype = syslog\nto = {url}\n{rest}"
+
+
+def two_files(first, second, rest):
+    return f"[sink a]\ntype = file\npath = {first}\n[sink b]\ntype = file\npath = {second}\n{rest}"
+
+
+@pytest.mark.parametrize("text, line, words", [
+    (listening("tcp://127.0.0.1:514 relp://localhost:514"), 2, "taken by tcp://127.0.0.1:514"),
+    (listening("tcp://0.0.0.0:514", "tls://127.0.0.1:514"), 4, "0.0.0.0:514 in [input i0]"),
+    (listening("udp://[::1]:514", "udp://[::]:514"), 4, "taken by udp://[::1]:514"),
+    (listening("unix:///run/log", "unix:///run/log"), 4, "taken by unix:///run/log"),
+    (listening("udp://[::]:514") + forwarding("udp://127.0.0.1:514"), 5, "own [input i0]"),
+    (listening("tcp://0.0.0.0:514") + forwarding("relp://localhost:514"), 5, "own [input i0]"),
+    (two_files("m.log", "./m.log", "compress = gzip"), 6, "[sink a] has the same"),
+    (two_files("{host}/m.log", "{Host}//m.log", "keep = 1d"), 6, "[sink a] has the same"),
+])
+def test_sections_that_conflict_are_refused(server, text, line, words):
+    server.configure(text)
+    problems = logpond("check", "-c", server.config, status=2).stderr
+    assert re.search(rf"\.ini:{line}: .*{re.escape(words)}", problems), problems
+
+
+@pytest.mark.parametrize("text", [
+    listening("tcp://127.0.0.1:514", "udp://127.0.0.1:514", "tcp://127.0.0.2:514"),
+    listening("tcp://[::]:514", "tcp://0.0.0.0:514"),
+    listening("tcp://127.0.0.1:0", "tcp://127.0.0.1:0"),
+    listening("tcp://[::]:514") + forwarding("tcp://192.0.2.1:514 udp://127.0.0.1:514"),
+    listening("tcp://[::]:514") + forwarding("tcp://127.0.0.1:514", "exclude = peer = 127.0.0.1"),
+    two_files("m.log", "m.log", "compress = none"),
+    two_files("{host}.log", "{app}.log", "keep = 1d"),
+    two_files("a/{host}.log", "b/{host}.log", "keep = 1d"),
+])
+def test_sections_that_only_look_alike_are_valid(server, text):
+    server.configure(text)
+    assert "is valid" in logpond("check", "-c", server.config).stdout
+
+
 def test_all_mistakes_are_reported_in_one_pass(server):
     server.configure("[sink a]\ntype = terminal\nfinal = maybe\ncolour = red\n[sink b]")
     problems = logpond("check", "-c", server.config, status=2).stderr

@@ -182,6 +182,27 @@ bool path_template_has_date(const struct path_template *path)
     return false;
 }
 
+static bool patterns_equal(const struct template_parts *a, const struct template_parts *b)
+{
+    bool equal = a->count == b->count;
+    for (size_t i = 0; equal && i < a->count; i++) {
+        const struct template_part *one = &a->parts[i];
+        const struct template_part *other = &b->parts[i];
+        equal = one->kind == other->kind && slice_equals(one->literal, other->literal) &&
+                one->property.kind == other->property.kind &&
+                slice_equals(one->property.key, other->property.key);
+    }
+    return equal;
+}
+
+bool path_template_equals(const struct path_template *a, const struct path_template *b)
+{
+    bool equal = strcmp(a->folder, b->folder) == 0 && a->count == b->count;
+    for (size_t i = 0; equal && i < a->count; i++)
+        equal = patterns_equal(&a->names[i].pattern, &b->names[i].pattern);
+    return equal;
+}
+
 /* 64-bit FNV-1a. It names files on disk, so it must never change. */
 static uint64_t digest_of(struct slice bytes)
 {

@@ -1,0 +1,174 @@
+#include "server/conflicts.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "config/ini_line.h"
+#include "record/format/path_template.h"
+
+static bool is_within(const struct endpoint *endpoint, const char *network_text)
+{
+    const char *host = strcasecmp(endpoint->host, "localhost") == 0 ? "127.0.0.1" : endpoint->host;
+    struct address address;
+    struct network network;
+    struct error ignored;
+    return address_parse(slice_from_text(host), &address) &&
+           network_parse(slice_from_text(network_text), &network, &ignored) &&
+           network_contains(&network, &address);
+}
+
+static bool is_same_host(const struct endpoint *a, const struct endpoint *b)
+{
+    return strcasecmp(a->host, b->host) == 0 || is_within(a, b->host) || is_within(b, a->host);
+}
+
+static bool is_same_port(const struct endpoint *a, const struct endpoint *b)
+{
+    return a->port && a->port == b->port && endpoint_is_datagram(a) == endpoint_is_datagram(b);
+}
+
+/* [::] leaves IPv4 to a listener that asks for it. */
+static bool is_wildcard_over(const struct endpoint *wide, const struct endpoint *narrow)
+{
+    if (is_within(narrow, "0.0.0.0/0"))
+        return is_within(wide, "0.0.0.0");
+    return is_within(narrow, "::/0") && is_within(wide, "::");
+}
+
+static bool listeners_clash(const struct endpoint *a, const struct endpoint *b)
+{
+    if (a->scheme == SCHEME_UNIX && b->scheme == SCHEME_UNIX)
+        return strcmp(a->host, b->host) == 0;
+    return is_same_port(a, b) &&
+           (is_same_host(a, b) || is_wildcard_over(a, b) || is_wildcard_over(b, a));
+}
+
+static bool is_heard_by(const struct endpoint *target, const struct endpoint *listener)
+{
+    bool is_loopback = is_within(target, "127.0.0.0/8") || is_within(target, "::1");
+    bool is_covered = is_within(listener, "::") || is_wildcard_over(listener, target);
+    return is_same_port(target, listener) &&
+           (is_same_host(target, listener) || (is_loopback && is_covered));
+}
+
+struct listening {
+    const struct input *input; /* NULL for none */
+    const struct endpoint *endpoint;
+};
+
+/* The first listener that `sought` is related to. If it is one itself, only those before it count.
+ */
+static struct listening
+find_listener(const struct configuration *configuration, const struct endpoint *sought,
+              bool (*related)(const struct endpoint *sought, const struct endpoint *listener))
+{
+    for (size_t i = 0; i < configuration->input_count; i++) {
+        const struct input *input = &configuration->inputs[i];
+        for (size_t j = 0; j < input->listen.count; j++) {
+            const struct endpoint *listener = &input->listen.items[j];
+            if (listener == sought)
+                return (struct listening){0};
+            if (related(sought, listener))
+                return (struct listening){input, listener};
+        }
+    }
+    return (struct listening){0};
+}
+
+static void find_shared_ports(const struct configuration *configuration, const struct input *input,
+                              struct problems *problems)
+{
+    for (size_t i = 0; i < input->listen.count; i++) {
+        const struct endpoint *endpoint = &input->listen.items[i];
+        struct listening earlier = find_listener(configuration, endpoint, listeners_clash);
+        if (earlier.input)
+            problems_add(problems, input->listen.place,
+                         "listen: %s is already taken by %s in [input %s]; remove one, or change "
+                         "its address",
+                         endpoint_format(endpoint).text, endpoint_format(earlier.endpoint).text,
+                         earlier.input->name);
+    }
+}
+
+/* The field of the sink's setting with that key and type, or NULL if it has no such setting. */
+static const void *field_of(const struct sink_config *sink, const char *key,
+                            const struct setting_type *type)
+{
+    for (const struct setting *row = sink->type ? sink->type->settings : NULL; row && row->key;
+         row++) {
+        if (row->type == type && strcmp(row->key, key) == 0)
+            return (const char *)sink->settings + row->offset;
+    }
+    return NULL;
+}
+
+/* A Unix socket is no loop, since an input knows this process's own datagrams. */
+static void find_loops(const struct configuration *configuration, const struct sink_config *sink,
+                       struct problems *problems)
+{
+    const struct endpoint_list *to = field_of(sink, "to", &setting_endpoints);
+    for (size_t i = 0; to && i < to->count; i++) {
+        struct listening own = find_listener(configuration, &to->items[i], is_heard_by);
+        if (own.input)
+            problems_add(problems, to->place,
+                         "to: %s is this server's own [input %s], so each record would go round "
+                         "for ever; name another server",
+                         endpoint_format(&to->items[i]).text, own.input->name);
+    }
+}
+
+static const struct path_template *path_of(const struct sink_config *sink)
+{
+    struct path_template *const *path = field_of(sink, "path", &setting_path_template);
+    return path ? *path : NULL;
+}
+
+static bool rotates(const struct sink_config *sink)
+{
+    static const char *const keys[] = {"rotate-size", "rotate-every", "compress", "keep",
+                                       "keep-size"};
+    bool any = false;
+    for (size_t i = 0; !any && i < COUNT_OF(keys); i++) {
+        const struct entry *entry = section_find(sink->section, keys[i]);
+        char *value = entry ? ini_line_unquote(slice_from_text(entry->value)) : NULL;
+        any = value && strcasecmp(value, "none") != 0;
+        free(value);
+    }
+    return any;
+}
+
+/* The other sink would go on writing to a rotated file while that is compressed or deleted. */
+static void find_shared_files(const struct configuration *configuration,
+                              const struct sink_config *sink, struct problems *problems)
+{
+    const struct path_template *path = path_of(sink);
+    for (const struct sink_config *earlier = configuration->sinks; path && earlier < sink;
+         earlier++) {
+        const struct path_template *other = path_of(earlier);
+        if (other && path_template_equals(path, other) && (rotates(sink) || rotates(earlier))) {
+            problems_add(problems, section_find(sink->section, "path")->place,
+                         "path: [sink %s] has the same one, and rotating a shared file loses "
+                         "records; change the path, or make them one sink with \"or\" in its match",
+                         earlier->name);
+            return;
+        }
+    }
+}
+
+void conflicts_find(const struct configuration *configuration, struct problems *problems)
+{
+    for (size_t i = 0; i < configuration->input_count; i++)
+        find_shared_ports(configuration, &configuration->inputs[i], problems);
+
+    bool is_after_final = false;
+    for (size_t i = 0; i < configuration->sink_count; i++) {
+        const struct sink_config *sink = &configuration->sinks[i];
+        find_shared_files(configuration, sink, problems);
+        /* A filter or a final sink may well stop a record the second time. */
+        if (!is_after_final && !section_find(sink->section, "match") &&
+            !section_find(sink->section, "exclude"))
+            find_loops(configuration, sink, problems);
+        is_after_final |= sink->final;
+    }
+}
