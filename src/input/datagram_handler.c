@@ -112,6 +112,26 @@ static struct origin origin_of(const struct datagram_handler *handler,
     return origin;
 }
 
+/* By the first two bytes of gzip, of zlib at three levels, and of a GELF chunk. */
+static bool is_packed(struct slice bytes)
+{
+    static const char starts[][2] = {
+        {'\x1f', '\x8b'}, {'x', '\x01'}, {'x', '\x9c'}, {'x', '\xda'}, {'\x1e', '\x0f'}};
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        found |= slice_starts_with(bytes, (struct slice){starts[i], sizeof starts[i]});
+    return found;
+}
+
+static void advise_on_packing(struct slice peer)
+{
+    static struct diag_limit limit;
+    diag_limited(&limit, DIAG_WARNING,
+                 "%.*s sends compressed or chunked GELF, which is stored unread; have it send over "
+                 "TCP, or turn compression off (in Docker: gelf-compression-type=none)",
+                 SLICE_PRINTF(peer));
+}
+
 /* Takes the datagrams from `first` on that are of one origin. Returns where it stopped. */
 static size_t take_run(const struct datagram_handler *handler, const struct datagrams *read,
                        size_t first)
@@ -129,6 +149,8 @@ static size_t take_run(const struct datagram_handler *handler, const struct data
         if (datagram.payload != leader.payload ||
             memcmp(&datagram.peer, &leader.peer, sizeof leader.peer) != 0)
             break;
+        if (is_packed(datagram.bytes))
+            advise_on_packing(origin.peer);
         if (datagram.overflowed && datagram.bytes.length <= output.limit)
             frame_output_unfinished(&output, datagram.bytes);
         else
