@@ -128,8 +128,9 @@ static enum exit_status parse_and_run(struct invocation *invocation, int argc, c
         join(&invocation->options[index], optarg ? optarg : "");
     }
     if (optind < argc && !command->operands)
-        return command_usage_error(command, "unexpected \"%s\"; a configuration is named with -c",
-                                   argv[optind]);
+        return command_usage_error(command, "unexpected \"%s\"; %s", argv[optind],
+                                   command->operand_advice ? command->operand_advice
+                                                           : "a configuration is named with -c");
     for (int i = optind; i < argc; i++)
         join(&invocation->operands, argv[i]);
     return command->run(invocation);

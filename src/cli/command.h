@@ -26,7 +26,8 @@ struct invocation {
 struct command {
     const char *name;
     const char *summary;
-    const char *operands; /* their placeholder in the help; NULL if it takes none */
+    const char *operands;       /* their placeholder in the help; NULL if it takes none */
+    const char *operand_advice; /* for one that it does not take; NULL points to -c */
     const char *details;
     const struct command_option *options;
     enum exit_status (*run)(const struct invocation *invocation);

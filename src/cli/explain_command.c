@@ -198,6 +198,7 @@ static enum exit_status run(const struct invocation *invocation)
 const struct command explain_command = {
     .name = "explain",
     .summary = "Show how lines would be parsed and routed",
+    .operand_advice = "the lines to explain are read from standard input",
     .details = "For each line of standard input: its fields, which sinks take it and where, and\n"
                "which final sink stops it. Nothing is sent or written.",
     .options = options,

@@ -31,6 +31,7 @@ def test_version_is_one_line():
     (["chekc"], '"check"'),
     (["check", "--confgi=x"], "did you mean --config?"),
     (["check", "my.ini"], "named with -c"),
+    (["explain", "<13>a line"], "read from standard input"),
     (["serve", "--listen", "127.0.0.1"], "tcp://"),
 ])
 def test_wrong_usage_gets_advice_and_status_2(arguments, advice):
