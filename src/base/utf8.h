@@ -35,3 +35,13 @@ static inline bool utf8_is_control(uint32_t character)
 {
     return character < 0x20 || (character >= 0x7f && character <= 0x9f);
 }
+
+/* By its byte order mark, or by the NUL that goes with each ASCII character. */
+static inline bool utf8_looks_like_utf16(struct slice text)
+{
+    if (slice_starts_with(text, SLICE("\xff\xfe")) || slice_starts_with(text, SLICE("\xfe\xff")))
+        return true;
+    const char *bytes = text.data;
+    return text.length >= 4 && !bytes[0] != !bytes[1] && !bytes[0] == !bytes[2] &&
+           !bytes[1] == !bytes[3];
+}

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "config/ini_line.h"
 
 enum { LONGEST_LINE = 64 * KIB, LONGEST_NAME = 64, LONGEST_EXCERPT = 60 };
@@ -190,19 +191,9 @@ static int accept_pair(void *context, const char *section, const char *name, con
     return 1;
 }
 
-/* By its byte order mark, or by the NUL that goes with each ASCII character. */
-static bool is_utf16(struct slice text)
-{
-    if (slice_starts_with(text, SLICE("\xff\xfe")) || slice_starts_with(text, SLICE("\xfe\xff")))
-        return true;
-    const char *bytes = text.data;
-    return text.length >= 4 && !bytes[0] != !bytes[1] && !bytes[0] == !bytes[2] &&
-           !bytes[1] == !bytes[3];
-}
-
 void ini_parser_run(struct ini *ini, const char *name, struct slice text, struct problems *problems)
 {
-    if (is_utf16(text)) {
+    if (utf8_looks_like_utf16(text)) {
         problems_add(problems, (struct place){name, 1}, "the file is UTF-16; save it as UTF-8");
         return;
     }

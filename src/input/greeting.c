@@ -1,6 +1,7 @@
 #include "input/greeting.h"
 
 #include "base/diag.h"
+#include "base/utf8.h"
 #include "input/proxy_header.h"
 
 /* Returns whether to pass over it. */
@@ -32,6 +33,15 @@ static void report_misplaced_tls(const struct greeting *greeting, const struct i
                  address_format(&greeting->peer, peer).data, input->name);
 }
 
+static void report_utf16(const struct greeting *greeting)
+{
+    static struct diag_limit limit;
+    char peer[ADDRESS_TEXT_SIZE];
+    diag_limited(&limit, DIAG_WARNING,
+                 "%s seems to send UTF-16, whose NUL bytes each end a record; have it send UTF-8",
+                 address_format(&greeting->peer, peer).data);
+}
+
 static enum greeting_result examine(struct greeting *greeting, const struct input *input,
                                     bool is_tls, bool ended, struct slice *bytes)
 {
@@ -52,6 +62,9 @@ static enum greeting_result examine(struct greeting *greeting, const struct inpu
     /* With nothing sent, it was a health check. */
     if (bytes->length == 0 || !input_admits(input, &greeting->peer))
         return GREETING_REFUSED;
+    enum protocol protocol = protocol_detect(*bytes);
+    if (utf8_looks_like_utf16(*bytes) && protocol != PROTOCOL_ACE && protocol != PROTOCOL_PYTHON)
+        report_utf16(greeting);
     if (tls != ALIKE || is_tls)
         return GREETING_DONE;
     report_misplaced_tls(greeting, input);

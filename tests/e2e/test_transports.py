@@ -151,6 +151,13 @@ def test_tls_on_a_plain_port_is_closed_and_stores_nothing(server, ca):
     assert messages(server.records(1)) == ["after"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_utf16_is_named_as_the_cause_of_broken_records(server, encoding):
+    server.start(JSON_SINK)
+    server.send("hello\r\n".encode(encoding))
+    server.wait_to_say("127.0.0.1 seems to send UTF-16.*UTF-8")
+
+
 @pytest.mark.parametrize("section, advice", [
     ("[input main]\nlisten = tls://127.0.0.1:0", "needs a certificate"),
     (plain_input("ca = ca.pem"), "no address here has it"),
