@@ -50,6 +50,15 @@ static const char *const samples[][2] = {
      "\"RenderedMessage\":\"1\",\"Properties\":{\"N\":1}}",
      "2026-03-04T05:06:07.250000Z|debug|peer|||1|{\"MessageTemplate\":\"{N}\",\"Properties.N\":1}"},
 
+    /* log4j2, NXLog, MongoDB */
+    {"{\"timeMillis\":1772600767250,\"level\":\"WARN\",\"loggerName\":\"a.B\",\"message\":\"x\"}",
+     "2026-03-04T05:06:07.250000Z|warning|peer|a.B||x|{}"},
+    {"{\"EventTime\":\"2026-03-04 06:06:07\",\"Hostname\":\"PC1\",\"Severity\":\"ERROR\","
+     "\"SourceName\":\"Disk\",\"ProcessID\":4,\"Message\":\"x\"}",
+     "2026-03-04T05:06:07.000000Z|err|PC1|Disk|4|x|{}"},
+    {"{\"t\":{\"$date\":\"2026-03-04T05:06:07.250+00:00\"},\"msg\":\"x\"}",
+     "2026-03-04T05:06:07.250000Z|notice|peer|||x|{}"},
+
     /* journalctl */
     {"{\"__REALTIME_TIMESTAMP\":\"1772600767250000\",\"PRIORITY\":\"3\",\"SYSLOG_FACILITY\":\"4\","
      "\"_HOSTNAME\":\"vm\",\"SYSLOG_IDENTIFIER\":\"sshd\",\"_PID\":\"7\",\"_UID\":\"0\","
