@@ -56,7 +56,7 @@ void spelling_offer(struct spelling *spelling, const char *candidate)
 
     struct slice right = slice_head(slice_from_text(candidate), LONGEST_WORD);
     size_t distance = edit_distance(spelling->word, right);
-    bool near = distance <= (right.length + 2) / 3 || one_begins_the_other(spelling->word, right);
+    bool near = distance <= (right.length + 1) / 3 || one_begins_the_other(spelling->word, right);
     if (near && distance < spelling->distance) {
         spelling->nearest = candidate;
         spelling->distance = distance;

@@ -156,6 +156,28 @@ static void find_shared_files(const struct configuration *configuration,
     }
 }
 
+static bool is_named_by(const char *file, const struct path_template *path)
+{
+    const char *name = path_template_fixed_name(path);
+    char *fixed = name ? memory_printf("%s/%s", path_template_folder(path), name) : NULL;
+    bool is_named = fixed && strcmp(file, fixed) == 0;
+    free(fixed);
+    return is_named;
+}
+
+static void find_lines_in_databases(const struct configuration *configuration,
+                                    const struct sink_config *sink, struct problems *problems)
+{
+    const struct path_template *path = path_of(sink);
+    for (size_t i = 0; path && i < configuration->sink_count; i++) {
+        char *const *database = field_of(&configuration->sinks[i], "path", &setting_path);
+        if (database && *database && is_named_by(*database, path))
+            problems_add(problems, section_find(sink->section, "path")->place,
+                         "path: that is the database of [sink %s]; choose another file",
+                         configuration->sinks[i].name);
+    }
+}
+
 void conflicts_find(const struct configuration *configuration, struct problems *problems)
 {
     for (size_t i = 0; i < configuration->input_count; i++)
@@ -165,6 +187,7 @@ void conflicts_find(const struct configuration *configuration, struct problems *
     for (size_t i = 0; i < configuration->sink_count; i++) {
         const struct sink_config *sink = &configuration->sinks[i];
         find_shared_files(configuration, sink, problems);
+        find_lines_in_databases(configuration, sink, problems);
         /* A filter or a final sink may well stop a record the second time. */
         if (!is_after_final && !section_find(sink->section, "match") &&
             !section_find(sink->section, "exclude"))

@@ -65,8 +65,9 @@ def test_the_environment_names_the_file_unless_the_option_does(server):
     ("[sink a]\ntype = terminal\nmatch = severity >= warnign", 3, ["warnign", "warning"]),
     ("[sink a]\ntype = file\npath = {hots}.log", 3, ["hots", "host"]),
     ("[sink a]\ntype = terminal\nformat = {mesage}", 3, ["mesage", "message"]),
+    ("[sink a]\ntype = sqlite\npath = {host}.db", 1, ["takes no {field}"]),
 ], ids=["key", "section", "repeat", "empty", "missing", "type", "value", "filter", "path",
-        "template"])
+        "template", "database"])
 def test_a_mistake_is_named_with_its_line_and_its_fix(server, text, line, words):
     server.configure(text)
     checked = logpond("check", "-c", server.config, status=2)
@@ -97,6 +98,7 @@ def two_files(first, second, rest):
     (listening("tcp://0.0.0.0:514") + forwarding("relp://localhost:514"), 5, "own [input i0]"),
     (two_files("m.log", "./m.log", "compress = gzip"), 6, "[sink a] has the same"),
     (two_files("{host}/m.log", "{Host}//m.log", "keep = 1d"), 6, "[sink a] has the same"),
+    (two_files("m", "m", "").replace("file", "sqlite", 1), 6, "the database of [sink a]"),
 ])
 def test_sections_that_conflict_are_refused(server, text, line, words):
     server.configure(text)

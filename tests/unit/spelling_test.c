@@ -31,6 +31,7 @@ END_TEST
 
 START_TEST(any_other_word_gets_the_list)
 {
+    expect_advice("cert", "use one of");
     char long_word[1000] = "";
     memset(long_word, 'x', sizeof long_word - 1);
     expect_advice("banana", "use one of: host, port, severity");

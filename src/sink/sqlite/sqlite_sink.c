@@ -41,6 +41,8 @@ struct sqlite_sink {
 static bool sqlite_check(const void *untyped, struct error *error)
 {
     const struct sqlite_settings *settings = untyped;
+    if (settings->path && strchr(basename(settings->path), '{'))
+        return error_set(error, "a database's path takes no {field}; give it one fixed name");
     uint64_t size = settings->retention.keep_size;
     return size == 0 || size >= SQLITE_SPACE_SMALLEST ||
            error_set(error,
