@@ -19,7 +19,7 @@ from workloads import Workload
 def command_of(server: Running, name: str, *arguments: str) -> bytes:
     assert isinstance(server.process.args, list)
     return subprocess.run([server.process.args[0], name, "-c", server.site.home / "conf",
-                           *arguments], stdout=subprocess.PIPE, check=False).stdout
+                           *arguments], capture_output=True, check=False).stdout
 
 
 def delivery_rate(rig: Rig, server: Running, records: int) -> float:

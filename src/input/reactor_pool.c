@@ -22,6 +22,7 @@ struct member {
 struct reactor_pool {
     struct member *members; /* the listeners', then those for connections */
     size_t count;
+    size_t plain_count;
     struct member *latest; /* it got the last plain connection */
     bool keeps_connections;
     bool draining;
@@ -66,10 +67,11 @@ static bool add_member(struct reactor_pool *pool, struct reactor *reactor, struc
 }
 
 struct reactor_pool *reactor_pool_new(struct reactor *main, struct spool *spool, size_t count,
-                                      struct error *error)
+                                      size_t plain_count, struct error *error)
 {
     struct reactor_pool *pool = memory_zeroed(sizeof *pool);
     pool->members = memory_zeroed((count + 1) * sizeof *pool->members);
+    pool->plain_count = plain_count;
     pool->latest = &pool->members[1];
     monitor_init(&pool->monitor);
     bool sound = add_member(pool, main, spool,
@@ -119,7 +121,7 @@ static uint64_t load_of(const struct member *member)
 static struct member *choose_member(struct reactor_pool *pool, bool is_tls)
 {
     struct member *idlest = pool->latest;
-    for (size_t i = 1; i < pool->count; i++) {
+    for (size_t i = 1; i < (is_tls ? pool->count : 1 + pool->plain_count); i++) {
         if (load_of(&pool->members[i]) < load_of(idlest))
             idlest = &pool->members[i];
     }

@@ -6,9 +6,10 @@
 
 struct reactor_pool;
 
-/* `count` is how many reactors read connections. Borrows `main` and `spool`. */
+/* `count` is how many reactors read connections. Borrows `main` and `spool`. Only `plain_count` of
+ * them get connections without TLS. */
 struct reactor_pool *reactor_pool_new(struct reactor *main, struct spool *spool, size_t count,
-                                      struct error *error);
+                                      size_t plain_count, struct error *error);
 
 /* Waits for the sub-reactors, and closes every source. Only reactor_pool_retry, which then does
  * nothing, and reactor_pool_free may follow. */

@@ -44,7 +44,8 @@ const struct setting server_settings[] = {
      .initial = "auto",
      .min = 1,
      .max = 64,
-     .doc = "Threads that read connections. With auto, one for each CPU allowed, up to 8."},
+     .doc = "Threads that read connections. With auto, one for each CPU allowed, up to 8, of which "
+            "half read the connections without TLS."},
     {.key = "include",
      .type = &setting_text,
      .offset = offsetof(struct server_settings, include),
@@ -322,6 +323,13 @@ size_t configuration_reactors(const struct configuration *configuration)
     int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
                                                                     : MOST_AUTO_REACTORS;
     return count < MOST_AUTO_REACTORS ? (size_t)count : MOST_AUTO_REACTORS;
+}
+
+/* A plain record costs the sinks more than its reading, so they are left half of the CPUs. */
+size_t configuration_plain_reactors(const struct configuration *configuration)
+{
+    size_t count = configuration_reactors(configuration);
+    return configuration->server.reactors ? count : (count + 1) / 2;
 }
 
 struct spool *configuration_open_spool(const struct configuration *configuration,

@@ -51,6 +51,9 @@ const char *configuration_find_database(const struct configuration *configuratio
 
 size_t configuration_reactors(const struct configuration *configuration);
 
+/* How many of those read connections without TLS. */
+size_t configuration_plain_reactors(const struct configuration *configuration);
+
 struct spool *configuration_open_spool(const struct configuration *configuration,
                                        void (*on_change)(void *context), void *context,
                                        struct error *error);

@@ -111,7 +111,8 @@ static bool open_parts(struct server *server, struct error *error)
     if (!open_state(server, error))
         return false;
     server->pool = reactor_pool_new(server->reactor, server->spool,
-                                    configuration_reactors(server->configuration), error);
+                                    configuration_reactors(server->configuration),
+                                    configuration_plain_reactors(server->configuration), error);
     if (!server->pool)
         return false;
     server->listeners = (struct listeners){.intake = reactor_pool_intake(server->pool, 0),
