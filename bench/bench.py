@@ -16,6 +16,7 @@ import time
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from random import Random
 from typing import Callable
 
 import outage
@@ -45,8 +46,9 @@ class Bench:
                 rounds: int = 0) -> None:
         runs: dict[str, list[Figures]] = {
             name: [] for name in names if not self.only or name.split(",")[0] in self.only}
-        for _ in range(rounds or self.rounds):
-            for name in list(runs):
+        for number in range(rounds or self.rounds):
+            # A run inherits the caches that the one before it left, so the order varies.
+            for name in Random(number).sample(list(runs), len(runs)):
                 try:
                     runs[name].append(measure(name))
                 except (Failure, subprocess.SubprocessError) as error:
