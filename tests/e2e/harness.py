@@ -18,7 +18,8 @@ from urllib.parse import urlsplit
 BUILD = Path(__file__).resolve().parents[2] / os.environ.get("LOGPOND_BUILD", "build")
 LOGPOND = BUILD / "logpond"
 
-SANITIZED = bool(re.search(rb"__[at]san_init", LOGPOND.read_bytes()))
+# The virtual machine has no build.
+SANITIZED = LOGPOND.exists() and bool(re.search(rb"__[at]san_init", LOGPOND.read_bytes()))
 
 # Only a failing test waits this long.
 TIMEOUT = float(os.environ.get("LOGPOND_TEST_TIMEOUT", 30))
