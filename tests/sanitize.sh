@@ -12,7 +12,9 @@ mkdir -p "$reports"
 
 # The exit status is one that no test expects of logpond.
 options="halt_on_error=1:exitcode=86:log_path=$reports/report"
-export ASAN_OPTIONS="$options" TSAN_OPTIONS="$options" UBSAN_OPTIONS="$options:print_stacktrace=1"
+suppressions=$(realpath "$(dirname "$0")")/tsan.supp
+export ASAN_OPTIONS="$options" UBSAN_OPTIONS="$options:print_stacktrace=1"
+export TSAN_OPTIONS="$options:suppressions=$suppressions"
 
 # Sanitizers cannot place their shadow memory on kernels that randomise many address bits.
 if setarch -R true 2>/dev/null; then
