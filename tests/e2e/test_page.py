@@ -247,7 +247,7 @@ def test_scrolling_brings_every_record_once_in_a_bounded_list(server, page):
 
 
 def test_a_search_that_runs_out_of_time_adds_up_to_the_same(server, page):
-    start_with(server, *[line("x", f"host{i % 2}") for i in range(50_000)])
+    start_with(server, *[line("x", f"host{i % 2}") for i in range(400_000)])
     page.open(view="status")
     page.script("""const real = fetch;
         window.fetch = (url, rest) => real(url.replace("timeout=1s", "timeout=1ms"), rest)""")
@@ -256,8 +256,8 @@ def test_a_search_that_runs_out_of_time_adds_up_to_the_same(server, page):
     page.expect_part("#coverage", "Counted back to")
     assert page.count(".uncounted") == 1
     wait_until(lambda: page.script("document.querySelector('#coverage button')?.click()")
-               or page.texts("#total") == ["50,000 records"])
-    page.expect("#top-host .amount", "25K", "25K")
+               or page.texts("#total") == ["400,000 records"])
+    page.expect("#top-host .amount", "200K", "200K")
     page.expect("#coverage:not(:empty)")
 
 
