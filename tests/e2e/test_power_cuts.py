@@ -11,12 +11,13 @@ import pytest
 
 from disk import Disk
 from harness import JSON_SINK, SANITIZED, Server, messages, numbered, wait_until
-from ordeal import FORMATS, HOSTS, SEED, Traffic, audit, audit_sink, configuration, drain
+from ordeal import FORMATS, HOSTS, SEED, Sender, Traffic, audit, audit_sink, configuration, drain
 
 CUTS = int(os.environ.get("CUTS") or 24)
 CUTS_IN_A_SERIES = 4
 
 KINDS = ["write", "sync", "rename", "link", "unlink"]
+IO_ERROR = "input/output error|I/O error"
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -67,7 +68,7 @@ class Machine:
                 server.process.kill()
                 status = server.wait()
         self.traffic.hang_up()
-        refused = status == 1 and "fail" in faults and server.said("input/output error|I/O error")
+        refused = status == 1 and "fail" in faults and server.said(IO_ERROR)
         assert refused or status in (0, -signal.SIGKILL)
 
     def audit(self):
@@ -142,6 +143,10 @@ def test_records_that_ask_for_no_acknowledgement_are_synced_all_the_same(tmp_pat
         assert messages(server.records(len(sent))) == sent
 
 
+def is_caught_up(server):
+    return not any(sink["backlog"] for sink in server.status()["sinks"])
+
+
 def survives_failure(folder, kind, number, after_kill, stop):
     """Fails one call, and cuts the power later on. Gives whether the server made that many."""
     with machine_in(folder / str(number), f"{kind} {number}") as machine:
@@ -169,6 +174,31 @@ def test_a_failure_in_a_replay_does_not_end_the_earlier_format(tmp_path):
         machine.disk.lose_power()
         machine.audit()
         assert machine.disk.faults
+
+
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
+@pytest.mark.parametrize("next_server", [False, True], ids=["by_the_sink", "by_the_next_server"])
+def test_a_commit_whose_sync_failed_is_saved_when_found_again(tmp_path, next_server, number):
+    """The database's log still shows that commit, and nothing follows that would write it anew."""
+    with machine_in(tmp_path / "machine", number) as machine:
+        server, disk = machine.server, machine.disk
+        machine.run(rounds=0, stop=True)
+        server.start(env=disk.environment(fail=f"sync {number}", only="*/all.db-wal"))
+        sender = Sender(server.address(), 1, relp=True)
+        while not server.said(IO_ERROR):
+            sender.send(20)
+            sender.await_replies()
+            wait_until(lambda: server.said(IO_ERROR) or is_caught_up(server))
+        sender.close()
+        machine.traffic.acknowledged = sender.acknowledged
+        if next_server:
+            with disk.between_calls():
+                server.kill()
+            server.start(env=disk.environment())
+        wait_until(lambda: is_caught_up(server))
+        server.stop()
+        disk.lose_power()
+        machine.audit()
 
 
 @pytest.mark.exhaustive

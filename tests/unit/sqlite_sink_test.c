@@ -149,7 +149,13 @@ START_TEST(another_writers_lock_holds_up_neither_a_start_nor_a_stop)
     sqlite3_open("db", &other);
     ck_assert_int_eq(sqlite3_exec(other, "BEGIN EXCLUSIVE", NULL, NULL, NULL), SQLITE_OK);
     rig.link.stopping = true;
-    assert_done(prepare() && rig_open());
+    assert_done(prepare());
+    ck_assert(!rig_open());
+    assert_contains(rig.error.text, "database is locked");
+
+    ck_assert_int_eq(sqlite3_exec(other, "ROLLBACK", NULL, NULL, NULL), SQLITE_OK);
+    assert_done(rig_open());
+    ck_assert_int_eq(sqlite3_exec(other, "BEGIN EXCLUSIVE", NULL, NULL, NULL), SQLITE_OK);
     ck_assert(!rig_write(0, "one"));
     assert_contains(rig.error.text, "database is locked");
     sqlite3_close(other);

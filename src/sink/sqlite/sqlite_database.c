@@ -14,6 +14,7 @@
 
 #define LOCK_PAUSE (10 * MILLISECOND)
 #define LOCK_TIMEOUT (5 * SECOND)
+#define COPIED_AT_ONCE (256 * KIB)
 
 static int await_lock(void *link, int attempts)
 {
@@ -52,6 +53,9 @@ static bool configure(sqlite3 *db, struct error *error)
     /* A reader who cannot write the folder cannot make the -wal and -shm files, so they stay. */
     int persist = 1;
     sqlite3_file_control(db, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
+    /* No checkpoint until sqlite_database_secure_log. */
+    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_wal_autocheckpoint(db, 0);
     /* FULL syncs the log at each commit, which is what lets the spool forget the records. With a
      * size limit, a close empties the log. The last statement opens the log. */
     return sqlite_run(db,
@@ -109,6 +113,39 @@ sqlite3 *sqlite_database_open(const struct sqlite_settings *settings, struct sin
         return db;
     sqlite3_close(db);
     return NULL;
+}
+
+/* SQLite holds no lock on the log, so closing a descriptor of it does no harm. */
+static bool write_log_again(const char *path, struct error *error)
+{
+    int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    struct buffer piece = {0};
+    bool done = fd >= 0;
+    for (uint64_t offset = 0; done; offset += piece.length) {
+        piece.length = 0;
+        done = files_read_at(fd, &piece, COPIED_AT_ONCE, offset) &&
+               files_write_at(fd, buffer_slice(&piece), offset);
+        if (piece.length < COPIED_AT_ONCE)
+            break;
+    }
+    done = (done && fdatasync(fd) == 0) || files_explain(error, "write", path);
+    buffer_free(&piece);
+    files_close_quietly(fd);
+    return done;
+}
+
+/* SQLite takes any whole commit that it finds in the log for a safe one. But after a kill it may be
+ * in the page cache alone, and after a failed sync no later one will save it unless it is written
+ * again. A checkpoint would not do instead: a power cut can bring back the log that it emptied, and
+ * the part of that log that the disk has would then undo the rest. */
+bool sqlite_database_secure_log(sqlite3 *db, struct error *error)
+{
+    const char *path = sqlite3_filename_wal(sqlite3_db_filename(db, "main"));
+    if (!sqlite_run(db, "BEGIN IMMEDIATE", error) || !write_log_again(path, error) ||
+        !sqlite_run(db, "ROLLBACK", error))
+        return false;
+    sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    return true;
 }
 
 bool sqlite_database_check_in_place(sqlite3 *db, struct error *error)

@@ -109,7 +109,8 @@ static void *sqlite_open(const struct sink_setup *setup, struct error *error)
     struct sqlite_sink *sink = memory_zeroed(sizeof *sink);
     sink->link = setup->link;
     sink->db = sqlite_database_open(settings, setup->link, error);
-    if (sink->db && sqlite_space_init(&sink->space, sink->db, setup, settings->retention, error))
+    if (sink->db && sqlite_database_secure_log(sink->db, error) &&
+        sqlite_space_init(&sink->space, sink->db, setup, settings->retention, error))
         sink->writer = sqlite_writer_new(sink->db, &sink->space.budget, error);
     if (sink->writer)
         sink->save_cursor = compile_for_cursor(sink->db, save_cursor_sql, setup, error);
