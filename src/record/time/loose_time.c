@@ -10,13 +10,14 @@
 #include "record/time/zone_abbreviation.h"
 
 enum { EARLIEST_YEAR = 1970, LATEST_YEAR = 2099, EPOCH_DIGITS = 10, MOST_EPOCH_DIGITS = 19 };
-enum { LOWER_CASE = 0x20 };
+enum { COMPACT_DATE_DIGITS = 8, LOWER_CASE = 0x20 };
 
 struct parts {
     int year; /* 0 if none was written */
     int month;
     int day;
-    bool may_swap; /* the month and the day */
+    bool may_swap;   /* the month and the day */
+    bool is_compact; /* ISO 8601 with no separators */
     enum loose_time_style style;
     int64_t clock;
     bool has_offset;
@@ -103,9 +104,20 @@ static bool take_year(struct slice *text, struct parts *parts)
     return take_digits(text, 4, 4, &parts->year) && parts->year != 0;
 }
 
+static bool take_compact_date(struct slice *text, struct parts *parts)
+{
+    parts->is_compact = true;
+    parts->style = LOOSE_TIME_SYSLOG;
+    return reading_take_number(text, 4, &parts->year) && parts->year != 0 &&
+           reading_take_number(text, 2, &parts->month) &&
+           reading_take_number(text, 2, &parts->day) && take_one_of(text, "Tt");
+}
+
 /* With what parts it from the clock. */
 static bool take_date(struct slice *text, struct parts *parts)
 {
+    if (decimal_span(slice_head(*text, COMPACT_DATE_DIGITS)) == COMPACT_DATE_DIGITS)
+        return take_compact_date(text, parts);
     if (take_month_name(text, parts))
         return take_separator(text) && take_day(text, parts) && take_separator(text) &&
                (decimal_span(*text) != 4 || (take_year(text, parts) && take_separator(text)));
@@ -154,10 +166,15 @@ static bool take_clock(struct slice *text, struct parts *parts)
     int hour = 0;
     int minute = 0;
     int second = 0;
-    if (!take_digits(text, 1, 2, &hour) || !reading_take(text, ':') ||
-        !take_digits(text, 2, 2, &minute) || !reading_take(text, ':') ||
-        !take_digits(text, 2, 2, &second))
+    if (parts->is_compact && decimal_span(slice_head(*text, 7)) == 6) {
+        reading_take_number(text, 2, &hour);
+        reading_take_number(text, 2, &minute);
+        reading_take_number(text, 2, &second);
+    } else if (!take_digits(text, 1, 2, &hour) || !reading_take(text, ':') ||
+               !take_digits(text, 2, 2, &minute) || !reading_take(text, ':') ||
+               !take_digits(text, 2, 2, &second)) {
         return false;
+    }
     int64_t fraction = take_fraction(text);
     apply_half_of_day(text, &hour);
     if (fraction == 0) /* Cisco's call managers write it after "PM". */
@@ -284,7 +301,8 @@ bool loose_time_may_start(struct slice text)
 {
     size_t digits = decimal_span(slice_head(text, EPOCH_DIGITS));
     if (digits > 0)
-        return digits <= 2 || digits == 4 || digits == EPOCH_DIGITS;
+        return digits <= 2 || digits == 4 || digits == COMPACT_DATE_DIGITS ||
+               digits == EPOCH_DIGITS;
     struct parts parts;
     skip_weekday(&text);
     return decimal_span(slice_head(text, 1)) > 0 || take_month_name(&text, &parts);

@@ -8,8 +8,12 @@
 #include "record/reading.h"
 #include "record/time/zone_abbreviation.h"
 
+/* It may name its link, as in "fe80::1%eth0". */
 static bool is_ipv6_address(struct slice word)
 {
+    const char *link = memchr(word.data, '%', word.length);
+    if (link)
+        word = slice_between(word.data, link);
     char text[INET6_ADDRSTRLEN] = {0};
     struct in6_addr address;
     if (word.length >= sizeof text)

@@ -131,6 +131,27 @@ static bool read_forwarded(struct slice text, struct header *header)
     return true;
 }
 
+/* ONTAP names it in brackets, as in "[node1:disk.failed:error]: ". */
+static bool read_bracketed(struct slice text, struct header *header)
+{
+    const char *end = memchr(text.data, ']', slice_head(text, HEADER_WORD_MOST_LENGTH).length);
+    if (!end || text.data[0] != '[' ||
+        !slice_starts_with(slice_after(text, (size_t)(end - text.data)), SLICE("]: ")))
+        return false;
+    struct slice inside = slice_between(text.data + 1, end);
+    const char *first = memchr(inside.data, ':', inside.length);
+    const char *last = memrchr(inside.data, ':', inside.length);
+    if (first == last || first == inside.data)
+        return false;
+    struct slice host = slice_between(inside.data, first);
+    if (header_word(HEADER_WORD_HOST, host).length < host.length ||
+        !memchr(first, '.', (size_t)(last - first)) ||
+        vocabulary_classify(slice_between(last + 1, end)) != WORD_LEVEL)
+        return false;
+    *header = (struct header){.host = host, .message = text};
+    return true;
+}
+
 static bool read_host(struct slice text, enum expectation expectation, const struct origin *origin,
                       struct header *header)
 {
@@ -158,7 +179,9 @@ static struct header read_header(struct slice text, enum expectation expectation
                                  const struct origin *origin)
 {
     struct header header = {0};
-    if (read_forwarded(text, &header) || read_host(text, expectation, origin, &header))
+    if (read_forwarded(text, &header) ||
+        (expectation >= HOST_LIKELY && text.length && read_bracketed(text, &header)) ||
+        read_host(text, expectation, origin, &header))
         return header;
     header = (struct header){0};
     /* After syslog's time, "error: " is a tag. Otherwise it is how the message starts. */
