@@ -118,6 +118,21 @@ static void find_loops(const struct configuration *configuration, const struct s
     }
 }
 
+static bool any_tests_route(const struct filter_list *filters)
+{
+    for (size_t i = 0; i < filters->count; i++) {
+        if (filter_tests_route(filters->items[i]))
+            return true;
+    }
+    return false;
+}
+
+/* A record that comes round again is the same in all else. */
+static bool may_stop_a_second_round(const struct sink_config *sink)
+{
+    return any_tests_route(&sink->match) || any_tests_route(&sink->exclude);
+}
+
 static const struct path_template *path_of(const struct sink_config *sink)
 {
     struct path_template *const *path = field_of(sink, "path", &setting_path_template);
@@ -183,15 +198,13 @@ void conflicts_find(const struct configuration *configuration, struct problems *
     for (size_t i = 0; i < configuration->input_count; i++)
         find_shared_ports(configuration, &configuration->inputs[i], problems);
 
-    bool is_after_final = false;
+    bool is_guarded = false;
     for (size_t i = 0; i < configuration->sink_count; i++) {
         const struct sink_config *sink = &configuration->sinks[i];
         find_shared_files(configuration, sink, problems);
         find_lines_in_databases(configuration, sink, problems);
-        /* A filter or a final sink may well stop a record the second time. */
-        if (!is_after_final && !section_find(sink->section, "match") &&
-            !section_find(sink->section, "exclude"))
+        if (!is_guarded && !may_stop_a_second_round(sink))
             find_loops(configuration, sink, problems);
-        is_after_final |= sink->final;
+        is_guarded |= sink->final && may_stop_a_second_round(sink);
     }
 }

@@ -96,6 +96,7 @@ def two_files(first, second, rest):
     (listening("unix:///run/log", "unix:///run/log"), 4, "taken by unix:///run/log"),
     (listening("udp://[::]:514") + forwarding("udp://127.0.0.1:514"), 5, "own [input i0]"),
     (listening("tcp://0.0.0.0:514") + forwarding("relp://localhost:514"), 5, "own [input i0]"),
+    (listening("tcp://[::]:514") + forwarding("tcp://[::1]:514", "match = app = su"), 5, "own ["),
     (two_files("m.log", "./m.log", "compress = gzip"), 6, "[sink a] has the same"),
     (two_files("{host}/m.log", "{Host}//m.log", "keep = 1d"), 6, "[sink a] has the same"),
     (two_files("m", "m", "").replace("file", "sqlite", 1), 6, "the database of [sink a]"),
@@ -112,6 +113,8 @@ def test_sections_that_conflict_are_refused(server, text, line, words):
     listening("tcp://127.0.0.1:0", "tcp://127.0.0.1:0"),
     listening("tcp://[::]:514") + forwarding("tcp://192.0.2.1:514 udp://127.0.0.1:514"),
     listening("tcp://[::]:514") + forwarding("tcp://127.0.0.1:514", "exclude = peer = 127.0.0.1"),
+    listening("tcp://[::]:514") + "[sink own]\ntype = discard\nmatch = su or not input = lan\n"
+    "final = yes\n" + forwarding("tcp://127.0.0.1:514"),
     two_files("m.log", "m.log", "compress = none"),
     two_files("{host}.log", "{app}.log", "keep = 1d"),
     two_files("a/{host}.log", "b/{host}.log", "keep = 1d"),

@@ -15,6 +15,9 @@ struct filter *filter_parse_and_point(const char *text, size_t *column, struct e
 
 void filter_free(struct filter *filter);
 
+/* Whether it tests `peer` or `input`, which change when a record is forwarded. */
+bool filter_tests_route(const struct filter *filter);
+
 /* The working memory of one thread, for any number of filters. */
 struct filter_scratch;
 

@@ -39,3 +39,18 @@ void filter_free(struct filter *filter)
     free(filter->source);
     free(filter);
 }
+
+static bool any_tests_route(const struct filter_node *node)
+{
+    for (; node; node = node->next) {
+        if (node->property.kind == PROPERTY_PEER || node->property.kind == PROPERTY_INPUT ||
+            any_tests_route(node->operands))
+            return true;
+    }
+    return false;
+}
+
+bool filter_tests_route(const struct filter *filter)
+{
+    return any_tests_route(filter->root);
+}
