@@ -196,6 +196,19 @@ bool settings_gather_secrets(const struct section *section, const char *base,
     return true;
 }
 
+/* So that two spellings of one path compare equal. */
+static void drop_idle_names(char *path)
+{
+    char *out = path;
+    for (const char *in = path; *in; in++) {
+        if (in[0] == '/' && in[1] == '.' && in[2] == '/')
+            in++;
+        else if (in[0] != '/' || in[1] != '/')
+            *out++ = *in;
+    }
+    *out = '\0';
+}
+
 char *setting_resolve_path(const struct setting_value *value, const char *path, struct error *error)
 {
     if (path[0] == '~' || path[0] == '$') {
@@ -203,11 +216,9 @@ char *setting_resolve_path(const struct setting_value *value, const char *path, 
                   path[0], path);
         return NULL;
     }
-    if (path[0] == '/')
-        return memory_strdup(path);
-    while (path[0] == '.' && path[1] == '/')
-        path += 1 + strspn(path + 1, "/");
-    return memory_printf("%s/%s", strcmp(value->base, "/") == 0 ? "" : value->base, path);
+    char *resolved = memory_printf("%s/%s", path[0] == '/' ? "" : value->base, path);
+    drop_idle_names(resolved);
+    return resolved;
 }
 
 void settings_release(const struct setting *settings, void *target)

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/loss.h"
 #include "base/memory.h"
+#include "sink/reserved_paths.h"
 
 #define TIME_TO_FINISH (3 * SECOND)
 
@@ -101,8 +102,20 @@ static void retire_if_unused(const struct delivery *delivery, struct cursor *cur
              cursor_name(cursor), backlog, cursor_name(cursor));
 }
 
+static void reserve_paths(const struct delivery *delivery)
+{
+    struct buffer paths = {0};
+    for (size_t i = 0; i < delivery->count; i++) {
+        const struct sink_plan *plan = delivery->outlets[i].proposed;
+        if (plan && plan->config->type->list_files)
+            plan->config->type->list_files(plan->config->settings, &paths);
+    }
+    reserved_paths_replace(paths);
+}
+
 void delivery_adopt(struct delivery *delivery)
 {
+    reserve_paths(delivery);
     uint64_t position = spool_end(delivery->spool);
     for (size_t i = 0; i < delivery->count; i++) {
         struct outlet *outlet = &delivery->outlets[i];

@@ -56,6 +56,10 @@ struct sink_type {
      * is also called at a reload, while the sink may be open with its earlier settings. */
     bool (*prepare)(const void *settings, struct error *error);
 
+    /* Optional. Appends the files that the settings name outright, each with a NUL. No other sink's
+     * template will then give those paths. */
+    void (*list_files)(const void *settings, struct buffer *paths);
+
     /* Optional. Asked before each open: a type whose calls, from open to close, suit the
      * destination as it is now better than this one's. NULL for none. */
     const struct sink_type *(*stand_in)(const void *settings);

@@ -99,7 +99,7 @@ def two_files(first, second, rest):
     (listening("tcp://[::]:514") + forwarding("tcp://[::1]:514", "match = app = su"), 5, "own ["),
     (two_files("m.log", "./m.log", "compress = gzip"), 6, "[sink a] has the same"),
     (two_files("{host}/m.log", "{Host}//m.log", "keep = 1d"), 6, "[sink a] has the same"),
-    (two_files("m", "m", "").replace("file", "sqlite", 1), 6, "the database of [sink a]"),
+    (two_files("a//./m", "a/m", "").replace("file", "sqlite", 1), 6, "the database of [sink a]"),
 ])
 def test_sections_that_conflict_are_refused(server, text, line, words):
     server.configure(text)

@@ -6,8 +6,8 @@ import re
 import subprocess
 
 import pytest
-from harness import (UNPRIVILEGED, as_lines, logpond, numbered, read_lines, run, wait_for,
-                     wait_until)
+from harness import (UNPRIVILEGED, as_lines, logpond, messages, numbered, read_lines, read_rows,
+                     run, wait_for, wait_until)
 
 STAMP = r"\.\d{8}T\d{6}\.\d{6}Z"
 
@@ -176,6 +176,21 @@ def test_past_max_files_records_go_to_the_overflow_file(server):
     assert read_lines(server.folder / "logs/out.overflow.log") == ["3", "4", "new"]
     assert read_lines(server.folder / "logs/h0.log") == ["0", "known"]
     assert server.said("raise max-files")
+
+
+def test_a_sender_cannot_name_the_file_of_another_sink(server):
+    logs = server.folder / "logs"
+    others = ("[sink alerts]\ntype = file\npath = ./logs//alerts\nmatch = severity = err\n"
+              "[sink rows]\ntype = sqlite\npath = ./logs//all.db\n")
+    server.start(sink(path="logs/{host}"), others)
+    hosts = ["alerts", "all.db", "all.db-wal", "alerts2"]
+    server.send(as_lines(from_host(host, host)[0] for host in hosts))
+    server.stop()
+    assert read_lines(logs / "out.overflow.log") == hosts[:3]
+    assert read_lines(logs / "alerts") == []
+    assert read_lines(logs / "alerts2") == ["alerts2"]
+    assert messages(read_rows(logs / "all.db")) == hosts
+    assert server.said("logs/alerts is another sink's")
 
 
 def test_a_path_that_cannot_be_written_holds_up_no_other(server, tmp_path_factory):

@@ -104,6 +104,18 @@ static bool file_prepare(const void *untyped, struct error *error)
     return fd >= 0 && close(fd) == 0;
 }
 
+static void file_list_files(const void *untyped, struct buffer *paths)
+{
+    const struct file_settings *settings = untyped;
+    const char *name = path_template_fixed_name(settings->path);
+    if (!name)
+        return;
+    struct log_folder folder = folder_of(settings);
+    char *path = log_folder_path_of(&folder, slice_from_text(name));
+    buffer_printf(paths, "%s%c", path, '\0');
+    free(path);
+}
+
 static void file_close(void *untyped)
 {
     struct file_sink *sink = untyped;
@@ -273,6 +285,7 @@ const struct sink_type file_sink_type = {
     .settings_size = sizeof(struct file_settings),
     .check = file_check,
     .prepare = file_prepare,
+    .list_files = file_list_files,
     .stand_in = file_stand_in,
     .open = file_open,
     .write = file_write,

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "sink/file/archive.h"
 #include "sink/file/period.h"
+#include "sink/reserved_paths.h"
 
 #define RETRY_INTERVAL SECOND
 #define RECOUNT_INTERVAL (10 * SECOND)
@@ -31,6 +32,19 @@ static bool will_pass(int code)
 static bool is_reserved(const struct overflow *overflow, struct slice name)
 {
     return slice_starts_with(name, overflow->file->entry.name) || archive_is_rotated_name(name);
+}
+
+static bool belongs_to_another_sink(struct overflow *overflow, struct slice name)
+{
+    char *path = log_folder_path_of(overflow->set->folder, name);
+    bool belongs = reserved_paths_include(path);
+    if (belongs)
+        diag_limited(&overflow->reports, DIAG_WARNING,
+                     "sink \"%s\" puts some records in %s, since %s is another sink's; give each "
+                     "a folder of its own",
+                     overflow->sink_name, overflow->file->path, path);
+    free(path);
+    return belongs;
 }
 
 /* Forgets the files that the operator has deleted, which makes room for others. */
@@ -124,7 +138,8 @@ bool overflow_choose(struct overflow *overflow, struct slice name, struct log_fi
 
     const struct log_file *file = overflow->file;
     if (record->position < file->settled || file->surplus > file->pending.length ||
-        is_reserved(overflow, name) || !has_room(overflow, record))
+        is_reserved(overflow, name) || belongs_to_another_sink(overflow, name) ||
+        !has_room(overflow, record))
         return divert(overflow, record, chosen, error);
     return settle_if_written(overflow, overflow->file, record->position, error) &&
            try_own_file(overflow, file_set_add(overflow->set, name), record, chosen, error);

@@ -60,6 +60,14 @@ static bool sqlite_prepare(const void *untyped, struct error *error)
     return opened || error->code == EBUSY;
 }
 
+static void sqlite_list_files(const void *untyped, struct buffer *paths)
+{
+    static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
+    const struct sqlite_settings *settings = untyped;
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
+        buffer_printf(paths, "%s%s%c", settings->path, suffixes[i], '\0');
+}
+
 static sqlite3_stmt *compile_for_cursor(sqlite3 *db, const char *sql,
                                         const struct sink_setup *setup, struct error *error)
 {
@@ -181,6 +189,7 @@ const struct sink_type sqlite_sink_type = {
     .settings_size = sizeof(struct sqlite_settings),
     .check = sqlite_check,
     .prepare = sqlite_prepare,
+    .list_files = sqlite_list_files,
     .open = sqlite_open,
     .write = sqlite_write,
     .commit = sqlite_commit,

@@ -1,0 +1,24 @@
+#include "sink/reserved_paths.h"
+
+#include <pthread.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct buffer reserved;
+
+void reserved_paths_replace(struct buffer paths)
+{
+    pthread_mutex_lock(&mutex);
+    buffer_free(&reserved);
+    reserved = paths;
+    pthread_mutex_unlock(&mutex);
+}
+
+bool reserved_paths_include(const char *path)
+{
+    bool found = false;
+    pthread_mutex_lock(&mutex);
+    for (size_t at = 0; !found && at < reserved.length; at += strlen(reserved.data + at) + 1)
+        found = strcmp(reserved.data + at, path) == 0;
+    pthread_mutex_unlock(&mutex);
+    return found;
+}
