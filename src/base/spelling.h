@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/error.h"
 #include "base/slice.h"
 
@@ -24,3 +26,9 @@ void spelling_offer(struct spelling *spelling, const char *candidate);
 
 /* Adds `did you mean "x"?` to the error, or the list of choices if none is near. Returns false. */
 bool spelling_advise(const struct spelling *spelling, struct error *error);
+
+/* The ending of a noun that follows `count`. */
+static inline const char *spelling_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -8,6 +8,7 @@
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/spelling.h"
 #include "cli/control_client.h"
 #include "control/control_socket.h"
 
@@ -51,7 +52,7 @@ static void warn(struct client *client, const struct tail_parcel *parcel)
 {
     if (parcel->missed)
         diag(DIAG_WARNING, "missed %" PRIu64 " record%s that the spool no longer held%s",
-             parcel->missed, parcel->missed == 1 ? "" : "s",
+             parcel->missed, spelling_plural(parcel->missed),
              client->request.filter.length ? ", matching or not" : "");
     if (parcel->flags & TAIL_MAYBE_MORE)
         diag(DIAG_WARNING, "may have missed records from before the server's latest start");

@@ -6,6 +6,7 @@
 #include "base/duration.h"
 #include "base/escape.h"
 #include "base/memory.h"
+#include "base/spelling.h"
 #include "build_config.h"
 #include "control/status.h"
 
@@ -58,10 +59,12 @@ static void write_summary(const struct status *status, struct buffer *out)
     buffer_printf(out, "logpond " LOGPOND_VERSION " (pid %d) is %s, and has run for %s\n", getpid(),
                   status_is_healthy(status) ? "healthy" : "NOT HEALTHY",
                   duration_format((status->now - status->started) / SECOND * SECOND).text);
-    buffer_printf(out, "%" PRIu64 " records received; the spool holds %s of %s\n", status->received,
+    buffer_printf(out, "%" PRIu64 " record%s received; the spool holds %s of %s\n",
+                  status->received, spelling_plural(status->received),
                   in_bytes(status->spool.bytes).text, in_bytes(status->spool.limit).text);
     if (*status->holdup.text) {
-        buffer_printf(out, "reading has stopped, with %" PRIu64 " records in hand: ", status->held);
+        buffer_printf(out, "reading has stopped, with %" PRIu64 " record%s in hand: ", status->held,
+                      spelling_plural(status->held));
         escape_text(out, slice_from_text(status->holdup.text));
         buffer_append_byte(out, '\n');
     }

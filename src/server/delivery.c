@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/loss.h"
 #include "base/memory.h"
+#include "base/spelling.h"
 #include "sink/reserved_paths.h"
 
 #define TIME_TO_FINISH (3 * SECOND)
@@ -97,9 +98,9 @@ static void retire_if_unused(const struct delivery *delivery, struct cursor *cur
     if (announce && backlog && !is_finishing)
         diag(DIAG_WARNING,
              "sink \"%s\" has left the configuration with %" PRIu64
-             " records waiting, which stay in the spool; put it back to deliver them, or run "
-             "`logpond forget %s` to let them go",
-             cursor_name(cursor), backlog, cursor_name(cursor));
+             " record%s waiting in the spool; put it back to deliver that backlog, or run "
+             "`logpond forget %s` to let it go",
+             cursor_name(cursor), backlog, spelling_plural(backlog), cursor_name(cursor));
 }
 
 static void reserve_paths(const struct delivery *delivery)
@@ -162,8 +163,9 @@ bool delivery_forget(struct spool *spool, const struct configuration *configurat
         if (strcmp(cursor_name(cursor), name) == 0 && cursor_state(cursor).backlog) {
             uint64_t count = cursor_forget(cursor);
             loss_add(LOSS_FORGOTTEN, count);
-            buffer_printf(answer, "discarded the %" PRIu64 " records that waited for sink \"%s\"\n",
-                          count, name);
+            buffer_printf(answer,
+                          "discarded the %" PRIu64 " record%s that waited for sink \"%s\"\n", count,
+                          spelling_plural(count), name);
             return true;
         }
     }
@@ -186,10 +188,10 @@ static void report_outcome(const struct delivery *delivery, const struct outlet 
     struct sink_account account = sink_runner_account(outlet->runner);
     if (account.backlog == 0)
         diag(DIAG_INFO, "sink \"%s\" took %" PRIu64 " record%s", name, account.delivered,
-             account.delivered == 1 ? "" : "s");
+             spelling_plural(account.delivered));
     else
         diag(DIAG_WARNING, "sink \"%s\" is %" PRIu64 " record%s behind; %s", name, account.backlog,
-             account.backlog == 1 ? "" : "s",
+             spelling_plural(account.backlog),
              delivery->state_dir ? "the spool keeps that for the next start"
                                  : "that is lost, since the spool is temporary");
 }

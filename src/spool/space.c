@@ -7,6 +7,7 @@
 #include "base/diag.h"
 #include "base/loss.h"
 #include "base/memory.h"
+#include "base/spelling.h"
 #include "spool/spool_internal.h"
 
 /* Space comes back a segment at a time, so they are small beside the whole. */
@@ -51,10 +52,11 @@ static bool blame(const struct spool *spool, struct error *error)
     if (worst && worst->until != UINT64_MAX)
         error_add_fix(error,
                       "the removed sink \"%s\" holds %" PRIu64
-                      " records; run `logpond forget %s` to let them go",
-                      worst->name, longest, worst->name);
+                      " record%s; run `logpond forget %s` to let its backlog go",
+                      worst->name, longest, spelling_plural(longest), worst->name);
     else if (worst)
-        error_add_fix(error, "sink \"%s\" holds %" PRIu64 " records", worst->name, longest);
+        error_add_fix(error, "sink \"%s\" holds %" PRIu64 " record%s", worst->name, longest,
+                      spelling_plural(longest));
     return false;
 }
 
