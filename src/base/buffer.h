@@ -6,9 +6,6 @@
 
 #include "base/slice.h"
 
-/* Most calls have a constant length, and shrink to a store or two. */
-#define BUFFER_INLINE static inline __attribute__((always_inline))
-
 struct buffer {
     char *data;
     size_t length;
@@ -19,14 +16,14 @@ void buffer_grow(struct buffer *buffer, size_t more);
 
 /* Makes room for `more` bytes and returns where they go. The caller adds what it used to `length`.
  */
-BUFFER_INLINE char *buffer_reserve(struct buffer *buffer, size_t more)
+ALWAYS_INLINE char *buffer_reserve(struct buffer *buffer, size_t more)
 {
     if (__builtin_expect(buffer->capacity - buffer->length <= more, 0))
         buffer_grow(buffer, more);
     return buffer->data + buffer->length;
 }
 
-BUFFER_INLINE void buffer_append_bytes(struct buffer *buffer, const void *bytes, size_t count)
+ALWAYS_INLINE void buffer_append_bytes(struct buffer *buffer, const void *bytes, size_t count)
 {
     if (count) {
         memcpy(buffer_reserve(buffer, count), bytes, count);
@@ -34,12 +31,12 @@ BUFFER_INLINE void buffer_append_bytes(struct buffer *buffer, const void *bytes,
     }
 }
 
-BUFFER_INLINE void buffer_append(struct buffer *buffer, struct slice bytes)
+ALWAYS_INLINE void buffer_append(struct buffer *buffer, struct slice bytes)
 {
     buffer_append_bytes(buffer, bytes.data, bytes.length);
 }
 
-BUFFER_INLINE void buffer_append_byte(struct buffer *buffer, char byte)
+ALWAYS_INLINE void buffer_append_byte(struct buffer *buffer, char byte)
 {
     *buffer_reserve(buffer, 1) = byte;
     buffer->length++;

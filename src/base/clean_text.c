@@ -7,7 +7,7 @@
 #include <immintrin.h>
 #endif
 
-SCAN_INLINE size_t copy_portably(struct slice bytes, enum scan_target target, char *to)
+ALWAYS_INLINE size_t copy_portably(struct slice bytes, enum scan_target target, char *to)
 {
     size_t at = scan_for(target, bytes, true, to);
     while (at < bytes.length && (unsigned char)bytes.data[at] > 0x7f) {
@@ -23,7 +23,7 @@ SCAN_INLINE size_t copy_portably(struct slice bytes, enum scan_target target, ch
     return at;
 }
 
-SCAN_INLINE size_t copy_without_avx2(struct slice bytes, bool quoting, char *to)
+ALWAYS_INLINE size_t copy_without_avx2(struct slice bytes, bool quoting, char *to)
 {
     return quoting ? copy_portably(bytes, SCAN_QUOTING, to)
                    : copy_portably(bytes, SCAN_UNPRINTABLE, to);
@@ -85,7 +85,7 @@ AVX2 static inline uint32_t in_sound_characters(__m256i block)
     return any | any << 1 | three_or_more << 2 | four << 3;
 }
 
-AVX2 SCAN_INLINE size_t copy_blocks(struct slice bytes, bool quoting, char *to)
+AVX2 ALWAYS_INLINE size_t copy_blocks(struct slice bytes, bool quoting, char *to)
 {
     size_t last = bytes.length - BLOCK;
     for (size_t at = 0;;) {

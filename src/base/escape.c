@@ -110,8 +110,8 @@ static void append_for_binary(struct buffer *out, uint32_t character, struct sli
 }
 
 /* Copies plain bytes as it scans them. `stray_prefix` goes before a byte that is not UTF-8. */
-SCAN_INLINE void escape(struct buffer *out, struct slice bytes, enum scan_target target,
-                        append_special *append, struct slice stray_prefix)
+ALWAYS_INLINE void escape(struct buffer *out, struct slice bytes, enum scan_target target,
+                          append_special *append, struct slice stray_prefix)
 {
     for (;;) {
         char *to = buffer_reserve(out, bytes.length);

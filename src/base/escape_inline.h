@@ -4,8 +4,8 @@
 #include "base/escape.h"
 #include "base/scan_inline.h"
 
-SCAN_INLINE bool escape_append_if_plain(struct buffer *out, struct slice bytes,
-                                        enum scan_target target)
+ALWAYS_INLINE bool escape_append_if_plain(struct buffer *out, struct slice bytes,
+                                          enum scan_target target)
 {
     size_t length = out->length;
     if (scan_for(target, bytes, true, buffer_reserve(out, bytes.length)) < bytes.length)
@@ -14,13 +14,13 @@ SCAN_INLINE bool escape_append_if_plain(struct buffer *out, struct slice bytes,
     return true;
 }
 
-SCAN_INLINE void escape_short_word(struct buffer *out, struct slice bytes)
+ALWAYS_INLINE void escape_short_word(struct buffer *out, struct slice bytes)
 {
     if (!escape_append_if_plain(out, bytes, SCAN_SPACE))
         escape_word(out, bytes);
 }
 
-SCAN_INLINE void escape_short_json(struct buffer *out, struct slice bytes)
+ALWAYS_INLINE void escape_short_json(struct buffer *out, struct slice bytes)
 {
     if (!escape_append_if_plain(out, bytes, SCAN_QUOTING))
         escape_json(out, bytes);

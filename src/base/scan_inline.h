@@ -10,8 +10,6 @@
 #include <emmintrin.h>
 #endif
 
-#define SCAN_INLINE static inline __attribute__((always_inline))
-
 enum scan_target {
     SCAN_LINE_END,    /* LF or NUL */
     SCAN_UNPRINTABLE, /* anything but printable ASCII; the rest add to this */
@@ -20,7 +18,7 @@ enum scan_target {
     SCAN_SLASH
 };
 
-SCAN_INLINE bool scan_is_target(enum scan_target target, unsigned char byte)
+ALWAYS_INLINE bool scan_is_target(enum scan_target target, unsigned char byte)
 {
     if (target == SCAN_LINE_END)
         return byte == '\n' || byte == '\0';
@@ -31,13 +29,13 @@ SCAN_INLINE bool scan_is_target(enum scan_target target, unsigned char byte)
 #ifdef __SSE2__
 enum { SCAN_BLOCK = sizeof(__m128i) };
 
-SCAN_INLINE __m128i scan_equal(__m128i block, char byte)
+ALWAYS_INLINE __m128i scan_equal(__m128i block, char byte)
 {
     return _mm_cmpeq_epi8(block, _mm_set1_epi8(byte));
 }
 
 /* A bit for each target in the block. */
-SCAN_INLINE unsigned scan_block(enum scan_target target, __m128i block)
+ALWAYS_INLINE unsigned scan_block(enum scan_target target, __m128i block)
 {
     if (target == SCAN_LINE_END)
         return (unsigned)_mm_movemask_epi8(scan_equal(block, '\n') | scan_equal(block, '\0'));
@@ -53,8 +51,8 @@ SCAN_INLINE unsigned scan_block(enum scan_target target, __m128i block)
 }
 
 /* The same for the `width` bytes at offset `at`, which it also copies if asked to. */
-SCAN_INLINE unsigned scan_piece(enum scan_target target, const char *from, size_t at, size_t width,
-                                bool copy, char *to)
+ALWAYS_INLINE unsigned scan_piece(enum scan_target target, const char *from, size_t at,
+                                  size_t width, bool copy, char *to)
 {
     __m128i block;
     if (width == SCAN_BLOCK) {
@@ -72,8 +70,8 @@ SCAN_INLINE unsigned scan_piece(enum scan_target target, const char *from, size_
 }
 
 /* Scans at least `width` bytes, that many at a time. */
-SCAN_INLINE size_t scan_pieces(enum scan_target target, struct slice bytes, size_t width, bool copy,
-                               char *to)
+ALWAYS_INLINE size_t scan_pieces(enum scan_target target, struct slice bytes, size_t width,
+                                 bool copy, char *to)
 {
     size_t last = bytes.length - width;
     for (size_t at = 0; at < last; at += width) {
@@ -89,7 +87,7 @@ SCAN_INLINE size_t scan_pieces(enum scan_target target, struct slice bytes, size
 
 /* The offset of the first target, or the length. With `copy`, the bytes before it are copied to
  * `to`, which must have room for all of `bytes`, since some after it may be copied too. */
-SCAN_INLINE size_t scan_for(enum scan_target target, struct slice bytes, bool copy, char *to)
+ALWAYS_INLINE size_t scan_for(enum scan_target target, struct slice bytes, bool copy, char *to)
 {
 #ifdef __SSE2__
     if (bytes.length >= SCAN_BLOCK)

@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <string.h>
 
+/* For a hot function whose constant arguments let most of it fall away. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 struct slice {
     const char *data;
     size_t length;

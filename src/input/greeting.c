@@ -42,6 +42,11 @@ static void report_utf16(const struct greeting *greeting)
                  address_format(&greeting->peer, peer).data);
 }
 
+static bool is_binary(enum protocol protocol)
+{
+    return protocol == PROTOCOL_ACE || protocol == PROTOCOL_PYTHON;
+}
+
 static enum greeting_result examine(struct greeting *greeting, const struct input *input,
                                     bool is_tls, bool ended, struct slice *bytes)
 {
@@ -62,8 +67,7 @@ static enum greeting_result examine(struct greeting *greeting, const struct inpu
     /* With nothing sent, it was a health check. */
     if (bytes->length == 0 || !input_admits(input, &greeting->peer))
         return GREETING_REFUSED;
-    enum protocol protocol = protocol_detect(*bytes);
-    if (utf8_looks_like_utf16(*bytes) && protocol != PROTOCOL_ACE && protocol != PROTOCOL_PYTHON)
+    if (utf8_looks_like_utf16(*bytes) && !is_binary(protocol_detect(*bytes)))
         report_utf16(greeting);
     if (tls != ALIKE || is_tls)
         return GREETING_DONE;

@@ -6,8 +6,7 @@
 /* Ends the string before it and starts the next, so that one copy parts two values. */
 #define NEXT_STRING(key) SLICE("\",\"" key "\":\"")
 
-static inline __attribute__((always_inline)) void
-append_if_present(struct buffer *out, struct slice opening, struct slice value)
+ALWAYS_INLINE void append_if_present(struct buffer *out, struct slice opening, struct slice value)
 {
     if (value.length) {
         buffer_append(out, opening);

@@ -39,13 +39,13 @@ static inline void format_append_message(const struct formatter *formatter, stru
         escape_text(out, message);
 }
 
-SCAN_INLINE void format_append_host(const struct record *record, struct buffer *out)
+ALWAYS_INLINE void format_append_host(const struct record *record, struct buffer *out)
 {
     escape_short_word(out, record->host.length ? record->host : SLICE("-"));
 }
 
 /* app[pid], for a record that has an app. */
-SCAN_INLINE void format_append_tag(const struct record *record, struct buffer *out)
+ALWAYS_INLINE void format_append_tag(const struct record *record, struct buffer *out)
 {
     escape_short_word(out, record->app);
     if (record->pid.length) {

@@ -11,8 +11,8 @@ static void append_priority(const struct record *record, struct buffer *out)
     buffer_append_byte(out, '>');
 }
 
-SCAN_INLINE void append_tag_and_body(const struct formatter *formatter, const struct record *record,
-                                     struct buffer *out)
+ALWAYS_INLINE void append_tag_and_body(const struct formatter *formatter,
+                                       const struct record *record, struct buffer *out)
 {
     buffer_append_byte(out, ' ');
     if (record->app.length) {

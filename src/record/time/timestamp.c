@@ -24,7 +24,7 @@ static inline int two_digits(const char *at)
 
 /* "hh:mm:ss" and any fraction, as the time since midnight. A leap second runs into the next minute.
  */
-static inline __attribute__((always_inline)) bool take_clock(struct slice *text, int64_t *clock)
+ALWAYS_INLINE bool take_clock(struct slice *text, int64_t *clock)
 {
     const char *at = text->data;
     if (text->length < CLOCK_LENGTH || at[2] != ':' || at[5] != ':')

@@ -55,8 +55,7 @@ static inline unsigned header_word_stops(enum header_word_kind kind, const char 
 #endif
 
 /* The word of that kind that starts `text`, which may be empty. Reads only inside `text`. */
-static inline __attribute__((always_inline)) struct slice header_word(enum header_word_kind kind,
-                                                                      struct slice text)
+ALWAYS_INLINE struct slice header_word(enum header_word_kind kind, struct slice text)
 {
     text = slice_head(text, HEADER_WORD_MOST_LENGTH);
     size_t length = 0;

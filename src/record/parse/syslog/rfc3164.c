@@ -13,8 +13,8 @@ static inline bool is_surely_host(struct slice word, const struct syslog_tag *ta
 }
 
 /* A whole header, or one with a pid and no host, as syslog(3) writes it. */
-static inline __attribute__((always_inline)) bool
-read_usual_header(struct slice text, struct timestamp_reader *times, struct record *record)
+ALWAYS_INLINE bool read_usual_header(struct slice text, struct timestamp_reader *times,
+                                     struct record *record)
 {
     int64_t time = 0;
     size_t length = timestamp_read_rfc3164(times, text, &time);

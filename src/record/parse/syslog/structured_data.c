@@ -12,7 +12,7 @@ static bool is_name_byte(unsigned char byte)
     return byte > ' ' && byte <= '~' && !ends_name[byte];
 }
 
-static inline __attribute__((always_inline)) bool take_name(struct slice *text, struct slice *name)
+ALWAYS_INLINE bool take_name(struct slice *text, struct slice *name)
 {
     size_t length = 0;
     while (length < text->length && is_name_byte((unsigned char)text->data[length]))

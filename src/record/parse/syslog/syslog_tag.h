@@ -17,8 +17,7 @@ static inline bool syslog_tag_ends(struct slice word)
 }
 
 /* "[pid]: ". After a number, either the colon or the space may be missing. */
-static inline __attribute__((always_inline)) bool syslog_tag_take_pid(struct slice *text,
-                                                                      struct slice *pid)
+ALWAYS_INLINE bool syslog_tag_take_pid(struct slice *text, struct slice *pid)
 {
     if (!reading_take(text, '['))
         return false;
@@ -38,8 +37,7 @@ bool syslog_tag_is_name(struct slice app);
 bool syslog_tag_is_device(struct slice word);
 
 /* If there is no tag, leaves `text` and `tag` as they were. */
-static inline __attribute__((always_inline)) bool syslog_tag_take(struct slice *text,
-                                                                  struct syslog_tag *tag)
+ALWAYS_INLINE bool syslog_tag_take(struct slice *text, struct syslog_tag *tag)
 {
     struct slice app = header_word(HEADER_WORD_TAG, *text);
     struct slice pid = {0};
