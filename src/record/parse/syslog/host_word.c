@@ -8,12 +8,19 @@
 #include "record/reading.h"
 #include "record/time/zone_abbreviation.h"
 
+static bool is_link(struct slice name)
+{
+    return name.length && header_word(HEADER_WORD_HOST, name).length == name.length &&
+           !memchr(name.data, ':', name.length) && name.data[name.length - 1] != '.';
+}
+
 /* It may name its link, as in "fe80::1%eth0". */
 static bool is_ipv6_address(struct slice word)
 {
-    const char *link = memchr(word.data, '%', word.length);
-    if (link)
-        word = slice_between(word.data, link);
+    const char *mark = memchr(word.data, '%', word.length);
+    if (mark && is_link(slice_between(mark + 1, word.data + word.length)) &&
+        slice_is_keyword(slice_head(word, 5), "fe80:"))
+        word = slice_between(word.data, mark);
     char text[INET6_ADDRSTRLEN] = {0};
     struct in6_addr address;
     if (word.length >= sizeof text)

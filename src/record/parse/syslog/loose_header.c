@@ -1,5 +1,6 @@
 #include "record/parse/syslog/loose_header.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -144,8 +145,10 @@ static bool read_bracketed(struct slice text, struct header *header)
     if (first == last || first == inside.data)
         return false;
     struct slice host = slice_between(inside.data, first);
+    /* The last part of an event starts with a small letter, unlike that of a Java class. */
+    const char *dot = memrchr(first, '.', (size_t)(last - first));
     if (header_word(HEADER_WORD_HOST, host).length < host.length ||
-        !memchr(first, '.', (size_t)(last - first)) ||
+        decimal_span(host) == host.length || !dot || !islower((unsigned char)dot[1]) ||
         vocabulary_classify(slice_between(last + 1, end)) != WORD_LEVEL)
         return false;
     *header = (struct header){.host = host, .message = text};
