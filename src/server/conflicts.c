@@ -127,10 +127,22 @@ static bool any_tests_route(const struct filter_list *filters)
     return false;
 }
 
-/* A record that comes round again is the same in all else. */
-static bool may_stop_a_second_round(const struct sink_config *sink)
+/* Unless a format has changed it, a record that comes round again is the same in all else. */
+static bool may_stop_a_second_round(const struct sink_config *sink, bool is_changed)
 {
+    if (is_changed)
+        return sink->match.count || sink->exclude.count;
     return any_tests_route(&sink->match) || any_tests_route(&sink->exclude);
+}
+
+static bool is_guarded(const struct configuration *configuration, const struct sink_config *sink)
+{
+    bool is_changed = section_find(sink->section, "format");
+    for (const struct sink_config *earlier = configuration->sinks; earlier < sink; earlier++) {
+        if (earlier->final && may_stop_a_second_round(earlier, is_changed))
+            return true;
+    }
+    return may_stop_a_second_round(sink, is_changed);
 }
 
 static const struct path_template *path_of(const struct sink_config *sink)
@@ -198,13 +210,11 @@ void conflicts_find(const struct configuration *configuration, struct problems *
     for (size_t i = 0; i < configuration->input_count; i++)
         find_shared_ports(configuration, &configuration->inputs[i], problems);
 
-    bool is_guarded = false;
     for (size_t i = 0; i < configuration->sink_count; i++) {
         const struct sink_config *sink = &configuration->sinks[i];
         find_shared_files(configuration, sink, problems);
         find_lines_in_databases(configuration, sink, problems);
-        if (!is_guarded && !may_stop_a_second_round(sink))
+        if (!is_guarded(configuration, sink))
             find_loops(configuration, sink, problems);
-        is_guarded |= sink->final && may_stop_a_second_round(sink);
     }
 }

@@ -115,6 +115,8 @@ def test_sections_that_conflict_are_refused(server, text, line, words):
     listening("tcp://[::]:514") + forwarding("tcp://127.0.0.1:514", "exclude = peer = 127.0.0.1"),
     listening("tcp://[::]:514") + "[sink own]\ntype = discard\nmatch = su or not input = lan\n"
     "final = yes\n" + forwarding("tcp://127.0.0.1:514"),
+    listening("tcp://[::]:514") + forwarding("tcp://127.0.0.1:514", "exclude = app = again\n"
+                                             "format = <13>again: {message}"),
     two_files("m.log", "m.log", "compress = none"),
     two_files("{host}.log", "{app}.log", "keep = 1d"),
     two_files("a/{host}.log", "b/{host}.log", "keep = 1d"),
