@@ -17,8 +17,11 @@ bool reserved_paths_include(const char *path)
 {
     bool found = false;
     pthread_mutex_lock(&mutex);
-    for (size_t at = 0; !found && at < reserved.length; at += strlen(reserved.data + at) + 1)
-        found = strcmp(reserved.data + at, path) == 0;
+    for (size_t at = 0, length; !found && at < reserved.length; at += length + 1) {
+        length = strlen(reserved.data + at);
+        found = strncmp(reserved.data + at, path, length) == 0 &&
+                (!path[length] || path[length] == '/');
+    }
     pthread_mutex_unlock(&mutex);
     return found;
 }

@@ -7,5 +7,5 @@
 /* Takes over `paths`, in which each ends with a NUL. */
 void reserved_paths_replace(struct buffer paths);
 
-/* Any thread may call. */
+/* Whether it is one of them, or would make one of them a folder. Any thread may call. */
 bool reserved_paths_include(const char *path);

@@ -190,7 +190,29 @@ def test_a_sender_cannot_name_the_file_of_another_sink(server):
     assert read_lines(logs / "alerts") == []
     assert read_lines(logs / "alerts2") == ["alerts2"]
     assert messages(read_rows(logs / "all.db")) == hosts
-    assert server.said("logs/alerts is another sink's")
+    assert server.said("logs/alerts runs into the file of another sink")
+
+
+def test_a_sender_cannot_put_a_folder_in_the_way_of_a_database(server):
+    server.start(sink(path="logs/{host}/m.log"), "[sink rows]\ntype = sqlite\npath = logs/all.db")
+    server.send_lines(*from_host("all.db-journal", "one"))
+    server.restart()
+    assert read_lines(server.folder / "logs/out.overflow.log") == ["one"]
+
+
+def test_a_template_lets_go_of_a_file_that_another_sink_is_given(server):
+    logs = server.folder / "logs"
+    server.start(sink("match = not three", path="logs/{host}"))
+    server.send_lines(*from_host("alerts", "one"))
+    wait_for(1, read_lines, logs / "alerts")
+    server.reload(sink("match = not three", "keep = 1s", path="logs/{host}"),
+                  "[sink alerts]\ntype = file\npath = logs/alerts\nformat = {message}\n"
+                  "match = three")
+    server.send_lines(*from_host("alerts", "two", "three"), *from_host("witness", "four"))
+    wait_until(lambda: server.said("runs into"))
+    wait_until(lambda: server.status()["sinks"][0]["backlog"] == 0)
+    wait_until(lambda: not list(logs.glob("witness*")))
+    assert read_lines(logs / "alerts") == ["one", "three"]
 
 
 def test_a_path_that_cannot_be_written_holds_up_no_other(server, tmp_path_factory):

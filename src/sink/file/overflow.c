@@ -34,17 +34,14 @@ static bool is_reserved(const struct overflow *overflow, struct slice name)
     return slice_starts_with(name, overflow->file->entry.name) || archive_is_rotated_name(name);
 }
 
-static bool belongs_to_another_sink(struct overflow *overflow, struct slice name)
+static bool check_not_taken(const struct log_file *file, struct error *error)
 {
-    char *path = log_folder_path_of(overflow->set->folder, name);
-    bool belongs = reserved_paths_include(path);
-    if (belongs)
-        diag_limited(&overflow->reports, DIAG_WARNING,
-                     "sink \"%s\" puts some records in %s, since %s is another sink's; give each "
-                     "a folder of its own",
-                     overflow->sink_name, overflow->file->path, path);
-    free(path);
-    return belongs;
+    if (!reserved_paths_include(file->path))
+        return true;
+    error_set(error, "%s runs into the file of another sink; give each a folder of its own",
+              file->path);
+    error->code = EEXIST;
+    return false;
 }
 
 /* Forgets the files that the operator has deleted, which makes room for others. */
@@ -112,7 +109,7 @@ static bool try_own_file(struct overflow *overflow, struct log_file *own,
         return false;
 
     bool was_blocked = own->blocked;
-    own->blocked = !file_set_ready(set, own, record, error);
+    own->blocked = !check_not_taken(own, error) || !file_set_ready(set, own, record, error);
     *chosen = own;
     if (!own->blocked)
         return true;
@@ -138,8 +135,7 @@ bool overflow_choose(struct overflow *overflow, struct slice name, struct log_fi
 
     const struct log_file *file = overflow->file;
     if (record->position < file->settled || file->surplus > file->pending.length ||
-        is_reserved(overflow, name) || belongs_to_another_sink(overflow, name) ||
-        !has_room(overflow, record))
+        is_reserved(overflow, name) || !has_room(overflow, record))
         return divert(overflow, record, chosen, error);
     return settle_if_written(overflow, overflow->file, record->position, error) &&
            try_own_file(overflow, file_set_add(overflow->set, name), record, chosen, error);

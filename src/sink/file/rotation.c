@@ -5,6 +5,7 @@
 
 #include "base/diag.h"
 #include "base/files.h"
+#include "sink/reserved_paths.h"
 
 #define RETRY_INTERVAL MINUTE
 
@@ -68,14 +69,16 @@ static int by_age(const void *left, const void *right)
     return (a->last_received > b->last_received) - (a->last_received < b->last_received);
 }
 
-/* Those that hold something, were last written before `time`, and may be rotated now. */
+/* Those that hold something, were last written before `time`, and may be rotated now. One that
+ * another sink has been given since is no longer this one's to rotate. */
 static struct file_list list_files(const struct file_set *set, int64_t time)
 {
     struct file_list list = {memory_resize(NULL, set->files.count, sizeof(struct log_file *)), 0};
     int64_t now = clock_steady();
     for (struct log_file *file = file_set_next(set, NULL); file; file = file_set_next(set, file)) {
         if (file->length && !file->surplus && file->last_received < time &&
-            file->rotate_after <= now)
+            file->rotate_after <= now &&
+            (file->is_permanent || !reserved_paths_include(file->path)))
             list.items[list.count++] = file;
     }
     qsort(list.items, list.count, sizeof(struct log_file *), by_age);
