@@ -133,7 +133,7 @@ def drain(server, **options):
     def delivers_all():
         server.start(**options)
         server.stop()
-        return not server.said("records behind")
+        return not server.said("records? behind")
     wait_until(delivers_all, server.stderr.read_text)
 
 

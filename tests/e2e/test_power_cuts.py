@@ -4,14 +4,16 @@ import itertools
 import os
 import shutil
 import signal
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 from random import Random
 
 import pytest
 
 from disk import Disk
-from harness import JSON_SINK, SANITIZED, Server, messages, numbered, wait_until
-from ordeal import FORMATS, HOSTS, SEED, Sender, Traffic, audit, audit_sink, configuration, drain
+from harness import JSON_SINK, SANITIZED, Server, messages, numbered, run, wait_until
+from ordeal import (DATABASE, FORMATS, HOSTS, SEED, Sender, Traffic, audit, audit_sink,
+                    configuration, drain)
 
 CUTS = int(os.environ.get("CUTS") or 24)
 CUTS_IN_A_SERIES = 4
@@ -199,6 +201,55 @@ def test_a_commit_whose_sync_failed_is_saved_when_found_again(tmp_path, next_ser
         server.stop()
         disk.lose_power()
         machine.audit()
+
+
+@contextmanager
+def database_that_survives(folder, **faults):
+    """Gives a server with that sink alone, and a way to have records stored. Then cuts the power."""
+    with machine_in(folder, "database") as machine:
+        server, disk = machine.server, machine.disk
+        server.start("[server]\nspool-size = 256K\n[sink database]\ntype = sqlite\n"
+                     f"path = {DATABASE}\nkeep-size = 16M", env=disk.environment())
+        server.stop()
+        for side_file in ("-wal", "-shm"):  # as any other client's close leaves it
+            run("unlink", server.folder / f"{DATABASE}{side_file}", env=disk.environment())
+        run("sync", (server.folder / DATABASE).parent, env=disk.environment())
+        server.start(env=disk.environment(**faults))
+        sender = Sender(server.address(), 1, relp=True)
+
+        def store(count):
+            for _ in range(count // 200):
+                sender.send(200)
+                sender.await_replies()
+            wait_until(lambda: is_caught_up(server))
+
+        yield server, store
+        sender.close()
+        with disk.between_calls():
+            server.kill()
+        disk.lose_power()
+        assert disk.faults
+        drain(server)
+        audit_sink(server, "database", sender.acknowledged, allow_torn=False)
+
+
+def test_pages_that_a_checkpoint_copied_past_a_reader_outlast_a_failed_sync(tmp_path):
+    with database_that_survives(tmp_path / "m", fail="sync 1", only="*/all.db") as (server, store):
+        store(2000)
+        uri = f"{(server.folder / DATABASE).as_uri()}?mode=ro"
+        with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as reader:
+            reader.execute("BEGIN").execute("SELECT count(*) FROM records").fetchall()
+            store(6000)
+            reader.execute("COMMIT")
+            for _ in range(3):
+                store(200)
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_new_database_log_outlasts_a_failed_sync_of_its_name(tmp_path, number):
+    with database_that_survives(tmp_path / "m", fail=f"sync {number}",
+                                only="*/logs/database") as (_, store):
+        store(4000)
 
 
 @pytest.mark.exhaustive

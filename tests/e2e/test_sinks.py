@@ -6,6 +6,7 @@ import os
 import pty
 import re
 import stat
+from pathlib import Path
 
 import pytest
 
@@ -217,3 +218,23 @@ def test_sqlite3_reads_the_json_fields_while_the_server_runs(server):
     mode, version = run("sqlite3", database,
                         "PRAGMA journal_mode; PRAGMA user_version").stdout.split()
     assert mode == "wal" and int(version) >= 1
+
+
+@pytest.mark.parametrize("then", ["write", "reload", "restart", "kill"])
+def test_a_database_that_is_moved_keeps_its_newest_rows(server, then):
+    database, old = server.folder / "all.db", server.folder / "old.db"
+    server.start("[sink rows]\ntype = sqlite\npath = all.db")
+    server.send_lines("one")
+    wait_until(lambda: server.status()["sinks"][0]["delivered"] == 1)
+    database.rename(old)
+    if then == "kill":
+        server.kill()
+        server.start()
+        Path(server.wait_to_say(r"what is now (\S+);")[1]).rename(f"{old}-wal")
+    elif then != "write":
+        getattr(server, then)()
+    server.send_lines("two")
+    wait_until(lambda: server.status()["sinks"][0]["backlog"] == 0)
+    server.stop()
+    assert messages(read_rows(old)) == ["one"]
+    assert messages(read_rows(database))[-1] == "two"

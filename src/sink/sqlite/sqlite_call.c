@@ -5,12 +5,10 @@
 
 #include "base/memory.h"
 
-bool sqlite_explain(sqlite3 *db, struct error *error)
+static bool explain(sqlite3 *db, int status, const char *cause, struct error *error)
 {
-    int status = sqlite3_errcode(db);
-    error_set(error, "cannot use the database %s: %s", sqlite3_db_filename(db, "main"),
-              sqlite3_errmsg(db));
-    switch (status) {
+    error_set(error, "cannot use the database %s: %s", sqlite3_db_filename(db, "main"), cause);
+    switch (status & 0xff) { /* without the detail of an extended code */
     case SQLITE_BUSY:
         error->code = EBUSY;
         return error_add_fix(error, "end the transaction that another program has open on it");
@@ -30,6 +28,16 @@ bool sqlite_explain(sqlite3 *db, struct error *error)
     default:
         return false;
     }
+}
+
+bool sqlite_explain(sqlite3 *db, struct error *error)
+{
+    return explain(db, sqlite3_errcode(db), sqlite3_errmsg(db), error);
+}
+
+bool sqlite_explain_status(sqlite3 *db, int status, struct error *error)
+{
+    return explain(db, status, sqlite3_errstr(status), error);
 }
 
 bool sqlite_run(sqlite3 *db, const char *sql, struct error *error)

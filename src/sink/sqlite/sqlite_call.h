@@ -11,6 +11,9 @@
  * ENOSPC if the disk may be full. Returns false. */
 bool sqlite_explain(sqlite3 *db, struct error *error);
 
+/* The same for a call that leaves its status with the caller alone. */
+bool sqlite_explain_status(sqlite3 *db, int status, struct error *error);
+
 /* Runs statements for their effect. */
 bool sqlite_run(sqlite3 *db, const char *sql, struct error *error);
 

@@ -11,10 +11,10 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "sink/sqlite/sqlite_schema.h"
+#include "sink/sqlite/sqlite_wal.h"
 
 #define LOCK_PAUSE (10 * MILLISECOND)
 #define LOCK_TIMEOUT (5 * SECOND)
-#define COPIED_AT_ONCE (256 * KIB)
 
 static int await_lock(void *link, int attempts)
 {
@@ -53,7 +53,7 @@ static bool configure(sqlite3 *db, struct error *error)
     /* A reader who cannot write the folder cannot make the -wal and -shm files, so they stay. */
     int persist = 1;
     sqlite3_file_control(db, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
-    /* No checkpoint until sqlite_database_secure_log. */
+    /* No checkpoint until sqlite_database_secure. */
     sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_wal_autocheckpoint(db, 0);
     /* FULL syncs the log at each commit, which is what lets the spool forget the records. With a
@@ -87,11 +87,9 @@ static void turn_off_memory_statistics(void)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 
-sqlite3 *sqlite_database_open(const struct sqlite_settings *settings, struct sink_link *link,
-                              struct error *error)
+static sqlite3 *open_or_make(const struct sqlite_settings *settings, struct sink_link *link,
+                             struct error *error)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, turn_off_memory_statistics);
     const char *path = settings->path;
     const struct file_access *access = &settings->access;
     if (!file_access_make_file(access, path, error) || !check_writable(path, error))
@@ -115,34 +113,29 @@ sqlite3 *sqlite_database_open(const struct sqlite_settings *settings, struct sin
     return NULL;
 }
 
-/* SQLite holds no lock on the log, so closing a descriptor of it does no harm. */
-static bool write_log_again(const char *path, struct error *error)
+sqlite3 *sqlite_database_open(const struct sqlite_settings *settings, struct sink_link *link,
+                              struct error *error)
 {
-    int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    struct buffer piece = {0};
-    bool done = fd >= 0;
-    for (uint64_t offset = 0; done; offset += piece.length) {
-        piece.length = 0;
-        done = files_read_at(fd, &piece, COPIED_AT_ONCE, offset) &&
-               files_write_at(fd, buffer_slice(&piece), offset);
-        if (piece.length < COPIED_AT_ONCE)
-            break;
-    }
-    done = (done && fdatasync(fd) == 0) || files_explain(error, "write", path);
-    buffer_free(&piece);
-    files_close_quietly(fd);
-    return done;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, turn_off_memory_statistics);
+
+    /* Or of two sinks with one path, the second could clear away the side files of the first. */
+    static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&making);
+    struct stat status;
+    bool is_new = stat(settings->path, &status) == 0
+                      ? S_ISREG(status.st_mode) && status.st_size == 0
+                      : errno == ENOENT;
+    sqlite3 *made = is_new && sqlite_wal_clear_away(settings->path, error)
+                        ? open_or_make(settings, link, error)
+                        : NULL;
+    pthread_mutex_unlock(&making);
+    return is_new ? made : open_or_make(settings, link, error);
 }
 
-/* SQLite takes any whole commit that it finds in the log for a safe one. But after a kill it may be
- * in the page cache alone, and after a failed sync no later one will save it unless it is written
- * again. A checkpoint would not do instead: a power cut can bring back the log that it emptied, and
- * the part of that log that the disk has would then undo the rest. */
-bool sqlite_database_secure_log(sqlite3 *db, struct error *error)
+bool sqlite_database_secure(sqlite3 *db, struct error *error)
 {
-    const char *path = sqlite3_filename_wal(sqlite3_db_filename(db, "main"));
-    if (!sqlite_run(db, "BEGIN IMMEDIATE", error) || !write_log_again(path, error) ||
-        !sqlite_run(db, "ROLLBACK", error))
+    if (!sqlite_wal_secure(db, error))
         return false;
     sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     return true;
@@ -154,7 +147,8 @@ bool sqlite_database_check_in_place(sqlite3 *db, struct error *error)
     sqlite3_file_control(db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
     if (!moved)
         return true;
-    /* The newest rows are only in the log, which kept the old name and is about to be replaced. */
+    /* The newest rows are only in the log, which kept the old name. Should this fail, the next open
+     * keeps the log aside. */
     sqlite3_wal_checkpoint_v2(db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
     return error_set(error, "the database %s was moved or deleted; a new one will take its place",
                      sqlite3_db_filename(db, "main"));

@@ -11,9 +11,8 @@
 sqlite3 *sqlite_database_open(const struct sqlite_settings *settings, struct sink_link *link,
                               struct error *error);
 
-/* Puts what an earlier connection left in the log on stable storage. Until then, nothing that the
- * database shows may be relied on. After a failure, close it. */
-bool sqlite_database_secure_log(sqlite3 *db, struct error *error);
+/* To be called before anything that the database shows is relied on: see sqlite_wal_secure. */
+bool sqlite_database_secure(sqlite3 *db, struct error *error);
 
 /* Changes the `link` through which calls wait. */
 void sqlite_database_await_locks(sqlite3 *db, struct sink_link *link);

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "sink/reserved_paths.h"
 #include "sink/sqlite/sqlite_database.h"
 #include "sink/sqlite/sqlite_retention.h"
 #include "sink/sqlite/sqlite_writer.h"
@@ -53,6 +54,9 @@ static bool sqlite_check(const void *untyped, struct error *error)
 static bool sqlite_prepare(const void *untyped, struct error *error)
 {
     const struct sqlite_settings *settings = untyped;
+    /* A running sink has it. If the file was moved, only that sink can take the log after it. */
+    if (reserved_paths_include(settings->path))
+        return true;
     sqlite3 *db = sqlite_database_open(settings, NULL, error);
     bool opened = db != NULL;
     sqlite3_close(db);
@@ -96,9 +100,16 @@ static bool confirm_stored_cursor(sqlite3 *db, const struct sink_setup *setup, s
 static void sqlite_close(void *self)
 {
     struct sqlite_sink *sink = self;
+    bool was_usable = sink->writer != NULL;
     sqlite3_finalize(sink->save_cursor);
     sqlite_writer_free(sink->writer);
-    sqlite3_close(sink->db); /* rolls back what is not committed */
+    /* SQLite's own last checkpoint leaves out a file that was moved. */
+    if (was_usable) {
+        struct error ignored;
+        sqlite_run(sink->db, "ROLLBACK", &ignored);
+        sqlite_database_check_in_place(sink->db, &ignored);
+    }
+    sqlite3_close(sink->db);
     free(sink);
 }
 
@@ -117,7 +128,7 @@ static void *sqlite_open(const struct sink_setup *setup, struct error *error)
     struct sqlite_sink *sink = memory_zeroed(sizeof *sink);
     sink->link = setup->link;
     sink->db = sqlite_database_open(settings, setup->link, error);
-    if (sink->db && sqlite_database_secure_log(sink->db, error) &&
+    if (sink->db && sqlite_database_secure(sink->db, error) &&
         sqlite_space_init(&sink->space, sink->db, setup, settings->retention, error))
         sink->writer = sqlite_writer_new(sink->db, &sink->space.budget, error);
     if (sink->writer)
