@@ -204,12 +204,12 @@ def test_a_commit_whose_sync_failed_is_saved_when_found_again(tmp_path, next_ser
 
 
 @contextmanager
-def database_that_survives(folder, **faults):
-    """Gives a server with that sink alone, and a way to have records stored. Then cuts the power."""
+def database_that_survives(folder, settings="", **faults):
+    """Gives a server with that sink alone, and a way to store records. Then cuts the power."""
     with machine_in(folder, "database") as machine:
         server, disk = machine.server, machine.disk
         server.start("[server]\nspool-size = 256K\n[sink database]\ntype = sqlite\n"
-                     f"path = {DATABASE}\nkeep-size = 16M", env=disk.environment())
+                     f"path = {DATABASE}\n{settings}", env=disk.environment())
         server.stop()
         for side_file in ("-wal", "-shm"):  # as any other client's close leaves it
             run("unlink", server.folder / f"{DATABASE}{side_file}", env=disk.environment())
@@ -234,7 +234,8 @@ def database_that_survives(folder, **faults):
 
 
 def test_pages_that_a_checkpoint_copied_past_a_reader_outlast_a_failed_sync(tmp_path):
-    with database_that_survives(tmp_path / "m", fail="sync 1", only="*/all.db") as (server, store):
+    with database_that_survives(tmp_path / "machine", "keep-size = 16M", fail="sync 1",
+                                only="*/all.db") as (server, store):
         store(2000)
         uri = f"{(server.folder / DATABASE).as_uri()}?mode=ro"
         with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as reader:
@@ -247,7 +248,7 @@ def test_pages_that_a_checkpoint_copied_past_a_reader_outlast_a_failed_sync(tmp_
 
 @pytest.mark.parametrize("number", [1, 2])
 def test_a_new_database_log_outlasts_a_failed_sync_of_its_name(tmp_path, number):
-    with database_that_survives(tmp_path / "m", fail=f"sync {number}",
+    with database_that_survives(tmp_path / "machine", fail=f"sync {number}",
                                 only="*/logs/database") as (_, store):
         store(4000)
 
