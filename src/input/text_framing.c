@@ -123,7 +123,7 @@ static size_t cut_frame(struct text_framing *framing, struct slice bytes,
 }
 
 /* What cut_frame does, for as long as the bytes are whole lines that teach nothing new. Each is
- * copied while its end is sought. */
+ * copied while its end is sought, which on lines of usual length AVX2 does no faster than SSE2. */
 static size_t cut_usual_lines(const struct text_framing *framing, struct slice bytes,
                               struct frame_output *output)
 {
