@@ -173,6 +173,9 @@ class Server:
         assert result.returncode == (0 if status["healthy"] else 1), result.stderr
         return status
 
+    def is_caught_up(self):
+        return not any(sink["backlog"] for sink in self.status()["sinks"])
+
     def said(self, pattern):
         """The matches of a regular expression in the diagnostics, one for each line."""
         return [match for line in read_lines(self.stderr) if (match := re.search(pattern, line))]

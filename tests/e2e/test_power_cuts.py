@@ -145,10 +145,6 @@ def test_records_that_ask_for_no_acknowledgement_are_synced_all_the_same(tmp_pat
         assert messages(server.records(len(sent))) == sent
 
 
-def is_caught_up(server):
-    return not any(sink["backlog"] for sink in server.status()["sinks"])
-
-
 def survives_failure(folder, kind, number, after_kill, stop):
     """Fails one call, and cuts the power later on. Gives whether the server made that many."""
     with machine_in(folder / str(number), f"{kind} {number}") as machine:
@@ -190,14 +186,14 @@ def test_a_commit_whose_sync_failed_is_saved_when_found_again(tmp_path, next_ser
         while not server.said(IO_ERROR):
             sender.send(20)
             sender.await_replies()
-            wait_until(lambda: server.said(IO_ERROR) or is_caught_up(server))
+            wait_until(lambda: server.said(IO_ERROR) or server.is_caught_up())
         sender.close()
         machine.traffic.acknowledged = sender.acknowledged
         if next_server:
             with disk.between_calls():
                 server.kill()
             server.start(env=disk.environment())
-        wait_until(lambda: is_caught_up(server))
+        wait_until(server.is_caught_up)
         server.stop()
         disk.lose_power()
         machine.audit()
@@ -221,7 +217,7 @@ def database_that_survives(folder, settings="", **faults):
             for _ in range(count // 200):
                 sender.send(200)
                 sender.await_replies()
-            wait_until(lambda: is_caught_up(server))
+            wait_until(server.is_caught_up)
 
         yield server, store
         sender.close()

@@ -210,9 +210,23 @@ def test_a_template_lets_go_of_a_file_that_another_sink_is_given(server):
                   "match = three")
     server.send_lines(*from_host("alerts", "two", "three"), *from_host("witness", "four"))
     wait_until(lambda: server.said("runs into"))
-    wait_until(lambda: server.status()["sinks"][0]["backlog"] == 0)
+    wait_until(server.is_caught_up)
     wait_until(lambda: not list(logs.glob("witness*")))
     assert read_lines(logs / "alerts") == ["one", "three"]
+
+
+def test_a_file_that_a_template_let_go_of_is_no_part_of_its_size(server):
+    logs = server.folder / "logs"
+    server.start(sink(path="logs/{host}"))
+    server.send_lines(*from_host("alerts", "x" * 9000))
+    wait_for(1, read_lines, logs / "alerts")
+    server.restart(sink("keep-size = 8K", path="logs/{host}"),
+                   "[sink alerts]\ntype = file\npath = logs/alerts")
+    server.send_lines(*from_host("web1", "kept"))
+    wait_until(server.is_caught_up)
+    server.restart()
+    server.stop()
+    assert read_lines(logs / "web1") == ["kept"]
 
 
 def test_a_path_that_cannot_be_written_holds_up_no_other(server, tmp_path_factory):

@@ -5,13 +5,15 @@ import json
 import os
 import pty
 import re
+import sqlite3
 import stat
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from harness import (JSON_SINK, messages, numbered, pick, read_lines, read_rows, run, wait_for,
-                     wait_until)
+from harness import (JSON_SINK, logpond, messages, numbered, pick, read_lines, read_rows, run,
+                     wait_for, wait_until)
 
 RECORD = "<36>1 2026-03-04T06:06:07.089+01:00 web1 sshd 42 - - hello"
 RELAYED = "<36>1 2026-03-04T05:06:07.089000Z web1 sshd 42 - - hello"
@@ -220,12 +222,16 @@ def test_sqlite3_reads_the_json_fields_while_the_server_runs(server):
     assert mode == "wal" and int(version) >= 1
 
 
+def store(server, *lines):
+    server.send_lines(*lines)
+    wait_until(server.is_caught_up)
+
+
 @pytest.mark.parametrize("then", ["write", "reload", "restart", "kill"])
 def test_a_database_that_is_moved_keeps_its_newest_rows(server, then):
     database, old = server.folder / "all.db", server.folder / "old.db"
     server.start("[sink rows]\ntype = sqlite\npath = all.db")
-    server.send_lines("one")
-    wait_until(lambda: server.status()["sinks"][0]["delivered"] == 1)
+    store(server, "one")
     database.rename(old)
     if then == "kill":
         server.kill()
@@ -233,8 +239,56 @@ def test_a_database_that_is_moved_keeps_its_newest_rows(server, then):
         Path(server.wait_to_say(r"what is now (\S+);")[1]).rename(f"{old}-wal")
     elif then != "write":
         getattr(server, then)()
-    server.send_lines("two")
-    wait_until(lambda: server.status()["sinks"][0]["backlog"] == 0)
+    store(server, "two")
     server.stop()
     assert messages(read_rows(old)) == ["one"]
     assert messages(read_rows(database))[-1] == "two"
+
+
+def test_a_database_that_two_sinks_share_can_be_replaced(server):
+    database, old, backup = (server.folder / name for name in ("all.db", "old.db", "backup"))
+    server.start(*(f"[sink {name}]\ntype = sqlite\npath = all.db\nmatch = {name}" for name in "ab"))
+    store(server, "a 1")
+    server.stop()
+    backup.write_bytes(database.read_bytes())
+    server.start()
+    store(server, "a 2")
+    database.rename(old)
+    backup.rename(database)
+    store(server, "a 3")
+    store(server, "b 4")
+    server.stop()
+    assert messages(read_rows(old)) == ["a 1", "a 2"]
+    assert messages(read_rows(database)) == ["a 1", "a 3", "b 4"]
+
+
+def test_a_stop_leaves_every_row_in_the_main_file_although_a_reader_is_connected(server):
+    database, copy = server.folder / "all.db", server.folder / "copy.db"
+    server.start("[sink rows]\ntype = sqlite\npath = all.db")
+    store(server, "one")
+    with closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as reader:
+        reader.execute("SELECT * FROM records").fetchall()
+        server.stop()
+    copy.write_bytes(database.read_bytes())
+    assert messages(read_rows(copy)) == ["one"]
+
+
+def test_the_log_that_a_linked_database_left_is_kept(server):
+    target, old = server.folder / "target.db", server.folder / "old.db"
+    target.touch()
+    (server.folder / "all.db").symlink_to(target)
+    server.start("[sink rows]\ntype = sqlite\npath = all.db")
+    store(server, "one")
+    server.kill()
+    target.rename(old)
+    target.touch()
+    server.start()
+    Path(server.wait_to_say(r"what is now (\S+);")[1]).rename(f"{old}-wal")
+    assert messages(read_rows(old)) == ["one"]
+
+
+def test_a_reload_refuses_a_file_of_lines_as_a_database(server):
+    server.start("[sink out]\ntype = file\npath = all")
+    store(server, "a line")
+    server.configure("[sink out]\ntype = sqlite\npath = all")
+    assert "not a database" in logpond("reload", "-c", server.config, status=1).stderr

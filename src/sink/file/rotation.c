@@ -69,16 +69,20 @@ static int by_age(const void *left, const void *right)
     return (a->last_received > b->last_received) - (a->last_received < b->last_received);
 }
 
-/* Those that hold something, were last written before `time`, and may be rotated now. One that
- * another sink has been given since is no longer this one's to rotate. */
+/* A template's file stops being so when another sink is given its path. */
+static bool is_own(const struct log_file *file)
+{
+    return file->is_permanent || !reserved_paths_include(file->path);
+}
+
+/* Those that hold something, were last written before `time`, and may be rotated now. */
 static struct file_list list_files(const struct file_set *set, int64_t time)
 {
     struct file_list list = {memory_resize(NULL, set->files.count, sizeof(struct log_file *)), 0};
     int64_t now = clock_steady();
     for (struct log_file *file = file_set_next(set, NULL); file; file = file_set_next(set, file)) {
         if (file->length && !file->surplus && file->last_received < time &&
-            file->rotate_after <= now &&
-            (file->is_permanent || !reserved_paths_include(file->path)))
+            file->rotate_after <= now && is_own(file))
             list.items[list.count++] = file;
     }
     qsort(list.items, list.count, sizeof(struct log_file *), by_age);
@@ -167,7 +171,7 @@ static uint64_t live_size(const struct file_set *set)
 {
     uint64_t size = 0;
     for (struct log_file *file = file_set_next(set, NULL); file; file = file_set_next(set, file))
-        size += file->length;
+        size += is_own(file) ? file->length : 0;
     return size;
 }
 

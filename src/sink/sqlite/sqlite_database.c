@@ -87,12 +87,15 @@ static void turn_off_memory_statistics(void)
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
 }
 
-static sqlite3 *open_or_make(const struct sqlite_settings *settings, struct sink_link *link,
-                             struct error *error)
+sqlite3 *sqlite_database_open(const struct sqlite_settings *settings, struct sink_link *link,
+                              struct error *error)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, turn_off_memory_statistics);
     const char *path = settings->path;
     const struct file_access *access = &settings->access;
-    if (!file_access_make_file(access, path, error) || !check_writable(path, error))
+    if (!file_access_make_file(access, path, error) || !check_writable(path, error) ||
+        !sqlite_wal_clear_stale(path, error))
         return NULL;
     sqlite3 *db = NULL;
     int status = sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
@@ -113,26 +116,6 @@ static sqlite3 *open_or_make(const struct sqlite_settings *settings, struct sink
     return NULL;
 }
 
-sqlite3 *sqlite_database_open(const struct sqlite_settings *settings, struct sink_link *link,
-                              struct error *error)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, turn_off_memory_statistics);
-
-    /* Or of two sinks with one path, the second could clear away the side files of the first. */
-    static pthread_mutex_t making = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&making);
-    struct stat status;
-    bool is_new = stat(settings->path, &status) == 0
-                      ? S_ISREG(status.st_mode) && status.st_size == 0
-                      : errno == ENOENT;
-    sqlite3 *made = is_new && sqlite_wal_clear_away(settings->path, error)
-                        ? open_or_make(settings, link, error)
-                        : NULL;
-    pthread_mutex_unlock(&making);
-    return is_new ? made : open_or_make(settings, link, error);
-}
-
 bool sqlite_database_secure(sqlite3 *db, struct error *error)
 {
     if (!sqlite_wal_secure(db, error))
@@ -149,7 +132,20 @@ bool sqlite_database_check_in_place(sqlite3 *db, struct error *error)
         return true;
     /* The newest rows are only in the log, which kept the old name. Should this fail, the next open
      * keeps the log aside. */
-    sqlite3_wal_checkpoint_v2(db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    sqlite_wal_empty(db);
     return error_set(error, "the database %s was moved or deleted; a new one will take its place",
                      sqlite3_db_filename(db, "main"));
+}
+
+void sqlite_database_close(sqlite3 *db)
+{
+    int keeps_log = 1;
+    if (db)
+        sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, -1, &keeps_log);
+    if (!keeps_log) {
+        sqlite3_exec(db, "ROLLBACK", NULL, NULL, NULL);
+        sqlite_database_await_locks(db, NULL);
+        sqlite_wal_empty(db);
+    }
+    sqlite3_close(db);
 }

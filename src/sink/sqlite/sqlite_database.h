@@ -7,9 +7,12 @@
 
 /* Makes the file, its folders and its tables as needed. A database that is not logpond's, or is too
  * new, is refused untouched. Calls on the result wait a few seconds for another writer's lock,
- * through `link`; if that is NULL they do not wait. Close it with sqlite3_close. */
+ * through `link`; if that is NULL they do not wait. */
 sqlite3 *sqlite_database_open(const struct sqlite_settings *settings, struct sink_link *link,
                               struct error *error);
+
+/* Drops what is not committed. Accepts NULL. */
+void sqlite_database_close(sqlite3 *db);
 
 /* To be called before anything that the database shows is relied on: see sqlite_wal_secure. */
 bool sqlite_database_secure(sqlite3 *db, struct error *error);

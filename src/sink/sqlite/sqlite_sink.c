@@ -51,15 +51,24 @@ static bool sqlite_check(const void *untyped, struct error *error)
                      SQLITE_SPACE_SMALLEST / KIB);
 }
 
+/* By a running sink of this type, since no other lists a log. */
+static bool is_in_use(const char *path)
+{
+    char *log = memory_printf("%s-wal", path);
+    bool is_listed = reserved_paths_include(log);
+    free(log);
+    return is_listed;
+}
+
 static bool sqlite_prepare(const void *untyped, struct error *error)
 {
     const struct sqlite_settings *settings = untyped;
-    /* A running sink has it. If the file was moved, only that sink can take the log after it. */
-    if (reserved_paths_include(settings->path))
+    /* If the file was moved, only the sink that has it open can take the log after it. */
+    if (is_in_use(settings->path))
         return true;
     sqlite3 *db = sqlite_database_open(settings, NULL, error);
     bool opened = db != NULL;
-    sqlite3_close(db);
+    sqlite_database_close(db);
     /* Another program's lock will pass, and is no reason to keep the server from starting. */
     return opened || error->code == EBUSY;
 }
@@ -100,16 +109,9 @@ static bool confirm_stored_cursor(sqlite3 *db, const struct sink_setup *setup, s
 static void sqlite_close(void *self)
 {
     struct sqlite_sink *sink = self;
-    bool was_usable = sink->writer != NULL;
     sqlite3_finalize(sink->save_cursor);
     sqlite_writer_free(sink->writer);
-    /* SQLite's own last checkpoint leaves out a file that was moved. */
-    if (was_usable) {
-        struct error ignored;
-        sqlite_run(sink->db, "ROLLBACK", &ignored);
-        sqlite_database_check_in_place(sink->db, &ignored);
-    }
-    sqlite3_close(sink->db);
+    sqlite_database_close(sink->db);
     free(sink);
 }
 

@@ -11,8 +11,10 @@
 #include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/queue.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -100,6 +102,27 @@ bool sqlite_wal_secure(sqlite3 *db, struct error *error)
            sqlite_run(db, "ROLLBACK", error);
 }
 
+/* The file that this process last opened at a path. Sinks may share one. */
+struct occupant {
+    SLIST_ENTRY(occupant) link;
+    char *path;
+    ino_t inode;
+};
+
+static SLIST_HEAD(, occupant) occupants;
+
+/* Guards those, and keeps one sink from setting a log aside while another empties it. */
+static pthread_mutex_t side_files = PTHREAD_MUTEX_INITIALIZER;
+
+void sqlite_wal_empty(sqlite3 *db)
+{
+    pthread_mutex_lock(&side_files);
+    int status = sqlite3_wal_checkpoint_v2(db, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    pthread_mutex_unlock(&side_files);
+    if (status != SQLITE_OK) /* a second try would take a failed sync for a good one */
+        sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+}
+
 static bool remove_if_present(const char *path, struct error *error)
 {
     return unlink(path) == 0 || errno == ENOENT || files_explain(error, "delete", path);
@@ -118,7 +141,7 @@ static bool keep_aside(const char *log, struct error *error)
     return moved;
 }
 
-bool sqlite_wal_clear_away(const char *path, struct error *error)
+static bool clear_away(const char *path, struct error *error)
 {
     char *log = memory_printf("%s-wal", path);
     char *index = memory_printf("%s-shm", path);
@@ -128,5 +151,34 @@ bool sqlite_wal_clear_away(const char *path, struct error *error)
                 remove_if_present(index, error);
     free(index);
     free(log);
+    return done;
+}
+
+static bool take_over(const char *path, const struct stat *file, struct error *error)
+{
+    struct occupant *last = SLIST_FIRST(&occupants);
+    while (last && strcmp(last->path, path) != 0)
+        last = SLIST_NEXT(last, link);
+    bool is_stale = last ? last->inode != file->st_ino : file->st_size == 0;
+    if (is_stale && !clear_away(path, error))
+        return false;
+    if (!last) {
+        last = memory_zeroed(sizeof *last);
+        last->path = memory_strdup(path);
+        SLIST_INSERT_HEAD(&occupants, last, link);
+    }
+    last->inode = file->st_ino;
+    return true;
+}
+
+bool sqlite_wal_clear_stale(const char *path, struct error *error)
+{
+    char *real = realpath(path, NULL); /* the side files are beside the target of a link */
+    struct stat file;
+    pthread_mutex_lock(&side_files);
+    bool done = real && stat(real, &file) == 0 ? take_over(real, &file, error)
+                                               : files_explain(error, "read", path);
+    pthread_mutex_unlock(&side_files);
+    free(real);
     return done;
 }
