@@ -173,10 +173,11 @@ static void find_shared_files(const struct configuration *configuration,
     for (const struct sink_config *earlier = configuration->sinks; path && earlier < sink;
          earlier++) {
         const struct path_template *other = path_of(earlier);
-        if (other && path_template_equals(path, other) && (rotates(sink) || rotates(earlier))) {
+        if (other && path_template_is_like(path, other) && (rotates(sink) || rotates(earlier))) {
             problems_add(problems, section_find(sink->section, "path")->place,
-                         "path: [sink %s] has the same one, and rotating a shared file loses "
-                         "records; change the path, or make them one sink with \"or\" in its match",
+                         "path: [sink %s] can write to the same file, and rotating a shared file "
+                         "loses records; give each its own folder, or make them one sink with "
+                         "\"or\" in its match",
                          earlier->name);
             return;
         }

@@ -97,8 +97,9 @@ def two_files(first, second, rest):
     (listening("udp://[::]:514") + forwarding("udp://127.0.0.1:514"), 5, "own [input i0]"),
     (listening("tcp://0.0.0.0:514") + forwarding("relp://localhost:514"), 5, "own [input i0]"),
     (listening("tcp://[::]:514") + forwarding("tcp://[::1]:514", "match = app = su"), 5, "own ["),
-    (two_files("m.log", "./m.log", "compress = gzip"), 6, "[sink a] has the same"),
-    (two_files("{host}/m.log", "{Host}//m.log", "keep = 1d"), 6, "[sink a] has the same"),
+    (two_files("m.log", "./m.log", "compress = gzip"), 6, "[sink a] can write to the same"),
+    (two_files("{host}/m.log", "{Host}//m.log", "keep = 1d"), 6, "[sink a] can write"),
+    (two_files("{host}.log", "{app}.log", "keep = 1d"), 6, "[sink a] can write"),
     (two_files("a//./m", "a/m", "").replace("file", "sqlite", 1), 6, "the database of [sink a]"),
 ])
 def test_sections_that_conflict_are_refused(server, text, line, words):
@@ -118,7 +119,8 @@ def test_sections_that_conflict_are_refused(server, text, line, words):
     listening("tcp://[::]:514") + forwarding("tcp://127.0.0.1:514", "exclude = app = again\n"
                                              "format = <13>again: {message}"),
     two_files("m.log", "m.log", "compress = none"),
-    two_files("{host}.log", "{app}.log", "keep = 1d"),
+    two_files("{host}.log", "{app}.log", ""),
+    two_files("{host}.log", "{app}.json", "keep = 1d"),
     two_files("a/{host}.log", "b/{host}.log", "keep = 1d"),
 ])
 def test_sections_that_only_look_alike_are_valid(server, text):

@@ -1,6 +1,7 @@
 """status, reload and forget."""
 
 import json
+import os
 import signal
 import socket
 import threading
@@ -231,3 +232,11 @@ def test_json_status_is_one_line(server):
     server.start(JSON_SINK)
     [line] = logpond("status", "--json", "-c", server.config).stdout.splitlines()
     assert json.loads(line)["pid"] == server.process.pid
+
+
+def test_reactors_are_as_many_as_the_cpus_allowed(server):
+    allowed = sorted(os.sched_getaffinity(0))
+    for cpus in (allowed[:1], allowed[:2]):
+        server.start(JSON_SINK, prefix=["taskset", "-c", ",".join(map(str, cpus))])
+        assert server.status()["reactors"] == len(cpus)
+        server.stop()

@@ -182,25 +182,21 @@ bool path_template_has_date(const struct path_template *path)
     return false;
 }
 
-static bool patterns_equal(const struct template_parts *a, const struct template_parts *b)
+static bool patterns_are_alike(const struct template_parts *a, const struct template_parts *b)
 {
-    bool equal = a->count == b->count;
-    for (size_t i = 0; equal && i < a->count; i++) {
-        const struct template_part *one = &a->parts[i];
-        const struct template_part *other = &b->parts[i];
-        equal = one->kind == other->kind && slice_equals(one->literal, other->literal) &&
-                one->property.kind == other->property.kind &&
-                slice_equals(one->property.key, other->property.key);
-    }
-    return equal;
+    bool alike = a->count == b->count;
+    for (size_t i = 0; alike && i < a->count; i++)
+        alike = a->parts[i].kind == b->parts[i].kind &&
+                slice_equals(a->parts[i].literal, b->parts[i].literal);
+    return alike;
 }
 
-bool path_template_equals(const struct path_template *a, const struct path_template *b)
+bool path_template_is_like(const struct path_template *a, const struct path_template *b)
 {
-    bool equal = strcmp(a->folder, b->folder) == 0 && a->count == b->count;
-    for (size_t i = 0; equal && i < a->count; i++)
-        equal = patterns_equal(&a->names[i].pattern, &b->names[i].pattern);
-    return equal;
+    bool alike = strcmp(a->folder, b->folder) == 0 && a->count == b->count;
+    for (size_t i = 0; alike && i < a->count; i++)
+        alike = patterns_are_alike(&a->names[i].pattern, &b->names[i].pattern);
+    return alike;
 }
 
 /* 64-bit FNV-1a. It names files on disk, so it must never change. */

@@ -22,8 +22,9 @@ const char *path_template_fixed_name(const struct path_template *path);
 
 bool path_template_has_date(const struct path_template *path);
 
-/* Whether they have the same text and fields, once "." and repeated slashes are left out. */
-bool path_template_equals(const struct path_template *a, const struct path_template *b);
+/* Whether they have the same text around their fields, once "." and repeated slashes are left out.
+ * Which fields does not matter, since a host and an app may have one name. */
+bool path_template_is_like(const struct path_template *a, const struct path_template *b);
 
 /* Appends the record's path, relative to the folder. No name in it is empty, "." or "..", or so
  * long that it leaves no room for a rotation's suffix. {date} is that of `received` in `zone`. */
