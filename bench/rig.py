@@ -5,7 +5,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Iterator, Optional
@@ -67,8 +67,11 @@ class Running:
         return int(counters["write_bytes"]) - int(counters["cancelled_write_bytes"])
 
     def spool_mib(self) -> float:
-        segments = (self.site.home / "state/spool").glob("*.seg")
-        return sum(path.stat().st_size for path in segments) / (1 << 20)
+        total = 0
+        for segment in (self.site.home / "state/spool").glob("*.seg"):
+            with suppress(FileNotFoundError):  # delivered since it was listed
+                total += segment.stat().st_size
+        return total / (1 << 20)
 
     def is_listening(self, transport: str) -> bool:
         if self.process.poll() is not None:

@@ -11,7 +11,7 @@ import sqlite3
 import subprocess
 import textwrap
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -56,6 +56,15 @@ def read_lines(path):
     except FileNotFoundError:
         return []
     return [line.decode() for line in data.split(b"\n")[:-1]]
+
+
+def size_of(paths):
+    """Their bytes in all. A running server may delete a file after it was listed."""
+    total = 0
+    for path in paths:
+        with suppress(FileNotFoundError):
+            total += path.stat().st_size
+    return total
 
 
 def read_json(path):
@@ -229,3 +238,11 @@ class Server:
 
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+    def read_threads(self, name):
+        """That file of /proc for each thread, less those that end meanwhile."""
+        texts = []
+        for thread in Path(f"/proc/{self.process.pid}/task").iterdir():
+            with suppress(FileNotFoundError, ProcessLookupError):
+                texts.append((thread / name).read_text())
+        return texts

@@ -2,19 +2,13 @@
 
 import re
 import subprocess
-from contextlib import suppress
-from pathlib import Path
 
 from harness import LOGPOND, environment, read_lines, wait_for, wait_until
 
 
 def tail_threads(server):
     """How many tails the server is serving."""
-    count = 0
-    for task in Path(f"/proc/{server.process.pid}/task").iterdir():
-        with suppress(FileNotFoundError, ProcessLookupError):
-            count += (task / "comm").read_text() == "tail\n"
-    return count
+    return server.read_threads("comm").count("tail\n")
 
 
 class Tail:

@@ -46,8 +46,7 @@ def is_running(pid):
 
 
 def children(server):
-    return "".join(path.read_text()
-                   for path in Path(f"/proc/{server.process.pid}/task").glob("*/children")).split()
+    return "".join(server.read_threads("children")).split()
 
 
 def test_words_are_quoted_as_in_a_shell_and_records_stay_out_of_them(server):

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from harness import (UNPRIVILEGED, as_lines, logpond, messages, numbered, read_lines, read_rows,
-                     run, wait_for, wait_until)
+                     run, size_of, wait_for, wait_until)
 
 STAMP = r"\.\d{8}T\d{6}\.\d{6}Z"
 
@@ -39,7 +39,7 @@ def history(server, live="all.log"):
 
 
 def total_size(server):
-    return sum((server.folder / "logs" / name).stat().st_size for name in files(server))
+    return size_of(server.folder / "logs" / name for name in files(server))
 
 
 def test_rotation_cuts_at_line_ends_and_names_sort_by_time(server):
@@ -99,6 +99,7 @@ def test_keep_size_covers_the_whole_sink_and_drops_the_oldest(server):
     wait_until(lambda: read_lines(server.folder / "logs/busy.log")[-1:] == ["record 4999"])
     server.restart()
     wait_until(lambda: total_size(server) <= 20 * 1024)
+    server.stop()
     kept = history(server, "busy.log")
     assert "gone.log" not in files(server)
     assert total_size(server) > 15 * 1024 and kept == numbered(5000)[-len(kept):]

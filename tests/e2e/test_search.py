@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness import (JSON_SINK, LOGPOND, UNPRIVILEGED, environment, logpond, numbered, read_lines,
-                     read_rows, run, wait_for, wait_until)
+                     read_rows, run, size_of, wait_for, wait_until)
 
 DATABASE = "[sink archive]\ntype = sqlite\npath = data/records.db\n"
 
@@ -144,7 +144,7 @@ def test_keep_deletes_while_nothing_arrives(server):
 
 def test_keep_size_holds_under_a_flood_and_when_lowered(server):
     def size():
-        return sum(path.stat().st_size for path in database(server).parent.iterdir())
+        return size_of(database(server).parent.iterdir())
 
     server.start(DATABASE + "keep-size = 4M")
     server.send_lines(*numbered(100000))

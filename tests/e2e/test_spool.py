@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import (JSON_SINK, as_lines, logpond, messages, noise, numbered, read_lines, read_rows,
-                     wait_for, wait_until)
+                     size_of, wait_for, wait_until)
 
 LOCAL_SINKS = """
     [sink file]
@@ -46,8 +46,7 @@ def test_a_full_spool_stops_the_reading_until_it_has_room(server, receiver):
         sending = pool.submit(server.send_lines, *sent)
         server.wait_to_say('reading has stopped.*the spool is full; sink "relay"')
         assert not sending.done()
-        spooled = sum(file.stat().st_size for file in (server.folder / "state/spool").iterdir())
-        assert spooled < 2 * 256 * 1024
+        assert size_of((server.folder / "state/spool").iterdir()) < 2 * 256 * 1024
         peer.listen()
         sending.result()
     server.wait_to_say("reading goes on")
@@ -149,10 +148,9 @@ def test_listen_prints_records_and_leaves_nothing_behind(server, end):
     assert set(server.folder.iterdir()) == {server.stdout, server.stderr}
 
 
-def context_switches(process):
-    return sum(int(line.split()[1])
-               for status in Path(f"/proc/{process.pid}/task").glob("*/status")
-               for line in status.read_text().splitlines() if "ctxt_switches" in line)
+def context_switches(server):
+    return sum(int(line.split()[1]) for status in server.read_threads("status")
+               for line in status.splitlines() if "ctxt_switches" in line)
 
 
 def test_an_idle_server_makes_no_wake_ups(server, receiver):
@@ -163,9 +161,9 @@ def test_an_idle_server_makes_no_wake_ups(server, receiver):
         pytest.skip("ThreadSanitizer has a thread of its own, which wakes")
 
     def sleeps_on():
-        before = context_switches(server.process)
+        before = context_switches(server)
         time.sleep(1.2)  # longer than any delay before a sync or a commit
-        return context_switches(server.process) == before
+        return context_switches(server) == before
 
     with server.connect() as client:
         client.sendall(b"only\n")

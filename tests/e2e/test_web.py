@@ -7,7 +7,7 @@ import re
 import shutil
 import socket
 import ssl
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlsplit
 
@@ -84,11 +84,7 @@ def start(server, *lines, ca=None):
 
 
 def job_count(server):
-    names = []
-    for thread in Path(f"/proc/{server.process.pid}/task").iterdir():
-        with suppress(OSError):  # it has just ended
-            names.append((thread / "comm").read_text())
-    return names.count("web\n")
+    return server.read_threads("comm").count("web\n")
 
 
 def syslog(host, text, severity=6, app="app"):
