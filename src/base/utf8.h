@@ -2,7 +2,7 @@
 
 #include <stdint.h>
 
-#include "base/slice.h"
+#include "base/buffer.h"
 
 /* Reads the character that starts `bytes`, which is not empty, and gives its length. Gives 0 for
  * anything that RFC 3629 forbids: stray, overlong or cut sequences, and surrogates. */
@@ -28,6 +28,15 @@ static inline size_t utf8_decode(struct slice bytes, uint32_t *character)
         return 0;
     *character = value;
     return length;
+}
+
+static inline void utf8_append(struct buffer *out, uint32_t character)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int following = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    buffer_append_byte(out, (char)(leads[following] | character >> (6 * following)));
+    while (following--)
+        buffer_append_byte(out, (char)(0x80 | (character >> (6 * following) & 0x3f)));
 }
 
 /* C0, DEL and C1: what a terminal may take for a command. */

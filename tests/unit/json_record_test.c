@@ -222,6 +222,30 @@ START_TEST(half_a_character_in_broken_json_does_not_reach_the_next_record)
 }
 END_TEST
 
+START_TEST(an_escaped_pair_is_one_character_in_every_plane)
+{
+    static const char *const cases[][2] = {
+        {"{\"msg\":\"\\ud800\\udc00\"}", "\U00010000"},
+        {"{\"msg\":\"\\ud836\\udc00\"}", "\U0001d800"},
+        {"{\"msg\":\"a\\uD877\\uDFFFb\"}", "a\U0002dfffb"},
+        {"{\"msg\":\"\\udbff\\udfff\"}", "\U0010ffff"},
+        {"{\"msg\":\"\\ud83d\\ud83d\\ude00\\ude00\"}", "\ufffd\U0001f600\ufffd"},
+        {"{\"msg\":\"\\\\ud83d\\\\ude00\\ud83d\"}", "\\ud83d\\ude00\ufffd"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_slice(rig_parse(slice_from_text(cases[i][0])).message, cases[i][1]);
+}
+END_TEST
+
+START_TEST(a_key_goes_on_after_a_nul)
+{
+    struct record record = rig_parse(SLICE("{\"a\\u0000b\\ud876\\udc00\":\"c\\u0000d\"}"));
+    ck_assert_uint_eq(record.field_count, 1);
+    assert_slice(record.fields[0].key, "a\\x00b\U0002d800");
+    ck_assert(slice_equals(record.fields[0].value, SLICE("c\0d")));
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, rig_close);
@@ -236,4 +260,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, past_a_limit_the_line_is_plain);
     tcase_add_test(tests, a_long_key_is_not_repeated_for_each_member);
     tcase_add_test(tests, long_text_in_an_array_keeps_its_characters_whole);
+    tcase_add_test(tests, an_escaped_pair_is_one_character_in_every_plane);
+    tcase_add_test(tests, a_key_goes_on_after_a_nul);
 }

@@ -111,15 +111,6 @@ static uint32_t fold_case(const struct words *words, uint32_t character)
     return towlower_l(towupper_l(character, words->locale), words->locale);
 }
 
-static void append_utf8(struct buffer *out, uint32_t character)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int following = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    buffer_append_byte(out, (char)(leads[following] | character >> (6 * following)));
-    while (following--)
-        buffer_append_byte(out, (char)(0x80 | (character >> (6 * following) & 0x3f)));
-}
-
 /* Appends the one character, not ASCII, that starts `text`, and gives its length. */
 static size_t append_other(struct words *words, struct slice text)
 {
@@ -128,7 +119,7 @@ static size_t append_other(struct words *words, struct slice text)
     int matched = pcre2_match(words->classifier, (PCRE2_SPTR)text.data, length, 0,
                               PCRE2_NO_UTF_CHECK, words->match, NULL);
     if (matched == MATCHED_LETTER || (matched == MATCHED_ACCENT && in_word(words)))
-        append_utf8(&words->folded, fold_case(words, character));
+        utf8_append(&words->folded, fold_case(words, character));
     else
         end_word(words);
     return length;

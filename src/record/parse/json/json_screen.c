@@ -1,9 +1,13 @@
 #include "record/parse/json/json_screen.h"
 
+#include <stdlib.h>
+
 #include "base/decimal.h"
 #include "base/scan.h"
+#include "base/utf8.h"
 
 enum { TAG_LENGTH = 3, TAG_BASE = 32, LONGEST_SAFE_INTEGER = 18 };
+enum { UNIT_LENGTH = 6, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATES = 0x400 };
 
 _Static_assert(JSON_MOST_VALUES < TAG_BASE * TAG_BASE * TAG_BASE, "each key needs its own tag");
 
@@ -36,26 +40,56 @@ static bool is_long_integer(struct slice number)
     return number.length > LONGEST_SAFE_INTEGER && decimal_span(number) == number.length;
 }
 
-/* The tag is the key's place in the text, and goes just inside its opening quote. */
-static void append_key(struct slice quoted, unsigned place, struct buffer *out)
+/* The value of the \uXXXX that starts `text`, or else UINT32_MAX. */
+static uint32_t escaped_unit(struct slice text)
 {
-    buffer_append_byte(out, '"');
-    for (int i = 0; i < TAG_LENGTH; i++, place /= TAG_BASE)
-        buffer_append_byte(out, (char)('0' + place % TAG_BASE));
-    buffer_append(out, slice_after(quoted, 1));
+    char digits[5] = {0};
+    if (text.length >= UNIT_LENGTH && slice_starts_with(text, SLICE("\\u")))
+        memcpy(digits, text.data + 2, 4);
+    bool valid = strspn(digits, "0123456789abcdefABCDEF") == 4;
+    return valid ? (uint32_t)strtoul(digits, NULL, 16) : UINT32_MAX;
 }
 
-/* These two give the length of what they copied from the start of `text`. */
+/* These three give the length of what they copied from the start of `text`. */
+
+static size_t copy_escape(struct slice text, bool in_key, struct buffer *out)
+{
+    uint32_t unit = escaped_unit(text);
+    if (unit == 0 && in_key) {
+        buffer_append(out, SLICE("\\\\x00"));
+        return UNIT_LENGTH;
+    }
+    uint32_t high = unit - HIGH_SURROGATE;
+    if (high < SURROGATES) {
+        uint32_t low = escaped_unit(slice_after(text, UNIT_LENGTH)) - LOW_SURROGATE;
+        if (low < SURROGATES) {
+            utf8_append(out, 0x10000 + high * SURROGATES + low);
+            return 2 * (size_t)UNIT_LENGTH;
+        }
+    }
+    buffer_append(out, slice_head(text, 2));
+    return 2;
+}
 
 static size_t copy_string(struct slice text, unsigned place, struct buffer *out)
 {
-    struct slice quoted = slice_head(text, string_length(text));
-    struct slice rest = slice_after(text, quoted.length);
-    if (slice_starts_with(slice_trim(rest), SLICE(":")))
-        append_key(quoted, place, out);
-    else
-        buffer_append(out, quoted);
-    return quoted.length;
+    size_t length = string_length(text);
+    if (length == 0)
+        return 0;
+    bool is_key = slice_starts_with(slice_trim(slice_after(text, length)), SLICE(":"));
+    buffer_append_byte(out, '"');
+    /* A key's tag is its place in the text. */
+    for (int i = 0; is_key && i < TAG_LENGTH; i++, place /= TAG_BASE)
+        buffer_append_byte(out, (char)('0' + place % TAG_BASE));
+
+    struct slice rest = slice_between(text.data + 1, text.data + length);
+    for (const char *escape; (escape = memchr(rest.data, '\\', rest.length));) {
+        buffer_append(out, slice_between(rest.data, escape));
+        rest = slice_between(escape, text.data + length);
+        rest = slice_after(rest, copy_escape(rest, is_key, out));
+    }
+    buffer_append(out, rest);
+    return length;
 }
 
 static size_t copy_number(struct slice text, struct buffer *out)
