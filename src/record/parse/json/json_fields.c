@@ -2,6 +2,7 @@
 
 #include <json.h>
 #include <limits.h>
+#include <locale.h>
 
 #include "base/memory.h"
 #include "record/number.h"
@@ -100,12 +101,19 @@ static bool add_members(struct field_writer *writer, struct json_object *object)
 
 /* NULL unless all of the text is one value. A tokener serves once: even after a reset it keeps half
  * a surrogate pair from broken text, and would put it in the next record. */
-static struct json_object *parse_screened(struct slice text)
+static struct json_object *parse_screened(struct slice text, size_t containers)
 {
-    /* json-c counts the innermost value as a level. */
-    struct json_tokener *tokener = memory_checked(json_tokener_new_ex(JSON_MOST_DEPTH + 1));
+    /* A shallow tokener is much cheaper to allocate. json-c counts the innermost value as a level.
+     */
+    int depth = containers < JSON_MOST_DEPTH ? (int)containers : JSON_MOST_DEPTH;
+    struct json_tokener *tokener = memory_checked(json_tokener_new_ex(depth + 1));
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
+    /* json-c copies the thread's locale for each text, under a lock. This one needs no copy. */
+    locale_t plain = memory_checked(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+    locale_t former = uselocale(plain);
     struct json_object *value = json_tokener_parse_ex(tokener, text.data, (int)text.length);
+    uselocale(former);
+    freelocale(plain);
     if (json_tokener_get_parse_end(tokener) != text.length) {
         json_object_put(value);
         value = NULL;
@@ -118,8 +126,9 @@ static struct json_object *parse(struct slice text)
 {
     struct buffer screened = {0};
     struct json_object *value = NULL;
-    if (json_screen(text, &screened) && screened.length <= INT_MAX)
-        value = parse_screened(buffer_slice(&screened));
+    size_t containers = json_screen(text, &screened);
+    if (containers && screened.length <= INT_MAX)
+        value = parse_screened(buffer_slice(&screened), containers);
     buffer_free(&screened);
     return value;
 }

@@ -101,7 +101,7 @@ static size_t copy_number(struct slice text, struct buffer *out)
     return number.length;
 }
 
-bool json_screen(struct slice text, struct buffer *out)
+size_t json_screen(struct slice text, struct buffer *out)
 {
     unsigned values = 0;
     unsigned containers = 0;
@@ -114,7 +114,7 @@ bool json_screen(struct slice text, struct buffer *out)
         values += opens || byte == ',';
         /* Even in its strict mode json-c takes a key in single quotes, which would have no tag. */
         if (values > JSON_MOST_VALUES || containers > JSON_MOST_CONTAINERS || byte == '\'')
-            return false;
+            return 0;
 
         size_t length = 1;
         if (byte == '"')
@@ -124,10 +124,10 @@ bool json_screen(struct slice text, struct buffer *out)
         else
             buffer_append_byte(out, byte);
         if (length == 0)
-            return false;
+            return 0;
         text = slice_after(text, length);
     }
-    return true;
+    return containers;
 }
 
 struct slice json_screen_key(const char *key)

@@ -8,9 +8,9 @@
 enum { JSON_MOST_VALUES = 8192, JSON_MOST_CONTAINERS = 1024 };
 
 /* Appends a copy in which each key is unique, surrogate pairs are UTF-8, and each long integer has
- * an exponent, since json-c keeps the text of such a number. Returns false for text that is past
- * the limits. It need not notice other faults. */
-bool json_screen(struct slice text, struct buffer *out);
+ * an exponent, since json-c keeps the text of such a number. Gives the number of arrays and
+ * objects, or 0 for text that is past the limits. It need not notice other faults. */
+size_t json_screen(struct slice text, struct buffer *out);
 
 /* These give the sender's key or number back, from json-c's text for it. */
 struct slice json_screen_key(const char *key);
