@@ -103,8 +103,7 @@ static bool add_members(struct field_writer *writer, struct json_object *object)
  * a surrogate pair from broken text, and would put it in the next record. */
 static struct json_object *parse_screened(struct slice text, size_t containers)
 {
-    /* A shallow tokener is much cheaper to allocate. json-c counts the innermost value as a level.
-     */
+    /* A shallow tokener is cheaper to allocate. json-c counts the innermost value as a level. */
     int depth = containers < JSON_MOST_DEPTH ? (int)containers : JSON_MOST_DEPTH;
     struct json_tokener *tokener = memory_checked(json_tokener_new_ex(depth + 1));
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
