@@ -127,6 +127,26 @@ bool files_make_folders(const char *path, mode_t mode, struct error *error)
     return made && make_folder(path, mode, error);
 }
 
+bool files_probe_writable(const char *path, bool is_folder, struct error *error)
+{
+    const char *action = is_folder ? "make files in" : "write";
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        if (errno != ENOENT)
+            return files_explain(error, action, path);
+        char *parent = files_parent(path);
+        bool is_writable = strcmp(parent, path) == 0 ? files_explain(error, action, path)
+                                                     : files_probe_writable(parent, true, error);
+        free(parent);
+        return is_writable;
+    }
+    if (is_folder != S_ISDIR(status.st_mode))
+        errno = is_folder ? ENOTDIR : EISDIR;
+    else if (faccessat(AT_FDCWD, path, is_folder ? W_OK | X_OK : W_OK, AT_EACCESS) == 0)
+        return true;
+    return files_explain(error, action, path);
+}
+
 bool files_replace(const char *path, struct slice contents, struct error *error)
 {
     char *draft = memory_printf("%s.new", path);

@@ -22,6 +22,10 @@ bool files_read_all(const char *path, struct buffer *into);
 /* Makes a folder and those above it, as far as they are missing, and syncs their names. */
 bool files_make_folders(const char *path, mode_t mode, struct error *error);
 
+/* Whether this process could write the file at `path`, or make files in it if it `is_folder`, once
+ * what is missing of the path has been made. Changes nothing. */
+bool files_probe_writable(const char *path, bool is_folder, struct error *error);
+
 /* The folder that `path` is in, for the caller to free. */
 char *files_parent(const char *path);
 

@@ -24,7 +24,8 @@ struct record {
     int64_t received;
     uint8_t facility; /* syslog's numbers: see priority.h */
     uint8_t severity;
-    bool is_local; /* it came through a Unix socket */
+    bool is_local;          /* it came through a Unix socket */
+    bool has_unread_fields; /* its text holds fields that could not be read, as in cut JSON */
     struct slice peer;
     struct slice input;
     struct slice host;

@@ -20,7 +20,8 @@ bool delivery_init(struct delivery *delivery, struct spool *spool, const char *s
                    struct error *error)
 {
     delivery->spool = spool;
-    delivery->thinner = thinner_start(spool, error);
+    delivery->timeline = timeline_open(state_dir, error);
+    delivery->thinner = delivery->timeline ? thinner_start(spool, error) : NULL;
     if (!delivery->thinner || !state_dir)
         return delivery->thinner;
     delivery->state_dir = memory_printf("%s/sinks", state_dir);
@@ -43,7 +44,7 @@ static struct outlet *claim_outlet(struct delivery *delivery, const char *name, 
     if (!cursor || known)
         return known;
     struct sink_runner *runner =
-        sink_runner_start(delivery->spool, cursor, delivery->state_dir, error);
+        sink_runner_start(delivery->spool, cursor, delivery->state_dir, delivery->timeline, error);
     if (!runner)
         return NULL;
     delivery->outlets =
@@ -58,6 +59,8 @@ static bool propose_sink(struct delivery *delivery, struct route *routes, size_t
     const struct sink_config *sink = routes[index].config;
     if (sink->missing_secret)
         return error_set(error, "%s", sink->missing_secret);
+    if (sink->type->probe && !sink->type->probe(sink->settings, error))
+        return false;
     if (sink->type->prepare && !sink->type->prepare(sink->settings, error))
         return false;
     struct outlet *outlet = claim_outlet(delivery, sink->name, error);
@@ -216,6 +219,7 @@ bool delivery_stop(struct delivery *delivery)
     for (size_t i = 0; i < delivery->count; i++)
         sink_runner_free(delivery->outlets[i].runner);
     thinner_stop(delivery->thinner);
+    timeline_close(delivery->timeline);
     free(delivery->outlets);
     free(delivery->state_dir);
     return true;

@@ -17,6 +17,7 @@ struct outlet {
 struct delivery {
     struct spool *spool;
     char *state_dir;
+    struct timeline *timeline;
     struct thinner *thinner;
     struct outlet *outlets;
     size_t count;

@@ -8,10 +8,13 @@
  * its destination has records for good, and only that lets the spool forget them.
  *
  * After any failure the runner reports the error, closes the sink, waits, opens it again and
- * resumes at the last confirmed position. So a sink need not retry by itself, and must not fail for
- * good over what a record holds. */
+ * resumes at the last confirmed position. So a sink need not retry by itself.
+ *
+ * Nor need it find out which record a destination refuses. It fails with one of the codes below,
+ * and the runner offers fewer and fewer records at a time, and sets aside the one at fault. */
 #pragma once
 
+#include <errno.h>
 #include <stdint.h>
 
 #include "base/clock.h"
@@ -19,6 +22,17 @@
 #include "config/setting.h"
 #include "record/record.h"
 #include "record/time/zone.h"
+#include "sink/timeline.h"
+
+/* Codes for the error of `write`, `flush` or `commit`. */
+enum {
+    /* The destination says that one of the unconfirmed records is at fault. The sink has dropped
+     * them all, and stays open: the runner goes on from the confirmed position. */
+    SINK_REFUSED = EBADMSG,
+    /* The destination failed on them, and did not say why. It may be a record, or an outage. The
+     * sink is closed, as after any other failure. */
+    SINK_PERHAPS_REFUSED = ENOMSG
+};
 
 /* A sink's handle on its runner. */
 struct sink_link;
@@ -33,6 +47,7 @@ struct sink_setup {
     uint64_t start;          /* the first position that is not confirmed */
     uint64_t fresh;          /* no record from here on can have been written before */
     unsigned failures;       /* since the sink last worked */
+    struct timeline *timeline;
     struct sink_link *link;
 };
 
@@ -51,9 +66,13 @@ struct sink_type {
      */
     bool (*check)(const void *settings, struct error *error);
 
-    /* Optional. Called once at start, before the server listens: makes what the destination needs
-     * on this machine, so that a path that cannot work stops the start. `settings` is as above. It
-     * is also called at a reload, while the sink may be open with its earlier settings. */
+    /* Optional. Finds what on this machine keeps the settings from ever working, such as a missing
+     * program. `logpond check`, a start and a reload all refuse that. Changes nothing. */
+    bool (*probe)(const void *settings, struct error *error);
+
+    /* Optional. Called at a start, before the server listens: makes the files that others expect to
+     * find. A failure stops nothing, since `open` meets it again. It is also called at a reload,
+     * while the sink may be open with its earlier settings. */
     bool (*prepare)(const void *settings, struct error *error);
 
     /* Optional. Appends the files that the settings name outright, each with a NUL. No other sink's
@@ -99,6 +118,9 @@ struct sink_type {
      * changed meanwhile, the runner keeps to the old ones for that long. */
     bool (*is_replaying)(void *sink, uint64_t position);
 
+    /* Whether a commit during a trial (see sink_is_on_trial) leaves nothing at the destination. */
+    bool takes_back_trials;
+
     /* Optional. Appends where the record would go, for `logpond explain`. Touches nothing. */
     void (*destination)(const void *settings, const struct record *record, struct buffer *out);
 
@@ -111,6 +133,10 @@ void sink_confirm(struct sink_link *link, uint64_t position);
 
 /* The highest position confirmed so far. Any thread may call. */
 uint64_t sink_confirmed(struct sink_link *link);
+
+/* Whether the record in hand is offered out of turn, only to learn if the destination takes any.
+ * Its position is later than those that follow, and sink_confirm is ignored meanwhile. */
+bool sink_is_on_trial(const struct sink_link *link);
 
 /* Waits until `fd` is ready for poll's `events`. Fails after `timeout` microseconds (ETIMEDOUT),
  * which may be NEVER, or when the server will wait no longer for this sink (ECANCELED), with that

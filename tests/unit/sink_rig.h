@@ -14,6 +14,7 @@
 
 struct sink_link {
     uint64_t confirmed;
+    bool is_on_trial;
     bool stopping; /* a wait that would block is cancelled */
 };
 
@@ -30,6 +31,11 @@ void sink_confirm(struct sink_link *link, uint64_t position)
 {
     ck_assert_uint_ge(position, link->confirmed);
     link->confirmed = position;
+}
+
+bool sink_is_on_trial(const struct sink_link *link)
+{
+    return link->is_on_trial;
 }
 
 bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)
@@ -58,6 +64,7 @@ static inline void rig_configure(const struct sink_type *type, char *lines)
                                     .settings = rig.settings,
                                     .zone = zone_find(SLICE("UTC"), &rig.error),
                                     .spool_id = "one",
+                                    .timeline = timeline_open(NULL, &rig.error),
                                     .link = &rig.link};
     ini_free(&ini);
     free(text);

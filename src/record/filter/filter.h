@@ -24,6 +24,13 @@ struct filter_scratch;
 struct filter_scratch *filter_scratch_new(void);
 void filter_scratch_free(struct filter_scratch *scratch);
 
+/* A filter is undecided if its answer hangs on a ~ pattern that gave up, or on a field that the
+ * record may hold in a part that could not be read. */
+enum filter_verdict { FILTER_FAILS, FILTER_PASSES, FILTER_UNDECIDED };
+
+enum filter_verdict filter_judge(const struct filter *filter, const struct record *record,
+                                 struct filter_scratch *scratch);
+
 bool filter_matches(const struct filter *filter, const struct record *record,
                     struct filter_scratch *scratch);
 

@@ -142,3 +142,13 @@ bool filter_matches(const struct filter *filter, const struct record *record,
     scratch->message_words = (struct slice){0};
     return holds(filter->root, record, scratch);
 }
+
+enum filter_verdict filter_judge(const struct filter *filter, const struct record *record,
+                                 struct filter_scratch *scratch)
+{
+    uint64_t abandoned = scratch->abandoned;
+    bool passes = filter_matches(filter, record, scratch);
+    if (scratch->abandoned != abandoned)
+        return FILTER_UNDECIDED;
+    return passes ? FILTER_PASSES : FILTER_FAILS;
+}

@@ -40,7 +40,7 @@ static bool kafka_check(const void *untyped, struct error *error)
     return kafka_properties_check(&settings->properties, error);
 }
 
-static bool kafka_prepare(const void *untyped, struct error *error)
+static bool kafka_probe(const void *untyped, struct error *error)
 {
     const struct kafka_settings *settings = untyped;
     return kafka_properties_try(&settings->properties, error);
@@ -227,7 +227,7 @@ const struct sink_type kafka_sink_type = {
     .settings = kafka_settings,
     .settings_size = sizeof(struct kafka_settings),
     .check = kafka_check,
-    .prepare = kafka_prepare,
+    .probe = kafka_probe,
     .open = kafka_open,
     .write = kafka_write,
     .commit = kafka_commit,

@@ -55,7 +55,7 @@ struct program_sink {
     int64_t due; /* on the steady clock; NEVER while the batch is empty */
 };
 
-static bool program_prepare(const void *untyped, struct error *error)
+static bool program_probe(const void *untyped, struct error *error)
 {
     const struct program_settings *settings = untyped;
     char *program = command_find_program(&settings->command, error);
@@ -135,7 +135,7 @@ const struct sink_type program_sink_type = {
     .name = "program",
     .settings = program_settings,
     .settings_size = sizeof(struct program_settings),
-    .prepare = program_prepare,
+    .probe = program_probe,
     .open = program_open,
     .write = program_write,
     .flush = program_flush,

@@ -206,6 +206,7 @@ enum attempt_outcome sink_attempt_run(struct sink_work *work, const struct sink_
                                .start = before.position,
                                .fresh = work->fresh,
                                .failures = work->failures,
+                               .timeline = work->timeline,
                                .link = &work->link};
     struct attempt attempt = {
         .work = work, .plan = plan, .type = choose_type(plan->config), .commit_due = NEVER};

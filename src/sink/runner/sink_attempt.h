@@ -12,6 +12,7 @@
 struct sink_work {
     struct spool *spool;
     const char *state_dir;
+    struct timeline *timeline;
     struct sink_link link;
     struct sink_health health;
     struct tally tally;

@@ -33,6 +33,8 @@ void sink_link_cancel(struct sink_link *link)
 
 void sink_confirm(struct sink_link *link, uint64_t position)
 {
+    if (link->is_on_trial)
+        return;
     if (link->cursor)
         cursor_advance(link->cursor, position);
     else
@@ -42,6 +44,11 @@ void sink_confirm(struct sink_link *link, uint64_t position)
 uint64_t sink_confirmed(struct sink_link *link)
 {
     return link->cursor ? cursor_position(link->cursor) : link->confirmed;
+}
+
+bool sink_is_on_trial(const struct sink_link *link)
+{
+    return link->is_on_trial;
 }
 
 bool sink_wait_patiently(struct sink_link *link, int fd, short events, int64_t timeout)

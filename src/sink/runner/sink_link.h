@@ -11,6 +11,7 @@
 struct sink_link {
     struct cursor *cursor;
     _Atomic uint64_t confirmed; /* in place of a cursor */
+    atomic_bool is_on_trial;
     atomic_bool cancelled;
     int cancel_fd; /* readable once cancelled, to end a sink_wait */
 

@@ -161,12 +161,14 @@ static void free_parts(struct sink_runner *runner)
 }
 
 struct sink_runner *sink_runner_start(struct spool *spool, struct cursor *cursor,
-                                      const char *state_dir, struct error *error)
+                                      const char *state_dir, struct timeline *timeline,
+                                      struct error *error)
 {
     struct sink_runner *runner = memory_zeroed(sizeof *runner);
     struct sink_work *work = &runner->work;
     work->spool = spool;
     work->state_dir = state_dir;
+    work->timeline = timeline;
     work->health = (struct sink_health){.cursor = cursor, .mutex = PTHREAD_MUTEX_INITIALIZER};
     tally_init(&work->tally, cursor);
     work->hand_over_at = UINT64_MAX;

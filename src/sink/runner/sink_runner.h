@@ -10,7 +10,8 @@ struct sink_runner;
 
 /* It waits for a plan. Borrows its arguments; `state_dir` is NULL if the spool is temporary. */
 struct sink_runner *sink_runner_start(struct spool *spool, struct cursor *cursor,
-                                      const char *state_dir, struct error *error);
+                                      const char *state_dir, struct timeline *timeline,
+                                      struct error *error);
 
 /* Takes over `plan`, for the records from `position` on; with NULL, the sink is closed there. A
  * sink that is stuck does not wait to get that far, since the new plan may be the cure. */
