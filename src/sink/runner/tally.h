@@ -25,14 +25,16 @@ struct tally {
     uint64_t filtered;
 };
 
-/* offered = delivered + filtered + backlog + skipped, all since the server started. */
+/* offered = delivered + filtered + set_aside + backlog + skipped, all since the server started. */
 struct sink_account {
     uint64_t offered; /* what the spool held for it at the start, and has taken in since */
     uint64_t delivered;
     uint64_t filtered;
+    uint64_t set_aside;
     uint64_t backlog;
     uint64_t skipped; /* gone from the spool before the sink had them: given up, or damaged */
     uint64_t position;
+    uint64_t held_aside; /* those that wait in its file of such records, from earlier runs too */
 };
 
 void tally_init(struct tally *tally, struct cursor *cursor);
