@@ -257,12 +257,17 @@ static enum spool_append write_or_bypass(struct spool *spool, const struct batch
     return result;
 }
 
+/* The one sync on the path of an append, once in four billion records. */
+static bool reserve_for(struct spool *spool, uint64_t count, struct error *error)
+{
+    return spool->end + count <= spool->identity.values[IDENTITY_RESERVED] ||
+           spool_reserve_positions(spool, false, error);
+}
+
 static enum spool_append append_locked(struct spool *spool, struct batch_builder *batch,
                                        struct batch_header *header, struct error *error)
 {
-    /* The one sync on this path, once in four billion records. */
-    if (spool->end + header->span > spool->identity.values[IDENTITY_RESERVED] &&
-        !spool_reserve_positions(spool, false, error))
+    if (!reserve_for(spool, header->span, error))
         return SPOOL_FAILED;
 
     header->first = batch->first = spool->end;
@@ -348,6 +353,32 @@ uint64_t spool_end(struct spool *spool)
     uint64_t end = spool->end;
     monitor_unlock(&spool->monitor);
     return end;
+}
+
+uint64_t spool_first(struct spool *spool)
+{
+    monitor_lock(&spool->monitor);
+    const struct segment *oldest = TAILQ_FIRST(&spool->segments);
+    uint64_t first = oldest ? oldest->first : spool->end;
+    monitor_unlock(&spool->monitor);
+    return first;
+}
+
+bool spool_skip(struct spool *spool, uint64_t count, uint64_t *first, struct error *error)
+{
+    monitor_lock(&spool->monitor);
+    bool is_reserved = count <= POSITIONS_RESERVED
+                           ? reserve_for(spool, count, error)
+                           : error_set(error, "cannot set aside so many positions at once");
+    if (is_reserved) {
+        /* A gap between two segments is in nobody's backlog. */
+        spool_seal(spool);
+        *first = spool->end;
+        spool->end += count;
+        monitor_wake(&spool->monitor);
+    }
+    monitor_unlock(&spool->monitor);
+    return is_reserved;
 }
 
 bool spool_is_crowded(struct spool *spool)

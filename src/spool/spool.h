@@ -79,6 +79,13 @@ struct spool_usage spool_usage(struct spool *spool);
 /* The position that the next record will get. */
 uint64_t spool_end(struct spool *spool);
 
+/* The lowest position that it still holds, or its end if it holds none. */
+uint64_t spool_first(struct spool *spool);
+
+/* Sets aside `count` fresh positions, from `*first` on, that no record will ever get. They are in
+ * no cursor's backlog, and readers that are caught up wake and move past them. */
+bool spool_skip(struct spool *spool, uint64_t count, uint64_t *first, struct error *error);
+
 /* Whether sinks should confirm early, so that their segments can go. */
 bool spool_is_crowded(struct spool *spool);
 

@@ -405,6 +405,27 @@ START_TEST(deleting_a_retired_cursor_discards_its_backlog)
 }
 END_TEST
 
+START_TEST(skipped_positions_are_in_no_backlog_and_are_never_used)
+{
+    start();
+    ck_assert_uint_eq(spool_first(spool), spool_end(spool));
+    uint64_t oldest = spool_end(spool);
+    append("before");
+    uint64_t first;
+    ck_assert(spool_skip(spool, 1000, &first, &error));
+    ck_assert_uint_eq(first, oldest + 1);
+    ck_assert_uint_eq(spool_end(spool), first + 1000);
+    append("after");
+    ck_assert_uint_eq(cursor_state(cursor).backlog, 2);
+    ck_assert(spool_skip(spool, 1000, &first, &error));
+    restart();
+    ck_assert_uint_ge(spool_end(spool), first + 1000);
+    ck_assert_uint_eq(spool_first(spool), oldest);
+    ck_assert_uint_eq(cursor_state(cursor).backlog, 2);
+    expect_records(cursor, "before after ");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, stop);
@@ -424,4 +445,5 @@ void unit_add_tests(TCase *tests)
                         COUNT_OF(future_files));
     tcase_add_test(tests, a_retired_cursor_keeps_its_backlog_and_nothing_newer);
     tcase_add_test(tests, deleting_a_retired_cursor_discards_its_backlog);
+    tcase_add_test(tests, skipped_positions_are_in_no_backlog_and_are_never_used);
 }
