@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -25,7 +26,8 @@ static struct cursor *new_cursor(struct spool *spool, struct slice name, uint64_
                               .name = slice_to_text(name),
                               .position = position,
                               .until = UINT64_MAX,
-                              .born = position};
+                              .born = position,
+                              .offer_limit = position};
     return cursor;
 }
 
@@ -41,7 +43,10 @@ static struct marker marker_of(const struct cursor *cursor)
                            .sequence = cursor->saved.sequence,
                            .values = {[CURSOR_POSITION] = cursor->position,
                                       [CURSOR_BORN] = cursor->born,
-                                      [CURSOR_UNTIL] = cursor->until}};
+                                      [CURSOR_UNTIL] = cursor->until,
+                                      [CURSOR_OFFER_LIMIT] = cursor->offer_limit,
+                                      [CURSOR_RECEIPT_POSITION] = cursor->receipt.position,
+                                      [CURSOR_RECEIPT_SERIAL] = cursor->receipt.serial}};
 }
 
 static bool create_file(struct cursor *cursor, struct marker marker, struct error *error)
@@ -66,6 +71,9 @@ static bool load_cursor(struct spool *spool, struct slice name, struct error *er
         cursor->position = cursor->saved.values[CURSOR_POSITION];
         cursor->born = cursor->saved.values[CURSOR_BORN];
         cursor->until = cursor->saved.values[CURSOR_UNTIL];
+        cursor->offer_limit = cursor->saved.values[CURSOR_OFFER_LIMIT];
+        cursor->receipt.position = cursor->saved.values[CURSOR_RECEIPT_POSITION];
+        cursor->receipt.serial = cursor->saved.values[CURSOR_RECEIPT_SERIAL];
     } else if (state != MARKER_FAILED) {
         files_set_aside(path, "its sink starts from the oldest record in the spool and may repeat "
                               "some");
@@ -97,39 +105,43 @@ static void save_soon(struct spool *spool)
     }
 }
 
-static void save_cursor(struct cursor *cursor)
+/* With `cursor_files` held. After a failure the janitor tries again. */
+static bool save_cursor(struct cursor *cursor, struct error *error)
 {
-    static struct diag_limit limit;
     monitor_lock(&cursor->spool->monitor);
     struct marker marker = marker_of(cursor);
     bool is_spent = cursor->until != UINT64_MAX && cursor_backlog_locked(cursor) == 0;
     monitor_unlock(&cursor->spool->monitor);
     if (!cursor->has_file || (!is_spent && memcmp(&marker, &cursor->saved, sizeof marker) == 0))
-        return;
+        return true;
 
     char *path = path_of(cursor);
-    struct error error;
+    bool saved = is_spent || marker_save(path, &marker, error);
     if (is_spent) {
         cursor->has_file = unlink(path) != 0;
-    } else if (marker_save(path, &marker, &error)) {
+    } else if (saved) {
         cursor->saved = marker;
     } else {
-        diag_limited(&limit, DIAG_WARNING, "%s", error.text);
         monitor_lock(&cursor->spool->monitor);
         save_soon(cursor->spool);
         monitor_unlock(&cursor->spool->monitor);
     }
     free(path);
+    return saved;
 }
 
 void cursors_save(struct spool *spool)
 {
+    static struct diag_limit limit;
     if (!spool->folder)
         return;
     pthread_mutex_lock(&spool->cursor_files);
     struct cursor *cursor;
-    TAILQ_FOREACH (cursor, &spool->cursors, link)
-        save_cursor(cursor);
+    TAILQ_FOREACH (cursor, &spool->cursors, link) {
+        struct error error;
+        if (!save_cursor(cursor, &error))
+            diag_limited(&limit, DIAG_WARNING, "%s", error.text);
+    }
     pthread_mutex_unlock(&spool->cursor_files);
 }
 
@@ -265,7 +277,7 @@ void cursor_advance(struct cursor *cursor, uint64_t position)
 {
     struct spool *spool = cursor->spool;
     monitor_lock(&spool->monitor);
-    /* A database restored from elsewhere may claim records that do not exist yet. */
+    /* A destination may claim records that do not exist yet. */
     if (position > spool->end)
         position = spool->end;
     if (position > cursor->position) {
@@ -274,6 +286,47 @@ void cursor_advance(struct cursor *cursor, uint64_t position)
         save_soon(spool);
     }
     monitor_unlock(&spool->monitor);
+}
+
+uint64_t cursor_rewind(struct cursor *cursor, uint64_t position)
+{
+    struct spool *spool = cursor->spool;
+    monitor_lock(&spool->monitor);
+    position = MAX(position, cursor->born);
+    uint64_t regained = 0;
+    const struct segment *segment;
+    TAILQ_FOREACH (segment, &spool->segments, link)
+        regained += records_between(segment, position, MIN(cursor->position, cursor->until));
+    if (regained) {
+        cursor->position = position;
+        cursor->offered += regained;
+        save_soon(spool);
+    }
+    monitor_unlock(&spool->monitor);
+    return regained;
+}
+
+bool cursor_raise_offer_limit(struct cursor *cursor, uint64_t *limit, struct error *error)
+{
+    struct spool *spool = cursor->spool;
+    pthread_mutex_lock(&spool->cursor_files);
+    monitor_lock(&spool->monitor);
+    uint64_t reserved = spool->identity.values[IDENTITY_RESERVED];
+    cursor->offer_limit = reserved;
+    monitor_unlock(&spool->monitor);
+    bool saved = cursor->saved.values[CURSOR_OFFER_LIMIT] == reserved || save_cursor(cursor, error);
+    pthread_mutex_unlock(&spool->cursor_files);
+    if (saved)
+        *limit = reserved;
+    return saved;
+}
+
+void cursor_keep_receipt(struct cursor *cursor, struct cursor_receipt receipt)
+{
+    monitor_lock(&cursor->spool->monitor);
+    cursor->receipt = receipt;
+    save_soon(cursor->spool);
+    monitor_unlock(&cursor->spool->monitor);
 }
 
 const char *cursor_name(const struct cursor *cursor)
@@ -297,6 +350,8 @@ struct cursor_state cursor_state(const struct cursor *cursor)
                                  .backlog = cursor_backlog_locked(cursor),
                                  .offered = cursor->offered,
                                  .passed = cursor->passed,
+                                 .offer_limit = cursor->offer_limit,
+                                 .receipt = cursor->receipt,
                                  .retired = cursor->until != UINT64_MAX};
     monitor_unlock(&cursor->spool->monitor);
     return state;

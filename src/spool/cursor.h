@@ -4,6 +4,10 @@
 
 #include "spool/spool.h"
 
+/* Positions are reserved on stable storage this many at a time, and a start skips to the end of the
+ * last reservation. So none is used twice, whatever a power cut takes. */
+#define POSITIONS_RESERVED (UINT64_C(1) << 32)
+
 struct cursor;
 
 /* The cursor of that name, or a new one at the spool's end, saved before this returns. It holds
@@ -29,15 +33,34 @@ void cursor_mark_stuck(struct cursor *cursor, bool stuck);
 /* Lets go of everything before `position`; never moves back. It is saved within a second. */
 void cursor_advance(struct cursor *cursor, uint64_t position);
 
+/* Goes back towards `position`, but not to before its birth, and holds again what the spool still
+ * has from there on. Gives how many records that is; they count as offered once more. */
+uint64_t cursor_rewind(struct cursor *cursor, uint64_t position);
+
+/* Raises the offer limit past every position that is reserved by now, and gives it once it is on
+ * stable storage. A start from any copy of the state goes on from beyond that copy's limits. */
+bool cursor_raise_offer_limit(struct cursor *cursor, uint64_t *limit, struct error *error);
+
+/* What a destination is known to have stored: see sink/stored_position.h. Zeroed if nothing is. */
+struct cursor_receipt {
+    uint64_t position;
+    uint64_t serial;
+};
+
+/* It is saved within a second. */
+void cursor_keep_receipt(struct cursor *cursor, struct cursor_receipt receipt);
+
 const char *cursor_name(const struct cursor *cursor);
 uint64_t cursor_position(const struct cursor *cursor);
 
 struct cursor_state {
     uint64_t position;
-    uint64_t born;    /* the position at which it was made */
-    uint64_t backlog; /* how many records it keeps */
-    uint64_t offered; /* how many it has kept at any time since the spool was opened */
-    uint64_t passed;  /* how many of those it has been advanced over */
+    uint64_t born;        /* the position at which it was made */
+    uint64_t backlog;     /* how many records it keeps */
+    uint64_t offered;     /* how many it has kept at any time since the spool was opened */
+    uint64_t passed;      /* how many of those it has been advanced over */
+    uint64_t offer_limit; /* no destination has had a later position to store from this state */
+    struct cursor_receipt receipt;
     bool retired;
 };
 

@@ -12,7 +12,9 @@
 /* A page apart, so that no torn write reaches both. */
 #define SLOT_SIZE ((size_t)4096)
 
-static const struct stamp stamp = {"LOGPONDM", 1};
+static const struct stamp stamp = {"LOGPONDM", 2};
+
+enum { VALUES_IN_VERSION_1 = 4 };
 
 static void append_slot(const struct marker *marker, struct buffer *out)
 {
@@ -27,11 +29,13 @@ static void append_slot(const struct marker *marker, struct buffer *out)
 
 static bool read_slot(struct slice slot, struct marker *marker)
 {
+    uint32_t version = wire_load_u32(slot.data + sizeof stamp.magic);
+    size_t count = version == 1 ? VALUES_IN_VERSION_1 : MARKER_VALUES;
     struct wire_reader reader = {.rest = slice_after(slot, STAMP_SIZE)};
     struct slice id = wire_take(&reader, sizeof marker->spool_id);
     marker->sequence = wire_take_u64(&reader);
     for (size_t i = 0; i < MARKER_VALUES; i++)
-        marker->values[i] = wire_take_u64(&reader);
+        marker->values[i] = i < count ? wire_take_u64(&reader) : 0;
     struct slice checked = slice_head(slot, slot.length - reader.rest.length);
     if (wire_take_u32(&reader) != crc32c(0, checked) || reader.failed)
         return false;

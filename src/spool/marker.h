@@ -11,12 +11,12 @@ struct spool_id {
     uint8_t bytes[16];
 };
 
-enum { MARKER_VALUES = 4 };
+enum { MARKER_VALUES = 6 };
 
 struct marker {
     struct spool_id spool_id;
-    uint64_t sequence; /* counts the saves */
-    uint64_t values[MARKER_VALUES];
+    uint64_t sequence;              /* counts the saves */
+    uint64_t values[MARKER_VALUES]; /* 0 for those that the file's version lacks */
 };
 
 enum marker_state { MARKER_SOUND, MARKER_MISSING, MARKER_DAMAGED, MARKER_FAILED };

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -152,6 +153,29 @@ static uint64_t known_end(const struct spool *spool)
     return newest;
 }
 
+/* The identity's marker alone would do, were it certain that its newest slot is the one that
+ * survived, and that a backup copied all the files at one moment. */
+static uint64_t first_unused_position(const struct spool *spool)
+{
+    uint64_t first = spool->earlier_end ? spool->earlier_end + POSITIONS_RESERVED : 0;
+    const struct cursor *cursor;
+    TAILQ_FOREACH (cursor, &spool->cursors, link)
+        first = MAX(first, cursor->offer_limit);
+    return MAX(first, spool->identity.values[IDENTITY_RESERVED]);
+}
+
+/* A cursor that is damaged, or of version 1, may have offered all that came before this start.
+ * That is saved before any record comes, or the next start would include those too. */
+static void supply_offer_limits(struct spool *spool)
+{
+    struct cursor *cursor;
+    TAILQ_FOREACH (cursor, &spool->cursors, link) {
+        if (!cursor->offer_limit)
+            cursor->offer_limit = spool->start;
+    }
+    cursors_save(spool);
+}
+
 bool recovery_run(struct spool *spool, struct error *error)
 {
     char *path = memory_printf("%s/identity", spool->folder);
@@ -177,11 +201,10 @@ bool recovery_run(struct spool *spool, struct error *error)
          cursor = TAILQ_NEXT(cursor, link))
         cursor->offered = cursor_backlog_locked(cursor);
 
-    /* The marker alone would do, were it certain that its newest slot is the one that survived. */
     spool->earlier_end = known_end(spool);
-    spool->end = spool->earlier_end ? spool->earlier_end + POSITIONS_RESERVED : 0;
-    if (spool->end < spool->identity.values[IDENTITY_RESERVED])
-        spool->end = spool->identity.values[IDENTITY_RESERVED];
-    spool->start = spool->end;
-    return spool_reserve_positions(spool, identity != MARKER_SOUND, error);
+    spool->start = spool->end = first_unused_position(spool);
+    if (!spool_reserve_positions(spool, identity != MARKER_SOUND, error))
+        return false;
+    supply_offer_limits(spool);
+    return true;
 }

@@ -8,12 +8,15 @@
 #include "spool/spool.h"
 
 /* The values in a cursor's marker, and in the spool's. */
-enum { CURSOR_POSITION, CURSOR_BORN, CURSOR_UNTIL };
+enum {
+    CURSOR_POSITION,
+    CURSOR_BORN,
+    CURSOR_UNTIL,
+    CURSOR_OFFER_LIMIT,
+    CURSOR_RECEIPT_POSITION,
+    CURSOR_RECEIPT_SERIAL
+};
 enum { IDENTITY_RESERVED };
-
-/* Positions are reserved on stable storage this many at a time, and a start skips to the end of the
- * last reservation. So none is used twice, whatever a power cut takes. */
-#define POSITIONS_RESERVED (UINT64_C(1) << 32)
 
 struct cursor {
     TAILQ_ENTRY(cursor) link;
@@ -22,6 +25,8 @@ struct cursor {
     uint64_t position; /* it needs the records from here... */
     uint64_t until;    /* ...up to here: UINT64_MAX, unless its sink has been removed */
     uint64_t born;
+    uint64_t offer_limit;
+    struct cursor_receipt receipt;
     uint64_t offered;
     uint64_t passed;
     bool may_skip;

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "sink/sink.h"
+#include "sink/runner/sink_cursor.h"
 
 struct sink_link {
     uint64_t confirmed;
@@ -31,6 +31,17 @@ void sink_confirm(struct sink_link *link, uint64_t position)
 {
     ck_assert_uint_ge(position, link->confirmed);
     link->confirmed = position;
+}
+
+uint64_t sink_confirmed(struct sink_link *link)
+{
+    return link->confirmed;
+}
+
+struct cursor *sink_cursor(const struct sink_link *link)
+{
+    (void)link;
+    return NULL;
 }
 
 bool sink_is_on_trial(const struct sink_link *link)

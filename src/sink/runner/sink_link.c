@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "sink/runner/sink_cursor.h"
 
 #define STALL_POLL (500 * MILLISECOND)
 
@@ -44,6 +45,11 @@ void sink_confirm(struct sink_link *link, uint64_t position)
 uint64_t sink_confirmed(struct sink_link *link)
 {
     return link->cursor ? cursor_position(link->cursor) : link->confirmed;
+}
+
+struct cursor *sink_cursor(const struct sink_link *link)
+{
+    return link->cursor;
 }
 
 bool sink_is_on_trial(const struct sink_link *link)
