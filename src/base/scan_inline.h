@@ -12,6 +12,7 @@
 
 enum scan_target {
     SCAN_LINE_END,    /* LF or NUL */
+    SCAN_STRING_END,  /* a quote or a backslash, and nothing else */
     SCAN_UNPRINTABLE, /* anything but printable ASCII; the rest add to this */
     SCAN_QUOTING,     /* a quote or a backslash */
     SCAN_SPACE,
@@ -22,6 +23,8 @@ ALWAYS_INLINE bool scan_is_target(enum scan_target target, unsigned char byte)
 {
     if (target == SCAN_LINE_END)
         return byte == '\n' || byte == '\0';
+    if (target == SCAN_STRING_END)
+        return byte == '"' || byte == '\\';
     return byte < ' ' || byte > '~' || (target == SCAN_QUOTING && (byte == '"' || byte == '\\')) ||
            (target == SCAN_SPACE && byte == ' ') || (target == SCAN_SLASH && byte == '/');
 }
@@ -39,6 +42,8 @@ ALWAYS_INLINE unsigned scan_block(enum scan_target target, __m128i block)
 {
     if (target == SCAN_LINE_END)
         return (unsigned)_mm_movemask_epi8(scan_equal(block, '\n') | scan_equal(block, '\0'));
+    if (target == SCAN_STRING_END)
+        return (unsigned)_mm_movemask_epi8(scan_equal(block, '"') | scan_equal(block, '\\'));
     /* Adding one turns DEL negative, so one signed comparison finds both ends of the range. */
     char lowest_plain = target == SCAN_SPACE ? '!' : ' ';
     __m128i hits = _mm_cmplt_epi8(_mm_add_epi8(block, _mm_set1_epi8(1)),

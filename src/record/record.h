@@ -18,6 +18,9 @@ struct field {
     enum field_type type;
 };
 
+/* The key of the field that marks a record as only a part of what was sent. */
+#define FIELD_TRUNCATED SLICE("truncated")
+
 struct record {
     uint64_t position; /* its number in the spool */
     int64_t time;      /* microseconds since the epoch, within the years 1 to 9999 */
@@ -37,4 +40,11 @@ struct record {
     struct slice raw;             /* the frame as it arrived */
     const struct field *fields;   /* no two share a key */
     size_t field_count;
+    size_t message_field_count; /* so many of the last fields are the members of a JSON message */
 };
+
+/* How many fields, from the first on, say something that the message does not. */
+static inline size_t record_fields_beside_message(const struct record *record)
+{
+    return record->field_count - record->message_field_count;
+}

@@ -41,10 +41,10 @@ def test_json_lines_are_filtered_by_nested_keys(server):
 
 def test_json_from_logger_keeps_the_tag(server):
     server.start(JSON_SINK)
-    run("logger", "-n", "127.0.0.1", "-P", server.port(), "-T", "-t", "web", "--rfc3164",
-        '@cee: {"msg": "slow", "level": "warn", "logger": "db"}')
+    body = '@cee: {"msg": "slow", "level": "warn", "logger": "db"}'
+    run("logger", "-n", "127.0.0.1", "-P", server.port(), "-T", "-t", "web", "--rfc3164", body)
     assert pick(server.records(1)[0], "severity", "app", "message", "fields") == (
-        "warning", "web", "slow", {"logger": "db"})
+        "warning", "web", body, {"msg": "slow", "level": "warn", "logger": "db"})
 
 
 @pytest.mark.parametrize("scheme", ["tcp", "udp"])

@@ -38,8 +38,9 @@ START_TEST(a_priority_or_time_that_makes_no_sense_is_not_used)
     buffer_append(&rig.input, LITTLE);
     rig.input.data[PRIORITY_AT] = 3;
     rig.input.data[SECONDS_TOP_AT] = 0x7f;
-    assert_slice(rig_show(rig_parse(buffer_slice(&rig.input))),
-                 "|notice|peer||15628|hello|{\"priority\":3}");
+    assert_slice(
+        rig_show(rig_parse(buffer_slice(&rig.input))),
+        "|notice|peer||15628|hello|{\"priority\":3,\"time\":\"9151314444615562748.525074\"}");
 }
 END_TEST
 

@@ -1,7 +1,9 @@
 #include "record/parse/json/json_record.h"
 
 #include "payload_rig.h"
-#include "record/parse/json/json_screen.h"
+#include "record/format/format.h"
+#include "record/parse/json/json_text.h"
+#include "record/parse/relayed_fields.h"
 
 static void set_up(void)
 {
@@ -79,15 +81,31 @@ static const char *const samples[][2] = {
      "2026-03-04T05:06:07.250000Z|notice|peer|||up|{\"stream\":\"stdout\"}"},
 
     /* Under a syslog header */
-    {"<13>Mar  1 00:00:00 vm web[7]: "
-     "{\"level\":50,\"time\":1772600767250,\"pid\":7,\"hostname\":\"pod\",\"name\":\"shop\","
-     "\"msg\":\"no\"}",
-     "2026-03-04T05:06:07.250000Z|err|vm|web|7|no|{\"hostname\":\"pod\",\"name\":\"shop\"}"},
-    {"<11>1 - - - - - [a b=\"1\"] @cee: {\"msg\":\"x\",\"host\":\"vm\",\"a\":{\"b\":2}}",
-     "|err|vm|||x|{\"a.b\":\"1\",\"a.b[2]\":2}"},
-    {"<11>@cee: {\"msg\":\"x\"}", "|err|peer|||x|{}"},
-    {"<11>@cee:{\"msg\":\"x: y\"}", "|err|peer|||x: y|{}"},
-    {"<11>{\"msg\": \"x\"}", "|err|peer|||x|{}"},
+    {"<13>Mar  1 00:00:00 vm web[7]: {\"level\":50,\"ts\":1772600767,\"host\":\"pod\"}",
+     "2026-03-04T05:06:07.000000Z|err|vm|web|7|{\"level\":50,\"ts\":1772600767,\"host\":\"pod\"}|"
+     "{\"level\":50,\"ts\":1772600767,\"host\":\"pod\"}"},
+    {"<11>1 - - - - - [a b=\"1\"] @cee: {\"host\":\"vm\",\"a\":{\"b\":2}}",
+     "|err|vm|||@cee: "
+     "{\"host\":\"vm\",\"a\":{\"b\":2}}|{\"a.b\":\"1\",\"host\":\"vm\",\"a.b[2]\":2}"},
+    {"<11>@cee: {\"msg\":\"x\"}", "|err|peer|||@cee: {\"msg\":\"x\"}|{\"msg\":\"x\"}"},
+    {"<11>@cee:{\"msg\":\"x: y\"}", "|err|peer|||@cee:{\"msg\":\"x: y\"}|{\"msg\":\"x: y\"}"},
+    {"<11>{\"msg\": \"x\"}", "|err|peer|||{\"msg\": \"x\"}|{\"msg\":\"x\"}"},
+
+    /* Keys that only look like logpond's own, or like GELF's */
+    {"{\"msg\":\"x\",\"received\":5,\"facility\":\"plant-2\",\"severity\":\"high\",\"peer\":"
+     "\"bob\"}",
+     "|notice|peer|||x|{\"received\":5,\"facility\":\"plant-2\",\"severity\":\"high\",\"peer\":"
+     "\"bob\"}"},
+    {"{\"time\":\"2026-03-04T05:06:07.250000Z\",\"received\":\"2026-03-04T05:06:07.250000Z\","
+     "\"peer\":\"bob\",\"facility\":\"user\",\"severity\":\"err\",\"message\":\"x\",\"n\":1}",
+     "2026-03-04T05:06:07.250000Z|err|peer|||x|{\"received\":\"2026-03-04T05:06:07.250000Z\","
+     "\"peer\":\"bob\",\"n\":1}"},
+    {"{\"short_message\":\"x\",\"version\":\"7.2\",\"_id\":1}",
+     "|notice|peer|||x|{\"version\":\"7.2\",\"_id\":1}"},
+
+    /* Slips */
+    {"{\"msg\":\"C:\\dir\t\\x22\",\"a\":None,\"b\":007}",
+     "|notice|peer|||C:\\dir\t\\x22|{\"a\":\"None\",\"b\":\"007\"}"},
 
     /* Values that cannot be used */
     {"{\"msg\":\"x\",\"level\":\"loud\",\"time\":12.5,\"host\":3,\"pid\":null}",
@@ -128,18 +146,119 @@ START_TEST(any_damage_still_gives_valid_json)
 }
 END_TEST
 
-static const char *const broken[] = {
-    "{\"msg\":\"x\"",    "{\"msg\":\"x\",}", "{\"msg\":\"x\"} and {}",
-    "{\"msg\":\"x\"}{}", "{'msg':1}",        "{msg:1}",
-    "{\"msg\":\"x\\\"}", "{\"a\":1/**/}",    "[1]",
-    "@cee: {\"a\"}"};
+static const char *const not_json[] = {
+    "{",       "{}",      "{'msg':1}",           "{msg:1}", "{\"msg\"}",
+    "{\"open", "{\"a\":", "{worker 1} \"a\": 2", "[1]",     "@cee: {\"a\"}"};
 
-START_TEST(broken_json_is_a_plain_line)
+START_TEST(text_that_only_starts_with_a_brace_is_a_plain_line_even_if_cut)
 {
-    struct record record = rig_parse(slice_from_text(broken[_i]));
-    assert_slice(record.message, broken[_i]);
-    ck_assert_uint_eq(record.field_count, 0);
-    assert_slice(rig_parse(SLICE("{\"msg\":\"next\"}")).message, "next");
+    struct record record = rig_parse_frame((struct frame){slice_from_text(not_json[_i]), true});
+    assert_slice(record.message, not_json[_i]);
+    ck_assert_uint_eq(record.field_count, 1);
+    ck_assert(!record.has_unread_fields);
+}
+END_TEST
+
+static const struct {
+    const char *text;
+    const char *fields;
+    bool has_unread_fields;
+} broken[] = {
+    {"{\"msg\":\"x\"", "{\"msg\":\"x\"}", false},
+    {"{\"msg\":\"x\",}", "{\"msg\":\"x\"}", false},
+    {"{\"msg\":\"x\"} and more", "{\"msg\":\"x\"}", false},
+    {"{\"a\":{\"b\":1,\"key\":\"sec", "{\"a.b\":1,\"a.key\":\"sec\"}", false},
+    {"{\"level\":\"emerg", "{\"level\":\"emerg\"}", false},
+    {"{\"a\":[{\"b\":1},", "{\"a\":\"[{\\\"b\\\":1},\"}", false},
+    {"{\"msg\":\"x\"}{\"key\":1}", "{\"msg\":\"x\"}", true},
+    {"{\"msg\":\"a \"b\"\",\"key\" :1}", "{\"msg\":\"a \"}", true},
+    {"{\"a\":[1,\"key\":2}", "{\"a\":\"[1,\\\"key\\\":2}\"}", true},
+};
+
+START_TEST(broken_json_keeps_its_text_and_the_fields_before_the_break)
+{
+    struct slice text = slice_from_text(broken[_i].text);
+    struct record record = rig_parse(text);
+    assert_slice(record.message, broken[_i].text);
+    format_json_fields(&record, &rig.shown);
+    assert_slice(buffer_slice(&rig.shown), broken[_i].fields);
+    ck_assert_uint_eq(record.severity, SEVERITY_NOTICE);
+    ck_assert(record.has_unread_fields == broken[_i].has_unread_fields);
+    ck_assert(rig_parse_frame((struct frame){text, true}).has_unread_fields);
+    ck_assert(!rig_parse(SLICE("next")).has_unread_fields);
+}
+END_TEST
+
+START_TEST(structured_data_is_unread_only_if_cut_or_past_a_limit)
+{
+    struct slice text = SLICE("<13>1 2026-03-04T05:06:07Z vm a - - [auth key=\"sec");
+    ck_assert(rig_parse_frame((struct frame){text, true}).has_unread_fields);
+    ck_assert(!rig_parse(text).has_unread_fields);
+    text = SLICE("<13>1 2026-03-04T05:06:07Z vm a - - [auth key=\"1\"] a long tex");
+    ck_assert(!rig_parse_frame((struct frame){text, true}).has_unread_fields);
+    buffer_printf(&rig.input, "<13>1 2026-03-04T05:06:07Z vm a - - [%065d key=\"1\"] x", 0);
+    ck_assert(rig_parse(buffer_slice(&rig.input)).has_unread_fields);
+}
+END_TEST
+
+static struct slice written(const char *name, struct record record)
+{
+    struct error error;
+    struct format *format = format_parse(name, &error);
+    struct formatter *formatter = formatter_new(format, (struct format_options){0});
+    rig.shown.length = 0;
+    formatter_append(formatter, &record, &rig.shown);
+    formatter_free(formatter);
+    format_free(format);
+    return buffer_slice(&rig.shown);
+}
+
+static struct slice end_of(struct slice line, const char *wanted)
+{
+    ck_assert_uint_ge(line.length, strlen(wanted));
+    return slice_after(line, line.length - strlen(wanted));
+}
+
+static const char *const bodies[] = {
+    "{\"msg\":\"login\",\"user\":{\"id\":7},\"level\":\"error\"}",
+    "@cee: { \"msg\" : \"a\\n\\u00e9\", \"a\": [1, 2], \"a\": null, \"\": \"\", \"fields\": "
+    "{\"b\": 1.10} }",
+    "{\"short_message\":\"x\",\"_id\":1,\"time\":\"2026-03-04 05:06:07\",\"received\":5}",
+    "{\"msg\":\"broken\",\"a\":\"of",
+};
+
+START_TEST(a_body_is_written_as_it_was_sent_also_by_a_second_server)
+{
+    static const char *const formats[] = {"text", "pretty", "rfc3164", "rfc5424", "{message}"};
+    buffer_printf(&rig.input, "<38>Mar  4 05:06:07 web1 sso[1]: %s", bodies[_i]);
+    struct record record = rig_parse(buffer_slice(&rig.input));
+    for (int server = 0; server < 2; server++) {
+        for (size_t i = 0; i < COUNT_OF(formats); i++)
+            assert_slice(end_of(written(formats[i], record), bodies[_i]), bodies[_i]);
+        record = rig_parse(rig_as_json(record));
+    }
+}
+END_TEST
+
+START_TEST(a_relayed_body_gives_the_same_record_in_another_zone)
+{
+    buffer_printf(&rig.input, "<38>Mar  4 05:06:07 web1 notice sso[1]: %s", bodies[_i]);
+    struct record record = rig_parse(buffer_slice(&rig.input));
+    char *first = slice_to_text(rig_show(record));
+    record.structured_data = relayed_fields_describe(&record, &rig.input);
+    rig.origin.zone = SLICE("-07:00");
+    assert_slice(rig_show(rig_parse(written("rfc5424", record))), first);
+    free(first);
+}
+END_TEST
+
+START_TEST(the_fields_beside_a_json_message_are_still_written)
+{
+    struct record record = rig_parse(SLICE("{\"log\":\"{\\\"a\\\":1}\",\"a\":2}"));
+    for (int server = 0; server < 2; server++) {
+        assert_slice(end_of(written("text", record), "{\"a\":1} a=2"), "{\"a\":1} a=2");
+        record = rig_parse(rig_as_json(record));
+    }
 }
 END_TEST
 
@@ -163,34 +282,41 @@ START_TEST(a_header_keeps_its_facility)
 }
 END_TEST
 
-/* Whether {"a":[ITEM,ITEM,...0]} is read as JSON. */
-static bool reads_array_of(struct slice item, size_t count)
+/* Parses {"a":OPENING...0CLOSING...,"key":1}, which must give its last member. */
+static struct record parse_large(const char *opening, const char *closing, size_t count)
 {
     rig.input.length = 0;
-    buffer_append(&rig.input, SLICE("{\"a\":["));
-    rig_repeat(item, count);
-    buffer_append(&rig.input, SLICE("0]}"));
-    return rig_parse(buffer_slice(&rig.input)).field_count == 1;
-}
-
-static bool reads_depth(size_t depth)
-{
-    rig.input.length = 0;
-    rig_repeat(SLICE("{\"a\":"), depth);
+    buffer_append(&rig.input, SLICE("{\"a\":"));
+    rig_repeat(slice_from_text(opening), count);
     buffer_append_byte(&rig.input, '0');
-    rig_repeat(SLICE("}"), depth);
-    return rig_parse(buffer_slice(&rig.input)).field_count == 1;
+    rig_repeat(slice_from_text(closing), count);
+    buffer_append(&rig.input, SLICE(",\"key\":1}"));
+    struct record record = rig_parse(buffer_slice(&rig.input));
+    assert_slice(record.fields[record.field_count - 1].key, "key");
+    ck_assert(!record.has_unread_fields);
+    return record;
 }
 
-START_TEST(past_a_limit_the_line_is_plain)
+START_TEST(wide_and_deep_json_is_read_to_its_end)
 {
-    ck_assert(reads_array_of(SLICE("0,"), JSON_MOST_VALUES - 2));
-    ck_assert(!reads_array_of(SLICE("0,"), JSON_MOST_VALUES - 1));
-    ck_assert(reads_array_of(SLICE("{},"), JSON_MOST_CONTAINERS - 2));
-    ck_assert(!reads_array_of(SLICE("{},"), JSON_MOST_CONTAINERS - 1));
-    ck_assert(reads_array_of(SLICE("\"{[,,,\\\"'\","), 5000));
-    ck_assert(reads_depth(JSON_MOST_DEPTH));
-    ck_assert(!reads_depth(JSON_MOST_DEPTH + 1));
+    ck_assert_uint_eq(parse_large("", ",\"a\":0", 50000).field_count, 50002);
+    ck_assert_uint_eq(parse_large("{\"\":", "}", 200000).field_count, 2);
+    ck_assert_uint_eq(parse_large("[\"]\",", "]", 200000).field_count, 2);
+    ck_assert_int_eq(parse_large("[", "]", JSON_MOST_DEPTH).fields[0].type, FIELD_JSON);
+    ck_assert_int_eq(parse_large("[", "]", JSON_MOST_DEPTH + 1).fields[0].type, FIELD_TEXT);
+}
+END_TEST
+
+START_TEST(nested_keys_past_their_room_are_unread_and_stay_in_the_message)
+{
+    buffer_printf(&rig.input, "{\"msg\":\"x\",\"%0120d\":{", 0);
+    rig_repeat(SLICE("\"a\":0,"), 20000);
+    buffer_append(&rig.input, SLICE("\"b\":0},\"key\":1}"));
+    struct record record = rig_parse(buffer_slice(&rig.input));
+    ck_assert(record.has_unread_fields);
+    ck_assert_uint_lt(record.field_count, 20000);
+    ck_assert_uint_eq(record.message.length, rig.input.length);
+    assert_slice(record.fields[record.field_count - 1].key, "key");
 }
 END_TEST
 
@@ -241,7 +367,7 @@ START_TEST(a_key_goes_on_after_a_nul)
 {
     struct record record = rig_parse(SLICE("{\"a\\u0000b\\ud876\\udc00\":\"c\\u0000d\"}"));
     ck_assert_uint_eq(record.field_count, 1);
-    assert_slice(record.fields[0].key, "a\\x00b\U0002d800");
+    ck_assert(slice_equals(record.fields[0].key, SLICE("a\0b\U0002d800")));
     ck_assert(slice_equals(record.fields[0].value, SLICE("c\0d")));
 }
 END_TEST
@@ -253,11 +379,21 @@ void unit_add_tests(TCase *tests)
                         COUNT_OF(samples));
     tcase_add_loop_test(tests, the_json_format_reads_back_as_the_same_record, 0, COUNT_OF(samples));
     tcase_add_loop_test(tests, any_damage_still_gives_valid_json, 0, COUNT_OF(samples));
-    tcase_add_loop_test(tests, broken_json_is_a_plain_line, 0, COUNT_OF(broken));
+    tcase_add_loop_test(tests, text_that_only_starts_with_a_brace_is_a_plain_line_even_if_cut, 0,
+                        COUNT_OF(not_json));
+    tcase_add_loop_test(tests, broken_json_keeps_its_text_and_the_fields_before_the_break, 0,
+                        COUNT_OF(broken));
+    tcase_add_test(tests, structured_data_is_unread_only_if_cut_or_past_a_limit);
+    tcase_add_loop_test(tests, a_body_is_written_as_it_was_sent_also_by_a_second_server, 0,
+                        COUNT_OF(bodies));
+    tcase_add_loop_test(tests, a_relayed_body_gives_the_same_record_in_another_zone, 0,
+                        COUNT_OF(bodies));
+    tcase_add_test(tests, the_fields_beside_a_json_message_are_still_written);
     tcase_add_test(tests, an_epoch_time_is_exact_in_any_unit);
     tcase_add_test(tests, half_a_character_in_broken_json_does_not_reach_the_next_record);
     tcase_add_test(tests, a_header_keeps_its_facility);
-    tcase_add_test(tests, past_a_limit_the_line_is_plain);
+    tcase_add_test(tests, wide_and_deep_json_is_read_to_its_end);
+    tcase_add_test(tests, nested_keys_past_their_room_are_unread_and_stay_in_the_message);
     tcase_add_test(tests, a_long_key_is_not_repeated_for_each_member);
     tcase_add_test(tests, long_text_in_an_array_keeps_its_characters_whole);
     tcase_add_test(tests, an_escaped_pair_is_one_character_in_every_plane);

@@ -62,7 +62,7 @@ void format_write_pretty(struct formatter *formatter, const struct record *recor
 
     start = out->length;
     escape_text(out, record->message);
-    for (size_t i = 0; i < record->field_count; i++) {
+    for (size_t i = 0; i < record_fields_beside_message(record); i++) {
         /* `logger` adds these to every record. */
         if (slice_starts_with(record->fields[i].key, SLICE("timeQuality.")))
             continue;

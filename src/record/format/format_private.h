@@ -26,7 +26,7 @@ format_writer format_write_pretty;
 /* Appends key=value, with the value in quotes if it needs them. */
 void format_append_pair(const struct field *field, struct buffer *out);
 
-/* Appends the message, then the fields that are not structured data as pairs. */
+/* Appends the message, then as pairs the fields that are neither in it nor structured data. */
 void format_append_body(const struct formatter *formatter, const struct record *record,
                         struct buffer *out);
 

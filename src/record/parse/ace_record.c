@@ -49,6 +49,15 @@ static void set_severity(uint32_t priority, struct field_list *fields, struct re
                    (struct field){SLICE("priority"), as_text(fields, priority), FIELD_JSON});
 }
 
+/* For a time that is no date. */
+static void keep_time(uint64_t seconds, uint32_t microseconds, struct field_list *fields)
+{
+    char text[sizeof "18446744073709551615.4294967295"];
+    snprintf(text, sizeof text, "%" PRIu64 ".%06" PRIu32, seconds, microseconds);
+    struct slice time = field_list_copy(fields, slice_from_text(text));
+    field_list_add(fields, (struct field){SLICE("time"), time, FIELD_TEXT});
+}
+
 void ace_record_parse(struct slice frame, struct field_list *fields, struct record *record)
 {
     struct wire_reader reader = {.rest = frame};
@@ -67,5 +76,7 @@ void ace_record_parse(struct slice frame, struct field_list *fields, struct reco
     record->pid = as_text(fields, pid);
     if (seconds <= CALENDAR_LATEST / SECOND && microseconds < SECOND)
         record->time = (int64_t)seconds * SECOND + microseconds;
+    else
+        keep_time(seconds, microseconds, fields);
     record->message = slice_head(reader.rest, text_length);
 }

@@ -30,6 +30,7 @@ void field_list_free(struct field_list *list)
 {
     free_blocks(list->scratch);
     free(list->fields);
+    buffer_free(&list->draft);
     *list = (struct field_list){0};
 }
 
@@ -66,22 +67,33 @@ struct slice field_list_copy(struct field_list *list, struct slice bytes)
     return bytes;
 }
 
-void field_list_add(struct field_list *list, struct field field)
+struct slice field_list_join(struct field_list *list, struct slice prefix, struct slice name)
 {
-    if (list->count == list->capacity) {
-        list->capacity = list->capacity ? 2 * list->capacity : FEW_FIELDS;
-        list->fields = memory_resize(list->fields, list->capacity, sizeof *list->fields);
-    }
-    list->fields[list->count++] = field;
+    size_t length = prefix.length + 1 + name.length;
+    char *key = field_list_scratch(list, length);
+    memcpy(key, prefix.data, prefix.length);
+    key[prefix.length] = '.';
+    memcpy(key + prefix.length + 1, name.data, name.length);
+    return (struct slice){key, length};
 }
 
+void field_list_grow(struct field_list *list)
+{
+    list->capacity = list->capacity ? 2 * list->capacity : FEW_FIELDS;
+    list->fields = memory_resize(list->fields, list->capacity, sizeof *list->fields);
+}
+
+/* Only a key that ends like an earlier one of its length needs to be compared. */
 static bool has_repeats(const struct field_list *list)
 {
-    for (size_t i = 1; i < list->count; i++) {
-        for (size_t j = 0; j < i; j++) {
-            if (slice_equals(list->fields[i].key, list->fields[j].key))
-                return true;
-        }
+    uint64_t seen = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        struct slice key = list->fields[i].key;
+        size_t outline = key.length ? key.length * 11 + (unsigned char)key.data[key.length - 1] : 0;
+        uint64_t bit = UINT64_C(1) << outline % 64;
+        if (seen & bit && field_list_find(list, 0, key) != &list->fields[i])
+            return true;
+        seen |= bit;
     }
     return false;
 }

@@ -3,13 +3,18 @@
  * needed very much. */
 #pragma once
 
+#include "base/buffer.h"
 #include "record/record.h"
+
+/* Each member of an object repeats the object's key, so under a longer key an object stays JSON. */
+enum { FIELD_LONGEST_PREFIX = 128 };
 
 struct field_list {
     struct field *fields;
     size_t count; /* may be lowered, to take back the last fields */
     size_t capacity;
     struct scratch_block *scratch;
+    struct buffer draft; /* where a value of unknown length can be made, before field_list_copy */
 };
 
 void field_list_free(struct field_list *list);
@@ -31,8 +36,30 @@ char *field_list_scratch(struct field_list *list, size_t size);
 /* A copy in that room. */
 struct slice field_list_copy(struct field_list *list, struct slice bytes);
 
+/* The key "prefix.name", in that room. */
+struct slice field_list_join(struct field_list *list, struct slice prefix, struct slice name);
+
+/* Only for field_list_add. */
+void field_list_grow(struct field_list *list);
+
 /* Borrows the field's bytes. */
-void field_list_add(struct field_list *list, struct field field);
+ALWAYS_INLINE void field_list_add(struct field_list *list, struct field field)
+{
+    if (__builtin_expect(list->count == list->capacity, 0))
+        field_list_grow(list);
+    list->fields[list->count++] = field;
+}
+
+/* The earliest field with that key, from the place `first` on, or NULL. */
+ALWAYS_INLINE const struct field *field_list_find(const struct field_list *list, size_t first,
+                                                  struct slice key)
+{
+    for (size_t i = first; i < list->count; i++) {
+        if (slice_equals(list->fields[i].key, key))
+            return &list->fields[i];
+    }
+    return NULL;
+}
 
 /* Makes the keys unique: the second field of a key becomes "key[2]", and so on, skipping any
  * such key that is taken. */

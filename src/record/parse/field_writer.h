@@ -7,9 +7,6 @@
 #include "base/buffer.h"
 #include "record/parse/field_list.h"
 
-/* Each member of an object repeats the object's key, so under a longer key an object stays JSON. */
-enum { FIELD_WRITER_LONGEST_PREFIX = 128 };
-
 struct field_writer {
     struct field_list *fields;
     size_t room;
@@ -23,7 +20,7 @@ void field_writer_free(struct field_writer *writer);
 /* Whether an object with the current key may be flattened. */
 static inline bool field_writer_may_flatten(const struct field_writer *writer)
 {
-    return writer->key.length <= FIELD_WRITER_LONGEST_PREFIX;
+    return writer->key.length <= FIELD_LONGEST_PREFIX;
 }
 
 /* Keeps the first `prefix` bytes of the key, and puts `name` after them. */

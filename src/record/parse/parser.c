@@ -8,10 +8,12 @@
 #include "record/parse/encoding.h"
 #include "record/parse/field_list.h"
 #include "record/parse/json/json_record.h"
+#include "record/parse/json/json_text.h"
 #include "record/parse/python/python_record.h"
 #include "record/parse/relayed_fields.h"
 #include "record/parse/syslog/rfc3164.h"
 #include "record/parse/syslog/rfc5424.h"
+#include "record/parse/syslog/structured_data.h"
 #include "record/priority.h"
 #include "record/reading.h"
 #include "record/time/timestamp.h"
@@ -74,8 +76,19 @@ static bool take_priority(struct slice *text, struct record *record)
     return true;
 }
 
-static void parse_text(struct parser *parser, struct slice text, struct record *record)
+static bool parse_rfc5424(struct parser *parser, struct slice text, bool is_cut,
+                          struct record *record)
 {
+    if (!rfc5424_parse(text, &parser->times, &parser->fields, record))
+        return false;
+    if (record->structured_data.length == 0)
+        record->has_unread_fields = structured_data_is_unread(record->message, is_cut);
+    return true;
+}
+
+static void parse_text(struct parser *parser, struct frame frame, struct record *record)
+{
+    struct slice text = frame.bytes;
     if (parser->origin.encoding.length)
         text = encoding_convert(parser->converter, parser->origin.encoding, text);
     text = slice_without_line_end(text);
@@ -84,15 +97,17 @@ static void parse_text(struct parser *parser, struct slice text, struct record *
     bool has_priority = take_priority(&text, record);
     if (!has_priority)
         rfc3164_parse_bare(text, &parser->origin, &parser->times, &parser->fields, record);
-    else if (!rfc5424_may_start(text) ||
-             !rfc5424_parse(text, &parser->times, &parser->fields, record))
+    else if (!rfc5424_may_start(text) || !parse_rfc5424(parser, text, frame.cut, record))
         rfc3164_parse(text, &parser->origin, &parser->times, &parser->fields, record);
     /* A relay has read this message already. */
-    if (record->structured_data.length && relayed_fields_restore(&parser->fields, record))
+    if (record->structured_data.length &&
+        relayed_fields_restore(&parser->fields, frame.cut, record))
         return;
-    if (json_record_is_possible(record->message)) {
-        json_record_parse(&parser->times, has_priority, &parser->fields, record);
-        record->message = slice_without_line_end(record->message);
+    if (json_may_be_object(record->message)) {
+        enum json_setting setting = has_priority                        ? JSON_AFTER_PRIORITY
+                                    : record->message.data == text.data ? JSON_ALONE
+                                                                        : JSON_AFTER_HEADER;
+        json_record_parse(&parser->times, setting, &parser->fields, record);
     }
 }
 
@@ -107,12 +122,13 @@ static void parse_ace(struct parser *parser, struct frame frame, struct record *
 
 static void mark_truncated(struct field_list *fields)
 {
-    field_list_add(fields, (struct field){SLICE("truncated"), SLICE("true"), FIELD_JSON});
+    field_list_add(fields, (struct field){FIELD_TRUNCATED, SLICE("true"), FIELD_JSON});
 }
 
 static void parse_pickle(struct parser *parser, struct frame frame, struct record *record)
 {
-    if (!python_record_parse(frame.bytes, &parser->fields, record) && !frame.cut)
+    record->has_unread_fields = !python_record_parse(frame.bytes, &parser->fields, record);
+    if (record->has_unread_fields && !frame.cut)
         mark_truncated(&parser->fields);
     record->message = slice_without_line_end(record->message);
 }
@@ -124,6 +140,8 @@ static void set_defaults(const struct origin *origin, struct record *record)
     record->facility = FACILITY_USER;
     record->severity = SEVERITY_NOTICE;
     record->is_local = origin->payload == PAYLOAD_LOCAL;
+    record->has_unread_fields = false;
+    record->message_field_count = 0;
     record->peer = origin->peer;
     record->input = origin->input;
     record->host = record->app = record->pid = record->msgid = (struct slice){0};
@@ -149,7 +167,7 @@ void parser_parse(struct parser *parser, struct frame frame, struct record *reco
         parse_pickle(parser, frame, record);
         break;
     default:
-        parse_text(parser, frame.bytes, record);
+        parse_text(parser, frame, record);
         break;
     }
 

@@ -6,12 +6,12 @@
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "record/format/format_private.h"
-#include "record/number.h"
 #include "record/parse/json/json_record.h"
-#include "record/parse/json/json_screen.h"
+#include "record/parse/json/json_text.h"
 #include "record/reading.h"
 
 #define ID "fields@32473"
+#define MESSAGE_MEMBERS 'm'
 
 static const struct header_name {
     const char *key;
@@ -50,7 +50,7 @@ static void append_altered_names(const struct record *record, struct buffer *out
 static size_t length_of_pairs(const struct record *record, struct buffer *scratch)
 {
     scratch->length = 0;
-    for (size_t i = 0; i < record->field_count; i++) {
+    for (size_t i = 0; i < record_fields_beside_message(record); i++) {
         if (record->fields[i].type == FIELD_STRUCTURED)
             continue;
         if (scratch->length)
@@ -68,14 +68,16 @@ struct slice relayed_fields_describe(const struct record *record, struct buffer 
     buffer_append(scratch, SLICE("[" ID));
     size_t names_start = scratch->length;
     append_altered_names(record, scratch);
-    if (length == 0 && scratch->length == names_start && !json_record_is_possible(record->message))
+    if (length == 0 && scratch->length == names_start && !json_find_object(record->message).length)
         return record->structured_data;
 
     buffer_printf(scratch, " length=\"%zu\" types=\"", length);
-    for (size_t i = 0; i < record->field_count; i++) {
+    for (size_t i = 0; i < record_fields_beside_message(record); i++) {
         if (record->fields[i].type != FIELD_STRUCTURED)
             buffer_append_byte(scratch, record->fields[i].type == FIELD_JSON ? 'j' : 't');
     }
+    if (record->message_field_count)
+        buffer_append_byte(scratch, MESSAGE_MEMBERS);
     buffer_append(scratch, SLICE("\"]"));
     return buffer_slice(scratch);
 }
@@ -134,21 +136,18 @@ static bool take_pair(struct slice *text, char **room, struct field *field)
 }
 
 /* Formats write such a value as it is, so a sender's word for it is not enough. */
-static bool is_json(struct slice value, struct field_list *fields)
+static bool is_json(struct slice text, struct field_list *fields)
 {
-    if (number_is_json(value))
+    struct slice rest = text;
+    struct json_value value;
+    if (!json_take_value(&rest, &value) || value.text.length != text.length ||
+        value.kind == JSON_OTHER)
+        return false;
+    if (value.is_plain)
         return true;
-    struct buffer object = {0};
-    buffer_append(&object, SLICE("{\"v\":"));
-    buffer_append(&object, value);
-    buffer_append_byte(&object, '}');
-    size_t first = fields->count;
-    bool valid = json_fields_parse(buffer_slice(&object), fields) &&
-                 fields->fields[first].type == FIELD_JSON &&
-                 slice_equals(fields->fields[first].value, value);
-    fields->count = first;
-    buffer_free(&object);
-    return valid;
+    fields->draft.length = 0;
+    json_append_compact(&fields->draft, text);
+    return slice_equals(buffer_slice(&fields->draft), text);
 }
 
 static bool add_pairs(struct slice pairs, struct slice types, struct field_list *fields)
@@ -221,7 +220,7 @@ static bool take_pairs(struct slice digits, struct slice types, struct field_lis
                        struct slice *message)
 {
     uint64_t length = 0;
-    if (types.length > JSON_MOST_VALUES || !decimal_parse(digits, message->length, &length))
+    if (!decimal_parse(digits, message->length, &length))
         return false;
     if (types.length == 0)
         return length == 0;
@@ -233,16 +232,20 @@ static bool take_pairs(struct slice digits, struct slice types, struct field_lis
     return true;
 }
 
-bool relayed_fields_restore(struct field_list *fields, struct record *record)
+bool relayed_fields_restore(struct field_list *fields, bool is_cut, struct record *record)
 {
     size_t count = fields->count;
     if (count < 2 || !slice_equals(fields->fields[count - 1].key, SLICE(ID ".types")) ||
         !slice_equals(fields->fields[count - 2].key, SLICE(ID ".length")))
         return false;
     struct record restored = *record;
+    struct slice types = fields->fields[count - 1].value;
+    bool has_members = types.length && types.data[types.length - 1] == MESSAGE_MEMBERS;
+    types.length -= has_members;
     size_t parameters = take_element(fields, &restored);
-    if (!parameters || !take_pairs(fields->fields[count - 2].value, fields->fields[count - 1].value,
-                                   fields, &restored.message)) {
+    if (!parameters || (is_cut && types.length) ||
+        !take_pairs(fields->fields[count - 2].value, types, fields, &restored.message)) {
+        record->has_unread_fields |= is_cut;
         fields->count = count;
         return false;
     }
@@ -250,5 +253,7 @@ bool relayed_fields_restore(struct field_list *fields, struct record *record)
             (fields->count - count) * sizeof(struct field));
     fields->count -= parameters;
     *record = restored;
+    if (has_members)
+        json_record_add_fields(fields, record);
     return true;
 }

@@ -1,149 +1,143 @@
 #include "record/parse/json/json_fields.h"
 
-#include <json.h>
-#include <limits.h>
-#include <locale.h>
-
 #include "base/memory.h"
-#include "record/number.h"
-#include "record/parse/field_writer.h"
-#include "record/parse/json/json_screen.h"
+#include "record/parse/json/json_text.h"
 
-/* Of anything but an array or an object. What json-c takes for a number though JSON does not, such
- * as NaN, is text. */
-static enum field_type read_scalar(struct json_object *value, struct slice *text)
+/* Each key of a nested object repeats the object's own. Such keys get this much room, and twice the
+ * text's size. */
+#define SPARE_KEY_ROOM MIB
+
+struct walk {
+    struct field_list *fields;
+    size_t key_room;
+    struct json_outcome outcome;
+};
+
+static __attribute__((noinline)) struct slice rewritten(struct field_list *fields,
+                                                        struct slice text, enum json_kind kind)
 {
-    switch (json_object_get_type(value)) {
-    case json_type_null:
-        *text = SLICE("null");
-        return FIELD_JSON;
-    case json_type_string:
-        *text = (struct slice){json_object_get_string(value),
-                               (size_t)json_object_get_string_len(value)};
-        return FIELD_TEXT;
-    case json_type_double:
-        *text = json_screen_number(json_object_get_string(value));
-        return number_is_json(*text) ? FIELD_JSON : FIELD_TEXT;
-    default:
-        *text = slice_from_text(json_object_get_string(value));
-        return FIELD_JSON;
+    fields->draft.length = 0;
+    if (kind == JSON_STRING)
+        json_unescape(&fields->draft, text);
+    else
+        json_append_compact(&fields->draft, text);
+    return field_list_copy(fields, buffer_slice(&fields->draft));
+}
+
+ALWAYS_INLINE struct slice text_of(struct walk *walk, struct json_value value)
+{
+    return value.is_plain ? value.text : rewritten(walk->fields, value.text, value.kind);
+}
+
+/* Whether something in text that is no longer JSON looks like the end of a key. */
+static bool holds_keys(struct slice text)
+{
+    for (const char *quote; (quote = memchr(text.data, '"', text.length));) {
+        text = slice_between(quote + 1, text.data + text.length);
+        if (json_take_mark(&text, ':'))
+            return true;
+    }
+    return false;
+}
+
+/* Keeps a value that breaks off, so that a filter still finds its key. */
+static __attribute__((noinline)) void add_scrap(struct walk *walk, struct slice key,
+                                                struct slice rest)
+{
+    reading_take(&rest, '"');
+    if (rest.length) {
+        field_list_add(walk->fields, (struct field){key, rest, FIELD_TEXT});
+        walk->outcome.ends_in_scrap = true;
     }
 }
 
-static bool append_value(struct field_writer *writer, struct json_object *value);
-
-static bool append_array(struct field_writer *writer, struct json_object *array)
+/* Spares the commonest value a call. */
+ALWAYS_INLINE bool take_value(struct slice *text, struct json_value *value)
 {
-    buffer_append_byte(&writer->json, '[');
-    for (size_t i = 0; i < json_object_array_length(array); i++) {
-        if (i)
-            buffer_append_byte(&writer->json, ',');
-        if (!append_value(writer, json_object_array_get_idx(array, i)))
-            return false;
-    }
-    return field_writer_append(writer, SLICE("]"));
+    if (slice_starts_with(*text, SLICE("\"")))
+        return json_take_string(text, value);
+    /* These copies let the caller's own stay in registers. */
+    struct slice rest = *text;
+    struct json_value other = {0};
+    bool taken = json_take_value(&rest, &other);
+    *text = rest;
+    *value = other;
+    return taken;
 }
 
-static bool append_object(struct field_writer *writer, struct json_object *object)
+/* Takes the brace of an object that has members. */
+ALWAYS_INLINE bool take_opening(struct slice *text)
 {
-    buffer_append_byte(&writer->json, '{');
-    struct lh_entry *member;
-    lh_foreach (json_object_get_object(object), member) {
-        if (!field_writer_append_string(writer, json_screen_key(lh_entry_k(member))) ||
-            !field_writer_append(writer, SLICE(":")) || !append_value(writer, lh_entry_v(member)))
-            return false;
-        if (lh_entry_next(member))
-            buffer_append_byte(&writer->json, ',');
-    }
-    return field_writer_append(writer, SLICE("}"));
-}
-
-/* Not json-c's writer, which passes on NaN and bytes that are not UTF-8. */
-static bool append_value(struct field_writer *writer, struct json_object *value)
-{
-    if (json_object_is_type(value, json_type_array))
-        return append_array(writer, value);
-    if (json_object_is_type(value, json_type_object))
-        return append_object(writer, value);
-    struct slice text;
-    if (read_scalar(value, &text) == FIELD_TEXT)
-        return field_writer_append_string(writer, text);
-    return field_writer_append(writer, text);
-}
-
-static bool add_members(struct field_writer *writer, struct json_object *object);
-
-static bool add_value(struct field_writer *writer, struct json_object *value)
-{
-    bool is_object = json_object_is_type(value, json_type_object);
-    if (is_object && json_object_object_length(value) && field_writer_may_flatten(writer)) {
-        buffer_append_byte(&writer->key, '.');
-        return add_members(writer, value);
-    }
-    if (is_object || json_object_is_type(value, json_type_array))
-        return append_value(writer, value) && field_writer_add_json(writer);
-    struct slice text;
-    enum field_type type = read_scalar(value, &text);
-    return field_writer_add(writer, text, type);
-}
-
-static bool add_members(struct field_writer *writer, struct json_object *object)
-{
-    size_t prefix = writer->key.length;
-    struct lh_entry *member;
-    lh_foreach (json_object_get_object(object), member) {
-        field_writer_set_key(writer, prefix, json_screen_key(lh_entry_k(member)));
-        if (!add_value(writer, lh_entry_v(member)))
-            return false;
-    }
+    struct slice rest = *text;
+    if (!reading_take(&rest, '{') || json_take_mark(&rest, '}'))
+        return false;
+    *text = rest;
     return true;
 }
 
-/* NULL unless all of the text is one value. A tokener serves once: even after a reset it keeps half
- * a surrogate pair from broken text, and would put it in the next record. */
-static struct json_object *parse_screened(struct slice text, size_t containers)
+static bool take_members(struct walk *walk, struct slice *text, const struct slice *prefix);
+
+ALWAYS_INLINE bool take_member(struct walk *walk, struct slice *text, const struct slice *prefix)
 {
-    /* A shallow tokener is cheaper to allocate. json-c counts the innermost value as a level. */
-    int depth = containers < JSON_MOST_DEPTH ? (int)containers : JSON_MOST_DEPTH;
-    struct json_tokener *tokener = memory_checked(json_tokener_new_ex(depth + 1));
-    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
-    /* json-c copies the thread's locale for each text, under a lock. This one needs no copy. */
-    locale_t plain = memory_checked(newlocale(LC_ALL_MASK, "C", (locale_t)0));
-    locale_t former = uselocale(plain);
-    struct json_object *value = json_tokener_parse_ex(tokener, text.data, (int)text.length);
-    uselocale(former);
-    freelocale(plain);
-    if (json_tokener_get_parse_end(tokener) != text.length) {
-        json_object_put(value);
-        value = NULL;
+    struct json_value name;
+    struct json_value value;
+    if (!json_take_string(text, &name) || !json_take_mark(text, ':'))
+        return false;
+    json_skip_space(text);
+    struct slice key = text_of(walk, name);
+    if (prefix) {
+        size_t length = prefix->length + 1 + key.length;
+        if (length > walk->key_room) {
+            walk->outcome.skipped_members = true;
+            return take_value(text, &value);
+        }
+        walk->key_room -= length;
+        key = field_list_join(walk->fields, *prefix, key);
     }
-    json_tokener_free(tokener);
-    return value;
+    /* Each level makes the key longer, so this also bounds the recursion. */
+    if (key.length <= FIELD_LONGEST_PREFIX && take_opening(text)) {
+        struct slice rest = *text;
+        struct slice inner_prefix = key;
+        bool taken = take_members(walk, &rest, &inner_prefix);
+        *text = rest;
+        return taken;
+    }
+    struct slice start = *text;
+    if (!take_value(text, &value)) {
+        add_scrap(walk, key, start);
+        /* An array that is never closed may have swallowed later members. */
+        if (text->length)
+            *text = start;
+        return false;
+    }
+    bool is_json = value.kind == JSON_LITERAL || value.kind == JSON_CONTAINER;
+    field_list_add(walk->fields,
+                   (struct field){key, text_of(walk, value), is_json ? FIELD_JSON : FIELD_TEXT});
+    return true;
 }
 
-static struct json_object *parse(struct slice text)
+/* What follows an object's opening brace. The outermost has no prefix. */
+static bool take_members(struct walk *walk, struct slice *text, const struct slice *prefix)
 {
-    struct buffer screened = {0};
-    struct json_object *value = NULL;
-    size_t containers = json_screen(text, &screened);
-    if (containers && screened.length <= INT_MAX)
-        value = parse_screened(buffer_slice(&screened), containers);
-    buffer_free(&screened);
-    return value;
+    struct slice rest = *text;
+    bool sound;
+    do
+        sound = take_member(walk, &rest, prefix);
+    while (sound && json_take_mark(&rest, ','));
+    sound = sound && json_take_mark(&rest, '}');
+    *text = rest;
+    return sound;
 }
 
-bool json_fields_parse(struct slice text, struct field_list *fields)
+struct json_outcome json_fields_parse(struct slice text, struct field_list *fields)
 {
-    /* Only an array full of bytes that need escaping can use all this. */
-    size_t most_per_value = sizeof(struct field) + FIELD_WRITER_LONGEST_PREFIX + 1;
-    struct field_writer writer = {.fields = fields,
-                                  .room = text.length + JSON_MOST_VALUES * most_per_value};
-    size_t first = fields->count;
-    struct json_object *value = parse(text);
-    bool added = json_object_is_type(value, json_type_object) && add_members(&writer, value);
-    if (!added)
-        fields->count = first;
-    json_object_put(value);
-    field_writer_free(&writer);
-    return added;
+    struct walk walk = {.fields = fields, .key_room = 2 * text.length + SPARE_KEY_ROOM};
+    struct slice rest = text;
+    bool sound = json_take_mark(&rest, '{') &&
+                 (json_take_mark(&rest, '}') || take_members(&walk, &rest, NULL));
+    json_skip_space(&rest);
+    walk.outcome.is_whole = sound && rest.length == 0;
+    if (rest.length && holds_keys(rest))
+        walk.outcome.skipped_members = true;
+    return walk.outcome;
 }

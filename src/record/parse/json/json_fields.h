@@ -1,11 +1,15 @@
-/* Reads a JSON object into fields. */
+/* Reads a JSON object into fields, in one pass. They borrow from the text wherever they can. */
 #pragma once
 
 #include "record/parse/field_list.h"
 
-enum { JSON_MOST_DEPTH = 32 };
+struct json_outcome {
+    bool is_whole;        /* the text was one object and nothing more */
+    bool ends_in_scrap;   /* the last field's value broke off, and is the rest of the text */
+    bool skipped_members; /* the text has members that gave no field */
+};
 
-/* Adds a field for each member, in order, as field_writer.h describes; keys may repeat. Returns
- * false and adds none unless `text` is one object, within JSON_MOST_DEPTH and the limits of
- * json_screen.h. */
-bool json_fields_parse(struct slice text, struct field_list *fields);
+/* Adds a field for each member, in order, until the text ends or stops being JSON. Keys may repeat.
+ * The members of a nested object get keys like "a.b". Other containers are compact JSON, or text
+ * past JSON_MOST_DEPTH. Time and memory are in proportion to the length of the text. */
+struct json_outcome json_fields_parse(struct slice text, struct field_list *fields);

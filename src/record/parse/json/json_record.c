@@ -1,364 +1,203 @@
 #include "record/parse/json/json_record.h"
 
 #include "base/memory.h"
-#include "record/parse/json/json_time.h"
-#include "record/parse/level.h"
+#include "record/parse/json/json_fields.h"
+#include "record/parse/json/json_keys.h"
+#include "record/parse/json/json_text.h"
 #include "record/priority.h"
-#include "record/reading.h"
 
-/* The object's members are the fields from `first` on. */
-struct mapping {
-    struct field_list *fields;
-    size_t first;
-    const struct timestamp_reader *times;
-    struct record *record;
-    uint64_t outlines; /* of the members' keys; most keys sought are ruled out by these */
-};
+#define NESTED_FIELDS SLICE("fields.")
 
-enum outcome {
-    UNUSABLE, /* the member stays, and the next key is tried */
-    TAKEN,    /* the record has its value now */
-    OVERRULED /* the header gave another value, so the member stays */
-};
+/* In all that follows, the object's members are the fields from `first` on. */
 
-typedef enum outcome take_member(struct mapping *mapping, const struct field *member);
-
-struct rule {
-    struct slice key;
-    take_member *take;
-};
-
-#define RULE(key, take)                                                                            \
-    {                                                                                              \
-        {key, sizeof(key) - 1}, take                                                               \
-    }
-
-static uint64_t outline_of(struct slice key)
+static void drop(struct field_list *fields, const struct field *member)
 {
-    return key.length ? UINT64_C(1) << (key.length * 8 + (unsigned char)key.data[0]) % 64 : 0;
-}
-
-static struct field *find(const struct mapping *mapping, struct slice key)
-{
-    if (!(mapping->outlines & outline_of(key)))
-        return NULL;
-    for (size_t i = mapping->first; i < mapping->fields->count; i++) {
-        if (slice_equals(mapping->fields->fields[i].key, key))
-            return &mapping->fields->fields[i];
-    }
-    return NULL;
-}
-
-static void drop(struct mapping *mapping, struct field *member)
-{
-    struct field_list *list = mapping->fields;
     if (member) {
-        size_t later = --list->count - (size_t)(member - list->fields);
-        memmove(member, member + 1, later * sizeof *member);
+        size_t place = (size_t)(member - fields->fields);
+        memmove(&fields->fields[place], member + 1, (--fields->count - place) * sizeof *member);
     }
 }
 
-static bool is_integer(const struct field *member)
+static void drop_used(struct field_list *fields, size_t first, const struct json_used_keys *used)
 {
-    return member && member->type == FIELD_JSON &&
-           decimal_span(member->value) == member->value.length;
+    for (size_t i = 0; i < used->count; i++)
+        fields->fields[used->places[i]].key.data = NULL;
+    size_t kept = first;
+    for (size_t i = first; i < fields->count; i++) {
+        if (fields->fields[i].key.data)
+            fields->fields[kept++] = fields->fields[i];
+    }
+    fields->count = kept;
 }
 
-static bool is_from_python(const struct mapping *mapping)
+static bool is_own_time(struct slice text)
 {
-    return find(mapping, SLICE("levelname")) || find(mapping, SLICE("levelno")) ||
-           find(mapping, SLICE("asctime"));
+    struct slice shape = SLICE("0000-00-00T00:00:00.000000Z");
+    for (size_t i = 0; i < text.length && i < shape.length; i++) {
+        if (shape.data[i] == '0' ? !decimal_is_digit(text.data[i]) : text.data[i] != shape.data[i])
+            return false;
+    }
+    return text.length == shape.length;
 }
 
-static enum outcome take_message(struct mapping *mapping, const struct field *member)
-{
-    if (member->type != FIELD_TEXT)
-        return UNUSABLE;
-    mapping->record->message = member->value;
-    return TAKEN;
-}
-
-/* journalctl writes a message that is not printable as an array of its bytes. */
-static enum outcome take_journal_message(struct mapping *mapping, const struct field *member)
-{
-    struct slice rest = member->value;
-    if (member->type == FIELD_TEXT || !reading_take(&rest, '['))
-        return take_message(mapping, member);
-    char *bytes = field_list_scratch(mapping->fields, rest.length / 2);
-    size_t count = 0;
-    do {
-        int byte = 0;
-        if (!reading_take_number(&rest, 3, &byte) || byte > UINT8_MAX)
-            return UNUSABLE;
-        bytes[count++] = (char)byte;
-    } while (reading_take(&rest, ','));
-    if (!reading_take(&rest, ']'))
-        return UNUSABLE;
-    mapping->record->message = (struct slice){bytes, count};
-    return TAKEN;
-}
-
-static enum outcome take_level(struct mapping *mapping, const struct field *member)
-{
-    return level_parse(member->value, &mapping->record->severity) ? TAKEN : UNUSABLE;
-}
-
-static enum outcome take_python_level(struct mapping *mapping, const struct field *member)
-{
-    return level_parse_python(member->value, &mapping->record->severity) ? TAKEN : UNUSABLE;
-}
-
-static enum outcome take_facility(struct mapping *mapping, const struct field *member)
+static bool is_facility(struct slice text)
 {
     struct error ignored;
-    bool known = priority_parse_facility(member->value, &mapping->record->facility, &ignored);
-    return known ? TAKEN : UNUSABLE;
+    uint8_t number = 0;
+    return priority_parse_facility(text, &number, &ignored) &&
+           slice_equals(text, priority_facility_name(number));
 }
 
-static enum outcome take_time(struct mapping *mapping, const struct field *member)
+static bool is_severity(struct slice text)
 {
-    bool is_time = json_time_parse(mapping->times, member->value, &mapping->record->time);
-    return is_time ? TAKEN : UNUSABLE;
-}
-
-static enum outcome take_name(struct slice *name, const struct field *member, bool may_be_integer)
-{
-    bool is_text = member->type == FIELD_TEXT && member->value.length;
-    if (!is_text && !(may_be_integer && is_integer(member)))
-        return UNUSABLE;
-    if (name->length && !slice_equals(*name, member->value))
-        return OVERRULED;
-    *name = member->value;
-    return TAKEN;
-}
-
-static enum outcome take_host(struct mapping *mapping, const struct field *member)
-{
-    return take_name(&mapping->record->host, member, false);
-}
-
-static enum outcome take_app(struct mapping *mapping, const struct field *member)
-{
-    return take_name(&mapping->record->app, member, false);
-}
-
-/* "name" is the logger's for pino, bunyan and Python. Elsewhere it is as likely a customer's. */
-static enum outcome take_logger_name(struct mapping *mapping, const struct field *member)
-{
-    bool is_logger = is_integer(find(mapping, SLICE("level"))) ||
-                     find(mapping, SLICE("hostname")) || is_from_python(mapping);
-    return is_logger ? take_app(mapping, member) : UNUSABLE;
-}
-
-static enum outcome take_pid(struct mapping *mapping, const struct field *member)
-{
-    return take_name(&mapping->record->pid, member, true);
-}
-
-static enum outcome take_python_pid(struct mapping *mapping, const struct field *member)
-{
-    return is_integer(member) && is_from_python(mapping) ? take_pid(mapping, member) : UNUSABLE;
-}
-
-static enum outcome take_msgid(struct mapping *mapping, const struct field *member)
-{
-    return take_name(&mapping->record->msgid, member, false);
-}
-
-/* In each list the first usable key wins. Each ends with an empty rule. */
-
-static const struct rule message_rules[] = {
-    RULE("short_message", take_message),
-    RULE("msg", take_message),
-    RULE("message", take_message),
-    RULE("MESSAGE", take_journal_message),
-    RULE("@m", take_message),
-    RULE("@mt", take_message),
-    RULE("RenderedMessage", take_message),
-    RULE("MessageTemplate", take_message),
-    RULE("Message", take_message),
-    RULE("@message", take_message),
-    RULE("event", take_message),
-    RULE("log", take_message),
-    RULE("full_message", take_message),
-    RULE("fields.message", take_message),
-    {{0}, NULL},
-};
-
-/* Names come before numbers, whose scales differ. */
-static const struct rule level_rules[] = {
-    RULE("levelname", take_level),
-    RULE("level_name", take_level),
-    RULE("levelno", take_python_level),
-    RULE("level", take_level),
-    RULE("severity", take_level),
-    RULE("log.level", take_level),
-    RULE("PRIORITY", take_level),
-    RULE("@l", take_level),
-    RULE("Level", take_level),
-    RULE("LogLevel", take_level),
-    RULE("@level", take_level),
-    RULE("lvl", take_level),
-    RULE("Severity", take_level),
-    RULE("level_number", take_python_level),
-    {{0}, NULL},
-};
-
-static const struct rule time_rules[] = {
-    RULE("@timestamp", take_time),
-    RULE("@t", take_time),
-    RULE("time", take_time),
-    RULE("timestamp", take_time),
-    RULE("ts", take_time),
-    RULE("__REALTIME_TIMESTAMP", take_time),
-    RULE("Timestamp", take_time),
-    RULE("asctime", take_time),
-    RULE("datetime", take_time),
-    RULE("timeMillis", take_time),
-    RULE("EventTime", take_time),
-    RULE("t.$date", take_time),
-    {{0}, NULL},
-};
-
-static const struct rule python_time_rules[] = {RULE("created", take_time), {{0}, NULL}};
-
-static const struct rule host_rules[] = {
-    RULE("hostname", take_host),
-    RULE("host", take_host),
-    RULE("_HOSTNAME", take_host),
-    RULE("host.name", take_host),
-    RULE("host.hostname", take_host),
-    RULE("Hostname", take_host),
-    RULE("MachineName", take_host),
-    RULE("Properties.MachineName", take_host),
-    {{0}, NULL},
-};
-
-static const struct rule app_rules[] = {
-    RULE("app", take_app),
-    RULE("SYSLOG_IDENTIFIER", take_app),
-    RULE("_COMM", take_app),
-    RULE("service.name", take_app),
-    RULE("service", take_app),
-    RULE("logger", take_app),
-    RULE("logger_name", take_app),
-    RULE("loggerName", take_app),
-    RULE("log.logger", take_app),
-    RULE("name", take_logger_name),
-    RULE("SourceContext", take_app),
-    RULE("Properties.SourceContext", take_app),
-    RULE("SourceName", take_app),
-    RULE("_app", take_app),
-    RULE("_logger", take_app),
-    RULE("_logger_name", take_app),
-    {{0}, NULL},
-};
-
-static const struct rule pid_rules[] = {
-    RULE("pid", take_pid),
-    RULE("_PID", take_pid),
-    RULE("SYSLOG_PID", take_pid),
-    RULE("process.pid", take_pid),
-    RULE("process", take_python_pid),
-    RULE("ProcessId", take_pid),
-    RULE("Properties.ProcessId", take_pid),
-    RULE("ProcessID", take_pid),
-    RULE("_pid", take_pid),
-    {{0}, NULL},
-};
-
-static const struct rule msgid_rules[] = {RULE("msgid", take_msgid), {{0}, NULL}};
-
-static const struct rule facility_rules[] = {
-    RULE("facility", take_facility),
-    RULE("SYSLOG_FACILITY", take_facility),
-    {{0}, NULL},
-};
-
-static bool apply(struct mapping *mapping, const struct rule *rules)
-{
-    for (const struct rule *rule = rules; rule->take; rule++) {
-        struct field *member = find(mapping, rule->key);
-        enum outcome outcome = member ? rule->take(mapping, member) : UNUSABLE;
-        if (outcome == TAKEN)
-            drop(mapping, member);
-        if (outcome != UNUSABLE)
+    for (unsigned number = 0; number < SEVERITY_COUNT; number++) {
+        if (slice_equals(text, priority_severity_name((uint8_t)number)))
             return true;
     }
     return false;
 }
 
-static void strip_prefix(struct mapping *mapping, struct slice prefix)
+/* Whether the keys, their order and their values are just as the json format writes them. */
+static bool is_own_format(const struct field_list *fields, size_t first)
 {
-    for (size_t i = mapping->first; i < mapping->fields->count; i++) {
-        struct slice *key = &mapping->fields->fields[i].key;
-        if (slice_starts_with(*key, prefix))
-            *key = slice_after(*key, prefix.length);
-        mapping->outlines |= outline_of(*key);
+    static const struct {
+        const char *key;
+        bool is_optional;
+        bool (*fits)(struct slice value);
+    } members[] = {
+        {"time", false, is_own_time},
+        {"received", false, is_own_time},
+        {"peer", true, NULL},
+        {"input", true, NULL},
+        {"host", true, NULL},
+        {"facility", false, is_facility},
+        {"severity", false, is_severity},
+        {"app", true, NULL},
+        {"pid", true, NULL},
+        {"msgid", true, NULL},
+        {"message", false, NULL},
+    };
+    const struct field *next = &fields->fields[first];
+    const struct field *end = &fields->fields[fields->count];
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        if (next < end && next->type == FIELD_TEXT &&
+            slice_equals(next->key, slice_from_text(members[i].key)) &&
+            (!members[i].fits || members[i].fits(next->value)))
+            next++;
+        else if (!members[i].is_optional)
+            return false;
+    }
+    while (next < end && slice_starts_with(next->key, NESTED_FIELDS))
+        next++;
+    return next == end;
+}
+
+static bool is_gelf(const struct field_list *fields, size_t first)
+{
+    if (!field_list_find(fields, first, SLICE("short_message")))
+        return false;
+    const struct field *version = field_list_find(fields, first, SLICE("version"));
+    return !version || slice_equals(version->value, SLICE("1.1")) ||
+           slice_equals(version->value, SLICE("1.0"));
+}
+
+/* Takes off what only marks a key as one of the sender's own. */
+ALWAYS_INLINE void shorten_keys(struct field_list *fields, size_t first, bool as_gelf)
+{
+    for (size_t i = first; i < fields->count; i++) {
+        reading_take_text(&fields->fields[i].key, NESTED_FIELDS);
+        if (as_gelf)
+            reading_take(&fields->fields[i].key, '_');
     }
 }
 
-/* Another logpond's receipt gives way to this one's, as it does when syslog carries the record. */
-static void drop_earlier_receipt(struct mapping *mapping)
+/* The object was the record itself, so its fields are the members that the record has not used. */
+static void keep_other_members(struct field_list *fields, size_t first,
+                               const struct json_used_keys *used, struct record *record)
 {
-    if (find(mapping, SLICE("received")) && find(mapping, SLICE("facility")) &&
-        find(mapping, SLICE("severity"))) {
-        drop(mapping, find(mapping, SLICE("received")));
-        drop(mapping, find(mapping, SLICE("peer")));
-        drop(mapping, find(mapping, SLICE("input")));
+    bool is_own = is_own_format(fields, first);
+    bool as_gelf = is_gelf(fields, first);
+    drop_used(fields, first, used);
+    /* Another logpond's receipt gives way to this one's, as when syslog carries the record. */
+    while (is_own && first < fields->count &&
+           !slice_starts_with(fields->fields[first].key, NESTED_FIELDS))
+        drop(fields, &fields->fields[first]);
+    if (as_gelf) {
+        const struct field *full = field_list_find(fields, first, SLICE("full_message"));
+        if (full && slice_equals(full->value, record->message))
+            drop(fields, full);
+        drop(fields, field_list_find(fields, first, SLICE("version")));
     }
+    shorten_keys(fields, first, as_gelf);
+    record->message = slice_without_line_end(record->message);
+    if (is_own)
+        json_record_recognize(fields, record);
 }
 
-static void tidy_gelf(struct mapping *mapping)
+static void keep_all_members(struct field_list *fields, size_t first, struct record *record)
 {
-    struct field *full = find(mapping, SLICE("full_message"));
-    if (full && slice_equals(full->value, mapping->record->message))
-        drop(mapping, full);
-    drop(mapping, find(mapping, SLICE("version")));
-    strip_prefix(mapping, SLICE("_"));
+    shorten_keys(fields, first, is_gelf(fields, first));
+    record->message_field_count = fields->count - first;
 }
 
-static void map(struct mapping *mapping, bool has_priority)
+static struct json_outcome add_members(struct field_list *fields, struct record *record)
 {
-    for (size_t i = mapping->first; i < mapping->fields->count; i++)
-        mapping->outlines |= outline_of(mapping->fields->fields[i].key);
-    bool is_gelf = find(mapping, SLICE("short_message"));
-    bool is_python = is_from_python(mapping);
-    drop_earlier_receipt(mapping);
-    /* Serilog's compact format leaves out the level Information. */
-    if (find(mapping, SLICE("@t")) && !find(mapping, SLICE("@l")))
-        mapping->record->severity = SEVERITY_INFO;
-
-    /* These two go first, since they tell the library by keys that the others take. */
-    apply(mapping, app_rules);
-    apply(mapping, pid_rules);
-    apply(mapping, host_rules);
-    apply(mapping, msgid_rules);
-    apply(mapping, message_rules);
-    apply(mapping, level_rules);
-    if (!is_python || !apply(mapping, python_time_rules))
-        apply(mapping, time_rules);
-    if (!has_priority)
-        apply(mapping, facility_rules);
-
-    strip_prefix(mapping, SLICE("fields."));
-    if (is_gelf)
-        tidy_gelf(mapping);
+    size_t first = fields->count;
+    struct slice object = json_find_object(record->message);
+    if (object.length == 0)
+        return (struct json_outcome){0};
+    struct json_outcome outcome = json_fields_parse(object, fields);
+    /* Without one member, it is only text that starts with a brace. */
+    if (fields->count == first)
+        return outcome;
+    const struct field *cut = outcome.is_whole ? NULL : field_list_find(fields, 0, FIELD_TRUNCATED);
+    if (outcome.skipped_members || (cut && cut < &fields->fields[first]))
+        record->has_unread_fields = true;
+    return outcome;
 }
 
-void json_record_parse(const struct timestamp_reader *times, bool has_priority,
+void json_record_parse(const struct timestamp_reader *times, enum json_setting setting,
                        struct field_list *fields, struct record *record)
 {
-    struct slice cookie = SLICE("@cee:");
-    struct slice text = slice_trim(record->message);
-    if (slice_starts_with(text, cookie))
-        text = slice_trim(slice_after(text, cookie.length));
-    struct mapping mapping = {fields, fields->count, times, record, 0};
-    if (!slice_starts_with(text, SLICE("{")) || text.data[text.length - 1] != '}' ||
-        !json_fields_parse(text, fields))
+    size_t first = fields->count;
+    struct json_outcome outcome = add_members(fields, record);
+    if (fields->count == first)
         return;
-    /* In a header with no tag, the cookie looks like one. */
-    if (slice_equals(record->app, SLICE("@cee")))
-        record->app = (struct slice){0};
-    map(&mapping, has_priority);
+    /* The message must then go on holding what the fields lack. */
+    if (setting == JSON_ALONE && (!outcome.is_whole || outcome.skipped_members))
+        setting = JSON_AFTER_HEADER;
+    struct json_used_keys used;
+    json_keys_apply(times, setting, fields, first, fields->count - outcome.ends_in_scrap, record,
+                    &used);
+    if (used.has_message)
+        keep_other_members(fields, first, &used, record);
+    else
+        keep_all_members(fields, first, record);
+}
+
+void json_record_add_fields(struct field_list *fields, struct record *record)
+{
+    size_t first = fields->count;
+    add_members(fields, record);
+    keep_all_members(fields, first, record);
+}
+
+void json_record_recognize(struct field_list *fields, struct record *record)
+{
+    size_t stored = fields->count;
+    if (stored == 0 || !json_may_be_object(record->message))
+        return;
+    struct record again = *record;
+    json_record_add_fields(fields, &again);
+    size_t count = again.message_field_count;
+    bool same = count <= stored;
+    /* A stored key that was a repeat has a number after it. */
+    for (size_t i = stored; same && i < fields->count; i++) {
+        const struct field *kept = &fields->fields[i - count];
+        same = slice_starts_with(kept->key, fields->fields[i].key) &&
+               slice_equals(kept->value, fields->fields[i].value);
+    }
+    fields->count = stored;
+    if (same)
+        *record = again;
 }

@@ -124,9 +124,8 @@ static bool add_extra(struct walk *walk, const struct pickle_item *key)
 static bool is_routine(struct slice key)
 {
     static const char *const keys[] = {
-        "args",       "pathname",    "filename", "module",          "exc_info",
-        "lineno",     "funcName",    "msecs",    "relativeCreated", "thread",
-        "threadName", "processName", "taskName", "message",         "asctime",
+        "pathname",        "filename", "module",     "lineno",      "funcName", "msecs",
+        "relativeCreated", "thread",   "threadName", "processName", "taskName", "asctime",
     };
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (slice_equals(key, slice_from_text(keys[i])))
@@ -141,13 +140,19 @@ enum { PART_MESSAGE, PART_TRACEBACK, PART_STACK, PART_COUNT };
 struct attributes {
     struct slice parts[PART_COUNT];
     bool has_message;
+    bool has_level_number;
 };
+
+static bool is_none(const struct pickle_value *value)
+{
+    return value->kind == PICKLE_LITERAL && slice_equals(value->text, SLICE("null"));
+}
 
 static bool take_text(const struct pickle_value *value, struct slice *text)
 {
     if (value->kind == PICKLE_TEXT)
         *text = value->text;
-    return value->kind == PICKLE_TEXT || slice_equals(value->text, SLICE("null"));
+    return value->kind == PICKLE_TEXT || is_none(value);
 }
 
 static bool take_time(const struct pickle_value *value, int64_t *time)
@@ -175,18 +180,29 @@ static bool take_attribute(struct slice key, const struct pickle_value *value,
         return take_text(value, &attributes->parts[PART_STACK]);
     if (slice_equals(key, SLICE("name")))
         return take_text(value, &record->app);
-    if (slice_equals(key, SLICE("levelno")))
-        return value->text.length <= LONGEST_LEVEL &&
-               level_parse_python(value->text, &record->severity);
+    if (slice_equals(key, SLICE("levelno"))) {
+        attributes->has_level_number = value->text.length <= LONGEST_LEVEL &&
+                                       level_parse_python(value->text, &record->severity);
+        return attributes->has_level_number;
+    }
     if (slice_equals(key, SLICE("levelname")))
-        return value->text.length <= LONGEST_LEVEL && level_parse(value->text, &ignored);
+        return value->text.length <= LONGEST_LEVEL &&
+               level_parse(value->text,
+                           attributes->has_level_number ? &ignored : &record->severity);
+    /* Python's own handlers merge these into the message, but another program's may not. */
+    if (slice_equals(key, SLICE("args")) || slice_equals(key, SLICE("exc_info")))
+        return is_none(value) || (value->kind == PICKLE_LIST && !value->first);
+    if (slice_equals(key, SLICE("message")))
+        return value->kind == PICKLE_TEXT &&
+               slice_equals(value->text, attributes->parts[PART_MESSAGE]);
     if (slice_equals(key, SLICE("created")))
         return take_time(value, &record->time);
     if (!slice_equals(key, SLICE("process")))
         return is_routine(key);
-    if (value->kind == PICKLE_LITERAL && decimal_is_digit(value->text.data[0]))
-        record->pid = value->text;
-    return value->kind == PICKLE_LITERAL;
+    if (value->kind != PICKLE_LITERAL || !decimal_is_digit(value->text.data[0]))
+        return is_none(value);
+    record->pid = value->text;
+    return true;
 }
 
 static struct slice join_parts(const struct slice parts[PART_COUNT], struct field_list *fields)

@@ -63,16 +63,6 @@ static bool take_value(struct slice *text, struct field_list *fields, struct sli
     return false;
 }
 
-static struct slice key_of(struct slice id, struct slice name, struct field_list *fields)
-{
-    size_t length = id.length + 1 + name.length;
-    char *key = field_list_scratch(fields, length);
-    memcpy(key, id.data, id.length);
-    key[id.length] = '.';
-    memcpy(key + id.length + 1, name.data, name.length);
-    return (struct slice){key, length};
-}
-
 /* What follows an element's "[". */
 static bool take_element(struct slice *text, struct field_list *fields)
 {
@@ -89,7 +79,8 @@ static bool take_element(struct slice *text, struct field_list *fields)
         if (!take_name(text, &name) || !reading_take(text, '=') ||
             !take_value(text, fields, &value))
             return false;
-        field_list_add(fields, (struct field){key_of(id, name, fields), value, FIELD_STRUCTURED});
+        field_list_add(fields,
+                       (struct field){field_list_join(fields, id, name), value, FIELD_STRUCTURED});
     }
     return reading_take(text, ']');
 }
@@ -106,4 +97,13 @@ size_t structured_data_parse(struct slice text, struct field_list *fields)
         return length;
     fields->count = count_before;
     return 0;
+}
+
+bool structured_data_is_unread(struct slice message, bool is_cut)
+{
+    struct slice id;
+    struct slice name;
+    return reading_take(&message, '[') && take_name(&message, &id) &&
+           (is_cut || id.length > MOST_ID_LENGTH) && reading_take(&message, ' ') &&
+           take_name(&message, &name) && reading_take_text(&message, SLICE("=\""));
 }

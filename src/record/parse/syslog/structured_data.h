@@ -8,3 +8,7 @@
  *
  * Gives 0 and adds nothing unless all are well formed, and a space or the end follows them. */
 size_t structured_data_parse(struct slice text, struct field_list *fields);
+
+/* Whether a message starts with elements that were left in it because the frame was cut, or an id
+ * is too long. Other malformed ones are only text. */
+bool structured_data_is_unread(struct slice message, bool is_cut);

@@ -1,0 +1,19 @@
+/* The keys under which logging libraries write a record's message, level, time and sender. */
+#pragma once
+
+#include "record/parse/json/json_record.h"
+
+enum { JSON_MOST_USED_KEYS = 8 };
+
+/* The members whose values the record took, by their places among the fields. */
+struct json_used_keys {
+    size_t places[JSON_MOST_USED_KEYS];
+    size_t count;
+    bool has_message;
+};
+
+/* The object's members are the fields from `first` to before `end`. Fills in the record from them,
+ * as json_record.h describes, and its message only in the setting JSON_ALONE. */
+void json_keys_apply(const struct timestamp_reader *times, enum json_setting setting,
+                     struct field_list *fields, size_t first, size_t end, struct record *record,
+                     struct json_used_keys *used);
