@@ -19,7 +19,7 @@ static const struct {
     [LOSS_REFUSED] = {"refused", "records set aside because their destination refused them"},
     [LOSS_UNDECIDED] = {"undecided", "records set aside because a filter could not decide"},
     [LOSS_SKIPPED] = {"skipped", "records given up to make room in the spool"},
-    [LOSS_FORGOTTEN] = {"forgotten", "records of removed sinks discarded on request"},
+    [LOSS_FORGOTTEN] = {"forgotten", "records discarded on request"},
     [LOSS_ROLLED_BACK] = {"rolled_back", "records that a destination had taken and then lost"},
     [LOSS_DAMAGED] = {"damaged", "damaged stretches of the spool skipped"},
     [LOSS_UNWRITABLE] = {"unwritable", "records that could not be spooled at the stop"},

@@ -14,7 +14,7 @@ enum loss_cause {
     LOSS_REFUSED,       /* records set aside, since their destination will not take them */
     LOSS_UNDECIDED,     /* records set aside, since a filter could not decide on them */
     LOSS_SKIPPED,       /* records that sinks with when-full = skip gave up */
-    LOSS_FORGOTTEN,     /* records of removed sinks that the operator let go */
+    LOSS_FORGOTTEN,     /* records that the operator let go */
     LOSS_ROLLED_BACK,   /* delivered records that a destination no longer has, nor the spool */
     LOSS_DAMAGED,       /* stretches of the spool that failed their checksum */
     LOSS_UNWRITABLE,    /* records in hand at a stop that the spool could not take */

@@ -3,9 +3,11 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
+#include "base/memory.h"
 #include "base/spelling.h"
 #include "cli/command.h"
 #include "input/text_framing.h"
+#include "pipeline/routing.h"
 #include "record/parse/parser.h"
 #include "record/priority.h"
 #include "record/time/time_text.h"
@@ -25,6 +27,7 @@ struct explainer {
     const struct input *input;
     struct origin origin;
     bool allowed;
+    struct routing *routing;
     struct parser *parser;
     struct filter_scratch *scratch;
     struct buffer out;
@@ -76,23 +79,32 @@ static void describe_taking(const struct sink_config *sink, const struct record 
 
 static void describe_routing(struct explainer *explainer, const struct record *record)
 {
-    const struct configuration *configuration = explainer->configuration;
+    const struct routing *routing = explainer->routing;
     struct buffer *out = &explainer->out;
-    const struct sink_config *stopper = NULL;
+    const char *stopper = NULL;
     bool taken = false;
-    for (size_t i = 0; i < configuration->sink_count; i++) {
-        const struct sink_config *sink = &configuration->sinks[i];
-        enum sink_choice choice = sink_config_choose(sink, record, explainer->scratch);
-        buffer_printf(out, "sink %s: ", sink->name);
-        if (choice != SINK_SELECTS) {
-            buffer_printf(out, "no, %s\n",
-                          choice == SINK_NO_MATCH ? "it does not match" : "it is excluded");
-        } else if (stopper) {
-            buffer_printf(out, "no, stopped by the final sink %s\n", stopper->name);
-        } else {
-            describe_taking(sink, record, out);
-            stopper = sink->final ? sink : NULL;
+    for (size_t i = 0; i < routing->count; i++) {
+        const struct route *route = &routing->routes[i];
+        buffer_printf(out, "sink %s: ", route->sink);
+        switch (routing_judge(routing, route, record, explainer->scratch)) {
+        case ROUTE_TAKES:
+            describe_taking(&explainer->configuration->sinks[i], record, out);
+            stopper = route->sink;
             taken = true;
+            break;
+        case ROUTE_NO_MATCH:
+            buffer_printf(out, "no, it does not match\n");
+            break;
+        case ROUTE_EXCLUDED:
+            buffer_printf(out, "no, it is excluded\n");
+            break;
+        case ROUTE_STOPPED:
+            buffer_printf(out, "no, stopped by the final sink %s\n", stopper);
+            break;
+        case ROUTE_UNDECIDED:
+            buffer_printf(out, "sets it aside, since a filter cannot decide\n");
+            stopper = route->final ? route->sink : stopper;
+            break;
         }
     }
     if (!taken)
@@ -103,7 +115,7 @@ static void explain_frame(struct explainer *explainer, struct frame frame)
 {
     explainer->origin.received = clock_wall();
     parser_set_origin(explainer->parser, &explainer->origin);
-    struct record record;
+    struct record record = {0};
     parser_parse(explainer->parser, frame, &record);
 
     describe_record(&record, &explainer->out);
@@ -139,6 +151,19 @@ static void explain_line(struct explainer *explainer, struct slice line)
     buffer_free(&cut.bytes);
 }
 
+static struct routing *routing_of(const struct configuration *configuration)
+{
+    struct buffer routes = {0};
+    for (size_t i = 0; i < configuration->sink_count; i++)
+        routing_store_route(&routes, configuration->sinks[i].section, configuration->sinks[i].final,
+                            0);
+    /* These filters have been parsed once already, so only memory can be lacking now. */
+    struct error unused;
+    struct routing *routing = memory_checked(routing_load(buffer_slice(&routes), &unused));
+    buffer_free(&routes);
+    return routing;
+}
+
 static void explain_lines(const struct configuration *configuration, const struct input *input,
                           const struct address *peer)
 {
@@ -148,6 +173,7 @@ static void explain_lines(const struct configuration *configuration, const struc
         .input = input,
         .origin = input_origin(input, peer, peer_text),
         .allowed = input->allow.count == 0 || network_list_contains(&input->allow, peer),
+        .routing = routing_of(configuration),
         .parser = parser_new(),
         .scratch = filter_scratch_new(),
     };
@@ -159,6 +185,7 @@ static void explain_lines(const struct configuration *configuration, const struc
     buffer_free(&explainer.out);
     filter_scratch_free(explainer.scratch);
     parser_free(explainer.parser);
+    routing_release(explainer.routing);
 }
 
 static const struct input *find_input(const struct configuration *configuration, const char *name,

@@ -33,6 +33,18 @@ static enum control_outcome forget(void *context, const char *name, struct buffe
                                                                                : CONTROL_FAILED;
 }
 
+static enum control_outcome resend(void *context, const char *name, struct buffer *answer)
+{
+    struct server *server = context;
+    return delivery_resend(&server->delivery, name, answer) ? CONTROL_DONE : CONTROL_FAILED;
+}
+
+static enum control_outcome discard(void *context, const char *name, struct buffer *answer)
+{
+    struct server *server = context;
+    return delivery_discard(&server->delivery, name, answer) ? CONTROL_DONE : CONTROL_FAILED;
+}
+
 static bool tail(void *context, const char *argument, int fd, struct error *error)
 {
     struct server *server = context;
@@ -56,6 +68,8 @@ const struct control_command server_commands[] = {
     {.name = "status", .run = show_status},
     {.name = "reload", .changes = true, .run = reload},
     {.name = "forget", .changes = true, .run = forget},
+    {.name = "resend", .changes = true, .run = resend},
+    {.name = "discard", .changes = true, .run = discard},
     {.name = "tail", .adopt = tail},
     {.name = "web", .run = show_web},
     {0},

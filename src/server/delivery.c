@@ -16,16 +16,39 @@
 /* After that, for a last commit. */
 #define TIME_TO_CLOSE (5 * SECOND)
 
+char *delivery_folder(const char *state_dir)
+{
+    return memory_printf("%s/sinks", state_dir);
+}
+
 bool delivery_init(struct delivery *delivery, struct spool *spool, const char *state_dir,
                    struct error *error)
 {
-    delivery->spool = spool;
-    delivery->timeline = timeline_open(state_dir, error);
-    delivery->thinner = delivery->timeline ? thinner_start(spool, error) : NULL;
-    if (!delivery->thinner || !state_dir)
-        return delivery->thinner;
-    delivery->state_dir = memory_printf("%s/sinks", state_dir);
-    return files_make_folders(delivery->state_dir, 0700, error);
+    struct sink_context *shared = &delivery->shared;
+    shared->spool = spool;
+    shared->state_dir = state_dir ? delivery_folder(state_dir) : NULL;
+    if (state_dir && !files_make_folders(shared->state_dir, 0700, error))
+        return false;
+    shared->generations = generations_open(spool, state_dir, error);
+    shared->timeline = shared->generations ? timeline_open(state_dir, error) : NULL;
+    delivery->thinner = shared->timeline ? thinner_start(spool, shared->generations, error) : NULL;
+    return delivery->thinner;
+}
+
+static void watch_sinks(void *context)
+{
+    struct delivery *delivery = context;
+    for (size_t i = 0; i < delivery->count; i++) {
+        if (delivery->outlets[i].type)
+            sink_runner_watch(delivery->outlets[i].runner);
+    }
+    reactor_set_timer(delivery->watch_timer, SINK_WATCH_INTERVAL);
+}
+
+void delivery_watch(struct delivery *delivery, struct reactor *reactor)
+{
+    delivery->watch_timer = reactor_on_timer(reactor, watch_sinks, delivery);
+    watch_sinks(delivery);
 }
 
 struct outlet *delivery_find(const struct delivery *delivery, const struct cursor *cursor)
@@ -39,12 +62,11 @@ struct outlet *delivery_find(const struct delivery *delivery, const struct curso
 
 static struct outlet *claim_outlet(struct delivery *delivery, const char *name, struct error *error)
 {
-    struct cursor *cursor = cursor_claim(delivery->spool, name, error);
+    struct cursor *cursor = cursor_claim(delivery->shared.spool, name, error);
     struct outlet *known = cursor ? delivery_find(delivery, cursor) : NULL;
     if (!cursor || known)
         return known;
-    struct sink_runner *runner =
-        sink_runner_start(delivery->spool, cursor, delivery->state_dir, delivery->timeline, error);
+    struct sink_runner *runner = sink_runner_start(&delivery->shared, cursor, error);
     if (!runner)
         return NULL;
     delivery->outlets =
@@ -53,10 +75,9 @@ static struct outlet *claim_outlet(struct delivery *delivery, const char *name, 
     return &delivery->outlets[delivery->count++];
 }
 
-static bool propose_sink(struct delivery *delivery, struct route *routes, size_t index,
-                         struct error *error)
+static bool propose_sink(struct delivery *delivery, const struct sink_config *sink,
+                         struct buffer *routes, struct error *error)
 {
-    const struct sink_config *sink = routes[index].config;
     if (sink->missing_secret)
         return error_set(error, "%s", sink->missing_secret);
     if (sink->type->probe && !sink->type->probe(sink->settings, error))
@@ -66,28 +87,36 @@ static bool propose_sink(struct delivery *delivery, struct route *routes, size_t
     struct outlet *outlet = claim_outlet(delivery, sink->name, error);
     if (!outlet)
         return false;
-    routes[index].born = cursor_state(outlet->cursor).born;
-    outlet->proposed = sink_plan_make(routes, index, error);
-    outlet->proposed_copy = outlet->proposed ? sink_plan_make(routes, index, error) : NULL;
-    return outlet->proposed_copy;
+    routing_store_route(routes, sink->section, sink->final, cursor_state(outlet->cursor).born);
+    outlet->proposed = sink_plan_make(sink, error);
+    return outlet->proposed;
 }
 
 bool delivery_propose(struct delivery *delivery, const struct configuration *configuration,
                       struct problems *problems)
 {
-    struct route *routes = memory_zeroed(configuration->sink_count * sizeof *routes);
     bool sound = true;
     for (size_t i = 0; i < configuration->sink_count; i++) {
         const struct sink_config *sink = &configuration->sinks[i];
-        routes[i].config = sink;
         struct error error;
-        if (!propose_sink(delivery, routes, i, &error)) {
+        if (!propose_sink(delivery, sink, &delivery->proposed_routes, &error)) {
             problems_add(problems, sink->section->place, "sink \"%s\": %s", sink->name, error.text);
             sound = false;
         }
     }
-    free(routes);
     return sound;
+}
+
+bool delivery_store(struct delivery *delivery, const struct configuration *configuration,
+                    struct problems *problems)
+{
+    struct error error;
+    struct routing *routing = routing_load(buffer_slice(&delivery->proposed_routes), &error);
+    bool stored = routing && generations_add(delivery->shared.generations, routing, &error);
+    routing_release(routing);
+    if (!stored)
+        problems_add(problems, configuration->sinks[0].section->place, "%s", error.text);
+    return stored;
 }
 
 static void retire_if_unused(const struct delivery *delivery, struct cursor *cursor, bool announce)
@@ -111,42 +140,47 @@ static void reserve_paths(const struct delivery *delivery)
     struct buffer paths = {0};
     for (size_t i = 0; i < delivery->count; i++) {
         const struct sink_plan *plan = delivery->outlets[i].proposed;
-        if (plan && plan->config->type->list_files)
-            plan->config->type->list_files(plan->config->settings, &paths);
+        if (plan && plan->config.type->list_files)
+            plan->config.type->list_files(plan->config.settings, &paths);
     }
     reserved_paths_replace(paths);
 }
 
 void delivery_adopt(struct delivery *delivery)
 {
+    struct error unused;
+    struct routing *routing = routing_load(buffer_slice(&delivery->proposed_routes), &unused);
+    generations_add(delivery->shared.generations, routing, &unused);
+    routing_release(routing);
+    buffer_free(&delivery->proposed_routes);
     reserve_paths(delivery);
-    uint64_t position = spool_end(delivery->spool);
+    uint64_t position = spool_end(delivery->shared.spool);
     for (size_t i = 0; i < delivery->count; i++) {
         struct outlet *outlet = &delivery->outlets[i];
         struct sink_plan *plan = outlet->proposed;
         bool was_running = outlet->type;
-        outlet->type = plan ? plan->config->type->name : NULL;
-        thinner_assign(delivery->thinner, outlet->cursor, outlet->proposed_copy);
-        outlet->proposed = outlet->proposed_copy = NULL;
-        cursor_allow_skipping(outlet->cursor, plan && plan->config->when_full == WHEN_FULL_SKIP);
+        outlet->type = plan ? plan->config.type->name : NULL;
+        outlet->proposed = NULL;
+        cursor_allow_skipping(outlet->cursor, plan && plan->config.when_full == WHEN_FULL_SKIP);
         if (plan || was_running)
             sink_runner_assign(outlet->runner, plan, position);
     }
-    for (struct cursor *cursor = NULL; (cursor = cursor_next(delivery->spool, cursor));)
+    for (struct cursor *cursor = NULL; (cursor = cursor_next(delivery->shared.spool, cursor));)
         retire_if_unused(delivery, cursor, true);
 }
 
 void delivery_reject(struct delivery *delivery)
 {
+    buffer_free(&delivery->proposed_routes);
     bool has_run = false;
     for (size_t i = 0; i < delivery->count; i++) {
         sink_plan_free(delivery->outlets[i].proposed);
-        sink_plan_free(delivery->outlets[i].proposed_copy);
-        delivery->outlets[i].proposed = delivery->outlets[i].proposed_copy = NULL;
+        delivery->outlets[i].proposed = NULL;
         has_run |= delivery->outlets[i].type != NULL;
     }
     /* A start that fails leaves the cursors as they are, for the next. */
-    for (struct cursor *cursor = NULL; has_run && (cursor = cursor_next(delivery->spool, cursor));)
+    for (struct cursor *cursor = NULL;
+         has_run && (cursor = cursor_next(delivery->shared.spool, cursor));)
         retire_if_unused(delivery, cursor, false);
 }
 
@@ -176,6 +210,49 @@ bool delivery_forget(struct spool *spool, const struct configuration *configurat
     return false;
 }
 
+/* The records that a sink in the configuration has set aside. */
+static struct set_aside *find_set_aside(const struct delivery *delivery, const char *name,
+                                        struct buffer *answer)
+{
+    for (size_t i = 0; i < delivery->count; i++) {
+        const struct outlet *outlet = &delivery->outlets[i];
+        if (outlet->type && strcmp(cursor_name(outlet->cursor), name) == 0)
+            return sink_runner_set_aside(outlet->runner);
+    }
+    buffer_printf(answer, "the server has no sink of that name; see `logpond status`\n");
+    return NULL;
+}
+
+bool delivery_resend(struct delivery *delivery, const char *name, struct buffer *answer)
+{
+    struct set_aside *aside = find_set_aside(delivery, name, answer);
+    uint64_t count = 0;
+    struct error error;
+    bool done = aside && set_aside_resend(aside, &count, &error);
+    if (done)
+        buffer_printf(answer, "sink \"%s\" is offered %" PRIu64 " record%s again\n", name, count,
+                      spelling_plural(count));
+    else if (aside)
+        buffer_printf(answer, "%s\n", error.text);
+    return done;
+}
+
+bool delivery_discard(struct delivery *delivery, const char *name, struct buffer *answer)
+{
+    struct set_aside *aside = find_set_aside(delivery, name, answer);
+    uint64_t count = 0;
+    struct error error;
+    bool done = aside && set_aside_discard(aside, &count, &error);
+    if (done) {
+        loss_add(LOSS_FORGOTTEN, count);
+        buffer_printf(answer, "discarded the %" PRIu64 " record%s that sink \"%s\" had set aside\n",
+                      count, spelling_plural(count), name);
+    } else if (aside) {
+        buffer_printf(answer, "%s\n", error.text);
+    }
+    return done;
+}
+
 static bool join_all(const struct delivery *delivery, int64_t time_allowed)
 {
     int64_t deadline = clock_steady() + time_allowed;
@@ -195,14 +272,15 @@ static void report_outcome(const struct delivery *delivery, const struct outlet 
     else
         diag(DIAG_WARNING, "sink \"%s\" is %" PRIu64 " record%s behind; %s", name, account.backlog,
              spelling_plural(account.backlog),
-             delivery->state_dir ? "the spool keeps that for the next start"
-                                 : "that is lost, since the spool is temporary");
+             delivery->shared.state_dir ? "the spool keeps that for the next start"
+                                        : "that is lost, since the spool is temporary");
 }
 
 bool delivery_stop(struct delivery *delivery)
 {
-    if (delivery->spool)
-        spool_finish(delivery->spool);
+    reactor_remove(&delivery->watch_timer);
+    if (delivery->shared.spool)
+        spool_finish(delivery->shared.spool);
     for (size_t i = 0; i < delivery->count; i++)
         sink_runner_finish(delivery->outlets[i].runner);
     join_all(delivery, TIME_TO_FINISH);
@@ -219,8 +297,9 @@ bool delivery_stop(struct delivery *delivery)
     for (size_t i = 0; i < delivery->count; i++)
         sink_runner_free(delivery->outlets[i].runner);
     thinner_stop(delivery->thinner);
-    timeline_close(delivery->timeline);
+    timeline_close(delivery->shared.timeline);
+    generations_close(delivery->shared.generations);
     free(delivery->outlets);
-    free(delivery->state_dir);
+    free(delivery->shared.state_dir);
     return true;
 }

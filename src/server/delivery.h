@@ -1,9 +1,10 @@
 /* The sinks, each running on its cursor. It belongs to the main thread. */
 #pragma once
 
+#include "pipeline/thinner.h"
+#include "reactor/reactor.h"
 #include "server/configuration.h"
 #include "sink/runner/sink_runner.h"
-#include "sink/runner/thinner.h"
 
 /* A sink that is configured, or was at some time in this run. */
 struct outlet {
@@ -11,26 +12,34 @@ struct outlet {
     struct sink_runner *runner;
     const char *type; /* NULL while it is not in the configuration */
     struct sink_plan *proposed;
-    struct sink_plan *proposed_copy; /* for the thinner */
 };
 
 struct delivery {
-    struct spool *spool;
-    char *state_dir;
-    struct timeline *timeline;
+    struct sink_context shared;
     struct thinner *thinner;
+    struct event_handler *watch_timer;
+    struct buffer proposed_routes;
     struct outlet *outlets;
     size_t count;
 };
+
+/* The folder for the sinks' own notes, for the caller to free. */
+char *delivery_folder(const char *state_dir);
 
 /* Fills in a zeroed delivery, with no sinks yet. `state_dir` is NULL for a temporary spool. */
 bool delivery_init(struct delivery *delivery, struct spool *spool, const char *state_dir,
                    struct error *error);
 
-/* Does all that can fail in taking up the configuration's sinks. Returns false if it adds to
- * `problems`. Either way, one of the next two calls follows before any record is appended. */
+/* From now on, finds the sinks that make no progress. */
+void delivery_watch(struct delivery *delivery, struct reactor *reactor);
+
+/* Does all that can fail in taking up the configuration's sinks, but for storing their routing.
+ * That comes last of all, since it cannot be undone. Both return false if they add to `problems`.
+ * Either way, delivery_adopt or delivery_reject follows before any record is appended. */
 bool delivery_propose(struct delivery *delivery, const struct configuration *configuration,
                       struct problems *problems);
+bool delivery_store(struct delivery *delivery, const struct configuration *configuration,
+                    struct problems *problems);
 void delivery_adopt(struct delivery *delivery);
 void delivery_reject(struct delivery *delivery);
 
@@ -41,6 +50,10 @@ struct outlet *delivery_find(const struct delivery *delivery, const struct curso
  * the operator. */
 bool delivery_forget(struct spool *spool, const struct configuration *configuration,
                      const char *name, struct buffer *answer);
+
+/* Resends or discards the records that a sink has set aside, and appends a line likewise. */
+bool delivery_resend(struct delivery *delivery, const char *name, struct buffer *answer);
+bool delivery_discard(struct delivery *delivery, const char *name, struct buffer *answer);
 
 /* Gives the sinks a few seconds to take what is left, says what they did not, and frees them.
  * Returns false if one is stuck in a call that cannot be ended: its thread then lives on, with the

@@ -151,6 +151,10 @@ bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout);
 /* As sink_wait, for work that is expected to take long: only its timeout or a stop ends it. */
 bool sink_wait_patiently(struct sink_link *link, int fd, short events, int64_t timeout);
 
+/* A sink that has records and confirms none for a quarter of a minute counts as stuck. This says
+ * that it may take longer, up to `delay` from now, for work that has a timeout of its own. */
+void sink_expect_delay(struct sink_link *link, int64_t delay);
+
 /* For a sink whose destination has taken nothing for SINK_STALL_TIME, over many short waits: shows
  * it as stuck until the call that it is in returns. `cause` is NULL if none is known. Call it
  * before each further wait; it fails with ECANCELED once other settings are waiting. */

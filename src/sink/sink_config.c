@@ -128,17 +128,3 @@ void sink_config_release(struct sink_config *config)
     free(config->missing_secret);
     free(config->name);
 }
-
-enum sink_choice sink_config_choose(const struct sink_config *config, const struct record *record,
-                                    struct filter_scratch *scratch)
-{
-    for (size_t i = 0; i < config->match.count; i++) {
-        if (!filter_matches(config->match.items[i], record, scratch))
-            return SINK_NO_MATCH;
-    }
-    for (size_t i = 0; i < config->exclude.count; i++) {
-        if (filter_matches(config->exclude.items[i], record, scratch))
-            return SINK_EXCLUDES;
-    }
-    return SINK_SELECTS;
-}

@@ -26,9 +26,3 @@ extern const struct setting sink_common_settings[];
 void sink_config_read(struct sink_config *config, const struct section *section, const char *base,
                       struct problems *problems);
 void sink_config_release(struct sink_config *config);
-
-enum sink_choice { SINK_SELECTS, SINK_NO_MATCH, SINK_EXCLUDES };
-
-/* What its `match` and `exclude` lines make of the record. */
-enum sink_choice sink_config_choose(const struct sink_config *config, const struct record *record,
-                                    struct filter_scratch *scratch);

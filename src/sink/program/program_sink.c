@@ -80,13 +80,14 @@ static bool program_commit(void *self, uint64_t position, bool wait, struct erro
 {
     (void)wait;
     struct program_sink *sink = self;
-    if (sink->batch.length && !run_command(&sink->settings->command, buffer_slice(&sink->batch),
-                                           sink->settings->timeout, sink->link, error))
-        return false;
-    sink_confirm(sink->link, position);
+    bool done =
+        sink->batch.length == 0 || run_command(&sink->settings->command, buffer_slice(&sink->batch),
+                                               sink->settings->timeout, sink->link, error);
+    if (done)
+        sink_confirm(sink->link, position);
     sink->batch.length = 0;
     sink->due = NEVER;
-    return true;
+    return done;
 }
 
 /* Counted from the record's arrival, so that a retry does not wait all over again. */

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/wait.h>
+#include <sysexits.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -78,13 +79,16 @@ static void explain_end(const char *name, int status, struct error *error)
         error_set(error, "%s was ended by signal %d", name, WTERMSIG(status));
     else
         error_set(error, "%s exited with status %d", name, WEXITSTATUS(status));
+    int exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    if (exit_status != EX_TEMPFAIL)
+        error->code = exit_status == EX_DATAERR ? SINK_REFUSED : SINK_PERHAPS_REFUSED;
 }
 
 static void explain_wait(const char *name, struct error *error)
 {
     if (errno == ETIMEDOUT) {
         error_set(error, "%s took too long, and was ended; raise timeout if it needs more", name);
-        error->code = ETIMEDOUT;
+        error->code = SINK_PERHAPS_REFUSED;
     } else {
         error_from_errno(error, "cannot wait for %s", name);
     }
@@ -96,7 +100,9 @@ bool run_command(const struct command *command, struct slice input, int64_t time
     struct run run = {0};
     if (!child_start(&run.child, command, input, error))
         return false;
+    sink_expect_delay(link, timeout);
     bool ended = await_end(&run, clock_steady() + timeout, link);
+    sink_expect_delay(link, 0);
     if (!ended)
         explain_wait(command->words[0], error);
     bool succeeded = ended && child_has_succeeded(&run.child);

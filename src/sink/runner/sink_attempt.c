@@ -1,71 +1,34 @@
 #include "sink/runner/sink_attempt.h"
 
-#include "base/clock.h"
-#include "spool/spool_reader.h"
+#include <sys/param.h>
 
-/* Timers run on the steady clock, and the wall clock can be set meanwhile. */
-#define LONGEST_NAP HOUR
+#include "base/clock.h"
+#include "sink/runner/refusals.h"
+
+/* The wall clock can be set, either way, while a sink waits for a time on it. */
+#define LONGEST_WAIT_FOR_WALL_CLOCK MINUTE
 
 struct attempt {
     struct sink_work *work;
     const struct sink_plan *plan;
-    const struct sink_type *type;
-    void *sink;
-    struct spool_reader *reader;
+    struct open_sink sink;
+    struct sink_feed feed;
     uint64_t offered; /* every record before this has been written, or passed over */
     uint64_t flushed;
-    uint64_t furthest;  /* the end of the last batch that it began */
+    uint64_t in_stride; /* records written since the last commit, while a culprit is sought */
     int64_t commit_due; /* on the steady clock */
     bool maintains;
-    int64_t maintain_due; /* on the wall clock */
+    int64_t maintain_due; /* on the wall clock... */
+    int64_t maintain_by;  /* ...and on the steady one */
 };
-
-static void report_abandoned_searches(const struct attempt *attempt)
-{
-    struct sink_work *work = attempt->work;
-    uint64_t abandoned = filter_scratch_abandoned(work->scratch);
-    if (abandoned > work->abandoned)
-        diag_limited(&work->abandoned_limit, DIAG_WARNING,
-                     "sink \"%s\": a ~ pattern took too long on a record, and counts as not found "
-                     "there; simplify the pattern",
-                     attempt->plan->config->name);
-    work->abandoned = abandoned;
-}
-
-static bool write_batch(struct attempt *attempt, struct batch *batch, struct error *error)
-{
-    struct sink_work *work = attempt->work;
-    uint64_t first =
-        batch->next_position > attempt->offered ? batch->next_position : attempt->offered;
-    attempt->furthest = spool_reader_position(attempt->reader);
-    struct stretch *stretch = tally_begin(&work->tally, first, attempt->furthest);
-    struct origin origin;
-    while (batch_next_run(batch, &origin)) {
-        parser_set_origin(work->parser, &origin);
-        struct frame frame;
-        struct record record;
-        while (batch_next_frame(batch, &frame, &record.position)) {
-            if (record.position < first)
-                continue;
-            parser_parse(work->parser, frame, &record);
-            if (!attempt->plan->takes_all &&
-                !sink_plan_takes(attempt->plan, &record, work->scratch))
-                continue;
-            tally_take(stretch, record.position);
-            if (!attempt->type->write(attempt->sink, &record, error))
-                return false;
-        }
-    }
-    report_abandoned_searches(attempt);
-    return true;
-}
 
 static bool flush(struct attempt *attempt, struct error *error)
 {
-    if (attempt->flushed == attempt->offered || !attempt->type->flush)
+    const struct open_sink *sink = &attempt->sink;
+    if (attempt->flushed == attempt->offered || !sink->type->flush)
         return true;
     attempt->flushed = attempt->offered;
-    return attempt->type->flush(attempt->sink, attempt->offered, error);
+    return sink->type->flush(sink->self, attempt->offered, error);
 }
 
 static bool is_unconfirmed(const struct attempt *attempt)
@@ -75,45 +38,106 @@ static bool is_unconfirmed(const struct attempt *attempt)
 
 static bool commit(struct attempt *attempt, bool wait, struct error *error)
 {
+    const struct open_sink *sink = &attempt->sink;
     attempt->commit_due = NEVER;
-    attempt->maintain_due = 0;
-    return flush(attempt, error) &&
-           (!attempt->type->commit || !is_unconfirmed(attempt) ||
-            attempt->type->commit(attempt->sink, attempt->offered, wait, error));
+    attempt->maintain_by = 0;
+    return flush(attempt, error) && (!sink->type->commit || !is_unconfirmed(attempt) ||
+                                     sink->type->commit(sink->self, attempt->offered, wait, error));
+}
+
+/* Learns what the destination makes of the records before `position`. */
+static bool end_stride(struct attempt *attempt, uint64_t position, struct error *error)
+{
+    attempt->offered = position;
+    if (!commit(attempt, true, error))
+        return false;
+    if (attempt->in_stride)
+        culprit_search_accepted(&attempt->work->search, attempt->in_stride);
+    attempt->in_stride = 0;
+    return true;
+}
+
+static bool set_aside(struct attempt *attempt, struct tally_span *span, struct error *error)
+{
+    const struct sink_feed *feed = &attempt->feed;
+    if (refusals_set_aside(attempt->work, attempt->plan, feed, span, error))
+        return feed->is_undecided || end_stride(attempt, feed->record.position + 1, error);
+    /* The records before it need not wait with it. */
+    struct error cause = *error;
+    if (end_stride(attempt, feed->record.position, error))
+        *error = cause;
+    return false;
+}
+
+static bool write_batch(struct attempt *attempt, struct spool_range range, struct error *error)
+{
+    struct sink_work *work = attempt->work;
+    const struct open_sink *sink = &attempt->sink;
+    const struct record *record = &attempt->feed.record;
+    struct tally_span *span = tally_begin(&work->tally, range);
+    work->fresh = MAX(work->fresh, range.end);
+    while (sink_feed_next_record(&attempt->feed)) {
+        const struct settled_record *settled =
+            settled_records_find(&work->settled, record->position);
+        if (settled) {
+            tally_mark(span, record->position,
+                       settled->is_delivered ? TALLY_TAKEN : TALLY_SET_ASIDE);
+        } else if (refusals_bar(work, &attempt->feed)) {
+            if (!set_aside(attempt, span, error))
+                return false;
+        } else {
+            tally_mark(span, record->position, TALLY_TAKEN);
+            if (!sink->type->write(sink->self, record, error) ||
+                (work->search.stride && ++attempt->in_stride >= work->search.stride &&
+                 !end_stride(attempt, record->position + 1, error)))
+                return false;
+        }
+    }
+    return true;
 }
 
 static bool commit_if_due(struct attempt *attempt, bool hurry, struct error *error)
 {
+    const struct sink_type *type = attempt->sink.type;
     int64_t now = clock_steady();
-    int64_t wanted = attempt->type->commit_due ? attempt->type->commit_due(attempt->sink) : NEVER;
-    if (wanted != NEVER)
+    int64_t wanted = type->commit_due ? type->commit_due(attempt->sink.self) : NEVER;
+    if (wanted != NEVER) {
         attempt->commit_due = wanted;
+        sink_health_expect_nothing_until(&attempt->work->health, wanted);
+    }
     if ((hurry || now >= attempt->commit_due) && !commit(attempt, false, error))
         return false;
     if (attempt->commit_due == NEVER && is_unconfirmed(attempt))
-        attempt->commit_due = now + (attempt->type->commit ? attempt->type->commit_delay : SECOND);
+        attempt->commit_due = now + (type->commit ? type->commit_delay : SECOND);
     return true;
 }
 
 static bool maintain_if_due(struct attempt *attempt, bool caught_up, struct error *error)
 {
+    const struct open_sink *sink = &attempt->sink;
     if (!attempt->maintains)
-        attempt->maintain_due = NEVER;
-    if (attempt->maintain_due == NEVER)
+        attempt->maintain_by = NEVER;
+    if (attempt->maintain_by == NEVER)
         return true;
+    int64_t now = clock_steady();
     struct sink_moment moment = {clock_wall(), attempt->offered, caught_up};
-    if (moment.now < attempt->maintain_due)
+    if (moment.now < attempt->maintain_due && now < attempt->maintain_by)
         return true;
-    attempt->maintain_due = NEVER;
-    return flush(attempt, error) &&
-           attempt->type->maintain(attempt->sink, moment, &attempt->maintain_due, error);
+    attempt->maintain_due = attempt->maintain_by = NEVER;
+    if (!flush(attempt, error) ||
+        !sink->type->maintain(sink->self, moment, &attempt->maintain_due, error))
+        return false;
+    if (attempt->maintain_due != NEVER)
+        attempt->maintain_by =
+            now + MIN(attempt->maintain_due - moment.now, LONGEST_WAIT_FOR_WALL_CLOCK);
+    return true;
 }
 
 /* Opening proves little, so a sink counts as well again only once it confirms what it failed on. */
 static void notice_recovery(const struct attempt *attempt, bool caught_up)
 {
     struct sink_work *work = attempt->work;
-    if (work->failures && cursor_position(work->link.cursor) < work->fresh &&
+    if (work->failures && cursor_position(work->link.cursor) < attempt->sink.setup.fresh &&
         !(caught_up && !is_unconfirmed(attempt)))
         return;
     sink_health_recover(&work->health);
@@ -121,113 +145,111 @@ static void notice_recovery(const struct attempt *attempt, bool caught_up)
     work->link.stalled = false;
 }
 
-static void sleep_until_needed(const struct attempt *attempt)
-{
-    int64_t deadline = attempt->commit_due;
-    if (attempt->maintain_due != NEVER) {
-        int64_t delay = attempt->maintain_due - clock_wall();
-        int64_t wake = clock_steady() + (delay < LONGEST_NAP ? delay : LONGEST_NAP);
-        deadline = wake < deadline ? wake : deadline;
-    }
-    spool_reader_wait(attempt->reader, deadline);
-}
-
 static bool is_worth_hurrying(const struct attempt *attempt)
 {
-    return spool_is_crowded(attempt->work->spool) ||
-           (attempt->type->is_commit_cheap && attempt->type->is_commit_cheap(attempt->sink));
+    const struct open_sink *sink = &attempt->sink;
+    return spool_is_crowded(attempt->work->sources.spool) ||
+           (sink->type->is_commit_cheap && sink->type->is_commit_cheap(sink->self));
 }
 
 /* What follows each read of the spool. */
 static bool tend(struct attempt *attempt, enum spool_read read, struct error *error)
 {
+    struct sink_work *work = attempt->work;
     bool caught_up = read == SPOOL_READ_CAUGHT_UP;
     bool hurry = read == SPOOL_READ_SEGMENT_END && is_worth_hurrying(attempt);
+    if (caught_up && work->search.stride) {
+        if (!end_stride(attempt, attempt->offered, error))
+            return false;
+        culprit_search_end(&work->search);
+    }
     if ((caught_up && !flush(attempt, error)) || !commit_if_due(attempt, hurry, error) ||
         !maintain_if_due(attempt, caught_up, error))
         return false;
-    if (attempt->work->failures || attempt->work->link.stalled)
+    if (work->failures || work->link.stalled)
         notice_recovery(attempt, caught_up);
+    if (work->settled.count)
+        settled_records_drop_before(&work->settled,
+                                    set_aside_first_repeatable(work->sources.aside));
+    set_aside_tidy(work->sources.aside);
     return true;
 }
 
-static enum attempt_outcome follow_spool(struct attempt *attempt, enum attempt_goal goal,
-                                         struct error *error)
+/* Settings change between batches, at the same record for every sink that keeps up. */
+static bool is_time_to_hand_over(const struct sink_work *work, uint64_t position)
+{
+    return position >= work->hand_over_at ||
+           (work->hand_over_by != NEVER && clock_steady() >= work->hand_over_by);
+}
+
+static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_goal goal,
+                                        struct error *error)
 {
     struct sink_work *work = attempt->work;
-    /* Earlier settings are there to finish the replay, and not to delete anything. */
-    attempt->maintains = attempt->type->maintain && goal == UNTIL_TOLD;
+    const struct open_sink *sink = &attempt->sink;
     /* Before the first write, which may need the space that this frees. */
     if (!maintain_if_due(attempt, false, error))
         return ATTEMPT_FAILED;
     while (!work->link.cancelled) {
         if (goal == UNTIL_REPLAYED && !flush(attempt, error))
             return ATTEMPT_FAILED;
-        if (goal == UNTIL_REPLAYED && !attempt->type->is_replaying(attempt->sink, attempt->offered))
+        if (goal == UNTIL_REPLAYED && !sink->type->is_replaying(sink->self, attempt->offered))
             return ATTEMPT_REACHED_GOAL;
-        struct batch batch;
-        enum spool_read read = spool_reader_next(attempt->reader, &batch, error);
+        struct spool_range range;
+        enum spool_read read = sink_feed_next_batch(&attempt->feed, &range, error);
         if (read == SPOOL_READ_FAILED)
             return ATTEMPT_FAILED;
-        /* Settings change between batches, at the same record for every sink. */
-        if (read == SPOOL_READ_BATCH && batch.next_position >= work->hand_over_at)
+        if (read == SPOOL_READ_BATCH && range.first >= work->hand_over_at)
             return ATTEMPT_REACHED_GOAL;
-        if (read == SPOOL_READ_BATCH && !write_batch(attempt, &batch, error))
+        if (read == SPOOL_READ_BATCH && !write_batch(attempt, range, error))
             return ATTEMPT_FAILED;
-        attempt->offered = spool_reader_position(attempt->reader);
+        attempt->offered = attempt->feed.position;
         if (read == SPOOL_READ_FINISHED)
             break;
         if (!tend(attempt, read, error))
             return ATTEMPT_FAILED;
-        if (attempt->offered >= work->hand_over_at)
+        if (is_time_to_hand_over(work, attempt->offered))
             return ATTEMPT_REACHED_GOAL;
         if (read == SPOOL_READ_CAUGHT_UP && goal == UNTIL_TOLD)
-            sleep_until_needed(attempt);
+            sink_feed_wait(&attempt->feed, MIN(attempt->commit_due, attempt->maintain_by));
     }
     return ATTEMPT_FINISHED;
 }
 
-static const struct sink_type *choose_type(const struct sink_config *config)
+/* From the confirmed position to the goal, or to a failure. */
+static enum attempt_outcome deliver(struct attempt *attempt, enum attempt_goal goal,
+                                    struct error *error)
 {
-    const struct sink_type *other =
-        config->type->stand_in ? config->type->stand_in(config->settings) : NULL;
-    return other ? other : config->type;
+    struct sink_work *work = attempt->work;
+    attempt->flushed = attempt->offered = cursor_position(work->link.cursor);
+    attempt->in_stride = 0;
+    attempt->commit_due = NEVER;
+    sink_feed_rewind(&attempt->feed, attempt->offered);
+    enum attempt_outcome outcome = follow_feed(attempt, goal, error);
+    if (outcome == ATTEMPT_FAILED || !end_stride(attempt, attempt->offered, error))
+        outcome = refusals_note(work, error) ? ATTEMPT_REFUSED : ATTEMPT_FAILED;
+    return outcome;
 }
 
 enum attempt_outcome sink_attempt_run(struct sink_work *work, const struct sink_plan *plan,
                                       enum attempt_goal goal, struct error *error)
 {
-    struct cursor_state before = cursor_state(work->link.cursor);
-    struct sink_setup setup = {.name = plan->config->name,
-                               .settings = plan->config->settings,
-                               .zone = plan->zone,
-                               .spool_id = spool_id(work->spool),
-                               .state_dir = work->state_dir,
-                               .start = before.position,
-                               .fresh = work->fresh,
-                               .failures = work->failures,
-                               .timeline = work->timeline,
-                               .link = &work->link};
-    struct attempt attempt = {
-        .work = work, .plan = plan, .type = choose_type(plan->config), .commit_due = NEVER};
-    if (goal == UNTIL_REPLAYED && !attempt.type->is_replaying)
-        return ATTEMPT_REACHED_GOAL;
-    attempt.sink = attempt.type->open(&setup, error);
-    struct cursor_state after = cursor_state(work->link.cursor);
-    tally_credit(&work->tally, after.passed - before.passed);
-    if (!attempt.sink)
+    struct attempt attempt = {.work = work, .plan = plan};
+    if (!sink_work_open(work, plan, &attempt.sink, error))
         return ATTEMPT_FAILED;
-    attempt.flushed = attempt.offered = after.position;
-    attempt.reader = spool_reader_new(work->spool, attempt.offered);
+    const struct sink_type *type = attempt.sink.type;
+    /* Earlier settings are there to finish the replay, and not to delete anything. */
+    attempt.maintains = type->maintain && goal == UNTIL_TOLD;
+    sink_feed_open(&attempt.feed, &work->sources, cursor_position(work->link.cursor));
 
-    enum attempt_outcome outcome = follow_spool(&attempt, goal, error);
-    if (outcome != ATTEMPT_FAILED && !commit(&attempt, true, error))
-        outcome = ATTEMPT_FAILED;
-
-    if (work->fresh < attempt.furthest)
-        work->fresh = attempt.furthest;
-    spool_reader_free(attempt.reader);
-    attempt.type->close(attempt.sink);
+    enum attempt_outcome outcome = ATTEMPT_REACHED_GOAL;
+    if (goal == UNTIL_TOLD || type->is_replaying) {
+        while ((outcome = deliver(&attempt, goal, error)) == ATTEMPT_REFUSED &&
+               error->code == SINK_REFUSED && !work->search.wants_witness)
+            tally_rewind(&work->tally);
+    }
+    sink_feed_close(&attempt.feed);
+    type->close(attempt.sink.self);
     tally_rewind(&work->tally);
     return outcome;
 }

@@ -5,7 +5,11 @@
 #include <pthread.h>
 #include <stdint.h>
 
+#include "base/clock.h"
 #include "spool/cursor.h"
+
+/* How often sink_health_watch is to be called. */
+#define SINK_WATCH_INTERVAL (3 * SECOND)
 
 struct sink_condition {
     bool stuck;
@@ -16,10 +20,21 @@ struct sink_condition {
 /* Starts as {.cursor, .mutex = PTHREAD_MUTEX_INITIALIZER}. */
 struct sink_health {
     struct cursor *cursor; /* which is told too */
+    _Atomic int64_t excused_until;
     pthread_mutex_t mutex;
     struct sink_condition condition;
+    uint64_t watched_position;
+    unsigned idle_watches; /* in a row, that saw records waiting and no progress */
+    bool is_only_idle;     /* it is stuck for that alone, so any progress ends it */
 };
 
 void sink_health_fail(struct sink_health *health, const struct error *error);
 void sink_health_recover(struct sink_health *health);
 struct sink_condition sink_health_condition(struct sink_health *health);
+
+/* The sink holds its records on purpose until then, on the steady clock. */
+void sink_health_expect_nothing_until(struct sink_health *health, int64_t time);
+
+/* From another thread than the sink's, which may be blocked in any call: finds that it is stuck if
+ * it has records waiting and confirms none for long. */
+void sink_health_watch(struct sink_health *health, uint64_t position, bool has_backlog);

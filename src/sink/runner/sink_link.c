@@ -71,6 +71,12 @@ bool sink_wait_patiently(struct sink_link *link, int fd, short events, int64_t t
     return ready > 0 && !watched[0].revents;
 }
 
+void sink_expect_delay(struct sink_link *link, int64_t delay)
+{
+    if (link->health)
+        sink_health_expect_nothing_until(link->health, clock_steady() + delay);
+}
+
 static void report_silence(struct sink_health *health)
 {
     struct error error;

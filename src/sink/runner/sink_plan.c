@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/stamp.h"
 #include "base/wire.h"
+#include "pipeline/routing.h"
 
 static const struct stamp stamp = {"LOGPONDP", 1};
 
@@ -16,49 +17,29 @@ static void put_text(struct buffer *out, const char *text)
     wire_put_string(out, slice_from_text(text));
 }
 
-/* Of a `final` sink only the filters matter, and its other keys may be secrets. */
-static void put_step(struct buffer *out, const struct route *route, bool is_own)
+/* The section's keys and values, up to an empty key. */
+static void take_section(struct wire_reader *reader, struct section *section)
 {
-    const struct section *section = route->config->section;
-    wire_put_u64(out, is_own ? 0 : route->born);
-    put_text(out, section->name);
-    for (size_t i = 0; i < section->entry_count; i++) {
-        const struct entry *entry = &section->entries[i];
-        if (is_own || strcmp(entry->key, "match") == 0 || strcmp(entry->key, "exclude") == 0) {
-            put_text(out, entry->key);
-            put_text(out, entry->value);
-        }
+    wire_take_u64(reader);
+    section->name = slice_to_text(wire_take_string(reader));
+    for (struct slice key; (key = wire_take_string(reader)).length;) {
+        struct entry entry = {slice_to_text(key), slice_to_text(wire_take_string(reader)),
+                              section->place};
+        section->entries =
+            memory_resize(section->entries, section->entry_count + 1, sizeof *section->entries);
+        section->entries[section->entry_count++] = entry;
     }
-    if (!is_own) {
-        put_text(out, "type");
-        put_text(out, "discard");
-    }
-    put_text(out, "");
 }
 
-static void take_step(struct wire_reader *reader, const char *base, struct plan_step *step,
-                      struct problems *problems)
+static void clear_section(struct section *section)
 {
-    step->born = wire_take_u64(reader);
-    struct place place = {"settings", 0};
-    struct section section = {
-        .kind = "sink", .name = slice_to_text(wire_take_string(reader)), .place = place};
-    for (struct slice key; (key = wire_take_string(reader)).length;) {
-        section.entries =
-            memory_resize(section.entries, section.entry_count + 1, sizeof *section.entries);
-        section.entries[section.entry_count++] =
-            (struct entry){slice_to_text(key), slice_to_text(wire_take_string(reader)), place};
+    for (size_t i = 0; i < section->entry_count; i++) {
+        free(section->entries[i].key);
+        free(section->entries[i].value);
     }
-    sink_config_read(&step->config, &section, base, problems);
-    step->config.section = NULL;
-    step->config.base = NULL;
-
-    for (size_t i = 0; i < section.entry_count; i++) {
-        free(section.entries[i].key);
-        free(section.entries[i].value);
-    }
-    free(section.entries);
-    free(section.name);
+    free(section->entries);
+    free(section->name);
+    *section = (struct section){.kind = "sink", .place = {"settings", 0}};
 }
 
 /* Takes over `stored`, whose stamp and checksum are sound. */
@@ -71,15 +52,17 @@ static struct sink_plan *read_plan(struct buffer stored, struct error *error)
     char *base = slice_to_text(wire_take_string(&reader));
     plan->zone = zone_find(wire_take_string(&reader), error);
 
-    struct problems problems = {0};
+    /* The format allows other sinks' sections before the sink's own. */
+    struct section section = {0};
     do {
-        plan->steps = memory_resize(plan->steps, plan->step_count + 1, sizeof *plan->steps);
-        plan->steps[plan->step_count] = (struct plan_step){0};
-        take_step(&reader, base, &plan->steps[plan->step_count++], &problems);
+        clear_section(&section);
+        take_section(&reader, &section);
     } while (reader.rest.length);
-    plan->config = &plan->steps[plan->step_count - 1].config;
-    plan->takes_all =
-        plan->step_count == 1 && !plan->config->match.count && !plan->config->exclude.count;
+    struct problems problems = {0};
+    sink_config_read(&plan->config, &section, base, &problems);
+    plan->config.section = NULL;
+    plan->config.base = NULL;
+    clear_section(&section);
     free(base);
 
     bool sound = plan->zone && problems.count == 0;
@@ -96,16 +79,22 @@ static struct sink_plan *read_plan(struct buffer stored, struct error *error)
     return NULL;
 }
 
-struct sink_plan *sink_plan_make(const struct route *routes, size_t index, struct error *error)
+struct sink_plan *sink_plan_make(const struct sink_config *config, struct error *error)
 {
+    const struct section *section = config->section;
     struct buffer stored = {0};
     stamp_append(&stamp, &stored);
-    put_text(&stored, routes[index].config->base);
+    put_text(&stored, config->base);
     put_text(&stored, zone_name(zone_local()));
-    for (size_t i = 0; i <= index; i++) {
-        if (i == index || routes[i].config->final)
-            put_step(&stored, &routes[i], i == index);
+    wire_put_u64(&stored, 0);
+    put_text(&stored, section->name);
+    for (size_t i = 0; i < section->entry_count; i++) {
+        if (!routing_has_key(section->entries[i].key)) {
+            put_text(&stored, section->entries[i].key);
+            put_text(&stored, section->entries[i].value);
+        }
     }
+    put_text(&stored, "");
     stamp_seal(&stored);
     return read_plan(stored, error);
 }
@@ -114,9 +103,7 @@ void sink_plan_free(struct sink_plan *plan)
 {
     if (!plan)
         return;
-    for (size_t i = 0; i < plan->step_count; i++)
-        sink_config_release(&plan->steps[i].config);
-    free(plan->steps);
+    sink_config_release(&plan->config);
     buffer_free(&plan->stored);
     free(plan);
 }
@@ -124,20 +111,7 @@ void sink_plan_free(struct sink_plan *plan)
 bool sink_plan_equals(const struct sink_plan *a, const struct sink_plan *b)
 {
     return a && b && slice_equals(buffer_slice(&a->stored), buffer_slice(&b->stored)) &&
-           slice_equals(buffer_slice(&a->config->secrets), buffer_slice(&b->config->secrets));
-}
-
-bool sink_plan_takes(const struct sink_plan *plan, const struct record *record,
-                     struct filter_scratch *scratch)
-{
-    if (sink_config_choose(plan->config, record, scratch) != SINK_SELECTS)
-        return false;
-    for (size_t i = 0; i + 1 < plan->step_count; i++) {
-        if (record->position >= plan->steps[i].born &&
-            sink_config_choose(&plan->steps[i].config, record, scratch) == SINK_SELECTS)
-            return false;
-    }
-    return true;
+           slice_equals(buffer_slice(&a->config.secrets), buffer_slice(&b->config.secrets));
 }
 
 static char *path_in(const char *folder, const char *name)
@@ -147,7 +121,7 @@ static char *path_in(const char *folder, const char *name)
 
 bool sink_plan_save(const struct sink_plan *plan, const char *folder, struct error *error)
 {
-    char *path = path_in(folder, plan->config->name);
+    char *path = path_in(folder, plan->config.name);
     bool saved = files_replace(path, buffer_slice(&plan->stored), error);
     /* The new settings may be the ones that free the disk, so the old give up their space. */
     if (!saved && (error->code == ENOSPC || error->code == EDQUOT) && unlink(path) == 0)

@@ -2,14 +2,20 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/thread.h"
+#include "sink/runner/refusals.h"
 #include "sink/runner/sink_attempt.h"
 
 #define FIRST_PAUSE (100 * MILLISECOND)
 #define LONGEST_PAUSE (5 * SECOND)
+
+/* What arrived before a reload goes where it was sent then, unless that takes longer than this. So
+ * a corrected address gets a backlog, and a sink that keeps up changes over at a known record. */
+#define TIME_FOR_OLD_SETTINGS (3 * SECOND)
 
 enum { RETRIES_OF_EARLIER_PLAN = 3 };
 
@@ -17,6 +23,7 @@ struct assignment {
     STAILQ_ENTRY(assignment) link;
     struct sink_plan *plan;
     uint64_t position;
+    int64_t deadline;
 };
 
 struct sink_runner {
@@ -37,8 +44,12 @@ static void announce_assignments(struct sink_runner *runner)
     const struct assignment *next = STAILQ_FIRST(&runner->waiting);
     runner->work.hand_over_at = next ? next->position : UINT64_MAX;
     bool differs = false;
-    for (; next; next = STAILQ_NEXT(next, link))
+    int64_t deadline = NEVER;
+    for (; next; next = STAILQ_NEXT(next, link)) {
         differs = !sink_plan_equals(next->plan, runner->plan);
+        deadline = differs && next->plan ? MIN(deadline, next->deadline) : NEVER;
+    }
+    runner->work.hand_over_by = deadline;
     runner->work.link.superseded = differs;
 }
 
@@ -47,7 +58,10 @@ static void take_assignment(struct sink_runner *runner)
 {
     struct assignment *next = STAILQ_FIRST(&runner->waiting);
     STAILQ_REMOVE_HEAD(&runner->waiting, link);
-    runner->plan_is_saved &= sink_plan_equals(runner->plan, next->plan);
+    if (!sink_plan_equals(runner->plan, next->plan)) {
+        runner->plan_is_saved = false;
+        runner->work.search = (struct culprit_search){0};
+    }
     sink_plan_free(runner->plan);
     runner->plan = next->plan;
     free(next);
@@ -63,10 +77,10 @@ static bool finish_earlier_plan(struct sink_runner *runner, struct error *error)
     if (runner->plan_is_saved || !work->state_dir)
         return true;
     struct sink_plan *earlier = NULL;
-    if (!sink_plan_load(work->state_dir, plan->config->name, &earlier, error))
+    if (!sink_plan_load(work->state_dir, plan->config.name, &earlier, error))
         return false;
     bool is_same = sink_plan_equals(earlier, plan);
-    bool failed = earlier && !is_same && earlier->config->type->is_replaying &&
+    bool failed = earlier && !is_same && earlier->config.type->is_replaying &&
                   sink_attempt_run(work, earlier, UNTIL_REPLAYED, error) == ATTEMPT_FAILED;
     sink_plan_free(earlier);
     if (work->link.cancelled)
@@ -78,23 +92,31 @@ static bool finish_earlier_plan(struct sink_runner *runner, struct error *error)
         diag(DIAG_WARNING,
              "sink \"%s\" cannot finish under its earlier settings, and may repeat some records: "
              "%s",
-             plan->config->name, error->text);
+             plan->config.name, error->text);
 
-    if (!plan->config->type->is_replaying)
-        sink_plan_delete(work->state_dir, plan->config->name);
+    if (!plan->config.type->is_replaying)
+        sink_plan_delete(work->state_dir, plan->config.name);
     else if (!is_same && !sink_plan_save(plan, work->state_dir, error))
         return false;
     runner->plan_is_saved = true;
     return true;
 }
 
+static enum attempt_outcome take_step(struct sink_runner *runner, struct error *error)
+{
+    struct sink_work *work = &runner->work;
+    if (!finish_earlier_plan(runner, error))
+        return ATTEMPT_FAILED;
+    if (work->search.wants_witness)
+        return refusals_try_witness(work, runner->plan, error) ? ATTEMPT_REFUSED : ATTEMPT_FAILED;
+    return sink_attempt_run(work, runner->plan, UNTIL_TOLD, error);
+}
+
 static enum attempt_outcome make_attempt(struct sink_runner *runner)
 {
     struct sink_work *work = &runner->work;
     struct error error;
-    enum attempt_outcome outcome = finish_earlier_plan(runner, &error)
-                                       ? sink_attempt_run(work, runner->plan, UNTIL_TOLD, &error)
-                                       : ATTEMPT_FAILED;
+    enum attempt_outcome outcome = take_step(runner, &error);
     if (outcome == ATTEMPT_FAILED && !work->link.cancelled && error.code != ECANCELED)
         sink_health_fail(&work->health, &error);
     work->failures += outcome == ATTEMPT_FAILED;
@@ -132,7 +154,10 @@ static bool run_once(struct sink_runner *runner)
         take_assignment(runner);
     if (outcome == ATTEMPT_FAILED && !is_last_try)
         pause_after_failure(runner);
-    return outcome == ATTEMPT_REACHED_GOAL || (outcome == ATTEMPT_FAILED && !is_last_try);
+    /* A search for a refused record can be slow, and other settings may be the cure. */
+    while (outcome == ATTEMPT_REFUSED && runner->work.link.superseded)
+        take_assignment(runner);
+    return outcome == ATTEMPT_FAILED ? !is_last_try : outcome != ATTEMPT_FINISHED;
 }
 
 static void *run(void *argument)
@@ -155,26 +180,45 @@ static void free_parts(struct sink_runner *runner)
     monitor_destroy(&runner->monitor);
     sink_link_destroy(&runner->work.link);
     tally_destroy(&runner->work.tally);
-    filter_scratch_free(runner->work.scratch);
-    parser_free(runner->work.parser);
+    set_aside_close(runner->work.sources.aside);
+    route_finder_release(&runner->work.sources.routes);
+    filter_scratch_free(runner->work.sources.scratch);
+    parser_free(runner->work.sources.parser);
+    free(runner->work.settled.items);
     free(runner);
 }
 
-struct sink_runner *sink_runner_start(struct spool *spool, struct cursor *cursor,
-                                      const char *state_dir, struct timeline *timeline,
+static void recall_set_aside(struct sink_work *work)
+{
+    struct buffer positions = {0};
+    set_aside_take_repeatable(work->sources.aside, &positions);
+    for (struct wire_reader reader = {.rest = buffer_slice(&positions)}; reader.rest.length;)
+        settled_records_add(&work->settled, (struct settled_record){wire_take_u64(&reader), false});
+    buffer_free(&positions);
+}
+
+struct sink_runner *sink_runner_start(const struct sink_context *context, struct cursor *cursor,
                                       struct error *error)
 {
+    struct set_aside *aside = set_aside_open(context->spool, cursor, context->state_dir, error);
+    if (!aside)
+        return NULL;
     struct sink_runner *runner = memory_zeroed(sizeof *runner);
     struct sink_work *work = &runner->work;
-    work->spool = spool;
-    work->state_dir = state_dir;
-    work->timeline = timeline;
+    work->state_dir = context->state_dir;
+    work->timeline = context->timeline;
+    work->sources = (struct feed_sources){
+        .spool = context->spool,
+        .aside = aside,
+        .routes = {.generations = context->generations, .sink = cursor_name(cursor)},
+        .parser = parser_new(),
+        .scratch = filter_scratch_new()};
     work->health = (struct sink_health){.cursor = cursor, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    tally_init(&work->tally, cursor);
+    tally_init(&work->tally, cursor, aside);
     work->hand_over_at = UINT64_MAX;
-    work->parser = parser_new();
-    work->scratch = filter_scratch_new();
-    work->fresh = spool_end(spool);
+    work->hand_over_by = NEVER;
+    work->fresh = spool_end(context->spool);
+    recall_set_aside(work);
     monitor_init(&runner->monitor);
     STAILQ_INIT(&runner->waiting);
     if (sink_link_init(&work->link, cursor, &work->health, error) &&
@@ -187,13 +231,14 @@ struct sink_runner *sink_runner_start(struct spool *spool, struct cursor *cursor
 void sink_runner_assign(struct sink_runner *runner, struct sink_plan *plan, uint64_t position)
 {
     struct assignment *assignment = memory_zeroed(sizeof *assignment);
-    *assignment = (struct assignment){.plan = plan, .position = position};
+    *assignment = (struct assignment){
+        .plan = plan, .position = position, .deadline = clock_steady() + TIME_FOR_OLD_SETTINGS};
     monitor_lock(&runner->monitor);
     STAILQ_INSERT_TAIL(&runner->waiting, assignment, link);
     announce_assignments(runner);
     monitor_wake(&runner->monitor);
     monitor_unlock(&runner->monitor);
-    spool_nudge_readers(runner->work.spool);
+    spool_nudge_readers(runner->work.sources.spool);
 }
 
 struct sink_account sink_runner_account(struct sink_runner *runner)
@@ -204,6 +249,17 @@ struct sink_account sink_runner_account(struct sink_runner *runner)
 struct sink_condition sink_runner_condition(struct sink_runner *runner)
 {
     return sink_health_condition(&runner->work.health);
+}
+
+void sink_runner_watch(struct sink_runner *runner)
+{
+    struct sink_account account = tally_account(&runner->work.tally);
+    sink_health_watch(&runner->work.health, account.position, account.backlog);
+}
+
+struct set_aside *sink_runner_set_aside(struct sink_runner *runner)
+{
+    return runner->work.sources.aside;
 }
 
 void sink_runner_finish(struct sink_runner *runner)

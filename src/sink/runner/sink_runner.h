@@ -2,23 +2,37 @@
  * those that fail, and takes up new settings when their turn comes. */
 #pragma once
 
+#include "pipeline/generations.h"
 #include "sink/runner/sink_health.h"
 #include "sink/runner/sink_plan.h"
 #include "sink/runner/tally.h"
 
 struct sink_runner;
 
-/* It waits for a plan. Borrows its arguments; `state_dir` is NULL if the spool is temporary. */
-struct sink_runner *sink_runner_start(struct spool *spool, struct cursor *cursor,
-                                      const char *state_dir, struct timeline *timeline,
+/* What all sinks share. */
+struct sink_context {
+    struct spool *spool;
+    struct generations *generations;
+    struct timeline *timeline;
+    char *state_dir; /* for the sinks' own notes; NULL if the spool is temporary */
+};
+
+/* It waits for a plan. Borrows what its arguments point to. */
+struct sink_runner *sink_runner_start(const struct sink_context *context, struct cursor *cursor,
                                       struct error *error);
 
 /* Takes over `plan`, for the records from `position` on; with NULL, the sink is closed there. A
- * sink that is stuck does not wait to get that far, since the new plan may be the cure. */
+ * sink that is stuck or far behind does not wait to get that far, since the new plan may be the
+ * cure. */
 void sink_runner_assign(struct sink_runner *runner, struct sink_plan *plan, uint64_t position);
 
 struct sink_account sink_runner_account(struct sink_runner *runner);
 struct sink_condition sink_runner_condition(struct sink_runner *runner);
+
+/* See sink_health_watch. */
+void sink_runner_watch(struct sink_runner *runner);
+
+struct set_aside *sink_runner_set_aside(struct sink_runner *runner);
 
 /* After spool_finish: the thread is to end once the sink has everything, or has failed again. */
 void sink_runner_finish(struct sink_runner *runner);

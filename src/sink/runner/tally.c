@@ -4,9 +4,9 @@
 
 #include "base/memory.h"
 
-void tally_init(struct tally *tally, struct cursor *cursor)
+void tally_init(struct tally *tally, struct cursor *cursor, struct set_aside *aside)
 {
-    *tally = (struct tally){.cursor = cursor};
+    *tally = (struct tally){.cursor = cursor, .aside = aside};
     pthread_mutex_init(&tally->mutex, NULL);
     STAILQ_INIT(&tally->unconfirmed);
 }
@@ -17,31 +17,43 @@ void tally_destroy(struct tally *tally)
     pthread_mutex_destroy(&tally->mutex);
 }
 
-static void count_up_to(struct tally *tally, struct stretch *stretch, uint64_t position)
+/* Those from `bit` to the end of its word, in the lowest places. */
+static uint64_t bits_at(struct tally_span *span, enum tally_mark mark, uint64_t bit)
 {
-    uint64_t end = (position < stretch->end ? position : stretch->end) - stretch->first;
-    for (uint64_t bit = stretch->counted - stretch->first, width; bit < end; bit += width) {
+    return atomic_load_explicit(&span->marks[bit / 64][mark], memory_order_relaxed) >> bit % 64;
+}
+
+static uint64_t count_bits(uint64_t word)
+{
+    return (uint64_t)__builtin_popcountll(word);
+}
+
+static void count_up_to(struct tally *tally, struct tally_span *span, uint64_t position)
+{
+    uint64_t end = (position < span->end ? position : span->end) - span->first;
+    for (uint64_t bit = span->counted - span->first, width; bit < end; bit += width) {
         width = end - bit < 64 - bit % 64 ? end - bit : 64 - bit % 64;
-        uint64_t word = atomic_load_explicit(&stretch->taken[bit / 64], memory_order_relaxed);
-        uint64_t taken = (uint64_t)__builtin_popcountll(word >> bit % 64 << (64 - width));
-        tally->delivered += taken;
-        tally->filtered += width - taken;
-        stretch->counted += width;
+        uint64_t taken = bits_at(span, TALLY_TAKEN, bit) << (64 - width);
+        uint64_t set_aside = bits_at(span, TALLY_SET_ASIDE, bit) << (64 - width);
+        tally->delivered += count_bits(taken & ~set_aside);
+        tally->set_aside += count_bits(set_aside & ~taken);
+        tally->filtered += width - count_bits(taken | set_aside);
+        span->counted += width;
     }
 }
 
 /* With the lock held. Only the sink's thread may free, since it may be marking the newest. */
 static void count_confirmed(struct tally *tally, uint64_t position)
 {
-    for (struct stretch *stretch = STAILQ_FIRST(&tally->unconfirmed);
-         stretch && stretch->first < position; stretch = STAILQ_NEXT(stretch, link))
-        count_up_to(tally, stretch, position);
+    for (struct tally_span *span = STAILQ_FIRST(&tally->unconfirmed);
+         span && span->first < position; span = STAILQ_NEXT(span, link))
+        count_up_to(tally, span, position);
 }
 
-static void free_stretches(struct tally *tally, bool all)
+static void free_spans(struct tally *tally, bool all)
 {
     count_confirmed(tally, cursor_position(tally->cursor));
-    for (struct stretch *oldest;
+    for (struct tally_span *oldest;
          (oldest = STAILQ_FIRST(&tally->unconfirmed)) && (all || oldest->counted == oldest->end);) {
         STAILQ_REMOVE_HEAD(&tally->unconfirmed, link);
         free(oldest);
@@ -53,34 +65,37 @@ struct sink_account tally_account(struct tally *tally)
     pthread_mutex_lock(&tally->mutex);
     struct cursor_state cursor = cursor_state(tally->cursor);
     count_confirmed(tally, cursor.position);
-    struct sink_account account = {.offered = cursor.offered,
-                                   .delivered = tally->delivered,
+    struct sink_account account = {.delivered = tally->delivered,
                                    .filtered = tally->filtered,
-                                   .backlog = cursor.backlog,
+                                   .set_aside = tally->set_aside,
                                    .position = cursor.position};
     pthread_mutex_unlock(&tally->mutex);
-    uint64_t known = account.delivered + account.filtered + account.backlog;
+    struct set_aside_counts aside = set_aside_count(tally->aside, cursor.position);
+    account.offered = cursor.offered + aside.resent;
+    account.backlog = cursor.backlog + aside.resent_backlog;
+    account.held_aside = aside.held;
+    uint64_t known = account.delivered + account.filtered + account.set_aside + account.backlog;
     account.skipped = account.offered > known ? account.offered - known : 0;
     return account;
 }
 
-struct stretch *tally_begin(struct tally *tally, uint64_t first, uint64_t end)
+struct tally_span *tally_begin(struct tally *tally, struct spool_range range)
 {
-    struct stretch *stretch =
-        memory_zeroed(sizeof *stretch + ((end - first) / 64 + 1) * sizeof stretch->taken[0]);
-    stretch->first = stretch->counted = first;
-    stretch->end = end;
+    struct tally_span *span =
+        memory_zeroed(sizeof *span + ((range.end - range.first) / 64 + 1) * sizeof span->marks[0]);
+    span->first = span->counted = range.first;
+    span->end = range.end;
     pthread_mutex_lock(&tally->mutex);
-    free_stretches(tally, false);
-    STAILQ_INSERT_TAIL(&tally->unconfirmed, stretch, link);
+    free_spans(tally, false);
+    STAILQ_INSERT_TAIL(&tally->unconfirmed, span, link);
     pthread_mutex_unlock(&tally->mutex);
-    return stretch;
+    return span;
 }
 
 void tally_rewind(struct tally *tally)
 {
     pthread_mutex_lock(&tally->mutex);
-    free_stretches(tally, true);
+    free_spans(tally, true);
     pthread_mutex_unlock(&tally->mutex);
 }
 
@@ -89,4 +104,24 @@ void tally_credit(struct tally *tally, uint64_t count)
     pthread_mutex_lock(&tally->mutex);
     tally->delivered += count;
     pthread_mutex_unlock(&tally->mutex);
+}
+
+uint64_t tally_unconfirmed(struct tally *tally, uint64_t *first)
+{
+    uint64_t count = 0;
+    pthread_mutex_lock(&tally->mutex);
+    count_confirmed(tally, cursor_position(tally->cursor));
+    struct tally_span *span;
+    STAILQ_FOREACH(span, &tally->unconfirmed, link)
+    {
+        for (uint64_t bit = span->counted - span->first; bit < span->end - span->first;
+             bit += 64 - bit % 64) {
+            uint64_t taken = bits_at(span, TALLY_TAKEN, bit) & ~bits_at(span, TALLY_SET_ASIDE, bit);
+            if (taken && count == 0)
+                *first = span->first + bit + (uint64_t)__builtin_ctzll(taken);
+            count += count_bits(taken);
+        }
+    }
+    pthread_mutex_unlock(&tally->mutex);
+    return count;
 }

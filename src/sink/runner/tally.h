@@ -1,33 +1,39 @@
-/* Counts what became of a sink's records. A record counts as delivered, or as filtered out, only
- * once the cursor has passed it, so a retry counts nothing twice. */
+/* Counts what became of a sink's records. A record is counted only once the cursor has passed it,
+ * so a retry counts nothing twice. */
 #pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
 
-#include "spool/cursor.h"
+#include "sink/runner/set_aside.h"
 
-/* Positions that the sink has looked at, with a bit for each that it took. */
-struct stretch {
-    STAILQ_ENTRY(stretch) link;
+/* A record with neither mark was filtered out, and one with both was given up. */
+enum tally_mark { TALLY_TAKEN, TALLY_SET_ASIDE, TALLY_MARK_COUNT };
+
+/* Positions that the sink has looked at, with a bit of each mark for each. */
+struct tally_span {
+    STAILQ_ENTRY(tally_span) link;
     uint64_t first;
     uint64_t counted; /* those before this are in the totals */
     uint64_t end;
-    _Atomic uint64_t taken[];
+    _Atomic uint64_t marks[][TALLY_MARK_COUNT];
 };
 
 struct tally {
     struct cursor *cursor;
+    struct set_aside *aside;
     pthread_mutex_t mutex;
-    STAILQ_HEAD(, stretch) unconfirmed;
+    STAILQ_HEAD(, tally_span) unconfirmed;
     uint64_t delivered;
     uint64_t filtered;
+    uint64_t set_aside;
 };
 
 /* offered = delivered + filtered + set_aside + backlog + skipped, all since the server started. */
 struct sink_account {
-    uint64_t offered; /* what the spool held for it at the start, and has taken in since */
+    uint64_t
+        offered; /* what the spool held for it at the start, has taken in since, or is resent */
     uint64_t delivered;
     uint64_t filtered;
     uint64_t set_aside;
@@ -37,20 +43,20 @@ struct sink_account {
     uint64_t held_aside; /* those that wait in its file of such records, from earlier runs too */
 };
 
-void tally_init(struct tally *tally, struct cursor *cursor);
+void tally_init(struct tally *tally, struct cursor *cursor, struct set_aside *aside);
 void tally_destroy(struct tally *tally);
 
 /* From any thread. The rest belongs to the sink's. */
 struct sink_account tally_account(struct tally *tally);
 
-/* The sink is about to look at these positions. The stretch is valid until the next of its calls.
+/* The sink is about to look at these positions. The span is valid until its next begin or rewind.
  */
-struct stretch *tally_begin(struct tally *tally, uint64_t first, uint64_t end);
+struct tally_span *tally_begin(struct tally *tally, struct spool_range range);
 
-static inline void tally_take(struct stretch *stretch, uint64_t position)
+static inline void tally_mark(struct tally_span *span, uint64_t position, enum tally_mark mark)
 {
-    uint64_t bit = position - stretch->first;
-    _Atomic uint64_t *word = &stretch->taken[bit / 64];
+    uint64_t bit = position - span->first;
+    _Atomic uint64_t *word = &span->marks[bit / 64][mark];
     atomic_store_explicit(
         word, atomic_load_explicit(word, memory_order_relaxed) | UINT64_C(1) << bit % 64,
         memory_order_relaxed);
@@ -61,3 +67,6 @@ void tally_rewind(struct tally *tally);
 
 /* For records that the destination turns out to hold from an earlier try. */
 void tally_credit(struct tally *tally, uint64_t count);
+
+/* How many records were taken and are not confirmed, and the position of the oldest. */
+uint64_t tally_unconfirmed(struct tally *tally, uint64_t *first);

@@ -1,0 +1,50 @@
+/* The routings of the past and the present, each with the spool position from which it holds. A
+ * record is judged by the generation of its arrival, however late a sink reads it, so a change of
+ * `final` or of a filter can neither lose nor leak one. */
+#pragma once
+
+#include "pipeline/routing.h"
+#include "spool/spool.h"
+
+struct generations;
+
+/* Loads what is stored in `state_dir`, which is NULL for a temporary spool. Borrows the spool. */
+struct generations *generations_open(struct spool *spool, const char *state_dir,
+                                     struct error *error);
+
+/* Accepts NULL. */
+void generations_close(struct generations *generations);
+
+/* Makes `routing` hold from the spool's end on, durably, and drops the generations whose records
+ * have gone. Nothing may be appended to the spool meanwhile. After a failure all is as it was. */
+bool generations_add(struct generations *generations, struct routing *routing, struct error *error);
+
+/* One sink's way through the generations. It belongs to one thread, and starts as
+ * {.generations, .sink}. */
+struct route_finder {
+    struct generations *generations;
+    const char *sink;
+
+    /* The rest is private: the sink's route for the positions from `first` up to `end`. */
+    struct routing *routing;
+    const struct route *route; /* NULL if the sink was not configured then */
+    enum route_verdict without_route;
+    uint64_t first;
+    uint64_t end;
+};
+
+void route_finder_seek(struct route_finder *finder, uint64_t position);
+void route_finder_release(struct route_finder *finder);
+
+static inline enum route_verdict route_finder_judge(struct route_finder *finder,
+                                                    const struct record *record,
+                                                    struct filter_scratch *scratch)
+{
+    if (record->position < finder->first || record->position >= finder->end)
+        route_finder_seek(finder, record->position);
+    if (!finder->route)
+        return finder->without_route;
+    return finder->route->takes_all
+               ? ROUTE_TAKES
+               : routing_judge(finder->routing, finder->route, record, scratch);
+}

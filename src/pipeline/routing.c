@@ -1,0 +1,141 @@
+#include "pipeline/routing.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/wire.h"
+
+static bool is_filter_key(const char *key)
+{
+    return strcmp(key, "match") == 0 || strcmp(key, "exclude") == 0;
+}
+
+bool routing_has_key(const char *key)
+{
+    return is_filter_key(key) || strcmp(key, "final") == 0;
+}
+
+void routing_store_route(struct buffer *stored, const struct section *section, bool final,
+                         uint64_t born)
+{
+    wire_put_string(stored, slice_from_text(section->name));
+    buffer_append_byte(stored, (char) final);
+    wire_put_u64(stored, final ? born : 0);
+    for (size_t i = 0; i < section->entry_count; i++) {
+        const struct entry *entry = &section->entries[i];
+        if (is_filter_key(entry->key)) {
+            wire_put_string(stored, slice_from_text(entry->key));
+            wire_put_string(stored, slice_from_text(entry->value));
+        }
+    }
+    wire_put_string(stored, SLICE(""));
+}
+
+static bool load_route(struct wire_reader *reader, struct route *route, struct error *error)
+{
+    route->sink = slice_to_text(wire_take_string(reader));
+    route->final = wire_take_u8(reader);
+    route->born = wire_take_u64(reader);
+    bool sound = true;
+    for (struct slice key; sound && (key = wire_take_string(reader)).length;) {
+        char *text = slice_to_text(wire_take_string(reader));
+        struct filter_list *list =
+            slice_equals(key, SLICE("match")) ? &route->match : &route->exclude;
+        sound = setting_filters.parse(&(struct setting_value){.text = text}, list, error);
+        free(text);
+    }
+    return sound && (!reader->failed || error_set(error, "the stored routing is cut short"));
+}
+
+struct routing *routing_load(struct slice stored, struct error *error)
+{
+    struct routing *routing = memory_zeroed(sizeof *routing);
+    routing->references = 1;
+    buffer_append(&routing->stored, stored);
+    bool follows_final = false;
+    for (struct wire_reader reader = {.rest = stored}; reader.rest.length;) {
+        routing->routes =
+            memory_resize(routing->routes, routing->count + 1, sizeof *routing->routes);
+        struct route *route = &routing->routes[routing->count++];
+        *route = (struct route){0};
+        if (!load_route(&reader, route, error)) {
+            routing_release(routing);
+            return NULL;
+        }
+        route->takes_all = !follows_final && !route->match.count && !route->exclude.count;
+        follows_final |= route->final;
+    }
+    return routing;
+}
+
+struct routing *routing_hold(struct routing *routing)
+{
+    routing->references++;
+    return routing;
+}
+
+void routing_release(struct routing *routing)
+{
+    if (!routing || --routing->references)
+        return;
+    for (size_t i = 0; i < routing->count; i++) {
+        setting_filters.release(&routing->routes[i].match);
+        setting_filters.release(&routing->routes[i].exclude);
+        free(routing->routes[i].sink);
+    }
+    free(routing->routes);
+    buffer_free(&routing->stored);
+    free(routing);
+}
+
+const struct route *routing_find(const struct routing *routing, const char *sink)
+{
+    for (size_t i = 0; i < routing->count; i++) {
+        if (strcmp(routing->routes[i].sink, sink) == 0)
+            return &routing->routes[i];
+    }
+    return NULL;
+}
+
+/* Whether any of the filters gives `sought`. One that cannot decide sets `is_in_doubt`. */
+static bool any_gives(enum filter_verdict sought, const struct filter_list *filters,
+                      const struct record *record, struct filter_scratch *scratch,
+                      bool *is_in_doubt)
+{
+    for (size_t i = 0; i < filters->count; i++) {
+        enum filter_verdict verdict = filter_judge(filters->items[i], record, scratch);
+        if (verdict == sought)
+            return true;
+        *is_in_doubt |= verdict == FILTER_UNDECIDED;
+    }
+    return false;
+}
+
+static enum route_verdict judge_filters(const struct route *route, const struct record *record,
+                                        struct filter_scratch *scratch)
+{
+    bool is_in_doubt = false;
+    if (any_gives(FILTER_FAILS, &route->match, record, scratch, &is_in_doubt))
+        return ROUTE_NO_MATCH;
+    if (any_gives(FILTER_PASSES, &route->exclude, record, scratch, &is_in_doubt))
+        return ROUTE_EXCLUDED;
+    return is_in_doubt ? ROUTE_UNDECIDED : ROUTE_TAKES;
+}
+
+enum route_verdict routing_judge(const struct routing *routing, const struct route *route,
+                                 const struct record *record, struct filter_scratch *scratch)
+{
+    enum route_verdict verdict = judge_filters(route, record, scratch);
+    if (verdict != ROUTE_TAKES && verdict != ROUTE_UNDECIDED)
+        return verdict;
+    for (const struct route *earlier = routing->routes; earlier < route; earlier++) {
+        if (!earlier->final || record->position < earlier->born)
+            continue;
+        enum route_verdict stopper = judge_filters(earlier, record, scratch);
+        if (stopper == ROUTE_TAKES)
+            return ROUTE_STOPPED;
+        if (stopper == ROUTE_UNDECIDED)
+            verdict = ROUTE_UNDECIDED;
+    }
+    return verdict;
+}

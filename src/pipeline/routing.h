@@ -1,0 +1,54 @@
+/* Which sinks take a record: the `match`, `exclude` and `final` of every sink, in the file's order.
+ *
+ * A routing is made from its stored form alone, so one that is loaded judges exactly as it did when
+ * it was in force. It is immutable, and threads may share it. */
+#pragma once
+
+#include "base/buffer.h"
+#include "config/setting_types.h"
+
+enum route_verdict {
+    ROUTE_TAKES,
+    ROUTE_NO_MATCH,
+    ROUTE_EXCLUDED,
+    ROUTE_STOPPED,  /* an earlier `final` sink takes it */
+    ROUTE_UNDECIDED /* the answer hangs on a filter that cannot decide */
+};
+
+struct route {
+    char *sink;
+    struct filter_list match;
+    struct filter_list exclude;
+    bool final;
+    uint64_t born;  /* the sink took nothing from before this position, so it stops nothing there */
+    bool takes_all; /* it has no filter, and no `final` sink before it */
+};
+
+struct routing {
+    struct route *routes;
+    size_t count;
+    struct buffer stored; /* equal routings have equal bytes */
+    _Atomic unsigned references;
+};
+
+/* Whether a key of a [sink] section belongs to its route. */
+bool routing_has_key(const char *key);
+
+/* Appends one sink's route to the stored form of a routing. */
+void routing_store_route(struct buffer *stored, const struct section *section, bool final,
+                         uint64_t born);
+
+/* Gives one reference. */
+struct routing *routing_load(struct slice stored, struct error *error);
+
+struct routing *routing_hold(struct routing *routing);
+
+/* Accepts NULL. */
+void routing_release(struct routing *routing);
+
+/* That sink's route, or NULL. */
+const struct route *routing_find(const struct routing *routing, const char *sink);
+
+/* `route` is one of the routing's. */
+enum route_verdict routing_judge(const struct routing *routing, const struct route *route,
+                                 const struct record *record, struct filter_scratch *scratch);

@@ -1,0 +1,132 @@
+#include "sink/runner/refusals.h"
+
+#include "base/loss.h"
+
+static bool is_refusal(const struct error *error)
+{
+    return error->code == SINK_REFUSED || error->code == SINK_PERHAPS_REFUSED;
+}
+
+bool refusals_note(struct sink_work *work, struct error *error)
+{
+    uint64_t first = 0;
+    uint64_t count = is_refusal(error) ? tally_unconfirmed(&work->tally, &first) : 0;
+    if (count == 0)
+        return false;
+    work->refusal = *error;
+    return culprit_search_refused(&work->search, count, first, error->code == SINK_REFUSED,
+                                  clock_steady());
+}
+
+/* Finds the position of the sink's record that many on from the suspect, or else of its last, which
+ * is the suspect's if there is no other. */
+static bool find_witness(struct sink_work *work, uint64_t distance, uint64_t *position,
+                         bool *is_last, struct error *error)
+{
+    struct sink_feed feed;
+    *position = work->search.suspect;
+    sink_feed_open(&feed, &work->sources, *position + 1);
+    enum spool_read read = SPOOL_READ_BATCH;
+    while (distance && (read == SPOOL_READ_BATCH || read == SPOOL_READ_SEGMENT_END) &&
+           !work->link.cancelled && !work->link.superseded) {
+        struct spool_range range;
+        read = sink_feed_next_batch(&feed, &range, error);
+        while (read == SPOOL_READ_BATCH && distance && sink_feed_next_record(&feed)) {
+            if (!feed.is_undecided && !settled_records_find(&work->settled, feed.record.position)) {
+                *position = feed.record.position;
+                distance--;
+            }
+        }
+    }
+    sink_feed_close(&feed);
+    *is_last = distance > 0;
+    return read != SPOOL_READ_FAILED;
+}
+
+static bool offer_alone(struct sink_work *work, const struct open_sink *sink, uint64_t position,
+                        struct error *error)
+{
+    struct sink_feed feed;
+    struct spool_range range;
+    sink_feed_open(&feed, &work->sources, position);
+    const struct sink_type *type = sink->type;
+    error_set(error, "a record has left the spool"); /* as it may, under when-full = skip */
+    bool accepted = sink_feed_next_batch(&feed, &range, error) == SPOOL_READ_BATCH &&
+                    sink_feed_next_record(&feed) && feed.record.position == position &&
+                    type->write(sink->self, &feed.record, error) &&
+                    (!type->flush || type->flush(sink->self, position + 1, error)) &&
+                    (!type->commit || type->commit(sink->self, position + 1, true, error));
+    sink_feed_close(&feed);
+    return accepted;
+}
+
+static bool hold_trial(struct sink_work *work, const struct sink_plan *plan, uint64_t position,
+                       struct error *error)
+{
+    struct open_sink sink;
+    if (!sink_work_open(work, plan, &sink, error))
+        return false;
+    work->link.is_on_trial = true;
+    bool accepted = offer_alone(work, &sink, position, error);
+    sink.type->close(sink.self);
+    work->link.is_on_trial = false;
+    if (accepted && !sink.type->takes_back_trials)
+        settled_records_add(&work->settled, (struct settled_record){position, true});
+    return accepted;
+}
+
+bool refusals_try_witness(struct sink_work *work, const struct sink_plan *plan, struct error *error)
+{
+    struct culprit_search *search = &work->search;
+    uint64_t position = 0;
+    bool is_last = false;
+    search->wants_witness = false;
+    if (!find_witness(work, culprit_search_witness_distance(search), &position, &is_last, error))
+        return false;
+    bool has_witness = position != search->suspect;
+    if (has_witness && hold_trial(work, plan, position, error)) {
+        culprit_search_witness_accepted(search, position, clock_steady());
+        return true;
+    }
+    if (has_witness && !is_refusal(error))
+        return false;
+    *error = work->refusal;
+    if (error->code == SINK_REFUSED)
+        error_add_fix(error, "that record is set aside once the destination takes a later one");
+    return culprit_search_witness_failed(search, is_last);
+}
+
+static const char undecided_reason[] =
+    "a filter cannot decide on it, since a ~ pattern gave up or not all its fields could be read";
+
+bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
+                        const struct sink_feed *feed, struct tally_span *span, struct error *error)
+{
+    const char *reason = feed->is_undecided ? undecided_reason : work->refusal.text;
+    struct aside_record record = {.kind = feed->is_undecided ? ASIDE_UNDECIDED : ASIDE_REFUSED,
+                                  .position = feed->record.position,
+                                  .reason = slice_from_text(reason),
+                                  .origin = feed->origin,
+                                  .frame = feed->frame};
+    const char *name = plan->config.name;
+    if (set_aside_add(work->sources.aside, &record, error)) {
+        settled_records_add(&work->settled, (struct settled_record){record.position, false});
+        loss_add(feed->is_undecided ? LOSS_UNDECIDED : LOSS_REFUSED, 1);
+        diag_limited(&work->set_aside_reports, DIAG_WARNING,
+                     "sink \"%s\" has set aside a record from %.*s, which `logpond refused %s` "
+                     "shows: %s",
+                     name, SLICE_PRINTF(slice_head(feed->record.host, 255)), name, reason);
+    } else if (error->code == EFBIG && plan->config.when_full == WHEN_FULL_SKIP) {
+        tally_mark(span, record.position, TALLY_TAKEN);
+        loss_add(LOSS_SKIPPED, 1);
+        diag_limited(&work->set_aside_reports, DIAG_WARNING,
+                     "sink \"%s\" gives up a record (when-full = skip), since %s", name,
+                     error->text);
+    } else {
+        return false;
+    }
+    tally_mark(span, record.position, TALLY_SET_ASIDE);
+    if (!feed->is_undecided)
+        culprit_search_set_aside(&work->search, clock_steady());
+    return true;
+}

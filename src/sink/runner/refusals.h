@@ -1,0 +1,25 @@
+/* What a sink's thread does about records that cannot be delivered: it acts out the steps of a
+ * culprit_search, and sets records aside. */
+#pragma once
+
+#include "sink/runner/sink_work.h"
+
+/* Takes note of a failure of `write`, `flush` or `commit`, before the tally is rewound. Returns
+ * whether it was a refusal, with something to try at once. */
+bool refusals_note(struct sink_work *work, struct error *error);
+
+/* Tries a later record than the suspect, in a sink that it opens for that. Returns whether there is
+ * something to try at once, and if not, sets the error. */
+bool refusals_try_witness(struct sink_work *work, const struct sink_plan *plan,
+                          struct error *error);
+
+/* Whether the record in hand is to be set aside. */
+static inline bool refusals_bar(const struct sink_work *work, const struct sink_feed *feed)
+{
+    return feed->is_undecided ||
+           (work->search.has_culprit && work->search.suspect == feed->record.position);
+}
+
+/* Sets it aside and marks it in the span, or with `when-full = skip` and no room, gives it up. */
+bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
+                        const struct sink_feed *feed, struct tally_span *span, struct error *error);

@@ -1,0 +1,33 @@
+#include "sink/runner/sink_work.h"
+
+static const struct sink_type *choose_type(const struct sink_config *config)
+{
+    const struct sink_type *other =
+        config->type->stand_in ? config->type->stand_in(config->settings) : NULL;
+    return other ? other : config->type;
+}
+
+bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct open_sink *sink,
+                    struct error *error)
+{
+    struct cursor_state before = cursor_state(work->link.cursor);
+    sink->type = choose_type(&plan->config);
+    sink->setup = (struct sink_setup){.name = plan->config.name,
+                                      .settings = plan->config.settings,
+                                      .zone = plan->zone,
+                                      .spool_id = spool_id(work->sources.spool),
+                                      .state_dir = work->state_dir,
+                                      .start = before.position,
+                                      .fresh = work->fresh,
+                                      .failures = work->failures,
+                                      .timeline = work->timeline,
+                                      .link = &work->link};
+    uint64_t resent_before = set_aside_count(work->sources.aside, before.position).resent_backlog;
+    sink->self = sink->type->open(&sink->setup, error);
+    struct cursor_state after = cursor_state(work->link.cursor);
+    uint64_t resent_after = set_aside_count(work->sources.aside, after.position).resent_backlog;
+    tally_credit(&work->tally,
+                 after.passed - before.passed +
+                     (resent_before > resent_after ? resent_before - resent_after : 0));
+    return sink->self;
+}

@@ -1,0 +1,43 @@
+/* What a sink's thread keeps from one attempt at delivery to the next, for the files of this
+ * folder. Other threads use only `health`, `tally`, `sources.aside` and the atomic members. */
+#pragma once
+
+#include "base/diag.h"
+#include "sink/runner/culprit_search.h"
+#include "sink/runner/settled_records.h"
+#include "sink/runner/sink_feed.h"
+#include "sink/runner/sink_link.h"
+#include "sink/runner/sink_plan.h"
+#include "sink/runner/tally.h"
+
+struct sink_work {
+    const char *state_dir;
+    struct timeline *timeline;
+    struct feed_sources sources;
+    struct sink_link link;
+    struct sink_health health;
+    struct tally tally;
+
+    /* Other settings take over at that position, or at that time on the steady clock. */
+    _Atomic uint64_t hand_over_at; /* else UINT64_MAX */
+    _Atomic int64_t hand_over_by;  /* else NEVER */
+
+    uint64_t fresh;    /* see sink_setup */
+    unsigned failures; /* likewise */
+
+    struct culprit_search search;
+    struct error refusal; /* the last that the suspect met */
+    struct settled_records settled;
+    struct diag_limit set_aside_reports;
+};
+
+/* A sink that is open, which must not move. */
+struct open_sink {
+    const struct sink_type *type;
+    struct sink_setup setup;
+    void *self;
+};
+
+/* The cursor may move meanwhile, to the position that the destination holds. */
+bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct open_sink *sink,
+                    struct error *error);
