@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/wire.h"
 #include "record/format/format_json.h"
+#include "record/parse/json/json_record.h"
 #include "record/priority.h"
 #include "record/time/calendar.h"
 
@@ -169,6 +170,8 @@ static bool decode_exact(struct sqlite_row *row, struct wire_reader exact, struc
             return false;
         }
     }
+    if (!exact.failed && !json.failed)
+        json_record_recognize(&row->fields, record);
     record->fields = row->fields.fields;
     record->field_count = row->fields.count;
     return !exact.failed && !json.failed;
