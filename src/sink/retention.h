@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/slice.h"
 #include "config/setting_types.h"
 
 /* 0 for no limit. */
@@ -24,5 +25,24 @@ struct retention {
      .type = &setting_size,                                                                        \
      .offset = (start) + offsetof(struct retention, keep_size),                                    \
      .min = KIB,                                                                                   \
-     .doc = "Delete the oldest records while the whole sink is larger than this."}
+     .doc = "While the whole sink is larger than this, delete the oldest records of whoever uses "  \
+            "the most."}
 /* clang-format on */
+
+/* Tells the admin that keep-size deletes what `keep` would have kept. Set the first two members. */
+struct retention_alarm {
+    const char *sink; /* its name */
+    struct retention retention;
+    int64_t quiet_at; /* on the steady clock; 0 unless the alarm is on */
+};
+
+/* For each deletion by size, of records of this `age`, from a host or a path that was using
+ * `bytes`. It is logged once, and stands in the status if the sink has a `keep`. */
+void retention_alarm_raise(struct retention_alarm *alarm, struct slice user, uint64_t bytes,
+                           int64_t age);
+
+/* Call it now and then. Ends the alarm a day after the last such deletion. */
+void retention_alarm_tend(struct retention_alarm *alarm);
+
+/* Call it when the sink closes. */
+void retention_alarm_end(struct retention_alarm *alarm);
