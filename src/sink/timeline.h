@@ -1,5 +1,7 @@
 /* How old a record really is. Retention asks here, and never subtracts from the wall clock, which
- * may be wrong now or may have been wrong when the record was received. Any thread may call. */
+ * may be wrong now or may have been wrong when the record was received. Any thread may call.
+ *
+ * This watches the clocks, and keeps what eras.h makes of them in the state-dir. */
 #pragma once
 
 #include <stdint.h>
@@ -8,12 +10,18 @@
 
 struct timeline;
 
-/* `state_dir` is NULL if nothing is to be stored. */
+/* `state_dir` is NULL if nothing is to be stored, and the clock is then taken to be right at first.
+ * A file that is damaged or cannot be written is no failure, but one of a later version is. */
 struct timeline *timeline_open(const char *state_dir, struct error *error);
 
 /* Accepts NULL. */
 void timeline_close(struct timeline *timeline);
 
 /* The least time that can have passed since the wall clock last showed any time from `first` to
- * `last`. It grows with the steady clock, and at once when a jump of the clock is believed. */
+ * `last`. It grows with the steady clock, and at once when the length of a stop is believed. So a
+ * later stamp may be the older one. */
 int64_t timeline_age(struct timeline *timeline, int64_t first, int64_t last);
+
+/* Reads the clocks now, as it does by itself each second. Called as records arrive, it catches a
+ * clock that was wrong for less than that. Does not block. */
+void timeline_observe(struct timeline *timeline);
