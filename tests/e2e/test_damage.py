@@ -6,11 +6,13 @@ from random import Random
 
 import pytest
 
+from fake_clock import crc32c
 from harness import logpond, messages, numbered, read_lines, read_rows, wait_for
 
 SENT = numbered(5)
 SEGMENT = "spool/*.seg"
-OTHER_STATE = ["spool/identity", "spool/file.cursor", "spool/database.cursor", "sinks/file.ledger"]
+OTHER_STATE = ["spool/identity", "spool/file.cursor", "spool/database.cursor", "sinks/file.ledger",
+               "generations", "timeline"]
 
 SINKS = """
     [sink file]
@@ -91,13 +93,8 @@ def test_other_damaged_state_is_kept_aside_and_costs_no_record(server, peer, nam
     assert not server.said("damaged")
 
 
-def crc32c(data):
-    crc = 0xffffffff
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ (0x82f63b78 if crc & 1 else 0)
-    return crc ^ 0xffffffff
+def files_beside(path):
+    return {file: file.read_bytes() for file in path.parent.iterdir() if file.is_file()}
 
 
 @pytest.mark.parametrize("name", [SEGMENT, *OTHER_STATE])
@@ -111,8 +108,8 @@ def test_a_later_version_is_refused_untouched(server, peer, name):
         server.wait_to_say(f'sink "file" is stuck.*{path.name}.*version 99')
         server.stop()
     else:
-        before = {file: file.read_bytes() for file in path.parent.iterdir()}
+        before = files_beside(path)
         refusal = logpond("serve", "-c", server.config, status=1).stderr
         assert path.name in refusal and "version 99" in refusal
-        assert {file: file.read_bytes() for file in path.parent.iterdir()} == before
+        assert files_beside(path) == before
     assert path.read_bytes() == future

@@ -76,6 +76,7 @@ static bool write_batch(struct attempt *attempt, struct spool_range range, struc
     const struct record *record = &attempt->feed.record;
     struct tally_span *span = tally_begin(&work->tally, range);
     work->fresh = MAX(work->fresh, range.end);
+    timeline_observe(work->timeline);
     while (sink_feed_next_record(&attempt->feed)) {
         const struct settled_record *settled =
             settled_records_find(&work->settled, record->position);
