@@ -26,10 +26,13 @@ def find_programs():
 
 
 class Postgres:
-    """Use it in a `with`. `port` must be kept free for it, as the fixture held_port does."""
+    """Use it in a `with`. `port` must be kept free for it, as the fixture held_port does.
 
-    def __init__(self, port):
+    With a `primary` it is a standby of that, which lags until it is started."""
+
+    def __init__(self, port, primary=None):
         self.port = port
+        self.primary = primary
         self.programs = find_programs()
         self.process = None
         self.frozen = []
@@ -43,11 +46,17 @@ class Postgres:
             self.options.update(user=user.pw_uid, group=user.pw_gid, extra_groups=[])
 
     def __enter__(self):
+        if self.primary:
+            subprocess.run([self.programs / "pg_basebackup", "--no-sync", "--checkpoint=fast",
+                            "--write-recovery-conf", "--pgdata=data", "-d", self.primary.url()],
+                           check=True, **self.options)
+            return self
         subprocess.run([self.programs / "initdb", "--no-sync", "--auth=trust", "--username=admin",
                         "--encoding=UTF8", "--locale=C", "data"], check=True,
                        stdout=subprocess.DEVNULL, **self.options)
         (self.folder / "data/pg_hba.conf").write_text(
-            "host all guarded 127.0.0.1/32 scram-sha-256\nhost all all 127.0.0.1/32 trust\n")
+            "host all guarded 127.0.0.1/32 scram-sha-256\nhost all all 127.0.0.1/32 trust\n"
+            "host replication all 127.0.0.1/32 trust\n")
         self.start()
         return self
 
@@ -55,7 +64,8 @@ class Postgres:
         if self.process:
             self.thaw()
             self.stop(signal.SIGQUIT)
-        print((self.folder / "log").read_text(errors="replace")[-4000:])  # shown on a failure
+        with suppress(FileNotFoundError):
+            print((self.folder / "log").read_text(errors="replace")[-4000:])  # shown on a failure
         shutil.rmtree(self.folder)
 
     def start(self):
@@ -70,6 +80,19 @@ class Postgres:
         self.process.send_signal(how)
         self.process.wait(TIMEOUT)
         self.process = None
+
+    def promote(self):
+        self.start()
+        assert self.run("SELECT pg_promote()") == "t"
+
+    def offer_tls(self, certificate):
+        for source, name in (certificate.cert, "server.crt"), (certificate.key, "server.key"):
+            copy = Path(shutil.copy(source, self.folder / "data" / name))
+            copy.chmod(0o600)
+            os.chown(copy, self.options.get("user", -1), -1)
+        self.run("ALTER SYSTEM SET ssl = on")
+        self.stop()
+        self.start()
 
     def freeze(self):
         """Leaves its connections open, with nobody to answer."""

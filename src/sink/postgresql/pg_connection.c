@@ -2,17 +2,19 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <sys/socket.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "sink/postgresql/pg_targets.h"
 
-#define CONNECT_TIMEOUT (10 * SECOND)
 #define ANSWER_TIMEOUT (60 * SECOND)
 #define COPY_PIECE (64 * KIB)
 
-enum { OLDEST_SERVER = 12 };
+enum { OLDEST_SERVER = 12, LONGEST_REASON = 240 };
 
 /* An abandoned transaction ends before one that waits for its locks gives up, and that one gives up
  * before we stop waiting for its answer. */
@@ -39,18 +41,27 @@ static bool explain_break(const struct pg_connection *connection, struct error *
                      SLICE_PRINTF(first_line(PQerrorMessage(connection->pq))));
 }
 
-static bool is_class(const char *state, const char *class)
+static bool comes_from(const PGresult *result, const char *function)
 {
-    return strncmp(state, class, 2) == 0;
+    const char *source = PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION);
+    return source && strcmp(source, function) == 0;
 }
 
-/* Bad data, a limit such as the size of an index's entry, or a constraint. A missing partition is
- * in the class of the last, but names none. */
 static bool blames_values(const PGresult *result, const char *state)
 {
-    return is_class(state, "22") || is_class(state, "54") ||
-           (is_class(state, "23") && (PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME) ||
-                                      PQresultErrorField(result, PG_DIAG_COLUMN_NAME)));
+    static const char classes[][3] = {
+        "21", "22", "23",            /* data and constraints */
+        "54",                        /* a limit, such as the size of an index's entry */
+        "09", "27", "2F", "38", "P0" /* triggers and their routines */
+    };
+    /* A missing partition has the state of a violated constraint. */
+    if (comes_from(result, "ExecFindPartition"))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(classes); i++) {
+        if (strncmp(state, classes[i], 2) == 0)
+            return true;
+    }
+    return comes_from(result, "exec_stmt_raise"); /* a trigger may raise any state */
 }
 
 static bool explain_refusal(const struct pg_connection *connection, struct error *error)
@@ -122,6 +133,20 @@ const PGresult *pg_connection_query(struct pg_connection *connection, const char
     return done ? connection->result : NULL;
 }
 
+const PGresult *pg_connection_ask(struct pg_connection *connection, struct error *error,
+                                  const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *sql = NULL;
+    int length = vasprintf(&sql, format, arguments);
+    va_end(arguments);
+    const PGresult *result =
+        pg_connection_query(connection, memory_checked(length < 0 ? NULL : sql), NULL, error);
+    free(sql);
+    return result;
+}
+
 bool pg_connection_run(struct pg_connection *connection, const char *sql, struct error *error)
 {
     return pg_connection_query(connection, sql, NULL, error);
@@ -130,6 +155,12 @@ bool pg_connection_run(struct pg_connection *connection, const char *sql, struct
 bool pg_connection_begin(struct pg_connection *connection, struct error *error)
 {
     return pg_connection_run(connection, begin_sql, error);
+}
+
+bool pg_connection_roll_back(struct pg_connection *connection, struct error *error)
+{
+    return PQtransactionStatus(connection->pq) == PQTRANS_IDLE ||
+           pg_connection_run(connection, "ROLLBACK", error);
 }
 
 /* With each piece flushed, libpq always has room for the next. */
@@ -156,29 +187,6 @@ bool pg_connection_copy(struct pg_connection *connection, const char *sql, struc
            collect(connection, error);
 }
 
-static bool finish_connecting(struct pg_connection *connection, struct error *error)
-{
-    PGconn *pq = connection->pq;
-    bool timed_out = false;
-    PostgresPollingStatusType step =
-        PQstatus(pq) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
-    for (; step != PGRES_POLLING_OK && step != PGRES_POLLING_FAILED; step = PQconnectPoll(pq)) {
-        short events = step == PGRES_POLLING_READING ? POLLIN : POLLOUT;
-        if (sink_wait(connection->link, PQsocket(pq), events, CONNECT_TIMEOUT))
-            continue;
-        if (errno != ETIMEDOUT)
-            return error_from_errno(error, "cannot connect to PostgreSQL");
-        /* libpq keeps no time here, and tries its next host only once the socket has failed. */
-        shutdown(PQsocket(pq), SHUT_RDWR);
-        timed_out = true;
-    }
-    if (step == PGRES_POLLING_OK)
-        return PQsetnonblocking(pq, 1) == 0 || explain_break(connection, error);
-    return error_set(
-        error, "cannot connect to PostgreSQL: %.*s; check url and password, and that it is running",
-        SLICE_PRINTF(timed_out ? SLICE("it does not answer") : first_line(PQerrorMessage(pq))));
-}
-
 static bool check_server(const PGconn *pq, struct error *error)
 {
     if (PQserverVersion(pq) < OLDEST_SERVER * 10000)
@@ -199,23 +207,79 @@ static void ignore_notice(void *context, const char *message)
     (void)message;
 }
 
+/* Sets errno: ECONNREFUSED stands for whatever libpq reports. */
+static bool finish_connecting(struct pg_connection *connection, int64_t timeout)
+{
+    PGconn *pq = connection->pq;
+    int64_t deadline = clock_steady() + timeout;
+    PostgresPollingStatusType step =
+        PQstatus(pq) == CONNECTION_BAD ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING;
+    for (; step != PGRES_POLLING_OK && step != PGRES_POLLING_FAILED; step = PQconnectPoll(pq)) {
+        int64_t left = deadline - clock_steady();
+        short events = step == PGRES_POLLING_READING ? POLLIN : POLLOUT;
+        if (!sink_wait(connection->link, PQsocket(pq), events, MAX(left, 0)))
+            return false;
+    }
+    bool connected = step == PGRES_POLLING_OK && PQsetnonblocking(pq, 1) == 0;
+    errno = ECONNREFUSED;
+    return connected;
+}
+
+/* libpq would name a host only by the address that we gave it. */
+static void describe_failure(const struct pg_target *target, const char *message,
+                             struct buffer *out)
+{
+    static const char lead_in_end[] = " failed: ";
+    struct slice reason = first_line(message);
+    const char *lead_in = memmem(reason.data, reason.length, lead_in_end, strlen(lead_in_end));
+    if (target->host) {
+        buffer_printf(out, "%s", target->host);
+        if (target->address && strcmp(target->address, target->host) != 0)
+            buffer_printf(out, " (%s)", target->address);
+        buffer_printf(out, " port %s: ", target->port);
+        if (lead_in && slice_starts_with(reason, SLICE("connection to server ")))
+            reason = slice_between(lead_in + strlen(lead_in_end), reason.data + reason.length);
+    }
+    buffer_printf(out, "%.*s; ", SLICE_PRINTF(slice_head(reason, LONGEST_REASON)));
+}
+
+static bool connect_to_any(struct pg_connection *connection, const struct pg_targets *targets,
+                           struct error *error)
+{
+    struct buffer failures = {0};
+    int cause = 0;
+    for (size_t i = 0; i < targets->count && cause != ECANCELED; i++) {
+        PQfinish(connection->pq);
+        connection->pq = pg_targets_dial(targets, &targets->items[i]);
+        PQsetNoticeProcessor(connection->pq, ignore_notice, NULL);
+        cause = finish_connecting(connection, targets->timeout) ? 0 : errno;
+        if (!cause)
+            break;
+        describe_failure(&targets->items[i],
+                         cause == ECONNREFUSED ? PQerrorMessage(connection->pq)
+                                               : "it does not answer",
+                         &failures);
+    }
+    if (cause) {
+        error_set(error,
+                  "cannot connect to PostgreSQL: %scheck url and password, and that it is running",
+                  buffer_text(&failures));
+        error->code = cause;
+    }
+    buffer_free(&failures);
+    return !cause;
+}
+
 struct pg_connection *pg_connection_open(const char *url, const char *password,
                                          struct sink_link *link, struct error *error)
 {
-    /* The URL overrules what comes before it, and is overruled by what follows. */
-    static const char *const keys[] = {"fallback_application_name",
-                                       "target_session_attrs",
-                                       "keepalives_idle",
-                                       "dbname",
-                                       "password",
-                                       "client_encoding",
-                                       NULL};
-    const char *values[] = {"logpond", "read-write", "120", url, password, "UTF8", NULL};
     struct pg_connection *connection = memory_zeroed(sizeof *connection);
     connection->link = link;
-    connection->pq = memory_checked(PQconnectStartParams(keys, values, true));
-    PQsetNoticeProcessor(connection->pq, ignore_notice, NULL);
-    if (finish_connecting(connection, error) && check_server(connection->pq, error))
+    struct pg_targets targets = pg_targets_find(url, password);
+    bool opened =
+        connect_to_any(connection, &targets, error) && check_server(connection->pq, error);
+    pg_targets_free(&targets);
+    if (opened)
         return connection;
     pg_connection_close(connection);
     return NULL;

@@ -14,7 +14,8 @@
 
 struct pg_connection;
 
-/* `password` may be NULL. Refuses a server that cannot hold every record. */
+/* Connects to the first host that takes writes. `password` may be NULL. Refuses a server that
+ * cannot hold every record. */
 struct pg_connection *pg_connection_open(const char *url, const char *password,
                                          struct sink_link *link, struct error *error);
 
@@ -26,10 +27,17 @@ void pg_connection_close(struct pg_connection *connection);
 const PGresult *pg_connection_query(struct pg_connection *connection, const char *sql,
                                     const char *const *values, struct error *error);
 
+/* The same for statements that are put together from numbers and the program's own text. */
+const PGresult *pg_connection_ask(struct pg_connection *connection, struct error *error,
+                                  const char *format, ...) __attribute__((format(printf, 3, 4)));
+
 bool pg_connection_run(struct pg_connection *connection, const char *sql, struct error *error);
 
 /* Starts a transaction whose commit is durable, and which the server ends if we vanish. */
 bool pg_connection_begin(struct pg_connection *connection, struct error *error);
+
+/* Ends the transaction, if a failure has not done so. */
+bool pg_connection_roll_back(struct pg_connection *connection, struct error *error);
 
 /* Runs statements that end with a binary COPY FROM STDIN, and gives it these rows. */
 bool pg_connection_copy(struct pg_connection *connection, const char *sql, struct slice rows,

@@ -61,8 +61,6 @@ static void put_fields(struct pg_rows *rows, const struct record *record)
 void pg_rows_add(struct pg_rows *rows, const struct record *record)
 {
     struct buffer *out = &rows->bytes;
-    buffer_append_bytes(&rows->starts, &out->length, sizeof out->length);
-    rows->count++;
     buffer_append(out, COLUMN_COUNT);
     put_time(out, record->time);
     put_time(out, record->received);
@@ -78,27 +76,8 @@ void pg_rows_add(struct pg_rows *rows, const struct record *record)
     put_fields(rows, record);
 }
 
-static const char *start_of(const struct pg_rows *rows, size_t index)
-{
-    size_t start = rows->bytes.length;
-    if (index < rows->count)
-        memcpy(&start, rows->starts.data + index * sizeof start, sizeof start);
-    return rows->bytes.data + start;
-}
-
-struct slice pg_rows_between(const struct pg_rows *rows, size_t first, size_t end)
-{
-    return slice_between(start_of(rows, first), start_of(rows, end));
-}
-
-void pg_rows_clear(struct pg_rows *rows)
-{
-    rows->bytes.length = rows->starts.length = rows->count = 0;
-}
-
 void pg_rows_free(struct pg_rows *rows)
 {
     buffer_free(&rows->bytes);
-    buffer_free(&rows->starts);
     buffer_free(&rows->json);
 }

@@ -9,17 +9,8 @@
 
 struct pg_rows {
     struct buffer bytes;
-    size_t count;
-
-    /* The rest is private. */
-    struct buffer starts; /* a size_t for each row */
-    struct buffer json;
+    struct buffer json; /* private */
 };
 
 void pg_rows_add(struct pg_rows *rows, const struct record *record);
-
-/* The bytes of the rows from `first` up to `end`. */
-struct slice pg_rows_between(const struct pg_rows *rows, size_t first, size_t end);
-
-void pg_rows_clear(struct pg_rows *rows);
 void pg_rows_free(struct pg_rows *rows);

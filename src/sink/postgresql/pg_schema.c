@@ -1,23 +1,13 @@
 #include "sink/postgresql/pg_schema.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "base/memory.h"
 #include "record/time/calendar.h"
 
 #define VERSION "1"
 
 /* Whoever changes the tables holds this until the commit. The number spells "logpond". */
 #define LOCK_SQL "SELECT pg_advisory_xact_lock(x'6c6f67706f6e64'::bigint)"
-
-/* These read the catalogue itself, since a cache may be older than the lock. */
-#define TABLES_SQL                                                                                 \
-    "SELECT relname FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace"                     \
-    " WHERE nspname = current_schema()"
-#define PARTITIONS_SQL                                                                             \
-    TABLES_SQL " AND relname ~ '^records_[0-9]{8}$' AND pg_class.oid IN"                           \
-               " (SELECT inhrelid FROM pg_inherits WHERE inhparent = 'records'::regclass)"
 
 static const char create_sql[] =
     "CREATE TABLE records ("
@@ -29,14 +19,21 @@ static const char create_sql[] =
     "    fields jsonb"
     ") PARTITION BY RANGE (received);"
     "CREATE INDEX ON records USING brin (received);"
-    "CREATE TABLE logpond_refused (LIKE records);"
-    "ALTER TABLE logpond_refused DROP COLUMN id;"
     "CREATE TABLE logpond_cursors ("
     "    spool text, sink text, position bigint NOT NULL, PRIMARY KEY (spool, sink));"
     "CREATE TABLE logpond_schema (version integer NOT NULL);"
     "INSERT INTO logpond_schema VALUES (" VERSION ")";
 
-static bool begin_change(struct pg_connection *connection, struct error *error)
+/* Earlier releases can ignore these, so the version stays, and servers that share the tables can be
+ * upgraded one at a time. A table that is updated needs a key, or a publication would forbid it. */
+static const char additions_sql[] =
+    "ALTER TABLE logpond_cursors ADD COLUMN IF NOT EXISTS serial bigint;"
+    "CREATE TABLE IF NOT EXISTS logpond_late_days ("
+    "    day date PRIMARY KEY, newest timestamptz NOT NULL);"
+    "CREATE TABLE IF NOT EXISTS logpond_first_seen AS"
+    "    SELECT least(now(), max(" PG_DAY_END_SQL ")) AS time FROM (" PG_DAYS_SQL ") days";
+
+bool pg_schema_begin_change(struct pg_connection *connection, struct error *error)
 {
     return pg_connection_begin(connection, error) && pg_connection_run(connection, LOCK_SQL, error);
 }
@@ -58,7 +55,7 @@ static bool check_version(struct pg_connection *connection, struct error *error)
 static bool make_or_check(struct pg_connection *connection, struct error *error)
 {
     const PGresult *tables = pg_connection_query(
-        connection, TABLES_SQL " AND relname IN ('logpond_schema', 'records') ORDER BY relname",
+        connection, PG_TABLES_SQL " AND relname IN ('logpond_schema', 'records') ORDER BY relname",
         NULL, error);
     if (!tables)
         return false;
@@ -70,10 +67,20 @@ static bool make_or_check(struct pg_connection *connection, struct error *error)
     return check_version(connection, error);
 }
 
+/* It looks first, since even an ALTER TABLE that does nothing waits for every reader. */
+static bool make_additions(struct pg_connection *connection, struct error *error)
+{
+    const PGresult *made = pg_connection_ask(
+        connection, error,
+        PG_TABLES_SQL " AND relname = 'logpond_late_days' AND EXISTS (SELECT FROM pg_attribute"
+                      " WHERE attrelid = 'logpond_cursors'::regclass AND attname = 'serial')");
+    return made && (PQntuples(made) || pg_connection_run(connection, additions_sql, error));
+}
+
 bool pg_schema_prepare(struct pg_connection *connection, struct error *error)
 {
-    return begin_change(connection, error) && make_or_check(connection, error) &&
-           pg_connection_run(connection, "COMMIT", error);
+    return pg_schema_begin_change(connection, error) && make_or_check(connection, error) &&
+           make_additions(connection, error) && pg_connection_run(connection, "COMMIT", error);
 }
 
 struct date_text {
@@ -89,55 +96,39 @@ static struct date_text date_of(int64_t day)
     return date;
 }
 
+static const PGresult *find_partition(struct pg_connection *connection, const char *date,
+                                      struct error *error)
+{
+    return pg_connection_ask(connection, error, PG_PARTITIONS_SQL " AND relname = 'records_%s'",
+                             date);
+}
+
 /* Unlike CREATE TABLE ... PARTITION OF, attaching waits for no reader and holds up no writer. */
 static bool create_partition(struct pg_connection *connection, const char *date,
                              struct error *error)
 {
-    char *sql = memory_printf(
+    return pg_connection_ask(
+        connection, error,
         "CREATE TABLE records_%s (LIKE records INCLUDING ALL EXCLUDING IDENTITY EXCLUDING INDEXES);"
         "ALTER TABLE records ATTACH PARTITION records_%s"
         " FOR VALUES FROM ('%s 00:00+00') TO ('%s 24:00+00')",
         date, date, date, date);
-    bool made = pg_connection_run(connection, sql, error);
-    free(sql);
-    return made;
 }
 
 bool pg_schema_add_day(struct pg_connection *connection, int64_t day, struct error *error)
 {
-    if (!begin_change(connection, error))
+    if (!pg_schema_begin_change(connection, error))
         return false;
     struct date_text date = date_of(day);
-    const PGresult *found =
-        pg_connection_query(connection, PARTITIONS_SQL " AND relname = 'records_' || $1",
-                            (const char *[]){date.text, NULL}, error);
+    const PGresult *found = find_partition(connection, date.text, error);
     return found && (PQntuples(found) || create_partition(connection, date.text, error)) &&
            pg_connection_run(connection, "COMMIT", error);
 }
 
-static bool drop_partition(struct pg_connection *connection, const char *name, struct error *error)
-{
-    char *sql = memory_printf("SET LOCAL lock_timeout = '1s'; DROP TABLE %s", name);
-    bool dropped = pg_connection_run(connection, sql, error);
-    free(sql);
-    return dropped;
-}
-
-bool pg_schema_drop_before(struct pg_connection *connection, int64_t day, bool *dropped,
-                           struct error *error)
+bool pg_schema_drop_day(struct pg_connection *connection, int64_t day, struct error *error)
 {
     struct date_text date = date_of(day);
-    const char *values[] = {date.text, NULL};
-    if (!begin_change(connection, error) ||
-        !pg_connection_query(
-            connection,
-            "DELETE FROM logpond_refused WHERE received < ($1 || ' 00:00+00')::timestamptz", values,
-            error))
-        return false;
-    const PGresult *oldest = pg_connection_query(
-        connection, PARTITIONS_SQL " AND relname < 'records_' || $1 ORDER BY relname LIMIT 1",
-        values, error);
-    *dropped = oldest && PQntuples(oldest);
-    return oldest && (!*dropped || drop_partition(connection, PQgetvalue(oldest, 0, 0), error)) &&
-           pg_connection_run(connection, "COMMIT", error);
+    const PGresult *found = find_partition(connection, date.text, error);
+    return found && (!PQntuples(found) ||
+                     pg_connection_ask(connection, error, "DROP TABLE records_%s", date.text));
 }

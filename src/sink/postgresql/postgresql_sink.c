@@ -8,17 +8,24 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/decimal.h"
 #include "base/diag.h"
 #include "record/time/calendar.h"
+#include "sink/postgresql/pg_retention.h"
 #include "sink/postgresql/pg_rows.h"
 #include "sink/postgresql/pg_schema.h"
 #include "sink/postgresql/pg_url.h"
 #include "sink/retention.h"
+#include "sink/stored_position.h"
 
 #define MOST_GATHERED (4 * MIB)
 #define NO_DAY INT64_MIN
+
+/* A quiet sink looks at its cursor this often, to learn of a failover while the spool still holds
+ * what that took back. */
+#define CHECK_INTERVAL (3 * SECOND)
 
 struct postgresql_settings {
     char *url;
@@ -42,128 +49,157 @@ static const struct setting postgresql_settings[] = {
     {0},
 };
 
-static const char load_cursor_sql[] =
+static const char lock_cursor_sql[] =
     "INSERT INTO logpond_cursors AS c VALUES ($1, $2, 0)"
-    " ON CONFLICT (spool, sink) DO UPDATE SET position = c.position RETURNING position";
+    " ON CONFLICT (spool, sink) DO UPDATE SET position = c.position"
+    " RETURNING position, coalesce(serial, 0)";
 static const char move_cursor_sql[] =
-    "UPDATE logpond_cursors SET position = $4"
+    "UPDATE logpond_cursors SET position = $4, serial = $5"
     " WHERE spool = $1 AND sink = $2 AND position = $3 RETURNING 1";
-static const char copy_sql[] =
-    "SAVEPOINT copying; COPY records " PG_ROWS_COLUMNS " FROM STDIN (FORMAT binary)";
-static const char set_aside_sql[] =
-    "COPY logpond_refused " PG_ROWS_COLUMNS " FROM STDIN (FORMAT binary)";
+static const char find_cursor_sql[] =
+    "SELECT 1 FROM logpond_cursors WHERE spool = $1 AND sink = $2 AND position = $3";
+static const char copy_sql[] = "COPY records " PG_ROWS_COLUMNS " FROM STDIN (FORMAT binary)";
 
 struct postgresql_sink {
     const struct sink_setup *setup;
     struct pg_connection *connection;
-    uint64_t stored; /* the cursor in the database */
+    struct position_keeper keeper;
     struct pg_rows rows;
-    int64_t rows_day;  /* on which all of `rows` were received */
-    int64_t ready_day; /* one that is known to have its partition */
-    int64_t retention_due;
+    int64_t rows_day;      /* on which all of `rows` were received */
+    int64_t ready_day;     /* one that is known to have its partition */
+    int64_t retention_due; /* on the steady clock */
+    int64_t check_due;     /* likewise, for looking at the cursor */
     struct diag_limit warnings;
 };
 
-static bool load_cursor(struct postgresql_sink *sink, struct error *error)
+struct number_text {
+    char text[sizeof "18446744073709551615"];
+};
+
+static struct number_text text_of(uint64_t number)
+{
+    struct number_text result;
+    snprintf(result.text, sizeof result.text, "%" PRIu64, number);
+    return result;
+}
+
+/* Fails unless the cursor is at `from`. With `to`, moves it there. */
+static bool expect_cursor(struct postgresql_sink *sink, uint64_t from,
+                          const struct stored_position *to, struct error *error)
+{
+    struct number_text texts[] = {text_of(from), text_of(to ? to->position : 0),
+                                  text_of(to ? to->serial : 0)};
+    const char *values[] = {sink->setup->spool_id,     sink->setup->name, texts[0].text,
+                            to ? texts[1].text : NULL, texts[2].text,     NULL};
+    const PGresult *found = pg_connection_query(
+        sink->connection, to ? move_cursor_sql : find_cursor_sql, values, error);
+    sink->check_due = clock_steady() + CHECK_INTERVAL;
+    return found && (PQntuples(found) == 1 ||
+                     error_set(error, "something else has moved the sink's cursor; unless the "
+                                      "database was restored or has failed over, check that no "
+                                      "other server runs on a copy of this state-dir"));
+}
+
+static bool resume(struct postgresql_sink *sink, struct error *error)
 {
     if (!pg_connection_begin(sink->connection, error))
         return false;
     const char *values[] = {sink->setup->spool_id, sink->setup->name, NULL};
-    const PGresult *cursor = pg_connection_query(sink->connection, load_cursor_sql, values, error);
-    if (!cursor)
+    const PGresult *row = pg_connection_query(sink->connection, lock_cursor_sql, values, error);
+    if (!row)
         return false;
-    if (!decimal_parse(slice_from_text(PQgetvalue(cursor, 0, 0)), INT64_MAX, &sink->stored))
+    struct stored_position found;
+    if (!decimal_parse(slice_from_text(PQgetvalue(row, 0, 0)), INT64_MAX, &found.position) ||
+        !decimal_parse(slice_from_text(PQgetvalue(row, 0, 1)), INT64_MAX, &found.serial))
         return error_set(error, "the sink's row in logpond_cursors is damaged; delete it");
-    return pg_connection_run(sink->connection, "COMMIT", error);
+    return (!stored_position_judge(&sink->keeper, sink->setup, found) ||
+            expect_cursor(sink, found.position, &sink->keeper.stored, error)) &&
+           pg_connection_run(sink->connection, "COMMIT", error) &&
+           stored_position_resume(&sink->keeper, error);
 }
 
-static bool move_cursor(struct postgresql_sink *sink, uint64_t position, struct error *error)
+/* After a statement at which a constraint, an index or a trigger may have refused a row. */
+static bool fail_on_rows(struct postgresql_sink *sink, struct error *error)
 {
-    char from[sizeof "18446744073709551615"];
-    char to[sizeof from];
-    snprintf(from, sizeof from, "%" PRIu64, sink->stored);
-    snprintf(to, sizeof to, "%" PRIu64, position);
-    const char *values[] = {sink->setup->spool_id, sink->setup->name, from, to, NULL};
-    const PGresult *moved = pg_connection_query(sink->connection, move_cursor_sql, values, error);
-    return moved && (PQntuples(moved) == 1 ||
-                     error_set(error, "another connection has moved the sink's cursor; check that "
-                                      "no other server runs on a copy of this state-dir"));
+    if (error->code == EINVAL && pg_connection_roll_back(sink->connection, error))
+        error->code = SINK_REFUSED;
+    return false;
 }
 
-/* An index or a constraint that someone has added can refuse a row for good. Halving finds it. */
-static bool copy_rows(struct postgresql_sink *sink, size_t first, size_t end, struct error *error)
-{
-    struct pg_connection *connection = sink->connection;
-    struct slice rows = pg_rows_between(&sink->rows, first, end);
-    if (pg_connection_copy(connection, copy_sql, rows, error))
-        return pg_connection_run(connection, "RELEASE copying", error);
-    if (error->code != EINVAL ||
-        !pg_connection_run(connection, "ROLLBACK TO copying; RELEASE copying", error))
-        return false;
-    size_t middle = first + (end - first) / 2;
-    if (middle > first)
-        return copy_rows(sink, first, middle, error) && copy_rows(sink, middle, end, error);
-    diag_limited(&sink->warnings, DIAG_WARNING,
-                 "sink \"%s\" sets a record aside in the table logpond_refused, since %s",
-                 sink->setup->name, error->text);
-    return pg_connection_copy(connection, set_aside_sql, rows, error);
-}
-
-static bool store_rows(struct postgresql_sink *sink, uint64_t position, struct error *error)
+static bool copy_rows(struct postgresql_sink *sink, struct error *error)
 {
     struct pg_connection *connection = sink->connection;
     if (sink->ready_day != sink->rows_day && !pg_schema_add_day(connection, sink->rows_day, error))
         return false;
     sink->ready_day = sink->rows_day;
+    return pg_connection_begin(connection, error) &&
+           (pg_connection_copy(connection, copy_sql, buffer_slice(&sink->rows.bytes), error) ||
+            fail_on_rows(sink, error));
+}
+
+/* Deferred constraints would otherwise fire only at a commit. */
+static bool try_rows(struct postgresql_sink *sink, struct error *error)
+{
+    return copy_rows(sink, error) &&
+           (pg_connection_run(sink->connection, "SET CONSTRAINTS ALL IMMEDIATE; ROLLBACK", error) ||
+            fail_on_rows(sink, error));
+}
+
+static bool store_rows(struct postgresql_sink *sink, uint64_t position, struct error *error)
+{
+    struct stored_position next;
     /* The cursor comes last, so that a connection that is lost in the COPY has no lock on it. */
-    if (!pg_connection_begin(connection, error) || !copy_rows(sink, 0, sink->rows.count, error) ||
-        !move_cursor(sink, position, error) || !pg_connection_run(connection, "COMMIT", error))
-        return false;
-    sink->stored = position;
-    pg_rows_clear(&sink->rows);
-    return true;
+    return stored_position_next(&sink->keeper, position, &next, error) && copy_rows(sink, error) &&
+           pg_retention_note_write(sink->connection, sink->setup->timeline, sink->rows_day,
+                                   error) &&
+           expect_cursor(sink, sink->keeper.stored.position, &next, error) &&
+           (pg_connection_run(sink->connection, "COMMIT", error) || fail_on_rows(sink, error));
 }
 
 static bool postgresql_commit(void *self, uint64_t position, bool wait, struct error *error)
 {
     (void)wait;
     struct postgresql_sink *sink = self;
-    /* With no new rows the stored cursor may lag: there is nothing after it to store twice. */
-    if (sink->rows.count && !store_rows(sink, position, error))
-        return false;
-    sink_confirm(sink->setup->link, position);
-    return true;
+    bool is_trial = sink_is_on_trial(sink->setup->link);
+    bool done = !sink->rows.bytes.length ||
+                (is_trial ? try_rows(sink, error) : store_rows(sink, position, error));
+    sink->rows.bytes.length = 0;
+    if (done && !is_trial)
+        stored_position_confirm(&sink->keeper, position);
+    else
+        stored_position_drop(&sink->keeper);
+    return done;
 }
 
 static bool postgresql_write(void *self, const struct record *record, struct error *error)
 {
     struct postgresql_sink *sink = self;
     int64_t day = calendar_floor(record->received, DAY);
-    if (sink->rows.count && (day != sink->rows_day || sink->rows.bytes.length >= MOST_GATHERED) &&
+    size_t gathered = sink->rows.bytes.length;
+    if (gathered && (day != sink->rows_day || gathered >= MOST_GATHERED) &&
         !postgresql_commit(sink, record->position, true, error))
         return false;
     sink->rows_day = day;
     pg_rows_add(&sink->rows, record);
+    stored_position_count(&sink->keeper, record);
     return true;
 }
 
-static bool apply_retention(struct postgresql_sink *sink, int64_t now, int64_t keep,
-                            struct error *error)
+static bool apply_retention(struct postgresql_sink *sink, int64_t keep, struct error *error)
 {
-    int64_t first_day = keep < now ? (now - keep) / DAY : 0;
-    bool dropped = false;
-    if (pg_schema_drop_before(sink->connection, first_day, &dropped, error)) {
-        sink->ready_day = NO_DAY;
-        sink->retention_due = dropped ? now : now + HOUR;
+    int64_t pause;
+    sink->ready_day = NO_DAY;
+    if (pg_retention_apply(sink->connection, sink->setup->timeline, keep, &pause, error)) {
+        sink->retention_due = clock_steady() + pause;
         return true;
     }
-    if (error->code != EIO)
+    if (error->code != EIO && error->code != EINVAL)
         return false;
     /* Someone's long query is no reason to stop storing. */
     diag_limited(&sink->warnings, DIAG_WARNING, "sink \"%s\" cannot drop old records yet: %s",
                  sink->setup->name, error->text);
-    sink->retention_due = now + MINUTE;
-    return pg_connection_run(sink->connection, "ROLLBACK", error);
+    sink->retention_due = clock_steady() + MINUTE;
+    return pg_connection_roll_back(sink->connection, error);
 }
 
 static bool postgresql_maintain(void *self, struct sink_moment moment, int64_t *due,
@@ -171,12 +207,12 @@ static bool postgresql_maintain(void *self, struct sink_moment moment, int64_t *
 {
     struct postgresql_sink *sink = self;
     const struct postgresql_settings *settings = sink->setup->settings;
-    if (!settings->retention.keep)
-        return true;
-    if (moment.now >= sink->retention_due &&
-        !apply_retention(sink, moment.now, settings->retention.keep, error))
+    int64_t now = clock_steady();
+    if (now >= sink->check_due && !expect_cursor(sink, sink->keeper.stored.position, NULL, error))
         return false;
-    *due = sink->retention_due;
+    if (now >= sink->retention_due && !apply_retention(sink, settings->retention.keep, error))
+        return false;
+    *due = moment.now + (MIN(sink->check_due, sink->retention_due) - now);
     return true;
 }
 
@@ -194,15 +230,12 @@ static void *postgresql_open(const struct sink_setup *setup, struct error *error
     struct postgresql_sink *sink = memory_zeroed(sizeof *sink);
     sink->setup = setup;
     sink->ready_day = NO_DAY;
+    sink->retention_due = settings->retention.keep ? 0 : NEVER;
     sink->connection = pg_connection_open(settings->url, settings->password, setup->link, error);
-    if (!sink->connection || !pg_schema_prepare(sink->connection, error) ||
-        !load_cursor(sink, error)) {
-        postgresql_close(sink);
-        return NULL;
-    }
-    if (sink->stored > setup->start)
-        sink_confirm(setup->link, sink->stored);
-    return sink;
+    if (sink->connection && pg_schema_prepare(sink->connection, error) && resume(sink, error))
+        return sink;
+    postgresql_close(sink);
+    return NULL;
 }
 
 const struct sink_type postgresql_sink_type = {
@@ -214,5 +247,6 @@ const struct sink_type postgresql_sink_type = {
     .commit = postgresql_commit,
     .commit_delay = 100 * MILLISECOND,
     .maintain = postgresql_maintain,
+    .takes_back_trials = true,
     .close = postgresql_close,
 };

@@ -1,0 +1,33 @@
+/* What a URL comes to, with libpq's service file and environment: the addresses to try, and the
+ * authorities to trust. libpq can walk through several hosts itself, but when it is driven without
+ * blocking, nothing makes it leave one that accepts a connection and then says nothing. */
+#pragma once
+
+#include <libpq-fe.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* NULL leaves a value as the URL has it. */
+struct pg_target {
+    char *host;
+    char *address;
+    char *port;
+};
+
+struct pg_targets {
+    struct pg_target *items; /* at least one, in the URL's order */
+    size_t count;
+    int64_t timeout; /* for connecting to each */
+
+    /* The rest is private. */
+    const char *url;
+    const char *password;
+    const char *authorities;
+};
+
+/* Waits for DNS. Borrows both strings; `password` may be NULL. */
+struct pg_targets pg_targets_find(const char *url, const char *password);
+void pg_targets_free(struct pg_targets *targets);
+
+/* Begins to connect to one of them, as PQconnectStart does. */
+PGconn *pg_targets_dial(const struct pg_targets *targets, const struct pg_target *target);
