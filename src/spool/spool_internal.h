@@ -31,6 +31,7 @@ struct cursor {
     uint64_t passed;
     bool may_skip;
     bool is_stuck;
+    bool is_slow;        /* datagrams pass it by until it has caught up: see lag.c */
     bool has_file;       /* guarded like `saved` */
     struct marker saved; /* guarded by the spool's cursor_files, not its monitor */
 };
@@ -53,6 +54,7 @@ struct spool {
     char id_text[2 * sizeof(struct spool_id) + 1];
     uint64_t start;       /* `end`, when it was opened */
     uint64_t earlier_end; /* where the run before ended, as far as its files tell */
+    struct buffer skips;  /* a struct spool_range for each spool_skip */
 
     struct monitor monitor; /* wakes readers */
     TAILQ_HEAD(segment_list, segment) segments;
