@@ -60,6 +60,8 @@ static void check_record(const struct record *record)
             fuzz_require(!slice_equals(record->fields[i].key, record->fields[j].key),
                          "no two fields share a key", record->fields[i].key);
     }
+    fuzz_require(record->message_field_count <= record->field_count,
+                 "the message's fields are among the record's", record->raw);
     records_require_safe_path(path, record);
 }
 

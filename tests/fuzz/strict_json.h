@@ -1,4 +1,4 @@
-/* RFC 8259's grammar and no more. json-c cannot be the judge: it takes NaN and 1. for numbers. */
+/* RFC 8259's grammar and no more. logpond's own reader cannot be the judge: it forgives slips. */
 #pragma once
 
 #include "base/slice.h"

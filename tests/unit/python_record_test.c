@@ -60,6 +60,16 @@ START_TEST(a_cut_frame_keeps_what_it_has)
     struct frame frame = {SLICE("}(U\004nameU\004shopU\003msgX\377\000\000\000long te"), true};
     assert_slice(rig_show(rig_parse_frame(frame)),
                  "|notice|peer|shop||long te|{\"truncated\":true}");
+    ck_assert(rig_parse_frame(frame).has_unread_fields);
+}
+END_TEST
+
+START_TEST(attributes_that_say_something_more_are_kept)
+{
+    struct slice bytes = SLICE(START "U\004args]K\007aU\011levelnameU\005ERRORU\007messageU\001x"
+                                     "U\007processJ\377\377\377\377U\010exc_infoNu.");
+    assert_slice(rig_show(rig_parse(bytes)),
+                 "|err|peer|||hi|{\"args\":[7],\"message\":\"x\",\"process\":-1}");
 }
 END_TEST
 
@@ -124,6 +134,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, attributes_and_extras_are_read, 0, 2);
     tcase_add_loop_test(tests, any_damage_still_gives_valid_json, 0, 2);
     tcase_add_test(tests, a_cut_frame_keeps_what_it_has);
+    tcase_add_test(tests, attributes_that_say_something_more_are_kept);
     tcase_add_test(tests, an_unreadable_pickle_is_the_message);
     tcase_add_test(tests, a_call_is_only_named);
     tcase_add_test(tests, a_container_that_holds_itself_ends);

@@ -4,20 +4,29 @@
 #include "record/priority.h"
 #include "record/reading.h"
 
+#define NAME(text, severity)                                                                       \
+    {                                                                                              \
+        {text, sizeof(text) - 1}, severity                                                         \
+    }
+
 /* The commonest come first. A program's panic is not the whole system's, so it is no emergency. */
 static const struct {
-    const char *name;
+    struct slice name;
     uint8_t severity;
 } names[] = {
-    {"info", SEVERITY_INFO},        {"debug", SEVERITY_DEBUG},        {"warn", SEVERITY_WARNING},
-    {"warning", SEVERITY_WARNING},  {"error", SEVERITY_ERR},          {"trace", SEVERITY_DEBUG},
-    {"information", SEVERITY_INFO}, {"informational", SEVERITY_INFO}, {"notice", SEVERITY_NOTICE},
-    {"err", SEVERITY_ERR},          {"fatal", SEVERITY_CRIT},         {"critical", SEVERITY_CRIT},
-    {"crit", SEVERITY_CRIT},        {"panic", SEVERITY_CRIT},         {"dpanic", SEVERITY_CRIT},
-    {"alert", SEVERITY_ALERT},      {"emerg", SEVERITY_EMERG},        {"emergency", SEVERITY_EMERG},
-    {"verbose", SEVERITY_DEBUG},    {"silly", SEVERITY_DEBUG},        {"http", SEVERITY_INFO},
-    {"exception", SEVERITY_ERR},    {"severe", SEVERITY_ERR},         {"fine", SEVERITY_DEBUG},
-    {"finer", SEVERITY_DEBUG},      {"finest", SEVERITY_DEBUG},
+    NAME("info", SEVERITY_INFO),        NAME("debug", SEVERITY_DEBUG),
+    NAME("warn", SEVERITY_WARNING),     NAME("warning", SEVERITY_WARNING),
+    NAME("error", SEVERITY_ERR),        NAME("trace", SEVERITY_DEBUG),
+    NAME("information", SEVERITY_INFO), NAME("informational", SEVERITY_INFO),
+    NAME("notice", SEVERITY_NOTICE),    NAME("err", SEVERITY_ERR),
+    NAME("fatal", SEVERITY_CRIT),       NAME("critical", SEVERITY_CRIT),
+    NAME("crit", SEVERITY_CRIT),        NAME("panic", SEVERITY_CRIT),
+    NAME("dpanic", SEVERITY_CRIT),      NAME("alert", SEVERITY_ALERT),
+    NAME("emerg", SEVERITY_EMERG),      NAME("emergency", SEVERITY_EMERG),
+    NAME("verbose", SEVERITY_DEBUG),    NAME("silly", SEVERITY_DEBUG),
+    NAME("http", SEVERITY_INFO),        NAME("exception", SEVERITY_ERR),
+    NAME("severe", SEVERITY_ERR),       NAME("fine", SEVERITY_DEBUG),
+    NAME("finer", SEVERITY_DEBUG),      NAME("finest", SEVERITY_DEBUG),
 };
 
 /* Go's slog writes a level between two named ones like "INFO+2". */
@@ -41,20 +50,32 @@ static bool parse_number(uint64_t number, uint8_t *severity)
     return true;
 }
 
-bool level_parse(struct slice text, uint8_t *severity)
+/* The names are all letters, so one bit makes any byte that can match one lower case. */
+static bool parse_name(struct slice text, uint8_t *severity)
 {
-    text = slice_trim(text);
-    uint64_t number = 0;
-    if (decimal_parse(text, 60, &number))
-        return parse_number(number, severity);
-    text = without_offset(text);
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (slice_is_keyword(text, names[i].name)) {
+        if (names[i].name.length != text.length)
+            continue;
+        size_t same = 0;
+        while (same < text.length && (text.data[same] | 0x20) == names[i].name.data[same])
+            same++;
+        if (same == text.length) {
             *severity = names[i].severity;
             return true;
         }
     }
     return false;
+}
+
+bool level_parse(struct slice text, uint8_t *severity)
+{
+    if (text.length && !decimal_is_digit(text.data[0]) && parse_name(text, severity))
+        return true;
+    text = slice_trim(text);
+    uint64_t number = 0;
+    if (decimal_parse(text, 60, &number))
+        return parse_number(number, severity);
+    return parse_name(without_offset(text), severity);
 }
 
 bool level_parse_python(struct slice text, uint8_t *severity)

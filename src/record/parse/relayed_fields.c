@@ -138,9 +138,9 @@ static bool take_pair(struct slice *text, char **room, struct field *field)
 /* Formats write such a value as it is, so a sender's word for it is not enough. */
 static bool is_json(struct slice text, struct field_list *fields)
 {
-    struct slice rest = text;
+    struct json_cursor cursor = json_cursor_of(text);
     struct json_value value;
-    if (!json_take_value(&rest, &value) || value.text.length != text.length ||
+    if (!json_take_value(&cursor, &value) || value.text.length != text.length ||
         value.kind == JSON_OTHER)
         return false;
     if (value.is_plain)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "record/parse/json/json_text.h"
+#include "record/reading.h"
 
 /* Each key of a nested object repeats the object's own. Such keys get this much room, and twice the
  * text's size. */
@@ -30,11 +31,10 @@ ALWAYS_INLINE struct slice text_of(struct walk *walk, struct json_value value)
 }
 
 /* Whether something in text that is no longer JSON looks like the end of a key. */
-static bool holds_keys(struct slice text)
+static bool holds_keys(struct json_cursor cursor)
 {
-    for (const char *quote; (quote = memchr(text.data, '"', text.length));) {
-        text = slice_between(quote + 1, text.data + text.length);
-        if (json_take_mark(&text, ':'))
+    while (cursor.at != cursor.end) {
+        if (*cursor.at++ == '"' && json_take_mark(&cursor, ':'))
             return true;
     }
     return false;
@@ -51,63 +51,38 @@ static __attribute__((noinline)) void add_scrap(struct walk *walk, struct slice 
     }
 }
 
-/* Spares the commonest value a call. */
-ALWAYS_INLINE bool take_value(struct slice *text, struct json_value *value)
+static bool skip_value(struct walk *walk, struct json_cursor *cursor)
 {
-    if (slice_starts_with(*text, SLICE("\"")))
-        return json_take_string(text, value);
-    /* These copies let the caller's own stay in registers. */
-    struct slice rest = *text;
-    struct json_value other = {0};
-    bool taken = json_take_value(&rest, &other);
-    *text = rest;
-    *value = other;
-    return taken;
+    struct json_value value;
+    walk->outcome.skipped_members = true;
+    return json_take_value(cursor, &value);
 }
 
 /* Takes the brace of an object that has members. */
-ALWAYS_INLINE bool take_opening(struct slice *text)
+static inline bool take_opening(struct json_cursor *cursor)
 {
-    struct slice rest = *text;
-    if (!reading_take(&rest, '{') || json_take_mark(&rest, '}'))
+    struct json_cursor inside = *cursor;
+    if (!json_take_mark(&inside, '{') || json_take_mark(&inside, '}'))
         return false;
-    *text = rest;
+    *cursor = inside;
     return true;
 }
 
-static bool take_members(struct walk *walk, struct slice *text, const struct slice *prefix);
+static bool take_members(struct walk *walk, struct json_cursor *cursor, const struct slice *prefix);
 
-ALWAYS_INLINE bool take_member(struct walk *walk, struct slice *text, const struct slice *prefix)
+static bool take_any_value(struct walk *walk, struct json_cursor *cursor, struct slice key)
 {
-    struct json_value name;
-    struct json_value value;
-    if (!json_take_string(text, &name) || !json_take_mark(text, ':'))
-        return false;
-    json_skip_space(text);
-    struct slice key = text_of(walk, name);
-    if (prefix) {
-        size_t length = prefix->length + 1 + key.length;
-        if (length > walk->key_room) {
-            walk->outcome.skipped_members = true;
-            return take_value(text, &value);
-        }
-        walk->key_room -= length;
-        key = field_list_join(walk->fields, *prefix, key);
-    }
+    json_skip_space(cursor);
     /* Each level makes the key longer, so this also bounds the recursion. */
-    if (key.length <= FIELD_LONGEST_PREFIX && take_opening(text)) {
-        struct slice rest = *text;
-        struct slice inner_prefix = key;
-        bool taken = take_members(walk, &rest, &inner_prefix);
-        *text = rest;
-        return taken;
-    }
-    struct slice start = *text;
-    if (!take_value(text, &value)) {
-        add_scrap(walk, key, start);
+    if (json_is_at(*cursor, '{') && key.length <= FIELD_LONGEST_PREFIX && take_opening(cursor))
+        return take_members(walk, cursor, &(struct slice){key.data, key.length});
+    struct json_cursor start = *cursor;
+    struct json_value value;
+    if (!json_take_value(cursor, &value)) {
+        add_scrap(walk, key, json_rest(start));
         /* An array that is never closed may have swallowed later members. */
-        if (text->length)
-            *text = start;
+        if (cursor->at != cursor->end)
+            *cursor = start;
         return false;
     }
     bool is_json = value.kind == JSON_LITERAL || value.kind == JSON_CONTAINER;
@@ -116,28 +91,54 @@ ALWAYS_INLINE bool take_member(struct walk *walk, struct slice *text, const stru
     return true;
 }
 
-/* What follows an object's opening brace. The outermost has no prefix. */
-static bool take_members(struct walk *walk, struct slice *text, const struct slice *prefix)
+/* Calls get a copy of the cursor, so that the cursor itself can stay in registers. */
+ALWAYS_INLINE bool take_member(struct walk *walk, struct json_cursor *cursor,
+                               const struct slice *prefix)
 {
-    struct slice rest = *text;
+    struct json_value name;
+    if (!json_take_string(cursor, &name) || !json_take_mark(cursor, ':'))
+        return false;
+    struct slice key = text_of(walk, name);
+    bool has_room = !prefix || prefix->length + 1 + key.length <= walk->key_room;
+    if (prefix && has_room) {
+        key = field_list_join(walk->fields, *prefix, key);
+        walk->key_room -= key.length;
+    }
+    struct json_cursor ahead = *cursor;
+    struct json_value string;
+    if (has_room && json_take_string(&ahead, &string)) {
+        field_list_add(walk->fields, (struct field){key, text_of(walk, string), FIELD_TEXT});
+        cursor->at = ahead.at;
+        return true;
+    }
+    struct json_cursor copy = *cursor;
+    bool taken = has_room ? take_any_value(walk, &copy, key) : skip_value(walk, &copy);
+    cursor->at = copy.at;
+    return taken;
+}
+
+/* What follows an object's opening brace. The outermost has no prefix. */
+static bool take_members(struct walk *walk, struct json_cursor *cursor, const struct slice *prefix)
+{
+    struct json_cursor own = *cursor;
     bool sound;
     do
-        sound = take_member(walk, &rest, prefix);
-    while (sound && json_take_mark(&rest, ','));
-    sound = sound && json_take_mark(&rest, '}');
-    *text = rest;
+        sound = take_member(walk, &own, prefix);
+    while (sound && json_take_mark(&own, ','));
+    sound = sound && json_take_mark(&own, '}');
+    cursor->at = own.at;
     return sound;
 }
 
 struct json_outcome json_fields_parse(struct slice text, struct field_list *fields)
 {
     struct walk walk = {.fields = fields, .key_room = 2 * text.length + SPARE_KEY_ROOM};
-    struct slice rest = text;
-    bool sound = json_take_mark(&rest, '{') &&
-                 (json_take_mark(&rest, '}') || take_members(&walk, &rest, NULL));
-    json_skip_space(&rest);
-    walk.outcome.is_whole = sound && rest.length == 0;
-    if (rest.length && holds_keys(rest))
+    struct json_cursor cursor = json_cursor_of(text);
+    bool sound = json_take_mark(&cursor, '{') &&
+                 (json_take_mark(&cursor, '}') || take_members(&walk, &cursor, NULL));
+    json_skip_space(&cursor);
+    walk.outcome.is_whole = sound && cursor.at == cursor.end;
+    if (holds_keys(cursor))
         walk.outcome.skipped_members = true;
     return walk.outcome;
 }

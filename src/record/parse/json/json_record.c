@@ -5,6 +5,7 @@
 #include "record/parse/json/json_keys.h"
 #include "record/parse/json/json_text.h"
 #include "record/priority.h"
+#include "record/reading.h"
 
 #define NESTED_FIELDS SLICE("fields.")
 

@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/utf8.h"
 #include "record/number.h"
+#include "record/reading.h"
 
 enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATES = 0x400, REPLACEMENT = 0xfffd };
 
@@ -20,38 +21,40 @@ static bool is_literal(struct slice word)
            slice_equals(word, SLICE("null")) || number_is_json(word);
 }
 
-ALWAYS_INLINE bool take_word(struct slice *text, struct json_value *value)
+ALWAYS_INLINE bool take_word(struct json_cursor *cursor, struct json_value *value)
 {
-    size_t digits = decimal_span(*text);
-    size_t length = digits;
-    while (length < text->length && is_word_byte(text->data[length]))
-        length++;
-    if (length == 0)
+    const char *at = cursor->at;
+    while (at != cursor->end && decimal_is_digit(*at))
+        at++;
+    const char *end_of_digits = at;
+    while (at != cursor->end && is_word_byte(*at))
+        at++;
+    if (at == cursor->at)
         return false;
-    struct slice word = {text->data, length};
-    bool is_json = (length == digits && word.data[0] != '0') || is_literal(word);
+    struct slice word = slice_between(cursor->at, at);
+    bool is_json = (at == end_of_digits && word.data[0] != '0') || is_literal(word);
     *value = (struct json_value){word, is_json ? JSON_LITERAL : JSON_OTHER, true};
-    *text = slice_after(*text, length);
+    cursor->at = at;
     return true;
 }
 
-static inline bool starts_container(struct slice text)
+static inline bool starts_container(struct json_cursor cursor)
 {
-    return text.length && (text.data[0] == '{' || text.data[0] == '[');
+    return json_is_at(cursor, '{') || json_is_at(cursor, '[');
 }
 
 /* It only counts brackets, which needs no memory. */
-static bool skip_deep_container(struct slice *text)
+static bool skip_deep_container(struct json_cursor *cursor)
 {
     struct json_value string;
-    for (size_t depth = 0; text->length;) {
-        char byte = text->data[0];
+    for (size_t depth = 0; cursor->at != cursor->end;) {
+        char byte = *cursor->at;
         if (byte == '"') {
-            json_take_string(text, &string);
+            json_take_string(cursor, &string);
             continue;
         }
-        depth += starts_container(*text);
-        *text = slice_after(*text, 1);
+        depth += starts_container(*cursor);
+        cursor->at++;
         if ((byte == '}' || byte == ']') && --depth == 0)
             return true;
     }
@@ -64,56 +67,57 @@ struct survey {
     bool is_too_deep;
 };
 
-static bool survey_string(struct slice *text, struct survey *survey)
+static bool survey_string(struct json_cursor *cursor, struct survey *survey)
 {
     struct json_value string;
-    if (!json_take_string(text, &string))
+    if (!json_take_string(cursor, &string))
         return false;
     survey->token_bytes += string.is_plain ? string.text.length + 2 : 0;
     return true;
 }
 
-static bool survey_value(struct slice *text, int depth, struct survey *survey)
+static bool survey_value(struct json_cursor *cursor, int depth, struct survey *survey)
 {
-    json_skip_space(text);
-    if (slice_starts_with(*text, SLICE("\"")))
-        return survey_string(text, survey);
-    if (!starts_container(*text)) {
+    json_skip_space(cursor);
+    if (json_is_at(*cursor, '"'))
+        return survey_string(cursor, survey);
+    if (!starts_container(*cursor)) {
         struct json_value word;
-        if (!take_word(text, &word))
+        if (!take_word(cursor, &word))
             return false;
         survey->token_bytes += word.kind == JSON_LITERAL ? word.text.length : 0;
         return true;
     }
     if (depth == JSON_MOST_DEPTH) {
         survey->is_too_deep = true;
-        return skip_deep_container(text);
+        return skip_deep_container(cursor);
     }
-    bool is_object = text->data[0] == '{';
+    bool is_object = *cursor->at == '{';
     char closing = is_object ? '}' : ']';
-    *text = slice_after(*text, 1);
-    if (json_take_mark(text, closing)) {
+    cursor->at++;
+    if (json_take_mark(cursor, closing)) {
         survey->token_bytes += 2;
         return true;
     }
     do {
-        if (is_object && !(survey_string(text, survey) && json_take_mark(text, ':')))
+        if (is_object && !(survey_string(cursor, survey) && json_take_mark(cursor, ':')))
             return false;
-        if (!survey_value(text, depth + 1, survey))
+        if (!survey_value(cursor, depth + 1, survey))
             return false;
         survey->token_bytes += is_object ? 2 : 1; /* the colon, and the mark before the item */
-    } while (json_take_mark(text, ','));
+    } while (json_take_mark(cursor, ','));
     survey->token_bytes++;
-    return json_take_mark(text, closing);
+    return json_take_mark(cursor, closing);
 }
 
-static __attribute__((noinline)) bool take_container(struct slice *text, struct json_value *value)
+static __attribute__((noinline)) bool take_container(struct json_cursor *cursor,
+                                                     struct json_value *value)
 {
-    const char *start = text->data;
+    const char *start = cursor->at;
     struct survey survey = {0};
-    if (!survey_value(text, 0, &survey))
+    if (!survey_value(cursor, 0, &survey))
         return false;
-    struct slice all = slice_between(start, text->data);
+    struct slice all = slice_between(start, cursor->at);
     bool is_compact = survey.token_bytes == all.length &&
                       scan_for(SCAN_UNPRINTABLE, all, false, NULL) == all.length;
     *value = survey.is_too_deep ? (struct json_value){all, JSON_OTHER, true}
@@ -121,13 +125,12 @@ static __attribute__((noinline)) bool take_container(struct slice *text, struct 
     return true;
 }
 
-bool json_take_value(struct slice *text, struct json_value *value)
+bool json_take_value(struct json_cursor *cursor, struct json_value *value)
 {
-    json_skip_space(text);
-    if (starts_container(*text))
-        return take_container(text, value);
-    return slice_starts_with(*text, SLICE("\"")) ? json_take_string(text, value)
-                                                 : take_word(text, value);
+    json_skip_space(cursor);
+    if (starts_container(*cursor))
+        return take_container(cursor, value);
+    return json_is_at(*cursor, '"') ? json_take_string(cursor, value) : take_word(cursor, value);
 }
 
 /* \uXXXX */
@@ -190,11 +193,11 @@ void json_unescape(struct buffer *out, struct slice text)
 void json_append_compact(struct buffer *out, struct slice container)
 {
     struct buffer unescaped = {0};
-    for (json_skip_space(&container); container.length; json_skip_space(&container)) {
+    struct json_cursor cursor = json_cursor_of(container);
+    while (cursor.at != cursor.end) {
         struct json_value token;
-        if (!json_take_string(&container, &token) && !take_word(&container, &token)) {
-            buffer_append(out, slice_head(container, 1));
-            container = slice_after(container, container.length > 0);
+        if (!json_take_string(&cursor, &token) && !take_word(&cursor, &token)) {
+            buffer_append_byte(out, *cursor.at++);
         } else if (token.kind == JSON_LITERAL) {
             buffer_append(out, token.text);
         } else {
@@ -214,11 +217,11 @@ struct slice json_find_object(struct slice message)
     if (slice_starts_with(message, SLICE("{\"")))
         return message;
     reading_take_bom(&message);
-    json_skip_space(&message);
+    message = slice_trim(message);
     reading_take_text(&message, SLICE("@cee:"));
-    json_skip_space(&message);
-    struct slice rest = message;
-    return reading_take(&rest, '{') && json_take_mark(&rest, '"') ? message : (struct slice){0};
+    struct json_cursor cursor = json_cursor_of(message);
+    return json_take_mark(&cursor, '{') && json_take_mark(&cursor, '"') ? message
+                                                                        : (struct slice){0};
 }
 
 struct slice json_readable(struct slice message, struct buffer *scratch)

@@ -1,5 +1,5 @@
 /* Reads the tokens of JSON in place, with no tree and no allocation. Each json_take function takes
- * one thing from the front of `text`; after a failure, `text` starts where the reading stopped.
+ * one thing at the cursor; after a failure, the cursor is where the reading stopped.
  *
  * All of RFC 8259 is read, and also the slips that hand-made log formats are prone to: any byte may
  * stand in a string, an unknown escape stands for itself, and a bare word such as NaN is text. */
@@ -7,7 +7,6 @@
 
 #include "base/buffer.h"
 #include "base/scan_inline.h"
-#include "record/reading.h"
 
 /* What reads logpond's output, such as jq or a database, may refuse JSON that is much deeper. */
 enum { JSON_MOST_DEPTH = 32 };
@@ -25,47 +24,84 @@ struct json_value {
     bool is_plain; /* whether it needs no json_unescape, or as a container no json_append_compact */
 };
 
-ALWAYS_INLINE void json_skip_space(struct slice *text)
+/* The text that is still to be read. A step moves one pointer, where a slice would change two
+ * words. */
+struct json_cursor {
+    const char *at;
+    const char *end;
+};
+
+static inline struct json_cursor json_cursor_of(struct slice text)
 {
-    while (text->length && (unsigned char)text->data[0] <= ' ' &&
-           (text->data[0] == ' ' || text->data[0] == '\n' || text->data[0] == '\t' ||
-            text->data[0] == '\r'))
-        *text = slice_after(*text, 1);
+    return (struct json_cursor){text.data, slice_after(text, text.length).data};
+}
+
+static inline struct slice json_rest(struct json_cursor cursor)
+{
+    return slice_between(cursor.at, cursor.end);
+}
+
+ALWAYS_INLINE bool json_is_at(struct json_cursor cursor, char mark)
+{
+    return cursor.at != cursor.end && *cursor.at == mark;
+}
+
+ALWAYS_INLINE void json_skip_space(struct json_cursor *cursor)
+{
+    while (
+        cursor->at != cursor->end && (unsigned char)*cursor->at <= ' ' &&
+        (*cursor->at == ' ' || *cursor->at == '\n' || *cursor->at == '\t' || *cursor->at == '\r'))
+        cursor->at++;
 }
 
 /* A mark such as a comma, after any white space. */
-ALWAYS_INLINE bool json_take_mark(struct slice *text, char mark)
+ALWAYS_INLINE bool json_take_mark(struct json_cursor *cursor, char mark)
 {
-    if (__builtin_expect(reading_take(text, mark), 1))
-        return true;
-    json_skip_space(text);
-    return reading_take(text, mark);
+    if (__builtin_expect(!json_is_at(*cursor, mark), 0)) {
+        json_skip_space(cursor);
+        if (!json_is_at(*cursor, mark))
+            return false;
+    }
+    cursor->at++;
+    return true;
+}
+
+/* The first quote or backslash, or `end`. Most are in the first block, which needs no loop. */
+ALWAYS_INLINE const char *json_string_stop(const char *at, const char *end)
+{
+#ifdef __SSE2__
+    if (__builtin_expect(end - at >= SCAN_BLOCK, 1)) {
+        unsigned hits = scan_piece(SCAN_STRING_END, at, 0, SCAN_BLOCK, false, NULL);
+        if (__builtin_expect(hits != 0, 1))
+            return at + __builtin_ctz(hits);
+        at += SCAN_BLOCK;
+    }
+#endif
+    return at + scan_for(SCAN_STRING_END, slice_between(at, end), false, NULL);
 }
 
 /* A string, after any white space. */
-ALWAYS_INLINE bool json_take_string(struct slice *text, struct json_value *string)
+ALWAYS_INLINE bool json_take_string(struct json_cursor *cursor, struct json_value *string)
 {
-    if (!json_take_mark(text, '"'))
+    if (!json_take_mark(cursor, '"'))
         return false;
-    const char *start = text->data;
-    const char *end = start + text->length;
-    const char *at = start;
-    for (bool is_plain = true;; is_plain = false, at += 2) {
-        at += scan_for(SCAN_STRING_END, slice_between(at, end), false, NULL);
-        if (at < end && *at == '"') {
-            *string = (struct json_value){slice_between(start, at), JSON_STRING, is_plain};
-            *text = slice_between(at + 1, end);
+    const char *start = cursor->at;
+    for (bool is_plain = true;; is_plain = false, cursor->at += 2) {
+        cursor->at = json_string_stop(cursor->at, cursor->end);
+        if (__builtin_expect(json_is_at(*cursor, '"'), 1)) {
+            *string =
+                (struct json_value){slice_between(start, cursor->at++), JSON_STRING, is_plain};
             return true;
         }
-        if (end - at < 2) {
-            *text = slice_between(end, end);
+        if (cursor->end - cursor->at < 2) {
+            cursor->at = cursor->end;
             return false;
         }
     }
 }
 
 /* Any value, after any white space. Its time is in proportion to its length, however deep it is. */
-bool json_take_value(struct slice *text, struct json_value *value);
+bool json_take_value(struct json_cursor *cursor, struct json_value *value);
 
 /* Appends the text with its escapes undone. Half a surrogate pair becomes U+FFFD. */
 void json_unescape(struct buffer *out, struct slice text);
@@ -73,8 +109,8 @@ void json_unescape(struct buffer *out, struct slice text);
 /* Appends a JSON_CONTAINER's text as strict JSON in valid UTF-8, with no space between tokens. */
 void json_append_compact(struct buffer *out, struct slice container);
 
-/* If a message starts like an object with a member, perhaps after "@cee:", gives it from the brace
- * on. Otherwise gives the empty slice. */
+/* If a message starts like an object with a member, perhaps after "@cee:", gives that
+ * object. Otherwise gives the empty slice. */
 struct slice json_find_object(struct slice message);
 
 /* A quick test, which spares most messages that call. */

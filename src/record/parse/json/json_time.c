@@ -17,11 +17,6 @@ static bool from_epoch(const struct number *number, int64_t *time)
 
 static bool from_text(const struct timestamp_reader *reader, struct slice text, int64_t *time)
 {
-    int64_t usual = 0;
-    if (text.length && timestamp_read_rfc3339(reader, text, &usual) == text.length) {
-        *time = usual;
-        return true;
-    }
     struct loose_time found;
     if (!loose_time_take(reader, &text, &found) || text.length || found.unknown_zone.length)
         return false;
@@ -31,6 +26,11 @@ static bool from_text(const struct timestamp_reader *reader, struct slice text, 
 
 bool json_time_parse(const struct timestamp_reader *reader, struct slice text, int64_t *time)
 {
+    int64_t usual = 0;
+    if (text.length && timestamp_read_rfc3339(reader, text, &usual) == text.length) {
+        *time = usual;
+        return true;
+    }
     struct number number;
     return number_parse(text, &number) ? from_epoch(&number, time) : from_text(reader, text, time);
 }
