@@ -299,11 +299,34 @@ static struct record parse_large(const char *opening, const char *closing, size_
 
 START_TEST(wide_and_deep_json_is_read_to_its_end)
 {
-    ck_assert_uint_eq(parse_large("", ",\"a\":0", 50000).field_count, 50002);
+    ck_assert_uint_eq(parse_large("", ",\"abc\":0", 100000).field_count, 100002);
     ck_assert_uint_eq(parse_large("{\"\":", "}", 200000).field_count, 2);
     ck_assert_uint_eq(parse_large("[\"]\",", "]", 200000).field_count, 2);
+    ck_assert_int_eq(parse_large("[\"\t\374\",", "]", 2).fields[0].type, FIELD_JSON);
     ck_assert_int_eq(parse_large("[", "]", JSON_MOST_DEPTH).fields[0].type, FIELD_JSON);
     ck_assert_int_eq(parse_large("[", "]", JSON_MOST_DEPTH + 1).fields[0].type, FIELD_TEXT);
+}
+END_TEST
+
+START_TEST(a_flood_of_tiny_members_is_unread)
+{
+    buffer_append_byte(&rig.input, '{');
+    rig_repeat(SLICE("\"\":0,"), 70000);
+    buffer_append(&rig.input, SLICE("\"key\":1}"));
+    struct record record = rig_parse(buffer_slice(&rig.input));
+    ck_assert(record.has_unread_fields);
+    ck_assert_uint_eq(record.field_count, 65536);
+}
+END_TEST
+
+START_TEST(an_array_full_of_binary_bytes_is_text)
+{
+    buffer_append(&rig.input, SLICE("{\"a\":[\""));
+    rig_repeat(SLICE("\001\374"), 1000);
+    buffer_append(&rig.input, SLICE("\"]}"));
+    struct field field = rig_parse(buffer_slice(&rig.input)).fields[0];
+    ck_assert_int_eq(field.type, FIELD_TEXT);
+    ck_assert_uint_eq(field.value.length, 2004);
 }
 END_TEST
 
@@ -393,6 +416,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, half_a_character_in_broken_json_does_not_reach_the_next_record);
     tcase_add_test(tests, a_header_keeps_its_facility);
     tcase_add_test(tests, wide_and_deep_json_is_read_to_its_end);
+    tcase_add_test(tests, an_array_full_of_binary_bytes_is_text);
+    tcase_add_test(tests, a_flood_of_tiny_members_is_unread);
     tcase_add_test(tests, nested_keys_past_their_room_are_unread_and_stay_in_the_message);
     tcase_add_test(tests, a_long_key_is_not_repeated_for_each_member);
     tcase_add_test(tests, long_text_in_an_array_keeps_its_characters_whole);

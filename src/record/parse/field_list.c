@@ -1,6 +1,5 @@
 #include "record/parse/field_list.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -98,59 +97,72 @@ static bool has_repeats(const struct field_list *list)
     return false;
 }
 
-struct placed_key {
-    struct slice key;
-    size_t index;
-};
-
-static int compare_keys(const void *one, const void *other)
+static int compare_keys(struct slice a, struct slice b)
 {
-    struct slice a = ((const struct placed_key *)one)->key;
-    struct slice b = ((const struct placed_key *)other)->key;
     if (a.length != b.length)
         return a.length < b.length ? -1 : 1;
     return a.length ? memcmp(a.data, b.data, a.length) : 0;
 }
 
-/* Puts equal keys side by side, the earliest first. */
-static int compare_places(const void *one, const void *other)
+/* Puts the places of equal keys side by side, the earliest first. */
+static int compare_places(const void *one, const void *other, void *context)
 {
-    size_t i = ((const struct placed_key *)one)->index;
-    size_t j = ((const struct placed_key *)other)->index;
-    int order = compare_keys(one, other);
+    const struct field *fields = context;
+    uint32_t i = *(const uint32_t *)one;
+    uint32_t j = *(const uint32_t *)other;
+    int order = compare_keys(fields[i].key, fields[j].key);
     return order ? order : (i > j) - (i < j);
 }
 
-static struct slice numbered(struct field_list *list, struct slice key, size_t number)
+/* Compares the list's draft with the key at a place. */
+static int compare_draft(const void *context, const void *place)
 {
-    char suffix[sizeof "[18446744073709551615]"];
-    size_t length = (size_t)snprintf(suffix, sizeof suffix, "[%zu]", number);
-    char *text = field_list_scratch(list, key.length + length);
-    if (key.length)
-        memcpy(text, key.data, key.length);
-    memcpy(text + key.length, suffix, length);
-    return (struct slice){text, key.length + length};
+    const struct field_list *list = context;
+    return compare_keys(buffer_slice(&list->draft), list->fields[*(const uint32_t *)place].key);
+}
+
+static void draft_numbered(struct field_list *list, struct slice key, uint32_t number)
+{
+    list->draft.length = 0;
+    buffer_append(&list->draft, key);
+    buffer_append_byte(&list->draft, '[');
+    buffer_append_decimal(&list->draft, number);
+    buffer_append_byte(&list->draft, ']');
+}
+
+/* Sorted and not hashed, since a sender could choose keys that collide. */
+static __attribute__((noinline)) void number_repeats(struct field_list *list)
+{
+    struct field *fields = list->fields;
+    uint32_t *sorted = memory_resize(NULL, list->count, sizeof *sorted);
+    for (uint32_t i = 0; i < list->count; i++)
+        sorted[i] = i;
+    qsort_r(sorted, list->count, sizeof *sorted, compare_places, fields);
+    /* No key changes until all numbers are chosen, since that would spoil the order. */
+    uint32_t *numbers = memory_zeroed(list->count * sizeof *numbers);
+    for (uint32_t number = 1, i = 1; i < list->count; i++) {
+        struct slice key = fields[sorted[i]].key;
+        if (!slice_equals(key, fields[sorted[i - 1]].key)) {
+            number = 1;
+            continue;
+        }
+        do
+            draft_numbered(list, key, ++number);
+        while (bsearch(list, sorted, list->count, sizeof *sorted, compare_draft));
+        numbers[sorted[i]] = number;
+    }
+    for (size_t i = 0; i < list->count; i++) {
+        if (numbers[i]) {
+            draft_numbered(list, fields[i].key, numbers[i]);
+            fields[i].key = field_list_copy(list, buffer_slice(&list->draft));
+        }
+    }
+    free(numbers);
+    free(sorted);
 }
 
 void field_list_number_repeats(struct field_list *list)
 {
-    if (list->count <= FEW_FIELDS && !has_repeats(list))
-        return;
-    /* Sorted and not hashed, since a sender could choose keys that collide. */
-    struct placed_key *sorted = memory_resize(NULL, list->count, sizeof *sorted);
-    for (size_t i = 0; i < list->count; i++)
-        sorted[i] = (struct placed_key){list->fields[i].key, i};
-    qsort(sorted, list->count, sizeof *sorted, compare_places);
-    for (size_t number = 1, i = 1; i < list->count; i++) {
-        if (!slice_equals(sorted[i].key, sorted[i - 1].key)) {
-            number = 1;
-            continue;
-        }
-        struct placed_key renamed = sorted[i];
-        do
-            renamed.key = numbered(list, sorted[i].key, ++number);
-        while (bsearch(&renamed, sorted, list->count, sizeof *sorted, compare_keys));
-        list->fields[renamed.index].key = renamed.key;
-    }
-    free(sorted);
+    if (list->count > FEW_FIELDS || has_repeats(list))
+        number_repeats(list);
 }

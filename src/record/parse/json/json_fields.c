@@ -8,8 +8,13 @@
  * text's size. */
 #define SPARE_KEY_ROOM MIB
 
+/* A field takes far more memory than a tiny member. So past this many, a text has room only for as
+ * many members as it could have with different keys. */
+enum { SPARE_FIELDS = 65536, SHORTEST_MEMBER = sizeof "\"abc\":0," - 1 };
+
 struct walk {
     struct field_list *fields;
+    size_t most_fields;
     size_t key_room;
     struct json_outcome outcome;
 };
@@ -99,7 +104,8 @@ ALWAYS_INLINE bool take_member(struct walk *walk, struct json_cursor *cursor,
     if (!json_take_string(cursor, &name) || !json_take_mark(cursor, ':'))
         return false;
     struct slice key = text_of(walk, name);
-    bool has_room = !prefix || prefix->length + 1 + key.length <= walk->key_room;
+    bool has_room = walk->fields->count < walk->most_fields &&
+                    (!prefix || prefix->length + 1 + key.length <= walk->key_room);
     if (prefix && has_room) {
         key = field_list_join(walk->fields, *prefix, key);
         walk->key_room -= key.length;
@@ -132,7 +138,11 @@ static bool take_members(struct walk *walk, struct json_cursor *cursor, const st
 
 struct json_outcome json_fields_parse(struct slice text, struct field_list *fields)
 {
-    struct walk walk = {.fields = fields, .key_room = 2 * text.length + SPARE_KEY_ROOM};
+    size_t members = text.length / SHORTEST_MEMBER + 1;
+    struct walk walk = {.fields = fields,
+                        .most_fields =
+                            fields->count + (members > SPARE_FIELDS ? members : SPARE_FIELDS),
+                        .key_room = 2 * text.length + SPARE_KEY_ROOM};
     struct json_cursor cursor = json_cursor_of(text);
     bool sound = json_take_mark(&cursor, '{') &&
                  (json_take_mark(&cursor, '}') || take_members(&walk, &cursor, NULL));

@@ -11,5 +11,5 @@ struct json_outcome {
 
 /* Adds a field for each member, in order, until the text ends or stops being JSON. Keys may repeat.
  * The members of a nested object get keys like "a.b". Other containers are compact JSON, or text
- * past JSON_MOST_DEPTH. Time and memory are in proportion to the length of the text. */
+ * if they are JSON_OTHER. Time and memory are in proportion to the length of the text. */
 struct json_outcome json_fields_parse(struct slice text, struct field_list *fields);

@@ -3,11 +3,15 @@
 #include <ctype.h>
 
 #include "base/escape.h"
+#include "base/scan.h"
 #include "base/utf8.h"
 #include "record/number.h"
 #include "record/reading.h"
 
 enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATES = 0x400, REPLACEMENT = 0xfffd };
+
+/* Each takes up to six bytes as JSON, so a container full of them stays text. */
+enum { MOST_STRAYS = 1024 };
 
 static inline bool is_word_byte(char byte)
 {
@@ -110,6 +114,23 @@ static bool survey_value(struct json_cursor *cursor, int depth, struct survey *s
     return json_take_mark(cursor, closing);
 }
 
+/* Counts the control characters that are not white space. A byte that is not UTF-8 is taken for
+ * one. */
+static size_t count_strays(struct slice text, bool *has_controls)
+{
+    size_t count = 0;
+    *has_controls = false;
+    while ((text = slice_after(text, scan_unprintable(text))).length) {
+        uint32_t character = 0;
+        size_t length = utf8_decode(text, &character);
+        *has_controls |= utf8_is_control(character);
+        count += utf8_is_control(character) && character != '\n' && character != '\t' &&
+                 character != '\r';
+        text = slice_after(text, length ? length : 1);
+    }
+    return count;
+}
+
 static __attribute__((noinline)) bool take_container(struct json_cursor *cursor,
                                                      struct json_value *value)
 {
@@ -118,10 +139,13 @@ static __attribute__((noinline)) bool take_container(struct json_cursor *cursor,
     if (!survey_value(cursor, 0, &survey))
         return false;
     struct slice all = slice_between(start, cursor->at);
-    bool is_compact = survey.token_bytes == all.length &&
-                      scan_for(SCAN_UNPRINTABLE, all, false, NULL) == all.length;
-    *value = survey.is_too_deep ? (struct json_value){all, JSON_OTHER, true}
-                                : (struct json_value){all, JSON_CONTAINER, is_compact};
+    bool has_controls;
+    size_t strays = count_strays(all, &has_controls);
+    if (survey.is_too_deep || strays > MOST_STRAYS)
+        *value = (struct json_value){all, JSON_OTHER, true};
+    else
+        *value = (struct json_value){all, JSON_CONTAINER,
+                                     survey.token_bytes == all.length && !has_controls};
     return true;
 }
 

@@ -15,7 +15,7 @@ enum json_kind {
     JSON_STRING,
     JSON_LITERAL,   /* a number, true, false or null */
     JSON_CONTAINER, /* an array or an object */
-    JSON_OTHER      /* a bare word, or a container past JSON_MOST_DEPTH */
+    JSON_OTHER      /* a bare word, or a container past JSON_MOST_DEPTH or full of binary bytes */
 };
 
 struct json_value {
