@@ -325,3 +325,9 @@ void json_keys_apply(const struct timestamp_reader *times, enum json_setting set
     }
     used->has_message = setting == JSON_ALONE && settled >> PART_MESSAGE & 1;
 }
+
+bool json_keys_is_level(struct slice key)
+{
+    const struct rule *rule = rule_for(key);
+    return rule && rule->part == PART_LEVEL;
+}

@@ -17,3 +17,6 @@ struct json_used_keys {
 void json_keys_apply(const struct timestamp_reader *times, enum json_setting setting,
                      struct field_list *fields, size_t first, size_t end, struct record *record,
                      struct json_used_keys *used);
+
+/* Whether a member of this name may give the record's severity. */
+bool json_keys_is_level(struct slice key);
