@@ -10,13 +10,15 @@ static void try_filter(const struct filter *filter, const char *text, const stru
     static struct filter_scratch *scratch;
     if (!scratch)
         scratch = filter_scratch_new();
-    bool matches = filter_matches(filter, record, scratch);
+    enum filter_verdict verdict = filter_judge(filter, record, scratch);
+    if (verdict != FILTER_UNDECIDED)
+        verdict = verdict == FILTER_PASSES ? FILTER_FAILS : FILTER_PASSES;
 
     /* This may fail, by passing a limit of length or depth. */
     struct error error;
     char *negation = memory_printf("not (%s)", text);
     struct filter *opposite = filter_parse(negation, &error);
-    fuzz_require(!opposite || filter_matches(opposite, record, scratch) != matches,
+    fuzz_require(!opposite || filter_judge(opposite, record, scratch) == verdict,
                  "\"not\" gives the other answer", slice_from_text(negation));
     filter_free(opposite);
     free(negation);

@@ -44,14 +44,21 @@ static struct filter *parse(const char *text)
     return filter;
 }
 
-static bool passes(struct record record, const char *text)
+static enum filter_verdict judge(struct record record, const char *text)
 {
     struct filter *filter = parse(text);
     struct filter_scratch *scratch = filter_scratch_new();
-    bool result = filter_matches(filter, &record, scratch);
+    enum filter_verdict verdict = filter_judge(filter, &record, scratch);
     filter_scratch_free(scratch);
     filter_free(filter);
-    return result;
+    return verdict;
+}
+
+static bool passes(struct record record, const char *text)
+{
+    enum filter_verdict verdict = judge(record, text);
+    ck_assert_msg(verdict != FILTER_UNDECIDED, "should be decided: %.200s", text);
+    return verdict == FILTER_PASSES;
 }
 
 static void yes(const char *text)
@@ -194,25 +201,43 @@ START_TEST(a_scratch_keeps_nothing_of_the_last_record)
     struct filter *filter = parse("disk");
     struct filter_scratch *scratch = filter_scratch_new();
     struct record record = sample();
-    ck_assert(filter_matches(filter, &record, scratch));
+    ck_assert_int_eq(filter_judge(filter, &record, scratch), FILTER_PASSES);
     record.message = (struct slice){0};
-    ck_assert(!filter_matches(filter, &record, scratch));
+    ck_assert_int_eq(filter_judge(filter, &record, scratch), FILTER_FAILS);
     filter_scratch_free(scratch);
     filter_free(filter);
 }
 END_TEST
 
-START_TEST(an_abandoned_search_is_counted)
+#define GIVES_UP "message ~ '(a+)+\\1$'"
+
+START_TEST(a_pattern_that_gives_up_matters_only_if_the_answer_hangs_on_it)
 {
-    struct filter *filter = parse("message ~ '(a+)+$'");
-    struct filter_scratch *scratch = filter_scratch_new();
     struct record record = sample();
-    ck_assert(!filter_matches(filter, &record, scratch));
+    ck_assert(!passes(record, GIVES_UP));
     record.message = SLICE("aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa!");
-    ck_assert(!filter_matches(filter, &record, scratch));
-    ck_assert_uint_eq(filter_scratch_abandoned(scratch), 1);
-    filter_scratch_free(scratch);
-    filter_free(filter);
+    const char *undecided[] = {GIVES_UP, "not " GIVES_UP, GIVES_UP " and pid = 4242",
+                               "pid = 1 or " GIVES_UP};
+    for (size_t i = 0; i < COUNT_OF(undecided); i++)
+        ck_assert_msg(judge(record, undecided[i]) == FILTER_UNDECIDED, "%s", undecided[i]);
+    ck_assert(!passes(record, GIVES_UP " and pid = 1"));
+    ck_assert(passes(record, GIVES_UP " or pid = 4242"));
+    ck_assert(passes(record, "not (" GIVES_UP " and pid = 1)"));
+}
+END_TEST
+
+START_TEST(what_unread_json_might_set_is_undecided)
+{
+    struct record record = sample();
+    record.has_unread_fields = true;
+    record.message = SLICE("{\"msg\":\"login failed\",\"level\":\"debug\",\"password\":\"sec");
+    const char *undecided[] = {"fields.password = *", "fields.password != x", "msgid = a",
+                               "severity = debug", "message = login*"};
+    for (size_t i = 0; i < COUNT_OF(undecided); i++)
+        ck_assert_msg(judge(record, undecided[i]) == FILTER_UNDECIDED, "%s", undecided[i]);
+    ck_assert(passes(record, "fields.status = 503 app = postfix* host = web-01 input = network"));
+    ck_assert(passes(record, "login message ~ failed not logout"));
+    ck_assert(!passes(record, "app = cron and fields.password = *"));
 }
 END_TEST
 
@@ -357,7 +382,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, times_compare_in_any_zone);
     tcase_add_test(tests, words_are_whole_and_side_by_side);
     tcase_add_test(tests, a_scratch_keeps_nothing_of_the_last_record);
-    tcase_add_test(tests, an_abandoned_search_is_counted);
+    tcase_add_test(tests, a_pattern_that_gives_up_matters_only_if_the_answer_hangs_on_it);
+    tcase_add_test(tests, what_unread_json_might_set_is_undecided);
     tcase_add_test(tests, habits_from_other_languages_get_a_fix);
     tcase_add_test(tests, mistakes_get_their_column);
     tcase_add_test(tests, depth_is_limited_and_length_is_not);

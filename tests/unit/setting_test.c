@@ -163,8 +163,8 @@ START_TEST(a_filter_keeps_its_quotes_and_a_template_loses_them)
                      "");
     struct record record = {.message = SLICE("full disk")};
     struct filter_scratch *scratch = filter_scratch_new();
-    ck_assert(!filter_matches(sample.match.items[0], &record, scratch));
-    ck_assert(filter_matches(sample.match.items[1], &record, scratch));
+    ck_assert_int_eq(filter_judge(sample.match.items[0], &record, scratch), FILTER_FAILS);
+    ck_assert_int_eq(filter_judge(sample.match.items[1], &record, scratch), FILTER_PASSES);
     filter_scratch_free(scratch);
 
     struct buffer line = {0};

@@ -47,13 +47,18 @@ static bool has_words(struct slice message, struct slice phrase, struct filter_s
                   phrase.length) != NULL;
 }
 
-static bool has_regex(struct slice value, const struct regex *regex, struct filter_scratch *scratch)
+static enum filter_verdict verdict_of(bool passes)
+{
+    return passes ? FILTER_PASSES : FILTER_FAILS;
+}
+
+static enum filter_verdict has_regex(struct slice value, const struct regex *regex,
+                                     struct filter_scratch *scratch)
 {
     if (!scratch->regex)
         scratch->regex = regex_scratch_new();
     enum regex_result result = regex_search(regex, value, scratch->regex);
-    scratch->abandoned += result == REGEX_GAVE_UP;
-    return result == REGEX_FOUND;
+    return result == REGEX_GAVE_UP ? FILTER_UNDECIDED : verdict_of(result == REGEX_FOUND);
 }
 
 static bool is_text(struct slice value, const struct filter_node *test)
@@ -93,62 +98,106 @@ static bool has_priority(const struct record *record, const struct filter_node *
     return test->priorities >> number & 1;
 }
 
-static bool holds(const struct filter_node *node, const struct record *record,
-                  struct filter_scratch *scratch);
-
-static bool any_operand_gives(bool outcome, const struct filter_node *node,
-                              const struct record *record, struct filter_scratch *scratch)
+static enum filter_verdict run_test(const struct filter_node *test, const struct record *record,
+                                    struct filter_scratch *scratch)
 {
-    for (const struct filter_node *operand = node->operands; operand; operand = operand->next) {
-        if (holds(operand, record, scratch) == outcome)
-            return true;
-    }
-    return false;
-}
-
-static bool holds(const struct filter_node *node, const struct record *record,
-                  struct filter_scratch *scratch)
-{
-    switch (node->kind) {
-    case FILTER_AND:
-        return !any_operand_gives(false, node, record, scratch);
-    case FILTER_OR:
-        return any_operand_gives(true, node, record, scratch);
-    case FILTER_NOT:
-        return !holds(node->operands, record, scratch);
+    switch (test->kind) {
     case FILTER_WORDS:
-        return has_words(record->message, filter_node_text(node), scratch);
+        return verdict_of(has_words(record->message, filter_node_text(test), scratch));
     case FILTER_TEXT:
-        return is_text(property_text(&node->property, record), node);
+        return verdict_of(is_text(property_text(&test->property, record), test));
     case FILTER_GLOB:
-        return fits_glob(property_text(&node->property, record), node);
+        return verdict_of(fits_glob(property_text(&test->property, record), test));
     case FILTER_REGEX:
-        return has_regex(property_text(&node->property, record), node->regex, scratch);
+        return has_regex(property_text(&test->property, record), test->regex, scratch);
     case FILTER_NUMBER:
-        return fits_number(property_text(&node->property, record), node);
+        return verdict_of(fits_number(property_text(&test->property, record), test));
     case FILTER_TIME:
-        return fits_time(record, node);
+        return verdict_of(fits_time(record, test));
     case FILTER_NETWORK:
-        return is_in_network(property_text(&node->property, record), &node->network);
+        return verdict_of(is_in_network(property_text(&test->property, record), &test->network));
     case FILTER_PRIORITY:
-        return has_priority(record, node);
+        return verdict_of(has_priority(record, test));
+    default:
+        abort();
     }
-    abort();
 }
 
-bool filter_matches(const struct filter *filter, const struct record *record,
-                    struct filter_scratch *scratch)
+static bool is_unread_json(struct slice message)
 {
-    scratch->message_words = (struct slice){0};
-    return holds(filter->root, record, scratch);
+    message = slice_trim(message);
+    return slice_starts_with(message, SLICE("{")) || slice_starts_with(message, SLICE("@cee:"));
+}
+
+/* Whether the fields that could not be read might have given the test another verdict. */
+static bool may_be_unread(const struct filter_node *test, const struct record *record,
+                          enum filter_verdict verdict)
+{
+    switch (test->property.kind) {
+    case PROPERTY_FIELD:
+    case PROPERTY_APP:
+    case PROPERTY_PID:
+    case PROPERTY_MSGID:
+        return property_text(&test->property, record).length == 0;
+    case PROPERTY_HOST:
+        return slice_equals(record->host, record->peer);
+    case PROPERTY_SEVERITY:
+    case PROPERTY_TIME:
+        return is_unread_json(record->message);
+    case PROPERTY_MESSAGE:
+        /* The whole text shows the words of a message within it, but not where that starts. */
+        return verdict == FILTER_FAILS && test->kind != FILTER_WORDS &&
+               is_unread_json(record->message);
+    default:
+        return false;
+    }
+}
+
+static enum filter_verdict judge(const struct filter_node *node, const struct record *record,
+                                 struct filter_scratch *scratch);
+
+/* One operand with the `decisive` verdict settles it, whatever the others leave undecided. */
+static enum filter_verdict judge_operands(const struct filter_node *node,
+                                          enum filter_verdict decisive, const struct record *record,
+                                          struct filter_scratch *scratch)
+{
+    enum filter_verdict otherwise = verdict_of(decisive == FILTER_FAILS);
+    for (const struct filter_node *operand = node->operands; operand; operand = operand->next) {
+        enum filter_verdict verdict = judge(operand, record, scratch);
+        if (verdict == decisive)
+            return verdict;
+        if (verdict == FILTER_UNDECIDED)
+            otherwise = verdict;
+    }
+    return otherwise;
+}
+
+static enum filter_verdict judge(const struct filter_node *node, const struct record *record,
+                                 struct filter_scratch *scratch)
+{
+    if (node->kind == FILTER_AND || node->kind == FILTER_OR)
+        return judge_operands(node, verdict_of(node->kind == FILTER_OR), record, scratch);
+    if (node->kind == FILTER_NOT) {
+        enum filter_verdict verdict = judge(node->operands, record, scratch);
+        return verdict == FILTER_UNDECIDED ? verdict : verdict_of(verdict == FILTER_FAILS);
+    }
+    enum filter_verdict verdict = run_test(node, record, scratch);
+    if (record->has_unread_fields && may_be_unread(node, record, verdict))
+        return FILTER_UNDECIDED;
+    return verdict;
 }
 
 enum filter_verdict filter_judge(const struct filter *filter, const struct record *record,
                                  struct filter_scratch *scratch)
 {
-    uint64_t abandoned = scratch->abandoned;
-    bool passes = filter_matches(filter, record, scratch);
-    if (scratch->abandoned != abandoned)
-        return FILTER_UNDECIDED;
-    return passes ? FILTER_PASSES : FILTER_FAILS;
+    scratch->message_words = (struct slice){0};
+    return judge(filter->root, record, scratch);
+}
+
+bool filter_matches(const struct filter *filter, const struct record *record,
+                    struct filter_scratch *scratch)
+{
+    enum filter_verdict verdict = filter_judge(filter, record, scratch);
+    scratch->abandoned += verdict == FILTER_UNDECIDED;
+    return verdict == FILTER_PASSES;
 }

@@ -1,8 +1,7 @@
 /* A filter's syntax tree, for code that evaluates it or translates it into another language.
  *
  * It has fewer forms than the language: `!=` and `!~` become FILTER_NOT, and a list FILTER_OR.
- * Every test is true or false, never unknown, and takes an absent value as empty text. The depth
- * is limited, so a walk may recurse. */
+ * Every test takes an absent value as empty text. The depth is limited, so a walk may recurse. */
 #pragma once
 
 #include "base/address.h"

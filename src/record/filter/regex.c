@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "record/filter/regex_scan.h"
 
 /* A step is a callout, or a byte passed between two. */
 enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 64 };
@@ -24,6 +25,7 @@ enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 64 };
 struct regex {
     pcre2_code *code;
     uint32_t highest_reference; /* the last group that a back reference names, or 0 */
+    struct regex_scan *scan;    /* for text on which backtracking runs out of steps, or NULL */
 };
 
 struct meter {
@@ -133,7 +135,7 @@ struct regex *regex_compile(struct slice pattern, bool ignores_case, size_t *off
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
 
     struct regex *regex = memory_zeroed(sizeof *regex);
-    *regex = (struct regex){code, highest_reference};
+    *regex = (struct regex){code, highest_reference, regex_scan_compile(pattern, ignores_case)};
     return regex;
 }
 
@@ -141,6 +143,7 @@ void regex_free(struct regex *regex)
 {
     if (!regex)
         return;
+    regex_scan_free(regex->scan);
     pcre2_code_free(regex->code);
     free(regex);
 }
@@ -209,5 +212,7 @@ enum regex_result regex_search(const struct regex *regex, struct slice text,
         renew_stack(scratch);
     if (result >= 0)
         return REGEX_FOUND;
-    return result == PCRE2_ERROR_NOMATCH ? REGEX_NOT_FOUND : REGEX_GAVE_UP;
+    if (result == PCRE2_ERROR_NOMATCH)
+        return REGEX_NOT_FOUND;
+    return regex->scan ? regex_scan_search(regex->scan, text) : REGEX_GAVE_UP;
 }
