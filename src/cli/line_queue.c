@@ -39,11 +39,9 @@ bool line_queue_add_lines(struct line_queue *queue, struct slice bytes, struct e
     while (bytes.length) {
         const char *end = memchr(bytes.data, '\n', bytes.length);
         struct slice piece = end ? slice_between(bytes.data, end) : bytes;
-        if (queue->unfinished.length + piece.length > LONGEST_LINE) {
-            buffer_free(&queue->unfinished);
-            return error_set(error, "a line is longer than 16M; send text that has line ends");
-        }
         buffer_append(&queue->unfinished, piece);
+        if (queue->unfinished.length > LONGEST_LINE)
+            return error_set(error, "a line is longer than 16M; send text that has line ends");
         if (!end)
             break;
         finish_line(queue);
@@ -55,6 +53,11 @@ bool line_queue_add_lines(struct line_queue *queue, struct slice bytes, struct e
 void line_queue_end_input(struct line_queue *queue)
 {
     finish_line(queue);
+}
+
+bool line_queue_is_mid_line(const struct line_queue *queue)
+{
+    return queue->unfinished.length > 0;
 }
 
 bool line_queue_has_room(const struct line_queue *queue)
@@ -90,6 +93,12 @@ void line_queue_rewind(struct line_queue *queue)
 {
     queue->next = queue->first;
     queue->next_offset = queue->first_offset;
+}
+
+void line_queue_clear(struct line_queue *queue)
+{
+    queue->first = queue->next = queue->end;
+    queue->entries.length = queue->first_offset = queue->next_offset = 0;
 }
 
 void line_queue_release(struct line_queue *queue, uint64_t position)

@@ -35,6 +35,9 @@ bool line_queue_add_lines(struct line_queue *queue, struct slice bytes, struct e
 /* Adds the last line, if it had no end. */
 void line_queue_end_input(struct line_queue *queue);
 
+/* Whether the input so far stops within a line. */
+bool line_queue_is_mid_line(const struct line_queue *queue);
+
 /* Whether to read more. That bounds the memory. */
 bool line_queue_has_room(const struct line_queue *queue);
 
@@ -44,6 +47,9 @@ void line_queue_advance(struct line_queue *queue);
 
 /* Makes the oldest message the next to send. */
 void line_queue_rewind(struct line_queue *queue);
+
+/* Forgets all the messages, sent or not. */
+void line_queue_clear(struct line_queue *queue);
 
 /* Forgets the messages before `position`, which have been sent. */
 void line_queue_release(struct line_queue *queue, uint64_t position);

@@ -138,7 +138,8 @@ const struct command send_command = {
     .operands = "[MESSAGE]",
     .details =
         "A URL is unix:///PATH, or SCHEME://HOST:PORT with tcp, udp, tls, relp or relp+tls.\n"
-        "RELP, which is also used with no --to, resends until each record is acknowledged.",
+        "RELP, which is also used with no --to, resends until each record is acknowledged.\n"
+        "It exits with 0 only if all of the input was delivered, and else says how much was.",
     .options = options,
     .run = run,
 };

@@ -21,6 +21,7 @@
 #define PATIENCE_AFTER_INPUT MINUTE
 #define PATIENCE_AFTER_SIGNAL (5 * SECOND)
 #define TIME_TO_TAKE_LEAVE SECOND
+#define TIME_TO_COUNT (2 * SECOND)
 
 enum input_state {
     INPUT_OPEN,    /* more may be written at any time */
@@ -35,6 +36,7 @@ struct shipper {
     struct line_queue queue;
     enum input_state input;
     bool input_failed;
+    bool is_cut_short; /* the input was given up before its end */
 
     /* Its cancel_fd is a signalfd, so that a signal or the alarm ends any wait of the client's. */
     struct sink_link link;
@@ -187,10 +189,15 @@ static void bound_input(struct shipper *shipper)
         shipper->waiting_since = clock_steady();
 }
 
-static void end_input(struct shipper *shipper)
+/* Only the input's own end shows that a line with no newline is whole. */
+static void end_input(struct shipper *shipper, bool is_at_end)
 {
+    if (shipper->input == INPUT_ENDED)
+        return;
     bound_input(shipper);
-    line_queue_end_input(&shipper->queue);
+    if (is_at_end)
+        line_queue_end_input(&shipper->queue);
+    shipper->is_cut_short = !is_at_end;
     shipper->input = INPUT_ENDED;
 }
 
@@ -200,7 +207,7 @@ static void read_input(struct shipper *shipper)
     char bytes[64 * KIB];
     struct error error;
     ssize_t got = read(STDIN_FILENO, bytes, sizeof bytes);
-    if (got < 0 && errno == EAGAIN)
+    if (got < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     shipper->input_failed =
         got < 0
@@ -209,7 +216,7 @@ static void read_input(struct shipper *shipper)
     if (shipper->input_failed)
         diag(DIAG_ERROR, "%s", error.text);
     if (shipper->input_failed || got == 0)
-        end_input(shipper);
+        end_input(shipper, !shipper->input_failed);
 }
 
 static bool take_signal(struct shipper *shipper, struct error *error)
@@ -221,7 +228,10 @@ static bool take_signal(struct shipper *shipper, struct error *error)
         return error_set(error, "stopped by a second signal");
     shipper->signalled = true;
     shipper->waiting_since = clock_steady();
-    end_input(shipper);
+    if (shipper->input != INPUT_ENDED)
+        diag(DIAG_ERROR, "stopped by SIG%s before the end of the input",
+             sigabbrev_np((int)signal.ssi_signo));
+    end_input(shipper, false);
     return true;
 }
 
@@ -246,11 +256,14 @@ static bool wait_for_events(struct shipper *shipper, struct error *error)
 
     if (!has_work(shipper))
         shipper->waiting_since = clock_steady();
+    /* First, since the same signal may have ended the input's writer within a line. */
+    if (watched[SIGNALS].revents)
+        return take_signal(shipper, error);
     if (watched[INPUT].revents && reads)
         read_input(shipper);
     else if (watched[INPUT].revents)
         bound_input(shipper);
-    return !watched[SIGNALS].revents || take_signal(shipper, error);
+    return true;
 }
 
 static bool has_hope(const struct shipper *shipper, struct error *error)
@@ -281,14 +294,40 @@ static bool deliver_all(struct shipper *shipper, struct error *error)
     return false;
 }
 
-static void report_failure(const struct shipper *shipper, const struct error *error)
+static bool is_input_a_file(void)
 {
-    diag(DIAG_ERROR, "%s", error->text);
-    uint64_t left = shipper->queue.end - shipper->queue.first;
-    if (left > 0)
-        diag(DIAG_ERROR, "%" PRIu64 " %s not %s%s", left, left == 1 ? "record was" : "records were",
-             endpoint_is_relp(&shipper->shipment->to) ? "acknowledged" : "delivered",
-             shipper->input == INPUT_ENDED ? "" : ", and standard input was not read to its end");
+    struct stat input;
+    return fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode);
+}
+
+/* Takes the rest of a file through the queue, to count it. Returns whether it came to the end. */
+static bool count_rest(struct line_queue *queue)
+{
+    char bytes[64 * KIB];
+    struct error ignored;
+    for (int64_t deadline = clock_steady() + TIME_TO_COUNT; clock_steady() < deadline;) {
+        ssize_t got = read(STDIN_FILENO, bytes, sizeof bytes);
+        if (got <= 0 || !line_queue_add_lines(queue, (struct slice){bytes, (size_t)got}, &ignored))
+            return got == 0;
+        line_queue_clear(queue);
+    }
+    return false;
+}
+
+static void report_counts(struct shipper *shipper, bool has_failed)
+{
+    struct line_queue *queue = &shipper->queue;
+    uint64_t gone = queue->first;
+    bool is_all = (shipper->input == INPUT_ENDED && !shipper->is_cut_short) ||
+                  (!shipper->input_failed && is_input_a_file() && count_rest(queue));
+    uint64_t left = queue->end - gone + line_queue_is_mid_line(queue);
+    bool is_relp = endpoint_is_relp(&shipper->shipment->to);
+    diag(DIAG_ERROR, "%" PRIu64 " %s %s, and %" PRIu64 " %s not%s%s", gone,
+         gone == 1 ? "record was" : "records were", is_relp ? "acknowledged" : "sent", left,
+         left == 1 ? "record was" : "records were", is_relp ? " acknowledged" : " sent",
+         is_all ? "" : "; standard input was not read to its end");
+    if (gone && !is_relp && has_failed)
+        diag(DIAG_WARNING, "the receiver may have lost some that were sent; only relp:// can tell");
 }
 
 static bool catch_signals(struct shipper *shipper, struct error *error)
@@ -298,6 +337,9 @@ static bool catch_signals(struct shipper *shipper, struct error *error)
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGALRM);
+    struct sigaction hang_up;
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* as by nohup */
+        sigaddset(&signals, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     shipper->link.cancel_fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     return shipper->link.cancel_fd >= 0 || error_from_errno(error, "cannot catch signals");
@@ -311,17 +353,18 @@ bool shipper_run(const struct shipment *shipment)
     struct shipper shipper = {.shipment = shipment,
                               .formatter = formatter_new(format, options),
                               .waiting_since = clock_steady()};
-    struct stat input;
     if (shipment->message) {
         line_queue_add(&shipper.queue, slice_from_text(shipment->message));
         shipper.input = INPUT_ENDED;
-    } else if (fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode)) {
+    } else if (is_input_a_file()) {
         shipper.input = INPUT_BOUNDED;
     }
 
     bool delivered = catch_signals(&shipper, &error) && deliver_all(&shipper, &error);
     if (!delivered)
-        report_failure(&shipper, &error);
+        diag(DIAG_ERROR, "%s", error.text);
+    if (!delivered || shipper.is_cut_short)
+        report_counts(&shipper, !delivered);
 
     syslog_client_close(shipper.client);
     sink_link_destroy(&shipper.link);
@@ -329,5 +372,5 @@ bool shipper_run(const struct shipment *shipment)
     buffer_free(&shipper.text);
     formatter_free(shipper.formatter);
     format_free(format);
-    return delivered && !shipper.input_failed;
+    return delivered && !shipper.is_cut_short;
 }

@@ -5,8 +5,8 @@
  * trying while more input may come, as from `tail -F`. Once none can, it gives up at once on a
  * receiver that it never reached, and after a minute on one that it did.
  *
- * SIGTERM or SIGINT ends the input, and leaves five seconds to wait for the receiver. A second
- * ends the run. */
+ * SIGTERM, SIGINT or SIGHUP ends the reading, and leaves five seconds to deliver the whole lines
+ * that were read. A second ends the run. */
 #pragma once
 
 #include "base/endpoint.h"
@@ -21,5 +21,6 @@ struct shipment {
     int64_t timeout;         /* how long to go on with nothing delivered; 0 if not set */
 };
 
-/* Returns whether all was delivered, and has reported it if not. Blocks the signals it acts on. */
+/* Returns whether all of the input was read and delivered, and has reported how much if not. Blocks
+ * the signals it acts on. */
 bool shipper_run(const struct shipment *shipment);
