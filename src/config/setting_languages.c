@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "record/filter/filter_sense.h"
 #include "record/format/format.h"
 #include "record/format/path_template.h"
 
@@ -15,7 +16,7 @@ static bool parse_filter(const struct setting_value *value, void *field, struct 
     struct filter_list *list = field;
     list->items = memory_resize(list->items, list->count + 1, sizeof(struct filter *));
     list->items[list->count++] = filter;
-    return true;
+    return filter_sense_check(filter, error);
 }
 
 static void release_filters(void *field)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
+#include "record/filter/filter_sense.h"
 #include "record/filter/filter_tree.h"
 #include "record/priority.h"
 #include "utc.h"
@@ -230,13 +231,13 @@ START_TEST(what_unread_json_might_set_is_undecided)
 {
     struct record record = sample();
     record.has_unread_fields = true;
-    record.message = SLICE("{\"msg\":\"login failed\",\"level\":\"debug\",\"password\":\"sec");
+    record.raw = record.message = SLICE("{\"msg\":\"login failed\",\"password\":\"sec");
     const char *undecided[] = {"fields.password = *", "fields.password != x", "msgid = a",
                                "severity = debug", "message = login*"};
     for (size_t i = 0; i < COUNT_OF(undecided); i++)
         ck_assert_msg(judge(record, undecided[i]) == FILTER_UNDECIDED, "%s", undecided[i]);
     ck_assert(passes(record, "fields.status = 503 app = postfix* host = web-01 input = network"));
-    ck_assert(passes(record, "login message ~ failed not logout"));
+    ck_assert(passes(record, "login message ~ failed not logout message !~ x message != *x*"));
     ck_assert(!passes(record, "app = cron and fields.password = *"));
 }
 END_TEST
@@ -270,6 +271,60 @@ START_TEST(habits_from_other_languages_get_a_fix)
     for (size_t i = 0; i < COUNT_OF(selectors); i++)
         refused(selectors[i], 1, "selector");
     no("\"mail.info\" or mail.example.org or 4.3");
+}
+END_TEST
+
+START_TEST(a_filter_in_quotes_is_refused_with_the_fix)
+{
+    refused("\"severity >= warning and not app = cron\"", 1,
+            ": severity >= warning and not app = cron;");
+    refused("\"message ~ \\\"\\\\d+ x\\\"\"", 1, ": message ~ \"\\d+ x\";");
+    refused("\"'app=cron'\"", 1, ": app=cron;");
+    refused("disk not 'app = cron'", 10, "take them off");
+    const char *filters[] = {
+        "' app not in (a, b) '", "'sevrity >= err'", "'\"disk full\" or panic'",
+        "\"not (a or b)\"",      "'fields.a=*'",     "\"mail.*\""};
+    for (size_t i = 0; i < COUNT_OF(filters); i++)
+        refused(filters[i], 1, "take them off");
+    const char *phrases[] = {"\"no such file or directory\"",
+                             "\"not found\"",
+                             "\"user=root\"",
+                             "\"code = Unavailable\"",
+                             "\"user 'ann' not found\"",
+                             "\"host unreachable!\"",
+                             "\"assertion a >= 0 failed\"",
+                             "sshd \"pid=7\"",
+                             "\"read or write\""};
+    for (size_t i = 0; i < COUNT_OF(phrases); i++)
+        no(phrases[i]);
+    yes("'\"disk full\"'");
+}
+END_TEST
+
+static bool makes_sense(const char *text)
+{
+    struct filter *filter = parse(text);
+    bool result = filter_sense_check(filter, &(struct error){0});
+    filter_free(filter);
+    return result;
+}
+
+START_TEST(a_filter_that_nothing_can_pass_is_found)
+{
+    const char *impossible[] = {"app = a and app = b", "severity > emerg",
+                                "app in (a, b) x app = c", "severity = err severity = warning",
+                                "fields.a = x fields.a = y"};
+    for (size_t i = 0; i < COUNT_OF(impossible); i++)
+        ck_assert_msg(!makes_sense(impossible[i]), "%s", impossible[i]);
+    const char *possible[] = {"app = a or app = b",
+                              "host = A host = a",
+                              "app in (a, b) app in (b, c)",
+                              "app != a app != b",
+                              "fields.a = x fields.b = y",
+                              "app = a* app = *b",
+                              "severity >= info severity <= err facility = mail"};
+    for (size_t i = 0; i < COUNT_OF(possible); i++)
+        ck_assert_msg(makes_sense(possible[i]), "%s", possible[i]);
 }
 END_TEST
 
@@ -385,6 +440,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_pattern_that_gives_up_matters_only_if_the_answer_hangs_on_it);
     tcase_add_test(tests, what_unread_json_might_set_is_undecided);
     tcase_add_test(tests, habits_from_other_languages_get_a_fix);
+    tcase_add_test(tests, a_filter_in_quotes_is_refused_with_the_fix);
+    tcase_add_test(tests, a_filter_that_nothing_can_pass_is_found);
     tcase_add_test(tests, mistakes_get_their_column);
     tcase_add_test(tests, depth_is_limited_and_length_is_not);
     tcase_add_test(tests, the_tree_has_no_shorthand);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "record/filter/filter_tree.h"
 #include "record/filter/words.h"
+#include "record/parse/json/json_text.h"
 
 /* The parts are made when first needed, so a sink pays only for what its filters use. */
 struct filter_scratch {
@@ -123,10 +124,12 @@ static enum filter_verdict run_test(const struct filter_node *test, const struct
     }
 }
 
-static bool is_unread_json(struct slice message)
+/* Whether the test would find its text anywhere, and so also in a message that JSON wraps. */
+static bool is_unanchored(const struct filter_node *test)
 {
-    message = slice_trim(message);
-    return slice_starts_with(message, SLICE("{")) || slice_starts_with(message, SLICE("@cee:"));
+    if (test->kind == FILTER_GLOB)
+        return test->text[0] == '*' && test->text[test->text_length - 1] == '*';
+    return test->kind == FILTER_WORDS || (test->kind == FILTER_REGEX && !strpbrk(test->text, "^$"));
 }
 
 /* Whether the fields that could not be read might have given the test another verdict. */
@@ -141,13 +144,14 @@ static bool may_be_unread(const struct filter_node *test, const struct record *r
         return property_text(&test->property, record).length == 0;
     case PROPERTY_HOST:
         return slice_equals(record->host, record->peer);
-    case PROPERTY_SEVERITY:
     case PROPERTY_TIME:
-        return is_unread_json(record->message);
+        return record->time == record->received;
+    case PROPERTY_SEVERITY:
+        return json_find_object(record->message).length;
     case PROPERTY_MESSAGE:
-        /* The whole text shows the words of a message within it, but not where that starts. */
-        return verdict == FILTER_FAILS && test->kind != FILTER_WORDS &&
-               is_unread_json(record->message);
+        /* A whole object with no header would have given one of its members as the message. */
+        return verdict == FILTER_FAILS && !is_unanchored(test) &&
+               json_find_object(record->raw).length;
     default:
         return false;
     }

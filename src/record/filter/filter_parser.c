@@ -16,6 +16,7 @@ enum { DEEPEST_NESTING = 64 };
 
 struct filter_parser {
     struct filter_token token; /* the next to be taken */
+    bool has_one_token;
     unsigned depth;
     struct words *words; /* made when first needed */
     const char *mistake; /* where the error is */
@@ -177,6 +178,9 @@ static struct filter_node *parse_words(struct filter_parser *parser)
     struct filter_token token = parser->token;
     if (token.kind == TOKEN_BARE && !filter_advice_check_word(&token, parser->error))
         return blame(parser, token);
+    if (token.kind == TOKEN_QUOTED &&
+        !filter_advice_check_phrase(token, parser->has_one_token, parser->error))
+        return blame(parser, token);
     if (!take_whole(parser))
         return NULL;
     if (!parser->words)
@@ -275,6 +279,7 @@ static struct filter_node *parse_whole(struct filter_parser *parser)
         error_set(parser->error, "the filter is empty; write one such as severity >= warning");
         return blame(parser, parser->token);
     }
+    parser->has_one_token = filter_token_after(parser->token).kind == TOKEN_END;
     struct filter_node *root = parse_any(parser);
     if (!root || parser->token.kind == TOKEN_END)
         return root;

@@ -10,6 +10,7 @@
 #include "base/escape.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "record/parse/json/json_text.h"
 
 enum { DOTTED_CAPITAL_I = 0x130, DOTLESS_SMALL_I = 0x131 };
 
@@ -26,6 +27,7 @@ struct words {
     locale_t locale;
     pcre2_code *classifier;
     pcre2_match_data *match;
+    struct buffer unescaped;
     struct buffer stored; /* the text as a database holds it, which is valid UTF-8 */
     struct buffer folded;
 };
@@ -66,6 +68,7 @@ void words_free(struct words *words)
     if (!words)
         return;
     buffer_free(&words->folded);
+    buffer_free(&words->unescaped);
     buffer_free(&words->stored);
     pcre2_match_data_free(words->match);
     pcre2_code_free(words->classifier);
@@ -128,7 +131,7 @@ static size_t append_other(struct words *words, struct slice text)
 struct slice words_fold(struct words *words, struct slice text)
 {
     buffer_clear(&words->stored);
-    escape_binary(&words->stored, text);
+    escape_binary(&words->stored, json_readable(text, &words->unescaped));
     text = buffer_slice(&words->stored);
 
     buffer_clear(&words->folded);
