@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 _logpond() {
-    local program=${1/#\~/$HOME} current=$2 previous=$3 command='' word words='' skip=''
+    local program=${1/#\~/$HOME} current=$2 previous=$3 command='' word words='' skip='' config=''
     # Bash breaks --option=value into three words.
     [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
     [[ $current == = ]] && current=
@@ -12,9 +12,9 @@ _logpond() {
             skip=yes
         elif [[ $skip ]]; then
             skip=
-        else
+            config=${word/#\~/$HOME}
+        elif [[ ! $command ]]; then
             command=$word
-            break
         fi
     done
 
@@ -35,7 +35,10 @@ _logpond() {
     LEVEL) words='debug info notice warning err crit alert emerg' ;;
     FORMAT) words='text json pretty rfc5424 rfc3164 raw' ;;
     '')
-        if [[ $command ]]; then
+        if [[ $command == refused && $current != -* ]]; then
+            words=$("$program" check ${config:+-c "$config"} 2>/dev/null |
+                sed -En 's/^  sink ([^:]+):.*/\1/p')
+        elif [[ $command ]]; then
             words=$(sed -En '/^Options:/,$ s/^  (-.,|   ) (--[a-z-]+).*/\2/p' <<<"$help")
         elif [[ $current == -* ]]; then
             words='--config --help --version'

@@ -1,6 +1,9 @@
 #include "base/stamp.h"
 
+#include <errno.h>
+
 #include "base/crc32c.h"
+#include "base/files.h"
 #include "base/wire.h"
 
 enum { VERSION_AT = 8, CRC_AT = 12 };
@@ -26,6 +29,16 @@ enum stamp_check stamp_check(const struct stamp *stamp, struct slice bytes, cons
               "that wrote it, or use another state-dir",
               path, version, stamp->version);
     return STAMP_FUTURE;
+}
+
+bool stamp_probe(const struct stamp *stamp, const char *path, struct error *error)
+{
+    struct buffer file = {0};
+    bool sound = files_read_all(path, &file)
+                     ? stamp_check(stamp, buffer_slice(&file), path, error) != STAMP_FUTURE
+                     : errno == ENOENT || files_explain(error, "read", path);
+    buffer_free(&file);
+    return sound;
 }
 
 void stamp_seal(struct buffer *file)

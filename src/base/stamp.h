@@ -21,6 +21,9 @@ void stamp_append(const struct stamp *stamp, struct buffer *out);
 enum stamp_check stamp_check(const struct stamp *stamp, struct slice bytes, const char *path,
                              struct error *error);
 
+/* Fails if the file is there, and cannot be read or is of a later version. Changes nothing. */
+bool stamp_probe(const struct stamp *stamp, const char *path, struct error *error);
+
 /* For a file that is written whole: appends a checksum of all that follows its stamp. */
 void stamp_seal(struct buffer *file);
 

@@ -2,13 +2,20 @@
 
 #include <errno.h>
 #include <openssl/err.h>
+#include <openssl/pem.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 #include <pthread.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/address.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
+
+/* A longer list is a bundle of public authorities, some of which are always about to expire. */
+enum { LONGEST_CHAIN = 20 };
 
 struct tls_context {
     SSL_CTX *openssl;
@@ -117,6 +124,37 @@ void tls_context_free(struct tls_context *context)
     if (context)
         SSL_CTX_free(context->openssl);
     free(context);
+}
+
+static int64_t expiry_of(const X509 *certificate)
+{
+    struct tm time;
+    return ASN1_TIME_to_tm(X509_get0_notAfter(certificate), &time) ? timegm(&time) * SECOND : 0;
+}
+
+bool tls_find_expiry(const char *path, int64_t *expiry)
+{
+    X509 *chain[LONGEST_CHAIN + 1];
+    size_t count = 0;
+    BIO *file = BIO_new_file(path, "re");
+    while (file && count < COUNT_OF(chain) &&
+           (chain[count] = PEM_read_bio_X509_AUX(file, NULL, refuse_passphrase, NULL)))
+        count++;
+    BIO_free(file);
+    *expiry = NEVER;
+    for (size_t i = 0; i < count; i++) {
+        int64_t latest = 0;
+        for (size_t j = 0; j < count; j++) {
+            if (X509_subject_name_cmp(chain[i], chain[j]) == 0 &&
+                X509_check_ca(chain[i]) == X509_check_ca(chain[j]))
+                latest = MAX(latest, expiry_of(chain[j]));
+        }
+        *expiry = MIN(*expiry, latest);
+    }
+    for (size_t i = 0; i < count; i++)
+        X509_free(chain[i]);
+    ERR_clear_error();
+    return count > 0 && count <= LONGEST_CHAIN;
 }
 
 static int read_from_peer(BIO *bio, char *into, size_t size, size_t *count)
@@ -265,6 +303,25 @@ enum tls_status tls_receive(struct tls_session *session, struct slice from_peer,
 bool tls_is_established(const struct tls_session *session)
 {
     return session->established;
+}
+
+bool tls_admits(const struct tls_context *context, const struct tls_session *session)
+{
+    if (SSL_CTX_get_verify_mode(context->openssl) == SSL_VERIFY_NONE)
+        return true;
+    X509 *certificate = SSL_get0_peer_certificate(session->openssl);
+    X509_STORE_CTX *check = memory_checked(X509_STORE_CTX_new());
+    bool admits =
+        certificate && X509_STORE_CTX_init(check, SSL_CTX_get_cert_store(context->openssl),
+                                           certificate, SSL_get_peer_cert_chain(session->openssl));
+    if (admits) {
+        X509_STORE_CTX_set_default(check, "ssl_client");
+        X509_STORE_CTX_set_flags(check, X509_V_FLAG_PARTIAL_CHAIN | X509_V_FLAG_NO_CHECK_TIME);
+        admits = X509_verify_cert(check) == 1;
+    }
+    X509_STORE_CTX_free(check);
+    ERR_clear_error();
+    return admits;
 }
 
 bool tls_was_asked_for_certificate(const struct tls_session *session)

@@ -24,6 +24,10 @@ struct tls_context *tls_client_context(const struct tls_files *files, struct err
 
 void tls_context_free(struct tls_context *context);
 
+/* When the first of a PEM file's certificates expires, on the wall clock. Fails if it has none. One
+ * that a later one of the same subject replaces does not count. */
+bool tls_find_expiry(const char *path, int64_t *expiry);
+
 struct tls_session;
 
 /* `to_peer` must last as long as the session. The caller sends its bytes, and removes them. */
@@ -43,6 +47,10 @@ enum tls_status tls_receive(struct tls_session *session, struct slice from_peer,
                             struct buffer *plain, struct error *error);
 
 bool tls_is_established(const struct tls_session *session);
+
+/* For a server's established session: whether `context`, which may be newer than the session, would
+ * admit the client's certificate. Its dates are not checked again. */
+bool tls_admits(const struct tls_context *context, const struct tls_session *session);
 
 /* For a client: whether the server wanted a certificate, and whether it may yet refuse that once
  * the session is established, as under TLS 1.3. */

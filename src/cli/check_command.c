@@ -2,6 +2,7 @@
 
 #include "base/diag.h"
 #include "cli/command.h"
+#include "server/preflight.h"
 
 static void print_summary(const struct configuration *configuration)
 {
@@ -21,7 +22,10 @@ static void print_summary(const struct configuration *configuration)
 
 static enum exit_status run(const struct invocation *invocation)
 {
-    struct configuration *configuration = command_load_configuration(invocation);
+    struct findings findings = {0};
+    struct configuration *configuration = preflight_load(invocation->config_path, &findings);
+    problems_report(&findings.mistakes);
+    problems_warn(&findings.doubts);
     if (!configuration)
         return EXIT_USAGE;
     printf("%s is valid\n", invocation->config_path);
@@ -32,8 +36,9 @@ static enum exit_status run(const struct invocation *invocation)
 
 const struct command check_command = {
     .name = "check",
-    .summary = "Validate the configuration",
-    .details = "It reports every mistake as FILE:LINE, and binds and makes nothing.",
+    .summary = "Find whatever would stop a start",
+    .details = "It reports every mistake as FILE:LINE, and takes no port and makes nothing.\n"
+               "Where the outcome depends on who runs the server, or on systemd, it only warns.",
     .options = (const struct command_option[]){{0}},
     .run = run,
 };

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -149,6 +150,16 @@ enum exit_status command_run(const struct command *command, int argc, char **arg
         free(invocation.options[i]);
     free(invocation.operands);
     return status;
+}
+
+void command_warn_of_undecided(uint64_t count)
+{
+    if (count)
+        diag(DIAG_WARNING,
+             "left out %" PRIu64 " record%s on which the filter cannot decide: a ~ pattern gave "
+             "up, or a field may be in a part that could not be read; simplify the pattern, or "
+             "search the message for words",
+             count, spelling_plural(count));
 }
 
 bool command_may_use_colour(void)

@@ -40,6 +40,9 @@ enum exit_status command_run(const struct command *command, int argc, char **arg
 enum exit_status command_usage_error(const struct command *command, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* Says that so many records were left out as FILTER_UNDECIDED, unless that is none. */
+void command_warn_of_undecided(uint64_t count);
+
 /* Whether standard output is a terminal, and NO_COLOR is not set. */
 bool command_may_use_colour(void);
 

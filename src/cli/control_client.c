@@ -49,8 +49,23 @@ static bool read_answer(int fd, struct buffer *answer, struct error *error)
         answer->length += (size_t)got;
     if (got < 0 && errno == EAGAIN)
         return error_set(error, "the server gave no answer within %d seconds", PATIENCE_SECONDS);
-    return (got == 0 && answer->length >= 2) ||
+    return (got == 0 && answer->length >= 2 && answer->data[answer->length - 1] == '\n') ||
            error_set(error, "the server stopped before it answered");
+}
+
+/* The error is the last line of the first paragraph. Mistakes may precede it, and an example
+ * follow. */
+static void print_complaint(const char *text)
+{
+    const char *start = text;
+    const char *end = strchrnul(start, '\n');
+    while (*end && end[1] && end[1] != '\n') {
+        start = end + 1;
+        end = strchrnul(start, '\n');
+    }
+    diag_lines(slice_between(text, start));
+    diag(DIAG_ERROR, "%.*s", (int)(end - start), start);
+    diag_lines(slice_from_text(*end ? end + 1 : end));
 }
 
 enum exit_status control_client_ask(const char *state_dir, const char *request, bool is_report,
@@ -62,8 +77,10 @@ enum exit_status control_client_ask(const char *state_dir, const char *request, 
     enum exit_status status = EXIT_FAILED;
     if (fd >= 0 && read_answer(fd, &answer, error)) {
         status = (enum exit_status)(answer.data[0] - '0');
-        fwrite(answer.data + 2, 1, answer.length - 2,
-               status == EXIT_DONE || is_report ? stdout : stderr);
+        if (status == EXIT_DONE || is_report)
+            fwrite(answer.data + 2, 1, answer.length - 2, stdout);
+        else
+            print_complaint(buffer_text(&answer) + 2);
     }
     files_close_quietly(fd);
     buffer_free(&answer);

@@ -265,9 +265,8 @@ static enum exit_status answer(const char *path, const struct request *request)
     bool done = search && (request->counts ? print_counts : print_records)(search, request, &error);
     if (!done)
         diag(DIAG_ERROR, "%s", error.text);
-    else if (sqlite_search_abandoned(search))
-        diag(DIAG_WARNING, "a ~ pattern took too long on some records, and counts as not found "
-                           "there; simplify the pattern");
+    else
+        command_warn_of_undecided(sqlite_search_abandoned(search));
     sqlite_search_close(search);
     return done ? EXIT_DONE : EXIT_FAILED;
 }

@@ -25,7 +25,6 @@ struct client {
     struct buffer received;
     bool is_following; /* on this connection */
     bool has_followed;
-    bool told_of_abandoned;
 };
 
 /* Waits for input on `fd`, which may be -1. A pipe tells of its reader's leaving unasked. */
@@ -48,7 +47,7 @@ static enum outcome receive(struct client *client, int fd)
     return GO_ON;
 }
 
-static void warn(struct client *client, const struct tail_parcel *parcel)
+static void warn(const struct client *client, const struct tail_parcel *parcel)
 {
     if (parcel->missed)
         diag(DIAG_WARNING, "missed %" PRIu64 " record%s that the spool no longer held%s",
@@ -56,11 +55,7 @@ static void warn(struct client *client, const struct tail_parcel *parcel)
              client->request.filter.length ? ", matching or not" : "");
     if (parcel->flags & TAIL_MAYBE_MORE)
         diag(DIAG_WARNING, "may have missed records from before the server's latest start");
-    if ((parcel->flags & TAIL_ABANDONED) && !client->told_of_abandoned) {
-        diag(DIAG_WARNING, "a ~ pattern took too long on some records, and counts as not found "
-                           "there; simplify the pattern");
-        client->told_of_abandoned = true;
-    }
+    command_warn_of_undecided(parcel->undecided);
 }
 
 static enum outcome print_parcel(struct client *client, const struct tail_parcel *parcel,

@@ -33,6 +33,28 @@ void problems_add(struct problems *problems, struct place place, const char *for
     problems->count++;
 }
 
+void problems_move(struct problems *problems, const char *words, struct problems *into)
+{
+    struct problems all = *problems;
+    *problems = (struct problems){0};
+    for (size_t i = 0; i < all.count; i++) {
+        const struct problem *problem = &all.list[i];
+        problems_add(strstr(problem->text, words) ? into : problems,
+                     (struct place){problem->file, problem->line}, "%s", problem->text);
+    }
+    problems_free(&all);
+}
+
+void problems_warn(struct problems *problems)
+{
+    for (size_t i = 0; i < problems->count; i++) {
+        const struct problem *problem = &problems->list[i];
+        diag(DIAG_WARNING, "%s%s%.0u: %s", problem->file, problem->line ? ":" : "", problem->line,
+             problem->text);
+    }
+    problems_free(problems);
+}
+
 static int compare_places(const void *first, const void *second)
 {
     const struct problem *a = first;

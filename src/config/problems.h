@@ -21,6 +21,12 @@ struct problems {
 void problems_add(struct problems *problems, struct place place, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Moves those whose text holds `words` to `into`. */
+void problems_move(struct problems *problems, const char *words, struct problems *into);
+
+/* Writes a warning for each, and frees the problems. */
+void problems_warn(struct problems *problems);
+
 /* Appends a "FILE:LINE: text" line for each, escaped, with each file's in line order. */
 void problems_describe(const struct problems *problems, struct buffer *out);
 

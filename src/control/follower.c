@@ -20,8 +20,9 @@ struct follower {
     atomic_bool stopped;
 
     uint64_t position;
-    uint64_t present;  /* where the recent records end; 0 if none were asked for */
-    size_t recent;     /* how many of them are still to be found */
+    uint64_t present; /* where the recent records end; 0 if none were asked for */
+    size_t recent;    /* how many of them are still to be found */
+    uint64_t undecided;
     bool lost_its_way; /* it was to go on from a place that this spool does not have */
 
     struct batch batch;
@@ -86,14 +87,16 @@ static bool has_frame(struct follower *follower)
     return !follower->batch.body.failed;
 }
 
-/* Takes that frame, and says whether it is a match from `first` on. */
-static bool take_frame(struct follower *follower, uint64_t first, struct record *record)
+/* Takes that frame and judges it. One before `first` fails. */
+static enum filter_verdict take_frame(struct follower *follower, uint64_t first,
+                                      struct record *record)
 {
     struct frame frame;
     if (!batch_next_frame(&follower->batch, &frame, &record->position) || record->position < first)
-        return false;
+        return FILTER_FAILS;
     parser_parse(follower->parser, frame, record);
-    return !follower->filter || filter_matches(follower->filter, record, follower->scratch);
+    return follower->filter ? filter_judge(follower->filter, record, follower->scratch)
+                            : FILTER_PASSES;
 }
 
 /* Moves on to the oldest of the last matches. A second cursor goes ahead to find it, so that the
@@ -103,18 +106,21 @@ static bool find_recent(struct follower *follower, struct error *error)
     size_t wanted = follower->recent;
     uint64_t *ring = memory_resize(NULL, wanted, sizeof *ring);
     size_t found = 0;
+    uint64_t oldest = follower->present; /* that does not fail */
     struct weak_cursor *scout = weak_cursor_new(follower->spool, follower->position);
     enum spool_read read = SPOOL_READ_BATCH;
     while (!is_stopped(follower) && weak_cursor_position(scout) < follower->present &&
            (read = weak_cursor_next(scout, &follower->batch, error)) == SPOOL_READ_BATCH) {
         struct record record;
         while (!is_stopped(follower) && has_frame(follower)) {
-            if (take_frame(follower, follower->position, &record) &&
-                record.position < follower->present)
+            enum filter_verdict verdict = take_frame(follower, follower->position, &record);
+            if (verdict != FILTER_FAILS)
+                oldest = MIN(oldest, record.position);
+            if (verdict == FILTER_PASSES && record.position < follower->present)
                 ring[found++ % wanted] = record.position;
         }
     }
-    follower->position = found ? ring[found < wanted ? 0 : found % wanted] : follower->present;
+    follower->position = found < wanted ? oldest : ring[found % wanted];
     follower->recent = 0;
     follower->batch = (struct batch){0};
     weak_cursor_skip_to(follower->cursor, follower->position);
@@ -144,9 +150,10 @@ static enum follower_step go_through_batch(struct follower *follower, struct fol
         uint64_t position = follower->batch.next_position;
         if (cross_gap(follower, position, news))
             return FOLLOWER_MISSED;
-        bool matches = take_frame(follower, follower->position, &news->record);
+        enum filter_verdict verdict = take_frame(follower, follower->position, &news->record);
         follower->position = MAX(follower->position, position + 1);
-        if (matches)
+        follower->undecided += verdict == FILTER_UNDECIDED;
+        if (verdict == FILTER_PASSES)
             return FOLLOWER_RECORD;
     }
     if (cross_gap(follower, weak_cursor_position(follower->cursor), news))
@@ -196,7 +203,9 @@ uint64_t follower_position(const struct follower *follower)
     return follower->position;
 }
 
-uint64_t follower_abandoned(const struct follower *follower)
+uint64_t follower_take_undecided(struct follower *follower)
 {
-    return filter_scratch_abandoned(follower->scratch);
+    uint64_t count = follower->undecided;
+    follower->undecided = 0;
+    return count;
 }

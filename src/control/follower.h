@@ -58,5 +58,5 @@ void follower_stop(struct follower *follower);
 /* After a follower_next: all before this has been handed over, filtered out or told as missed. */
 uint64_t follower_position(const struct follower *follower);
 
-/* See filter_scratch_abandoned. */
-uint64_t follower_abandoned(const struct follower *follower);
+/* How many records it has left out as FILTER_UNDECIDED since the last call. */
+uint64_t follower_take_undecided(struct follower *follower);

@@ -30,13 +30,14 @@ void status_release(struct status *status)
     free(status->inputs);
     free(status->senders);
     free(status->sinks);
+    notice_list_free(&status->warnings);
     activity_free(&status->activity);
 }
 
 bool status_is_healthy(const struct status *status)
 {
     for (size_t i = 0; i < status->sink_count; i++) {
-        if (status->sinks[i].type && status->sinks[i].condition.stuck)
+        if (status_is_stuck(&status->sinks[i]))
             return false;
     }
     return status->holdup.text[0] == '\0';

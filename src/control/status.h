@@ -2,6 +2,8 @@
 #pragma once
 
 #include "base/loss.h"
+#include "base/notice.h"
+#include "config/certificates.h"
 #include "input/activity.h"
 #include "sink/runner/sink_health.h"
 #include "sink/runner/tally.h"
@@ -30,6 +32,8 @@ struct status {
     struct error holdup; /* why reading has stopped; its text is empty if it has not */
     struct spool_usage spool;
     uint64_t losses[LOSS_CAUSE_COUNT];
+    struct notice_list warnings;
+    const struct certificate_list *certificates;
 
     struct activity activity;
     struct input_status *inputs;
@@ -44,6 +48,12 @@ struct status {
 void status_rank_senders(struct status *status);
 
 void status_release(struct status *status);
+
+/* One that has been removed is not expected to deliver. */
+static inline bool status_is_stuck(const struct sink_status *sink)
+{
+    return sink->type && sink->condition.stuck;
+}
 
 /* No sink is stuck, and reading has not stopped. */
 bool status_is_healthy(const struct status *status);

@@ -56,6 +56,8 @@ static void write_sink(const struct status *status, const struct sink_status *si
     json_number(out, "filtered", sink->account.filtered);
     json_number(out, "backlog", sink->account.backlog);
     json_number(out, "skipped", sink->account.skipped);
+    json_number(out, "set_aside", sink->account.set_aside);
+    json_number(out, "held_aside", sink->account.held_aside);
     json_duration(out, "oldest_waiting_seconds",
                   sink->oldest_waiting ? status->now - sink->oldest_waiting : 0);
     write_text_or_null(out, "last_error", sink->condition.last_error.text);
@@ -81,10 +83,24 @@ static void write_summary(const struct status *status, struct buffer *out)
     json_close(out, '}');
 }
 
+static void write_warnings(const struct notice_list *warnings, struct buffer *out)
+{
+    json_open(out, "warnings", '[');
+    for (size_t i = 0; i < warnings->count; i++) {
+        json_open(out, NULL, '{');
+        json_string(out, "kind", slice_from_text(warnings->items[i].kind));
+        json_string(out, "subject", slice_from_text(warnings->items[i].subject));
+        json_string(out, "text", slice_from_text(warnings->items[i].text));
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
 void status_write_json(const struct status *status, struct buffer *out)
 {
     json_open(out, NULL, '{');
     write_summary(status, out);
+    write_warnings(&status->warnings, out);
     json_open(out, "inputs", '[');
     for (size_t i = 0; i < status->input_count; i++)
         write_input(&status->inputs[i], out);

@@ -27,6 +27,10 @@ static const struct family sink_families[] = {
      offsetof(struct sink_account, filtered)},
     {"sink_skipped_records_total", "Records gone from the spool before the sink had them.",
      offsetof(struct sink_account, skipped)},
+    {"sink_set_aside_records_total", "Records set aside, as refused or as undecided by a filter.",
+     offsetof(struct sink_account, set_aside)},
+    {"sink_held_aside_records", "Records set aside that wait for logpond refused.",
+     offsetof(struct sink_account, held_aside)},
     {"sink_backlog_records", "Records that wait in the spool.",
      offsetof(struct sink_account, backlog)},
 };
@@ -80,13 +84,40 @@ static void write_sinks(const struct status *status, struct buffer *out)
     }
     declare(out, "sink_stuck", "1 while the sink cannot deliver.");
     for (size_t i = 0; i < status->sink_count; i++)
-        write_sample(out, "sink_stuck", "sink", sinks[i].name, sinks[i].condition.stuck);
+        write_sample(out, "sink_stuck", "sink", sinks[i].name, status_is_stuck(&sinks[i]));
     declare(out, "sink_oldest_waiting_seconds", "Age of the oldest record in the backlog.");
     for (size_t i = 0; i < status->sink_count; i++) {
         int64_t age = sinks[i].oldest_waiting ? status->now - sinks[i].oldest_waiting : 0;
         write_sample(out, "sink_oldest_waiting_seconds", "sink", sinks[i].name,
                      age > 0 ? (uint64_t)(age / SECOND) : 0);
     }
+}
+
+/* By kind alone, since a warning's subject may name a sender. */
+static void write_warnings(const struct notice_list *warnings, struct buffer *out)
+{
+    declare(out, "warnings", "Standing warnings, whose text is in logpond status.");
+    for (size_t i = 0; i < warnings->count; i++) {
+        const char *kind = warnings->items[i].kind;
+        size_t earlier = 0;
+        size_t alike = 0;
+        for (size_t j = 0; j < warnings->count; j++) {
+            bool is_alike = strcmp(warnings->items[j].kind, kind) == 0;
+            alike += is_alike;
+            earlier += is_alike && j < i;
+        }
+        if (!earlier)
+            write_sample(out, "warnings", "kind", kind, alike);
+    }
+}
+
+static void write_certificates(const struct certificate_list *list, struct buffer *out)
+{
+    declare(out, "certificate_expiry_time_seconds", "When a certificate expires, since 1970.");
+    for (size_t i = 0; i < list->count; i++)
+        buffer_printf(
+            out, "logpond_certificate_expiry_time_seconds{section=\"%s\",key=\"%s\"} %" PRId64 "\n",
+            list->items[i].section, list->items[i].key, list->items[i].expiry / SECOND);
 }
 
 void status_write_metrics(const struct status *status, struct buffer *out)
@@ -108,6 +139,8 @@ void status_write_metrics(const struct status *status, struct buffer *out)
     write_single(out, "spool_size_bytes", "The most that it may hold.", status->spool.limit);
     write_inputs(status, out);
     write_sinks(status, out);
+    write_warnings(&status->warnings, out);
+    write_certificates(status->certificates, out);
     declare(out, "losses_total", "Whatever was lost, cut or set aside.");
     for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
         write_sample(out, "losses_total", "cause", loss_name(cause), status->losses[cause]);

@@ -68,6 +68,11 @@ static void write_summary(const struct status *status, struct buffer *out)
         escape_text(out, slice_from_text(status->holdup.text));
         buffer_append_byte(out, '\n');
     }
+    for (size_t i = 0; i < status->warnings.count; i++) {
+        buffer_append(out, SLICE("warning: "));
+        escape_text(out, slice_from_text(status->warnings.items[i].text));
+        buffer_append_byte(out, '\n');
+    }
 }
 
 static void write_traffic_heading(const char *kind, int width, struct buffer *out)
@@ -136,6 +141,11 @@ static void write_sink(const struct status *status, const struct sink_status *si
         escape_text(out, slice_from_text(sink->condition.last_error.text));
         buffer_append_byte(out, '\n');
     }
+    if (account->set_aside || account->held_aside)
+        buffer_printf(out,
+                      "  set aside: %" PRIu64 " since the start, and %" PRIu64
+                      " held now; see `logpond refused %s`\n",
+                      account->set_aside, account->held_aside, sink->name);
     if (!sink->type)
         buffer_printf(out, "  put it back to deliver its backlog, or run `logpond forget %s`\n",
                       sink->name);

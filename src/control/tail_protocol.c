@@ -5,7 +5,7 @@
 #include "base/wire.h"
 
 /* A tail can outlive an upgrade of the server. This covers the parcels too. */
-enum { VERSION = 1 };
+enum { VERSION = 2 };
 
 void tail_request_write(const struct tail_request *request, struct buffer *out)
 {
@@ -47,6 +47,7 @@ void tail_parcel_write(const struct tail_parcel *parcel, struct buffer *out)
     wire_put_string(out, parcel->spool_id);
     wire_put_u64(out, parcel->position);
     wire_put_u64(out, parcel->missed);
+    wire_put_u64(out, parcel->undecided);
     wire_put_u32(out, parcel->flags);
     wire_put_string(out, parcel->text);
 }
@@ -57,6 +58,7 @@ bool tail_parcel_take(struct slice *bytes, struct tail_parcel *parcel)
     parcel->spool_id = wire_take_string(&reader);
     parcel->position = wire_take_u64(&reader);
     parcel->missed = wire_take_u64(&reader);
+    parcel->undecided = wire_take_u64(&reader);
     parcel->flags = wire_take_u32(&reader);
     parcel->text = wire_take_string(&reader);
     if (!reader.failed)

@@ -24,8 +24,7 @@ bool tail_request_read(const char *argument, struct tail_request *request, struc
 
 enum tail_flag {
     TAIL_MAYBE_MORE = 1, /* it may have missed more than `missed` */
-    TAIL_ABANDONED = 2,  /* a ~ pattern has run out of work */
-    TAIL_FAILED = 4      /* the text says why, and nothing follows */
+    TAIL_FAILED = 2      /* the text says why, and nothing follows */
 };
 
 /* A client acts on whole parcels only, so it knows where to go on when a connection breaks. */
@@ -33,6 +32,7 @@ struct tail_parcel {
     struct slice spool_id;
     uint64_t position; /* where to go on after this one */
     uint64_t missed;
+    uint64_t undecided; /* records left out, since the filter could not decide on them */
     uint32_t flags;
     struct slice text; /* whole lines */
 };

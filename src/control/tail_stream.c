@@ -111,7 +111,7 @@ static bool send_parcel(struct tail_stream *stream)
 {
     struct tail_parcel *parcel = &stream->parcel;
     parcel->text = buffer_slice(&stream->text);
-    parcel->flags |= follower_abandoned(stream->follower) ? TAIL_ABANDONED : 0;
+    parcel->undecided = follower_take_undecided(stream->follower);
     stream->packed.length = 0;
     tail_parcel_write(parcel, &stream->packed);
     stream->text.length = 0;

@@ -220,7 +220,7 @@ static char *default_state_dir(void)
     if (given && *given)
         return slice_to_text((struct slice){given, strcspn(given, ":")});
     if (geteuid() == 0)
-        return memory_strdup("/var/lib/logpond");
+        return memory_strdup(SYSTEM_STATE_DIR);
     const char *state_home = getenv("XDG_STATE_HOME");
     if (state_home && *state_home == '/')
         return memory_printf("%s/logpond", state_home);
@@ -234,6 +234,20 @@ static struct configuration *keep_if_sound(struct configuration *configuration, 
         return configuration;
     configuration_free(configuration);
     return NULL;
+}
+
+static void find_certificates(struct configuration *configuration)
+{
+    const struct ini *ini = &configuration->ini;
+    for (const struct section *section = ini->sections;
+         section < ini->sections + ini->section_count; section++) {
+        struct slice secrets = {0};
+        for (size_t i = 0; i < configuration->sink_count; i++) {
+            if (configuration->sinks[i].section == section)
+                secrets = buffer_slice(&configuration->sinks[i].secrets);
+        }
+        certificate_list_add(&configuration->certificates, section, configuration->base, secrets);
+    }
 }
 
 struct configuration *configuration_skim(const char *path, struct problems *problems)
@@ -250,6 +264,7 @@ struct configuration *configuration_skim(const char *path, struct problems *prob
     configuration->base = real ? real : memory_strdup(folder);
     read_included_files(&configuration->ini, configuration->base, problems);
     read_sections(configuration, problems);
+    find_certificates(configuration);
     free(folder);
 
     struct server_settings *server = &configuration->server;
@@ -310,9 +325,21 @@ const char *configuration_find_database(const struct configuration *configuratio
     error_set(error,
               "there is no SQLite sink to search; add these lines to the configuration:\n\n"
               "[sink archive]\ntype = sqlite\npath = %s/records.db",
-              folder ? folder : "/var/lib/logpond");
+              folder ? folder : SYSTEM_STATE_DIR);
     error->code = ENOENT;
     return NULL;
+}
+
+struct place configuration_place_of(const struct configuration *configuration, const char *key,
+                                    const char *path)
+{
+    const struct ini *ini = &configuration->ini;
+    for (size_t i = 0; i < ini->section_count; i++) {
+        const struct entry *entry = section_find(&ini->sections[i], key);
+        if (entry && strcmp(ini->sections[i].kind, "server") == 0)
+            return entry->place;
+    }
+    return (struct place){path, 0};
 }
 
 size_t configuration_reactors(const struct configuration *configuration)
@@ -352,6 +379,7 @@ void configuration_free(struct configuration *configuration)
         sink_config_release(&configuration->sinks[i]);
     for (size_t i = 0; i < configuration->input_count; i++)
         input_release(&configuration->inputs[i]);
+    certificate_list_free(&configuration->certificates);
     web_settings_free(configuration->web);
     sender_list_release(&configuration->senders);
     free(configuration->sinks);

@@ -1,6 +1,7 @@
 /* A whole configuration, read and checked. Reading one binds, makes and changes nothing. */
 #pragma once
 
+#include "config/certificates.h"
 #include "control/web_settings.h"
 #include "input/input.h"
 #include "sink/sink_config.h"
@@ -8,6 +9,8 @@
 
 /* Where a configuration with no [input] listens, and so where `send` sends by default. */
 #define DEFAULT_LISTEN "tcp://127.0.0.1:10000"
+
+#define SYSTEM_STATE_DIR "/var/lib/logpond"
 
 struct server_settings {
     char *state_dir; /* NULL for a temporary spool */
@@ -28,6 +31,7 @@ struct configuration {
     struct sink_config *sinks;
     size_t sink_count;
     struct web_settings *web; /* NULL with no [web] */
+    struct certificate_list certificates;
     bool has_default_sink;
 };
 
@@ -48,6 +52,10 @@ struct configuration *configuration_skim(const char *path, struct problems *prob
  * error's code is ENOENT, and after its first line come a blank one and the lines to add. */
 const char *configuration_find_database(const struct configuration *configuration, const char *name,
                                         struct error *error);
+
+/* Where a key of [server] is set, or else the whole of the file at `path`. */
+struct place configuration_place_of(const struct configuration *configuration, const char *key,
+                                    const char *path);
 
 size_t configuration_reactors(const struct configuration *configuration);
 

@@ -33,6 +33,7 @@ static void stop_answering(struct server *server)
 {
     heartbeat_stop(server->heartbeat);
     server->heartbeat = NULL;
+    reactor_remove(&server->certificate_timer);
     website_stop(server);
     control_socket_close(server->control);
     server->control = NULL;
@@ -66,6 +67,14 @@ static void on_spool_change(void *context)
     struct reactor_pool *pool = server->pool;
     if (pool)
         reactor_pool_retry(pool);
+}
+
+/* For the log: a status looks for itself. */
+static void review_certificates(void *context)
+{
+    struct server *server = context;
+    certificate_list_review(&server->configuration->certificates);
+    reactor_set_timer(server->certificate_timer, HOUR);
 }
 
 static void handle_signals(struct server *server)
@@ -200,6 +209,9 @@ bool server_run(struct configuration *configuration, const char *path, bool show
             show_token(&server);
         service_manager_notify("READY=1");
         server.heartbeat = heartbeat_start(&server);
+        delivery_watch(&server.delivery, server.reactor);
+        server.certificate_timer = reactor_on_timer(server.reactor, review_certificates, &server);
+        review_certificates(&server);
         reactor_run(server.reactor);
     }
     close_parts(&server);

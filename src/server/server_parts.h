@@ -25,6 +25,7 @@ struct server {
     struct tails tails;
     struct web *web;
     struct heartbeat *heartbeat;
+    struct event_handler *certificate_timer;
     bool stopping;
 };
 
@@ -44,6 +45,9 @@ bool website_propose(struct server *server, const struct configuration *configur
                      struct problems *problems);
 void website_settle(struct server *server, bool adopts);
 void website_stop(struct server *server);
+
+/* Finds what in the state-dir would keep the web server from starting. Changes nothing. */
+bool website_probe(const char *state_dir, struct error *error);
 
 /* Appends the token, perhaps as part of the page's address. Fails if there is no [web]. */
 bool website_describe(const struct server *server, bool with_address, struct buffer *out);

@@ -98,6 +98,9 @@ void survey_take(struct server *server, struct status *status)
     survey_inputs(server, status);
     status_rank_senders(status);
     status->now = clock_wall();
+    status->certificates = &configuration->certificates;
+    certificate_list_review(status->certificates);
+    status->warnings = notice_list_take();
     status->started = server->started;
     status->reactors = configuration_reactors(configuration);
 }

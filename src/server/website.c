@@ -4,6 +4,7 @@
 
 #ifdef HAVE_WEB
 #include "control/web/web.h"
+#include "control/web/web_token.h"
 
 static void survey(void *server, struct status *status)
 {
@@ -39,6 +40,11 @@ void website_stop(struct server *server)
     server->web = NULL;
 }
 
+bool website_probe(const char *state_dir, struct error *error)
+{
+    return web_token_probe(state_dir, error);
+}
+
 bool website_describe(const struct server *server, bool with_address, struct buffer *out)
 {
     const char *token = web_token(server->web);
@@ -63,6 +69,12 @@ void website_settle(struct server *server, bool adopts)
 void website_stop(struct server *server)
 {
     (void)server;
+}
+
+bool website_probe(const char *state_dir, struct error *error)
+{
+    (void)state_dir, (void)error;
+    return true;
 }
 
 bool website_describe(const struct server *server, bool with_address, struct buffer *out)

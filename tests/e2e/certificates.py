@@ -33,19 +33,20 @@ def _alternative_name(host):
         return f"DNS:{host}"
 
 
-def make_ca(folder, name, root=None):
+def make_ca(folder, name, root=None, days=90):
     """With `root`, an intermediate."""
     made = _files(folder, name)
     signer = ["-CA", root.cert, "-CAkey", root.key] if root else []
-    _request(name, made.key, "-x509", "-days", 2, "-out", made.cert, *signer)
+    _request(name, made.key, "-x509", "-days", days, "-out", made.cert, *signer)
     return made
 
 
-def make_certificate(folder, name, ca, hosts=("localhost", "127.0.0.1"), expired=False):
+def make_certificate(folder, name, ca, hosts=("localhost", "127.0.0.1"), expired=False,
+                     days=90):
     """Signed by `ca`, and fit for a server or a client."""
     made = _files(folder, name)
     names = ",".join(map(_alternative_name, hosts))
     request = _request(name, made.key, *(["-addext", f"subjectAltName={names}"] if hosts else []))
     _openssl("x509", "-req", "-CA", ca.cert, "-CAkey", ca.key, "-copy_extensions", "copy",
-             "-days", -1 if expired else 2, "-out", made.cert, stdin=request)
+             "-days", -1 if expired else days, "-out", made.cert, stdin=request)
     return made

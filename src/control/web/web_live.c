@@ -60,6 +60,10 @@ static bool flush(struct live *live, struct web_job *job, struct error *error)
         live->allowance = MIN(live->allowance + ticks * RECORDS_A_TICK, LONGEST_BURST);
         tell_missed(live);
     }
+    uint64_t undecided = follower_take_undecided(live->follower);
+    if (undecided)
+        buffer_printf(&live->out, "event: undecided\ndata: {\"undecided\":%" PRIu64 "}\n\n",
+                      undecided);
     if (now >= live->last_sent + HEARTBEAT)
         buffer_append(&live->out, SLICE(":\n\n"));
     if (live->out.length)

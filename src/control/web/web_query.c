@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "control/json_writer.h"
 #include "control/web/web_parameters.h"
 
 #define DEFAULT_TIMEOUT (5 * SECOND)
@@ -62,6 +63,13 @@ bool web_query_run(struct web_query *query, struct web_job *job, web_query_body 
     sqlite_search_close(query->search);
     query->search = NULL;
     return done && web_job_send(job, &query->out, error);
+}
+
+void web_query_tell_undecided(struct web_query *query)
+{
+    uint64_t count = sqlite_search_abandoned(query->search);
+    if (count)
+        json_number(&query->out, "undecided", count);
 }
 
 bool web_query_each(struct web_query *query, sqlite_visitor *visit, void *context, bool *partial,

@@ -26,6 +26,9 @@ typedef bool web_query_body(struct web_query *query, struct web_job *job, struct
 bool web_query_run(struct web_query *query, struct web_job *job, web_query_body *body,
                    struct error *error);
 
+/* Adds the member "undecided" to the answer, if the filter could not decide on some records. */
+void web_query_tell_undecided(struct web_query *query);
+
 /* Visits the matches. Running out of time is no failure, and sets `partial`. */
 bool web_query_each(struct web_query *query, sqlite_visitor *visit, void *context, bool *partial,
                     struct error *error);

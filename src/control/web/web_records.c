@@ -73,6 +73,7 @@ static bool write_page(struct web_query *query, struct web_job *job, struct erro
     else
         json_null(out, "next");
     json_boolean(out, "partial", partial);
+    web_query_tell_undecided(query);
     buffer_append(out, SLICE("}\n"));
     return true;
 }
@@ -116,6 +117,14 @@ static bool add_line(void *context, const struct record *record)
     return ++listing->count < listing->limit && has_room(listing);
 }
 
+static bool end_lines(struct web_query *query)
+{
+    uint64_t undecided = sqlite_search_abandoned(query->search);
+    if (undecided)
+        buffer_printf(&query->out, "{\"undecided\":%" PRIu64 "}\n", undecided);
+    return true;
+}
+
 /* One search for each part, so that no transaction waits for the client. */
 static bool write_lines(struct web_query *query, struct web_job *job, struct error *error)
 {
@@ -124,7 +133,7 @@ static bool write_lines(struct web_query *query, struct web_job *job, struct err
     query->records.until = MIN(query->records.until, query->now); /* or it might never end */
     while (sqlite_search_each(query->search, &query->records, add_line, listing, error)) {
         if (has_room(listing) || listing->count == listing->limit)
-            return true;
+            return end_lines(query);
         if (!web_job_send(job, &query->out, error))
             return false;
         query->records.after_id = listing->last_id;

@@ -189,6 +189,7 @@ static bool write_summary(struct web_query *query, struct web_job *job, struct e
         write_top(summary, &summary->tops[i], out);
     json_close(out, '}');
     write_coverage(query, partial, out);
+    web_query_tell_undecided(query);
     buffer_append(out, SLICE("}\n"));
     return true;
 }

@@ -34,16 +34,31 @@ static bool parse(const char *path, struct slice text, struct web_token *token, 
     return true;
 }
 
-bool web_token_load(const char *state_dir, struct web_token *token, struct error *error)
+static bool load(const char *state_dir, bool may_make, struct web_token *token, struct error *error)
 {
     char *path = memory_printf("%s/web-token", state_dir);
     struct buffer text = {0};
-    bool loaded = files_read_all(path, &text) ||
-                  (errno == ENOENT ? make(path, &text, error) : files_explain(error, "read", path));
-    loaded = loaded && parse(path, slice_trim(buffer_slice(&text)), token, error);
+    bool loaded = files_read_all(path, &text);
+    bool is_missing = !loaded && errno == ENOENT;
+    if (is_missing && may_make)
+        loaded = make(path, &text, error);
+    else if (!loaded)
+        files_explain(error, "read", path);
+    bool sound = loaded ? parse(path, slice_trim(buffer_slice(&text)), token, error)
+                        : is_missing && !may_make;
     buffer_free(&text);
     free(path);
-    return loaded;
+    return sound;
+}
+
+bool web_token_load(const char *state_dir, struct web_token *token, struct error *error)
+{
+    return load(state_dir, true, token, error);
+}
+
+bool web_token_probe(const char *state_dir, struct error *error)
+{
+    return load(state_dir, false, &(struct web_token){0}, error);
 }
 
 bool web_token_matches(const struct web_token *token, struct slice offered)

@@ -16,5 +16,8 @@ struct web_token {
 /* Reads it from the state folder, and makes it first if it is not there. */
 bool web_token_load(const char *state_dir, struct web_token *token, struct error *error);
 
+/* Fails if there is a token that web_token_load would refuse. Makes none. */
+bool web_token_probe(const char *state_dir, struct error *error);
+
 /* Its time tells nothing of how much was right. */
 bool web_token_matches(const struct web_token *token, struct slice offered);

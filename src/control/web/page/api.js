@@ -12,7 +12,7 @@
  * @property {string} [pid]
  * @property {Record<string, unknown>} [fields]
  *
- * @typedef {{records: LogRecord[], next: number | null, partial: boolean}} Page
+ * @typedef {{records: LogRecord[], next: number | null, partial: boolean, undecided?: number}} Page
  * @typedef {{values: {value: string, count: number}[], others: number}} Top
  * @typedef {{start: string, width: number, buckets: number[][]}} Histogram
  *
@@ -23,6 +23,7 @@
  * @property {Histogram} histogram
  * @property {Record<string, Top>} top
  * @property {boolean} partial
+ * @property {number} [undecided]
  * @property {string | null} covers_from
  * @property {number | null} next
  *
@@ -43,6 +44,8 @@
  * @property {number} filtered
  * @property {number} backlog
  * @property {number} skipped
+ * @property {number} set_aside
+ * @property {number} held_aside
  * @property {number} oldest_waiting_seconds
  * @property {string | null} last_error
  * @property {string | null} last_error_time
@@ -57,6 +60,7 @@
  * @property {Input[]} inputs
  * @property {Sender[]} senders
  * @property {Sink[]} sinks
+ * @property {{kind: string, subject: string, text: string}[]} warnings
  * @property {Record<string, number>} losses
  *
  * @typedef {Record<string, string | number | null | undefined>} Parameters

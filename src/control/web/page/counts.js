@@ -2,7 +2,7 @@
 
 import {asApiError, ask} from "./api.js";
 import {button, find} from "./dom.js";
-import {clock, day} from "./format.js";
+import {clock, day, undecidedNote} from "./format.js";
 import {barCount, showHistogram} from "./histogram.js";
 import {showEnds} from "./range_picker.js";
 import {showTopValues} from "./top_values.js";
@@ -47,6 +47,7 @@ function add(newer, older) {
     return {
         ...older,
         total: newer.total + older.total,
+        undecided: (newer.undecided || 0) + (older.undecided || 0),
         histogram: {...older.histogram, buckets},
         top: {
             host: addTop(newer.top.host, older.top.host),
@@ -78,7 +79,8 @@ async function countOn(request, counted, signal) {
         const found = await ask("summary", {...request, ...rest}, signal);
         counted = counted ? add(counted, found) : found;
         show(counted);
-        coverage.replaceChildren(counted.partial ? "Counting…" : "");
+        const note = counted.undecided ? undecidedNote(counted.undecided) : "";
+        coverage.replaceChildren(counted.partial ? "Counting…" : note);
         if (!counted.partial) return;
     }
     const reached = Date.parse((counted && (counted.covers_from || counted.until)) || "");

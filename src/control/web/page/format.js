@@ -84,3 +84,7 @@ export function zoneName() {
     const parts = new Intl.DateTimeFormat("en", {timeZoneName: "short"}).formatToParts();
     return parts.filter(part => part.type === "timeZoneName")[0].value;
 }
+
+/** @param {number} records */
+export const undecidedNote = records =>
+    `${counted(records, "record")} left out, on which the filter cannot decide`;

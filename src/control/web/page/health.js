@@ -33,6 +33,8 @@ function showHealth(status, previous) {
     }
     if (silent)
         parts.push(element("span", "state doubtful", `${counted(silent, "sender")} silent`));
+    if (status.warnings.length)
+        parts.push(element("span", "state doubtful", counted(status.warnings.length, "warning")));
     if (stuck) parts.push(element("span", "state bad", `${counted(stuck, "sink")} stuck`));
     else if (!status.not_reading && !silent) parts.push(element("span", "state good", "healthy"));
     refill(health, parts);

@@ -2,7 +2,7 @@
 
 import {apiUrl, asApiError, ask, parseRecords} from "./api.js";
 import {element, find} from "./dom.js";
-import {clock, counted, shortCount, sum} from "./format.js";
+import {clock, counted, shortCount, sum, undecidedNote} from "./format.js";
 import {parametersOf} from "./query.js";
 import {divider, endList, list, listEnd, recordRow, scroller, startList} from "./record_list.js";
 
@@ -102,6 +102,9 @@ function connect(filter, signal, isFirstTry) {
     stream.addEventListener("missed", event =>
         take(JSON.parse(/** @type {MessageEvent} */ (event).data).missed),
     );
+    stream.addEventListener("undecided", event =>
+        take(undecidedNote(JSON.parse(/** @type {MessageEvent} */ (event).data).undecided)),
+    );
     // The browser would retry by itself, but not after a refusal.
     stream.addEventListener("error", () => {
         close();
@@ -118,9 +121,10 @@ function connect(filter, signal, isFirstTry) {
  */
 export async function follow(query, signal) {
     const request = {...parametersOf(query), limit: EARLIER_RECORDS, timeout: "300ms"};
-    const {records = []} = await ask("records", request, signal).catch(asApiError);
+    const {records = [], undecided = 0} = await ask("records", request, signal).catch(asApiError);
     if (signal.aborted) return;
     startList(...records.map(recordRow));
+    if (undecided) list.append(divider(undecidedNote(undecided)));
     if (records.length) listEnd.replaceChildren();
     else endList("Waiting for records", element("p", "", "They appear here as they arrive."));
 

@@ -16,7 +16,8 @@ export const asText = value => (typeof value === "string" ? value : JSON.stringi
 /** @param {import("./api.js").LogRecord} record */
 function body({message, fields}) {
     const made = element("span", "message", safeText(message, LINE_LIMIT));
-    if (fields && message.length < LINE_LIMIT) {
+    const isObject = /^\s*(@cee:)?\s*\{\s*"/.test(message);
+    if (fields && !isObject && message.length < LINE_LIMIT) {
         const pairs = Object.entries(fields)
             .slice(0, 20)
             .map(([key, value]) => `${key}=${asText(value)}`);

@@ -2,7 +2,7 @@
 
 import {asApiError, ask} from "./api.js";
 import {button, element} from "./dom.js";
-import {count} from "./format.js";
+import {count, undecidedNote} from "./format.js";
 import {go, parametersOf} from "./query.js";
 import {divider, endList, list, listEnd, recordRow, startList} from "./record_list.js";
 import {safeText} from "./text.js";
@@ -91,7 +91,8 @@ async function fill(query, signal) {
                 ...(before ? [divider(button("plain", "Back to the newest", () => go({})))] : []),
             );
         list.append(...page.records.map(recordRow));
-        rows += page.records.length;
+        if (page.undecided) list.append(divider(undecidedNote(page.undecided)));
+        rows += page.records.length + (page.undecided ? 1 : 0);
         if (page.next === null)
             return rows ? endList("No older records in this range") : sayNothingFound(query);
         before = `${page.next}`;

@@ -1,7 +1,7 @@
 // The view of sinks, senders and inputs. Whatever needs attention comes first.
 
 import {button, element, find, refill} from "./dom.js";
-import {MINUTE, SECOND, bytes, count, duration, sum} from "./format.js";
+import {MINUTE, SECOND, bytes, count, counted, duration, sum} from "./format.js";
 import {go} from "./query.js";
 import {term} from "./terms.js";
 import {safeText} from "./text.js";
@@ -47,7 +47,7 @@ const stateCell = state => cell(element("span", "state", state));
  */
 function wideRow(className, ...content) {
     const wide = element("td", "", element("p", "", ...content));
-    wide.colSpan = 8;
+    wide.colSpan = 9;
     return element("tr", `remark ${className}`, wide);
 }
 
@@ -81,10 +81,18 @@ function sinkRows(status) {
             ...[sink.delivered, sink.filtered, sink.backlog].map(count).map(numberCell),
             numberCell(waited),
             numberCell(count(sink.skipped)),
+            numberCell(count(sink.set_aside)),
         );
-        if (!sink.last_error) return [row];
-        const when = `${duration(age(status, sink.last_error_time))} ago: `;
-        return [row, wideRow(tone, when, safeText(sink.last_error, 1000))];
+        const rows = [row];
+        if (sink.last_error) {
+            const when = `${duration(age(status, sink.last_error_time))} ago: `;
+            rows.push(wideRow(tone, when, safeText(sink.last_error, 1000)));
+        }
+        if (sink.held_aside) {
+            const held = `It holds ${counted(sink.held_aside, "record")} set aside; see `;
+            rows.push(wideRow("doubtful", held, safeText(`logpond refused ${sink.name}`)));
+        }
+        return rows;
     });
 }
 
@@ -155,6 +163,10 @@ function figures(status) {
 /** @param {Status} status */
 export function showStatus(status) {
     refill(find("figures", HTMLElement), figures(status));
+    refill(
+        find("warnings", HTMLElement),
+        status.warnings.map(warning => element("p", "", safeText(warning.text, 1000))),
+    );
     refill(
         find("sinks", HTMLElement),
         status.sinks.length ? sinkRows(status) : [wideRow("", "There are no sinks.")],

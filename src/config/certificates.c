@@ -1,0 +1,133 @@
+#include "config/certificates.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/notice.h"
+#include "base/tls.h"
+#include "config/ini_line.h"
+
+#define WARNING_TIME (14 * DAY)
+
+/* Two kinds, so that the log tells of the change from one to the other. */
+#define EXPIRING "certificate_expiring"
+#define EXPIRED "certificate_expired"
+
+/* An entry's key has - where _ was written, which librdkafka's keys may have for their dots. */
+static const char *const keys[] = {"cert",
+                                   "ca",
+                                   "kafka.ssl.certificate.location",
+                                   "kafka.ssl-certificate-location",
+                                   "kafka.ssl.ca.location",
+                                   "kafka.ssl-ca-location"};
+
+/* In a URL. */
+static const char *const parameters[] = {"sslcert", "sslrootcert"};
+
+static void add_file(struct certificate_list *list, const struct section *section, const char *key,
+                     struct place place, const char *base, const char *name)
+{
+    struct certificate found = {.key = key, .place = place};
+    found.path = *name == '/' ? memory_strdup(name) : memory_printf("%s/%s", base, name);
+    struct stat status;
+    if (stat(found.path, &status) != 0 || !S_ISREG(status.st_mode) ||
+        !tls_find_expiry(found.path, &found.expiry)) {
+        free(found.path);
+        return;
+    }
+    found.section = section->name ? memory_printf("%s %s", section->kind, section->name)
+                                  : memory_strdup(section->kind);
+    list->items = memory_resize(list->items, list->count + 1, sizeof *list->items);
+    list->items[list->count++] = found;
+}
+
+static void add_from_url(struct certificate_list *list, const struct section *section,
+                         const char *base, struct slice url)
+{
+    for (size_t i = 0; url.length && i < COUNT_OF(parameters); i++) {
+        const char *start = memmem(url.data, url.length, parameters[i], strlen(parameters[i]));
+        if (!start)
+            continue;
+        char *rest = slice_to_text(slice_between(start, url.data + url.length));
+        char *value = rest + strlen(parameters[i]);
+        value += strspn(value, " ='");
+        value[strcspn(value, "& '\"\n")] = '\0';
+        add_file(list, section, parameters[i], section->place, base, value);
+        free(rest);
+    }
+}
+
+void certificate_list_add(struct certificate_list *list, const struct section *section,
+                          const char *base, struct slice secrets)
+{
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const struct entry *entry = section_find(section, keys[i]);
+        char *name = entry ? ini_line_unquote(slice_from_text(entry->value)) : NULL;
+        if (name)
+            add_file(list, section, keys[i], entry->place, base, name);
+        free(name);
+    }
+    const struct entry *url = section_find(section, "url");
+    add_from_url(list, section, base, url ? slice_from_text(url->value) : secrets);
+}
+
+void certificate_list_free(struct certificate_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->items[i].section);
+        free(list->items[i].path);
+    }
+    free(list->items);
+    *list = (struct certificate_list){0};
+}
+
+/* The kind of warning that it deserves, or NULL. */
+static const char *kind_of(const struct certificate *certificate)
+{
+    int64_t left = certificate->expiry - clock_wall();
+    if (left > WARNING_TIME)
+        return NULL;
+    return left < 0 ? EXPIRED : EXPIRING;
+}
+
+bool certificate_check(const struct certificate *certificate, struct error *error)
+{
+    const char *kind = kind_of(certificate);
+    if (!kind)
+        return true;
+    char date[sizeof "yyyy-mm-dd hh:mm UTC"] = "";
+    struct tm parts;
+    if (gmtime_r(&(time_t){certificate->expiry / SECOND}, &parts))
+        strftime(date, sizeof date, "%F %R UTC", &parts);
+    return error_set(error, "a certificate in %s, the %s of [%s], %s on %s; renew it, and reload",
+                     certificate->path, certificate->key, certificate->section,
+                     strcmp(kind, EXPIRED) == 0 ? "expired" : "expires", date);
+}
+
+void certificate_list_review(const struct certificate_list *list)
+{
+    struct notice_list stale = notice_list_take();
+    for (size_t i = 0; i < list->count; i++) {
+        const struct certificate *certificate = &list->items[i];
+        struct error warning;
+        const char *kind = kind_of(certificate);
+        if (!kind || certificate_check(certificate, &warning))
+            continue;
+        char *subject = memory_printf("%s %s", certificate->section, certificate->key);
+        notice_raise(kind, subject, "%s", warning.text);
+        for (size_t j = 0; j < stale.count; j++) {
+            struct notice *notice = &stale.items[j];
+            if (strcmp(notice->kind, kind) == 0 && strcmp(notice->subject, subject) == 0)
+                notice->kind = "";
+        }
+        free(subject);
+    }
+    for (size_t i = 0; i < stale.count; i++) {
+        const struct notice *notice = &stale.items[i];
+        if (strcmp(notice->kind, EXPIRING) == 0 || strcmp(notice->kind, EXPIRED) == 0)
+            notice_withdraw(notice->kind, notice->subject);
+    }
+    notice_list_free(&stale);
+}

@@ -1,0 +1,34 @@
+/* The certificates that a configuration names, and when they expire. The times are those of the
+ * files as they were when it was read, since that is what the server goes on using. */
+#pragma once
+
+#include <stdint.h>
+
+#include "config/ini_file.h"
+
+struct certificate {
+    char *section;   /* such as "input main" */
+    const char *key; /* the setting that names it */
+    char *path;
+    struct place place;
+    int64_t expiry; /* the earliest in the file, on the wall clock */
+};
+
+/* Starts zeroed. */
+struct certificate_list {
+    struct certificate *items;
+    size_t count;
+};
+
+/* Adds those that a section names, also in the `secrets` that it keeps in files. It passes over a
+ * file that cannot be read, which is the section's own mistake to report. */
+void certificate_list_add(struct certificate_list *list, const struct section *section,
+                          const char *base, struct slice secrets);
+
+void certificate_list_free(struct certificate_list *list);
+
+/* Fails if it has expired, or will within two weeks. */
+bool certificate_check(const struct certificate *certificate, struct error *error);
+
+/* Raises a standing warning for each that fails that check now, and withdraws all others. */
+void certificate_list_review(const struct certificate_list *list);

@@ -1,0 +1,153 @@
+#include "server/preflight.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/unix_socket.h"
+#include "control/control_socket.h"
+#include "record/filter/filter_sense.h"
+
+static bool is_under(const char *path, const char *folder)
+{
+    return slice_starts_with(slice_from_text(path), slice_from_text(folder));
+}
+
+/* The server's user owns the state-dir. Before its first start, the system service has none. */
+static bool may_run_as_another(const struct configuration *configuration)
+{
+    char *path = memory_strdup(configuration->server.state_dir);
+    struct stat status = {0};
+    bool is_found = false;
+    while (!(is_found = stat(path, &status) == 0) && errno == EACCES && strlen(path) > 1) {
+        char *parent = files_parent(path);
+        free(path);
+        path = parent;
+    }
+    free(path);
+    if (is_found && status.st_uid != geteuid())
+        return true;
+    return geteuid() != 0 &&
+           (is_under(configuration->base, "/etc/") ||
+            (!is_found && strcmp(configuration->server.state_dir, SYSTEM_STATE_DIR) == 0));
+}
+
+/* Turns the mistakes that the server itself may not meet into doubts. */
+static void excuse(const struct configuration *configuration, struct findings *findings)
+{
+    if (may_run_as_another(configuration))
+        problems_move(&findings->mistakes, ": permission denied", &findings->doubts);
+    if (!getenv("CREDENTIALS_DIRECTORY"))
+        problems_move(&findings->mistakes, " /run/credentials/", &findings->doubts);
+}
+
+static bool is_running(const struct configuration *configuration)
+{
+    char *path = control_socket_path(configuration->server.state_dir);
+    int fd = unix_socket_connect(path, SOCK_STREAM);
+    bool may_be = fd >= 0 || errno == EACCES;
+    files_close_quietly(fd);
+    free(path);
+    return may_be;
+}
+
+static void probe_addresses(const struct configuration *configuration, struct findings *findings)
+{
+    bool runs = is_running(configuration);
+    for (size_t i = 0; i < configuration->input_count; i++) {
+        const struct endpoint_list *listen = &configuration->inputs[i].listen;
+        for (size_t j = 0; j < listen->count; j++)
+            preflight_listen(&listen->items[j], listen->place, runs, findings);
+    }
+    if (configuration->web && configuration->web->place.file)
+        preflight_listen(&configuration->web->listen, configuration->web->place, runs, findings);
+}
+
+static void probe_sinks(const struct configuration *configuration, struct findings *findings)
+{
+    for (size_t i = 0; i < configuration->sink_count; i++) {
+        const struct sink_config *sink = &configuration->sinks[i];
+        struct error error;
+        /* Only a credential can be missing by now, and a service would be given that. */
+        if (sink->missing_secret)
+            problems_add(&findings->doubts, sink->section->place, "sink \"%s\" was not tried: %s",
+                         sink->name, sink->missing_secret);
+        else if (sink->type->probe && !sink->type->probe(sink->settings, &error))
+            problems_add(&findings->mistakes, sink->section->place, "sink \"%s\": %s", sink->name,
+                         error.text);
+    }
+}
+
+struct input_search {
+    const struct configuration *configuration;
+    const struct sink_config *sink;
+    struct problems *doubts;
+};
+
+/* It is no mistake, since the spool may hold records of an input that has gone. */
+static void doubt_if_unknown(void *context, const char *name)
+{
+    const struct input_search *search = context;
+    for (size_t i = 0; i < search->configuration->input_count; i++) {
+        if (strcmp(search->configuration->inputs[i].name, name) == 0)
+            return;
+    }
+    problems_add(search->doubts, search->sink->section->place,
+                 "a filter of sink \"%s\" names the input \"%s\", and there is no such [input]; "
+                 "check its spelling and its case",
+                 search->sink->name, name);
+}
+
+static void review_filters(const struct configuration *configuration, struct problems *doubts)
+{
+    for (size_t i = 0; i < configuration->sink_count; i++) {
+        struct input_search search = {configuration, &configuration->sinks[i], doubts};
+        const struct filter_list *lists[] = {&search.sink->match, &search.sink->exclude};
+        for (size_t j = 0; j < COUNT_OF(lists); j++) {
+            for (size_t k = 0; k < lists[j]->count; k++)
+                filter_sense_list_inputs(lists[j]->items[k], doubt_if_unknown, &search);
+        }
+    }
+}
+
+static void review_certificates(const struct certificate_list *list, struct problems *doubts)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        struct error warning;
+        if (!certificate_check(&list->items[i], &warning))
+            problems_add(doubts, list->items[i].place, "%s", warning.text);
+    }
+}
+
+static void probe(const struct configuration *configuration, const char *path,
+                  struct findings *findings)
+{
+    /* A sink's settings are whole only if nothing has been excused. */
+    if (findings->doubts.count == 0)
+        probe_sinks(configuration, findings);
+    struct error error;
+    if (!preflight_state(configuration, &error))
+        problems_add(&findings->mistakes, configuration_place_of(configuration, "state-dir", path),
+                     "%s", error.text);
+    probe_addresses(configuration, findings);
+    excuse(configuration, findings);
+    review_filters(configuration, &findings->doubts);
+    review_certificates(&configuration->certificates, &findings->doubts);
+}
+
+struct configuration *preflight_load(const char *path, struct findings *findings)
+{
+    struct configuration *configuration = configuration_skim(path, &findings->mistakes);
+    if (!configuration)
+        return NULL;
+    excuse(configuration, findings);
+    if (findings->mistakes.count == 0)
+        probe(configuration, path, findings);
+    if (findings->mistakes.count == 0)
+        return configuration;
+    configuration_free(configuration);
+    return NULL;
+}

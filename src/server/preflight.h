@@ -1,0 +1,22 @@
+/* For `logpond check`: looks for all that would stop a start. It takes no port and changes nothing,
+ * so a server may be running. */
+#pragma once
+
+#include "server/configuration.h"
+
+/* Starts zeroed. */
+struct findings {
+    struct problems mistakes;
+    /* What stops a start only for this user, outside systemd or just now; and what stops none. */
+    struct problems doubts;
+};
+
+/* Gives NULL if it adds to the mistakes. Values that this user may not read are left zero. */
+struct configuration *preflight_load(const char *path, struct findings *findings);
+
+/* preflight_listen.c. `is_running` says whether this configuration's server holds ports now. */
+void preflight_listen(const struct endpoint *endpoint, struct place place, bool is_running,
+                      struct findings *findings);
+
+/* preflight_state.c */
+bool preflight_state(const struct configuration *configuration, struct error *error);
