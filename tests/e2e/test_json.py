@@ -58,19 +58,34 @@ def test_a_body_is_whole_at_a_syslog_receiver(server, scheme, setting):
             assert datagram.endswith(" " + body)
 
 
+@pytest.fixture
+def second(tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("second"))
+    server.start(JSON_SINK, "[sink text]\ntype = file\npath = text.log")
+    yield server
+    server.stop()
+
+
+def relayed(server, count):
+    names = "time host facility severity app pid message fields".split()
+    return [pick(record, *names) for record in server.records(count)]
+
+
 @pytest.mark.parametrize("setting", ["", "format = rfc5424", "format = rfc3164", "format = json"])
-def test_a_second_server_has_the_same_record(server, tmp_path_factory, setting):
-    central = Server(tmp_path_factory.mktemp("central"))
-    central.start(JSON_SINK, "[sink text]\ntype = file\npath = text.log")
-    try:
-        server.start(JSON_SINK, f"[sink up]\ntype = syslog\nto = {central.url()}", setting)
-        send_bodies(server)
-        names = "time host facility severity app pid message fields".split()
-        assert [pick(record, *names) for record in central.records(2)] == [
-            pick(record, *names) for record in server.records(2)]
-        assert bodies_of(wait_for(2, read_lines, central.folder / "text.log")) == BODIES
-    finally:
-        central.stop()
+def test_a_second_server_has_the_same_record(server, second, setting):
+    server.start(JSON_SINK, f"[sink up]\ntype = syslog\nto = {second.url()}", setting)
+    send_bodies(server)
+    assert relayed(second, 2) == relayed(server, 2)
+    assert bodies_of(wait_for(2, read_lines, second.folder / "text.log")) == BODIES
+
+
+def test_json_with_no_header_keeps_its_types_through_a_relay(server, second):
+    server.start(JSON_SINK, f"[sink up]\ntype = syslog\nto = {second.url()}")
+    server.send_lines(
+        json.dumps({"msg": "paid a=b", "n": 5, "digits": "5", "empty": "", "k =": "é",
+                    "a": {"b": [1, "x y", "é\n"], "c": None}, "trace": 'one\n\t"C:\\new"'}),
+        json.dumps({"msg": '{"inner": 1}', "ok": True}), json.dumps({"no": "message"}))
+    assert relayed(second, 3) == relayed(server, 3)
 
 
 def test_exclude_sees_a_field_however_wide_deep_or_cut_the_json_is(server):
