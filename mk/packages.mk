@@ -5,6 +5,7 @@ PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'z\?lib[a-z0-9.-]*-
 	tzdata zstd
 deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog-openssl \
 	rsyslog-relp shellcheck g++ libace-dev haproxy kcat logrotate postgresql
+deps-all: PACKAGES += default-jdk-headless iproute2 liblog4j2-java
 deps-all: PACKAGES += clang libclang-rt-dev
 deps-all: PACKAGES += chromium-driver eslint fonts-dejavu-core node-typescript python3-selenium
 deps-all: PACKAGES += git lintian man-db systemd

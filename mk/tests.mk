@@ -47,7 +47,16 @@ $(BUILD)/promtool:
 		dpkg --fsys-tarfile prometheus_*.deb | tar -x --strip-components 3 ./usr/bin/promtool; \
 		$(RM) prometheus_*.deb
 
-check-peers: all $(KAFKA_MOCK) $(BUILD)/promtool
+# Likewise, since nginx would start a web server, and syslog-ng would displace rsyslog.
+$(BUILD)/nginx:
+	$(call step,UNPACK) cd $(@D) && apt-get -qq download nginx && \
+		dpkg --fsys-tarfile nginx_*.deb | tar -x --strip-components 3 ./usr/sbin/nginx && \
+		$(RM) nginx_*.deb
+
+$(BUILD)/syslog-ng/run:
+	$(call step,UNPACK) bench/unpack-syslog-ng.sh $(@D)
+
+check-peers: all $(KAFKA_MOCK) $(BUILD)/promtool $(BUILD)/nginx $(BUILD)/syslog-ng/run
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m peers
 

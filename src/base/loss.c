@@ -14,7 +14,7 @@ static const struct {
     [LOSS_UDP_OVERRUN] = {"udp_overrun", "datagrams dropped by the kernel"},
     [LOSS_NOT_ALLOWED] = {"not_allowed", "connections and datagrams that were not allowed"},
     [LOSS_BROKEN_STREAM] = {"broken_stream", "connections closed for broken framing"},
-    [LOSS_DATAGRAM_CUT] = {"datagram_cut", "records cut to fit a datagram"},
+    [LOSS_SPLIT] = {"split", "long records sent in parts"},
     [LOSS_OVERFLOWED] = {"overflowed", "records sent to an overflow file"},
     [LOSS_REFUSED] = {"refused", "records set aside because their destination refused them"},
     [LOSS_UNDECIDED] = {"undecided", "records set aside because a filter could not decide"},

@@ -9,7 +9,7 @@ enum loss_cause {
     LOSS_UDP_OVERRUN,   /* datagrams that the kernel had no room for */
     LOSS_NOT_ALLOWED,   /* connections and datagrams refused by `allow` */
     LOSS_BROKEN_STREAM, /* connections closed because their framing made no sense */
-    LOSS_DATAGRAM_CUT,  /* records cut to fit a datagram on the way out */
+    LOSS_SPLIT,         /* records sent in parts, since they were too long for their receiver */
     LOSS_OVERFLOWED,    /* records kept in an overflow file, and not where they belong */
     LOSS_REFUSED,       /* records set aside, since their destination will not take them */
     LOSS_UNDECIDED,     /* records set aside, since a filter could not decide on them */

@@ -131,6 +131,10 @@ struct sink_type {
 /* Everything before `position` is delivered for good. Any thread may call. */
 void sink_confirm(struct sink_link *link, uint64_t position);
 
+/* The record at `position` is delivered for good, though an earlier one is not. It is not offered
+ * again while the server runs. Only the sink's own thread may call. */
+void sink_confirm_ahead(struct sink_link *link, uint64_t position);
+
 /* The highest position confirmed so far. Any thread may call. */
 uint64_t sink_confirmed(struct sink_link *link);
 

@@ -10,7 +10,7 @@ static bool is_refusal(const struct error *error)
 bool refusals_note(struct sink_work *work, struct error *error)
 {
     uint64_t first = 0;
-    uint64_t count = is_refusal(error) ? tally_unconfirmed(&work->tally, &first) : 0;
+    uint64_t count = is_refusal(error) ? tally_in_doubt(&work->tally, &work->settled, &first) : 0;
     if (count == 0)
         return false;
     work->refusal = *error;

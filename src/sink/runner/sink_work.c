@@ -1,10 +1,19 @@
 #include "sink/runner/sink_work.h"
 
+#include "base/memory.h"
+
 static const struct sink_type *choose_type(const struct sink_config *config)
 {
     const struct sink_type *other =
         config->type->stand_in ? config->type->stand_in(config->settings) : NULL;
     return other ? other : config->type;
+}
+
+void sink_confirm_ahead(struct sink_link *link, uint64_t position)
+{
+    struct sink_work *work = CONTAINER_OF(link, struct sink_work, link);
+    if (!link->is_on_trial)
+        settled_records_add(&work->settled, (struct settled_record){position, true});
 }
 
 bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct open_sink *sink,

@@ -106,7 +106,7 @@ void tally_credit(struct tally *tally, uint64_t count)
     pthread_mutex_unlock(&tally->mutex);
 }
 
-uint64_t tally_unconfirmed(struct tally *tally, uint64_t *first)
+uint64_t tally_in_doubt(struct tally *tally, const struct settled_records *settled, uint64_t *first)
 {
     uint64_t count = 0;
     pthread_mutex_lock(&tally->mutex);
@@ -114,12 +114,11 @@ uint64_t tally_unconfirmed(struct tally *tally, uint64_t *first)
     struct tally_span *span;
     STAILQ_FOREACH(span, &tally->unconfirmed, link)
     {
-        for (uint64_t bit = span->counted - span->first; bit < span->end - span->first;
-             bit += 64 - bit % 64) {
-            uint64_t taken = bits_at(span, TALLY_TAKEN, bit) & ~bits_at(span, TALLY_SET_ASIDE, bit);
-            if (taken && count == 0)
-                *first = span->first + bit + (uint64_t)__builtin_ctzll(taken);
-            count += count_bits(taken);
+        for (uint64_t position = span->counted; position < span->end; position++) {
+            uint64_t bit = position - span->first;
+            if (bits_at(span, TALLY_TAKEN, bit) & ~bits_at(span, TALLY_SET_ASIDE, bit) & 1 &&
+                !settled_records_find(settled, position) && count++ == 0)
+                *first = position;
         }
     }
     pthread_mutex_unlock(&tally->mutex);

@@ -7,6 +7,7 @@
 #include <sys/queue.h>
 
 #include "sink/runner/set_aside.h"
+#include "sink/runner/settled_records.h"
 
 /* A record with neither mark was filtered out, and one with both was given up. */
 enum tally_mark { TALLY_TAKEN, TALLY_SET_ASIDE, TALLY_MARK_COUNT };
@@ -68,5 +69,6 @@ void tally_rewind(struct tally *tally);
 /* For records that the destination turns out to hold from an earlier try. */
 void tally_credit(struct tally *tally, uint64_t count);
 
-/* How many records were taken and are not confirmed, and the position of the oldest. */
-uint64_t tally_unconfirmed(struct tally *tally, uint64_t *first);
+/* How many records were taken and are neither confirmed nor settled, and the oldest's position. */
+uint64_t tally_in_doubt(struct tally *tally, const struct settled_records *settled,
+                        uint64_t *first);

@@ -215,7 +215,7 @@ static struct slice fit_datagram(struct syslog_sink *sink, const struct record *
         return text;
     while (length > 1 && ((unsigned char)text.data[length] & 0xc0) == 0x80)
         length--; /* back to the start of a character */
-    loss_add(LOSS_DATAGRAM_CUT, 1);
+    loss_add(LOSS_SPLIT, 1);
     diag_limited(&sink->cuts, DIAG_WARNING,
                  "sink %s: a record from %.*s was cut from %zu to %zu bytes to fit a datagram; "
                  "send over tcp:// to keep such records whole",
