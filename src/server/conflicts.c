@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "config/ini_line.h"
 #include "record/format/path_template.h"
+#include "sink/reserved_paths.h"
 
 static bool is_within(const struct endpoint *endpoint, const char *network_text)
 {
@@ -165,7 +166,7 @@ static bool rotates(const struct sink_config *sink)
     return any;
 }
 
-/* The other sink would go on writing to a rotated file while that is compressed or deleted. */
+/* Two sinks with one path are one owner to the files, so nothing would keep them apart. */
 static void find_shared_files(const struct configuration *configuration,
                               const struct sink_config *sink, struct problems *problems)
 {
@@ -184,13 +185,15 @@ static void find_shared_files(const struct configuration *configuration,
     }
 }
 
-static bool is_named_by(const char *file, const struct path_template *path)
+static bool lists_file(const struct sink_config *sink, const char *path)
 {
-    const char *name = path_template_fixed_name(path);
-    char *fixed = name ? memory_printf("%s/%s", path_template_folder(path), name) : NULL;
-    bool is_named = fixed && strcmp(file, fixed) == 0;
-    free(fixed);
-    return is_named;
+    struct buffer paths = {0};
+    sink->type->list_files(sink->settings, &paths);
+    bool found = false;
+    for (size_t at = 0; !found && at < paths.length; at += strlen(paths.data + at) + 1)
+        found = reserved_paths_are_same(path, paths.data + at);
+    buffer_free(&paths);
+    return found;
 }
 
 static void find_lines_in_databases(const struct configuration *configuration,
@@ -198,11 +201,13 @@ static void find_lines_in_databases(const struct configuration *configuration,
 {
     const struct path_template *path = path_of(sink);
     for (size_t i = 0; path && i < configuration->sink_count; i++) {
-        char *const *database = field_of(&configuration->sinks[i], "path", &setting_path);
-        if (database && *database && is_named_by(*database, path))
+        const struct sink_config *other = &configuration->sinks[i];
+        char *const *database = field_of(other, "path", &setting_path);
+        if (database && *database && other->type->list_files &&
+            lists_file(other, path_template_text(path)))
             problems_add(problems, section_find(sink->section, "path")->place,
                          "path: that is the database of [sink %s]; choose another file",
-                         configuration->sinks[i].name);
+                         other->name);
     }
 }
 

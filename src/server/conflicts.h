@@ -4,6 +4,6 @@
 
 #include "server/configuration.h"
 
-/* Goes by what is written, and asks neither the resolver nor the file system. So it misses a
- * conflict behind a host's name or a link. */
+/* Does not ask the resolver, and so misses a conflict behind a host's name. Sinks whose paths meet
+ * in a way that does not show here are kept apart as they run: see sink/file/owner.h. */
 void conflicts_find(const struct configuration *configuration, struct problems *problems);

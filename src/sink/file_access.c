@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -37,6 +39,37 @@ bool file_access_explain(const struct file_access *access, const char *path, str
         return files_explain(error, "set the mode and group of", path);
     error_from_errno(error, "cannot give %s to group %u", path, access->group);
     return error_add_fix(error, "add the user that runs logpond to that group, or change `group`");
+}
+
+static bool may_give_any_group(void)
+{
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+    return syscall(SYS_capget, &header, sets) == 0 && sets[0].effective & CAP_TO_MASK(CAP_CHOWN);
+}
+
+/* The nearest folder that exists hands its group down if it has the set-group-ID bit. */
+static bool hands_down(const char *path, gid_t group)
+{
+    struct stat status;
+    if (stat(path, &status) == 0)
+        return status.st_mode & S_ISGID && status.st_gid == group;
+    char *parent = files_parent(path);
+    bool does = strcmp(parent, path) != 0 && hands_down(parent, group);
+    free(parent);
+    return does;
+}
+
+bool file_access_probe(const struct file_access *access, const char *path, struct error *error)
+{
+    if (!files_probe_writable(path, true, error))
+        return false;
+    gid_t group = access->group;
+    if (group == SETTING_NO_GROUP || group == getegid() || group_member(group) ||
+        hands_down(path, group) || may_give_any_group())
+        return true;
+    errno = EPERM;
+    return file_access_explain(access, path, error);
 }
 
 /* Closes `fd`. Removes what cannot be set up, or the next try would take it for the operator's. */

@@ -33,6 +33,9 @@ bool file_access_apply(const struct file_access *access, int fd, bool folder);
 /* Sets the error for a file_access_apply that has just failed on `path`. Returns false. */
 bool file_access_explain(const struct file_access *access, const char *path, struct error *error);
 
+/* Whether files with that group could be made in the folder `path`. Changes nothing. */
+bool file_access_probe(const struct file_access *access, const char *path, struct error *error);
+
 /* Makes the folder `path` and those above it, as far as they are missing, and syncs their names. */
 bool file_access_make_folders(const struct file_access *access, const char *path,
                               struct error *error);

@@ -1,11 +1,20 @@
-/* The files that the configuration names outright. A path that is made from a record must keep off
- * them, or a sender could have one sink write into, rotate or delete the file of another. */
+/* The files and path templates that the configuration names. A path that is made from a record must
+ * keep off those files, or a sender could have one sink write into, rotate or delete the file of
+ * another. Any thread may call. */
 #pragma once
+
+#include <stdint.h>
 
 #include "base/buffer.h"
 
 /* Takes over `paths`, in which each ends with a NUL. */
 void reserved_paths_replace(struct buffer paths);
 
-/* Whether it is one of them, or would make one of them a folder. Any thread may call. */
+/* Whether it leads to one of them, or would make one of them a folder. Opens nothing. */
 bool reserved_paths_include(const char *path);
+
+/* Whether one of them, as it is written, has that CRC-32C. */
+bool reserved_paths_include_checksum(uint32_t checksum);
+
+/* Whether two absolute paths lead to one file or folder, or will once it is made. */
+bool reserved_paths_are_same(const char *a, const char *b);

@@ -92,7 +92,7 @@ def test_keep_deletes_the_files_of_hosts_long_gone_and_no_others(server):
     wait_until(lambda: files(server) == strangers and not (server.folder / "logs/gone").exists())
 
 
-def test_keep_size_covers_the_whole_sink_and_drops_the_oldest(server):
+def test_keep_size_takes_the_oldest_files_of_the_host_that_uses_the_most(server):
     server.start(sink("rotate-size = 4K", "keep-size = 20K", path="logs/{host}.log"))
     server.send_lines(*from_host("gone", "goodbye"))
     server.send_lines(*from_host("busy", *numbered(5000)))
@@ -101,7 +101,7 @@ def test_keep_size_covers_the_whole_sink_and_drops_the_oldest(server):
     wait_until(lambda: total_size(server) <= 20 * 1024)
     server.stop()
     kept = history(server, "busy.log")
-    assert "gone.log" not in files(server)
+    assert "gone.log" in files(server) and server.said('keep-size.*"busy" uses the most')
     assert total_size(server) > 15 * 1024 and kept == numbered(5000)[-len(kept):]
 
 

@@ -24,8 +24,13 @@ void fuzz_one(struct slice input)
         require_one_as_new(buffer_slice(&kept), &fact);
         fact_append(&fact, &copy);
     }
-    fuzz_require_same(buffer_slice(&copy), slice_head(input, copy.length),
+    /* The input may hold facts of the first version, so it is the copies that must agree. */
+    struct buffer second = {0};
+    for (struct slice rest = buffer_slice(&copy); fact_next(&rest, &fact);)
+        fact_append(&fact, &second);
+    fuzz_require_same(buffer_slice(&second), buffer_slice(&copy),
                       "a fact is stored as it was read");
+    buffer_free(&second);
     buffer_free(&kept);
     buffer_free(&copy);
 }

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -30,12 +31,16 @@ static void close_archive(void)
 static const char *rotate(const char *name, int64_t last_received)
 {
     struct log_file file = {.path = log_folder_path_of(&folder, slice_from_text(name)),
-                            .last_received = last_received};
+                            .received = {last_received, last_received}};
     char *rotated = archive_name_for(&archive, &file);
     ck_assert_int_eq(close(open(rotated, O_WRONLY | O_CREAT | O_EXCL, 0600)), 0);
-    archive_add(&archive, rotated, file.last_received);
+    archive_add(&archive,
+                &(struct fact){.path = slice_from_text(rotated), .received = file.received});
+    static char given[NAME_MAX];
+    snprintf(given, sizeof given, "%s", rotated + log_folder_prefix_length(&folder));
+    free(rotated);
     free(file.path);
-    return rotated + log_folder_prefix_length(&folder);
+    return given;
 }
 
 START_TEST(names_sort_in_the_order_written_whatever_the_times_of_receipt)
@@ -43,7 +48,7 @@ START_TEST(names_sort_in_the_order_written_whatever_the_times_of_receipt)
     ck_assert_str_eq(rotate("a.log", NOON), "a.log.20260304T120000.000000Z");
     ck_assert_str_eq(rotate("a.log", NOON), "a.log.20260304T120000.000001Z");
     ck_assert_str_eq(rotate("a.log", NOON - SECOND), "a.log.20260304T120000.000002Z");
-    archive_delete_oldest(&archive);
+    archive_delete(&archive, TAILQ_FIRST(&archive.files));
     ck_assert_str_eq(rotate("a.log", NOON), "a.log.20260304T120000.000003Z");
     buffer_free(&set.facts);
 }

@@ -26,6 +26,7 @@ struct name {
 struct path_template {
     char *folder;
     char *fixed_name;
+    struct buffer text;
     struct name *names; /* those below the folder */
     size_t count;
 };
@@ -86,6 +87,8 @@ static bool add_name(struct path_template *path, struct buffer *folder, struct s
         buffer_append(folder, name->pattern.parts[0].literal);
         template_free(&name->pattern);
         path->count = 0;
+    } else {
+        buffer_printf(&path->text, "/%.*s", SLICE_PRINTF(text));
     }
     return true;
 }
@@ -146,6 +149,11 @@ struct path_template *path_template_parse(const char *text, const char *base, st
     }
     if (!path->names[0].has_field)
         path->fixed_name = slice_to_text(path->names[0].pattern.parts[0].literal);
+    struct buffer below = path->text;
+    path->text = (struct buffer){0};
+    buffer_printf(&path->text, "%s/%s%c", path->folder[1] ? path->folder : "",
+                  path->fixed_name ? path->fixed_name : buffer_text(&below) + 1, '\0');
+    buffer_free(&below);
     return path;
 }
 
@@ -157,6 +165,7 @@ void path_template_free(struct path_template *path)
         template_free(&path->names[i].pattern);
     free(path->names);
     free(path->fixed_name);
+    buffer_free(&path->text);
     free(path->folder);
     free(path);
 }
@@ -169,6 +178,11 @@ const char *path_template_folder(const struct path_template *path)
 const char *path_template_fixed_name(const struct path_template *path)
 {
     return path->fixed_name;
+}
+
+const char *path_template_text(const struct path_template *path)
+{
+    return path->text.data;
 }
 
 bool path_template_has_date(const struct path_template *path)
@@ -246,4 +260,28 @@ void path_template_append(const struct path_template *path, const struct record 
             buffer_append_byte(out, '/');
         append_name(&path->names[i], record, &times, out);
     }
+}
+
+static int rank_as_source(const struct template_part *part)
+{
+    enum property_kind kind = part->property.kind;
+    if (part->kind != TEMPLATE_PROPERTY || kind == PROPERTY_TIME || kind == PROPERTY_RECEIVED)
+        return 0;
+    return kind == PROPERTY_HOST ? 3 : kind == PROPERTY_PEER ? 2 : 1;
+}
+
+void path_template_append_source(const struct path_template *path, const struct record *record,
+                                 struct buffer *out)
+{
+    const struct template_part *best = NULL;
+    for (const struct name *name = path->names; name < path->names + path->count; name++) {
+        for (size_t i = 0; i < name->pattern.count; i++) {
+            if (rank_as_source(&name->pattern.parts[i]) > (best ? rank_as_source(best) : 0))
+                best = &name->pattern.parts[i];
+        }
+    }
+    if (best)
+        escape_file_name(out, template_value(best, record));
+    else
+        buffer_append(out, slice_from_text(basename(path->text.data)));
 }

@@ -20,6 +20,9 @@ const char *path_template_folder(const struct path_template *path);
 /* The file's name within that folder if the template has no field, else NULL. */
 const char *path_template_fixed_name(const struct path_template *path);
 
+/* The whole template as an absolute path, in one spelling. With no field, it is the file's path. */
+const char *path_template_text(const struct path_template *path);
+
 bool path_template_has_date(const struct path_template *path);
 
 /* Whether they have the same text around their fields, once "." and repeated slashes are left out.
@@ -30,3 +33,9 @@ bool path_template_is_like(const struct path_template *a, const struct path_temp
  * long that it leaves no room for a rotation's suffix. {date} is that of `received` in `zone`. */
 void path_template_append(const struct path_template *path, const struct record *record,
                           const struct zone *zone, struct buffer *out);
+
+/* Appends whose file the record's is, for sharing out space: the value of {host}, or else of
+ * {peer}, or else of the first field that is no time. With none of those, it appends the template.
+ */
+void path_template_append_source(const struct path_template *path, const struct record *record,
+                                 struct buffer *out);

@@ -3,15 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "base/decimal.h"
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "record/time/calendar.h"
+#include "sink/file/rotated_name.h"
 
-#define STAMP_SHAPE ".00000000T000000.000000Z"
-
-#define POLL_INTERVAL (200 * MILLISECOND)
 #define RETRY_INTERVAL MINUTE
 
 /* A rotated file further ahead than this was named by a wrong clock, and is not followed. */
@@ -44,6 +40,7 @@ static void note_gone(const struct archive *archive, const char *path)
 static void free_file(struct rotated_file *file)
 {
     free(file->path);
+    free(file->source);
     free(file);
 }
 
@@ -54,26 +51,37 @@ static void compress_if_plain(struct archive *archive, struct rotated_file *file
     file->has_job = true;
     file->job.path = file->path;
     archive->jobs++;
+    archive->pending += file->size;
     compressor_add(archive->compressor, &file->job);
 }
 
-void archive_add(struct archive *archive, char *path, int64_t last_received)
+static void end_job(struct archive *archive, struct rotated_file *file)
+{
+    file->has_job = false;
+    archive->jobs--;
+    archive->pending -= file->size;
+}
+
+void archive_add(struct archive *archive, const struct fact *fact)
 {
     struct rotated_file *file = memory_zeroed(sizeof *file);
-    file->path = path;
-    file->last_received = last_received;
+    file->path = slice_to_text(fact->path);
+    file->source = fact->source.length ? slice_to_text(fact->source) : NULL;
+    file->received = fact->received;
+    file->order = fact->order;
     if (!measure(archive->set->folder, file)) {
-        note_gone(archive, path);
+        note_gone(archive, file->path);
         free_file(file);
         return;
     }
     struct rotated_file *before = TAILQ_LAST(&archive->files, rotated_list);
-    while (before && before->last_received > last_received)
+    while (before && before->received.last > file->received.last)
         before = TAILQ_PREV(before, rotated_list, link);
     if (before)
         TAILQ_INSERT_AFTER(&archive->files, before, file, link);
     else
         TAILQ_INSERT_HEAD(&archive->files, file, link);
+    archive->count++;
     archive->size += file->size;
     compress_if_plain(archive, file);
 }
@@ -82,8 +90,8 @@ static int by_age(const void *left, const void *right)
 {
     const struct fact *a = left;
     const struct fact *b = right;
-    if (a->last_received != b->last_received)
-        return a->last_received < b->last_received ? -1 : 1;
+    if (a->received.last != b->received.last)
+        return a->received.last < b->received.last ? -1 : 1;
     return (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
@@ -99,7 +107,7 @@ bool archive_open(struct archive *archive, struct file_set *set, struct slice fa
     size_t count = 0;
     struct fact *sorted = fact_sort(facts, by_age, &count);
     for (size_t i = 0; i < count; i++)
-        archive_add(archive, slice_to_text(sorted[i].path), sorted[i].last_received);
+        archive_add(archive, &sorted[i]);
     free(sorted);
     return true;
 }
@@ -115,51 +123,34 @@ void archive_close(struct archive *archive)
 
 static bool is_rotated_from(const struct rotated_file *rotated, const struct log_file *file)
 {
-    size_t length = strlen(file->path);
-    return strlen(rotated->path) == length + strlen(STAMP_SHAPE) &&
-           memcmp(rotated->path, file->path, length) == 0;
+    struct rotated_name name;
+    return rotated_name_parse(rotated->path, &name) &&
+           slice_equals(name.live, slice_from_text(file->path));
 }
 
 /* A batch's records share their time, and the batches of two reactors can reach the spool out of
  * turn. So a file's last record need not be later than its predecessor's. */
-int64_t archive_time_for(const struct archive *archive, const struct log_file *file)
+static int64_t time_after_predecessors(const struct archive *archive, const struct log_file *file)
 {
     for (const struct rotated_file *rotated = TAILQ_LAST(&archive->files, rotated_list);
-         rotated && rotated->last_received >= file->last_received;
+         rotated && rotated->received.last >= file->received.last;
          rotated = TAILQ_PREV(rotated, rotated_list, link)) {
-        if (rotated->last_received < file->last_received + LONGEST_DISORDER &&
+        if (rotated->received.last < file->received.last + LONGEST_DISORDER &&
             is_rotated_from(rotated, file))
-            return rotated->last_received + 1;
+            return rotated->received.last + 1;
     }
-    return file->last_received;
+    return file->received.last;
 }
 
 char *archive_name_for(const struct archive *archive, struct log_file *file)
 {
-    for (file->last_received = archive_time_for(archive, file);; file->last_received++) {
-        struct civil_time at = calendar_from_time(file->last_received);
-        struct rotated_file probe = {
-            .path = memory_printf("%s.%04d%02d%02dT%02d%02d%02d.%06dZ", file->path, at.year,
-                                  at.month, at.day, at.hour, at.minute, at.second, at.microsecond)};
+    for (file->received.last = time_after_predecessors(archive, file);; file->received.last++) {
+        struct rotated_file probe = {.path = rotated_name_make(file->path, file->received.last)};
         measure(archive->set->folder, &probe);
         if (!probe.is_plain && probe.size == 0)
             return probe.path;
         free(probe.path);
     }
-}
-
-bool archive_is_rotated_name(struct slice name)
-{
-    struct slice shape = SLICE(STAMP_SHAPE);
-    for (size_t start = 0; start + shape.length <= name.length; start++) {
-        size_t i = 0;
-        while (i < shape.length && (shape.data[i] == '0' ? decimal_is_digit(name.data[start + i])
-                                                         : shape.data[i] == name.data[start + i]))
-            i++;
-        if (i == shape.length)
-            return true;
-    }
-    return false;
 }
 
 static bool delete_all_forms(const struct log_folder *folder, const char *plain,
@@ -174,14 +165,13 @@ static bool delete_all_forms(const struct log_folder *folder, const char *plain,
     return deleted;
 }
 
-void archive_delete_oldest(struct archive *archive)
+void archive_delete(struct archive *archive, struct rotated_file *file)
 {
     static struct diag_limit limit;
     const struct log_folder *folder = archive->set->folder;
-    struct rotated_file *file = TAILQ_FIRST(&archive->files);
     if (file->has_job) {
         compressor_withdraw(archive->compressor, &file->job);
-        archive->jobs--;
+        end_job(archive, file);
     }
     /* The ledger forgets it only once no power cut can bring it back. */
     struct error error;
@@ -193,6 +183,7 @@ void archive_delete_oldest(struct archive *archive)
         diag_limited(&limit, DIAG_WARNING, "%s", error.text);
     }
     archive->size -= file->size;
+    archive->count--;
     TAILQ_REMOVE(&archive->files, file, link);
     free_file(file);
 }
@@ -203,8 +194,7 @@ int64_t archive_tend(struct archive *archive)
     for (struct compression_job *job;
          archive->jobs && (job = compressor_collect(archive->compressor));) {
         struct rotated_file *file = CONTAINER_OF(job, struct rotated_file, job);
-        file->has_job = false;
-        archive->jobs--;
+        end_job(archive, file);
         archive->size -= file->size;
         measure(archive->set->folder, file);
         archive->size += file->size;
@@ -218,6 +208,6 @@ int64_t archive_tend(struct archive *archive)
             compress_if_plain(archive, file);
     }
     if (archive->jobs)
-        return POLL_INTERVAL;
+        return ARCHIVE_POLL_INTERVAL;
     return archive->retry_due == NEVER ? NEVER : archive->retry_due - now;
 }

@@ -1,14 +1,19 @@
-/* The files that a sink has rotated, oldest first. It has them compressed, and deletes them when
- * told to. It belongs to the sink's thread. */
+/* The files that a sink has rotated, by the times in their names. It has them compressed, and
+ * deletes them when told to. It belongs to the sink's thread. */
 #pragma once
 
 #include "sink/file/compressor.h"
 #include "sink/file/file_set.h"
 
+/* How often a busy compressor is looked at. */
+#define ARCHIVE_POLL_INTERVAL (200 * MILLISECOND)
+
 struct rotated_file {
     TAILQ_ENTRY(rotated_file) link;
-    char *path; /* without a compressor's suffix */
-    int64_t last_received;
+    char *path;   /* without a compressor's suffix */
+    char *source; /* or NULL; see struct fact, as for the next two */
+    struct time_range received;
+    uint64_t order;
     uint64_t size;
     bool is_plain;
     bool has_job;
@@ -17,7 +22,9 @@ struct rotated_file {
 
 struct archive {
     TAILQ_HEAD(rotated_list, rotated_file) files;
-    uint64_t size; /* of all of them */
+    size_t count;
+    uint64_t size;    /* of all of them */
+    uint64_t pending; /* of those that await compression */
 
     /* The rest is private. */
     struct file_set *set;
@@ -31,21 +38,14 @@ bool archive_open(struct archive *archive, struct file_set *set, struct slice fa
                   enum compression compression, struct error *error);
 void archive_close(struct archive *archive);
 
-/* The time of a live file's last record, or if need be, just after that of its path's newest
- * rotated file. So a path's files sort in the order written. */
-int64_t archive_time_for(const struct archive *archive, const struct log_file *file);
-
-/* A free name for the rotation of `file`, for the caller to free: its path and that time in UTC,
- * which becomes its `last_received`. */
+/* A free name for the rotation of `file`, for the caller to free: its path and its latest time of
+ * receipt. That time is moved on if need be, so that a path's files sort in the order written. */
 char *archive_name_for(const struct archive *archive, struct log_file *file);
 
-bool archive_is_rotated_name(struct slice name);
+void archive_add(struct archive *archive, const struct fact *fact);
 
-/* Takes over `path`. */
-void archive_add(struct archive *archive, char *path, int64_t last_received);
-
-/* Deletes the oldest file. A failure is reported, and the file is tried again at the next start. */
-void archive_delete_oldest(struct archive *archive);
+/* A failure is reported, and the file is tried again at the next start. */
+void archive_delete(struct archive *archive, struct rotated_file *file);
 
 /* Takes note of finished compressions. Returns how long until it should be called again, or NEVER.
  */

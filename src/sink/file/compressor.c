@@ -15,6 +15,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/thread.h"
+#include "sink/file/owner_mark.h"
 
 #define CHUNK (128 * KIB)
 
@@ -99,6 +100,9 @@ static bool fill(const struct compressor *compressor, int from, int to)
     copy->interrupted = &compressor->interrupted;
     copy->from = from;
     copy->to = to;
+    struct owner_mark mark;
+    if (owner_mark_read(from, NULL, &mark))
+        owner_mark_write(to, &mark);
     struct stat original;
     bool filled = fstat(from, &original) == 0 &&
                   file_access_apply(compressor->folder->access, to, false) &&
@@ -127,10 +131,25 @@ static bool write_copy(const struct compressor *compressor, int from, int parent
     return written;
 }
 
+/* Two sinks may both have the file in their ledgers. The second to compress it would delete the
+ * copy that the first had made. */
+static int open_original(const struct log_folder *folder, const char *path, struct error *error)
+{
+    int fd = log_folder_open(folder, path, O_RDWR | O_APPEND, error);
+    struct stat status;
+    if (fd < 0 && error->code == EACCES)
+        return log_folder_open(folder, path, O_RDONLY, error);
+    if (fd < 0 || (log_folder_lock(fd, true) && log_folder_stat(folder, path, &status)))
+        return fd;
+    files_explain(error, "compress", path);
+    log_folder_unlock(fd);
+    return -1;
+}
+
 static bool compress_file(struct compressor *compressor, const char *path, struct error *error)
 {
     const struct log_folder *folder = compressor->folder;
-    int from = log_folder_open(folder, path, O_RDONLY, error);
+    int from = open_original(folder, path, error);
     if (from < 0)
         return false;
     char *target = memory_printf("%s%s", path, compression_suffixes[compressor->compression]);
@@ -144,7 +163,7 @@ static bool compress_file(struct compressor *compressor, const char *path, struc
         log_folder_delete(folder, target);
     }
     files_close_quietly(parent);
-    close(from);
+    log_folder_unlock(from);
     free(target);
     return done;
 }

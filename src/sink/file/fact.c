@@ -5,6 +5,10 @@
 #include "base/memory.h"
 #include "base/wire.h"
 
+/* Flags in the byte of the kind. A ledger on a full disk cannot be written afresh, so facts of both
+ * versions may stand in one. */
+enum { IS_VERSION_2 = 0x80, IS_BLOCKED = 0x40 };
+
 void fact_append(const struct fact *fact, struct buffer *list)
 {
     wire_put_string(list, fact->path);
@@ -12,8 +16,12 @@ void fact_append(const struct fact *fact, struct buffer *list)
     wire_put_u64(list, fact->inode);
     wire_put_u64(list, fact->length);
     wire_put_u64(list, fact->position);
-    wire_put_u64(list, (uint64_t)fact->last_received);
-    buffer_append_byte(list, (char)fact->kind);
+    wire_put_u64(list, (uint64_t)fact->received.last);
+    buffer_append_byte(list,
+                       (char)(fact->kind | IS_VERSION_2 | (fact->is_blocked ? IS_BLOCKED : 0)));
+    wire_put_u64(list, (uint64_t)fact->received.first);
+    wire_put_u64(list, fact->order);
+    wire_put_string(list, fact->source);
 }
 
 bool fact_next(struct slice *list, struct fact *fact)
@@ -24,8 +32,14 @@ bool fact_next(struct slice *list, struct fact *fact)
     fact->inode = wire_take_u64(&reader);
     fact->length = wire_take_u64(&reader);
     fact->position = wire_take_u64(&reader);
-    fact->last_received = (int64_t)wire_take_u64(&reader);
-    fact->kind = (enum fact_kind)wire_take_u8(&reader);
+    fact->received.last = (int64_t)wire_take_u64(&reader);
+    unsigned kind = wire_take_u8(&reader);
+    fact->kind = (enum fact_kind)(kind % IS_BLOCKED);
+    fact->is_blocked = kind & IS_BLOCKED;
+    bool has_more = kind & IS_VERSION_2;
+    fact->received.first = has_more ? (int64_t)wire_take_u64(&reader) : fact->received.last;
+    fact->order = has_more ? wire_take_u64(&reader) : 0;
+    fact->source = has_more ? wire_take_string(&reader) : SLICE("");
     *list = reader.rest;
     return !reader.failed;
 }
@@ -63,4 +77,19 @@ void fact_keep_newest(struct slice list, struct buffer *out)
             fact_append(&facts[i], out);
     }
     free(facts);
+}
+
+struct fact fact_of_template(const char *path)
+{
+    return (struct fact){
+        .path = SLICE("path"), .kind = FACT_TEMPLATE, .source = slice_from_text(path)};
+}
+
+struct slice fact_find_template(struct slice list)
+{
+    for (struct fact fact; fact_next(&list, &fact);) {
+        if (fact.kind == FACT_TEMPLATE)
+            return fact.source;
+    }
+    return SLICE("");
 }

@@ -10,8 +10,23 @@ enum fact_kind {
     FACT_LIVE = 0,    /* a file that the sink made */
     FACT_ADOPTED = 1, /* one that held something before, and so is not the sink's to delete */
     FACT_ROTATED = 2, /* or that path with a compressor's suffix */
-    FACT_GONE = 3     /* there is nothing more to know */
+    FACT_GONE = 3,    /* there is nothing more to know */
+    FACT_TEMPLATE = 4 /* not about a file: its `source` is the sink's `path` setting */
 };
+
+/* The lowest and the highest time of receipt. A clock that was set may have given them in any
+ * order.
+ */
+struct time_range {
+    int64_t first;
+    int64_t last;
+};
+
+static inline void time_range_widen(struct time_range *range, int64_t time)
+{
+    range->first = time < range->first ? time : range->first;
+    range->last = time > range->last ? time : range->last;
+}
 
 /* "This path's records before `position` are on stable storage. Those from there on follow the
  * first `length` bytes of the file with this inode." */
@@ -21,8 +36,11 @@ struct fact {
     uint64_t inode;
     uint64_t length;
     uint64_t position;
-    int64_t last_received;
+    struct time_range received;
     enum fact_kind kind;
+    uint64_t order;      /* higher for a file that was written to later */
+    bool is_blocked;     /* the path's records from `position` on go to the overflow file */
+    struct slice source; /* whose records it holds, as a rule a host; empty if that is not known */
 };
 
 void fact_append(const struct fact *fact, struct buffer *list);
@@ -36,3 +54,8 @@ struct fact *fact_sort(struct slice list, int (*compare)(const void *, const voi
 
 /* Appends the newest fact of each path in `list` to `out`, unless it is FACT_GONE. */
 void fact_keep_newest(struct slice list, struct buffer *out);
+
+struct fact fact_of_template(const char *path);
+
+/* The template that a list names, or the empty slice. */
+struct slice fact_find_template(struct slice list);

@@ -28,13 +28,6 @@ enum { FEW_FILES = 4 };
 
 static_assert(offsetof(struct log_file, entry) == 0, "the header casts entries to files");
 
-static struct log_file *add_file(struct file_set *set, const struct fact *fact)
-{
-    struct log_file *file = log_file_new(set->folder, fact);
-    name_table_add(&set->files, &file->entry);
-    return file;
-}
-
 static bool is_below(const struct log_folder *folder, struct slice path)
 {
     size_t prefix = log_folder_prefix_length(folder);
@@ -42,20 +35,35 @@ static bool is_below(const struct log_folder *folder, struct slice path)
            path.data[prefix - 1] == '/';
 }
 
-static void load_file(struct file_set *set, const struct fact *fact)
+static struct log_file *find_or_add(struct file_set *set, struct slice name)
 {
-    struct log_file *file = add_file(set, fact);
-    struct stat status;
-    bool found = log_folder_stat(set->folder, file->path, &status);
-    if (found ? status.st_ino != file->inode : errno == ENOENT)
-        file->inode = file->length = 0;
-    else if (found && (uint64_t)status.st_size > file->length)
-        file->surplus = (uint64_t)status.st_size - file->length;
+    struct log_file *file = file_set_find(set, name);
+    return file ? file : file_set_add(set, name);
 }
 
-bool file_set_open(struct file_set *set, const struct sink_setup *setup,
-                   const struct log_folder *folder, struct buffer *rotated, struct error *error)
+static struct log_file *file_at(struct file_set *set, struct slice path)
 {
+    return find_or_add(set, slice_after(path, log_folder_prefix_length(set->folder)));
+}
+
+void file_set_inherit(struct file_set *set, struct fact fact)
+{
+    struct log_file *file = file_at(set, fact.path);
+    fact.position = file->settled;
+    fact.is_blocked = file->blocked;
+    log_file_load(file, set->owner, &fact);
+    /* No replay of this sink's will make those lines again. */
+    if (file->surplus)
+        log_file_accept_size(file, file->length + file->surplus);
+    file_set_note(set, log_file_fact(file, file->settled));
+}
+
+bool file_set_open(struct file_set *set, const struct owner *owner, struct buffer *rotated,
+                   struct error *error)
+{
+    const struct sink_setup *setup = owner->setup;
+    const struct log_folder *folder = owner->folder;
+    set->owner = owner;
     set->folder = folder;
     set->link = setup->link;
     set->replaying = true;
@@ -64,16 +72,18 @@ bool file_set_open(struct file_set *set, const struct sink_setup *setup,
     STAILQ_INIT(&set->pending);
     LIST_INIT(&set->dirty);
 
-    char *path = memory_printf("%s/%s.ledger", setup->state_dir, setup->name);
+    char *path = memory_printf("%s/%s" LEDGER_SUFFIX, setup->state_dir, setup->name);
     struct ledger_state state = {0};
     set->ledger = ledger_open(path, setup->spool_id, &state, error);
     set->sequence = state.sequence;
     struct slice list = buffer_slice(&state.facts);
+    if (!slice_equals(fact_find_template(list), slice_from_text(owner->path)))
+        file_set_note(set, fact_of_template(owner->path));
     for (struct fact fact; fact_next(&list, &fact);) {
         if (is_below(folder, fact.path) && fact.kind == FACT_ROTATED)
             fact_append(&fact, rotated);
         else if (is_below(folder, fact.path))
-            load_file(set, &fact);
+            log_file_load(file_at(set, fact.path), owner, &fact);
     }
     buffer_free(&state.facts);
     free(path);
@@ -93,34 +103,38 @@ static void close_file(struct file_set *set, struct log_file *file)
     descriptors_give_back(DESCRIPTORS_FILES);
 }
 
-void file_set_close(struct file_set *set)
+bool file_set_close(struct file_set *set)
 {
+    if (!set->owner)
+        return false;
+    bool is_clean = set->checkpointer;
     checkpointer_stop(set->checkpointer);
     ledger_close(set->ledger);
     while (!TAILQ_EMPTY(&set->open))
         close_file(set, TAILQ_FIRST(&set->open));
     for (struct log_file *file = file_set_next(set, NULL), *next; file; file = next) {
         next = file_set_next(set, file);
+        is_clean &= !file->surplus && !file_set_has_unsynced(set, file);
         log_file_free(file);
     }
     appender_free(set->appender);
     name_table_free(&set->files);
     buffer_free(&set->facts);
+    return is_clean;
 }
 
 struct log_file *file_set_add(struct file_set *set, struct slice name)
 {
     char *path = log_folder_path_of(set->folder, name);
-    struct log_file *file = add_file(set, &(struct fact){.path = slice_from_text(path)});
+    struct log_file *file = log_file_new(set->folder, slice_from_text(path));
+    name_table_add(&set->files, &file->entry);
     free(path);
     return file;
 }
 
 struct log_file *file_set_hold(struct file_set *set, struct slice name)
 {
-    struct log_file *file = file_set_find(set, name);
-    if (!file)
-        file = file_set_add(set, name);
+    struct log_file *file = find_or_add(set, name);
     file->is_permanent = true;
     return file;
 }
@@ -164,7 +178,7 @@ static bool check_file(struct file_set *set, struct log_file *file, uint64_t pos
             close_file(set, TAILQ_FIRST(&set->open));
         TAILQ_INSERT_TAIL(&set->open, file, open_link);
     }
-    enum log_file_state state = log_file_check(file, set->folder, set->checkpointer, set->replaying,
+    enum log_file_state state = log_file_check(file, set->owner, set->checkpointer, set->replaying,
                                                sink_confirmed(set->link), error);
     file->checked = set->now;
     if (state == LOG_FILE_FAILED)
@@ -174,16 +188,22 @@ static bool check_file(struct file_set *set, struct log_file *file, uint64_t pos
     return state != LOG_FILE_FAILED;
 }
 
+bool file_set_lock(struct file_set *set, struct log_file *file, struct error *error)
+{
+    return file->fd >= 0 || check_file(set, file, file->settled, error);
+}
+
 bool file_set_ready(struct file_set *set, struct log_file *file, const struct record *record,
                     struct error *error)
 {
     if (set->pending_files == 0)
         set->now = clock_steady();
-    if ((file->fd < 0 || set->now - file->checked >= CHECK_INTERVAL) &&
+    if ((file->fd < 0 || file->moved_to || set->now - file->checked >= CHECK_INTERVAL) &&
         !check_file(set, file, record->position, error))
         return false;
     if (file->length == 0)
-        file->last_received = record->received;
+        file->received = (struct time_range){record->received, record->received};
+    file->order = file_set_next_order(set);
     file->pending_from = record->position;
     STAILQ_INSERT_TAIL(&set->pending, file, pending_link);
     set->pending_files++;
@@ -290,7 +310,7 @@ void file_set_detach(struct file_set *set, struct log_file *file)
 {
     if (file->fd >= 0)
         close_file(set, file);
-    file->inode = file->length = 0;
+    file->inode = file->length = file->surplus = 0;
 }
 
 bool file_set_holds_more(const struct file_set *set, uint64_t position)
@@ -311,7 +331,8 @@ bool file_set_end_replay(struct file_set *set, struct error *error)
     for (struct log_file *file = file_set_next(set, NULL); file; file = file_set_next(set, file)) {
         if (file->surplus && file->fd >= 0)
             close_file(set, file);
-        file->surplus = 0;
+        if (file->surplus)
+            log_file_accept_size(file, file->length + file->surplus);
     }
     return true;
 }

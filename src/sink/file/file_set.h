@@ -7,6 +7,7 @@
 #include "sink/file/log_file.h"
 
 struct file_set {
+    const struct owner *owner;
     const struct log_folder *folder;
     struct name_table files;
     uint64_t written; /* bytes, since it was opened */
@@ -32,9 +33,11 @@ struct file_set {
 
 /* Fills in a zeroed set, which must not move, and is to be closed even if this fails. Confirms the
  * position that the ledger holds, and appends the ledger's FACT_ROTATED facts to `rotated`. */
-bool file_set_open(struct file_set *set, const struct sink_setup *setup,
-                   const struct log_folder *folder, struct buffer *rotated, struct error *error);
-void file_set_close(struct file_set *set);
+bool file_set_open(struct file_set *set, const struct owner *owner, struct buffer *rotated,
+                   struct error *error);
+
+/* Returns whether it was open, and every line in its files is confirmed. */
+bool file_set_close(struct file_set *set);
 
 /* The file of that name below the folder, or NULL. */
 static inline struct log_file *file_set_find(const struct file_set *set, struct slice name)
@@ -52,6 +55,15 @@ static inline struct log_file *file_set_next(const struct file_set *set,
 /* Nothing is opened or made yet. */
 struct log_file *file_set_add(struct file_set *set, struct slice name);
 
+/* Adds a live file that the sink wrote under another ledger. */
+void file_set_inherit(struct file_set *set, struct fact fact);
+
+/* For the `order` of a file that is written to now. */
+static inline uint64_t file_set_next_order(struct file_set *set)
+{
+    return ++set->sequence;
+}
+
 /* Finds or adds a file, which then stays in the set. */
 struct log_file *file_set_hold(struct file_set *set, struct slice name);
 
@@ -68,6 +80,9 @@ void file_set_remove(struct file_set *set, struct log_file *file, bool gone);
  * appended to its `pending`. After a failure the set is still sound, and the file closed. */
 bool file_set_ready(struct file_set *set, struct log_file *file, const struct record *record,
                     struct error *error);
+
+/* Opens a settled file if need be, so that no other writer has it. */
+bool file_set_lock(struct file_set *set, struct log_file *file, struct error *error);
 
 /* After each line. */
 bool file_set_count_line(struct file_set *set, size_t length, struct error *error);

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "record/format/format.h"
 #include "record/format/path_template.h"
+#include "sink/file/inheritance.h"
 #include "sink/file/overflow.h"
 #include "sink/file/rotation.h"
 #include "sink/file/special_file.h"
@@ -65,11 +66,12 @@ struct file_sink {
     const struct sink_setup *setup;
     const struct file_settings *settings;
     struct log_folder folder;
+    struct owner owner;
     struct formatter *formatter;
     struct file_set files;
     struct rotation rotation;
-    struct overflow overflow; /* if the path has fields */
-    struct log_file *fixed;   /* if it has none */
+    struct overflow overflow;
+    struct log_file *fixed; /* if the path has no field */
     struct buffer scratch;
 };
 
@@ -88,53 +90,73 @@ static bool file_check(const void *untyped, struct error *error)
                             "larger than rotate-size");
 }
 
+/* What stands at the file's own path may be damage, which only makes the sink stuck. */
+static bool file_probe(const void *untyped, struct error *error)
+{
+    const struct file_settings *settings = untyped;
+    struct stat status;
+    if (special_file_is_named(settings->path) ||
+        (path_template_fixed_name(settings->path) &&
+         lstat(path_template_text(settings->path), &status) == 0))
+        return true;
+    return file_access_probe(&settings->access, path_template_folder(settings->path), error);
+}
+
 static bool file_prepare(const void *untyped, struct error *error)
 {
     const struct file_settings *settings = untyped;
     if (special_file_is_named(settings->path))
         return true;
     struct log_folder folder = folder_of(settings);
-    const char *name = path_template_fixed_name(settings->path);
-    if (!name)
+    if (!path_template_fixed_name(settings->path))
         return log_folder_prepare(&folder, error);
     files_sync_found_folder(folder.path);
-    char *path = log_folder_path_of(&folder, slice_from_text(name));
+    const char *path = path_template_text(settings->path);
+    if (access(path, F_OK) == 0)
+        return true;
     int fd = log_folder_open(&folder, path, O_RDWR | O_APPEND | O_CREAT, error);
-    free(path);
     return fd >= 0 && close(fd) == 0;
 }
 
+/* A template is listed too, which tells the other sinks that its files are still wanted. */
 static void file_list_files(const void *untyped, struct buffer *paths)
 {
     const struct file_settings *settings = untyped;
-    const char *name = path_template_fixed_name(settings->path);
-    if (!name)
-        return;
-    struct log_folder folder = folder_of(settings);
-    char *path = log_folder_path_of(&folder, slice_from_text(name));
-    buffer_printf(paths, "%s%c", path, '\0');
-    free(path);
+    buffer_printf(paths, "%s%c", path_template_text(settings->path), '\0');
 }
 
 static void file_close(void *untyped)
 {
     struct file_sink *sink = untyped;
     rotation_close(&sink->rotation);
-    file_set_close(&sink->files);
+    owner_stop(&sink->owner, file_set_close(&sink->files));
     formatter_free(sink->formatter);
     buffer_free(&sink->scratch);
     free(sink);
 }
 
-static void hold_permanent_file(struct file_sink *sink)
+static bool open_files(struct file_sink *sink, struct error *error)
+{
+    const struct file_settings *settings = sink->settings;
+    struct buffer rotated = {0};
+    bool opened = file_set_open(&sink->files, &sink->owner, &rotated, error);
+    if (opened)
+        inheritance_gather(&sink->files, &rotated);
+    opened = opened && rotation_open(&sink->rotation, &settings->rotation, &sink->files,
+                                     buffer_slice(&rotated), sink->setup->zone,
+                                     path_template_has_date(settings->path), error);
+    buffer_free(&rotated);
+    return opened;
+}
+
+static void hold_permanent_files(struct file_sink *sink)
 {
     const struct file_settings *settings = sink->settings;
     const char *name = path_template_fixed_name(settings->path);
-    if (name) {
+    if (name)
         sink->fixed = file_set_hold(&sink->files, slice_from_text(name));
-        return;
-    }
     sink->overflow = (struct overflow){.set = &sink->files,
+                                       .path = settings->path,
                                        .sink_name = sink->setup->name,
                                        .max_files = settings->max_files,
                                        .zone = sink->setup->zone,
@@ -151,17 +173,15 @@ static void *file_open(const struct sink_setup *setup, struct error *error)
     sink->folder = folder_of(settings);
     sink->formatter = formatter_new(settings->format, (struct format_options){.zone = setup->zone});
 
-    struct buffer rotated = {0};
-    bool opened =
-        file_set_open(&sink->files, setup, &sink->folder, &rotated, error) &&
-        rotation_open(&sink->rotation, &settings->rotation, &sink->files, buffer_slice(&rotated),
-                      setup->zone, path_template_has_date(settings->path), error);
-    buffer_free(&rotated);
-    if (!opened) {
+    sink->owner = (struct owner){.setup = setup,
+                                 .folder = &sink->folder,
+                                 .path = path_template_text(settings->path),
+                                 .is_exclusive = rotation_is_set(&settings->rotation)};
+    if (!owner_start(&sink->owner, error) || !open_files(sink, error)) {
         file_close(sink);
         return NULL;
     }
-    hold_permanent_file(sink);
+    hold_permanent_files(sink);
     return sink;
 }
 
@@ -170,17 +190,15 @@ static void *file_open(const struct sink_setup *setup, struct error *error)
 static inline bool choose_file(struct file_sink *sink, const struct record *record,
                                struct log_file **file, struct error *error)
 {
-    if (sink->fixed) {
-        *file = record->position < sink->fixed->settled ? NULL : sink->fixed;
-        return !*file || sink->fixed->pending.length ||
-               file_set_ready(&sink->files, sink->fixed, record, error);
+    *file = sink->fixed;
+    if (!*file) {
+        sink->scratch.length = 0;
+        path_template_append(sink->settings->path, record, sink->setup->zone, &sink->scratch);
+        *file = file_set_find(&sink->files, buffer_slice(&sink->scratch));
     }
-    sink->scratch.length = 0;
-    path_template_append(sink->settings->path, record, sink->setup->zone, &sink->scratch);
-    struct slice name = buffer_slice(&sink->scratch);
-    *file = file_set_find(&sink->files, name);
     return (*file && (*file)->pending.length) ||
-           overflow_choose(&sink->overflow, name, *file, record, file, error);
+           overflow_choose(&sink->overflow, buffer_slice(&sink->scratch), *file, record, file,
+                           error);
 }
 
 static bool pass_position(struct file_sink *sink, uint64_t position, struct error *error)
@@ -210,7 +228,7 @@ static bool file_write(void *untyped, const struct record *record, struct error 
         formatter_append(sink->formatter, record, &file->pending);
         buffer_append_byte(&file->pending, '\n');
         if (!rotation_is_due(rotation, file, start)) {
-            file->last_received = record->received;
+            rotation_count_time(rotation, file, record->received);
             return file_set_count_line(&sink->files, file->pending.length - start, error);
         }
         file->pending.length = start;
@@ -284,6 +302,7 @@ const struct sink_type file_sink_type = {
     .settings = file_settings,
     .settings_size = sizeof(struct file_settings),
     .check = file_check,
+    .probe = file_probe,
     .prepare = file_prepare,
     .list_files = file_list_files,
     .stand_in = file_stand_in,

@@ -16,7 +16,7 @@
  * spool. Also how far the log may outgrow twice its facts before it is written afresh. */
 #define HEADROOM (256 * KIB)
 
-static const struct stamp stamp = {"LOGPONDL", 1};
+static const struct stamp stamp = {"LOGPONDL", 2};
 
 struct ledger {
     pthread_mutex_t mutex;
@@ -47,11 +47,11 @@ static void append_entry(const struct ledger *ledger, struct slice facts, uint64
     wire_put_u32(out, crc32c(0, slice_after(buffer_slice(out), start)));
 }
 
-static bool read_entry(const struct ledger *ledger, struct contents *contents)
+static bool read_entry(const char *spool_id, struct contents *contents)
 {
     struct slice start = slice_after(buffer_slice(&contents->bytes), contents->sound_length);
     struct wire_reader reader = {.rest = start};
-    bool same_spool = slice_equals(wire_take_string(&reader), slice_from_text(ledger->spool_id));
+    bool same_spool = slice_equals(wire_take_string(&reader), slice_from_text(spool_id));
     uint64_t position = wire_take_u64(&reader);
     struct slice facts = wire_take_string(&reader);
     uint32_t crc = crc32c(0, slice_head(start, start.length - reader.rest.length));
@@ -72,19 +72,37 @@ static bool read_entry(const struct ledger *ledger, struct contents *contents)
     return true;
 }
 
-/* Reads up to the first entry that is torn or damaged. A missing ledger is an empty one. */
+/* Reads up to the first entry that is torn or damaged. */
+static enum stamp_check read_entries(const char *path, const char *spool_id,
+                                     struct contents *contents, struct error *error)
+{
+    enum stamp_check check = stamp_check(&stamp, buffer_slice(&contents->bytes), path, error);
+    if (check == STAMP_CURRENT) {
+        contents->sound_length = STAMP_SIZE;
+        while (read_entry(spool_id, contents))
+            continue;
+    }
+    return check;
+}
+
+void ledger_peek(const char *path, struct buffer *facts)
+{
+    struct contents contents = {0};
+    struct error ignored;
+    if (files_read_all(path, &contents.bytes) &&
+        read_entries(path, "", &contents, &ignored) == STAMP_CURRENT)
+        fact_keep_newest(buffer_slice(&contents.facts), facts);
+    buffer_free(&contents.bytes);
+    buffer_free(&contents.facts);
+}
+
+/* A missing ledger is an empty one. */
 static bool read_contents(const struct ledger *ledger, struct contents *contents,
                           struct error *error)
 {
     if (!files_read_all(ledger->path, &contents->bytes))
         return errno == ENOENT || files_explain(error, "read", ledger->path);
-    enum stamp_check check =
-        stamp_check(&stamp, buffer_slice(&contents->bytes), ledger->path, error);
-    if (check == STAMP_CURRENT) {
-        contents->sound_length = STAMP_SIZE;
-        while (read_entry(ledger, contents))
-            continue;
-    }
+    enum stamp_check check = read_entries(ledger->path, ledger->spool_id, contents, error);
     if (check != STAMP_FUTURE && (contents->damaged || contents->sound_length <= STAMP_SIZE))
         files_set_aside(ledger->path, "its sink may repeat some records");
     return check != STAMP_FUTURE;

@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "sink/file/fact.h"
 
+#define LEDGER_SUFFIX ".ledger"
+
 struct ledger;
 
 struct ledger_state {
@@ -25,5 +27,8 @@ struct ledger *ledger_open(const char *path, const char *spool_id, struct ledger
  * a failure every later call fails too. */
 bool ledger_record(struct ledger *ledger, struct slice facts, uint64_t position,
                    struct error *error);
+
+/* Appends what can be read of another sink's facts, with positions of 0. Changes nothing. */
+void ledger_peek(const char *path, struct buffer *facts);
 
 void ledger_close(struct ledger *ledger);

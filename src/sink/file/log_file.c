@@ -1,5 +1,6 @@
 #include "sink/file/log_file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -9,28 +10,89 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "sink/file/rotated_name.h"
 
 #define COMPARED_AT_ONCE (16 * KIB)
 
-struct log_file *log_file_new(const struct log_folder *folder, const struct fact *fact)
+struct log_file *log_file_new(const struct log_folder *folder, struct slice path)
 {
     struct log_file *file = memory_zeroed(sizeof *file);
-    file->path = slice_to_text(fact->path);
+    file->path = slice_to_text(path);
     file->entry.name = slice_from_text(file->path + log_folder_prefix_length(folder));
     file->fd = -1;
+    return file;
+}
+
+/* Looks beside its path for a file that another program has renamed, and that holds lines which the
+ * ledger does not know of. An inode's number may be used again, so the mark must agree. */
+static void find_moved(struct log_file *file, const struct owner *owner)
+{
+    char *parent = files_parent(file->path);
+    DIR *folder = opendir(parent);
+    for (const struct dirent *entry; folder && !file->moved_to && (entry = readdir(folder));) {
+        if (entry->d_ino != file->inode || rotated_name_is_in(slice_from_text(entry->d_name)))
+            continue;
+        char *path = memory_printf("%s/%s", parent[1] ? parent : "", entry->d_name);
+        struct stat status;
+        struct owner_mark mark;
+        if (log_folder_stat(owner->folder, path, &status) &&
+            (uint64_t)status.st_size > file->length && owner_mark_read(-1, path, &mark) &&
+            owner_is_heir(owner, &mark, slice_from_text(file->path))) {
+            file->surplus = (uint64_t)status.st_size - file->length;
+            file->moved_to = memory_strdup(path);
+        }
+        free(path);
+    }
+    if (folder)
+        closedir(folder);
+    free(parent);
+}
+
+void log_file_load(struct log_file *file, const struct owner *owner, const struct fact *fact)
+{
     file->inode = fact->inode;
     file->length = fact->length;
     file->settled = fact->position;
-    file->last_received = fact->last_received;
+    file->received = fact->received;
+    file->order = fact->order;
     file->adopted = fact->kind == FACT_ADOPTED;
-    return file;
+    file->blocked = fact->is_blocked;
+    free(file->source);
+    file->source = fact->source.length ? slice_to_text(fact->source) : NULL;
+
+    struct stat status;
+    bool found = log_folder_stat(owner->folder, file->path, &status);
+    if (found ? status.st_ino != file->inode : errno == ENOENT) {
+        if (file->inode && owner->setup->start < owner->setup->fresh)
+            find_moved(file, owner);
+        if (!file->moved_to)
+            file->inode = file->length = 0;
+    } else if (found && (uint64_t)status.st_size >= file->length) {
+        file->surplus = (uint64_t)status.st_size - file->length;
+    } else if (found) {
+        log_file_accept_size(file, (uint64_t)status.st_size);
+    }
+}
+
+void log_file_accept_size(struct log_file *file, uint64_t size)
+{
+    file->length = size;
+    file->surplus = 0;
+    file->is_changed = true;
+    time_range_widen(&file->received, clock_wall());
+}
+
+void log_file_sign(const struct log_file *file, const struct owner *owner)
+{
+    owner_sign(owner, file->fd, file->path, slice_from_text(file->path), file->source,
+               file->adopted);
 }
 
 void log_file_close(struct log_file *file)
 {
     /* An error that close could report, the checkpoint's sync reports too. */
     if (file->fd >= 0)
-        close(file->fd);
+        log_folder_unlock(file->fd);
     file->fd = -1;
 }
 
@@ -39,6 +101,8 @@ void log_file_free(struct log_file *file)
     log_file_close(file);
     buffer_free(&file->pending);
     free(file->path);
+    free(file->source);
+    free(file->moved_to);
     free(file);
 }
 
@@ -48,7 +112,10 @@ struct fact log_file_fact(const struct log_file *file, uint64_t position)
                          .inode = file->inode,
                          .length = file->length,
                          .position = position,
-                         .last_received = file->last_received,
+                         .received = file->received,
+                         .order = file->order,
+                         .is_blocked = file->blocked,
+                         .source = slice_from_text(file->source ? file->source : ""),
                          .kind = file->adopted ? FACT_ADOPTED : FACT_LIVE};
 }
 
@@ -82,7 +149,40 @@ bool log_file_sync(const struct log_file *file, const struct log_folder *folder,
            log_folder_sync_names(folder, file->path, error);
 }
 
-enum log_file_state log_file_check(struct log_file *file, const struct log_folder *folder,
+/* Gives a locked descriptor, which is the file's own if `path` still leads to that, or else -1. */
+static int open_and_lock(const struct log_file *file, const struct owner *owner, const char *path,
+                         struct stat *status, struct error *error)
+{
+    int fd = owner_may_open(owner, path, error)
+                 ? log_folder_open(owner->folder, path, O_RDWR | O_APPEND | O_CREAT, error)
+                 : -1;
+    if (fd < 0)
+        return -1;
+    bool is_readable = fstat(fd, status) == 0 || files_explain(error, "read", path);
+    if (is_readable && file->fd >= 0 && status->st_ino == file->inode) {
+        close(fd);
+        return file->fd;
+    }
+    struct stat locked;
+    if (is_readable && owner_lock(owner, fd, path, error)) {
+        if (log_folder_stat(owner->folder, path, &locked) && locked.st_ino == status->st_ino) {
+            *status = locked;
+            return fd;
+        }
+        error_set(error, "%s was moved as it was being opened", path);
+    }
+    log_folder_unlock(fd);
+    return -1;
+}
+
+static bool was_made_by(const struct owner *owner, const struct log_file *file)
+{
+    struct owner_mark mark;
+    return owner_mark_read(file->fd, NULL, &mark) && !(mark.flags & MARK_ADOPTED) &&
+           owner_is_heir(owner, &mark, slice_from_text(file->path));
+}
+
+enum log_file_state log_file_check(struct log_file *file, const struct owner *owner,
                                    struct checkpointer *checkpointer, bool replaying,
                                    uint64_t confirmed, struct error *error)
 {
@@ -91,17 +191,18 @@ enum log_file_state log_file_check(struct log_file *file, const struct log_folde
         (uint64_t)status.st_size == file->length)
         return LOG_FILE_KNOWN;
 
-    int fd = log_folder_open(folder, file->path, O_RDWR | O_APPEND | O_CREAT, error);
+    bool is_moved = file->moved_to && file->surplus;
+    int fd = open_and_lock(file, owner, is_moved ? file->moved_to : file->path, &status, error);
     if (fd < 0)
         return LOG_FILE_FAILED;
-    bool usable = fstat(fd, &status) == 0 || files_explain(error, "read", file->path);
-    uint64_t size = usable ? (uint64_t)status.st_size : 0;
-    bool known = usable && status.st_ino == file->inode &&
+    uint64_t size = (uint64_t)status.st_size;
+    bool known = status.st_ino == file->inode && !file->is_changed &&
                  (replaying ? size >= file->length : size == file->length);
     /* The fact that follows a change says that the earlier records are safe, wherever they are. */
-    if (usable && !known && log_file_is_unsynced(file, confirmed))
-        usable = log_file_sync(file, folder, checkpointer, error);
-    log_file_close(file);
+    bool usable = known || !log_file_is_unsynced(file, confirmed) ||
+                  log_file_sync(file, owner->folder, checkpointer, error);
+    if (fd != file->fd)
+        log_file_close(file);
     file->fd = fd;
     if (!usable)
         return LOG_FILE_FAILED;
@@ -110,11 +211,14 @@ enum log_file_state log_file_check(struct log_file *file, const struct log_folde
         return LOG_FILE_KNOWN;
     }
     if (status.st_ino != file->inode || size == 0) {
-        file->adopted = size > 0;
-        file->last_received = status.st_mtim.tv_sec * SECOND;
+        file->adopted = size > 0 && !was_made_by(owner, file);
+        file->received = (struct time_range){clock_wall(), clock_wall()};
+        log_file_sign(file, owner);
     }
+    free(file->moved_to);
+    file->moved_to = NULL;
     file->inode = status.st_ino;
-    file->name_is_safe = false;
+    file->name_is_safe = file->is_changed = false;
     return start_at_end(file, size, error) ? LOG_FILE_CHANGED : LOG_FILE_FAILED;
 }
 

@@ -12,7 +12,7 @@
 #include "base/name_table.h"
 #include "sink/file/checkpointer.h"
 #include "sink/file/fact.h"
-#include "sink/file/log_folder.h"
+#include "sink/file/owner.h"
 
 struct log_file {
     struct name_entry entry; /* the part of `path` below the folder */
@@ -21,15 +21,20 @@ struct log_file {
     uint64_t settled;        /* records before this are safely stored, and are not written again */
     uint64_t length;
     uint64_t surplus; /* bytes past `length`, still to be compared */
-    int64_t last_received;
+    struct time_range received;
+    uint64_t order; /* see struct fact, as for `source` */
 
     char *path;
-    int fd;               /* -1 while closed */
-    uint64_t inode;       /* 0 while there is no file */
-    bool is_permanent;    /* the sink holds on to it, so it is never removed from its set */
-    bool adopted;         /* see FACT_ADOPTED */
-    int64_t checked;      /* when the path was last looked at, on the steady clock */
-    bool blocked;         /* it could not be opened then */
+    char *source;      /* or NULL */
+    char *moved_to;    /* where another program has put the file that holds the surplus, or NULL */
+    bool is_changed;   /* from outside, though its length is known */
+    int fd;            /* -1 while closed */
+    uint64_t inode;    /* 0 while there is no file */
+    bool is_permanent; /* the sink holds on to it, so it is never removed from its set */
+    bool adopted;      /* see FACT_ADOPTED */
+    int64_t checked;   /* when the path was last looked at, on the steady clock */
+    bool blocked;      /* it could not be opened then */
+    bool is_reported;  /* as blocked */
     uint64_t checkpoint;  /* the position of the last one that it was part of */
     bool name_is_safe;    /* a checkpoint has been asked to sync its folder */
     bool dirty;           /* written since the last checkpoint was asked for */
@@ -40,9 +45,22 @@ struct log_file {
     LIST_ENTRY(log_file) dirty_link;
 };
 
-/* `fact` is what the ledger holds for the path; one with no inode stands for a path that is new. */
-struct log_file *log_file_new(const struct log_folder *folder, const struct fact *fact);
+/* Nothing is opened or made yet. */
+struct log_file *log_file_new(const struct log_folder *folder, struct slice path);
 void log_file_free(struct log_file *file);
+
+/* For a closed file: takes what a ledger holds for the path, and compares it with the disk. */
+void log_file_load(struct log_file *file, const struct owner *owner, const struct fact *fact);
+
+/* For a closed file whose `size` the ledger cannot explain. What it holds then counts as new. */
+void log_file_accept_size(struct log_file *file, uint64_t size);
+
+void log_file_sign(const struct log_file *file, const struct owner *owner);
+
+static inline bool log_file_may_rotate(const struct log_file *file)
+{
+    return !file->rotate_after || clock_steady() >= file->rotate_after;
+}
 
 enum log_file_state {
     LOG_FILE_KNOWN,
@@ -50,9 +68,10 @@ enum log_file_state {
     LOG_FILE_FAILED
 };
 
-/* Opens the path, or looks again at where it leads. With `replaying`, bytes past the known length
- * may be the sink's own. `confirmed` is the position of the last finished checkpoint. */
-enum log_file_state log_file_check(struct log_file *file, const struct log_folder *folder,
+/* Opens and locks the path, or looks again at where it leads. With `replaying`, bytes past the
+ * known length may be the sink's own. `confirmed` is the position of the last finished checkpoint.
+ */
+enum log_file_state log_file_check(struct log_file *file, const struct owner *owner,
                                    struct checkpointer *checkpointer, bool replaying,
                                    uint64_t confirmed, struct error *error);
 

@@ -144,6 +144,18 @@ bool log_folder_delete(const struct log_folder *folder, const char *path)
     return remove_name(folder, path, 0) || errno == ENOENT;
 }
 
+bool log_folder_lock(int fd, bool is_exclusive)
+{
+    struct flock lock = {.l_type = is_exclusive ? F_WRLCK : F_RDLCK};
+    return fcntl(fd, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+void log_folder_unlock(int fd)
+{
+    (void)fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+    close(fd);
+}
+
 void log_folder_prune(const struct log_folder *folder, const char *path)
 {
     char *name = memory_strdup(path);

@@ -32,6 +32,13 @@ bool log_folder_stat(const struct log_folder *folder, const char *path, struct s
 bool log_folder_rename(const struct log_folder *folder, const char *path, const char *sibling);
 bool log_folder_delete(const struct log_folder *folder, const char *path); /* if it is there */
 
+/* Locks an open file against other descriptors, in this process too. Returns false only if one of
+ * them holds it, so a file system with no locks stops nothing. */
+bool log_folder_lock(int fd, bool is_exclusive);
+
+/* Closes `fd`. A child that is being started may have a copy, which must not keep the lock. */
+void log_folder_unlock(int fd);
+
 /* Removes the folders that lead to a deleted file, as far as they are empty. */
 void log_folder_prune(const struct log_folder *folder, const char *path);
 

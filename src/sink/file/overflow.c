@@ -7,41 +7,61 @@
 #include "base/clock.h"
 #include "base/loss.h"
 #include "base/memory.h"
-#include "sink/file/archive.h"
 #include "sink/file/period.h"
-#include "sink/reserved_paths.h"
+#include "sink/file/rotated_name.h"
 
 #define RETRY_INTERVAL SECOND
 #define RECOUNT_INTERVAL (10 * SECOND)
 
+enum { MOST_OVERFLOW_NAMES = 100 };
+
+/* For the caller to free. */
+static char *name_of(const struct overflow *overflow, unsigned number)
+{
+    const char *fixed = path_template_fixed_name(overflow->path);
+    const char *stem = fixed ? fixed : overflow->sink_name;
+    return number == 1 ? memory_printf("%s.overflow.log", stem)
+                       : memory_printf("%s.overflow.%u.log", stem, number);
+}
+
+static void use_name(struct overflow *overflow, unsigned number)
+{
+    char *name = name_of(overflow, number);
+    overflow->number = number;
+    overflow->file = file_set_hold(overflow->set, slice_from_text(name));
+    if (!overflow->file->source)
+        overflow->file->source = memory_strdup(name);
+    free(name);
+}
+
 void overflow_start(struct overflow *overflow)
 {
-    char *name = memory_printf("%s.overflow.log", overflow->sink_name);
-    overflow->file = file_set_hold(overflow->set, slice_from_text(name));
-    free(name);
+    /* The name last used is the one that a replay must look in. */
+    unsigned number = MOST_OVERFLOW_NAMES;
+    for (; number > 1; number--) {
+        char *name = name_of(overflow, number);
+        bool is_known = file_set_find(overflow->set, slice_from_text(name));
+        free(name);
+        if (is_known)
+            break;
+    }
+    use_name(overflow, number);
 }
 
 /* Faults of the machine, which no other file would escape. They stall the sink. */
 static bool will_pass(int code)
 {
     return code == 0 || code == ENOSPC || code == EDQUOT || code == EIO || code == EMFILE ||
-           code == ENFILE || code == ENOMEM || code == ESTALE;
+           code == ENFILE || code == ENOMEM || code == ESTALE || code == EBUSY;
 }
 
 /* A sender must not be able to name the sink's own files, nor put a folder in their way. */
 static bool is_reserved(const struct overflow *overflow, struct slice name)
 {
-    return slice_starts_with(name, overflow->file->entry.name) || archive_is_rotated_name(name);
-}
-
-static bool check_not_taken(const struct log_file *file, struct error *error)
-{
-    if (!reserved_paths_include(file->path))
-        return true;
-    error_set(error, "%s runs into the file of another sink; give each a folder of its own",
-              file->path);
-    error->code = EEXIST;
-    return false;
+    struct slice stem = slice_from_text(overflow->sink_name);
+    return (slice_starts_with(name, stem) &&
+            slice_starts_with(slice_after(name, stem.length), SLICE(".overflow."))) ||
+           rotated_name_is_in(name);
 }
 
 /* Forgets the files that the operator has deleted, which makes room for others. */
@@ -54,7 +74,8 @@ static void recount(struct overflow *overflow, const struct record *record)
     for (struct log_file *file = file_set_next(set, NULL), *next; file; file = next) {
         next = file_set_next(set, file);
         struct stat status;
-        if (file == overflow->file || (overflow->is_dated && file->last_received < today.start))
+        if (file->is_permanent || (overflow->is_dated && (file->received.last < today.start ||
+                                                          file->received.first >= today.end)))
             overflow->uncounted++;
         else if (file_set_is_at_rest(set, file) &&
                  !log_folder_stat(set->folder, file->path, &status))
@@ -88,39 +109,92 @@ static bool settle_if_written(struct overflow *overflow, struct log_file *file, 
            (file_set_flush(set, error) && file_set_settle(set, file, position, error));
 }
 
+static bool ready_overflow_file(struct overflow *overflow, const struct record *record,
+                                struct error *error)
+{
+    while (!overflow->file->pending.length &&
+           !file_set_ready(overflow->set, overflow->file, record, error)) {
+        bool is_in_the_way = error->code == OWNER_TAKEN || error->code == EISDIR;
+        if (!is_in_the_way || overflow->number == MOST_OVERFLOW_NAMES ||
+            !settle_if_written(overflow, overflow->file, record->position, error))
+            return false;
+        use_name(overflow, overflow->number + 1);
+    }
+    return true;
+}
+
 static bool divert(struct overflow *overflow, const struct record *record, struct log_file **chosen,
                    struct error *error)
 {
-    struct log_file *file = overflow->file;
-    *chosen = record->position < file->settled ? NULL : file;
-    if (*chosen && !file->surplus)
+    *chosen = NULL;
+    if (record->position < overflow->file->settled)
+        return true;
+    if (!ready_overflow_file(overflow, record, error))
+        return false;
+    *chosen = overflow->file;
+    if (!overflow->file->surplus)
         loss_add(LOSS_OVERFLOWED, 1);
-    return !*chosen || file->pending.length || file_set_ready(overflow->set, file, record, error);
+    return true;
+}
+
+static bool may_hold_already(const struct log_file *file, const struct record *record)
+{
+    return record->position < file->settled || file->surplus > file->pending.length;
+}
+
+/* The ledger learns of it before any line is written on the new side. */
+static bool change_sides(struct overflow *overflow, struct log_file *own, bool blocked,
+                         uint64_t position, struct error *error)
+{
+    struct file_set *set = overflow->set;
+    if (!file_set_flush(set, error) ||
+        !settle_if_written(overflow, overflow->file, position, error))
+        return false;
+    own->blocked = blocked;
+    return file_set_settle(set, own, position, error);
+}
+
+static bool block(struct overflow *overflow, struct log_file *own, const struct record *record,
+                  struct log_file **chosen, struct error *error)
+{
+    if (will_pass(error->code) ||
+        (path_template_fixed_name(overflow->path) && error->code != OWNER_TAKEN))
+        return false;
+    struct error cause = *error;
+    bool was_blocked = own->blocked;
+    own->checked = clock_steady();
+    if ((!was_blocked && !change_sides(overflow, own, true, record->position, error)) ||
+        !divert(overflow, record, chosen, error))
+        return false;
+    if (!own->is_reported)
+        diag_limited(&overflow->reports, DIAG_WARNING, "sink \"%s\" puts some records in %s: %s",
+                     overflow->sink_name, overflow->file->path, cause.text);
+    own->is_reported = true;
+    return true;
 }
 
 static bool try_own_file(struct overflow *overflow, struct log_file *own,
                          const struct record *record, struct log_file **chosen, struct error *error)
 {
     struct file_set *set = overflow->set;
-    if (own->blocked && clock_steady() - own->checked < RETRY_INTERVAL)
-        return divert(overflow, record, chosen, error);
-    if (own->blocked && !(settle_if_written(overflow, overflow->file, record->position, error) &&
-                          file_set_settle(set, own, record->position, error)))
-        return false;
-
-    bool was_blocked = own->blocked;
-    own->blocked = !check_not_taken(own, error) || !file_set_ready(set, own, record, error);
+    if (!own->source) {
+        struct buffer source = {0};
+        path_template_append_source(overflow->path, record, &source);
+        own->source = slice_to_text(slice_head(buffer_slice(&source), NAME_MAX));
+        buffer_free(&source);
+    }
+    if (own->blocked) {
+        if (clock_steady() - own->checked < RETRY_INTERVAL ||
+            may_hold_already(overflow->file, record))
+            return divert(overflow, record, chosen, error);
+        if (!file_set_lock(set, own, error))
+            return block(overflow, own, record, chosen, error);
+        if (!change_sides(overflow, own, false, record->position, error))
+            return false;
+        own->is_reported = false;
+    }
     *chosen = own;
-    if (!own->blocked)
-        return true;
-    if (will_pass(error->code))
-        return false;
-    if (!was_blocked)
-        diag_limited(&overflow->reports, DIAG_WARNING, "sink \"%s\" puts some records in %s: %s",
-                     overflow->sink_name, overflow->file->path, error->text);
-    own->checked = clock_steady();
-    return settle_if_written(overflow, own, record->position, error) &&
-           divert(overflow, record, chosen, error);
+    return file_set_ready(set, own, record, error) || block(overflow, own, record, chosen, error);
 }
 
 bool overflow_choose(struct overflow *overflow, struct slice name, struct log_file *own,
@@ -130,12 +204,11 @@ bool overflow_choose(struct overflow *overflow, struct slice name, struct log_fi
         *chosen = NULL;
         return true;
     }
-    if (own && own != overflow->file)
+    if (own && (!own->is_permanent || path_template_fixed_name(overflow->path)))
         return try_own_file(overflow, own, record, chosen, error);
 
-    const struct log_file *file = overflow->file;
-    if (record->position < file->settled || file->surplus > file->pending.length ||
-        is_reserved(overflow, name) || !has_room(overflow, record))
+    if (may_hold_already(overflow->file, record) || is_reserved(overflow, name) ||
+        !has_room(overflow, record))
         return divert(overflow, record, chosen, error);
     return settle_if_written(overflow, overflow->file, record->position, error) &&
            try_own_file(overflow, file_set_add(overflow->set, name), record, chosen, error);

@@ -1,17 +1,19 @@
-/* Chooses a record's file where the path is a template. Records go to the sink's one overflow file
- * when their own would be one too many, or cannot be opened, so that no sender can use up the
- * inodes or hold up the others.
+/* Chooses a record's file. Records go to the sink's overflow file when their own is another
+ * writer's. Under a template they also do when it would be one too many, or cannot be opened, so
+ * that no sender can use up the inodes or hold up the others.
  *
  * A replay must choose as the first run did. So whenever a path changes sides, the file that it
- * leaves is settled first, and while the overflow file holds bytes still to be compared, no new
- * path is let in. */
+ * leaves is settled first, and while the overflow file holds bytes still to be compared, no new or
+ * blocked path is let in. */
 #pragma once
 
 #include "base/diag.h"
+#include "record/format/path_template.h"
 #include "sink/file/file_set.h"
 
 struct overflow {
     struct file_set *set;
+    const struct path_template *path;
     const char *sink_name;
     uint64_t max_files;
     const struct zone *zone;
@@ -19,6 +21,7 @@ struct overflow {
 
     /* The rest is private, and starts zeroed. */
     struct log_file *file;
+    unsigned number;       /* of its name, from 1: other writers may have taken the earlier ones */
     uint64_t uncounted;    /* files in the set that no longer count */
     int64_t recount_due;   /* on the steady clock */
     int64_t counted_until; /* the end of that day */

@@ -2,37 +2,33 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/diag.h"
 #include "base/files.h"
-#include "sink/reserved_paths.h"
 
 #define RETRY_INTERVAL MINUTE
 
 /* With keep-size alone, a file is rotated at this fraction of it. */
 enum { FILES_IN_KEEP_SIZE = 8 };
 
-enum { DELETIONS_AT_A_TIME = 256 };
+/* Records that are received out of turn are never this far apart. */
+#define LONGEST_DISORDER MINUTE
 
-static int64_t earlier(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
+/* Ages can leap, when the length of a stop is believed. */
+#define LONGEST_REVIEW_INTERVAL MINUTE
 
-static bool does_anything(const struct rotation_settings *settings)
-{
-    return settings->size || settings->every || settings->retention.keep;
-}
+#define COMPRESSOR_POLL (5 * MILLISECOND)
 
-/* Compression and retention work on whole files, so they bring a rotation if none is set. */
+/* Compression and retention work on whole files, so they bring a rotation of their own. A size does
+ * not do for `keep`, since a quiet host may never reach it. */
 static struct rotation_settings with_implied_rotation(struct rotation_settings settings,
                                                       bool is_dated)
 {
     const struct retention *retention = &settings.retention;
-    if (!settings.size && !settings.every) {
-        if (settings.compression != COMPRESSION_NONE || (retention->keep && !is_dated))
-            settings.every = retention->keep ? earlier(retention->keep, DAY) : DAY;
-    }
+    if (!settings.every && ((settings.compression != COMPRESSION_NONE && !settings.size) ||
+                            (retention->keep && (!is_dated || retention->keep < DAY))))
+        settings.every = retention->keep ? MIN(retention->keep, DAY) : DAY;
     if (!settings.size)
         settings.size = retention->keep_size / FILES_IN_KEEP_SIZE;
     return settings;
@@ -46,46 +42,41 @@ bool rotation_open(struct rotation *rotation, const struct rotation_settings *se
     rotation->set = set;
     rotation->zone = zone;
     rotation->is_dated = is_dated;
-    if (!rotation->settings.every)
-        rotation->period = (struct period){INT64_MIN, NEVER};
+    rotation->expiry = (struct expiry){
+        .retention = &rotation->settings.retention,
+        .set = set,
+        .archive = &rotation->archive,
+        .alarm = {.sink = set->owner->setup->name, .retention = settings->retention}};
+    rotation->horizon = NEVER;
+    /* A failure may be a full disk, on which the sink would close again before it learnt that
+     * nothing can be compressed. */
+    rotation->most_pending = set->owner->setup->failures ? 0 : UINT64_MAX;
+    rotation->period = (struct period){INT64_MIN, rotation->settings.every ? INT64_MIN : NEVER};
     return archive_open(&rotation->archive, set, rotated, settings->compression, error);
 }
 
 void rotation_close(struct rotation *rotation)
 {
+    retention_alarm_end(&rotation->expiry.alarm);
     archive_close(&rotation->archive);
 }
 
-/* Live files, oldest first. */
 struct file_list {
     struct log_file **items;
     size_t count;
 };
 
-static int by_age(const void *left, const void *right)
+/* The live files that hold something, may be rotated now, and are of another period or have at
+ * least `size` bytes. */
+static struct file_list list_files(const struct rotation *rotation, uint64_t size)
 {
-    const struct log_file *a = *(struct log_file *const *)left;
-    const struct log_file *b = *(struct log_file *const *)right;
-    return (a->last_received > b->last_received) - (a->last_received < b->last_received);
-}
-
-/* A template's file stops being so when another sink is given its path. */
-static bool is_own(const struct log_file *file)
-{
-    return file->is_permanent || !reserved_paths_include(file->path);
-}
-
-/* Those that hold something, were last written before `time`, and may be rotated now. */
-static struct file_list list_files(const struct file_set *set, int64_t time)
-{
+    const struct file_set *set = rotation->set;
     struct file_list list = {memory_resize(NULL, set->files.count, sizeof(struct log_file *)), 0};
-    int64_t now = clock_steady();
     for (struct log_file *file = file_set_next(set, NULL); file; file = file_set_next(set, file)) {
-        if (file->length && !file->surplus && file->last_received < time &&
-            file->rotate_after <= now && is_own(file))
+        if (file->length && !file->surplus && log_file_may_rotate(file) &&
+            (file->length >= size || rotation_is_of_another_period(rotation, file)))
             list.items[list.count++] = file;
     }
-    qsort(list.items, list.count, sizeof(struct log_file *), by_age);
     return list;
 }
 
@@ -94,18 +85,28 @@ static bool move_aside(struct file_set *set, struct log_file *file, const char *
 {
     static struct diag_limit limit;
     struct stat status;
+    struct error error;
     bool found = log_folder_stat(set->folder, file->path, &status);
     bool is_ours = found ? status.st_ino == file->inode : errno != ENOENT;
-    bool moved = is_ours && log_folder_rename(set->folder, file->path, name);
-    if (moved || !is_ours) {
+    bool is_locked = is_ours && file_set_lock(set, file, &error);
+    bool moved = is_locked && (log_folder_rename(set->folder, file->path, name) ||
+                               files_explain(&error, "rotate", file->path));
+    if (moved || !is_ours || (!is_locked && error.code == OWNER_TAKEN)) {
         file_set_detach(set, file);
         return moved;
     }
-    struct error error;
-    files_explain(&error, "rotate", file->path);
     diag_limited(&limit, DIAG_WARNING, "%s", error.text);
     file->rotate_after = clock_steady() + RETRY_INTERVAL;
     return false;
+}
+
+static struct fact rotated_fact(const struct log_file *file, const char *name)
+{
+    struct fact fact = log_file_fact(file, 0);
+    fact.path = slice_from_text(name);
+    fact.inode = fact.length = 0;
+    fact.kind = FACT_ROTATED;
+    return fact;
 }
 
 static bool rotate_files(struct rotation *rotation, struct file_list files, uint64_t position,
@@ -121,10 +122,9 @@ static bool rotate_files(struct rotation *rotation, struct file_list files, uint
     for (size_t i = 0; done && i < files.count; i++) {
         struct log_file *file = files.items[i];
         names[i] = archive_name_for(&rotation->archive, file);
-        done = file_set_settle(set, file, position, error);
-        file_set_note(set, (struct fact){.path = slice_from_text(names[i]),
-                                         .last_received = file->last_received,
-                                         .kind = FACT_ROTATED});
+        /* The records of a blocked path are in the overflow file, and may not be safe. */
+        done = file_set_settle(set, file, file->blocked ? file->settled : position, error);
+        file_set_note(set, rotated_fact(file, names[i]));
     }
     done = done && file_set_flush(set, error);
 
@@ -138,10 +138,11 @@ static bool rotate_files(struct rotation *rotation, struct file_list files, uint
     /* After all the renames, so that only the first sync in a folder has work to do. */
     for (size_t i = 0; i < files.count; i++) {
         done = done && (!names[i] || log_folder_sync_names(set->folder, names[i], error));
-        if (done && names[i])
-            archive_add(&rotation->archive, names[i], files.items[i]->last_received);
-        else
-            free(names[i]);
+        if (done && names[i]) {
+            struct fact fact = rotated_fact(files.items[i], names[i]);
+            archive_add(&rotation->archive, &fact);
+        }
+        free(names[i]);
     }
     free(names);
     return done;
@@ -155,99 +156,109 @@ static bool rotate_many(struct rotation *rotation, struct file_list files, uint6
                                 rotate_files(rotation, files, position, error));
 }
 
-bool rotation_enter_period(struct rotation *rotation, int64_t time, uint64_t position,
-                           struct error *error)
+static bool rotate_from_size(struct rotation *rotation, uint64_t size, uint64_t position,
+                             struct error *error)
 {
-    rotation->period = period_around(time, rotation->settings.every, rotation->zone);
-    if (!file_set_flush(rotation->set, error))
-        return false;
-    struct file_list files = list_files(rotation->set, rotation->period.start);
+    struct file_list files = list_files(rotation, size);
     bool done = rotate_many(rotation, files, position, error);
     free(files.items);
     return done;
+}
+
+static bool is_clock_set_back(const struct rotation *rotation, int64_t now)
+{
+    return now + LONGEST_DISORDER < rotation->period.start;
+}
+
+bool rotation_enter_period(struct rotation *rotation, int64_t time, uint64_t position,
+                           struct error *error)
+{
+    if (time < rotation->period.start && !is_clock_set_back(rotation, clock_wall()))
+        return true;
+    rotation->period = period_around(time, rotation->settings.every, rotation->zone);
+    rotation->horizon = rotation->period.end + LONGEST_DISORDER;
+    return file_set_flush(rotation->set, error) &&
+           rotate_from_size(rotation, UINT64_MAX, position, error);
 }
 
 static uint64_t live_size(const struct file_set *set)
 {
     uint64_t size = 0;
     for (struct log_file *file = file_set_next(set, NULL); file; file = file_set_next(set, file))
-        size += is_own(file) ? file->length : 0;
+        size += file->length;
     return size;
 }
 
-static bool must_go(const struct retention *retention, int64_t last_received, uint64_t total,
-                    int64_t now)
+/* Nothing is deleted for bytes that the compressor is about to shrink. So while the sink is over
+ * keep-size it writes no faster than that works, and the spool takes up the rest. */
+static bool compress_before_deleting(struct rotation *rotation, uint64_t position,
+                                     struct error *error)
 {
-    return (retention->keep && last_received <= now - retention->keep) ||
-           (retention->keep_size && total > retention->keep_size);
+    struct archive *archive = &rotation->archive;
+    const struct file_set *set = rotation->set;
+    uint64_t limit = rotation->settings.retention.keep_size;
+    uint64_t live = live_size(set);
+    archive_tend(archive);
+    if (live + archive->size - archive->pending > limit && live > limit / 4) {
+        if (!rotate_from_size(rotation, live / set->files.count, position, error))
+            return false;
+        live = live_size(set);
+    }
+    uint64_t allowed = MIN(rotation->most_pending, archive->pending);
+    rotation->most_pending = MAX(allowed, limit / FILES_IN_KEEP_SIZE);
+    allowed = allowed ? rotation->most_pending : 0;
+    while (live + archive->size > limit && archive->pending > allowed &&
+           (sink_wait(set->owner->setup->link, -1, 0, COMPRESSOR_POLL) || errno == ETIMEDOUT))
+        archive_tend(archive);
+    return true;
 }
 
-/* Of the live files, keeps in the list those that must go, taking the rotated ones in their turn.
- * Returns the time of the oldest that stays, or NEVER. */
-static int64_t choose_live_victims(const struct rotation *rotation, struct file_list *live,
-                                   int64_t now)
+static void plan_review(struct rotation *rotation, int64_t next_expiry)
 {
-    const struct rotated_file *rotated = TAILQ_FIRST(&rotation->archive.files);
-    uint64_t total = rotation->archive.size + live_size(rotation->set);
-    size_t candidates = live->count;
-    live->count = 0;
-    for (size_t i = 0; i < candidates; i++) {
-        struct log_file *file = live->items[i];
-        if (file->adopted)
-            continue;
-        int64_t time = archive_time_for(&rotation->archive, file);
-        for (; rotated && rotated->last_received <= time; rotated = TAILQ_NEXT(rotated, link))
-            total -= rotated->size;
-        if (!must_go(&rotation->settings.retention, file->last_received, total, now))
-            return file->last_received;
-        live->items[live->count++] = file;
-        total -= file->length;
-    }
-    return NEVER;
+    const struct retention *retention = &rotation->settings.retention;
+    uint64_t total = live_size(rotation->set) + rotation->archive.size;
+    bool is_over = retention->keep_size && total > retention->keep_size;
+    if (is_over && rotation->archive.pending)
+        next_expiry = MIN(next_expiry, ARCHIVE_POLL_INTERVAL);
+    /* A file that is begun after this review cannot expire sooner than `keep` from now. */
+    if (retention->keep)
+        next_expiry = MIN(next_expiry, retention->keep);
+    rotation->review_due = clock_steady() + MIN(next_expiry, LONGEST_REVIEW_INTERVAL);
+    rotation->review_written =
+        !retention->keep_size
+            ? UINT64_MAX
+            : rotation->set->written + (is_over ? 0 : retention->keep_size - total);
 }
 
 /* A live file goes by way of a rotation, so that only rotated files are ever deleted. */
-static bool apply_retention(struct rotation *rotation, int64_t now, uint64_t position,
-                            struct error *error)
+static bool apply_retention(struct rotation *rotation, uint64_t position, struct error *error)
 {
-    const struct retention *retention = &rotation->settings.retention;
-    struct archive *archive = &rotation->archive;
-    struct file_list live = list_files(rotation->set, NEVER);
-    int64_t oldest = choose_live_victims(rotation, &live, now);
-    bool done = rotate_many(rotation, live, position, error);
-    free(live.items);
-
-    uint64_t live_total = live_size(rotation->set);
-    const struct rotated_file *next = NULL;
-    unsigned deletions = 0;
-    while (done && (next = TAILQ_FIRST(&archive->files)) && deletions < DELETIONS_AT_A_TIME &&
-           must_go(retention, next->last_received, live_total + archive->size, now)) {
-        archive_delete_oldest(archive);
-        deletions++;
+    if (rotation->settings.retention.keep_size &&
+        rotation->settings.compression != COMPRESSION_NONE &&
+        !compress_before_deleting(rotation, position, error))
+        return false;
+    struct expired_files expired;
+    expiry_choose(&rotation->expiry, &expired);
+    if (expired.live_count) {
+        if (!rotate_many(rotation, (struct file_list){expired.live, expired.live_count}, position,
+                         error))
+            return false;
+        expiry_choose(&rotation->expiry, &expired);
     }
-
-    oldest = earlier(oldest, next ? next->last_received : NEVER);
-    rotation->review_due = retention->keep && oldest != NEVER ? oldest + retention->keep : NEVER;
-    if (deletions == DELETIONS_AT_A_TIME)
-        rotation->review_due = now;
-    /* With nothing to expire yet, the first line written changes that. */
-    uint64_t total = live_total + archive->size;
-    uint64_t slack = retention->keep && oldest == NEVER ? 0
-                     : !retention->keep_size            ? UINT64_MAX - rotation->set->written
-                     : total < retention->keep_size     ? retention->keep_size - total
-                                                        : 0;
-    rotation->review_written = rotation->set->written + slack;
-    return done;
+    for (size_t i = 0; i < expired.rotated_count; i++)
+        archive_delete(&rotation->archive, expired.rotated[i]);
+    plan_review(rotation, expired.live_count ? 0 : expired.next);
+    return true;
 }
 
-static bool review_if_due(struct rotation *rotation, int64_t now, uint64_t position,
-                          struct error *error)
+static bool review_if_due(struct rotation *rotation, uint64_t position, struct error *error)
 {
     const struct retention *retention = &rotation->settings.retention;
     if (!retention->keep && !retention->keep_size)
         rotation->review_due = NEVER;
-    else if (now >= rotation->review_due || rotation->set->written > rotation->review_written)
-        return apply_retention(rotation, now, position, error);
+    else if (clock_steady() >= rotation->review_due ||
+             rotation->set->written > rotation->review_written)
+        return apply_retention(rotation, position, error);
     return true;
 }
 
@@ -256,47 +267,49 @@ bool rotation_rotate(struct rotation *rotation, struct log_file *file, uint64_t 
 {
     return file_set_flush(rotation->set, error) &&
            rotate_files(rotation, (struct file_list){&file, 1}, position, error) &&
-           review_if_due(rotation, clock_wall(), position, error);
+           review_if_due(rotation, position, error);
 }
 
 /* Frees what is known of paths with no file, and of past days' files that nothing will happen to.
  */
-static void forget_files(struct rotation *rotation, int64_t now)
+static void forget_files(struct rotation *rotation)
 {
     struct file_set *set = rotation->set;
-    bool drops_past_days = rotation->is_dated && !does_anything(&rotation->settings);
+    struct timeline *timeline = set->owner->setup->timeline;
+    bool drops_past_days = rotation->is_dated && !rotation_is_set(&rotation->settings);
     for (struct log_file *file = file_set_next(set, NULL), *next; file; file = next) {
         next = file_set_next(set, file);
         bool gone = file->inode == 0;
-        if ((gone || (drops_past_days && file->last_received < now - 2 * DAY)) &&
+        if ((gone || (drops_past_days && timeline_age(timeline, file->received.first,
+                                                      file->received.last) > 2 * DAY)) &&
             !file->is_permanent && !file->blocked && file_set_is_at_rest(set, file))
             file_set_remove(set, file, gone);
     }
-    rotation->forget_due = now + MINUTE;
-}
-
-static int64_t after(int64_t now, int64_t delay)
-{
-    return delay == NEVER ? NEVER : now + delay;
+    rotation->forget_due = clock_steady() + MINUTE;
 }
 
 bool rotation_maintain(struct rotation *rotation, struct sink_moment moment, int64_t *due,
                        struct error *error)
 {
     /* Behind the newest record, it is the records' own times that end a period. */
-    if (moment.caught_up && moment.now >= rotation->period.end &&
+    bool is_over = moment.now >= rotation->period.end || is_clock_set_back(rotation, moment.now);
+    if (moment.caught_up && is_over &&
         !rotation_enter_period(rotation, moment.now, moment.position, error))
         return false;
     archive_tend(&rotation->archive);
-    if (!review_if_due(rotation, moment.now, moment.position, error))
+    if (!review_if_due(rotation, moment.position, error))
         return false;
-    if (moment.now >= rotation->forget_due)
-        forget_files(rotation, moment.now);
+    if (clock_steady() >= rotation->forget_due)
+        forget_files(rotation);
 
-    int64_t period_due =
-        rotation->period.end > moment.now ? rotation->period.end : moment.now + SECOND;
-    *due = earlier(earlier(period_due, rotation->review_due),
-                   after(moment.now, earlier(archive_tend(&rotation->archive),
-                                             file_set_close_idle(rotation->set))));
+    int64_t delay = archive_tend(&rotation->archive);
+    int64_t idle_delay = file_set_close_idle(rotation->set);
+    delay = MIN(delay, idle_delay);
+    if (rotation->review_due != NEVER)
+        delay = MIN(delay, rotation->review_due - clock_steady());
+    if (rotation->settings.every)
+        delay =
+            MIN(delay, is_over && !moment.caught_up ? SECOND : rotation->period.end - moment.now);
+    *due = delay == NEVER ? NEVER : moment.now + delay;
     return file_set_flush(rotation->set, error);
 }

@@ -2,9 +2,8 @@
  * that the ledger knows, whether or not anything is still written to it. */
 #pragma once
 
-#include "sink/file/archive.h"
+#include "sink/file/expiry.h"
 #include "sink/file/period.h"
-#include "sink/retention.h"
 
 /* 0 for never. */
 struct rotation_settings {
@@ -14,6 +13,12 @@ struct rotation_settings {
     struct retention retention;
 };
 
+static inline bool rotation_is_set(const struct rotation_settings *settings)
+{
+    return settings->size || settings->every || settings->compression != COMPRESSION_NONE ||
+           settings->retention.keep || settings->retention.keep_size;
+}
+
 struct rotation {
     struct rotation_settings settings;
     struct period period; /* of the records now being written; endless if `every` is 0 */
@@ -22,10 +27,13 @@ struct rotation {
     struct file_set *set;
     const struct zone *zone;
     struct archive archive;
+    struct expiry expiry;
     bool is_dated;
-    int64_t review_due;      /* on the wall clock... */
+    int64_t horizon;    /* a time from here on was given by a clock that has since been set back */
+    int64_t review_due; /* on the steady clock... */
     uint64_t review_written; /* ...or when the set has written this much */
-    int64_t forget_due;
+    uint64_t most_pending;   /* bytes that may await compression while the sink is over keep-size */
+    int64_t forget_due;      /* on the steady clock */
 };
 
 /* Fills in a zeroed rotation, which is to be closed even if this fails. `rotated` is the ledger's
@@ -35,10 +43,17 @@ bool rotation_open(struct rotation *rotation, const struct rotation_settings *se
                    bool is_dated, struct error *error);
 void rotation_close(struct rotation *rotation);
 
-/* Moves to the period of `time`, and rotates the files of earlier ones. Every record before
- * `position` has been written, and none from there on. */
+/* Moves to the period of `time`, and rotates the files of other ones. It goes back only if the
+ * clock has, and not for a record that is late or sent again. Every record before `position` has
+ * been written, and none from there on. */
 bool rotation_enter_period(struct rotation *rotation, int64_t time, uint64_t position,
                            struct error *error);
+
+static inline bool rotation_is_of_another_period(const struct rotation *rotation,
+                                                 const struct log_file *file)
+{
+    return file->received.last < rotation->period.start || file->received.last >= rotation->horizon;
+}
 
 /* Whether the file's newest pending line, which starts at `line_start`, belongs in a new file. */
 static inline bool rotation_is_due(const struct rotation *rotation, const struct log_file *file,
@@ -47,9 +62,19 @@ static inline bool rotation_is_due(const struct rotation *rotation, const struct
     bool too_large =
         rotation->settings.size && file->length + file->pending.length > rotation->settings.size;
     /* A line that the file holds from before a crash stays where it is. */
-    return (too_large || file->last_received < rotation->period.start) &&
+    return (too_large || rotation_is_of_another_period(rotation, file)) &&
            file->length + line_start > 0 && file->surplus <= line_start &&
-           (!file->rotate_after || clock_steady() >= file->rotate_after);
+           log_file_may_rotate(file);
+}
+
+/* After a line for a record of that time. One from an earlier period does not take its file there.
+ */
+static inline void rotation_count_time(const struct rotation *rotation, struct log_file *file,
+                                       int64_t received)
+{
+    time_range_widen(&file->received, received);
+    if (file->received.last < rotation->period.start && received < rotation->period.start)
+        file->received.last = rotation->period.start;
 }
 
 /* Rotates one file, before the record at `position`. */

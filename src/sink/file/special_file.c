@@ -1,17 +1,9 @@
 #include "sink/file/special_file.h"
 
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sink/file/log_folder.h"
 #include "sink/line_output.h"
-
-static char *path_of(const struct path_template *path)
-{
-    struct log_folder folder = {.path = path_template_folder(path)};
-    return log_folder_path_of(&folder, slice_from_text(path_template_fixed_name(path)));
-}
 
 static bool is_in_dev(const char *path)
 {
@@ -38,23 +30,18 @@ bool special_file_is_named(const struct path_template *path)
 {
     if (!path_template_fixed_name(path))
         return false;
-    char *name = path_of(path);
+    const char *name = path_template_text(path);
     struct stat status;
-    bool is_special =
-        stat(name, &status) == 0
-            ? S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode) || standard_stream_at(name) >= 0
-            : is_in_dev(name);
-    free(name);
-    return is_special;
+    return stat(name, &status) == 0 ? S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode) ||
+                                          standard_stream_at(name) >= 0
+                                    : is_in_dev(name);
 }
 
 void *special_file_open(const struct path_template *path, const struct format *format,
                         const struct sink_setup *setup, struct error *error)
 {
-    char *name = path_of(path);
+    const char *name = path_template_text(path);
     int fd = standard_stream_at(name);
-    void *output = fd >= 0 ? line_output_open_standard(fd, format, setup, error)
-                           : line_output_open_path(name, format, setup, error);
-    free(name);
-    return output;
+    return fd >= 0 ? line_output_open_standard(fd, format, setup, error)
+                   : line_output_open_path(name, format, setup, error);
 }

@@ -1,0 +1,219 @@
+#include "sink/file/inheritance.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "sink/file/rotated_name.h"
+
+/* Facts by path. */
+struct fact_index {
+    struct name_table table;
+    struct indexed_fact {
+        struct name_entry entry;
+        struct fact fact;
+    } * items;
+};
+
+struct search {
+    struct file_set *set;
+    struct fact_index known;   /* the rotated files in the sink's own ledger */
+    struct fact_index earlier; /* what the ledgers of its earlier names say */
+    struct buffer found;
+};
+
+static int by_order_written(const void *left, const void *right)
+{
+    const struct fact *a = left;
+    const struct fact *b = right;
+    if (a->order != b->order)
+        return a->order < b->order ? -1 : 1;
+    return (a->received.last > b->received.last) - (a->received.last < b->received.last);
+}
+
+static const struct fact *index_find(const struct fact_index *index, struct slice path)
+{
+    const struct name_entry *entry = name_table_find(&index->table, path);
+    return entry ? &((const struct indexed_fact *)(const void *)entry)->fact : NULL;
+}
+
+static int newest_first(const void *left, const void *right)
+{
+    const struct fact *a = left;
+    const struct fact *b = right;
+    return (a->received.last < b->received.last) - (a->received.last > b->received.last);
+}
+
+static struct fact_index index_of(struct slice list)
+{
+    size_t count = 0;
+    struct fact *facts = fact_sort(list, newest_first, &count);
+    struct fact_index index = {.items = memory_resize(NULL, count, sizeof *index.items)};
+    for (size_t i = 0; i < count; i++) {
+        index.items[i] = (struct indexed_fact){{.name = facts[i].path}, facts[i]};
+        if (!index_find(&index, facts[i].path))
+            name_table_add(&index.table, &index.items[i].entry);
+    }
+    free(facts);
+    return index;
+}
+
+static void index_free(struct fact_index *index)
+{
+    name_table_free(&index->table);
+    free(index->items);
+}
+
+static void read_earlier_ledgers(const struct owner *owner, struct buffer *out)
+{
+    DIR *folder = opendir(owner->setup->state_dir);
+    char *own = memory_printf("%s" LEDGER_SUFFIX, owner->setup->name);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        const char *suffix = strrchr(entry->d_name, '.');
+        if (!suffix || strcmp(suffix, LEDGER_SUFFIX) != 0 || strcmp(entry->d_name, own) == 0)
+            continue;
+        char *path = memory_printf("%s/%s", owner->setup->state_dir, entry->d_name);
+        struct buffer facts = {0};
+        ledger_peek(path, &facts);
+        if (slice_equals(fact_find_template(buffer_slice(&facts)), slice_from_text(owner->path)))
+            buffer_append(out, buffer_slice(&facts));
+        buffer_free(&facts);
+        free(path);
+    }
+    free(own);
+    if (folder)
+        closedir(folder);
+}
+
+static void sign_rotated(const struct search *search, const char *location,
+                         struct rotated_name name, const struct fact *fact)
+{
+    char *source = slice_to_text(fact->source);
+    owner_sign(search->set->owner, -1, location, name.live, source, false);
+    free(source);
+}
+
+static void consider_rotated(struct search *search, const char *path, struct rotated_name name)
+{
+    const struct owner *owner = search->set->owner;
+    const struct fact *known = index_find(&search->known, name.plain);
+    if (known) {
+        sign_rotated(search, path, name, known);
+        return;
+    }
+    const struct fact *earlier = index_find(&search->earlier, name.plain);
+    struct owner_mark mark;
+    bool is_marked = owner_mark_read(-1, path, &mark);
+    if (is_marked ? !owner_is_heir(owner, &mark, name.live) : !earlier)
+        return;
+    struct fact fact = earlier ? *earlier
+                               : (struct fact){.path = name.plain,
+                                               .kind = FACT_ROTATED,
+                                               .received = {name.time, name.time},
+                                               .source = slice_from_text(mark.source)};
+    fact_append(&fact, &search->found);
+    sign_rotated(search, path, name, &fact);
+}
+
+static void consider_live(struct search *search, const char *path)
+{
+    const struct file_set *set = search->set;
+    struct slice whole = slice_from_text(path);
+    const struct log_file *file =
+        file_set_find(set, slice_after(whole, log_folder_prefix_length(set->folder)));
+    struct stat status;
+    if ((file && file->inode) || !log_folder_stat(set->folder, path, &status) ||
+        !S_ISREG(status.st_mode))
+        return;
+    const struct fact *earlier = index_find(&search->earlier, whole);
+    bool is_listed = earlier && earlier->inode == status.st_ino;
+    struct owner_mark mark;
+    if (owner_mark_read(-1, path, &mark) ? !owner_is_heir(set->owner, &mark, whole) : !is_listed)
+        return;
+    /* With no word on when its records came, they count as new. */
+    struct fact fact =
+        is_listed ? *earlier
+                  : (struct fact){.path = whole,
+                                  .inode = status.st_ino,
+                                  .kind = mark.flags & MARK_ADOPTED ? FACT_ADOPTED : FACT_LIVE,
+                                  .order = UINT64_MAX,
+                                  .received = {clock_wall(), clock_wall()},
+                                  .source = slice_from_text(mark.source)};
+    fact_append(&fact, &search->found);
+}
+
+/* Goes as deep as `rest`, which is what the template has below the folder at `path`. */
+static void walk(struct search *search, const char *path, const char *rest)
+{
+    const char *slash = strchr(rest, '/');
+    DIR *folder = opendir(path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        char *child = memory_printf("%s/%s", path[1] ? path : "", entry->d_name);
+        struct stat status;
+        struct rotated_name name;
+        if (slash && lstat(child, &status) == 0 && S_ISDIR(status.st_mode))
+            walk(search, child, slash + 1);
+        else if (rotated_name_parse(child, &name))
+            consider_rotated(search, child, name);
+        else
+            consider_live(search, child);
+        free(child);
+    }
+    if (folder)
+        closedir(folder);
+}
+
+static void take_over(struct file_set *set, struct slice found, struct buffer *rotated)
+{
+    /* A file may have been found both plain and compressed. */
+    struct buffer distinct = {0};
+    fact_keep_newest(found, &distinct);
+    size_t count = 0;
+    struct fact *facts = fact_sort(buffer_slice(&distinct), by_order_written, &count);
+    for (struct fact *fact = facts; fact < facts + count; fact++) {
+        fact->order = file_set_next_order(set);
+        if (fact->kind == FACT_ROTATED) {
+            file_set_note(set, *fact);
+            fact_append(fact, rotated);
+        } else {
+            file_set_inherit(set, *fact);
+        }
+    }
+    free(facts);
+    buffer_free(&distinct);
+}
+
+/* Lets go of the files that have become another's, so that they count for nothing here. */
+static void check_live_files(struct file_set *set)
+{
+    for (struct log_file *file = file_set_next(set, NULL); file; file = file_set_next(set, file)) {
+        struct error ignored;
+        if (!file->inode || file->moved_to)
+            continue;
+        if (owner_may_open(set->owner, file->path, &ignored))
+            log_file_sign(file, set->owner);
+        else
+            file_set_detach(set, file);
+    }
+}
+
+void inheritance_gather(struct file_set *set, struct buffer *rotated)
+{
+    /* A sink that only appends has no use for its earlier files. */
+    if (set->owner->is_exclusive) {
+        struct buffer earlier = {0};
+        read_earlier_ledgers(set->owner, &earlier);
+        struct search search = {.set = set,
+                                .known = index_of(buffer_slice(rotated)),
+                                .earlier = index_of(buffer_slice(&earlier))};
+        walk(&search, set->folder->path, set->owner->path + log_folder_prefix_length(set->folder));
+        index_free(&search.known);
+        index_free(&search.earlier);
+        take_over(set, buffer_slice(&search.found), rotated);
+        buffer_free(&search.found);
+        buffer_free(&earlier);
+    }
+    check_live_files(set);
+}

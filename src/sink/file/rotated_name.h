@@ -1,0 +1,20 @@
+/* The name of a rotated file: its live path, a time in UTC, and perhaps a compressor's suffix. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/slice.h"
+
+struct rotated_name {
+    struct slice live;
+    struct slice plain; /* without the suffix */
+    int64_t time;
+};
+
+/* For the caller to free. */
+char *rotated_name_make(const char *live, int64_t time);
+
+bool rotated_name_parse(const char *path, struct rotated_name *name);
+
+/* Whether any part of a path could be taken for one. */
+bool rotated_name_is_in(struct slice path);

@@ -1,0 +1,116 @@
+#include "sink/file/turn.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+#include "base/memory.h"
+#include "sink/reserved_paths.h"
+
+#define POLL_INTERVAL (10 * MILLISECOND)
+
+/* A sink closes and opens again at each reload that its backlog spans. */
+#define TIME_TO_RETURN (500 * MILLISECOND)
+
+struct turn {
+    LIST_ENTRY(turn) link;
+    char *sink_name;
+    char *folder;
+    uint32_t path_checksum;
+    bool is_exclusive;
+    enum { WAITING, TAKEN, ENDED } state;
+    uint64_t position;
+    int64_t ended; /* on the steady clock */
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, turn) turns;
+
+/* Two templates that are both configured run side by side, and their marks keep them apart. */
+static bool must_wait_for(const struct turn *turn, const struct turn *other)
+{
+    if ((other->state != TAKEN && other->position >= turn->position) ||
+        (!turn->is_exclusive && !other->is_exclusive) ||
+        strcmp(turn->sink_name, other->sink_name) == 0)
+        return false;
+    return other->path_checksum == turn->path_checksum ||
+           (!reserved_paths_include_checksum(other->path_checksum) &&
+            reserved_paths_are_same(turn->folder, other->folder));
+}
+
+/* With the lock held. */
+static void forget_ended_turns(void)
+{
+    for (struct turn *turn = LIST_FIRST(&turns), *next; turn; turn = next) {
+        next = LIST_NEXT(turn, link);
+        if (turn->state == ENDED && clock_steady() - turn->ended >= TIME_TO_RETURN) {
+            LIST_REMOVE(turn, link);
+            free(turn->sink_name);
+            free(turn->folder);
+            free(turn);
+        }
+    }
+}
+
+static bool try_to_take(struct turn *turn, struct error *cause)
+{
+    pthread_mutex_lock(&mutex);
+    forget_ended_turns();
+    const struct turn *other = LIST_FIRST(&turns);
+    while (other && !must_wait_for(turn, other))
+        other = LIST_NEXT(other, link);
+    if (other) {
+        error_set(cause, "it waits for sink \"%s\" to finish with the files in %s",
+                  other->sink_name, turn->folder);
+        cause->code = other->position > turn->position ? EBUSY : ECANCELED;
+    } else {
+        turn->state = TAKEN;
+    }
+    pthread_mutex_unlock(&mutex);
+    return !other;
+}
+
+struct turn *turn_take(const struct sink_setup *setup, const char *folder, uint32_t path_checksum,
+                       bool is_exclusive, struct error *error)
+{
+    struct turn *turn = memory_zeroed(sizeof *turn);
+    *turn = (struct turn){.sink_name = memory_strdup(setup->name),
+                          .folder = memory_strdup(folder),
+                          .path_checksum = path_checksum,
+                          .is_exclusive = is_exclusive,
+                          .position = setup->start};
+    pthread_mutex_lock(&mutex);
+    LIST_INSERT_HEAD(&turns, turn, link);
+    pthread_mutex_unlock(&mutex);
+
+    int64_t stall_time = clock_steady() + SINK_STALL_TIME;
+    while (!try_to_take(turn, error)) {
+        /* A sink that has missed its turn may never get another. */
+        if ((clock_steady() >= stall_time &&
+             (error->code == EBUSY || !sink_stall(setup->link, error))) ||
+            (!sink_wait(setup->link, -1, 0, POLL_INTERVAL) && errno != ETIMEDOUT)) {
+            turn_end(turn, UINT64_MAX);
+            return NULL;
+        }
+    }
+    return turn;
+}
+
+void turn_end(struct turn *turn, uint64_t position)
+{
+    pthread_mutex_lock(&mutex);
+    turn->state = ENDED;
+    turn->position = position;
+    turn->ended = clock_steady();
+    pthread_mutex_unlock(&mutex);
+}
+
+bool turn_is_taken(uint32_t path_checksum)
+{
+    pthread_mutex_lock(&mutex);
+    const struct turn *turn = LIST_FIRST(&turns);
+    while (turn && !(turn->state == TAKEN && turn->path_checksum == path_checksum))
+        turn = LIST_NEXT(turn, link);
+    pthread_mutex_unlock(&mutex);
+    return turn;
+}

@@ -1,0 +1,18 @@
+/* At a reload, a sink that has been removed or renamed finishes its backlog while its successor has
+ * begun. If either rotates, they take turns at the files, in the order of their records. */
+#pragma once
+
+#include "sink/sink.h"
+
+struct turn;
+
+/* For a sink about to open. `path_checksum` is that of its template.
+ * Waits as sink_wait does, and gives NULL if that wait is ended. */
+struct turn *turn_take(const struct sink_setup *setup, const char *folder, uint32_t path_checksum,
+                       bool is_exclusive, struct error *error);
+
+/* `position` is the first that the sink has not confirmed. */
+void turn_end(struct turn *turn, uint64_t position);
+
+/* Whether a sink with that template is open. */
+bool turn_is_taken(uint32_t path_checksum);
