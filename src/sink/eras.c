@@ -185,6 +185,22 @@ int64_t eras_age(struct eras *eras, int64_t first, int64_t last, bool *changed)
     return MIN(age, stray_age);
 }
 
+static int64_t nearer_edge(int64_t edge, int64_t stamp, int64_t first, int64_t last)
+{
+    if (stamp < first)
+        return MIN(edge, first);
+    return stamp <= last ? MIN(edge, last + 1) : edge;
+}
+
+int64_t eras_next_edge(const struct eras *eras, int64_t stamp)
+{
+    int64_t edge = nearer_edge(NEVER, stamp, eras->read.wall + 1, eras->read.wall + PEER_LEAD);
+    edge = nearer_edge(edge, stamp, eras->strays.first, eras->strays.last);
+    for (size_t i = 0; i < eras->count; i++)
+        edge = nearer_edge(edge, stamp, eras->list[i].first, eras->list[i].last);
+    return edge;
+}
+
 struct eras_doubt eras_doubt(const struct eras *eras)
 {
     struct eras_doubt doubt = {0};

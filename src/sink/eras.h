@@ -59,6 +59,9 @@ struct eras_news eras_advance(struct eras *eras, struct clock_reading now);
 /* See timeline_age. Sets `changed` if it had to note stamps that no era explains. */
 int64_t eras_age(struct eras *eras, int64_t first, int64_t last, bool *changed);
 
+/* See timeline_next_edge. */
+int64_t eras_next_edge(const struct eras *eras, int64_t stamp);
+
 struct eras_doubt {
     int64_t gap;      /* the time that is not believed yet */
     int64_t wait;     /* the running time until all of it is */

@@ -209,6 +209,14 @@ int64_t timeline_age(struct timeline *timeline, int64_t first, int64_t last)
     return age;
 }
 
+int64_t timeline_next_edge(struct timeline *timeline, int64_t stamp)
+{
+    pthread_mutex_lock(&timeline->lock);
+    int64_t edge = eras_next_edge(&timeline->eras, stamp);
+    pthread_mutex_unlock(&timeline->lock);
+    return edge;
+}
+
 void timeline_observe(struct timeline *timeline)
 {
     pthread_mutex_lock(&timeline->lock);

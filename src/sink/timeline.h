@@ -22,6 +22,10 @@ void timeline_close(struct timeline *timeline);
  * later stamp may be the older one. */
 int64_t timeline_age(struct timeline *timeline, int64_t first, int64_t last);
 
+/* Gives a time after `stamp`, or NEVER. Up to that time, each later stamp is at most as old, and is
+ * younger by no more than it is later. */
+int64_t timeline_next_edge(struct timeline *timeline, int64_t stamp);
+
 /* Reads the clocks now, as it does by itself each second. Called as records arrive, it catches a
  * clock that was wrong for less than that. Does not block. */
 void timeline_observe(struct timeline *timeline);

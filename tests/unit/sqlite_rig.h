@@ -6,12 +6,47 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include "sink/eras.h"
 #include "sink/sqlite/sqlite_ids.h"
 #include "sink/sqlite/sqlite_sink.h"
 
 #define START (1772600768 * SECOND)
 
 static uint64_t next_position;
+
+/* These stand in for timeline.c, with clocks that the test moves. */
+static struct eras eras;
+
+struct timeline *timeline_open(const char *state_dir, struct error *error)
+{
+    (void)state_dir;
+    (void)error;
+    if (!eras.count)
+        eras_start(&eras, (struct clock_reading){START, 0, DAY}, true);
+    return (struct timeline *)&eras;
+}
+
+int64_t timeline_age(struct timeline *timeline, int64_t first, int64_t last)
+{
+    bool changed = false;
+    return eras_age((struct eras *)timeline, first, last, &changed);
+}
+
+int64_t timeline_next_edge(struct timeline *timeline, int64_t stamp)
+{
+    return eras_next_edge((struct eras *)timeline, stamp);
+}
+
+/* Lets time pass, and then makes the wall clock jump. Gives what it shows. */
+static inline int64_t move_clock(int64_t time, int64_t jump)
+{
+    struct clock_reading now = {eras.read.wall + time, eras.read.steady + time,
+                                eras.read.uptime + time};
+    eras_advance(&eras, now);
+    now.wall += jump;
+    eras_advance(&eras, now);
+    return now.wall;
+}
 
 static inline void store_open(const char *lines)
 {
@@ -34,9 +69,10 @@ static inline void store_commit(void)
     assert_done(rig_commit(next_position));
 }
 
-/* Until nothing is due. Gives the time at which something will be. */
+/* Waits for `now`, and works until nothing is due. Gives the time at which something will be. */
 static inline int64_t store_maintain(int64_t now)
 {
+    move_clock(now - eras.read.wall, 0);
     int64_t due = now;
     while (due <= now) {
         struct sink_moment moment = {now, next_position, true};

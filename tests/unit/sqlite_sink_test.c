@@ -20,6 +20,11 @@ static bool prepare(void)
     return rig.type->prepare(rig.settings, &rig.error);
 }
 
+static bool probe(void)
+{
+    return rig.type->probe(rig.settings, &rig.error);
+}
+
 static int add_row(void *out, int count, char **values, char **names)
 {
     (void)names;
@@ -104,6 +109,8 @@ START_TEST(new_files_and_folders_get_the_mode_and_group_whatever_the_umask)
 }
 END_TEST
 
+enum { LATER_VERSION = 2 };
+
 static const char *const strangers[][2] = {
     {"CREATE TABLE records (x)", "another program's database"},
     {"PRAGMA application_id = 7", "another program's database"},
@@ -122,7 +129,9 @@ START_TEST(a_foreign_or_newer_database_is_refused_untouched)
     struct buffer after = {0};
     int fd = open("db", O_RDONLY);
     ck_assert(files_read_at(fd, &before, MIB, 0));
-    ck_assert(!prepare());
+    ck_assert(probe() == (_i != LATER_VERSION));
+    ck_assert_int_ne(access("db-wal", F_OK), 0);
+    ck_assert(!prepare() && !rig_open());
     assert_contains(rig.error.text, strangers[_i][1]);
     ck_assert(files_read_at(fd, &after, MIB, 0));
     ck_assert(slice_equals(buffer_slice(&before), buffer_slice(&after)));
@@ -136,7 +145,7 @@ START_TEST(a_path_that_cannot_work_stops_the_start)
     configure(_i ? "path = file/db" : "path = folder");
     ck_assert_int_eq(mkdir("folder", 0700), 0);
     assert_done(files_replace("file", SLICE(""), &rig.error));
-    ck_assert(!prepare());
+    ck_assert(!probe());
     assert_contains(rig.error.text, _i ? "a file is in the way" : "name a file in that folder");
 }
 END_TEST
@@ -149,7 +158,7 @@ START_TEST(another_writers_lock_holds_up_neither_a_start_nor_a_stop)
     sqlite3_open("db", &other);
     ck_assert_int_eq(sqlite3_exec(other, "BEGIN EXCLUSIVE", NULL, NULL, NULL), SQLITE_OK);
     rig.link.stopping = true;
-    assert_done(prepare());
+    assert_done(probe());
     ck_assert(!rig_open());
     assert_contains(rig.error.text, "database is locked");
 
@@ -175,6 +184,77 @@ START_TEST(a_moved_database_keeps_its_rows_and_a_new_one_follows)
 }
 END_TEST
 
+static const char *const refusers[] = {
+    "CREATE UNIQUE INDEX once ON entries (message)",
+    "CREATE INDEX numbers ON entries (json_extract(iif(id > 1 AND message = 'bad', '{', '1'), "
+    "'$'))",
+    "CREATE TRIGGER guard BEFORE INSERT ON entries WHEN new.message = 'bad' BEGIN "
+    "SELECT raise(ROLLBACK, 'no'); END",
+    "ALTER TABLE entries ADD COLUMN note CHECK (id = 1 OR message <> 'bad')",
+};
+
+START_TEST(a_refused_row_rolls_back_and_leaves_the_sink_usable)
+{
+    configure("path = db");
+    assert_done(rig_open() && rig_write(0, "bad") && rig_commit(1));
+    query("db", refusers[_i]);
+    for (uint64_t count = 2; count < 100; count *= 40) {
+        bool taken = rig_write(1, "bad");
+        for (uint64_t position = 2; taken && position <= count; position++) {
+            char message[32];
+            snprintf(message, sizeof message, "dropped %d", (int)position);
+            taken = rig_write(position, message);
+        }
+        ck_assert(!taken || !rig_commit(count + 1));
+        ck_assert_int_eq(rig.error.code, SINK_REFUSED);
+        ck_assert_uint_eq(rig.link.confirmed, 1);
+    }
+    assert_done(rig_commit(2) && rig_write(2, "good") && rig_commit(3));
+    ck_assert_str_eq(query("db", "SELECT id, message FROM records; SELECT position FROM cursors; "
+                                 "SELECT rowid FROM words_1('good OR dropped')"),
+                     "1|bad\n2|good\n3\n2\n");
+}
+END_TEST
+
+START_TEST(a_record_larger_than_keep_size_is_refused_and_evicts_nothing)
+{
+    configure("path = db\nkeep-size = 256K");
+    char *huge = memory_printf("%0*d", 300000, 0);
+    assert_done(rig_open() && rig_write(0, "one") && rig_commit(1));
+    ck_assert(!rig_write(1, huge));
+    ck_assert_int_eq(rig.error.code, SINK_REFUSED);
+    assert_done(rig_write(2, "two") && rig_commit(3));
+    ck_assert_str_eq(query("db", "SELECT message FROM records"), "one\ntwo\n");
+    free(huge);
+}
+END_TEST
+
+START_TEST(a_trial_leaves_no_row_and_no_position)
+{
+    configure("path = db");
+    assert_done(rig_open() && rig_write(0, "one") && rig_commit(1));
+    rig.link.is_on_trial = true;
+    assert_done(rig_open() && rig_write(7, "witness") && rig_commit(8));
+    ck_assert_str_eq(query("db", "SELECT message FROM records; SELECT position FROM cursors"),
+                     "one\n1\n");
+}
+END_TEST
+
+START_TEST(a_database_of_the_first_version_goes_on_from_its_position)
+{
+    configure("path = db");
+    assert_done(rig_open() && rig_write(0, "one") && rig_commit(1));
+    rig_close();
+    query("db", "ALTER TABLE cursors DROP COLUMN serial; PRAGMA user_version = 1");
+    rig.link.confirmed = 0;
+    assert_done(probe() && rig_open());
+    ck_assert_uint_eq(rig.link.confirmed, 1);
+    assert_done(rig_write(1, "two") && rig_commit(2));
+    ck_assert_str_eq(query("db", "SELECT message FROM records; PRAGMA user_version"),
+                     "one\ntwo\n2\n");
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, NULL, rig_close);
@@ -186,5 +266,10 @@ void unit_add_tests(TCase *tests)
                         COUNT_OF(strangers));
     tcase_add_loop_test(tests, a_path_that_cannot_work_stops_the_start, 0, 2);
     tcase_add_test(tests, another_writers_lock_holds_up_neither_a_start_nor_a_stop);
+    tcase_add_loop_test(tests, a_refused_row_rolls_back_and_leaves_the_sink_usable, 0,
+                        COUNT_OF(refusers));
+    tcase_add_test(tests, a_record_larger_than_keep_size_is_refused_and_evicts_nothing);
+    tcase_add_test(tests, a_trial_leaves_no_row_and_no_position);
+    tcase_add_test(tests, a_database_of_the_first_version_goes_on_from_its_position);
     tcase_add_test(tests, a_moved_database_keeps_its_rows_and_a_new_one_follows);
 }

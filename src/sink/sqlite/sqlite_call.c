@@ -2,7 +2,9 @@
 
 #include <assert.h>
 #include <errno.h>
+#include <pthread.h>
 
+#include "base/buffer.h"
 #include "base/memory.h"
 
 static bool explain(sqlite3 *db, int status, const char *cause, struct error *error)
@@ -18,7 +20,10 @@ static bool explain(sqlite3 *db, int status, const char *cause, struct error *er
         return error_add_fix(error, "check that its disk works and has space");
     case SQLITE_NOTADB:
     case SQLITE_CORRUPT:
-        return error_add_fix(error, "move it aside, or choose another path");
+        return error_add_fix(error, SQLITE_START_ANEW);
+    case SQLITE_ERROR:
+    case SQLITE_CONSTRAINT:
+        return error_add_fix(error, "undo any change to its tables, or " SQLITE_START_ANEW);
     case SQLITE_READONLY:
     case SQLITE_CANTOPEN:
         if (sqlite3_db_readonly(db, "main") == 1)
@@ -38,6 +43,45 @@ bool sqlite_explain(sqlite3 *db, struct error *error)
 bool sqlite_explain_status(sqlite3 *db, int status, struct error *error)
 {
     return explain(db, status, sqlite3_errstr(status), error);
+}
+
+/* They cost a lock, shared by all threads, for each allocation. */
+static void turn_off_memory_statistics(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
+
+static sqlite3 *connect_to(const char *name, int flags, const char *path, struct error *error)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, turn_off_memory_statistics);
+    sqlite3 *db = NULL;
+    int status = sqlite3_open_v2(name, &db, flags | SQLITE_OPEN_NOMUTEX, NULL);
+    if (status == SQLITE_OK)
+        return db;
+    error_set(error, "cannot open the database %s: %s; check the path", path,
+              sqlite3_errstr(status));
+    sqlite3_close(db);
+    return NULL;
+}
+
+sqlite3 *sqlite_open_to_write(const char *path, struct error *error)
+{
+    return connect_to(path, SQLITE_OPEN_READWRITE, path, error);
+}
+
+sqlite3 *sqlite_open_to_read(const char *path, bool is_immutable, struct error *error)
+{
+    struct buffer uri = {0};
+    buffer_append(&uri, SLICE("file://"));
+    for (const char *at = path; *at; at++)
+        buffer_printf(&uri, strchr("%?#", *at) ? "%%%02x" : "%c", *at);
+    if (is_immutable)
+        buffer_append(&uri, SLICE("?immutable=1"));
+    sqlite3 *db =
+        connect_to(buffer_text(&uri), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, path, error);
+    buffer_free(&uri);
+    return db;
 }
 
 bool sqlite_run(sqlite3 *db, const char *sql, struct error *error)

@@ -7,12 +7,22 @@
 #include "base/error.h"
 #include "base/slice.h"
 
+/* The fix for a file that is of no use as a database. */
+#define SQLITE_START_ANEW "move it away, and the sink starts a new database with its backlog"
+
 /* Describes the last failure on `db`. The code is EBUSY if another connection holds a lock, and
  * ENOSPC if the disk may be full. Returns false. */
 bool sqlite_explain(sqlite3 *db, struct error *error);
 
 /* The same for a call that leaves its status with the caller alone. */
 bool sqlite_explain_status(sqlite3 *db, int status, struct error *error);
+
+/* These give a connection for one thread at a time, or NULL. */
+sqlite3 *sqlite_open_to_write(const char *path, struct error *error);
+
+/* With `is_immutable` only the main file is read, and no lock is taken and no side file made.
+ * `path` is absolute. */
+sqlite3 *sqlite_open_to_read(const char *path, bool is_immutable, struct error *error);
 
 /* Runs statements for their effect. */
 bool sqlite_run(sqlite3 *db, const char *sql, struct error *error);

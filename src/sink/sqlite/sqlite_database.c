@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,11 +30,49 @@ void sqlite_database_await_locks(sqlite3 *db, struct sink_link *link)
 static bool check_writable(const char *path, struct error *error)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+    bool exists = stat(path, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
         errno = EISDIR;
+    else if (exists && !S_ISREG(status.st_mode))
+        return error_set(error, "%s is not a regular file; " SQLITE_START_ANEW, path);
+    else if (!exists && (errno == ENOENT || errno == ELOOP))
+        return error_set(error,
+                         "%s is a link that leads to no file; put the file back, or remove the "
+                         "link and the sink starts a new database with its backlog",
+                         path);
     else if (faccessat(AT_FDCWD, path, R_OK | W_OK, AT_EACCESS) == 0)
         return true;
     return files_explain(error, "write", path);
+}
+
+/* Other failures, such as a disk's, may pass. */
+static bool probe_access(const char *path, struct error *error)
+{
+    return files_probe_writable(path, false, error) ||
+           (error->code != EACCES && error->code != EROFS && error->code != EISDIR &&
+            error->code != ENOTDIR && error->code != ENAMETOOLONG);
+}
+
+static bool probe_version(const char *path, struct error *error)
+{
+    struct stat status;
+    bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    sqlite3 *db = is_file ? sqlite_open_to_read(path, true, error) : NULL;
+    int version = 0;
+    bool is_later = db && !sqlite_schema_check(db, &version, error) && error->code == ENOTSUP;
+    sqlite3_close(db);
+    return !is_later;
+}
+
+bool sqlite_database_probe(const char *path, struct error *error)
+{
+    char *real = realpath(path, NULL); /* the side files are beside the target of a link */
+    char *log = memory_printf("%s-wal", real ? real : path);
+    bool is_usable = probe_access(path, error) && probe_access(log, error) &&
+                     (!real || probe_version(real, error));
+    free(log);
+    free(real);
+    return is_usable;
 }
 
 /* What cannot be changed later. Large pages are faster, but each table takes at least one; and only
@@ -81,30 +118,17 @@ static bool share_side_file(sqlite3 *db, const char *suffix, const struct file_a
     return shared;
 }
 
-/* They cost a lock, shared by all threads, for each allocation. */
-static void turn_off_memory_statistics(void)
-{
-    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
-}
-
 sqlite3 *sqlite_database_open(const struct sqlite_settings *settings, struct sink_link *link,
                               struct error *error)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, turn_off_memory_statistics);
     const char *path = settings->path;
     const struct file_access *access = &settings->access;
     if (!file_access_make_file(access, path, error) || !check_writable(path, error) ||
         !sqlite_wal_clear_stale(path, error))
         return NULL;
-    sqlite3 *db = NULL;
-    int status = sqlite3_open_v2(path, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
-    if (status != SQLITE_OK) {
-        error_set(error, "cannot open the database %s: %s; check the path", path,
-                  sqlite3_errstr(status));
-        sqlite3_close(db);
+    sqlite3 *db = sqlite_open_to_write(path, error);
+    if (!db)
         return NULL;
-    }
     sqlite_database_await_locks(db, link);
     int version = 0;
     if (sqlite_schema_check(db, &version, error) &&

@@ -5,6 +5,10 @@
 #include "sink/sqlite/sqlite_call.h"
 #include "sink/sqlite/sqlite_sink.h"
 
+/* Fails if this user may not write the database, or if a later logpond made it. Damage is no
+ * failure here, since it holds up only the sink. Changes nothing. */
+bool sqlite_database_probe(const char *path, struct error *error);
+
 /* Makes the file, its folders and its tables as needed. A database that is not logpond's, or is too
  * new, is refused untouched. Calls on the result wait a few seconds for another writer's lock,
  * through `link`; if that is NULL they do not wait. */

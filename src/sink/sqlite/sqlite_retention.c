@@ -8,177 +8,275 @@
 #include <sys/param.h>
 
 #include "sink/sqlite/sqlite_database.h"
+#include "sink/sqlite/sqlite_index.h"
 #include "sink/sqlite/sqlite_schema.h"
+#include "sink/sqlite/sqlite_trim.h"
 
-/* Deleting is several times as fast as adding, so this outruns what one commit can bring. */
-#define LONGEST_TURN (250 * MILLISECOND)
+/* Deleting is several times as fast as adding, so this mostly outruns what one commit can bring. */
+#define USUAL_TURN (250 * MILLISECOND)
+#define LONGEST_TURN (5 * SECOND)
 #define SHRINK_RETRY (10 * SECOND)
 
-enum { FIRST, LAST, BYTES };
+enum chore { CHORE_NONE, CHORE_EXPIRE, CHORE_TRIM, CHORE_SHRINK, CHORE_INDEX };
 
-enum chore { CHORE_NONE, CHORE_EXPIRE, CHORE_TRIM, CHORE_SHRINK };
-
-struct turn {
+struct sqlite_retention {
     struct sqlite_space *space;
-    int64_t now;
-    bool expiring; /* records are overdue, so all that are due go with them */
+    struct timeline *timeline;
+    struct retention_alarm alarm;
+    struct sqlite_trim trim;
+    int64_t swept_at;   /* when the last search for expired records began, on the wall clock */
+    int64_t sweep_from; /* the time of receipt at which it goes on, or NEVER */
+    int64_t index_from; /* no block before this id needs indexing */
+    int64_t last_used;  /* the bytes in use after the last turn, or 0 */
 
     /* From the last survey. */
     enum chore chore;
-    int64_t expiry; /* when the oldest record is overdue, or NEVER */
-    int64_t spare;  /* bytes to take off the file */
+    struct sqlite_stretch block; /* to expire or to index */
+    int64_t expired_until;       /* the last time of receipt to go from it */
+    bool is_empty;
+    int64_t used;
+    int64_t spare; /* bytes to take off the file */
 };
 
+struct sqlite_retention *sqlite_retention_new(struct sqlite_space *space,
+                                              const struct sink_setup *setup,
+                                              struct retention limits)
+{
+    struct sqlite_retention *retention = memory_zeroed(sizeof *retention);
+    retention->space = space;
+    retention->timeline = setup->timeline;
+    retention->alarm = (struct retention_alarm){.sink = setup->name, .retention = limits};
+    retention->sweep_from = NEVER;
+    return retention;
+}
+
+void sqlite_retention_free(struct sqlite_retention *retention)
+{
+    if (!retention)
+        return;
+    retention_alarm_end(&retention->alarm);
+    sqlite_trim_free(&retention->trim);
+    free(retention);
+}
+
 /* Records may outstay `keep` by this much, so that one wake-up does for many. */
-static int64_t grace(int64_t age)
+static int64_t sweep_interval(int64_t keep)
 {
-    return MIN(age / 16, MINUTE);
+    return MIN(keep / 16, MINUTE);
 }
 
-static int64_t spare_bytes(const struct turn *turn, int64_t file, int64_t unused)
+/* Looks at the earliest block of each span of time within which the earlier is the older. */
+static bool find_expired(struct sqlite_retention *retention, struct error *error)
 {
-    const struct sqlite_budget *budget = &turn->space->budget;
-    if (turn->space->cramped || unused > file / 4 + budget->block)
-        return unused;
-    return budget->file ? MIN(unused, file - budget->file) : 0;
-}
-
-static bool survey(struct turn *turn, struct error *error)
-{
-    const struct sqlite_space *space = turn->space;
-    const struct sqlite_budget *budget = &space->budget;
-    struct sqlite_answer pages;
-    struct sqlite_answer unused;
-    struct sqlite_answer oldest;
-    if (!sqlite_ask(space->db, "PRAGMA page_count", NULL, &pages, error) ||
-        !sqlite_ask(space->db, "PRAGMA freelist_count", NULL, &unused, error) ||
-        !sqlite_ask(space->db, "SELECT earliest FROM blocks ORDER BY earliest LIMIT 1", NULL,
-                    &oldest, error))
-        return false;
-    int64_t file = pages.column[0] * space->page_size;
-    int64_t used = file - unused.column[0] * space->page_size;
-    bool ages = oldest.found && budget->age;
-    turn->expiry = ages ? oldest.column[0] + budget->age + grace(budget->age) : NEVER;
-    turn->expiring |= turn->expiry <= turn->now;
-    turn->spare = spare_bytes(turn, file, file - used);
-
-    if (ages && turn->expiring && oldest.column[0] < turn->now - budget->age)
-        turn->chore = CHORE_EXPIRE;
-    else if (oldest.found && budget->used && used > budget->used)
-        turn->chore = CHORE_TRIM;
-    else
-        turn->chore = turn->spare > 0 ? CHORE_SHRINK : CHORE_NONE;
+    struct sqlite_stretch *block = &retention->block;
+    int64_t keep = retention->space->budget.age;
+    while (retention->sweep_from != NEVER) {
+        if (!sqlite_stretch_find(retention->space->db,
+                                 "SELECT * FROM blocks WHERE earliest >= ? ORDER BY earliest",
+                                 retention->sweep_from, block, error))
+            return false;
+        if (!block->bytes) {
+            retention->sweep_from = NEVER;
+            break;
+        }
+        int64_t overdue =
+            timeline_age(retention->timeline, block->earliest, block->earliest) - keep;
+        int64_t edge = timeline_next_edge(retention->timeline, block->earliest);
+        if (overdue >= 0) {
+            int64_t last = MIN(block->latest, edge - 1);
+            bool is_all_due = timeline_age(retention->timeline, last, last) >= keep;
+            retention->expired_until = is_all_due ? last : MIN(last, block->earliest + overdue);
+            retention->chore = CHORE_EXPIRE;
+            break;
+        }
+        retention->sweep_from = edge;
+    }
     return true;
 }
 
-static bool drop_volume_if_empty(sqlite3 *db, int64_t id, struct error *error)
+static bool find_unindexed(struct sqlite_retention *retention, struct error *error)
 {
-    struct sqlite_answer empty;
-    return sqlite_ask(
-               db,
-               "SELECT first FROM (SELECT * FROM volumes WHERE first <= ? ORDER BY first DESC "
-               "LIMIT 1) WHERE NOT EXISTS "
-               "(SELECT 1 FROM entries WHERE id BETWEEN first AND last)",
-               &id, &empty, error) &&
-           (!empty.found || sqlite_schema_drop_volume(db, empty.column[FIRST], error));
+    const struct sqlite_space *space = retention->space;
+    struct sqlite_stretch *block = &retention->block;
+    while (retention->index_from != NEVER && !space->cramped && retention->chore == CHORE_NONE) {
+        if (!sqlite_index_find_unindexed(space->db, &retention->index_from, block, error))
+            return false;
+        /* The index of a block that alone fills a volume might only be dropped again. */
+        if (block->bytes > space->budget.volume)
+            retention->index_from = block->last + 1;
+        else if (block->bytes)
+            retention->chore = CHORE_INDEX;
+    }
+    return true;
 }
 
-/* Deletes the block's records that were received before `limit`. */
-static bool thin_block(sqlite3 *db, const struct sqlite_answer *block, int64_t limit,
-                       struct error *error)
+static int64_t spare_bytes(const struct sqlite_space *space, int64_t file, int64_t unused)
 {
-    int64_t values[] = {block->column[FIRST], block->column[LAST], limit};
-    return sqlite_ask(db, "DELETE FROM entries WHERE id BETWEEN ?1 AND ?2 AND received < ?3",
-                      values, NULL, error) &&
-           sqlite_ask(db,
-                      "UPDATE blocks SET earliest = "
-                      "(SELECT min(received) FROM entries WHERE id BETWEEN ?1 AND ?2) "
-                      "WHERE first = ?1",
-                      values, NULL, error) &&
-           sqlite_ask(db, "DELETE FROM blocks WHERE first = ?1 AND earliest IS NULL", values, NULL,
-                      error) &&
-           drop_volume_if_empty(db, block->column[FIRST], error);
+    if (space->cramped || unused > file / 4 + space->budget.block)
+        return unused;
+    return space->budget.file ? MIN(unused, file - space->budget.file) : 0;
 }
 
-/* A volume from the time of a higher limit may have an index that alone would crowd out every
- * record. The index goes instead, and searches read what is left of its records one by one. */
-static bool drop_outsize_volume(const struct sqlite_space *space, int64_t id, bool *dropped,
-                                struct error *error)
+static bool survey(struct sqlite_retention *retention, struct error *error)
 {
-    int64_t values[] = {id, space->budget.file / 2};
-    struct sqlite_answer volume;
-    if (!sqlite_ask(space->db, "SELECT first FROM volumes WHERE first <= ?1 AND bytes > ?2", values,
-                    &volume, error))
-        return false;
-    *dropped = volume.found;
-    return !volume.found || sqlite_schema_drop_volume(space->db, volume.column[FIRST], error);
-}
-
-/* Adds to `bytes` about as much as it puts in the log. */
-static bool delete_some(const struct turn *turn, int64_t *bytes, struct error *error)
-{
-    const struct sqlite_space *space = turn->space;
-    bool by_age = turn->chore == CHORE_EXPIRE;
+    const struct sqlite_space *space = retention->space;
+    struct sqlite_answer pages;
+    struct sqlite_answer unused;
     struct sqlite_answer block;
-    bool dropped = false;
-    if (!sqlite_ask(space->db,
-                    by_age ? "SELECT first, last, bytes FROM blocks ORDER BY earliest LIMIT 1"
-                           : "SELECT first, last, bytes FROM blocks ORDER BY first LIMIT 1",
-                    NULL, &block, error) ||
-        (!by_age && !drop_outsize_volume(space, block.column[FIRST], &dropped, error)))
+    retention->chore = CHORE_NONE;
+    if (!sqlite_ask(space->db, "PRAGMA page_count", NULL, &pages, error) ||
+        !sqlite_ask(space->db, "PRAGMA freelist_count", NULL, &unused, error) ||
+        !sqlite_ask(space->db, "SELECT first FROM blocks", NULL, &block, error) ||
+        !find_expired(retention, error))
         return false;
-    *bytes += block.column[BYTES] + space->page_size;
-    return dropped ||
-           thin_block(space->db, &block, by_age ? turn->now - space->budget.age : NEVER, error);
+    int64_t file = pages.column[0] * space->page_size;
+    retention->is_empty = !block.found;
+    retention->used = file - unused.column[0] * space->page_size;
+    retention->spare = spare_bytes(space, file, file - retention->used);
+
+    if (retention->chore == CHORE_EXPIRE)
+        return true;
+    if (block.found && space->budget.used && retention->used > space->budget.used)
+        retention->chore = CHORE_TRIM;
+    else if (retention->spare > 0)
+        retention->chore = CHORE_SHRINK;
+    return find_unindexed(retention, error);
 }
 
-static bool shrink_some(struct turn *turn, int64_t *bytes, struct error *error)
+static bool is_expired(void *untyped, const struct sqlite_entry *entry)
 {
-    struct sqlite_space *space = turn->space;
-    int64_t step = MIN(turn->spare, space->budget.block);
+    const struct sqlite_retention *retention = untyped;
+    return entry->received >= retention->block.earliest &&
+           entry->received <= retention->expired_until;
+}
+
+/* Drops the index of the last volume that starts by `id`, if it takes too much room for what is
+ * left in it. Searches read those records one by one until they have been indexed again. */
+static bool drop_wasteful_volume(struct sqlite_retention *retention, int64_t id, bool *dropped,
+                                 struct error *error)
+{
+    const struct sqlite_space *space = retention->space;
+    struct sqlite_stretch volume;
+    struct sqlite_answer left = {0};
+    if (!sqlite_stretch_find_volume(space->db, id, &volume, error))
+        return false;
+    /* Once trimming has passed a volume, the rest of it may stay for long. */
+    bool is_passed = volume.last <= id;
+    if (is_passed &&
+        !sqlite_ask(space->db, "SELECT sum(bytes) FROM blocks WHERE first BETWEEN ? AND ?",
+                    (int64_t[]){volume.first, volume.last}, &left, error))
+        return false;
+    /* One from the time of a higher limit may have an index that would crowd out every record. */
+    *dropped =
+        volume.bytes > space->budget.file / 2 || (is_passed && left.column[0] < volume.bytes / 4);
+    if (*dropped)
+        retention->index_from = MIN(retention->index_from, volume.first);
+    return !*dropped || sqlite_schema_drop_volume(space->db, volume.first, error);
+}
+
+static bool trim_some(struct sqlite_retention *retention, struct error *error)
+{
+    sqlite3 *db = retention->space->db;
+    struct sqlite_trim *trim = &retention->trim;
+    struct sqlite_stretch *block = &retention->block;
+    bool dropped = false;
+    if (!sqlite_trim_choose(trim, db, block, error) ||
+        !drop_wasteful_volume(retention, block->first - 1, &dropped, error) ||
+        (!dropped && !drop_wasteful_volume(retention, block->first, &dropped, error)))
+        return false;
+    int64_t latest = NEVER;
+    if (block->bytes && !dropped && !sqlite_trim_delete(trim, db, *block, &latest, error))
+        return false;
+    if (latest != NEVER)
+        retention_alarm_raise(&retention->alarm, trim->largest_host, (uint64_t)trim->largest_bytes,
+                              clock_wall() - latest);
+    return true;
+}
+
+static bool shrink_some(struct sqlite_retention *retention, int64_t *bytes, struct error *error)
+{
+    struct sqlite_space *space = retention->space;
+    int64_t step = MIN(retention->spare, space->budget.block);
     char *sql =
         memory_printf("PRAGMA incremental_vacuum(%" PRId64 ")", step / space->page_size + 1);
     bool done = sqlite_run(space->db, sql, error);
     free(sql);
-    *bytes += 2 * step + space->page_size;
+    *bytes += 2 * step;
     space->must_shrink = true;
     return done;
 }
 
-static bool run_transaction(struct turn *turn, struct error *error)
+/* Adds to `bytes` about as much as it puts in the log. */
+static bool do_chore(struct sqlite_retention *retention, int64_t *bytes, struct error *error)
 {
-    struct sqlite_space *space = turn->space;
+    struct sqlite_space *space = retention->space;
+    *bytes += space->page_size;
+    if (retention->chore == CHORE_SHRINK)
+        return shrink_some(retention, bytes, error);
+    bool done;
+    if (retention->chore == CHORE_EXPIRE)
+        done = sqlite_stretch_thin_block(space->db, retention->block, is_expired, retention, error);
+    else if (retention->chore == CHORE_TRIM)
+        done = trim_some(retention, error);
+    else
+        done = sqlite_index_add_block(space, retention->block, error);
+    *bytes += retention->block.bytes;
+    return done;
+}
+
+static bool run_transaction(struct sqlite_retention *retention, struct error *error)
+{
+    struct sqlite_space *space = retention->space;
     /* Another sink may share the database, so look again under the lock. */
     if (!sqlite_database_check_in_place(space->db, error) || !sqlite_space_begin(space, error) ||
-        !survey(turn, error))
+        !survey(retention, error))
         return false;
     int64_t most = space->cramped ? 1 : space->budget.transaction;
-    for (int64_t bytes = 0; turn->chore != CHORE_NONE && bytes < most;) {
-        bool done = turn->chore == CHORE_SHRINK ? shrink_some(turn, &bytes, error)
-                                                : delete_some(turn, &bytes, error);
-        if (!done || !survey(turn, error))
+    for (int64_t bytes = 0; retention->chore != CHORE_NONE && bytes < most;) {
+        if (!do_chore(retention, &bytes, error) || !survey(retention, error))
             return false;
     }
     return sqlite_space_commit(space, error);
 }
 
-bool sqlite_retention_apply(struct sqlite_space *space, int64_t now, int64_t *due,
+static bool take_turn(struct sqlite_retention *retention, struct error *error)
+{
+    if (!survey(retention, error))
+        return false;
+    int64_t start = clock_steady();
+    int64_t ceiling = retention->last_used ? retention->last_used : retention->used;
+    while (retention->chore != CHORE_NONE) {
+        bool is_growing = retention->chore == CHORE_TRIM && retention->used >= ceiling;
+        if (clock_steady() - start >= (is_growing ? LONGEST_TURN : USUAL_TURN))
+            break;
+        if (!run_transaction(retention, error))
+            return false;
+    }
+    retention->last_used = retention->used;
+    return !retention->space->must_shrink || sqlite_space_checkpoint(retention->space, error);
+}
+
+bool sqlite_retention_apply(struct sqlite_retention *retention, int64_t now, int64_t *due,
                             struct error *error)
 {
+    const struct sqlite_space *space = retention->space;
+    int64_t interval = sweep_interval(space->budget.age);
     *due = NEVER;
     if (!space->budget.age && !space->budget.file)
         return true;
-    struct turn turn = {.space = space, .now = now};
-    if (!survey(&turn, error))
-        return false;
-    int64_t deadline = clock_steady() + LONGEST_TURN;
-    while (turn.chore != CHORE_NONE && clock_steady() < deadline) {
-        if (!run_transaction(&turn, error))
-            return false;
+    if (interval && retention->sweep_from == NEVER &&
+        llabs(now - retention->swept_at) >= interval) {
+        retention->swept_at = now;
+        retention->sweep_from = INT64_MIN;
     }
-    if (space->must_shrink && !sqlite_space_checkpoint(space, error))
+    if (!take_turn(retention, error))
         return false;
-    *due = turn.chore != CHORE_NONE ? now : turn.expiry;
+    retention_alarm_tend(&retention->alarm);
+
+    if (retention->chore != CHORE_NONE)
+        *due = now;
+    else if (interval && !retention->is_empty)
+        *due = MIN(retention->swept_at, now) + interval;
     if (space->must_shrink)
         *due = MIN(*due, now + SHRINK_RETRY);
     return true;

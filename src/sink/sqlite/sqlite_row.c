@@ -8,6 +8,7 @@
 #include "record/parse/json/json_record.h"
 #include "record/priority.h"
 #include "record/time/calendar.h"
+#include "sink/sink.h"
 
 enum column {
     COLUMN_ID,
@@ -16,6 +17,7 @@ enum column {
     COLUMN_FACILITY,
     COLUMN_SEVERITY,
     COLUMN_FIRST_TEXT,
+    COLUMN_HOST = COLUMN_FIRST_TEXT + 2,
     COLUMN_FIELDS = COLUMN_FIRST_TEXT + SQLITE_ROW_TEXTS,
     COLUMN_EXACT
 };
@@ -106,7 +108,9 @@ size_t sqlite_row_fill(struct sqlite_row *row, int64_t id, const struct record *
 sqlite3_stmt *sqlite_row_compile_insert(sqlite3 *db, size_t count, struct error *error)
 {
     struct buffer sql = {0};
-    buffer_append(&sql, SLICE("INSERT OR FAIL INTO entries VALUES "));
+    buffer_append(&sql,
+                  SLICE("INSERT OR FAIL INTO entries (id, time, received, facility, severity, "
+                        "peer, input, host, app, pid, msgid, message, fields, exact) VALUES "));
     for (size_t i = 0; i < count; i++)
         buffer_printf(&sql, "%s(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", i ? ", " : "");
     sqlite3_stmt *insert = sqlite_compile(db, buffer_text(&sql), error);
@@ -127,7 +131,30 @@ bool sqlite_row_insert(sqlite3_stmt *insert, const struct sqlite_row *rows, stru
         sqlite3_bind_blob64(insert, ++bound, row->exact.length ? row->exact.data : NULL,
                             row->exact.length, SQLITE_STATIC);
     }
-    return sqlite_execute(insert, error);
+    if (sqlite_execute(insert, error))
+        return true;
+    /* An index or a trigger that cannot work out its expression gives a plain SQLITE_ERROR. */
+    sqlite3 *db = sqlite3_db_handle(insert);
+    int status = sqlite3_errcode(db);
+    if (status == SQLITE_CONSTRAINT || status == SQLITE_TOOBIG || status == SQLITE_MISMATCH ||
+        status == SQLITE_ERROR) {
+        error_set(error,
+                  "the database %s refuses a record: %s; check the indexes and triggers that were "
+                  "added to it",
+                  sqlite3_db_filename(db, "main"), sqlite3_errmsg(db));
+        error->code = SINK_REFUSED;
+    }
+    return false;
+}
+
+struct sqlite_entry sqlite_row_measure(sqlite3_stmt *query)
+{
+    struct sqlite_entry entry = {sqlite3_column_int64(query, COLUMN_ID),
+                                 sqlite3_column_int64(query, COLUMN_RECEIVED),
+                                 sqlite_column(query, COLUMN_HOST), ROW_OVERHEAD};
+    for (int i = COLUMN_FIRST_TEXT; i <= COLUMN_EXACT; i++)
+        entry.bytes += sqlite3_value_bytes(sqlite3_column_value(query, i));
+    return entry;
 }
 
 static void set_text(struct record *record, size_t index, struct slice bytes)

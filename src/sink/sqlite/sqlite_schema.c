@@ -1,5 +1,6 @@
 #include "sink/sqlite/sqlite_schema.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,6 +64,7 @@ static const char *const migrations[] = {
                                            "before this one are stored\n"
                                            "    PRIMARY KEY (spool, sink)\n"
                                            ") WITHOUT ROWID;",
+    "ALTER TABLE cursors ADD COLUMN serial INTEGER",
 };
 
 enum { LATEST_VERSION = COUNT_OF(migrations) };
@@ -86,13 +88,17 @@ bool sqlite_schema_check(sqlite3 *db, int *version, struct error *error)
 
     const char *path = sqlite3_db_filename(db, "main");
     if (!empty && (application != APPLICATION_ID || *version < 1))
-        return error_set(error, "%s is another program's database; choose another path", path);
-    if (*version > LATEST_VERSION)
-        return error_set(error,
-                         "%s has schema version %d, and this logpond knows up to %d; upgrade "
-                         "logpond, or choose another path",
-                         path, *version, LATEST_VERSION);
-    return true;
+        return error_set(
+            error, "%s is another program's database; choose another path, or " SQLITE_START_ANEW,
+            path);
+    if (*version <= LATEST_VERSION)
+        return true;
+    error_set(error,
+              "%s has schema version %d, and this logpond knows up to %d; upgrade logpond, or "
+              "choose another path",
+              path, *version, LATEST_VERSION);
+    error->code = ENOTSUP;
+    return false;
 }
 
 static bool list_names(sqlite3 *db, const char *sql, uint8_t count, struct slice name_of(uint8_t),

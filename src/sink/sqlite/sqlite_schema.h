@@ -8,14 +8,15 @@
  *   the steps in which retention deletes.
  * - `volumes` are long, and each has a full-text index of its own: see sqlite_terms.h. To delete
  *   from such an index costs as much as to add, and makes it larger. So it is dropped whole once
- *   its entries are gone, and until then may name some that are. An entry need not be in a volume.
+ *   its entries are gone, or made anew once few are left, and until then may name some that are
+ *   gone. An entry need not be in a volume.
  */
 #pragma once
 
 #include "sink/sqlite/sqlite_call.h"
 
 /* Gives the version, which is 0 for an empty database. Fails for another program's database, and
- * for one that a newer logpond made. Only reads. */
+ * with ENOTSUP for one that a newer logpond made. Only reads. */
 bool sqlite_schema_check(sqlite3 *db, int *version, struct error *error);
 
 /* Brings a database that passes the check up to date, all or nothing. Close it after a failure. */

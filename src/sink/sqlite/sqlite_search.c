@@ -67,20 +67,10 @@ static bool connect_to(struct sqlite_search *search, const char *path, struct er
                                  ? "the server makes it when it starts"
                                  : "join the sink's group, or run this as the server's user");
     }
-    struct buffer uri = {0};
-    buffer_append(&uri, SLICE("file:"));
-    for (const char *at = real; *at; at++)
-        buffer_printf(&uri, strchr("%?#", *at) ? "%%%02x" : "%c", *at);
-    if (lacks_log_for_good(real))
-        buffer_append(&uri, SLICE("?immutable=1"));
-    int status =
-        sqlite3_open_v2(buffer_text(&uri), &search->db,
-                        SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
-    buffer_free(&uri);
+    search->db = sqlite_open_to_read(real, lacks_log_for_good(real), error);
     free(real);
-    if (status != SQLITE_OK)
-        return error_set(error, "cannot open the database %s: %s; check the path", path,
-                         sqlite3_errstr(status));
+    if (!search->db)
+        return false;
     sqlite3_busy_timeout(search->db, LOCK_TIMEOUT / MILLISECOND);
     return true;
 }

@@ -10,6 +10,7 @@
 
 #include "sink/reserved_paths.h"
 #include "sink/sqlite/sqlite_database.h"
+#include "sink/sqlite/sqlite_position.h"
 #include "sink/sqlite/sqlite_retention.h"
 #include "sink/sqlite/sqlite_writer.h"
 
@@ -25,18 +26,14 @@ static const struct setting sqlite_settings[] = {
     {0},
 };
 
-static const char load_cursor_sql[] = "SELECT position FROM cursors WHERE spool = ?1 AND sink = ?2";
-static const char save_cursor_sql[] =
-    "REPLACE INTO cursors (spool, sink, position) VALUES (?1, ?2, ?3)";
-
 struct sqlite_sink {
-    struct sink_link *link;
+    const struct sink_setup *setup;
     sqlite3 *db;
     struct sqlite_space space;
     struct sqlite_writer *writer;
-    sqlite3_stmt *save_cursor;
+    struct sqlite_retention *retention;
+    struct position_keeper keeper;
     bool in_transaction;
-    int64_t now; /* as the runner last told it */
 };
 
 static bool sqlite_check(const void *untyped, struct error *error)
@@ -60,6 +57,12 @@ static bool is_in_use(const char *path)
     return is_listed;
 }
 
+static bool sqlite_probe(const void *untyped, struct error *error)
+{
+    const struct sqlite_settings *settings = untyped;
+    return is_in_use(settings->path) || sqlite_database_probe(settings->path, error);
+}
+
 static bool sqlite_prepare(const void *untyped, struct error *error)
 {
     const struct sqlite_settings *settings = untyped;
@@ -69,8 +72,7 @@ static bool sqlite_prepare(const void *untyped, struct error *error)
     sqlite3 *db = sqlite_database_open(settings, NULL, error);
     bool opened = db != NULL;
     sqlite_database_close(db);
-    /* Another program's lock will pass, and is no reason to keep the server from starting. */
-    return opened || error->code == EBUSY;
+    return opened;
 }
 
 static void sqlite_list_files(const void *untyped, struct buffer *paths)
@@ -81,35 +83,10 @@ static void sqlite_list_files(const void *untyped, struct buffer *paths)
         buffer_printf(paths, "%s%s%c", settings->path, suffixes[i], '\0');
 }
 
-static sqlite3_stmt *compile_for_cursor(sqlite3 *db, const char *sql,
-                                        const struct sink_setup *setup, struct error *error)
-{
-    sqlite3_stmt *statement = sqlite_compile(db, sql, error);
-    if (statement) {
-        sqlite3_bind_text(statement, 1, setup->spool_id, -1, SQLITE_STATIC);
-        sqlite3_bind_text(statement, 2, setup->name, -1, SQLITE_STATIC);
-    }
-    return statement;
-}
-
-static bool confirm_stored_cursor(sqlite3 *db, const struct sink_setup *setup, struct error *error)
-{
-    sqlite3_stmt *query = compile_for_cursor(db, load_cursor_sql, setup, error);
-    if (!query)
-        return false;
-    int status = sqlite3_step(query);
-    bool answered = status == SQLITE_ROW || status == SQLITE_DONE || sqlite_explain(db, error);
-    uint64_t position = status == SQLITE_ROW ? (uint64_t)sqlite3_column_int64(query, 0) : 0;
-    sqlite3_finalize(query);
-    if (position > setup->start)
-        sink_confirm(setup->link, position);
-    return answered;
-}
-
 static void sqlite_close(void *self)
 {
     struct sqlite_sink *sink = self;
-    sqlite3_finalize(sink->save_cursor);
+    sqlite_retention_free(sink->retention);
     sqlite_writer_free(sink->writer);
     sqlite_database_close(sink->db);
     free(sink);
@@ -120,7 +97,7 @@ static bool free_space_if_cramped(struct sqlite_sink *sink, struct error *error)
 {
     int64_t due;
     return !sink->space.cramped ||
-           sqlite_retention_apply(&sink->space, clock_wall(), &due, error) ||
+           sqlite_retention_apply(sink->retention, clock_wall(), &due, error) ||
            sqlite_space_fail(&sink->space, error);
 }
 
@@ -128,15 +105,15 @@ static void *sqlite_open(const struct sink_setup *setup, struct error *error)
 {
     const struct sqlite_settings *settings = setup->settings;
     struct sqlite_sink *sink = memory_zeroed(sizeof *sink);
-    sink->link = setup->link;
+    sink->setup = setup;
+    sink->retention = sqlite_retention_new(&sink->space, setup, settings->retention);
     sink->db = sqlite_database_open(settings, setup->link, error);
     if (sink->db && sqlite_database_secure(sink->db, error) &&
         sqlite_space_init(&sink->space, sink->db, setup, settings->retention, error))
         sink->writer = sqlite_writer_new(sink->db, &sink->space.budget, error);
-    if (sink->writer)
-        sink->save_cursor = compile_for_cursor(sink->db, save_cursor_sql, setup, error);
-    if (sink->save_cursor && confirm_stored_cursor(sink->db, setup, error) &&
-        free_space_if_cramped(sink, error))
+    if (sink->writer && free_space_if_cramped(sink, error) &&
+        (sqlite_position_resume(sink->db, setup, &sink->keeper, error) ||
+         sqlite_space_fail(&sink->space, error)))
         return sink;
     sqlite_close(sink);
     return NULL;
@@ -150,50 +127,67 @@ static bool begin(struct sqlite_sink *sink, struct error *error)
     return sink->in_transaction;
 }
 
+static bool roll_back(struct sqlite_sink *sink, struct error *error)
+{
+    sink->in_transaction = false;
+    stored_position_drop(&sink->keeper);
+    /* A trigger may have done it already. */
+    return sqlite3_get_autocommit(sink->db) || sqlite_run(sink->db, "ROLLBACK", error);
+}
+
+static bool fail(struct sqlite_sink *sink, struct error *error)
+{
+    if (error->code == SINK_REFUSED)
+        roll_back(sink, error);
+    return sqlite_space_fail(&sink->space, error);
+}
+
 static bool store(struct sqlite_sink *sink, uint64_t position, struct error *error)
 {
-    /* With no new rows the stored cursor may lag: there is nothing after it to store twice. */
+    if (sink_is_on_trial(sink->setup->link))
+        return !sink->in_transaction ||
+               (sqlite_writer_finish(sink->writer, error) && roll_back(sink, error));
     if (sink->in_transaction) {
-        sqlite3_bind_int64(sink->save_cursor, 3, (sqlite3_int64)position);
         if (!sqlite_writer_finish(sink->writer, error) ||
-            !sqlite_execute(sink->save_cursor, error) || !sqlite_space_commit(&sink->space, error))
+            !sqlite_position_save(sink->db, sink->setup, &sink->keeper, position, error) ||
+            !sqlite_space_commit(&sink->space, error))
             return false;
         sink->in_transaction = false;
         sink->space.cramped = false;
     }
-    sink_confirm(sink->link, position);
+    stored_position_confirm(&sink->keeper, position);
     return true;
 }
 
 static bool sqlite_write(void *self, const struct record *record, struct error *error)
 {
     struct sqlite_sink *sink = self;
+    stored_position_count(&sink->keeper, record);
     bool done = (sink->in_transaction || begin(sink, error)) &&
                 sqlite_writer_add(sink->writer, record, error);
     /* What comes between two of the runner's commits can be more than all of a small keep-size. */
     if (done && sqlite_writer_is_full(sink->writer)) {
         int64_t due;
         done = store(sink, record->position + 1, error) &&
-               sqlite_retention_apply(&sink->space, sink->now, &due, error);
+               sqlite_retention_apply(sink->retention, clock_wall(), &due, error);
     }
-    return done || sqlite_space_fail(&sink->space, error);
+    return done || fail(sink, error);
 }
 
 static bool sqlite_commit(void *self, uint64_t position, bool wait, struct error *error)
 {
     (void)wait;
     struct sqlite_sink *sink = self;
-    return store(sink, position, error) || sqlite_space_fail(&sink->space, error);
+    return store(sink, position, error) || fail(sink, error);
 }
 
 static bool sqlite_maintain(void *self, struct sink_moment moment, int64_t *due,
                             struct error *error)
 {
     struct sqlite_sink *sink = self;
-    sink->now = moment.now;
     return ((!sink->in_transaction || store(sink, moment.position, error)) &&
-            sqlite_retention_apply(&sink->space, moment.now, due, error)) ||
-           sqlite_space_fail(&sink->space, error);
+            sqlite_retention_apply(sink->retention, moment.now, due, error)) ||
+           fail(sink, error);
 }
 
 const struct sink_type sqlite_sink_type = {
@@ -201,6 +195,7 @@ const struct sink_type sqlite_sink_type = {
     .settings = sqlite_settings,
     .settings_size = sizeof(struct sqlite_settings),
     .check = sqlite_check,
+    .probe = sqlite_probe,
     .prepare = sqlite_prepare,
     .list_files = sqlite_list_files,
     .open = sqlite_open,
@@ -208,5 +203,6 @@ const struct sink_type sqlite_sink_type = {
     .commit = sqlite_commit,
     .commit_delay = 100 * MILLISECOND,
     .maintain = sqlite_maintain,
+    .takes_back_trials = true,
     .close = sqlite_close,
 };

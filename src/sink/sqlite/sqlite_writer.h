@@ -2,7 +2,7 @@
  *
  *     BEGIN, begin, add..., finish, COMMIT
  *
- * After a failure it is only good for freeing. */
+ * After a failure, roll back before the next begin. */
 #pragma once
 
 #include "sink/sqlite/sqlite_space.h"
@@ -15,6 +15,8 @@ struct sqlite_writer *sqlite_writer_new(sqlite3 *db, const struct sqlite_budget 
 void sqlite_writer_free(struct sqlite_writer *writer);
 
 bool sqlite_writer_begin(struct sqlite_writer *writer, struct error *error);
+
+/* These two fail with SINK_REFUSED if one of the transaction's records is at fault. */
 bool sqlite_writer_add(struct sqlite_writer *writer, const struct record *record,
                        struct error *error);
 bool sqlite_writer_finish(struct sqlite_writer *writer, struct error *error);

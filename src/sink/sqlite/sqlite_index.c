@@ -1,0 +1,110 @@
+#include "sink/sqlite/sqlite_index.h"
+
+#include <stdlib.h>
+
+#include "sink/sqlite/sqlite_schema.h"
+#include "sink/sqlite/sqlite_terms.h"
+
+bool sqlite_index_init(struct sqlite_index *index, sqlite3 *db, struct error *error)
+{
+    *index = (struct sqlite_index){.db = db, .words = words_new(error)};
+    return index->words;
+}
+
+void sqlite_index_free(struct sqlite_index *index)
+{
+    sqlite_index_leave_volume(index);
+    buffer_free(&index->terms);
+    words_free(index->words);
+}
+
+bool sqlite_index_add(struct sqlite_index *index, int64_t volume, int64_t id,
+                      const struct record *record, struct error *error)
+{
+    if (!index->insert) {
+        char *sql = memory_printf("INSERT INTO %s (rowid, terms) VALUES (?, ?)",
+                                  sqlite_schema_index_name(volume).text);
+        index->insert = sqlite_compile(index->db, sql, error);
+        free(sql);
+        if (!index->insert)
+            return false;
+    }
+    buffer_clear(&index->terms);
+    sqlite_terms_of_record(index->words, record, &index->terms);
+    sqlite3_bind_int64(index->insert, 1, id);
+    /* With its terminator, or SQLite would copy the text to add one. */
+    sqlite3_bind_text(index->insert, 2, buffer_text(&index->terms), -1, SQLITE_STATIC);
+    return sqlite_execute(index->insert, error);
+}
+
+void sqlite_index_leave_volume(struct sqlite_index *index)
+{
+    sqlite3_finalize(index->insert);
+    index->insert = NULL;
+}
+
+bool sqlite_index_has_room(const struct sqlite_budget *budget, const struct sqlite_stretch *volume,
+                           int64_t received)
+{
+    return volume->bytes && volume->bytes < budget->volume &&
+           llabs(received - volume->earliest) <= budget->volume_age;
+}
+
+bool sqlite_index_find_unindexed(sqlite3 *db, int64_t *from, struct sqlite_stretch *block,
+                                 struct error *error)
+{
+    for (struct sqlite_stretch volume;; *from = volume.last + 1) {
+        if (!sqlite_stretch_find(db, "SELECT * FROM blocks WHERE first >= ? ORDER BY first", *from,
+                                 block, error) ||
+            !sqlite_stretch_find_volume(db, block->first, &volume, error))
+            return false;
+        *from = block->bytes ? block->first : NEVER;
+        if (volume.last < *from)
+            return true;
+    }
+}
+
+/* A row that cannot be read is left out. A search that reads it says so. */
+static bool add_entries(sqlite3 *db, int64_t volume, struct sqlite_stretch block,
+                        struct error *error)
+{
+    struct sqlite_index index;
+    struct sqlite_row row = {0};
+    sqlite3_stmt *rows = sqlite_index_init(&index, db, error)
+                             ? sqlite_stretch_compile_entries(db, block, error)
+                             : NULL;
+    bool done = rows != NULL;
+    int status = SQLITE_DONE;
+    while (done && (status = sqlite3_step(rows)) == SQLITE_ROW) {
+        struct record record;
+        done = !sqlite_row_read(&row, rows, &record, error) ||
+               sqlite_index_add(&index, volume, (int64_t)record.position, &record, error);
+    }
+    done = done && (status == SQLITE_DONE || sqlite_explain(db, error));
+    sqlite3_finalize(rows);
+    sqlite_row_free(&row);
+    sqlite_index_free(&index);
+    return done;
+}
+
+bool sqlite_index_add_block(const struct sqlite_space *space, struct sqlite_stretch block,
+                            struct error *error)
+{
+    sqlite3 *db = space->db;
+    struct sqlite_stretch volume;
+    struct sqlite_stretch before;
+    if (!sqlite_stretch_find_volume(db, block.first, &volume, error) ||
+        !sqlite_stretch_find(db, "SELECT * FROM blocks WHERE first < ? ORDER BY first DESC",
+                             block.first, &before, error))
+        return false;
+    /* A volume that spanned a block without its words would hide that block from searches. */
+    if (before.first > volume.last ||
+        !sqlite_index_has_room(&space->budget, &volume, block.latest)) {
+        volume.bytes = 0;
+        if (!sqlite_schema_add_index(db, block.first, error))
+            return false;
+    }
+    sqlite_stretch_extend(&volume, block);
+    return add_entries(db, volume.first, block, error) &&
+           sqlite_stretch_save_volume(db, volume, error);
+}

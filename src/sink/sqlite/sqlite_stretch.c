@@ -1,0 +1,135 @@
+#include "sink/sqlite/sqlite_stretch.h"
+
+#include <sys/param.h>
+
+#include "sink/sqlite/sqlite_ids.h"
+#include "sink/sqlite/sqlite_schema.h"
+
+bool sqlite_stretch_find(sqlite3 *db, const char *sql, int64_t value,
+                         struct sqlite_stretch *stretch, struct error *error)
+{
+    struct sqlite_answer row = {0};
+    bool done = sqlite_ask(db, sql, &value, &row, error);
+    *stretch = (struct sqlite_stretch){row.column[0], row.column[1], row.column[2], row.column[3],
+                                       row.column[4]};
+    return done;
+}
+
+bool sqlite_stretch_find_volume(sqlite3 *db, int64_t id, struct sqlite_stretch *volume,
+                                struct error *error)
+{
+    return sqlite_stretch_find(db, "SELECT * FROM volumes WHERE first <= ? ORDER BY first DESC", id,
+                               volume, error);
+}
+
+static bool save(sqlite3 *db, const char *sql, struct sqlite_stretch stretch, struct error *error)
+{
+    int64_t values[] = {stretch.first, stretch.last, stretch.earliest, stretch.latest,
+                        stretch.bytes};
+    return !stretch.bytes || sqlite_ask(db, sql, values, NULL, error);
+}
+
+bool sqlite_stretch_save_block(sqlite3 *db, struct sqlite_stretch block, struct error *error)
+{
+    return save(db, "REPLACE INTO blocks VALUES (?, ?, ?, ?, ?)", block, error);
+}
+
+bool sqlite_stretch_save_volume(sqlite3 *db, struct sqlite_stretch volume, struct error *error)
+{
+    return save(db, "REPLACE INTO volumes VALUES (?, ?, ?, ?, ?)", volume, error);
+}
+
+void sqlite_stretch_extend(struct sqlite_stretch *stretch, struct sqlite_stretch next)
+{
+    if (!stretch->bytes) {
+        *stretch = next;
+        return;
+    }
+    stretch->last = next.last;
+    stretch->earliest = MIN(stretch->earliest, next.earliest);
+    stretch->latest = MAX(stretch->latest, next.latest);
+    stretch->bytes += next.bytes;
+}
+
+sqlite3_stmt *sqlite_stretch_compile_entries(sqlite3 *db, struct sqlite_stretch stretch,
+                                             struct error *error)
+{
+    sqlite3_stmt *rows =
+        sqlite_compile(db, "SELECT * FROM entries WHERE id BETWEEN ? AND ? ORDER BY id", error);
+    if (rows) {
+        sqlite3_bind_int64(rows, 1, stretch.first);
+        sqlite3_bind_int64(rows, 2, stretch.last);
+    }
+    return rows;
+}
+
+/* Gives the first and the last id of each run of entries that pass, and what the others span. */
+static bool sort_entries(sqlite3 *db, struct sqlite_stretch block, sqlite_entry_test *test,
+                         void *context, struct sqlite_ids *runs, struct sqlite_stretch *left,
+                         struct error *error)
+{
+    sqlite3_stmt *rows = sqlite_stretch_compile_entries(db, block, error);
+    if (!rows)
+        return false;
+    int status;
+    for (bool is_in_run = false; (status = sqlite3_step(rows)) == SQLITE_ROW;) {
+        struct sqlite_entry entry = sqlite_row_measure(rows);
+        bool passes = test(context, &entry);
+        if (!passes) {
+            sqlite_stretch_extend(left, (struct sqlite_stretch){entry.id, entry.id, entry.received,
+                                                                entry.received, entry.bytes});
+        } else if (is_in_run) {
+            runs->ids[runs->count - 1] = entry.id;
+        } else {
+            sqlite_ids_add(runs, entry.id);
+            sqlite_ids_add(runs, entry.id);
+        }
+        is_in_run = passes;
+    }
+    bool done = status == SQLITE_DONE || sqlite_explain(db, error);
+    sqlite3_finalize(rows);
+    return done;
+}
+
+static bool delete_runs(sqlite3 *db, const struct sqlite_ids *runs, struct error *error)
+{
+    sqlite3_stmt *delete =
+        sqlite_compile(db, "DELETE FROM entries WHERE id BETWEEN ? AND ?", error);
+    bool done = delete != NULL;
+    for (size_t i = 0; done && i < runs->count; i += 2) {
+        sqlite3_bind_int64(delete, 1, runs->ids[i]);
+        sqlite3_bind_int64(delete, 2, runs->ids[i + 1]);
+        done = sqlite_execute(delete, error);
+    }
+    sqlite3_finalize(delete);
+    return done;
+}
+
+static bool drop_block(sqlite3 *db, int64_t first, struct error *error)
+{
+    struct sqlite_answer empty;
+    return sqlite_ask(db, "DELETE FROM blocks WHERE first = ?", &first, NULL, error) &&
+           sqlite_ask(
+               db,
+               "SELECT first FROM (SELECT * FROM volumes WHERE first <= ? ORDER BY first DESC "
+               "LIMIT 1) WHERE NOT EXISTS "
+               "(SELECT 1 FROM entries WHERE id BETWEEN first AND last)",
+               &first, &empty, error) &&
+           (!empty.found || sqlite_schema_drop_volume(db, empty.column[0], error));
+}
+
+bool sqlite_stretch_thin_block(sqlite3 *db, struct sqlite_stretch block, sqlite_entry_test *test,
+                               void *context, struct error *error)
+{
+    struct sqlite_ids runs = {0};
+    struct sqlite_stretch left = {0};
+    bool done = sort_entries(db, block, test, context, &runs, &left, error) &&
+                delete_runs(db, &runs, error);
+    sqlite_ids_free(&runs);
+    if (!done || !left.bytes)
+        return done && drop_block(db, block.first, error);
+    left.first = block.first;
+    left.last = block.last;
+    /* It also differs if an admin has changed the entries. */
+    return memcmp(&left, &block, sizeof left) == 0 || sqlite_stretch_save_block(db, left, error);
+}

@@ -1,0 +1,38 @@
+/* Blocks and volumes, as sqlite_schema.h describes them, and the entries of a block. */
+#pragma once
+
+#include "sink/sqlite/sqlite_row.h"
+
+/* A row of `blocks` or `volumes`. There is none while `bytes` is 0. */
+struct sqlite_stretch {
+    int64_t first;
+    int64_t last;
+    int64_t earliest;
+    int64_t latest;
+    int64_t bytes;
+};
+
+/* Gives the first row of a query for one, which may have `value` as its parameter. */
+bool sqlite_stretch_find(sqlite3 *db, const char *sql, int64_t value,
+                         struct sqlite_stretch *stretch, struct error *error);
+
+/* The last volume that starts at or before `id`. It may also end before it. */
+bool sqlite_stretch_find_volume(sqlite3 *db, int64_t id, struct sqlite_stretch *volume,
+                                struct error *error);
+
+bool sqlite_stretch_save_block(sqlite3 *db, struct sqlite_stretch block, struct error *error);
+bool sqlite_stretch_save_volume(sqlite3 *db, struct sqlite_stretch volume, struct error *error);
+
+/* Takes in a stretch that comes after it. */
+void sqlite_stretch_extend(struct sqlite_stretch *stretch, struct sqlite_stretch next);
+
+/* A query for the entries of a stretch, in order, for the caller to finalize. */
+sqlite3_stmt *sqlite_stretch_compile_entries(sqlite3 *db, struct sqlite_stretch stretch,
+                                             struct error *error);
+
+typedef bool sqlite_entry_test(void *context, const struct sqlite_entry *entry);
+
+/* Deletes the block's entries that pass the test, then the block and its volume if that empties
+ * them. It writes nothing if none passes. */
+bool sqlite_stretch_thin_block(sqlite3 *db, struct sqlite_stretch block, sqlite_entry_test *test,
+                               void *context, struct error *error);
