@@ -266,7 +266,7 @@ static enum exit_status answer(const char *path, const struct request *request)
     if (!done)
         diag(DIAG_ERROR, "%s", error.text);
     else
-        command_warn_of_undecided(sqlite_search_abandoned(search));
+        command_warn_of_undecided(sqlite_search_undecided(search));
     sqlite_search_close(search);
     return done ? EXIT_DONE : EXIT_FAILED;
 }

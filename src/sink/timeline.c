@@ -150,6 +150,14 @@ static bool load(struct timeline *timeline, struct error *error)
     return check != STAMP_FUTURE;
 }
 
+bool timeline_probe(const char *state_dir, struct error *error)
+{
+    char *path = memory_printf("%s/timeline", state_dir);
+    bool sound = stamp_probe(&timeline_stamp, path, error);
+    free(path);
+    return sound;
+}
+
 static bool start(struct timeline *timeline, struct error *error)
 {
     timeline->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);

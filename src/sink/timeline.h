@@ -14,6 +14,9 @@ struct timeline;
  * A file that is damaged or cannot be written is no failure, but one of a later version is. */
 struct timeline *timeline_open(const char *state_dir, struct error *error);
 
+/* Fails where timeline_open would refuse what is stored. Changes nothing. */
+bool timeline_probe(const char *state_dir, struct error *error);
+
 /* Accepts NULL. */
 void timeline_close(struct timeline *timeline);
 

@@ -108,7 +108,7 @@ static void assert_agreement(struct sqlite_search *search, const char *text)
     for (size_t i = 0; i < RECORDS; i++) {
         const struct record *record = &records[query.oldest_first ? i : RECORDS - 1 - i];
         if (record->received < query.since || record->received >= query.until ||
-            !filter_matches(filter, record, scratch))
+            filter_judge(filter, record, scratch) != FILTER_PASSES)
             continue;
         if (count == found.count || found.ids[count++] != (int64_t)record->position)
             ck_abort_msg("%s is wrong at id %" PRIu64, text, record->position);
@@ -120,7 +120,7 @@ static void assert_agreement(struct sqlite_search *search, const char *text)
 }
 
 /* These limits delete nothing here, but make for many blocks and volumes. */
-START_TEST(a_search_finds_what_filter_matches_passes)
+START_TEST(a_search_finds_what_filter_judge_passes)
 {
     store_open("keep = 20m\nkeep-size = 1M");
     store_random_records();
@@ -263,7 +263,7 @@ void unit_add_tests(TCase *tests)
 {
     tcase_set_timeout(tests, 60);
     tcase_add_checked_fixture(tests, NULL, rig_close);
-    tcase_add_loop_test(tests, a_search_finds_what_filter_matches_passes, 0, 2);
+    tcase_add_loop_test(tests, a_search_finds_what_filter_judge_passes, 0, 2);
     tcase_add_test(tests, records_come_back_byte_for_byte);
     tcase_add_test(tests, neighbours_are_the_same_hosts_records_on_either_side);
     tcase_add_test(tests, matches_are_counted_by_time_and_by_value);

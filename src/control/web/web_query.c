@@ -67,7 +67,7 @@ bool web_query_run(struct web_query *query, struct web_job *job, web_query_body 
 
 void web_query_tell_undecided(struct web_query *query)
 {
-    uint64_t count = sqlite_search_abandoned(query->search);
+    uint64_t count = sqlite_search_undecided(query->search);
     if (count)
         json_number(&query->out, "undecided", count);
 }

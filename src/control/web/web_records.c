@@ -119,7 +119,7 @@ static bool add_line(void *context, const struct record *record)
 
 static bool end_lines(struct web_query *query)
 {
-    uint64_t undecided = sqlite_search_abandoned(query->search);
+    uint64_t undecided = sqlite_search_undecided(query->search);
     if (undecided)
         buffer_printf(&query->out, "{\"undecided\":%" PRIu64 "}\n", undecided);
     return true;

@@ -30,9 +30,3 @@ enum filter_verdict { FILTER_FAILS, FILTER_PASSES, FILTER_UNDECIDED };
 
 enum filter_verdict filter_judge(const struct filter *filter, const struct record *record,
                                  struct filter_scratch *scratch);
-
-bool filter_matches(const struct filter *filter, const struct record *record,
-                    struct filter_scratch *scratch);
-
-/* How many searches for a ~ pattern ran out of work so far. Each counted as not finding it. */
-uint64_t filter_scratch_abandoned(const struct filter_scratch *scratch);

@@ -13,7 +13,6 @@ struct filter_scratch {
     struct regex_scratch *regex;
     struct words *words;
     struct slice message_words; /* of the record in hand, or empty until a test wants them */
-    uint64_t abandoned;
 };
 
 struct filter_scratch *filter_scratch_new(void)
@@ -28,11 +27,6 @@ void filter_scratch_free(struct filter_scratch *scratch)
     words_free(scratch->words);
     regex_scratch_free(scratch->regex);
     free(scratch);
-}
-
-uint64_t filter_scratch_abandoned(const struct filter_scratch *scratch)
-{
-    return scratch->abandoned;
 }
 
 static bool has_words(struct slice message, struct slice phrase, struct filter_scratch *scratch)
@@ -196,12 +190,4 @@ enum filter_verdict filter_judge(const struct filter *filter, const struct recor
 {
     scratch->message_words = (struct slice){0};
     return judge(filter->root, record, scratch);
-}
-
-bool filter_matches(const struct filter *filter, const struct record *record,
-                    struct filter_scratch *scratch)
-{
-    enum filter_verdict verdict = filter_judge(filter, record, scratch);
-    scratch->abandoned += verdict == FILTER_UNDECIDED;
-    return verdict == FILTER_PASSES;
 }

@@ -23,6 +23,7 @@ struct sqlite_search {
     sqlite3 *db;
     struct sqlite_row row;
     struct filter_scratch *scratch;
+    uint64_t undecided;
     int64_t deadline;
     const atomic_bool *cancel;
     struct sqlite_progress progress;
@@ -120,9 +121,9 @@ struct sqlite_progress sqlite_search_progress(const struct sqlite_search *search
     return search->progress;
 }
 
-uint64_t sqlite_search_abandoned(const struct sqlite_search *search)
+uint64_t sqlite_search_undecided(const struct sqlite_search *search)
 {
-    return filter_scratch_abandoned(search->scratch);
+    return search->undecided;
 }
 
 static bool begin(const struct sqlite_search *search, struct error *error)
@@ -236,13 +237,20 @@ static sqlite3_stmt *compile_leg(const struct scan *scan, struct leg leg, struct
     return rows;
 }
 
+static bool passes_filter(const struct scan *scan, const struct record *record)
+{
+    enum filter_verdict verdict = filter_judge(scan->query.filter, record, scan->search->scratch);
+    scan->search->undecided += verdict == FILTER_UNDECIDED;
+    return verdict == FILTER_PASSES;
+}
+
 static bool matches(const struct scan *scan, const struct record *record)
 {
     const struct sqlite_query *query = &scan->query;
     return record->received >= query->since && record->received < query->until &&
            (!query->host.length || slice_equals(record->host, query->host) ||
             slice_is_keyword(record->host, scan->host)) &&
-           (!query->filter || filter_matches(query->filter, record, scan->search->scratch));
+           (!query->filter || passes_filter(scan, record));
 }
 
 static void pass(struct scan *scan, int64_t id)

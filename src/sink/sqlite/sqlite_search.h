@@ -1,4 +1,4 @@
-/* Finds records in the SQLite sink's database, with the same answers as filter_matches.
+/* Finds records in the SQLite sink's database, with the same answers as filter_judge.
  *
  * It only reads, and works whether or not a server is writing. It reads in transactions of a few
  * milliseconds, so the writer is not held up however long a search takes. A search does not see
@@ -62,5 +62,5 @@ struct sqlite_progress sqlite_search_progress(const struct sqlite_search *search
 bool sqlite_search_read(struct sqlite_search *search, const int64_t *ids, size_t count,
                         size_t *done, sqlite_visitor *visit, void *context, struct error *error);
 
-/* How many searches for a ~ pattern have run out of work, and counted as not finding it. */
-uint64_t sqlite_search_abandoned(const struct sqlite_search *search);
+/* How many records this connection's searches have left out as FILTER_UNDECIDED. */
+uint64_t sqlite_search_undecided(const struct sqlite_search *search);

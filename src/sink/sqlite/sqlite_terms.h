@@ -2,7 +2,7 @@
  *
  * A record's terms are its message's words, as words_fold gives them, and one each for its host,
  * app and severity. They tell neither the order of the words nor all of a name. So a query finds
- * every record that passes the filter and some that do not, and filter_matches has the last word.
+ * every record that passes the filter and some that do not, and filter_judge has the last word.
  */
 #pragma once
 
