@@ -104,7 +104,7 @@ destination d {{ file("{site.out}/{"$HOST" if work.per_host else "all"}.log"
                       template("{template}\\n")); }};
 log {{ source(s); destination(d); flags(flow-control); }};
 """)
-    command = program("SYSLOG_NG", str(BUILD / "bench/syslog-ng/run"))
+    command = program("SYSLOG_NG", str(BUILD / "syslog-ng/run"))
     return command and [*command, "-F", "--no-caps", "-f", f"{site.home}/conf",
                         "-R", f"{site.home}/persist", "-p", f"{site.home}/pid",
                         "-c", f"{site.home}/ctl"]

@@ -84,6 +84,14 @@ static bool load(struct generations *generations, struct error *error)
     return check != STAMP_FUTURE;
 }
 
+bool generations_probe(const char *state_dir, struct error *error)
+{
+    char *path = memory_printf("%s/generations", state_dir);
+    bool sound = stamp_probe(&stamp, path, error);
+    free(path);
+    return sound;
+}
+
 struct generations *generations_open(struct spool *spool, const char *state_dir,
                                      struct error *error)
 {

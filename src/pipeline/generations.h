@@ -12,6 +12,9 @@ struct generations;
 struct generations *generations_open(struct spool *spool, const char *state_dir,
                                      struct error *error);
 
+/* Fails where generations_open would refuse what is stored. Changes nothing. */
+bool generations_probe(const char *state_dir, struct error *error);
+
 /* Accepts NULL. */
 void generations_close(struct generations *generations);
 

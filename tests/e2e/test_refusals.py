@@ -17,7 +17,7 @@ rm in.$$
 BAD_DATA, TRY_LATER = 65, 75
 
 # The pattern gives up on the second.
-SLOW_PATTERN = 'message ~ "(a|aa)+[0-9]$"'
+SLOW_PATTERN = r"""message ~ "(a|aa)+\1?[0-9]$" """
 UNDECIDABLE = "a" * 60 + "b 1"
 
 
