@@ -54,13 +54,41 @@ static bool is_running(const struct configuration *configuration)
     return may_be;
 }
 
+/* Whether a start makes the folder of this socket, for the state-dir or a sink, before it listens.
+ */
+static bool awaits_its_folder(const struct configuration *configuration,
+                              const struct endpoint *endpoint)
+{
+    if (endpoint->scheme != SCHEME_UNIX)
+        return false;
+    struct buffer made = {0};
+    buffer_printf(&made, "%s/", configuration->server.state_dir);
+    for (size_t i = 0; i < configuration->sink_count; i++) {
+        const struct sink_config *sink = &configuration->sinks[i];
+        if (sink->type->prepare && sink->type->list_files)
+            sink->type->list_files(sink->settings, &made);
+        if (sink->type->prepare && sink->type->destination)
+            sink->type->destination(sink->settings, &(struct record){0}, &made);
+    }
+    char *parent = files_parent(endpoint->host);
+    char *folder = memory_printf("%s/", parent);
+    bool awaits = access(folder, F_OK) != 0 && errno == ENOENT &&
+                  memmem(made.data, made.length, folder, strlen(folder));
+    free(folder);
+    free(parent);
+    buffer_free(&made);
+    return awaits;
+}
+
 static void probe_addresses(const struct configuration *configuration, struct findings *findings)
 {
     bool runs = is_running(configuration);
     for (size_t i = 0; i < configuration->input_count; i++) {
         const struct endpoint_list *listen = &configuration->inputs[i].listen;
-        for (size_t j = 0; j < listen->count; j++)
-            preflight_listen(&listen->items[j], listen->place, runs, findings);
+        for (size_t j = 0; j < listen->count; j++) {
+            if (!awaits_its_folder(configuration, &listen->items[j]))
+                preflight_listen(&listen->items[j], listen->place, runs, findings);
+        }
     }
     if (configuration->web && configuration->web->place.file)
         preflight_listen(&configuration->web->listen, configuration->web->place, runs, findings);

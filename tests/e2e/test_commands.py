@@ -2,11 +2,14 @@
 
 import os
 import re
+import signal
 import socket
+import subprocess
 
 import pytest
 
-from harness import JSON_SINK, LOGPOND, UNPRIVILEGED, logpond, messages, pick, read_lines, run
+from harness import (JSON_SINK, LOGPOND, TIMEOUT, UNPRIVILEGED, as_lines, environment, logpond,
+                     messages, pick, read_lines, run, size_of, wait_for, wait_until)
 
 COMMANDS = ["serve", "check", "send"]
 
@@ -216,3 +219,70 @@ def test_send_with_no_configuration_looks_at_the_default_input():
 def test_send_fails_when_nothing_listens(receiver):
     url = receiver("tcp", listening=False).url
     assert url in logpond("send", "--to", url, "lost", status=1).stderr
+
+
+def start_sending_a_file(server, url, count):
+    source = server.folder / "source"
+    source.write_bytes(as_lines(f"line {number} to its end" for number in range(count)))
+    with source.open("rb") as stdin:
+        return subprocess.Popen([LOGPOND, "send", "--to", url], stdin=stdin, text=True,
+                                stderr=subprocess.PIPE, env=environment())
+
+
+def counts_in(complaint):
+    return tuple(map(int, re.search(r"(\d+) records? w.*, and (\d+) record", complaint).groups()))
+
+
+@pytest.mark.parametrize("scheme, how", [("relp", signal.SIGTERM), ("tcp", signal.SIGHUP)])
+def test_an_interrupted_send_fails_and_counts_what_went(server, scheme, how):
+    server.start("[server]\nspool-size = 64K", "[sink f]\ntype = file\npath = f\nformat = {message}")
+    sender = start_sending_a_file(server, server.url().replace("tcp", scheme), 1_000_000)
+    wait_until(lambda: size_of([server.folder / "f"]))
+    sender.send_signal(how)
+    gone, left = counts_in(sender.communicate(timeout=TIMEOUT)[1])
+    assert sender.returncode == 1 and left > 0 and gone + left == 1_000_000
+    stored = wait_for(gone, read_lines, server.folder / "f")
+    assert stored == [f"line {number} to its end" for number in range(gone)]
+
+
+def test_send_fails_and_counts_when_the_receiver_hangs_up(server):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        sender = start_sending_a_file(server, f"tcp://127.0.0.1:{listener.getsockname()[1]}", 50000)
+        with listener.accept()[0] as connection:
+            assert connection.recv(1)
+        complaint = sender.communicate(timeout=TIMEOUT)[1]
+    assert sender.returncode == 1 and sum(counts_in(complaint)) == 50000
+
+
+def test_send_keeps_back_the_line_that_a_read_error_ends(server):
+    server.start(JSON_SINK)
+    ours, theirs = socket.socketpair()
+    with theirs:
+        ours.sendall(b"whole\nha")
+        theirs.sendall(b"unread, so that closing is a reset")
+        ours.close()
+        result = subprocess.run([LOGPOND, "send", "--to", server.url()], stdin=theirs, text=True,
+                                capture_output=True, timeout=TIMEOUT, env=environment())
+    assert result.returncode == 1 and counts_in(result.stderr) == (1, 1)
+    server.stop()
+    assert messages(server.records()) == ["whole"]
+
+
+@pytest.mark.parametrize("command", [["check"], ["status"], ["search"], ["tail", "-n1"]])
+def test_a_full_output_is_a_failure(server, command):
+    server.start("[sink db]\ntype = sqlite\npath = records.db")
+    server.send_lines("one")
+    wait_until(server.is_caught_up)
+    result = run("sh", "-c", '"$@" >/dev/full', "-", LOGPOND, *command, "-c", server.config,
+                 status=1)
+    assert "logpond: " in result.stderr
+
+
+def test_errors_from_the_server_name_the_program(server):
+    server.start(JSON_SINK)
+    assert re.match("logpond: .*there is no web page",
+                    logpond("web", "-c", server.config, status=1).stderr)
+    server.configure("[sink a]")
+    mistake, outcome = logpond("reload", "-c", server.config, status=2).stderr.splitlines()
+    assert mistake.startswith(f"{server.config}:1: ")
+    assert re.match("logpond: .*the reload failed", outcome)

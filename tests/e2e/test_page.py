@@ -6,7 +6,8 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from browser import DOWN, ENTER, ESCAPE, HOME, RIGHT, SHIFT, UP, Page, backdate, start_chromium
-from harness import messages, numbered, read_json, read_rows, wait_until
+from certificates import make_ca, make_certificate
+from harness import DEFAULT_INPUT, messages, numbered, read_json, read_rows, wait_until
 
 pytestmark = pytest.mark.peers
 
@@ -337,6 +338,21 @@ def test_a_stuck_sink_and_a_silent_sender_stand_out(server, page, receiver):
     page.click("#senders button")
     page.expect_messages("hello")
     assert page.query()["filter"] == "peer = 127.0.0.1"
+
+
+def test_warnings_and_undecided_records_are_shown(server, page):
+    undecided = r'message ~ "^(a+)+\1$"'
+    make_certificate(server.folder, "server", make_ca(server.folder, "ca"), days=3)
+    server.start(DATABASE, f"[sink picky]\ntype = discard\nmatch = {undecided}", WEB, DEFAULT_INPUT,
+                 "[input safe]\nlisten = tls://127.0.0.1:0\ncert = server.pem\nkey = server.key")
+    store(server, "a" * 60 + "!")
+    page.open(filter=undecided)
+    page.expect_part(".divider", "1 record left out")
+    page.expect_part("#coverage", "1 record left out")
+    page.expect("#health .doubtful", "1 warning")
+    page.click("#status-tab")
+    page.expect_part("#warnings p", "server.pem")
+    page.expect_part("#sinks .remark", "logpond refused picky")
 
 
 def test_with_no_database_it_gives_the_lines_to_add_and_offers_live(server, page):

@@ -7,6 +7,7 @@ import re
 import shutil
 import socket
 import ssl
+import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlsplit
@@ -379,3 +380,42 @@ def test_a_reload_adds_changes_and_removes_the_page_all_or_nothing(server, held_
     for client in first, moved:
         with pytest.raises(ConnectionRefusedError):
             client.fetch("/healthz")
+
+
+def test_records_that_a_filter_cannot_decide_on_are_counted_everywhere(server, tail):
+    undecided = r'message ~ "^(a+)+\1$"'
+    client = start(server, HARD_RECORD, "aaa", HARD_RECORD)
+    page = client.api("records", filter=undecided)
+    assert (messages(page["records"]), page["undecided"]) == (["aaa"], 2)
+    assert client.api("summary", filter=undecided)["undecided"] == 2
+    assert client.fetch("/api/download", filter=undecided).text.endswith('\n{"undecided":2}\n')
+    assert "left out 2 records" in logpond("search", "-c", server.config, undecided).stderr
+    assert not logpond("search", "-c", server.config, f"{undecided} and app = x").stderr
+
+    reader = tail("-n", 5, undecided)
+    assert reader.lines(1) == ["aaa"]
+    wait_until(lambda: sum(map(int, re.findall(r"left out (\d+)", "".join(reader.said())))) == 2)
+    with closing(Live(client, filter=undecided)) as live:
+        server.send_lines(HARD_RECORD)
+        assert live.next() == {"undecided": 1}
+
+
+def test_records_set_aside_show_in_the_status_and_the_metrics(server):
+    server.start(DISCARD + r'exclude = message ~ "^(a+)+\1$"', WEB)
+    server.send_lines(HARD_RECORD, "plain")
+    wait_until(server.is_caught_up)
+    assert pick(server.status()["sinks"][0], "delivered", "set_aside", "held_aside") == (1, 1, 1)
+    assert "1 held now; see `logpond refused none`" in logpond("status", "-c", server.config).stdout
+    metrics = Client(server).fetch("/metrics").text
+    assert 'logpond_sink_set_aside_records_total{sink="none"} 1\n' in metrics
+    assert 'logpond_sink_held_aside_records{sink="none"} 1\n' in metrics
+
+
+def test_the_metrics_give_a_certificates_expiry_and_warn_of_it(server):
+    ca = make_ca(server.folder, "ca")
+    make_certificate(server.folder, "server", ca, days=3)
+    server.start(DISCARD, WEB + TLS)
+    metrics = Client(server, ca).fetch("/metrics").text
+    expiry = re.search(r'certificate_expiry_time_seconds{section="web",key="cert"} (\d+)', metrics)
+    assert round((int(expiry[1]) - time.time()) / 86400) == 3
+    assert 'logpond_warnings{kind="certificate_expiring"} 1\n' in metrics

@@ -239,6 +239,10 @@ START_TEST(what_unread_json_might_set_is_undecided)
     ck_assert(passes(record, "fields.status = 503 app = postfix* host = web-01 input = network"));
     ck_assert(passes(record, "login message ~ failed not logout message !~ x message != *x*"));
     ck_assert(!passes(record, "app = cron and fields.password = *"));
+
+    record.fields = &(struct field){SLICE("level"), SLICE("error"), FIELD_TEXT};
+    record.field_count = 1;
+    ck_assert(passes(record, "severity = err"));
 }
 END_TEST
 
@@ -274,18 +278,20 @@ START_TEST(habits_from_other_languages_get_a_fix)
 }
 END_TEST
 
-START_TEST(a_filter_in_quotes_is_refused_with_the_fix)
+START_TEST(a_filter_in_quotes_works_or_is_refused_with_the_fix)
 {
-    refused("\"severity >= warning and not app = cron\"", 1,
-            ": severity >= warning and not app = cron;");
-    refused("\"message ~ \\\"\\\\d+ x\\\"\"", 1, ": message ~ \"\\d+ x\";");
-    refused("\"'app=cron'\"", 1, ": app=cron;");
-    refused("disk not 'app = cron'", 10, "take them off");
-    const char *filters[] = {
-        "' app not in (a, b) '", "'sevrity >= err'", "'\"disk full\" or panic'",
-        "\"not (a or b)\"",      "'fields.a=*'",     "\"mail.*\""};
-    for (size_t i = 0; i < COUNT_OF(filters); i++)
-        refused(filters[i], 1, "take them off");
+    yes("\"severity >= warning and not app = cron\"");
+    yes("' app not in (a, b) '");
+    yes("'\"disk full\" or panic'");
+    yes("\"message ~ \\\"\\d+, \\\"\"");
+    yes("\"'not (a or b)'\"");
+    no("'pid = 1'");
+    refused("'severity >= warnign'", 14, "did you mean");
+    refused("\"message ~ \\\"\\\\d+ x\\\"\"", 1, "take them off: message ~ \"\\d+ x\";");
+    refused("disk not 'app = cron'", 10, "take them off: app = cron;");
+    const char *unclear[] = {"'app=cron'", "'sevrity >= err'", "'no host = x'", "\"mail.*\""};
+    for (size_t i = 0; i < COUNT_OF(unclear); i++)
+        refused(unclear[i], 1, "take them off");
     const char *phrases[] = {"\"no such file or directory\"",
                              "\"not found\"",
                              "\"user=root\"",
@@ -440,7 +446,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_pattern_that_gives_up_matters_only_if_the_answer_hangs_on_it);
     tcase_add_test(tests, what_unread_json_might_set_is_undecided);
     tcase_add_test(tests, habits_from_other_languages_get_a_fix);
-    tcase_add_test(tests, a_filter_in_quotes_is_refused_with_the_fix);
+    tcase_add_test(tests, a_filter_in_quotes_works_or_is_refused_with_the_fix);
     tcase_add_test(tests, a_filter_that_nothing_can_pass_is_found);
     tcase_add_test(tests, mistakes_get_their_column);
     tcase_add_test(tests, depth_is_limited_and_length_is_not);

@@ -1,7 +1,5 @@
 #include "record/filter/filter_advice.h"
 
-#include <stdlib.h>
-
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "record/priority.h"
@@ -99,8 +97,7 @@ static bool names_priority(enum property_kind kind, struct slice name)
     return kind == PROPERTY_FACILITY && priority_parse_facility(name, &number, &ignored);
 }
 
-/* Like mail.*, *.info, auth,authpriv.none or kern.!=debug. */
-static bool starts_with_selector(const char *text)
+bool filter_advice_is_selector(const char *text)
 {
     struct slice facility = {text, strcspn(text, ",. ")};
     const char *dot = text + strcspn(text, ". ");
@@ -122,7 +119,7 @@ static bool is_field(struct slice name, struct property *property)
 bool filter_advice_check_rsyslog(struct filter_token word, struct error *error)
 {
     char first = word.text.data[0];
-    if (starts_with_selector(word.text.data))
+    if (filter_advice_is_selector(word.text.data))
         return error_set(error, "this looks like a syslog selector; write it like facility = mail "
                                 "and severity >= info, or quote it to search for the words");
     if (first == '$' || (first == ':' && filter_token_after(word).kind == TOKEN_COMMA))
@@ -182,78 +179,4 @@ bool filter_advice_check_word(struct filter_token *word, struct error *error)
 {
     return check_spelling(word->text, error) && check_operator_word(word, error) &&
            check_missing_operator(*word, error);
-}
-
-/* A phrase may well hold "code = 5" or "a >= b", but hardly a field's name before an operator. */
-static bool has_comparison(const char *text, bool is_alone)
-{
-    for (struct filter_token name = filter_token_first(text); name.kind != TOKEN_END;
-         name = filter_token_after(name)) {
-        struct filter_token next = filter_token_after(name);
-        bool is_spaced = next.source.data != filter_token_end(name);
-        bool is_operator = next.kind == TOKEN_OPERATOR && !filter_token_is(next, "!");
-        if (next.kind == TOKEN_NOT)
-            next = filter_token_after(next);
-        bool is_list = filter_token_is(next, "in") && filter_token_after(next).kind == TOKEN_OPEN;
-        struct property property;
-        if (is_field(name.text, &property) && (is_list || (is_operator && (is_alone || is_spaced))))
-            return true;
-        /* The field's name may be misspelt. */
-        if (is_alone && name.source.data == text && is_operator && is_spaced &&
-            !filter_token_is(next, "="))
-            return true;
-    }
-    return false;
-}
-
-/* Like ("disk full" or panic), where "no such file or directory" has words side by side. */
-static bool is_expression(const char *text)
-{
-    bool has_keyword = false;
-    bool has_marks = false;
-    bool follows_term = false;
-    for (struct filter_token token = filter_token_first(text); token.kind != TOKEN_END;
-         token = filter_token_after(token)) {
-        bool joins = token.kind == TOKEN_AND || token.kind == TOKEN_OR;
-        if (follows_term && !joins && token.kind != TOKEN_CLOSE)
-            return false;
-        has_keyword |= joins || token.kind == TOKEN_NOT;
-        has_marks |= token.kind == TOKEN_QUOTED || token.kind == TOKEN_OPEN;
-        follows_term = filter_token_is_value(token) || token.kind == TOKEN_CLOSE;
-    }
-    return has_keyword && has_marks;
-}
-
-/* Without the quotes round all of it, however many pairs there are, and the backslashes that they
- * made necessary. */
-static char *unwrap(struct filter_token phrase)
-{
-    char *text = slice_to_text(slice_trim(phrase.text));
-    char *out = text;
-    for (const char *in = text; *in; in++) {
-        in += in[0] == '\\' && (in[1] == phrase.source.data[0] || in[1] == '\\');
-        *out++ = *in;
-    }
-    *out = '\0';
-    struct filter_token inner = filter_token_first(text);
-    if (inner.kind != TOKEN_QUOTED || *filter_token_end(inner))
-        return text;
-    char *innermost = unwrap(inner);
-    free(text);
-    return innermost;
-}
-
-bool filter_advice_check_phrase(struct filter_token phrase, bool is_alone, struct error *error)
-{
-    char *text = unwrap(phrase);
-    bool is_filter =
-        has_comparison(text, is_alone) ||
-        (is_alone && (is_expression(text) || (starts_with_selector(text) && strchr(text, '*'))));
-    if (is_filter)
-        error_set(error,
-                  "quotes make this a phrase to find in the message; for a filter, take them off: "
-                  "%.400s; for a phrase, leave out the symbols, which it ignores",
-                  text);
-    free(text);
-    return !is_filter;
 }

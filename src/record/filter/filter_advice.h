@@ -10,12 +10,11 @@ bool filter_advice_unexpected(struct filter_token token, const char *expected, s
 /* Explains a TOKEN_OPERATOR that the language lacks. Returns false. */
 bool filter_advice_operator(struct filter_token token, struct error *error);
 
+/* Whether the text starts like mail.*, *.info, auth,authpriv.none or kern.!=debug. */
+bool filter_advice_is_selector(const char *text);
+
 /* Fails if a bare word starts one of rsyslog's selectors or property filters. */
 bool filter_advice_check_rsyslog(struct filter_token word, struct error *error);
-
-/* Fails if a phrase looks like a filter that was put in quotes. If it `is_alone`, it is all that
- * was written. */
-bool filter_advice_check_phrase(struct filter_token phrase, bool is_alone, struct error *error);
 
 /* Fails if a bare word, with what follows it, was probably not meant as a word to search for. It
  * then moves `word` to the token at fault. */

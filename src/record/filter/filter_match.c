@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "record/filter/filter_tree.h"
 #include "record/filter/words.h"
+#include "record/parse/json/json_keys.h"
 #include "record/parse/json/json_text.h"
 
 /* The parts are made when first needed, so a sink pays only for what its filters use. */
@@ -126,6 +127,15 @@ static bool is_unanchored(const struct filter_node *test)
     return test->kind == FILTER_WORDS || (test->kind == FILTER_REGEX && !strpbrk(test->text, "^$"));
 }
 
+static bool has_level_field(const struct record *record)
+{
+    for (size_t i = 0; i < record->field_count; i++) {
+        if (json_keys_is_level(record->fields[i].key))
+            return true;
+    }
+    return false;
+}
+
 /* Whether the fields that could not be read might have given the test another verdict. */
 static bool may_be_unread(const struct filter_node *test, const struct record *record,
                           enum filter_verdict verdict)
@@ -141,7 +151,7 @@ static bool may_be_unread(const struct filter_node *test, const struct record *r
     case PROPERTY_TIME:
         return record->time == record->received;
     case PROPERTY_SEVERITY:
-        return json_find_object(record->message).length;
+        return json_find_object(record->message).length && !has_level_field(record);
     case PROPERTY_MESSAGE:
         /* A whole object with no header would have given one of its members as the message. */
         return verdict == FILTER_FAILS && !is_unanchored(test) &&

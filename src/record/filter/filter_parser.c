@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "record/filter/filter_advice.h"
 #include "record/filter/filter_comparison.h"
+#include "record/filter/filter_quotes.h"
 #include "record/filter/words.h"
 
 enum { DEEPEST_NESTING = 64 };
@@ -178,11 +179,11 @@ static struct filter_node *parse_words(struct filter_parser *parser)
     struct filter_token token = parser->token;
     if (token.kind == TOKEN_BARE && !filter_advice_check_word(&token, parser->error))
         return blame(parser, token);
-    if (token.kind == TOKEN_QUOTED &&
-        !filter_advice_check_phrase(token, parser->has_one_token, parser->error))
-        return blame(parser, token);
     if (!take_whole(parser))
         return NULL;
+    if (token.kind == TOKEN_QUOTED &&
+        !filter_quotes_check_phrase(token, parser->has_one_token, parser->error))
+        return blame(parser, token);
     if (!parser->words)
         parser->words = words_new(parser->error);
     if (!parser->words)
@@ -305,7 +306,8 @@ struct filter *filter_parse(const char *text, struct error *error)
 struct filter *filter_parse_and_point(const char *text, size_t *column, struct error *error)
 {
     struct filter *filter = memory_zeroed(sizeof *filter);
-    filter->source = memory_strdup(text);
+    char *unquoted = filter_quotes_remove(text);
+    filter->source = unquoted ? unquoted : memory_strdup(text);
 
     struct error cause;
     struct filter_parser parser = {.token = filter_token_first(filter->source), .error = &cause};
@@ -313,7 +315,7 @@ struct filter *filter_parse_and_point(const char *text, size_t *column, struct e
     words_free(parser.words);
     if (filter->root)
         return filter;
-    *column = column_of(filter->source, parser.mistake);
+    *column = column_of(filter->source, parser.mistake) + (unquoted != NULL);
     error_set(error, "column %zu of the filter: %s", *column, cause.text);
     filter_free(filter);
     return NULL;
