@@ -13,7 +13,9 @@
 #include "base/memory.h"
 #include "base/unix_socket.h"
 #include "input/handover.h"
+#include "pipeline/generations.h"
 #include "server/server_parts.h"
+#include "sink/timeline.h"
 #include "spool/segment.h"
 
 typedef bool path_probe(const char *path, struct error *error);
@@ -92,6 +94,7 @@ bool preflight_state(const struct configuration *configuration, struct error *er
     };
     const char *state_dir = configuration->server.state_dir;
     bool sound = probe_folder(state_dir, error) && probe_control_socket(state_dir, error) &&
+                 generations_probe(state_dir, error) && timeline_probe(state_dir, error) &&
                  (!configuration->web || website_probe(state_dir, error));
     for (size_t i = 0; sound && i < COUNT_OF(parts); i++) {
         char *path = memory_printf("%s/%s", state_dir, parts[i].name);

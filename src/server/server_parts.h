@@ -34,6 +34,9 @@ struct server {
 bool reload_apply(struct server *server, const struct configuration *configuration,
                   struct problems *problems);
 
+/* With the pool paused, moves each connection to its input, or ends it if that bars it. */
+void reload_judge_connections(const struct server *server);
+
 /* Reads the file again and applies it, or leaves all as it was and appends the mistakes. */
 enum control_outcome reload_run(struct server *server, struct buffer *mistakes);
 

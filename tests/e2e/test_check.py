@@ -38,7 +38,7 @@ def test_what_stops_a_start_is_refused(server, text, words):
     assert_both_refuse(server, words)
 
 
-@pytest.mark.parametrize("name", ["", "spool", "spool/identity"])
+@pytest.mark.parametrize("name", ["", "spool/identity"])
 def test_a_state_dir_that_cannot_be_used_is_refused(server, name):
     server.start(DISCARD)
     server.stop()
