@@ -166,7 +166,8 @@ static bool rotates(const struct sink_config *sink)
     return any;
 }
 
-/* Two sinks with one path are one owner to the files, so nothing would keep them apart. */
+/* Two sinks with one path are one owner to the files, so nothing would keep them apart. Paths that
+ * differ only in their fields are bound to meet. */
 static void find_shared_files(const struct configuration *configuration,
                               const struct sink_config *sink, struct problems *problems)
 {

@@ -172,3 +172,15 @@ def test_a_folder_in_the_files_place_makes_only_its_sink_stuck(server):
     assert wait_for(1, read_lines, server.folder / "other.log") == ["one"]
     shutil.rmtree(log)
     assert wait_for(1, read_lines, log) == ["one"]
+
+
+def test_a_fixed_path_that_is_linked_to_a_busy_file_later_loses_nothing(server):
+    logs = server.folder / "logs"
+    server.start(named("a", *ROTATING, "match = first"),
+                 named("b", "match = second", path="logs/fixed"))
+    deliver(server, "web1", "first")
+    (logs / "fixed").unlink()
+    (logs / "fixed").symlink_to("web1.log")
+    server.send_lines("second")
+    assert wait_for(1, read_lines, logs / "fixed.overflow.log") == ["second"]
+    assert read_lines(logs / "web1.log") == ["first"]

@@ -234,6 +234,18 @@ REPLACE(ssize_t, pwrite64, int fd, const void *data, size_t length, off_t offset
     return write_at(fd, data, length, offset);
 }
 
+REPLACE(int, posix_fallocate64, int fd, off_t offset, off_t length)
+{
+    struct target target;
+    if (!find_open(fd, &target))
+        return fallocate(fd, 0, offset, length) == 0 ? 0 : errno;
+    lock();
+    int result = fallocate(fd, 0, offset, length);
+    if (result == 0 && fstat(fd, &target.status) == 0)
+        note("truncate", &target, target.status.st_size, NULL, 0);
+    return unlock(result) == 0 ? 0 : errno;
+}
+
 REPLACE(int, ftruncate64, int fd, off_t length)
 {
     struct target target;

@@ -78,18 +78,3 @@ void fact_keep_newest(struct slice list, struct buffer *out)
     }
     free(facts);
 }
-
-struct fact fact_of_template(const char *path)
-{
-    return (struct fact){
-        .path = SLICE("path"), .kind = FACT_TEMPLATE, .source = slice_from_text(path)};
-}
-
-struct slice fact_find_template(struct slice list)
-{
-    for (struct fact fact; fact_next(&list, &fact);) {
-        if (fact.kind == FACT_TEMPLATE)
-            return fact.source;
-    }
-    return SLICE("");
-}

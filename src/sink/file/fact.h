@@ -10,8 +10,7 @@ enum fact_kind {
     FACT_LIVE = 0,    /* a file that the sink made */
     FACT_ADOPTED = 1, /* one that held something before, and so is not the sink's to delete */
     FACT_ROTATED = 2, /* or that path with a compressor's suffix */
-    FACT_GONE = 3,    /* there is nothing more to know */
-    FACT_TEMPLATE = 4 /* not about a file: its `source` is the sink's `path` setting */
+    FACT_GONE = 3     /* there is nothing more to know */
 };
 
 /* The lowest and the highest time of receipt. A clock that was set may have given them in any
@@ -54,8 +53,3 @@ struct fact *fact_sort(struct slice list, int (*compare)(const void *, const voi
 
 /* Appends the newest fact of each path in `list` to `out`, unless it is FACT_GONE. */
 void fact_keep_newest(struct slice list, struct buffer *out);
-
-struct fact fact_of_template(const char *path);
-
-/* The template that a list names, or the empty slice. */
-struct slice fact_find_template(struct slice list);

@@ -77,8 +77,6 @@ bool file_set_open(struct file_set *set, const struct owner *owner, struct buffe
     set->ledger = ledger_open(path, setup->spool_id, &state, error);
     set->sequence = state.sequence;
     struct slice list = buffer_slice(&state.facts);
-    if (!slice_equals(fact_find_template(list), slice_from_text(owner->path)))
-        file_set_note(set, fact_of_template(owner->path));
     for (struct fact fact; fact_next(&list, &fact);) {
         if (is_below(folder, fact.path) && fact.kind == FACT_ROTATED)
             fact_append(&fact, rotated);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "sink/file/rotated_name.h"
+#include "sink/runner/sink_plan.h"
 
 /* Facts by path. */
 struct fact_index {
@@ -64,23 +65,34 @@ static void index_free(struct fact_index *index)
     free(index->items);
 }
 
+static bool had_same_path(const struct owner *owner, const char *sink_name)
+{
+    struct sink_plan *plan = NULL;
+    struct error ignored;
+    struct buffer paths = {0};
+    if (sink_plan_load(owner->setup->state_dir, sink_name, &plan, &ignored) && plan &&
+        plan->config.type->list_files)
+        plan->config.type->list_files(plan->config.settings, &paths);
+    bool had = strcmp(buffer_text(&paths), owner->path) == 0;
+    buffer_free(&paths);
+    sink_plan_free(plan);
+    return had;
+}
+
 static void read_earlier_ledgers(const struct owner *owner, struct buffer *out)
 {
     DIR *folder = opendir(owner->setup->state_dir);
-    char *own = memory_printf("%s" LEDGER_SUFFIX, owner->setup->name);
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         const char *suffix = strrchr(entry->d_name, '.');
-        if (!suffix || strcmp(suffix, LEDGER_SUFFIX) != 0 || strcmp(entry->d_name, own) == 0)
+        if (!suffix || strcmp(suffix, LEDGER_SUFFIX) != 0)
             continue;
+        char *name = slice_to_text(slice_between(entry->d_name, suffix));
         char *path = memory_printf("%s/%s", owner->setup->state_dir, entry->d_name);
-        struct buffer facts = {0};
-        ledger_peek(path, &facts);
-        if (slice_equals(fact_find_template(buffer_slice(&facts)), slice_from_text(owner->path)))
-            buffer_append(out, buffer_slice(&facts));
-        buffer_free(&facts);
+        if (strcmp(name, owner->setup->name) != 0 && had_same_path(owner, name))
+            ledger_peek(path, out);
         free(path);
+        free(name);
     }
-    free(own);
     if (folder)
         closedir(folder);
 }

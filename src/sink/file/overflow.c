@@ -157,8 +157,8 @@ static bool change_sides(struct overflow *overflow, struct log_file *own, bool b
 static bool block(struct overflow *overflow, struct log_file *own, const struct record *record,
                   struct log_file **chosen, struct error *error)
 {
-    if (will_pass(error->code) ||
-        (path_template_fixed_name(overflow->path) && error->code != OWNER_TAKEN))
+    bool is_taken = error->code == OWNER_TAKEN || (error->code == EBUSY && own->blocked);
+    if (!is_taken && (will_pass(error->code) || path_template_fixed_name(overflow->path)))
         return false;
     struct error cause = *error;
     bool was_blocked = own->blocked;

@@ -14,6 +14,8 @@
 
 #define DATABASE_HEADER SLICE("SQLite format 3\0")
 
+enum { PATIENCE = 6 };
+
 static char *claim_path(const char *state_dir, uint32_t path_checksum)
 {
     return memory_printf("%s/%08" PRIx32 ".claim", state_dir, path_checksum);
@@ -143,8 +145,9 @@ bool owner_lock(const struct owner *owner, int fd, const char *path, struct erro
         return check_mark(owner, fd, path, error);
     struct owner_mark mark;
     refuse(path, "another writer", "", error);
-    /* The template is about to let go. */
-    if (owner_mark_read(fd, path, &mark) && takes_precedence(owner, &mark))
+    /* After a reload the template is about to let go, which is worth a few failures. */
+    if (owner->setup->failures < PATIENCE && owner_mark_read(fd, path, &mark) &&
+        takes_precedence(owner, &mark))
         error->code = EBUSY;
     return false;
 }
