@@ -77,14 +77,15 @@ find_listener(const struct configuration *configuration, const struct endpoint *
     return (struct listening){0};
 }
 
-static void find_shared_ports(const struct configuration *configuration, const struct input *input,
+static void find_shared_ports(const struct configuration *configuration,
+                              const struct endpoint *endpoints, size_t count, struct place place,
                               struct problems *problems)
 {
-    for (size_t i = 0; i < input->listen.count; i++) {
-        const struct endpoint *endpoint = &input->listen.items[i];
+    for (size_t i = 0; i < count; i++) {
+        const struct endpoint *endpoint = &endpoints[i];
         struct listening earlier = find_listener(configuration, endpoint, listeners_clash);
         if (earlier.input)
-            problems_add(problems, input->listen.place,
+            problems_add(problems, place,
                          "listen: %s is already taken by %s in [input %s]; remove one, or change "
                          "its address",
                          endpoint_format(endpoint).text, endpoint_format(earlier.endpoint).text,
@@ -215,7 +216,12 @@ static void find_lines_in_databases(const struct configuration *configuration,
 void conflicts_find(const struct configuration *configuration, struct problems *problems)
 {
     for (size_t i = 0; i < configuration->input_count; i++)
-        find_shared_ports(configuration, &configuration->inputs[i], problems);
+        find_shared_ports(configuration, configuration->inputs[i].listen.items,
+                          configuration->inputs[i].listen.count,
+                          configuration->inputs[i].listen.place, problems);
+    if (configuration->web && configuration->web->place.file)
+        find_shared_ports(configuration, &configuration->web->listen, 1, configuration->web->place,
+                          problems);
 
     for (size_t i = 0; i < configuration->sink_count; i++) {
         const struct sink_config *sink = &configuration->sinks[i];
