@@ -159,7 +159,7 @@ def streams(server, sink):
     return [b"".join(parts) for parts in texts.values()]
 
 
-def audit_sink(server, sink, acknowledged, allow_torn):
+def audit_sink(server, sink, acknowledged, allow_torn, allow_disorder=False):
     held = Counter()
     disordered = []
     for text in streams(server, sink):
@@ -181,7 +181,7 @@ def audit_sink(server, sink, acknowledged, allow_torn):
     assert not lost, f"sink {sink} lost {len(lost)} acknowledged records: {lost[:5]}"
     doubled = [record for record, count in held.items() if count > 1]
     assert not doubled, f"sink {sink} doubled {len(doubled)} records: {doubled[:5]}"
-    assert not disordered, f"sink {sink} has records out of order: {disordered[:5]}"
+    assert allow_disorder or not disordered, f"sink {sink} is out of order at {disordered[:5]}"
     return set(held)
 
 

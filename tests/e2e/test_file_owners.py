@@ -174,6 +174,7 @@ def test_a_folder_in_the_files_place_makes_only_its_sink_stuck(server):
     assert wait_for(1, read_lines, log) == ["one"]
 
 
+@pytest.mark.peers
 def test_a_fixed_path_that_is_linked_to_a_busy_file_later_loses_nothing(server):
     logs = server.folder / "logs"
     server.start(named("a", *ROTATING, "match = first"),

@@ -126,6 +126,23 @@ def test_power_cuts_while_thinning_lose_and_double_nothing(tmp_path, receiver, s
         audit_sink(machine.server, "late", wanted, allow_torn=False)
 
 
+@pytest.mark.parametrize("series", range(CUTS // CUTS_IN_A_SERIES // 3))
+def test_power_cuts_while_two_sinks_meet_in_a_file_lose_and_double_nothing(tmp_path, series):
+    with machine_in(tmp_path / "machine", f"meeting {series}") as machine:
+        machine.extra_sink = "".join(
+            f"[sink {name}]\ntype = file\npath = logs/meeting/{path}\n{key} = host = host0\n"
+            "format = {message}\nrotate-size = 4K\ncompress = gzip\n"
+            for name, path, key in [("one", "{app}-.log", "match"),
+                                    ("two", "app{pid}.log", "exclude")])
+        for _ in range(CUTS_IN_A_SERIES):
+            machine.run(machine.random.randint(4, 12), kill=machine.random.randint(100, 1200))
+            machine.disk.lose_power(machine.fate)
+        machine.audit()
+        audit_sink(machine.server, "meeting", machine.traffic.acknowledged, allow_torn=True,
+                   allow_disorder=True)
+        assert any(machine.server.folder.glob("logs/meeting/*overflow*"))
+
+
 def test_records_that_ask_for_no_acknowledgement_are_synced_all_the_same(tmp_path, receiver):
     with machine_in(tmp_path / "machine", "unasked") as machine:
         server, disk = machine.server, machine.disk
