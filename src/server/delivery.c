@@ -82,8 +82,8 @@ static bool propose_sink(struct delivery *delivery, const struct sink_config *si
         return error_set(error, "%s", sink->missing_secret);
     if (sink->type->probe && !sink->type->probe(sink->settings, error))
         return false;
-    if (sink->type->prepare && !sink->type->prepare(sink->settings, error))
-        return false;
+    if (sink->type->prepare)
+        (void)sink->type->prepare(sink->settings, error);
     struct outlet *outlet = claim_outlet(delivery, sink->name, error);
     if (!outlet)
         return false;

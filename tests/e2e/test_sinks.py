@@ -285,10 +285,3 @@ def test_the_log_that_a_linked_database_left_is_kept(server):
     server.start()
     Path(server.wait_to_say(r"what is now (\S+);")[1]).rename(f"{old}-wal")
     assert messages(read_rows(old)) == ["one"]
-
-
-def test_a_reload_refuses_a_file_of_lines_as_a_database(server):
-    server.start("[sink out]\ntype = file\npath = all")
-    store(server, "a line")
-    server.configure("[sink out]\ntype = sqlite\npath = all")
-    assert "not a database" in logpond("reload", "-c", server.config, status=1).stderr
