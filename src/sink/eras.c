@@ -96,6 +96,7 @@ void eras_start(struct eras *eras, struct clock_reading now, bool is_trusted)
     if (eras->count) {
         present(eras)->last += ERAS_SAVE_INTERVAL;
     } else {
+        /* The unknown past is an era too, and the gap after it is as long as can be. */
         int64_t offset = is_trusted ? now.wall : now.wall - FARTHEST;
         eras->list[eras->count++] = (struct era){-FARTHEST, now.wall, offset, .due = NEVER};
         eras->strays = (struct era){.first = FARTHEST, .last = -FARTHEST};
@@ -203,15 +204,18 @@ int64_t eras_next_edge(const struct eras *eras, int64_t stamp)
 
 struct eras_doubt eras_doubt(const struct eras *eras)
 {
-    struct eras_doubt doubt = {0};
+    struct eras_doubt doubt = {.first_age = NEVER};
+    int64_t line = eras->list[eras->count - 1].ended;
     for (size_t i = 1; i < eras->count; i++) {
         const struct era *era = &eras->list[i];
-        if (era->gap > 0) {
+        if (era->gap <= 0)
+            continue;
+        doubt.wait = MAX(doubt.wait, era->due - line);
+        if (era->gap > FARTHEST / 2)
+            doubt.first_age = line - eras->list[0].ended;
+        else
             doubt.gap += era->gap;
-            doubt.wait = MAX(doubt.wait, era->due - eras->list[eras->count - 1].ended);
-        }
     }
-    doubt.has_no_past = doubt.gap > FARTHEST / 2;
     return doubt;
 }
 

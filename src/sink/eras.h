@@ -63,9 +63,9 @@ int64_t eras_age(struct eras *eras, int64_t first, int64_t last, bool *changed);
 int64_t eras_next_edge(const struct eras *eras, int64_t stamp);
 
 struct eras_doubt {
-    int64_t gap;      /* the time that is not believed yet */
-    int64_t wait;     /* the running time until all of it is */
-    bool has_no_past; /* so that the gap has no real length */
+    int64_t gap;       /* the time that is not believed yet */
+    int64_t wait;      /* the running time until nothing is in doubt, or 0 */
+    int64_t first_age; /* what stamps from before the first start count as meanwhile, or NEVER */
 };
 
 struct eras_doubt eras_doubt(const struct eras *eras);

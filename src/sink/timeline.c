@@ -36,8 +36,8 @@ struct timeline {
     pthread_mutex_t lock; /* for the rest */
     struct eras eras;
     bool is_unsaved;
-    bool is_asked;        /* so some sink has `keep` */
     bool is_holding_back; /* the notice stands */
+    bool has_old_records; /* from before the first start */
     bool is_closing;
     struct diag_limit jumps;
 };
@@ -66,9 +66,10 @@ static void advance(struct timeline *timeline)
     struct eras_news news = eras_advance(&timeline->eras, read_clocks());
     if (news.changed)
         save_soon(timeline);
-    if (timeline->is_asked && llabs(news.jump) >= NOTABLE_JUMP)
+    if (llabs(news.jump) >= NOTABLE_JUMP)
         diag_limited(&timeline->jumps, DIAG_WARNING,
-                     "the clock jumped %s by %s; keep goes by the time that really passes",
+                     "the clock jumped %s by %s; records are stamped by it, but keep goes by the "
+                     "time that really passes",
                      news.jump > 0 ? "ahead" : "back",
                      duration_format(llabs(news.jump) + SECOND / 2).text);
 }
@@ -77,10 +78,12 @@ static void update_notice(struct timeline *timeline)
 {
     struct eras_doubt doubt = eras_doubt(&timeline->eras);
     struct duration_text wait = duration_format((doubt.wait + MINUTE - 1) / MINUTE * MINUTE);
-    timeline->is_holding_back = doubt.gap >= NOTABLE_GAP && !timeline->is_closing;
+    timeline->is_holding_back =
+        !timeline->is_closing &&
+        (doubt.gap >= NOTABLE_GAP || (timeline->has_old_records && doubt.first_age != NEVER));
     if (!timeline->is_holding_back)
         notice_withdraw("clock", "");
-    else if (doubt.has_no_past)
+    else if (doubt.gap < NOTABLE_GAP)
         notice_raise("clock", "",
                      "the state-dir has no earlier time to check the clock against, so keep "
                      "spares older records for now, and catches up in %s; if the clock is wrong, "
@@ -125,7 +128,7 @@ static void *watch_clocks(void *untyped)
         if (timeline->is_holding_back)
             update_notice(timeline);
         is_closing = timeline->is_closing;
-        bool is_urgent = timeline->cannot_save || eras_doubt(&timeline->eras).gap > 0;
+        bool is_urgent = timeline->cannot_save || eras_doubt(&timeline->eras).wait > 0;
         int64_t interval = is_urgent ? SHORT_SAVE_INTERVAL : ERAS_SAVE_INTERVAL - MINUTE;
         bool is_due = timeline->is_unsaved || clock_steady() - timeline->saved_at >= interval;
         pthread_mutex_unlock(&timeline->lock);
@@ -205,14 +208,16 @@ void timeline_close(struct timeline *timeline)
 int64_t timeline_age(struct timeline *timeline, int64_t first, int64_t last)
 {
     pthread_mutex_lock(&timeline->lock);
-    timeline->is_asked = true;
     advance(timeline);
     bool changed = false;
     int64_t age = eras_age(&timeline->eras, first, last, &changed);
     if (changed)
         save_soon(timeline);
-    if (!timeline->is_holding_back && last <= timeline->eras.read.wall - age - NOTABLE_GAP)
+    /* Only a sink with `keep` asks, and the admin is told only if the answer holds it back. */
+    if (!timeline->is_holding_back && last <= timeline->eras.read.wall - age - NOTABLE_GAP) {
+        timeline->has_old_records |= age >= eras_doubt(&timeline->eras).first_age;
         update_notice(timeline);
+    }
     pthread_mutex_unlock(&timeline->lock);
     return age;
 }

@@ -93,8 +93,8 @@ def test_check_and_a_start_refuse_a_later_version_untouched(server):
     server.stop()
     change(database, "PRAGMA user_version = 99")
     before = {path: path.read_bytes() for path in server.folder.glob("all.db*")}
-    for command in "check", "serve":
-        refusal = logpond(command, "-c", server.config, status=1).stderr
+    for command, status in ("check", 2), ("serve", 1):
+        refusal = logpond(command, "-c", server.config, status=status).stderr
         assert "has schema version 99" in refusal and "upgrade logpond" in refusal
     assert {path: path.read_bytes() for path in server.folder.glob("all.db*")} == before
 

@@ -104,6 +104,24 @@ def test_a_server_that_was_off_for_months_says_so_and_then_catches_up(server):
     assert not warnings(server)
 
 
+def test_records_from_before_a_new_state_dir_wait_for_the_clock_to_be_believed(server):
+    clock = FakeClock(server.folder, "-200d")
+    start(server, clock)
+    store(server, "old")
+    lose_state(server)
+    clock.set("+0")
+    start(server, clock)
+    store(server, "new")
+    assert kept(server) == ["old", "new"]
+    assert "no earlier time to check the clock against" in warnings(server)[0]
+
+    server.stop()
+    end_probation(server)
+    start(server, clock)
+    store(server, "newer")
+    assert kept(server) == ["new", "newer"]
+
+
 def test_the_warning_ends_when_the_clock_is_set_right(server):
     clock = FakeClock(server.folder)
     start(server, clock)

@@ -209,7 +209,7 @@ START_TEST(with_no_past_old_records_wait_for_the_probation)
     struct stamped record = receive();
     saved.length = 0;
     start_after(100 * DAY, _i ? YEAR : 0);
-    ck_assert(eras_doubt(&eras).has_no_past);
+    ck_assert_int_eq(eras_doubt(&eras).first_age, 0);
     set_clock(0);
     assert_age(record, SECOND, 0);
     run_for(HOUR);
