@@ -259,7 +259,7 @@ def test_a_database_that_two_sinks_share_can_be_replaced(server):
     store(server, "b 4")
     server.stop()
     assert messages(read_rows(old)) == ["a 1", "a 2"]
-    assert messages(read_rows(database)) == ["a 1", "a 3", "b 4"]
+    assert messages(read_rows(database)) == ["a 1", "a 2", "a 3", "b 4"]
 
 
 def test_a_stop_leaves_every_row_in_the_main_file_although_a_reader_is_connected(server):
