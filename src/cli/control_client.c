@@ -57,14 +57,14 @@ static bool read_answer(int fd, struct buffer *answer, struct error *error)
  * follow. */
 static void print_complaint(const char *text)
 {
-    const char *start = text;
-    const char *end = strchrnul(start, '\n');
+    const char *line = text;
+    const char *end = strchrnul(line, '\n');
     while (*end && end[1] && end[1] != '\n') {
-        start = end + 1;
-        end = strchrnul(start, '\n');
+        line = end + 1;
+        end = strchrnul(line, '\n');
     }
-    diag_lines(slice_between(text, start));
-    diag(DIAG_ERROR, "%.*s", (int)(end - start), start);
+    diag_lines(slice_between(text, line));
+    diag(DIAG_ERROR, "%.*s", (int)(end - line), line);
     diag_lines(slice_from_text(*end ? end + 1 : end));
 }
 

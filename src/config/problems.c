@@ -39,7 +39,7 @@ void problems_move(struct problems *problems, const char *words, struct problems
     *problems = (struct problems){0};
     for (size_t i = 0; i < all.count; i++) {
         const struct problem *problem = &all.list[i];
-        problems_add(strstr(problem->text, words) ? into : problems,
+        problems_add(strcasestr(problem->text, words) ? into : problems,
                      (struct place){problem->file, problem->line}, "%s", problem->text);
     }
     problems_free(&all);

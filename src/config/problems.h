@@ -21,7 +21,7 @@ struct problems {
 void problems_add(struct problems *problems, struct place place, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* Moves those whose text holds `words` to `into`. */
+/* Moves those whose text holds `words`, in any case, to `into`. */
 void problems_move(struct problems *problems, const char *words, struct problems *into);
 
 /* Writes a warning for each, and frees the problems. */

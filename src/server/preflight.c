@@ -39,7 +39,7 @@ static bool may_run_as_another(const struct configuration *configuration)
 static void excuse(const struct configuration *configuration, struct findings *findings)
 {
     if (may_run_as_another(configuration))
-        problems_move(&findings->mistakes, ": permission denied", &findings->doubts);
+        problems_move(&findings->mistakes, "permission denied", &findings->doubts);
     if (!getenv("CREDENTIALS_DIRECTORY"))
         problems_move(&findings->mistakes, " /run/credentials/", &findings->doubts);
 }

@@ -235,7 +235,8 @@ def counts_in(complaint):
 
 @pytest.mark.parametrize("scheme, how", [("relp", signal.SIGTERM), ("tcp", signal.SIGHUP)])
 def test_an_interrupted_send_fails_and_counts_what_went(server, scheme, how):
-    server.start("[server]\nspool-size = 64K", "[sink f]\ntype = file\npath = f\nformat = {message}")
+    server.start("[server]\nspool-size = 64K",
+                 "[sink f]\ntype = file\npath = f\nformat = {message}")
     sender = start_sending_a_file(server, server.url().replace("tcp", scheme), 1_000_000)
     wait_until(lambda: size_of([server.folder / "f"]))
     sender.send_signal(how)

@@ -94,8 +94,9 @@ static bool has_priority(const struct record *record, const struct filter_node *
     return test->priorities >> number & 1;
 }
 
-static enum filter_verdict run_test(const struct filter_node *test, const struct record *record,
-                                    struct filter_scratch *scratch)
+ALWAYS_INLINE enum filter_verdict run_test(const struct filter_node *test,
+                                           const struct record *record,
+                                           struct filter_scratch *scratch)
 {
     switch (test->kind) {
     case FILTER_WORDS:
@@ -161,38 +162,35 @@ static bool may_be_unread(const struct filter_node *test, const struct record *r
     }
 }
 
-static enum filter_verdict judge(const struct filter_node *node, const struct record *record,
-                                 struct filter_scratch *scratch);
+static enum filter_verdict judge_logic(const struct filter_node *node, const struct record *record,
+                                       struct filter_scratch *scratch);
 
-/* One operand with the `decisive` verdict settles it, whatever the others leave undecided. */
-static enum filter_verdict judge_operands(const struct filter_node *node,
-                                          enum filter_verdict decisive, const struct record *record,
-                                          struct filter_scratch *scratch)
+ALWAYS_INLINE enum filter_verdict judge(const struct filter_node *node, const struct record *record,
+                                        struct filter_scratch *scratch)
 {
-    enum filter_verdict otherwise = verdict_of(decisive == FILTER_FAILS);
-    for (const struct filter_node *operand = node->operands; operand; operand = operand->next) {
-        enum filter_verdict verdict = judge(operand, record, scratch);
-        if (verdict == decisive)
-            return verdict;
-        if (verdict == FILTER_UNDECIDED)
-            otherwise = verdict;
-    }
-    return otherwise;
-}
-
-static enum filter_verdict judge(const struct filter_node *node, const struct record *record,
-                                 struct filter_scratch *scratch)
-{
-    if (node->kind == FILTER_AND || node->kind == FILTER_OR)
-        return judge_operands(node, verdict_of(node->kind == FILTER_OR), record, scratch);
-    if (node->kind == FILTER_NOT) {
-        enum filter_verdict verdict = judge(node->operands, record, scratch);
-        return verdict == FILTER_UNDECIDED ? verdict : verdict_of(verdict == FILTER_FAILS);
-    }
+    if (node->operands)
+        return judge_logic(node, record, scratch);
     enum filter_verdict verdict = run_test(node, record, scratch);
     if (record->has_unread_fields && may_be_unread(node, record, verdict))
         return FILTER_UNDECIDED;
     return verdict;
+}
+
+static enum filter_verdict judge_logic(const struct filter_node *node, const struct record *record,
+                                       struct filter_scratch *scratch)
+{
+    /* One operand with this verdict settles it, whatever the others leave undecided. */
+    enum filter_verdict decisive = verdict_of(node->kind != FILTER_AND);
+    enum filter_verdict outcome = verdict_of(node->kind == FILTER_AND);
+    for (const struct filter_node *operand = node->operands; operand && outcome != decisive;
+         operand = operand->next) {
+        enum filter_verdict verdict = judge(operand, record, scratch);
+        if (verdict == decisive || verdict == FILTER_UNDECIDED)
+            outcome = verdict;
+    }
+    if (node->kind == FILTER_NOT && outcome != FILTER_UNDECIDED)
+        return verdict_of(outcome == FILTER_FAILS);
+    return outcome;
 }
 
 enum filter_verdict filter_judge(const struct filter *filter, const struct record *record,
