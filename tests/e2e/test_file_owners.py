@@ -99,6 +99,16 @@ def test_a_server_that_has_stopped_leaves_its_paths_to_the_next(server, second):
     assert history(server, "web1.log") == ["one", "two"]
 
 
+def test_one_servers_keep_spares_the_lines_of_another_that_has_stopped(server, second):
+    server.start(named("out"))
+    server.send_lines(*from_host("web1", "for good"))
+    server.stop()
+    second.start(named("out", "keep = 1s"))
+    deliver(second, "web1", "for a second")
+    wait_until(lambda: len(files(server)) == 1)
+    assert history(server, "web1.log") == ["for good"]
+
+
 def test_a_renamed_sink_finishes_its_backlog_before_its_successor_writes(server):
     sent = numbered(60_000)
     server.start(named("a", "rotate-size = 4K"))
@@ -158,7 +168,8 @@ def test_check_refuses_what_a_start_refuses(server, setting, path, words):
     (server.folder / "closed").mkdir(0o500)
     server.configure(named("out", setting, path=path))
     for command in ("check", "serve"):
-        result = run("sh", "-c", '! "$@"', "-", *UNPRIVILEGED, LOGPOND, command, "-c", server.config)
+        result = run("sh", "-c", '! "$@"', "-", *UNPRIVILEGED, LOGPOND, command,
+                     "-c", server.config)
         assert words in result.stderr
     assert not (server.folder / "logs").exists()
 

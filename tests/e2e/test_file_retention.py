@@ -159,7 +159,7 @@ def test_keep_reaches_a_sinks_earlier_files_and_no_others(server, change):
     (logs / "web2.log").rename(logs / "saved.log")
     if change is not rename_with_no_marks:
         (logs / "web1.log.20200101T000000.000000Z").write_text("a stranger's\n")
-    kept = [name for name in files(server) if not name.startswith("web1.log") or "2020" in name[:13]]
+    kept = [name for name in files(server) if not name.startswith("web1.log") or ".2020" in name]
     change(server, named("new", *rotating, "keep = 1s"))
     wait_until(lambda: files(server) == kept, lambda: files(server))
 

@@ -14,6 +14,8 @@
 
 #define COMPARED_AT_ONCE (16 * KIB)
 
+enum { OPEN_RETRIES = 3 };
+
 struct log_file *log_file_new(const struct log_folder *folder, struct slice path)
 {
     struct log_file *file = memory_zeroed(sizeof *file);
@@ -149,9 +151,23 @@ bool log_file_sync(const struct log_file *file, const struct log_folder *folder,
            log_folder_sync_names(folder, file->path, error);
 }
 
+/* Gives the file a rotated name, and leaves it its mark, by which its own sink will find it. */
+static bool leave_to_its_owner(const struct log_folder *folder, const char *path,
+                               struct error *error)
+{
+    char *name = rotated_name_make(path, clock_wall());
+    struct stat status;
+    errno = EBUSY;
+    bool moved =
+        (!log_folder_stat(folder, name, &status) && log_folder_rename(folder, path, name)) ||
+        files_explain(error, "rotate", path);
+    free(name);
+    return moved;
+}
+
 /* Gives a locked descriptor, which is the file's own if `path` still leads to that, or else -1. */
 static int open_and_lock(const struct log_file *file, const struct owner *owner, const char *path,
-                         struct stat *status, struct error *error)
+                         unsigned retries, struct stat *status, struct error *error)
 {
     int fd = owner_may_open(owner, path, error)
                  ? log_folder_open(owner->folder, path, O_RDWR | O_APPEND | O_CREAT, error)
@@ -163,15 +179,19 @@ static int open_and_lock(const struct log_file *file, const struct owner *owner,
         close(fd);
         return file->fd;
     }
-    struct stat locked;
-    if (is_readable && owner_lock(owner, fd, path, error)) {
-        if (log_folder_stat(owner->folder, path, &locked) && locked.st_ino == status->st_ino) {
-            *status = locked;
+    /* Its last writer may have added to it, or rotated it, before the lock was free. */
+    uint64_t inode = is_readable ? status->st_ino : 0;
+    bool may_retry = is_readable && owner_lock(owner, fd, path, error);
+    if (may_retry && log_folder_stat(owner->folder, path, status) && status->st_ino == inode) {
+        if (status->st_size == 0 || !owner_would_usurp(owner, fd))
             return fd;
-        }
-        error_set(error, "%s was moved as it was being opened", path);
+        may_retry = leave_to_its_owner(owner->folder, path, error);
     }
     log_folder_unlock(fd);
+    if (may_retry && retries)
+        return open_and_lock(file, owner, path, retries - 1, status, error);
+    if (may_retry)
+        error_set(error, "%s is moved whenever it is opened", path);
     return -1;
 }
 
@@ -192,7 +212,8 @@ enum log_file_state log_file_check(struct log_file *file, const struct owner *ow
         return LOG_FILE_KNOWN;
 
     bool is_moved = file->moved_to && file->surplus;
-    int fd = open_and_lock(file, owner, is_moved ? file->moved_to : file->path, &status, error);
+    int fd = open_and_lock(file, owner, is_moved ? file->moved_to : file->path, OPEN_RETRIES,
+                           &status, error);
     if (fd < 0)
         return LOG_FILE_FAILED;
     uint64_t size = (uint64_t)status.st_size;

@@ -160,6 +160,13 @@ bool owner_is_heir(const struct owner *owner, const struct owner_mark *mark, str
                                            : !may_exist(mark->state_dir));
 }
 
+bool owner_would_usurp(const struct owner *owner, int fd)
+{
+    struct owner_mark mark;
+    return owner->is_exclusive && owner_mark_read(fd, NULL, &mark) &&
+           !is_of_this_server(owner, &mark) && may_exist(mark.state_dir);
+}
+
 void owner_sign(const struct owner *owner, int fd, const char *location, struct slice path,
                 const char *source, bool is_adopted)
 {

@@ -26,10 +26,15 @@ struct turn {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static LIST_HEAD(, turn) turns;
 
+static bool is_over(const struct turn *turn)
+{
+    return turn->state == ENDED && clock_steady() - turn->ended >= TIME_TO_RETURN;
+}
+
 /* Two templates that are both configured run side by side, and their marks keep them apart. */
 static bool must_wait_for(const struct turn *turn, const struct turn *other)
 {
-    if ((other->state != TAKEN && other->position >= turn->position) ||
+    if (is_over(other) || (other->state != TAKEN && other->position >= turn->position) ||
         (!turn->is_exclusive && !other->is_exclusive) ||
         strcmp(turn->sink_name, other->sink_name) == 0)
         return false;
@@ -43,7 +48,7 @@ static void forget_ended_turns(void)
 {
     for (struct turn *turn = LIST_FIRST(&turns), *next; turn; turn = next) {
         next = LIST_NEXT(turn, link);
-        if (turn->state == ENDED && clock_steady() - turn->ended >= TIME_TO_RETURN) {
+        if (is_over(turn)) {
             LIST_REMOVE(turn, link);
             free(turn->sink_name);
             free(turn->folder);
@@ -55,7 +60,6 @@ static void forget_ended_turns(void)
 static bool try_to_take(struct turn *turn, struct error *cause)
 {
     pthread_mutex_lock(&mutex);
-    forget_ended_turns();
     const struct turn *other = LIST_FIRST(&turns);
     while (other && !must_wait_for(turn, other))
         other = LIST_NEXT(other, link);
@@ -80,6 +84,7 @@ struct turn *turn_take(const struct sink_setup *setup, const char *folder, uint3
                           .is_exclusive = is_exclusive,
                           .position = setup->start};
     pthread_mutex_lock(&mutex);
+    forget_ended_turns();
     LIST_INSERT_HEAD(&turns, turn, link);
     pthread_mutex_unlock(&mutex);
 
