@@ -199,8 +199,8 @@ void timeline_close(struct timeline *timeline)
         return;
     pthread_mutex_lock(&timeline->lock);
     timeline->is_closing = true;
-    save_soon(timeline);
     pthread_mutex_unlock(&timeline->lock);
+    eventfd_write(timeline->wake, 1);
     pthread_join(timeline->thread, NULL);
     release(timeline);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "sink/sqlite/sqlite_row.h"
 #include "sink/sqlite/sqlite_schema.h"
 #include "sink/sqlite/sqlite_terms.h"
 
@@ -70,10 +71,13 @@ static bool add_entries(sqlite3 *db, int64_t volume, struct sqlite_stretch block
 {
     struct sqlite_index index;
     struct sqlite_row row = {0};
-    sqlite3_stmt *rows = sqlite_index_init(&index, db, error)
-                             ? sqlite_stretch_compile_entries(db, block, error)
-                             : NULL;
-    bool done = rows != NULL;
+    sqlite3_stmt *rows =
+        sqlite_compile(db, "SELECT * FROM entries WHERE id BETWEEN ? AND ? ORDER BY id", error);
+    if (!rows)
+        return false;
+    sqlite3_bind_int64(rows, 1, block.first);
+    sqlite3_bind_int64(rows, 2, block.last);
+    bool done = sqlite_index_init(&index, db, error);
     int status = SQLITE_DONE;
     while (done && (status = sqlite3_step(rows)) == SQLITE_ROW) {
         struct record record;

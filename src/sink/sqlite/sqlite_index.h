@@ -2,6 +2,7 @@
  * volume from which `keep-size` has taken the rest. All within the caller's transaction. */
 #pragma once
 
+#include "record/record.h"
 #include "sink/sqlite/sqlite_space.h"
 #include "sink/sqlite/sqlite_stretch.h"
 

@@ -184,12 +184,13 @@ static bool trim_some(struct sqlite_retention *retention, struct error *error)
         !drop_wasteful_volume(retention, block->first - 1, &dropped, error) ||
         (!dropped && !drop_wasteful_volume(retention, block->first, &dropped, error)))
         return false;
-    int64_t latest = NEVER;
-    if (block->bytes && !dropped && !sqlite_trim_delete(trim, db, *block, &latest, error))
+    if (!block->bytes || dropped)
+        return true;
+    if (!sqlite_trim_delete(trim, db, *block, error))
         return false;
-    if (latest != NEVER)
-        retention_alarm_raise(&retention->alarm, trim->largest_host, (uint64_t)trim->largest_bytes,
-                              clock_wall() - latest);
+    if (trim->latest != NEVER)
+        retention_alarm_raise(&retention->alarm, buffer_slice(&trim->largest_host),
+                              (uint64_t)trim->largest_bytes, clock_wall() - trim->latest);
     return true;
 }
 

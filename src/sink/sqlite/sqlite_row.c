@@ -17,7 +17,6 @@ enum column {
     COLUMN_FACILITY,
     COLUMN_SEVERITY,
     COLUMN_FIRST_TEXT,
-    COLUMN_HOST = COLUMN_FIRST_TEXT + 2,
     COLUMN_FIELDS = COLUMN_FIRST_TEXT + SQLITE_ROW_TEXTS,
     COLUMN_EXACT
 };
@@ -145,16 +144,6 @@ bool sqlite_row_insert(sqlite3_stmt *insert, const struct sqlite_row *rows, stru
         error->code = SINK_REFUSED;
     }
     return false;
-}
-
-struct sqlite_entry sqlite_row_measure(sqlite3_stmt *query)
-{
-    struct sqlite_entry entry = {sqlite3_column_int64(query, COLUMN_ID),
-                                 sqlite3_column_int64(query, COLUMN_RECEIVED),
-                                 sqlite_column(query, COLUMN_HOST), ROW_OVERHEAD};
-    for (int i = COLUMN_FIRST_TEXT; i <= COLUMN_EXACT; i++)
-        entry.bytes += sqlite3_value_bytes(sqlite3_column_value(query, i));
-    return entry;
 }
 
 static void set_text(struct record *record, size_t index, struct slice bytes)

@@ -30,17 +30,6 @@ sqlite3_stmt *sqlite_row_compile_insert(sqlite3 *db, size_t count, struct error 
 /* `rows` has as many as the statement takes. Fails with SINK_REFUSED if one of them is at fault. */
 bool sqlite_row_insert(sqlite3_stmt *insert, const struct sqlite_row *rows, struct error *error);
 
-/* What retention goes by. */
-struct sqlite_entry {
-    int64_t id;
-    int64_t received;
-    struct slice host;
-    int64_t bytes; /* as sqlite_row_fill gave */
-};
-
-/* For the current row of a query for `entries.*`. The host is valid until the next step. */
-struct sqlite_entry sqlite_row_measure(sqlite3_stmt *query);
-
 /* Reads the current row of a query for `entries.*`, with its id as the position. The record is
  * valid until the next step. Fails only for a row that logpond did not write. */
 bool sqlite_row_read(struct sqlite_row *row, sqlite3_stmt *query, struct record *record,

@@ -5,6 +5,9 @@
 #include "sink/sqlite/sqlite_ids.h"
 #include "sink/sqlite/sqlite_schema.h"
 
+/* About what the columns that a walk does not read add to a row. */
+enum { SHORT_COLUMNS = 64 };
+
 bool sqlite_stretch_find(sqlite3 *db, const char *sql, int64_t value,
                          struct sqlite_stretch *stretch, struct error *error)
 {
@@ -51,44 +54,56 @@ void sqlite_stretch_extend(struct sqlite_stretch *stretch, struct sqlite_stretch
     stretch->bytes += next.bytes;
 }
 
-sqlite3_stmt *sqlite_stretch_compile_entries(sqlite3 *db, struct sqlite_stretch stretch,
-                                             struct error *error)
+bool sqlite_stretch_walk(sqlite3 *db, int64_t first, int64_t last, sqlite_entry_test *visit,
+                         void *context, struct error *error)
 {
-    sqlite3_stmt *rows =
-        sqlite_compile(db, "SELECT * FROM entries WHERE id BETWEEN ? AND ? ORDER BY id", error);
-    if (rows) {
-        sqlite3_bind_int64(rows, 1, stretch.first);
-        sqlite3_bind_int64(rows, 2, stretch.last);
-    }
-    return rows;
-}
-
-/* Gives the first and the last id of each run of entries that pass, and what the others span. */
-static bool sort_entries(sqlite3 *db, struct sqlite_stretch block, sqlite_entry_test *test,
-                         void *context, struct sqlite_ids *runs, struct sqlite_stretch *left,
-                         struct error *error)
-{
-    sqlite3_stmt *rows = sqlite_stretch_compile_entries(db, block, error);
+    sqlite3_stmt *rows = sqlite_compile(db,
+                                        "SELECT id, received, host, message, fields, exact FROM "
+                                        "entries WHERE id BETWEEN ? AND ? ORDER BY id",
+                                        error);
     if (!rows)
         return false;
+    sqlite3_bind_int64(rows, 1, first);
+    sqlite3_bind_int64(rows, 2, last);
     int status;
-    for (bool is_in_run = false; (status = sqlite3_step(rows)) == SQLITE_ROW;) {
-        struct sqlite_entry entry = sqlite_row_measure(rows);
-        bool passes = test(context, &entry);
-        if (!passes) {
-            sqlite_stretch_extend(left, (struct sqlite_stretch){entry.id, entry.id, entry.received,
-                                                                entry.received, entry.bytes});
-        } else if (is_in_run) {
-            runs->ids[runs->count - 1] = entry.id;
-        } else {
-            sqlite_ids_add(runs, entry.id);
-            sqlite_ids_add(runs, entry.id);
-        }
-        is_in_run = passes;
+    while ((status = sqlite3_step(rows)) == SQLITE_ROW) {
+        struct sqlite_entry entry = {sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),
+                                     sqlite_column(rows, 2), SHORT_COLUMNS};
+        for (int i = 2; i < sqlite3_column_count(rows); i++)
+            entry.bytes += sqlite3_value_bytes(sqlite3_column_value(rows, i));
+        if (!visit(context, &entry))
+            break;
     }
-    bool done = status == SQLITE_DONE || sqlite_explain(db, error);
+    bool done = status == SQLITE_ROW || status == SQLITE_DONE || sqlite_explain(db, error);
     sqlite3_finalize(rows);
     return done;
+}
+
+struct thinning {
+    sqlite_entry_test *test;
+    void *context;
+    struct sqlite_ids runs; /* the first and the last id of each run of entries that pass */
+    bool is_in_run;
+    struct sqlite_stretch left;
+};
+
+static bool sort_entry(void *untyped, const struct sqlite_entry *entry)
+{
+    struct thinning *thinning = untyped;
+    struct sqlite_ids *runs = &thinning->runs;
+    bool passes = thinning->test(thinning->context, entry);
+    if (!passes) {
+        sqlite_stretch_extend(&thinning->left,
+                              (struct sqlite_stretch){entry->id, entry->id, entry->received,
+                                                      entry->received, entry->bytes});
+    } else if (thinning->is_in_run) {
+        runs->ids[runs->count - 1] = entry->id;
+    } else {
+        sqlite_ids_add(runs, entry->id);
+        sqlite_ids_add(runs, entry->id);
+    }
+    thinning->is_in_run = passes;
+    return true;
 }
 
 static bool delete_runs(sqlite3 *db, const struct sqlite_ids *runs, struct error *error)
@@ -121,15 +136,16 @@ static bool drop_block(sqlite3 *db, int64_t first, struct error *error)
 bool sqlite_stretch_thin_block(sqlite3 *db, struct sqlite_stretch block, sqlite_entry_test *test,
                                void *context, struct error *error)
 {
-    struct sqlite_ids runs = {0};
-    struct sqlite_stretch left = {0};
-    bool done = sort_entries(db, block, test, context, &runs, &left, error) &&
-                delete_runs(db, &runs, error);
-    sqlite_ids_free(&runs);
+    struct thinning thinning = {.test = test, .context = context};
+    bool done = sqlite_stretch_walk(db, block.first, block.last, sort_entry, &thinning, error) &&
+                delete_runs(db, &thinning.runs, error);
+    /* The earliest also differs if an admin has changed the entries. */
+    struct sqlite_stretch left = thinning.left;
+    bool has_changed = thinning.runs.count || left.earliest != block.earliest;
+    sqlite_ids_free(&thinning.runs);
     if (!done || !left.bytes)
         return done && drop_block(db, block.first, error);
     left.first = block.first;
     left.last = block.last;
-    /* It also differs if an admin has changed the entries. */
-    return memcmp(&left, &block, sizeof left) == 0 || sqlite_stretch_save_block(db, left, error);
+    return !has_changed || sqlite_stretch_save_block(db, left, error);
 }

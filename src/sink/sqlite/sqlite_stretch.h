@@ -1,7 +1,7 @@
 /* Blocks and volumes, as sqlite_schema.h describes them, and the entries of a block. */
 #pragma once
 
-#include "sink/sqlite/sqlite_row.h"
+#include "sink/sqlite/sqlite_call.h"
 
 /* A row of `blocks` or `volumes`. There is none while `bytes` is 0. */
 struct sqlite_stretch {
@@ -26,11 +26,19 @@ bool sqlite_stretch_save_volume(sqlite3 *db, struct sqlite_stretch volume, struc
 /* Takes in a stretch that comes after it. */
 void sqlite_stretch_extend(struct sqlite_stretch *stretch, struct sqlite_stretch next);
 
-/* A query for the entries of a stretch, in order, for the caller to finalize. */
-sqlite3_stmt *sqlite_stretch_compile_entries(sqlite3 *db, struct sqlite_stretch stretch,
-                                             struct error *error);
+/* What retention goes by. */
+struct sqlite_entry {
+    int64_t id;
+    int64_t received;
+    struct slice host;
+    int64_t bytes; /* about as many as it takes */
+};
 
 typedef bool sqlite_entry_test(void *context, const struct sqlite_entry *entry);
+
+/* Visits the entries with ids from `first` to `last` in order, for as long as they pass. */
+bool sqlite_stretch_walk(sqlite3 *db, int64_t first, int64_t last, sqlite_entry_test *visit,
+                         void *context, struct error *error);
 
 /* Deletes the block's entries that pass the test, then the block and its volume if that empties
  * them. It writes nothing if none passes. */

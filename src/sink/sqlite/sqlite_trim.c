@@ -6,19 +6,21 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+/* The sample is this many runs of entries, at even steps through the database. */
+enum { RUNS = 64, SHORTEST_RUN = 8 * KIB, LONGEST_RUN = 64 * KIB };
+
+/* Each of these is one part in so many of all the records. */
 enum {
-    SAMPLES = 64,
-    /* With no share above one in this many, nobody floods, and the sample tells hosts too badly. */
-    MOST_SHARES = 256,
-    /* A blind round takes one part in this many. */
-    BLIND_PART = 16
+    SAMPLED_PART = 32,
+    ROUND_PART = 8,  /* the most that a round takes */
+    FLOOD_PART = 16, /* the least that hosts must hold together to be singled out */
+    SHARE_PART = 256 /* the least share that the sample tells well enough */
 };
 
 struct share {
     struct name_entry entry; /* its name is the host */
-    int64_t bytes;           /* as the sample has it */
-    int64_t owed;
-    int64_t from; /* the sample shows none of its entries before this id */
+    int64_t bytes;           /* in the sample */
+    int64_t from;            /* the sample shows none of its entries before this id */
     char name[];
 };
 
@@ -39,108 +41,128 @@ void sqlite_trim_free(struct sqlite_trim *trim)
         free(share);
     }
     name_table_free(&trim->shares);
+    buffer_free(&trim->largest_host);
     *trim = (struct sqlite_trim){0};
 }
 
-/* A block, and the stretch of the database that it stands for. */
 struct sample {
-    struct sqlite_trim *trim;
-    struct sqlite_stretch block;
-    int64_t from; /* the first id of the sample before it */
-    double weight;
+    struct name_table *shares;
+    int64_t total; /* of the database's records */
+    int64_t bytes; /* counted so far */
+    int64_t room;  /* left in this run */
+    int64_t from;  /* where the run before it began */
 };
 
 static bool count_entry(void *untyped, const struct sqlite_entry *entry)
 {
-    const struct sample *sample = untyped;
-    struct sqlite_trim *trim = sample->trim;
-    struct share *share = share_of(name_table_find(&trim->shares, entry->host));
+    struct sample *sample = untyped;
+    struct share *share = share_of(name_table_find(sample->shares, entry->host));
     if (!share) {
         share = memory_zeroed(sizeof *share + entry->host.length);
         if (entry->host.length)
             memcpy(share->name, entry->host.data, entry->host.length);
         share->entry.name = (struct slice){share->name, entry->host.length};
         share->from = sample->from;
-        name_table_add(&trim->shares, &share->entry);
+        name_table_add(sample->shares, &share->entry);
     }
-    share->bytes += (int64_t)((double)entry->bytes * sample->weight);
-    if (share->bytes > trim->largest_bytes) {
-        trim->largest_bytes = share->bytes;
-        trim->largest_host = share->entry.name;
-    }
-    return false;
+    int64_t bytes = MIN(entry->bytes, sample->room);
+    share->bytes += bytes;
+    sample->bytes += bytes;
+    sample->room -= bytes;
+    return sample->room > 0;
 }
 
-/* Takes the blocks that lie at even steps through the `total` bytes. Returns how many, or -1. */
-static int choose_samples(sqlite3 *db, int64_t total, struct sample samples[SAMPLES],
-                          struct error *error)
+static bool take_sample(sqlite3 *db, struct sample *sample, struct error *error)
 {
-    sqlite3_stmt *blocks = sqlite_compile(db, "SELECT * FROM blocks ORDER BY first", error);
-    if (!blocks)
-        return -1;
-    int64_t stride = total / SAMPLES + 1;
-    int64_t ahead = stride / 2;
-    int count = 0;
-    int status;
-    while ((status = sqlite3_step(blocks)) == SQLITE_ROW && count < SAMPLES) {
-        int64_t bytes = sqlite3_column_int64(blocks, 4);
-        int64_t hits = bytes > ahead ? (bytes - ahead - 1) / stride + 1 : 0;
-        ahead += hits * stride - bytes;
-        if (!hits)
+    struct sqlite_answer total;
+    if (!sqlite_ask(db, "SELECT sum(bytes) FROM blocks", NULL, &total, error))
+        return false;
+    sample->total = total.column[0];
+    int64_t step = sample->total / RUNS + 1;
+    int64_t run = MIN(MAX(step / SAMPLED_PART, SHORTEST_RUN), MIN(step, LONGEST_RUN));
+    sqlite3_stmt *blocks =
+        sqlite_compile(db, "SELECT first, bytes FROM blocks ORDER BY first", error);
+    bool done = blocks != NULL;
+    int status = SQLITE_DONE;
+    for (int64_t ahead = step / 2; done && (status = sqlite3_step(blocks)) == SQLITE_ROW;) {
+        int64_t first = sqlite3_column_int64(blocks, 0);
+        ahead -= sqlite3_column_int64(blocks, 1);
+        if (ahead >= 0)
             continue;
-        samples[count] = (struct sample){
-            .block = {sqlite3_column_int64(blocks, 0), sqlite3_column_int64(blocks, 1),
-                      sqlite3_column_int64(blocks, 2), sqlite3_column_int64(blocks, 3), bytes},
-            .from = count ? samples[count - 1].block.first : 0,
-            .weight = (double)(hits * stride) / (double)bytes};
-        count++;
+        int64_t runs = -ahead / step + 1;
+        ahead += runs * step;
+        sample->room = runs * run;
+        done = sqlite_stretch_walk(db, first, INT64_MAX, count_entry, sample, error);
+        sample->from = first;
     }
-    bool done = status == SQLITE_ROW || status == SQLITE_DONE || sqlite_explain(db, error);
+    done = done && (status == SQLITE_DONE || sqlite_explain(db, error));
     sqlite3_finalize(blocks);
-    return done ? count : -1;
+    return done;
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+    int64_t a = (*(const struct share *const *)left)->bytes;
+    int64_t b = (*(const struct share *const *)right)->bytes;
+    return (a < b) - (a > b);
+}
+
+/* Sets whom the round takes from, and gives how much, in the sample's bytes. */
+static int64_t single_out(struct sqlite_trim *trim, const struct share *const *ranks,
+                          int64_t sampled)
+{
+    int64_t held = 0;
+    int64_t from = INT64_MAX;
+    for (size_t i = 0; ranks[i] && ranks[i]->bytes > sampled / SHARE_PART; i++) {
+        held += ranks[i]->bytes;
+        from = MIN(from, ranks[i]->from);
+        int64_t below = ranks[i + 1] ? ranks[i + 1]->bytes : 0;
+        bool is_gap = ranks[i]->bytes >= below * 3 / 2 && held >= sampled / FLOOD_PART;
+        bool is_nearly_all =
+            below <= sampled / SHARE_PART && held >= sampled - sampled / ROUND_PART;
+        if (is_gap || is_nearly_all) {
+            trim->least_share = ranks[i]->bytes;
+            trim->next = from;
+            return MIN(held - below * (int64_t)(i + 1), sampled / ROUND_PART);
+        }
+    }
+    return sampled / ROUND_PART;
 }
 
 static bool begin_round(struct sqlite_trim *trim, sqlite3 *db, struct error *error)
 {
     /* The sample misleads where many hosts each sent one burst, and a round then finds little. */
-    bool was_misled = !trim->is_blind && trim->owed > trim->target * 3 / 4;
+    bool was_misled = trim->least_share && trim->owed > trim->target * 3 / 4;
     sqlite_trim_free(trim);
-    struct sqlite_answer total;
-    struct sample samples[SAMPLES];
-    if (!sqlite_ask(db, "SELECT sum(bytes) FROM blocks", NULL, &total, error))
+    struct sample sample = {.shares = &trim->shares};
+    if (!take_sample(db, &sample, error))
         return false;
-    int count = choose_samples(db, total.column[0], samples, error);
-    for (int i = 0; i < count; i++) {
-        samples[i].trim = trim;
-        if (!sqlite_stretch_thin_block(db, samples[i].block, count_entry, &samples[i], error))
-            return false;
-    }
-    trim->is_blind = was_misled || trim->largest_bytes <= total.column[0] / MOST_SHARES;
-    for (struct share *share = NULL; (share = next_share(trim, share));) {
-        share->owed = MAX(share->bytes - trim->largest_bytes * 3 / 4, 0);
-        trim->owed += share->owed;
-    }
-    if (trim->is_blind)
-        trim->owed = total.column[0] / BLIND_PART + 1;
-    trim->target = trim->owed;
-    return count >= 0;
-}
+    const struct share **ranks =
+        (const struct share **)memory_zeroed((trim->shares.count + 1) * sizeof(void *));
+    size_t count = 0;
+    for (const struct share *share = NULL; (share = next_share(trim, share));)
+        ranks[count++] = share;
+    qsort((void *)ranks, count, sizeof(void *), compare_shares);
 
-/* Passes over the history of those who owe nothing. */
-static int64_t first_owed_id(const struct sqlite_trim *trim)
-{
-    int64_t first = trim->is_blind ? 0 : INT64_MAX;
-    for (const struct share *share = NULL; first > trim->next && (share = next_share(trim, share));)
-        first = share->owed ? MIN(first, share->from) : first;
-    return MAX(first, trim->next);
+    double scale = (double)sample.total / (double)MAX(sample.bytes, 1);
+    int64_t owed = was_misled ? sample.bytes / ROUND_PART : single_out(trim, ranks, sample.bytes);
+    /* Where a sample costs little, shorter rounds notice a new flood sooner. */
+    int64_t most = MAX(sample.total / SAMPLED_PART, sample.bytes * ROUND_PART);
+    trim->target = trim->owed = MIN((int64_t)((double)owed * scale), most) + 1;
+    if (count) {
+        buffer_append(&trim->largest_host, ranks[0]->entry.name);
+        trim->largest_bytes = (int64_t)((double)ranks[0]->bytes * scale);
+    }
+    free((void *)ranks);
+    return true;
 }
 
 bool sqlite_trim_choose(struct sqlite_trim *trim, sqlite3 *db, struct sqlite_stretch *block,
                         struct error *error)
 {
     if (((trim->owed <= 0 || trim->next == INT64_MAX) && !begin_round(trim, db, error)) ||
-        !sqlite_stretch_find(db, "SELECT * FROM blocks WHERE first >= ? ORDER BY first",
-                             first_owed_id(trim), block, error))
+        !sqlite_stretch_find(db, "SELECT * FROM blocks WHERE first >= ? ORDER BY first", trim->next,
+                             block, error))
         return false;
     trim->next = block->bytes ? block->first : INT64_MAX;
     return true;
@@ -149,25 +171,20 @@ bool sqlite_trim_choose(struct sqlite_trim *trim, sqlite3 *db, struct sqlite_str
 static bool is_owed(void *untyped, const struct sqlite_entry *entry)
 {
     struct sqlite_trim *trim = untyped;
-    int64_t paid = entry->bytes;
-    if (!trim->is_blind) {
-        struct share *share = share_of(name_table_find(&trim->shares, entry->host));
-        if (!share || !share->owed)
+    if (trim->least_share) {
+        const struct share *share = share_of(name_table_find(&trim->shares, entry->host));
+        if (!share || share->bytes < trim->least_share)
             return false;
-        paid = MIN(paid, share->owed);
-        share->owed -= paid;
     }
-    trim->owed -= paid;
+    trim->owed -= entry->bytes;
     trim->latest = entry->received;
     return true;
 }
 
 bool sqlite_trim_delete(struct sqlite_trim *trim, sqlite3 *db, struct sqlite_stretch block,
-                        int64_t *latest, struct error *error)
+                        struct error *error)
 {
     trim->latest = NEVER;
     trim->next = block.last + 1;
-    bool done = sqlite_stretch_thin_block(db, block, is_owed, trim, error);
-    *latest = trim->latest;
-    return done;
+    return sqlite_stretch_thin_block(db, block, is_owed, trim, error);
 }

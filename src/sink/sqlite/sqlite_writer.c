@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "sink/sqlite/sqlite_index.h"
+#include "sink/sqlite/sqlite_row.h"
 #include "sink/sqlite/sqlite_schema.h"
 
 /* Rows are inserted a group at a time, which is much faster. A large one goes in at once. */
