@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from harness import JSON_SINK, logpond, numbered, read_lines, wait_for, wait_until
+from harness import JSON_SINK, logpond, numbered, wait_for, wait_until
 from kafka_cluster import KafkaCluster, skip_unless_usable
 
 peers = pytest.mark.peers
@@ -57,7 +57,7 @@ def position(message):
 
 
 def set_aside(server):
-    return read_lines(server.folder / "state/sinks/bus.refused")
+    return logpond("refused", "-c", server.config, "bus", "--format", "{message}").stdout.splitlines()
 
 
 def check(server, port, *lines, status=0):
@@ -129,42 +129,49 @@ def test_a_reload_to_other_brokers_ends_an_outage(server, cluster):
 
 
 @peers
-def test_a_record_over_the_limit_is_set_aside_after_a_torn_line(server, cluster):
+def test_records_over_the_limit_are_set_aside_and_can_be_sent_again(server, cluster):
     start(server, cluster, PLAIN, "kafka.message.max.bytes = 2000")
-    (server.folder / "state/sinks/bus.refused").write_text("torn")
-    server.send_lines("before", "x" * 3000, "after")
-    wait_for_confirmation(server, 3)
-    assert cluster.values() == ["before", "after"]
-    assert set_aside(server) == ["torn", "x" * 3000]
-    assert server.status()["losses"]["refused"] == 1
-    assert server.said(r"3000 bytes from 127.0.0.1 \(too large\).*bus.refused")
+    long = ["x" * 3000, "y" * 3000]
+    before, between, after = (numbered(300, word) for word in ["before", "between", "after"])
+    server.send_lines(*before, long[0], *between, long[1], *after)
+    wait_for_confirmation(server, 900)
+    assert cluster.values() == before + between + after
+    assert set_aside(server) == long
+    assert server.status()["losses"]["refused"] == 2
+    assert server.said("has set aside.*too large; raise kafka.message.max.bytes")
 
-
-@peers
-def test_a_record_that_cannot_be_set_aside_is_not_confirmed(server, cluster):
-    start(server, cluster, PLAIN, "kafka.message.max.bytes = 2000")
-    (obstacle := server.folder / "state/sinks/bus.refused").mkdir()
-    server.send_lines("x" * 3000)
-    server.wait_to_say('"bus" is stuck.*bus.refused')
-    assert account(server)["backlog"] == 1
-    obstacle.rmdir()
-    wait_for_confirmation(server, 1)
-    assert set_aside(server) == ["x" * 3000]
-    assert server.status()["losses"]["refused"] == 1
+    server.reload("[sink bus]", cluster.settings(), PLAIN, JSON_SINK)
+    logpond("refused", "-c", server.config, "bus", "--resend")
+    assert wait_for(902, cluster.values)[900:] == long
 
 
 @peers
 @pytest.mark.parametrize("error", ["MSG_SIZE_TOO_LARGE", "INVALID_RECORD"])
-def test_of_a_refused_batch_only_what_is_refused_alone_is_set_aside(server, cluster, error):
-    start(server, cluster, PLAIN, "kafka.linger.ms = 200")  # so that they share a batch
-    cluster.command(f"fail {error} 2")  # that batch, and then its first record
-    server.send_lines(*(sent := numbered(200)))
-    wait_for_confirmation(server, len(sent))
-    server.send_lines("later")
-    wait_for_confirmation(server, len(sent) + 1)
-    assert set_aside(server) == sent[:1]
-    assert cluster.values() == sent[1:] + ["later"]
+def test_a_batch_that_is_taken_in_halves_keeps_its_order_and_repeats_nothing(server, cluster,
+                                                                             error):
+    start(server, cluster, PLAIN, "kafka.linger.ms = 100")  # so that they share a batch
+    cluster.command(f"fail {error} 1")
+    # The other partitions take their batches, whose records lie between the refused ones.
+    hosts = [f"h{number}" for number in range(20)]
+    server.send_lines(*(from_host(host, [text])[0] for text in numbered(30) for host in hosts))
+    wait_for_confirmation(server, 600)
+    held = cluster.read()
+    for host in hosts:
+        assert [message["payload"] for message in held if message["key"] == host] == numbered(30)
+    assert not set_aside(server)
     assert bool(server.said("batches are now kept to")) == (error == "MSG_SIZE_TOO_LARGE")
+
+
+@peers
+def test_a_cluster_that_refuses_every_record_has_none_set_aside(server, cluster):
+    cluster.command("fail INVALID_RECORD 1000")
+    start(server, cluster, PLAIN)
+    server.send_lines("one", "two")
+    server.wait_to_say('"bus" is stuck.*validate record')
+    cluster.command("mend")
+    wait_for_confirmation(server, 2)
+    assert sorted(cluster.values()) == ["one", "two"]
+    assert not set_aside(server)
 
 
 @peers
@@ -209,6 +216,7 @@ def test_a_failed_login_does_not_show_the_password(server, cluster):
     "KAFKA.Compression_Type = zstd\nkafka.log_level = 3",
     "kafka.acks = -1\nkafka.enable.idempotence = true\nkafka.delivery.timeout.ms = 0",
     f"{SASL}\nkafka.sasl.password-credential = kafka",
+    f"{SASL}\nkafka.sasl.password = hunter2".replace("PLAIN", "scram-Sha-512"),
     "kafka.security.protocol = SSL\nkafka.ssl.ca.location = ca.pem",
 ])
 def test_check_takes_sound_properties_without_connecting(server, bystander, ca, lines):
@@ -252,8 +260,13 @@ def test_check_refuses_bad_brokers_and_topics(server, brokers, topic, complaint)
     assert complaint in line
 
 
-def test_a_login_with_no_password_stops_the_start(server, bystander):
-    check(server, bystander, SASL)
+@pytest.mark.parametrize("lines, complaint", [
+    (SASL, "sasl.password must be set"),
+    (SASL.replace("PLAIN", "scram-sha-1") + "\nkafka.sasl.password = x", "SCRAM-SHA-1"),
+    ("kafka.security.protocol = ssl\nkafka.ssl.certificate.location = logpond.ini", "certificate"),
+])
+def test_check_refuses_what_would_stop_the_start(server, bystander, lines, complaint):
+    assert complaint in check(server, bystander, lines, status=2)
     server.launch()
     assert server.wait() != 0
-    assert server.said("sasl.password must be set")
+    assert server.said(complaint)

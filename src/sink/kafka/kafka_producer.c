@@ -15,7 +15,6 @@
 struct kafka_producer {
     const char *sink_name;
     const char *topic_name;
-    bool singly;
     rd_kafka_t *handle;
     rd_kafka_topic_t *topic;
     rd_kafka_queue_t *events;
@@ -28,22 +27,8 @@ struct kafka_producer {
 /* A sink has a thread of its own, so this lasts from one producer to the next. */
 static _Thread_local struct diag_limit log_limit;
 
-static void set_batching(rd_kafka_conf_t *conf, struct kafka_batching batching)
-{
-    if (batching.most_bytes) {
-        char *size = memory_printf("%zu", batching.most_bytes);
-        kafka_conf_set(conf, "batch.size", size);
-        free(size);
-    }
-    if (batching.singly) {
-        kafka_conf_set(conf, "batch.num.messages", "1");
-        /* The gap that a refusal leaves is meant. */
-        kafka_conf_set(conf, "enable.gapless.guarantee", "false");
-    }
-}
-
 static bool start(struct kafka_producer *producer, const struct kafka_settings *settings,
-                  struct kafka_batching batching, struct error *error)
+                  size_t largest_batch, struct error *error)
 {
     producer->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (producer->wake_fd < 0)
@@ -52,7 +37,11 @@ static bool start(struct kafka_producer *producer, const struct kafka_settings *
     if (!conf)
         return false;
     kafka_conf_set(conf, "bootstrap.servers", settings->brokers);
-    set_batching(conf, batching);
+    if (largest_batch) {
+        char *size = memory_printf("%zu", largest_batch);
+        kafka_conf_set(conf, "batch.size", size);
+        free(size);
+    }
     rd_kafka_conf_set_events(conf, RD_KAFKA_EVENT_DR | RD_KAFKA_EVENT_ERROR | RD_KAFKA_EVENT_LOG);
     producer->handle = kafka_conf_start(conf, error);
     if (!producer->handle)
@@ -68,17 +57,16 @@ static bool start(struct kafka_producer *producer, const struct kafka_settings *
                      rd_kafka_err2str(rd_kafka_last_error()));
 }
 
-struct kafka_producer *kafka_producer_new(const struct sink_setup *setup,
-                                          struct kafka_batching batching, struct error *error)
+struct kafka_producer *kafka_producer_new(const struct sink_setup *setup, size_t largest_batch,
+                                          struct error *error)
 {
     const struct kafka_settings *settings = setup->settings;
     struct kafka_producer *producer = memory_zeroed(sizeof *producer);
     producer->sink_name = setup->name;
     producer->topic_name = settings->topic;
-    producer->singly = batching.singly;
     buffer_printf(&producer->header, "%s:", setup->spool_id);
     producer->header_stem = producer->header.length;
-    if (start(producer, settings, batching, error))
+    if (start(producer, settings, largest_batch, error))
         return producer;
     kafka_producer_free(producer);
     return NULL;
@@ -113,18 +101,14 @@ static const char *remedy_for(rd_kafka_resp_err_t code)
         return "check the kafka.sasl.* keys";
     case RD_KAFKA_RESP_ERR__SSL:
         return "check the kafka.ssl.* keys";
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE:
+        return "raise kafka.message.max.bytes, and the topic's max.message.bytes";
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
+        return "see the broker's log";
     default:
         return "check the cluster, and the way to it";
     }
-}
-
-static void note_trouble(struct kafka_producer *producer, rd_kafka_resp_err_t code,
-                         const char *cause)
-{
-    struct error *trouble = &producer->outlook.trouble;
-    error_set(trouble, "cannot send to the topic %s: %s; %s", producer->topic_name, cause,
-              remedy_for(code));
-    trouble->code = EIO;
 }
 
 static bool is_about_size(rd_kafka_resp_err_t code)
@@ -139,10 +123,13 @@ static bool is_about_contents(rd_kafka_resp_err_t code)
     return is_about_size(code) || code == RD_KAFKA_RESP_ERR_INVALID_RECORD;
 }
 
-static void refuse(struct kafka_message *message, rd_kafka_resp_err_t code)
+static void note_trouble(struct kafka_producer *producer, rd_kafka_resp_err_t code,
+                         const char *cause)
 {
-    message->fate = KAFKA_REFUSED;
-    message->refusal = is_about_size(code) ? "too large" : "invalid";
+    struct error *trouble = &producer->outlook.trouble;
+    error_set(trouble, "cannot send to the topic %s: %s; %s", producer->topic_name, cause,
+              remedy_for(code));
+    trouble->code = is_about_contents(code) ? SINK_REFUSED : EIO;
 }
 
 static void halt(struct kafka_producer *producer, rd_kafka_resp_err_t code)
@@ -153,12 +140,12 @@ static void halt(struct kafka_producer *producer, rd_kafka_resp_err_t code)
     char fatal_cause[512];
     if (!is_aftermath)
         note_trouble(producer, code, rd_kafka_err2str(code));
-    else if (!producer->outlook.halted) {
+    else if (!producer->outlook.is_broken) {
         rd_kafka_resp_err_t fatal =
             rd_kafka_fatal_error(producer->handle, fatal_cause, sizeof fatal_cause);
         note_trouble(producer, fatal, fatal ? fatal_cause : rd_kafka_err2str(code));
     }
-    producer->outlook.halted = true;
+    producer->outlook.halted = producer->outlook.is_broken = true;
 }
 
 void kafka_producer_send(struct kafka_producer *producer, struct kafka_message *message)
@@ -174,12 +161,20 @@ void kafka_producer_send(struct kafka_producer *producer, struct kafka_message *
                           RD_KAFKA_V_VALUE((char *)message->value.data, message->value.length),
                           RD_KAFKA_V_HEADER(POSITION_HEADER, header->data, (ssize_t)header->length),
                           RD_KAFKA_V_OPAQUE(message), RD_KAFKA_V_END);
-    if (!code)
+    if (!code) {
         producer->outlook.unreported++;
-    else if (is_about_size(code))
-        refuse(message, code);
-    else
+    } else if (is_about_size(code)) {
+        note_trouble(producer, code, rd_kafka_err2str(code));
+        producer->outlook.halted = true;
+    } else {
         halt(producer, code);
+    }
+}
+
+void kafka_producer_resume(struct kafka_producer *producer)
+{
+    producer->outlook.halted = false;
+    producer->outlook.trouble.text[0] = '\0';
 }
 
 /* One event covers one batch, which succeeds or fails as a whole. */
@@ -188,23 +183,20 @@ static void take_reports(struct kafka_producer *producer, rd_kafka_event_t *even
     struct kafka_outlook *outlook = &producer->outlook;
     rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
     size_t bytes = 0;
+    size_t count = rd_kafka_event_message_count(event);
     for (const rd_kafka_message_t *report; (report = rd_kafka_event_message_next(event));) {
         struct kafka_message *message = report->_private;
         outlook->unreported--;
         bytes += report->key_len + report->len + producer->header.length;
-        if (!report->err)
-            message->fate = KAFKA_DELIVERED;
-        else if (producer->singly && is_about_contents(report->err))
-            refuse(message, report->err);
-        else
+        message->is_delivered = !report->err;
+        if (report->err)
             code = report->err;
     }
     if (code)
         halt(producer, code);
     if (!outlook->halted)
         outlook->trouble.text[0] = '\0';
-    outlook->batch_refused |= is_about_contents(code);
-    if (is_about_size(code))
+    if (is_about_size(code) && count > 1)
         outlook->oversize_batch = bytes;
 }
 

@@ -3,7 +3,7 @@
  * broker.
  *
  * At the first error that a retry would not cure it halts, so that no record overtakes one that
- * failed. What it has not settled by then is for another producer to send. */
+ * failed. What it has not delivered by then is for another producer to send. */
 #pragma once
 
 #include "sink/kafka/kafka_window.h"
@@ -11,27 +11,26 @@
 
 struct kafka_producer;
 
-struct kafka_batching {
-    bool singly;       /* a batch for each message, so that a refusal is that message's own */
-    size_t most_bytes; /* if not 0, in place of the configured size */
-};
-
 struct kafka_outlook {
     size_t unreported;     /* messages that librdkafka still has */
-    bool halted;           /* `trouble` then says why */
-    bool batch_refused;    /* it halted for what some message in a batch holds, or for their sum */
-    size_t oversize_batch; /* the bytes of that batch, if its size was the fault */
+    bool halted;           /* `trouble` then says why, with SINK_REFUSED if messages are at fault */
+    bool is_broken;        /* if it is halted and not broken, it will deliver the unreported ones */
+    size_t oversize_batch; /* the bytes of a batch of several, if its size was the fault */
     struct error trouble;  /* the latest since a delivery; its text is empty if there is none */
 };
 
-struct kafka_producer *kafka_producer_new(const struct sink_setup *setup,
-                                          struct kafka_batching batching, struct error *error);
+/* A `largest_batch` other than 0 takes the place of the configured size. */
+struct kafka_producer *kafka_producer_new(const struct sink_setup *setup, size_t largest_batch,
+                                          struct error *error);
 
 /* Abandons what is unreported. It can block while librdkafka is resolving a name. */
 void kafka_producer_free(struct kafka_producer *producer);
 
-/* Borrows the message until it is settled, or the producer is freed. Does nothing once halted. */
+/* Borrows the message until it is delivered, or the producer is freed. Does nothing once halted. */
 void kafka_producer_send(struct kafka_producer *producer, struct kafka_message *message);
+
+/* For one that is halted and not broken. */
+void kafka_producer_resume(struct kafka_producer *producer);
 
 /* Readable when kafka_producer_serve has something to do. */
 int kafka_producer_fd(const struct kafka_producer *producer);

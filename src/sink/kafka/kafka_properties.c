@@ -1,6 +1,7 @@
 #include "sink/kafka/kafka_properties.h"
 
 #include <assert.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -154,6 +155,15 @@ static bool names_a_file(const char *name, const char *value)
     return last_word && (strcmp(last_word, ".location") == 0 || strcmp(last_word, ".keytab") == 0);
 }
 
+/* librdkafka knows the SASL mechanisms only in capitals, and says so only when it starts. */
+static char *property_value(const char *name, const char *text)
+{
+    char *value = memory_strdup(text);
+    for (char *letter = value; *letter && starts_with(name, "sasl.mechanism"); letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    return value;
+}
+
 static bool is_new(const struct kafka_properties *properties, const char *name, struct error *error)
 {
     for (size_t i = 0; i < properties->count; i++) {
@@ -169,7 +179,7 @@ static bool parse_property(const struct setting_value *value, void *field, struc
     struct kafka_property property = {.name = property_name(value->key)};
     property.value = names_a_file(property.name, value->text)
                          ? setting_resolve_path(value, value->text, error)
-                         : memory_strdup(value->text);
+                         : property_value(property.name, value->text);
     if (!property.value || !is_new(properties, property.name, error) ||
         !is_allowed(&property, error)) {
         free(property.value);

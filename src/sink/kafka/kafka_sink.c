@@ -3,8 +3,8 @@
  * An outage is waited out here, and is no failure: only the producer that sent a batch can send it
  * again without doubling it.
  *
- * A broker refuses a batch as a whole, and librdkafka does not say which message was at fault. So
- * after a refusal the window is sent again singly, and only what is refused then is set aside. */
+ * After a refusal the runner offers the unconfirmed records again. Other
+ * partitions may have taken some of those meanwhile, and it is told which. */
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -13,7 +13,6 @@
 #include "base/diag.h"
 #include "base/memory.h"
 #include "sink/kafka/kafka_producer.h"
-#include "sink/kafka/kafka_refusals.h"
 #include "sink/kafka/kafka_settings.h"
 
 #define COMMIT_DELAY (100 * MILLISECOND)
@@ -28,10 +27,10 @@ struct kafka_sink {
     struct buffer value; /* scratch */
     struct kafka_window window;
     struct kafka_producer *producer;
-    struct kafka_batching batching;
-    uint64_t offered;  /* every record before this is in the window, or done with */
-    int64_t moved;     /* when the window's oldest message became that, on the steady clock */
-    int64_t halt_seen; /* when this producer was found halted, or NEVER */
+    size_t largest_batch; /* 0 until a broker has refused one for its size */
+    uint64_t offered;     /* every record before this is in the window, or done with */
+    int64_t moved;        /* when the window's oldest message became that, on the steady clock */
+    int64_t halt_seen;    /* when this producer was found halted, or NEVER */
 };
 
 static bool kafka_check(const void *untyped, struct error *error)
@@ -46,29 +45,31 @@ static bool kafka_probe(const void *untyped, struct error *error)
     return kafka_properties_try(&settings->properties, error);
 }
 
-/* Gives what is unsettled to a new producer. */
-static bool renew_producer(struct kafka_sink *sink, struct error *error)
+/* No producer may still hold the messages. What was delivered past a gap is not sent again. */
+static void drop_window(struct kafka_sink *sink)
 {
-    kafka_producer_free(sink->producer);
-    sink->producer = kafka_producer_new(&sink->setup, sink->batching, error);
-    if (!sink->producer)
-        return false;
-    sink->moved = clock_steady();
-    sink->halt_seen = NEVER;
-    struct kafka_message *message = NULL;
+    const struct kafka_message *message = NULL;
     STAILQ_FOREACH(message, &sink->window.messages, link)
     {
-        if (message->fate == KAFKA_UNSETTLED)
-            kafka_producer_send(sink->producer, message);
+        if (message->is_delivered)
+            sink_confirm_ahead(sink->setup.link, message->position);
     }
-    return true;
+    kafka_window_destroy(&sink->window);
+    sink->offered = sink_confirmed(sink->setup.link);
+}
+
+static bool start_producer(struct kafka_sink *sink, struct error *error)
+{
+    sink->producer = kafka_producer_new(&sink->setup, sink->largest_batch, error);
+    sink->halt_seen = NEVER;
+    return sink->producer;
 }
 
 static void kafka_close(void *self)
 {
     struct kafka_sink *sink = self;
     kafka_producer_free(sink->producer);
-    kafka_window_destroy(&sink->window);
+    drop_window(sink);
     buffer_free(&sink->value);
     formatter_free(sink->formatter);
     free(sink);
@@ -82,32 +83,29 @@ static void *kafka_open(const struct sink_setup *setup, struct error *error)
     sink->offered = setup->start;
     sink->formatter = formatter_new(settings->format, (struct format_options){.zone = setup->zone});
     kafka_window_init(&sink->window);
-    if (renew_producer(sink, error))
+    if (start_producer(sink, error))
         return sink;
     kafka_close(sink);
     return NULL;
 }
 
-static bool confirm_settled(struct kafka_sink *sink, struct error *error)
+static void confirm_delivered(struct kafka_sink *sink)
 {
-    const struct kafka_message *unsettled = kafka_window_first_unsettled(&sink->window);
-    if (unsettled != STAILQ_FIRST(&sink->window.messages)) {
-        if (!kafka_refusals_keep(&sink->setup, &sink->window, unsettled, error))
-            return false;
-        kafka_window_drop_before(&sink->window, unsettled);
+    const struct kafka_message *gap = kafka_window_first_undelivered(&sink->window);
+    if (gap != STAILQ_FIRST(&sink->window.messages)) {
+        kafka_window_drop_before(&sink->window, gap);
         sink->moved = clock_steady();
     }
-    sink_confirm(sink->setup.link, unsettled ? unsettled->position : sink->offered);
-    return true;
+    sink_confirm(sink->setup.link, gap ? gap->position : sink->offered);
 }
 
 /* The batch was over the topic's limit, so half of it is at least half of what is allowed. */
 static void shrink_batches(struct kafka_sink *sink, size_t refused_bytes)
 {
     size_t half = refused_bytes / 2 > SMALLEST_BATCH ? refused_bytes / 2 : SMALLEST_BATCH;
-    if (sink->batching.most_bytes && sink->batching.most_bytes <= half)
+    if (sink->largest_batch && sink->largest_batch <= half)
         return;
-    sink->batching.most_bytes = half;
+    sink->largest_batch = half;
     diag(DIAG_WARNING,
          "sink \"%s\": Kafka refused a batch of %zu bytes, so batches are now kept to %zu; set "
          "kafka.message.max.bytes to the topic's max.message.bytes",
@@ -118,19 +116,25 @@ static bool handle_halt(struct kafka_sink *sink, struct error *error)
 {
     const struct kafka_outlook *outlook = kafka_producer_outlook(sink->producer);
     int64_t now = clock_steady();
-    if (sink->halt_seen == NEVER)
+    if (sink->halt_seen == NEVER && outlook->is_broken)
         sink->halt_seen = now;
     /* The last reports tell the cause, and which messages need not be sent again. */
-    if (outlook->unreported && now - sink->halt_seen < TIME_FOR_LAST_REPORTS)
+    if (outlook->unreported &&
+        (!outlook->is_broken || now - sink->halt_seen < TIME_FOR_LAST_REPORTS))
         return true;
-    if (!outlook->batch_refused) {
-        *error = outlook->trouble;
+    *error = outlook->trouble;
+    if (error->code != SINK_REFUSED)
         return false;
-    }
     if (outlook->oversize_batch)
         shrink_batches(sink, outlook->oversize_batch);
-    sink->batching.singly = true;
-    return renew_producer(sink, error);
+    if (outlook->is_broken) {
+        kafka_producer_free(sink->producer);
+        start_producer(sink, error);
+    } else {
+        kafka_producer_resume(sink->producer);
+    }
+    drop_window(sink);
+    return false;
 }
 
 static bool is_halted(const struct kafka_sink *sink)
@@ -142,14 +146,8 @@ static bool is_halted(const struct kafka_sink *sink)
 static bool serve(struct kafka_sink *sink, struct error *error)
 {
     kafka_producer_serve(sink->producer);
-    if (!confirm_settled(sink, error))
-        return false;
-    if (is_halted(sink))
-        return handle_halt(sink, error);
-    if (!sink->batching.singly || !kafka_window_is_empty(&sink->window))
-        return true;
-    sink->batching.singly = false;
-    return renew_producer(sink, error);
+    confirm_delivered(sink);
+    return !is_halted(sink) || handle_halt(sink, error);
 }
 
 static bool is_stalled(const struct kafka_sink *sink)
@@ -161,7 +159,8 @@ static bool wait_for_news(struct kafka_sink *sink, struct error *error)
 {
     struct sink_link *link = sink->setup.link;
     const struct error *trouble = &kafka_producer_outlook(sink->producer)->trouble;
-    bool may_wait = !is_stalled(sink) || sink_stall(link, trouble->text[0] ? trouble : NULL);
+    bool explains = trouble->text[0] && trouble->code != SINK_REFUSED;
+    bool may_wait = !is_stalled(sink) || sink_stall(link, explains ? trouble : NULL);
     if (may_wait && (sink_wait(link, kafka_producer_fd(sink->producer), POLLIN, LONGEST_WAIT) ||
                      errno == ETIMEDOUT))
         return true;
@@ -170,7 +169,7 @@ static bool wait_for_news(struct kafka_sink *sink, struct error *error)
 
 static bool is_ready_for_more(const struct kafka_sink *sink)
 {
-    return kafka_window_has_room(&sink->window) && !sink->batching.singly && !is_halted(sink);
+    return kafka_window_has_room(&sink->window) && !is_halted(sink);
 }
 
 static bool is_flowing(const struct kafka_sink *sink)

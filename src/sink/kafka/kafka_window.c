@@ -55,10 +55,10 @@ bool kafka_window_is_empty(const struct kafka_window *window)
     return STAILQ_EMPTY(&window->messages);
 }
 
-struct kafka_message *kafka_window_first_unsettled(const struct kafka_window *window)
+struct kafka_message *kafka_window_first_undelivered(const struct kafka_window *window)
 {
     struct kafka_message *message = STAILQ_FIRST(&window->messages);
-    while (message && message->fate != KAFKA_UNSETTLED)
+    while (message && message->is_delivered)
         message = STAILQ_NEXT(message, link);
     return message;
 }

@@ -1,5 +1,5 @@
 /* The messages that a Kafka sink has made and not yet confirmed, in the spool's order. Partitions
- * finish in any order, so the cursor can move only up to the oldest that is not settled. */
+ * finish in any order, so the cursor can move only up to the oldest that is not delivered. */
 #pragma once
 
 #include <stdint.h>
@@ -7,17 +7,10 @@
 
 #include "base/slice.h"
 
-enum kafka_fate {
-    KAFKA_UNSETTLED,
-    KAFKA_DELIVERED,
-    KAFKA_REFUSED /* for good */
-};
-
 struct kafka_message {
     STAILQ_ENTRY(kafka_message) link;
     uint64_t position;
-    enum kafka_fate fate;
-    const char *refusal; /* static text, if it is refused */
+    bool is_delivered;
     struct slice key;
     struct slice value;
     char bytes[];
@@ -39,8 +32,8 @@ struct kafka_message *kafka_window_add(struct kafka_window *window, uint64_t pos
 bool kafka_window_has_room(const struct kafka_window *window);
 bool kafka_window_is_empty(const struct kafka_window *window);
 
-/* The oldest message that is not settled, or NULL. */
-struct kafka_message *kafka_window_first_unsettled(const struct kafka_window *window);
+/* The oldest message that is not delivered, or NULL. */
+struct kafka_message *kafka_window_first_undelivered(const struct kafka_window *window);
 
 /* Frees the messages before `kept`, or all if that is NULL. */
 void kafka_window_drop_before(struct kafka_window *window, const struct kafka_message *kept);
