@@ -9,7 +9,8 @@
 #define RELP_LAST_NUMBER 999999999U
 
 /* What each end says of itself in the `open` exchange. */
-#define RELP_OFFERS "relp_version=0\nrelp_software=logpond\ncommands=syslog"
+#define RELP_SOFTWARE "\nrelp_software=logpond\n"
+#define RELP_OFFERS "relp_version=0" RELP_SOFTWARE "commands=syslog"
 
 struct relp_header {
     uint32_t number;

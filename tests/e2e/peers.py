@@ -4,8 +4,9 @@ import os
 import shutil
 import socket
 import subprocess
+from contextlib import contextmanager
 
-from harness import TIMEOUT, as_lines, environment, wait_until
+from harness import BUILD, TIMEOUT, as_lines, environment, read_lines, wait_until
 
 ZONE = "Asia/Tokyo"  # rsyslog's
 
@@ -51,3 +52,41 @@ class Rsyslog:
     def send_lines(self, *lines):
         with socket.create_connection(("127.0.0.1", self.port), TIMEOUT) as client:
             client.sendall(as_lines(lines))
+
+    def said(self):
+        return "\n".join(read_lines(self.folder / "own.log"))
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(TIMEOUT) == 0
+        (self.folder / "port").unlink(missing_ok=True)
+
+
+def unpacked(path):
+    """A program that `make check-peers` takes out of its package."""
+    assert (BUILD / path).exists(), f"{path} is missing; run `make check-peers`"
+    return BUILD / path
+
+
+@contextmanager
+def running(*command, **options):
+    process = subprocess.Popen([str(word) for word in command], env=environment(), **options)
+    with process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def syslog_ng(folder, config):
+    """Runs it with that configuration alone, and with all its own files in the folder."""
+    (folder / "ng.conf").write_text(f"@version: current\n{config}")
+    return running(unpacked("syslog-ng/run"), "--foreground", "--no-caps", "--stderr",
+                   "-f", folder / "ng.conf", "-R", folder / "ng.persist", "-p", folder / "ng.pid",
+                   "-c", folder / "ng.control")
+
+
+def free_udp_port():
+    with socket.socket(type=socket.SOCK_DGRAM) as holder:
+        holder.bind(("127.0.0.1", 0))
+        return holder.getsockname()[1]

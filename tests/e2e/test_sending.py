@@ -195,15 +195,16 @@ def test_a_timeout_counts_what_was_not_acknowledged(peer, shipper):
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])
-def test_a_signal_lets_send_finish_what_it_has_read(peer, shipper, how):
+def test_a_signal_lets_send_finish_the_whole_lines_that_it_has_read(peer, shipper, how):
     process = shipper("--to", peer.url("relp"))
     process.stdin.write(b"whole\nunended")
     session = peer.accept_relp()
     assert session.take(1) == {2: "whole"}
     process.send_signal(how)
-    assert session.take(1) == {3: "unended"}
-    session.answer(2, 3)
-    assert process.wait(TIMEOUT) == 0
+    wait_until(process.said)
+    session.answer(2)
+    assert process.wait(TIMEOUT) == 1
+    assert "1 record was acknowledged, and 1 record was not" in process.said()[-1]
 
 
 def test_a_shipper_outlasts_an_outage_in_bounded_memory_and_says_so_once(server, shipper):

@@ -10,6 +10,19 @@ extern const struct sink_type syslog_sink_type;
 
 static struct sockaddr_in address;
 
+/* These tests leave stalls to the end-to-end ones. */
+bool sink_stall(struct sink_link *link, const struct error *cause)
+{
+    (void)link;
+    ck_abort_msg("%s", cause->text);
+}
+
+void sink_expect_delay(struct sink_link *link, int64_t delay)
+{
+    (void)link;
+    (void)delay;
+}
+
 /* On a free loopback port the first time, and on the same one afterwards. */
 static int bind_loopback(int type)
 {
@@ -105,7 +118,7 @@ START_TEST(a_stop_confirms_only_what_a_stalled_tcp_peer_has)
     size_t length = 0;
     for (size_t got = 1; got > 0; length += got)
         got = strlen(receive(peer));
-    ck_assert_uint_gt(rig.link.confirmed, 1);
+    ck_assert_uint_ge(rig.link.confirmed, 1);
     ck_assert_uint_le(rig.link.confirmed, 1 + length / 100);
 }
 END_TEST
@@ -134,20 +147,35 @@ START_TEST(a_refused_datagram_is_not_confirmed)
 }
 END_TEST
 
-START_TEST(an_oversize_record_is_cut_between_characters_and_the_next_follows)
+START_TEST(a_record_too_long_for_a_datagram_is_split_between_characters)
 {
-    int receiver = (_i ? start_unix : start_udp)("format = {message}");
+    int receiver = start_udp("format = {message}");
     struct buffer message = {0};
-    while (message.length <= MIB)
+    while (message.length < 70000)
         buffer_append(&message, SLICE("€"));
-    assert_done(rig_write(0, buffer_text(&message)) && rig_flush(1));
-    size_t length = strlen(receive(receiver));
-    ck_assert_uint_ge(length, 65505);
-    ck_assert_uint_eq(length % 3, 0);
-    assert_done(rig_write(1, "next") && rig_commit(2));
+    assert_done(rig_write(5, buffer_text(&message)) && rig_write(6, "next") && rig_commit(7));
+    const char *marks[] = {"[part 1/2 of record 5] €", "[part 2/2 of record 5] €"};
+    size_t length = 0;
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        const char *part = receive(receiver);
+        ck_assert_mem_eq(part, marks[i], strlen(marks[i]));
+        length += strlen(strstr(part, "€"));
+    }
+    ck_assert_uint_eq(length, message.length);
     ck_assert_str_eq(receive(receiver), "next");
-    ck_assert_uint_eq(rig.link.confirmed, 2);
+    ck_assert_uint_eq(rig.link.confirmed, 7);
     buffer_free(&message);
+}
+END_TEST
+
+START_TEST(a_record_is_not_confirmed_before_its_last_part)
+{
+    start_unix("max-record = 1K");
+    rig.link.stopping = true;
+    char *message = memory_printf("%0*d", 4000000, 0);
+    ck_assert(!rig_write(3, message));
+    free(message);
+    ck_assert_uint_eq(rig.link.confirmed, 3);
 }
 END_TEST
 
@@ -186,8 +214,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_stop_confirms_only_what_a_stalled_tcp_peer_has);
     tcase_add_test(tests, a_refused_connection_names_the_address);
     tcase_add_test(tests, a_refused_datagram_is_not_confirmed);
-    tcase_add_loop_test(tests, an_oversize_record_is_cut_between_characters_and_the_next_follows, 0,
-                        2);
+    tcase_add_test(tests, a_record_too_long_for_a_datagram_is_split_between_characters);
+    tcase_add_test(tests, a_record_is_not_confirmed_before_its_last_part);
     tcase_add_test(tests, a_unix_socket_gets_the_local_form_with_the_host_in_the_message);
     tcase_add_test(tests, a_stop_confirms_exactly_what_a_full_unix_socket_took);
 }

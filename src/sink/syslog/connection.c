@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <linux/sockios.h>
+#include <linux/tcp.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -14,6 +16,7 @@ enum {
     UNIX_OVERHEAD = 32,          /* unix(7): a datagram may be this much less than SO_SNDBUF */
     LARGEST_TLS_RECORD = 16 * KIB,
     READ_SIZE = 16 * KIB,
+    MOST_UNANSWERED_PROBES = 2, /* Linux answers at most two in a second */
     MOST_READS = 8, /* at one check, so that a talkative receiver cannot hold the sink */
 };
 
@@ -27,11 +30,6 @@ struct connection {
 
     struct tls_session *tls;
     struct buffer encrypted; /* and not yet sent */
-
-    /* UDP: the first `settled` bytes were not refused, and `watched` had gone by `watch_start`. */
-    uint64_t settled;
-    uint64_t watched;
-    int64_t watch_start;
 };
 
 static bool explain_tls(const struct connection *connection, const struct error *cause,
@@ -50,7 +48,8 @@ static bool explain_closing(const struct connection *connection, struct error *e
 {
     error_set(error, "%s closed the connection; if that goes on, see the receiver's log",
               endpoint_format(connection->to).text);
-    if (connection->tls ? !tls_is_established(connection->tls) : connection->received == 0)
+    if (connection->tls ? !tls_is_established(connection->tls)
+                        : connection->received == 0 && endpoint_is_relp(connection->to))
         error_add_fix(error, "check that both ends use TLS, or neither");
     error->code = ESHUTDOWN;
     return false;
@@ -106,25 +105,12 @@ static bool receive(struct connection *connection, struct buffer *heard, struct 
     return true;
 }
 
-static bool check_udp(struct connection *connection, struct error *error)
-{
-    int64_t now = clock_steady();
-    if (!dial_is_sound(connection->fd))
-        return dial_explain(connection->to, "send to", error);
-    if (now - connection->watch_start >= DIAL_REFUSAL_TIME)
-        connection->settled = connection->watched;
-    if (connection->settled == connection->watched) {
-        connection->watched = connection->sent;
-        connection->watch_start = now;
-    }
-    return true;
-}
-
 bool connection_check(struct connection *connection, struct buffer *heard, struct error *error)
 {
     if (!endpoint_is_datagram(connection->to))
         return receive(connection, heard, error) && send_encrypted(connection, error);
-    return connection->to->scheme != SCHEME_UDP || check_udp(connection, error);
+    return connection->to->scheme != SCHEME_UDP || dial_is_sound(connection->fd) ||
+           dial_explain(connection->to, "send to", error);
 }
 
 bool connection_send(struct connection *connection, struct slice bytes, size_t *taken,
@@ -167,16 +153,28 @@ bool connection_listen(struct connection *connection, struct buffer *heard, int6
     return connection_check(connection, heard, error);
 }
 
-uint64_t connection_in_doubt(const struct connection *connection)
+/* A probe of the window that gets no answer shows that its size is old news. */
+static bool is_window_closed(int fd)
+{
+    struct tcp_info info = {0};
+    socklen_t length = sizeof info;
+    return getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &length) == 0 &&
+           info.tcpi_snd_wnd < info.tcpi_snd_mss && info.tcpi_probes <= MOST_UNANSWERED_PROBES;
+}
+
+struct connection_progress connection_progress(const struct connection *connection)
 {
     if (endpoint_is_datagram(connection->to))
-        return connection->to->scheme == SCHEME_UDP ? connection->sent - connection->settled : 0;
+        return (struct connection_progress){.arrived = connection->sent};
     int queued = 0;
     uint64_t on_wire =
         ioctl(connection->fd, SIOCOUTQ, &queued) == 0 ? (uint64_t)queued : connection->sent;
     uint64_t count = on_wire + connection->encrypted.length;
     /* Encryption only adds bytes, but none of a TLS record can be read until all of it is there. */
-    return connection->tls && count > 0 ? count + LARGEST_TLS_RECORD : count;
+    return (struct connection_progress){
+        .on_the_way = connection->tls && count > 0 ? count + LARGEST_TLS_RECORD : count,
+        .arrived = connection->sent - on_wire,
+        .is_receiver_full = on_wire > 0 && is_window_closed(connection->fd)};
 }
 
 /* Throws away what the receiver says, until the deadline or a failure, and gives that error's code.
@@ -206,6 +204,12 @@ bool connection_end(struct connection *connection, int64_t deadline, struct erro
         return true;
     int outcome = end_stream(connection, deadline, error);
     return outcome == ESHUTDOWN || outcome == ETIMEDOUT || outcome == ECANCELED;
+}
+
+bool connection_is_read(struct connection *connection, int64_t deadline)
+{
+    struct error error;
+    return end_stream(connection, deadline, &error) == ESHUTDOWN;
 }
 
 static bool shake_hands(struct connection *connection, struct tls_context *tls, struct error *error)
@@ -282,7 +286,7 @@ void connection_close(struct connection *connection)
 {
     if (!connection)
         return;
-    if (!endpoint_is_datagram(connection->to) && connection_in_doubt(connection) > 0) {
+    if (connection_progress(connection).on_the_way > 0) {
         struct linger reset = {.l_onoff = 1, .l_linger = 0};
         setsockopt(connection->fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
     }

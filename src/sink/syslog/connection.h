@@ -1,10 +1,7 @@
 /* A socket to a receiver, with TLS on it if the scheme says so. Only opening and ending wait.
  *
- * That the kernel took some bytes says little, so the newest stay "in doubt" for as long as there
- * is more to learn: over TCP until the receiver's machine acknowledges them, and over UDP until a
- * refusal would have come back. A Unix socket leaves no doubt. After a failure, only
- * connection_in_doubt and connection_close may be called. The error's code is then EPROTO if TLS
- * failed, and ESHUTDOWN if the receiver closed the connection in good order. */
+ * After a failure, only connection_progress and connection_close may be called. The error's code is
+ * then EPROTO if TLS failed, and ESHUTDOWN if the receiver closed the connection in good order. */
 #pragma once
 
 #include <poll.h>
@@ -18,7 +15,7 @@ struct connection;
 struct connection *connection_open(const struct endpoint *to, struct tls_context *tls,
                                    struct sink_link *link, struct error *error);
 
-/* Drops the bytes that are in doubt and not yet on the wire, since they will be sent again. */
+/* Drops the bytes that are still on the way, since they will be sent again. */
 void connection_close(struct connection *connection);
 
 /* Takes as many of `bytes` as it can, which may be none. A datagram is taken whole, and must be
@@ -40,10 +37,20 @@ struct pollfd connection_watch(const struct connection *connection, bool more_to
 bool connection_listen(struct connection *connection, struct buffer *heard, int64_t deadline,
                        struct error *error);
 
-/* How many of the last bytes taken are in doubt; over TLS it errs high, and may exceed them all.
- * Over UDP, only connection_check lowers it. */
-uint64_t connection_in_doubt(const struct connection *connection);
+/* Over TCP, bytes have arrived once the receiver's machine acknowledges them. A datagram has as
+ * soon as it is sent, for all that can be known. */
+struct connection_progress {
+    uint64_t
+        on_the_way;   /* of the last bytes taken; over TLS it errs high, and may exceed them all */
+    uint64_t arrived; /* counted on the wire, so good only to see whether it rises */
+    bool is_receiver_full; /* its machine answers, and has no room for those on the way */
+};
+
+struct connection_progress connection_progress(const struct connection *connection);
 
 /* Says that no more will come, and gives the receiver until `deadline` to close its end. Fails if
  * the receiver objects, as one does that closes with bytes unread. */
 bool connection_end(struct connection *connection, int64_t deadline, struct error *error);
+
+/* Ends a stream, to learn whether the receiver reads it: only then can it close its own end. */
+bool connection_is_read(struct connection *connection, int64_t deadline);

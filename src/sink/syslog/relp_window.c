@@ -16,6 +16,11 @@ bool relp_window_is_empty(const struct relp_window *window)
     return window->next == window->first;
 }
 
+uint64_t relp_window_first_end(const struct relp_window *window)
+{
+    return window->answered_bytes + window->frames[window->first % RELP_WINDOW_SIZE].size;
+}
+
 static uint32_t number_of(uint64_t command)
 {
     return (uint32_t)(command % RELP_LAST_NUMBER) + 1;
@@ -52,9 +57,16 @@ static bool take_answer(struct relp_window *window, const struct relp_header *he
         (header->number + RELP_LAST_NUMBER - number_of(window->first)) % RELP_LAST_NUMBER;
     if (!slice_equals(header->command, SLICE("rsp")) || offset >= window->next - window->first)
         return explain_nonsense(error);
-    if (!slice_starts_with(data, SLICE("200")))
-        return error_set(error, "answered \"%.*s\"; see the receiver's log",
-                         SLICE_PRINTF(slice_head(data, LONGEST_QUOTATION)));
+    bool answers_open = window->first + offset == 0;
+    if (!slice_starts_with(data, SLICE("200"))) {
+        error_set(error, "answered \"%.*s\"; see the receiver's log",
+                  SLICE_PRINTF(slice_head(data, LONGEST_QUOTATION)));
+        error->code = answers_open ? ECONNREFUSED : EBADMSG;
+        return false;
+    }
+    if (answers_open)
+        window->is_peer_logpond =
+            memmem(data.data, data.length, RELP_SOFTWARE, strlen(RELP_SOFTWARE));
 
     window->frames[(window->first + offset) % RELP_WINDOW_SIZE].answered = true;
     while (!relp_window_is_empty(window) &&

@@ -2,32 +2,46 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "sink/outbox.h"
 #include "sink/syslog/connection.h"
+#include "sink/syslog/doubt.h"
 #include "sink/syslog/relp_window.h"
 
-enum { STALL_SECONDS = 30 };
+#define RELP_TIMEOUT (30 * SECOND)
+#define TIME_TO_HANG_UP (200 * MILLISECOND)
+#define TIME_TO_READ (2 * SECOND)
+
+/* RFC 3164's limit, so no receiver hangs up on a record of this length. */
+enum { SAFE_LENGTH = 1024 };
 
 enum framing { FRAMING_NEWLINE, FRAMING_COUNT, FRAMING_DATAGRAM, FRAMING_RELP };
 
 struct syslog_client {
     const struct endpoint *to;
     enum framing framing;
-    bool minds_stalls;
-    bool on_probation;
+    bool resends;
+    int64_t timeout;
     bool failed;
     struct connection *connection;
     struct outbox outbox;
     struct buffer heard;
     struct relp_window window;
+    struct doubt doubt; /* with no `time` if records need none */
+    struct connection_progress progress;
 
     /* Bytes of records, framing included. */
     uint64_t added;
     uint64_t sent;
+    uint64_t arrived;
     uint64_t delivered;
-    int64_t waiting_since; /* the last delivery, or the first record after all were delivered */
+    int64_t waiting_since; /* the last progress, or the first record after all were delivered */
+
+    /* The longest of the records over SAFE_LENGTH, and where the last ends. */
+    size_t longest;
+    uint64_t long_end;
 };
 
 static enum framing choose_framing(struct syslog_client_options options)
@@ -37,6 +51,11 @@ static enum framing choose_framing(struct syslog_client_options options)
     if (endpoint_is_datagram(options.to))
         return FRAMING_DATAGRAM;
     return options.ends_lines ? FRAMING_NEWLINE : FRAMING_COUNT;
+}
+
+static bool is_plain_stream(const struct syslog_client *client)
+{
+    return client->framing == FRAMING_NEWLINE || client->framing == FRAMING_COUNT;
 }
 
 /* Leaves the error alone unless it fails. */
@@ -86,9 +105,13 @@ struct syslog_client *syslog_client_open(struct syslog_client_options options,
     struct syslog_client *client = memory_zeroed(sizeof *client);
     client->to = options.to;
     client->framing = choose_framing(options);
-    client->minds_stalls = options.has_alternative || client->framing == FRAMING_RELP;
-    client->on_probation =
-        options.resends && !endpoint_is_datagram(options.to) && client->framing != FRAMING_RELP;
+    client->resends = options.resends;
+    client->timeout =
+        !options.timeout && client->framing == FRAMING_RELP ? RELP_TIMEOUT : options.timeout;
+    if (options.to->scheme == SCHEME_UDP)
+        client->doubt.time = DIAL_REFUSAL_TIME;
+    else if (options.resends && is_plain_stream(client))
+        client->doubt.time = TIME_TO_HANG_UP;
     client->outbox.link = link;
     client->connection = connection_open(options.to, options.tls, link, error);
     if (client->connection && (client->framing != FRAMING_RELP || open_session(client, error)))
@@ -105,6 +128,21 @@ void syslog_client_close(struct syslog_client *client)
     buffer_free(&client->heard);
     outbox_free(&client->outbox);
     free(client);
+}
+
+bool syslog_client_try(struct syslog_client_options options, struct sink_link *link)
+{
+    struct error error;
+    struct syslog_client *client = syslog_client_open(options, link, &error);
+    bool works = client && (!is_plain_stream(client) ||
+                            connection_is_read(client->connection, clock_steady() + TIME_TO_READ));
+    syslog_client_close(client);
+    return works;
+}
+
+bool syslog_client_reaches_logpond(const struct syslog_client *client)
+{
+    return client->window.is_peer_logpond;
 }
 
 bool syslog_client_keeps_newlines(const struct syslog_client *client)
@@ -157,6 +195,17 @@ void syslog_client_add(struct syslog_client *client, struct slice text, uint64_t
     if (syslog_client_has_delivered_all(client))
         client->waiting_since = clock_steady();
     client->added += out->length - start;
+    if (text.length > SAFE_LENGTH) {
+        client->longest =
+            MAX(text.length, client->long_end > client->delivered ? client->longest : 0);
+        client->long_end = client->added;
+    }
+}
+
+void syslog_client_add_part(struct syslog_client *client, struct slice text, uint64_t position)
+{
+    /* Its delivery confirms only what came before the record. */
+    syslog_client_add(client, text, position - 1);
 }
 
 void syslog_client_skip_to(struct syslog_client *client, uint64_t position)
@@ -184,21 +233,37 @@ static bool send_unsent(struct syslog_client *client, struct error *error)
     return sound;
 }
 
-static uint64_t count_delivered(const struct syslog_client *client)
+static bool awaits_only_answer(const struct syslog_client *client)
 {
-    if (client->framing == FRAMING_RELP) {
-        uint64_t answered = client->window.answered_bytes;
-        return answered < client->sent ? answered : client->sent;
-    }
-    if (client->on_probation)
-        return 0;
-    uint64_t in_doubt = connection_in_doubt(client->connection);
-    return in_doubt < client->sent ? client->sent - in_doubt : 0;
+    return client->framing == FRAMING_RELP &&
+           (relp_window_is_empty(&client->window) ||
+            client->arrived >= relp_window_first_end(&client->window));
+}
+
+static void note_progress(struct syslog_client *client)
+{
+    struct connection_progress now = connection_progress(client->connection);
+    /* Over RELP, bytes that pile up behind a whole record with no answer are no progress. */
+    if (now.arrived > client->progress.arrived && !awaits_only_answer(client))
+        client->waiting_since = clock_steady();
+    client->progress = now;
+    if (now.on_the_way < client->sent)
+        client->arrived = MAX(client->arrived, client->sent - now.on_the_way);
+}
+
+static void review_doubt(struct syslog_client *client)
+{
+    enum doubt_flow flow = client->progress.is_receiver_full ? DOUBT_RECEIVER_FULL
+                           : client->arrived < client->sent  ? DOUBT_ON_THE_WAY
+                                                             : DOUBT_ALL_ARRIVED;
+    doubt_review(&client->doubt, client->arrived, flow, clock_steady());
 }
 
 static void confirm_delivered(struct syslog_client *client)
 {
-    uint64_t delivered = count_delivered(client);
+    uint64_t delivered = client->doubt.time ? client->doubt.settled : client->arrived;
+    if (client->framing == FRAMING_RELP)
+        delivered = MIN(client->window.answered_bytes, client->sent);
     if (delivered <= client->delivered)
         return;
     client->delivered = delivered;
@@ -206,37 +271,81 @@ static void confirm_delivered(struct syslog_client *client)
     outbox_confirm(&client->outbox, client->sent - delivered);
 }
 
+/* A receiver that closes in good order has read all that arrived. It has kept that too, unless it
+ * objects to a long record, or to the very first, as one does that wants TLS. */
+static bool has_kept_all(const struct syslog_client *client, const struct error *error)
+{
+    return error->code == ESHUTDOWN && client->delivered > 0 &&
+           client->long_end <= client->delivered && !client->doubt.unread;
+}
+
+static bool is_hang_up(const struct syslog_client *client, const struct error *error)
+{
+    return client->framing != FRAMING_DATAGRAM &&
+           (error->code == ESHUTDOWN || error->code == ECONNRESET || error->code == EPIPE);
+}
+
+static void explain_hang_up(const struct syslog_client *client, struct error *error)
+{
+    error_set(error, "%s closed the connection on records that it may not have kept",
+              endpoint_format(client->to).text);
+    if (client->long_end > client->delivered)
+        error_add_fix(error, "the longest has %zu bytes, so set max-record to the receiver's limit",
+                      client->longest);
+    else if (client->delivered == 0 && client->to->scheme == SCHEME_TCP)
+        error_add_fix(error, "see the receiver's log, and that the port takes plain tcp://");
+    else
+        error_add_fix(error, "if that goes on, see the receiver's log");
+    error->code = SINK_PERHAPS_REFUSED;
+}
+
+int64_t syslog_client_silence(const struct syslog_client *client)
+{
+    return syslog_client_has_delivered_all(client) ? 0 : clock_steady() - client->waiting_since;
+}
+
+bool syslog_client_explain_silence(const struct syslog_client *client, struct error *error)
+{
+    const char *cause = "its machine does not answer; check the network, and that machine";
+    if (client->progress.is_receiver_full || client->framing == FRAMING_DATAGRAM)
+        cause = "it does not read what it is sent; see the receiver's log";
+    else if (awaits_only_answer(client))
+        cause = "it does not acknowledge what it is sent; see the receiver's log";
+    error_set(error, "%s has taken nothing for %.0f seconds: %s", endpoint_format(client->to).text,
+              (double)syslog_client_silence(client) / SECOND, cause);
+    error->code = ETIMEDOUT;
+    return false;
+}
+
+bool syslog_client_is_unread(const struct syslog_client *client)
+{
+    return is_plain_stream(client) && client->progress.is_receiver_full;
+}
+
 /* How long from now the receiver may go on taking nothing. */
 static int64_t patience_left(const struct syslog_client *client)
 {
-    if (!client->minds_stalls || syslog_client_has_delivered_all(client))
+    if (!client->timeout || syslog_client_has_delivered_all(client) ||
+        syslog_client_is_unread(client))
         return NEVER;
-    int64_t left = client->waiting_since + STALL_SECONDS * SECOND - clock_steady();
-    return left > 0 ? left : 0;
-}
-
-/* A receiver that wants TLS, or a proxy with nobody behind it, hangs up on the first bytes, which
- * its machine has acknowledged. So those count only once the connection has outlived them. */
-static void review_probation(struct syslog_client *client)
-{
-    if (client->on_probation && client->sent > 0 &&
-        clock_steady() - client->waiting_since >= DIAL_REFUSAL_TIME)
-        client->on_probation = false;
+    return MAX(client->timeout - syslog_client_silence(client), 0);
 }
 
 bool syslog_client_exchange(struct syslog_client *client, struct error *error)
 {
     /* The check comes first, so that no record is written to a receiver known to have gone. */
-    bool sound = check(client, error);
-    if (sound)
-        review_probation(client);
-    sound = sound && send_unsent(client, error);
+    bool sound = check(client, error) && send_unsent(client, error);
+    note_progress(client);
+    if (sound && client->doubt.time)
+        review_doubt(client);
+    else if (!sound && has_kept_all(client, error))
+        client->doubt.settled = client->arrived;
     confirm_delivered(client);
-    if (sound && patience_left(client) == 0) {
-        sound = error_set(error, "%s has taken nothing for %d seconds; see the receiver's log",
-                          endpoint_format(client->to).text, STALL_SECONDS);
-        error->code = ETIMEDOUT;
-    }
+    if (sound && patience_left(client) == 0)
+        sound = syslog_client_explain_silence(client, error);
+    else if (!sound && client->resends && client->delivered < client->sent &&
+             is_hang_up(client, error))
+        explain_hang_up(client, error);
     client->failed = !sound;
     return sound;
 }
@@ -244,11 +353,10 @@ bool syslog_client_exchange(struct syslog_client *client, struct error *error)
 struct pollfd syslog_client_watch(const struct syslog_client *client, int64_t *timeout)
 {
     *timeout = patience_left(client);
-    if (client->framing != FRAMING_RELP && client->delivered < client->sent) {
-        /* No event tells that a doubt has ended, so look again, less and less often. */
-        int64_t pause = MILLISECOND + (clock_steady() - client->waiting_since) / 4;
-        pause = pause < SECOND ? pause : SECOND;
-        *timeout = pause < *timeout ? pause : *timeout;
+    if ((client->framing == FRAMING_RELP ? client->arrived : client->delivered) < client->sent) {
+        /* No event tells that bytes have arrived, so look again, less and less often. */
+        int64_t pause = MILLISECOND + syslog_client_silence(client) / 4;
+        *timeout = MIN(*timeout, MIN(pause, SECOND));
     }
     return connection_watch(client->connection, !syslog_client_has_sent_all(client));
 }

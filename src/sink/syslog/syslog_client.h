@@ -1,8 +1,10 @@
 /* Sends records to one receiver, by any scheme, and calls sink_confirm as they are delivered: over
- * RELP when they are acknowledged, and otherwise when connection.h has no more doubt of them.
+ * RELP when they are acknowledged, and otherwise when they have reached the receiver's machine, or
+ * have outlasted the doubts of doubt.h.
  *
  * It lasts for one connection. After a failure, close it, open another, and add the records that
- * were not confirmed again. Errors have the codes of connection.h. */
+ * were not confirmed again. Errors have the codes of connection.h, SINK_REFUSED for a RELP
+ * answer against a record, or with `resends`, SINK_PERHAPS_REFUSED for a hang-up on some. */
 #pragma once
 
 #include <poll.h>
@@ -19,8 +21,10 @@ struct syslog_client_options {
     const struct endpoint *to; /* borrowed */
     struct tls_context *tls;   /* for the schemes that need it */
     bool ends_lines;           /* tcp and tls: a newline follows each record, in place of a count */
-    bool has_alternative;      /* a receiver that stalls is given up, as it always is over RELP */
-    bool resends;              /* so the first records on tcp or tls may be doubted for a moment */
+    bool resends;              /* so records on tcp or tls are doubted for a moment */
+    /* A receiver that takes nothing for this long has failed, unless syslog_client_is_unread. With
+     * 0, only one that speaks RELP can, after half a minute. */
+    int64_t timeout;
 };
 
 struct syslog_client;
@@ -32,6 +36,12 @@ struct syslog_client *syslog_client_open(struct syslog_client_options options,
 /* Drops what is not confirmed. Accepts NULL. */
 void syslog_client_close(struct syslog_client *client);
 
+/* Whether the receiver lets a new connection in, and reads it. Sends no record, and waits. */
+bool syslog_client_try(struct syslog_client_options options, struct sink_link *link);
+
+/* Known only over RELP. */
+bool syslog_client_reaches_logpond(const struct syslog_client *client);
+
 bool syslog_client_keeps_newlines(const struct syslog_client *client);
 size_t syslog_client_largest_record(const struct syslog_client *client);
 
@@ -42,11 +52,23 @@ bool syslog_client_has_delivered_all(const struct syslog_client *client);
 /* Copies a record, which must not be empty, while there is room. Nothing is sent yet. */
 void syslog_client_add(struct syslog_client *client, struct slice text, uint64_t position);
 
+/* The same for any part of a record but its last. */
+void syslog_client_add_part(struct syslog_client *client, struct slice text, uint64_t position);
+
 /* No more records come before `position`: confirm that far along with the last one. */
 void syslog_client_skip_to(struct syslog_client *client, uint64_t position);
 
 /* Reads, sends and confirms what it can without waiting. */
 bool syslog_client_exchange(struct syslog_client *client, struct error *error);
+
+/* For how long the receiver has taken nothing, while there was something to take. */
+int64_t syslog_client_silence(const struct syslog_client *client);
+
+/* Says why, as far as that is known. Returns false. */
+bool syslog_client_explain_silence(const struct syslog_client *client, struct error *error);
+
+/* Whether the receiver's machine is full of records from tcp or tls that it may yet read. */
+bool syslog_client_is_unread(const struct syslog_client *client);
 
 /* The next exchange is due at this event, or after `timeout`, which is NEVER for an idle client. */
 struct pollfd syslog_client_watch(const struct syslog_client *client, int64_t *timeout);

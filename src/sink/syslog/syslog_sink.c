@@ -1,129 +1,64 @@
 /* Passes records to another syslog server. */
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/diag.h"
 #include "base/loss.h"
 #include "base/memory.h"
-#include "config/setting_types.h"
-#include "record/format/format.h"
-#include "record/parse/relayed_fields.h"
 #include "sink/sink.h"
 #include "sink/syslog/dial.h"
 #include "sink/syslog/syslog_client.h"
+#include "sink/syslog/syslog_messages.h"
+#include "sink/syslog/syslog_settings.h"
 
 /* A stop is not held up for the sake of good manners. */
 #define TIME_TO_TAKE_LEAVE (100 * MILLISECOND)
 
-enum framing { FRAMING_AUTO, FRAMING_NEWLINE, FRAMING_OCTET_COUNTED };
+/* So that the parts of one record do not overrun the receiver's socket. */
+#define PAUSE_BETWEEN_DATAGRAMS (2 * MILLISECOND)
 
-static const char *const framing_names[] = {"auto", "newline", "octet-counted", NULL};
-
-struct syslog_settings {
-    struct endpoint_list to;
-    struct format *format; /* NULL for the one that suits the receiver */
-    unsigned framing;
-    struct tls_files tls;
-};
-
-static const struct setting syslog_settings[] = {
-    {.key = "to",
-     .type = &setting_endpoints,
-     .offset = offsetof(struct syslog_settings, to),
-     .initial = "unix:///dev/log",
-     .schemes = SYSLOG_CLIENT_SCHEMES,
-     .min = 1,
-     .doc = "The receiver: unix:///PATH, or SCHEME://HOST:PORT with udp, tcp, tls, relp or "
-            "relp+tls. Of several, the first that works is used."},
-    {.key = "format",
-     .type = &setting_format,
-     .offset = offsetof(struct syslog_settings, format),
-     .doc = "A format's name, or a template. By default the network gets rfc5424, marked so that "
-            "another logpond restores the fields, and a Unix socket what syslog(3) writes, with "
-            "host=NAME before the message."},
-    {.key = "framing",
-     .type = &setting_choice,
-     .offset = offsetof(struct syslog_settings, framing),
-     .initial = "auto",
-     .choices = framing_names,
-     .doc = "How tcp and tls part the records. With newline, one within a message is sent as \\n; "
-            "octet-counted sends it as it is. auto counts rfc5424 and rfc3164 alone."},
-    {.key = "ca",
-     .type = &setting_path,
-     .offset = offsetof(struct syslog_settings, tls.ca),
-     .doc = "The authorities that may sign the receiver's certificate. By default, the system's."},
-    {.key = "cert",
-     .type = &setting_path,
-     .offset = offsetof(struct syslog_settings, tls.cert),
-     .doc = "A certificate, for a receiver that asks for one."},
-    {.key = "key",
-     .type = &setting_path,
-     .offset = offsetof(struct syslog_settings, tls.key),
-     .doc = "The private key of cert, unless that file holds it."},
-    {0},
+enum {
+    DEFAULT_MAX_RECORD = 8000, /* rsyslog cuts just short of 8,096 bytes, and syslog-ng at 64 KiB */
+    FIRST_TRUSTED_LENGTH = 2048 /* RFC 5425 has every receiver take this much */
 };
 
 struct syslog_sink {
-    const char *name;
-    struct sink_link *link;
-    bool local_form;
-    struct syslog_client *client;
-    struct format *default_format;
-    struct formatter *formatter;
-    struct buffer part; /* scratch: what a default form changes in the record */
-    struct buffer text; /* scratch: the record without its framing */
-    struct diag_limit cuts;
+    const struct sink_setup *setup;
+    const struct syslog_settings *settings;
+    struct syslog_client_options options;
+    struct syslog_client *client; /* NULL from a refusal until the next record */
+    struct syslog_messages *messages;
+    size_t trusted_length; /* a longer message is sent on its own */
+    int64_t next_search;   /* for a receiver that reads, on the steady clock */
+    struct diag_limit splits;
 };
 
-static bool uses_tls(const struct syslog_settings *settings)
-{
-    for (size_t i = 0; i < settings->to.count; i++) {
-        if (endpoint_is_tls(&settings->to.items[i]))
-            return true;
-    }
-    return false;
-}
-
-static bool syslog_check(const void *untyped, struct error *error)
-{
-    const struct syslog_settings *settings = untyped;
-    if (!uses_tls(settings))
-        return !(settings->tls.ca || settings->tls.cert || settings->tls.key) ||
-               error_set(error, "ca, cert and key have no effect, and records would go "
-                                "unencrypted; send to tls:// or relp+tls://, or remove them");
-    struct tls_context *tls = tls_client_context(&settings->tls, error);
-    bool usable = tls != NULL;
-    tls_context_free(tls);
-    return usable;
-}
-
-/* Syslog is counted, as RFC 5425 demands and so that a message of many lines stays as it is. What
- * reads any other format expects lines. */
-static bool ends_lines(const struct syslog_settings *settings)
-{
-    if (settings->framing == FRAMING_AUTO)
-        return settings->format && !format_is_syslog(settings->format);
-    return settings->framing == FRAMING_NEWLINE;
-}
+/* A sink has a thread of its own, so these last from one opening to the next: the receiver that was
+ * found to read while another did not, and the first position that cannot have been split before.
+ */
+static _Thread_local size_t known_reader = SIZE_MAX;
+static _Thread_local uint64_t next_uncounted;
 
 /* Tries the receivers in order. One that lets us in and then fails would be chosen for ever, so the
  * starting point moves on at every second failure in a row. The error has each receiver's
  * cause, and the first one's code. */
-static struct syslog_client *reach_receiver(const struct sink_setup *setup,
-                                            struct syslog_client_options *options,
-                                            struct error *error)
+static bool reach_receiver(struct syslog_sink *sink, struct error *error)
 {
-    const struct endpoint_list *to = &((const struct syslog_settings *)setup->settings)->to;
+    const struct sink_setup *setup = sink->setup;
+    const struct endpoint_list *to = &sink->settings->to;
+    size_t start = known_reader < to->count ? known_reader : setup->failures / 2;
+    known_reader = SIZE_MAX;
     for (size_t tried = 0; tried < to->count; tried++) {
-        size_t index = (setup->failures / 2 + tried) % to->count;
-        options->to = &to->items[index];
+        size_t index = (start + tried) % to->count;
+        sink->options.to = &to->items[index];
         struct error failure;
-        struct syslog_client *client = syslog_client_open(*options, setup->link, &failure);
-        if (client && index > 0 && setup->failures <= 2 * to->count)
+        sink->client = syslog_client_open(sink->options, setup->link, &failure);
+        if (sink->client && index > 0 && setup->failures <= 2 * to->count)
             diag(DIAG_WARNING, "sink \"%s\" fails over to %s", setup->name,
-                 endpoint_format(options->to).text);
-        if (client)
-            return client;
+                 endpoint_format(sink->options.to).text);
+        if (sink->client)
+            return true;
         if (tried == 0 || failure.code == ECANCELED)
             *error = failure;
         else
@@ -133,159 +68,242 @@ static struct syslog_client *reach_receiver(const struct sink_setup *setup,
         if (failure.code == ECANCELED)
             break;
     }
-    return NULL;
-}
-
-static void *syslog_open(const struct sink_setup *setup, struct error *error)
-{
-    const struct syslog_settings *settings = setup->settings;
-    struct syslog_client_options options = {.ends_lines = ends_lines(settings),
-                                            .has_alternative = settings->to.count > 1,
-                                            .resends = true};
-    /* The files are read each time, so that a renewed certificate is used. */
-    if (uses_tls(settings)) {
-        options.tls = tls_client_context(&settings->tls, error);
-        if (!options.tls)
-            return NULL;
-    }
-    struct syslog_client *client = reach_receiver(setup, &options, error);
-    tls_context_free(options.tls);
-    if (!client)
-        return NULL;
-
-    struct syslog_sink *sink = memory_zeroed(sizeof *sink);
-    sink->name = setup->name;
-    sink->link = setup->link;
-    sink->client = client;
-    sink->local_form = !settings->format && options.to->scheme == SCHEME_UNIX;
-    if (!settings->format)
-        sink->default_format =
-            memory_checked(format_parse(sink->local_form ? "rfc3164" : "rfc5424", error));
-    sink->formatter =
-        formatter_new(settings->format ? settings->format : sink->default_format,
-                      (struct format_options){.zone = setup->zone,
-                                              .multiline = syslog_client_keeps_newlines(client),
-                                              .omit_host = sink->local_form});
-    return sink;
+    return false;
 }
 
 static void syslog_close(void *self)
 {
     struct syslog_sink *sink = self;
     struct error too_late;
-    syslog_client_end(sink->client, TIME_TO_TAKE_LEAVE, &too_late);
+    if (sink->client)
+        syslog_client_end(sink->client, TIME_TO_TAKE_LEAVE, &too_late);
     syslog_client_close(sink->client);
-    buffer_free(&sink->text);
-    buffer_free(&sink->part);
-    formatter_free(sink->formatter);
-    format_free(sink->default_format);
+    syslog_messages_free(sink->messages);
+    tls_context_free(sink->options.tls);
     free(sink);
 }
 
-/* On their sockets journald and rsyslog read "<PRI>DATE APP[PID]: MESSAGE" and nothing else. They
- * would take a host in its usual place for the app, so it leads the message. That also keeps a
- * remote record from passing for one of this machine's. */
-static void format_local(struct syslog_sink *sink, const struct record *record)
+static void *syslog_open(const struct sink_setup *setup, struct error *error)
 {
-    buffer_clear(&sink->part);
-    buffer_append(&sink->part, SLICE("host="));
-    buffer_append(&sink->part, record->host);
-    buffer_append_byte(&sink->part, ' ');
-    buffer_append(&sink->part, record->message);
-
-    struct record local = *record;
-    local.message = buffer_slice(&sink->part);
-    if (local.app.length == 0)
-        local.app = SLICE("logpond");
-    formatter_append(sink->formatter, &local, &sink->text);
-}
-
-static void format_relayed(struct syslog_sink *sink, const struct record *record)
-{
-    struct record relayed = *record;
-    relayed.structured_data = relayed_fields_describe(record, &sink->part);
-    formatter_append(sink->formatter, &relayed, &sink->text);
-}
-
-static struct slice fit_datagram(struct syslog_sink *sink, const struct record *record)
-{
-    struct slice text = buffer_slice(&sink->text);
-    size_t length = syslog_client_largest_record(sink->client);
-    if (text.length <= length)
-        return text;
-    while (length > 1 && ((unsigned char)text.data[length] & 0xc0) == 0x80)
-        length--; /* back to the start of a character */
-    loss_add(LOSS_SPLIT, 1);
-    diag_limited(&sink->cuts, DIAG_WARNING,
-                 "sink %s: a record from %.*s was cut from %zu to %zu bytes to fit a datagram; "
-                 "send over tcp:// to keep such records whole",
-                 sink->name, SLICE_PRINTF(slice_head(record->host, 255)), text.length, length);
-    return slice_head(text, length);
+    const struct syslog_settings *settings = setup->settings;
+    struct syslog_sink *sink = memory_zeroed(sizeof *sink);
+    sink->setup = setup;
+    sink->settings = settings;
+    sink->options =
+        (struct syslog_client_options){.ends_lines = syslog_settings_end_lines(settings),
+                                       .resends = true,
+                                       .timeout = settings->timeout};
+    /* The files are read each time, so that a renewed certificate is used. */
+    bool uses_tls = syslog_settings_use_tls(settings);
+    if (uses_tls)
+        sink->options.tls = tls_client_context(&settings->tls, error);
+    if ((uses_tls && !sink->options.tls) || !reach_receiver(sink, error)) {
+        syslog_close(sink);
+        return NULL;
+    }
+    enum scheme scheme = sink->options.to->scheme;
+    sink->trusted_length =
+        scheme == SCHEME_TCP || scheme == SCHEME_TLS ? FIRST_TRUSTED_LENGTH : SIZE_MAX;
+    sink->messages = syslog_messages_new((struct syslog_messages_options){
+        .format = settings->format,
+        .zone = setup->zone,
+        .is_local = scheme == SCHEME_UNIX,
+        .keeps_newlines = syslog_client_keeps_newlines(sink->client)});
+    return sink;
 }
 
 /* A receiver that closes once it has everything is no fault, until there is more to send. */
 static bool exchange(struct syslog_sink *sink, struct error *error)
 {
-    return syslog_client_exchange(sink->client, error) ||
-           (error->code == ESHUTDOWN && syslog_client_has_delivered_all(sink->client));
+    if (syslog_client_exchange(sink->client, error) ||
+        (error->code == ESHUTDOWN && syslog_client_has_delivered_all(sink->client)))
+        return true;
+    if (error->code == SINK_REFUSED) {
+        syslog_client_close(sink->client);
+        sink->client = NULL;
+    }
+    return false;
 }
 
+/* A receiver that does not read would let a new connection fill another buffer with records that
+ * then seem delivered. So the old connection is kept until some address is seen to read. */
+static bool find_reader(struct syslog_sink *sink)
+{
+    const struct endpoint_list *to = &sink->settings->to;
+    struct syslog_client_options options = sink->options;
+    for (size_t step = 1; step <= to->count && known_reader == SIZE_MAX; step++) {
+        size_t index = ((size_t)(sink->options.to - to->items) + step) % to->count;
+        options.to = &to->items[index];
+        if (syslog_client_try(options, sink->setup->link))
+            known_reader = index;
+    }
+    sink->next_search = clock_steady() + sink->settings->timeout;
+    return known_reader != SIZE_MAX;
+}
+
+/* A full receiver makes room only in large steps, so a slow one is silent for longer. */
+static int64_t stall_time(const struct syslog_sink *sink)
+{
+    int64_t time = syslog_client_is_unread(sink->client) ? 2 * SINK_STALL_TIME : SINK_STALL_TIME;
+    return MIN(time, sink->settings->timeout);
+}
+
+static bool is_stalled(const struct syslog_sink *sink)
+{
+    return syslog_client_silence(sink->client) >= stall_time(sink);
+}
+
+static bool wait_for_receiver(struct syslog_sink *sink, struct error *error)
+{
+    struct sink_link *link = sink->setup->link;
+    bool may_wait = true;
+    if (is_stalled(sink)) {
+        syslog_client_explain_silence(sink->client, error);
+        may_wait = sink_stall(link, error);
+        if (may_wait && syslog_client_is_unread(sink->client) &&
+            syslog_client_silence(sink->client) >= sink->settings->timeout &&
+            clock_steady() >= sink->next_search && find_reader(sink))
+            return false;
+    }
+    int64_t timeout = 0;
+    struct pollfd watch = syslog_client_watch(sink->client, &timeout);
+    if (may_wait &&
+        (sink_wait(link, watch.fd, watch.events, MIN(timeout, SECOND)) || errno == ETIMEDOUT))
+        return true;
+    return error_from_errno(error, "cannot wait for the receiver");
+}
+
+/* It also waits out a stall, since the sink shows as stuck only until its call returns. */
 static bool exchange_until(struct syslog_sink *sink, bool (*is_done)(const struct syslog_client *),
                            struct error *error)
 {
-    while (!is_done(sink->client)) {
-        if (!exchange(sink, error))
-            return false;
-        if (is_done(sink->client))
+    while (exchange(sink, error)) {
+        if (!is_stalled(sink)) {
+            /* A receiver that takes bytes is only slow, however long one record takes. */
+            sink_expect_delay(sink->setup->link, SINK_STALL_TIME);
+            if (is_done(sink->client))
+                return true;
+        }
+        if (!wait_for_receiver(sink, error))
             break;
-        int64_t timeout = 0;
-        struct pollfd watch = syslog_client_watch(sink->client, &timeout);
-        if (!sink_wait(sink->link, watch.fd, watch.events, timeout) && errno != ETIMEDOUT)
-            return error_from_errno(error, "cannot wait for the receiver");
     }
+    return false;
+}
+
+static bool await_delivery(struct syslog_sink *sink, struct error *error)
+{
+    return syslog_client_has_delivered_all(sink->client) ||
+           exchange_until(sink, syslog_client_has_delivered_all, error);
+}
+
+static bool make_room(struct syslog_sink *sink, struct error *error)
+{
+    return syslog_client_has_room(sink->client) ||
+           exchange_until(sink, syslog_client_has_room, error);
+}
+
+static bool pace_datagrams(struct syslog_sink *sink, struct error *error)
+{
+    if (!exchange_until(sink, syslog_client_has_sent_all, error))
+        return false;
+    sink_wait(sink->setup->link, -1, 0, PAUSE_BETWEEN_DATAGRAMS);
+    return true;
+}
+
+static size_t limit_for(const struct syslog_sink *sink, struct slice text)
+{
+    const struct endpoint *to = sink->options.to;
+    size_t limit = sink->settings->max_record;
+    if (limit == 0) {
+        bool is_syslog = text.data[0] == '<' ||
+                         (syslog_client_keeps_newlines(sink->client) && !endpoint_is_datagram(to));
+        limit = is_syslog && !syslog_client_reaches_logpond(sink->client) ? DEFAULT_MAX_RECORD
+                                                                          : SIZE_MAX;
+    }
+    return MIN(limit, syslog_client_largest_record(sink->client));
+}
+
+static bool send_parts(struct syslog_sink *sink, const struct record *record, size_t limit,
+                       struct error *error)
+{
+    size_t count = syslog_messages_split(sink->messages, record, limit);
+    for (size_t number = 1; number <= count; number++) {
+        struct slice part = syslog_messages_next_part(sink->messages);
+        (number < count ? syslog_client_add_part : syslog_client_add)(sink->client, part,
+                                                                      record->position);
+        if (!(sink->options.to->scheme == SCHEME_UDP ? pace_datagrams : make_room)(sink, error))
+            return false;
+    }
+    if (record->position >= next_uncounted)
+        loss_add(LOSS_SPLIT, 1);
+    if (!sink_is_on_trial(sink->setup->link))
+        next_uncounted = MAX(next_uncounted, record->position + 1);
+    diag_limited(&sink->splits, DIAG_WARNING,
+                 "sink \"%s\" has sent a long record from %.*s in %zu parts of up to %zu bytes; if "
+                 "the receiver takes more, raise max-record",
+                 sink->setup->name, SLICE_PRINTF(slice_head(record->host, 255)), count, limit);
     return true;
 }
 
 static bool syslog_write(void *self, const struct record *record, struct error *error)
 {
     struct syslog_sink *sink = self;
-    /* It has been round by way of the local syslog daemon already. */
-    if (sink->local_form && record->is_local && slice_starts_with(record->message, SLICE("host=")))
-        return true;
-    buffer_clear(&sink->text);
-    if (sink->local_form)
-        format_local(sink, record);
-    else if (sink->default_format)
-        format_relayed(sink, record);
-    else
-        formatter_append(sink->formatter, record, &sink->text);
+    /* The receiver may have taken those behind the refused record. They need not repeat again. */
+    bool goes_alone = !sink->client;
+    if (!sink->client)
+        sink->client = syslog_client_open(sink->options, sink->setup->link, error);
+    if (!sink->client)
+        return false;
+    struct slice text = syslog_messages_format(sink->messages, record);
     /* A template can give nothing, and a count of 0 would make the receiver hang up. */
-    if (sink->text.length > 0)
-        syslog_client_add(sink->client, fit_datagram(sink, record), record->position);
-    return exchange_until(sink, syslog_client_has_room, error);
+    if (text.length == 0)
+        return true;
+
+    /* If the receiver hangs up on a new length, no other record is then in doubt. Limits tend to be
+     * powers of two. */
+    size_t limit = limit_for(sink, text);
+    size_t length = MIN(text.length, limit);
+    goes_alone |= length > sink->trusted_length;
+    while (length > sink->trusted_length)
+        sink->trusted_length *= 2;
+    if (goes_alone && !await_delivery(sink, error))
+        return false;
+
+    if (syslog_messages_fit(text, limit))
+        syslog_client_add(sink->client, text, record->position);
+    else if (!send_parts(sink, record, limit, error))
+        return false;
+    return goes_alone ? await_delivery(sink, error) : make_room(sink, error);
 }
 
 static bool syslog_flush(void *self, uint64_t position, struct error *error)
 {
     struct syslog_sink *sink = self;
+    if (!sink->client) {
+        sink_confirm(sink->setup->link, position);
+        return true;
+    }
     syslog_client_skip_to(sink->client, position);
-    return exchange_until(sink, syslog_client_has_sent_all, error);
+    return syslog_client_has_sent_all(sink->client) ||
+           exchange_until(sink, syslog_client_has_sent_all, error);
 }
 
 static bool syslog_commit(void *self, uint64_t position, bool wait, struct error *error)
 {
     (void)position; /* the flush before this has told the client */
     struct syslog_sink *sink = self;
-    if (wait)
-        return exchange_until(sink, syslog_client_has_delivered_all, error);
-    return syslog_client_has_delivered_all(sink->client) || exchange(sink, error);
+    if (!sink->client || syslog_client_has_delivered_all(sink->client))
+        return true;
+    return exchange_until(sink, wait ? syslog_client_has_delivered_all : syslog_client_has_sent_all,
+                          error);
 }
 
 const struct sink_type syslog_sink_type = {
     .name = "syslog",
     .settings = syslog_settings,
     .settings_size = sizeof(struct syslog_settings),
-    .check = syslog_check,
+    .check = syslog_settings_check,
+    .probe = syslog_settings_probe,
     .open = syslog_open,
     .write = syslog_write,
     .flush = syslog_flush,

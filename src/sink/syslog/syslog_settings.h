@@ -1,0 +1,28 @@
+/* The keys of a syslog sink. */
+#pragma once
+
+#include "base/tls.h"
+#include "config/setting_types.h"
+#include "record/format/format.h"
+
+enum syslog_framing { SYSLOG_FRAMING_AUTO, SYSLOG_FRAMING_NEWLINE, SYSLOG_FRAMING_OCTET_COUNTED };
+
+struct syslog_settings {
+    struct endpoint_list to;
+    struct format *format; /* NULL for the one that suits the receiver */
+    unsigned framing;
+    uint64_t max_record; /* 0 for what suits the receiver */
+    int64_t timeout;
+    struct tls_files tls;
+};
+
+extern const struct setting syslog_settings[];
+
+bool syslog_settings_use_tls(const struct syslog_settings *settings);
+
+/* Whether a newline follows each record on tcp and tls, in place of a count. */
+bool syslog_settings_end_lines(const struct syslog_settings *settings);
+
+/* As sink_type's `check` and `probe`. */
+bool syslog_settings_check(const void *untyped, struct error *error);
+bool syslog_settings_probe(const void *untyped, struct error *error);
