@@ -4,6 +4,7 @@
 #include <linux/sock_diag.h>
 #include <stdalign.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -14,6 +15,9 @@
 
 /* A burst of datagrams waits here while the reactor is busy. */
 #define RECEIVE_BUFFER (16 << 20)
+
+/* Datagrams wait for the spool only while that buffer has this much room, or half. */
+#define LEAST_ROOM (8 * MIB)
 
 enum {
     LARGEST_UDP = 1 << 16,
@@ -151,7 +155,7 @@ static size_t take_run(const struct datagram_handler *handler, const struct data
             break;
         if (is_packed(datagram.bytes))
             advise_on_packing(origin.peer);
-        if (datagram.overflowed && datagram.bytes.length <= output.limit)
+        if (datagram.overflowed)
             frame_output_unfinished(&output, datagram.bytes);
         else
             frame_output_add(&output, datagram.bytes);
@@ -160,12 +164,26 @@ static size_t take_run(const struct datagram_handler *handler, const struct data
     return at;
 }
 
+static void read_memory(int fd, uint32_t memory[SK_MEMINFO_VARS])
+{
+    socklen_t length = SK_MEMINFO_VARS * sizeof *memory;
+    memset(memory, 0, length);
+    getsockopt(fd, SOL_SOCKET, SO_MEMINFO, memory, &length);
+}
+
 static uint32_t kernel_drops(int fd)
 {
-    uint32_t memory[SK_MEMINFO_VARS] = {0};
-    socklen_t length = sizeof memory;
-    getsockopt(fd, SOL_SOCKET, SO_MEMINFO, memory, &length);
+    uint32_t memory[SK_MEMINFO_VARS];
+    read_memory(fd, memory);
     return memory[SK_MEMINFO_DROPS];
+}
+
+static bool is_short_of_room(const struct source *source)
+{
+    uint32_t memory[SK_MEMINFO_VARS];
+    read_memory(source->fd, memory);
+    uint32_t size = memory[SK_MEMINFO_RCVBUF];
+    return memory[SK_MEMINFO_RMEM_ALLOC] > size - MIN(size / 2, LEAST_ROOM);
 }
 
 static const char *cause_of_drops(const struct datagram_handler *handler)
@@ -232,7 +250,8 @@ static bool enlarge_buffer(int fd)
 struct source *datagram_handler_start(struct intake *intake, const struct input *input, int fd,
                                       bool is_unix)
 {
-    static const struct source_ops ops = {.drain = drain, .close = close_handler};
+    static const struct source_ops ops = {
+        .drain = drain, .close = close_handler, .is_short_of_room = is_short_of_room};
     struct datagram_handler *handler = memory_zeroed(sizeof *handler);
     handler->own_pid = getpid();
     handler->is_unix = is_unix;

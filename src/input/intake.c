@@ -22,6 +22,11 @@
 #define LINGER (MILLISECOND / 2)
 #define SMALL_TURN (32 * KIB)
 
+/* While the spool has no room, datagrams wait in the kernel, so that a sink that is late for a
+ * moment misses none. They wait only this long, and only while the kernel has room. */
+#define LONGEST_DATAGRAM_WAIT (3 * SECOND)
+#define WATCH_INTERVAL (2 * MILLISECOND)
+
 #define RETRY_DELAY (500 * MILLISECOND)
 #define CALM (2 * SECOND)
 #define DRAIN_TICK (25 * MILLISECOND)
@@ -48,7 +53,8 @@ struct intake {
     bool shedding;
 
     struct batch_builder batch;
-    int64_t received; /* the clock is read once a batch; 0 until then */
+    int64_t received;        /* the clock is read once a batch; 0 until then */
+    uint32_t count_at_begin; /* the batch's, at intake_begin */
     struct event_handler *flusher;
     size_t turn_bytes;
     bool turn_was_local;
@@ -59,6 +65,8 @@ struct intake {
     bool is_in_holdups;
     struct error refusal;
     struct event_handler *retry_timer;
+    int64_t held_since; /* these two are for datagrams */
+    struct event_handler *watch_timer;
 
     struct event_handler *drain_timer;
     int64_t drain_deadline;
@@ -77,6 +85,7 @@ static _Atomic unsigned holdups;
 static void reopen_flow(struct intake *intake)
 {
     intake->flow = FLOW_OPEN;
+    intake->batch.is_urgent = false;
     /* Room often comes back a little at a time, so a holdup is over only after a calm. */
     if (intake->is_in_holdups)
         reactor_set_timer(intake->retry_timer, CALM);
@@ -96,6 +105,10 @@ static void offer_batch(struct intake *intake)
     int earlier_cause = intake->refusal.code;
     if (intake->batch.count &&
         spool_append(intake->spool, &intake->batch, &intake->refusal) != SPOOL_APPENDED) {
+        if (intake->flow == FLOW_OPEN && intake->batch.cannot_wait) {
+            intake->held_since = clock_steady();
+            reactor_set_timer(intake->watch_timer, WATCH_INTERVAL);
+        }
         /* A new cause starts the wait anew: a full spool needs no timer, but a full disk does. */
         if (intake->flow == FLOW_OPEN || intake->refusal.code != earlier_cause) {
             intake->flow = FLOW_HELD;
@@ -143,6 +156,22 @@ void intake_retry(struct intake *intake)
     }
     if (intake->flow == FLOW_OPEN)
         offer_batch(intake);
+}
+
+static void on_watch_timer(void *context)
+{
+    struct intake *intake = context;
+    if (intake->flow == FLOW_OPEN)
+        return;
+    bool is_overdue = clock_steady() - intake->held_since >= LONGEST_DATAGRAM_WAIT;
+    /* By then every sink that can be passed has been, unless something changes. */
+    reactor_set_timer(intake->watch_timer, is_overdue ? RETRY_DELAY : WATCH_INTERVAL);
+    intake->batch.is_urgent = is_overdue;
+    const struct source *source;
+    TAILQ_FOREACH (source, &intake->paused, paused_link)
+        intake->batch.is_urgent |= source->ops->is_short_of_room(source);
+    if (intake->batch.is_urgent)
+        intake_retry(intake);
 }
 
 static void on_retry_timer(void *context)
@@ -206,6 +235,7 @@ struct intake *intake_new(struct reactor *reactor, struct spool *spool,
     intake->scratch = memory_resize(NULL, INTAKE_SCRATCH_SIZE, 1);
     intake->flusher = reactor_before_sleep(reactor, on_turn_end, intake);
     intake->retry_timer = reactor_on_timer(reactor, on_retry_timer, intake);
+    intake->watch_timer = reactor_on_timer(reactor, on_watch_timer, intake);
     return intake;
 }
 
@@ -224,6 +254,7 @@ void intake_free(struct intake *intake)
     }
     reactor_remove(&intake->drain_timer);
     reactor_remove(&intake->retry_timer);
+    reactor_remove(&intake->watch_timer);
     reactor_remove(&intake->flusher);
     buffer_free(&intake->batch.bytes);
     activity_free(&intake->activity);
@@ -281,6 +312,11 @@ void intake_remove(struct source *source)
     TAILQ_REMOVE(&source->intake->sources, source, link);
     reactor_remove(&source->reader);
     files_close_quietly(source->fd);
+}
+
+bool intake_is_held(const struct intake *intake)
+{
+    return intake->flow != FLOW_OPEN;
 }
 
 bool intake_may_read(struct source *source)
@@ -353,6 +389,7 @@ struct frame_output intake_begin(struct intake *intake, const struct input *inpu
     origin.received = intake->received;
     intake->turn_was_local |= origin.payload == PAYLOAD_LOCAL;
     batch_begin_run(&intake->batch, &origin);
+    intake->count_at_begin = intake->batch.count;
     intake->quiet_ticks = 0;
     return (struct frame_output){.batch = &intake->batch, .limit = input->max_record};
 }
@@ -361,8 +398,9 @@ void intake_end(struct intake *intake, const struct frame_output *output, const 
                 struct slice peer)
 {
     const struct batch_builder *batch = &intake->batch;
-    if (batch->run_count)
-        activity_count(&intake->activity, slice_from_text(input->name), peer, batch->run_count,
+    uint32_t records = batch->count + batch->run_count - intake->count_at_begin;
+    if (records)
+        activity_count(&intake->activity, slice_from_text(input->name), peer, records,
                        batch_run_size(batch), intake->received);
     intake->turn_bytes += batch_run_size(batch);
     batch_end_run(&intake->batch);

@@ -23,6 +23,8 @@ struct source_ops {
     void (*close)(struct source *source);
     /* For a source that calls intake_account: gives up most of that memory, or closes. */
     void (*shed)(struct source *source);
+    /* For a source of datagrams: whether the kernel will soon drop some, unless it is read. */
+    bool (*is_short_of_room)(const struct source *source);
     /* For a source that calls intake_await_sync. */
     void (*on_synced)(struct source *source, size_t token, bool safe);
 };
@@ -75,6 +77,9 @@ void intake_add(struct intake *intake, struct source *source, const struct sourc
 
 /* Undoes intake_add, and closes the descriptor. */
 void intake_remove(struct source *source);
+
+/* Whether the spool has refused its batch. */
+bool intake_is_held(const struct intake *intake);
 
 /* A source asks before each read. If the answer is no, it is paused until there is room. */
 bool intake_may_read(struct source *source);

@@ -83,6 +83,19 @@ void batch_set_payload(struct batch_builder *batch, enum payload payload)
     batch->bytes.data[batch->run_start + RUN_PAYLOAD_AT] = (char)payload;
 }
 
+void batch_switch_payload(struct batch_builder *batch, enum payload payload)
+{
+    if (batch->run_count) {
+        size_t size = batch->frames_start - batch->run_start;
+        batch_end_run(batch);
+        char *copy = buffer_reserve(&batch->bytes, size);
+        memcpy(copy, batch->bytes.data + batch->run_start, size);
+        batch->run_start = batch->bytes.length;
+        batch->frames_start = batch->bytes.length += size;
+    }
+    batch_set_payload(batch, payload);
+}
+
 void batch_set_gap(struct batch_builder *batch, uint32_t gap)
 {
     wire_store_u32(batch->bytes.data + batch->run_start + RUN_GAP_AT, gap);

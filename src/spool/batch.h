@@ -37,6 +37,7 @@ struct batch_builder {
     uint32_t count;
     uint64_t first;   /* set by the spool, once it has taken the batch */
     bool cannot_wait; /* datagrams: see spool_append */
+    bool is_urgent;   /* likewise: any longer wait for room would lose some */
 };
 
 /* The frames added next come from `origin`, whose strings are cut at 255 bytes. */
@@ -44,6 +45,9 @@ void batch_begin_run(struct batch_builder *batch, const struct origin *origin);
 
 /* Corrects the payload of the run that has been begun. */
 void batch_set_payload(struct batch_builder *batch, enum payload payload);
+
+/* Ends the run, and begins one that differs only in its payload. */
+void batch_switch_payload(struct batch_builder *batch, enum payload payload);
 
 /* Says that so many positions are left out before the run that has been begun. */
 void batch_set_gap(struct batch_builder *batch, uint32_t gap);

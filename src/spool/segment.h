@@ -13,13 +13,14 @@ struct segment {
     TAILQ_ENTRY(segment) link;
     uint64_t first; /* it holds positions from `first` up to, but without, `end` */
     uint64_t end;
-    uint64_t size;    /* the header and whole batches; readers go no further */
-    uint64_t synced;  /* how much of that is on stable storage */
-    int64_t sync_due; /* on the steady clock; 0 if nothing came since its last sync began */
-    int fd;           /* open until it is sealed and synced, else -1 */
-    bool sealed;      /* nothing more will be added */
-    bool syncing;     /* the syncer is using `fd` without the lock */
-    bool is_bypass;   /* it holds datagrams that came while the spool was full */
+    uint64_t size;     /* the header and whole batches; readers go no further */
+    uint64_t synced;   /* how much of that is on stable storage */
+    int64_t sync_due;  /* on the steady clock; 0 if nothing came since its last sync began */
+    int64_t sealed_at; /* on the steady clock; 0 if that was before the spool was opened */
+    int fd;            /* open until it is sealed and synced, else -1 */
+    bool sealed;       /* nothing more will be added */
+    bool syncing;      /* the syncer is using `fd` without the lock */
+    bool is_bypass;    /* it holds datagrams that came while the spool was full */
     bool is_thinned;
     bool being_thinned;
     size_t thinned_for; /* how many cursors it was thinned for, if that is known */

@@ -8,14 +8,15 @@
 #include "base/loss.h"
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "spool/lag.h"
 #include "spool/spool_internal.h"
 
 /* Space comes back a segment at a time, so they are small beside the whole. */
 #define FEWEST_SEGMENTS 16
 #define LARGEST_SEGMENT (16 * MIB)
 
-/* The share of the spool that is kept for datagrams to pass a stuck sink by, and of that, one
- * segment's. */
+/* The share of the spool that is kept for datagrams to pass a stuck or slow sink by, and of that,
+ * one segment's. */
 #define BYPASS_SHARE 16
 #define BYPASS_SEGMENTS 4
 
@@ -65,8 +66,8 @@ static bool may_give_up(const struct spool *spool, const struct segment *segment
     bool bypasses = segment->is_bypass && spool->bypass_wanted;
     for (const struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
          cursor = TAILQ_NEXT(cursor, link)) {
-        bool yields =
-            (cursor->may_skip && spool->room_wanted) || (bypasses && cursor_is_stuck(cursor));
+        bool yields = (cursor->may_skip && spool->room_wanted) ||
+                      (bypasses && (cursor_is_stuck(cursor) || lag_is_passed_by(cursor, segment)));
         if (!yields && cursor_records_in(cursor, segment))
             return false;
     }
@@ -82,9 +83,9 @@ static void give_up(const struct spool *spool, const struct segment *segment)
         loss_add(LOSS_SKIPPED, count);
         if (count && !cursor->may_skip)
             diag_limited(&limit, DIAG_WARNING,
-                         "the spool is full, so the stuck sink \"%s\" misses %" PRIu64
-                         " datagrams, which the other sinks have",
-                         cursor->name, count);
+                         "the spool is full, so the %s sink \"%s\" misses %" PRIu64
+                         " datagrams, which any other sinks have",
+                         cursor_is_stuck(cursor) ? "stuck" : "slow", cursor->name, count);
         else if (count)
             diag_limited(&limit, DIAG_WARNING,
                          "the spool is full, so sink \"%s\" gives up its %" PRIu64
@@ -119,6 +120,7 @@ struct segment *space_choose_victim(struct spool *spool)
 {
     if (!spool->disk_is_full)
         promote_bypass_segments(spool);
+    lag_clear_caught_up(spool);
     struct segment *segment;
     TAILQ_FOREACH (segment, &spool->segments, link) {
         if (segment->sealed && !is_busy(segment) && !cursors_hold(spool, segment))
@@ -135,16 +137,6 @@ struct segment *space_choose_victim(struct spool *spool)
         }
     }
     return NULL;
-}
-
-bool space_is_held_by_stuck(const struct spool *spool)
-{
-    for (const struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
-         cursor = TAILQ_NEXT(cursor, link)) {
-        if (cursor_is_stuck(cursor) && cursor_backlog_locked(cursor))
-            return true;
-    }
-    return false;
 }
 
 bool space_check_limit(const struct spool *spool, size_t length, bool bypass, struct error *error)

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "spool/lag.h"
 #include "spool/spool_internal.h"
 
 /* Half of the promised second; the rest is the disk's. */
@@ -119,6 +120,7 @@ void spool_close(struct spool *spool)
     pthread_cond_destroy(&spool->janitor_wake);
     pthread_cond_destroy(&spool->syncer_wake);
     monitor_destroy(&spool->monitor);
+    buffer_free(&spool->skips);
     free(spool->folder);
     free(spool);
 }
@@ -150,6 +152,7 @@ void spool_seal(struct spool *spool)
     if (!segment)
         return;
     segment->sealed = true;
+    segment->sealed_at = clock_steady();
     /* Only a hint: without it the next start reads the segment to find its end. */
     (void)segment_write_header(segment, &spool->identity.spool_id);
     ask_for_sync(spool);
@@ -250,10 +253,14 @@ static enum spool_append write_or_bypass(struct spool *spool, const struct batch
         return result;
     spool->room_wanted = true;
     spool_wake_janitor(spool);
-    if (!batch->cannot_wait || !space_is_held_by_stuck(spool))
+    if (!batch->cannot_wait)
         return result;
     result = write_batch(spool, buffer_slice(&batch->bytes), true, error);
-    spool->bypass_wanted |= is_lack_of_room(result, error);
+    if (is_lack_of_room(result, error)) {
+        spool->bypass_wanted = true;
+        if (batch->is_urgent)
+            lag_mark_slow(spool);
+    }
     return result;
 }
 
@@ -375,6 +382,8 @@ bool spool_skip(struct spool *spool, uint64_t count, uint64_t *first, struct err
         spool_seal(spool);
         *first = spool->end;
         spool->end += count;
+        struct spool_range skip = {*first, spool->end};
+        buffer_append_bytes(&spool->skips, &skip, sizeof skip);
         monitor_wake(&spool->monitor);
     }
     monitor_unlock(&spool->monitor);

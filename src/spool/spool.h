@@ -35,9 +35,9 @@ enum spool_append { SPOOL_APPENDED, SPOOL_FULL, SPOOL_FAILED };
 /* Appends all of a batch with one write, or none of it, and never waits for a sync. The caller
  * keeps a refused batch and offers it again. The error says why, for a full spool too.
  *
- * While a stuck sink keeps the spool full, a batch that `cannot_wait` goes to a part kept for that.
- * Its oldest records make way as soon as the other sinks have them, and the stuck one misses them.
- */
+ * While the spool is full, a batch that `cannot_wait` goes to a reserve. The oldest records there
+ * make way as soon as all but the stuck and the slow sinks have them. A sink counts as slow once it
+ * has kept a batch waiting until that `is_urgent`, while another sink was ready for it. */
 enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
                                struct error *error);
 

@@ -145,7 +145,6 @@ uint64_t space_free_on_disk(const struct spool *spool);
 bool space_check_limit(const struct spool *spool, size_t length, bool bypass, struct error *error);
 bool space_plan_segment(struct spool *spool, size_t length, bool bypass, struct error *error);
 void space_preallocate(const struct spool *spool, int fd);
-bool space_is_held_by_stuck(const struct spool *spool);
 void space_warn(struct spool *spool);
 /* A segment for the caller to free now, or NULL. */
 struct segment *space_choose_victim(struct spool *spool);

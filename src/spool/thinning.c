@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -11,10 +12,11 @@
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "spool/lag.h"
 #include "spool/spool_internal.h"
 #include "spool/spool_reader.h"
 
-/* A smaller backlog is not worth the work, and can still be routed anew if the filters change. */
+/* A smaller backlog is not worth the work. */
 enum { SHARE_LEFT_ALONE = 8 };
 
 #define BATCH_TARGET (512 * KIB)
@@ -30,6 +32,7 @@ struct job {
     struct segment *previous; /* to be added to; NULL if the segment gets a new file */
     struct cursor **holders;
     size_t holder_count;
+    int64_t look_again;   /* when a sink will have fallen behind, unless it moves on */
     bool distrusts_names; /* a sync of the folder has failed, so nothing is joined any more */
 
     struct segment result; /* with its own descriptor */
@@ -38,6 +41,22 @@ struct job {
     struct buffer packed;
     ZSTD_CCtx *compressor;
 };
+
+/* With the lock held. A sink that works is left its backlog as it is until room runs short, so that
+ * a passing flood costs no extra work. The segment that it is in will soon go anyway. */
+static bool is_worth_thinning_for(struct job *job, const struct cursor *cursor,
+                                  const struct segment *segment)
+{
+    const struct spool *spool = job->spool;
+    if ((spool->used <= spool->limit / 2 && !spool->room_wanted) ||
+        cursor->position >= segment->first)
+        return false;
+    int64_t behind_from = lag_behind_from(cursor);
+    if (behind_from <= clock_steady())
+        return true;
+    job->look_again = MIN(job->look_again, behind_from);
+    return false;
+}
 
 /* With the lock held. */
 static bool is_due(struct job *job, const struct segment *segment)
@@ -49,7 +68,7 @@ static bool is_due(struct job *job, const struct segment *segment)
          cursor = TAILQ_NEXT(cursor, link)) {
         if (!cursor_records_in(cursor, segment))
             continue;
-        if (!cursor_is_stuck(cursor))
+        if (!cursor_is_stuck(cursor) && !is_worth_thinning_for(job, cursor, segment))
             return false;
         job->holders = memory_resize(job->holders, job->holder_count + 1, sizeof(struct cursor *));
         job->holders[job->holder_count++] = cursor;
@@ -61,6 +80,7 @@ static bool is_due(struct job *job, const struct segment *segment)
 static bool pick_segment(struct job *job)
 {
     const struct spool *spool = job->spool;
+    job->look_again = NEVER;
     if (spool->used <= spool->limit / SHARE_LEFT_ALONE && !spool->room_wanted)
         return false;
     struct segment *segment = TAILQ_FIRST(&spool->segments);
@@ -257,7 +277,7 @@ void thinning_run(struct spool *spool, const struct sieve *sieve)
         bool is_pausing = clock_steady() < not_before;
         if (is_pausing || !pick_segment(&job)) {
             monitor_wait_for(&spool->monitor, &spool->janitor_wake,
-                             is_pausing ? not_before : NEVER);
+                             is_pausing ? not_before : job.look_again);
             continue;
         }
         if (!job.compressor)

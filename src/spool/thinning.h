@@ -1,6 +1,6 @@
-/* Makes a long outage cheap. A segment that only stuck sinks still hold is written again with just
- * the records that they will take, compressed, and is joined to the one before it. Positions do not
- * change: those of the dropped records become gaps. */
+/* Makes a long outage cheap. A segment that only stuck or lagging sinks still hold is written again
+ * with just the records that they will take, compressed, and is joined to the one before it.
+ * Positions do not change: those of the dropped records become gaps. */
 #pragma once
 
 #include "spool/cursor.h"

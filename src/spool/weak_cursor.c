@@ -81,6 +81,23 @@ void weak_cursor_interrupt(struct weak_cursor *cursor)
     monitor_unlock(&cursor->spool->monitor);
 }
 
+static uint64_t distance(uint64_t from, uint64_t to)
+{
+    return to > from ? to - from : 0;
+}
+
+/* With the lock held. */
+static bool count_records(const struct spool *spool, struct spool_range range, uint64_t *count)
+{
+    uint64_t earlier = distance(range.first, MIN(range.end, spool->earlier_end));
+    bool is_exact = earlier < POSITIONS_RESERVED;
+    *count = distance(MAX(range.first, spool->start), range.end) + (is_exact ? earlier : 0);
+    const struct spool_range *skips = (const void *)spool->skips.data;
+    for (size_t i = 0; i < spool->skips.length / sizeof *skips; i++)
+        *count -= distance(MAX(range.first, skips[i].first), MIN(range.end, skips[i].end));
+    return is_exact;
+}
+
 uint64_t spool_recent_start(struct spool *spool, uint64_t size)
 {
     monitor_lock(&spool->monitor);
@@ -91,7 +108,7 @@ uint64_t spool_recent_start(struct spool *spool, uint64_t size)
         const struct segment **newer =
             !held || (delivered && delivered->first > held->first) ? &delivered : &held;
         uint64_t gap;
-        spool_count_records(spool, (struct spool_range){(*newer)->end, start}, &gap);
+        count_records(spool, (struct spool_range){(*newer)->end, start}, &gap);
         if (gap || (*newer)->is_thinned)
             break;
         start = (*newer)->first;
@@ -107,15 +124,10 @@ uint64_t spool_start(const struct spool *spool)
     return spool->start;
 }
 
-static uint64_t distance(uint64_t from, uint64_t to)
+bool spool_count_records(struct spool *spool, struct spool_range range, uint64_t *count)
 {
-    return to > from ? to - from : 0;
-}
-
-bool spool_count_records(const struct spool *spool, struct spool_range range, uint64_t *count)
-{
-    uint64_t earlier = distance(range.first, MIN(range.end, spool->earlier_end));
-    bool is_exact = earlier < POSITIONS_RESERVED;
-    *count = distance(MAX(range.first, spool->start), range.end) + (is_exact ? earlier : 0);
+    monitor_lock(&spool->monitor);
+    bool is_exact = count_records(spool, range, count);
+    monitor_unlock(&spool->monitor);
     return is_exact;
 }

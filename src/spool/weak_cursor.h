@@ -39,4 +39,4 @@ uint64_t spool_start(const struct spool *spool);
 
 /* How many records were given a position in `range`. Positions jump at each start, and only the
  * latest jump is known: across an earlier one this returns false, and counts those since. */
-bool spool_count_records(const struct spool *spool, struct spool_range range, uint64_t *count);
+bool spool_count_records(struct spool *spool, struct spool_range range, uint64_t *count);

@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import suppress
 
+import pytest
 from harness import TIMEOUT, as_lines, noise, read_lines, wait_for, wait_until
 
 LOCAL = "[sink local]\ntype = file\npath = local.log\nformat = {message}"
@@ -110,3 +111,54 @@ def test_datagrams_pass_a_stuck_sink_that_has_filled_the_spool(server, receiver)
     assert [line for line in got if line.startswith("tcp")] == bulk
     assert 0 < stuck["skipped"] == len(sent) - len(arrived(got))
     assert stuck["skipped"] == server.status()["losses"]["skipped"]
+
+
+def gated_sink(name):
+    """A sink that is slow but not stuck: it takes a batch only while the file `name`.go exists."""
+    return (f"[sink {name}]\ntype = program\nformat = {{message}}\n"
+            f"command = sh -c 'until [ -e {name}.go ]; do sleep 0.02; done; cat >> {name}.log'")
+
+
+def send_datagrams(server, count):
+    sent = [f"{number} {noise(400, number)}" for number in range(count)]
+    with socket.socket(type=socket.SOCK_DGRAM) as client:
+        address = server.address("udp")
+        for start in range(0, count, 20):
+            for line in sent[start:start + 20]:
+                client.sendto(line.encode(), address)
+            yield start + 20
+
+
+@pytest.mark.parametrize("others", ["none", "slow", "dead"])
+def test_datagrams_pass_a_slow_sink(server, receiver, others):
+    other = {"none": "", "slow": gated_sink("other"),
+             "dead": relay(receiver("tcp", listening=False))}[others]
+    server.start(LOCAL, gated_sink("slow"), other, "[server]\nspool-size = 256K")
+    for count in send_datagrams(server, 1200):
+        wait_for(count, read_lines, server.folder / "local.log")
+    server.wait_to_say('slow sink "slow" misses')
+    for name in "slow", "other":
+        (server.folder / f"{name}.go").touch()
+    wait_until(lambda: not any(sink["backlog"] for sink in server.status()["sinks"][:2]))
+    local, slow = server.status()["sinks"][:2]
+    assert (local["delivered"], local["skipped"]) == (1200, 0)
+    assert 0 < slow["skipped"] == 1200 - len(read_lines(server.folder / "slow.log"))
+
+
+@pytest.mark.parametrize("healthy", [LOCAL, ""])
+def test_a_sink_that_is_late_for_a_moment_misses_no_datagram(server, healthy):
+    server.start(healthy, gated_sink("late"), "[server]\nspool-size = 64K")
+    for count in send_datagrams(server, 240):
+        wait_until(lambda: server.status()["received"] >= min(count, 100))
+    server.wait_to_say("reading has stopped")
+    (server.folder / "late.go").touch()
+    assert numbers(wait_for(240, read_lines, server.folder / "late.log")) == list(range(240))
+
+
+def test_a_slow_sinks_backlog_is_thinned_so_that_senders_do_not_wait(server):
+    server.start(LOCAL, gated_sink("slow"), "match = severity >= err", "[server]\nspool-size = 1M")
+    server.send_lines(*traffic(0, 100_000))  # ten times the spool
+    assert server.status()["sinks"][1]["state"] == "ok"
+    (server.folder / "slow.go").touch()
+    assert numbers(wait_for(1000, read_lines, server.folder / "slow.log")) == list(
+        range(0, 100_000, 100))

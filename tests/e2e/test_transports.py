@@ -267,11 +267,10 @@ def test_datagrams_that_the_kernel_drops_are_counted(server):
 
 
 def test_datagrams_dropped_for_a_full_spool_blame_the_spool(server):
-    """The sink is slow, and not stuck, since datagrams would pass one that is."""
+    """The slow sink is the only one, since datagrams would pass it on their way to another."""
     os.mkfifo(server.folder / "unwritten")
-    server.start(JSON_SINK, "[server]\nspool-size = 64K",
+    server.start("[server]\nspool-size = 64K",
                  "[sink slow]\ntype = program\ncommand = cat unwritten")
-    fill_the_spool(server)
     with socket.socket(type=socket.SOCK_DGRAM) as client:
         address = server.address("udp")
         for _ in range(1000):
