@@ -1,6 +1,7 @@
 #include "input/binary_framing.h"
 
 #include <byteswap.h>
+#include <sys/param.h>
 
 enum {
     PICKLE_HEADER = 4,
@@ -67,6 +68,30 @@ static struct slice kept_part(enum protocol protocol, struct slice bytes, uint64
     *length =
         is_ace ? ACE_HEADER + (uint64_t)load_ace_number(bytes, 4) : load_big_endian(bytes.data);
     return slice_after(bytes, is_ace ? 0 : PICKLE_HEADER);
+}
+
+/* The dictionary that a logging record is, as each of pickle's protocols begins it. */
+static bool starts_dictionary(struct slice pickle)
+{
+    if (pickle.data[0] == '}')
+        return pickle.data[1] == '(' || (pickle.data[1] == 'q' && pickle.data[3] == '(');
+    return pickle.data[1] >= 2 && pickle.data[1] < '\t' &&
+           (pickle.data[2] == '}' || pickle.data[2] == '\x95');
+}
+
+enum likeness binary_framing_confirm(enum protocol protocol, struct slice bytes, size_t limit)
+{
+    uint64_t length;
+    struct slice frame = kept_part(protocol, bytes, &length);
+    if (frame.length < MIN(length, limit))
+        return MAYBE;
+    if (length > limit)
+        return protocol == PROTOCOL_ACE || starts_dictionary(frame) ? ALIKE : UNLIKE;
+    if (protocol == PROTOCOL_PYTHON)
+        return frame.data[length - 1] == '.' ? ALIKE : UNLIKE;
+    uint32_t text = load_ace_number(frame, ACE_TEXT_LENGTH_AT);
+    return text == 0 || frame.data[ACE_HEADER + ACE_FIXED_PAYLOAD + text - 1] == '\0' ? ALIKE
+                                                                                      : UNLIKE;
 }
 
 bool binary_framing_cut(struct binary_framing *framing, enum protocol protocol, struct slice *bytes,

@@ -14,6 +14,9 @@ struct binary_framing {
 enum likeness binary_framing_recognise_ace(struct slice bytes);
 enum likeness binary_framing_recognise_pickle(struct slice bytes);
 
+/* For bytes that were recognised: whether their first frame also ends as the protocol's do. */
+enum likeness binary_framing_confirm(enum protocol protocol, struct slice bytes, size_t limit);
+
 /* Takes whole frames off the front of `bytes`. Fails at one that is not of the protocol, after
  * which nothing in the stream can be trusted. */
 bool binary_framing_cut(struct binary_framing *framing, enum protocol protocol, struct slice *bytes,

@@ -15,6 +15,10 @@ void frame_output_oversize(struct frame_output *output, struct slice bytes)
 
 void frame_output_unfinished(struct frame_output *output, struct slice bytes)
 {
+    if (bytes.length > output->limit) {
+        frame_output_oversize(output, bytes);
+        return;
+    }
     if (bytes.length)
         batch_add_frame(output->batch, (struct frame){.bytes = bytes, .cut = true});
     loss_add(LOSS_UNFINISHED, 1);

@@ -3,10 +3,26 @@
 
 #include "spool/batch.h"
 
+/* What is known of the stream past the bytes in hand. From STREAM_SILENT on, a framing that is in
+ * doubt decides on what it has. */
+enum stream_state {
+    STREAM_PAUSED,  /* they end where a read ended */
+    STREAM_FLOWING, /* more is on its way */
+    STREAM_SILENT,  /* no frame has ended for seconds */
+    STREAM_CLOSED,  /* the sender has ended it */
+    STREAM_BROKEN   /* it has ended in some other way, perhaps in the middle of a record */
+};
+
+static inline bool text_is_line_end(char byte)
+{
+    return byte == '\n' || byte == '\r' || byte == '\0';
+}
+
 struct frame_output {
     struct batch_builder *batch; /* with a run begun */
     size_t limit;                /* max-record */
     struct buffer *replies;      /* for a protocol that answers */
+    enum stream_state state;
     bool cut_any;
 };
 
@@ -21,7 +37,7 @@ static inline void frame_output_add(struct frame_output *output, struct slice by
         batch_add_frame(output->batch, (struct frame){.bytes = bytes});
 }
 
-/* Adds what arrived of a frame that announced more, marked and counted. */
+/* Adds what arrived of a frame that did not reach its end, marked and counted. */
 void frame_output_unfinished(struct frame_output *output, struct slice bytes);
 
 /* For a frame whose `length` was announced and which starts `bytes`: adds it and takes it off, if

@@ -1,41 +1,85 @@
 #include "input/framer.h"
 
+#include <sys/param.h>
+
 #include "base/memory.h"
+#include "input/foreign_client.h"
 
 /* More than any framing puts before a frame's own bytes. */
 enum { LONGEST_HEADER = 64 };
 
-static bool is_binary(enum protocol protocol)
-{
-    return protocol == PROTOCOL_ACE || protocol == PROTOCOL_PYTHON;
-}
-
 static bool is_text(enum protocol protocol)
 {
-    return !is_binary(protocol) && protocol != PROTOCOL_RELP;
+    return !protocol_is_binary(protocol) && protocol != PROTOCOL_RELP;
 }
 
 static void name_payload(const struct framer *framer, const struct frame_output *output)
 {
-    if (is_binary(framer->protocol))
+    if (protocol_is_binary(framer->protocol))
         batch_set_payload(output->batch,
                           framer->protocol == PROTOCOL_ACE ? PAYLOAD_ACE : PAYLOAD_PICKLE);
 }
 
-/* Takes whole frames off the front of `bytes`. */
+/* Gives PROTOCOL_AUTO if it takes more bytes to tell. */
+static enum protocol guess(struct slice bytes, const struct frame_output *output)
+{
+    enum protocol protocol = protocol_detect(bytes);
+    enum likeness likeness = protocol == PROTOCOL_AUTO ? MAYBE : ALIKE;
+    if (protocol_is_binary(protocol))
+        likeness = binary_framing_confirm(protocol, bytes, output->limit);
+    if (likeness != MAYBE)
+        return likeness == ALIKE ? protocol : PROTOCOL_SYSLOG;
+    if (output->state >= STREAM_SILENT && bytes.data[bytes.length - 1] == '\n')
+        return PROTOCOL_SYSLOG;
+    if (output->state < STREAM_CLOSED)
+        return PROTOCOL_AUTO;
+    return protocol == PROTOCOL_AUTO ? PROTOCOL_SYSLOG : protocol;
+}
+
+/* A guessed protocol that breaks right after its first frame was just an odd first line. */
+static bool was_misguessed(const struct framer *framer, struct slice rest)
+{
+    if (framer->protocol == PROTOCOL_RELP)
+        return framer->is_guessed && framer->records == 0 && !relp_framing_starts_record(rest);
+    return framer->is_guessed && framer->records <= 1;
+}
+
+static bool cut_other_than_text(struct framer *framer, struct slice *bytes,
+                                struct frame_output *output, struct error *error)
+{
+    name_payload(framer, output);
+    uint32_t records_before = output->batch->run_count;
+    bool sound = framer->protocol == PROTOCOL_RELP
+                     ? relp_framing_cut(&framer->relp, bytes, output, error)
+                     : binary_framing_cut(&framer->binary, framer->protocol, bytes, output, error);
+    framer->records += output->batch->run_count - records_before;
+    if (sound || !was_misguessed(framer, *bytes))
+        return sound;
+    framer->protocol = PROTOCOL_SYSLOG;
+    framer->text = (struct text_framing){0};
+    batch_switch_payload(output->batch, PAYLOAD_TEXT);
+    return true;
+}
+
+/* Takes whole frames off the front of `bytes`, which is not empty. */
 static bool cut(struct framer *framer, struct slice *bytes, struct frame_output *output,
                 struct error *error)
 {
-    if (framer->protocol == PROTOCOL_AUTO)
-        framer->protocol = protocol_detect(*bytes);
-    if (framer->protocol == PROTOCOL_AUTO)
-        return true;
-    name_payload(framer, output);
-    if (is_binary(framer->protocol))
-        return binary_framing_cut(&framer->binary, framer->protocol, bytes, output, error);
-    if (framer->protocol == PROTOCOL_RELP)
-        return relp_framing_cut(&framer->relp, bytes, output, error);
-    *bytes = slice_after(*bytes, text_framing_cut(&framer->text, *bytes, output));
+    if (!framer->is_screened) {
+        enum likeness foreign =
+            foreign_client_detect(*bytes, output->state, output->replies, error);
+        if (foreign != UNLIKE)
+            return foreign == MAYBE;
+        framer->is_screened = true;
+    }
+    if (framer->protocol == PROTOCOL_AUTO) {
+        framer->protocol = guess(*bytes, output);
+        framer->is_guessed = true;
+    }
+    if (!is_text(framer->protocol) && !cut_other_than_text(framer, bytes, output, error))
+        return false;
+    if (framer->protocol != PROTOCOL_AUTO && is_text(framer->protocol))
+        *bytes = slice_after(*bytes, text_framing_cut(&framer->text, *bytes, output));
     return true;
 }
 
@@ -48,7 +92,11 @@ static bool finish_held_frame(struct framer *framer, struct slice *fresh,
         struct slice piece = slice_head(*fresh, held->length + KIB);
         buffer_append(held, piece);
         struct slice rest = buffer_slice(held);
-        if (!cut(framer, &rest, output, error))
+        enum stream_state state = output->state;
+        output->state = piece.length < fresh->length ? STREAM_FLOWING : state;
+        bool sound = cut(framer, &rest, output, error);
+        output->state = state;
+        if (!sound)
             return false;
         size_t given_back = rest.length <= piece.length ? rest.length : 0;
         *fresh = slice_after(*fresh, piece.length - given_back);
@@ -69,32 +117,40 @@ bool framer_feed(struct framer *framer, struct slice fresh, struct frame_output 
     return true;
 }
 
-bool framer_shed(struct framer *framer, struct frame_output *output, struct error *error)
+bool framer_reconsider(struct framer *framer, struct frame_output *output, struct error *error)
 {
-    /* A RELP client sends the record again, whole, when it reconnects. */
-    if (framer->protocol == PROTOCOL_RELP || framer->unfinished.length <= 2 * LONGEST_HEADER)
-        return error_set(error, "it holds the most memory, and the server has none to spare");
     struct buffer held = framer->unfinished;
     framer->unfinished = (struct buffer){0};
-    output->limit = held.length - LONGEST_HEADER;
+    output->state = MAX(output->state, STREAM_SILENT);
     bool sound = framer_feed(framer, buffer_slice(&held), output, error);
     buffer_free(&held);
     return sound;
 }
 
-void framer_finish(struct framer *framer, struct frame_output *output)
+bool framer_shed(struct framer *framer, struct frame_output *output, struct error *error)
 {
-    struct slice rest = buffer_slice(&framer->unfinished);
-    if (framer->protocol == PROTOCOL_AUTO) {
-        framer->protocol = PROTOCOL_SYSLOG;
-        rest = slice_after(rest, text_framing_cut(&framer->text, rest, output));
+    size_t held = framer->unfinished.length;
+    /* A RELP client sends the record again, whole, when it reconnects. */
+    if (framer->protocol != PROTOCOL_RELP && held > 2 * LONGEST_HEADER) {
+        output->limit = MIN(output->limit, held - LONGEST_HEADER);
+        if (!framer_reconsider(framer, output, error))
+            return false;
     }
-    name_payload(framer, output);
-    if (rest.length && is_binary(framer->protocol))
+    return framer->unfinished.length < held ||
+           error_set(error, "it holds the most memory, and the server has none to spare");
+}
+
+bool framer_finish(struct framer *framer, struct frame_output *output, struct error *error)
+{
+    output->state = MAX(output->state, STREAM_CLOSED);
+    bool sound = framer_reconsider(framer, output, error);
+    struct slice rest = buffer_slice(&framer->unfinished);
+    if (rest.length && protocol_is_binary(framer->protocol))
         binary_framing_finish(framer->protocol, rest, output);
     else if (rest.length && framer->protocol != PROTOCOL_RELP)
         text_framing_finish(&framer->text, rest, output);
     buffer_free(&framer->unfinished);
+    return sound;
 }
 
 bool framer_awaits_first_end(const struct framer *framer)
@@ -113,30 +169,21 @@ void framer_save(const struct framer *framer, struct buffer *out)
 {
     buffer_append_byte(out, (char)framer->protocol);
     wire_put_string(out, buffer_slice(&framer->unfinished));
-    if (is_binary(framer->protocol)) {
+    if (protocol_is_binary(framer->protocol))
         wire_put_u64(out, framer->binary.skip_count);
-        return;
-    }
-    const struct text_framing *text = &framer->text;
-    wire_put_u64(out, text->skip_count);
-    const uint8_t state[] = {(uint8_t)text->style, text->has_ended_one, text->is_syslog,
-                             text->skipping_line, (uint8_t)text->skip_style};
-    buffer_append_bytes(out, state, sizeof state);
+    else
+        text_framing_save(&framer->text, out);
 }
 
 void framer_restore(struct framer *framer, struct wire_reader *saved)
 {
     framer->protocol = (enum protocol)wire_take_u8(saved);
     buffer_append(&framer->unfinished, wire_take_string(saved));
-    if (is_binary(framer->protocol)) {
+    if (protocol_is_binary(framer->protocol)) {
         framer->binary.skip_count = wire_take_u64(saved);
-        return;
+        framer->is_screened = framer->binary.skip_count > 0;
+    } else {
+        text_framing_restore(&framer->text, saved);
+        framer->is_screened = framer->text.has_ended_one || framer->text.is_searching;
     }
-    struct text_framing *text = &framer->text;
-    text->skip_count = wire_take_u64(saved);
-    text->style = (enum text_style)wire_take_u8(saved);
-    text->has_ended_one = wire_take_u8(saved);
-    text->is_syslog = wire_take_u8(saved);
-    text->skipping_line = wire_take_u8(saved);
-    text->skip_style = (enum text_style)wire_take_u8(saved);
 }

@@ -1,5 +1,6 @@
 /* Turns one connection's bytes into frames. It finds the protocol, and keeps the unfinished frame
- * between reads. How the stream was split never changes the frames. It does no I/O. */
+ * between reads. How the stream was split changes no frame, unless a read ends just where a
+ * wrong count does. It does no I/O. */
 #pragma once
 
 #include "input/binary_framing.h"
@@ -9,6 +10,9 @@
 /* Starts as {.protocol = the input's}. */
 struct framer {
     enum protocol protocol;
+    bool is_screened; /* it is known to be no foreign client */
+    bool is_guessed;
+    uint64_t records;         /* of a protocol other than text */
     struct buffer unfinished; /* holds no memory while it is empty */
     union {
         struct text_framing text;
@@ -21,11 +25,15 @@ struct framer {
 bool framer_feed(struct framer *framer, struct slice fresh, struct frame_output *output,
                  struct error *error);
 
+/* No frame has ended for seconds: adds those that wait only because their framing is in doubt. */
+bool framer_reconsider(struct framer *framer, struct frame_output *output, struct error *error);
+
 /* Frees the unfinished frame's memory now, by cutting that frame short. Fails if it cannot be. */
 bool framer_shed(struct framer *framer, struct frame_output *output, struct error *error);
 
-/* The stream has ended. Adds the unfinished frame, and frees its memory. */
-void framer_finish(struct framer *framer, struct frame_output *output);
+/* The stream has ended: cleanly, unless the output says STREAM_BROKEN. Adds the unfinished frame,
+ * and frees its memory. */
+bool framer_finish(struct framer *framer, struct frame_output *output, struct error *error);
 
 /* Whether it holds text, and has never seen a record's end. */
 bool framer_awaits_first_end(const struct framer *framer);

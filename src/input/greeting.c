@@ -23,16 +23,6 @@ static bool take_header(struct greeting *greeting, const struct input *input,
     return header->is_binary;
 }
 
-static void report_misplaced_tls(const struct greeting *greeting, const struct input *input)
-{
-    static struct diag_limit limit;
-    char peer[ADDRESS_TEXT_SIZE];
-    diag_limited(&limit, DIAG_WARNING,
-                 "closed the connection from %s: it speaks TLS to a plain port of input \"%s\"; "
-                 "listen on tls:// with a cert and a key, or turn off TLS in the sender",
-                 address_format(&greeting->peer, peer).data, input->name);
-}
-
 static void report_utf16(const struct greeting *greeting)
 {
     static struct diag_limit limit;
@@ -42,13 +32,8 @@ static void report_utf16(const struct greeting *greeting)
                  address_format(&greeting->peer, peer).data);
 }
 
-static bool is_binary(enum protocol protocol)
-{
-    return protocol == PROTOCOL_ACE || protocol == PROTOCOL_PYTHON;
-}
-
 static enum greeting_result examine(struct greeting *greeting, const struct input *input,
-                                    bool is_tls, bool ended, struct slice *bytes)
+                                    bool ended, struct slice *bytes)
 {
     if (!greeting->header_seen) {
         struct proxy_header header;
@@ -61,36 +46,38 @@ static enum greeting_result examine(struct greeting *greeting, const struct inpu
         else if (likeness == MAYBE && header.is_binary)
             bytes->length = 0;
     }
-    enum likeness tls = protocol_is_tls(*bytes);
-    if (tls == MAYBE && !ended)
+    if (bytes->length == 0 && !ended)
         return GREETING_UNFINISHED;
     /* With nothing sent, it was a health check. */
     if (bytes->length == 0 || !input_admits(input, &greeting->peer))
         return GREETING_REFUSED;
-    if (utf8_looks_like_utf16(*bytes) && !is_binary(protocol_detect(*bytes)))
+    if (utf8_looks_like_utf16(*bytes) && !protocol_is_binary(protocol_detect(*bytes)))
         report_utf16(greeting);
-    if (tls != ALIKE || is_tls)
-        return GREETING_DONE;
-    report_misplaced_tls(greeting, input);
-    return GREETING_REFUSED;
+    return GREETING_DONE;
 }
 
 enum greeting_result greeting_feed(struct greeting *greeting, const struct input *input,
-                                   bool is_tls, struct slice *bytes)
+                                   struct slice *bytes)
 {
     struct buffer *held = &greeting->held;
     bool ended = bytes->length == 0;
-    bool was_holding = held->length > 0;
-    if (was_holding) {
+    if (held->length) {
         buffer_append(held, *bytes);
         *bytes = buffer_slice(held);
     }
-    enum greeting_result result = examine(greeting, input, is_tls, ended, bytes);
-    if (result == GREETING_UNFINISHED && was_holding)
-        buffer_drop_front(held, held->length - bytes->length);
-    else if (result == GREETING_UNFINISHED)
-        buffer_append(held, *bytes);
+    enum greeting_result result = examine(greeting, input, ended, bytes);
+    if (result == GREETING_UNFINISHED)
+        greeting_hold(greeting, *bytes);
     return result;
+}
+
+void greeting_hold(struct greeting *greeting, struct slice bytes)
+{
+    struct buffer *held = &greeting->held;
+    if (held->length)
+        buffer_drop_front(held, held->length - bytes.length);
+    else
+        buffer_append(held, bytes);
 }
 
 void greeting_release(struct greeting *greeting)

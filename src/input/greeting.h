@@ -1,5 +1,5 @@
-/* What comes before a connection's records: perhaps a proxy's header, and on a plain port, perhaps
- * TLS by mistake. It settles who the sender is, and whether it may send. It does no I/O. */
+/* What comes before a connection's records: perhaps a proxy's header. It settles who the sender is,
+ * and whether it may send. It does no I/O. */
 #pragma once
 
 #include "input/input.h"
@@ -16,6 +16,9 @@ enum greeting_result { GREETING_UNFINISHED, GREETING_DONE, GREETING_REFUSED };
 /* Once it is done, `bytes` is what followed, valid until greeting_release. Empty `bytes` mean that
  * the stream has ended. A refusal has been reported. */
 enum greeting_result greeting_feed(struct greeting *greeting, const struct input *input,
-                                   bool is_tls, struct slice *bytes);
+                                   struct slice *bytes);
+
+/* Takes back the bytes that greeting_feed gave, to give them again with the next. */
+void greeting_hold(struct greeting *greeting, struct slice bytes);
 
 void greeting_release(struct greeting *greeting);

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/stamp.h"
+#include "input/carry_over.h"
 
 static const struct stamp stamp = {"LOGPONDC", 1};
 
@@ -31,7 +32,7 @@ struct descriptor_list handover_save(struct reactor_pool *pool, const char *path
     for (size_t i = 0; (intake = reactor_pool_intake(pool, i)); i++) {
         for (struct source *source = NULL; (source = intake_next_source(intake, source));) {
             state.length = 0;
-            if (!source->is_connection || !logging_handler_save(source, &state))
+            if (!source->is_connection || !carry_over_save(source, &state))
                 continue;
             wire_put_u64(&file, cookie_of(source->fd));
             wire_put_string(&file, slice_from_text(source->input->name));
@@ -50,7 +51,7 @@ struct descriptor_list handover_save(struct reactor_pool *pool, const char *path
     struct descriptor_list fds = {memory_resize(NULL, count, sizeof(int)), count};
     for (size_t i = 0; i < count; i++) {
         struct source *source = ((struct source **)(void *)saved.data)[i];
-        logging_handler_forget(source);
+        carry_over_forget(source);
         fds.items[i] = source->fd;
     }
     buffer_free(&saved);
@@ -104,12 +105,13 @@ void handover_restore(struct reactor_pool *pool, const char *path,
         reader.rest = entries_in(buffer_slice(&file), path);
     while (reader.rest.length) {
         struct returned key = {.cookie = wire_take_u64(&reader)};
-        const struct input *input = input_find(inputs, input_count, wire_take_string(&reader));
+        struct slice name = wire_take_string(&reader);
+        const struct input *input = input_find(inputs, input_count, name);
         struct returned *match =
             bsearch(&key, returned, connections.count, sizeof *returned, by_cookie);
         descriptors_take(DESCRIPTORS_CONNECTIONS, true);
-        logging_handler_restore(reactor_pool_choose(pool, false), input ? input : inputs,
-                                match ? match->fd : -1, wire_take_string(&reader));
+        carry_over_restore(reactor_pool_choose(pool, false), input ? input : inputs, name,
+                           match ? match->fd : -1, wire_take_string(&reader));
         if (match)
             match->fd = -1;
     }

@@ -2,7 +2,7 @@
  * file holds what was known of each, with its unfinished frame.
  *
  * SIGTERM does not say whether a start will follow. A connection that does not come back has ended,
- * and its unfinished frame then becomes a record at the next start. */
+ * and its unfinished frame then becomes a cut record at the next start. */
 #pragma once
 
 #include "input/reactor_pool.h"
@@ -17,7 +17,7 @@ struct descriptor_list {
 struct descriptor_list handover_save(struct reactor_pool *pool, const char *path);
 
 /* With the pool paused: gives a handler to each connection that has come back, which it takes over,
- * ends the others, and removes the file. */
+ * ends the others, and removes the file. The new settings have yet to judge those that are back. */
 void handover_restore(struct reactor_pool *pool, const char *path,
                       struct descriptor_list connections, const struct input *inputs,
                       size_t input_count);

@@ -111,10 +111,15 @@ const struct input *input_find(const struct input *inputs, size_t count, struct 
     return NULL;
 }
 
+bool input_allows(const struct input *input, const struct address *peer)
+{
+    return input->allow.count == 0 || network_list_contains(&input->allow, peer);
+}
+
 bool input_admits(const struct input *input, const struct address *peer)
 {
     static struct diag_limit limit;
-    if (input->allow.count == 0 || network_list_contains(&input->allow, peer))
+    if (input_allows(input, peer))
         return true;
     char text[ADDRESS_TEXT_SIZE];
     loss_add(LOSS_NOT_ALLOWED, 1);

@@ -252,6 +252,31 @@ void listeners_reject(struct listeners *listeners)
     remove_closed(listeners);
 }
 
+const struct listener *listeners_find(const struct listeners *listeners, int connection,
+                                      struct slice input_name, bool is_tls)
+{
+    struct endpoint_address local;
+    listening_socket_identify(connection, &local);
+    const struct listener *best = NULL;
+    unsigned best_fit = 0;
+    for (size_t i = 0; i < listeners->count; i++) {
+        const struct listener *listener = &listeners->items[i];
+        if (!listener->input || listener->address.type != SOCK_STREAM)
+            continue;
+        unsigned fit = listening_socket_fit(listener->fd, &listener->address, &local);
+        if (fit && listener->endpoint.port == listening_socket_port(&local))
+            fit += SOCKET_FIT_EXACT;
+        else if (!slice_is_keyword(input_name, listener->input->name) ||
+                 endpoint_is_tls(&listener->endpoint) != is_tls)
+            fit = 0;
+        if (fit > best_fit) {
+            best = listener;
+            best_fit = fit;
+        }
+    }
+    return best;
+}
+
 void listeners_stop_accepting(struct listeners *listeners, bool kept)
 {
     for (size_t i = 0; i < listeners->count; i++) {

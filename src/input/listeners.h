@@ -43,6 +43,11 @@ bool listeners_propose(struct listeners *listeners, const struct input *inputs, 
 void listeners_adopt(struct listeners *listeners);
 void listeners_reject(struct listeners *listeners);
 
+/* The listener at which a connection would arrive now, or NULL. Where its port has gone, that is
+ * one of the same kind that its input has on another. */
+const struct listener *listeners_find(const struct listeners *listeners, int connection,
+                                      struct slice input_name, bool is_tls);
+
 /* For a stop: takes the connections that are waiting, and no more. Later ones are refused, unless
  * the sockets are `kept` for the next server. */
 void listeners_stop_accepting(struct listeners *listeners, bool kept);

@@ -12,6 +12,9 @@
 
 /* A sender that has vanished is given up after about three minutes. */
 enum { KEEPALIVE_IDLE_SECONDS = 120, KEEPALIVE_INTERVAL_SECONDS = 10, KEEPALIVE_PROBES = 6 };
+enum { SILENCE_SECONDS = KEEPALIVE_IDLE_SECONDS + KEEPALIVE_INTERVAL_SECONDS * KEEPALIVE_PROBES };
+
+enum { IPV4_PREFIX_BITS = 96 }; /* of its mapped form */
 
 union any_address {
     struct sockaddr_storage any;
@@ -25,11 +28,11 @@ static void set_option(int fd, int level, int option, int value)
     setsockopt(fd, level, option, &value, sizeof value);
 }
 
-static int get_option(int fd, int option)
+static int get_option(int fd, int level, int option)
 {
     int value = 0;
     socklen_t length = sizeof value;
-    getsockopt(fd, SOL_SOCKET, option, &value, &length);
+    getsockopt(fd, level, option, &value, &length);
     return value;
 }
 
@@ -89,15 +92,17 @@ void listening_socket_tune(int fd, int type)
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
     set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
+    /* No probe is sent while a reply is unacknowledged, and retries go on for a quarter hour. */
+    set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, SILENCE_SECONDS * 1000);
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
 bool listening_socket_identify(int fd, struct endpoint_address *address)
 {
-    *address = (struct endpoint_address){.type = get_option(fd, SO_TYPE),
+    *address = (struct endpoint_address){.type = get_option(fd, SOL_SOCKET, SO_TYPE),
                                          .length = sizeof address->address};
     return getsockname(fd, (struct sockaddr *)&address->address, &address->length) == 0 &&
-           (address->type == SOCK_DGRAM || get_option(fd, SO_ACCEPTCONN));
+           (address->type == SOCK_DGRAM || get_option(fd, SOL_SOCKET, SO_ACCEPTCONN));
 }
 
 uint16_t listening_socket_port(const struct endpoint_address *address)
@@ -139,6 +144,23 @@ bool listening_socket_same(const struct endpoint_address *a, const struct endpoi
     struct address other = host_of(b, loosely);
     return listening_socket_port(a) == listening_socket_port(b) &&
            memcmp(&one, &other, sizeof one) == 0;
+}
+
+enum socket_fit listening_socket_fit(int fd, const struct endpoint_address *bound,
+                                     const struct endpoint_address *local)
+{
+    struct address wanted = host_of(local, false);
+    struct address host = host_of(bound, false);
+    if (memcmp(&host, &wanted, sizeof host) == 0)
+        return SOCKET_FIT_EXACT;
+    host = host_of(bound, true);
+    if (memcmp(&host, &(struct address){0}, sizeof host) != 0)
+        return SOCKET_FIT_NONE;
+    struct network all_ipv4 = {address_from_ipv4((const uint8_t[4]){0}), IPV4_PREFIX_BITS};
+    bool is_ipv4 = network_contains(&all_ipv4, &wanted);
+    if (is_ipv4 == (bound->address.ss_family == AF_INET))
+        return SOCKET_FIT_FAMILY;
+    return is_ipv4 && !get_option(fd, IPPROTO_IPV6, IPV6_V6ONLY) ? SOCKET_FIT_ANY : SOCKET_FIT_NONE;
 }
 
 struct endpoint listening_socket_describe(const struct endpoint_address *address,

@@ -20,7 +20,7 @@ void listening_socket_tune(int fd, int type);
 
 void listening_socket_share_port(int fd, bool shares);
 
-/* Gives the type and address of a listening or datagram socket, and false for any other. */
+/* Gives a socket's type and address, and false unless it listens or is for datagrams. */
 bool listening_socket_identify(int fd, struct endpoint_address *address);
 
 /* 0 for a Unix socket. */
@@ -29,6 +29,12 @@ uint16_t listening_socket_port(const struct endpoint_address *address);
 /* Whether both are the same place. 0.0.0.0 and [::] count as the same if `loosely`. */
 bool listening_socket_same(const struct endpoint_address *a, const struct endpoint_address *b,
                            bool loosely);
+
+enum socket_fit { SOCKET_FIT_NONE, SOCKET_FIT_ANY, SOCKET_FIT_FAMILY, SOCKET_FIT_EXACT };
+
+/* How narrowly the host that `fd` is bound to covers that of a connection's `local` address. */
+enum socket_fit listening_socket_fit(int fd, const struct endpoint_address *bound,
+                                     const struct endpoint_address *local);
 
 /* `address` as an endpoint of that scheme. */
 struct endpoint listening_socket_describe(const struct endpoint_address *address,

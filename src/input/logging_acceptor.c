@@ -9,6 +9,7 @@
 #include "base/descriptors.h"
 #include "base/diag.h"
 #include "base/memory.h"
+#include "input/listening_socket.h"
 
 enum { ACCEPTS_A_TURN = 64 };
 
@@ -18,6 +19,7 @@ struct logging_acceptor {
     struct source source;
     struct dispatcher dispatcher;
     struct event_handler *back_off_timer;
+    bool has_emptied_queue;
 };
 
 /* The connection stays in the queue and the socket readable, so without a pause the loop spins. */
@@ -57,7 +59,7 @@ static void start_handler(const struct logging_acceptor *acceptor, int fd, struc
 }
 
 /* Returns 0, or the errno of a failure. */
-static int accept_one(const struct logging_acceptor *acceptor)
+static int accept_one(struct logging_acceptor *acceptor)
 {
     if (!descriptors_take(DESCRIPTORS_CONNECTIONS, false))
         return EMFILE;
@@ -66,6 +68,10 @@ static int accept_one(const struct logging_acceptor *acceptor)
     int fd = accept4(acceptor->source.fd, (struct sockaddr *)&from, &length,
                      SOCK_NONBLOCK | SOCK_CLOEXEC);
     int failure = fd < 0 ? errno : 0;
+    /* One that came to systemd's socket before the server did has inherited no keepalive. */
+    if (!failure && !acceptor->has_emptied_queue)
+        listening_socket_tune(fd, SOCK_STREAM);
+    acceptor->has_emptied_queue |= failure == EAGAIN;
     if (failure)
         descriptors_give_back(DESCRIPTORS_CONNECTIONS);
     else

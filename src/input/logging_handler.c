@@ -1,8 +1,10 @@
 #include "input/logging_handler.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
@@ -10,9 +12,8 @@
 #include "base/diag.h"
 #include "base/loss.h"
 #include "base/memory.h"
-#include "input/framer.h"
-#include "input/greeting.h"
-#include "input/transport.h"
+#include "input/foreign_client.h"
+#include "input/logging_handler_parts.h"
 
 /* One read a turn, so that a flood cannot keep the reactor from a quiet sender. */
 #define READ_SIZE (128 * KIB)
@@ -24,48 +25,20 @@
 #define LINE_END_PATIENCE (3 * SECOND)
 #define PARTING_LIMIT (5 * SECOND)
 
-enum stage {
-    STAGE_GREETING,
-    STAGE_RECORDS,
-    STAGE_PARTING, /* it takes no more; the replies go out, and then the peer is to close */
-    STAGE_DESERTED /* the peer sends no more, but may still read the replies */
-};
-
-/* What the peer has only so long to do. */
-enum due { DUE_NOTHING, DUE_HANDSHAKE, DUE_LINE_END, DUE_CLOSE };
-
-struct logging_handler {
-    struct source source;
-    enum stage stage;
-    enum due due;
-    bool advised; /* about records that never end */
-    struct greeting greeting;
-    struct transport transport;
-    struct framer framer;
-    struct origin origin;
-    char peer[ADDRESS_TEXT_SIZE];
-    struct buffer held_replies;  /* until the records before them are on stable storage */
-    struct event_handler *timer; /* while something is due */
-    uint64_t allowance;          /* bytes that it may still read: endless until the server stops */
-};
-
-static struct logging_handler *handler_of(void *source)
-{
-    return CONTAINER_OF(source, struct logging_handler, source);
-}
-
-static bool awaits_handshake(const struct logging_handler *handler)
-{
-    return handler->source.is_tls &&
-           !(handler->transport.tls && tls_is_established(handler->transport.tls));
-}
-
 static void report_closing(const struct logging_handler *handler, const char *cause)
 {
     static struct diag_limit limit;
-    diag_limited(&limit, DIAG_WARNING, "closed the connection from %s to input \"%s\": %s%s",
-                 handler->peer, handler->source.input->name,
-                 awaits_handshake(handler) ? "the TLS handshake failed: " : "", cause);
+    bool is_handshake =
+        awaits_handshake(handler) && handler->stage <= STAGE_RECORDS && !handler->is_barred;
+    diag_limited(&limit, DIAG_WARNING, "closed the connection from %s to input \"%.*s\": %s%s",
+                 handler->peer, SLICE_PRINTF(handler->origin.input),
+                 is_handshake ? "the TLS handshake failed: " : "", cause);
+}
+
+static void report_barred(const struct logging_handler *handler, const char *cause)
+{
+    report_closing(handler, cause);
+    loss_add(LOSS_NOT_ALLOWED, 1);
 }
 
 static void advise_on_line_ends(struct logging_handler *handler)
@@ -113,14 +86,26 @@ static void part(struct logging_handler *handler)
     say_goodbye_if_due(handler);
 }
 
-/* This and take_bytes return whether the connection is to be read any further. */
+/* For a stream that cannot be read any further. Returns whether there are replies to wait for. */
+static bool break_off(struct logging_handler *handler, const struct error *error)
+{
+    report_closing(handler, error->text);
+    loss_add(LOSS_BROKEN_STREAM, 1);
+    if (handler->held_replies.length)
+        part(handler);
+    return handler->held_replies.length > 0;
+}
+
+/* Empty `plain` text has the framer decide on what it holds. This and take_bytes return whether the
+ * connection is to be read any further. */
 static bool cut_frames(struct logging_handler *handler, struct slice plain)
 {
     size_t held_before = handler->framer.unfinished.length;
     size_t replies_before = handler->held_replies.length;
     struct frame_output output = begin_frames(handler);
     struct error error;
-    bool sound = framer_feed(&handler->framer, plain, &output, &error);
+    bool sound = plain.length ? framer_feed(&handler->framer, plain, &output, &error)
+                              : framer_reconsider(&handler->framer, &output, &error);
     if (handler->held_replies.length > replies_before)
         intake_await_sync(&handler->source, handler->held_replies.length - replies_before);
     end_frames(handler, &output);
@@ -129,13 +114,9 @@ static bool cut_frames(struct logging_handler *handler, struct slice plain)
         !framer_awaits_first_end(&handler->framer))
         reactor_remove(&handler->timer);
 
-    if (!sound) {
-        report_closing(handler, error.text);
-        loss_add(LOSS_BROKEN_STREAM, 1);
-        if (handler->held_replies.length == 0)
-            return false;
-    }
-    if (!sound || (handler->framer.protocol == PROTOCOL_RELP && handler->framer.relp.closed))
+    if (!sound)
+        return break_off(handler, &error);
+    if (handler->framer.protocol == PROTOCOL_RELP && handler->framer.relp.closed)
         part(handler);
     return true;
 }
@@ -148,6 +129,23 @@ static void begin_records(struct logging_handler *handler)
         transport_start_tls(&handler->transport, handler->source.input->tls);
 }
 
+/* An HTTP client that sends no TLS to a TLS port gets its answer in plain text. */
+static enum likeness answer_plain_http(struct logging_handler *handler, struct slice bytes,
+                                       bool has_ended)
+{
+    struct buffer answer = {0};
+    struct error error;
+    enum likeness http = foreign_client_detect_http(
+        bytes, has_ended ? STREAM_CLOSED : STREAM_PAUSED, &answer, &error);
+    if (http == ALIKE) {
+        transport_send(&handler->transport, buffer_slice(&answer));
+        part(handler);
+        break_off(handler, &error);
+    }
+    buffer_free(&answer);
+    return http;
+}
+
 /* Passes what was read through the greeting, TLS and the framer. */
 static bool take_bytes(struct logging_handler *handler, struct slice bytes)
 {
@@ -155,35 +153,53 @@ static bool take_bytes(struct logging_handler *handler, struct slice bytes)
     if (handler->stage == STAGE_PARTING)
         return true;
     if (handler->stage == STAGE_GREETING) {
-        enum greeting_result result = greeting_feed(&handler->greeting, handler->source.input,
-                                                    handler->source.is_tls, &bytes);
+        bool has_ended = bytes.length == 0;
+        enum greeting_result result =
+            greeting_feed(&handler->greeting, handler->source.input, &bytes);
         if (result == GREETING_REFUSED)
             greeting_release(&handler->greeting);
         if (result != GREETING_DONE)
             return result == GREETING_UNFINISHED;
+        enum likeness http =
+            handler->source.is_tls ? answer_plain_http(handler, bytes, has_ended) : UNLIKE;
+        if (http == MAYBE)
+            greeting_hold(&handler->greeting, bytes);
+        if (http != UNLIKE)
+            return true;
         begin_records(handler);
     }
+    bool was_shaking_hands = awaits_handshake(handler);
     struct error error;
     enum tls_status status = transport_decode(&handler->transport, &bytes,
                                               intake_plain_text(handler->source.intake), &error);
+    /* A reload may have changed `ca` since the handshake began. */
+    if (was_shaking_hands && handler->was_adopted && !awaits_handshake(handler) &&
+        !tls_admits(handler->source.input->tls, handler->transport.tls)) {
+        report_barred(handler, BARRED_BY_CA);
+        return false;
+    }
     bool goes_on = bytes.length == 0 || cut_frames(handler, bytes);
     greeting_release(&handler->greeting);
     if (status == TLS_FAILED)
         report_closing(handler, error.text);
+    handler->has_hung_up |= status == TLS_CLOSED;
     return goes_on && status == TLS_OPEN;
 }
 
 static void take_unfinished_frame(struct logging_handler *handler)
 {
     /* A short last line may have been held back in case it was the start of a greeting. */
-    if (handler->greeting.held.length)
+    if (handler->greeting.held.length && handler->stage == STAGE_GREETING)
         take_bytes(handler, (struct slice){0});
     if (handler->framer.unfinished.length == 0)
         return;
     if (framer_runs_together(&handler->framer))
         advise_on_line_ends(handler);
     struct frame_output output = begin_frames(handler);
-    framer_finish(&handler->framer, &output);
+    output.state = handler->has_hung_up && !handler->is_interrupted ? STREAM_CLOSED : STREAM_BROKEN;
+    struct error error;
+    if (!framer_finish(&handler->framer, &output, &error))
+        report_closing(handler, error.text);
     end_frames(handler, &output);
 }
 
@@ -199,46 +215,86 @@ static void close_handler(struct source *source)
     greeting_release(&handler->greeting);
     intake_remove(source);
     descriptors_give_back(DESCRIPTORS_CONNECTIONS);
+    free(handler->saved_input);
     free(handler);
+}
+
+/* TLS and RELP have state that cannot be saved, and senders that know to reconnect. */
+bool logging_handler_is_kept(const struct logging_handler *handler)
+{
+    return intake_keeps_connections(handler->source.intake) && !handler->source.is_tls &&
+           handler->framer.protocol != PROTOCOL_RELP && handler->stage <= STAGE_RECORDS &&
+           !handler->is_barred;
+}
+
+/* Returns whether the handler is still there. */
+static bool stop_reading(struct logging_handler *handler)
+{
+    bool is_spent = handler->allowance == 0;
+    if (is_spent && handler->is_barred && handler->framer.protocol == PROTOCOL_RELP) {
+        handler->allowance = UINT64_MAX;
+        part(handler);
+        return true;
+    }
+    if (!is_spent || !logging_handler_is_kept(handler)) {
+        if (handler->held_replies.length == 0) {
+            close_handler(&handler->source);
+            return false;
+        }
+        handler->stage = STAGE_DESERTED;
+    }
+    reactor_suspend(handler->source.reader);
+    return true;
+}
+
+/* Returns whether the connection is to be read any further. */
+static bool reconsider_frame(struct logging_handler *handler)
+{
+    reactor_remove(&handler->timer);
+    bool goes_on =
+        handler->framer.protocol == PROTOCOL_RELP || cut_frames(handler, (struct slice){0});
+    if (framer_awaits_first_end(&handler->framer) || framer_runs_together(&handler->framer))
+        advise_on_line_ends(handler);
+    handler->is_reconsidered = true;
+    return goes_on;
 }
 
 static void on_overdue(void *context)
 {
     struct logging_handler *handler = context;
-    if (handler->due == DUE_LINE_END) {
-        if (framer_awaits_first_end(&handler->framer) || framer_runs_together(&handler->framer))
-            advise_on_line_ends(handler);
-        reactor_remove(&handler->timer); /* the next read sets it again */
-        return;
-    }
     if (handler->due == DUE_HANDSHAKE) {
         struct error error;
         error_set(&error, "it did not finish within %d seconds", (int)(HANDSHAKE_LIMIT / SECOND));
         report_closing(handler, error.text);
     }
-    close_handler(&handler->source);
+    if (handler->due == DUE_HANDSHAKE || handler->due == DUE_CLOSE)
+        close_handler(&handler->source);
+    else if ((handler->due == DUE_LINE_END && reconsider_frame(handler)) || stop_reading(handler))
+        logging_handler_settle(handler);
 }
 
 static enum due what_is_due(const struct logging_handler *handler)
 {
+    if (handler->is_barred && handler->allowance == 0 && handler->stage <= STAGE_RECORDS)
+        return DUE_LEAVING;
     /* A peer is not late while it is the server that does not read. */
     if (handler->source.paused)
         return DUE_NOTHING;
-    if (awaits_handshake(handler))
-        return DUE_HANDSHAKE;
     if (handler->stage == STAGE_PARTING)
         return handler->transport.ending ? DUE_CLOSE : DUE_NOTHING;
-    bool in_record = handler->framer.unfinished.length || framer_awaits_first_end(&handler->framer);
-    return in_record && !handler->advised ? DUE_LINE_END : DUE_NOTHING;
+    if (awaits_handshake(handler))
+        return DUE_HANDSHAKE;
+    return handler->framer.unfinished.length || framer_awaits_first_end(&handler->framer)
+               ? (handler->is_reconsidered ? DUE_NOTHING : DUE_LINE_END)
+               : DUE_NOTHING;
 }
 
-/* Brings the timer and the memory account up to date. That may close the handler, so it is the last
- * thing that a callback does. */
-static void settle(struct logging_handler *handler)
+static void set_timer(struct logging_handler *handler)
 {
     static const int64_t delays[] = {[DUE_HANDSHAKE] = HANDSHAKE_LIMIT,
                                      [DUE_LINE_END] = LINE_END_PATIENCE,
-                                     [DUE_CLOSE] = PARTING_LIMIT};
+                                     [DUE_CLOSE] = PARTING_LIMIT,
+                                     [DUE_LEAVING] = 0};
     enum due due = what_is_due(handler);
     if (due != handler->due)
         reactor_remove(&handler->timer);
@@ -247,6 +303,11 @@ static void settle(struct logging_handler *handler)
         reactor_set_timer(handler->timer, delays[due]);
     }
     handler->due = due;
+}
+
+void logging_handler_settle(struct logging_handler *handler)
+{
+    set_timer(handler);
     intake_account(&handler->source,
                    handler->framer.unfinished.capacity + handler->greeting.held.capacity +
                        handler->held_replies.capacity + handler->transport.outgoing.capacity);
@@ -256,41 +317,45 @@ static void settle(struct logging_handler *handler)
 static bool read_once(struct logging_handler *handler)
 {
     char *scratch = intake_scratch(handler->source.intake);
-    ssize_t got = recv(handler->source.fd, scratch, READ_SIZE, 0);
+    ssize_t got = recv(handler->source.fd, scratch, MIN(READ_SIZE, handler->allowance), 0);
     if (got < 0)
         return errno == EAGAIN || errno == EINTR;
     if (got == 0) {
         /* A health check says nothing, or ends with a reset. */
         if (handler->transport.tls && awaits_handshake(handler))
             report_closing(handler, "it hung up; see its own log for the cause");
+        /* Under TLS, anyone on the way could have ended it so. */
+        handler->has_hung_up = !handler->source.is_tls;
         return false;
     }
-    size_t length = (size_t)got;
-    handler->allowance -= length < handler->allowance ? length : handler->allowance;
-    return take_bytes(handler, (struct slice){scratch, length}) && handler->allowance > 0;
+    handler->allowance -= (size_t)got;
+    handler->is_reconsidered = false;
+    return take_bytes(handler, (struct slice){scratch, (size_t)got}) && handler->allowance > 0;
 }
 
-/* TLS and RELP have state that cannot be saved, and senders that know to reconnect. */
-static bool is_kept(const struct logging_handler *handler)
+/* In place of a read while the spool is full. One with nothing to read is not paused, so that it is
+ * seen to fail or to time out. Returns whether the connection is to be read any further. */
+static bool wait_for_room(struct logging_handler *handler)
 {
-    return intake_keeps_connections(handler->source.intake) && !handler->source.is_tls &&
-           handler->framer.protocol != PROTOCOL_RELP && handler->stage <= STAGE_RECORDS;
+    char byte;
+    ssize_t got = recv(handler->source.fd, &byte, 1, MSG_PEEK);
+    if (got < 0)
+        return errno == EAGAIN || errno == EINTR;
+    /* A sender takes the close that answers its own to mean that its records are in the spool. */
+    if (got == 0 && handler->stage == STAGE_GREETING && !handler->greeting.held.length)
+        return false;
+    intake_may_read(&handler->source);
+    return true;
 }
 
 static void on_input(void *context)
 {
     struct logging_handler *handler = handler_of(context);
-    if (intake_may_read(&handler->source) && !read_once(handler)) {
-        if (handler->allowance > 0 || !is_kept(handler)) {
-            if (handler->held_replies.length == 0) {
-                close_handler(&handler->source);
-                return;
-            }
-            handler->stage = STAGE_DESERTED;
-        }
-        reactor_suspend(handler->source.reader);
-    }
-    settle(handler);
+    bool goes_on =
+        handler->allowance > 0 &&
+        (intake_is_held(handler->source.intake) ? wait_for_room(handler) : read_once(handler));
+    if (goes_on || stop_reading(handler))
+        logging_handler_settle(handler);
 }
 
 static void on_synced(struct source *source, size_t reply_length, bool safe)
@@ -309,7 +374,7 @@ static void on_synced(struct source *source, size_t reply_length, bool safe)
     if (held->length == 0)
         buffer_free(held);
     say_goodbye_if_due(handler);
-    settle(handler);
+    logging_handler_settle(handler);
 }
 
 static void shed(struct source *source)
@@ -320,22 +385,42 @@ static void shed(struct source *source)
     bool sound = framer_shed(&handler->framer, &output, &error);
     end_frames(handler, &output);
     if (sound) {
-        settle(handler);
+        logging_handler_settle(handler);
         return;
     }
     report_closing(handler, error.text);
     close_handler(source);
 }
 
+/* Lets it read only what is waiting, and `more`. A peer that has hung up is read to its end. */
+static void limit_reading(struct logging_handler *handler, uint64_t more)
+{
+    struct pollfd hang_up = {.fd = handler->source.fd, .events = POLLRDHUP};
+    if (poll(&hang_up, 1, 0) > 0)
+        return;
+    int waiting = 0;
+    ioctl(handler->source.fd, FIONREAD, &waiting);
+    handler->allowance = MIN(handler->allowance, (uint64_t)waiting + more);
+    /* A sender may well answer the end of the connection by hanging up in mid-record. */
+    handler->is_interrupted = !logging_handler_is_kept(handler);
+}
+
+void logging_handler_bar(struct logging_handler *handler, const char *cause)
+{
+    handler->is_barred = true;
+    report_barred(handler, cause);
+    limit_reading(handler, 0);
+    set_timer(handler);
+}
+
 static void drain(struct source *source)
 {
     struct logging_handler *handler = handler_of(source);
-    int waiting = 0;
-    ioctl(source->fd, FIONREAD, &waiting);
-    handler->allowance = (uint64_t)waiting + SENDER_BUFFER;
+    limit_reading(handler, SENDER_BUFFER);
     /* A RELP sender keeps what has no reply. Others that watch for the end stop at the end of a
      * record, and keep the next. */
-    if (handler->stage != STAGE_RECORDS || awaits_handshake(handler) || is_kept(handler))
+    if (handler->stage != STAGE_RECORDS || awaits_handshake(handler) ||
+        logging_handler_is_kept(handler))
         return;
     if (handler->framer.protocol == PROTOCOL_RELP)
         part(handler);
@@ -343,8 +428,8 @@ static void drain(struct source *source)
         transport_end(&handler->transport);
 }
 
-static struct logging_handler *new_handler(struct intake *intake,
-                                           const struct connection_setup *setup)
+struct logging_handler *logging_handler_new(struct intake *intake,
+                                            const struct connection_setup *setup)
 {
     static const struct source_ops ops = {
         .drain = drain, .close = close_handler, .shed = shed, .on_synced = on_synced};
@@ -363,56 +448,10 @@ static struct logging_handler *new_handler(struct intake *intake,
 void logging_handler_start(struct intake *intake, const struct connection_setup *setup)
 {
     /* At once, so that a script's one-record connections keep the order they were made in. */
-    on_input(&new_handler(intake, setup)->source);
+    on_input(&logging_handler_new(intake, setup)->source);
 }
 
 struct slice logging_handler_peer(struct source *source)
 {
     return handler_of(source)->origin.peer;
-}
-
-void logging_handler_adopt(struct source *source, const struct input *input)
-{
-    struct logging_handler *handler = handler_of(source);
-    if (source->is_tls && !handler->transport.tls && !input->tls)
-        return; /* it has yet to begin its handshake, and needs a certificate for that */
-    source->input = input;
-    handler->origin = input_origin(input, &handler->greeting.peer, handler->peer);
-}
-
-bool logging_handler_save(struct source *source, struct buffer *out)
-{
-    const struct logging_handler *handler = handler_of(source);
-    if (!is_kept(handler))
-        return false;
-    buffer_append_bytes(out, &handler->greeting.peer, sizeof handler->greeting.peer);
-    buffer_append_byte(out, (char)(handler->stage == STAGE_RECORDS));
-    buffer_append_byte(out, (char)handler->greeting.header_seen);
-    wire_put_string(out, buffer_slice(&handler->greeting.held));
-    framer_save(&handler->framer, out);
-    return true;
-}
-
-void logging_handler_forget(struct source *source)
-{
-    buffer_free(&handler_of(source)->greeting.held);
-    buffer_free(&handler_of(source)->framer.unfinished);
-}
-
-void logging_handler_restore(struct intake *intake, const struct input *input, int fd,
-                             struct slice saved)
-{
-    struct wire_reader reader = {.rest = saved};
-    struct connection_setup setup = {.input = input, .fd = fd};
-    for (size_t i = 0; i < sizeof setup.peer.bytes; i++)
-        setup.peer.bytes[i] = wire_take_u8(&reader);
-    struct logging_handler *handler = new_handler(intake, &setup);
-    handler->stage = wire_take_u8(&reader) ? STAGE_RECORDS : STAGE_GREETING;
-    handler->greeting.header_seen = wire_take_u8(&reader);
-    buffer_append(&handler->greeting.held, wire_take_string(&reader));
-    framer_restore(&handler->framer, &reader);
-    if (fd >= 0)
-        settle(handler);
-    else
-        close_handler(&handler->source);
 }

@@ -32,8 +32,3 @@ enum protocol protocol_detect(struct slice bytes)
     }
     return PROTOCOL_SYSLOG;
 }
-
-enum likeness protocol_is_tls(struct slice bytes)
-{
-    return protocol_compare(bytes, SLICE("\x16\x03"));
-}

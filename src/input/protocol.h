@@ -17,12 +17,15 @@ enum protocol {
 
 extern const char *const protocol_names[];
 
+static inline bool protocol_is_binary(enum protocol protocol)
+{
+    return protocol == PROTOCOL_ACE || protocol == PROTOCOL_PYTHON;
+}
+
 /* The answer of a test on bytes that may not all have arrived. */
 enum likeness { UNLIKE, MAYBE, ALIKE };
 
 enum likeness protocol_compare(struct slice bytes, struct slice signature);
 
-/* Gives PROTOCOL_AUTO if it takes more bytes to tell, which it never does past a line of text. */
+/* Gives PROTOCOL_AUTO if it takes more bytes to tell. */
 enum protocol protocol_detect(struct slice bytes);
-
-enum likeness protocol_is_tls(struct slice bytes);

@@ -11,13 +11,27 @@ enum likeness relp_framing_recognise(struct slice bytes)
     enum relp_parse parse = relp_parse_header(bytes, &header);
     if (parse != RELP_PARSED)
         return parse == RELP_UNFINISHED ? MAYBE : UNLIKE;
-    if (!slice_equals(header.command, SLICE("open")) || header.data_length == 0)
+    if (!slice_equals(header.command, SLICE("open")) || header.data_length == 0 ||
+        header.data_length > LONGEST_COMMAND_DATA)
         return UNLIKE;
     /* "1 open 5 closed" is a line of text. */
-    struct slice offers = slice_after(bytes, header.size);
-    offers = slice_after(offers, slice_starts_with(offers, SLICE("\n")));
+    struct slice data = slice_after(bytes, header.size);
+    struct slice offers = slice_after(data, slice_starts_with(data, SLICE("\n")));
     enum likeness likeness = protocol_compare(offers, SLICE("relp_"));
-    return likeness != UNLIKE ? likeness : protocol_compare(offers, SLICE("commands="));
+    if (likeness == UNLIKE)
+        likeness = protocol_compare(offers, SLICE("commands="));
+    if (likeness != ALIKE)
+        return likeness;
+    if (data.length <= header.data_length)
+        return MAYBE;
+    return data.data[header.data_length] == '\n' ? ALIKE : UNLIKE;
+}
+
+bool relp_framing_starts_record(struct slice bytes)
+{
+    struct relp_header header;
+    return relp_parse_header(bytes, &header) == RELP_PARSED &&
+           slice_equals(header.command, SLICE("syslog"));
 }
 
 static void answer_command(struct relp_framing *framing, const struct relp_header *header,

@@ -15,6 +15,9 @@ struct relp_framing {
 
 enum likeness relp_framing_recognise(struct slice bytes);
 
+/* Whether the bytes start with the header of a record's frame. */
+bool relp_framing_starts_record(struct slice bytes);
+
 /* Takes whole frames off the front of `bytes`. Fails at one that is malformed. An unfinished frame
  * is never a record, since the client sends it again. */
 bool relp_framing_cut(struct relp_framing *framing, struct slice *bytes,

@@ -1,46 +1,58 @@
 #include "input/text_framing.h"
 
-#include "base/decimal.h"
-#include "base/scan.h"
+#include <sys/param.h>
+
 #include "base/scan_inline.h"
+#include "input/octet_count.h"
 
-enum { MOST_COUNT_DIGITS = 18 };
+/* A counted frame adds one to the credit and a line takes two, so one odd frame changes little. */
+enum { MOST_CREDIT = 4, LINE_COST = 2, LEAST_CREDIT = -4 * LINE_COST };
 
-enum count_check { COUNT_ABSENT, COUNT_UNSURE, COUNT_FOUND };
+/* More than the lines of any usual record whose count was wrong. */
+enum { WARY_LINES = 255 };
 
-/* Only digits, a space and "<" are a count: "25 parcels left" is a line. */
-static enum count_check read_count(struct slice bytes, uint64_t *count, struct slice *body)
+#define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")
+
+static enum count_trust trust_of(const struct text_framing *framing)
 {
-    size_t digits = decimal_span(slice_head(bytes, MOST_COUNT_DIGITS));
-    struct slice after = slice_head(slice_after(bytes, digits), 2);
-    if (digits == 0 || !slice_starts_with(SLICE(" <"), after))
-        return COUNT_ABSENT;
-    if (after.length < 2)
-        return COUNT_UNSURE;
-    decimal_parse(slice_head(bytes, digits), UINT64_MAX, count);
-    *body = slice_after(bytes, digits + 1);
-    return *count ? COUNT_FOUND : COUNT_ABSENT;
+    if (framing->credit >= 0)
+        return framing->credit ? COUNTS_TRUSTED : COUNTS_UNKNOWN;
+    bool has_counted_lately = framing->has_counted && framing->wary_lines;
+    return framing->credit >= -LINE_COST || has_counted_lately ? COUNTS_DOUBTED : COUNTS_UNLIKELY;
 }
 
-static bool may_count(const struct text_framing *framing)
+/* A byte order mark may come before the stream's first count. */
+static enum likeness read_count(const struct text_framing *framing, struct slice bytes,
+                                struct octet_count *count)
 {
-    return framing->style == TEXT_UNDECIDED || framing->style == TEXT_COUNTED;
+    enum likeness mark = framing->has_ended_one ? UNLIKE : protocol_compare(bytes, BYTE_ORDER_MARK);
+    if (mark == MAYBE)
+        return MAYBE;
+    return octet_count_read(slice_after(bytes, mark == ALIKE ? BYTE_ORDER_MARK.length : 0), count);
 }
 
-/* The offset of the byte that ends a frame in this style, or the length. */
-static size_t find_end(enum text_style style, struct slice bytes)
+static void learn(struct text_framing *framing, enum text_style style)
 {
-    if (style != TEXT_LF && style != TEXT_NUL)
-        return scan_line_end(bytes);
-    const char *end = memchr(bytes.data, style == TEXT_LF ? '\n' : '\0', bytes.length);
-    return end ? (size_t)(end - bytes.data) : bytes.length;
-}
-
-static void learn_style(struct text_framing *framing, char end)
-{
+    framing->is_habit = framing->style == style;
+    framing->style = style;
     framing->has_ended_one = true;
-    if (framing->style != TEXT_COUNTED)
-        framing->style = end == '\n' ? TEXT_LF : TEXT_NUL;
+    framing->is_searching = false;
+    if (style == TEXT_COUNTED) {
+        framing->has_counted = true;
+        framing->wary_lines = WARY_LINES;
+    } else {
+        framing->credit = MAX(framing->credit - LINE_COST, LEAST_CREDIT);
+        framing->wary_lines -= framing->wary_lines > 0;
+    }
+}
+
+/* Returns how many bytes the frame and its end take. */
+static size_t end_line(struct text_framing *framing, struct line_end end)
+{
+    if (end.style == TEXT_COUNTED)
+        framing->credit = MAX(framing->credit, 0);
+    learn(framing, end.style);
+    return end.at + (end.style != TEXT_COUNTED);
 }
 
 static struct slice without_cr(struct slice line)
@@ -49,77 +61,114 @@ static struct slice without_cr(struct slice line)
     return line;
 }
 
+static void begin_search(struct text_framing *framing, struct slice bytes,
+                         const struct octet_count *wrong_count)
+{
+    /* Among syslog records, a frame with no "<" shows that the last end may have been misread, as
+     * when a NUL-ending sender's first record has a newline in it. So the choice is open again. */
+    bool starts_record = bytes.data[0] == '<';
+    enum text_style expected = framing->style;
+    if (expected == TEXT_COUNTED || (framing->is_syslog && !starts_record && expected != TEXT_CR))
+        expected = TEXT_UNDECIDED;
+    framing->is_syslog |= starts_record;
+    if (wrong_count && trust_of(framing) == COUNTS_TRUSTED)
+        expected = TEXT_COUNTED;
+    if (wrong_count && !framing->has_counted && trust_of(framing) != COUNTS_UNLIKELY)
+        framing->wary_lines = WARY_LINES;
+
+    framing->is_searching = true;
+    framing->search = (struct line_search){
+        .expected = expected,
+        .opening = bytes.data[0],
+        .is_habit = framing->is_habit && expected == framing->style && expected != TEXT_COUNTED,
+        .seeks_cr = !framing->has_ended_one || expected == TEXT_CR,
+        .seeks_count = framing->wary_lines > 0,
+        .scanned = wrong_count ? bytes.length - wrong_count->body.length : 0};
+}
+
+/* A wrong count is left out only where it plainly was meant as one. */
+static void add_line(const struct text_framing *framing, struct slice line, enum text_style end,
+                     struct frame_output *output)
+{
+    struct octet_count count;
+    bool was_counted = (end == TEXT_COUNTED || framing->search.expected == TEXT_COUNTED) &&
+                       read_count(framing, line, &count) == ALIKE;
+    if (was_counted && count.body.length + (end != TEXT_COUNTED) < count.length)
+        frame_output_unfinished(output, count.body);
+    else
+        frame_output_add(output, without_cr(was_counted ? count.body : line));
+}
+
 /* Each of these takes from the front of `bytes`, and returns 0 if it needs more. */
 
-static size_t skip_tail(struct text_framing *framing, struct slice bytes)
+static size_t skip_line(struct text_framing *framing, struct slice bytes,
+                        const struct frame_output *output)
 {
-    if (framing->skip_count) {
-        struct slice rest = bytes;
-        frame_output_skip(&framing->skip_count, &rest);
-        return bytes.length - rest.length;
-    }
-    size_t end = find_end(framing->skip_style, bytes);
-    if (end == bytes.length)
-        return end;
-    framing->skipping_line = false;
-    learn_style(framing, bytes.data[end]);
-    return end + 1;
+    struct line_end end;
+    if (line_search_run(&framing->search, bytes, SIZE_MAX, output, &end))
+        return end_line(framing, end);
+    size_t skipped = framing->search.scanned;
+    framing->search.scanned = 0;
+    return skipped;
 }
 
 static size_t cut_line(struct text_framing *framing, struct slice bytes,
                        struct frame_output *output)
 {
-    /* Among syslog records, a frame with no "<" shows that the last end may have been misread, as
-     * when a NUL-ending sender's first record has a newline in it. So the choice is open again. */
-    bool starts_record = bytes.data[0] == '<';
-    enum text_style style = framing->is_syslog && !starts_record ? TEXT_UNDECIDED : framing->style;
-    framing->is_syslog |= starts_record;
-
+    struct line_search *search = &framing->search;
     size_t window = output->limit + sizeof "\r\n" - 1;
-    bytes = slice_head(bytes, window);
-    size_t scanned = slice_head(bytes, framing->scanned).length;
-    size_t end = scanned + find_end(style, slice_after(bytes, scanned));
-    framing->scanned = 0;
-    if (end < bytes.length) {
-        learn_style(framing, bytes.data[end]);
-        frame_output_add(output, without_cr(slice_head(bytes, end)));
-        return end + 1;
+    struct line_end end;
+    if (!line_search_run(search, bytes, window, output, &end)) {
+        if (search->scanned >= window) {
+            frame_output_add(output, slice_head(bytes, window));
+            search->is_skipping = true;
+            search->scanned = 0;
+            return window;
+        }
+        /* A miscounted frame has no end of its own to wait for. */
+        if (search->expected != TEXT_COUNTED ||
+            (output->state != STREAM_SILENT && output->state != STREAM_CLOSED))
+            return 0;
+        end = (struct line_end){bytes.length, TEXT_COUNTED};
     }
-    if (bytes.length < window) {
-        framing->scanned = bytes.length;
-        return 0;
-    }
-    frame_output_add(output, bytes);
-    framing->skipping_line = true;
-    framing->skip_style = style;
-    return bytes.length;
+    add_line(framing, slice_head(bytes, end.at), end.style, output);
+    return end_line(framing, end);
 }
 
 static size_t cut_frame(struct text_framing *framing, struct slice bytes,
                         struct frame_output *output)
 {
     char first = bytes.data[0];
-    if (first == '\n' || first == '\r' || first == '\0') {
-        /* After both an LF and a NUL, either may have been just the last byte of the text. */
+    if (text_is_line_end(first)) {
+        /* After two kinds of line end, either may have been just the last byte of the text. */
         if ((first == '\0' && framing->style == TEXT_LF && framing->is_syslog) ||
-            (first == '\n' && framing->style == TEXT_NUL))
+            (first == '\n' && (framing->style == TEXT_NUL || framing->style == TEXT_CR)))
             framing->style = TEXT_UNDECIDED;
         return 1;
     }
-    if (!may_count(framing))
-        return cut_line(framing, bytes, output);
-
-    uint64_t count = 0;
-    struct slice body = {0};
-    enum count_check check = read_count(bytes, &count, &body);
-    if (check != COUNT_FOUND)
-        return check == COUNT_UNSURE ? 0 : cut_line(framing, bytes, output);
-
-    if (!frame_output_counted(output, count, &body, &framing->skip_count))
+    struct octet_count count;
+    enum likeness form = read_count(framing, bytes, &count);
+    enum likeness right =
+        form == ALIKE ? octet_count_check(count, trust_of(framing), output) : form;
+    if (right == MAYBE)
         return 0;
-    framing->style = TEXT_COUNTED;
-    framing->has_ended_one = true;
-    return bytes.length - body.length;
+    if (right == UNLIKE) {
+        begin_search(framing, bytes, form == ALIKE ? &count : NULL);
+        return cut_line(framing, bytes, output);
+    }
+    /* As numbered lines count past their length, one or two fit by chance, and keep their number.
+     */
+    if (framing->credit < LEAST_CREDIT + 2 && count.length <= output->limit) {
+        size_t length = bytes.length - count.body.length + count.length;
+        frame_output_add(output, slice_without_line_end(slice_head(bytes, length)));
+        framing->credit++;
+        return length;
+    }
+    frame_output_counted(output, count.length, &count.body, &framing->skip_count);
+    framing->credit += framing->credit < MOST_CREDIT;
+    if (trust_of(framing) != COUNTS_UNLIKELY)
+        learn(framing, TEXT_COUNTED);
+    return bytes.length - count.body.length;
 }
 
 /* What cut_frame does, for as long as the bytes are whole lines that teach nothing new. Each is
@@ -131,6 +180,9 @@ static size_t cut_usual_lines(const struct text_framing *framing, struct slice b
     const size_t limit = output->limit;
     struct slice rest = bytes;
     while (rest.length && (rest.data[0] == '<') == is_syslog && rest.data[0] != '\r') {
+        struct octet_count count;
+        if (!is_syslog && octet_count_read(rest, &count) != UNLIKE)
+            break;
         struct slice window = slice_head(rest, limit);
         char *to = batch_frame_room(output->batch, window.length);
         size_t end = scan_for(SCAN_LINE_END, window, true, to);
@@ -142,14 +194,33 @@ static size_t cut_usual_lines(const struct text_framing *framing, struct slice b
     return bytes.length - rest.length;
 }
 
+static bool is_settled_on_lines(const struct text_framing *framing)
+{
+    return framing->style == TEXT_LF && framing->is_habit && framing->credit == LEAST_CREDIT &&
+           !framing->wary_lines;
+}
+
+static bool is_skipping_line(const struct text_framing *framing)
+{
+    return framing->is_searching && framing->search.is_skipping;
+}
+
 static size_t cut_some(struct text_framing *framing, struct slice bytes,
                        struct frame_output *output)
 {
-    if (framing->skip_count || framing->skipping_line)
-        return skip_tail(framing, bytes);
-    size_t used = framing->style == TEXT_LF && !framing->scanned
-                      ? cut_usual_lines(framing, bytes, output)
-                      : 0;
+    if (framing->skip_count) {
+        struct slice rest = bytes;
+        frame_output_skip(&framing->skip_count, &rest);
+        return bytes.length - rest.length;
+    }
+    if (is_skipping_line(framing)) {
+        size_t used = skip_line(framing, bytes, output);
+        if (used || framing->is_searching)
+            return used;
+    }
+    if (framing->is_searching)
+        return cut_line(framing, bytes, output);
+    size_t used = is_settled_on_lines(framing) ? cut_usual_lines(framing, bytes, output) : 0;
     return used ? used : cut_frame(framing, bytes, output);
 }
 
@@ -166,28 +237,32 @@ size_t text_framing_cut(struct text_framing *framing, struct slice bytes,
     return bytes.length - rest.length;
 }
 
-void text_framing_finish(struct text_framing *framing, struct slice rest,
-                         struct frame_output *output)
-{
-    uint64_t count = 0;
-    struct slice body = {0};
-    if (may_count(framing) && read_count(rest, &count, &body) == COUNT_FOUND)
-        frame_output_unfinished(output, body);
-    else
-        frame_output_add(output, without_cr(rest));
-}
-
 /* Whether `rest` is the start of a line, as opposed to a counted frame or nothing. */
 static bool is_unended_line(const struct text_framing *framing, struct slice rest)
 {
-    uint64_t count = 0;
-    struct slice body = {0};
-    return rest.length && !(may_count(framing) && read_count(rest, &count, &body) == COUNT_FOUND);
+    struct octet_count count;
+    return rest.length && (framing->is_searching || trust_of(framing) == COUNTS_UNLIKELY ||
+                           read_count(framing, rest, &count) != ALIKE);
+}
+
+void text_framing_finish(struct text_framing *framing, struct slice rest,
+                         struct frame_output *output)
+{
+    output->state = MAX(output->state, STREAM_CLOSED);
+    rest = slice_after(rest, text_framing_cut(framing, rest, output));
+    struct octet_count count = {.body = rest};
+    bool is_line = is_unended_line(framing, rest);
+    if (!is_line)
+        read_count(framing, rest, &count);
+    if (is_line && output->state == STREAM_CLOSED)
+        frame_output_add(output, without_cr(rest));
+    else if (rest.length)
+        frame_output_unfinished(output, without_cr(count.body));
 }
 
 bool text_framing_awaits_first_end(const struct text_framing *framing, struct slice rest)
 {
-    return !framing->has_ended_one && (framing->skipping_line || is_unended_line(framing, rest));
+    return !framing->has_ended_one && (is_skipping_line(framing) || is_unended_line(framing, rest));
 }
 
 bool text_framing_runs_together(const struct text_framing *framing, struct slice rest)
@@ -202,4 +277,30 @@ bool text_framing_runs_together(const struct text_framing *framing, struct slice
         records += digits && slice_starts_with(slice_after(rest, digits), SLICE(">"));
     }
     return records == 2;
+}
+
+void text_framing_save(const struct text_framing *framing, struct buffer *out)
+{
+    wire_put_u64(out, framing->skip_count);
+    const uint8_t state[] = {(uint8_t)framing->style, framing->has_ended_one, framing->is_syslog,
+                             is_skipping_line(framing), (uint8_t)framing->search.expected};
+    buffer_append_bytes(out, state, sizeof state);
+}
+
+void text_framing_restore(struct text_framing *framing, struct wire_reader *saved)
+{
+    framing->skip_count = wire_take_u64(saved);
+    framing->style = (enum text_style)wire_take_u8(saved);
+    framing->has_ended_one = framing->is_habit = wire_take_u8(saved);
+    framing->is_syslog = wire_take_u8(saved);
+    framing->is_searching = framing->search.is_skipping = wire_take_u8(saved);
+    framing->search.expected = (enum text_style)wire_take_u8(saved);
+    /* The rest follows from the style. */
+    bool is_counted = framing->style == TEXT_COUNTED;
+    framing->has_counted = is_counted;
+    framing->credit = is_counted ? MOST_CREDIT : framing->has_ended_one ? LEAST_CREDIT : 0;
+    framing->wary_lines = is_counted ? WARY_LINES : 0;
+    framing->search.opening = framing->is_syslog ? '<' : ' ';
+    framing->search.seeks_count = is_counted;
+    framing->search.seeks_cr = framing->style == TEXT_CR;
 }

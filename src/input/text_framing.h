@@ -1,30 +1,30 @@
-/* Cuts a stream of text into frames that end in LF, CRLF or NUL, or that start with an RFC 6587
- * count. The stream's first frame decides which. How the stream was split into reads never changes
- * the frames. It does no I/O. */
+/* Cuts a stream of text into frames that end in LF, CRLF, CR or NUL, or that start with an RFC 6587
+ * count. The frames before suggest which, and each frame can prove them wrong. It does no I/O. */
 #pragma once
 
-#include "input/frame_output.h"
-
-enum text_style { TEXT_UNDECIDED, TEXT_LF, TEXT_NUL, TEXT_COUNTED };
+#include "base/wire.h"
+#include "input/line_search.h"
 
 /* Starts zeroed. */
 struct text_framing {
-    enum text_style style;
+    enum text_style style; /* how the last frame ended */
+    bool is_habit;         /* so did the one before */
     bool has_ended_one;
-    bool is_syslog; /* a frame has started with "<" */
-    /* The tail of an oversize frame is being dropped: this many bytes, or up to its end. */
-    uint64_t skip_count;
-    bool skipping_line;
-    enum text_style skip_style;
-    size_t scanned; /* how much of the unfinished frame is known to hold no end */
+    bool has_counted;
+    bool is_syslog;      /* a frame has started with "<" */
+    int credit;          /* rises with each counted frame, and falls with each line */
+    unsigned wary_lines; /* for so many more lines, a count may start in the middle of one */
+    uint64_t skip_count; /* what is still to be dropped of an oversize counted frame */
+    bool is_searching;   /* the unfinished frame has no count, or a wrong one */
+    struct line_search search;
 };
 
-/* Returns how many bytes it used. The next call starts with the rest, which is never much more than
- * the output's limit. */
+/* Returns how many bytes it used. The next call starts with the rest. That is never much more than
+ * twice the output's limit, except while a stream's first count is being checked. */
 size_t text_framing_cut(struct text_framing *framing, struct slice bytes,
                         struct frame_output *output);
 
-/* The stream has ended with `rest` unused. */
+/* The stream has ended with `rest` unused: cleanly, unless the output says STREAM_BROKEN. */
 void text_framing_finish(struct text_framing *framing, struct slice rest,
                          struct frame_output *output);
 
@@ -33,3 +33,7 @@ bool text_framing_awaits_first_end(const struct text_framing *framing, struct sl
 
 /* Whether `rest` looks like several syslog records with nothing between them. */
 bool text_framing_runs_together(const struct text_framing *framing, struct slice rest);
+
+/* Carry a framing from one process to the next. */
+void text_framing_save(const struct text_framing *framing, struct buffer *out);
+void text_framing_restore(struct text_framing *framing, struct wire_reader *saved);

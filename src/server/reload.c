@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "base/memory.h"
+#include "input/carry_over.h"
 #include "server/server_parts.h"
 #include "server/service_manager.h"
 
@@ -14,7 +15,8 @@ bool reload_apply(struct server *server, const struct configuration *configurati
     if (!delivery_propose(&server->delivery, configuration, problems) ||
         !listeners_propose(&server->listeners, configuration->inputs, configuration->input_count,
                            problems) ||
-        !website_propose(server, configuration, problems)) {
+        !website_propose(server, configuration, problems) ||
+        !delivery_store(&server->delivery, configuration, problems)) {
         website_settle(server, false);
         listeners_reject(&server->listeners);
         delivery_reject(&server->delivery);
@@ -27,18 +29,6 @@ bool reload_apply(struct server *server, const struct configuration *configurati
     return true;
 }
 
-static struct place place_of(const struct configuration *configuration, const char *key,
-                             const char *path)
-{
-    const struct ini *ini = &configuration->ini;
-    for (size_t i = 0; i < ini->section_count; i++) {
-        const struct entry *entry = section_find(&ini->sections[i], key);
-        if (entry && strcmp(ini->sections[i].kind, "server") == 0)
-            return entry->place;
-    }
-    return (struct place){path, 0};
-}
-
 static bool needs_no_restart(const struct server *server, const struct configuration *fresh,
                              struct problems *problems)
 {
@@ -47,25 +37,20 @@ static bool needs_no_restart(const struct server *server, const struct configura
                              old->reactors != fresh->server.reactors ? "reactors" : NULL};
     for (size_t i = 0; i < COUNT_OF(changed); i++) {
         if (changed[i])
-            problems_add(problems, place_of(fresh, changed[i], server->path),
+            problems_add(problems, configuration_place_of(fresh, changed[i], server->path),
                          "a change of %s needs a restart; restart logpond, or put it back",
                          changed[i]);
     }
     return problems->count == 0;
 }
 
-/* A connection to an input that has gone stays open, under the settings that it had. */
-static void move_connections(const struct server *server)
+void reload_judge_connections(const struct server *server)
 {
-    const struct configuration *configuration = server->configuration;
     struct intake *intake;
     for (size_t i = 0; (intake = reactor_pool_intake(server->pool, i)); i++) {
         for (struct source *source = NULL; (source = intake_next_source(intake, source));) {
-            const struct input *input =
-                input_find(configuration->inputs, configuration->input_count,
-                           slice_from_text(source->input->name));
-            if (source->is_connection && input)
-                logging_handler_adopt(source, input);
+            if (source->is_connection)
+                carry_over_judge(source, &server->listeners);
         }
     }
 }
@@ -88,7 +73,7 @@ static void replace_configuration(struct server *server, struct configuration *f
         memory_resize(server->earlier, server->earlier_count + 1, sizeof(struct configuration *));
     server->earlier[server->earlier_count++] = server->configuration;
     server->configuration = fresh;
-    move_connections(server);
+    reload_judge_connections(server);
 
     size_t kept = 0;
     for (size_t i = 0; i < server->earlier_count; i++) {
@@ -128,6 +113,7 @@ enum control_outcome reload_run(struct server *server, struct buffer *mistakes)
     problems_describe(&problems, mistakes);
     problems_free(&problems);
     diag_lines(buffer_slice(mistakes));
+    certificate_list_review(&server->configuration->certificates);
     if (outcome == CONTROL_DONE)
         diag(DIAG_INFO, "reloaded %s", server->path);
     else

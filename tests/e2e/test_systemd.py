@@ -9,8 +9,8 @@ import threading
 from contextlib import suppress
 
 import pytest
-from harness import (JSON_SINK, LOGPOND, TIMEOUT, UNPRIVILEGED, logpond, messages, read_lines, run,
-                     wait_until)
+from harness import (JSON_SINK, LOGPOND, TIMEOUT, UNPRIVILEGED, logpond, messages, pick,
+                     read_lines, run, wait_until)
 from relp_client import RelpClient
 
 # Moves the given descriptors to 3, 4, ... and becomes the server, as systemd's child does.
@@ -138,7 +138,23 @@ def test_an_unfinished_frame_becomes_a_record_if_its_connection_does_not_come_ba
         manager.empty()
     server.start()
     server.restart()
-    assert messages(server.records(1)) == ["never ended"]
+    [record] = server.records(1)
+    assert pick(record, "message", "fields") == ("never ended", {"truncated": True})
+
+
+@pytest.mark.parametrize("name", ["main", "renamed"])
+def test_a_restart_ends_the_connections_that_it_bars(server, manager, held_port, name):
+    listen = f"listen = tcp://127.0.0.1:{held_port}"
+    manager.start(server, JSON_SINK, "[input main]", listen)
+    with server.connect() as barred, socket.create_connection(
+            server.address(), TIMEOUT, ("127.0.0.2", 0)) as allowed:
+        barred.sendall(b"before\nhalf")
+        server.stop()
+        manager.start(server, JSON_SINK, f"[input {name}]", listen, "allow = 127.0.0.2")
+        assert barred.recv(1) == b""
+        allowed.sendall(b"allowed\n")
+        assert sorted(pick(record, "message", "input") for record in server.records(3)) == [
+            ("allowed", name), ("before", "main"), ("half", "main")]
 
 
 @pytest.mark.peers

@@ -47,7 +47,8 @@ static struct outcome read_stream(struct slice stream, struct plan plan)
     struct framer framer = {.protocol = plan.protocol};
     struct batch_builder built = {0};
     struct buffer replies = {0};
-    struct frame_output output = {.batch = &built, .limit = plan.limit, .replies = &replies};
+    struct frame_output output = {
+        .batch = &built, .limit = plan.limit, .replies = &replies, .state = STREAM_FLOWING};
     struct error error;
     bool sound = true;
     while (sound && stream.length) {
@@ -59,7 +60,7 @@ static struct outcome read_stream(struct slice stream, struct plan plan)
         batch_end_run(&built);
     }
     batch_begin_run(&built, &(struct origin){0});
-    framer_finish(&framer, &output);
+    sound &= framer_finish(&framer, &output, &error);
     batch_end_run(&built);
 
     struct outcome outcome = {.replies = replies, .sound = sound};
@@ -113,7 +114,8 @@ void fuzz_one(struct slice input)
 
     plan.most_held = most_held;
     struct outcome squeezed = read_stream(input, plan);
-    if (squeezed.sound)
+    /* Text that is shed may also be parted differently, since a doubt is then settled early. */
+    if (squeezed.sound && protocol_is_binary(plan.protocol))
         require_only_tails_lost(buffer_slice(&whole.frames), buffer_slice(&squeezed.frames));
     release(&whole);
     release(&split);

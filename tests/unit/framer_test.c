@@ -13,7 +13,8 @@ static char *read_stream(struct slice stream, uint32_t longest_piece)
     struct framer framer = {0};
     struct batch_builder built = {0};
     struct buffer replies = {0};
-    struct frame_output output = {.batch = &built, .limit = LIMIT, .replies = &replies};
+    struct frame_output output = {
+        .batch = &built, .limit = LIMIT, .replies = &replies, .state = STREAM_FLOWING};
     struct error error;
     bool sound = true;
     while (sound && stream.length) {
@@ -25,7 +26,7 @@ static char *read_stream(struct slice stream, uint32_t longest_piece)
         batch_end_run(&built);
     }
     batch_begin_run(&built, &(struct origin){0});
-    framer_finish(&framer, &output);
+    sound &= framer_finish(&framer, &output, &error);
     batch_end_run(&built);
 
     struct buffer out = {0};
@@ -85,7 +86,70 @@ END_TEST
 START_TEST(pickles_lose_their_length_and_keep_their_bytes)
 {
     assert_stream(SLICE("\0\0\0\4}q\0.\0\0\0\3\n\n.\0\0\0\7}q"), "3:}q0.|3:\n\n.|3:}q~|");
-    assert_stream(SLICE("\0\0\0\2}.text"), "3:}.|BROKEN");
+    assert_stream(SLICE("\0\0\0\2}.\0\0\0\2}.text"), "3:}.|3:}.|BROKEN");
+}
+END_TEST
+
+#define ACE_HEADER(payload, text) "\1\0\0\0" payload "\0\0\0priopid.seconds.micr" text "\0\0\0"
+
+START_TEST(an_odd_first_line_never_costs_the_stream)
+{
+    const struct slice openings[] = {SLICE("\0\0\0\2}."),
+                                     SLICE("\0\0\0\x40}q\n"),
+                                     SLICE("\0\1\0\0}x\n"),
+                                     SLICE("\1abc\x80 x\n"),
+                                     SLICE(ACE_HEADER("\x1a", "\2") "a\0"),
+                                     SLICE(ACE_HEADER("\x58", "\x40") "a\n"),
+                                     SLICE(RELP_OPEN),
+                                     SLICE("1 open 86 relp_version=0\n"),
+                                     SLICE("1 open 4000 relp_x\n"),
+                                     SLICE("\x16\x03 odd\n"),
+                                     SLICE("{\n"),
+                                     SLICE("\xef\xbb\xbf\n"),
+                                     SLICE("\xff\xfe\n"),
+                                     SLICE("GET / HTTP/1.1\n"),
+                                     SLICE("GET / HTTP/1.1\r\nnote: a\r\n"),
+                                     SLICE("*2\r\n"),
+                                     SLICE("GET /a HTTP/1.1 200 17\r\nHost: down\r\n"),
+                                     SLICE("0\n")};
+    for (size_t i = 0; i < COUNT_OF(openings); i++) {
+        struct buffer stream = {0};
+        struct buffer expected = {0};
+        buffer_append(&stream, openings[i]);
+        for (unsigned line = 0; line < 50; line++) {
+            buffer_printf(&stream, "line %u\n", line);
+            buffer_printf(&expected, "0:line %u|", line);
+        }
+        char *got = read_stream(buffer_slice(&stream), unit_random(20));
+        ck_assert_msg(strstr(got, buffer_text(&expected)), "opening %zu gave %s", i, got);
+        free(got);
+        buffer_free(&expected);
+        buffer_free(&stream);
+    }
+}
+END_TEST
+
+START_TEST(a_foreign_client_leaves_no_record)
+{
+    const struct {
+        struct slice stream;
+        const char *outcome;
+    } clients[] = {
+        {SLICE("POST /a?key=b HTTP/1.1\r\nX-Key: c\r\nHost: d\r\n\r\nbody\n"), "HTTP/1.1 400"},
+        {SLICE("\r\nPROPFIND /\xc3\xa9 HTTP/1.0\n\n"), "HTTP/1.1 400"},
+        {SLICE("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"), "HTTP/1.1 400"},
+        {SLICE("GET / HTTP/1.1\r\nX-Key: cut sho"), "HTTP/1.1 400"},
+        {SLICE("REGISTER sip:a SIP/2.0\r\nVia: b\r\n"), "HTTP/1.1 400"},
+        {SLICE("\x16\3\1\2\n\1\0"), "BROKEN"},
+        {SLICE("*2\r\n$4\r\nAUTH\r\n$1\r\na\r\n"), "BROKEN"},
+        {SLICE("\x10\x20\0\4MQTT\4\xc2"), "BROKEN"},
+        {SLICE("0\x20\2\1\1`\x1b\2\1\3"), "BROKEN"},
+        {SLICE("\0\0\0\x08\x04\xd2\x16/"), "BROKEN"}};
+    for (size_t i = 0; i < 2 * COUNT_OF(clients); i++) {
+        char *got = read_stream(clients[i / 2].stream, i % 2);
+        ck_assert_msg(strstr(got, clients[i / 2].outcome) == got, "client %zu gave %s", i / 2, got);
+        free(got);
+    }
 }
 END_TEST
 
@@ -114,7 +178,7 @@ static void append_random_frame(struct buffer *out, enum protocol protocol, bool
         buffer_printf(out, "%s7 syslog %u ", out->length ? "" : RELP_OPEN, length);
     } else if (protocol == PROTOCOL_PYTHON) {
         append_u32(out, length + 2, true);
-        buffer_append(out, SLICE("}q"));
+        buffer_append(out, SLICE("}("));
     } else if (protocol == PROTOCOL_ACE) {
         wire_put_u32(out, (unit_random(1 << 24) << 8) | !big_endian);
         append_u32(out, 24 + length, big_endian);
@@ -126,6 +190,8 @@ static void append_random_frame(struct buffer *out, enum protocol protocol, bool
     append_random_text(out, length);
     if (protocol == PROTOCOL_RELP)
         buffer_append_byte(out, '\n');
+    else if (protocol != PROTOCOL_SYSLOG)
+        out->data[out->length - 1] = protocol == PROTOCOL_ACE ? '\0' : '.';
 }
 
 START_TEST(any_split_of_any_protocol_gives_the_same_records)
@@ -166,9 +232,9 @@ START_TEST(a_proxy_header_may_be_split_at_any_byte)
     for (size_t split = 1; split < stream.length - strlen("record"); split++) {
         struct greeting greeting = {0};
         struct slice bytes = slice_head(stream, split);
-        ck_assert_int_eq(greeting_feed(&greeting, &input, false, &bytes), GREETING_UNFINISHED);
+        ck_assert_int_eq(greeting_feed(&greeting, &input, &bytes), GREETING_UNFINISHED);
         bytes = slice_after(stream, split);
-        ck_assert_int_eq(greeting_feed(&greeting, &input, false, &bytes), GREETING_DONE);
+        ck_assert_int_eq(greeting_feed(&greeting, &input, &bytes), GREETING_DONE);
         assert_slice(bytes, "record");
         char peer[ADDRESS_TEXT_SIZE];
         assert_slice(address_format(&greeting.peer, peer), "192.0.2.7");
@@ -183,6 +249,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, an_unfinished_or_malformed_relp_frame_is_no_record);
     tcase_add_test(tests, text_that_imitates_another_protocol_stays_text);
     tcase_add_test(tests, pickles_lose_their_length_and_keep_their_bytes);
+    tcase_add_test(tests, an_odd_first_line_never_costs_the_stream);
+    tcase_add_test(tests, a_foreign_client_leaves_no_record);
     tcase_add_test(tests, one_stray_nul_does_not_glue_the_lines_after_it);
     tcase_add_test(tests, any_split_of_any_protocol_gives_the_same_records);
     tcase_add_loop_test(tests, a_proxy_header_may_be_split_at_any_byte, 0, 2);

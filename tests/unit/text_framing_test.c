@@ -1,9 +1,24 @@
 #include "input/text_framing.h"
 
+#include <stdio.h>
+#include <sys/param.h>
+
 #include "base/loss.h"
+#include "base/memory.h"
 #include "unit.h"
 
 enum { LIMIT = 24 };
+
+static size_t limit;
+static enum stream_state between_reads;
+static enum stream_state ending;
+
+static void set_up(void)
+{
+    limit = LIMIT;
+    between_reads = STREAM_FLOWING;
+    ending = STREAM_CLOSED;
+}
 
 #define FULL "<1>456789012345678901234" /* LIMIT bytes */
 
@@ -27,7 +42,7 @@ static void describe(const struct batch_builder *built, struct buffer *out)
 static struct buffer frames_of(struct slice stream, uint32_t longest_read)
 {
     struct batch_builder batch = {0};
-    struct frame_output output = {.batch = &batch, .limit = LIMIT};
+    struct frame_output output = {.batch = &batch, .limit = limit, .state = between_reads};
     struct text_framing framing = {0};
     struct buffer held = {0};
     batch_begin_run(&batch, &(struct origin){0});
@@ -37,9 +52,10 @@ static struct buffer frames_of(struct slice stream, uint32_t longest_read)
         stream = slice_after(stream, read.length);
         buffer_append(&held, read);
         buffer_drop_front(&held, text_framing_cut(&framing, buffer_slice(&held), &output));
-        if (held.length > 2 * LIMIT)
+        if (framing.credit > 0 && held.length > 3 * limit)
             ck_abort_msg("%zu bytes are held back", held.length);
     }
+    output.state = ending;
     if (held.length)
         text_framing_finish(&framing, buffer_slice(&held), &output);
     batch_end_run(&batch);
@@ -85,7 +101,12 @@ START_TEST(counted_frames_may_hold_anything)
 {
     EXPECT("6 <1>one8 <1>t\nw\0o", "[<1>one][<1>t\nw\0o]");
     EXPECT("6 <1>one\n6 <1>two\r\n", "[<1>one][<1>two]");
-    EXPECT("6 <1>oneplain\n6 <1>two", "[<1>one][plain][<1>two]");
+    EXPECT("6 <1>one<1>plain\n6 <1>two", "[<1>one][<1>plain][<1>two]");
+    EXPECT("13 <1>a\n6 <2>two6 <1>end", "[<1>a\n6 <2>two][<1>end]");
+    EXPECT("7 {\"a\":1}7 {\"a\":2}", "[{\"a\":1}][{\"a\":2}]");
+    EXPECT("\xef\xbb\xbf"
+           "6 <1>one6 <1>two",
+           "[<1>one][<1>two]");
 }
 END_TEST
 
@@ -108,6 +129,142 @@ START_TEST(an_unended_last_frame_is_a_record)
 }
 END_TEST
 
+START_TEST(an_unended_last_frame_is_cut_unless_the_sender_hung_up)
+{
+    ending = STREAM_BROKEN;
+    EXPECT("one\ntwo", "[one][two]!");
+    EXPECT("<1>one\0<1>two\nli", "[<1>one][<1>two\nli]!");
+    EXPECT("6 <1>one9 <1>t\nw", "[<1>one][<1>t\nw]!");
+    EXPECT("one\n", "[one]");
+}
+END_TEST
+
+START_TEST(a_wrong_count_costs_no_other_record)
+{
+    EXPECT("6 <1>one4 <1>two6 <1>end", "[<1>one][<1>two][<1>end]");
+    EXPECT("6 <1>one20 <1>n=176 <1>end", "[<1>one][<1>n=17]![<1>end]");
+    EXPECT("4 <1>one6 <1>two", "[<1>one][<1>two]");
+    EXPECT("17 <1>a\n18 <1>b\n19 <1>c\n", "[17 <1>a][18 <1>b][19 <1>c]");
+    EXPECT("1798790000 <1>a\nb\n", "[1798790000 <1>a][b]");
+}
+END_TEST
+
+START_TEST(line_ends_may_change)
+{
+    EXPECT("<1>a\0<1>b\n<1>c\r\n<1>d\0<1>e\0<1>f\n", "[<1>a][<1>b][<1>c][<1>d][<1>e][<1>f]");
+    EXPECT("junk\n{\"a\":1}\0{\"a\":2}\0", "[junk][{\"a\":1}][{\"a\":2}]");
+    EXPECT("a\0b\nc\nd\n", "[a][b][c][d]");
+    EXPECT("one\rtwo\rthree\r", "[one][two][three]");
+    EXPECT("10%\r20%\ndone\n", "[10%\r20%][done]");
+    EXPECT("one\0two\nlines\0", "[one][two\nlines]");
+}
+END_TEST
+
+enum sender { SENDS_LF, SENDS_CRLF, SENDS_NUL, SENDS_COUNT, SENDS_COUNT_AND_LF, SENDER_KINDS };
+
+static void append_framed(struct buffer *stream, enum sender sender, struct slice text, int error)
+{
+    if (sender >= SENDS_COUNT)
+        buffer_printf(stream, "%d ", MAX((int)text.length + error, 1));
+    buffer_append(stream, text);
+    const struct slice ends[] = {SLICE("\n"), SLICE("\r\n"), SLICE("\0"), SLICE(""), SLICE("\n")};
+    buffer_append(stream, ends[sender]);
+}
+
+static void append_oddity(struct buffer *stream, enum sender sender)
+{
+    const struct slice oddities[] = {SLICE("1798790000 <info> a\n"),
+                                     SLICE("1798790000 <14>a\n"),
+                                     SLICE("20260304 <14>a\n"),
+                                     SLICE("5000000 <14>a\n"),
+                                     SLICE("300 <14>a\n"),
+                                     SLICE("3 <14>abc\n"),
+                                     SLICE("200 {\"a\":1}\n"),
+                                     SLICE("a\0b\n"),
+                                     SLICE("<14>a\0<b\n"),
+                                     SLICE("a\0b\0c\n"),
+                                     SLICE("a\0"),
+                                     SLICE("<14>a\0"),
+                                     SLICE("a\n"),
+                                     SLICE("8 <14>once"),
+                                     SLICE("\xef\xbb\xbf{\n")};
+    static const int errors[] = {-9, -2, -1, 1, 2, 7, 100, 5000, 5000000};
+    if (sender >= SENDS_COUNT && unit_random(2))
+        append_framed(stream, sender, SLICE("<14>miscounted n=12"),
+                      errors[unit_random(COUNT_OF(errors))]);
+    else
+        buffer_append(stream, oddities[unit_random(COUNT_OF(oddities))]);
+}
+
+/* Gives how many of `count` records with that opening are frames of their own, whole and in order.
+ */
+static unsigned count_intact(struct slice frames, const char *opening, const char *middle,
+                             unsigned count)
+{
+    unsigned intact = 0;
+    for (unsigned number = 0; number < count; number++) {
+        char wanted[100];
+        size_t length =
+            snprintf(wanted, sizeof wanted, "[%srecord%sn=%u]", opening, middle, number);
+        const char *found = memmem(frames.data, frames.length, wanted, length);
+        intact += found != NULL;
+        frames = found ? slice_between(found, frames.data + frames.length) : frames;
+    }
+    return intact;
+}
+
+START_TEST(one_oddity_costs_at_most_one_other_record)
+{
+    enum { ROUNDS = 2000, RECORDS = 150 };
+    unsigned unlucky = 0;
+    static const char *const openings[] = {"<14>", "", "{\"", "1798790000 <14>"};
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        enum sender sender = unit_random(SENDER_KINDS);
+        const char *opening = openings[sender >= SENDS_COUNT ? 0 : unit_random(COUNT_OF(openings))];
+        unsigned odd_at = unit_random(2) ? unit_random(3) : unit_random(RECORDS);
+        /* With an oddity first, nothing could tell records of several lines from lines. */
+        const char *middle = sender >= SENDS_COUNT && odd_at > 1 && unit_random(2) ? "\n " : " ";
+        struct buffer stream = {0};
+        for (unsigned number = 0; number < RECORDS; number++) {
+            if (number == odd_at)
+                append_oddity(&stream, sender);
+            char text[100];
+            snprintf(text, sizeof text, "%srecord%sn=%u", opening, middle, number);
+            append_framed(&stream, sender, slice_from_text(text), 0);
+        }
+        limit = unit_random(2) ? MIB : 1000;
+        between_reads = unit_random(2) ? STREAM_PAUSED : STREAM_FLOWING;
+        struct buffer frames = frames_of(buffer_slice(&stream), unit_random(2) * 3000);
+        unsigned intact = count_intact(buffer_slice(&frames), opening, middle, RECORDS);
+        /* A wrong count that leads exactly to a later record's end cannot be told from a right one.
+         * The records that it covers become one, and the stream goes on. */
+        unlucky += intact < RECORDS - 1;
+        ck_assert_msg(intact >= RECORDS - 1 || (sender >= SENDS_COUNT && intact > RECORDS / 4),
+                      "round %u left %u records intact", round, intact);
+        buffer_free(&frames);
+        buffer_free(&stream);
+    }
+    ck_assert_uint_lt(unlucky, ROUNDS / 40);
+}
+END_TEST
+
+START_TEST(numbered_lines_stay_lines)
+{
+    limit = MIB;
+    struct buffer stream = {0};
+    struct buffer expected = {0};
+    for (unsigned number = 0; number < 3000; number++) {
+        buffer_printf(&stream, "%u <14>record n=%u\n", _i * 997 + number, number);
+        buffer_printf(&expected, "[%u <14>record n=%u]", _i * 997 + number, number);
+    }
+    struct buffer frames = frames_of(buffer_slice(&stream), 500);
+    ck_assert(slice_equals(buffer_slice(&frames), buffer_slice(&expected)));
+    buffer_free(&expected);
+    buffer_free(&frames);
+    buffer_free(&stream);
+}
+END_TEST
+
 START_TEST(a_frame_of_the_limit_is_whole)
 {
     EXPECT(FULL "\n" FULL "\r\n" FULL, "[" FULL "][" FULL "][" FULL "]");
@@ -121,7 +278,7 @@ START_TEST(the_tail_of_an_oversize_frame_is_no_record)
     EXPECT(FULL FULL FULL "\r\nnext\n", "[" FULL "]![next]");
     EXPECT("<1>a\0" FULL "tail\nmore\0<1>b\0", "[<1>a][" FULL "]![<1>b]");
     EXPECT("32 " FULL "\n4 <1>x\n4 <1>b", "[" FULL "]![<1>b]");
-    EXPECT("999999999999 " FULL FULL, "[" FULL "]!");
+    EXPECT("999999999 " FULL "tail", "[" FULL "]!");
     EXPECT(FULL "x", "[" FULL "]!");
 }
 END_TEST
@@ -163,11 +320,17 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_checked_fixture(tests, set_up, NULL);
     tcase_add_test(tests, lines_end_in_lf_or_crlf_and_empty_ones_are_no_records);
     tcase_add_test(tests, frames_that_end_in_nul_may_hold_newlines);
     tcase_add_test(tests, counted_frames_may_hold_anything);
     tcase_add_test(tests, only_digits_a_space_and_a_bracket_are_a_count);
     tcase_add_test(tests, an_unended_last_frame_is_a_record);
+    tcase_add_test(tests, an_unended_last_frame_is_cut_unless_the_sender_hung_up);
+    tcase_add_test(tests, a_wrong_count_costs_no_other_record);
+    tcase_add_test(tests, line_ends_may_change);
+    tcase_add_test(tests, one_oddity_costs_at_most_one_other_record);
+    tcase_add_loop_test(tests, numbered_lines_stay_lines, 0, 40);
     tcase_add_test(tests, a_frame_of_the_limit_is_whole);
     tcase_add_test(tests, the_tail_of_an_oversize_frame_is_no_record);
     tcase_add_test(tests, a_cut_never_splits_a_character);
