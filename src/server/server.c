@@ -140,6 +140,7 @@ static bool begin_work(struct server *server)
         char *path = handover_path(server);
         handover_restore(server->pool, path, connections, configuration->inputs,
                          configuration->input_count);
+        reload_judge_connections(server);
         free(path);
         service_manager_empty_store();
     }
