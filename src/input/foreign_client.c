@@ -2,33 +2,16 @@
 
 #include <ctype.h>
 
-#include "base/decimal.h"
 #include "base/memory.h"
 #include "base/scan_inline.h"
 
 /* How much of an HTTP request is held while it could still be lines of a log. */
 #define LONGEST_HEAD (64 * KIB)
 
-enum { LONGEST_METHOD = 32, LONGEST_HEADER_NAME = 128, MOST_HEADERS = 32, LONGEST_NUMBER = 9 };
+enum { LONGEST_METHOD = 32, LONGEST_HEADER_NAME = 128, MOST_HEADERS = 32 };
 
 #define HTTP_EXPLANATION                                                                           \
     "This is a syslog port of logpond. It takes syslog, RELP and lines of text, but not HTTP.\n"
-
-/* Takes a pattern off the front, in which "?" is any byte and "#" a number. */
-static enum likeness take_pattern(struct slice *bytes, struct slice pattern)
-{
-    for (size_t i = 0; i < pattern.length; i++) {
-        if (bytes->length == 0)
-            return MAYBE;
-        char wanted = pattern.data[i];
-        size_t length = wanted == '#' ? decimal_span(slice_head(*bytes, LONGEST_NUMBER))
-                                      : wanted == '?' || bytes->data[0] == wanted;
-        if (length == 0)
-            return UNLIKE;
-        *bytes = slice_after(*bytes, length);
-    }
-    return ALIKE;
-}
 
 /* Takes a method or a header's name, and the byte that must follow it. */
 static enum likeness take_word(struct slice *bytes, size_t longest, char follower)
@@ -62,7 +45,7 @@ static enum likeness take_version(struct slice *bytes)
     const struct slice versions[] = {SLICE(" HTTP/#.#"), SLICE(" SIP/#.#"), SLICE(" RTSP/#.#")};
     for (size_t i = 0; i < COUNT_OF(versions); i++) {
         struct slice rest = *bytes;
-        enum likeness likeness = take_pattern(&rest, versions[i]);
+        enum likeness likeness = protocol_take_pattern(&rest, versions[i]);
         if (likeness != UNLIKE) {
             *bytes = rest;
             return likeness;
@@ -74,7 +57,7 @@ static enum likeness take_version(struct slice *bytes)
 static enum likeness take_line_end(struct slice *bytes)
 {
     *bytes = slice_after(*bytes, slice_starts_with(*bytes, SLICE("\r")));
-    return take_pattern(bytes, SLICE("\n"));
+    return protocol_take_pattern(bytes, SLICE("\n"));
 }
 
 static bool is_usual_header(struct slice name)
@@ -179,7 +162,7 @@ enum likeness foreign_client_detect(struct slice bytes, enum stream_state state,
     enum likeness best = foreign_client_detect_http(bytes, state, answer, error);
     for (size_t i = 0; best != ALIKE && i < COUNT_OF(clients); i++) {
         struct slice rest = bytes;
-        enum likeness likeness = take_pattern(&rest, clients[i].opening);
+        enum likeness likeness = protocol_take_pattern(&rest, clients[i].opening);
         if (likeness == ALIKE)
             explain(clients[i].protocol, error);
         if (likeness == ALIKE || (likeness == MAYBE && state < STREAM_SILENT))

@@ -161,8 +161,7 @@ bool framer_awaits_first_end(const struct framer *framer)
 
 bool framer_runs_together(const struct framer *framer)
 {
-    return is_text(framer->protocol) &&
-           text_framing_runs_together(&framer->text, buffer_slice(&framer->unfinished));
+    return is_text(framer->protocol) && framer->text.style == TEXT_RUN_ON;
 }
 
 void framer_save(const struct framer *framer, struct buffer *out)

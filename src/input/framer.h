@@ -38,7 +38,7 @@ bool framer_finish(struct framer *framer, struct frame_output *output, struct er
 /* Whether it holds text, and has never seen a record's end. */
 bool framer_awaits_first_end(const struct framer *framer);
 
-/* Whether the text that it holds looks like several records with nothing between them. */
+/* Whether its latest records had nothing between them. */
 bool framer_runs_together(const struct framer *framer);
 
 /* Carry a framer of any protocol but RELP from one process to the next. */

@@ -1,5 +1,6 @@
 #include "input/line_search.h"
 
+#include "base/memory.h"
 #include "base/scan.h"
 #include "input/octet_count.h"
 
@@ -29,6 +30,19 @@ static enum likeness starts_record(const struct line_search *search, struct slic
     return json != UNLIKE ? json : octet_count_or_priority(bytes);
 }
 
+/* With no line end before it, a priority starts a record only if a version or a date follows. */
+static enum likeness starts_header(struct slice bytes)
+{
+    const struct slice headers[] = {SLICE("<#>1 #-"), SLICE("<#>??? ?? #:#:"), SLICE("<#>#-#-#T")};
+    enum likeness best = UNLIKE;
+    for (size_t i = 0; i < COUNT_OF(headers); i++) {
+        struct slice rest = bytes;
+        enum likeness likeness = protocol_take_pattern(&rest, headers[i]);
+        best = likeness > best ? likeness : best;
+    }
+    return best;
+}
+
 /* Whether the frame ends at the byte that the search has reached. */
 static enum likeness examine(struct line_search *search, struct slice bytes,
                              const struct frame_output *output, struct line_end *end)
@@ -41,6 +55,16 @@ static enum likeness examine(struct line_search *search, struct slice bytes,
         size_t spare = 0;
         enum likeness likeness = octet_count_find(slice_after(bytes, at), output, &spare);
         *end = (struct line_end){at + spare, TEXT_COUNTED};
+        return likeness == MAYBE && !can_wait ? UNLIKE : likeness;
+    }
+    if (search->expected == TEXT_RUN_ON && !text_is_line_end(byte)) {
+        bool is_json = search->opening == '{';
+        enum likeness likeness = UNLIKE;
+        if (is_json && byte == '}')
+            likeness = protocol_compare(slice_after(bytes, at), SLICE("}{\""));
+        else if (!is_json && byte == '<' && (at || search->is_skipping))
+            likeness = starts_header(slice_after(bytes, at));
+        *end = (struct line_end){at + is_json, TEXT_RUN_ON};
         return likeness == MAYBE && !can_wait ? UNLIKE : likeness;
     }
     if (!text_is_line_end(byte) || (byte == '\r' && !search->seeks_cr))
@@ -71,7 +95,7 @@ static bool gives_up(const struct line_search *search, struct slice bytes, size_
     bool looks_like_lines = is_plain(search) && search->others > 1;
     if (search->scanned >= window)
         return looks_like_lines || !search->is_habit;
-    return state >= STREAM_SILENT &&
+    return state >= STREAM_SILENT && (search->expected != TEXT_RUN_ON || is_plain(search)) &&
            (looks_like_lines || text_is_line_end(bytes.data[bytes.length - 1]));
 }
 
@@ -80,8 +104,9 @@ bool line_search_run(struct line_search *search, struct slice bytes, size_t wind
 {
     struct slice searched = slice_head(bytes, window);
     for (; search->scanned < searched.length; search->scanned++) {
-        if (!search->seeks_cr && !search->seeks_count)
-            search->scanned += scan_line_end(slice_after(searched, search->scanned));
+        struct slice rest = slice_after(searched, search->scanned);
+        if (!search->seeks_count && search->expected != TEXT_RUN_ON)
+            search->scanned += search->seeks_cr ? scan_unprintable(rest) : scan_line_end(rest);
         if (search->scanned == searched.length)
             break;
         enum likeness likeness = examine(search, bytes, output, end);
@@ -92,4 +117,15 @@ bool line_search_run(struct line_search *search, struct slice bytes, size_t wind
         return false;
     *end = (struct line_end){search->first_other, style_of(bytes.data[search->first_other])};
     return true;
+}
+
+bool line_search_run_on(const struct line_search *search, struct slice bytes, size_t window,
+                        const struct frame_output *output, struct line_end *end)
+{
+    struct line_search again = {.expected = TEXT_RUN_ON, .opening = search->opening};
+    struct frame_output decided = *output;
+    decided.state = STREAM_SILENT;
+    /* Only the window counts, so that the answer does not depend on how much more has arrived. */
+    return line_search_run(&again, slice_head(bytes, window), window, &decided, end) &&
+           end->style == TEXT_RUN_ON;
 }

@@ -11,7 +11,8 @@ enum text_style {
     TEXT_LF,
     TEXT_NUL,
     TEXT_COUNTED, /* only the start of the next record */
-    TEXT_CR       /* CR, LF or NUL */
+    TEXT_CR,      /* CR, LF or NUL */
+    TEXT_RUN_ON   /* the header of the next record, with nothing before it */
 };
 
 /* The search of one frame, which goes on as more arrives. */
@@ -30,10 +31,14 @@ struct line_search {
 
 struct line_end {
     size_t at;
-    enum text_style style; /* for any but TEXT_COUNTED, the byte at `at` is the line end */
+    enum text_style style; /* for LF, NUL and CR, that is the byte at `at` */
 };
 
 /* Looks for an end among the first `window` bytes. If there is none and `scanned` has reached
  * `window`, the frame is longer than that. */
 bool line_search_run(struct line_search *search, struct slice bytes, size_t window,
                      const struct frame_output *output, struct line_end *end);
+
+/* The last resort, for a sender that may be ending no lines: searches again as for TEXT_RUN_ON. */
+bool line_search_run_on(const struct line_search *search, struct slice bytes, size_t window,
+                        const struct frame_output *output, struct line_end *end);

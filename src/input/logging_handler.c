@@ -48,7 +48,7 @@ static void advise_on_line_ends(struct logging_handler *handler)
         return;
     handler->advised = true;
     diag_limited(&limit, DIAG_WARNING,
-                 "%s sends text but never ends a line, so its records run together and wait; have "
+                 "%s sends text but never ends a line, so its records wait for the next one; have "
                  "it end each with a newline (in log4j2's Syslog appender: newLine=\"true\"), or "
                  "use octet counting",
                  handler->peer);
@@ -193,14 +193,14 @@ static void take_unfinished_frame(struct logging_handler *handler)
         take_bytes(handler, (struct slice){0});
     if (handler->framer.unfinished.length == 0)
         return;
-    if (framer_runs_together(&handler->framer))
-        advise_on_line_ends(handler);
     struct frame_output output = begin_frames(handler);
     output.state = handler->has_hung_up && !handler->is_interrupted ? STREAM_CLOSED : STREAM_BROKEN;
     struct error error;
     if (!framer_finish(&handler->framer, &output, &error))
         report_closing(handler, error.text);
     end_frames(handler, &output);
+    if (framer_runs_together(&handler->framer))
+        advise_on_line_ends(handler);
 }
 
 static void close_handler(struct source *source)
@@ -413,6 +413,17 @@ void logging_handler_bar(struct logging_handler *handler, const char *cause)
     set_timer(handler);
 }
 
+/* A sender that has not noticed the end would lose its next write to a connection that was merely
+ * closed. After a reset that write fails, and the sender makes it again on a new connection. */
+static void cut_off(struct source *source)
+{
+    struct logging_handler *handler = handler_of(source);
+    struct linger reset = {.l_onoff = 1, .l_linger = 0};
+    if (!logging_handler_is_kept(handler) && handler->framer.protocol != PROTOCOL_RELP)
+        setsockopt(source->fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    close_handler(source);
+}
+
 static void drain(struct source *source)
 {
     struct logging_handler *handler = handler_of(source);
@@ -432,7 +443,7 @@ struct logging_handler *logging_handler_new(struct intake *intake,
                                             const struct connection_setup *setup)
 {
     static const struct source_ops ops = {
-        .drain = drain, .close = close_handler, .shed = shed, .on_synced = on_synced};
+        .drain = drain, .close = cut_off, .shed = shed, .on_synced = on_synced};
     struct logging_handler *handler = memory_zeroed(sizeof *handler);
     handler->greeting.peer = setup->peer;
     handler->transport = (struct transport){.reactor = intake_reactor(intake), .fd = setup->fd};

@@ -30,6 +30,21 @@ static inline enum likeness octet_count_read(struct slice bytes, struct octet_co
     return bytes.data[at] == '<' || bytes.data[at] == '{' ? ALIKE : UNLIKE;
 }
 
+/* A quicker test, which is false only where octet_count_read gives UNLIKE. */
+static inline bool octet_count_is_possible(struct slice bytes)
+{
+    if (!decimal_is_digit(bytes.data[0]))
+        return false;
+    if (bytes.length < OCTET_COUNT_DIGITS + 2)
+        return true;
+    /* The top bit ends up set in the first of eight bytes that is no digit. */
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    uint64_t values = wire_load_u64(bytes.data) ^ (ones * '0');
+    uint64_t others = ((values + ones * (0x80 - 10)) | values) & (ones * 0x80);
+    size_t at = others ? (size_t)__builtin_ctzll(others) / 8 : 8U + decimal_is_digit(bytes.data[8]);
+    return bytes.data[at] == ' ' && (bytes.data[at + 1] == '<' || bytes.data[at + 1] == '{');
+}
+
 /* Whether the bytes start with a priority such as "<14>", with or without a count before it. */
 enum likeness octet_count_or_priority(struct slice bytes);
 

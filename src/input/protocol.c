@@ -1,8 +1,11 @@
 #include "input/protocol.h"
 
+#include "base/decimal.h"
 #include "base/memory.h"
 #include "input/binary_framing.h"
 #include "input/relp_framing.h"
+
+enum { LONGEST_NUMBER = 9 };
 
 const char *const protocol_names[] = {"auto", "syslog", "json",   "gelf",
                                       "relp", "ace",    "python", NULL};
@@ -12,6 +15,21 @@ enum likeness protocol_compare(struct slice bytes, struct slice signature)
     if (slice_starts_with(bytes, signature))
         return ALIKE;
     return slice_starts_with(signature, bytes) ? MAYBE : UNLIKE;
+}
+
+enum likeness protocol_take_pattern(struct slice *bytes, struct slice pattern)
+{
+    for (size_t i = 0; i < pattern.length; i++) {
+        if (bytes->length == 0)
+            return MAYBE;
+        char wanted = pattern.data[i];
+        size_t length = wanted == '#' ? decimal_span(slice_head(*bytes, LONGEST_NUMBER))
+                                      : wanted == '?' || bytes->data[0] == wanted;
+        if (length == 0)
+            return UNLIKE;
+        *bytes = slice_after(*bytes, length);
+    }
+    return ALIKE;
 }
 
 enum protocol protocol_detect(struct slice bytes)

@@ -27,5 +27,8 @@ enum likeness { UNLIKE, MAYBE, ALIKE };
 
 enum likeness protocol_compare(struct slice bytes, struct slice signature);
 
+/* Takes a pattern off the front, in which "?" is any byte and "#" a number. */
+enum likeness protocol_take_pattern(struct slice *bytes, struct slice pattern);
+
 /* Gives PROTOCOL_AUTO if it takes more bytes to tell. */
 enum protocol protocol_detect(struct slice bytes);

@@ -13,6 +13,11 @@ enum { WARY_LINES = 255 };
 
 #define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")
 
+static bool has_end_byte(enum text_style style)
+{
+    return style != TEXT_COUNTED && style != TEXT_RUN_ON;
+}
+
 static enum count_trust trust_of(const struct text_framing *framing)
 {
     if (framing->credit >= 0)
@@ -52,7 +57,7 @@ static size_t end_line(struct text_framing *framing, struct line_end end)
     if (end.style == TEXT_COUNTED)
         framing->credit = MAX(framing->credit, 0);
     learn(framing, end.style);
-    return end.at + (end.style != TEXT_COUNTED);
+    return end.at + has_end_byte(end.style);
 }
 
 static struct slice without_cr(struct slice line)
@@ -68,7 +73,8 @@ static void begin_search(struct text_framing *framing, struct slice bytes,
      * when a NUL-ending sender's first record has a newline in it. So the choice is open again. */
     bool starts_record = bytes.data[0] == '<';
     enum text_style expected = framing->style;
-    if (expected == TEXT_COUNTED || (framing->is_syslog && !starts_record && expected != TEXT_CR))
+    if (expected == TEXT_COUNTED ||
+        (framing->is_syslog && !starts_record && (expected == TEXT_LF || expected == TEXT_NUL)))
         expected = TEXT_UNDECIDED;
     framing->is_syslog |= starts_record;
     if (wrong_count && trust_of(framing) == COUNTS_TRUSTED)
@@ -80,7 +86,7 @@ static void begin_search(struct text_framing *framing, struct slice bytes,
     framing->search = (struct line_search){
         .expected = expected,
         .opening = bytes.data[0],
-        .is_habit = framing->is_habit && expected == framing->style && expected != TEXT_COUNTED,
+        .is_habit = framing->is_habit && expected == framing->style && has_end_byte(expected),
         .seeks_cr = !framing->has_ended_one || expected == TEXT_CR,
         .seeks_count = framing->wary_lines > 0,
         .scanned = wrong_count ? bytes.length - wrong_count->body.length : 0};
@@ -118,18 +124,23 @@ static size_t cut_line(struct text_framing *framing, struct slice bytes,
     struct line_search *search = &framing->search;
     size_t window = output->limit + sizeof "\r\n" - 1;
     struct line_end end;
-    if (!line_search_run(search, bytes, window, output, &end)) {
-        if (search->scanned >= window) {
-            frame_output_add(output, slice_head(bytes, window));
-            search->is_skipping = true;
-            search->scanned = 0;
-            return window;
-        }
-        /* A miscounted frame has no end of its own to wait for. */
-        if (search->expected != TEXT_COUNTED ||
+    bool has_end = line_search_run(search, bytes, window, output, &end);
+    if (!has_end && (search->scanned >= window || output->state >= STREAM_SILENT) &&
+        !framing->is_habit && has_end_byte(search->expected) &&
+        (framing->is_syslog || search->opening == '{'))
+        has_end = line_search_run_on(search, bytes, window, output, &end);
+    if (!has_end && search->scanned >= window) {
+        frame_output_add(output, slice_head(bytes, window));
+        search->is_skipping = true;
+        search->scanned = 0;
+        return window;
+    }
+    if (!has_end) {
+        /* With no end of its own to wait for, a frame ends where the sender falls silent. */
+        if (has_end_byte(search->expected) ||
             (output->state != STREAM_SILENT && output->state != STREAM_CLOSED))
             return 0;
-        end = (struct line_end){bytes.length, TEXT_COUNTED};
+        end = (struct line_end){bytes.length, search->expected};
     }
     add_line(framing, slice_head(bytes, end.at), end.style, output);
     return end_line(framing, end);
@@ -173,20 +184,18 @@ static size_t cut_frame(struct text_framing *framing, struct slice bytes,
 
 /* What cut_frame does, for as long as the bytes are whole lines that teach nothing new. Each is
  * copied while its end is sought, which on lines of usual length AVX2 does no faster than SSE2. */
-static size_t cut_usual_lines(const struct text_framing *framing, struct slice bytes,
-                              struct frame_output *output)
+ALWAYS_INLINE size_t cut_usual_lines(const struct text_framing *framing, struct slice bytes,
+                                     char line_end, struct frame_output *output)
 {
     const bool is_syslog = framing->is_syslog;
     const size_t limit = output->limit;
     struct slice rest = bytes;
-    while (rest.length && (rest.data[0] == '<') == is_syslog && rest.data[0] != '\r') {
-        struct octet_count count;
-        if (!is_syslog && octet_count_read(rest, &count) != UNLIKE)
-            break;
+    while (rest.length && (rest.data[0] == '<') == is_syslog && rest.data[0] != '\r' &&
+           (is_syslog || !octet_count_is_possible(rest))) {
         struct slice window = slice_head(rest, limit);
         char *to = batch_frame_room(output->batch, window.length);
         size_t end = scan_for(SCAN_LINE_END, window, true, to);
-        if (end == 0 || end == window.length || rest.data[end] != '\n')
+        if (end == 0 || end == window.length || rest.data[end] != line_end)
             break;
         batch_add_placed_frame(output->batch, without_cr(slice_head(rest, end)).length, false);
         rest = slice_after(rest, end + 1);
@@ -194,10 +203,37 @@ static size_t cut_usual_lines(const struct text_framing *framing, struct slice b
     return bytes.length - rest.length;
 }
 
-static bool is_settled_on_lines(const struct text_framing *framing)
+/* The same for counted frames, each of which a newline or another count follows. */
+static size_t cut_usual_counted(struct slice bytes, struct frame_output *output)
 {
-    return framing->style == TEXT_LF && framing->is_habit && framing->credit == LEAST_CREDIT &&
-           !framing->wary_lines;
+    struct slice rest = bytes;
+    struct octet_count count;
+    bool goes_on = octet_count_read(rest, &count) == ALIKE;
+    while (goes_on && count.length <= output->limit && count.length < count.body.length) {
+        struct slice frame = slice_head(count.body, count.length);
+        bool has_newline = count.body.data[count.length] == '\n';
+        struct slice after = slice_after(count.body, count.length + has_newline);
+        goes_on = octet_count_read(after, &count) == ALIKE;
+        if (!goes_on && !has_newline)
+            break;
+        batch_add_frame(output->batch, (struct frame){.bytes = frame});
+        rest = after;
+    }
+    return bytes.length - rest.length;
+}
+
+static size_t cut_usual(const struct text_framing *framing, struct slice bytes,
+                        struct frame_output *output)
+{
+    if (!framing->is_habit)
+        return 0;
+    if (framing->style == TEXT_COUNTED)
+        return framing->credit == MOST_CREDIT ? cut_usual_counted(bytes, output) : 0;
+    if (framing->credit != LEAST_CREDIT || framing->wary_lines)
+        return 0;
+    if (framing->style == TEXT_LF)
+        return cut_usual_lines(framing, bytes, '\n', output);
+    return framing->style == TEXT_NUL ? cut_usual_lines(framing, bytes, '\0', output) : 0;
 }
 
 static bool is_skipping_line(const struct text_framing *framing)
@@ -220,7 +256,7 @@ static size_t cut_some(struct text_framing *framing, struct slice bytes,
     }
     if (framing->is_searching)
         return cut_line(framing, bytes, output);
-    size_t used = is_settled_on_lines(framing) ? cut_usual_lines(framing, bytes, output) : 0;
+    size_t used = cut_usual(framing, bytes, output);
     return used ? used : cut_frame(framing, bytes, output);
 }
 
@@ -263,20 +299,6 @@ void text_framing_finish(struct text_framing *framing, struct slice rest,
 bool text_framing_awaits_first_end(const struct text_framing *framing, struct slice rest)
 {
     return !framing->has_ended_one && (is_skipping_line(framing) || is_unended_line(framing, rest));
-}
-
-bool text_framing_runs_together(const struct text_framing *framing, struct slice rest)
-{
-    if (!is_unended_line(framing, rest))
-        return false;
-    /* What follows a newline within a record is one of the two. */
-    unsigned records = framing->is_syslog && rest.data[0] != '<';
-    for (const char *at; records < 2 && (at = memchr(rest.data, '<', rest.length));) {
-        rest = slice_between(at + 1, rest.data + rest.length);
-        size_t digits = decimal_span(slice_head(rest, 3));
-        records += digits && slice_starts_with(slice_after(rest, digits), SLICE(">"));
-    }
-    return records == 2;
 }
 
 void text_framing_save(const struct text_framing *framing, struct buffer *out)

@@ -31,9 +31,6 @@ void text_framing_finish(struct text_framing *framing, struct slice rest,
 /* Whether a first line has begun, with `rest` unused, and has not ended. */
 bool text_framing_awaits_first_end(const struct text_framing *framing, struct slice rest);
 
-/* Whether `rest` looks like several syslog records with nothing between them. */
-bool text_framing_runs_together(const struct text_framing *framing, struct slice rest);
-
 /* Carry a framing from one process to the next. */
 void text_framing_save(const struct text_framing *framing, struct buffer *out);
 void text_framing_restore(struct text_framing *framing, struct wire_reader *saved);

@@ -11,8 +11,7 @@ from contextlib import suppress
 
 import pytest
 from certificates import make_ca, make_certificate
-from harness import (JSON_SINK, TIMEOUT, as_lines, logpond, messages, noise, numbered, pick, run,
-                     wait_until)
+from harness import JSON_SINK, TIMEOUT, as_lines, logpond, messages, noise, numbered, pick, run
 from relp_client import RelpClient
 
 PROXY_V1 = b"PROXY TCP4 192.0.2.7 192.0.2.1 5000 514\r\n"
@@ -286,7 +285,7 @@ def test_a_sender_that_never_ends_a_line_gets_one_piece_of_advice(server, first)
     with server.connect() as client:
         client.sendall(b"<134>Dec 31 11:00:02 vm %s<134>Dec 31 11:00:03 vm two" % first)
         server.wait_to_say('127.0.0.1.*never ends a line.*newLine="true"')
-    wait_until(server.records)
+        assert messages(server.records(first.count(b"\n") + 2))[-1].endswith("two")
     assert len(server.said("never ends")) == 1
 
 

@@ -160,6 +160,17 @@ START_TEST(line_ends_may_change)
 }
 END_TEST
 
+START_TEST(records_with_nothing_between_them_are_parted)
+{
+    EXPECT("{\"a\":{}}{\"b\":1}{\"c\":2}{\"d\":3}{\"e\":4}",
+           "[{\"a\":{}}][{\"b\":1}][{\"c\":2}][{\"d\":3}][{\"e\":4}]");
+    limit = MIB;
+    EXPECT("<1>Mar  4 05:06:07 a <2> b<1>Mar 14 05:06:07 c<1>1 2026-03-04 d",
+           "[<1>Mar  4 05:06:07 a <2> b][<1>Mar 14 05:06:07 c][<1>1 2026-03-04 d]");
+    EXPECT("<1>a <1>Mar  4 05:06:07 b\n", "[<1>a <1>Mar  4 05:06:07 b]");
+}
+END_TEST
+
 enum sender { SENDS_LF, SENDS_CRLF, SENDS_NUL, SENDS_COUNT, SENDS_COUNT_AND_LF, SENDER_KINDS };
 
 static void append_framed(struct buffer *stream, enum sender sender, struct slice text, int error)
@@ -300,9 +311,10 @@ END_TEST
 
 START_TEST(any_split_gives_the_same_frames)
 {
-    const struct slice pieces[] = {SLICE("\n"),  SLICE("\r\n"), SLICE("\0"),   SLICE("\r"),
-                                   SLICE("<1>"), SLICE("5 <"),  SLICE("30 <"), SLICE("7"),
-                                   SLICE(" "),   SLICE("text"), SLICE("€"),    SLICE(FULL)};
+    const struct slice pieces[] = {SLICE("\n"),  SLICE("\r\n"),  SLICE("\0"),      SLICE("\r"),
+                                   SLICE("<1>"), SLICE("5 <"),   SLICE("30 <"),    SLICE("7"),
+                                   SLICE(" "),   SLICE("text"),  SLICE("<1>1 2-"), SLICE("{\""),
+                                   SLICE("}"),   SLICE("9 <1>"), SLICE("€"),       SLICE(FULL)};
     for (int round = 0; round < 5000; round++) {
         struct buffer stream = {0};
         for (uint32_t left = 1 + unit_random(30); left; left--)
@@ -329,6 +341,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, an_unended_last_frame_is_cut_unless_the_sender_hung_up);
     tcase_add_test(tests, a_wrong_count_costs_no_other_record);
     tcase_add_test(tests, line_ends_may_change);
+    tcase_add_test(tests, records_with_nothing_between_them_are_parted);
     tcase_add_test(tests, one_oddity_costs_at_most_one_other_record);
     tcase_add_loop_test(tests, numbered_lines_stay_lines, 0, 40);
     tcase_add_test(tests, a_frame_of_the_limit_is_whole);
