@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 #include "base/descriptors.h"
-#include "base/diag.h"
 #include "base/loss.h"
 #include "base/memory.h"
 #include "input/foreign_client.h"
@@ -24,35 +23,6 @@
 #define HANDSHAKE_LIMIT (10 * SECOND)
 #define LINE_END_PATIENCE (3 * SECOND)
 #define PARTING_LIMIT (5 * SECOND)
-
-static void report_closing(const struct logging_handler *handler, const char *cause)
-{
-    static struct diag_limit limit;
-    bool is_handshake =
-        awaits_handshake(handler) && handler->stage <= STAGE_RECORDS && !handler->is_barred;
-    diag_limited(&limit, DIAG_WARNING, "closed the connection from %s to input \"%.*s\": %s%s",
-                 handler->peer, SLICE_PRINTF(handler->origin.input),
-                 is_handshake ? "the TLS handshake failed: " : "", cause);
-}
-
-static void report_barred(const struct logging_handler *handler, const char *cause)
-{
-    report_closing(handler, cause);
-    loss_add(LOSS_NOT_ALLOWED, 1);
-}
-
-static void advise_on_line_ends(struct logging_handler *handler)
-{
-    static struct diag_limit limit;
-    if (handler->advised)
-        return;
-    handler->advised = true;
-    diag_limited(&limit, DIAG_WARNING,
-                 "%s sends text but never ends a line, so its records wait for the next one; have "
-                 "it end each with a newline (in log4j2's Syslog appender: newLine=\"true\"), or "
-                 "use octet counting",
-                 handler->peer);
-}
 
 static struct frame_output begin_frames(struct logging_handler *handler)
 {
@@ -89,7 +59,7 @@ static void part(struct logging_handler *handler)
 /* For a stream that cannot be read any further. Returns whether there are replies to wait for. */
 static bool break_off(struct logging_handler *handler, const struct error *error)
 {
-    report_closing(handler, error->text);
+    logging_handler_report_closing(handler, error->text);
     loss_add(LOSS_BROKEN_STREAM, 1);
     if (handler->held_replies.length)
         part(handler);
@@ -175,13 +145,13 @@ static bool take_bytes(struct logging_handler *handler, struct slice bytes)
     /* A reload may have changed `ca` since the handshake began. */
     if (was_shaking_hands && handler->was_adopted && !awaits_handshake(handler) &&
         !tls_admits(handler->source.input->tls, handler->transport.tls)) {
-        report_barred(handler, BARRED_BY_CA);
+        logging_handler_report_barred(handler, BARRED_BY_CA);
         return false;
     }
     bool goes_on = bytes.length == 0 || cut_frames(handler, bytes);
     greeting_release(&handler->greeting);
     if (status == TLS_FAILED)
-        report_closing(handler, error.text);
+        logging_handler_report_closing(handler, error.text);
     handler->has_hung_up |= status == TLS_CLOSED;
     return goes_on && status == TLS_OPEN;
 }
@@ -197,10 +167,10 @@ static void take_unfinished_frame(struct logging_handler *handler)
     output.state = handler->has_hung_up && !handler->is_interrupted ? STREAM_CLOSED : STREAM_BROKEN;
     struct error error;
     if (!framer_finish(&handler->framer, &output, &error))
-        report_closing(handler, error.text);
+        logging_handler_report_closing(handler, error.text);
     end_frames(handler, &output);
     if (framer_runs_together(&handler->framer))
-        advise_on_line_ends(handler);
+        logging_handler_advise(handler);
 }
 
 static void close_handler(struct source *source)
@@ -254,7 +224,7 @@ static bool reconsider_frame(struct logging_handler *handler)
     bool goes_on =
         handler->framer.protocol == PROTOCOL_RELP || cut_frames(handler, (struct slice){0});
     if (framer_awaits_first_end(&handler->framer) || framer_runs_together(&handler->framer))
-        advise_on_line_ends(handler);
+        logging_handler_advise(handler);
     handler->is_reconsidered = true;
     return goes_on;
 }
@@ -265,7 +235,7 @@ static void on_overdue(void *context)
     if (handler->due == DUE_HANDSHAKE) {
         struct error error;
         error_set(&error, "it did not finish within %d seconds", (int)(HANDSHAKE_LIMIT / SECOND));
-        report_closing(handler, error.text);
+        logging_handler_report_closing(handler, error.text);
     }
     if (handler->due == DUE_HANDSHAKE || handler->due == DUE_CLOSE)
         close_handler(&handler->source);
@@ -323,7 +293,7 @@ static bool read_once(struct logging_handler *handler)
     if (got == 0) {
         /* A health check says nothing, or ends with a reset. */
         if (handler->transport.tls && awaits_handshake(handler))
-            report_closing(handler, "it hung up; see its own log for the cause");
+            logging_handler_report_closing(handler, "it hung up; see its own log for the cause");
         /* Under TLS, anyone on the way could have ended it so. */
         handler->has_hung_up = !handler->source.is_tls;
         return false;
@@ -388,7 +358,7 @@ static void shed(struct source *source)
         logging_handler_settle(handler);
         return;
     }
-    report_closing(handler, error.text);
+    logging_handler_report_closing(handler, error.text);
     close_handler(source);
 }
 
@@ -408,7 +378,7 @@ static void limit_reading(struct logging_handler *handler, uint64_t more)
 void logging_handler_bar(struct logging_handler *handler, const char *cause)
 {
     handler->is_barred = true;
-    report_barred(handler, cause);
+    logging_handler_report_barred(handler, cause);
     limit_reading(handler, 0);
     set_timer(handler);
 }

@@ -64,3 +64,8 @@ void logging_handler_bar(struct logging_handler *handler, const char *cause);
 
 /* Whether a stop leaves it open for the next server. */
 bool logging_handler_is_kept(const struct logging_handler *handler);
+
+/* logging_handler_reports.c. The second also counts, and the third speaks once of line ends. */
+void logging_handler_report_closing(const struct logging_handler *handler, const char *cause);
+void logging_handler_report_barred(const struct logging_handler *handler, const char *cause);
+void logging_handler_advise(struct logging_handler *handler);
