@@ -262,7 +262,7 @@ def test_check_refuses_bad_brokers_and_topics(server, brokers, topic, complaint)
 
 @pytest.mark.parametrize("lines, complaint", [
     (SASL, "sasl.password must be set"),
-    (SASL.replace("PLAIN", "scram-sha-1") + "\nkafka.sasl.password = x", "SCRAM-SHA-1"),
+    (SASL.replace("PLAIN", "digest-md5"), "DIGEST-MD5"),
     ("kafka.security.protocol = ssl\nkafka.ssl.certificate.location = logpond.ini", "certificate"),
 ])
 def test_check_refuses_what_would_stop_the_start(server, bystander, lines, complaint):
