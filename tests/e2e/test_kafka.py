@@ -57,7 +57,8 @@ def position(message):
 
 
 def set_aside(server):
-    return logpond("refused", "-c", server.config, "bus", "--format", "{message}").stdout.splitlines()
+    result = logpond("refused", "-c", server.config, "bus", "--format", "{message}")
+    return result.stdout.splitlines()
 
 
 def check(server, port, *lines, status=0):

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from itertools import takewhile
 
 import pytest
 
@@ -120,6 +121,25 @@ def test_a_record_that_relp_refuses_is_set_aside_and_the_rest_go_on(server, peer
     assert max(taken.count(text) for text in taken if text != "bad") <= 2
     listing = logpond("refused", "-c", server.config, "relay").stdout
     assert " bad\n" in listing and "500 no" in listing
+
+
+@pytest.mark.peers  # for the seconds in which it could still be an outage
+def test_a_short_record_that_makes_a_receiver_hang_up_costs_no_other(server, peer):
+    taken = []
+
+    def serve():
+        with suppress(OSError):
+            while True:
+                with peer.accept() as connection, connection.makefile() as stream:
+                    with suppress(ConnectionError):
+                        taken.extend(takewhile("bad\n".__ne__, stream))
+    threading.Thread(target=serve, daemon=True).start()
+    server.start(relay(peer.url("tcp")))
+    server.send_lines(*(good := numbered(5, "before")), "bad", *numbered(20, "after"))
+    wait_until(lambda: account(server)["delivered"] == 25)
+    assert set(taken) == {f"{text}\n" for text in good + numbered(20, "after")}
+    assert server.status()["losses"]["refused"] == 1
+    server.stop()
 
 
 @pytest.fixture

@@ -12,11 +12,11 @@
 struct doubt {
     int64_t time;     /* by how long the connection must outlive a byte */
     uint64_t settled; /* these are delivered */
-    uint64_t unread;  /* about how many the receiver's buffer holds, since it was found full */
 
     /* The rest is private. */
     uint64_t watched; /* these had arrived by `watch_start` */
     int64_t watch_start;
+    uint64_t unread; /* about how many the receiver's buffer holds, since it was found full */
 };
 
 enum doubt_flow {

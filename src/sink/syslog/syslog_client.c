@@ -271,14 +271,6 @@ static void confirm_delivered(struct syslog_client *client)
     outbox_confirm(&client->outbox, client->sent - delivered);
 }
 
-/* A receiver that closes in good order has read all that arrived. It has kept that too, unless it
- * objects to a long record, or to the very first, as one does that wants TLS. */
-static bool has_kept_all(const struct syslog_client *client, const struct error *error)
-{
-    return error->code == ESHUTDOWN && client->delivered > 0 &&
-           client->long_end <= client->delivered && !client->doubt.unread;
-}
-
 static bool is_hang_up(const struct syslog_client *client, const struct error *error)
 {
     return client->framing != FRAMING_DATAGRAM &&
@@ -296,7 +288,9 @@ static void explain_hang_up(const struct syslog_client *client, struct error *er
         error_add_fix(error, "see the receiver's log, and that the port takes plain tcp://");
     else
         error_add_fix(error, "if that goes on, see the receiver's log");
-    error->code = SINK_PERHAPS_REFUSED;
+    /* A short record that is at fault will be among the first on the next connection. */
+    bool is_suspicious = client->long_end > client->delivered || client->delivered == 0;
+    error->code = is_suspicious ? SINK_PERHAPS_REFUSED : ESHUTDOWN;
 }
 
 int64_t syslog_client_silence(const struct syslog_client *client)
@@ -338,8 +332,6 @@ bool syslog_client_exchange(struct syslog_client *client, struct error *error)
     note_progress(client);
     if (sound && client->doubt.time)
         review_doubt(client);
-    else if (!sound && has_kept_all(client, error))
-        client->doubt.settled = client->arrived;
     confirm_delivered(client);
     if (sound && patience_left(client) == 0)
         sound = syslog_client_explain_silence(client, error);
