@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 from harness import BUILD, TIMEOUT, as_lines, environment, read_lines, wait_until
 
@@ -20,6 +21,13 @@ def find_program(name):
 def accepts(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def has_unread_bytes(port):
+    """Whether the kernel holds any for a connection that was accepted on this port."""
+    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+    return any(local.endswith(f":{port:04X}") and int(queues.split(":")[1], 16)
+               for _, local, _, _, queues, *_ in rows)
 
 
 class Rsyslog:

@@ -1,25 +1,18 @@
 """A real rsyslog that forwards over RELP and TLS."""
 
 import signal
-from pathlib import Path
 
 import pytest
 
 from certificates import make_certificate
 from harness import JSON_SINK, messages, numbered, wait_until
+from peers import has_unread_bytes
 
 pytestmark = pytest.mark.peers
 
 HEADER = "<36>Mar  4 05:06:07 web1 sshd[42]: "
 QUEUE = 'queue.type="LinkedList" action.resumeRetryCount="-1" action.resumeInterval="1"'
 TLS_FILES = "cert = server.pem\nkey = server.key\nca = ca.pem"
-
-
-def has_unread_bytes(port):
-    """Whether the kernel holds any for a connection that was accepted on this port."""
-    rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
-    return any(local.endswith(f":{port:04X}") and int(queues.split(":")[1], 16)
-               for _, local, _, _, queues, *_ in rows)
 
 
 @pytest.mark.parametrize("scheme", ["tcp", "tls"])
