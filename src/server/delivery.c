@@ -148,10 +148,6 @@ static void reserve_paths(const struct delivery *delivery)
 
 void delivery_adopt(struct delivery *delivery)
 {
-    struct error unused;
-    struct routing *routing = routing_load(buffer_slice(&delivery->proposed_routes), &unused);
-    generations_add(delivery->shared.generations, routing, &unused);
-    routing_release(routing);
     buffer_free(&delivery->proposed_routes);
     reserve_paths(delivery);
     uint64_t position = spool_end(delivery->shared.spool);
