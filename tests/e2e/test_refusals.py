@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from harness import JSON_SINK, logpond, numbered, pick, read_lines, wait_for, wait_until
+from harness import JSON_SINK, logpond, noise, numbered, pick, read_lines, wait_for, wait_until
 
 # Takes all of its input or none: nothing if a line is in `bad`, and with `down`, nothing ever.
 TAKER = """#!/bin/sh
@@ -225,3 +225,81 @@ def test_a_sink_that_makes_no_progress_is_stuck_unless_it_means_to_wait(server):
         assert [sink["state"] for sink in server.status()["sinks"]] == ["stuck", "ok"]
         assert pipe.read(100) == b"unread\n"
         wait_until(lambda: server.status()["healthy"])
+
+
+def resend_in_outage(server):
+    server.send_lines("poison", "good")
+    assert account(server) == (1, 1, 1, 0)
+    (server.folder / "down").touch()
+    (server.folder / "bad").write_text("nothing\n")
+    refused(server, "--resend")
+    server.wait_to_say("is stuck.*status 65")
+
+
+@pytest.mark.parametrize("how", ["reload", "restart"])
+def test_a_resend_waits_again_if_its_sink_leaves_and_returns(server, how):
+    api = taker(server)
+    server.start(api)
+    resend_in_outage(server)
+    getattr(server, how)(JSON_SINK)
+    (server.folder / "down").unlink()
+    server.reload(api)
+    server.send_lines("later")
+    assert account(server)[2:] == (1, 0) and held(server) == ["poison"]
+    refused(server, "--resend")
+    assert account(server)[2:] == (0, 0) and out(server) == ["good", "later", "poison"]
+
+
+def test_a_resend_is_delivered_or_counted_when_its_sink_skips(server):
+    server.start(taker(server, BAD_DATA, "when-full = skip"), "[server]\nspool-size = 64K")
+    resend_in_outage(server)
+    server.send_lines(*(noise(1000, seed) for seed in range(300)))
+    (server.folder / "down").unlink()
+    delivered, _, waiting, skipped = account(server)
+    assert delivered + waiting + skipped == 302 and delivered == len(out(server))
+    assert server.status()["losses"]["skipped"] == skipped
+    assert "poison" in out(server) + held(server)
+
+
+def test_a_sink_with_no_room_to_set_aside_goes_on_once_its_destination_relents(server):
+    server.start(taker(server), "[server]\nspool-size = 64K")
+    server.send_lines(*numbered(6, "poison" + "x" * 1000), "good")
+    server.wait_to_say("is stuck.*--resend or --discard")
+    (server.folder / "bad").write_text("nothing\n")
+    assert account(server) == (3, 4, 4, 0)
+
+
+def test_a_record_that_is_given_up_is_counted_once_through_an_outage(server):
+    server.start(taker(server, TRY_LATER, "when-full = skip", f"exclude = {SLOW_PATTERN}"),
+                 "[server]\nspool-size = 64K")
+    (server.folder / "down").touch()
+    server.send_lines("good", *[UNDECIDABLE + "1" * 1000] * 6)
+    wait_for(3, out, server, "tries")
+    (server.folder / "down").unlink()
+    assert account(server) == (1, 4, 4, 2) and server.status()["losses"]["skipped"] == 2
+
+
+def test_a_program_that_hangs_is_stuck_from_its_first_timeout(server):
+    server.start("[sink api]\ntype = program\ntimeout = 500ms\nwait = 200ms",
+                 "command = sh -c 'echo run >>tries; exec sleep 60'")
+    server.send_lines(*numbered(1000))
+    wait_for(2, out, server, "tries")
+    assert server.said("is stuck.*took too long") and not server.said("has recovered")
+    server.kill()
+
+
+def test_a_crash_just_after_a_resend_doubles_no_line(server):
+    server.start(file_sink("some", f"exclude = {SLOW_PATTERN}"))
+    server.send_lines("first", UNDECIDABLE)
+    account(server)
+    server.reload(file_sink("some"))
+    server.send_lines("second")
+    refused(server, "--resend", sink="some")
+    server.send_lines("third")
+    wait_until(lambda: not (server.folder / "state/sinks/some.aside").exists())
+    server.send_lines("fourth")
+    wait_for(5, out, server, "some.log")
+    server.kill()
+    server.start()
+    account(server)
+    assert out(server, "some.log") == ["first", "second", UNDECIDABLE, "third", "fourth"]

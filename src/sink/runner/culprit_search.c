@@ -76,6 +76,12 @@ void culprit_search_set_aside(struct culprit_search *search, int64_t now)
     search->impatient_until = now + MEMORY_OF_CULPRIT;
 }
 
+void culprit_search_reprieve(struct culprit_search *search)
+{
+    search->has_culprit = false;
+    search->refusals_owed = 1;
+}
+
 void culprit_search_end(struct culprit_search *search)
 {
     *search =

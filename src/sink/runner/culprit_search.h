@@ -41,6 +41,9 @@ void culprit_search_accepted(struct culprit_search *search, uint64_t count);
 
 void culprit_search_set_aside(struct culprit_search *search, int64_t now);
 
+/* The culprit could not be set aside. It is offered once more, as the destination may relent. */
+void culprit_search_reprieve(struct culprit_search *search);
+
 /* The sink has caught up, and all is confirmed. */
 void culprit_search_end(struct culprit_search *search);
 

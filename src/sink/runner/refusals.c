@@ -71,7 +71,7 @@ static bool hold_trial(struct sink_work *work, const struct sink_plan *plan, uin
     sink.type->close(sink.self);
     work->link.is_on_trial = false;
     if (accepted && !sink.type->takes_back_trials)
-        settled_records_add(&work->settled, (struct settled_record){position, true});
+        settled_records_add(&work->settled, (struct settled_record){position, SETTLED_DELIVERED});
     return accepted;
 }
 
@@ -109,23 +109,26 @@ bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
                                   .origin = feed->origin,
                                   .frame = feed->frame};
     const char *name = plan->config.name;
+    struct settled_record settled = {record.position, SETTLED_ASIDE};
     if (set_aside_add(work->sources.aside, &record, error)) {
-        settled_records_add(&work->settled, (struct settled_record){record.position, false});
         loss_add(feed->is_undecided ? LOSS_UNDECIDED : LOSS_REFUSED, 1);
         diag_limited(&work->set_aside_reports, DIAG_WARNING,
                      "sink \"%s\" has set aside a record from %.*s, which `logpond refused %s` "
                      "shows: %s",
                      name, SLICE_PRINTF(slice_head(feed->record.host, 255)), name, reason);
     } else if (error->code == EFBIG && plan->config.when_full == WHEN_FULL_SKIP) {
-        tally_mark(span, record.position, TALLY_TAKEN);
+        settled.how = SETTLED_GIVEN_UP;
         loss_add(LOSS_SKIPPED, 1);
         diag_limited(&work->set_aside_reports, DIAG_WARNING,
                      "sink \"%s\" gives up a record (when-full = skip), since %s", name,
                      error->text);
     } else {
+        if (!feed->is_undecided)
+            culprit_search_reprieve(&work->search);
         return false;
     }
-    tally_mark(span, record.position, TALLY_SET_ASIDE);
+    settled_records_add(&work->settled, settled);
+    tally_mark_settled(span, settled);
     if (!feed->is_undecided)
         culprit_search_set_aside(&work->search, clock_steady());
     return true;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -186,6 +187,17 @@ void set_aside_take_repeatable(struct set_aside *aside, struct buffer *positions
     aside->repeatable = (struct buffer){0};
 }
 
+/* With the lock held. A sink that leaves the configuration and returns may get a new start, beyond
+ * the records. They wait again, as they do in note_entry. */
+static void call_off_resend(struct set_aside *aside)
+{
+    uint64_t count = count_from(aside->resending, 0);
+    aside->held += count;
+    aside->resent -= MIN(aside->resent, count);
+    aside->held_offset = 0;
+    aside->resending = (struct spool_range){0};
+}
+
 static void keep_only_held(const struct set_aside *aside)
 {
     struct buffer kept = {0};
@@ -203,7 +215,12 @@ static void keep_only_held(const struct set_aside *aside)
  */
 static void drop_if_resent(struct set_aside *aside)
 {
-    if (!aside->resending.end || cursor_position(aside->cursor) < aside->resending.end)
+    if (!aside->resending.end)
+        return;
+    struct cursor_state cursor = cursor_state(aside->cursor);
+    if (cursor.born > aside->resending.first)
+        call_off_resend(aside);
+    if (!aside->resending.end || cursor.position < aside->resending.end)
         return;
     if (aside->held)
         keep_only_held(aside);
@@ -223,7 +240,6 @@ static void drop_if_resent(struct set_aside *aside)
 /* With the lock held, which keeps the sink from passing the gap before it knows what is in it. */
 static bool begin_resend(struct set_aside *aside, struct error *error)
 {
-    drop_if_resent(aside);
     if (aside->resending.end)
         return error_set(error, "the sink has yet to take the records that were resent before");
     uint64_t first = 0;
@@ -241,6 +257,7 @@ bool set_aside_resend(struct set_aside *aside, uint64_t *count, struct error *er
 {
     pthread_mutex_lock(&aside->mutex);
     notice_deletion(aside);
+    drop_if_resent(aside);
     *count = aside->held;
     bool begun = aside->held == 0 || begin_resend(aside, error);
     pthread_mutex_unlock(&aside->mutex);

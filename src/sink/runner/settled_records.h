@@ -1,14 +1,16 @@
-/* Records that have been dealt with out of turn: set aside, or delivered
- * as a witness. When the sink comes to one, perhaps again after a failure, it only counts it. */
+/* Records that have been dealt with out of turn: set aside, given up, or delivered as a witness.
+ * When the sink comes to one, perhaps again after a failure, it only counts it. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+enum settlement { SETTLED_DELIVERED, SETTLED_ASIDE, SETTLED_GIVEN_UP };
+
 struct settled_record {
     uint64_t position;
-    bool is_delivered;
+    enum settlement how;
 };
 
 /* In order of position. It starts zeroed, and belongs to one thread. */

@@ -81,8 +81,7 @@ static bool write_batch(struct attempt *attempt, struct spool_range range, struc
         const struct settled_record *settled =
             settled_records_find(&work->settled, record->position);
         if (settled) {
-            tally_mark(span, record->position,
-                       settled->is_delivered ? TALLY_TAKEN : TALLY_SET_ASIDE);
+            tally_mark_settled(span, *settled);
         } else if (refusals_bar(work, &attempt->feed)) {
             if (!set_aside(attempt, span, error))
                 return false;
@@ -236,6 +235,7 @@ enum attempt_outcome sink_attempt_run(struct sink_work *work, const struct sink_
                                       enum attempt_goal goal, struct error *error)
 {
     struct attempt attempt = {.work = work, .plan = plan};
+    set_aside_tidy(work->sources.aside);
     if (!sink_work_open(work, plan, &attempt.sink, error))
         return ATTEMPT_FAILED;
     const struct sink_type *type = attempt.sink.type;
@@ -251,6 +251,7 @@ enum attempt_outcome sink_attempt_run(struct sink_work *work, const struct sink_
     }
     sink_feed_close(&attempt.feed);
     type->close(attempt.sink.self);
+    set_aside_tidy(work->sources.aside);
     tally_rewind(&work->tally);
     return outcome;
 }

@@ -109,7 +109,13 @@ static enum attempt_outcome take_step(struct sink_runner *runner, struct error *
         return ATTEMPT_FAILED;
     if (work->search.wants_witness)
         return refusals_try_witness(work, runner->plan, error) ? ATTEMPT_REFUSED : ATTEMPT_FAILED;
-    return sink_attempt_run(work, runner->plan, UNTIL_TOLD, error);
+    enum attempt_outcome outcome = sink_attempt_run(work, runner->plan, UNTIL_TOLD, error);
+    /* It is most likely an outage, and each step of the search may last a whole timeout. */
+    if (outcome == ATTEMPT_REFUSED && error->code == SINK_PERHAPS_REFUSED && !work->failures) {
+        sink_health_fail(&work->health, error);
+        work->failures++;
+    }
+    return outcome;
 }
 
 static enum attempt_outcome make_attempt(struct sink_runner *runner)
@@ -193,7 +199,8 @@ static void recall_set_aside(struct sink_work *work)
     struct buffer positions = {0};
     set_aside_take_repeatable(work->sources.aside, &positions);
     for (struct wire_reader reader = {.rest = buffer_slice(&positions)}; reader.rest.length;)
-        settled_records_add(&work->settled, (struct settled_record){wire_take_u64(&reader), false});
+        settled_records_add(&work->settled,
+                            (struct settled_record){wire_take_u64(&reader), SETTLED_ASIDE});
     buffer_free(&positions);
 }
 

@@ -13,7 +13,7 @@ void sink_confirm_ahead(struct sink_link *link, uint64_t position)
 {
     struct sink_work *work = CONTAINER_OF(link, struct sink_work, link);
     if (!link->is_on_trial)
-        settled_records_add(&work->settled, (struct settled_record){position, true});
+        settled_records_add(&work->settled, (struct settled_record){position, SETTLED_DELIVERED});
 }
 
 bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct open_sink *sink,

@@ -92,6 +92,14 @@ struct tally_span *tally_begin(struct tally *tally, struct spool_range range)
     return span;
 }
 
+void tally_mark_settled(struct tally_span *span, struct settled_record record)
+{
+    if (record.how != SETTLED_ASIDE)
+        tally_mark(span, record.position, TALLY_TAKEN);
+    if (record.how != SETTLED_DELIVERED)
+        tally_mark(span, record.position, TALLY_SET_ASIDE);
+}
+
 void tally_rewind(struct tally *tally)
 {
     pthread_mutex_lock(&tally->mutex);

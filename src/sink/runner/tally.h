@@ -63,6 +63,8 @@ static inline void tally_mark(struct tally_span *span, uint64_t position, enum t
         memory_order_relaxed);
 }
 
+void tally_mark_settled(struct tally_span *span, struct settled_record record);
+
 /* What is not confirmed will be looked at again. */
 void tally_rewind(struct tally *tally);
 
