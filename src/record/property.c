@@ -13,6 +13,20 @@ static const char *const names[] = {
     [PROPERTY_MESSAGE] = "message",
 };
 
+static struct spelling spell(struct slice name)
+{
+    struct spelling spelling = spelling_of(name);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        spelling_offer(&spelling, names[i]);
+    spelling_offer(&spelling, "fields.NAME");
+    return spelling;
+}
+
+bool property_is_near(struct slice name)
+{
+    return spell(name).nearest != NULL;
+}
+
 bool property_parse(struct slice name, struct property *property, struct error *error)
 {
     struct slice prefix = SLICE("fields.");
@@ -21,15 +35,13 @@ bool property_parse(struct slice name, struct property *property, struct error *
         *property = (struct property){PROPERTY_FIELD, slice_after(name, prefix.length)};
         return true;
     }
-    struct spelling spelling = spelling_of(name);
     for (unsigned i = 0; i < COUNT_OF(names); i++) {
         if (slice_is_keyword(name, names[i])) {
             *property = (struct property){.kind = (enum property_kind)i};
             return true;
         }
-        spelling_offer(&spelling, names[i]);
     }
-    spelling_offer(&spelling, "fields.NAME");
+    struct spelling spelling = spell(name);
     error_set(error, "unknown field \"%.*s\"", SLICE_PRINTF(name));
     return spelling_advise(&spelling, error);
 }

@@ -30,3 +30,6 @@ bool property_parse(struct slice name, struct property *property, struct error *
 /* The value as unescaped text, or empty if it is absent. The two times have no text of their own,
  * and give the empty slice. */
 struct slice property_text(const struct property *property, const struct record *record);
+
+/* Whether the name may be a field's, misspelt. */
+bool property_is_near(struct slice name);

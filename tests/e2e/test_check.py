@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from certificates import make_ca, make_certificate
-from fake_clock import FakeClock
+from fake_clock import FakeClock, crc32c
 from harness import JSON_SINK, LOGPOND, UNPRIVILEGED, logpond, run
 
 DISCARD = "[sink none]\ntype = discard\n"
@@ -45,15 +45,6 @@ def test_a_state_dir_that_cannot_be_used_is_refused(server, name):
     path = server.folder / "state" / name
     path.chmod(0o500 if path.is_dir() else 0o400)
     assert_both_refuse(server, "permission denied")
-
-
-def crc32c(data):
-    crc = 0xFFFFFFFF
-    for byte in data:
-        crc ^= byte
-        for _ in range(8):
-            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
-    return crc ^ 0xFFFFFFFF
 
 
 @pytest.mark.parametrize("pattern", ["spool/identity", "spool/*.cursor", "spool/*.seg",
@@ -141,3 +132,19 @@ def test_the_warning_comes_while_the_server_runs(server):
     for offset, kind in ("+10d", "certificate_expiring"), ("+21d", "certificate_expired"):
         clock.set(offset)
         assert [found for found, _ in warnings(server) if "certificate" in found] == [kind]
+
+
+@pytest.mark.parametrize("settings, key", [
+    ("type = kafka\nbrokers = 127.0.0.1:{port}\ntopic = logs\nkafka.security.protocol = ssl\n"
+     "kafka.ssl.ca.location = {path}", "kafka.ssl.ca.location"),
+    ("type = postgresql\nurl = postgresql://127.0.0.1:{port}/logs?sslrootcert={path}"
+     "&sslmode=verify-full", "sslrootcert"),
+    ("type = postgresql\nurl = host=127.0.0.1 port={port} sslcert = '{path}'", "sslcert"),
+], ids=["kafka", "postgresql-url", "postgresql-pairs"])
+def test_the_certificates_of_kafka_and_postgresql_are_watched(server, settings, key):
+    path = make_ca(server.folder, "old", days=1).cert
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        server.start("[sink up]\n" + settings.format(port=unheard.getsockname()[1], path=path))
+        assert f"the {key} of [sink up], expires on" in check(server)
+        assert ("certificate_expiring", f"sink up {key}") in warnings(server)

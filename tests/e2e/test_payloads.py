@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import JSON_SINK, pick, run
+from harness import JSON_SINK, pick, read_lines, run, wait_for
 
 SECONDS = 1772600767.25
 TIME = "2026-03-04T05:06:07.250000Z"
@@ -157,3 +157,15 @@ def test_a_call_in_a_pickle_is_never_made(server, tmp_path):
         logger_for(handler).info("hi", extra={"call": Call()})
     assert server.records(1)[0]["fields"] == {"call": "<posix.mkdir>"}
     assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize("name", ["text", "rfc3164"])
+def test_lines_keep_an_applications_structured_data(server, name):
+    own = r'[audit@1 user="ann]" note="a \"b\" c"][flag]'
+    routine = '[timeQuality tzKnown="1"]'
+    bodies = {f"{routine}{own} login": f"{own} login", own: own, f"{routine} login": "login",
+              own + ' {"a":1}': '{"a":1}'}
+    server.start(f"[sink lines]\ntype = file\npath = lines.log\nformat = {name}")
+    server.send_lines(*("<14>1 - web1 app - - " + body for body in bodies))
+    lines = wait_for(len(bodies), read_lines, server.folder / "lines.log")
+    assert [line.split(" web1 app: ")[1] for line in lines] == list(bodies.values())

@@ -232,6 +232,13 @@ START_TEST(what_unread_json_might_set_is_undecided)
     struct record record = sample();
     record.has_unread_fields = true;
     record.raw = record.message = SLICE("{\"msg\":\"login failed\",\"password\":\"sec");
+    ck_assert(passes(record, "fields.token != * msgid != a severity != debug"));
+    ck_assert_int_eq(judge(record, "fields.password = *"), FILTER_UNDECIDED);
+
+    struct field fields[] = {{FIELD_TRUNCATED, SLICE("true"), FIELD_JSON},
+                             {SLICE("status"), SLICE("503"), FIELD_JSON}};
+    record.fields = fields;
+    record.field_count = COUNT_OF(fields);
     const char *undecided[] = {"fields.password = *", "fields.password != x", "msgid = a",
                                "severity = debug", "message = login*"};
     for (size_t i = 0; i < COUNT_OF(undecided); i++)
@@ -289,7 +296,8 @@ START_TEST(a_filter_in_quotes_works_or_is_refused_with_the_fix)
     refused("'severity >= warnign'", 14, "did you mean");
     refused("\"message ~ \\\"\\\\d+ x\\\"\"", 1, "take them off: message ~ \"\\d+ x\";");
     refused("disk not 'app = cron'", 10, "take them off: app = cron;");
-    const char *unclear[] = {"'app=cron'", "'sevrity >= err'", "'no host = x'", "\"mail.*\""};
+    const char *unclear[] = {"'app=cron'",        "'sevrity >= err'", "'no host = x'",
+                             "'hostname = web1'", "'severty = err'",  "\"mail.*\""};
     for (size_t i = 0; i < COUNT_OF(unclear); i++)
         refused(unclear[i], 1, "take them off");
     const char *phrases[] = {"\"no such file or directory\"",
@@ -318,15 +326,14 @@ static bool makes_sense(const char *text)
 START_TEST(a_filter_that_nothing_can_pass_is_found)
 {
     const char *impossible[] = {"app = a and app = b", "severity > emerg",
-                                "app in (a, b) x app = c", "severity = err severity = warning",
-                                "fields.a = x fields.a = y"};
+                                "app in (a, b) x app = c", "severity = err severity = warning"};
     for (size_t i = 0; i < COUNT_OF(impossible); i++)
         ck_assert_msg(!makes_sense(impossible[i]), "%s", impossible[i]);
     const char *possible[] = {"app = a or app = b",
                               "host = A host = a",
                               "app in (a, b) app in (b, c)",
                               "app != a app != b",
-                              "fields.a = x fields.b = y",
+                              "fields.a = x fields.a = y",
                               "app = a* app = *b",
                               "severity >= info severity <= err facility = mail"};
     for (size_t i = 0; i < COUNT_OF(possible); i++)

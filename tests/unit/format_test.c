@@ -78,9 +78,9 @@ START_TEST(text_is_the_usual_line_of_a_log_file)
     record.app.length = 0;
     expect("text", "2026-03-04T06:06:07.089000+01:00 web1 hello");
     add_fields();
-    expect("text", "2026-03-04T06:06:07.089000+01:00 web1 hello " PAIRS);
+    expect("text", "2026-03-04T06:06:07.089000+01:00 web1 [a@1 b=\"c\"] hello " PAIRS);
     record.host.length = record.message.length = 0;
-    expect("text", "2026-03-04T06:06:07.089000+01:00 - " PAIRS);
+    expect("text", "2026-03-04T06:06:07.089000+01:00 - [a@1 b=\"c\"] " PAIRS);
 }
 END_TEST
 

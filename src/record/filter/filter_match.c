@@ -94,6 +94,42 @@ static bool has_priority(const struct record *record, const struct filter_node *
     return test->priorities >> number & 1;
 }
 
+ALWAYS_INLINE enum filter_verdict test_value(const struct filter_node *test, struct slice value,
+                                             struct filter_scratch *scratch)
+{
+    switch (test->kind) {
+    case FILTER_TEXT:
+        return verdict_of(is_text(value, test));
+    case FILTER_GLOB:
+        return verdict_of(fits_glob(value, test));
+    case FILTER_REGEX:
+        return has_regex(value, test->regex, scratch);
+    case FILTER_NUMBER:
+        return verdict_of(fits_number(value, test));
+    case FILTER_NETWORK:
+        return verdict_of(is_in_network(value, &test->network));
+    default:
+        abort();
+    }
+}
+
+/* A key that the sender repeated passes if any of its values does. */
+static enum filter_verdict test_field(const struct filter_node *test, const struct record *record,
+                                      struct filter_scratch *scratch)
+{
+    enum filter_verdict outcome = FILTER_FAILS;
+    bool is_present = false;
+    for (size_t i = 0; i < record->field_count && outcome != FILTER_PASSES; i++) {
+        if (!field_list_is_key_or_repeat(record->fields[i].key, test->property.key))
+            continue;
+        is_present = true;
+        enum filter_verdict verdict = test_value(test, record->fields[i].value, scratch);
+        if (verdict != FILTER_FAILS)
+            outcome = verdict;
+    }
+    return is_present ? outcome : test_value(test, (struct slice){0}, scratch);
+}
+
 ALWAYS_INLINE enum filter_verdict run_test(const struct filter_node *test,
                                            const struct record *record,
                                            struct filter_scratch *scratch)
@@ -101,22 +137,14 @@ ALWAYS_INLINE enum filter_verdict run_test(const struct filter_node *test,
     switch (test->kind) {
     case FILTER_WORDS:
         return verdict_of(has_words(record->message, filter_node_text(test), scratch));
-    case FILTER_TEXT:
-        return verdict_of(is_text(property_text(&test->property, record), test));
-    case FILTER_GLOB:
-        return verdict_of(fits_glob(property_text(&test->property, record), test));
-    case FILTER_REGEX:
-        return has_regex(property_text(&test->property, record), test->regex, scratch);
-    case FILTER_NUMBER:
-        return verdict_of(fits_number(property_text(&test->property, record), test));
     case FILTER_TIME:
         return verdict_of(fits_time(record, test));
-    case FILTER_NETWORK:
-        return verdict_of(is_in_network(property_text(&test->property, record), &test->network));
     case FILTER_PRIORITY:
         return verdict_of(has_priority(record, test));
     default:
-        abort();
+        return test->property.kind == PROPERTY_FIELD
+                   ? test_field(test, record, scratch)
+                   : test_value(test, property_text(&test->property, record), scratch);
     }
 }
 
@@ -137,10 +165,20 @@ static bool has_level_field(const struct record *record)
     return false;
 }
 
+/* JSON that is broken but not cut is all in the message, so a key that is not there is absent. */
+static bool surely_lacks(const struct record *record, const struct property *property)
+{
+    bool is_cut = property_text(&(struct property){PROPERTY_FIELD, FIELD_TRUNCATED}, record).length;
+    return !is_cut && json_find_object(record->message).length &&
+           !json_keys_may_give(record->message, property);
+}
+
 /* Whether the fields that could not be read might have given the test another verdict. */
 static bool may_be_unread(const struct filter_node *test, const struct record *record,
                           enum filter_verdict verdict)
 {
+    if (surely_lacks(record, &test->property))
+        return false;
     switch (test->property.kind) {
     case PROPERTY_FIELD:
     case PROPERTY_APP:

@@ -27,9 +27,9 @@ static enum likeness weigh_comparison(struct filter_token name, bool starts_term
     struct error ignored;
     if (property_parse(name.text, &(struct property){0}, &ignored))
         return starts_term && is_spaced ? LIKE_A_FILTER : LIKE_EITHER;
-    /* The field's name may be misspelt. */
-    return starts_term && is_spaced && is_operator && !filter_token_is(next, "=") ? LIKE_EITHER
-                                                                                  : LIKE_A_PHRASE;
+    /* The field's name may be misspelt. Messages often have a = too, so that needs more proof. */
+    bool is_suspect = (is_operator && !filter_token_is(next, "=")) || property_is_near(name.text);
+    return starts_term && is_spaced && is_suspect ? LIKE_EITHER : LIKE_A_PHRASE;
 }
 
 /* Like ("disk full" or panic), where "no such file or directory" has words side by side. */

@@ -2,10 +2,11 @@
 
 #include "record/filter/filter_tree.h"
 
+/* A key of `fields` may be repeated, and so have several values. */
 static bool needs_other_text(const struct filter_node *a, const struct filter_node *b)
 {
     return a->kind == FILTER_TEXT && b->kind == FILTER_TEXT &&
-           a->property.kind == b->property.kind && slice_equals(a->property.key, b->property.key) &&
+           a->property.kind == b->property.kind && a->property.kind != PROPERTY_FIELD &&
            !(a->ignores_case ? slice_is_keyword(filter_node_text(a), b->text)
                              : slice_equals(filter_node_text(a), filter_node_text(b)));
 }

@@ -2,6 +2,8 @@
 #include "base/scan.h"
 #include "base/utf8.h"
 #include "record/format/format_private.h"
+#include "record/parse/json/json_text.h"
+#include "record/parse/syslog/structured_data.h"
 #include "record/priority.h"
 
 static void append_priority(const struct record *record, struct buffer *out)
@@ -9,6 +11,32 @@ static void append_priority(const struct record *record, struct buffer *out)
     buffer_append_byte(out, '<');
     buffer_append_decimal(out, (uint64_t)record->facility * SEVERITY_COUNT + record->severity);
     buffer_append_byte(out, '>');
+}
+
+/* RFC 5424's own elements, which some senders add to every record. */
+static bool is_routine(struct slice element)
+{
+    return slice_starts_with(element, SLICE("[timeQuality ")) ||
+           slice_starts_with(element, SLICE("[origin ")) ||
+           slice_starts_with(element, SLICE("[meta "));
+}
+
+/* Readers know a JSON message by its start, so nothing is put before one. */
+static void append_elements_as_text(const struct record *record, struct buffer *out)
+{
+    if (json_find_object(record->message).length)
+        return;
+    size_t start = out->length;
+    for (struct slice rest = record->structured_data; rest.length;) {
+        struct slice element = structured_data_take_element(&rest);
+        if (!is_routine(element))
+            escape_text(out, element);
+    }
+    bool has_body = record->message.length;
+    for (size_t i = 0; !has_body && i < record->field_count; i++)
+        has_body = record->fields[i].type != FIELD_STRUCTURED;
+    if (out->length > start && has_body)
+        buffer_append_byte(out, ' ');
 }
 
 ALWAYS_INLINE void append_tag_and_body(const struct formatter *formatter,
@@ -19,6 +47,8 @@ ALWAYS_INLINE void append_tag_and_body(const struct formatter *formatter,
         format_append_tag(record, out);
         buffer_append(out, SLICE(": "));
     }
+    if (record->structured_data.length)
+        append_elements_as_text(record, out);
     format_append_body(formatter, record, out);
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/decimal.h"
 #include "record/record.h"
 
 /* Each member of an object repeats the object's key, so under a longer key an object stays JSON. */
@@ -64,3 +65,13 @@ ALWAYS_INLINE const struct field *field_list_find(const struct field_list *list,
 /* Makes the keys unique: the second field of a key becomes "key[2]", and so on, skipping any
  * such key that is taken. */
 void field_list_number_repeats(struct field_list *list);
+
+/* Whether `key` is `first`, or one of those that its repeats get. */
+static inline bool field_list_is_key_or_repeat(struct slice key, struct slice first)
+{
+    if (key.length <= first.length)
+        return slice_equals(key, first);
+    struct slice number = slice_after(key, first.length + 1);
+    return key.data[first.length] == '[' && key.data[key.length - 1] == ']' && number.length > 1 &&
+           decimal_span(number) == number.length - 1 && slice_starts_with(key, first);
+}

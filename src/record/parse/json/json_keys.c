@@ -1,5 +1,7 @@
 #include "record/parse/json/json_keys.h"
 
+#include <ctype.h>
+
 #include "base/memory.h"
 #include "record/parse/json/json_time.h"
 #include "record/parse/level.h"
@@ -330,4 +332,42 @@ bool json_keys_is_level(struct slice key)
 {
     const struct rule *rule = rule_for(key);
     return rule && rule->part == PART_LEVEL;
+}
+
+/* Looks only for the key's last letters and digits, since nesting or an escape may part the rest.
+ */
+static bool may_have_key(struct slice text, struct slice key)
+{
+    size_t start = key.length;
+    while (start && isalnum((unsigned char)key.data[start - 1]))
+        start--;
+    struct slice tail = slice_after(key, start);
+    const char *end = text.data + text.length;
+    for (const char *quote = text.data; (quote = memchr(quote, '"', (size_t)(end - quote)));
+         quote++) {
+        if ((size_t)(quote - text.data) >= tail.length &&
+            slice_equals(slice_between(quote - tail.length, quote), tail))
+            return true;
+    }
+    return false;
+}
+
+bool json_keys_may_give(struct slice text, const struct property *property)
+{
+    static const enum property_kind kinds[PART_COUNT] = {
+        [PART_MESSAGE] = PROPERTY_MESSAGE, [PART_LEVEL] = PROPERTY_SEVERITY,
+        [PART_TIME] = PROPERTY_TIME,       [PART_HOST] = PROPERTY_HOST,
+        [PART_APP] = PROPERTY_APP,         [PART_PID] = PROPERTY_PID,
+        [PART_MSGID] = PROPERTY_MSGID,     [PART_FACILITY] = PROPERTY_FACILITY,
+    };
+    /* Such an escape can spell a letter of any key. */
+    if (memmem(text.data, text.length, "\\u00", strlen("\\u00")))
+        return true;
+    if (property->kind == PROPERTY_FIELD)
+        return may_have_key(text, property->key);
+    for (size_t i = 0; i < RULE_COUNT; i++) {
+        if (kinds[rules[i].part] == property->kind && may_have_key(text, rules[i].key))
+            return true;
+    }
+    return false;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/parse/json/json_record.h"
+#include "record/property.h"
 
 enum { JSON_MOST_USED_KEYS = 8 };
 
@@ -20,3 +21,6 @@ void json_keys_apply(const struct timestamp_reader *times, enum json_setting set
 
 /* Whether a member of this name may give the record's severity. */
 bool json_keys_is_level(struct slice key);
+
+/* False if JSON text, however broken, surely has no key that gives the property. */
+bool json_keys_may_give(struct slice text, const struct property *property);

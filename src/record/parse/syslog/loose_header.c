@@ -61,7 +61,8 @@ static bool is_level(struct slice word)
 static bool read_tag(struct slice text, struct header *header)
 {
     header->message = text;
-    if (syslog_tag_take(&header->message, &header->tag))
+    if (syslog_tag_take(&header->message, &header->tag) ||
+        syslog_tag_take_before_json(&header->message, &header->tag))
         return true;
     struct slice word = take_word(&text);
     if (syslog_tag_ends(word) && syslog_tag_is_device(word)) {

@@ -107,3 +107,19 @@ bool structured_data_is_unread(struct slice message, bool is_cut)
            (is_cut || id.length > MOST_ID_LENGTH) && reading_take(&message, ' ') &&
            take_name(&message, &name) && reading_take_text(&message, SLICE("=\""));
 }
+
+struct slice structured_data_take_element(struct slice *elements)
+{
+    size_t at = 0;
+    for (bool is_quoted = false; at + 1 < elements->length; at++) {
+        if (is_quoted && is_escape(*elements, at))
+            at++;
+        else if (elements->data[at] == '"')
+            is_quoted = !is_quoted;
+        else if (elements->data[at] == ']' && !is_quoted)
+            break;
+    }
+    struct slice element = slice_head(*elements, at + 1);
+    *elements = slice_after(*elements, element.length);
+    return element;
+}

@@ -12,3 +12,6 @@ size_t structured_data_parse(struct slice text, struct field_list *fields);
 /* Whether a message starts with elements that were left in it because the frame was cut, or an id
  * is too long. Other malformed ones are only text. */
 bool structured_data_is_unread(struct slice message, bool is_cut);
+
+/* Takes the first of one or more well-formed elements, with its brackets. */
+struct slice structured_data_take_element(struct slice *elements);

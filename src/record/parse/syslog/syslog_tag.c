@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "record/parse/json/json_text.h"
+
 enum { HARDWARE_ADDRESS_DIGITS = 12 };
 
 bool syslog_tag_is_device(struct slice word)
@@ -36,4 +38,20 @@ bool syslog_tag_is_name(struct slice app)
                         slice_starts_with(app, SLICE("LEEF:")) || slice_equals(app, SLICE("CEF")) ||
                         slice_equals(app, SLICE("LEEF"));
     return !starts_event && !is_numeric(app) && !syslog_tag_is_device(app);
+}
+
+bool syslog_tag_take_before_json(struct slice *text, struct syslog_tag *tag)
+{
+    struct slice word = header_word(HEADER_WORD_TAG, *text);
+    const char *colon = word.length ? memchr(word.data, ':', word.length) : NULL;
+    if (!colon || colon == word.data)
+        return false;
+    struct slice app = slice_between(word.data, colon);
+    struct slice message = slice_after(*text, app.length + 1);
+    if (!json_may_be_object(message) || message.data[0] == ' ' ||
+        json_find_object(message).length == 0 || !syslog_tag_is_name(app))
+        return false;
+    *tag = (struct syslog_tag){.app = app};
+    *text = message;
+    return true;
 }

@@ -36,6 +36,9 @@ bool syslog_tag_is_name(struct slice app);
 /* "020000aabb01,U6-Lite-6.6.1", the hardware address and model that UniFi puts before the tag. */
 bool syslog_tag_is_device(struct slice word);
 
+/* The "app:" of `app:{"a":1}` or `app:@cee:{"a":1}`, where no space follows the tag. */
+bool syslog_tag_take_before_json(struct slice *text, struct syslog_tag *tag);
+
 /* If there is no tag, leaves `text` and `tag` as they were. */
 ALWAYS_INLINE bool syslog_tag_take(struct slice *text, struct syslog_tag *tag)
 {
