@@ -226,3 +226,12 @@ def test_an_access_log_is_no_http_client(server):
     server.send_lines(*lines)
     server.send_lines(*lines[1:])
     assert len(messages(server.records(5))) == 5
+
+
+def test_a_datagram_larger_than_the_buffer_is_marked(server, tmp_path_factory):
+    path = tmp_path_factory.mktemp("s") / "log"
+    server.start(JSON_SINK, f"[input main]\nlisten = unix://{path}")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as client:
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 20)
+        client.sendto(b"x" * 300_000, str(path))
+    assert texts(server.records(1)) == ["x" * 256 * 1024 + "~"]
