@@ -11,6 +11,7 @@ HEADER = "<11>Mar  4 05:06:07 web1 "
     HEADER + 'app:{"role":"admin"}',
     HEADER + 'app:@cee:{"role":"admin"}',
     '<11>Mar  4 05:06:07 app:{"role":"admin"}',
+    HEADER + 'app[main]:{"role":"admin"}',
     '<11>app:{"role":"admin"}',
     HEADER + 'app: {"role":"guest","role":"admin"}',
     HEADER + 'app: {"user.role":"guest","user":{"role":"admin"}}',
@@ -21,6 +22,13 @@ def test_exclude_finds_a_field_wherever_it_is(server, line):
     server.send_lines(line, line.replace("admin", "other"))
     [record] = server.records(1)
     assert "other" in record["fields"].values() and record["app"] == "app"
+
+
+def test_an_object_is_there_if_it_has_members(server):
+    server.start(JSON_SINK + "\nexclude = fields.secret = *")
+    bodies = ['{"secret":{"key":1}}', '{"secrets":{"key":1}}']
+    server.send_lines(*(HEADER + "app: " + body for body in bodies))
+    assert messages(server.records(1)) == bodies[1:]
 
 
 def test_broken_json_is_judged_if_it_plainly_lacks_the_key(server):

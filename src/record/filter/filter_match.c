@@ -8,6 +8,7 @@
 #include "record/filter/words.h"
 #include "record/parse/json/json_keys.h"
 #include "record/parse/json/json_text.h"
+#include "record/reading.h"
 
 /* The parts are made when first needed, so a sink pays only for what its filters use. */
 struct filter_scratch {
@@ -113,6 +114,17 @@ ALWAYS_INLINE enum filter_verdict test_value(const struct filter_node *test, str
     }
 }
 
+/* An object is there if any of its members is, though only they are fields. */
+static bool has_members(const struct record *record, struct slice key)
+{
+    for (size_t i = 0; i < record->field_count; i++) {
+        struct slice rest = record->fields[i].key;
+        if (reading_take_text(&rest, key) && reading_take(&rest, '.'))
+            return true;
+    }
+    return false;
+}
+
 /* A key that the sender repeated passes if any of its values does. */
 static enum filter_verdict test_field(const struct filter_node *test, const struct record *record,
                                       struct filter_scratch *scratch)
@@ -127,6 +139,9 @@ static enum filter_verdict test_field(const struct filter_node *test, const stru
         if (verdict != FILTER_FAILS)
             outcome = verdict;
     }
+    if (outcome != FILTER_PASSES && test->kind == FILTER_GLOB &&
+        slice_equals(filter_node_text(test), SLICE("*")) && has_members(record, test->property.key))
+        return FILTER_PASSES;
     return is_present ? outcome : test_value(test, (struct slice){0}, scratch);
 }
 
@@ -181,6 +196,8 @@ static bool may_be_unread(const struct filter_node *test, const struct record *r
         return false;
     switch (test->property.kind) {
     case PROPERTY_FIELD:
+        return property_text(&test->property, record).length == 0 &&
+               (verdict != FILTER_PASSES || test->kind != FILTER_GLOB);
     case PROPERTY_APP:
     case PROPERTY_PID:
     case PROPERTY_MSGID:

@@ -16,7 +16,7 @@ static inline bool syslog_tag_ends(struct slice word)
            word.data[word.length - 2] != ':';
 }
 
-/* "[pid]: ". After a number, either the colon or the space may be missing. */
+/* "[pid]: ". After a number the colon or the space may be missing, and before JSON the space. */
 ALWAYS_INLINE bool syslog_tag_take_pid(struct slice *text, struct slice *pid)
 {
     if (!reading_take(text, '['))
@@ -27,7 +27,8 @@ ALWAYS_INLINE bool syslog_tag_take_pid(struct slice *text, struct slice *pid)
         return false;
     bool colon = reading_take(text, ':');
     bool gap = reading_take_gap(text);
-    return (colon && gap) || ((colon || gap) && decimal_span(*pid) == pid->length);
+    return (colon && gap) || ((colon || gap) && decimal_span(*pid) == pid->length) ||
+           (colon && slice_starts_with(*text, SLICE("{\"")));
 }
 
 /* Not a number, an address, a device's code for an event, or the start of CEF or LEEF. */
