@@ -54,4 +54,6 @@ def test_the_text_format_is_the_line_that_rsyslog_writes(server, rsyslog):
     theirs = wait_for(len(sent), read_lines, rsyslog.log)
     assert ours[:4] == theirs[:4]
     # rsyslog leaves the colon out after an RFC 5424 tag. Ours is the same for every sender.
-    assert ours[4:] == [line.replace("[42] ", "[42]: ") for line in theirs[4:]]
+    assert ours[4] == theirs[4].replace("[42] ", "[42]: ")
+    # It also drops structured data.
+    assert ours[5:] == [theirs[5].replace("[42] ", '[42]: [order@1 id="7"] ')]
