@@ -5,7 +5,7 @@
 /* A stream's first count is followed this far to see whether it is right, even past max-record. */
 #define FURTHEST_CHECK (8 * MIB)
 
-/* How much of an unfinished frame is searched for a newline at every read. */
+/* How much of a frame is searched for a newline. */
 #define GLANCE (4 * KIB)
 
 enum { PRIORITY_DIGITS = 3 };
@@ -30,32 +30,26 @@ enum likeness octet_count_or_priority(struct slice bytes)
 
 static bool has_newline(struct slice bytes)
 {
-    return bytes.length && memchr(bytes.data, '\n', bytes.length);
+    return bytes.length && memchr(bytes.data, '\n', slice_head(bytes, GLANCE).length);
 }
 
-/* Whether a priority follows a line end, or a number and a space. */
-static bool holds_another_record(struct slice frame)
+/* Whether so many records seem to start within the frame. It stops at the last of them, so a stream
+ * of short frames with long counts is not searched over and over. */
+static bool holds_records(struct slice frame, unsigned wanted)
 {
-    for (size_t at = 2; at < frame.length; at++) {
-        char before = frame.data[at - 1];
-        if (frame.data[at] == '<' &&
-            (before == '\n' || (before == ' ' && decimal_is_digit(frame.data[at - 2]))) &&
-            starts_with_priority(slice_after(frame, at)) == ALIKE)
-            return true;
-    }
-    return false;
-}
-
-/* Whether two of its later lines start with a number too. */
-static bool holds_numbered_lines(struct slice frame)
-{
-    unsigned numbered = 0;
-    for (const char *end; numbered < 2 && (end = memchr(frame.data, '\n', frame.length));) {
-        frame = slice_between(end + 1, frame.data + frame.length);
+    bool is_after_count = false;
+    for (size_t at = 2; wanted && at < frame.length; at++) {
+        struct slice rest = slice_after(frame, at);
         struct octet_count count;
-        numbered += octet_count_read(frame, &count) == ALIKE;
+        if (text_is_line_end(frame.data[at - 1])) {
+            is_after_count = octet_count_read(rest, &count) == ALIKE;
+            wanted -= is_after_count || starts_with_priority(rest) == ALIKE;
+        } else if (frame.data[at - 1] == ' ' && decimal_is_digit(frame.data[at - 2])) {
+            wanted -= !is_after_count && starts_with_priority(rest) == ALIKE;
+            is_after_count = false;
+        }
     }
-    return numbered == 2;
+    return wanted == 0;
 }
 
 /* How many CRs, LFs and NULs the bytes start with, up to two. */
@@ -85,8 +79,8 @@ static enum likeness check_whole(struct octet_count count, enum count_trust trus
     enum likeness follows = octet_count_read(slice_after(after, line_end), &next);
     if (follows == UNLIKE && !may_be_lines)
         follows = starts_with_priority(after);
-    if (follows == ALIKE && may_be_lines &&
-        holds_numbered_lines(slice_head(count.body, count.length)))
+    if (follows == ALIKE && trust != COUNTS_TRUSTED &&
+        holds_records(slice_head(count.body, count.length), 2))
         return UNLIKE;
     if (follows != MAYBE || state == STREAM_FLOWING)
         return follows;
@@ -101,20 +95,19 @@ enum likeness octet_count_check(struct octet_count count, enum count_trust trust
         trust = COUNTS_UNLIKELY;
     struct slice inside = slice_head(count.body, count.length - 1);
     if (!is_trusted && (trust == COUNTS_UNLIKELY || count.body.data[0] == '{') &&
-        has_newline(slice_head(slice_head(inside, GLANCE), output->limit)))
+        has_newline(slice_head(inside, output->limit)))
         return UNLIKE;
 
     if (count.length > output->limit && (is_trusted || trust == COUNTS_UNLIKELY)) {
         struct slice kept = slice_head(count.body, output->limit);
         if (count.body.length > kept.length)
-            return holds_another_record(kept) || (!is_trusted && has_newline(kept)) ? UNLIKE
-                                                                                    : ALIKE;
+            return holds_records(kept, 1) || (!is_trusted && has_newline(kept)) ? UNLIKE : ALIKE;
     } else if (count.body.length >= count.length) {
         return check_whole(count, trust, output->state);
     }
     if (output->state < STREAM_SILENT)
         return MAYBE;
-    if (holds_another_record(count.body) ||
+    if (holds_records(count.body, 1) ||
         (!is_trusted && text_is_line_end(count.body.data[count.body.length - 1])))
         return UNLIKE;
     return count.body.length > output->limit ? ALIKE : MAYBE;
