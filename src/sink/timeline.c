@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "base/diag.h"
@@ -15,7 +17,9 @@
 #include "base/thread.h"
 #include "sink/eras.h"
 
-#define TICK SECOND
+/* The kernel tells of each step of the clock, so an idle server need seldom look. */
+#define IDLE_TICK (30 * SECOND)
+#define CLOSE_TICK SECOND
 
 /* While a gap is in doubt, so that its probation adds up over crashes. */
 #define SHORT_SAVE_INTERVAL MINUTE
@@ -29,6 +33,7 @@ static const struct stamp timeline_stamp = {{'L', 'O', 'G', 'P', 'O', 'N', 'D', 
 struct timeline {
     char *path; /* NULL if nothing is stored */
     int wake;   /* an eventfd for the thread */
+    int steps;  /* a timerfd that fails when the clock is set */
     pthread_t thread;
     int64_t saved_at; /* on the steady clock */
     bool cannot_save;
@@ -39,6 +44,7 @@ struct timeline {
     bool is_holding_back; /* the notice stands */
     bool has_old_records; /* from before the first start */
     bool is_closing;
+    int64_t close_watch_until; /* on the steady clock */
     struct diag_limit jumps;
 };
 
@@ -116,19 +122,29 @@ static void save(struct timeline *timeline)
     buffer_free(&file);
 }
 
+static void await_news(const struct timeline *timeline, int64_t timeout)
+{
+    struct pollfd sources[] = {{timeline->wake, POLLIN, 0}, {timeline->steps, POLLIN, 0}};
+    poll(sources, COUNT_OF(sources), (int)(timeout / MILLISECOND));
+    for (size_t i = 0; i < COUNT_OF(sources); i++)
+        (void)!read(sources[i].fd, &(uint64_t){0}, sizeof(uint64_t));
+}
+
 static void *watch_clocks(void *untyped)
 {
     struct timeline *timeline = untyped;
+    int64_t tick = 0;
     for (bool is_closing = false; !is_closing;) {
-        eventfd_t wakes;
-        if (poll(&(struct pollfd){timeline->wake, POLLIN, 0}, 1, TICK / MILLISECOND) > 0)
-            eventfd_read(timeline->wake, &wakes);
+        await_news(timeline, tick);
         pthread_mutex_lock(&timeline->lock);
         advance(timeline);
         if (timeline->is_holding_back)
             update_notice(timeline);
         is_closing = timeline->is_closing;
-        bool is_urgent = timeline->cannot_save || eras_doubt(&timeline->eras).wait > 0;
+        int64_t probation = eras_doubt(&timeline->eras).wait;
+        tick = clock_steady() < timeline->close_watch_until ? CLOSE_TICK : IDLE_TICK;
+        tick = probation > 0 ? MIN(tick, probation + MILLISECOND) : tick;
+        bool is_urgent = timeline->cannot_save || probation > 0;
         int64_t interval = is_urgent ? SHORT_SAVE_INTERVAL : ERAS_SAVE_INTERVAL - MINUTE;
         bool is_due = timeline->is_unsaved || clock_steady() - timeline->saved_at >= interval;
         pthread_mutex_unlock(&timeline->lock);
@@ -164,8 +180,12 @@ bool timeline_probe(const char *state_dir, struct error *error)
 static bool start(struct timeline *timeline, struct error *error)
 {
     timeline->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (timeline->wake < 0)
+    timeline->steps = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (timeline->wake < 0 || timeline->steps < 0)
         return error_from_errno(error, "cannot make an event descriptor");
+    /* If this fails, steps are still noticed at each tick, and as records arrive. */
+    timerfd_settime(timeline->steps, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
+                    &(struct itimerspec){.it_value.tv_sec = INT32_MAX}, NULL);
     if (timeline->path && !load(timeline, error))
         return false;
     eras_start(&timeline->eras, read_clocks(), !timeline->path);
@@ -177,6 +197,7 @@ static bool start(struct timeline *timeline, struct error *error)
 static void release(struct timeline *timeline)
 {
     files_close_quietly(timeline->wake);
+    files_close_quietly(timeline->steps);
     pthread_mutex_destroy(&timeline->lock);
     free(timeline->path);
     free(timeline);
@@ -235,4 +256,12 @@ void timeline_observe(struct timeline *timeline)
     pthread_mutex_lock(&timeline->lock);
     advance(timeline);
     pthread_mutex_unlock(&timeline->lock);
+}
+
+void timeline_watch_closely(struct timeline *timeline, int64_t duration)
+{
+    pthread_mutex_lock(&timeline->lock);
+    timeline->close_watch_until = clock_steady() + duration;
+    pthread_mutex_unlock(&timeline->lock);
+    eventfd_write(timeline->wake, 1);
 }

@@ -29,6 +29,9 @@ int64_t timeline_age(struct timeline *timeline, int64_t first, int64_t last);
  * younger by no more than it is later. */
 int64_t timeline_next_edge(struct timeline *timeline, int64_t stamp);
 
-/* Reads the clocks now, as it does by itself each second. Called as records arrive, it catches a
- * clock that was wrong for less than that. Does not block. */
+/* Reads the clocks now, as it does by itself when the kernel reports a step. Called as records
+ * arrive, it catches a step that is not reported, as in some sandboxes. Does not block. */
 void timeline_observe(struct timeline *timeline);
+
+/* Has that done each second for a while, for a sink that cannot read the records that arrive. */
+void timeline_watch_closely(struct timeline *timeline, int64_t duration);

@@ -125,7 +125,10 @@ static enum attempt_outcome make_attempt(struct sink_runner *runner)
     enum attempt_outcome outcome = take_step(runner, &error);
     if (outcome == ATTEMPT_FAILED && !work->link.cancelled && error.code != ECANCELED)
         sink_health_fail(&work->health, &error);
-    work->failures += outcome == ATTEMPT_FAILED;
+    if (outcome == ATTEMPT_FAILED) {
+        work->failures++;
+        timeline_watch_closely(work->timeline, 2 * LONGEST_PAUSE);
+    }
     return outcome;
 }
 
