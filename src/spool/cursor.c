@@ -216,8 +216,9 @@ void cursor_retire(struct cursor *cursor)
     monitor_lock(&spool->monitor);
     if (cursor->until > spool->end)
         cursor->until = spool->end;
-    save_soon(spool);
     monitor_unlock(&spool->monitor);
+    /* After a crash, no sink would be there to find that an old position was too early. */
+    cursors_save(spool);
 }
 
 uint64_t cursor_forget(struct cursor *cursor)
@@ -284,6 +285,11 @@ void cursor_advance(struct cursor *cursor, uint64_t position)
         count_passing(cursor, position);
         cursor->position = position;
         save_soon(spool);
+        /* A retired cursor has finished: see cursor_retire. */
+        if (position >= cursor->until && spool->folder) {
+            spool->cursors_due = clock_steady();
+            spool_wake_janitor(spool);
+        }
     }
     monitor_unlock(&spool->monitor);
 }

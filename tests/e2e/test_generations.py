@@ -156,3 +156,14 @@ def test_a_backlog_with_no_generations_is_routed_by_the_settings_at_hand(server,
     assert bool(server.said("generations is damaged")) == (damage == "damaged")
     server.reload(file_sink("auth", *PRIVATE), relay(peer))
     assert delivered(server, peer) == early + public
+
+
+def test_a_crash_just_after_a_rename_revives_no_backlog(server):
+    server.start(file_sink("old"))
+    send(server, "a", ["before"])
+    wait_until(server.is_caught_up)
+    server.reload(file_sink("new"))
+    send(server, "a", ["after"])
+    change(server, "crash")
+    assert [sink["name"] for sink in server.status()["sinks"]] == ["new"]
+    assert not server.said("has left") and wait_for(2, local, server) == ["before", "after"]
