@@ -20,6 +20,7 @@ struct reserved_path {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct reserved_path *reserved;
 static size_t reserved_count;
+static _Atomic uint64_t edition = 1;
 
 /* As realpath, but also for a path whose end is still to be made. */
 static char *resolve(const char *path, unsigned links)
@@ -66,8 +67,14 @@ void reserved_paths_replace(struct buffer paths)
         reserved[reserved_count++] =
             (struct reserved_path){crc32c(0, slice_from_text(path)), resolve(path, 0)};
     }
+    edition++;
     pthread_mutex_unlock(&mutex);
     buffer_free(&paths);
+}
+
+uint64_t reserved_paths_edition(void)
+{
+    return edition;
 }
 
 bool reserved_paths_include(const char *path)

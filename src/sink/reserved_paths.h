@@ -10,6 +10,9 @@
 /* Takes over `paths`, in which each ends with a NUL. */
 void reserved_paths_replace(struct buffer paths);
 
+/* Rises whenever they are replaced, and is never 0. */
+uint64_t reserved_paths_edition(void);
+
 /* Whether it leads to one of them, or would make one of them a folder. Opens nothing. */
 bool reserved_paths_include(const char *path);
 

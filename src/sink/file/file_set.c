@@ -320,19 +320,23 @@ bool file_set_holds_more(const struct file_set *set, uint64_t position)
     return false;
 }
 
-bool file_set_end_replay(struct file_set *set, struct error *error)
+bool file_set_end_replay(struct file_set *set, uint64_t position, struct error *error)
 {
     if (!file_set_flush(set, error))
         return false;
     set->replaying = false;
-    /* What is left over in a file is then taken for a change from outside. */
+    /* What is left over in a file is then taken for a change from outside. The ledger learns of it,
+     * or the next replay would take those lines for the new records that look the same. */
     for (struct log_file *file = file_set_next(set, NULL); file; file = file_set_next(set, file)) {
-        if (file->surplus && file->fd >= 0)
+        if (!file->surplus)
+            continue;
+        log_file_accept_size(file, file->length + file->surplus);
+        if (!file_set_settle(set, file, file->blocked ? file->settled : position, error))
+            return false;
+        if (file->fd >= 0)
             close_file(set, file);
-        if (file->surplus)
-            log_file_accept_size(file, file->length + file->surplus);
     }
-    return true;
+    return store_facts(set, error);
 }
 
 bool file_set_checkpoint(struct file_set *set, uint64_t position, bool wait, struct error *error)

@@ -103,8 +103,8 @@ void file_set_detach(struct file_set *set, struct log_file *file);
 /* Whether any record from `position` on may be in a file already. */
 bool file_set_holds_more(const struct file_set *set, uint64_t position);
 
-/* Says that none from now on can be. */
-bool file_set_end_replay(struct file_set *set, struct error *error);
+/* Says that none from `position` on can be, and that all before it have been given. */
+bool file_set_end_replay(struct file_set *set, uint64_t position, struct error *error);
 
 /* After a flush of everything before `position`: syncs it and confirms it. */
 bool file_set_checkpoint(struct file_set *set, uint64_t position, bool wait, struct error *error);

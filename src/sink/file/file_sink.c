@@ -204,7 +204,7 @@ static inline bool choose_file(struct file_sink *sink, const struct record *reco
 static bool pass_position(struct file_sink *sink, uint64_t position, struct error *error)
 {
     return !sink->files.replaying || position < sink->setup->fresh ||
-           file_set_end_replay(&sink->files, error);
+           file_set_end_replay(&sink->files, position, error);
 }
 
 static bool file_write(void *untyped, const struct record *record, struct error *error)

@@ -204,7 +204,9 @@ static void check_live_files(struct file_set *set)
         struct error ignored;
         if (!file->inode || file->moved_to)
             continue;
-        if (owner_may_open(set->owner, file->path, &ignored))
+        /* Another server may have added to it while this one was stopped. */
+        if (owner_may_open(set->owner, file->path, &ignored) &&
+            !(file->surplus && owner_would_usurp(set->owner, -1, file->path)))
             log_file_sign(file, set->owner);
         else
             file_set_detach(set, file);

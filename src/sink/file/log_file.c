@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "sink/file/rotated_name.h"
+#include "sink/reserved_paths.h"
 
 #define COMPARED_AT_ONCE (16 * KIB)
 
@@ -50,6 +51,19 @@ static void find_moved(struct log_file *file, const struct owner *owner)
     free(parent);
 }
 
+/* Whether the file at the path, whose inode is another, is a copy of the one that the ledger knows,
+ * as after a move to another disk. A copy may have lost its mark, and then only its size can tell.
+ */
+static bool is_copy(const struct log_file *file, const struct owner *owner, uint64_t size)
+{
+    struct owner_mark mark;
+    if (!file->length || size < file->length)
+        return false;
+    return owner_mark_read(-1, file->path, &mark)
+               ? owner_is_heir(owner, &mark, slice_from_text(file->path))
+               : size == file->length;
+}
+
 void log_file_load(struct log_file *file, const struct owner *owner, const struct fact *fact)
 {
     file->inode = fact->inode;
@@ -67,8 +81,16 @@ void log_file_load(struct log_file *file, const struct owner *owner, const struc
     if (found ? status.st_ino != file->inode : errno == ENOENT) {
         if (file->inode && owner->setup->start < owner->setup->fresh)
             find_moved(file, owner);
-        if (!file->moved_to)
+        if (file->moved_to)
+            return;
+        if (!found || !is_copy(file, owner, (uint64_t)status.st_size)) {
             file->inode = file->length = 0;
+            return;
+        }
+        file->inode = status.st_ino;
+        file->surplus = (uint64_t)status.st_size - file->length;
+        if (!file->surplus)
+            log_file_accept_size(file, file->length);
     } else if (found && (uint64_t)status.st_size >= file->length) {
         file->surplus = (uint64_t)status.st_size - file->length;
     } else if (found) {
@@ -165,11 +187,19 @@ static bool leave_to_its_owner(const struct log_folder *folder, const char *path
     return moved;
 }
 
+static bool leads_to(const char *path, uint64_t inode, struct stat *status)
+{
+    return stat(path, status) == 0 && status->st_ino == inode;
+}
+
 /* Gives a locked descriptor, which is the file's own if `path` still leads to that, or else -1. */
 static int open_and_lock(const struct log_file *file, const struct owner *owner, const char *path,
                          unsigned retries, struct stat *status, struct error *error)
 {
-    int fd = owner_may_open(owner, path, error)
+    /* With more files than descriptors, each is opened many times, and vetting a path is costly. */
+    bool is_vetted =
+        file->edition == reserved_paths_edition() && leads_to(path, file->inode, status);
+    int fd = is_vetted || owner_may_open(owner, path, error)
                  ? log_folder_open(owner->folder, path, O_RDWR | O_APPEND | O_CREAT, error)
                  : -1;
     if (fd < 0)
@@ -182,8 +212,8 @@ static int open_and_lock(const struct log_file *file, const struct owner *owner,
     /* Its last writer may have added to it, or rotated it, before the lock was free. */
     uint64_t inode = is_readable ? status->st_ino : 0;
     bool may_retry = is_readable && owner_lock(owner, fd, path, error);
-    if (may_retry && log_folder_stat(owner->folder, path, status) && status->st_ino == inode) {
-        if (status->st_size == 0 || !owner_would_usurp(owner, fd))
+    if (may_retry && leads_to(path, inode, status)) {
+        if (status->st_size == 0 || !owner_would_usurp(owner, fd, path))
             return fd;
         may_retry = leave_to_its_owner(owner->folder, path, error);
     }
@@ -207,13 +237,15 @@ enum log_file_state log_file_check(struct log_file *file, const struct owner *ow
                                    uint64_t confirmed, struct error *error)
 {
     struct stat status;
-    if (file->fd >= 0 && stat(file->path, &status) == 0 && status.st_ino == file->inode &&
+    if (file->fd >= 0 && leads_to(file->path, file->inode, &status) &&
         (uint64_t)status.st_size == file->length)
         return LOG_FILE_KNOWN;
 
     bool is_moved = file->moved_to && file->surplus;
+    uint64_t edition = reserved_paths_edition();
     int fd = open_and_lock(file, owner, is_moved ? file->moved_to : file->path, OPEN_RETRIES,
                            &status, error);
+    file->edition = fd < 0 ? 0 : edition;
     if (fd < 0)
         return LOG_FILE_FAILED;
     uint64_t size = (uint64_t)status.st_size;

@@ -160,10 +160,10 @@ bool owner_is_heir(const struct owner *owner, const struct owner_mark *mark, str
                                            : !may_exist(mark->state_dir));
 }
 
-bool owner_would_usurp(const struct owner *owner, int fd)
+bool owner_would_usurp(const struct owner *owner, int fd, const char *path)
 {
     struct owner_mark mark;
-    return owner->is_exclusive && owner_mark_read(fd, NULL, &mark) &&
+    return owner->is_exclusive && owner_mark_read(fd, path, &mark) &&
            !is_of_this_server(owner, &mark) && may_exist(mark.state_dir);
 }
 

@@ -46,9 +46,9 @@ bool owner_lock(const struct owner *owner, int fd, const char *path, struct erro
  * `path`, and nobody else has a claim to it. */
 bool owner_is_heir(const struct owner *owner, const struct owner_mark *mark, struct slice path);
 
-/* Whether an open file is that of a server which has stopped and may start again, and this sink
- * would in time compress or delete its lines. */
-bool owner_would_usurp(const struct owner *owner, int fd);
+/* Whether a file is that of a server which has stopped and may start again, and this sink would in
+ * time compress or delete its lines. If `fd` is -1, looks at `path`. */
+bool owner_would_usurp(const struct owner *owner, int fd, const char *path);
 
 /* Makes the mark of the file that is or was live at `path` name this owner, unless another shares
  * the file. If `fd` is -1, opens `location` where that is needed. */
