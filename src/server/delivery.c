@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/diag.h"
@@ -119,12 +120,27 @@ bool delivery_store(struct delivery *delivery, const struct configuration *confi
     return stored;
 }
 
+/* `status` does not show a sink that has left, unless it has a backlog. */
+static void mention_set_aside(const struct delivery *delivery, const char *name)
+{
+    const char *folder = delivery->shared.state_dir;
+    char *path = folder ? aside_file_path(folder, name) : NULL;
+    if (path && access(path, F_OK) == 0)
+        diag(DIAG_WARNING,
+             "sink \"%s\" has left the configuration with records set aside, which `logpond "
+             "refused %s` shows; put it back to resend or discard them",
+             name, name);
+    free(path);
+}
+
 static void retire_if_unused(const struct delivery *delivery, struct cursor *cursor, bool announce)
 {
     const struct outlet *outlet = delivery_find(delivery, cursor);
     if (outlet && outlet->type)
         return;
     cursor_retire(cursor);
+    if (announce)
+        mention_set_aside(delivery, cursor_name(cursor));
     uint64_t backlog = cursor_state(cursor).backlog;
     bool is_finishing = outlet && !sink_runner_condition(outlet->runner).stuck;
     if (announce && backlog && !is_finishing)

@@ -15,6 +15,7 @@
 #include "input/handover.h"
 #include "pipeline/generations.h"
 #include "server/server_parts.h"
+#include "sink/runner/set_aside_file.h"
 #include "sink/timeline.h"
 #include "spool/segment.h"
 
@@ -101,5 +102,9 @@ bool preflight_state(const struct configuration *configuration, struct error *er
         sound = parts[i].probe(path, error);
         free(path);
     }
+    char *folder = delivery_folder(state_dir);
+    for (size_t i = 0; sound && i < configuration->sink_count; i++)
+        sound = aside_file_probe(folder, configuration->sinks[i].name, error);
+    free(folder);
     return sound;
 }

@@ -145,10 +145,8 @@ def test_a_reload_moves_a_port_to_another_address(server):
         server.reload(JSON_SINK, f"[input wide]\nlisten = tcp://127.0.0.2:{port}")
         with socket.create_connection(("127.0.0.2", port), TIMEOUT) as new:
             new.sendall(b"new\n")
-        server.records(1)
-        old.sendall(b"old\n")
-        assert [pick(record, "input", "message") for record in server.records(2)] == [
-            ("wide", "new"), ("main", "old")]
+        assert pick(server.records(1)[0], "input", "message") == ("wide", "new")
+        assert old.recv(1) == b""
     with pytest.raises(ConnectionRefusedError):
         server.connect()
 

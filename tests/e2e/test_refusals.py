@@ -2,9 +2,11 @@
 
 import os
 import random
+import struct
 
 import pytest
 
+from fake_clock import crc32c
 from harness import JSON_SINK, logpond, noise, numbered, pick, read_lines, wait_for, wait_until
 
 # Takes all of its input or none: nothing if a line is in `bad`, and with `down`, nothing ever.
@@ -242,6 +244,7 @@ def test_a_resend_waits_again_if_its_sink_leaves_and_returns(server, how):
     server.start(api)
     resend_in_outage(server)
     getattr(server, how)(JSON_SINK)
+    server.wait_to_say('"api" has left .* set aside.*logpond refused api')
     (server.folder / "down").unlink()
     server.reload(api)
     server.send_lines("later")
@@ -303,3 +306,12 @@ def test_a_crash_just_after_a_resend_doubles_no_line(server):
     server.start()
     account(server)
     assert out(server, "some.log") == ["first", "second", UNDECIDABLE, "third", "fourth"]
+
+
+def test_check_refuses_set_aside_records_of_a_later_version(server):
+    server.configure(taker(server))
+    stamp = b"LOGPONDA\x63\0\0\0"
+    (server.folder / "state/sinks").mkdir(parents=True)
+    (server.folder / "state/sinks/api.aside").write_bytes(stamp + struct.pack("<I", crc32c(stamp)))
+    assert "api.aside has format version 99" in logpond("check", "-c", server.config,
+                                                        status=2).stderr

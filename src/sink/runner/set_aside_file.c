@@ -1,5 +1,6 @@
 #include "sink/runner/set_aside_file.h"
 
+#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/crc32c.h"
@@ -14,6 +15,14 @@ static const struct stamp stamp = {"LOGPONDA", 1};
 char *aside_file_path(const char *folder, const char *sink)
 {
     return memory_printf("%s/%s.aside", folder, sink);
+}
+
+bool aside_file_probe(const char *folder, const char *sink, struct error *error)
+{
+    char *path = aside_file_path(folder, sink);
+    bool sound = stamp_probe(&stamp, path, error);
+    free(path);
+    return sound;
 }
 
 void aside_file_append_stamp(struct buffer *out)

@@ -32,6 +32,9 @@ struct aside_entry {
 /* For the caller to free. */
 char *aside_file_path(const char *folder, const char *sink);
 
+/* Fails where a sink would refuse to start on its file. Changes nothing. */
+bool aside_file_probe(const char *folder, const char *sink, struct error *error);
+
 void aside_file_append_stamp(struct buffer *out);
 void aside_file_append_entry(const struct aside_entry *entry, struct buffer *out);
 
