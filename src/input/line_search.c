@@ -5,7 +5,7 @@
 #include "input/octet_count.h"
 
 /* Text with no syslog or JSON opening shows no starts of records. With more unexpected line ends
- * than this, it is taken to be that many records. */
+ * than this, it is taken to be that many records, unless the expected end is the sender's habit. */
 enum { MOST_INNER_ENDS = 64 };
 
 static enum text_style style_of(char line_end)
@@ -43,6 +43,13 @@ static enum likeness starts_header(struct slice bytes)
     return best;
 }
 
+/* A relay may put its own header before a record's, and a message may quote one. */
+static bool may_be_quoted(const struct line_search *search, char before)
+{
+    return search->allows_quotes &&
+           (before == ' ' || before == '"' || before == '\'' || before == '=');
+}
+
 /* Whether the frame ends at the byte that the search has reached. */
 static enum likeness examine(struct line_search *search, struct slice bytes,
                              const struct frame_output *output, struct line_end *end)
@@ -62,7 +69,8 @@ static enum likeness examine(struct line_search *search, struct slice bytes,
         enum likeness likeness = UNLIKE;
         if (is_json && byte == '}')
             likeness = protocol_compare(slice_after(bytes, at), SLICE("}{\""));
-        else if (!is_json && byte == '<' && (at || search->is_skipping))
+        else if (!is_json && byte == '<' &&
+                 (at ? !may_be_quoted(search, bytes.data[at - 1]) : search->is_skipping))
             likeness = starts_header(slice_after(bytes, at));
         *end = (struct line_end){at + is_json, TEXT_RUN_ON};
         return likeness == MAYBE && !can_wait ? UNLIKE : likeness;
@@ -80,7 +88,7 @@ static enum likeness examine(struct line_search *search, struct slice bytes,
         return UNLIKE;
     if (search->others++ == 0 || search->is_skipping)
         search->first_other = at;
-    if (search->others <= MOST_INNER_ENDS || !is_plain(search))
+    if (search->others <= MOST_INNER_ENDS || !is_plain(search) || search->is_habit)
         return UNLIKE;
     *end = (struct line_end){search->first_other, style_of(bytes.data[search->first_other])};
     return ALIKE;
@@ -122,7 +130,9 @@ bool line_search_run(struct line_search *search, struct slice bytes, size_t wind
 bool line_search_run_on(const struct line_search *search, struct slice bytes, size_t window,
                         const struct frame_output *output, struct line_end *end)
 {
-    struct line_search again = {.expected = TEXT_RUN_ON, .opening = search->opening};
+    struct line_search again = {.expected = TEXT_RUN_ON,
+                                .opening = search->opening,
+                                .allows_quotes = search->scanned < window};
     struct frame_output decided = *output;
     decided.state = STREAM_SILENT;
     /* Only the window counts, so that the answer does not depend on how much more has arrived. */

@@ -22,6 +22,7 @@ struct line_search {
     bool is_habit;       /* the two frames before ended as expected */
     bool seeks_cr;       /* a CR alone may be a line end */
     bool seeks_count;    /* a counted record may start with no line end before it */
+    bool allows_quotes;  /* a header that stands as a word of the text starts no record */
     bool is_skipping;    /* the bytes before `scanned` are dropped after each call */
     bool is_past_number; /* any that the line starts with, in which no count starts */
     size_t scanned;      /* how much is known to hold no end */

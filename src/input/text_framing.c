@@ -278,7 +278,9 @@ static bool is_unended_line(const struct text_framing *framing, struct slice res
 {
     struct octet_count count;
     return rest.length && (framing->is_searching || trust_of(framing) == COUNTS_UNLIKELY ||
-                           read_count(framing, rest, &count) != ALIKE);
+                           read_count(framing, rest, &count) != ALIKE ||
+                           (trust_of(framing) != COUNTS_TRUSTED && count.body.data[0] == '{' &&
+                            rest.data[rest.length - 1] == '}'));
 }
 
 void text_framing_finish(struct text_framing *framing, struct slice rest,

@@ -143,6 +143,7 @@ START_TEST(a_wrong_count_costs_no_other_record)
 {
     EXPECT("6 <1>one4 <1>two6 <1>end", "[<1>one][<1>two][<1>end]");
     EXPECT("6 <1>one20 <1>n=176 <1>end", "[<1>one][<1>n=17]![<1>end]");
+    EXPECT("6 <1>one6 <1>two5 plain6 <1>end", "[<1>one][<1>two][5 plain][<1>end]");
     EXPECT("4 <1>one6 <1>two", "[<1>one][<1>two]");
     EXPECT("17 <1>a\n18 <1>b\n19 <1>c\n", "[17 <1>a][18 <1>b][19 <1>c]");
     EXPECT("1798790000 <1>a\nb\n", "[1798790000 <1>a][b]");
@@ -168,6 +169,49 @@ START_TEST(records_with_nothing_between_them_are_parted)
     EXPECT("<1>Mar  4 05:06:07 a <2> b<1>Mar 14 05:06:07 c<1>1 2026-03-04 d",
            "[<1>Mar  4 05:06:07 a <2> b][<1>Mar 14 05:06:07 c][<1>1 2026-03-04 d]");
     EXPECT("<1>a <1>Mar  4 05:06:07 b\n", "[<1>a <1>Mar  4 05:06:07 b]");
+}
+END_TEST
+
+START_TEST(text_that_looks_like_framing_stays_in_its_record)
+{
+    EXPECT("6 <1>one36 " FULL "\n<6>a\n<6>bcd6 <1>end", "[<1>one][" FULL "]![<1>end]");
+    EXPECT("6 <1>one29 <1>a\n<6>b\n<6>c and so on, too6 <1>end",
+           "[<1>one][<1>a\n<6>b\n<6>c and so on]![<1>end]");
+    EXPECT("16 <1>a\n1 <b>\n2 {c}6 <1>end", "[<1>a\n1 <b>\n2 {c}][<1>end]");
+    EXPECT("14 <1>a\n<6>b\n<6>c6 <1>end", "[<1>a\n<6>b\n<6>c][<1>end]");
+    EXPECT("200 {\"a\":1}", "[200 {\"a\":1}]");
+    limit = MIB;
+    EXPECT("<1>Mar  4 05:06:07 relay: <1>Mar  4 05:06:07 a",
+           "[<1>Mar  4 05:06:07 relay: <1>Mar  4 05:06:07 a]");
+    ending = STREAM_BROKEN;
+    EXPECT("6 <1>one99 <1>a\n<6>b", "[<1>one][<1>a\n<6>b]!");
+}
+END_TEST
+
+START_TEST(a_long_trace_between_nuls_is_one_record)
+{
+#define TEN(text) text text text text text text text text text text
+    limit = MIB;
+    EXPECT("a\0b\0" TEN(TEN("at\n")) "end\0c\0", "[a][b][" TEN(TEN("at\n")) "end][c]");
+}
+END_TEST
+
+START_TEST(counted_json_may_end_in_a_newline)
+{
+    EXPECT("7 {\"a\":1}\n7 {\"a\":2}\n", "[{\"a\":1}][{\"a\":2}]");
+    EXPECT("8 {\"a\":1}\n8 {\"a\":2}\n", "[{\"a\":1}\n][{\"a\":2}\n]");
+    EXPECT("a\n7 {\"a\":1}\n", "[a][7 {\"a\":1}]");
+}
+END_TEST
+
+START_TEST(a_line_with_a_number_and_a_tag_does_not_wait)
+{
+    struct batch_builder batch = {0};
+    struct frame_output output = {.batch = &batch, .limit = MIB};
+    batch_begin_run(&batch, &(struct origin){0});
+    struct slice lines = SLICE("200 ok\n404 <html>\n");
+    ck_assert_uint_eq(text_framing_cut(&(struct text_framing){0}, lines, &output), lines.length);
+    buffer_free(&batch.bytes);
 }
 END_TEST
 
@@ -342,6 +386,10 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_wrong_count_costs_no_other_record);
     tcase_add_test(tests, line_ends_may_change);
     tcase_add_test(tests, records_with_nothing_between_them_are_parted);
+    tcase_add_test(tests, text_that_looks_like_framing_stays_in_its_record);
+    tcase_add_test(tests, a_long_trace_between_nuls_is_one_record);
+    tcase_add_test(tests, counted_json_may_end_in_a_newline);
+    tcase_add_test(tests, a_line_with_a_number_and_a_tag_does_not_wait);
     tcase_add_test(tests, one_oddity_costs_at_most_one_other_record);
     tcase_add_loop_test(tests, numbered_lines_stay_lines, 0, 40);
     tcase_add_test(tests, a_frame_of_the_limit_is_whole);
