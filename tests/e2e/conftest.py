@@ -65,13 +65,16 @@ def ca(tmp_path):
     return ca
 
 
-@pytest.fixture
-def held_port():
+def hold_port():
     """A TCP port that is kept free for a server that must come back on it."""
     with socket.socket() as holder:
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))
         yield holder.getsockname()[1]
+
+
+held_port = pytest.fixture(hold_port, name="held_port")
+other_port = pytest.fixture(hold_port, name="other_port")
 
 
 @pytest.fixture

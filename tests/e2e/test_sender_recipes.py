@@ -67,14 +67,6 @@ def site(server, held_port, ca):
         yield site
 
 
-@pytest.fixture
-def other_port():
-    with socket.socket() as holder:
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        yield holder.getsockname()[1]
-
-
 def start_rsyslog(site, rsyslog, kind):
     start, relp, relp_tls, tcp, tcp_tls = site.recipes("rsyslog")
     module, _, relp = relp.partition("\n")
