@@ -13,7 +13,7 @@ struct command_option {
     bool repeats; /* its values are then joined by spaces */
 };
 
-enum { COMMAND_MOST_OPTIONS = 8 };
+enum { COMMAND_MOST_OPTIONS = 16 };
 
 struct invocation {
     const struct command *command;

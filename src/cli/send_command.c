@@ -9,6 +9,7 @@
 #include "cli/shipper.h"
 #include "record/priority.h"
 #include "sink/syslog/syslog_client.h"
+#include "sink/syslog/syslog_settings.h"
 
 enum {
     OPTION_TO,
@@ -16,6 +17,7 @@ enum {
     OPTION_SEVERITY,
     OPTION_FACILITY,
     OPTION_TIMEOUT,
+    OPTION_MAX_RECORD,
     OPTION_CA,
     OPTION_CERT,
     OPTION_KEY
@@ -37,6 +39,10 @@ static const struct command_option options[] = {
     [OPTION_TIMEOUT] = {.name = "timeout",
                         .argument = "TIME",
                         .help = "give up once nothing has been delivered for this long, like 30s"},
+    [OPTION_MAX_RECORD] = {.name = "max-record",
+                           .argument = "SIZE",
+                           .help =
+                               "send a longer message in parts: a size, none or auto (default)"},
     [OPTION_CA] = {.name = "ca",
                    .argument = "FILE",
                    .help = "who may sign the server's certificate (default: the system's list)"},
@@ -70,6 +76,8 @@ static bool parse_options(char *const *given, struct shipment *shipment, struct 
            (!given[OPTION_FACILITY] ||
             priority_parse_facility(slice_from_text(given[OPTION_FACILITY]), &record->facility,
                                     error)) &&
+           (!given[OPTION_MAX_RECORD] ||
+            syslog_settings_parse_limit(given[OPTION_MAX_RECORD], &shipment->max_record, error)) &&
            (!given[OPTION_TIMEOUT] ||
             parse_timeout(given[OPTION_TIMEOUT], &shipment->timeout, error));
 }
@@ -124,6 +132,9 @@ static enum exit_status run(const struct invocation *invocation)
         return command_usage_error(invocation->command, "%s", error.text);
     if (!given[OPTION_TO] && !find_server(invocation, &files, &shipment.to))
         return EXIT_USAGE;
+    /* An input of the configuration is a logpond's, by whatever scheme. */
+    if (!given[OPTION_TO] && shipment.max_record == 0)
+        shipment.max_record = SIZE_MAX;
     if (!load_tls(&files, &shipment, &error))
         return command_usage_error(invocation->command, "%s", error.text);
 

@@ -12,9 +12,9 @@
 #include "base/diag.h"
 #include "base/memory.h"
 #include "cli/line_queue.h"
-#include "record/format/format.h"
 #include "sink/runner/sink_link.h"
 #include "sink/syslog/syslog_client.h"
+#include "sink/syslog/syslog_messages.h"
 
 #define FIRST_PAUSE (100 * MILLISECOND)
 #define LONGEST_PAUSE (2 * SECOND)
@@ -31,8 +31,9 @@ enum input_state {
 
 struct shipper {
     const struct shipment *shipment;
-    struct formatter *formatter;
-    struct buffer text;
+    struct syslog_messages *messages;
+    size_t parts_left; /* of the next line to send */
+    bool has_split;
     struct line_queue queue;
     enum input_state input;
     bool input_failed;
@@ -99,6 +100,7 @@ static bool note_failure(struct shipper *shipper, const struct error *cause, str
     syslog_client_close(shipper->client);
     shipper->client = NULL;
     line_queue_rewind(&shipper->queue);
+    shipper->parts_left = 0;
 
     bool is_relp = endpoint_is_relp(&shipper->shipment->to);
     if (!has_work(shipper) && (is_relp || cause->code == ESHUTDOWN))
@@ -133,25 +135,41 @@ static bool connect_if_due(struct shipper *shipper, struct error *error)
     return shipper->client || cause.code == ECANCELED || note_failure(shipper, &cause, error);
 }
 
-static bool offer_lines(struct shipper *shipper, struct error *error)
+/* Adds the line, or its next part. Returns whether that was all of it. */
+static bool offer_line(struct shipper *shipper, struct queued_line line)
 {
-    struct record record = shipper->shipment->record;
-    struct queued_line line;
-    while (syslog_client_has_room(shipper->client) && line_queue_peek(&shipper->queue, &line)) {
+    if (shipper->parts_left == 0) {
+        struct record record = shipper->shipment->record;
         record.time = line.time;
         record.message = line.text;
-        shipper->text.length = 0;
-        formatter_append(shipper->formatter, &record, &shipper->text);
-        /* The lines before it are delivered first. */
-        if (shipper->text.length > syslog_client_largest_record(shipper->client))
-            return !syslog_client_has_delivered_all(shipper->client) ||
-                   error_set(error,
-                             "a message of %zu bytes does not fit a datagram; send it over tcp://",
-                             line.text.length);
-        syslog_client_add(shipper->client, buffer_slice(&shipper->text), line.position);
-        line_queue_advance(&shipper->queue);
+        record.position = line.position + 1;
+        struct slice text = syslog_messages_format(shipper->messages, &record);
+        size_t limit = syslog_client_limit(shipper->client, text, shipper->shipment->max_record);
+        if (syslog_messages_fit(text, limit)) {
+            syslog_client_add(shipper->client, text, line.position);
+            return true;
+        }
+        shipper->parts_left = syslog_messages_split(shipper->messages, &record, limit);
+        if (!shipper->has_split)
+            diag(DIAG_WARNING,
+                 "a long message goes in parts of up to %zu bytes; if the receiver takes more, "
+                 "raise --max-record",
+                 limit);
+        shipper->has_split = true;
     }
-    return true;
+    bool is_last = --shipper->parts_left == 0;
+    (is_last ? syslog_client_add : syslog_client_add_part)(
+        shipper->client, syslog_messages_next_part(shipper->messages), line.position);
+    return is_last;
+}
+
+static void offer_lines(struct shipper *shipper)
+{
+    struct queued_line line;
+    while (syslog_client_has_room(shipper->client) && line_queue_peek(&shipper->queue, &line)) {
+        if (offer_line(shipper, line))
+            line_queue_advance(&shipper->queue);
+    }
 }
 
 static void note_deliveries(struct shipper *shipper)
@@ -175,7 +193,9 @@ static bool exchange(struct shipper *shipper, struct error *error)
     struct error cause;
     bool sound = syslog_client_exchange(shipper->client, &cause);
     note_deliveries(shipper);
-    return sound ? offer_lines(shipper, error) : note_failure(shipper, &cause, error);
+    if (sound)
+        offer_lines(shipper);
+    return sound || note_failure(shipper, &cause, error);
 }
 
 /* From here on it may give up, which it must not do on old news of the receiver. */
@@ -349,9 +369,10 @@ bool shipper_run(const struct shipment *shipment)
 {
     struct error error;
     struct format *format = memory_checked(format_parse("rfc5424", &error));
-    struct format_options options = {.zone = zone_local(), .multiline = true};
+    struct syslog_messages_options options = {
+        .format = format, .zone = zone_local(), .keeps_newlines = true};
     struct shipper shipper = {.shipment = shipment,
-                              .formatter = formatter_new(format, options),
+                              .messages = syslog_messages_new(options),
                               .waiting_since = clock_steady()};
     if (shipment->message) {
         line_queue_add(&shipper.queue, slice_from_text(shipment->message));
@@ -369,8 +390,7 @@ bool shipper_run(const struct shipment *shipment)
     syslog_client_close(shipper.client);
     sink_link_destroy(&shipper.link);
     line_queue_free(&shipper.queue);
-    buffer_free(&shipper.text);
-    formatter_free(shipper.formatter);
+    syslog_messages_free(shipper.messages);
     format_free(format);
     return delivered && !shipper.is_cut_short;
 }

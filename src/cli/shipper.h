@@ -19,6 +19,7 @@ struct shipment {
     struct record record;    /* all but the time and the message */
     const char *message;     /* NULL for standard input */
     int64_t timeout;         /* how long to go on with nothing delivered; 0 if not set */
+    uint64_t max_record;     /* as for syslog_client_limit; a longer message goes in parts */
 };
 
 /* Returns whether all of the input was read and delivered, and has reported how much if not. Blocks

@@ -103,6 +103,7 @@ def first_copies(server):
 def test_send_speaks_every_transport(server, pki, scheme):
     server.start(inputs(pki.good, pki.ca), JSON_SINK)
     options = tls_options(pki, pki.good) if "tls" in scheme else []
+    options += [] if "relp" in scheme else ["--max-record", "none"]
     sent = numbered(20 if scheme == "udp" else 5000) + ["x" * 60_000]
     logpond("send", "--to", url_of(server, scheme), *options, input=as_lines(sent).decode())
     assert messages(server.records(len(sent))) == sent
@@ -159,6 +160,19 @@ def test_send_picks_an_input_that_it_can_reach_and_prefers_relp(server, peer, sh
                      f"[input near]\nlisten = {peer.url('tcp').replace('127.0.0.1', '0.0.0.0')}")
     shipper("-c", server.config, "found")
     assert peer.accept_relp().take(1) == {2: "found"}
+
+
+def test_send_splits_a_line_into_more_parts_than_are_ever_on_their_way(server):
+    server.start(JSON_SINK)
+    line = "0123456789" * 100_000
+    result = logpond("send", "--to", url_of(server, "relp"), "--max-record", "1K",
+                     input=f"before\n{line}\nafter\n")
+    assert "raise --max-record" in result.stderr
+    wait_until(lambda: messages(server.records())[-1:] == ["after"])
+    first, *parts, _ = messages(server.records())
+    assert first == "before" and len(parts) > 1024
+    assert "".join(part.split(" of record 2] ")[1] for part in parts) == line
+    assert "too small" in logpond("send", "--max-record", "10", "x", status=2).stderr
 
 
 def test_input_that_has_ended_is_not_held_for_a_dead_port(receiver):

@@ -64,6 +64,15 @@ def test_rsyslog_takes_many_lines_from_the_sink_as_one_record(server, rsyslog, l
     assert wait_for(1, read_lines, rsyslog.log) == ["job two#012lines"]
 
 
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_rsyslog_takes_all_of_a_long_line_from_send(rsyslog, listen, ca, client, scheme):
+    options = tls_options(ca, client) if "tls" in scheme else []
+    line = "0123456789" * 30_000
+    logpond("send", "--to", listen(scheme), "--app", "job", *options, input=f"{line}\nnext\n")
+    wait_until(lambda: read_lines(rsyslog.log)[-1:] == ["job next"])
+    assert "".join(part.split("] ")[1] for part in read_lines(rsyslog.log)[:-1]) == line
+
+
 @pytest.mark.parametrize("scheme", ["tls", "relp+tls"])
 def test_send_fails_if_rsyslog_refuses_its_certificate(rsyslog, listen, ca, scheme):
     other_ca = make_ca(rsyslog.folder, "other")

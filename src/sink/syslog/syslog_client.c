@@ -17,6 +17,9 @@
 /* RFC 3164's limit, so no receiver hangs up on a record of this length. */
 enum { SAFE_LENGTH = 1024 };
 
+/* rsyslog cuts just short of 8,096 bytes, and syslog-ng at 64 KiB. */
+enum { DEFAULT_MAX_RECORD = 8000 };
+
 enum framing { FRAMING_NEWLINE, FRAMING_COUNT, FRAMING_DATAGRAM, FRAMING_RELP };
 
 struct syslog_client {
@@ -140,19 +143,24 @@ bool syslog_client_try(struct syslog_client_options options, struct sink_link *l
     return works;
 }
 
-bool syslog_client_reaches_logpond(const struct syslog_client *client)
-{
-    return client->window.is_peer_logpond;
-}
-
 bool syslog_client_keeps_newlines(const struct syslog_client *client)
 {
     return client->framing != FRAMING_NEWLINE;
 }
 
-size_t syslog_client_largest_record(const struct syslog_client *client)
+static size_t largest_record(const struct syslog_client *client)
 {
     return connection_largest_datagram(client->connection);
+}
+
+size_t syslog_client_limit(const struct syslog_client *client, struct slice text, size_t max_record)
+{
+    if (max_record == 0) {
+        bool is_syslog = text.data[0] == '<' || client->framing == FRAMING_COUNT ||
+                         client->framing == FRAMING_RELP;
+        max_record = is_syslog && !client->window.is_peer_logpond ? DEFAULT_MAX_RECORD : SIZE_MAX;
+    }
+    return MIN(max_record, largest_record(client));
 }
 
 bool syslog_client_has_room(const struct syslog_client *client)

@@ -39,11 +39,12 @@ void syslog_client_close(struct syslog_client *client);
 /* Whether the receiver lets a new connection in, and reads it. Sends no record, and waits. */
 bool syslog_client_try(struct syslog_client_options options, struct sink_link *link);
 
-/* Known only over RELP. */
-bool syslog_client_reaches_logpond(const struct syslog_client *client);
-
 bool syslog_client_keeps_newlines(const struct syslog_client *client);
-size_t syslog_client_largest_record(const struct syslog_client *client);
+
+/* The longest message that the receiver takes, for one that starts as `text` does. A `max_record`
+ * of 0 stands for what suits most receivers, and SIZE_MAX for no limit but a datagram's. */
+size_t syslog_client_limit(const struct syslog_client *client, struct slice text,
+                           size_t max_record);
 
 bool syslog_client_has_room(const struct syslog_client *client);
 bool syslog_client_has_sent_all(const struct syslog_client *client);

@@ -70,6 +70,12 @@ const struct setting syslog_settings[] = {
     {0},
 };
 
+bool syslog_settings_parse_limit(const char *text, uint64_t *limit, struct error *error)
+{
+    const struct setting setting = {.type = &setting_limit, .min = SYSLOG_MESSAGES_LEAST_LIMIT};
+    return parse_limit(&(struct setting_value){.setting = &setting, .text = text}, limit, error);
+}
+
 bool syslog_settings_use_tls(const struct syslog_settings *settings)
 {
     for (size_t i = 0; i < settings->to.count; i++) {

@@ -18,6 +18,9 @@ struct syslog_settings {
 
 extern const struct setting syslog_settings[];
 
+/* Reads a value of max-record. It leaves `limit` alone for auto. */
+bool syslog_settings_parse_limit(const char *text, uint64_t *limit, struct error *error);
+
 bool syslog_settings_use_tls(const struct syslog_settings *settings);
 
 /* Whether a newline follows each record on tcp and tls, in place of a count. */

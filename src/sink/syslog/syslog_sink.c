@@ -18,10 +18,8 @@
 /* So that the parts of one record do not overrun the receiver's socket. */
 #define PAUSE_BETWEEN_DATAGRAMS (2 * MILLISECOND)
 
-enum {
-    DEFAULT_MAX_RECORD = 8000, /* rsyslog cuts just short of 8,096 bytes, and syslog-ng at 64 KiB */
-    FIRST_TRUSTED_LENGTH = 2048 /* RFC 5425 has every receiver take this much */
-};
+/* RFC 5425 has every receiver take this much. */
+enum { FIRST_TRUSTED_LENGTH = 2048 };
 
 struct syslog_sink {
     const struct sink_setup *setup;
@@ -210,19 +208,6 @@ static bool pace_datagrams(struct syslog_sink *sink, struct error *error)
     return true;
 }
 
-static size_t limit_for(const struct syslog_sink *sink, struct slice text)
-{
-    const struct endpoint *to = sink->options.to;
-    size_t limit = sink->settings->max_record;
-    if (limit == 0) {
-        bool is_syslog = text.data[0] == '<' ||
-                         (syslog_client_keeps_newlines(sink->client) && !endpoint_is_datagram(to));
-        limit = is_syslog && !syslog_client_reaches_logpond(sink->client) ? DEFAULT_MAX_RECORD
-                                                                          : SIZE_MAX;
-    }
-    return MIN(limit, syslog_client_largest_record(sink->client));
-}
-
 static bool send_parts(struct syslog_sink *sink, const struct record *record, size_t limit,
                        struct error *error)
 {
@@ -261,7 +246,7 @@ static bool syslog_write(void *self, const struct record *record, struct error *
 
     /* If the receiver hangs up on a new length, no other record is then in doubt. Limits tend to be
      * powers of two. */
-    size_t limit = limit_for(sink, text);
+    size_t limit = syslog_client_limit(sink->client, text, sink->settings->max_record);
     size_t length = MIN(text.length, limit);
     goes_alone |= length > sink->trusted_length;
     while (length > sink->trusted_length)
