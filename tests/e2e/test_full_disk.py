@@ -162,7 +162,8 @@ def test_setting_keep_size_frees_a_disk_that_the_logs_have_filled(server, disk):
 
 
 def test_what_a_stop_cannot_spool_is_counted_and_never_acknowledged(server, disk):
-    server.start(sink(), prefix=disk.enter)
+    # A file sink may give some space back while it opens.
+    server.start("[sink out]\ntype = discard", prefix=disk.enter)
     disk.fill()
     with RelpClient(server.connect()) as client:
         client.send("one", "two")

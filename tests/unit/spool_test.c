@@ -363,7 +363,7 @@ START_TEST(a_spool_from_a_later_release_is_refused_untouched)
     struct buffer before = read_all_files();
 
     ck_assert_ptr_null(try_open(unit_folder()));
-    assert_contains(error.text, "format version 2");
+    assert_contains(error.text, "and this logpond reads up to");
     struct buffer after = read_all_files();
     ck_assert(slice_equals(buffer_slice(&before), buffer_slice(&after)));
     ck_assert_uint_eq(count_files("*"), COUNT_OF(future_files));
