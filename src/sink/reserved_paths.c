@@ -25,13 +25,11 @@ static _Atomic uint64_t edition = 1;
 /* As realpath, but also for a path whose end is still to be made. */
 static char *resolve(const char *path, unsigned links)
 {
-    char *resolved = realpath(path, NULL);
-    if (resolved)
-        return resolved;
     char *parent = files_parent(path);
     char *folder = strcmp(parent, path) == 0 ? memory_strdup(path) : resolve(parent, links);
     const char *name = basename(path);
     char target[PATH_MAX] = {0};
+    char *resolved;
     if (strcmp(name, "..") == 0)
         resolved = files_parent(folder);
     else if (!*name || strcmp(name, ".") == 0)
@@ -39,7 +37,8 @@ static char *resolve(const char *path, unsigned links)
     else
         resolved = memory_printf("%s/%s", folder[1] ? folder : "", name);
     if (links < MOST_LINKS && readlink(resolved, target, sizeof target - 1) > 0) {
-        char *next = memory_printf("%s/%s", target[0] == '/' ? "" : folder, target);
+        char *next =
+            target[0] == '/' ? memory_strdup(target) : memory_printf("%s/%s", folder, target);
         free(resolved);
         resolved = resolve(next, links + 1);
         free(next);

@@ -38,6 +38,18 @@ def test_logs_that_are_copied_after_a_crash_repeat_no_line(server):
     assert read_lines(log) == ["confirmed", *numbered(100), "later"]
 
 
+def test_a_new_file_that_is_copied_after_a_crash_repeats_no_line(server):
+    log = server.folder / "logs/web1.log"
+    server.start(named("out"))
+    server.send_lines(*from_host("web1", *numbered(100)))
+    wait_for(100, read_lines, log)
+    server.kill()
+    copy_back(log.parent)
+    server.start()
+    deliver(server, "web1", "later")
+    assert read_lines(log) == [*numbered(100), "later"]
+
+
 @pytest.mark.parametrize("has_marks", [True, False])
 def test_keep_reaches_a_quiet_hosts_file_that_was_copied_back(server, has_marks):
     server.start(named("out", "keep = 1d"))

@@ -196,7 +196,10 @@ bool file_set_ready(struct file_set *set, struct log_file *file, const struct re
 {
     if (set->pending_files == 0)
         set->now = clock_steady();
-    if ((file->fd < 0 || file->moved_to || set->now - file->checked >= CHECK_INTERVAL) &&
+    /* One that was closed only to free a descriptor is opened when its lines are written. */
+    bool is_known =
+        file->fd >= 0 || (file->edition && file->inode && !file->surplus && !file->is_changed);
+    if ((!is_known || file->moved_to || set->now - file->checked >= CHECK_INTERVAL) &&
         !check_file(set, file, record->position, error))
         return false;
     if (file->length == 0)

@@ -57,7 +57,7 @@ static void find_moved(struct log_file *file, const struct owner *owner)
 static bool is_copy(const struct log_file *file, const struct owner *owner, uint64_t size)
 {
     struct owner_mark mark;
-    if (!file->length || size < file->length)
+    if (!file->inode || size < file->length)
         return false;
     return owner_mark_read(-1, file->path, &mark)
                ? owner_is_heir(owner, &mark, slice_from_text(file->path))

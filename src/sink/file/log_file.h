@@ -30,7 +30,7 @@ struct log_file {
     bool is_changed;   /* from outside, though its length is known */
     int fd;            /* -1 while closed */
     uint64_t inode;    /* 0 while there is no file */
-    uint64_t edition;  /* of the reserved paths, when it was last opened */
+    uint64_t edition;  /* of the reserved paths, when it was last opened; 0 if that failed */
     bool is_permanent; /* the sink holds on to it, so it is never removed from its set */
     bool adopted;      /* see FACT_ADOPTED */
     int64_t checked;   /* when the path was last looked at, on the steady clock */
