@@ -10,6 +10,9 @@
 bool thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument,
                   struct error *error);
 
+/* How many processors this process may run on. */
+size_t thread_cores_allowed(void);
+
 /* A lock with the condition that goes with it. */
 struct monitor {
     pthread_mutex_t mutex;

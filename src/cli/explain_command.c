@@ -7,8 +7,8 @@
 #include "base/spelling.h"
 #include "cli/command.h"
 #include "input/text_framing.h"
+#include "pipeline/record_batch.h"
 #include "pipeline/routing.h"
-#include "record/parse/parser.h"
 #include "record/priority.h"
 #include "record/time/time_text.h"
 
@@ -111,16 +111,11 @@ static void describe_routing(struct explainer *explainer, const struct record *r
         buffer_append(out, SLICE("no sink takes it\n"));
 }
 
-static void explain_frame(struct explainer *explainer, struct frame frame)
+static void explain_record(struct explainer *explainer, const struct record *record)
 {
-    explainer->origin.received = clock_wall();
-    parser_set_origin(explainer->parser, &explainer->origin);
-    struct record record = {0};
-    parser_parse(explainer->parser, frame, &record);
-
-    describe_record(&record, &explainer->out);
+    describe_record(record, &explainer->out);
     if (explainer->allowed)
-        describe_routing(explainer, &record);
+        describe_routing(explainer, record);
     else
         buffer_printf(&explainer->out, "no sink takes it: the peer is not in the input's allow\n");
     buffer_append_byte(&explainer->out, '\n');
@@ -135,19 +130,19 @@ static void explain_line(struct explainer *explainer, struct slice line)
     struct batch_builder cut = {0};
     struct frame_output output = {.batch = &cut, .limit = explainer->input->max_record};
     struct text_framing framing = {0};
+    explainer->origin.received = clock_wall();
     batch_begin_run(&cut, &explainer->origin);
     size_t used = text_framing_cut(&framing, line, &output);
     text_framing_finish(&framing, slice_after(line, used), &output);
     batch_end_run(&cut);
 
-    struct batch batch = {.body.rest = slice_after(buffer_slice(&cut.bytes), BATCH_HEADER_SIZE)};
-    struct origin origin;
-    struct frame frame;
-    uint64_t position;
-    if (batch_next_run(&batch, &origin)) {
-        while (batch_next_frame(&batch, &frame, &position))
-            explain_frame(explainer, frame);
+    struct batch frames = {.body.rest = slice_after(buffer_slice(&cut.bytes), BATCH_HEADER_SIZE)};
+    struct record_batch batch = {0};
+    while (record_batch_next(&batch, &frames, 0, explainer->parser)) {
+        for (size_t i = 0; i < batch.count; i++)
+            explain_record(explainer, &batch.records[i]);
     }
+    record_batch_free(&batch);
     buffer_free(&cut.bytes);
 }
 

@@ -10,8 +10,8 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "cli/control_client.h"
+#include "pipeline/record_batch.h"
 #include "record/format/format.h"
-#include "record/parse/parser.h"
 #include "server/delivery.h"
 #include "sink/runner/set_aside_file.h"
 
@@ -28,6 +28,7 @@ static const struct command_option options[] = {
 
 struct lister {
     struct parser *parser;
+    struct record_batch batch;
     struct formatter *formatter;
     bool shows_reasons;
     struct buffer line;
@@ -35,16 +36,11 @@ struct lister {
 
 static void print_entry(struct lister *lister, const struct aside_entry *entry)
 {
-    struct batch batch = {.body.rest = entry->run, .next_position = entry->position};
-    struct origin origin;
-    struct frame frame;
-    struct record record;
-    if (!batch_next_run(&batch, &origin) || !batch_next_frame(&batch, &frame, &record.position))
+    struct batch frames = {.body.rest = entry->run};
+    if (!record_batch_next(&lister->batch, &frames, 0, lister->parser))
         return;
-    parser_set_origin(lister->parser, &origin);
-    parser_parse(lister->parser, frame, &record);
     lister->line.length = 0;
-    formatter_append(lister->formatter, &record, &lister->line);
+    formatter_append(lister->formatter, &lister->batch.records[0], &lister->line);
     if (lister->shows_reasons) {
         buffer_append(&lister->line, SLICE("\n    reason: "));
         escape_text(&lister->line, entry->reason);
@@ -103,6 +99,7 @@ static enum exit_status list(const struct invocation *invocation, const struct f
     if (!done)
         diag(DIAG_ERROR, "%s", error.text);
     buffer_free(&lister.line);
+    record_batch_free(&lister.batch);
     formatter_free(lister.formatter);
     parser_free(lister.parser);
     free(path);

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "record/parse/parser.h"
+#include "pipeline/record_batch.h"
 #include "spool/weak_cursor.h"
 
 /* How far back it looks for recent matches, however long a sink's backlog is. */
@@ -25,8 +25,9 @@ struct follower {
     uint64_t undecided;
     bool lost_its_way; /* it was to go on from a place that this spool does not have */
 
-    struct batch batch;
-    struct origin origin;
+    struct batch frames; /* those that are not in `batch` yet */
+    struct record_batch batch;
+    size_t next;          /* the first of its records that is not dealt with */
     enum spool_read read; /* what the cursor gave last */
     bool has_read;        /* that is still to be dealt with */
 };
@@ -66,6 +67,7 @@ void follower_free(struct follower *follower)
     if (!follower)
         return;
     weak_cursor_free(follower->cursor);
+    record_batch_free(&follower->batch);
     parser_free(follower->parser);
     filter_scratch_free(follower->scratch);
     free(follower);
@@ -76,25 +78,22 @@ static bool is_stopped(const struct follower *follower)
     return atomic_load_explicit(&follower->stopped, memory_order_relaxed);
 }
 
-/* Whether the batch has another frame, whose position is then its `next_position`. */
-static bool has_frame(struct follower *follower)
+/* The next record from the follower's position on, or NULL once the frames are used up. */
+static const struct record *peek(struct follower *follower)
 {
-    while (follower->batch.left_in_run == 0) {
-        if (!batch_next_run(&follower->batch, &follower->origin))
-            return false;
-        parser_set_origin(follower->parser, &follower->origin);
+    if (follower->next == follower->batch.count) {
+        follower->next = 0;
+        if (!record_batch_next(&follower->batch, &follower->frames, follower->position,
+                               follower->parser))
+            return NULL;
     }
-    return !follower->batch.body.failed;
+    return &follower->batch.records[follower->next];
 }
 
-/* Takes that frame and judges it. One before `first` fails. */
-static enum filter_verdict take_frame(struct follower *follower, uint64_t first,
-                                      struct record *record)
+/* Passes that record, and judges it. */
+static enum filter_verdict take(struct follower *follower)
 {
-    struct frame frame;
-    if (!batch_next_frame(&follower->batch, &frame, &record->position) || record->position < first)
-        return FILTER_FAILS;
-    parser_parse(follower->parser, frame, record);
+    const struct record *record = &follower->batch.records[follower->next++];
     return follower->filter ? filter_judge(follower->filter, record, follower->scratch)
                             : FILTER_PASSES;
 }
@@ -110,19 +109,18 @@ static bool find_recent(struct follower *follower, struct error *error)
     struct weak_cursor *scout = weak_cursor_new(follower->spool, follower->position);
     enum spool_read read = SPOOL_READ_BATCH;
     while (!is_stopped(follower) && weak_cursor_position(scout) < follower->present &&
-           (read = weak_cursor_next(scout, &follower->batch, error)) == SPOOL_READ_BATCH) {
-        struct record record;
-        while (!is_stopped(follower) && has_frame(follower)) {
-            enum filter_verdict verdict = take_frame(follower, follower->position, &record);
+           (read = weak_cursor_next(scout, &follower->frames, error)) == SPOOL_READ_BATCH) {
+        for (const struct record *record; !is_stopped(follower) && (record = peek(follower));) {
+            enum filter_verdict verdict = take(follower);
             if (verdict != FILTER_FAILS)
-                oldest = MIN(oldest, record.position);
-            if (verdict == FILTER_PASSES && record.position < follower->present)
-                ring[found++ % wanted] = record.position;
+                oldest = MIN(oldest, record->position);
+            if (verdict == FILTER_PASSES && record->position < follower->present)
+                ring[found++ % wanted] = record->position;
         }
     }
     follower->position = found < wanted ? oldest : ring[found % wanted];
     follower->recent = 0;
-    follower->batch = (struct batch){0};
+    follower->frames = (struct batch){0};
     weak_cursor_skip_to(follower->cursor, follower->position);
     weak_cursor_free(scout);
     free(ring);
@@ -144,14 +142,14 @@ static bool cross_gap(struct follower *follower, uint64_t position, struct follo
 
 static enum follower_step go_through_batch(struct follower *follower, struct follower_news *news)
 {
-    while (has_frame(follower)) {
+    for (const struct record *record; (record = peek(follower));) {
         if (is_stopped(follower))
             return FOLLOWER_STOPPED;
-        uint64_t position = follower->batch.next_position;
-        if (cross_gap(follower, position, news))
+        if (cross_gap(follower, record->position, news))
             return FOLLOWER_MISSED;
-        enum filter_verdict verdict = take_frame(follower, follower->position, &news->record);
-        follower->position = MAX(follower->position, position + 1);
+        enum filter_verdict verdict = take(follower);
+        news->record = record;
+        follower->position = record->position + 1;
         follower->undecided += verdict == FILTER_UNDECIDED;
         if (verdict == FILTER_PASSES)
             return FOLLOWER_RECORD;
@@ -178,8 +176,8 @@ enum follower_step follower_next(struct follower *follower, struct follower_news
         return FOLLOWER_MISSED;
     }
     if (!follower->has_read) {
-        follower->batch = (struct batch){0};
-        follower->read = weak_cursor_next(follower->cursor, &follower->batch, error);
+        follower->frames = (struct batch){0};
+        follower->read = weak_cursor_next(follower->cursor, &follower->frames, error);
         if (follower->read == SPOOL_READ_FAILED)
             return FOLLOWER_FAILED;
         follower->has_read = true;

@@ -39,7 +39,7 @@ enum follower_step {
 };
 
 struct follower_news {
-    struct record record; /* for FOLLOWER_RECORD; valid until the next call */
+    const struct record *record; /* for FOLLOWER_RECORD; valid until the next call */
     /* For FOLLOWER_MISSED: how many records were gone before it came to them, matching or not. */
     uint64_t missed;
     bool maybe_more; /* `missed`, which may then be 0, counts only those that are known of */

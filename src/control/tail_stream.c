@@ -152,7 +152,7 @@ static bool take_step(struct tail_stream *stream)
     stream->parcel.position = follower_position(stream->follower);
     switch (step) {
     case FOLLOWER_RECORD:
-        formatter_append(stream->formatter, &news.record, &stream->text);
+        formatter_append(stream->formatter, news.record, &stream->text);
         buffer_append_byte(&stream->text, '\n');
         return stream->text.length < PARCEL_SIZE || send_parcel(stream);
     case FOLLOWER_MISSED:

@@ -198,7 +198,6 @@ static void guess_route(struct route_finder *finder, const struct generation_lis
 {
     finder->first = 0;
     finder->end = list->count ? list->items[0].first : 0;
-    finder->without_route = ROUTE_TAKES;
     for (size_t i = 0; !finder->route && i < list->count; i++) {
         finder->route = routing_find(list->items[i].routing, finder->sink);
         if (finder->route)
@@ -209,6 +208,8 @@ static void guess_route(struct route_finder *finder, const struct generation_lis
 void route_finder_seek(struct route_finder *finder, uint64_t position)
 {
     struct generations *generations = finder->generations;
+    if (position >= finder->first && position < finder->end)
+        return;
     route_finder_release(finder);
     /* No generation can be added before this, so the newest is known to hold that far. */
     uint64_t end = spool_end(generations->spool);
@@ -220,12 +221,12 @@ void route_finder_seek(struct route_finder *finder, uint64_t position)
     if (next) {
         finder->routing = routing_hold(list->items[next - 1].routing);
         finder->route = routing_find(finder->routing, finder->sink);
-        finder->without_route = ROUTE_NO_MATCH;
         finder->first = list->items[next - 1].first;
         finder->end = next < list->count ? list->items[next].first : end;
     } else {
         guess_route(finder, list);
     }
+    finder->takes_all = finder->route ? finder->route->takes_all : next == 0;
     pthread_mutex_unlock(&generations->mutex);
 }
 

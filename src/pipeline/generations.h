@@ -22,32 +22,20 @@ void generations_close(struct generations *generations);
  * have gone. Nothing may be appended to the spool meanwhile. After a failure all is as it was. */
 bool generations_add(struct generations *generations, struct routing *routing, struct error *error);
 
-/* One sink's way through the generations. It belongs to one thread, and starts as
+/* One sink's way through the generations. It belongs to one thread at a time, and starts as
  * {.generations, .sink}. */
 struct route_finder {
     struct generations *generations;
     const char *sink;
 
-    /* The rest is private: the sink's route for the positions from `first` up to `end`. */
+    /* What holds for the positions from `first` up to `end`. */
     struct routing *routing;
     const struct route *route; /* NULL if the sink was not configured then */
-    enum route_verdict without_route;
+    bool takes_all;
     uint64_t first;
     uint64_t end;
 };
 
+/* Makes the finder hold for that position. */
 void route_finder_seek(struct route_finder *finder, uint64_t position);
 void route_finder_release(struct route_finder *finder);
-
-static inline enum route_verdict route_finder_judge(struct route_finder *finder,
-                                                    const struct record *record,
-                                                    struct filter_scratch *scratch)
-{
-    if (record->position < finder->first || record->position >= finder->end)
-        route_finder_seek(finder, record->position);
-    if (!finder->route)
-        return finder->without_route;
-    return finder->route->takes_all
-               ? ROUTE_TAKES
-               : routing_judge(finder->routing, finder->route, record, scratch);
-}

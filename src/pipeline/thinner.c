@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/thread.h"
-#include "record/parse/parser.h"
+#include "pipeline/routed_batch.h"
 #include "spool/thinning.h"
 
 struct thinner {
@@ -17,6 +17,10 @@ struct thinner {
     size_t holder_count;
     struct parser *parser;
     struct filter_scratch *scratch;
+    struct record_batch batch;
+    struct routed_batch routed;
+    bool is_wanted[RECORD_BATCH_MOST];
+    size_t next; /* in the batch: the record that will be asked about next */
 };
 
 static void begin(void *context, struct cursor *const *holders, size_t count)
@@ -26,29 +30,33 @@ static void begin(void *context, struct cursor *const *holders, size_t count)
         route_finder_release(&thinner->holders[i]);
     thinner->holders = memory_resize(thinner->holders, count, sizeof *thinner->holders);
     thinner->holder_count = count;
+    thinner->next = thinner->batch.count;
     for (size_t i = 0; i < count; i++)
         thinner->holders[i] = (struct route_finder){.generations = thinner->generations,
                                                     .sink = cursor_name(holders[i])};
 }
 
-static void set_origin(void *context, const struct origin *origin)
+static void judge_next_records(struct thinner *thinner, struct batch frames)
 {
-    const struct thinner *thinner = context;
-    parser_set_origin(thinner->parser, origin);
+    struct record_batch *batch = &thinner->batch;
+    record_batch_next(batch, &frames, frames.next_position, thinner->parser);
+    memset(thinner->is_wanted, 0, sizeof thinner->is_wanted);
+    for (size_t i = 0; i < thinner->holder_count; i++) {
+        routed_batch_route(&thinner->routed, batch, batch->range, &thinner->holders[i],
+                           thinner->scratch);
+        for (size_t j = 0; j < thinner->routed.count; j++)
+            thinner->is_wanted[thinner->routed.chosen[j]] = true;
+    }
+    thinner->next = 0;
 }
 
-static bool keeps(void *context, struct frame frame, uint64_t position)
+static bool keeps(void *context, const struct batch *frames)
 {
-    const struct thinner *thinner = context;
-    struct record record = {.position = position};
-    parser_parse(thinner->parser, frame, &record);
-    for (size_t i = 0; i < thinner->holder_count; i++) {
-        enum route_verdict verdict =
-            route_finder_judge(&thinner->holders[i], &record, thinner->scratch);
-        if (verdict == ROUTE_TAKES || verdict == ROUTE_UNDECIDED)
-            return true;
-    }
-    return false;
+    struct thinner *thinner = context;
+    if (thinner->next >= thinner->batch.count ||
+        thinner->batch.records[thinner->next].position != frames->next_position)
+        judge_next_records(thinner, *frames);
+    return thinner->is_wanted[thinner->next++];
 }
 
 static void *run(void *argument)
@@ -56,8 +64,9 @@ static void *run(void *argument)
     struct thinner *thinner = argument;
     thinner->parser = parser_new();
     thinner->scratch = filter_scratch_new();
-    thinning_run(thinner->spool, &(struct sieve){begin, set_origin, keeps, thinner});
+    thinning_run(thinner->spool, &(struct thinning_judge){begin, keeps, thinner});
     begin(thinner, NULL, 0);
+    record_batch_free(&thinner->batch);
     free(thinner->holders);
     filter_scratch_free(thinner->scratch);
     parser_free(thinner->parser);

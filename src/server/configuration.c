@@ -1,7 +1,6 @@
 #include "server/configuration.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "base/thread.h"
 #include "config/ini_line.h"
 #include "server/conflicts.h"
 #include "sink/sqlite/sqlite_sink.h"
@@ -346,10 +346,8 @@ size_t configuration_reactors(const struct configuration *configuration)
 {
     if (configuration->server.reactors)
         return configuration->server.reactors;
-    cpu_set_t allowed;
-    int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                                    : MOST_AUTO_REACTORS;
-    return count < MOST_AUTO_REACTORS ? (size_t)count : MOST_AUTO_REACTORS;
+    size_t count = thread_cores_allowed();
+    return count < MOST_AUTO_REACTORS ? count : MOST_AUTO_REACTORS;
 }
 
 /* A plain record costs the sinks more than its reading, so they are left half of the CPUs. */

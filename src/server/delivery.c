@@ -10,6 +10,7 @@
 #include "base/loss.h"
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "base/thread.h"
 #include "sink/reserved_paths.h"
 
 #define TIME_TO_FINISH (3 * SECOND)
@@ -32,7 +33,9 @@ bool delivery_init(struct delivery *delivery, struct spool *spool, const char *s
         return false;
     shared->generations = generations_open(spool, state_dir, error);
     shared->timeline = shared->generations ? timeline_open(state_dir, error) : NULL;
-    delivery->thinner = shared->timeline ? thinner_start(spool, shared->generations, error) : NULL;
+    if (shared->timeline)
+        shared->pipeline = pipeline_new(spool, shared->generations, thread_cores_allowed(), error);
+    delivery->thinner = shared->pipeline ? thinner_start(spool, shared->generations, error) : NULL;
     return delivery->thinner;
 }
 
@@ -309,6 +312,7 @@ bool delivery_stop(struct delivery *delivery)
     for (size_t i = 0; i < delivery->count; i++)
         sink_runner_free(delivery->outlets[i].runner);
     thinner_stop(delivery->thinner);
+    pipeline_free(delivery->shared.pipeline);
     timeline_close(delivery->shared.timeline);
     generations_close(delivery->shared.generations);
     free(delivery->outlets);

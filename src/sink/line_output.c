@@ -25,7 +25,6 @@ struct line_output {
     bool owns_fd;
     bool awaits_reading;
     atomic_bool *torn; /* whether the last write stopped in the middle of a line */
-    struct formatter *formatter;
     struct outbox outbox;
 };
 
@@ -55,7 +54,7 @@ static struct line_output *begin(struct line_output opened, const struct format 
     struct line_output *output = memory_zeroed(sizeof *output);
     *output = opened;
     struct format_options options = {.zone = setup->zone, .colour = wants_colour(output->fd)};
-    output->formatter = formatter_new(format, options);
+    sink_use_format(setup->link, format, options);
     output->outbox.link = setup->link;
     /* A record that was cut short comes again, and must start a line. */
     if (*output->torn)
@@ -148,7 +147,6 @@ void line_output_close(void *self)
     if (output->owns_fd)
         close(output->fd);
     outbox_free(&output->outbox);
-    formatter_free(output->formatter);
     free(output->name);
     free(output);
 }
@@ -261,7 +259,7 @@ static bool drain(struct line_output *output, struct error *error)
 bool line_output_write(void *self, const struct record *record, struct error *error)
 {
     struct line_output *output = self;
-    formatter_append(output->formatter, record, &output->outbox.bytes);
+    sink_append_line(output->outbox.link, record, &output->outbox.bytes);
     buffer_append_byte(&output->outbox.bytes, '\n');
     outbox_end_record(&output->outbox, record->position);
     return !outbox_is_full(&output->outbox) || drain(output, error);

@@ -20,6 +20,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "config/setting.h"
+#include "record/format/format.h"
 #include "record/record.h"
 #include "record/time/zone.h"
 #include "sink/timeline.h"
@@ -141,6 +142,12 @@ uint64_t sink_confirmed(struct sink_link *link);
 /* Whether the record in hand is offered out of turn, only to learn if the destination takes any.
  * Its position is later than those that follow, and sink_confirm is ignored meanwhile. */
 bool sink_is_on_trial(const struct sink_link *link);
+
+/* For a sink that makes a line of each record: call the first in `open`, and the second in `write`,
+ * for the record in hand. While the sink is busy, other threads make its lines ahead of it. */
+void sink_use_format(struct sink_link *link, const struct format *format,
+                     struct format_options options);
+void sink_append_line(struct sink_link *link, const struct record *record, struct buffer *out);
 
 /* Waits until `fd` is ready for poll's `events`. Fails after `timeout` microseconds (ETIMEDOUT),
  * which may be NEVER, or when the server will wait no longer for this sink (ECANCELED), with that

@@ -133,3 +133,26 @@ bool batch_next_run(struct batch *batch, struct origin *origin)
     origin->host = take_short_string(body);
     return !body->failed;
 }
+
+void batch_move_frames(struct batch *from, struct batch_builder *to, uint32_t most_frames,
+                       size_t enough_bytes)
+{
+    struct slice rest = from->body.rest;
+    uint32_t count = 0;
+    size_t size = 0;
+    for (; count < from->left_in_run && count < most_frames && size < enough_bytes; count++) {
+        size_t end = size + sizeof(uint32_t);
+        if (end <= rest.length)
+            end += wire_load_u32(rest.data + size) & ~BATCH_FRAME_CUT;
+        if (end > rest.length) {
+            from->body = (struct wire_reader){.failed = true};
+            break;
+        }
+        size = end;
+    }
+    buffer_append(&to->bytes, slice_head(rest, size));
+    to->run_count += count;
+    wire_take(&from->body, size);
+    from->left_in_run -= count;
+    from->next_position += count;
+}

@@ -93,9 +93,23 @@ struct batch {
     struct wire_reader body;
     uint64_t next_position;
     uint32_t left_in_run;
+    struct origin origin; /* of the current run, if batch_has_frame came to it */
 };
 
 bool batch_next_run(struct batch *batch, struct origin *origin);
+
+/* Goes on to the next run if need be. The next frame's position is then `next_position`. */
+static inline bool batch_has_frame(struct batch *batch)
+{
+    while (batch->left_in_run == 0 && batch_next_run(batch, &batch->origin))
+        continue;
+    return batch->left_in_run && !batch->body.failed;
+}
+
+/* Adds frames of the current run to the run that `to` has begun: at most `most_frames`, and no more
+ * once it has added `enough_bytes`. */
+void batch_move_frames(struct batch *from, struct batch_builder *to, uint32_t most_frames,
+                       size_t enough_bytes);
 
 static inline bool batch_next_frame(struct batch *batch, struct frame *frame, uint64_t *position)
 {

@@ -130,8 +130,6 @@ bool cursors_hold(const struct spool *spool, const struct segment *segment);
 
 /* spool_reader.c: a reader that sees delivered segments too. */
 struct spool_reader *spool_reader_new_weak(struct spool *spool, uint64_t position);
-/* The reader keeps its place, and its batch stays valid. */
-void spool_reader_close_file(struct spool_reader *reader);
 
 /* delivered.c, with the lock held. Takes the descriptor of a segment that is about to be freed, if
  * there is room to keep it. */

@@ -19,7 +19,9 @@ struct spool_reader {
     struct spool *spool;
     uint64_t position;
     bool is_weak;
-    struct segment_scan scan; /* its fd is -1 between segments */
+    bool is_inside;           /* it has not told of the end of the scan's segment yet */
+    struct segment_scan scan; /* its fd is -1 between segments, and may be within one */
+    uint64_t batch_offset;    /* of the last one */
     struct buffer unpacked;
     uint64_t nudges;     /* the spool's count, when it last looked */
     struct segment seen; /* the scan's segment, as it was when last looked at */
@@ -28,7 +30,10 @@ struct spool_reader {
 struct spool_reader *spool_reader_new(struct spool *spool, uint64_t position)
 {
     struct spool_reader *reader = memory_zeroed(sizeof *reader);
-    *reader = (struct spool_reader){.spool = spool, .position = position, .scan.fd = -1};
+    *reader =
+        (struct spool_reader){.spool = spool,
+                              .position = position,
+                              .scan = {.folder = spool->folder, .fd = -1, .salt = spool->salt}};
     return reader;
 }
 
@@ -39,16 +44,11 @@ struct spool_reader *spool_reader_new_weak(struct spool *spool, uint64_t positio
     return reader;
 }
 
-static void leave_segment(struct spool_reader *reader)
+void spool_reader_close_file(struct spool_reader *reader)
 {
     if (reader->scan.fd >= 0)
         close(reader->scan.fd);
     reader->scan.fd = -1;
-}
-
-void spool_reader_close_file(struct spool_reader *reader)
-{
-    leave_segment(reader);
     reader->seen.end = 0; /* so that it looks again */
 }
 
@@ -56,7 +56,7 @@ void spool_reader_free(struct spool_reader *reader)
 {
     if (!reader)
         return;
-    leave_segment(reader);
+    spool_reader_close_file(reader);
     segment_scan_free(&reader->scan);
     buffer_free(&reader->unpacked);
     free(reader);
@@ -93,6 +93,13 @@ static bool is_in_active_segment(const struct spool_reader *reader)
     return last && !last->sealed && last->first == reader->scan.first;
 }
 
+static void start_scan(struct spool_reader *reader, uint64_t segment, unsigned rewrites)
+{
+    reader->scan.first = segment;
+    reader->scan.offset = reader->scan.window.length = 0;
+    reader->seen = (struct segment){.rewrites = rewrites};
+}
+
 /* With the lock held, which keeps the segment from being freed meanwhile. */
 static bool enter_segment(struct spool_reader *reader, const struct segment *segment,
                           struct error *error)
@@ -110,14 +117,9 @@ static bool enter_segment(struct spool_reader *reader, const struct segment *seg
     }
     free(path);
     reader->scan.fd = fd;
-    if (reader->scan.offset && is_scanning(reader, segment))
-        return entered;
-    reader->scan = (struct segment_scan){.folder = spool->folder,
-                                         .first = segment->first,
-                                         .fd = fd,
-                                         .salt = spool->salt,
-                                         .window = reader->scan.window};
-    reader->scan.window.length = 0;
+    reader->is_inside = entered;
+    if (!is_scanning(reader, segment))
+        start_scan(reader, segment->first, segment->rewrites);
     return entered;
 }
 
@@ -128,8 +130,8 @@ static enum spool_read look_for_more(struct spool_reader *reader, struct error *
     const struct segment *segment = find_segment(reader);
     reader->nudges = spool->nudges;
     bool stays = segment ? is_scanning(reader, segment) : is_in_active_segment(reader);
-    if (reader->scan.fd >= 0 && !stays) {
-        leave_segment(reader);
+    if (reader->is_inside && !stays) {
+        reader->is_inside = false;
         return SPOOL_READ_SEGMENT_END;
     }
     if (!segment) {
@@ -165,6 +167,8 @@ enum spool_read spool_reader_next(struct spool_reader *reader, struct batch *bat
             monitor_lock(&reader->spool->monitor);
             enum spool_read found = look_for_more(reader, error);
             monitor_unlock(&reader->spool->monitor);
+            if (found == SPOOL_READ_SEGMENT_END)
+                spool_reader_close_file(reader);
             if (found != SPOOL_READ_BATCH)
                 return found;
         }
@@ -173,6 +177,7 @@ enum spool_read spool_reader_next(struct spool_reader *reader, struct batch *bat
         switch (segment_scan_next(&reader->scan, reader->seen.size, reader->position, &header,
                                   &body, error)) {
         case SCAN_BATCH:
+            reader->batch_offset = reader->scan.offset - header.body_length - BATCH_HEADER_SIZE;
             if (header.codec == BATCH_ZSTD)
                 body = unpack(reader, body);
             *batch = (struct batch){.body.rest = body, .next_position = header.first};
@@ -192,13 +197,67 @@ uint64_t spool_reader_position(const struct spool_reader *reader)
     return reader->position;
 }
 
+bool spool_reader_next_adjoining(struct spool_reader *reader, struct batch *batch)
+{
+    uint64_t position = reader->position;
+    uint64_t segment = reader->scan.first;
+    struct error met_again_by_the_next_read;
+    return position < reader->seen.end &&
+           spool_reader_next(reader, batch, &met_again_by_the_next_read) == SPOOL_READ_BATCH &&
+           batch->next_position == position && reader->scan.first == segment;
+}
+
+struct spool_bookmark spool_reader_bookmark(const struct spool_reader *reader, uint64_t position)
+{
+    return (struct spool_bookmark){.position = position,
+                                   .segment = reader->scan.first,
+                                   .rewrites = reader->seen.rewrites,
+                                   .offset = position < reader->position ? reader->batch_offset
+                                                                         : reader->scan.offset};
+}
+
+bool spool_holds_bookmark(struct spool *spool, const struct spool_bookmark *bookmark)
+{
+    monitor_lock(&spool->monitor);
+    const struct segment *segment = find_in(&spool->segments, bookmark->segment);
+    bool holds =
+        segment && segment->first == bookmark->segment && segment->rewrites == bookmark->rewrites;
+    monitor_unlock(&spool->monitor);
+    return holds;
+}
+
+bool spool_reader_is_near(const struct spool_reader *reader, const struct spool_bookmark *bookmark)
+{
+    return reader->is_inside && reader->scan.first == bookmark->segment &&
+           reader->seen.rewrites == bookmark->rewrites;
+}
+
+bool spool_reader_leave_segment(struct spool_reader *reader)
+{
+    bool was_inside = reader->is_inside;
+    reader->is_inside = false;
+    spool_reader_close_file(reader);
+    return was_inside;
+}
+
+void spool_reader_go_to(struct spool_reader *reader, const struct spool_bookmark *bookmark)
+{
+    if (!spool_reader_is_near(reader, bookmark)) {
+        spool_reader_close_file(reader);
+        start_scan(reader, bookmark->segment, bookmark->rewrites);
+    }
+    reader->is_inside = true;
+    reader->scan.offset = bookmark->offset;
+    reader->position = bookmark->position;
+}
+
 void spool_reader_wait(struct spool_reader *reader, int64_t deadline)
 {
     struct spool *spool = reader->spool;
     buffer_clear(&reader->scan.window); /* all of it has been read */
     monitor_lock(&spool->monitor);
     if (spool->end == reader->position && !spool->finished && spool->nudges == reader->nudges &&
-        (reader->scan.fd < 0 || is_in_active_segment(reader)))
+        (!reader->is_inside || is_in_active_segment(reader)))
         monitor_wait(&spool->monitor, deadline);
     monitor_unlock(&spool->monitor);
 }

@@ -24,6 +24,35 @@ enum spool_read spool_reader_next(struct spool_reader *reader, struct batch *bat
 /* Everything before this has been handed out. */
 uint64_t spool_reader_position(const struct spool_reader *reader);
 
+/* The next batch, if it is at hand and follows the last with no gap. If not, the reader may have
+ * moved, and must go to a bookmark. */
+bool spool_reader_next_adjoining(struct spool_reader *reader, struct batch *batch);
+
+/* A place from which any reader can go on without a search. It keeps nothing from being freed. */
+struct spool_bookmark {
+    uint64_t position;
+
+    /* The rest is private. */
+    uint64_t segment;
+    unsigned rewrites;
+    uint64_t offset;
+};
+
+/* For a position in the last batch, or at its end. */
+struct spool_bookmark spool_reader_bookmark(const struct spool_reader *reader, uint64_t position);
+
+/* Whether the bookmark's segment is still as it was. */
+bool spool_holds_bookmark(struct spool *spool, const struct spool_bookmark *bookmark);
+
+/* Whether the reader is in that segment. If not, going there closes a file, which can take a while
+ * unless it has left its segment first. That call tells whether it was in one. */
+bool spool_reader_is_near(const struct spool_reader *reader, const struct spool_bookmark *bookmark);
+bool spool_reader_leave_segment(struct spool_reader *reader);
+void spool_reader_go_to(struct spool_reader *reader, const struct spool_bookmark *bookmark);
+
+/* The reader keeps its place, and its batch stays valid. */
+void spool_reader_close_file(struct spool_reader *reader);
+
 /* When the first record from `position` on was received, or 0 if there is none. */
 int64_t spool_time_at(struct spool *spool, uint64_t position);
 

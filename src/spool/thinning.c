@@ -27,7 +27,7 @@ enum { COMPRESSION_LEVEL = 1 };
 
 struct job {
     struct spool *spool;
-    const struct sieve *sieve;
+    const struct thinning_judge *judge;
     struct segment *segment;
     struct segment *previous; /* to be added to; NULL if the segment gets a new file */
     struct cursor **holders;
@@ -135,21 +135,21 @@ static bool write_batch(struct job *job, uint64_t end)
     return files_write_at(result->fd, (struct slice){packed, BATCH_HEADER_SIZE + length}, offset);
 }
 
-static void sift_batch(struct job *job, struct batch *batch)
+static void copy_kept_frames(struct job *job, struct batch *batch)
 {
-    const struct sieve *sieve = job->sieve;
-    struct origin origin;
-    while (batch_next_run(batch, &origin)) {
-        sieve->set_origin(sieve->context, &origin);
+    while (batch_has_frame(batch)) {
         bool in_run = false;
-        struct frame frame;
-        for (uint64_t position; batch_next_frame(batch, &frame, &position);) {
-            if (position < job->next || !sieve->keeps(sieve->context, frame, position))
+        while (batch->left_in_run && !batch->body.failed) {
+            bool is_kept =
+                batch->next_position >= job->next && job->judge->keeps(job->judge->context, batch);
+            struct frame frame;
+            uint64_t position;
+            if (!batch_next_frame(batch, &frame, &position) || !is_kept)
                 continue;
             if (!in_run || position != job->next) {
                 if (in_run)
                     batch_end_run(&job->batch);
-                batch_begin_run(&job->batch, &origin);
+                batch_begin_run(&job->batch, &batch->origin);
                 batch_set_gap(&job->batch, (uint32_t)(position - job->next));
                 in_run = true;
             }
@@ -166,14 +166,14 @@ static bool copy_what_is_wanted(struct job *job, const char *path, struct error 
     uint64_t end = job->segment->end;
     struct spool_reader *reader = spool_reader_new(job->spool, job->segment->first);
     job->next = job->segment->first;
-    job->sieve->begin(job->sieve->context, job->holders, job->holder_count);
+    job->judge->begin(job->judge->context, job->holders, job->holder_count);
     batch_clear(&job->batch);
     bool sound = true;
     while (sound && job->result.end < end) {
         struct batch batch;
         enum spool_read read = spool_reader_next(reader, &batch, error);
         if (read == SPOOL_READ_BATCH && batch.next_position < end)
-            sift_batch(job, &batch);
+            copy_kept_frames(job, &batch);
         uint64_t reached =
             spool_reader_position(reader) < end ? spool_reader_position(reader) : end;
         /* A span is kept small, since a sink's tally takes a bit for each position in it. */
@@ -267,10 +267,10 @@ static bool thin(struct job *job, struct error *error)
     return done;
 }
 
-void thinning_run(struct spool *spool, const struct sieve *sieve)
+void thinning_run(struct spool *spool, const struct thinning_judge *judge)
 {
     static struct diag_limit limit;
-    struct job job = {.spool = spool, .sieve = sieve};
+    struct job job = {.spool = spool, .judge = judge};
     int64_t not_before = 0;
     monitor_lock(&spool->monitor);
     while (spool->folder && !spool->finished) {

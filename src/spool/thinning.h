@@ -6,13 +6,13 @@
 #include "spool/cursor.h"
 
 /* Says which records are still wanted. */
-struct sieve {
+struct thinning_judge {
     /* The next records are wanted only by these. */
     void (*begin)(void *context, struct cursor *const *holders, size_t count);
-    void (*set_origin)(void *context, const struct origin *origin);
-    bool (*keeps)(void *context, struct frame frame, uint64_t position);
+    /* Whether the next frame of `batch` is. It may read ahead in a copy of the batch. */
+    bool (*keeps)(void *context, const struct batch *batch);
     void *context;
 };
 
 /* Does that work on the calling thread as it comes, until spool_finish. */
-void thinning_run(struct spool *spool, const struct sieve *sieve);
+void thinning_run(struct spool *spool, const struct thinning_judge *judge);

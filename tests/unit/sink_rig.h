@@ -15,6 +15,7 @@
 struct sink_link {
     uint64_t confirmed;
     bool is_on_trial;
+    struct formatter *formatter;
     bool stopping; /* a wait that would block is cancelled */
 };
 
@@ -47,6 +48,18 @@ struct cursor *sink_cursor(const struct sink_link *link)
 bool sink_is_on_trial(const struct sink_link *link)
 {
     return link->is_on_trial;
+}
+
+void sink_use_format(struct sink_link *link, const struct format *format,
+                     struct format_options options)
+{
+    formatter_free(link->formatter);
+    link->formatter = formatter_new(format, options);
+}
+
+void sink_append_line(struct sink_link *link, const struct record *record, struct buffer *out)
+{
+    formatter_append(link->formatter, record, out);
 }
 
 bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)

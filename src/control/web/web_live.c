@@ -81,7 +81,7 @@ static bool run(void *task, struct web_job *job, struct error *error)
         if (step == FOLLOWER_FAILED || step == FOLLOWER_STOPPED || step == FOLLOWER_FINISHED)
             return step != FOLLOWER_FAILED;
         if (step == FOLLOWER_RECORD)
-            add_record(live, &news.record);
+            add_record(live, news.record);
         if (step == FOLLOWER_MISSED)
             live->missed += news.missed;
         if ((step != FOLLOWER_RECORD || live->out.length >= PART_SIZE) && !flush(live, job, error))

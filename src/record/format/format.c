@@ -125,6 +125,11 @@ struct formatter *formatter_new(const struct format *format, struct format_optio
     return formatter;
 }
 
+struct formatter *formatter_new_like(const struct formatter *model)
+{
+    return formatter_new(model->format, model->options);
+}
+
 void formatter_free(struct formatter *formatter)
 {
     free(formatter);

@@ -27,6 +27,7 @@ struct format_options {
 struct formatter;
 
 struct formatter *formatter_new(const struct format *format, struct format_options options);
+struct formatter *formatter_new_like(const struct formatter *model); /* from any thread */
 void formatter_free(struct formatter *formatter);
 
 /* Appends the record, with no line end. The same record always gives the same bytes. */

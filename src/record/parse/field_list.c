@@ -4,59 +4,33 @@
 
 #include "base/memory.h"
 
-enum { FEW_FIELDS = 48, MOST_FIELDS_KEPT = 4096 };
-#define FIRST_SCRATCH (4 * KIB)
-#define MOST_SCRATCH_KEPT (256 * KIB)
-
-/* A full block is not moved, since slices point into it, but joined by a larger one. */
-struct scratch_block {
-    struct scratch_block *older;
-    size_t used;
-    size_t size;
-    char bytes[];
-};
-
-static void free_blocks(struct scratch_block *block)
-{
-    while (block) {
-        struct scratch_block *older = block->older;
-        free(block);
-        block = older;
-    }
-}
+enum { FEW_FIELDS = 48 };
 
 void field_list_free(struct field_list *list)
 {
-    free_blocks(list->scratch);
+    arena_free(&list->scratch);
     free(list->fields);
     buffer_free(&list->draft);
-    *list = (struct field_list){0};
+    *list = (struct field_list){.lasting = list->lasting};
 }
 
 void field_list_reuse_memory(struct field_list *list)
 {
-    struct scratch_block *block = list->scratch;
-    if (list->capacity > MOST_FIELDS_KEPT || (block && block->size > MOST_SCRATCH_KEPT)) {
+    if (list->capacity > FIELD_LIST_MOST_KEPT)
         field_list_free(list);
-    } else if (block) {
-        free_blocks(block->older);
-        block->older = NULL;
-        block->used = 0;
-    }
+    arena_clear(&list->scratch);
 }
 
-char *field_list_scratch(struct field_list *list, size_t size)
+struct field *field_list_keep(struct field_list *list)
 {
-    struct scratch_block *block = list->scratch;
-    if (!block || block->size - block->used < size) {
-        size_t room = size + (block ? 2 * block->size : FIRST_SCRATCH);
-        block = memory_resize(NULL, sizeof *block + room, 1);
-        *block = (struct scratch_block){.older = list->scratch, .size = room};
-        list->scratch = block;
-    }
-    char *bytes = block->bytes + block->used;
-    block->used += size;
-    return bytes;
+    size_t size = list->count * sizeof *list->fields;
+    if (list->capacity <= FIELD_LIST_MOST_KEPT)
+        return memcpy(arena_take(list->lasting, size), list->fields, size);
+    /* A very long list is handed over, and not held twice. */
+    struct field *fields = arena_adopt(list->lasting, list->fields, size);
+    list->fields = NULL;
+    field_list_free(list);
+    return fields;
 }
 
 struct slice field_list_copy(struct field_list *list, struct slice bytes)

@@ -3,6 +3,7 @@
  * needed very much. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/decimal.h"
 #include "record/record.h"
@@ -10,12 +11,15 @@
 /* Each member of an object repeats the object's key, so under a longer key an object stays JSON. */
 enum { FIELD_LONGEST_PREFIX = 128 };
 
+enum { FIELD_LIST_MOST_KEPT = 4096 };
+
 struct field_list {
     struct field *fields;
     size_t count; /* may be lowered, to take back the last fields */
     size_t capacity;
-    struct scratch_block *scratch;
-    struct buffer draft; /* where a value of unknown length can be made, before field_list_copy */
+    struct arena scratch;
+    struct arena *lasting; /* if not NULL, it gives the room in place of `scratch` */
+    struct buffer draft;   /* where a value of unknown length can be made, before field_list_copy */
 };
 
 void field_list_free(struct field_list *list);
@@ -27,12 +31,18 @@ void field_list_reuse_memory(struct field_list *list);
 static inline void field_list_clear(struct field_list *list)
 {
     list->count = 0;
-    if (list->capacity || list->scratch)
+    if (list->capacity > FIELD_LIST_MOST_KEPT || list->scratch.size)
         field_list_reuse_memory(list);
 }
 
 /* Room for `size` bytes, which stay where they are until the list is cleared. */
-char *field_list_scratch(struct field_list *list, size_t size);
+ALWAYS_INLINE char *field_list_scratch(struct field_list *list, size_t size)
+{
+    return arena_take(list->lasting ? list->lasting : &list->scratch, size);
+}
+
+/* Moves the fields themselves to the `lasting` arena. The list is to be cleared next. */
+struct field *field_list_keep(struct field_list *list);
 
 /* A copy in that room. */
 struct slice field_list_copy(struct field_list *list, struct slice bytes);

@@ -62,6 +62,17 @@ void parser_set_origin(struct parser *parser, const struct origin *origin)
         change_zone(parser, origin->zone);
 }
 
+void parser_keep_records_in(struct parser *parser, struct arena *memory)
+{
+    parser->fields.lasting = memory;
+}
+
+static struct slice convert(struct parser *parser, struct slice text)
+{
+    return field_list_copy(&parser->fields,
+                           encoding_convert(parser->converter, parser->origin.encoding, text));
+}
+
 /* "<13>" */
 static bool take_priority(struct slice *text, struct record *record)
 {
@@ -90,7 +101,7 @@ static void parse_text(struct parser *parser, struct frame frame, struct record 
 {
     struct slice text = frame.bytes;
     if (parser->origin.encoding.length)
-        text = encoding_convert(parser->converter, parser->origin.encoding, text);
+        text = convert(parser, text);
     text = slice_without_line_end(text);
     reading_take_bom(&text);
     record->message = text;
@@ -115,8 +126,7 @@ static void parse_ace(struct parser *parser, struct frame frame, struct record *
 {
     ace_record_parse(frame.bytes, &parser->fields, record);
     if (parser->origin.encoding.length)
-        record->message =
-            encoding_convert(parser->converter, parser->origin.encoding, record->message);
+        record->message = convert(parser, record->message);
     record->message = slice_without_line_end(record->message);
 }
 
@@ -177,6 +187,6 @@ void parser_parse(struct parser *parser, struct frame frame, struct record *reco
         record->host = origin->peer;
     if (fields->count > 1)
         field_list_number_repeats(fields);
-    record->fields = fields->fields;
     record->field_count = fields->count;
+    record->fields = fields->count && fields->lasting ? field_list_keep(fields) : fields->fields;
 }

@@ -5,6 +5,7 @@
  * and belongs to one thread. */
 #pragma once
 
+#include "base/arena.h"
 #include "record/origin.h"
 #include "record/record.h"
 
@@ -15,6 +16,9 @@ void parser_free(struct parser *parser);
 
 /* Says where the next frames come from. Borrows the origin's slices until the next call. */
 void parser_set_origin(struct parser *parser, const struct origin *origin);
+
+/* With an arena, the next records last as long as that does, and the frame and the origin. */
+void parser_keep_records_in(struct parser *parser, struct arena *memory);
 
 /* Fills in all of `record` but its position. It is valid while the frame's bytes are, until the
  * next call on this parser. A cut frame gets the field truncated=true. */

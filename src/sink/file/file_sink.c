@@ -67,7 +67,6 @@ struct file_sink {
     const struct file_settings *settings;
     struct log_folder folder;
     struct owner owner;
-    struct formatter *formatter;
     struct file_set files;
     struct rotation rotation;
     struct overflow overflow;
@@ -130,7 +129,6 @@ static void file_close(void *untyped)
     struct file_sink *sink = untyped;
     rotation_close(&sink->rotation);
     owner_stop(&sink->owner, file_set_close(&sink->files));
-    formatter_free(sink->formatter);
     buffer_free(&sink->scratch);
     free(sink);
 }
@@ -171,7 +169,7 @@ static void *file_open(const struct sink_setup *setup, struct error *error)
     sink->setup = setup;
     sink->settings = settings;
     sink->folder = folder_of(settings);
-    sink->formatter = formatter_new(settings->format, (struct format_options){.zone = setup->zone});
+    sink_use_format(setup->link, settings->format, (struct format_options){.zone = setup->zone});
 
     sink->owner = (struct owner){.setup = setup,
                                  .folder = &sink->folder,
@@ -225,7 +223,7 @@ static bool file_write(void *untyped, const struct record *record, struct error 
         if (!file)
             return true;
         size_t start = file->pending.length;
-        formatter_append(sink->formatter, record, &file->pending);
+        sink_append_line(sink->setup->link, record, &file->pending);
         buffer_append_byte(&file->pending, '\n');
         if (!rotation_is_due(rotation, file, start)) {
             rotation_count_time(rotation, file, record->received);

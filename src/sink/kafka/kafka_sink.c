@@ -23,7 +23,6 @@
 
 struct kafka_sink {
     struct sink_setup setup;
-    struct formatter *formatter;
     struct buffer value; /* scratch */
     struct kafka_window window;
     struct kafka_producer *producer;
@@ -71,7 +70,6 @@ static void kafka_close(void *self)
     kafka_producer_free(sink->producer);
     drop_window(sink);
     buffer_free(&sink->value);
-    formatter_free(sink->formatter);
     free(sink);
 }
 
@@ -81,7 +79,7 @@ static void *kafka_open(const struct sink_setup *setup, struct error *error)
     struct kafka_sink *sink = memory_zeroed(sizeof *sink);
     sink->setup = *setup;
     sink->offered = setup->start;
-    sink->formatter = formatter_new(settings->format, (struct format_options){.zone = setup->zone});
+    sink_use_format(setup->link, settings->format, (struct format_options){.zone = setup->zone});
     kafka_window_init(&sink->window);
     if (start_producer(sink, error))
         return sink;
@@ -200,7 +198,7 @@ static bool kafka_write(void *self, const struct record *record, struct error *e
     if (kafka_window_is_empty(&sink->window))
         sink->moved = clock_steady();
     sink->value.length = 0;
-    formatter_append(sink->formatter, record, &sink->value);
+    sink_append_line(sink->setup.link, record, &sink->value);
     kafka_producer_send(sink->producer, kafka_window_add(&sink->window, record->position,
                                                          record->host, buffer_slice(&sink->value)));
     sink->offered = record->position + 1;

@@ -50,7 +50,6 @@ static const struct setting program_settings[] = {
 struct program_sink {
     const struct program_settings *settings;
     struct sink_link *link;
-    struct formatter *formatter;
     struct buffer batch;
     int64_t due; /* on the steady clock; NEVER while the batch is empty */
 };
@@ -71,7 +70,7 @@ static void *program_open(const struct sink_setup *setup, struct error *error)
     struct program_sink *sink = memory_zeroed(sizeof *sink);
     sink->settings = settings;
     sink->link = setup->link;
-    sink->formatter = formatter_new(settings->format, (struct format_options){.zone = setup->zone});
+    sink_use_format(setup->link, settings->format, (struct format_options){.zone = setup->zone});
     sink->due = NEVER;
     return sink;
 }
@@ -104,7 +103,7 @@ static bool program_write(void *self, const struct record *record, struct error 
     struct program_sink *sink = self;
     if (sink->batch.length == 0)
         sink->due = clock_steady() + wait_left(record, sink->settings->wait);
-    formatter_append(sink->formatter, record, &sink->batch);
+    sink_append_line(sink->link, record, &sink->batch);
     buffer_append_byte(&sink->batch, '\n');
     return sink->batch.length < FULL_BATCH ||
            program_commit(sink, record->position + 1, true, error);
@@ -128,7 +127,6 @@ static void program_close(void *self)
 {
     struct program_sink *sink = self;
     buffer_free(&sink->batch);
-    formatter_free(sink->formatter);
     free(sink);
 }
 

@@ -23,22 +23,23 @@ bool refusals_note(struct sink_work *work, struct error *error)
 static bool find_witness(struct sink_work *work, uint64_t distance, uint64_t *position,
                          bool *is_last, struct error *error)
 {
-    struct sink_feed feed;
     *position = work->search.suspect;
-    sink_feed_open(&feed, &work->sources, *position + 1);
+    struct sink_feed *feed = sink_feed_new(&work->sources, NULL, *position + 1);
     enum spool_read read = SPOOL_READ_BATCH;
     while (distance && (read == SPOOL_READ_BATCH || read == SPOOL_READ_SEGMENT_END) &&
            !work->link.cancelled && !work->link.superseded) {
-        struct spool_range range;
-        read = sink_feed_next_batch(&feed, &range, error);
-        while (read == SPOOL_READ_BATCH && distance && sink_feed_next_record(&feed)) {
-            if (!feed.is_undecided && !settled_records_find(&work->settled, feed.record.position)) {
-                *position = feed.record.position;
+        struct fed_batch batch = {0};
+        read = sink_feed_next(feed, &batch, error);
+        for (size_t i = batch.first; distance && i < batch.end; i++) {
+            uint64_t candidate = routed_batch_record(batch.routed, i)->position;
+            if (!batch.routed->is_undecided[i] &&
+                !settled_records_find(&work->settled, candidate)) {
+                *position = candidate;
                 distance--;
             }
         }
     }
-    sink_feed_close(&feed);
+    sink_feed_free(feed);
     *is_last = distance > 0;
     return read != SPOOL_READ_FAILED;
 }
@@ -46,17 +47,17 @@ static bool find_witness(struct sink_work *work, uint64_t distance, uint64_t *po
 static bool offer_alone(struct sink_work *work, const struct open_sink *sink, uint64_t position,
                         struct error *error)
 {
-    struct sink_feed feed;
-    struct spool_range range;
-    sink_feed_open(&feed, &work->sources, position);
+    struct sink_feed *feed = sink_feed_new(&work->sources, NULL, position);
+    struct fed_batch batch;
     const struct sink_type *type = sink->type;
     error_set(error, "a record has left the spool"); /* as it may, under when-full = skip */
-    bool accepted = sink_feed_next_batch(&feed, &range, error) == SPOOL_READ_BATCH &&
-                    sink_feed_next_record(&feed) && feed.record.position == position &&
-                    type->write(sink->self, &feed.record, error) &&
-                    (!type->flush || type->flush(sink->self, position + 1, error)) &&
-                    (!type->commit || type->commit(sink->self, position + 1, true, error));
-    sink_feed_close(&feed);
+    bool accepted =
+        sink_feed_next(feed, &batch, error) == SPOOL_READ_BATCH && batch.first < batch.end &&
+        routed_batch_record(batch.routed, batch.first)->position == position &&
+        type->write(sink->self, routed_batch_record(batch.routed, batch.first), error) &&
+        (!type->flush || type->flush(sink->self, position + 1, error)) &&
+        (!type->commit || type->commit(sink->self, position + 1, true, error));
+    sink_feed_free(feed);
     return accepted;
 }
 
@@ -68,7 +69,7 @@ static bool hold_trial(struct sink_work *work, const struct sink_plan *plan, uin
         return false;
     work->link.is_on_trial = true;
     bool accepted = offer_alone(work, &sink, position, error);
-    sink.type->close(sink.self);
+    sink_work_close(work, &sink);
     work->link.is_on_trial = false;
     if (accepted && !sink.type->takes_back_trials)
         settled_records_add(&work->settled, (struct settled_record){position, SETTLED_DELIVERED});
@@ -100,22 +101,24 @@ static const char undecided_reason[] =
     "a filter cannot decide on it, since a ~ pattern gave up or not all its fields could be read";
 
 bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
-                        const struct sink_feed *feed, struct tally_span *span, struct error *error)
+                        const struct routed_batch *routed, size_t index, struct tally_span *span,
+                        struct error *error)
 {
-    const char *reason = feed->is_undecided ? undecided_reason : work->refusal.text;
-    struct aside_record record = {.kind = feed->is_undecided ? ASIDE_UNDECIDED : ASIDE_REFUSED,
-                                  .position = feed->record.position,
-                                  .reason = slice_from_text(reason),
-                                  .origin = feed->origin,
-                                  .frame = feed->frame};
+    const struct record *parsed = routed_batch_record(routed, index);
+    bool is_undecided = routed->is_undecided[index];
+    const char *reason = is_undecided ? undecided_reason : work->refusal.text;
+    struct aside_record record = {.kind = is_undecided ? ASIDE_UNDECIDED : ASIDE_REFUSED,
+                                  .position = parsed->position,
+                                  .reason = slice_from_text(reason)};
+    record_batch_frame_of(routed->batch, parsed, &record.origin, &record.frame);
     const char *name = plan->config.name;
     struct settled_record settled = {record.position, SETTLED_ASIDE};
     if (set_aside_add(work->sources.aside, &record, error)) {
-        loss_add(feed->is_undecided ? LOSS_UNDECIDED : LOSS_REFUSED, 1);
+        loss_add(is_undecided ? LOSS_UNDECIDED : LOSS_REFUSED, 1);
         diag_limited(&work->set_aside_reports, DIAG_WARNING,
                      "sink \"%s\" has set aside a record from %.*s, which `logpond refused %s` "
                      "shows: %s",
-                     name, SLICE_PRINTF(slice_head(feed->record.host, 255)), name, reason);
+                     name, SLICE_PRINTF(slice_head(parsed->host, 255)), name, reason);
     } else if (error->code == EFBIG && plan->config.when_full == WHEN_FULL_SKIP) {
         settled.how = SETTLED_GIVEN_UP;
         loss_add(LOSS_SKIPPED, 1);
@@ -123,13 +126,13 @@ bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
                      "sink \"%s\" gives up a record (when-full = skip), since %s", name,
                      error->text);
     } else {
-        if (!feed->is_undecided)
+        if (!is_undecided)
             culprit_search_reprieve(&work->search);
         return false;
     }
     settled_records_add(&work->settled, settled);
     tally_mark_settled(span, settled);
-    if (!feed->is_undecided)
+    if (!is_undecided)
         culprit_search_set_aside(&work->search, clock_steady());
     return true;
 }

@@ -13,13 +13,16 @@ bool refusals_note(struct sink_work *work, struct error *error);
 bool refusals_try_witness(struct sink_work *work, const struct sink_plan *plan,
                           struct error *error);
 
-/* Whether the record in hand is to be set aside. */
-static inline bool refusals_bar(const struct sink_work *work, const struct sink_feed *feed)
+/* Whether that one of the chosen records is to be set aside. */
+static inline bool refusals_bar(const struct sink_work *work, const struct routed_batch *routed,
+                                size_t index)
 {
-    return feed->is_undecided ||
-           (work->search.has_culprit && work->search.suspect == feed->record.position);
+    return routed->is_undecided[index] ||
+           (work->search.has_culprit &&
+            work->search.suspect == routed_batch_record(routed, index)->position);
 }
 
 /* Sets it aside and marks it in the span, or with `when-full = skip` and no room, gives it up. */
 bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
-                        const struct sink_feed *feed, struct tally_span *span, struct error *error);
+                        const struct routed_batch *routed, size_t index, struct tally_span *span,
+                        struct error *error);

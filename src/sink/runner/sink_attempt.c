@@ -12,7 +12,7 @@ struct attempt {
     struct sink_work *work;
     const struct sink_plan *plan;
     struct open_sink sink;
-    struct sink_feed feed;
+    struct sink_feed *feed;
     uint64_t offered; /* every record before this has been written, or passed over */
     uint64_t flushed;
     uint64_t in_stride; /* records written since the last commit, while a culprit is sought */
@@ -57,36 +57,38 @@ static bool end_stride(struct attempt *attempt, uint64_t position, struct error 
     return true;
 }
 
-static bool set_aside(struct attempt *attempt, struct tally_span *span, struct error *error)
+static bool set_aside(struct attempt *attempt, const struct routed_batch *routed, size_t index,
+                      struct tally_span *span, struct error *error)
 {
-    const struct sink_feed *feed = &attempt->feed;
-    if (refusals_set_aside(attempt->work, attempt->plan, feed, span, error))
-        return feed->is_undecided || end_stride(attempt, feed->record.position + 1, error);
+    uint64_t position = routed_batch_record(routed, index)->position;
+    if (refusals_set_aside(attempt->work, attempt->plan, routed, index, span, error))
+        return routed->is_undecided[index] || end_stride(attempt, position + 1, error);
     /* The records before it need not wait with it. */
     struct error cause = *error;
-    if (end_stride(attempt, feed->record.position, error))
+    if (end_stride(attempt, position, error))
         *error = cause;
     return false;
 }
 
-static bool write_batch(struct attempt *attempt, struct spool_range range, struct error *error)
+static bool write_batch(struct attempt *attempt, struct fed_batch batch, struct error *error)
 {
     struct sink_work *work = attempt->work;
     const struct open_sink *sink = &attempt->sink;
-    const struct record *record = &attempt->feed.record;
-    struct tally_span *span = tally_begin(&work->tally, range);
-    work->fresh = MAX(work->fresh, range.end);
+    struct tally_span *span = tally_begin(&work->tally, batch.range);
+    work->fresh = MAX(work->fresh, batch.range.end);
     timeline_observe(work->timeline);
-    while (sink_feed_next_record(&attempt->feed)) {
+    for (size_t i = batch.first; i < batch.end; i++) {
+        const struct record *record = routed_batch_record(batch.routed, i);
         const struct settled_record *settled =
             settled_records_find(&work->settled, record->position);
         if (settled) {
             tally_mark_settled(span, *settled);
-        } else if (refusals_bar(work, &attempt->feed)) {
-            if (!set_aside(attempt, span, error))
+        } else if (refusals_bar(work, batch.routed, i)) {
+            if (!set_aside(attempt, batch.routed, i, span, error))
                 return false;
         } else {
             tally_mark(span, record->position, TALLY_TAKEN);
+            work->link.line = routed_batch_line(batch.routed, i);
             if (!sink->type->write(sink->self, record, error) ||
                 (work->search.stride && ++attempt->in_stride >= work->search.stride &&
                  !end_stride(attempt, record->position + 1, error)))
@@ -195,15 +197,15 @@ static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_go
             return ATTEMPT_FAILED;
         if (goal == UNTIL_REPLAYED && !sink->type->is_replaying(sink->self, attempt->offered))
             return ATTEMPT_REACHED_GOAL;
-        struct spool_range range;
-        enum spool_read read = sink_feed_next_batch(&attempt->feed, &range, error);
+        struct fed_batch batch;
+        enum spool_read read = sink_feed_next(attempt->feed, &batch, error);
         if (read == SPOOL_READ_FAILED)
             return ATTEMPT_FAILED;
-        if (read == SPOOL_READ_BATCH && range.first >= work->hand_over_at)
+        if (read == SPOOL_READ_BATCH && batch.range.first >= work->hand_over_at)
             return ATTEMPT_REACHED_GOAL;
-        if (read == SPOOL_READ_BATCH && !write_batch(attempt, range, error))
+        if (read == SPOOL_READ_BATCH && !write_batch(attempt, batch, error))
             return ATTEMPT_FAILED;
-        attempt->offered = attempt->feed.position;
+        attempt->offered = sink_feed_position(attempt->feed);
         if (read == SPOOL_READ_FINISHED)
             break;
         if (!tend(attempt, read, error))
@@ -211,7 +213,7 @@ static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_go
         if (is_time_to_hand_over(work, attempt->offered))
             return ATTEMPT_REACHED_GOAL;
         if (read == SPOOL_READ_CAUGHT_UP && goal == UNTIL_TOLD)
-            sink_feed_wait(&attempt->feed, MIN(attempt->commit_due, attempt->maintain_by));
+            sink_feed_wait(attempt->feed, MIN(attempt->commit_due, attempt->maintain_by));
     }
     return ATTEMPT_FINISHED;
 }
@@ -224,7 +226,7 @@ static enum attempt_outcome deliver(struct attempt *attempt, enum attempt_goal g
     attempt->flushed = attempt->offered = cursor_position(work->link.cursor);
     attempt->in_stride = 0;
     attempt->commit_due = NEVER;
-    sink_feed_rewind(&attempt->feed, attempt->offered);
+    sink_feed_rewind(attempt->feed, attempt->offered);
     enum attempt_outcome outcome = follow_feed(attempt, goal, error);
     if (outcome == ATTEMPT_FAILED || !end_stride(attempt, attempt->offered, error))
         outcome = refusals_note(work, error) ? ATTEMPT_REFUSED : ATTEMPT_FAILED;
@@ -241,7 +243,8 @@ enum attempt_outcome sink_attempt_run(struct sink_work *work, const struct sink_
     const struct sink_type *type = attempt.sink.type;
     /* Earlier settings are there to finish the replay, and not to delete anything. */
     attempt.maintains = type->maintain && goal == UNTIL_TOLD;
-    sink_feed_open(&attempt.feed, &work->sources, cursor_position(work->link.cursor));
+    attempt.feed =
+        sink_feed_new(&work->sources, work->link.formatter, cursor_position(work->link.cursor));
 
     enum attempt_outcome outcome = ATTEMPT_REACHED_GOAL;
     if (goal == UNTIL_TOLD || type->is_replaying) {
@@ -249,8 +252,8 @@ enum attempt_outcome sink_attempt_run(struct sink_work *work, const struct sink_
                error->code == SINK_REFUSED && !work->search.wants_witness)
             tally_rewind(&work->tally);
     }
-    sink_feed_close(&attempt.feed);
-    type->close(attempt.sink.self);
+    sink_feed_free(attempt.feed);
+    sink_work_close(work, &attempt.sink);
     set_aside_tidy(work->sources.aside);
     tally_rewind(&work->tally);
     return outcome;

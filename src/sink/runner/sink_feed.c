@@ -1,110 +1,137 @@
 #include "sink/runner/sink_feed.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
+
+#include "base/memory.h"
+
+struct sink_feed {
+    const struct feed_sources *sources;
+    const struct formatter *formatter;
+    uint64_t position;
+
+    struct pipeline_reader *reader;
+    const struct routed_batch
+        *spooled; /* what the reader gave last, or NULL if that was no batch */
+    struct spool_range spooled_range;
+
+    struct resent_batch resent_frames;
+    struct record_batch resent_records;
+    struct routed_batch resent;
+};
 
 static void start_reader(struct sink_feed *feed, uint64_t position)
 {
-    feed->reader = spool_reader_new(feed->sources->spool, position);
-    feed->spooled = (struct batch){.next_position = position};
-    feed->spooled_end = position;
+    const struct feed_sources *sources = feed->sources;
+    feed->reader = pipeline_reader_new(sources->pipeline, sources->sink, feed->formatter, position);
+    feed->spooled_range = (struct spool_range){position, position};
 }
 
-void sink_feed_open(struct sink_feed *feed, struct feed_sources *sources, uint64_t position)
+struct sink_feed *sink_feed_new(const struct feed_sources *sources,
+                                const struct formatter *formatter, uint64_t position)
 {
-    *feed = (struct sink_feed){.sources = sources, .position = position};
+    struct sink_feed *feed = memory_zeroed(sizeof *feed);
+    feed->sources = sources;
+    feed->formatter = formatter;
+    feed->position = position;
     start_reader(feed, position);
+    return feed;
 }
 
-void sink_feed_close(struct sink_feed *feed)
+void sink_feed_free(struct sink_feed *feed)
 {
-    spool_reader_free(feed->reader);
-    buffer_free(&feed->resent.body);
+    pipeline_reader_free(feed->reader);
+    buffer_free(&feed->resent_frames.body);
+    record_batch_free(&feed->resent_records);
+    free(feed);
+}
+
+uint64_t sink_feed_position(const struct sink_feed *feed)
+{
+    return feed->position;
 }
 
 void sink_feed_rewind(struct sink_feed *feed, uint64_t position)
 {
     feed->position = position;
-    if (position >= feed->spooled.next_position)
+    if (position >= feed->spooled_range.first)
         return;
-    spool_reader_free(feed->reader);
+    pipeline_reader_free(feed->reader);
     start_reader(feed, position);
 }
 
-static enum spool_read hand_out(struct sink_feed *feed, struct batch batch, uint64_t end,
-                                struct spool_range *range)
+static enum spool_read hand_out(struct sink_feed *feed, const struct routed_batch *routed,
+                                uint64_t end, struct fed_batch *batch)
 {
-    feed->batch = batch;
-    *range = feed->range = (struct spool_range){MAX(feed->position, batch.next_position), end};
+    *batch = (struct fed_batch){.range = {MAX(feed->position, routed->range.first), end},
+                                .routed = routed,
+                                .end = routed->count};
+    while (batch->first < batch->end &&
+           routed_batch_record(routed, batch->first)->position < batch->range.first)
+        batch->first++;
+    while (batch->first < batch->end &&
+           routed_batch_record(routed, batch->end - 1)->position >= end)
+        batch->end--;
     feed->position = end;
     return SPOOL_READ_BATCH;
 }
 
-static enum spool_read next_resent(struct sink_feed *feed, struct spool_range *range,
-                                   struct error *error)
+static bool holds(struct spool_range range, uint64_t position)
 {
-    struct resent_batch *resent = &feed->resent;
-    if ((feed->position < resent->range.first || feed->position >= resent->range.end) &&
-        !set_aside_read_resent(feed->sources->aside, feed->position, resent, error))
-        return SPOOL_READ_FAILED;
-    feed->is_routed = resent->is_routed;
-    struct batch batch = {.body.rest = buffer_slice(&resent->body),
-                          .next_position = resent->range.first};
-    return hand_out(feed, batch, resent->range.end, range);
+    return position >= range.first && position < range.end;
 }
 
-enum spool_read sink_feed_next_batch(struct sink_feed *feed, struct spool_range *range,
-                                     struct error *error)
+static bool read_resent(struct sink_feed *feed, struct error *error)
 {
-    enum spool_read read = SPOOL_READ_BATCH;
-    if (feed->position >= feed->spooled_end) {
-        read = spool_reader_next(feed->reader, &feed->spooled, error);
+    const struct feed_sources *sources = feed->sources;
+    struct resent_batch *resent = &feed->resent_frames;
+    if (!holds(resent->range, feed->position) &&
+        !set_aside_read_resent(sources->aside, feed->position, resent, error))
+        return false;
+    struct batch frames = {.body.rest = buffer_slice(&resent->body),
+                           .next_position = resent->range.first};
+    struct parser *parser = parser_new();
+    struct filter_scratch *scratch = filter_scratch_new();
+    struct route_finder routes = {.generations = sources->generations, .sink = sources->sink};
+    record_batch_next(&feed->resent_records, &frames, feed->position, parser);
+    routed_batch_route(&feed->resent, &feed->resent_records, feed->resent_records.range,
+                       resent->is_routed ? NULL : &routes, scratch);
+    route_finder_release(&routes);
+    filter_scratch_free(scratch);
+    parser_free(parser);
+    return true;
+}
+
+enum spool_read sink_feed_next(struct sink_feed *feed, struct fed_batch *batch, struct error *error)
+{
+    enum spool_read read = SPOOL_READ_SEGMENT_END;
+    if (feed->position >= feed->spooled_range.end) {
+        read = pipeline_reader_next(feed->reader, &feed->spooled, error);
         if (read == SPOOL_READ_FAILED)
             return read;
-        feed->spooled_end = spool_reader_position(feed->reader);
-        if (read != SPOOL_READ_BATCH)
-            feed->spooled = (struct batch){.next_position = feed->spooled_end};
+        uint64_t end = pipeline_reader_position(feed->reader);
+        feed->spooled_range =
+            read == SPOOL_READ_BATCH ? feed->spooled->range : (struct spool_range){end, end};
     }
     /* Asked after the spool, so that a gap which the reader has passed is known here. */
     struct spool_range resending = set_aside_resending(feed->sources->aside);
-    uint64_t first = MAX(feed->position, feed->spooled.next_position);
-    uint64_t end = feed->spooled_end;
+    uint64_t first = MAX(feed->position, feed->spooled_range.first);
+    uint64_t end = feed->spooled_range.end;
     if (feed->position < resending.end && resending.first <= first) {
         feed->position = MAX(feed->position, resending.first);
-        return next_resent(feed, range, error);
+        if (!holds(feed->resent.range, feed->position) && !read_resent(feed, error))
+            return SPOOL_READ_FAILED;
+        return hand_out(feed, &feed->resent, feed->resent.range.end, batch);
     }
     if (feed->position < resending.end)
         end = MIN(end, resending.first);
-    feed->is_routed = false;
     if (first < end)
-        return hand_out(feed, feed->spooled, end, range);
+        return hand_out(feed, feed->spooled, end, batch);
     feed->position = MAX(feed->position, end);
     return read == SPOOL_READ_BATCH ? SPOOL_READ_SEGMENT_END : read;
 }
 
-bool sink_feed_next_record(struct sink_feed *feed)
-{
-    struct feed_sources *sources = feed->sources;
-    struct record *record = &feed->record;
-    for (;;) {
-        if (!batch_next_frame(&feed->batch, &feed->frame, &record->position)) {
-            if (!batch_next_run(&feed->batch, &feed->origin))
-                return false;
-            parser_set_origin(sources->parser, &feed->origin);
-            continue;
-        }
-        if (record->position < feed->range.first || record->position >= feed->range.end)
-            continue;
-        parser_parse(sources->parser, feed->frame, record);
-        enum route_verdict verdict =
-            feed->is_routed ? ROUTE_TAKES
-                            : route_finder_judge(&sources->routes, record, sources->scratch);
-        feed->is_undecided = verdict == ROUTE_UNDECIDED;
-        if (verdict == ROUTE_TAKES || feed->is_undecided)
-            return true;
-    }
-}
-
 void sink_feed_wait(struct sink_feed *feed, int64_t deadline)
 {
-    spool_reader_wait(feed->reader, deadline);
+    pipeline_reader_wait(feed->reader, deadline);
 }

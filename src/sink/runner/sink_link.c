@@ -57,6 +57,20 @@ bool sink_is_on_trial(const struct sink_link *link)
     return link->is_on_trial;
 }
 
+void sink_use_format(struct sink_link *link, const struct format *format,
+                     struct format_options options)
+{
+    link->formatter = formatter_new(format, options);
+}
+
+void sink_append_line(struct sink_link *link, const struct record *record, struct buffer *out)
+{
+    if (link->line.data)
+        buffer_append(out, link->line);
+    else
+        formatter_append(link->formatter, record, out);
+}
+
 bool sink_wait_patiently(struct sink_link *link, int fd, short events, int64_t timeout)
 {
     struct pollfd watched[] = {{.fd = link->cancel_fd, .events = POLLIN},

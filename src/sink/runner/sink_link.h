@@ -15,6 +15,9 @@ struct sink_link {
     atomic_bool cancelled;
     int cancel_fd; /* readable once cancelled, to end a sink_wait */
 
+    struct formatter *formatter; /* of the open sink, if it makes lines */
+    struct slice line;           /* of the record in hand, if it is made already */
+
     struct sink_health *health; /* told when one wait lasts for seconds */
     atomic_bool superseded;     /* other settings are waiting, so such a wait is given up */
     bool stalled;               /* one has, and the sink's thread has not yet seen it recover */

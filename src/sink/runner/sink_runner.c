@@ -190,9 +190,6 @@ static void free_parts(struct sink_runner *runner)
     sink_link_destroy(&runner->work.link);
     tally_destroy(&runner->work.tally);
     set_aside_close(runner->work.sources.aside);
-    route_finder_release(&runner->work.sources.routes);
-    filter_scratch_free(runner->work.sources.scratch);
-    parser_free(runner->work.sources.parser);
     free(runner->work.settled.items);
     free(runner);
 }
@@ -217,12 +214,11 @@ struct sink_runner *sink_runner_start(const struct sink_context *context, struct
     struct sink_work *work = &runner->work;
     work->state_dir = context->state_dir;
     work->timeline = context->timeline;
-    work->sources = (struct feed_sources){
-        .spool = context->spool,
-        .aside = aside,
-        .routes = {.generations = context->generations, .sink = cursor_name(cursor)},
-        .parser = parser_new(),
-        .scratch = filter_scratch_new()};
+    work->sources = (struct feed_sources){.spool = context->spool,
+                                          .aside = aside,
+                                          .pipeline = context->pipeline,
+                                          .generations = context->generations,
+                                          .sink = cursor_name(cursor)};
     work->health = (struct sink_health){.cursor = cursor, .mutex = PTHREAD_MUTEX_INITIALIZER};
     tally_init(&work->tally, cursor, aside);
     work->hand_over_at = UINT64_MAX;

@@ -2,7 +2,7 @@
  * those that fail, and takes up new settings when their turn comes. */
 #pragma once
 
-#include "pipeline/generations.h"
+#include "pipeline/pipeline.h"
 #include "sink/runner/sink_health.h"
 #include "sink/runner/sink_plan.h"
 #include "sink/runner/tally.h"
@@ -13,6 +13,7 @@ struct sink_runner;
 struct sink_context {
     struct spool *spool;
     struct generations *generations;
+    struct pipeline *pipeline;
     struct timeline *timeline;
     char *state_dir; /* for the sinks' own notes; NULL if the spool is temporary */
 };

@@ -38,5 +38,16 @@ bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct
     tally_credit(&work->tally,
                  after.passed - before.passed +
                      (resent_before > resent_after ? resent_before - resent_after : 0));
+    if (!sink->self)
+        sink_work_close(work, sink);
     return sink->self;
+}
+
+void sink_work_close(struct sink_work *work, const struct open_sink *sink)
+{
+    if (sink->self)
+        sink->type->close(sink->self);
+    formatter_free(work->link.formatter);
+    work->link.formatter = NULL;
+    work->link.line = (struct slice){0};
 }

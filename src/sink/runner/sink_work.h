@@ -41,3 +41,4 @@ struct open_sink {
 /* The cursor may move meanwhile, to the position that the destination holds. */
 bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct open_sink *sink,
                     struct error *error);
+void sink_work_close(struct sink_work *work, const struct open_sink *sink);

@@ -1,0 +1,126 @@
+#include "pipeline/record_batch.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+
+/* The last frame may take a batch past this. */
+#define MOST_BYTES (96 * KIB)
+
+void record_batch_start(struct record_batch *batch, uint64_t position)
+{
+    batch->range = (struct spool_range){position, position};
+    batch->after_last_frame = position;
+    batch->count = 0;
+    batch_clear(&batch->frames);
+    arena_clear(&batch->memory);
+}
+
+static bool is_full(const struct record_batch *batch)
+{
+    return batch->frames.count >= RECORD_BATCH_MOST || batch->frames.bytes.length >= MOST_BYTES;
+}
+
+/* Takes as much of the current run as fits, with one copy. */
+static void take_from_run(struct record_batch *batch, struct batch *frames)
+{
+    struct batch_builder *own = &batch->frames;
+    size_t room = MOST_BYTES - own->bytes.length;
+    batch_begin_run(own, &frames->origin);
+    batch_set_gap(own, (uint32_t)(frames->next_position - batch->after_last_frame));
+    batch_move_frames(frames, own, RECORD_BATCH_MOST - own->count, room);
+    if (own->run_count)
+        batch->range.end = batch->after_last_frame = frames->next_position;
+    batch_end_run(own);
+}
+
+bool record_batch_take(struct record_batch *batch, struct batch *frames, uint64_t end)
+{
+    while (batch_has_frame(frames)) {
+        if (frames->next_position < batch->range.end)
+            batch_next_frame(frames, &(struct frame){0}, &(uint64_t){0});
+        else if (is_full(batch))
+            return false;
+        else
+            take_from_run(batch, frames);
+    }
+    batch->range.end = MAX(batch->range.end, end);
+    return true;
+}
+
+static struct batch frames_of(const struct record_batch *batch)
+{
+    struct batch frames = {.next_position = batch->range.first};
+    if (batch->frames.count)
+        frames.body.rest = slice_after(buffer_slice(&batch->frames.bytes), BATCH_HEADER_SIZE);
+    return frames;
+}
+
+void record_batch_parse(struct record_batch *batch, struct parser *parser)
+{
+    if (batch->capacity < batch->frames.count) {
+        batch->capacity = MIN(2 * (size_t)batch->frames.count, RECORD_BATCH_MOST);
+        batch->records = memory_resize(batch->records, batch->capacity, sizeof *batch->records);
+    }
+    struct batch frames = frames_of(batch);
+    struct record *record = batch->records;
+    struct origin origin;
+    parser_keep_records_in(parser, &batch->memory);
+    while (batch_next_run(&frames, &origin)) {
+        parser_set_origin(parser, &origin);
+        struct frame frame;
+        for (uint64_t position; batch_next_frame(&frames, &frame, &position); record++) {
+            record->position = position;
+            parser_parse(parser, frame, record);
+        }
+    }
+    parser_keep_records_in(parser, NULL);
+    batch->count = batch->frames.count;
+}
+
+bool record_batch_next(struct record_batch *batch, struct batch *frames, uint64_t position,
+                       struct parser *parser)
+{
+    record_batch_start(batch, MAX(position, frames->next_position));
+    record_batch_take(batch, frames, 0);
+    record_batch_parse(batch, parser);
+    return batch->count;
+}
+
+size_t record_batch_find(const struct record_batch *batch, uint64_t position)
+{
+    size_t low = 0;
+    for (size_t high = position > batch->range.first ? batch->count : 0; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (batch->records[middle].position < position)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void record_batch_frame_of(const struct record_batch *batch, const struct record *record,
+                           struct origin *origin, struct frame *frame)
+{
+    struct batch frames = frames_of(batch);
+    for (const struct record *next = batch->records; next <= record && batch_has_frame(&frames);
+         next++)
+        batch_next_frame(&frames, frame, &(uint64_t){0});
+    *origin = frames.origin;
+}
+
+size_t record_batch_size(const struct record_batch *batch)
+{
+    return batch->capacity * sizeof *batch->records + batch->frames.bytes.capacity +
+           batch->memory.size;
+}
+
+void record_batch_free(struct record_batch *batch)
+{
+    free(batch->records);
+    buffer_free(&batch->frames.bytes);
+    arena_free(&batch->memory);
+    *batch = (struct record_batch){0};
+}

@@ -1,0 +1,52 @@
+/* The one place where the spool's frames become records.
+ *
+ *     record_batch_start, record_batch_take..., record_batch_parse
+ *
+ * Parsing and routing are pure: they use no clock, file or earlier batch, so any thread gets the
+ * same result at any time. Once it is parsed a batch is immutable, and threads may share it. */
+#pragma once
+
+#include "base/arena.h"
+#include "record/parse/parser.h"
+#include "spool/spool.h"
+
+/* Few enough that a batch and its lines fit in a core's own cache. */
+enum { RECORD_BATCH_MOST = 512 };
+
+/* Starts zeroed, and can be used again and again. It owns all that its records point to. */
+struct record_batch {
+    struct spool_range range; /* it has every record of the spool in this range */
+    struct record *records;
+    size_t count;
+
+    /* The rest is private. */
+    size_t capacity;
+    struct batch_builder frames;
+    uint64_t after_last_frame;
+    struct arena memory;
+};
+
+/* Empties it, for the records from `position` on. */
+void record_batch_start(struct record_batch *batch, uint64_t position);
+
+/* Copies frames from a spool's batch, which covers the positions up to `end`. Returns false if it
+ * fills up first; the rest then stays in `frames`. */
+bool record_batch_take(struct record_batch *batch, struct batch *frames, uint64_t end);
+
+void record_batch_parse(struct record_batch *batch, struct parser *parser);
+
+/* All three steps, for the next records from `position` on. Returns false if there are none. */
+bool record_batch_next(struct record_batch *batch, struct batch *frames, uint64_t position,
+                       struct parser *parser);
+
+/* The index of the first record from `position` on, or the count. */
+size_t record_batch_find(const struct record_batch *batch, uint64_t position);
+
+/* What one of its records was made from. It walks the batch. */
+void record_batch_frame_of(const struct record_batch *batch, const struct record *record,
+                           struct origin *origin, struct frame *frame);
+
+/* The bytes of memory that it holds. */
+size_t record_batch_size(const struct record_batch *batch);
+
+void record_batch_free(struct record_batch *batch);

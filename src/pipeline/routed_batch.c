@@ -1,0 +1,59 @@
+#include "pipeline/routed_batch.h"
+
+#include "base/memory.h"
+
+/* Past these, lines are left to the sink, which makes one at a time. */
+#define MOST_LINE_BYTES (384 * KIB)
+#define LONGEST_RECORD (32 * KIB)
+
+/* For the records with these indexes, which are all of one generation. */
+static void route_stretch(struct routed_batch *routed, size_t first, size_t end,
+                          const struct route_finder *routes, struct filter_scratch *scratch)
+{
+    if (routes && !routes->route && !routes->takes_all)
+        return;
+    size_t count = routed->count;
+    for (size_t i = first; i < end; i++) {
+        enum route_verdict verdict = !routes || routes->takes_all
+                                         ? ROUTE_TAKES
+                                         : routing_judge(routes->routing, routes->route,
+                                                         &routed->batch->records[i], scratch);
+        routed->chosen[count] = (uint16_t)i;
+        routed->is_undecided[count] = verdict == ROUTE_UNDECIDED;
+        count += verdict == ROUTE_TAKES || verdict == ROUTE_UNDECIDED;
+    }
+    routed->count = count;
+}
+
+void routed_batch_route(struct routed_batch *routed, const struct record_batch *batch,
+                        struct spool_range range, struct route_finder *routes,
+                        struct filter_scratch *scratch)
+{
+    routed->batch = batch;
+    routed->range = range;
+    routed->count = routed->line_count = 0;
+    size_t first = record_batch_find(batch, range.first);
+    size_t last = record_batch_find(batch, range.end);
+    for (size_t end = last; first < last; first = end) {
+        if (routes) {
+            route_finder_seek(routes, batch->records[first].position);
+            end = routes->end < range.end ? record_batch_find(batch, routes->end) : last;
+        }
+        route_stretch(routed, first, end, routes, scratch);
+    }
+}
+
+void routed_batch_format(struct routed_batch *routed, struct formatter *formatter)
+{
+    buffer_clear(&routed->lines);
+    buffer_reserve(&routed->lines, 0); /* so that an empty line has data too */
+    size_t i = 0;
+    for (; i < routed->count && routed->lines.length < MOST_LINE_BYTES; i++) {
+        const struct record *record = routed_batch_record(routed, i);
+        if (record->raw.length > LONGEST_RECORD)
+            break;
+        formatter_append(formatter, record, &routed->lines);
+        routed->line_ends[i] = (uint32_t)routed->lines.length;
+    }
+    routed->line_count = i;
+}
