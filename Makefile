@@ -115,7 +115,7 @@ ALL_LIBS = $(LIBRARIES) -lm $(LDLIBS)
 find = $(sort $(shell find $1 -type f -name '$2'))
 objects = $(patsubst %.c,$(BUILD)/%.o,$1)
 
-C_FILES := $(filter-out $(foreach part,$(LEFT_OUT),src/sink/$(part)/% src/control/$(part)/% \
+C_FILES := $(filter-out $(foreach part,$(LEFT_OUT),src/sink/$(part)/% src/$(part)/% \
 	tests/$(part)/% tests/unit/$(part)_%),$(call find,src tests docs man bench,*.c))
 LIBRARY_OBJECTS = $(call objects,$(filter-out src/cli/main.c,$(filter src/%,$(C_FILES))))
 EXAMPLES = $(patsubst docs/%.c,$(BUILD)/%,$(wildcard docs/examples/*.c))
@@ -135,7 +135,7 @@ $(BUILD)/members: FORCE
 $(BUILD)/%.o: %.c $(BUILD)/flags | $(BUILD)/build_config.h
 	$(call step,CC) $(COMPILE) -MMD -MP -c -o $@ $<
 
-PAGE_FILES = $(filter-out %~,$(wildcard src/control/web/page/*))
+PAGE_FILES = $(filter-out %~,$(wildcard src/web/page/*))
 
 $(BUILD)/page_members: FORCE
 	$(call remember,$(PAGE_FILES))
@@ -146,7 +146,7 @@ $(BUILD)/web_page_files.h: $(PAGE_FILES) $(BUILD)/page_members
 		echo "{\"/$${file##*/}\", $$(wc -c <$$file), (const unsigned char[]){" && \
 		od -An -v -tu1 $$file | sed 's/[0-9] /&,/g; s/$$/,/' && echo '0}},' || exit; done >$@
 
-$(BUILD)/src/control/web/web_page.o $(BUILD)/lint/src/control/web/web_page.ok: \
+$(BUILD)/src/web/web_page.o $(BUILD)/lint/src/web/web_page.ok: \
 	$(BUILD)/web_page_files.h
 
 $(BUILD)/liblogpond.a: $(LIBRARY_OBJECTS)

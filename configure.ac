@@ -15,7 +15,7 @@ LIBS="$LIBS $($PKG_CONFIG --libs $1)"])
 
 dnl LOGPOND_OPTIONAL(FEATURE, PKG-CONFIG-NAME, DEBIAN-PACKAGE)
 dnl Defines HAVE_FEATURE, unless --without-FEATURE is given. Then src/sink/FEATURE/,
-dnl src/control/FEATURE/, tests/FEATURE/ and tests/unit/FEATURE_* are not built.
+dnl src/FEATURE/, tests/FEATURE/ and tests/unit/FEATURE_* are not built.
 AC_DEFUN([LOGPOND_OPTIONAL], [
 AC_ARG_WITH([$1], [AS_HELP_STRING([--without-$1], [build without $2])])
 AS_IF([test "$with_$1" != no], [

@@ -16,7 +16,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/relp.h"
+#include "net/relp.h"
 
 enum { DATAGRAMS_A_CALL = 32 };
 

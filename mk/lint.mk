@@ -21,7 +21,7 @@ lint-page:
 	$(call step,LINT) tsc --project tests/page
 	$(call need,eslint --version,eslint)
 	$(call step,LINT) eslint --no-eslintrc --config tests/page/eslintrc.json --format unix \
-		src/control/web/page
+		src/web/page
 
 lint-python:
 	$(call need,$(PYTHON) -c 'import flake8',flake8)

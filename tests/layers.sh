@@ -4,7 +4,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-layers='base reactor record config spool pipeline input,sink control server cli'
+layers='base net reactor record config spool pipeline query input,sink status control,web server cli'
 
 find src -name '*.[ch]' -exec awk -v layers="$layers" '
     function complain(text) {

@@ -8,8 +8,8 @@
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/unix_socket.h"
 #include "control/control_socket.h"
+#include "net/unix_socket.h"
 
 enum { PATIENCE_SECONDS = 30 };
 

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "cli/command.h"
-#include "input/text_framing.h"
+#include "input/stream/text_framing.h"
 #include "pipeline/record_batch.h"
 #include "pipeline/routing.h"
 #include "record/priority.h"

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/address.h"
+#include "net/address.h"
 
 /* From worst to best. */
 enum merit { UNUSABLE, UNVERIFIABLE, DATAGRAMS, STREAM, ACKNOWLEDGED };

@@ -1,7 +1,7 @@
 /* Finds the way to a server on this machine, from its configuration. */
 #pragma once
 
-#include "base/tls.h"
+#include "net/tls.h"
 #include "server/configuration.h"
 
 /* Chooses among the inputs that would let this machine in, and uses RELP if one takes it. TLS is

@@ -9,8 +9,8 @@
  * that were read. A second ends the run. */
 #pragma once
 
-#include "base/endpoint.h"
-#include "base/tls.h"
+#include "net/endpoint.h"
+#include "net/tls.h"
 #include "record/record.h"
 
 struct shipment {

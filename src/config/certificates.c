@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/notice.h"
-#include "base/tls.h"
 #include "config/ini_line.h"
+#include "net/tls.h"
 
 #define WARNING_TIME (14 * DAY)
 

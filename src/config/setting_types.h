@@ -3,9 +3,9 @@
 
 #include <sys/types.h>
 
-#include "base/address.h"
-#include "base/endpoint.h"
 #include "config/setting.h"
+#include "net/address.h"
+#include "net/endpoint.h"
 #include "record/filter/filter.h"
 #include "record/time/zone.h"
 

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/unix_socket.h"
+#include "net/unix_socket.h"
 
 #define LONGEST_REQUEST (64 * KIB)
 #define TIME_LIMIT (10 * SECOND)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "control/follower.h"
+#include "pipeline/follower.h"
 
 /* Its strings are borrowed, and empty where absent. */
 struct tail_request {

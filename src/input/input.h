@@ -1,9 +1,9 @@
 /* An [input] section: where to listen, and how to take what arrives there. */
 #pragma once
 
-#include "base/tls.h"
-#include "input/protocol.h"
 #include "input/sender.h"
+#include "input/stream/protocol.h"
+#include "net/tls.h"
 #include "record/origin.h"
 
 struct input {

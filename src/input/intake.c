@@ -8,7 +8,7 @@
 #include "base/files.h"
 #include "base/loss.h"
 #include "base/memory.h"
-#include "input/receipts.h"
+#include "input/stream/receipts.h"
 
 /* Large enough to make the write cheap, and small enough to stay in the processor's cache. */
 #define BATCH_TARGET (192 * KIB)

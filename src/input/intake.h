@@ -8,8 +8,8 @@
 #include <sys/queue.h>
 
 #include "input/activity.h"
-#include "input/frame_output.h"
 #include "input/input.h"
+#include "input/stream/frame_output.h"
 #include "reactor/reactor.h"
 #include "spool/spool.h"
 

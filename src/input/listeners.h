@@ -3,7 +3,7 @@
 #pragma once
 
 #include "config/problems.h"
-#include "input/logging_acceptor.h"
+#include "input/stream/logging_acceptor.h"
 
 /* Who opened a socket. */
 enum socket_source { SOCKET_OWN, SOCKET_STORED, SOCKET_ACTIVATED };

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/address.h"
 #include "base/files.h"
-#include "base/unix_socket.h"
+#include "net/address.h"
+#include "net/unix_socket.h"
 
 /* A sender that has vanished is given up after about three minutes. */
 enum { KEEPALIVE_IDLE_SECONDS = 120, KEEPALIVE_INTERVAL_SECONDS = 10, KEEPALIVE_PROBES = 6 };

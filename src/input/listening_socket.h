@@ -1,7 +1,7 @@
 /* The system calls behind a listener. */
 #pragma once
 
-#include "base/endpoint.h"
+#include "net/endpoint.h"
 
 struct socket_options {
     bool ipv6_only;

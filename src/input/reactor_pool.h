@@ -2,7 +2,7 @@
  * each connection goes to a sub-reactor, on a thread of its own, for life. For the main thread. */
 #pragma once
 
-#include "input/logging_handler.h"
+#include "input/stream/logging_handler.h"
 
 struct reactor_pool;
 

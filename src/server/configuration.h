@@ -2,7 +2,7 @@
 #pragma once
 
 #include "config/certificates.h"
-#include "control/web_settings.h"
+#include "config/web_settings.h"
 #include "input/input.h"
 #include "sink/sink_config.h"
 #include "spool/spool.h"

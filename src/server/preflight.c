@@ -7,8 +7,8 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/unix_socket.h"
 #include "control/control_socket.h"
+#include "net/unix_socket.h"
 #include "record/filter/filter_sense.h"
 
 static bool is_under(const char *path, const char *folder)

@@ -11,12 +11,12 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/unix_socket.h"
-#include "input/handover.h"
+#include "input/stream/handover.h"
+#include "net/unix_socket.h"
 #include "pipeline/generations.h"
 #include "server/server_parts.h"
+#include "sink/retention/timeline.h"
 #include "sink/runner/set_aside_file.h"
-#include "sink/timeline.h"
 #include "spool/segment.h"
 
 typedef bool path_probe(const char *path, struct error *error);

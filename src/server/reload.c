@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "base/memory.h"
-#include "input/carry_over.h"
+#include "input/stream/carry_over.h"
 #include "server/server_parts.h"
 #include "server/service_manager.h"
 

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "control/control_socket.h"
-#include "control/status.h"
 #include "control/tails.h"
 #include "input/listeners.h"
 #include "input/reactor_pool.h"
 #include "server/delivery.h"
+#include "status/status.h"
 
 struct server {
     const char *path; /* of the configuration; NULL if there is none */

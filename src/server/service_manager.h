@@ -3,8 +3,8 @@
 
 #include <stdint.h>
 
-#include "input/handover.h"
 #include "input/listeners.h"
+#include "input/stream/handover.h"
 
 /* Whether there is one to talk to. */
 bool service_manager_is_present(void);

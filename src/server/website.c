@@ -3,8 +3,8 @@
 #include "server/server_parts.h"
 
 #ifdef HAVE_WEB
-#include "control/web/web.h"
-#include "control/web/web_token.h"
+#include "web/web.h"
+#include "web/web_token.h"
 
 static void survey(void *server, struct status *status)
 {

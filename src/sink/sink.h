@@ -23,7 +23,7 @@
 #include "record/format/format.h"
 #include "record/record.h"
 #include "record/time/zone.h"
-#include "sink/timeline.h"
+#include "sink/retention/timeline.h"
 
 /* Codes for the error of `write`, `flush` or `commit`. */
 enum {

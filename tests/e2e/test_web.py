@@ -127,7 +127,7 @@ def test_the_address_trades_its_token_for_a_cookie(server):
 
 def test_every_file_of_the_page_is_built_in(server):
     client = start(server, "one")
-    files = list((Path(__file__).parents[2] / "src/control/web/page").iterdir())
+    files = list((Path(__file__).parents[2] / "src/web/page").iterdir())
     assert files
     for file in files:
         response = client.fetch(f"/{file.name}")

@@ -1,6 +1,6 @@
 /* Input: protocol, max-record, the size of a read, and how much may be held; then a stream. */
 #include "fuzz.h"
-#include "input/framer.h"
+#include "input/stream/framer.h"
 
 struct plan {
     enum protocol protocol;

@@ -1,6 +1,6 @@
 /* Input: whether the peer is a trusted proxy, and the size of a read; then a stream. */
 #include "fuzz.h"
-#include "input/greeting.h"
+#include "input/stream/greeting.h"
 
 static const struct address peer = {{[10] = 0xff, 0xff, 192, 0, 2, 7}};
 

@@ -1,4 +1,4 @@
-#include "base/address.h"
+#include "net/address.h"
 
 #include "unit.h"
 

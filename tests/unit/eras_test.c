@@ -1,4 +1,4 @@
-#include "sink/eras.h"
+#include "sink/retention/eras.h"
 
 #include <sys/param.h>
 

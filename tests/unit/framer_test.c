@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "input/framer.h"
-#include "input/greeting.h"
+#include "input/stream/framer.h"
+#include "input/stream/greeting.h"
 
 enum { LIMIT = 100 };
 

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "input/logging_handler.h"
+#include "input/stream/logging_handler.h"
 #include "spool/cursor.h"
 #include "unit.h"
 

@@ -6,7 +6,7 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
-#include "sink/eras.h"
+#include "sink/retention/eras.h"
 #include "sink/sqlite/sqlite_ids.h"
 #include "sink/sqlite/sqlite_sink.h"
 

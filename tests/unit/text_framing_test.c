@@ -1,4 +1,4 @@
-#include "input/text_framing.h"
+#include "input/stream/text_framing.h"
 
 #include <stdio.h>
 #include <sys/param.h>

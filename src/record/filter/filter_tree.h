@@ -4,7 +4,7 @@
  * Every test takes an absent value as empty text. The depth is limited, so a walk may recurse. */
 #pragma once
 
-#include "base/address.h"
+#include "net/address.h"
 #include "record/filter/filter.h"
 #include "record/filter/glob.h"
 #include "record/filter/regex.h"

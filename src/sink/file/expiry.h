@@ -4,7 +4,7 @@
 #pragma once
 
 #include "sink/file/archive.h"
-#include "sink/retention.h"
+#include "sink/retention/retention.h"
 
 enum { EXPIRY_MOST_AT_A_TIME = 256 };
 

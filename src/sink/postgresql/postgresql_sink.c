@@ -17,7 +17,7 @@
 #include "sink/postgresql/pg_rows.h"
 #include "sink/postgresql/pg_schema.h"
 #include "sink/postgresql/pg_url.h"
-#include "sink/retention.h"
+#include "sink/retention/retention.h"
 #include "sink/stored_position.h"
 
 #define MOST_GATHERED (4 * MIB)

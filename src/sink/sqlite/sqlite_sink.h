@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sink/file_access.h"
-#include "sink/retention.h"
+#include "sink/retention/retention.h"
 #include "sink/sink.h"
 
 struct sqlite_settings {

@@ -2,7 +2,7 @@
  * sees to it that a full disk leaves room to delete. Every transaction goes through here. */
 #pragma once
 
-#include "sink/retention.h"
+#include "sink/retention/retention.h"
 #include "sink/sink.h"
 #include "sink/sqlite/sqlite_call.h"
 

@@ -6,7 +6,7 @@
 
 #include <poll.h>
 
-#include "base/tls.h"
+#include "net/tls.h"
 #include "sink/syslog/dial.h"
 
 struct connection;

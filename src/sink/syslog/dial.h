@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/endpoint.h"
+#include "net/endpoint.h"
 #include "sink/sink.h"
 
 /* For a connection to be made, and for each answer that comes before the first record. */

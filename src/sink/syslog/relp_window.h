@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/relp.h"
+#include "net/relp.h"
 
 /* Enough to keep a receiver busy while it syncs. At most this many repeat after a break. */
 enum { RELP_WINDOW_SIZE = 1024 };

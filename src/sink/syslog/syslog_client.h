@@ -9,8 +9,8 @@
 
 #include <poll.h>
 
-#include "base/endpoint.h"
-#include "base/tls.h"
+#include "net/endpoint.h"
+#include "net/tls.h"
 #include "sink/sink.h"
 
 #define SYSLOG_CLIENT_SCHEMES                                                                      \

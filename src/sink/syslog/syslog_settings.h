@@ -1,8 +1,8 @@
 /* The keys of a syslog sink. */
 #pragma once
 
-#include "base/tls.h"
 #include "config/setting_types.h"
+#include "net/tls.h"
 #include "record/format/format.h"
 
 enum syslog_framing { SYSLOG_FRAMING_AUTO, SYSLOG_FRAMING_NEWLINE, SYSLOG_FRAMING_OCTET_COUNTED };

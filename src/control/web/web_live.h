@@ -1,6 +1,0 @@
-/* Records as they arrive, as server-sent events, at a pace that a browser can show. */
-#pragma once
-
-#include "control/web/web_request.h"
-
-void web_live_answer(struct web_request *request);

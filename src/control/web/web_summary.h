@@ -1,6 +1,0 @@
-/* A histogram and the commonest values, from one pass over the matches. */
-#pragma once
-
-#include "control/web/web_request.h"
-
-void web_summary_answer(struct web_request *request);

@@ -1,0 +1,95 @@
+#include "input/stream/carry_over.h"
+
+#include <sys/socket.h>
+
+#include "input/stream/logging_handler_parts.h"
+
+/* Whether a proxy that is no longer trusted has named the peer. */
+static bool has_lost_its_proxy(const struct logging_handler *handler, const struct input *input)
+{
+    struct sockaddr_storage from = {0};
+    socklen_t length = sizeof from;
+    if (getpeername(handler->source.fd, (struct sockaddr *)&from, &length) != 0)
+        return false; /* it has ended already */
+    struct address neighbour = address_from_socket(&from);
+    return memcmp(&neighbour, &handler->greeting.peer, sizeof neighbour) != 0 &&
+           !network_list_contains(&input->proxy_from, &neighbour);
+}
+
+/* Why the connection would not be accepted now, or NULL if it would. */
+static const char *find_objection(const struct logging_handler *handler,
+                                  const struct listener *listener)
+{
+    if (!listener)
+        return "no input listens on its address any more";
+    const struct input *input = listener->input;
+    if (endpoint_is_tls(&listener->endpoint) != handler->source.is_tls)
+        return handler->source.is_tls ? "its port no longer takes TLS" : "its port now needs TLS";
+    if (has_lost_its_proxy(handler, input))
+        return "its proxy is no longer in proxy-from";
+    /* A proxy that has yet to name its client is judged once it has. */
+    if (!input_allows(input, &handler->greeting.peer) &&
+        !(!handler->greeting.header_seen &&
+          network_list_contains(&input->proxy_from, &handler->greeting.peer)))
+        return "it is no longer in allow";
+    if (handler->source.is_tls && !awaits_handshake(handler) &&
+        !tls_admits(input->tls, handler->transport.tls))
+        return BARRED_BY_CA;
+    return NULL;
+}
+
+void carry_over_judge(struct source *source, const struct listeners *listeners)
+{
+    struct logging_handler *handler = handler_of(source);
+    if (handler->is_barred || handler->stage > STAGE_RECORDS)
+        return;
+    const struct listener *listener =
+        listeners_find(listeners, source->fd, handler->origin.input, source->is_tls);
+    const char *objection = find_objection(handler, listener);
+    if (objection) {
+        logging_handler_bar(handler, objection);
+        return;
+    }
+    handler->was_adopted = true;
+    source->input = listener->input;
+    handler->origin = input_origin(listener->input, &handler->greeting.peer, handler->peer);
+}
+
+bool carry_over_save(struct source *source, struct buffer *out)
+{
+    const struct logging_handler *handler = handler_of(source);
+    if (!logging_handler_is_kept(handler))
+        return false;
+    buffer_append_bytes(out, &handler->greeting.peer, sizeof handler->greeting.peer);
+    buffer_append_byte(out, (char)(handler->stage == STAGE_RECORDS));
+    buffer_append_byte(out, (char)handler->greeting.header_seen);
+    wire_put_string(out, buffer_slice(&handler->greeting.held));
+    framer_save(&handler->framer, out);
+    return true;
+}
+
+void carry_over_forget(struct source *source)
+{
+    buffer_free(&handler_of(source)->greeting.held);
+    buffer_free(&handler_of(source)->framer.unfinished);
+}
+
+void carry_over_restore(struct intake *intake, const struct input *input, struct slice input_name,
+                        int fd, struct slice saved)
+{
+    struct wire_reader reader = {.rest = saved};
+    struct connection_setup setup = {.input = input, .fd = fd};
+    for (size_t i = 0; i < sizeof setup.peer.bytes; i++)
+        setup.peer.bytes[i] = wire_take_u8(&reader);
+    struct logging_handler *handler = logging_handler_new(intake, &setup);
+    handler->stage = wire_take_u8(&reader) ? STAGE_RECORDS : STAGE_GREETING;
+    handler->greeting.header_seen = wire_take_u8(&reader);
+    buffer_append(&handler->greeting.held, wire_take_string(&reader));
+    framer_restore(&handler->framer, &reader);
+    handler->saved_input = slice_to_text(input_name);
+    handler->origin.input = slice_from_text(handler->saved_input);
+    if (fd >= 0)
+        logging_handler_settle(handler);
+    else
+        handler->source.ops->close(&handler->source);
+}

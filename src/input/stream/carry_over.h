@@ -1,0 +1,23 @@
+/* Takes a connection through a reload or a restart. It goes on, even in the middle of a frame, only
+ * if the new settings would accept it. Else it ends once what the peer had sent has been read.
+ *
+ * Each call takes a source whose `is_connection` is set, and whose reactor stands still. */
+#pragma once
+
+#include "input/listeners.h"
+#include "input/stream/logging_handler.h"
+
+/* Once the listeners have adopted the new inputs. It closes no source itself, and one that is to
+ * end keeps its old input until then. */
+void carry_over_judge(struct source *source, const struct listeners *listeners);
+
+/* After a drain that keeps connections: appends what the next server needs, if this one can be
+ * kept. Once that is stored, carry_over_forget keeps its unfinished frame from becoming a record.
+ */
+bool carry_over_save(struct source *source, struct buffer *out);
+void carry_over_forget(struct source *source);
+
+/* Goes on from what was saved under `input_name`, with the settings of `input` until it is judged.
+ * With an `fd` of -1, the connection has ended there. */
+void carry_over_restore(struct intake *intake, const struct input *input, struct slice input_name,
+                        int fd, struct slice saved);

@@ -1,0 +1,46 @@
+/* Turns one connection's bytes into frames. It finds the protocol, and keeps the unfinished frame
+ * between reads. How the stream was split changes no frame, unless a read ends just where a
+ * wrong count does. It does no I/O. */
+#pragma once
+
+#include "input/stream/binary_framing.h"
+#include "input/stream/relp_framing.h"
+#include "input/stream/text_framing.h"
+
+/* Starts as {.protocol = the input's}. */
+struct framer {
+    enum protocol protocol;
+    bool is_screened; /* it is known to be no foreign client */
+    bool is_guessed;
+    uint64_t records;         /* of a protocol other than text */
+    struct buffer unfinished; /* holds no memory while it is empty */
+    union {
+        struct text_framing text;
+        struct relp_framing relp;
+        struct binary_framing binary;
+    };
+};
+
+/* Fails if the stream cannot be read any further. The frames before that point stand. */
+bool framer_feed(struct framer *framer, struct slice fresh, struct frame_output *output,
+                 struct error *error);
+
+/* No frame has ended for seconds: adds those that wait only because their framing is in doubt. */
+bool framer_reconsider(struct framer *framer, struct frame_output *output, struct error *error);
+
+/* Frees the unfinished frame's memory now, by cutting that frame short. Fails if it cannot be. */
+bool framer_shed(struct framer *framer, struct frame_output *output, struct error *error);
+
+/* The stream has ended: cleanly, unless the output says STREAM_BROKEN. Adds the unfinished frame,
+ * and frees its memory. */
+bool framer_finish(struct framer *framer, struct frame_output *output, struct error *error);
+
+/* Whether it holds text, and has never seen a record's end. */
+bool framer_awaits_first_end(const struct framer *framer);
+
+/* Whether its latest records had nothing between them. */
+bool framer_runs_together(const struct framer *framer);
+
+/* Carry a framer of any protocol but RELP from one process to the next. */
+void framer_save(const struct framer *framer, struct buffer *out);
+void framer_restore(struct framer *framer, struct wire_reader *saved);

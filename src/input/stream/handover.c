@@ -1,0 +1,129 @@
+#include "input/stream/handover.h"
+
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/descriptors.h"
+#include "base/diag.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/stamp.h"
+#include "input/stream/carry_over.h"
+
+static const struct stamp stamp = {"LOGPONDC", 1};
+
+/* The kernel's name for a socket, which no other gets before a reboot. 0 for anything else. */
+static uint64_t cookie_of(int fd)
+{
+    uint64_t cookie = 0;
+    socklen_t length = sizeof cookie;
+    getsockopt(fd, SOL_SOCKET, SO_COOKIE, &cookie, &length);
+    return cookie;
+}
+
+struct descriptor_list handover_save(struct reactor_pool *pool, const char *path)
+{
+    struct buffer file = {0};
+    struct buffer state = {0};
+    struct buffer saved = {0}; /* of source pointers */
+    stamp_append(&stamp, &file);
+    struct intake *intake;
+    for (size_t i = 0; (intake = reactor_pool_intake(pool, i)); i++) {
+        for (struct source *source = NULL; (source = intake_next_source(intake, source));) {
+            state.length = 0;
+            if (!source->is_connection || !carry_over_save(source, &state))
+                continue;
+            wire_put_u64(&file, cookie_of(source->fd));
+            wire_put_string(&file, slice_from_text(source->input->name));
+            wire_put_string(&file, buffer_slice(&state));
+            buffer_append_bytes(&saved, &source, sizeof(struct source *));
+        }
+    }
+    stamp_seal(&file);
+
+    size_t count = saved.length / sizeof(struct source *);
+    struct error error;
+    if (count && !files_replace(path, buffer_slice(&file), &error)) {
+        diag(DIAG_WARNING, "connections cannot be kept for the next start: %s", error.text);
+        count = 0;
+    }
+    struct descriptor_list fds = {memory_resize(NULL, count, sizeof(int)), count};
+    for (size_t i = 0; i < count; i++) {
+        struct source *source = ((struct source **)(void *)saved.data)[i];
+        carry_over_forget(source);
+        fds.items[i] = source->fd;
+    }
+    buffer_free(&saved);
+    buffer_free(&state);
+    buffer_free(&file);
+    return fds;
+}
+
+bool handover_check(const char *path, struct error *error)
+{
+    struct buffer file = {0};
+    bool readable = !files_read_all(path, &file) ||
+                    stamp_check(&stamp, buffer_slice(&file), path, error) != STAMP_FUTURE;
+    buffer_free(&file);
+    return readable;
+}
+
+struct returned {
+    uint64_t cookie;
+    int fd;
+};
+
+static int by_cookie(const void *left, const void *right)
+{
+    const struct returned *a = left;
+    const struct returned *b = right;
+    return (a->cookie > b->cookie) - (a->cookie < b->cookie);
+}
+
+static struct slice entries_in(struct slice file, const char *path)
+{
+    struct slice entries;
+    if (stamp_unseal(file, &entries))
+        return entries;
+    files_set_aside(path, "no connection is carried over");
+    return (struct slice){0};
+}
+
+void handover_restore(struct reactor_pool *pool, const char *path,
+                      struct descriptor_list connections, const struct input *inputs,
+                      size_t input_count)
+{
+    struct returned *returned = memory_resize(NULL, connections.count, sizeof *returned);
+    for (size_t i = 0; i < connections.count; i++)
+        returned[i] = (struct returned){cookie_of(connections.items[i]), connections.items[i]};
+    qsort(returned, connections.count, sizeof *returned, by_cookie);
+
+    struct buffer file = {0};
+    struct wire_reader reader = {0};
+    if (files_read_all(path, &file))
+        reader.rest = entries_in(buffer_slice(&file), path);
+    while (reader.rest.length) {
+        struct returned key = {.cookie = wire_take_u64(&reader)};
+        struct slice name = wire_take_string(&reader);
+        const struct input *input = input_find(inputs, input_count, name);
+        struct returned *match =
+            bsearch(&key, returned, connections.count, sizeof *returned, by_cookie);
+        descriptors_take(DESCRIPTORS_CONNECTIONS, true);
+        carry_over_restore(reactor_pool_choose(pool, false), input ? input : inputs, name,
+                           match ? match->fd : -1, wire_take_string(&reader));
+        if (match)
+            match->fd = -1;
+    }
+    /* After the frames are in the spool, so a crash here can only repeat them. */
+    struct intake *intake;
+    for (size_t i = 0; (intake = reactor_pool_intake(pool, i)); i++)
+        intake_retry(intake);
+    unlink(path);
+
+    /* With nothing known of its framing, a connection is better begun again by its sender. */
+    for (size_t i = 0; i < connections.count; i++)
+        files_close_quietly(returned[i].fd);
+    buffer_free(&file);
+    free(returned);
+}

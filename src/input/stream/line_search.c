@@ -1,0 +1,141 @@
+#include "input/stream/line_search.h"
+
+#include "base/memory.h"
+#include "base/scan.h"
+#include "input/stream/octet_count.h"
+
+/* Text with no syslog or JSON opening shows no starts of records. With more unexpected line ends
+ * than this, it is taken to be that many records, unless the expected end is the sender's habit. */
+enum { MOST_INNER_ENDS = 64 };
+
+static enum text_style style_of(char line_end)
+{
+    return line_end == '\n' ? TEXT_LF : line_end == '\r' ? TEXT_CR : TEXT_NUL;
+}
+
+static bool is_plain(const struct line_search *search)
+{
+    return search->opening != '<' && search->opening != '{' && search->expected != TEXT_COUNTED;
+}
+
+static bool is_expected(const struct line_search *search, char line_end)
+{
+    return search->expected == style_of(line_end) || search->expected == TEXT_CR ||
+           (search->expected == TEXT_UNDECIDED && line_end != '\r');
+}
+
+static enum likeness starts_record(const struct line_search *search, struct slice bytes)
+{
+    enum likeness json = search->opening == '{' ? protocol_compare(bytes, SLICE("{\"")) : UNLIKE;
+    return json != UNLIKE ? json : octet_count_or_priority(bytes);
+}
+
+/* With no line end before it, a priority starts a record only if a version or a date follows. */
+static enum likeness starts_header(struct slice bytes)
+{
+    const struct slice headers[] = {SLICE("<#>1 #-"), SLICE("<#>??? ?? #:#:"), SLICE("<#>#-#-#T")};
+    enum likeness best = UNLIKE;
+    for (size_t i = 0; i < COUNT_OF(headers); i++) {
+        struct slice rest = bytes;
+        enum likeness likeness = protocol_take_pattern(&rest, headers[i]);
+        best = likeness > best ? likeness : best;
+    }
+    return best;
+}
+
+/* A relay may put its own header before a record's, and a message may quote one. */
+static bool may_be_quoted(const struct line_search *search, char before)
+{
+    return search->allows_quotes &&
+           (before == ' ' || before == '"' || before == '\'' || before == '=');
+}
+
+/* Whether the frame ends at the byte that the search has reached. */
+static enum likeness examine(struct line_search *search, struct slice bytes,
+                             const struct frame_output *output, struct line_end *end)
+{
+    size_t at = search->scanned;
+    char byte = bytes.data[at];
+    bool can_wait = output->state < STREAM_SILENT;
+    search->is_past_number |= !decimal_is_digit(byte);
+    if (search->seeks_count && search->is_past_number && decimal_is_digit(byte)) {
+        size_t spare = 0;
+        enum likeness likeness = octet_count_find(slice_after(bytes, at), output, &spare);
+        *end = (struct line_end){at + spare, TEXT_COUNTED};
+        return likeness == MAYBE && !can_wait ? UNLIKE : likeness;
+    }
+    if (search->expected == TEXT_RUN_ON && !text_is_line_end(byte)) {
+        bool is_json = search->opening == '{';
+        enum likeness likeness = UNLIKE;
+        if (is_json && byte == '}')
+            likeness = protocol_compare(slice_after(bytes, at), SLICE("}{\""));
+        else if (!is_json && byte == '<' &&
+                 (at ? !may_be_quoted(search, bytes.data[at - 1]) : search->is_skipping))
+            likeness = starts_header(slice_after(bytes, at));
+        *end = (struct line_end){at + is_json, TEXT_RUN_ON};
+        return likeness == MAYBE && !can_wait ? UNLIKE : likeness;
+    }
+    if (!text_is_line_end(byte) || (byte == '\r' && !search->seeks_cr))
+        return UNLIKE;
+    *end = (struct line_end){at, style_of(byte)};
+    search->is_past_number = false;
+    struct slice after = slice_after(bytes, at + 1);
+    enum likeness likeness = is_expected(search, byte) ? ALIKE : starts_record(search, after);
+    if (likeness == ALIKE || (likeness == MAYBE && can_wait))
+        return likeness;
+    /* Several in a row count as one. */
+    if (after.length && text_is_line_end(after.data[0]))
+        return UNLIKE;
+    if (search->others++ == 0 || search->is_skipping)
+        search->first_other = at;
+    if (search->others <= MOST_INNER_ENDS || !is_plain(search) || search->is_habit)
+        return UNLIKE;
+    *end = (struct line_end){search->first_other, style_of(bytes.data[search->first_other])};
+    return ALIKE;
+}
+
+/* Whether to stop waiting for the expected end, and take the first of the others. */
+static bool gives_up(const struct line_search *search, struct slice bytes, size_t window,
+                     enum stream_state state)
+{
+    if (search->others == 0 || search->is_skipping)
+        return false;
+    bool looks_like_lines = is_plain(search) && search->others > 1;
+    if (search->scanned >= window)
+        return looks_like_lines || !search->is_habit;
+    return state >= STREAM_SILENT && (search->expected != TEXT_RUN_ON || is_plain(search)) &&
+           (looks_like_lines || text_is_line_end(bytes.data[bytes.length - 1]));
+}
+
+bool line_search_run(struct line_search *search, struct slice bytes, size_t window,
+                     const struct frame_output *output, struct line_end *end)
+{
+    struct slice searched = slice_head(bytes, window);
+    for (; search->scanned < searched.length; search->scanned++) {
+        struct slice rest = slice_after(searched, search->scanned);
+        if (!search->seeks_count && search->expected != TEXT_RUN_ON)
+            search->scanned += search->seeks_cr ? scan_unprintable(rest) : scan_line_end(rest);
+        if (search->scanned == searched.length)
+            break;
+        enum likeness likeness = examine(search, bytes, output, end);
+        if (likeness != UNLIKE)
+            return likeness == ALIKE;
+    }
+    if (!gives_up(search, bytes, window, output->state))
+        return false;
+    *end = (struct line_end){search->first_other, style_of(bytes.data[search->first_other])};
+    return true;
+}
+
+bool line_search_run_on(const struct line_search *search, struct slice bytes, size_t window,
+                        const struct frame_output *output, struct line_end *end)
+{
+    struct line_search again = {.expected = TEXT_RUN_ON,
+                                .opening = search->opening,
+                                .allows_quotes = search->scanned < window};
+    struct frame_output decided = *output;
+    decided.state = STREAM_SILENT;
+    /* Only the window counts, so that the answer does not depend on how much more has arrived. */
+    return line_search_run(&again, slice_head(bytes, window), window, &decided, end) &&
+           end->style == TEXT_RUN_ON;
+}

@@ -1,0 +1,438 @@
+#include "input/stream/logging_handler.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/descriptors.h"
+#include "base/loss.h"
+#include "base/memory.h"
+#include "input/stream/foreign_client.h"
+#include "input/stream/logging_handler_parts.h"
+
+/* One read a turn, so that a flood cannot keep the reactor from a quiet sender. */
+#define READ_SIZE (128 * KIB)
+
+/* The most that a sender's kernel holds for it, by Linux's default. */
+#define SENDER_BUFFER (4 * MIB)
+
+#define HANDSHAKE_LIMIT (10 * SECOND)
+#define LINE_END_PATIENCE (3 * SECOND)
+#define PARTING_LIMIT (5 * SECOND)
+
+static struct frame_output begin_frames(struct logging_handler *handler)
+{
+    struct frame_output output =
+        intake_begin(handler->source.intake, handler->source.input, handler->origin);
+    output.replies = &handler->held_replies;
+    return output;
+}
+
+static void end_frames(const struct logging_handler *handler, const struct frame_output *output)
+{
+    intake_end(handler->source.intake, output, handler->source.input, handler->origin.peer);
+}
+
+static void say_goodbye_if_due(struct logging_handler *handler)
+{
+    if (handler->stage != STAGE_PARTING || handler->held_replies.length)
+        return;
+    if (handler->framer.protocol == PROTOCOL_RELP) {
+        struct buffer goodbye = {0};
+        relp_framing_say_goodbye(&goodbye);
+        transport_send(&handler->transport, buffer_slice(&goodbye));
+        buffer_free(&goodbye);
+    }
+    transport_end(&handler->transport);
+}
+
+static void part(struct logging_handler *handler)
+{
+    handler->stage = STAGE_PARTING;
+    say_goodbye_if_due(handler);
+}
+
+/* For a stream that cannot be read any further. Returns whether there are replies to wait for. */
+static bool break_off(struct logging_handler *handler, const struct error *error)
+{
+    logging_handler_report_closing(handler, error->text);
+    loss_add(LOSS_BROKEN_STREAM, 1);
+    if (handler->held_replies.length)
+        part(handler);
+    return handler->held_replies.length > 0;
+}
+
+/* Empty `plain` text has the framer decide on what it holds. This and take_bytes return whether the
+ * connection is to be read any further. */
+static bool cut_frames(struct logging_handler *handler, struct slice plain)
+{
+    size_t held_before = handler->framer.unfinished.length;
+    size_t replies_before = handler->held_replies.length;
+    struct frame_output output = begin_frames(handler);
+    struct error error;
+    bool sound = plain.length ? framer_feed(&handler->framer, plain, &output, &error)
+                              : framer_reconsider(&handler->framer, &output, &error);
+    if (handler->held_replies.length > replies_before)
+        intake_await_sync(&handler->source, handler->held_replies.length - replies_before);
+    end_frames(handler, &output);
+    /* Each line has its own time to end in. */
+    if (handler->framer.unfinished.length < held_before + plain.length &&
+        !framer_awaits_first_end(&handler->framer))
+        reactor_remove(&handler->timer);
+
+    if (!sound)
+        return break_off(handler, &error);
+    if (handler->framer.protocol == PROTOCOL_RELP && handler->framer.relp.closed)
+        part(handler);
+    return true;
+}
+
+static void begin_records(struct logging_handler *handler)
+{
+    handler->stage = STAGE_RECORDS;
+    handler->origin = input_origin(handler->source.input, &handler->greeting.peer, handler->peer);
+    if (handler->source.is_tls)
+        transport_start_tls(&handler->transport, handler->source.input->tls);
+}
+
+/* An HTTP client that sends no TLS to a TLS port gets its answer in plain text. */
+static enum likeness answer_plain_http(struct logging_handler *handler, struct slice bytes,
+                                       bool has_ended)
+{
+    struct buffer answer = {0};
+    struct error error;
+    enum likeness http = foreign_client_detect_http(
+        bytes, has_ended ? STREAM_CLOSED : STREAM_PAUSED, &answer, &error);
+    if (http == ALIKE) {
+        transport_send(&handler->transport, buffer_slice(&answer));
+        part(handler);
+        break_off(handler, &error);
+    }
+    buffer_free(&answer);
+    return http;
+}
+
+/* Passes what was read through the greeting, TLS and the framer. */
+static bool take_bytes(struct logging_handler *handler, struct slice bytes)
+{
+    /* A parting peer is still read, since closing on unread bytes would destroy the replies. */
+    if (handler->stage == STAGE_PARTING)
+        return true;
+    if (handler->stage == STAGE_GREETING) {
+        bool has_ended = bytes.length == 0;
+        enum greeting_result result =
+            greeting_feed(&handler->greeting, handler->source.input, &bytes);
+        if (result == GREETING_REFUSED)
+            greeting_release(&handler->greeting);
+        if (result != GREETING_DONE)
+            return result == GREETING_UNFINISHED;
+        enum likeness http =
+            handler->source.is_tls ? answer_plain_http(handler, bytes, has_ended) : UNLIKE;
+        if (http == MAYBE)
+            greeting_hold(&handler->greeting, bytes);
+        if (http != UNLIKE)
+            return true;
+        begin_records(handler);
+    }
+    bool was_shaking_hands = awaits_handshake(handler);
+    struct error error;
+    enum tls_status status = transport_decode(&handler->transport, &bytes,
+                                              intake_plain_text(handler->source.intake), &error);
+    /* A reload may have changed `ca` since the handshake began. */
+    if (was_shaking_hands && handler->was_adopted && !awaits_handshake(handler) &&
+        !tls_admits(handler->source.input->tls, handler->transport.tls)) {
+        logging_handler_report_barred(handler, BARRED_BY_CA);
+        return false;
+    }
+    bool goes_on = bytes.length == 0 || cut_frames(handler, bytes);
+    greeting_release(&handler->greeting);
+    if (status == TLS_FAILED)
+        logging_handler_report_closing(handler, error.text);
+    handler->has_hung_up |= status == TLS_CLOSED;
+    return goes_on && status == TLS_OPEN;
+}
+
+static void take_unfinished_frame(struct logging_handler *handler)
+{
+    /* A short last line may have been held back in case it was the start of a greeting. */
+    if (handler->greeting.held.length && handler->stage == STAGE_GREETING)
+        take_bytes(handler, (struct slice){0});
+    if (handler->framer.unfinished.length == 0)
+        return;
+    struct frame_output output = begin_frames(handler);
+    output.state = handler->has_hung_up && !handler->is_interrupted ? STREAM_CLOSED : STREAM_BROKEN;
+    struct error error;
+    if (!framer_finish(&handler->framer, &output, &error))
+        logging_handler_report_closing(handler, error.text);
+    end_frames(handler, &output);
+    if (framer_runs_together(&handler->framer))
+        logging_handler_advise(handler);
+}
+
+static void close_handler(struct source *source)
+{
+    struct logging_handler *handler = handler_of(source);
+    take_unfinished_frame(handler);
+    if (handler->transport.tls)
+        transport_end(&handler->transport);
+    reactor_remove(&handler->timer);
+    buffer_free(&handler->held_replies);
+    transport_release(&handler->transport);
+    greeting_release(&handler->greeting);
+    intake_remove(source);
+    descriptors_give_back(DESCRIPTORS_CONNECTIONS);
+    free(handler->saved_input);
+    free(handler);
+}
+
+/* TLS and RELP have state that cannot be saved, and senders that know to reconnect. */
+bool logging_handler_is_kept(const struct logging_handler *handler)
+{
+    return intake_keeps_connections(handler->source.intake) && !handler->source.is_tls &&
+           handler->framer.protocol != PROTOCOL_RELP && handler->stage <= STAGE_RECORDS &&
+           !handler->is_barred;
+}
+
+/* Returns whether the handler is still there. */
+static bool stop_reading(struct logging_handler *handler)
+{
+    bool is_spent = handler->allowance == 0;
+    if (is_spent && handler->is_barred && handler->framer.protocol == PROTOCOL_RELP) {
+        handler->allowance = UINT64_MAX;
+        part(handler);
+        return true;
+    }
+    if (!is_spent || !logging_handler_is_kept(handler)) {
+        if (handler->held_replies.length == 0) {
+            close_handler(&handler->source);
+            return false;
+        }
+        handler->stage = STAGE_DESERTED;
+    }
+    reactor_suspend(handler->source.reader);
+    return true;
+}
+
+/* Returns whether the connection is to be read any further. */
+static bool reconsider_frame(struct logging_handler *handler)
+{
+    reactor_remove(&handler->timer);
+    bool goes_on =
+        handler->framer.protocol == PROTOCOL_RELP || cut_frames(handler, (struct slice){0});
+    if (framer_awaits_first_end(&handler->framer) || framer_runs_together(&handler->framer))
+        logging_handler_advise(handler);
+    handler->is_reconsidered = true;
+    return goes_on;
+}
+
+static void on_overdue(void *context)
+{
+    struct logging_handler *handler = context;
+    if (handler->due == DUE_HANDSHAKE) {
+        struct error error;
+        error_set(&error, "it did not finish within %d seconds", (int)(HANDSHAKE_LIMIT / SECOND));
+        logging_handler_report_closing(handler, error.text);
+    }
+    if (handler->due == DUE_HANDSHAKE || handler->due == DUE_CLOSE)
+        close_handler(&handler->source);
+    else if ((handler->due == DUE_LINE_END && reconsider_frame(handler)) || stop_reading(handler))
+        logging_handler_settle(handler);
+}
+
+static enum due what_is_due(const struct logging_handler *handler)
+{
+    if (handler->is_barred && handler->allowance == 0 && handler->stage <= STAGE_RECORDS)
+        return DUE_LEAVING;
+    /* A peer is not late while it is the server that does not read. */
+    if (handler->source.paused)
+        return DUE_NOTHING;
+    if (handler->stage == STAGE_PARTING)
+        return handler->transport.ending ? DUE_CLOSE : DUE_NOTHING;
+    if (awaits_handshake(handler))
+        return DUE_HANDSHAKE;
+    return handler->framer.unfinished.length || framer_awaits_first_end(&handler->framer)
+               ? (handler->is_reconsidered ? DUE_NOTHING : DUE_LINE_END)
+               : DUE_NOTHING;
+}
+
+static void set_timer(struct logging_handler *handler)
+{
+    static const int64_t delays[] = {[DUE_HANDSHAKE] = HANDSHAKE_LIMIT,
+                                     [DUE_LINE_END] = LINE_END_PATIENCE,
+                                     [DUE_CLOSE] = PARTING_LIMIT,
+                                     [DUE_LEAVING] = 0};
+    enum due due = what_is_due(handler);
+    if (due != handler->due)
+        reactor_remove(&handler->timer);
+    if (due != DUE_NOTHING && !handler->timer) {
+        handler->timer = reactor_on_timer(handler->transport.reactor, on_overdue, handler);
+        reactor_set_timer(handler->timer, delays[due]);
+    }
+    handler->due = due;
+}
+
+void logging_handler_settle(struct logging_handler *handler)
+{
+    set_timer(handler);
+    intake_account(&handler->source,
+                   handler->framer.unfinished.capacity + handler->greeting.held.capacity +
+                       handler->held_replies.capacity + handler->transport.outgoing.capacity);
+}
+
+/* Returns whether the connection is to be read any further. */
+static bool read_once(struct logging_handler *handler)
+{
+    char *scratch = intake_scratch(handler->source.intake);
+    ssize_t got = recv(handler->source.fd, scratch, MIN(READ_SIZE, handler->allowance), 0);
+    if (got < 0)
+        return errno == EAGAIN || errno == EINTR;
+    if (got == 0) {
+        /* A health check says nothing, or ends with a reset. */
+        if (handler->transport.tls && awaits_handshake(handler))
+            logging_handler_report_closing(handler, "it hung up; see its own log for the cause");
+        /* Under TLS, anyone on the way could have ended it so. */
+        handler->has_hung_up = !handler->source.is_tls;
+        return false;
+    }
+    handler->allowance -= (size_t)got;
+    handler->is_reconsidered = false;
+    return take_bytes(handler, (struct slice){scratch, (size_t)got}) && handler->allowance > 0;
+}
+
+/* In place of a read while the spool is full. One with nothing to read is not paused, so that it is
+ * seen to fail or to time out. Returns whether the connection is to be read any further. */
+static bool wait_for_room(struct logging_handler *handler)
+{
+    char byte;
+    ssize_t got = recv(handler->source.fd, &byte, 1, MSG_PEEK);
+    if (got < 0)
+        return errno == EAGAIN || errno == EINTR;
+    /* A sender takes the close that answers its own to mean that its records are in the spool. */
+    if (got == 0 && handler->stage == STAGE_GREETING && !handler->greeting.held.length)
+        return false;
+    intake_may_read(&handler->source);
+    return true;
+}
+
+static void on_input(void *context)
+{
+    struct logging_handler *handler = handler_of(context);
+    bool goes_on =
+        handler->allowance > 0 &&
+        (intake_is_held(handler->source.intake) ? wait_for_room(handler) : read_once(handler));
+    if (goes_on || stop_reading(handler))
+        logging_handler_settle(handler);
+}
+
+static void on_synced(struct source *source, size_t reply_length, bool safe)
+{
+    struct logging_handler *handler = handler_of(source);
+    struct buffer *held = &handler->held_replies;
+    if (safe) {
+        transport_send(&handler->transport, slice_head(buffer_slice(held), reply_length));
+        buffer_drop_front(held, reply_length);
+    }
+    /* With no reply, the sender sends those records again. */
+    if (!safe || (handler->stage == STAGE_DESERTED && held->length == 0)) {
+        close_handler(source);
+        return;
+    }
+    if (held->length == 0)
+        buffer_free(held);
+    say_goodbye_if_due(handler);
+    logging_handler_settle(handler);
+}
+
+static void shed(struct source *source)
+{
+    struct logging_handler *handler = handler_of(source);
+    struct error error;
+    struct frame_output output = begin_frames(handler);
+    bool sound = framer_shed(&handler->framer, &output, &error);
+    end_frames(handler, &output);
+    if (sound) {
+        logging_handler_settle(handler);
+        return;
+    }
+    logging_handler_report_closing(handler, error.text);
+    close_handler(source);
+}
+
+/* Lets it read only what is waiting, and `more`. A peer that has hung up is read to its end. */
+static void limit_reading(struct logging_handler *handler, uint64_t more)
+{
+    struct pollfd hang_up = {.fd = handler->source.fd, .events = POLLRDHUP};
+    if (poll(&hang_up, 1, 0) > 0)
+        return;
+    int waiting = 0;
+    ioctl(handler->source.fd, FIONREAD, &waiting);
+    handler->allowance = MIN(handler->allowance, (uint64_t)waiting + more);
+    /* A sender may well answer the end of the connection by hanging up in mid-record. */
+    handler->is_interrupted = !logging_handler_is_kept(handler);
+}
+
+void logging_handler_bar(struct logging_handler *handler, const char *cause)
+{
+    handler->is_barred = true;
+    logging_handler_report_barred(handler, cause);
+    limit_reading(handler, 0);
+    set_timer(handler);
+}
+
+/* A sender that has not noticed the end would lose its next write to a connection that was merely
+ * closed. After a reset that write fails, and the sender makes it again on a new connection. */
+static void cut_off(struct source *source)
+{
+    struct logging_handler *handler = handler_of(source);
+    struct linger reset = {.l_onoff = 1, .l_linger = 0};
+    if (!logging_handler_is_kept(handler) && handler->framer.protocol != PROTOCOL_RELP)
+        setsockopt(source->fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    close_handler(source);
+}
+
+static void drain(struct source *source)
+{
+    struct logging_handler *handler = handler_of(source);
+    limit_reading(handler, SENDER_BUFFER);
+    /* A RELP sender keeps what has no reply. Others that watch for the end stop at the end of a
+     * record, and keep the next. */
+    if (handler->stage != STAGE_RECORDS || awaits_handshake(handler) ||
+        logging_handler_is_kept(handler))
+        return;
+    if (handler->framer.protocol == PROTOCOL_RELP)
+        part(handler);
+    else
+        transport_end(&handler->transport);
+}
+
+struct logging_handler *logging_handler_new(struct intake *intake,
+                                            const struct connection_setup *setup)
+{
+    static const struct source_ops ops = {
+        .drain = drain, .close = cut_off, .shed = shed, .on_synced = on_synced};
+    struct logging_handler *handler = memory_zeroed(sizeof *handler);
+    handler->greeting.peer = setup->peer;
+    handler->transport = (struct transport){.reactor = intake_reactor(intake), .fd = setup->fd};
+    handler->framer.protocol = (enum protocol)setup->input->protocol;
+    handler->origin = input_origin(setup->input, &setup->peer, handler->peer);
+    handler->allowance = UINT64_MAX;
+    intake_add(intake, &handler->source, &ops, setup->input, setup->fd, on_input);
+    handler->source.is_tls = setup->is_tls;
+    handler->source.is_connection = true;
+    return handler;
+}
+
+void logging_handler_start(struct intake *intake, const struct connection_setup *setup)
+{
+    /* At once, so that a script's one-record connections keep the order they were made in. */
+    on_input(&logging_handler_new(intake, setup)->source);
+}
+
+struct slice logging_handler_peer(struct source *source)
+{
+    return handler_of(source)->origin.peer;
+}

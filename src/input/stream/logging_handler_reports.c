@@ -1,0 +1,33 @@
+/* What the operator is told about a connection. None of it quotes the sender. */
+#include "base/diag.h"
+#include "base/loss.h"
+#include "input/stream/logging_handler_parts.h"
+
+void logging_handler_report_closing(const struct logging_handler *handler, const char *cause)
+{
+    static struct diag_limit limit;
+    bool is_handshake =
+        awaits_handshake(handler) && handler->stage <= STAGE_RECORDS && !handler->is_barred;
+    diag_limited(&limit, DIAG_WARNING, "closed the connection from %s to input \"%.*s\": %s%s",
+                 handler->peer, SLICE_PRINTF(handler->origin.input),
+                 is_handshake ? "the TLS handshake failed: " : "", cause);
+}
+
+void logging_handler_report_barred(const struct logging_handler *handler, const char *cause)
+{
+    logging_handler_report_closing(handler, cause);
+    loss_add(LOSS_NOT_ALLOWED, 1);
+}
+
+void logging_handler_advise(struct logging_handler *handler)
+{
+    static struct diag_limit limit;
+    if (handler->advised)
+        return;
+    handler->advised = true;
+    diag_limited(&limit, DIAG_WARNING,
+                 "%s sends text but never ends a line, so its records wait for the next one; have "
+                 "it end each with a newline (in log4j2's Syslog appender: newLine=\"true\"), or "
+                 "use octet counting",
+                 handler->peer);
+}

@@ -1,0 +1,44 @@
+#include "status/status.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+static int busiest_first(const void *left, const void *right)
+{
+    const struct traffic *a = *(const struct traffic *const *)left;
+    const struct traffic *b = *(const struct traffic *const *)right;
+    if (a->records != b->records)
+        return a->records > b->records ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+void status_rank_senders(struct status *status)
+{
+    const struct traffic_table *table = &status->activity.senders;
+    status->senders = memory_resize(NULL, table->names.count, sizeof(struct traffic *));
+    const struct traffic *traffic;
+    TAILQ_FOREACH (traffic, &table->by_age, link)
+        status->senders[status->sender_count++] = traffic;
+    qsort(status->senders, status->sender_count, sizeof(struct traffic *), busiest_first);
+}
+
+void status_release(struct status *status)
+{
+    for (size_t i = 0; i < status->input_count; i++)
+        free(status->inputs[i].listen);
+    free(status->inputs);
+    free(status->senders);
+    free(status->sinks);
+    notice_list_free(&status->warnings);
+    activity_free(&status->activity);
+}
+
+bool status_is_healthy(const struct status *status)
+{
+    for (size_t i = 0; i < status->sink_count; i++) {
+        if (status_is_stuck(&status->sinks[i]))
+            return false;
+    }
+    return status->holdup.text[0] == '\0';
+}

@@ -1,0 +1,32 @@
+/* The web server: see docs/web.md. It belongs to the reactor's thread.
+ *
+ * web.c changes its settings. A listener hands connections to a site, which is libmicrohttpd under
+ * one certificate and one token. routes.c answers each request at once, or starts a job for it. */
+#pragma once
+
+#include "config/web_settings.h"
+#include "web/web_sources.h"
+
+struct web;
+
+/* It serves nothing until settings are adopted. */
+struct web *web_new(const struct web_sources *sources, const char *state_dir);
+
+/* Ends all requests, and waits for their threads. Accepts NULL. */
+void web_free(struct web *web);
+
+/* Does all that can fail of a change to these settings, which are NULL for no server and are not
+ * kept. Whatever it returns, web_adopt (if it succeeded) or web_reject comes next. */
+bool web_propose(struct web *web, const struct web_settings *settings, struct problems *problems);
+
+/* Open requests go on, unless the certificate, the token or behind-tls-proxy has changed. */
+void web_adopt(struct web *web);
+
+/* Does nothing if there is no proposal. */
+void web_reject(struct web *web);
+
+/* NULL if it serves nothing. */
+const char *web_token(const struct web *web);
+
+/* Where a browser finds the page. Only while it serves. */
+struct endpoint_text web_url(const struct web *web);

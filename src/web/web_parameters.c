@@ -1,0 +1,105 @@
+#include "web/web_parameters.h"
+
+#include <inttypes.h>
+
+#include "base/decimal.h"
+#include "base/duration.h"
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "record/time/spoken_time.h"
+
+static const char *const names[] = {"filter", "since",   "until", "before", "sink",  "timeout",
+                                    "limit",  "buckets", "top",   "id",     "reach", "token"};
+
+struct inspection {
+    struct web_request *request;
+    bool passed;
+};
+
+static enum MHD_Result inspect(void *context, enum MHD_ValueKind kind, const char *name,
+                               size_t name_length, const char *value, size_t value_length)
+{
+    (void)kind;
+    struct inspection *inspection = context;
+    struct spelling spelling = spelling_of((struct slice){name, name_length});
+    bool known = name_length == 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        known |= slice_is_keyword((struct slice){name, name_length}, names[i]);
+        spelling_offer(&spelling, names[i]);
+    }
+    struct error error;
+    if (!known) {
+        error_set(&error, "unknown parameter \"%s\"", name);
+        spelling_advise(&spelling, &error);
+    } else if (slice_from_text(value).length != value_length) {
+        error_set(&error, "%s has a NUL byte in it; take that out", name);
+    } else {
+        return MHD_YES;
+    }
+    inspection->passed = web_request_blame(inspection->request, name, 0, error.text);
+    return MHD_NO;
+}
+
+bool web_parameters_are_known(struct web_request *request)
+{
+    struct inspection inspection = {request, true};
+    MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, inspect, &inspection);
+    return inspection.passed;
+}
+
+static struct slice text_of(const struct web_request *request, const char *name)
+{
+    return slice_trim(slice_from_text(web_request_parameter(request, name)));
+}
+
+bool web_parameters_number(struct web_request *request, const char *name, int64_t least,
+                           int64_t most, int64_t *number)
+{
+    struct slice text = text_of(request, name);
+    uint64_t value = 0;
+    if (!text.length)
+        return true;
+    if (decimal_parse(text, (uint64_t)most, &value) && (int64_t)value >= least) {
+        *number = (int64_t)value;
+        return true;
+    }
+    struct error error;
+    error_set(&error, "%s is \"%.*s\"; give a whole number from %" PRId64 " to %" PRId64, name,
+              SLICE_PRINTF(slice_head(text, 40)), least, most);
+    return web_request_blame(request, name, 0, error.text);
+}
+
+bool web_parameters_time(struct web_request *request, const char *name, int64_t now, int64_t *time)
+{
+    struct slice text = text_of(request, name);
+    struct error error;
+    return !text.length || spoken_time_parse(text, zone_local(), now, time, &error) ||
+           web_request_blame(request, name, 0, error.text);
+}
+
+bool web_parameters_duration(struct web_request *request, const char *name, int64_t most,
+                             int64_t *duration)
+{
+    struct slice text = text_of(request, name);
+    struct error error;
+    if (!text.length)
+        return true;
+    if (duration_parse(text, duration, &error)) {
+        if (*duration > 0 && *duration <= most)
+            return true;
+        error_set(&error, "%s is out of range; give from 1ms to %s", name,
+                  duration_format(most).text);
+    }
+    return web_request_blame(request, name, 0, error.text);
+}
+
+bool web_parameters_filter(struct web_request *request, struct filter **filter)
+{
+    const char *text = web_request_parameter(request, "filter");
+    struct error error;
+    size_t column = 0;
+    if (!text)
+        return true;
+    *filter = filter_parse_and_point(text, &column, &error);
+    return *filter || web_request_blame(request, "filter", column, error.text);
+}

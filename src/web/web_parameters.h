@@ -1,0 +1,18 @@
+/* Reads the API's parameters. Each call leaves its value alone if the parameter is absent, and for
+ * a mistake answers the request and returns false. */
+#pragma once
+
+#include "record/filter/filter.h"
+#include "web/web_request.h"
+
+/* A misspelt one would be taken for absent, and give more than was asked for. */
+bool web_parameters_are_known(struct web_request *request);
+
+bool web_parameters_number(struct web_request *request, const char *name, int64_t least,
+                           int64_t most, int64_t *number);
+bool web_parameters_time(struct web_request *request, const char *name, int64_t now, int64_t *time);
+bool web_parameters_duration(struct web_request *request, const char *name, int64_t most,
+                             int64_t *duration);
+
+/* For the caller to free. */
+bool web_parameters_filter(struct web_request *request, struct filter **filter);
