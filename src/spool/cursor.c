@@ -342,10 +342,7 @@ const char *cursor_name(const struct cursor *cursor)
 
 uint64_t cursor_position(const struct cursor *cursor)
 {
-    monitor_lock(&cursor->spool->monitor);
-    uint64_t position = cursor->position;
-    monitor_unlock(&cursor->spool->monitor);
-    return position;
+    return cursor->position;
 }
 
 struct cursor_state cursor_state(const struct cursor *cursor)

@@ -69,6 +69,7 @@ struct spool *spool_open(const struct spool_options *options, struct error *erro
     monitor_init(&spool->monitor);
     thread_condition_init(&spool->syncer_wake);
     thread_condition_init(&spool->janitor_wake);
+    pthread_mutex_init(&spool->appending, NULL);
     pthread_mutex_init(&spool->cursor_files, NULL);
 
     if (start(spool, error))
@@ -79,9 +80,11 @@ struct spool *spool_open(const struct spool_options *options, struct error *erro
 
 void spool_shut_down(struct spool *spool)
 {
+    pthread_mutex_lock(&spool->appending);
     monitor_lock(&spool->monitor);
     spool_seal(spool);
     monitor_unlock(&spool->monitor);
+    pthread_mutex_unlock(&spool->appending);
     /* Before the last sync, which then has less to write. */
     if (spool->has_janitor)
         janitor_free_segments(spool);
@@ -220,6 +223,15 @@ static bool is_lack_of_room(enum spool_append result, const struct error *error)
            (result == SPOOL_FAILED && (error->code == ENOSPC || error->code == EDQUOT));
 }
 
+/* Readers go no further than the segment's size, so they need not wait for the write. */
+static bool extend_segment(struct spool *spool, const struct segment *segment, struct slice batch)
+{
+    monitor_unlock(&spool->monitor);
+    bool written = files_write_at(segment->fd, batch, segment->size);
+    monitor_lock(&spool->monitor);
+    return written;
+}
+
 /* Leaves a segment of the other kind open if it refuses the batch. */
 static enum spool_append write_batch(struct spool *spool, struct slice batch, bool bypass,
                                      struct error *error)
@@ -228,7 +240,7 @@ static enum spool_append write_batch(struct spool *spool, struct slice batch, bo
     bool is_same_kind = segment && segment->is_bypass == bypass;
     bool has_room = space_check_limit(spool, batch.length, bypass, error);
     bool is_full = is_same_kind && segment->size + batch.length > spool->segment_size;
-    if (has_room && is_same_kind && !is_full && files_write_at(segment->fd, batch, segment->size))
+    if (has_room && is_same_kind && !is_full && extend_segment(spool, segment, batch))
         return SPOOL_APPENDED;
     /* The seal fences off the bytes of a failed write, and lets the segment be freed once it is
      * delivered, which may be the very space that is missing. */
@@ -307,9 +319,11 @@ enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
                                   .count = batch->count,
                                   .body_length = (uint32_t)body.length,
                                   .body_crc = crc32c(0, body)};
+    pthread_mutex_lock(&spool->appending);
     monitor_lock(&spool->monitor);
     enum spool_append result = append_locked(spool, batch, &header, error);
     monitor_unlock(&spool->monitor);
+    pthread_mutex_unlock(&spool->appending);
     monitor_wake(&spool->monitor);
     return result;
 }
@@ -356,10 +370,7 @@ struct spool_usage spool_usage(struct spool *spool)
 
 uint64_t spool_end(struct spool *spool)
 {
-    monitor_lock(&spool->monitor);
-    uint64_t end = spool->end;
-    monitor_unlock(&spool->monitor);
-    return end;
+    return spool->end;
 }
 
 uint64_t spool_first(struct spool *spool)
@@ -373,6 +384,7 @@ uint64_t spool_first(struct spool *spool)
 
 bool spool_skip(struct spool *spool, uint64_t count, uint64_t *first, struct error *error)
 {
+    pthread_mutex_lock(&spool->appending);
     monitor_lock(&spool->monitor);
     bool is_reserved = count <= POSITIONS_RESERVED
                            ? reserve_for(spool, count, error)
@@ -387,15 +399,13 @@ bool spool_skip(struct spool *spool, uint64_t count, uint64_t *first, struct err
         monitor_wake(&spool->monitor);
     }
     monitor_unlock(&spool->monitor);
+    pthread_mutex_unlock(&spool->appending);
     return is_reserved;
 }
 
 bool spool_is_crowded(struct spool *spool)
 {
-    monitor_lock(&spool->monitor);
-    bool crowded = spool->room_wanted || spool->used > spool->limit / 4;
-    monitor_unlock(&spool->monitor);
-    return crowded;
+    return spool->room_wanted || spool->used > spool->limit / 4;
 }
 
 const char *spool_id(const struct spool *spool)

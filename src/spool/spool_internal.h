@@ -22,8 +22,8 @@ struct cursor {
     TAILQ_ENTRY(cursor) link;
     struct spool *spool;
     char *name;
-    uint64_t position; /* it needs the records from here... */
-    uint64_t until;    /* ...up to here: UINT64_MAX, unless its sink has been removed */
+    _Atomic uint64_t position; /* it needs the records from here... */
+    uint64_t until;            /* ...up to here: UINT64_MAX, unless its sink has been removed */
     uint64_t born;
     uint64_t offer_limit;
     struct cursor_receipt receipt;
@@ -59,15 +59,15 @@ struct spool {
     struct monitor monitor; /* wakes readers */
     TAILQ_HEAD(segment_list, segment) segments;
     TAILQ_HEAD(, cursor) cursors;
-    uint64_t limit;
+    _Atomic uint64_t limit;
     uint64_t segment_size; /* for the newest */
-    uint64_t used;         /* bytes in all segments */
-    uint64_t end;
+    _Atomic uint64_t used; /* bytes in all segments */
+    _Atomic uint64_t end;
     uint64_t appended; /* records, since it was opened */
     bool unbounded;
     unsigned marks_passed; /* of those at which it warns */
     uint64_t bypass_used;  /* the part of `used` that is in bypass segments */
-    bool room_wanted;
+    _Atomic bool room_wanted;
     bool bypass_wanted;
     bool disk_is_full;
     bool finished;
@@ -92,6 +92,7 @@ struct spool {
     int64_t cursors_due;         /* likewise, for saving the cursors */
     bool has_janitor;
 
+    pthread_mutex_t appending;    /* taken before the monitor, to write or seal a segment */
     pthread_mutex_t cursor_files; /* taken before the monitor, to write or remove a cursor */
 };
 

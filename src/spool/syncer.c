@@ -25,6 +25,8 @@ static void sync_segment(struct spool *spool, struct segment *segment)
         diag_limited(&limit, DIAG_ERROR, "%s; a power cut could lose the newest records",
                      error.text);
 
+    if (!synced)
+        pthread_mutex_lock(&spool->appending);
     monitor_lock(&spool->monitor);
     segment->syncing = false;
     segment->synced = size;
@@ -32,6 +34,8 @@ static void sync_segment(struct spool *spool, struct segment *segment)
      * goes to a file with a clean record. */
     if (!synced && !segment->sealed)
         spool_seal(spool);
+    if (!synced)
+        pthread_mutex_unlock(&spool->appending);
     if (!synced && spool->unsafe.end == 0)
         spool->unsafe.first = segment->first;
     if (!synced)
