@@ -23,6 +23,12 @@ ALWAYS_INLINE char *buffer_reserve(struct buffer *buffer, size_t more)
     return buffer->data + buffer->length;
 }
 
+/* Says that the room which was reserved is used up to `end`. */
+ALWAYS_INLINE void buffer_end_at(struct buffer *buffer, const char *end)
+{
+    buffer->length = (size_t)(end - buffer->data);
+}
+
 ALWAYS_INLINE void buffer_append_bytes(struct buffer *buffer, const void *bytes, size_t count)
 {
     if (count) {

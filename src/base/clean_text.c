@@ -1,5 +1,7 @@
 #include "base/clean_text.h"
 
+#include <stdalign.h>
+
 #include "base/scan_inline.h"
 #include "base/utf8.h"
 
@@ -7,37 +9,62 @@
 #include <immintrin.h>
 #endif
 
-ALWAYS_INLINE size_t copy_portably(struct slice bytes, enum scan_target target, char *to)
+/* Room for the text if every byte of it is a quote. */
+ALWAYS_INLINE char *reserve(struct buffer *out, struct slice bytes, bool quoting)
 {
-    size_t at = scan_for(target, bytes, true, to);
-    while (at < bytes.length && (unsigned char)bytes.data[at] > 0x7f) {
+    return buffer_reserve(out, quoting ? 2 * bytes.length : bytes.length);
+}
+
+ALWAYS_INLINE size_t append_portably(struct buffer *out, struct slice bytes, bool quoting)
+{
+    char *to = reserve(out, bytes, quoting);
+    struct slice rest = bytes;
+    while (rest.length) {
         uint32_t character = 0;
-        size_t length = utf8_decode(slice_after(bytes, at), &character);
+        size_t length = utf8_decode(rest, &character);
         if (length == 0 || utf8_is_control(character))
             break;
-        for (; length; length--, at++)
-            to[at] = bytes.data[at];
-        if (at < bytes.length && (unsigned char)bytes.data[at] <= 0x7f)
-            at += scan_for(target, slice_after(bytes, at), true, to + at);
+        if (length > 1) {
+            for (size_t i = 0; i < length; i++)
+                to[i] = rest.data[i];
+        } else if (quoting && scan_is_target(SCAN_STRING_END, (unsigned char)character)) {
+            *to++ = '\\';
+            *to = (char)character;
+        } else {
+            length = scan_for(quoting ? SCAN_QUOTING : SCAN_UNPRINTABLE, rest, true, to);
+        }
+        to += length;
+        rest = slice_after(rest, length);
     }
-    return at;
+    buffer_end_at(out, to);
+    return bytes.length - rest.length;
 }
 
-ALWAYS_INLINE size_t copy_without_avx2(struct slice bytes, bool quoting, char *to)
+size_t clean_text_append_portable(struct buffer *out, struct slice bytes, bool quoting)
 {
-    return quoting ? copy_portably(bytes, SCAN_QUOTING, to)
-                   : copy_portably(bytes, SCAN_UNPRINTABLE, to);
-}
-
-size_t clean_text_copy_portable(struct slice bytes, bool quoting, char *to)
-{
-    return copy_without_avx2(bytes, quoting, to);
+    return quoting ? append_portably(out, bytes, true) : append_portably(out, bytes, false);
 }
 
 #ifdef __x86_64__
-#define AVX2 __attribute__((target("avx2")))
+#define AVX2 __attribute__((target("avx2,popcnt")))
 
-enum { BLOCK = sizeof(__m256i), LONGEST_CHARACTER = 4 };
+enum { BLOCK = sizeof(__m256i), LONGEST_CHARACTER = 4, GROUP = 8 };
+
+/* For each way in which a group of bytes can hold quotes, the place in the group that each byte of
+ * its escaped form comes from. The place after the group holds a backslash. */
+static alignas(__m128i) uint8_t shuffles[1 << GROUP][2 * GROUP];
+
+static __attribute__((constructor)) void fill_shuffles(void)
+{
+    for (unsigned quotes = 0; quotes < 1 << GROUP; quotes++) {
+        uint8_t *next = shuffles[quotes];
+        for (unsigned place = 0; place < GROUP; place++) {
+            if (quotes >> place & 1)
+                *next++ = GROUP;
+            *next++ = (uint8_t)place;
+        }
+    }
+}
 
 /* Each of these gives a bit for each byte of the block. */
 
@@ -52,15 +79,11 @@ AVX2 static inline uint32_t high_below(__m256i block, unsigned limit)
     return (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8((char)limit), block));
 }
 
-AVX2 static inline uint32_t not_plain_ascii(__m256i block, bool quoting)
+AVX2 static inline uint32_t unprintable(__m256i block)
 {
     /* Adding one turns DEL negative, so one signed comparison finds both ends of the range. */
     __m256i raised = _mm256_add_epi8(block, _mm256_set1_epi8(1));
-    __m256i hits = _mm256_cmpgt_epi8(_mm256_set1_epi8(' ' + 1), raised);
-    if (quoting)
-        hits |= _mm256_cmpeq_epi8(block, _mm256_set1_epi8('"')) |
-                _mm256_cmpeq_epi8(block, _mm256_set1_epi8('\\'));
-    return (uint32_t)_mm256_movemask_epi8(hits);
+    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8(' ' + 1), raised));
 }
 
 /* The bytes of the valid characters of several bytes that lie wholly in the block, but for the C1
@@ -85,42 +108,70 @@ AVX2 static inline uint32_t in_sound_characters(__m256i block)
     return any | any << 1 | three_or_more << 2 | four << 3;
 }
 
-AVX2 ALWAYS_INLINE size_t copy_blocks(struct slice bytes, bool quoting, char *to)
+/* The length of a block's first `count` bytes once its quotes are escaped. */
+AVX2 static inline size_t escaped_length(uint32_t quotes, size_t count)
 {
-    size_t last = bytes.length - BLOCK;
-    for (size_t at = 0;;) {
-        /* The last block overlaps bytes already found clean, so as not to read past the end. */
-        size_t start = at < last ? at : last;
-        __m256i block = _mm256_loadu_si256((const __m256i *)(const void *)(bytes.data + start));
-        _mm256_storeu_si256((__m256i *)(void *)(to + start), block);
-        uint32_t stops = not_plain_ascii(block, quoting);
-        if (stops && _mm256_movemask_epi8(block))
-            stops &= ~in_sound_characters(block) & UINT32_MAX << (at - start);
-        if (stops == 0 && start == last)
-            return bytes.length;
-        if (stops == 0) {
-            at += BLOCK;
-            continue;
-        }
-        /* A character may go on in the next block. */
-        size_t first = (size_t)__builtin_ctz(stops);
-        at = start + first;
-        if (start == last || first <= BLOCK - LONGEST_CHARACTER)
-            return at;
+    return count + (size_t)__builtin_popcountll(quotes & ((UINT64_C(1) << count) - 1));
+}
+
+/* Has no branch, since a processor cannot predict where the quotes are. */
+AVX2 static inline void copy_with_backslashes(const char *block, uint32_t quotes, char *to)
+{
+#pragma GCC unroll 4
+    for (size_t at = 0; at < BLOCK; at += GROUP) {
+        __m128i group = _mm_loadl_epi64((const __m128i *)(const void *)(block + at));
+        const void *shuffle = shuffles[(uint8_t)(quotes >> at)];
+        group = _mm_shuffle_epi8(group | _mm_set_epi64x('\\', 0), _mm_load_si128(shuffle));
+        memcpy(to + escaped_length(quotes, at), &group, sizeof group);
     }
 }
 
-AVX2 static size_t copy_with_avx2(struct slice bytes, bool quoting, char *to)
+AVX2 ALWAYS_INLINE size_t append_blocks(struct buffer *out, struct slice bytes, bool quoting)
 {
-    return quoting ? copy_blocks(bytes, true, to) : copy_blocks(bytes, false, to);
+    char *to = reserve(out, bytes, quoting);
+    size_t last = bytes.length - BLOCK;
+    size_t at = 0;
+    for (bool goes_on = true; goes_on;) {
+        /* The last block overlaps bytes already copied, so as not to read past the end. */
+        size_t start = at < last ? at : last;
+        __m256i block = _mm256_loadu_si256((const __m256i *)(const void *)(bytes.data + start));
+        uint32_t quotes = quoting ? equal_to(block, '"') | equal_to(block, '\\') : 0;
+        to -= escaped_length(quotes, at - start);
+        if (quotes)
+            copy_with_backslashes(bytes.data + start, quotes, to);
+        else
+            _mm256_storeu_si256((__m256i *)(void *)to, block);
+
+        uint32_t stops = unprintable(block);
+        if (stops && _mm256_movemask_epi8(block))
+            stops &= ~in_sound_characters(block) & UINT32_MAX << (at - start);
+        if (__builtin_expect(stops == 0, 1)) {
+            to += escaped_length(quotes, BLOCK);
+            at = start + BLOCK;
+            goes_on = start < last;
+            continue;
+        }
+        size_t clean = (size_t)__builtin_ctz(stops);
+        to += escaped_length(quotes, clean);
+        at = start + clean;
+        /* A character may go on in the next block. */
+        goes_on = start < last && clean > BLOCK - LONGEST_CHARACTER;
+    }
+    buffer_end_at(out, to);
+    return at;
+}
+
+AVX2 static size_t append_with_avx2(struct buffer *out, struct slice bytes, bool quoting)
+{
+    return quoting ? append_blocks(out, bytes, true) : append_blocks(out, bytes, false);
 }
 #endif
 
-size_t clean_text_copy(struct slice bytes, bool quoting, char *to)
+size_t clean_text_append(struct buffer *out, struct slice bytes, bool quoting)
 {
 #ifdef __x86_64__
     if (bytes.length >= BLOCK && __builtin_cpu_supports("avx2"))
-        return copy_with_avx2(bytes, quoting, to);
+        return append_with_avx2(out, bytes, quoting);
 #endif
-    return copy_without_avx2(bytes, quoting, to);
+    return clean_text_append_portable(out, bytes, quoting);
 }

@@ -1,12 +1,11 @@
-/* Copies text for as long as it needs no escaping: valid UTF-8 with no control character and, with
- * `quoting`, no quote or backslash. It gives the length copied. `to` must have room for all of
- * `bytes`, since more may be copied than that. */
+/* Copies text that needs little or no escaping, many bytes at a time. */
 #pragma once
 
-#include "base/slice.h"
+#include "base/buffer.h"
 
-/* With AVX2 where the processor has it. */
-size_t clean_text_copy(struct slice bytes, bool quoting, char *to);
+/* Appends the longest start of `bytes` that is valid UTF-8 with no control character, and gives its
+ * length. With `quoting`, each quote and backslash gets a backslash before it. */
+size_t clean_text_append(struct buffer *out, struct slice bytes, bool quoting);
 
-/* The same for any processor. A test holds the two equal. */
-size_t clean_text_copy_portable(struct slice bytes, bool quoting, char *to);
+/* The same without AVX2, which the above uses where it can. A test holds the two equal. */
+size_t clean_text_append_portable(struct buffer *out, struct slice bytes, bool quoting);

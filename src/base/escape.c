@@ -114,12 +114,13 @@ ALWAYS_INLINE void escape(struct buffer *out, struct slice bytes, enum scan_targ
                           append_special *append, struct slice stray_prefix)
 {
     for (;;) {
-        char *to = buffer_reserve(out, bytes.length);
-        size_t plain =
-            (target == SCAN_UNPRINTABLE || target == SCAN_QUOTING) && bytes.length >= LONG_TEXT
-                ? clean_text_copy(bytes, target == SCAN_QUOTING, to)
-                : scan_for(target, bytes, true, to);
-        out->length += plain;
+        size_t plain;
+        if ((target == SCAN_UNPRINTABLE || target == SCAN_QUOTING) && bytes.length >= LONG_TEXT) {
+            plain = clean_text_append(out, bytes, target == SCAN_QUOTING);
+        } else {
+            plain = scan_for(target, bytes, true, buffer_reserve(out, bytes.length));
+            out->length += plain;
+        }
         if (plain == bytes.length)
             return;
         bytes = slice_after(bytes, plain);

@@ -4,24 +4,11 @@
 #include "base/escape.h"
 #include "base/scan_inline.h"
 
-ALWAYS_INLINE bool escape_append_if_plain(struct buffer *out, struct slice bytes,
-                                          enum scan_target target)
-{
-    size_t length = out->length;
-    if (scan_for(target, bytes, true, buffer_reserve(out, bytes.length)) < bytes.length)
-        return false;
-    out->length = length + bytes.length;
-    return true;
-}
-
 ALWAYS_INLINE void escape_short_word(struct buffer *out, struct slice bytes)
 {
-    if (!escape_append_if_plain(out, bytes, SCAN_SPACE))
+    size_t length = out->length;
+    if (scan_copy_if_plain(SCAN_SPACE, bytes, buffer_reserve(out, bytes.length)))
+        out->length = length + bytes.length;
+    else
         escape_word(out, bytes);
-}
-
-ALWAYS_INLINE void escape_short_json(struct buffer *out, struct slice bytes)
-{
-    if (!escape_append_if_plain(out, bytes, SCAN_QUOTING))
-        escape_json(out, bytes);
 }

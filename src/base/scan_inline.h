@@ -74,6 +74,14 @@ ALWAYS_INLINE unsigned scan_piece(enum scan_target target, const char *from, siz
     return scan_block(target, _mm_set_epi64x(0, word)) & ((1U << width) - 1);
 }
 
+ALWAYS_INLINE __m128i scan_copy_four(const char *from, size_t at, char *to)
+{
+    int32_t word;
+    memcpy(&word, from + at, sizeof word);
+    memcpy(to + at, &word, sizeof word);
+    return _mm_cvtsi32_si128(word);
+}
+
 /* Scans at least `width` bytes, that many at a time. */
 ALWAYS_INLINE size_t scan_pieces(enum scan_target target, struct slice bytes, size_t width,
                                  bool copy, char *to)
@@ -108,4 +116,25 @@ ALWAYS_INLINE size_t scan_for(enum scan_target target, struct slice bytes, bool 
             to[at] = bytes.data[at];
     }
     return at;
+}
+
+/* Whether there is no target, in which case the bytes have been copied to `to`. It has few branches
+ * that depend on the length of a short text, since a processor cannot predict those. */
+ALWAYS_INLINE bool scan_copy_if_plain(enum scan_target target, struct slice bytes, char *to)
+{
+#ifdef __SSE2__
+    if (bytes.length > SCAN_BLOCK)
+        return scan_pieces(target, bytes, SCAN_BLOCK, true, to) == bytes.length;
+    if (bytes.length >= 4) {
+        /* Two pieces from each end, which overlap as much as they have to. */
+        size_t inward = bytes.length / 8 * 4;
+        size_t last = bytes.length - 4;
+        __m128i front = _mm_unpacklo_epi32(scan_copy_four(bytes.data, 0, to),
+                                           scan_copy_four(bytes.data, inward, to));
+        __m128i back = _mm_unpacklo_epi32(scan_copy_four(bytes.data, last - inward, to),
+                                          scan_copy_four(bytes.data, last, to));
+        return scan_block(target, _mm_unpacklo_epi64(front, back)) == 0;
+    }
+#endif
+    return scan_for(target, bytes, true, to) == bytes.length;
 }

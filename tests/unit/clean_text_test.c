@@ -6,36 +6,55 @@
 #include "base/utf8.h"
 #include "unit.h"
 
-static size_t clean_length(struct slice bytes, bool quoting)
+typedef size_t appender(struct buffer *out, struct slice bytes, bool quoting);
+
+static size_t append_one_by_one(struct buffer *out, struct slice bytes, bool quoting)
 {
     size_t at = 0;
     while (at < bytes.length) {
         uint32_t character = 0;
         size_t length = utf8_decode(slice_after(bytes, at), &character);
-        if (length == 0 || utf8_is_control(character) ||
-            (quoting && (character == '"' || character == '\\')))
+        if (length == 0 || utf8_is_control(character))
             break;
+        if (quoting && (character == '"' || character == '\\'))
+            buffer_append_byte(out, '\\');
+        buffer_append_bytes(out, bytes.data + at, length);
         at += length;
     }
     return at;
 }
 
-/* The blocks have no spare byte, so a sanitizer sees any use of one outside them. */
+/* The blocks are as small as they may be, so a sanitizer sees any use of a byte outside them. */
 static void expect_agreement(struct slice text, bool quoting)
 {
+    static appender *const versions[] = {clean_text_append, clean_text_append_portable};
     char *from = memory_zeroed(text.length);
-    char *to = memory_zeroed(text.length);
     struct slice bytes = {text.length ? memcpy(from, text.data, text.length) : from, text.length};
-    size_t expected = clean_length(bytes, quoting);
-    size_t found = clean_text_copy(bytes, quoting, to);
-    bool copied = memcmp(from, to, expected) == 0;
-    memset(to, 0, text.length);
-    size_t portable = clean_text_copy_portable(bytes, quoting, to);
-    if (found != expected || portable != expected || !copied || memcmp(from, to, expected) != 0)
-        ck_abort_msg("%zu and %zu, not %zu, in %zu bytes", found, portable, expected, text.length);
-    free(to);
+    struct buffer expected = {0};
+    size_t length = append_one_by_one(&expected, bytes, quoting);
+    for (size_t i = 0; i < COUNT_OF(versions); i++) {
+        struct buffer out = {memory_zeroed(1), 0, 1};
+        size_t found = versions[i](&out, bytes, quoting);
+        if (found != length || !slice_equals(buffer_slice(&out), buffer_slice(&expected)))
+            ck_abort_msg("version %zu took %zu, not %zu, and wrote %.*s", i, found, length,
+                         SLICE_PRINTF(buffer_slice(&out)));
+        buffer_free(&out);
+    }
+    buffer_free(&expected);
     free(from);
 }
+
+START_TEST(quotes_are_escaped_in_every_pattern_and_at_every_length)
+{
+    char text[100];
+    for (unsigned pattern = 0; pattern <= UINT8_MAX; pattern++) {
+        for (size_t i = 0; i < sizeof text; i++)
+            text[i] = pattern >> i % 8 & 1 ? "\"\\"[i % 3 == 0] : 'a' + i % 26;
+        for (size_t length = 0; length <= sizeof text; length++)
+            expect_agreement((struct slice){text, length}, true);
+    }
+}
+END_TEST
 
 START_TEST(every_pair_of_bytes_is_judged_right_across_a_blocks_end)
 {
@@ -58,6 +77,8 @@ START_TEST(both_versions_agree_on_mixed_text)
 {
     static const char *const pieces[] = {"a",
                                          "words ",
+                                         "\"",
+                                         "\\",
                                          "\xc3\xbc",
                                          "\xd0\x96",
                                          "\xe6\x97\xa5",
@@ -81,6 +102,7 @@ END_TEST
 
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, quotes_are_escaped_in_every_pattern_and_at_every_length);
     tcase_add_test(tests, every_pair_of_bytes_is_judged_right_across_a_blocks_end);
     tcase_add_test(tests, both_versions_agree_on_mixed_text);
 }

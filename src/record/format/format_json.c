@@ -1,43 +1,92 @@
 #include "record/format/format_json.h"
 
-#include "base/escape_inline.h"
+#include "base/escape.h"
+#include "base/scan_inline.h"
+#include "base/short_slice.h"
 #include "record/priority.h"
 
 /* Ends the string before it and starts the next, so that one copy parts two values. */
 #define NEXT_STRING(key) SLICE("\",\"" key "\":\"")
 
-ALWAYS_INLINE void append_if_present(struct buffer *out, struct slice opening, struct slice value)
+/* More than the keys, the marks, the times and the names of a record or of a field take. */
+enum { FIXED_ROOM = 320 };
+
+/* Room is reserved once for many short pieces. A buffer's own length would have to be stored and
+ * loaded again around each. */
+struct writer {
+    struct buffer *out;
+    char *at;
+    size_t room; /* enough for all the pieces, if none needs escaping */
+};
+
+ALWAYS_INLINE struct writer start_writing(struct buffer *out, size_t text_length)
+{
+    size_t room = FIXED_ROOM + text_length;
+    return (struct writer){out, buffer_reserve(out, room), room};
+}
+
+ALWAYS_INLINE void put(struct writer *writer, struct slice literal)
+{
+    memcpy(writer->at, literal.data, literal.length);
+    writer->at += literal.length;
+}
+
+static __attribute__((noinline)) char *escape_at(struct buffer *out, char *at, struct slice text,
+                                                 size_t room)
+{
+    buffer_end_at(out, at);
+    escape_json(out, text);
+    return buffer_reserve(out, room);
+}
+
+ALWAYS_INLINE void put_escaped(struct writer *writer, struct slice text)
+{
+    if (__builtin_expect(scan_copy_if_plain(SCAN_QUOTING, text, writer->at), 1))
+        writer->at += text.length;
+    else
+        writer->at = escape_at(writer->out, writer->at, text, writer->room);
+}
+
+ALWAYS_INLINE void put_if_present(struct writer *writer, struct slice opening, struct slice value)
 {
     if (value.length) {
-        buffer_append(out, opening);
-        escape_short_json(out, value);
+        put(writer, opening);
+        put_escaped(writer, value);
     }
 }
 
-static inline void append_name(struct buffer *out, struct slice name)
+ALWAYS_INLINE void put_name(struct writer *writer, struct slice opening, struct slice name)
 {
-    memcpy(buffer_reserve(out, PRIORITY_NAME_SIZE), name.data, PRIORITY_NAME_SIZE);
-    out->length += name.length;
+    put(writer, opening);
+    memcpy(writer->at, name.data, PRIORITY_NAME_SIZE);
+    writer->at += name.length;
+}
+
+ALWAYS_INLINE void put_time(struct writer *writer, struct slice opening, struct time_text *cache,
+                            int64_t time)
+{
+    put(writer, opening);
+    writer->at += time_text_format(cache, time, writer->at).length;
 }
 
 void format_json_record(const struct record *record, struct time_text *time,
                         struct time_text *received, struct buffer *out)
 {
-    buffer_append(out, SLICE("{\"time\":\""));
-    time_text_append(time, record->time, out);
-    buffer_append(out, NEXT_STRING("received"));
-    time_text_append(received, record->received, out);
-    append_if_present(out, NEXT_STRING("peer"), record->peer);
-    append_if_present(out, NEXT_STRING("input"), record->input);
-    append_if_present(out, NEXT_STRING("host"), record->host);
-    buffer_append(out, NEXT_STRING("facility"));
-    append_name(out, priority_facility_name(record->facility));
-    buffer_append(out, NEXT_STRING("severity"));
-    append_name(out, priority_severity_name(record->severity));
-    append_if_present(out, NEXT_STRING("app"), record->app);
-    append_if_present(out, NEXT_STRING("pid"), record->pid);
-    append_if_present(out, NEXT_STRING("msgid"), record->msgid);
-    buffer_append(out, NEXT_STRING("message"));
+    struct writer writer =
+        start_writing(out, record->peer.length + record->input.length + record->host.length +
+                               record->app.length + record->pid.length + record->msgid.length);
+    put_time(&writer, SLICE("{\"time\":\""), time, record->time);
+    put_time(&writer, NEXT_STRING("received"), received, record->received);
+    put_if_present(&writer, NEXT_STRING("peer"), record->peer);
+    put_if_present(&writer, NEXT_STRING("input"), record->input);
+    put_if_present(&writer, NEXT_STRING("host"), record->host);
+    put_name(&writer, NEXT_STRING("facility"), priority_facility_name(record->facility));
+    put_name(&writer, NEXT_STRING("severity"), priority_severity_name(record->severity));
+    put_if_present(&writer, NEXT_STRING("app"), record->app);
+    put_if_present(&writer, NEXT_STRING("pid"), record->pid);
+    put_if_present(&writer, NEXT_STRING("msgid"), record->msgid);
+    put(&writer, NEXT_STRING("message"));
+    buffer_end_at(out, writer.at);
     escape_json(out, record->message);
     if (record->field_count) {
         buffer_append(out, SLICE("\",\"fields\":"));
@@ -48,26 +97,31 @@ void format_json_record(const struct record *record, struct time_text *time,
     }
 }
 
-static void append_string(struct buffer *out, struct slice text)
+/* With a comma after it. */
+ALWAYS_INLINE void append_field(struct field field, struct buffer *out)
 {
-    buffer_append_byte(out, '"');
-    escape_json(out, text);
-    buffer_append_byte(out, '"');
+    struct writer writer = start_writing(out, field.key.length + field.value.length);
+    put(&writer, SLICE("\""));
+    put_escaped(&writer, field.key);
+    if (field.type == FIELD_JSON) {
+        put(&writer, SLICE("\":"));
+        writer.at = short_slice_copy(field.value, writer.at);
+        put(&writer, SLICE(","));
+    } else {
+        put(&writer, SLICE("\":\""));
+        put_escaped(&writer, field.value);
+        put(&writer, SLICE("\","));
+    }
+    buffer_end_at(out, writer.at);
 }
 
 void format_json_fields(const struct record *record, struct buffer *out)
 {
+    size_t count = record->field_count;
+    const struct field *fields = record->fields;
     buffer_append_byte(out, '{');
-    for (size_t i = 0; i < record->field_count; i++) {
-        const struct field *field = &record->fields[i];
-        if (i)
-            buffer_append_byte(out, ',');
-        append_string(out, field->key);
-        buffer_append_byte(out, ':');
-        if (field->type == FIELD_JSON)
-            buffer_append(out, field->value);
-        else
-            append_string(out, field->value);
-    }
+    for (size_t i = 0; i < count; i++)
+        append_field(fields[i], out);
+    out->length -= count > 0; /* the last comma */
     buffer_append_byte(out, '}');
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/short_slice.h"
 
 enum { FEW_FIELDS = 48 };
 
@@ -44,9 +45,9 @@ struct slice field_list_join(struct field_list *list, struct slice prefix, struc
 {
     size_t length = prefix.length + 1 + name.length;
     char *key = field_list_scratch(list, length);
-    memcpy(key, prefix.data, prefix.length);
-    key[prefix.length] = '.';
-    memcpy(key + prefix.length + 1, name.data, name.length);
+    char *dot = short_slice_copy(prefix, key);
+    *dot = '.';
+    short_slice_copy(name, dot + 1);
     return (struct slice){key, length};
 }
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/memory.h"
+#include "base/short_slice.h"
 #include "record/parse/json/json_time.h"
 #include "record/parse/level.h"
 #include "record/priority.h"
@@ -282,7 +283,7 @@ static inline const struct rule *rule_for(struct slice key)
     if (key.length == 0)
         return NULL;
     for (size_t slot = slot_of(key); slots[slot]; slot = (slot + 1) % SLOT_COUNT) {
-        if (slice_equals(key, rules[slots[slot] - 1].key))
+        if (short_slice_equals(key, rules[slots[slot] - 1].key))
             return &rules[slots[slot] - 1];
     }
     return NULL;
