@@ -39,7 +39,7 @@ void arena_clear(struct arena *arena)
     } else if (size && arena->newest->older) {
         /* One block will hold as much next time. */
         arena_free(arena);
-        arena_grow(arena, size - FIRST_BLOCK);
+        arena_grow(arena, size - MIN(size, FIRST_BLOCK));
     } else if (size) {
         arena->next = arena->newest->bytes;
         arena->left = size;
