@@ -49,7 +49,7 @@ START_TEST(quotes_are_escaped_in_every_pattern_and_at_every_length)
     char text[100];
     for (unsigned pattern = 0; pattern <= UINT8_MAX; pattern++) {
         for (size_t i = 0; i < sizeof text; i++)
-            text[i] = pattern >> i % 8 & 1 ? "\"\\"[i % 3 == 0] : 'a' + i % 26;
+            text[i] = pattern >> i % 8 & 1 ? "\"\\"[i % 3 == 0] : (char)('a' + i % 26);
         for (size_t length = 0; length <= sizeof text; length++)
             expect_agreement((struct slice){text, length}, true);
     }
