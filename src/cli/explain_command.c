@@ -69,8 +69,11 @@ static void describe_taking(const struct sink_config *sink, const struct record 
                             struct buffer *out)
 {
     struct buffer place = {0};
-    if (sink->type->destination)
-        sink->type->destination(sink->settings, record, &place);
+    if (sink->claims.path) {
+        const char *folder = path_template_folder(sink->claims.path);
+        buffer_printf(&place, "%s/", strcmp(folder, "/") == 0 ? "" : folder);
+        path_template_append(sink->claims.path, record, zone_local(), &place);
+    }
     buffer_printf(out, "takes it (%s%s", sink->type->name, place.length ? " " : "");
     escape_text(out, buffer_slice(&place));
     buffer_printf(out, ")%s\n", sink->final ? ", and is final" : "");

@@ -1,10 +1,7 @@
 #include "server/conflicts.h"
 
-#include <stdlib.h>
 #include <strings.h>
 
-#include "base/memory.h"
-#include "config/ini_line.h"
 #include "record/format/path_template.h"
 #include "sink/reserved_paths.h"
 
@@ -93,30 +90,19 @@ static void find_shared_ports(const struct configuration *configuration,
     }
 }
 
-/* The field of the sink's setting with that key and type, or NULL if it has no such setting. */
-static const void *field_of(const struct sink_config *sink, const char *key,
-                            const struct setting_type *type)
-{
-    for (const struct setting *row = sink->type ? sink->type->settings : NULL; row && row->key;
-         row++) {
-        if (row->type == type && strcmp(row->key, key) == 0)
-            return (const char *)sink->settings + row->offset;
-    }
-    return NULL;
-}
-
 /* A Unix socket is no loop, since an input knows this process's own datagrams. */
 static void find_loops(const struct configuration *configuration, const struct sink_config *sink,
                        struct problems *problems)
 {
-    const struct endpoint_list *to = field_of(sink, "to", &setting_endpoints);
+    const struct endpoint_list *to = sink->claims.receivers;
     for (size_t i = 0; to && i < to->count; i++) {
         struct listening own = find_listener(configuration, &to->items[i], is_heard_by);
         if (own.input)
             problems_add(problems, to->place,
-                         "to: %s is this server's own [input %s], so each record would go round "
+                         "%s: %s is this server's own [input %s], so each record would go round "
                          "for ever; name another server",
-                         endpoint_format(&to->items[i]).text, own.input->name);
+                         sink->claims.receivers_key, endpoint_format(&to->items[i]).text,
+                         own.input->name);
     }
 }
 
@@ -139,7 +125,7 @@ static bool may_stop_a_second_round(const struct sink_config *sink, bool is_chan
 
 static bool is_guarded(const struct configuration *configuration, const struct sink_config *sink)
 {
-    bool is_changed = section_find(sink->section, "format");
+    bool is_changed = sink->claims.reformats;
     for (const struct sink_config *earlier = configuration->sinks; earlier < sink; earlier++) {
         if (earlier->final && may_stop_a_second_round(earlier, is_changed))
             return true;
@@ -147,24 +133,9 @@ static bool is_guarded(const struct configuration *configuration, const struct s
     return may_stop_a_second_round(sink, is_changed);
 }
 
-static const struct path_template *path_of(const struct sink_config *sink)
+static struct place place_of_path(const struct sink_config *sink)
 {
-    struct path_template *const *path = field_of(sink, "path", &setting_path_template);
-    return path ? *path : NULL;
-}
-
-static bool rotates(const struct sink_config *sink)
-{
-    static const char *const keys[] = {"rotate-size", "rotate-every", "compress", "keep",
-                                       "keep-size"};
-    bool any = false;
-    for (size_t i = 0; !any && i < COUNT_OF(keys); i++) {
-        const struct entry *entry = section_find(sink->section, keys[i]);
-        char *value = entry ? ini_line_unquote(slice_from_text(entry->value)) : NULL;
-        any = value && strcasecmp(value, "none") != 0;
-        free(value);
-    }
-    return any;
+    return section_find(sink->section, sink->claims.path_key)->place;
 }
 
 /* Two sinks with one path are one owner to the files, so nothing would keep them apart. Paths that
@@ -172,44 +143,42 @@ static bool rotates(const struct sink_config *sink)
 static void find_shared_files(const struct configuration *configuration,
                               const struct sink_config *sink, struct problems *problems)
 {
-    const struct path_template *path = path_of(sink);
+    const struct path_template *path = sink->claims.path;
     for (const struct sink_config *earlier = configuration->sinks; path && earlier < sink;
          earlier++) {
-        const struct path_template *other = path_of(earlier);
-        if (other && path_template_is_like(path, other) && (rotates(sink) || rotates(earlier))) {
-            problems_add(problems, section_find(sink->section, "path")->place,
-                         "path: [sink %s] can write to the same file, and rotating a shared file "
+        const struct path_template *other = earlier->claims.path;
+        if (other && path_template_is_like(path, other) &&
+            (sink->claims.rotates || earlier->claims.rotates)) {
+            problems_add(problems, place_of_path(sink),
+                         "%s: [sink %s] can write to the same file, and rotating a shared file "
                          "loses records; give each its own folder, or make them one sink with "
                          "\"or\" in its match",
-                         earlier->name);
+                         sink->claims.path_key, earlier->name);
             return;
         }
     }
 }
 
-static bool lists_file(const struct sink_config *sink, const char *path)
+static bool is_database_of(const struct sink_config *sink, const char *path)
 {
-    struct buffer paths = {0};
-    sink->type->list_files(sink->settings, &paths);
-    bool found = false;
-    for (size_t at = 0; !found && at < paths.length; at += strlen(paths.data + at) + 1)
-        found = reserved_paths_are_same(path, paths.data + at);
-    buffer_free(&paths);
-    return found;
+    const struct buffer *files = &sink->claims.database_files;
+    for (size_t at = 0; at < files->length; at += strlen(files->data + at) + 1) {
+        if (reserved_paths_are_same(path, files->data + at))
+            return true;
+    }
+    return false;
 }
 
 static void find_lines_in_databases(const struct configuration *configuration,
                                     const struct sink_config *sink, struct problems *problems)
 {
-    const struct path_template *path = path_of(sink);
+    const struct path_template *path = sink->claims.path;
     for (size_t i = 0; path && i < configuration->sink_count; i++) {
         const struct sink_config *other = &configuration->sinks[i];
-        char *const *database = field_of(other, "path", &setting_path);
-        if (database && *database && other->type->list_files &&
-            lists_file(other, path_template_text(path)))
-            problems_add(problems, section_find(sink->section, "path")->place,
-                         "path: that is the database of [sink %s]; choose another file",
-                         other->name);
+        if (is_database_of(other, path_template_text(path)))
+            problems_add(problems, place_of_path(sink),
+                         "%s: that is the database of [sink %s]; choose another file",
+                         sink->claims.path_key, other->name);
     }
 }
 

@@ -159,8 +159,8 @@ static void reserve_paths(const struct delivery *delivery)
     struct buffer paths = {0};
     for (size_t i = 0; i < delivery->count; i++) {
         const struct sink_plan *plan = delivery->outlets[i].proposed;
-        if (plan && plan->config.type->list_files)
-            plan->config.type->list_files(plan->config.settings, &paths);
+        if (plan)
+            sink_claims_list_paths(&plan->config.claims, &paths);
     }
     reserved_paths_replace(paths);
 }

@@ -64,11 +64,10 @@ static bool awaits_its_folder(const struct configuration *configuration,
     struct buffer made = {0};
     buffer_printf(&made, "%s/", configuration->server.state_dir);
     for (size_t i = 0; i < configuration->sink_count; i++) {
-        const struct sink_config *sink = &configuration->sinks[i];
-        if (sink->type->prepare && sink->type->list_files)
-            sink->type->list_files(sink->settings, &made);
-        if (sink->type->prepare && sink->type->destination)
-            sink->type->destination(sink->settings, &(struct record){0}, &made);
+        const struct sink_claims *claims = &configuration->sinks[i].claims;
+        sink_claims_list_paths(claims, &made);
+        if (claims->path)
+            buffer_printf(&made, "%s/", path_template_folder(claims->path));
     }
     char *parent = files_parent(endpoint->host);
     char *folder = memory_printf("%s/", parent);

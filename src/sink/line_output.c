@@ -19,6 +19,7 @@
 enum output_kind { OUTPUT_FILE, OUTPUT_PIPE, OUTPUT_SOCKET, OUTPUT_DEVICE };
 
 struct line_output {
+    struct sink base;
     char *name;
     enum output_kind kind;
     int fd;
@@ -33,71 +34,6 @@ struct line_output {
 static atomic_bool standard_is_torn[STDERR_FILENO + 1];
 static _Thread_local atomic_bool path_is_torn;
 
-static enum output_kind kind_of(const struct stat *status)
-{
-    if (S_ISFIFO(status->st_mode))
-        return OUTPUT_PIPE;
-    if (S_ISSOCK(status->st_mode))
-        return OUTPUT_SOCKET;
-    return S_ISCHR(status->st_mode) ? OUTPUT_DEVICE : OUTPUT_FILE;
-}
-
-static bool wants_colour(int fd)
-{
-    const char *refusal = getenv("NO_COLOR");
-    return isatty(fd) && !(refusal && refusal[0]);
-}
-
-static struct line_output *begin(struct line_output opened, const struct format *format,
-                                 const struct sink_setup *setup)
-{
-    struct line_output *output = memory_zeroed(sizeof *output);
-    *output = opened;
-    struct format_options options = {.zone = setup->zone, .colour = wants_colour(output->fd)};
-    sink_use_format(setup->link, format, options);
-    output->outbox.link = setup->link;
-    /* A record that was cut short comes again, and must start a line. */
-    if (*output->torn)
-        buffer_append_byte(&output->outbox.bytes, '\n');
-    return output;
-}
-
-/* Sets errno. */
-static int open_for_writing(const char *path)
-{
-    return open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-}
-
-/* To open a terminal's master side again would make a new terminal. */
-static bool can_reopen(int fd, enum output_kind kind)
-{
-    unsigned number = 0;
-    return kind == OUTPUT_PIPE || (isatty(fd) && ioctl(fd, TIOCGPTN, &number) != 0);
-}
-
-void *line_output_open_standard(int fd, const struct format *format, const struct sink_setup *setup,
-                                struct error *error)
-{
-    const char *name = fd == STDOUT_FILENO ? "standard output" : "standard error";
-    struct stat status;
-    if (fstat(fd, &status) != 0) {
-        error_from_errno(error, "cannot use %s", name);
-        return NULL;
-    }
-    /* The room that poll reports can be less than a piece on a terminal, or go to another writer.
-     * An open file of our own may be non-blocking. It is refused if another user owns the pipe or
-     * terminal, and then poll has to do. */
-    int own = -1;
-    if (can_reopen(fd, kind_of(&status)))
-        own = open_for_writing(fd == STDOUT_FILENO ? "/proc/self/fd/1" : "/proc/self/fd/2");
-    return begin((struct line_output){.name = memory_strdup(name),
-                                      .kind = kind_of(&status),
-                                      .fd = own >= 0 ? own : fd,
-                                      .owns_fd = own >= 0,
-                                      .torn = &standard_is_torn[fd]},
-                 format, setup);
-}
-
 static bool explain_no_reader(const char *path, struct error *error)
 {
     error_set(error, "no program is reading %s; start one", path);
@@ -105,45 +41,9 @@ static bool explain_no_reader(const char *path, struct error *error)
     return false;
 }
 
-static void explain_open(const char *path, struct error *error)
+static void line_output_close(struct sink *self)
 {
-    int cause = errno;
-    struct stat status;
-    if (cause == ENXIO && stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) {
-        explain_no_reader(path, error);
-        return;
-    }
-    errno = cause;
-    files_explain(error, "open", path);
-}
-
-void *line_output_open_path(const char *path, const struct format *format,
-                            const struct sink_setup *setup, struct error *error)
-{
-    int fd = open_for_writing(path);
-    if (fd < 0) {
-        explain_open(path, error);
-        return NULL;
-    }
-    struct stat status;
-    enum output_kind kind = fstat(fd, &status) == 0 ? kind_of(&status) : OUTPUT_FILE;
-    if (kind == OUTPUT_FILE) {
-        close(fd);
-        error_set(error, "%s is no longer a FIFO or a character device", path);
-        return NULL;
-    }
-    return begin((struct line_output){.name = memory_strdup(path),
-                                      .kind = kind,
-                                      .fd = fd,
-                                      .owns_fd = true,
-                                      .awaits_reading = kind == OUTPUT_PIPE,
-                                      .torn = &path_is_torn},
-                 format, setup);
-}
-
-void line_output_close(void *self)
-{
-    struct line_output *output = self;
+    struct line_output *output = CONTAINER_OF(self, struct line_output, base);
     if (output->owns_fd)
         close(output->fd);
     outbox_free(&output->outbox);
@@ -256,26 +156,26 @@ static bool drain(struct line_output *output, struct error *error)
     return true;
 }
 
-bool line_output_write(void *self, const struct record *record, struct error *error)
+static bool line_output_write(struct sink *self, const struct record *record, struct error *error)
 {
-    struct line_output *output = self;
+    struct line_output *output = CONTAINER_OF(self, struct line_output, base);
     sink_append_line(output->outbox.link, record, &output->outbox.bytes);
     buffer_append_byte(&output->outbox.bytes, '\n');
     outbox_end_record(&output->outbox, record->position);
     return !outbox_is_full(&output->outbox) || drain(output, error);
 }
 
-bool line_output_flush(void *self, uint64_t position, struct error *error)
+static bool line_output_flush(struct sink *self, uint64_t position, struct error *error)
 {
-    struct line_output *output = self;
+    struct line_output *output = CONTAINER_OF(self, struct line_output, base);
     outbox_skip_to(&output->outbox, position);
     return drain(output, error);
 }
 
-bool line_output_commit(void *self, uint64_t position, bool wait, struct error *error)
+static bool line_output_commit(struct sink *self, uint64_t position, bool wait, struct error *error)
 {
     (void)position; /* the flush before this has told the outbox */
-    struct line_output *output = self;
+    struct line_output *output = CONTAINER_OF(self, struct line_output, base);
     if (output->awaits_reading && wait && !await_empty_pipe(output))
         return fail(output, error);
     /* A reader that has gone makes the pipe ready, whatever is asked. */
@@ -286,4 +186,121 @@ bool line_output_commit(void *self, uint64_t position, bool wait, struct error *
     }
     confirm(output);
     return true;
+}
+
+/* No event tells that a FIFO has been read, so commits look at this interval. */
+static int64_t line_output_commit_due(struct sink *self, int64_t since, bool frees_segment)
+{
+    (void)self, (void)frees_segment;
+    return since + 200 * MILLISECOND;
+}
+
+static const struct sink_ops line_output_ops = {
+    .write = line_output_write,
+    .flush = line_output_flush,
+    .commit = line_output_commit,
+    .commit_due = line_output_commit_due,
+    .close = line_output_close,
+};
+
+static enum output_kind kind_of(const struct stat *status)
+{
+    if (S_ISFIFO(status->st_mode))
+        return OUTPUT_PIPE;
+    if (S_ISSOCK(status->st_mode))
+        return OUTPUT_SOCKET;
+    return S_ISCHR(status->st_mode) ? OUTPUT_DEVICE : OUTPUT_FILE;
+}
+
+static bool wants_colour(int fd)
+{
+    const char *refusal = getenv("NO_COLOR");
+    return isatty(fd) && !(refusal && refusal[0]);
+}
+
+static struct sink *begin(struct line_output opened, const struct format *format,
+                          const struct sink_setup *setup)
+{
+    struct line_output *output = memory_zeroed(sizeof *output);
+    *output = opened;
+    output->base.ops = &line_output_ops;
+    struct format_options options = {.zone = setup->zone, .colour = wants_colour(output->fd)};
+    sink_use_format(setup->link, format, options);
+    output->outbox.link = setup->link;
+    /* A record that was cut short comes again, and must start a line. */
+    if (*output->torn)
+        buffer_append_byte(&output->outbox.bytes, '\n');
+    return &output->base;
+}
+
+/* Sets errno. */
+static int open_for_writing(const char *path)
+{
+    return open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
+/* To open a terminal's master side again would make a new terminal. */
+static bool can_reopen(int fd, enum output_kind kind)
+{
+    unsigned number = 0;
+    return kind == OUTPUT_PIPE || (isatty(fd) && ioctl(fd, TIOCGPTN, &number) != 0);
+}
+
+struct sink *line_output_open_standard(int fd, const struct format *format,
+                                       const struct sink_setup *setup, struct error *error)
+{
+    const char *name = fd == STDOUT_FILENO ? "standard output" : "standard error";
+    struct stat status;
+    if (fstat(fd, &status) != 0) {
+        error_from_errno(error, "cannot use %s", name);
+        return NULL;
+    }
+    /* The room that poll reports can be less than a piece on a terminal, or go to another writer.
+     * An open file of our own may be non-blocking. It is refused if another user owns the pipe or
+     * terminal, and then poll has to do. */
+    int own = -1;
+    if (can_reopen(fd, kind_of(&status)))
+        own = open_for_writing(fd == STDOUT_FILENO ? "/proc/self/fd/1" : "/proc/self/fd/2");
+    return begin((struct line_output){.name = memory_strdup(name),
+                                      .kind = kind_of(&status),
+                                      .fd = own >= 0 ? own : fd,
+                                      .owns_fd = own >= 0,
+                                      .torn = &standard_is_torn[fd]},
+                 format, setup);
+}
+
+static void explain_open(const char *path, struct error *error)
+{
+    int cause = errno;
+    struct stat status;
+    if (cause == ENXIO && stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) {
+        explain_no_reader(path, error);
+        return;
+    }
+    errno = cause;
+    files_explain(error, "open", path);
+}
+
+struct sink *line_output_open_path(const char *path, const struct format *format,
+                                   const struct sink_setup *setup, struct error *error)
+{
+    int fd = open_for_writing(path);
+    if (fd < 0) {
+        explain_open(path, error);
+        return NULL;
+    }
+    struct stat status;
+    enum output_kind kind = fstat(fd, &status) == 0 ? kind_of(&status) : OUTPUT_FILE;
+    if (kind == OUTPUT_FILE) {
+        close(fd);
+        error_set(error, "%s is no longer a FIFO or a character device", path);
+        return NULL;
+    }
+    return begin((struct line_output){.name = memory_strdup(path),
+                                      .kind = kind,
+                                      .fd = fd,
+                                      .owns_fd = true,
+                                      .awaits_reading = kind == OUTPUT_PIPE,
+                                      .torn = &path_is_torn},
+                 format, setup);
 }

@@ -1,7 +1,6 @@
-/* Writes records as lines to standard output, a FIFO or a device, waiting only in sink_wait. A pipe
- * takes each line whole or not at all, unless the line is larger than the pipe can grow.
- *
- * Its functions serve as those of a sink_type: `self` is what an open gave. */
+/* An open sink that writes records as lines to standard output, a FIFO or a device, waiting only in
+ * sink_wait. A pipe takes each line whole or not at all, unless the line is larger than the pipe
+ * can grow. */
 #pragma once
 
 #include "record/format/format.h"
@@ -9,18 +8,10 @@
 
 /* For STDOUT_FILENO or STDERR_FILENO. Other processes share those open files, and would be upset if
  * they were made non-blocking, so they never are. A record is delivered once it is written. */
-void *line_output_open_standard(int fd, const struct format *format, const struct sink_setup *setup,
-                                struct error *error);
+struct sink *line_output_open_standard(int fd, const struct format *format,
+                                       const struct sink_setup *setup, struct error *error);
 
 /* For a FIFO or a character device. A FIFO forgets what it holds when the last program closes it,
  * so there a record is delivered once it has been read. */
-void *line_output_open_path(const char *path, const struct format *format,
-                            const struct sink_setup *setup, struct error *error);
-
-bool line_output_write(void *self, const struct record *record, struct error *error);
-bool line_output_flush(void *self, uint64_t position, struct error *error);
-
-/* Needed only for a path. */
-bool line_output_commit(void *self, uint64_t position, bool wait, struct error *error);
-
-void line_output_close(void *self);
+struct sink *line_output_open_path(const char *path, const struct format *format,
+                                   const struct sink_setup *setup, struct error *error);

@@ -19,11 +19,13 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/memory.h"
 #include "config/setting.h"
 #include "record/format/format.h"
 #include "record/record.h"
 #include "record/time/zone.h"
 #include "sink/retention/timeline.h"
+#include "sink/sink_claims.h"
 
 /* Codes for the error of `write`, `flush` or `commit`. */
 enum {
@@ -58,75 +60,81 @@ struct sink_moment {
     bool caught_up;    /* else records received before `now` are still to come */
 };
 
+/* An open sink. Each type embeds this in a struct of its own. */
+struct sink {
+    const struct sink_ops *ops;
+
+    /* For a type that `replays`. Its open and flush say here whether the destination may already
+     * hold some of the records that come next. */
+    bool is_replaying;
+};
+
+/* The commit policy of a sink that has no `commit_due`. */
+#define SINK_COMMIT_DELAY (100 * MILLISECOND)
+
+/* A sink needs `write`, `close`, and either `flush` or `commit`. */
+struct sink_ops {
+    /* Borrows the record until it returns. It may buffer, up to a bound of its own. */
+    bool (*write)(struct sink *sink, const struct record *record, struct error *error);
+
+    /* Every record before `position` has been offered: pass on what is buffered. Called whenever
+     * the sink has caught up, and before every commit. */
+    bool (*flush)(struct sink *sink, uint64_t position, struct error *error);
+
+    /* For sinks whose flush does not confirm: make everything before `position` safe, and confirm
+     * it. That may end in the background unless `wait` is set. */
+    bool (*commit)(struct sink *sink, uint64_t position, bool wait, struct error *error);
+
+    /* When to commit, on the steady clock. Records have waited for a commit `since` then. With
+     * `frees_segment`, a commit now would let the spool delete a segment, perhaps before it has had
+     * to sync it. The runner commits sooner if the spool is short of space. */
+    int64_t (*commit_due)(struct sink *sink, int64_t since, bool frees_segment);
+
+    /* Work that time alone makes due, such as retention. Called after open, after each commit, and
+     * when the wall clock reaches the `due` that it last set, which starts as NEVER. It does a
+     * bounded amount, and sets `due` to now if more is left. */
+    bool (*maintain)(struct sink *sink, struct sink_moment moment, int64_t *due,
+                     struct error *error);
+
+    /* Frees the sink, and drops what it has not confirmed. */
+    void (*close)(struct sink *sink);
+
+    /* Whether a commit during a trial (see sink_is_on_trial) leaves nothing at the destination. */
+    bool takes_back_trials;
+};
+
+struct source_type;
+
+/* A type needs its name, its settings and `open`. */
 struct sink_type {
     const char *name;
     const struct setting *settings;
     size_t settings_size;
 
-    /* Optional. Finds the mistakes that no one key shows, once each has been read. Changes nothing.
-     */
+    /* The sink finds its place after a crash by making the same bytes again. So if its settings
+     * have changed meanwhile, the runner keeps to the old ones while the sink `is_replaying`. */
+    bool replays;
+
+    /* How to search what the sink has stored: see query/source.h. */
+    const struct source_type *source;
+
+    /* Fills in the claims. A setting that is missing or has a mistake is still zero. */
+    void (*claim)(const void *settings, struct sink_claims *claims);
+
+    /* Finds the mistakes that no one key shows, once each has been read. Changes nothing. */
     bool (*check)(const void *settings, struct error *error);
 
-    /* Optional. Finds what on this machine keeps the settings from ever working, such as a missing
-     * program. `logpond check`, a start and a reload all refuse that. Changes nothing. */
+    /* Finds what on this machine keeps the settings from ever working, such as a missing program.
+     * `logpond check`, a start and a reload all refuse that. Changes nothing. */
     bool (*probe)(const void *settings, struct error *error);
 
-    /* Optional. Called at a start, before the server listens: makes the files that others expect to
-     * find. A failure stops nothing, since `open` meets it again. It is also called at a reload,
-     * while the sink may be open with its earlier settings. */
+    /* Makes the claimed files before the server listens, for programs that expect to find them. A
+     * failure stops nothing, since `open` meets it again. It is also called at a reload, while the
+     * sink may be open with its earlier settings. */
     bool (*prepare)(const void *settings, struct error *error);
 
-    /* Optional. Appends the files that the settings name outright, each with a NUL. No other sink's
-     * template will then give those paths. */
-    void (*list_files)(const void *settings, struct buffer *paths);
-
-    /* Optional. Asked before each open: a type whose calls, from open to close, suit the
-     * destination as it is now better than this one's. NULL for none. */
-    const struct sink_type *(*stand_in)(const void *settings);
-
     /* A sink that stores its own position confirms it here, and is not sent what comes before. */
-    void *(*open)(const struct sink_setup *setup, struct error *error);
-
-    /* Borrows the record until it returns. It may buffer, up to a bound of its own. */
-    bool (*write)(void *sink, const struct record *record, struct error *error);
-
-    /* Optional. Every record before `position` has been offered: pass on what is buffered. Called
-     * whenever the sink has caught up, and before every commit. */
-    bool (*flush)(void *sink, uint64_t position, struct error *error);
-
-    /* Optional, for sinks whose flush does not confirm: make everything before `position` safe, and
-     * confirm it. That may end in the background unless `wait` is set. Called `commit_delay` after
-     * the oldest unconfirmed record, or sooner if the spool needs its space, and again at that
-     * interval until all is confirmed. */
-    bool (*commit)(void *sink, uint64_t position, bool wait, struct error *error);
-    int64_t commit_delay;
-
-    /* Optional. When the sink wants its next commit, on the steady clock. NEVER leaves that to
-     * `commit_delay`. */
-    int64_t (*commit_due)(const void *sink);
-
-    /* Optional. Whether a commit before its time would cost little. It is then asked for at the end
-     * of each segment, which the spool can so free, perhaps before it has had to sync it. */
-    bool (*is_commit_cheap)(const void *sink);
-
-    /* Optional: work that time alone makes due, such as retention. Called after open, after each
-     * commit, and when the wall clock reaches the `due` that it last set, which starts as NEVER. It
-     * does a bounded amount, and sets `due` to now if more is left. */
-    bool (*maintain)(void *sink, struct sink_moment moment, int64_t *due, struct error *error);
-
-    /* Optional, for a sink that finds its place after a crash by making the same bytes again: true
-     * while records from `position` on may be at the destination already. If the settings have
-     * changed meanwhile, the runner keeps to the old ones for that long. */
-    bool (*is_replaying)(void *sink, uint64_t position);
-
-    /* Whether a commit during a trial (see sink_is_on_trial) leaves nothing at the destination. */
-    bool takes_back_trials;
-
-    /* Optional. Appends where the record would go, for `logpond explain`. Touches nothing. */
-    void (*destination)(const void *settings, const struct record *record, struct buffer *out);
-
-    /* Frees the sink, and drops what it has not confirmed. */
-    void (*close)(void *sink);
+    struct sink *(*open)(const struct sink_setup *setup, struct error *error);
 };
 
 /* Everything before `position` is delivered for good. Any thread may call. */
@@ -155,15 +163,11 @@ void sink_append_line(struct sink_link *link, const struct record *record, struc
  */
 bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout);
 
-/* After one sink_wait has lasted this long, the sink counts as stuck, and a reload ends the wait.
- */
+/* A sink_wait that lasts this long shows the sink as stuck, and a reload may then end it. */
 #define SINK_STALL_TIME (5 * SECOND)
 
-/* As sink_wait, for work that is expected to take long: only its timeout or a stop ends it. */
-bool sink_wait_patiently(struct sink_link *link, int fd, short events, int64_t timeout);
-
-/* A sink that has records and confirms none for a quarter of a minute counts as stuck. This says
- * that it may take longer, up to `delay` from now, for work that has a timeout of its own. */
+/* A sink also counts as stuck if it has records and confirms none for a quarter of a minute. This
+ * suspends both rules until `delay` from now, for work that has a timeout of its own. */
 void sink_expect_delay(struct sink_link *link, int64_t delay);
 
 /* For a sink whose destination has taken nothing for SINK_STALL_TIME, over many short waits: shows

@@ -116,10 +116,13 @@ void sink_config_read(struct sink_config *config, const struct section *section,
         !config->missing_secret && config->type->check &&
         !config->type->check(config->settings, &error))
         problems_add(problems, section->place, "%s", error.text);
+    if (config->type->claim)
+        config->type->claim(config->settings, &config->claims);
 }
 
 void sink_config_release(struct sink_config *config)
 {
+    sink_claims_release(&config->claims);
     if (config->settings)
         settings_release(config->type->settings, config->settings);
     free(config->settings);

@@ -12,6 +12,7 @@ struct sink_config {
     const char *base;
     const struct sink_type *type;
     void *settings; /* the type's own */
+    struct sink_claims claims;
     struct filter_list match;
     struct filter_list exclude;
     bool final;

@@ -17,7 +17,7 @@ static const struct setting terminal_settings[] = {
     {0},
 };
 
-static void *terminal_open(const struct sink_setup *setup, struct error *error)
+static struct sink *terminal_open(const struct sink_setup *setup, struct error *error)
 {
     const struct terminal_settings *settings = setup->settings;
     return line_output_open_standard(STDOUT_FILENO, settings->format, setup, error);
@@ -28,7 +28,4 @@ const struct sink_type terminal_sink_type = {
     .settings = terminal_settings,
     .settings_size = sizeof(struct terminal_settings),
     .open = terminal_open,
-    .write = line_output_write,
-    .flush = line_output_flush,
-    .close = line_output_close,
 };

@@ -24,7 +24,7 @@ static struct {
     void *settings;
     struct sink_link link;
     struct sink_setup setup;
-    void *sink;
+    struct sink *sink;
     struct error error;
 } rig;
 
@@ -98,7 +98,7 @@ static inline void rig_configure(const struct sink_type *type, char *lines)
 static inline void rig_close(void)
 {
     if (rig.sink)
-        rig.type->close(rig.sink);
+        rig.sink->ops->close(rig.sink);
     rig.sink = NULL;
 }
 
@@ -129,18 +129,18 @@ static inline struct record rig_record(uint64_t position, const char *message)
 static inline bool rig_write(uint64_t position, const char *message)
 {
     struct record record = rig_record(position, message);
-    return rig.type->write(rig.sink, &record, &rig.error);
+    return rig.sink->ops->write(rig.sink, &record, &rig.error);
 }
 
 static inline bool rig_flush(uint64_t position)
 {
-    return !rig.type->flush || rig.type->flush(rig.sink, position, &rig.error);
+    return !rig.sink->ops->flush || rig.sink->ops->flush(rig.sink, position, &rig.error);
 }
 
 static inline bool rig_commit(uint64_t position)
 {
     return rig_flush(position) &&
-           (!rig.type->commit || rig.type->commit(rig.sink, position, true, &rig.error));
+           (!rig.sink->ops->commit || rig.sink->ops->commit(rig.sink, position, true, &rig.error));
 }
 
 /* Writes records whose message is their position in `width` digits, until the sink fails. */

@@ -61,7 +61,7 @@ static inline void store_open(const char *lines)
 static inline bool store_add(struct record record)
 {
     record.position = next_position++;
-    return rig.type->write(rig.sink, &record, &rig.error);
+    return rig.sink->ops->write(rig.sink, &record, &rig.error);
 }
 
 static inline void store_commit(void)
@@ -76,7 +76,7 @@ static inline int64_t store_maintain(int64_t now)
     int64_t due = now;
     while (due <= now) {
         struct sink_moment moment = {now, next_position, true};
-        assert_done(rig.type->maintain(rig.sink, moment, &due, &rig.error));
+        assert_done(rig.sink->ops->maintain(rig.sink, moment, &due, &rig.error));
     }
     return due;
 }

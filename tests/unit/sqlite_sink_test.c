@@ -53,7 +53,8 @@ START_TEST(records_become_readable_rows_at_the_commit)
     record.message = SLICE("it's\n\xfc\0!");
     record.fields = &status;
     record.field_count = 1;
-    assert_done(rig_open() && rig.type->write(rig.sink, &record, &rig.error) && rig_write(1, ""));
+    assert_done(rig_open() && rig.sink->ops->write(rig.sink, &record, &rig.error) &&
+                rig_write(1, ""));
     ck_assert_str_eq(query("db", "SELECT count(*) FROM records"), "0\n");
     ck_assert_uint_eq(rig.link.confirmed, 0);
 

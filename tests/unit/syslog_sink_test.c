@@ -184,7 +184,7 @@ START_TEST(a_unix_socket_gets_the_local_form_with_the_host_in_the_message)
     int receiver = start_unix("");
     struct record nameless = rig_record(1, "two");
     nameless.app = nameless.pid = SLICE("");
-    assert_done(rig_write(0, "one") && rig.type->write(rig.sink, &nameless, &rig.error));
+    assert_done(rig_write(0, "one") && rig.sink->ops->write(rig.sink, &nameless, &rig.error));
     assert_done(rig_flush(2));
     ck_assert_str_eq(receive(receiver), "<131>Mar  4 05:06:07 shop[42]: host=web1 one");
     ck_assert_str_eq(receive(receiver), "<131>Mar  4 05:06:07 logpond: host=web1 two");

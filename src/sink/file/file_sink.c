@@ -12,7 +12,6 @@
 #include "sink/file/overflow.h"
 #include "sink/file/rotation.h"
 #include "sink/file/special_file.h"
-#include "sink/line_output.h"
 
 struct file_settings {
     struct path_template *path;
@@ -63,6 +62,7 @@ static const struct setting file_settings[] = {
 };
 
 struct file_sink {
+    struct sink base;
     const struct sink_setup *setup;
     const struct file_settings *settings;
     struct log_folder folder;
@@ -117,16 +117,17 @@ static bool file_prepare(const void *untyped, struct error *error)
     return fd >= 0 && close(fd) == 0;
 }
 
-/* A template is listed too, which tells the other sinks that its files are still wanted. */
-static void file_list_files(const void *untyped, struct buffer *paths)
+static void file_claim(const void *untyped, struct sink_claims *claims)
 {
     const struct file_settings *settings = untyped;
-    buffer_printf(paths, "%s%c", path_template_text(settings->path), '\0');
+    claims->path = settings->path;
+    claims->path_key = "path";
+    claims->rotates = rotation_is_set(&settings->rotation);
 }
 
-static void file_close(void *untyped)
+static void file_close(struct sink *self)
 {
-    struct file_sink *sink = untyped;
+    struct file_sink *sink = CONTAINER_OF(self, struct file_sink, base);
     rotation_close(&sink->rotation);
     owner_stop(&sink->owner, file_set_close(&sink->files));
     buffer_free(&sink->scratch);
@@ -162,27 +163,6 @@ static void hold_permanent_files(struct file_sink *sink)
     overflow_start(&sink->overflow);
 }
 
-static void *file_open(const struct sink_setup *setup, struct error *error)
-{
-    const struct file_settings *settings = setup->settings;
-    struct file_sink *sink = memory_zeroed(sizeof *sink);
-    sink->setup = setup;
-    sink->settings = settings;
-    sink->folder = folder_of(settings);
-    sink_use_format(setup->link, settings->format, (struct format_options){.zone = setup->zone});
-
-    sink->owner = (struct owner){.setup = setup,
-                                 .folder = &sink->folder,
-                                 .path = path_template_text(settings->path),
-                                 .is_exclusive = rotation_is_set(&settings->rotation)};
-    if (!owner_start(&sink->owner, error) || !open_files(sink, error)) {
-        file_close(sink);
-        return NULL;
-    }
-    hold_permanent_files(sink);
-    return sink;
-}
-
 /* Sets `file` to the one that is ready for the record, or to NULL if the record is stored already.
  */
 static inline bool choose_file(struct file_sink *sink, const struct record *record,
@@ -205,9 +185,9 @@ static bool pass_position(struct file_sink *sink, uint64_t position, struct erro
            file_set_end_replay(&sink->files, position, error);
 }
 
-static bool file_write(void *untyped, const struct record *record, struct error *error)
+static bool file_write(struct sink *self, const struct record *record, struct error *error)
 {
-    struct file_sink *sink = untyped;
+    struct file_sink *sink = CONTAINER_OF(self, struct file_sink, base);
     struct rotation *rotation = &sink->rotation;
     if (!pass_position(sink, record->position, error))
         return false;
@@ -235,10 +215,10 @@ static bool file_write(void *untyped, const struct record *record, struct error 
     }
 }
 
-static bool file_maintain(void *untyped, struct sink_moment moment, int64_t *due,
+static bool file_maintain(struct sink *self, struct sink_moment moment, int64_t *due,
                           struct error *error)
 {
-    struct file_sink *sink = untyped;
+    struct file_sink *sink = CONTAINER_OF(self, struct file_sink, base);
     if (!pass_position(sink, moment.position, error) ||
         !rotation_maintain(&sink->rotation, moment, due, error))
         return false;
@@ -246,72 +226,77 @@ static bool file_maintain(void *untyped, struct sink_moment moment, int64_t *due
     return !sink->fixed || sink->fixed->inode || file_prepare(sink->settings, error);
 }
 
-static bool file_is_replaying(void *untyped, uint64_t position)
+/* Everything before `position` must have been flushed. */
+static void update_is_replaying(struct file_sink *sink, uint64_t position)
 {
-    const struct file_sink *sink = untyped;
-    return position < sink->setup->fresh && file_set_holds_more(&sink->files, position);
+    sink->base.is_replaying =
+        position < sink->setup->fresh && file_set_holds_more(&sink->files, position);
 }
 
-static bool file_flush(void *untyped, uint64_t position, struct error *error)
+static bool file_flush(struct sink *self, uint64_t position, struct error *error)
 {
-    (void)position;
-    return file_set_flush(&((struct file_sink *)untyped)->files, error);
+    struct file_sink *sink = CONTAINER_OF(self, struct file_sink, base);
+    if (!file_set_flush(&sink->files, error))
+        return false;
+    update_is_replaying(sink, position);
+    return true;
 }
 
-static bool file_commit(void *untyped, uint64_t position, bool wait, struct error *error)
+static bool file_commit(struct sink *self, uint64_t position, bool wait, struct error *error)
 {
-    return file_set_checkpoint(&((struct file_sink *)untyped)->files, position, wait, error);
+    struct file_sink *sink = CONTAINER_OF(self, struct file_sink, base);
+    return file_set_checkpoint(&sink->files, position, wait, error);
 }
 
-static bool file_is_commit_cheap(const void *untyped)
+static int64_t file_commit_due(struct sink *self, int64_t since, bool frees_segment)
 {
-    return file_set_is_checkpoint_cheap(&((const struct file_sink *)untyped)->files);
+    struct file_sink *sink = CONTAINER_OF(self, struct file_sink, base);
+    return frees_segment && file_set_is_checkpoint_cheap(&sink->files) ? since : since + SECOND;
 }
 
-static void file_destination(const void *untyped, const struct record *record, struct buffer *out)
-{
-    const struct file_settings *settings = untyped;
-    struct log_folder folder = folder_of(settings);
-    char *prefix = log_folder_path_of(&folder, SLICE(""));
-    buffer_append(out, slice_from_text(prefix));
-    path_template_append(settings->path, record, zone_local(), out);
-    free(prefix);
-}
+static const struct sink_ops file_ops = {
+    .write = file_write,
+    .flush = file_flush,
+    .commit = file_commit,
+    .commit_due = file_commit_due,
+    .maintain = file_maintain,
+    .close = file_close,
+};
 
-static void *special_open(const struct sink_setup *setup, struct error *error)
+static struct sink *file_open(const struct sink_setup *setup, struct error *error)
 {
     const struct file_settings *settings = setup->settings;
-    return special_file_open(settings->path, settings->format, setup, error);
-}
+    if (special_file_is_named(settings->path))
+        return special_file_open(settings->path, settings->format, setup, error);
 
-static const struct sink_type *file_stand_in(const void *untyped)
-{
-    static const struct sink_type special = {.open = special_open,
-                                             .write = line_output_write,
-                                             .flush = line_output_flush,
-                                             .commit = line_output_commit,
-                                             .commit_delay = 200 * MILLISECOND,
-                                             .close = line_output_close};
-    return special_file_is_named(((const struct file_settings *)untyped)->path) ? &special : NULL;
+    struct file_sink *sink = memory_zeroed(sizeof *sink);
+    sink->base.ops = &file_ops;
+    sink->setup = setup;
+    sink->settings = settings;
+    sink->folder = folder_of(settings);
+    sink_use_format(setup->link, settings->format, (struct format_options){.zone = setup->zone});
+
+    sink->owner = (struct owner){.setup = setup,
+                                 .folder = &sink->folder,
+                                 .path = path_template_text(settings->path),
+                                 .is_exclusive = rotation_is_set(&settings->rotation)};
+    if (!owner_start(&sink->owner, error) || !open_files(sink, error)) {
+        file_close(&sink->base);
+        return NULL;
+    }
+    hold_permanent_files(sink);
+    update_is_replaying(sink, sink_confirmed(setup->link));
+    return &sink->base;
 }
 
 const struct sink_type file_sink_type = {
     .name = "file",
     .settings = file_settings,
     .settings_size = sizeof(struct file_settings),
+    .replays = true,
+    .claim = file_claim,
     .check = file_check,
     .probe = file_probe,
     .prepare = file_prepare,
-    .list_files = file_list_files,
-    .stand_in = file_stand_in,
     .open = file_open,
-    .write = file_write,
-    .flush = file_flush,
-    .commit = file_commit,
-    .commit_delay = SECOND,
-    .is_commit_cheap = file_is_commit_cheap,
-    .maintain = file_maintain,
-    .is_replaying = file_is_replaying,
-    .destination = file_destination,
-    .close = file_close,
 };

@@ -69,12 +69,9 @@ static bool had_same_path(const struct owner *owner, const char *sink_name)
 {
     struct sink_plan *plan = NULL;
     struct error ignored;
-    struct buffer paths = {0};
-    if (sink_plan_load(owner->setup->state_dir, sink_name, &plan, &ignored) && plan &&
-        plan->config.type->list_files)
-        plan->config.type->list_files(plan->config.settings, &paths);
-    bool had = strcmp(buffer_text(&paths), owner->path) == 0;
-    buffer_free(&paths);
+    bool had = sink_plan_load(owner->setup->state_dir, sink_name, &plan, &ignored) && plan &&
+               plan->config.claims.path &&
+               strcmp(path_template_text(plan->config.claims.path), owner->path) == 0;
     sink_plan_free(plan);
     return had;
 }

@@ -37,8 +37,8 @@ bool special_file_is_named(const struct path_template *path)
                                     : is_in_dev(name);
 }
 
-void *special_file_open(const struct path_template *path, const struct format *format,
-                        const struct sink_setup *setup, struct error *error)
+struct sink *special_file_open(const struct path_template *path, const struct format *format,
+                               const struct sink_setup *setup, struct error *error)
 {
     const char *name = path_template_text(path);
     int fd = standard_stream_at(name);

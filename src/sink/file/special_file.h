@@ -10,6 +10,5 @@
  * no regular file takes the place of an unplugged printer. */
 bool special_file_is_named(const struct path_template *path);
 
-/* Gives a line_output. */
-void *special_file_open(const struct path_template *path, const struct format *format,
-                        const struct sink_setup *setup, struct error *error);
+struct sink *special_file_open(const struct path_template *path, const struct format *format,
+                               const struct sink_setup *setup, struct error *error);

@@ -186,6 +186,7 @@ static bool parse_property(const struct setting_value *value, void *field, struc
         free(property.name);
         return false;
     }
+    property.key = memory_strdup(value->key);
     properties->items = memory_resize(properties->items, properties->count + 1, sizeof property);
     properties->items[properties->count++] = property;
     return true;
@@ -196,6 +197,7 @@ static void release_properties(void *field)
     struct kafka_properties *properties = field;
     for (size_t i = 0; i < properties->count; i++) {
         free(properties->items[i].value);
+        free(properties->items[i].key);
         free(properties->items[i].name);
     }
     free(properties->items);

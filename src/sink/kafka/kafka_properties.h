@@ -6,7 +6,8 @@
 #include "config/setting.h"
 
 struct kafka_property {
-    char *name;
+    char *key;   /* as the configuration spells it */
+    char *name;  /* as librdkafka does */
     char *value; /* may be a secret */
 };
 

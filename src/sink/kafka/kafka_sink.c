@@ -15,13 +15,13 @@
 #include "sink/kafka/kafka_producer.h"
 #include "sink/kafka/kafka_settings.h"
 
-#define COMMIT_DELAY (100 * MILLISECOND)
 #define LONGEST_WAIT (500 * MILLISECOND)
 #define TIME_FOR_LAST_REPORTS (2 * SECOND)
 #define IDLE_SERVICE_INTERVAL (10 * SECOND)
 #define SMALLEST_BATCH KIB
 
 struct kafka_sink {
+    struct sink base;
     struct sink_setup setup;
     struct buffer value; /* scratch */
     struct kafka_window window;
@@ -31,6 +31,18 @@ struct kafka_sink {
     int64_t moved;        /* when the window's oldest message became that, on the steady clock */
     int64_t halt_seen;    /* when this producer was found halted, or NEVER */
 };
+
+static void kafka_claim(const void *untyped, struct sink_claims *claims)
+{
+    const struct kafka_properties *properties =
+        &((const struct kafka_settings *)untyped)->properties;
+    for (size_t i = 0; i < properties->count; i++) {
+        const struct kafka_property *property = &properties->items[i];
+        if (strcmp(property->name, "ssl.certificate.location") == 0 ||
+            strcmp(property->name, "ssl.ca.location") == 0)
+            sink_claims_add_certificate(claims, property->key, property->value);
+    }
+}
 
 static bool kafka_check(const void *untyped, struct error *error)
 {
@@ -64,27 +76,13 @@ static bool start_producer(struct kafka_sink *sink, struct error *error)
     return sink->producer;
 }
 
-static void kafka_close(void *self)
+static void kafka_close(struct sink *self)
 {
-    struct kafka_sink *sink = self;
+    struct kafka_sink *sink = CONTAINER_OF(self, struct kafka_sink, base);
     kafka_producer_free(sink->producer);
     drop_window(sink);
     buffer_free(&sink->value);
     free(sink);
-}
-
-static void *kafka_open(const struct sink_setup *setup, struct error *error)
-{
-    const struct kafka_settings *settings = setup->settings;
-    struct kafka_sink *sink = memory_zeroed(sizeof *sink);
-    sink->setup = *setup;
-    sink->offered = setup->start;
-    sink_use_format(setup->link, settings->format, (struct format_options){.zone = setup->zone});
-    kafka_window_init(&sink->window);
-    if (start_producer(sink, error))
-        return sink;
-    kafka_close(sink);
-    return NULL;
 }
 
 static void confirm_delivered(struct kafka_sink *sink)
@@ -192,9 +190,9 @@ static bool serve_until(struct kafka_sink *sink, bool (*is_done)(const struct ka
     return false;
 }
 
-static bool kafka_write(void *self, const struct record *record, struct error *error)
+static bool kafka_write(struct sink *self, const struct record *record, struct error *error)
 {
-    struct kafka_sink *sink = self;
+    struct kafka_sink *sink = CONTAINER_OF(self, struct kafka_sink, base);
     if (kafka_window_is_empty(&sink->window))
         sink->moved = clock_steady();
     sink->value.length = 0;
@@ -205,30 +203,50 @@ static bool kafka_write(void *self, const struct record *record, struct error *e
     return is_ready_for_more(sink) || serve_until(sink, is_flowing, error);
 }
 
-static bool kafka_commit(void *self, uint64_t position, bool wait, struct error *error)
+static bool kafka_commit(struct sink *self, uint64_t position, bool wait, struct error *error)
 {
-    struct kafka_sink *sink = self;
+    struct kafka_sink *sink = CONTAINER_OF(self, struct kafka_sink, base);
     sink->offered = position;
     return serve_until(sink, wait ? has_confirmed_all : is_flowing, error);
 }
 
 /* librdkafka's messages would pile up while no record comes. */
-static bool kafka_maintain(void *self, struct sink_moment moment, int64_t *due, struct error *error)
+static bool kafka_maintain(struct sink *self, struct sink_moment moment, int64_t *due,
+                           struct error *error)
 {
+    struct kafka_sink *sink = CONTAINER_OF(self, struct kafka_sink, base);
     *due = moment.now + IDLE_SERVICE_INTERVAL;
-    return serve_until(self, is_flowing, error);
+    return serve_until(sink, is_flowing, error);
+}
+
+static const struct sink_ops kafka_ops = {
+    .write = kafka_write,
+    .commit = kafka_commit,
+    .maintain = kafka_maintain,
+    .close = kafka_close,
+};
+
+static struct sink *kafka_open(const struct sink_setup *setup, struct error *error)
+{
+    const struct kafka_settings *settings = setup->settings;
+    struct kafka_sink *sink = memory_zeroed(sizeof *sink);
+    sink->base.ops = &kafka_ops;
+    sink->setup = *setup;
+    sink->offered = setup->start;
+    sink_use_format(setup->link, settings->format, (struct format_options){.zone = setup->zone});
+    kafka_window_init(&sink->window);
+    if (start_producer(sink, error))
+        return &sink->base;
+    kafka_close(&sink->base);
+    return NULL;
 }
 
 const struct sink_type kafka_sink_type = {
     .name = "kafka",
     .settings = kafka_settings,
     .settings_size = sizeof(struct kafka_settings),
+    .claim = kafka_claim,
     .check = kafka_check,
     .probe = kafka_probe,
     .open = kafka_open,
-    .write = kafka_write,
-    .commit = kafka_commit,
-    .commit_delay = COMMIT_DELAY,
-    .maintain = kafka_maintain,
-    .close = kafka_close,
 };

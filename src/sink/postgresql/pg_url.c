@@ -40,3 +40,16 @@ static void release_url(void *field)
 
 const struct setting_type pg_url_setting = {
     .parse = parse_url, .release = release_url, .is_discreet = true};
+
+void pg_url_claim_certificates(const char *url, struct sink_claims *claims)
+{
+    static const char *const keys[] = {"sslcert", "sslrootcert"};
+    PQconninfoOption *options = PQconninfoParse(url, NULL);
+    for (const PQconninfoOption *option = options; option && option->keyword; option++) {
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            if (strcmp(option->keyword, keys[i]) == 0)
+                sink_claims_add_certificate(claims, keys[i], option->val);
+        }
+    }
+    PQconninfoFree(options);
+}

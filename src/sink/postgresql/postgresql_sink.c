@@ -49,6 +49,13 @@ static const struct setting postgresql_settings[] = {
     {0},
 };
 
+static void postgresql_claim(const void *untyped, struct sink_claims *claims)
+{
+    const struct postgresql_settings *settings = untyped;
+    if (settings->url)
+        pg_url_claim_certificates(settings->url, claims);
+}
+
 static const char lock_cursor_sql[] =
     "INSERT INTO logpond_cursors AS c VALUES ($1, $2, 0)"
     " ON CONFLICT (spool, sink) DO UPDATE SET position = c.position"
@@ -61,6 +68,7 @@ static const char find_cursor_sql[] =
 static const char copy_sql[] = "COPY records " PG_ROWS_COLUMNS " FROM STDIN (FORMAT binary)";
 
 struct postgresql_sink {
+    struct sink base;
     const struct sink_setup *setup;
     struct pg_connection *connection;
     struct position_keeper keeper;
@@ -156,10 +164,10 @@ static bool store_rows(struct postgresql_sink *sink, uint64_t position, struct e
            (pg_connection_run(sink->connection, "COMMIT", error) || fail_on_rows(sink, error));
 }
 
-static bool postgresql_commit(void *self, uint64_t position, bool wait, struct error *error)
+static bool postgresql_commit(struct sink *self, uint64_t position, bool wait, struct error *error)
 {
     (void)wait;
-    struct postgresql_sink *sink = self;
+    struct postgresql_sink *sink = CONTAINER_OF(self, struct postgresql_sink, base);
     bool is_trial = sink_is_on_trial(sink->setup->link);
     bool done = !sink->rows.bytes.length ||
                 (is_trial ? try_rows(sink, error) : store_rows(sink, position, error));
@@ -171,13 +179,13 @@ static bool postgresql_commit(void *self, uint64_t position, bool wait, struct e
     return done;
 }
 
-static bool postgresql_write(void *self, const struct record *record, struct error *error)
+static bool postgresql_write(struct sink *self, const struct record *record, struct error *error)
 {
-    struct postgresql_sink *sink = self;
+    struct postgresql_sink *sink = CONTAINER_OF(self, struct postgresql_sink, base);
     int64_t day = calendar_floor(record->received, DAY);
     size_t gathered = sink->rows.bytes.length;
     if (gathered && (day != sink->rows_day || gathered >= MOST_GATHERED) &&
-        !postgresql_commit(sink, record->position, true, error))
+        !postgresql_commit(self, record->position, true, error))
         return false;
     sink->rows_day = day;
     pg_rows_add(&sink->rows, record);
@@ -202,10 +210,10 @@ static bool apply_retention(struct postgresql_sink *sink, int64_t keep, struct e
     return pg_connection_roll_back(sink->connection, error);
 }
 
-static bool postgresql_maintain(void *self, struct sink_moment moment, int64_t *due,
+static bool postgresql_maintain(struct sink *self, struct sink_moment moment, int64_t *due,
                                 struct error *error)
 {
-    struct postgresql_sink *sink = self;
+    struct postgresql_sink *sink = CONTAINER_OF(self, struct postgresql_sink, base);
     const struct postgresql_settings *settings = sink->setup->settings;
     int64_t now = clock_steady();
     if (now >= sink->check_due && !expect_cursor(sink, sink->keeper.stored.position, NULL, error))
@@ -216,25 +224,34 @@ static bool postgresql_maintain(void *self, struct sink_moment moment, int64_t *
     return true;
 }
 
-static void postgresql_close(void *self)
+static void postgresql_close(struct sink *self)
 {
-    struct postgresql_sink *sink = self;
+    struct postgresql_sink *sink = CONTAINER_OF(self, struct postgresql_sink, base);
     pg_connection_close(sink->connection);
     pg_rows_free(&sink->rows);
     free(sink);
 }
 
-static void *postgresql_open(const struct sink_setup *setup, struct error *error)
+static const struct sink_ops postgresql_ops = {
+    .write = postgresql_write,
+    .commit = postgresql_commit,
+    .maintain = postgresql_maintain,
+    .close = postgresql_close,
+    .takes_back_trials = true,
+};
+
+static struct sink *postgresql_open(const struct sink_setup *setup, struct error *error)
 {
     const struct postgresql_settings *settings = setup->settings;
     struct postgresql_sink *sink = memory_zeroed(sizeof *sink);
+    sink->base.ops = &postgresql_ops;
     sink->setup = setup;
     sink->ready_day = NO_DAY;
     sink->retention_due = settings->retention.keep ? 0 : NEVER;
     sink->connection = pg_connection_open(settings->url, settings->password, setup->link, error);
     if (sink->connection && pg_schema_prepare(sink->connection, error) && resume(sink, error))
-        return sink;
-    postgresql_close(sink);
+        return &sink->base;
+    postgresql_close(&sink->base);
     return NULL;
 }
 
@@ -242,11 +259,6 @@ const struct sink_type postgresql_sink_type = {
     .name = "postgresql",
     .settings = postgresql_settings,
     .settings_size = sizeof(struct postgresql_settings),
+    .claim = postgresql_claim,
     .open = postgresql_open,
-    .write = postgresql_write,
-    .commit = postgresql_commit,
-    .commit_delay = 100 * MILLISECOND,
-    .maintain = postgresql_maintain,
-    .takes_back_trials = true,
-    .close = postgresql_close,
 };

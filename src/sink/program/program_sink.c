@@ -48,10 +48,11 @@ static const struct setting program_settings[] = {
 };
 
 struct program_sink {
+    struct sink base;
     const struct program_settings *settings;
     struct sink_link *link;
     struct buffer batch;
-    int64_t due; /* on the steady clock; NEVER while the batch is empty */
+    int64_t due; /* when the batch is to run, on the steady clock */
 };
 
 static bool program_probe(const void *untyped, struct error *error)
@@ -63,29 +64,16 @@ static bool program_probe(const void *untyped, struct error *error)
     return found;
 }
 
-static void *program_open(const struct sink_setup *setup, struct error *error)
-{
-    (void)error;
-    const struct program_settings *settings = setup->settings;
-    struct program_sink *sink = memory_zeroed(sizeof *sink);
-    sink->settings = settings;
-    sink->link = setup->link;
-    sink_use_format(setup->link, settings->format, (struct format_options){.zone = setup->zone});
-    sink->due = NEVER;
-    return sink;
-}
-
-static bool program_commit(void *self, uint64_t position, bool wait, struct error *error)
+static bool program_commit(struct sink *self, uint64_t position, bool wait, struct error *error)
 {
     (void)wait;
-    struct program_sink *sink = self;
+    struct program_sink *sink = CONTAINER_OF(self, struct program_sink, base);
     bool done =
         sink->batch.length == 0 || run_command(&sink->settings->command, buffer_slice(&sink->batch),
                                                sink->settings->timeout, sink->link, error);
     if (done)
         sink_confirm(sink->link, position);
     sink->batch.length = 0;
-    sink->due = NEVER;
     return done;
 }
 
@@ -98,36 +86,61 @@ static int64_t wait_left(const struct record *record, int64_t wait)
     return left < wait ? left : wait;
 }
 
-static bool program_write(void *self, const struct record *record, struct error *error)
+static bool program_write(struct sink *self, const struct record *record, struct error *error)
 {
-    struct program_sink *sink = self;
-    if (sink->batch.length == 0)
-        sink->due = clock_steady() + wait_left(record, sink->settings->wait);
+    struct program_sink *sink = CONTAINER_OF(self, struct program_sink, base);
+    if (sink->batch.length == 0) {
+        int64_t wait = wait_left(record, sink->settings->wait);
+        sink->due = clock_steady() + wait;
+        sink_expect_delay(sink->link, wait);
+    }
     sink_append_line(sink->link, record, &sink->batch);
     buffer_append_byte(&sink->batch, '\n');
     return sink->batch.length < FULL_BATCH ||
-           program_commit(sink, record->position + 1, true, error);
+           program_commit(self, record->position + 1, true, error);
 }
 
-static bool program_flush(void *self, uint64_t position, struct error *error)
+static bool program_flush(struct sink *self, uint64_t position, struct error *error)
 {
     (void)error;
-    const struct program_sink *sink = self;
+    const struct program_sink *sink = CONTAINER_OF(self, struct program_sink, base);
     if (sink->batch.length == 0)
         sink_confirm(sink->link, position);
     return true;
 }
 
-static int64_t program_commit_due(const void *self)
+static int64_t program_commit_due(struct sink *self, int64_t since, bool frees_segment)
 {
-    return ((const struct program_sink *)self)->due;
+    (void)frees_segment;
+    const struct program_sink *sink = CONTAINER_OF(self, struct program_sink, base);
+    return sink->batch.length ? sink->due : since + SECOND;
 }
 
-static void program_close(void *self)
+static void program_close(struct sink *self)
 {
-    struct program_sink *sink = self;
+    struct program_sink *sink = CONTAINER_OF(self, struct program_sink, base);
     buffer_free(&sink->batch);
     free(sink);
+}
+
+static const struct sink_ops program_ops = {
+    .write = program_write,
+    .flush = program_flush,
+    .commit = program_commit,
+    .commit_due = program_commit_due,
+    .close = program_close,
+};
+
+static struct sink *program_open(const struct sink_setup *setup, struct error *error)
+{
+    (void)error;
+    const struct program_settings *settings = setup->settings;
+    struct program_sink *sink = memory_zeroed(sizeof *sink);
+    sink->base.ops = &program_ops;
+    sink->settings = settings;
+    sink->link = setup->link;
+    sink_use_format(setup->link, settings->format, (struct format_options){.zone = setup->zone});
+    return &sink->base;
 }
 
 const struct sink_type program_sink_type = {
@@ -136,10 +149,4 @@ const struct sink_type program_sink_type = {
     .settings_size = sizeof(struct program_settings),
     .probe = program_probe,
     .open = program_open,
-    .write = program_write,
-    .flush = program_flush,
-    .commit = program_commit,
-    .commit_delay = SECOND,
-    .commit_due = program_commit_due,
-    .close = program_close,
 };

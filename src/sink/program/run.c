@@ -56,7 +56,7 @@ static bool await_end(struct run *run, int64_t deadline, struct sink_link *link)
             return true;
         int64_t left = deadline - clock_steady();
         errno = ETIMEDOUT;
-        if (left <= 0 || !sink_wait_patiently(link, run->events, POLLIN, left))
+        if (left <= 0 || !sink_wait(link, run->events, POLLIN, left))
             return false;
     }
 }
@@ -100,7 +100,7 @@ bool run_command(const struct command *command, struct slice input, int64_t time
     struct run run = {0};
     if (!child_start(&run.child, command, input, error))
         return false;
-    sink_expect_delay(link, timeout);
+    sink_expect_delay(link, timeout + SECOND); /* so that the timeout comes first */
     bool ended = await_end(&run, clock_steady() + timeout, link);
     sink_expect_delay(link, 0);
     if (!ended)

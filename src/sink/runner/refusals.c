@@ -49,14 +49,14 @@ static bool offer_alone(struct sink_work *work, const struct open_sink *sink, ui
 {
     struct sink_feed *feed = sink_feed_new(&work->sources, NULL, position);
     struct fed_batch batch;
-    const struct sink_type *type = sink->type;
+    const struct sink_ops *ops = sink->self->ops;
     error_set(error, "a record has left the spool"); /* as it may, under when-full = skip */
-    bool accepted =
-        sink_feed_next(feed, &batch, error) == SPOOL_READ_BATCH && batch.first < batch.end &&
-        routed_batch_record(batch.routed, batch.first)->position == position &&
-        type->write(sink->self, routed_batch_record(batch.routed, batch.first), error) &&
-        (!type->flush || type->flush(sink->self, position + 1, error)) &&
-        (!type->commit || type->commit(sink->self, position + 1, true, error));
+    bool accepted = sink_feed_next(feed, &batch, error) == SPOOL_READ_BATCH &&
+                    batch.first < batch.end &&
+                    routed_batch_record(batch.routed, batch.first)->position == position &&
+                    ops->write(sink->self, routed_batch_record(batch.routed, batch.first), error) &&
+                    (!ops->flush || ops->flush(sink->self, position + 1, error)) &&
+                    (!ops->commit || ops->commit(sink->self, position + 1, true, error));
     sink_feed_free(feed);
     return accepted;
 }
@@ -69,9 +69,10 @@ static bool hold_trial(struct sink_work *work, const struct sink_plan *plan, uin
         return false;
     work->link.is_on_trial = true;
     bool accepted = offer_alone(work, &sink, position, error);
+    bool is_taken_back = sink.self->ops->takes_back_trials;
     sink_work_close(work, &sink);
     work->link.is_on_trial = false;
-    if (accepted && !sink.type->takes_back_trials)
+    if (accepted && !is_taken_back)
         settled_records_add(&work->settled, (struct settled_record){position, SETTLED_DELIVERED});
     return accepted;
 }

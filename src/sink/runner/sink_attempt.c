@@ -16,7 +16,8 @@ struct attempt {
     uint64_t offered; /* every record before this has been written, or passed over */
     uint64_t flushed;
     uint64_t in_stride; /* records written since the last commit, while a culprit is sought */
-    int64_t commit_due; /* on the steady clock */
+    int64_t uncommitted_since; /* on the steady clock; NEVER if no record waits for a commit */
+    int64_t commit_due;        /* likewise */
     bool maintains;
     int64_t maintain_due; /* on the wall clock... */
     int64_t maintain_by;  /* ...and on the steady one */
@@ -24,11 +25,11 @@ struct attempt {
 
 static bool flush(struct attempt *attempt, struct error *error)
 {
-    const struct open_sink *sink = &attempt->sink;
-    if (attempt->flushed == attempt->offered || !sink->type->flush)
+    struct sink *sink = attempt->sink.self;
+    if (attempt->flushed == attempt->offered || !sink->ops->flush)
         return true;
     attempt->flushed = attempt->offered;
-    return sink->type->flush(sink->self, attempt->offered, error);
+    return sink->ops->flush(sink, attempt->offered, error);
 }
 
 static bool is_unconfirmed(const struct attempt *attempt)
@@ -38,11 +39,11 @@ static bool is_unconfirmed(const struct attempt *attempt)
 
 static bool commit(struct attempt *attempt, bool wait, struct error *error)
 {
-    const struct open_sink *sink = &attempt->sink;
-    attempt->commit_due = NEVER;
+    struct sink *sink = attempt->sink.self;
+    attempt->uncommitted_since = attempt->commit_due = NEVER;
     attempt->maintain_by = 0;
-    return flush(attempt, error) && (!sink->type->commit || !is_unconfirmed(attempt) ||
-                                     sink->type->commit(sink->self, attempt->offered, wait, error));
+    return flush(attempt, error) && (!sink->ops->commit || !is_unconfirmed(attempt) ||
+                                     sink->ops->commit(sink, attempt->offered, wait, error));
 }
 
 /* Learns what the destination makes of the records before `position`. */
@@ -73,7 +74,7 @@ static bool set_aside(struct attempt *attempt, const struct routed_batch *routed
 static bool write_batch(struct attempt *attempt, struct fed_batch batch, struct error *error)
 {
     struct sink_work *work = attempt->work;
-    const struct open_sink *sink = &attempt->sink;
+    struct sink *sink = attempt->sink.self;
     struct tally_span *span = tally_begin(&work->tally, batch.range);
     work->fresh = MAX(work->fresh, batch.range.end);
     timeline_observe(work->timeline);
@@ -89,7 +90,7 @@ static bool write_batch(struct attempt *attempt, struct fed_batch batch, struct 
         } else {
             tally_mark(span, record->position, TALLY_TAKEN);
             work->link.line = routed_batch_line(batch.routed, i);
-            if (!sink->type->write(sink->self, record, error) ||
+            if (!sink->ops->write(sink, record, error) ||
                 (work->search.stride && ++attempt->in_stride >= work->search.stride &&
                  !end_stride(attempt, record->position + 1, error)))
                 return false;
@@ -98,25 +99,36 @@ static bool write_batch(struct attempt *attempt, struct fed_batch batch, struct 
     return true;
 }
 
-static bool commit_if_due(struct attempt *attempt, bool hurry, struct error *error)
+static void schedule_commit(struct attempt *attempt, int64_t now, bool frees_segment)
 {
-    const struct sink_type *type = attempt->sink.type;
+    struct sink *sink = attempt->sink.self;
+    if (attempt->uncommitted_since == NEVER && is_unconfirmed(attempt))
+        attempt->uncommitted_since = now;
+    int64_t since = attempt->uncommitted_since;
+    if (frees_segment && spool_is_crowded(attempt->work->sources.spool))
+        attempt->commit_due = now;
+    else if (since != NEVER && sink->ops->commit_due)
+        attempt->commit_due = sink->ops->commit_due(sink, since, frees_segment);
+    else if (since != NEVER)
+        attempt->commit_due = since + SINK_COMMIT_DELAY;
+}
+
+static bool commit_if_due(struct attempt *attempt, bool frees_segment, struct error *error)
+{
     int64_t now = clock_steady();
-    int64_t wanted = type->commit_due ? type->commit_due(attempt->sink.self) : NEVER;
-    if (wanted != NEVER) {
-        attempt->commit_due = wanted;
-        sink_health_expect_nothing_until(&attempt->work->health, wanted);
-    }
-    if ((hurry || now >= attempt->commit_due) && !commit(attempt, false, error))
+    schedule_commit(attempt, now, frees_segment);
+    if (now < attempt->commit_due)
+        return true;
+    if (!commit(attempt, false, error))
         return false;
-    if (attempt->commit_due == NEVER && is_unconfirmed(attempt))
-        attempt->commit_due = now + (type->commit ? type->commit_delay : SECOND);
+    /* A commit that ends in the background is followed by others until all is confirmed. */
+    schedule_commit(attempt, now, false);
     return true;
 }
 
 static bool maintain_if_due(struct attempt *attempt, bool caught_up, struct error *error)
 {
-    const struct open_sink *sink = &attempt->sink;
+    struct sink *sink = attempt->sink.self;
     if (!attempt->maintains)
         attempt->maintain_by = NEVER;
     if (attempt->maintain_by == NEVER)
@@ -126,8 +138,7 @@ static bool maintain_if_due(struct attempt *attempt, bool caught_up, struct erro
     if (moment.now < attempt->maintain_due && now < attempt->maintain_by)
         return true;
     attempt->maintain_due = attempt->maintain_by = NEVER;
-    if (!flush(attempt, error) ||
-        !sink->type->maintain(sink->self, moment, &attempt->maintain_due, error))
+    if (!flush(attempt, error) || !sink->ops->maintain(sink, moment, &attempt->maintain_due, error))
         return false;
     if (attempt->maintain_due != NEVER)
         attempt->maintain_by =
@@ -147,25 +158,18 @@ static void notice_recovery(const struct attempt *attempt, bool caught_up)
     work->link.stalled = false;
 }
 
-static bool is_worth_hurrying(const struct attempt *attempt)
-{
-    const struct open_sink *sink = &attempt->sink;
-    return spool_is_crowded(attempt->work->sources.spool) ||
-           (sink->type->is_commit_cheap && sink->type->is_commit_cheap(sink->self));
-}
-
 /* What follows each read of the spool. */
 static bool tend(struct attempt *attempt, enum spool_read read, struct error *error)
 {
     struct sink_work *work = attempt->work;
     bool caught_up = read == SPOOL_READ_CAUGHT_UP;
-    bool hurry = read == SPOOL_READ_SEGMENT_END && is_worth_hurrying(attempt);
     if (caught_up && work->search.stride) {
         if (!end_stride(attempt, attempt->offered, error))
             return false;
         culprit_search_end(&work->search);
     }
-    if ((caught_up && !flush(attempt, error)) || !commit_if_due(attempt, hurry, error) ||
+    if ((caught_up && !flush(attempt, error)) ||
+        !commit_if_due(attempt, read == SPOOL_READ_SEGMENT_END, error) ||
         !maintain_if_due(attempt, caught_up, error))
         return false;
     if (work->failures || work->link.stalled)
@@ -188,14 +192,14 @@ static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_go
                                         struct error *error)
 {
     struct sink_work *work = attempt->work;
-    const struct open_sink *sink = &attempt->sink;
+    struct sink *sink = attempt->sink.self;
     /* Before the first write, which may need the space that this frees. */
     if (!maintain_if_due(attempt, false, error))
         return ATTEMPT_FAILED;
     while (!work->link.cancelled) {
         if (goal == UNTIL_REPLAYED && !flush(attempt, error))
             return ATTEMPT_FAILED;
-        if (goal == UNTIL_REPLAYED && !sink->type->is_replaying(sink->self, attempt->offered))
+        if (goal == UNTIL_REPLAYED && !sink->is_replaying)
             return ATTEMPT_REACHED_GOAL;
         struct fed_batch batch;
         enum spool_read read = sink_feed_next(attempt->feed, &batch, error);
@@ -225,7 +229,7 @@ static enum attempt_outcome deliver(struct attempt *attempt, enum attempt_goal g
     struct sink_work *work = attempt->work;
     attempt->flushed = attempt->offered = cursor_position(work->link.cursor);
     attempt->in_stride = 0;
-    attempt->commit_due = NEVER;
+    attempt->uncommitted_since = attempt->commit_due = NEVER;
     sink_feed_rewind(attempt->feed, attempt->offered);
     enum attempt_outcome outcome = follow_feed(attempt, goal, error);
     if (outcome == ATTEMPT_FAILED || !end_stride(attempt, attempt->offered, error))
@@ -240,14 +244,13 @@ enum attempt_outcome sink_attempt_run(struct sink_work *work, const struct sink_
     set_aside_tidy(work->sources.aside);
     if (!sink_work_open(work, plan, &attempt.sink, error))
         return ATTEMPT_FAILED;
-    const struct sink_type *type = attempt.sink.type;
     /* Earlier settings are there to finish the replay, and not to delete anything. */
-    attempt.maintains = type->maintain && goal == UNTIL_TOLD;
+    attempt.maintains = attempt.sink.self->ops->maintain && goal == UNTIL_TOLD;
     attempt.feed =
         sink_feed_new(&work->sources, work->link.formatter, cursor_position(work->link.cursor));
 
     enum attempt_outcome outcome = ATTEMPT_REACHED_GOAL;
-    if (goal == UNTIL_TOLD || type->is_replaying) {
+    if (goal == UNTIL_TOLD || attempt.sink.self->is_replaying) {
         while ((outcome = deliver(&attempt, goal, error)) == ATTEMPT_REFUSED &&
                error->code == SINK_REFUSED && !work->search.wants_witness)
             tally_rewind(&work->tally);

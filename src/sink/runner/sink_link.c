@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -71,7 +72,7 @@ void sink_append_line(struct sink_link *link, const struct record *record, struc
         formatter_append(link->formatter, record, out);
 }
 
-bool sink_wait_patiently(struct sink_link *link, int fd, short events, int64_t timeout)
+static bool poll_unless_cancelled(struct sink_link *link, int fd, short events, int64_t timeout)
 {
     struct pollfd watched[] = {{.fd = link->cancel_fd, .events = POLLIN},
                                {.fd = fd, .events = events}};
@@ -112,16 +113,21 @@ bool sink_stall(struct sink_link *link, const struct error *cause)
     return !link->superseded;
 }
 
+static int64_t time_until_stall(const struct sink_link *link)
+{
+    return link->health ? MAX(SINK_STALL_TIME, link->health->excused_until - clock_steady())
+                        : NEVER;
+}
+
 bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout)
 {
-    for (int64_t patience = SINK_STALL_TIME; link->health && timeout > patience;
-         patience = STALL_POLL) {
-        bool ready = sink_wait_patiently(link, fd, events, patience);
+    for (int64_t patience = time_until_stall(link); timeout > patience; patience = STALL_POLL) {
+        bool ready = poll_unless_cancelled(link, fd, events, patience);
         if (ready || errno != ETIMEDOUT)
             return ready;
         if (!sink_stall(link, NULL))
             return false;
         timeout -= timeout == NEVER ? 0 : patience;
     }
-    return sink_wait_patiently(link, fd, events, timeout);
+    return poll_unless_cancelled(link, fd, events, timeout);
 }

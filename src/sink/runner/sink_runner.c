@@ -80,7 +80,7 @@ static bool finish_earlier_plan(struct sink_runner *runner, struct error *error)
     if (!sink_plan_load(work->state_dir, plan->config.name, &earlier, error))
         return false;
     bool is_same = sink_plan_equals(earlier, plan);
-    bool failed = earlier && !is_same && earlier->config.type->is_replaying &&
+    bool failed = earlier && !is_same && earlier->config.type->replays &&
                   sink_attempt_run(work, earlier, UNTIL_REPLAYED, error) == ATTEMPT_FAILED;
     sink_plan_free(earlier);
     if (work->link.cancelled)
@@ -94,7 +94,7 @@ static bool finish_earlier_plan(struct sink_runner *runner, struct error *error)
              "%s",
              plan->config.name, error->text);
 
-    if (!plan->config.type->is_replaying)
+    if (!plan->config.type->replays)
         sink_plan_delete(work->state_dir, plan->config.name);
     else if (!is_same && !sink_plan_save(plan, work->state_dir, error))
         return false;

@@ -2,13 +2,6 @@
 
 #include "base/memory.h"
 
-static const struct sink_type *choose_type(const struct sink_config *config)
-{
-    const struct sink_type *other =
-        config->type->stand_in ? config->type->stand_in(config->settings) : NULL;
-    return other ? other : config->type;
-}
-
 void sink_confirm_ahead(struct sink_link *link, uint64_t position)
 {
     struct sink_work *work = CONTAINER_OF(link, struct sink_work, link);
@@ -20,7 +13,6 @@ bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct
                     struct error *error)
 {
     struct cursor_state before = cursor_state(work->link.cursor);
-    sink->type = choose_type(&plan->config);
     sink->setup = (struct sink_setup){.name = plan->config.name,
                                       .settings = plan->config.settings,
                                       .zone = plan->zone,
@@ -32,7 +24,7 @@ bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct
                                       .timeline = work->timeline,
                                       .link = &work->link};
     uint64_t resent_before = set_aside_count(work->sources.aside, before.position).resent_backlog;
-    sink->self = sink->type->open(&sink->setup, error);
+    sink->self = plan->config.type->open(&sink->setup, error);
     struct cursor_state after = cursor_state(work->link.cursor);
     uint64_t resent_after = set_aside_count(work->sources.aside, after.position).resent_backlog;
     tally_credit(&work->tally,
@@ -46,7 +38,7 @@ bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct
 void sink_work_close(struct sink_work *work, const struct open_sink *sink)
 {
     if (sink->self)
-        sink->type->close(sink->self);
+        sink->self->ops->close(sink->self);
     formatter_free(work->link.formatter);
     work->link.formatter = NULL;
     work->link.line = (struct slice){0};

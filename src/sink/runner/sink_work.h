@@ -33,9 +33,8 @@ struct sink_work {
 
 /* A sink that is open, which must not move. */
 struct open_sink {
-    const struct sink_type *type;
     struct sink_setup setup;
-    void *self;
+    struct sink *self;
 };
 
 /* The cursor may move meanwhile, to the position that the destination holds. */

@@ -27,6 +27,7 @@ static const struct setting sqlite_settings[] = {
 };
 
 struct sqlite_sink {
+    struct sink base;
     const struct sink_setup *setup;
     sqlite3 *db;
     struct sqlite_space space;
@@ -48,7 +49,7 @@ static bool sqlite_check(const void *untyped, struct error *error)
                      SQLITE_SPACE_SMALLEST / KIB);
 }
 
-/* By a running sink of this type, since no other lists a log. */
+/* Whether a running SQLite sink has this database. Only such a sink claims a write-ahead log. */
 static bool is_in_use(const char *path)
 {
     char *log = memory_printf("%s-wal", path);
@@ -75,17 +76,17 @@ static bool sqlite_prepare(const void *untyped, struct error *error)
     return opened;
 }
 
-static void sqlite_list_files(const void *untyped, struct buffer *paths)
+static void sqlite_claim(const void *untyped, struct sink_claims *claims)
 {
     static const char *const suffixes[] = {"", "-wal", "-shm", "-journal"};
     const struct sqlite_settings *settings = untyped;
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        buffer_printf(paths, "%s%s%c", settings->path, suffixes[i], '\0');
+    for (size_t i = 0; settings->path && i < COUNT_OF(suffixes); i++)
+        buffer_printf(&claims->database_files, "%s%s%c", settings->path, suffixes[i], '\0');
 }
 
-static void sqlite_close(void *self)
+static void sqlite_close(struct sink *self)
 {
-    struct sqlite_sink *sink = self;
+    struct sqlite_sink *sink = CONTAINER_OF(self, struct sqlite_sink, base);
     sqlite_retention_free(sink->retention);
     sqlite_writer_free(sink->writer);
     sqlite_database_close(sink->db);
@@ -99,24 +100,6 @@ static bool free_space_if_cramped(struct sqlite_sink *sink, struct error *error)
     return !sink->space.cramped ||
            sqlite_retention_apply(sink->retention, clock_wall(), &due, error) ||
            sqlite_space_fail(&sink->space, error);
-}
-
-static void *sqlite_open(const struct sink_setup *setup, struct error *error)
-{
-    const struct sqlite_settings *settings = setup->settings;
-    struct sqlite_sink *sink = memory_zeroed(sizeof *sink);
-    sink->setup = setup;
-    sink->retention = sqlite_retention_new(&sink->space, setup, settings->retention);
-    sink->db = sqlite_database_open(settings, setup->link, error);
-    if (sink->db && sqlite_database_secure(sink->db, error) &&
-        sqlite_space_init(&sink->space, sink->db, setup, settings->retention, error))
-        sink->writer = sqlite_writer_new(sink->db, &sink->space.budget, error);
-    if (sink->writer && free_space_if_cramped(sink, error) &&
-        (sqlite_position_resume(sink->db, setup, &sink->keeper, error) ||
-         sqlite_space_fail(&sink->space, error)))
-        return sink;
-    sqlite_close(sink);
-    return NULL;
 }
 
 static bool begin(struct sqlite_sink *sink, struct error *error)
@@ -159,9 +142,9 @@ static bool store(struct sqlite_sink *sink, uint64_t position, struct error *err
     return true;
 }
 
-static bool sqlite_write(void *self, const struct record *record, struct error *error)
+static bool sqlite_write(struct sink *self, const struct record *record, struct error *error)
 {
-    struct sqlite_sink *sink = self;
+    struct sqlite_sink *sink = CONTAINER_OF(self, struct sqlite_sink, base);
     stored_position_count(&sink->keeper, record);
     bool done = (sink->in_transaction || begin(sink, error)) &&
                 sqlite_writer_add(sink->writer, record, error);
@@ -174,35 +157,56 @@ static bool sqlite_write(void *self, const struct record *record, struct error *
     return done || fail(sink, error);
 }
 
-static bool sqlite_commit(void *self, uint64_t position, bool wait, struct error *error)
+static bool sqlite_commit(struct sink *self, uint64_t position, bool wait, struct error *error)
 {
     (void)wait;
-    struct sqlite_sink *sink = self;
+    struct sqlite_sink *sink = CONTAINER_OF(self, struct sqlite_sink, base);
     return store(sink, position, error) || fail(sink, error);
 }
 
-static bool sqlite_maintain(void *self, struct sink_moment moment, int64_t *due,
+static bool sqlite_maintain(struct sink *self, struct sink_moment moment, int64_t *due,
                             struct error *error)
 {
-    struct sqlite_sink *sink = self;
+    struct sqlite_sink *sink = CONTAINER_OF(self, struct sqlite_sink, base);
     return ((!sink->in_transaction || store(sink, moment.position, error)) &&
             sqlite_retention_apply(sink->retention, moment.now, due, error)) ||
            fail(sink, error);
+}
+
+static const struct sink_ops sqlite_ops = {
+    .write = sqlite_write,
+    .commit = sqlite_commit,
+    .maintain = sqlite_maintain,
+    .close = sqlite_close,
+    .takes_back_trials = true,
+};
+
+static struct sink *sqlite_open(const struct sink_setup *setup, struct error *error)
+{
+    const struct sqlite_settings *settings = setup->settings;
+    struct sqlite_sink *sink = memory_zeroed(sizeof *sink);
+    sink->base.ops = &sqlite_ops;
+    sink->setup = setup;
+    sink->retention = sqlite_retention_new(&sink->space, setup, settings->retention);
+    sink->db = sqlite_database_open(settings, setup->link, error);
+    if (sink->db && sqlite_database_secure(sink->db, error) &&
+        sqlite_space_init(&sink->space, sink->db, setup, settings->retention, error))
+        sink->writer = sqlite_writer_new(sink->db, &sink->space.budget, error);
+    if (sink->writer && free_space_if_cramped(sink, error) &&
+        (sqlite_position_resume(sink->db, setup, &sink->keeper, error) ||
+         sqlite_space_fail(&sink->space, error)))
+        return &sink->base;
+    sqlite_close(&sink->base);
+    return NULL;
 }
 
 const struct sink_type sqlite_sink_type = {
     .name = "sqlite",
     .settings = sqlite_settings,
     .settings_size = sizeof(struct sqlite_settings),
+    .claim = sqlite_claim,
     .check = sqlite_check,
     .probe = sqlite_probe,
     .prepare = sqlite_prepare,
-    .list_files = sqlite_list_files,
     .open = sqlite_open,
-    .write = sqlite_write,
-    .commit = sqlite_commit,
-    .commit_delay = 100 * MILLISECOND,
-    .maintain = sqlite_maintain,
-    .takes_back_trials = true,
-    .close = sqlite_close,
 };

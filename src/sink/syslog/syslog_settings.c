@@ -94,6 +94,16 @@ bool syslog_settings_end_lines(const struct syslog_settings *settings)
     return settings->framing == SYSLOG_FRAMING_NEWLINE;
 }
 
+void syslog_settings_claim(const void *untyped, struct sink_claims *claims)
+{
+    const struct syslog_settings *settings = untyped;
+    claims->receivers = &settings->to;
+    claims->receivers_key = "to";
+    claims->reformats = settings->format;
+    sink_claims_add_certificate(claims, "cert", settings->tls.cert);
+    sink_claims_add_certificate(claims, "ca", settings->tls.ca);
+}
+
 bool syslog_settings_check(const void *untyped, struct error *error)
 {
     const struct syslog_settings *settings = untyped;

@@ -4,6 +4,7 @@
 #include "config/setting_types.h"
 #include "net/tls.h"
 #include "record/format/format.h"
+#include "sink/sink_claims.h"
 
 enum syslog_framing { SYSLOG_FRAMING_AUTO, SYSLOG_FRAMING_NEWLINE, SYSLOG_FRAMING_OCTET_COUNTED };
 
@@ -26,6 +27,7 @@ bool syslog_settings_use_tls(const struct syslog_settings *settings);
 /* Whether a newline follows each record on tcp and tls, in place of a count. */
 bool syslog_settings_end_lines(const struct syslog_settings *settings);
 
-/* As sink_type's `check` and `probe`. */
+/* As sink_type's `claim`, `check` and `probe`. */
+void syslog_settings_claim(const void *untyped, struct sink_claims *claims);
 bool syslog_settings_check(const void *untyped, struct error *error);
 bool syslog_settings_probe(const void *untyped, struct error *error);

@@ -22,6 +22,7 @@
 enum { FIRST_TRUSTED_LENGTH = 2048 };
 
 struct syslog_sink {
+    struct sink base;
     const struct sink_setup *setup;
     const struct syslog_settings *settings;
     struct syslog_client_options options;
@@ -69,9 +70,9 @@ static bool reach_receiver(struct syslog_sink *sink, struct error *error)
     return false;
 }
 
-static void syslog_close(void *self)
+static void syslog_close(struct sink *self)
 {
-    struct syslog_sink *sink = self;
+    struct syslog_sink *sink = CONTAINER_OF(self, struct syslog_sink, base);
     struct error too_late;
     if (sink->client)
         syslog_client_end(sink->client, TIME_TO_TAKE_LEAVE, &too_late);
@@ -79,35 +80,6 @@ static void syslog_close(void *self)
     syslog_messages_free(sink->messages);
     tls_context_free(sink->options.tls);
     free(sink);
-}
-
-static void *syslog_open(const struct sink_setup *setup, struct error *error)
-{
-    const struct syslog_settings *settings = setup->settings;
-    struct syslog_sink *sink = memory_zeroed(sizeof *sink);
-    sink->setup = setup;
-    sink->settings = settings;
-    sink->options =
-        (struct syslog_client_options){.ends_lines = syslog_settings_end_lines(settings),
-                                       .resends = true,
-                                       .timeout = settings->timeout};
-    /* The files are read each time, so that a renewed certificate is used. */
-    bool uses_tls = syslog_settings_use_tls(settings);
-    if (uses_tls)
-        sink->options.tls = tls_client_context(&settings->tls, error);
-    if ((uses_tls && !sink->options.tls) || !reach_receiver(sink, error)) {
-        syslog_close(sink);
-        return NULL;
-    }
-    enum scheme scheme = sink->options.to->scheme;
-    sink->trusted_length =
-        scheme == SCHEME_TCP || scheme == SCHEME_TLS ? FIRST_TRUSTED_LENGTH : SIZE_MAX;
-    sink->messages = syslog_messages_new((struct syslog_messages_options){
-        .format = settings->format,
-        .zone = setup->zone,
-        .is_local = scheme == SCHEME_UNIX,
-        .keeps_newlines = syslog_client_keeps_newlines(sink->client)});
-    return sink;
 }
 
 /* A receiver that closes once it has everything is no fault, until there is more to send. */
@@ -230,9 +202,9 @@ static bool send_parts(struct syslog_sink *sink, const struct record *record, si
     return true;
 }
 
-static bool syslog_write(void *self, const struct record *record, struct error *error)
+static bool syslog_write(struct sink *self, const struct record *record, struct error *error)
 {
-    struct syslog_sink *sink = self;
+    struct syslog_sink *sink = CONTAINER_OF(self, struct syslog_sink, base);
     /* The receiver may have taken those behind the refused record. They need not repeat again. */
     bool goes_alone = !sink->client;
     if (!sink->client)
@@ -261,9 +233,9 @@ static bool syslog_write(void *self, const struct record *record, struct error *
     return goes_alone ? await_delivery(sink, error) : make_room(sink, error);
 }
 
-static bool syslog_flush(void *self, uint64_t position, struct error *error)
+static bool syslog_flush(struct sink *self, uint64_t position, struct error *error)
 {
-    struct syslog_sink *sink = self;
+    struct syslog_sink *sink = CONTAINER_OF(self, struct syslog_sink, base);
     if (!sink->client) {
         sink_confirm(sink->setup->link, position);
         return true;
@@ -273,26 +245,66 @@ static bool syslog_flush(void *self, uint64_t position, struct error *error)
            exchange_until(sink, syslog_client_has_sent_all, error);
 }
 
-static bool syslog_commit(void *self, uint64_t position, bool wait, struct error *error)
+static bool syslog_commit(struct sink *self, uint64_t position, bool wait, struct error *error)
 {
     (void)position; /* the flush before this has told the client */
-    struct syslog_sink *sink = self;
+    struct syslog_sink *sink = CONTAINER_OF(self, struct syslog_sink, base);
     if (!sink->client || syslog_client_has_delivered_all(sink->client))
         return true;
     return exchange_until(sink, wait ? syslog_client_has_delivered_all : syslog_client_has_sent_all,
                           error);
 }
 
+static int64_t syslog_commit_due(struct sink *self, int64_t since, bool frees_segment)
+{
+    (void)self, (void)frees_segment;
+    return since + DIAL_REFUSAL_TIME;
+}
+
+static const struct sink_ops syslog_ops = {
+    .write = syslog_write,
+    .flush = syslog_flush,
+    .commit = syslog_commit,
+    .commit_due = syslog_commit_due,
+    .close = syslog_close,
+};
+
+static struct sink *syslog_open(const struct sink_setup *setup, struct error *error)
+{
+    const struct syslog_settings *settings = setup->settings;
+    struct syslog_sink *sink = memory_zeroed(sizeof *sink);
+    sink->base.ops = &syslog_ops;
+    sink->setup = setup;
+    sink->settings = settings;
+    sink->options =
+        (struct syslog_client_options){.ends_lines = syslog_settings_end_lines(settings),
+                                       .resends = true,
+                                       .timeout = settings->timeout};
+    /* The files are read each time, so that a renewed certificate is used. */
+    bool uses_tls = syslog_settings_use_tls(settings);
+    if (uses_tls)
+        sink->options.tls = tls_client_context(&settings->tls, error);
+    if ((uses_tls && !sink->options.tls) || !reach_receiver(sink, error)) {
+        syslog_close(&sink->base);
+        return NULL;
+    }
+    enum scheme scheme = sink->options.to->scheme;
+    sink->trusted_length =
+        scheme == SCHEME_TCP || scheme == SCHEME_TLS ? FIRST_TRUSTED_LENGTH : SIZE_MAX;
+    sink->messages = syslog_messages_new((struct syslog_messages_options){
+        .format = settings->format,
+        .zone = setup->zone,
+        .is_local = scheme == SCHEME_UNIX,
+        .keeps_newlines = syslog_client_keeps_newlines(sink->client)});
+    return &sink->base;
+}
+
 const struct sink_type syslog_sink_type = {
     .name = "syslog",
     .settings = syslog_settings,
     .settings_size = sizeof(struct syslog_settings),
+    .claim = syslog_settings_claim,
     .check = syslog_settings_check,
     .probe = syslog_settings_probe,
     .open = syslog_open,
-    .write = syslog_write,
-    .flush = syslog_flush,
-    .commit = syslog_commit,
-    .commit_delay = DIAL_REFUSAL_TIME,
-    .close = syslog_close,
 };
