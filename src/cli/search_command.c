@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/decimal.h"
@@ -10,13 +9,14 @@
 #include "base/escape.h"
 #include "base/memory.h"
 #include "cli/command.h"
+#include "query/context.h"
+#include "query/summary.h"
 #include "record/format/format.h"
 #include "record/time/spoken_time.h"
-#include "sink/sqlite/sqlite_ids.h"
-#include "sink/sqlite/sqlite_summary.h"
 
 #define DEFAULT_LIMIT "1000"
 #define OUTPUT_CHUNK (64 * KIB)
+#define MEMORY_FOR_COUNTS (64 * MIB)
 
 enum {
     OPTION_SINCE,
@@ -53,18 +53,17 @@ static const struct command_option options[] = {
 
 struct request {
     struct filter *filter;
-    struct sqlite_query query;
+    struct query query;
     size_t limit;
     size_t context;
     struct format *format;
     bool marks_matches;
-    bool counts;
     bool counts_as_json;
-    struct property counted;
+    struct summary summary; /* has a field only with --count-by */
 };
 
 struct printer {
-    const struct sqlite_ids *marked; /* or NULL */
+    const struct id_list *marked; /* or NULL */
     struct formatter *formatter;
     struct buffer out;
 };
@@ -78,7 +77,7 @@ static bool read_count(const char *option, const char *text, size_t *count, stru
     return true;
 }
 
-static bool read_range(char *const *given, struct sqlite_query *query, struct error *error)
+static bool read_range(char *const *given, struct query *query, struct error *error)
 {
     const char *since = given[OPTION_SINCE];
     const char *until = given[OPTION_UNTIL];
@@ -94,14 +93,14 @@ static bool read_range(char *const *given, struct sqlite_query *query, struct er
 
 static bool read_counting(char *const *given, struct request *request, struct error *error)
 {
-    request->counts = true;
     request->counts_as_json = given[OPTION_FORMAT] != NULL;
     if (given[OPTION_CONTEXT])
         return error_set(error, "--count-by prints no records; leave out --context");
     if (given[OPTION_FORMAT] && !slice_is_keyword(slice_from_text(given[OPTION_FORMAT]), "json"))
         return error_set(error,
                          "--count-by prints a table or JSON; leave out --format, or use json");
-    return sqlite_tally_parse(slice_from_text(given[OPTION_COUNT_BY]), &request->counted, error);
+    return summary_count_by(&request->summary, slice_from_text(given[OPTION_COUNT_BY]),
+                            MEMORY_FOR_COUNTS, error);
 }
 
 static bool read_format(const char *name, struct request *request, struct error *error)
@@ -135,15 +134,13 @@ static bool read_request(const struct invocation *invocation, struct request *re
                                   : read_format(given[OPTION_FORMAT], request, error);
 }
 
-/* Gives NULL once it has said why. */
-static const char *find_database(const struct invocation *invocation,
-                                 const struct configuration *configuration)
+/* Prints the reason if it fails. */
+static bool find_source(const struct invocation *invocation,
+                        const struct configuration *configuration, struct source_address *address)
 {
     struct error error;
-    const char *path =
-        configuration_find_database(configuration, invocation->options[OPTION_SINK], &error);
-    if (path)
-        return path;
+    if (configuration_find_source(configuration, invocation->options[OPTION_SINK], address, &error))
+        return true;
     if (error.code == ENOENT) {
         diag(DIAG_ERROR,
              "there is no SQLite sink to search; add these lines to %s:", invocation->config_path);
@@ -151,7 +148,7 @@ static const char *find_database(const struct invocation *invocation,
     } else {
         command_usage_error(invocation->command, "%s", error.text);
     }
-    return NULL;
+    return false;
 }
 
 static bool write_out(struct buffer *out, struct error *error)
@@ -166,7 +163,7 @@ static bool add_line(void *context, const struct record *record)
 {
     struct printer *printer = context;
     if (printer->marked)
-        buffer_append(&printer->out, sqlite_ids_has(printer->marked, (int64_t)record->position)
+        buffer_append(&printer->out, id_list_has(printer->marked, (int64_t)record->position)
                                          ? SLICE("> ")
                                          : SLICE("  "));
     formatter_append(printer->formatter, record, &printer->out);
@@ -174,49 +171,46 @@ static bool add_line(void *context, const struct record *record)
     return printer->out.length < OUTPUT_CHUNK;
 }
 
-/* Writes between transactions, so that a pager that nobody reads holds up nothing. */
-static bool print_ids(struct sqlite_search *search, const struct sqlite_ids *list,
-                      const struct sqlite_ids *marked, const struct format *format,
+static bool write_lines(void *context, struct error *error)
+{
+    struct printer *printer = context;
+    return write_out(&printer->out, error);
+}
+
+static bool print_ids(struct search *search, const struct id_list *list,
+                      const struct id_list *marked, const struct format *format,
                       struct error *error)
 {
     struct format_options style = {.zone = zone_local(), .colour = command_may_use_colour()};
     struct printer printer = {.marked = marked, .formatter = formatter_new(format, style)};
-    bool done = true;
-    for (size_t at = 0, read = 0; done && at < list->count; at += read)
-        done = sqlite_search_read(search, list->ids + at, list->count - at, &read, add_line,
-                                  &printer, error) &&
-               write_out(&printer.out, error);
+    bool done = search_fetch(search, list, add_line, write_lines, &printer, error);
     buffer_free(&printer.out);
     formatter_free(printer.formatter);
     return done;
 }
 
-static bool print_records(struct sqlite_search *search, const struct request *request,
-                          struct error *error)
+static bool print_records(struct search *search, const struct request *request, struct error *error)
 {
-    struct sqlite_ids matches = {0};
-    struct sqlite_ids list = {0};
+    struct id_list matches = {0};
+    struct id_list list = {0};
     bool more = false;
-    bool done =
-        sqlite_ids_add_matches(&matches, search, &request->query, request->limit, &more, error);
-    sqlite_ids_sort(&matches);
-    for (size_t i = 0; done && request->context && i < matches.count; i++) {
-        sqlite_ids_add(&list, matches.ids[i]);
-        done = sqlite_ids_add_neighbours(&list, search, matches.ids[i], request->context, error);
-    }
-    sqlite_ids_sort(&list);
+    bool done = search_collect(search, &request->query, request->limit, &matches, &more, error);
+    id_list_sort(&matches);
+    for (size_t i = 0; done && request->context && i < matches.count; i++)
+        done = context_collect(search, matches.ids[i], request->context, &list, error);
+    id_list_sort(&list);
     done = done && print_ids(search, request->context ? &list : &matches,
                              request->marks_matches ? &matches : NULL, request->format, error);
     if (done && more)
         diag(DIAG_INFO,
              "there are more matches than the newest %zu; raise --limit, or use 0 for all",
              request->limit);
-    sqlite_ids_free(&list);
-    sqlite_ids_free(&matches);
+    id_list_free(&list);
+    id_list_free(&matches);
     return done;
 }
 
-static void add_count(const struct request *request, const struct sqlite_count *count, int width,
+static void add_count(const struct request *request, const struct value_count *count, int width,
                       struct buffer *out)
 {
     struct slice value = count->entry.name;
@@ -231,49 +225,49 @@ static void add_count(const struct request *request, const struct sqlite_count *
     }
 }
 
-static bool print_counts(struct sqlite_search *search, const struct request *request,
-                         struct error *error)
+static bool print_counts(struct search *search, struct request *request, struct error *error)
 {
-    struct sqlite_tally tally = {.property = request->counted};
-    bool done = sqlite_search_each(search, &request->query, sqlite_tally_add, &tally, error);
-    const struct sqlite_count **ranks = sqlite_tally_rank(&tally);
-    size_t shown = MIN(tally.counts.count, request->limit);
-    int width = shown ? snprintf(NULL, 0, "%" PRIu64, ranks[0]->records) : 0;
+    if (!search_count(search, &request->query, &request->summary, error))
+        return false;
+    const struct value_counts *counts = &request->summary.fields[0];
+    struct top_values top = value_counts_top(counts, request->limit);
+    int width = top.count ? snprintf(NULL, 0, "%" PRIu64, top.values[0]->records) : 0;
+    bool done = true;
     struct buffer out = {0};
-    for (size_t i = 0; done && i < shown; i++) {
-        add_count(request, ranks[i], width, &out);
-        done = (out.length < OUTPUT_CHUNK && i + 1 < shown) || write_out(&out, error);
+    for (size_t i = 0; done && i < top.count; i++) {
+        add_count(request, top.values[i], width, &out);
+        done = (out.length < OUTPUT_CHUNK && i + 1 < top.count) || write_out(&out, error);
     }
-    if (done && shown < tally.counts.count)
+    if (done && top.count < counts->table.count)
         diag(DIAG_INFO, "shown: the commonest %zu of %zu values; raise --limit, or use 0 for all",
-             shown, tally.counts.count);
-    if (done && tally.uncounted)
+             top.count, counts->table.count);
+    if (done && counts->uncounted)
         diag(DIAG_WARNING,
              "there are too many values to count, so %" PRIu64 " older records were left out; "
              "narrow the search",
-             tally.uncounted);
+             counts->uncounted);
     buffer_free(&out);
-    free((void *)ranks);
-    sqlite_tally_free(&tally);
+    free((void *)top.values);
     return done;
 }
 
-static enum exit_status answer(const char *path, const struct request *request)
+static enum exit_status answer(struct source_address address, struct request *request)
 {
     struct error error;
-    struct sqlite_search *search = sqlite_search_open(path, &error);
-    bool done = search && (request->counts ? print_counts : print_records)(search, request, &error);
+    struct search *search = search_open(address, &error);
+    bool done = search && (request->summary.field_count ? print_counts(search, request, &error)
+                                                        : print_records(search, request, &error));
     if (!done)
         diag(DIAG_ERROR, "%s", error.text);
     else
-        command_warn_of_undecided(sqlite_search_undecided(search));
-    sqlite_search_close(search);
+        command_warn_of_undecided(search_undecided(search));
+    search_close(search);
     return done ? EXIT_DONE : EXIT_FAILED;
 }
 
 static enum exit_status run(const struct invocation *invocation)
 {
-    struct request request = {.query = SQLITE_QUERY_ALL};
+    struct request request = {.query = QUERY_ALL};
     struct configuration *configuration = NULL;
     struct error error;
     if (read_request(invocation, &request, &error))
@@ -282,12 +276,14 @@ static enum exit_status run(const struct invocation *invocation)
                             : command_skim_configuration(invocation);
     else
         command_usage_error(invocation->command, "%s", error.text);
-    const char *path = configuration ? find_database(invocation, configuration) : NULL;
+    struct source_address address;
+    bool found = configuration && find_source(invocation, configuration, &address);
     /* A mistake may be what hides the sink. */
-    if (configuration && !path && !command_has_no_configuration(invocation))
+    if (configuration && !found && !command_has_no_configuration(invocation))
         configuration_free(command_load_configuration(invocation));
-    enum exit_status status = path ? answer(path, &request) : EXIT_USAGE;
+    enum exit_status status = found ? answer(address, &request) : EXIT_USAGE;
     configuration_free(configuration);
+    summary_free(&request.summary);
     format_free(request.format);
     filter_free(request.filter);
     return status;

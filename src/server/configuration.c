@@ -12,6 +12,7 @@
 #include "config/ini_line.h"
 #include "server/conflicts.h"
 #include "sink/sqlite/sqlite_sink.h"
+#include "sink/sqlite/sqlite_source.h"
 
 #define TEMPORARY_SPOOL_SIZE (256 * MIB)
 
@@ -301,25 +302,26 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
     return keep_if_sound(configuration, problems->count == problems_before);
 }
 
-const char *configuration_find_database(const struct configuration *configuration, const char *name,
-                                        struct error *error)
+bool configuration_find_source(const struct configuration *configuration, const char *name,
+                               struct source_address *address, struct error *error)
 {
     struct spelling spelling = spelling_of(slice_from_text(name));
     bool has_any = false;
     for (size_t i = 0; i < configuration->sink_count; i++) {
         const struct sink_config *sink = &configuration->sinks[i];
-        if (sink->type != &sqlite_sink_type)
+        const struct source_type *type = sink->type == &sqlite_sink_type ? &sqlite_source : NULL;
+        if (!type)
             continue;
-        const char *path = ((const struct sqlite_settings *)sink->settings)->path;
-        if (path && (!name || slice_is_keyword(slice_from_text(name), sink->name)))
-            return path;
+        *address = (struct source_address){type, type->locate(sink->settings)};
+        if (address->location && (!name || slice_is_keyword(slice_from_text(name), sink->name)))
+            return true;
         spelling_offer(&spelling, sink->name);
         has_any = true;
     }
     if (has_any && name) {
         error_set(error, "there is no SQLite sink \"%s\"", name);
         spelling_advise(&spelling, error);
-        return NULL;
+        return false;
     }
     const char *folder = configuration->server.state_dir;
     error_set(error,
@@ -327,7 +329,7 @@ const char *configuration_find_database(const struct configuration *configuratio
               "[sink archive]\ntype = sqlite\npath = %s/records.db",
               folder ? folder : SYSTEM_STATE_DIR);
     error->code = ENOENT;
-    return NULL;
+    return false;
 }
 
 struct place configuration_place_of(const struct configuration *configuration, const char *key,

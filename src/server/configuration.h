@@ -4,6 +4,7 @@
 #include "config/certificates.h"
 #include "config/web_settings.h"
 #include "input/input.h"
+#include "query/source.h"
 #include "sink/sink_config.h"
 #include "spool/spool.h"
 
@@ -48,10 +49,11 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
  * has been spoilt. Values with mistakes are left zero. */
 struct configuration *configuration_skim(const char *path, struct problems *problems);
 
-/* The path of the SQLite sink of that name, or for NULL of the first. If there is none at all, the
- * error's code is ENOENT, and after its first line come a blank one and the lines to add. */
-const char *configuration_find_database(const struct configuration *configuration, const char *name,
-                                        struct error *error);
+/* Lends the address of the searchable sink of that name, or for NULL of the first. If there is none
+ * at all, the error's code is ENOENT, and after its first line come a blank one and the lines to
+ * add. */
+bool configuration_find_source(const struct configuration *configuration, const char *name,
+                               struct source_address *address, struct error *error);
 
 /* Where a key of [server] is set, or else the whole of the file at `path`. */
 struct place configuration_place_of(const struct configuration *configuration, const char *key,

@@ -11,16 +11,17 @@ static void survey(void *server, struct status *status)
     survey_take(server, status);
 }
 
-static const char *find_database(void *context, const char *sink, struct error *error)
+static bool find_source(void *context, const char *sink, struct source_address *address,
+                        struct error *error)
 {
     const struct server *server = context;
-    return configuration_find_database(server->configuration, sink, error);
+    return configuration_find_source(server->configuration, sink, address, error);
 }
 
 bool website_propose(struct server *server, const struct configuration *configuration,
                      struct problems *problems)
 {
-    struct web_sources sources = {server->reactor, server->spool, server, survey, find_database};
+    struct web_sources sources = {server->reactor, server->spool, server, survey, find_source};
     if (!server->web)
         server->web = web_new(&sources, configuration->server.state_dir);
     return web_propose(server->web, configuration->web, problems);

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "build_config.h"
-#include "status/json_writer.h"
+#include "record/format/json_writer.h"
 #include "status/status.h"
 
 static void write_text_or_null(struct buffer *out, const char *key, const char *text)

@@ -1,17 +1,19 @@
-/* What the requests for stored records share: which database, which records, and for how long. */
+/* What the requests for stored records share: which source, which records, and for how long. */
 #pragma once
 
-#include "sink/sqlite/sqlite_search.h"
+#include "query/search.h"
 #include "web/web_job.h"
 
 struct web_query {
-    char *path;
+    const struct source_type *source_type;
+    char *location;
     struct filter *filter;
-    struct sqlite_query records;
+    struct query records;
     int64_t now;
     int64_t timeout; /* may be set to NEVER */
 
-    struct sqlite_search *search; /* while it runs */
+    struct web_job *job; /* these two are set while it runs */
+    struct search *search;
     struct buffer out;
 };
 
@@ -20,15 +22,14 @@ bool web_query_read(struct web_query *query, struct web_request *request);
 void web_query_release(struct web_query *query);
 
 /* Writes the answer to `out`, and may send parts of it as it goes. */
-typedef bool web_query_body(struct web_query *query, struct web_job *job, struct error *error);
+typedef bool web_query_body(struct web_query *query, struct error *error);
 
-/* On the job's thread: opens the database, runs `body` within the limits, and sends the rest. */
+/* On the job's thread: opens the source, runs `body` within the limits, and sends the rest. */
 bool web_query_run(struct web_query *query, struct web_job *job, web_query_body *body,
                    struct error *error);
 
 /* Adds the member "undecided" to the answer, if the filter could not decide on some records. */
-void web_query_tell_undecided(struct web_query *query);
+void web_query_write_undecided(struct web_query *query);
 
-/* Visits the matches. Running out of time is no failure, and sets `partial`. */
-bool web_query_each(struct web_query *query, sqlite_visitor *visit, void *context, bool *partial,
-                    struct error *error);
+/* Adds the member "next" to the answer. It is null if the token is not set. */
+void web_query_write_next(struct web_query *query, struct page_token token);

@@ -1,14 +1,15 @@
 #include "web/web_records.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "query/context.h"
 #include "record/format/format_json.h"
-#include "sink/sqlite/sqlite_ids.h"
-#include "status/json_writer.h"
+#include "record/format/json_writer.h"
 #include "web/web_parameters.h"
 #include "web/web_query.h"
 
@@ -24,7 +25,7 @@ struct listing {
     int64_t id;    /* in the middle of a context */
 
     int64_t count;
-    int64_t last_id;
+    struct page_token last; /* the place of the last record in the answer */
     bool has_more;
     struct time_text time;
     struct time_text received;
@@ -43,7 +44,7 @@ static bool add_element(void *context, const struct record *record)
     size_t start = out->length;
     format_json_record(record, &listing->time, &listing->received, out);
     out->data[start] = ','; /* in place of its brace */
-    listing->last_id = (int64_t)record->position;
+    listing->last = search_progress(listing->query.search).token;
     return has_room(listing);
 }
 
@@ -56,56 +57,44 @@ static bool add_to_page(void *context, const struct record *record)
     return !listing->has_more;
 }
 
-static bool write_page(struct web_query *query, struct web_job *job, struct error *error)
+static bool write_page(struct web_query *query, struct error *error)
 {
-    (void)job;
     struct listing *listing = CONTAINER_OF(query, struct listing, query);
     struct buffer *out = &query->out;
-    bool partial = false;
     buffer_append(out, SLICE("{\"records\":["));
-    if (!web_query_each(query, add_to_page, listing, &partial, error))
+    bool partial = !search_each(query->search, &query->records, add_to_page, listing, error);
+    if (partial && error->code != ETIMEDOUT)
         return false;
     json_close(out, ']');
     if (partial)
-        json_number(out, "next", (uint64_t)sqlite_search_progress(query->search).id);
-    else if (listing->has_more)
-        json_number(out, "next", (uint64_t)listing->last_id);
+        web_query_write_next(query, search_progress(query->search).token);
     else
-        json_null(out, "next");
+        web_query_write_next(query, listing->has_more ? listing->last : (struct page_token){0});
     json_boolean(out, "partial", partial);
-    web_query_tell_undecided(query);
+    web_query_write_undecided(query);
     buffer_append(out, SLICE("}\n"));
     return true;
 }
 
-static bool choose_context(struct listing *listing, struct sqlite_ids *ids, struct error *error)
+static bool send_if_full(void *context, struct error *error)
 {
-    struct sqlite_search *search = listing->query.search;
-    struct sqlite_query itself = SQLITE_QUERY_ALL;
-    itself.after_id = listing->id - 1;
-    itself.before_id = listing->id + 1;
-    if (!sqlite_ids_add_matches(ids, search, &itself, 1, NULL, error) ||
-        !sqlite_ids_add_neighbours(ids, search, listing->id, (size_t)listing->limit, error))
-        return false;
-    sqlite_ids_sort(ids);
-    return true;
+    struct listing *listing = context;
+    return has_room(listing) || web_job_send(listing->query.job, &listing->query.out, error);
 }
 
-static bool write_context(struct web_query *query, struct web_job *job, struct error *error)
+static bool write_context(struct web_query *query, struct error *error)
 {
     struct listing *listing = CONTAINER_OF(query, struct listing, query);
-    struct sqlite_ids ids = {0};
-    bool sound = choose_context(listing, &ids, error);
-    /* What is left is bounded, and goes at the client's pace. */
-    sqlite_search_limit(query->search, NEVER, web_job_cancellation(job));
+    struct id_list ids = {0};
+    bool done = context_collect(query->search, listing->id, (size_t)listing->limit, &ids, error);
+    id_list_sort(&ids);
+    /* The rest of the work is bounded, and goes at the client's pace. */
+    search_set_timeout(query->search, NEVER);
     buffer_append(&query->out, SLICE("{\"records\":["));
-    for (size_t at = 0, done = 0; sound && at < ids.count; at += done)
-        sound = sqlite_search_read(query->search, ids.ids + at, ids.count - at, &done, add_element,
-                                   listing, error) &&
-                (has_room(listing) || web_job_send(job, &query->out, error));
+    done = done && search_fetch(query->search, &ids, add_element, send_if_full, listing, error);
     buffer_append(&query->out, SLICE("]}\n"));
-    sqlite_ids_free(&ids);
-    return sound;
+    id_list_free(&ids);
+    return done;
 }
 
 static bool add_line(void *context, const struct record *record)
@@ -113,30 +102,30 @@ static bool add_line(void *context, const struct record *record)
     struct listing *listing = context;
     format_json_record(record, &listing->time, &listing->received, &listing->query.out);
     buffer_append_byte(&listing->query.out, '\n');
-    listing->last_id = (int64_t)record->position;
+    listing->last = search_progress(listing->query.search).token;
     return ++listing->count < listing->limit && has_room(listing);
 }
 
 static bool end_lines(struct web_query *query)
 {
-    uint64_t undecided = sqlite_search_undecided(query->search);
+    uint64_t undecided = search_undecided(query->search);
     if (undecided)
         buffer_printf(&query->out, "{\"undecided\":%" PRIu64 "}\n", undecided);
     return true;
 }
 
 /* One search for each part, so that no transaction waits for the client. */
-static bool write_lines(struct web_query *query, struct web_job *job, struct error *error)
+static bool write_lines(struct web_query *query, struct error *error)
 {
     struct listing *listing = CONTAINER_OF(query, struct listing, query);
     query->records.oldest_first = true;
     query->records.until = MIN(query->records.until, query->now); /* or it might never end */
-    while (sqlite_search_each(query->search, &query->records, add_line, listing, error)) {
+    while (search_each(query->search, &query->records, add_line, listing, error)) {
         if (has_room(listing) || listing->count == listing->limit)
             return end_lines(query);
-        if (!web_job_send(job, &query->out, error))
+        if (!web_job_send(query->job, &query->out, error))
             return false;
-        query->records.after_id = listing->last_id;
+        query_resume(&query->records, listing->last);
     }
     return false;
 }

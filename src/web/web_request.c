@@ -1,7 +1,7 @@
 #include "web/web_request.h"
 
 #include "base/memory.h"
-#include "status/json_writer.h"
+#include "record/format/json_writer.h"
 
 static const struct {
     const char *name;

@@ -1,7 +1,7 @@
 #include "web/web_routes.h"
 
 #include "base/memory.h"
-#include "status/json_writer.h"
+#include "record/format/json_writer.h"
 #include "web/web_access.h"
 #include "web/web_live.h"
 #include "web/web_page.h"

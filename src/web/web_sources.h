@@ -1,6 +1,7 @@
 /* What the web server needs of the rest. The callbacks run on the reactor. */
 #pragma once
 
+#include "query/source.h"
 #include "reactor/reactor.h"
 #include "spool/spool.h"
 #include "status/status.h"
@@ -11,7 +12,8 @@ struct web_sources {
     void *context;
     /* Fills in a zeroed status. */
     void (*survey)(void *context, struct status *status);
-    /* Lends the path of that SQLite sink, or for NULL the first. Fails with ENOENT if there is none
-     * at all. */
-    const char *(*find_database)(void *context, const char *sink, struct error *error);
+    /* Lends the address of that sink's source, or for NULL the first. Fails with ENOENT if no sink
+     * can be searched. */
+    bool (*find_source)(void *context, const char *sink, struct source_address *address,
+                        struct error *error);
 };

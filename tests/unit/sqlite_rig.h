@@ -6,9 +6,10 @@
 #include <sqlite3.h>
 #include <unistd.h>
 
+#include "query/search.h"
 #include "sink/retention/eras.h"
-#include "sink/sqlite/sqlite_ids.h"
 #include "sink/sqlite/sqlite_sink.h"
+#include "sink/sqlite/sqlite_source.h"
 
 #define START (1772600768 * SECOND)
 
@@ -94,25 +95,24 @@ static inline int64_t store_ask(const char *sql)
     return answer;
 }
 
-static inline struct sqlite_search *store_search(void)
+static inline struct search *store_search(void)
 {
-    struct sqlite_search *search = sqlite_search_open("db", &rig.error);
+    struct search *search = search_open((struct source_address){&sqlite_source, "db"}, &rig.error);
     assert_done(search);
     return search;
 }
 
 static inline int64_t store_count(const char *filter_text)
 {
-    struct sqlite_search *search = store_search();
+    struct search *search = store_search();
     struct filter *filter = filter_parse(filter_text, &rig.error);
-    struct sqlite_query query = SQLITE_QUERY_ALL;
+    struct query query = QUERY_ALL;
     query.filter = filter;
-    struct sqlite_ids list = {0};
-    assert_done(filter &&
-                sqlite_ids_add_matches(&list, search, &query, SIZE_MAX, NULL, &rig.error));
+    struct id_list list = {0};
+    assert_done(filter && search_collect(search, &query, SIZE_MAX, &list, NULL, &rig.error));
     int64_t count = (int64_t)list.count;
-    sqlite_ids_free(&list);
+    id_list_free(&list);
     filter_free(filter);
-    sqlite_search_close(search);
+    search_close(search);
     return count;
 }

@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 
+#include "query/context.h"
+#include "query/summary.h"
 #include "record/time/time_text.h"
-#include "sink/sqlite/sqlite_summary.h"
 
 #define PICK(array) (array)[unit_random(COUNT_OF(array))]
 
@@ -34,7 +35,7 @@ static struct field fields[RECORDS][2];
 static struct buffer messages[RECORDS];
 
 /* The clock mostly runs on, and now and then jumps either way. */
-static void store_random_records(void)
+static void store_random_records(bool some_are_unread)
 {
     int64_t clock = START;
     for (size_t i = 0; i < RECORDS; i++) {
@@ -54,6 +55,7 @@ static void store_random_records(void)
         fields[i][0] = (struct field){SLICE("n"), i % 2 ? SLICE("500") : SLICE("[1]"), FIELD_JSON};
         fields[i][1] = (struct field){SLICE("sd.k"), slice_from_text(PICK(names)),
                                       i % 3 ? FIELD_STRUCTURED : FIELD_TEXT};
+        record->has_unread_fields = some_are_unread && unit_random(10) == 0;
         record->fields = fields[i];
         record->field_count = unit_random(3);
         record->structured_data = record->field_count == 2 ? SLICE("[sd k=\"v\"]") : SLICE("");
@@ -84,38 +86,43 @@ static void add_random_filter(struct buffer *out, unsigned depth)
     }
 }
 
-static void assert_agreement(struct sqlite_search *search, const char *text)
+static void assert_agreement(struct search *search, const char *text)
 {
     struct filter *filter = filter_parse(text, &rig.error);
     ck_assert_msg(filter, "%s: %s", text, rig.error.text);
-    struct sqlite_query query = SQLITE_QUERY_ALL;
+    struct query query = QUERY_ALL;
     query.filter = filter;
     query.oldest_first = unit_random(2);
     if (unit_random(4) == 0) {
         query.since = PICK(records).received;
         query.until = query.since + unit_random(300) * SECOND;
     }
-    struct sqlite_query page = query;
-    struct sqlite_ids found = {0};
-    for (bool more = true; more;) {
-        assert_done(sqlite_ids_add_matches(&found, search, &page, 200, &more, &rig.error));
-        if (more)
-            *(page.oldest_first ? &page.after_id : &page.before_id) = found.ids[found.count - 1];
+    struct query page = query;
+    struct id_list found = {0};
+    uint64_t undecided = search_undecided(search);
+    for (size_t before = SIZE_MAX; found.count != before;) {
+        before = found.count;
+        assert_done(search_collect(search, &page, 200, &found, NULL, &rig.error));
+        query_resume(&page, search_progress(search).token);
     }
 
     struct filter_scratch *scratch = filter_scratch_new();
     size_t count = 0;
     for (size_t i = 0; i < RECORDS; i++) {
         const struct record *record = &records[query.oldest_first ? i : RECORDS - 1 - i];
-        if (record->received < query.since || record->received >= query.until ||
-            filter_judge(filter, record, scratch) != FILTER_PASSES)
+        if (record->received < query.since || record->received >= query.until)
+            continue;
+        enum filter_verdict verdict = filter_judge(filter, record, scratch);
+        undecided += verdict == FILTER_UNDECIDED;
+        if (verdict != FILTER_PASSES)
             continue;
         if (count == found.count || found.ids[count++] != (int64_t)record->position)
             ck_abort_msg("%s is wrong at id %" PRIu64, text, record->position);
     }
     ck_assert_msg(count == found.count, "%s finds too much", text);
+    ck_assert_msg(undecided == search_undecided(search), "%s miscounts the undecided", text);
     filter_scratch_free(scratch);
-    sqlite_ids_free(&found);
+    id_list_free(&found);
     filter_free(filter);
 }
 
@@ -123,13 +130,13 @@ static void assert_agreement(struct sqlite_search *search, const char *text)
 START_TEST(a_search_finds_what_filter_judge_passes)
 {
     store_open("keep = 20m\nkeep-size = 1M");
-    store_random_records();
+    store_random_records(_i == 2);
     ck_assert_int_eq(store_ask("SELECT count(*) FROM entries"), RECORDS);
     ck_assert_int_gt(store_ask("SELECT count(*) FROM volumes"), 3);
-    if (_i)
+    if (_i == 1)
         store_ask("DELETE FROM volumes WHERE first % 2 RETURNING 1");
 
-    struct sqlite_search *search = store_search();
+    struct search *search = store_search();
     struct buffer text = {0};
     for (int i = 0; i < FILTERS; i++, text.length = 0) {
         add_random_filter(&text, 3);
@@ -141,7 +148,7 @@ START_TEST(a_search_finds_what_filter_judge_passes)
                   "))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))");
     assert_agreement(search, buffer_text(&text));
     buffer_free(&text);
-    sqlite_search_close(search);
+    search_close(search);
 }
 END_TEST
 
@@ -168,17 +175,16 @@ static bool compare_with_original(void *count, const struct record *record)
 START_TEST(records_come_back_byte_for_byte)
 {
     store_open("");
-    store_random_records();
-    struct sqlite_search *search = store_search();
+    store_random_records(false);
+    struct search *search = store_search();
     size_t count = 0;
-    assert_done(
-        sqlite_search_each(search, &SQLITE_QUERY_ALL, compare_with_original, &count, &rig.error));
+    assert_done(search_each(search, &QUERY_ALL, compare_with_original, &count, &rig.error));
     ck_assert_uint_eq(count, RECORDS);
-    sqlite_search_close(search);
+    search_close(search);
 }
 END_TEST
 
-static struct sqlite_search *store_hosts(const char *letters)
+static struct search *store_hosts(const char *letters)
 {
     store_open("");
     for (int i = 0; letters[i]; i++) {
@@ -192,55 +198,54 @@ static struct sqlite_search *store_hosts(const char *letters)
     return store_search();
 }
 
-START_TEST(neighbours_are_the_same_hosts_records_on_either_side)
+START_TEST(a_context_is_the_same_hosts_records_on_either_side)
 {
-    struct sqlite_search *search = store_hosts("aabAbabba");
-    struct sqlite_ids list = {0};
-    assert_done(sqlite_ids_add_neighbours(&list, search, 6, 2, &rig.error) &&
-                sqlite_ids_add_neighbours(&list, search, 99, 2, &rig.error));
-    sqlite_ids_sort(&list);
-    ck_assert_uint_eq(list.count, 3);
-    ck_assert(list.ids[0] == 2 && list.ids[1] == 4 && list.ids[2] == 9);
-    sqlite_ids_free(&list);
-    sqlite_search_close(search);
+    struct search *search = store_hosts("aabAbabba");
+    struct id_list list = {0};
+    assert_done(context_collect(search, 6, 2, &list, &rig.error) &&
+                context_collect(search, 99, 2, &list, &rig.error));
+    id_list_sort(&list);
+    ck_assert_uint_eq(list.count, 4);
+    ck_assert_mem_eq(list.ids, ((int64_t[]){2, 4, 6, 9}), 4 * sizeof *list.ids);
+    id_list_free(&list);
+    search_close(search);
 }
 END_TEST
 
 START_TEST(matches_are_counted_by_time_and_by_value)
 {
-    struct sqlite_search *search = store_hosts("cbbabaab");
+    struct search *search = store_hosts("cbbabaab");
     uint64_t buckets[2][SEVERITY_COUNT] = {0};
-    struct sqlite_histogram histogram = {START + SECOND, 3 * SECOND, 2, buckets};
-    struct sqlite_tally tally = {.property.kind = PROPERTY_HOST};
-    assert_done(
-        sqlite_search_each(search, &SQLITE_QUERY_ALL, sqlite_histogram_add, &histogram,
-                           &rig.error) &&
-        sqlite_search_each(search, &SQLITE_QUERY_ALL, sqlite_tally_add, &tally, &rig.error));
+    struct summary summary = {.histogram = {START + SECOND, 3 * SECOND, 2, buckets}};
+    assert_done(summary_count_by(&summary, SLICE("host"), MIB, &rig.error) &&
+                search_count(search, &QUERY_ALL, &summary, &rig.error));
     ck_assert_mem_eq(buckets, ((uint64_t[2][SEVERITY_COUNT]){{1, 2}, {2, 1}}), sizeof buckets);
-    const struct sqlite_count **ranks = sqlite_tally_rank(&tally);
-    ck_assert_uint_eq(tally.counts.count, 3);
-    assert_slice(ranks[0]->entry.name, "b");
-    assert_slice(ranks[2]->entry.name, "c");
-    ck_assert_uint_eq(ranks[0]->records, 4);
-    free((void *)ranks);
-    sqlite_tally_free(&tally);
-    sqlite_search_close(search);
+    struct top_values top = value_counts_top(&summary.fields[0], 9);
+    ck_assert_uint_eq(top.count, 3);
+    assert_slice(top.values[0]->entry.name, "b");
+    assert_slice(top.values[2]->entry.name, "c");
+    ck_assert_uint_eq(top.values[0]->records, 4);
+    free((void *)top.values);
+    value_counts_free(&summary.fields[0]);
+    search_close(search);
 }
 END_TEST
 
 START_TEST(a_deadline_or_a_cancel_ends_a_search_and_not_its_connection)
 {
-    struct sqlite_search *search = store_hosts("abc");
-    struct sqlite_ids list = {0};
+    struct search *search = store_hosts("abc");
+    struct id_list list = {0};
     atomic_bool cancel = _i;
-    sqlite_search_limit(search, _i ? NEVER : clock_steady() - 1, &cancel);
-    ck_assert(!sqlite_ids_add_matches(&list, search, &SQLITE_QUERY_ALL, 9, NULL, &rig.error));
+    search_watch_cancellation(search, &cancel);
+    search_set_timeout(search, _i ? NEVER : -1);
+    ck_assert(!search_collect(search, &QUERY_ALL, 9, &list, NULL, &rig.error));
     ck_assert_int_eq(rig.error.code, _i ? ECANCELED : ETIMEDOUT);
-    sqlite_search_limit(search, NEVER, NULL);
-    assert_done(sqlite_ids_add_matches(&list, search, &SQLITE_QUERY_ALL, 9, NULL, &rig.error));
+    cancel = false;
+    search_set_timeout(search, NEVER);
+    assert_done(search_collect(search, &QUERY_ALL, 9, &list, NULL, &rig.error));
     ck_assert_uint_eq(list.count, 3);
-    sqlite_ids_free(&list);
-    sqlite_search_close(search);
+    id_list_free(&list);
+    search_close(search);
 }
 END_TEST
 
@@ -249,13 +254,13 @@ START_TEST(a_row_that_was_edited_into_nonsense_is_named)
     static const char *const edits[] = {
         "UPDATE entries SET severity = 8 WHERE id = 2 RETURNING 1",
         "UPDATE entries SET exact = x'3105ff000000' WHERE id = 2 RETURNING 1"};
-    struct sqlite_search *search = store_hosts("abc");
+    struct search *search = store_hosts("abc");
     store_ask(edits[_i]);
-    struct sqlite_ids list = {0};
-    ck_assert(!sqlite_ids_add_matches(&list, search, &SQLITE_QUERY_ALL, 9, NULL, &rig.error));
+    struct id_list list = {0};
+    ck_assert(!search_collect(search, &QUERY_ALL, 9, &list, NULL, &rig.error));
     assert_contains(rig.error.text, "the row with id 2");
-    sqlite_ids_free(&list);
-    sqlite_search_close(search);
+    id_list_free(&list);
+    search_close(search);
 }
 END_TEST
 
@@ -263,9 +268,9 @@ void unit_add_tests(TCase *tests)
 {
     tcase_set_timeout(tests, 60);
     tcase_add_checked_fixture(tests, NULL, rig_close);
-    tcase_add_loop_test(tests, a_search_finds_what_filter_judge_passes, 0, 2);
+    tcase_add_loop_test(tests, a_search_finds_what_filter_judge_passes, 0, 3);
     tcase_add_test(tests, records_come_back_byte_for_byte);
-    tcase_add_test(tests, neighbours_are_the_same_hosts_records_on_either_side);
+    tcase_add_test(tests, a_context_is_the_same_hosts_records_on_either_side);
     tcase_add_test(tests, matches_are_counted_by_time_and_by_value);
     tcase_add_loop_test(tests, a_deadline_or_a_cancel_ends_a_search_and_not_its_connection, 0, 2);
     tcase_add_loop_test(tests, a_row_that_was_edited_into_nonsense_is_named, 0, 2);

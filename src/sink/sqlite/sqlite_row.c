@@ -186,15 +186,13 @@ static bool decode_exact(struct sqlite_row *row, struct wire_reader exact, struc
             return false;
         }
     }
-    if (!exact.failed && !json.failed)
-        json_record_recognize(&row->fields, record);
     record->fields = row->fields.fields;
     record->field_count = row->fields.count;
     return !exact.failed && !json.failed;
 }
 
-bool sqlite_row_read(struct sqlite_row *row, sqlite3_stmt *query, struct record *record,
-                     struct error *error)
+bool sqlite_row_read_stored(struct sqlite_row *row, sqlite3_stmt *query, struct record *record,
+                            struct error *error)
 {
     *record = (struct record){.position = (uint64_t)sqlite3_column_int64(query, COLUMN_ID),
                               .time = sqlite3_column_int64(query, COLUMN_TIME),
@@ -212,4 +210,15 @@ bool sqlite_row_read(struct sqlite_row *row, sqlite3_stmt *query, struct record 
     return error_set(
         error, "the row with id %" PRIu64 " in %s is damaged; delete it from the table entries",
         record->position, sqlite3_db_filename(sqlite3_db_handle(query), "main"));
+}
+
+bool sqlite_row_read(struct sqlite_row *row, sqlite3_stmt *query, struct record *record,
+                     struct error *error)
+{
+    if (!sqlite_row_read_stored(row, query, record, error))
+        return false;
+    json_record_recognize(&row->fields, record);
+    record->fields = row->fields.fields;
+    record->field_count = row->fields.count;
+    return true;
 }

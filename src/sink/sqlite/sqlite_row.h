@@ -34,3 +34,8 @@ bool sqlite_row_insert(sqlite3_stmt *insert, const struct sqlite_row *rows, stru
  * valid until the next step. Fails only for a row that logpond did not write. */
 bool sqlite_row_read(struct sqlite_row *row, sqlite3_stmt *query, struct record *record,
                      struct error *error);
+
+/* The same, but quicker: it does not parse a JSON message to learn which of the fields are its
+ * members, and whether some are unread. */
+bool sqlite_row_read_stored(struct sqlite_row *row, sqlite3_stmt *query, struct record *record,
+                            struct error *error);

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "sink/sqlite/sqlite_ids.h"
+#include "query/id_list.h"
 #include "sink/sqlite/sqlite_schema.h"
 
 /* About what the columns that a walk does not read add to a row. */
@@ -82,7 +82,7 @@ bool sqlite_stretch_walk(sqlite3 *db, int64_t first, int64_t last, sqlite_entry_
 struct thinning {
     sqlite_entry_test *test;
     void *context;
-    struct sqlite_ids runs; /* the first and the last id of each run of entries that pass */
+    struct id_list runs; /* the first and the last id of each run of entries that pass */
     bool is_in_run;
     struct sqlite_stretch left;
 };
@@ -90,7 +90,7 @@ struct thinning {
 static bool sort_entry(void *untyped, const struct sqlite_entry *entry)
 {
     struct thinning *thinning = untyped;
-    struct sqlite_ids *runs = &thinning->runs;
+    struct id_list *runs = &thinning->runs;
     bool passes = thinning->test(thinning->context, entry);
     if (!passes) {
         sqlite_stretch_extend(&thinning->left,
@@ -99,14 +99,14 @@ static bool sort_entry(void *untyped, const struct sqlite_entry *entry)
     } else if (thinning->is_in_run) {
         runs->ids[runs->count - 1] = entry->id;
     } else {
-        sqlite_ids_add(runs, entry->id);
-        sqlite_ids_add(runs, entry->id);
+        id_list_add(runs, entry->id);
+        id_list_add(runs, entry->id);
     }
     thinning->is_in_run = passes;
     return true;
 }
 
-static bool delete_runs(sqlite3 *db, const struct sqlite_ids *runs, struct error *error)
+static bool delete_runs(sqlite3 *db, const struct id_list *runs, struct error *error)
 {
     sqlite3_stmt *delete =
         sqlite_compile(db, "DELETE FROM entries WHERE id BETWEEN ? AND ?", error);
@@ -142,7 +142,7 @@ bool sqlite_stretch_thin_block(sqlite3 *db, struct sqlite_stretch block, sqlite_
     /* The earliest also differs if an admin has changed the entries. */
     struct sqlite_stretch left = thinning.left;
     bool has_changed = thinning.runs.count || left.earliest != block.earliest;
-    sqlite_ids_free(&thinning.runs);
+    id_list_free(&thinning.runs);
     if (!done || !left.bytes)
         return done && drop_block(db, block.first, error);
     left.first = block.first;

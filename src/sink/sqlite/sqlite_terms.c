@@ -8,9 +8,6 @@
 /* FTS5's parser has a small stack. */
 enum { LONGEST_NAME = 64, DEEPEST_QUERY = 12 };
 
-/* The term of a record whose host, app or severity may lie in a part that could not be read. */
-#define UNREAD "u=1"
-
 /* No word holds a =, so these are told from words. The tokenizer folds ASCII case. */
 static void append_name(struct buffer *out, enum property_kind kind, struct slice name)
 {
@@ -36,7 +33,7 @@ void sqlite_terms_of_record(struct words *words, const struct record *record, st
     buffer_append_byte(out, ' ');
     append_severity(out, record->severity);
     if (record->has_unread_fields)
-        buffer_append(out, SLICE(" " UNREAD));
+        buffer_append(out, SLICE(" " SQLITE_TERM_UNREAD));
     buffer_append(out, words_fold(words, record->message));
 }
 
@@ -125,7 +122,7 @@ void sqlite_terms_query(const struct filter *filter, struct slice host, struct b
     size_t start = out->length;
     if (host.length)
         buffer_append(out, SLICE(" AND "));
-    buffer_append(out, SLICE("(\"" UNREAD "\" OR "));
+    buffer_append(out, SLICE("(\"" SQLITE_TERM_UNREAD "\" OR "));
     if (filter && ask(filter->root, 0, out))
         buffer_append_byte(out, ')');
     else

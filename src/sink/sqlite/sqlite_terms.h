@@ -9,7 +9,10 @@
 #include "record/filter/filter.h"
 #include "record/filter/words.h"
 
-/* Appends them, parted by spaces. */
+/* The term of a record that has_unread_fields, which its row does not say. */
+#define SQLITE_TERM_UNREAD "u=1"
+
+/* Appends the record's terms, with spaces between them. */
 void sqlite_terms_of_record(struct words *words, const struct record *record, struct buffer *out);
 
 /* Appends an FTS5 query for the records of `host` that may pass `filter`, or nothing if any record

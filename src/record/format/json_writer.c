@@ -1,4 +1,4 @@
-#include "status/json_writer.h"
+#include "record/format/json_writer.h"
 
 #include <sys/param.h>
 
