@@ -28,6 +28,7 @@ bool delivery_init(struct delivery *delivery, struct spool *spool, const char *s
 {
     struct sink_context *shared = &delivery->shared;
     shared->spool = spool;
+    shared->stall_watch = &delivery->stall_watch;
     shared->state_dir = state_dir ? delivery_folder(state_dir) : NULL;
     if (state_dir && !files_make_folders(shared->state_dir, 0700, error))
         return false;
@@ -39,20 +40,20 @@ bool delivery_init(struct delivery *delivery, struct spool *spool, const char *s
     return delivery->thinner;
 }
 
-static void watch_sinks(void *context)
+static bool watch_sinks(void *context)
 {
     struct delivery *delivery = context;
+    bool any_is_busy = false;
     for (size_t i = 0; i < delivery->count; i++) {
         if (delivery->outlets[i].type)
-            sink_runner_watch(delivery->outlets[i].runner);
+            any_is_busy |= sink_runner_watch(delivery->outlets[i].runner);
     }
-    reactor_set_timer(delivery->watch_timer, SINK_WATCH_INTERVAL);
+    return any_is_busy;
 }
 
 void delivery_watch(struct delivery *delivery, struct reactor *reactor)
 {
-    delivery->watch_timer = reactor_on_timer(reactor, watch_sinks, delivery);
-    watch_sinks(delivery);
+    stall_watch_start(&delivery->stall_watch, reactor, watch_sinks, delivery);
 }
 
 struct outlet *delivery_find(const struct delivery *delivery, const struct cursor *cursor)
@@ -182,6 +183,7 @@ void delivery_adopt(struct delivery *delivery)
     }
     for (struct cursor *cursor = NULL; (cursor = cursor_next(delivery->shared.spool, cursor));)
         retire_if_unused(delivery, cursor, true);
+    stall_watch_wake(&delivery->stall_watch);
 }
 
 void delivery_reject(struct delivery *delivery)
@@ -293,7 +295,7 @@ static void report_outcome(const struct delivery *delivery, const struct outlet 
 
 bool delivery_stop(struct delivery *delivery)
 {
-    reactor_remove(&delivery->watch_timer);
+    stall_watch_stop(&delivery->stall_watch);
     if (delivery->shared.spool)
         spool_finish(delivery->shared.spool);
     for (size_t i = 0; i < delivery->count; i++)

@@ -17,7 +17,7 @@ struct outlet {
 struct delivery {
     struct sink_context shared;
     struct thinner *thinner;
-    struct event_handler *watch_timer;
+    struct stall_watch stall_watch;
     struct buffer proposed_routes;
     struct outlet *outlets;
     size_t count;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
@@ -20,6 +21,7 @@
 /* The kernel tells of each step of the clock, so an idle server need seldom look. */
 #define IDLE_TICK (30 * SECOND)
 #define CLOSE_TICK SECOND
+#define OBSERVE_INTERVAL (10 * MILLISECOND)
 
 /* While a gap is in doubt, so that its probation adds up over crashes. */
 #define SHORT_SAVE_INTERVAL MINUTE
@@ -37,6 +39,7 @@ struct timeline {
     pthread_t thread;
     int64_t saved_at; /* on the steady clock */
     bool cannot_save;
+    _Atomic int64_t observed_at; /* on the wall clock */
 
     pthread_mutex_t lock; /* for the rest */
     struct eras eras;
@@ -253,6 +256,11 @@ int64_t timeline_next_edge(struct timeline *timeline, int64_t stamp)
 
 void timeline_observe(struct timeline *timeline)
 {
+    /* Every sink calls for every batch. A step either way moves the clock out of this interval. */
+    int64_t now = clock_wall();
+    if (llabs(now - timeline->observed_at) < OBSERVE_INTERVAL)
+        return;
+    timeline->observed_at = now;
     pthread_mutex_lock(&timeline->lock);
     advance(timeline);
     pthread_mutex_unlock(&timeline->lock);

@@ -188,6 +188,15 @@ static bool is_time_to_hand_over(const struct sink_work *work, uint64_t position
            (work->hand_over_by != NEVER && clock_steady() >= work->hand_over_by);
 }
 
+static void await_records(const struct attempt *attempt)
+{
+    struct sink_work *work = attempt->work;
+    work->awaits_records = true;
+    sink_feed_wait(attempt->feed, MIN(attempt->commit_due, attempt->maintain_by));
+    work->awaits_records = false;
+    stall_watch_wake(work->stall_watch);
+}
+
 static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_goal goal,
                                         struct error *error)
 {
@@ -217,7 +226,7 @@ static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_go
         if (is_time_to_hand_over(work, attempt->offered))
             return ATTEMPT_REACHED_GOAL;
         if (read == SPOOL_READ_CAUGHT_UP && goal == UNTIL_TOLD)
-            sink_feed_wait(attempt->feed, MIN(attempt->commit_due, attempt->maintain_by));
+            await_records(attempt);
     }
     return ATTEMPT_FINISHED;
 }

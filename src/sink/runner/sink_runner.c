@@ -214,6 +214,7 @@ struct sink_runner *sink_runner_start(const struct sink_context *context, struct
     struct sink_work *work = &runner->work;
     work->state_dir = context->state_dir;
     work->timeline = context->timeline;
+    work->stall_watch = context->stall_watch;
     work->sources = (struct feed_sources){.spool = context->spool,
                                           .aside = aside,
                                           .pipeline = context->pipeline,
@@ -257,10 +258,11 @@ struct sink_condition sink_runner_condition(struct sink_runner *runner)
     return sink_health_condition(&runner->work.health);
 }
 
-void sink_runner_watch(struct sink_runner *runner)
+bool sink_runner_watch(struct sink_runner *runner)
 {
     struct sink_account account = tally_account(&runner->work.tally);
     sink_health_watch(&runner->work.health, account.position, account.backlog);
+    return account.backlog || !runner->work.awaits_records;
 }
 
 struct set_aside *sink_runner_set_aside(struct sink_runner *runner)

@@ -5,6 +5,7 @@
 #include "pipeline/pipeline.h"
 #include "sink/runner/sink_health.h"
 #include "sink/runner/sink_plan.h"
+#include "sink/runner/stall_watch.h"
 #include "sink/runner/tally.h"
 
 struct sink_runner;
@@ -15,6 +16,7 @@ struct sink_context {
     struct generations *generations;
     struct pipeline *pipeline;
     struct timeline *timeline;
+    struct stall_watch *stall_watch;
     char *state_dir; /* for the sinks' own notes; NULL if the spool is temporary */
 };
 
@@ -30,8 +32,9 @@ void sink_runner_assign(struct sink_runner *runner, struct sink_plan *plan, uint
 struct sink_account sink_runner_account(struct sink_runner *runner);
 struct sink_condition sink_runner_condition(struct sink_runner *runner);
 
-/* See sink_health_watch. */
-void sink_runner_watch(struct sink_runner *runner);
+/* Calls sink_health_watch. Returns false if the sink only waits for records: it then wakes the
+ * stall watch before it does anything else. */
+bool sink_runner_watch(struct sink_runner *runner);
 
 struct set_aside *sink_runner_set_aside(struct sink_runner *runner);
 

@@ -8,6 +8,7 @@
 #include "sink/runner/sink_feed.h"
 #include "sink/runner/sink_link.h"
 #include "sink/runner/sink_plan.h"
+#include "sink/runner/stall_watch.h"
 #include "sink/runner/tally.h"
 
 struct sink_work {
@@ -17,6 +18,8 @@ struct sink_work {
     struct sink_link link;
     struct sink_health health;
     struct tally tally;
+    struct stall_watch *stall_watch;
+    atomic_bool awaits_records; /* the thread is in no call of the sink, and so cannot block */
 
     /* Other settings take over at that position, or at that time on the steady clock. */
     _Atomic uint64_t hand_over_at; /* else UINT64_MAX */

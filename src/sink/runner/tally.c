@@ -1,8 +1,13 @@
 #include "sink/runner/tally.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
+
+/* Consecutive batches share a span, so that few of them allocate or ask the spool for the cursor.
+ */
+enum { SPAN_POSITIONS = 4096 };
 
 void tally_init(struct tally *tally, struct cursor *cursor, struct set_aside *aside)
 {
@@ -56,6 +61,8 @@ static void free_spans(struct tally *tally, bool all)
     for (struct tally_span *oldest;
          (oldest = STAILQ_FIRST(&tally->unconfirmed)) && (all || oldest->counted == oldest->end);) {
         STAILQ_REMOVE_HEAD(&tally->unconfirmed, link);
+        if (oldest == tally->newest)
+            tally->newest = NULL;
         free(oldest);
     }
 }
@@ -79,17 +86,26 @@ struct sink_account tally_account(struct tally *tally)
     return account;
 }
 
+static void add_span(struct tally *tally, struct spool_range range)
+{
+    uint64_t room = MAX(range.end - range.first, SPAN_POSITIONS);
+    struct tally_span *span = memory_zeroed(sizeof *span + (room / 64 + 1) * sizeof span->marks[0]);
+    span->first = span->counted = range.first;
+    span->limit = range.first + room;
+    STAILQ_INSERT_TAIL(&tally->unconfirmed, span, link);
+    tally->newest = span;
+}
+
 struct tally_span *tally_begin(struct tally *tally, struct spool_range range)
 {
-    struct tally_span *span =
-        memory_zeroed(sizeof *span + ((range.end - range.first) / 64 + 1) * sizeof span->marks[0]);
-    span->first = span->counted = range.first;
-    span->end = range.end;
     pthread_mutex_lock(&tally->mutex);
-    free_spans(tally, false);
-    STAILQ_INSERT_TAIL(&tally->unconfirmed, span, link);
+    if (!tally->newest || tally->newest->end != range.first || tally->newest->limit < range.end) {
+        free_spans(tally, false);
+        add_span(tally, range);
+    }
+    tally->newest->end = range.end;
     pthread_mutex_unlock(&tally->mutex);
-    return span;
+    return tally->newest;
 }
 
 void tally_mark_settled(struct tally_span *span, struct settled_record record)

@@ -18,6 +18,7 @@ struct tally_span {
     uint64_t first;
     uint64_t counted; /* those before this are in the totals */
     uint64_t end;
+    uint64_t limit; /* `marks` has room up to here */
     _Atomic uint64_t marks[][TALLY_MARK_COUNT];
 };
 
@@ -26,6 +27,7 @@ struct tally {
     struct set_aside *aside;
     pthread_mutex_t mutex;
     STAILQ_HEAD(, tally_span) unconfirmed;
+    struct tally_span *newest; /* the last of those, or NULL */
     uint64_t delivered;
     uint64_t filtered;
     uint64_t set_aside;
