@@ -168,18 +168,18 @@ def test_a_ledger_of_the_first_version_is_read(server):
     logs = server.folder / "logs"
     logs.mkdir()
     trust_the_clock(server)
-    facts = b""
+    entries = b""
     for sequence, (name, kind) in enumerate([("a.log", 0), ("a.log.20200101T000000.000000Z", 2),
                                              ("adopted.log", 1)]):
         (logs / name).write_text("old\n")
         path = bytes(logs / name)
-        facts += struct.pack("<I", len(path)) + path + struct.pack(
+        entries += struct.pack("<I", len(path)) + path + struct.pack(
             "<5QB", sequence, (logs / name).stat().st_ino, 4, 0, 1_577_836_800 * 10**6, kind)
     stamp = b"LOGPONDL" + struct.pack("<I", 1)
-    entry = struct.pack("<I32sQI", 32, b"0" * 32, 0, len(facts)) + facts
+    transaction = struct.pack("<I32sQI", 32, b"0" * 32, 0, len(entries)) + entries
     (server.folder / "state/sinks").mkdir()
     (server.folder / "state/sinks/out.ledger").write_bytes(
-        b"".join(part + struct.pack("<I", crc32c(part)) for part in (stamp, entry)))
+        b"".join(part + struct.pack("<I", crc32c(part)) for part in (stamp, transaction)))
     server.start(sink("keep = 90d", "rotate-every = 36500d", path=HOSTS))
     server.send_lines(*from_host("b", "new"))
     wait_for(1, read_lines, logs / "b.log")

@@ -34,8 +34,8 @@ static const char *rotate(const char *name, int64_t last_received)
                             .received = {last_received, last_received}};
     char *rotated = archive_name_for(&archive, &file);
     ck_assert_int_eq(close(open(rotated, O_WRONLY | O_CREAT | O_EXCL, 0600)), 0);
-    archive_add(&archive,
-                &(struct fact){.path = slice_from_text(rotated), .received = file.received});
+    archive_add(&archive, &(struct ledger_entry){.path = slice_from_text(rotated),
+                                                 .received = file.received});
     static char given[NAME_MAX];
     snprintf(given, sizeof given, "%s", rotated + log_folder_prefix_length(&folder));
     free(rotated);
@@ -50,7 +50,7 @@ START_TEST(names_sort_in_the_order_written_whatever_the_times_of_receipt)
     ck_assert_str_eq(rotate("a.log", NOON - SECOND), "a.log.20260304T120000.000002Z");
     archive_delete(&archive, TAILQ_FIRST(&archive.files));
     ck_assert_str_eq(rotate("a.log", NOON), "a.log.20260304T120000.000003Z");
-    buffer_free(&set.facts);
+    buffer_free(&set.entries);
 }
 END_TEST
 

@@ -34,7 +34,8 @@ static bool measure(const struct log_folder *folder, struct rotated_file *file)
 
 static void note_gone(const struct archive *archive, const char *path)
 {
-    file_set_note(archive->set, (struct fact){.path = slice_from_text(path), .kind = FACT_GONE});
+    file_set_note(archive->set,
+                  (struct ledger_entry){.path = slice_from_text(path), .kind = LEDGER_GONE});
 }
 
 static void free_file(struct rotated_file *file)
@@ -62,13 +63,13 @@ static void end_job(struct archive *archive, struct rotated_file *file)
     archive->pending -= file->size;
 }
 
-void archive_add(struct archive *archive, const struct fact *fact)
+void archive_add(struct archive *archive, const struct ledger_entry *entry)
 {
     struct rotated_file *file = memory_zeroed(sizeof *file);
-    file->path = slice_to_text(fact->path);
-    file->source = fact->source.length ? slice_to_text(fact->source) : NULL;
-    file->received = fact->received;
-    file->order = fact->order;
+    file->path = slice_to_text(entry->path);
+    file->source = entry->source.length ? slice_to_text(entry->source) : NULL;
+    file->received = entry->received;
+    file->order = entry->order;
     if (!measure(archive->set->folder, file)) {
         note_gone(archive, file->path);
         free_file(file);
@@ -88,14 +89,14 @@ void archive_add(struct archive *archive, const struct fact *fact)
 
 static int by_age(const void *left, const void *right)
 {
-    const struct fact *a = left;
-    const struct fact *b = right;
+    const struct ledger_entry *a = left;
+    const struct ledger_entry *b = right;
     if (a->received.last != b->received.last)
         return a->received.last < b->received.last ? -1 : 1;
     return (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
-bool archive_open(struct archive *archive, struct file_set *set, struct slice facts,
+bool archive_open(struct archive *archive, struct file_set *set, struct slice entries,
                   enum compression compression, struct error *error)
 {
     TAILQ_INIT(&archive->files);
@@ -105,7 +106,7 @@ bool archive_open(struct archive *archive, struct file_set *set, struct slice fa
         !(archive->compressor = compressor_start(set->folder, compression, error)))
         return false;
     size_t count = 0;
-    struct fact *sorted = fact_sort(facts, by_age, &count);
+    struct ledger_entry *sorted = ledger_entry_sort(entries, by_age, &count);
     for (size_t i = 0; i < count; i++)
         archive_add(archive, &sorted[i]);
     free(sorted);

@@ -11,7 +11,7 @@
 struct rotated_file {
     TAILQ_ENTRY(rotated_file) link;
     char *path;   /* without a compressor's suffix */
-    char *source; /* or NULL; see struct fact, as for the next two */
+    char *source; /* or NULL; see struct ledger_entry, as for the next two */
     struct time_range received;
     uint64_t order;
     uint64_t size;
@@ -33,8 +33,8 @@ struct archive {
     int64_t retry_due; /* on the steady clock, after a compression has failed */
 };
 
-/* Fills in a zeroed archive from the ledger's facts. It is to be closed even if this fails. */
-bool archive_open(struct archive *archive, struct file_set *set, struct slice facts,
+/* Fills in a zeroed archive from the ledger's entries. It is to be closed even if this fails. */
+bool archive_open(struct archive *archive, struct file_set *set, struct slice entries,
                   enum compression compression, struct error *error);
 void archive_close(struct archive *archive);
 
@@ -42,7 +42,7 @@ void archive_close(struct archive *archive);
  * receipt. That time is moved on if need be, so that a path's files sort in the order written. */
 char *archive_name_for(const struct archive *archive, struct log_file *file);
 
-void archive_add(struct archive *archive, const struct fact *fact);
+void archive_add(struct archive *archive, const struct ledger_entry *entry);
 
 /* A failure is reported, and the file is tried again at the next start. */
 void archive_delete(struct archive *archive, struct rotated_file *file);

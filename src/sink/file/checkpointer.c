@@ -25,26 +25,26 @@ struct checkpointer {
 
 /* By name, so that the writer is free to close its own descriptor. Gives -1 if the name now leads
  * elsewhere, or nowhere. */
-static int open_again(const struct checkpointer *checkpointer, const struct fact *fact)
+static int open_again(const struct checkpointer *checkpointer, const struct ledger_entry *entry)
 {
-    char *path = slice_to_text(fact->path);
+    char *path = slice_to_text(entry->path);
     struct error ignored;
     int fd = log_folder_open(checkpointer->folder, path, O_RDONLY, &ignored);
     free(path);
     struct stat status;
-    if (fd < 0 || (fstat(fd, &status) == 0 && status.st_ino == fact->inode))
+    if (fd < 0 || (fstat(fd, &status) == 0 && status.st_ino == entry->inode))
         return fd;
     close(fd);
     return -1;
 }
 
 /* With all the writes under way at once, the syncs that follow have little to wait for. */
-static void start_writeback(const struct checkpointer *checkpointer, struct slice facts)
+static void start_writeback(const struct checkpointer *checkpointer, struct slice entries)
 {
-    for (struct fact fact; fact_next(&facts, &fact);) {
-        int fd = open_again(checkpointer, &fact);
+    for (struct ledger_entry entry; ledger_entry_next(&entries, &entry);) {
+        int fd = open_again(checkpointer, &entry);
         if (fd >= 0) {
-            (void)sync_file_range(fd, 0, (off_t)fact.length, SYNC_FILE_RANGE_WRITE);
+            (void)sync_file_range(fd, 0, (off_t)entry.length, SYNC_FILE_RANGE_WRITE);
             close(fd);
         }
     }
@@ -53,29 +53,29 @@ static void start_writeback(const struct checkpointer *checkpointer, struct slic
 static bool sync_data(const struct checkpointer *checkpointer, const struct checkpoint *checkpoint,
                       struct error *error)
 {
-    struct slice facts = buffer_slice(&checkpoint->facts);
+    struct slice entries = buffer_slice(&checkpoint->entries);
     bool synced = true;
     bool missed_any = false;
-    for (struct fact fact; synced && fact_next(&facts, &fact);) {
-        int fd = open_again(checkpointer, &fact);
+    for (struct ledger_entry entry; synced && ledger_entry_next(&entries, &entry);) {
+        int fd = open_again(checkpointer, &entry);
         missed_any |= fd < 0;
         if (fd >= 0) {
             synced = fdatasync(fd) == 0 ||
-                     error_from_errno(error, "cannot sync %.*s", SLICE_PRINTF(fact.path));
+                     error_from_errno(error, "cannot sync %.*s", SLICE_PRINTF(entry.path));
             if (synced && checkpoint->is_flood)
-                (void)posix_fadvise(fd, 0, (off_t)fact.length, POSIX_FADV_DONTNEED);
+                (void)posix_fadvise(fd, 0, (off_t)entry.length, POSIX_FADV_DONTNEED);
             close(fd);
         }
     }
     return synced && (!missed_any || log_folder_sync_all(checkpointer->folder, error));
 }
 
-static bool sync_names(const struct checkpointer *checkpointer, struct slice facts,
+static bool sync_names(const struct checkpointer *checkpointer, struct slice entries,
                        struct error *error)
 {
     bool synced = true;
-    for (struct fact fact; synced && fact_next(&facts, &fact);) {
-        char *path = slice_to_text(fact.path);
+    for (struct ledger_entry entry; synced && ledger_entry_next(&entries, &entry);) {
+        char *path = slice_to_text(entry.path);
         synced = log_folder_sync_names(checkpointer->folder, path, error);
         free(path);
     }
@@ -87,11 +87,12 @@ static bool sync_names(const struct checkpointer *checkpointer, struct slice fac
 static bool take_checkpoint(const struct checkpointer *checkpointer,
                             const struct checkpoint *checkpoint, struct error *error)
 {
-    struct slice facts = buffer_slice(&checkpoint->facts);
-    start_writeback(checkpointer, facts);
+    struct slice entries = buffer_slice(&checkpoint->entries);
+    start_writeback(checkpointer, entries);
     if (!sync_data(checkpointer, checkpoint, error) ||
         !sync_names(checkpointer, buffer_slice(&checkpoint->new_files), error) ||
-        (facts.length && !ledger_record(checkpointer->ledger, facts, checkpoint->position, error)))
+        (entries.length &&
+         !ledger_record(checkpointer->ledger, entries, checkpoint->position, error)))
         return false;
     sink_confirm(checkpointer->link, checkpoint->position);
     return true;
@@ -99,7 +100,7 @@ static bool take_checkpoint(const struct checkpointer *checkpointer,
 
 static void free_checkpoint(struct checkpoint *checkpoint)
 {
-    buffer_free(&checkpoint->facts);
+    buffer_free(&checkpoint->entries);
     buffer_free(&checkpoint->new_files);
 }
 
@@ -161,10 +162,10 @@ bool checkpointer_request(struct checkpointer *checkpointer, struct checkpoint c
                           bool wait, struct error *error)
 {
     monitor_lock(&checkpointer->monitor);
-    struct buffer piled = checkpointer->wanted.facts;
-    buffer_append(&piled, buffer_slice(&checkpoint.facts));
-    checkpointer->wanted.facts = (struct buffer){0};
-    fact_keep_newest(buffer_slice(&piled), &checkpointer->wanted.facts);
+    struct buffer piled = checkpointer->wanted.entries;
+    buffer_append(&piled, buffer_slice(&checkpoint.entries));
+    checkpointer->wanted.entries = (struct buffer){0};
+    ledger_entry_keep_newest(buffer_slice(&piled), &checkpointer->wanted.entries);
     buffer_free(&piled);
     buffer_append(&checkpointer->wanted.new_files, buffer_slice(&checkpoint.new_files));
     checkpointer->wanted.position = checkpoint.position;

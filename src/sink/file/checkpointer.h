@@ -1,5 +1,5 @@
 /* A file sink's second thread. It syncs files while the first goes on writing, then stores the
- * facts that this has made true, and only then confirms the position. */
+ * entries that this has made true, and only then confirms the position. */
 #pragma once
 
 #include "sink/file/ledger.h"
@@ -7,7 +7,7 @@
 #include "sink/sink.h"
 
 struct checkpoint {
-    struct buffer facts;     /* one for each file written since the last request */
+    struct buffer entries;   /* one for each file written since the last request */
     struct buffer new_files; /* those of them whose names may not be synced yet */
     uint64_t position;
     bool is_flood; /* its lines leave the page cache once synced, so as to push nothing else out */

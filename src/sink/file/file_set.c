@@ -46,16 +46,16 @@ static struct log_file *file_at(struct file_set *set, struct slice path)
     return find_or_add(set, slice_after(path, log_folder_prefix_length(set->folder)));
 }
 
-void file_set_inherit(struct file_set *set, struct fact fact)
+void file_set_inherit(struct file_set *set, struct ledger_entry entry)
 {
-    struct log_file *file = file_at(set, fact.path);
-    fact.position = file->settled;
-    fact.is_blocked = file->blocked;
-    log_file_load(file, set->owner, &fact);
+    struct log_file *file = file_at(set, entry.path);
+    entry.position = file->settled;
+    entry.is_blocked = file->blocked;
+    log_file_load(file, set->owner, &entry);
     /* No replay of this sink's will make those lines again. */
     if (file->surplus)
         log_file_accept_size(file, file->length + file->surplus);
-    file_set_note(set, log_file_fact(file, file->settled));
+    file_set_note(set, log_file_entry(file, file->settled));
 }
 
 bool file_set_open(struct file_set *set, const struct owner *owner, struct buffer *rotated,
@@ -76,14 +76,14 @@ bool file_set_open(struct file_set *set, const struct owner *owner, struct buffe
     struct ledger_state state = {0};
     set->ledger = ledger_open(path, setup->spool_id, &state, error);
     set->sequence = state.sequence;
-    struct slice list = buffer_slice(&state.facts);
-    for (struct fact fact; fact_next(&list, &fact);) {
-        if (is_below(folder, fact.path) && fact.kind == FACT_ROTATED)
-            fact_append(&fact, rotated);
-        else if (is_below(folder, fact.path))
-            log_file_load(file_at(set, fact.path), owner, &fact);
+    struct slice list = buffer_slice(&state.entries);
+    for (struct ledger_entry entry; ledger_entry_next(&list, &entry);) {
+        if (is_below(folder, entry.path) && entry.kind == LEDGER_ROTATED)
+            ledger_entry_append(&entry, rotated);
+        else if (is_below(folder, entry.path))
+            log_file_load(file_at(set, entry.path), owner, &entry);
     }
-    buffer_free(&state.facts);
+    buffer_free(&state.entries);
     free(path);
     if (!set->ledger)
         return false;
@@ -117,7 +117,7 @@ bool file_set_close(struct file_set *set)
     }
     appender_free(set->appender);
     name_table_free(&set->files);
-    buffer_free(&set->facts);
+    buffer_free(&set->entries);
     return is_clean;
 }
 
@@ -137,10 +137,10 @@ struct log_file *file_set_hold(struct file_set *set, struct slice name)
     return file;
 }
 
-void file_set_note(struct file_set *set, struct fact fact)
+void file_set_note(struct file_set *set, struct ledger_entry entry)
 {
-    fact.sequence = ++set->sequence;
-    fact_append(&fact, &set->facts);
+    entry.sequence = ++set->sequence;
+    ledger_entry_append(&entry, &set->entries);
 }
 
 bool file_set_has_unsynced(const struct file_set *set, const struct log_file *file)
@@ -157,7 +157,8 @@ bool file_set_is_at_rest(const struct file_set *set, const struct log_file *file
 void file_set_remove(struct file_set *set, struct log_file *file, bool gone)
 {
     if (gone)
-        file_set_note(set, (struct fact){.path = slice_from_text(file->path), .kind = FACT_GONE});
+        file_set_note(
+            set, (struct ledger_entry){.path = slice_from_text(file->path), .kind = LEDGER_GONE});
     if (file->fd >= 0)
         close_file(set, file);
     name_table_remove(&set->files, &file->entry);
@@ -165,7 +166,7 @@ void file_set_remove(struct file_set *set, struct log_file *file, bool gone)
 }
 
 /* Makes sure that the file is open and is the one at its path. If it is not as the ledger knows it,
- * notes the fact that must be stored before its records from `position` on are written. */
+ * notes the entry that must be stored before its records from `position` on are written. */
 static bool check_file(struct file_set *set, struct log_file *file, uint64_t position,
                        struct error *error)
 {
@@ -182,7 +183,7 @@ static bool check_file(struct file_set *set, struct log_file *file, uint64_t pos
     if (state == LOG_FILE_FAILED)
         close_file(set, file);
     if (state == LOG_FILE_CHANGED)
-        file_set_note(set, log_file_fact(file, position));
+        file_set_note(set, log_file_entry(file, position));
     return state != LOG_FILE_FAILED;
 }
 
@@ -211,11 +212,11 @@ bool file_set_ready(struct file_set *set, struct log_file *file, const struct re
     return true;
 }
 
-static bool store_facts(struct file_set *set, struct error *error)
+static bool store_entries(struct file_set *set, struct error *error)
 {
-    struct slice facts = buffer_slice(&set->facts);
-    bool stored = facts.length == 0 || ledger_record(set->ledger, facts, 0, error);
-    buffer_free(&set->facts);
+    struct slice entries = buffer_slice(&set->entries);
+    bool stored = entries.length == 0 || ledger_record(set->ledger, entries, 0, error);
+    buffer_free(&set->entries);
     return stored;
 }
 
@@ -224,7 +225,7 @@ static bool write_file(struct file_set *set, struct log_file *file, bool in_back
 {
     /* With more files than descriptors, it may have been closed again. */
     if (file->fd < 0 &&
-        !(check_file(set, file, file->pending_from, error) && store_facts(set, error)))
+        !(check_file(set, file, file->pending_from, error) && store_entries(set, error)))
         return false;
     set->written += file->pending.length;
     if (in_background) {
@@ -248,9 +249,9 @@ static bool write_file(struct file_set *set, struct log_file *file, bool in_back
 
 static bool write_pending(struct file_set *set, bool in_background, struct error *error)
 {
-    /* First every fact, with one sync for all. Had a line gone first, a crash could leave it in a
+    /* First every entry, with one sync for all. Had a line gone first, a crash could leave it in a
      * file of which the ledger knows nothing, and it would be written twice. */
-    bool done = appender_wait(set->appender, error) && store_facts(set, error);
+    bool done = appender_wait(set->appender, error) && store_entries(set, error);
     for (struct log_file *file = STAILQ_FIRST(&set->pending); done && file;
          file = STAILQ_NEXT(file, pending_link))
         done = file->pending.length == 0 || write_file(set, file, in_background, error);
@@ -303,7 +304,7 @@ bool file_set_settle(struct file_set *set, struct log_file *file, uint64_t posit
     file->checkpoint = 0;
     if (file->settled < position)
         file->settled = position;
-    file_set_note(set, log_file_fact(file, file->settled));
+    file_set_note(set, log_file_entry(file, file->settled));
     return true;
 }
 
@@ -339,7 +340,7 @@ bool file_set_end_replay(struct file_set *set, uint64_t position, struct error *
         if (file->fd >= 0)
             close_file(set, file);
     }
-    return store_facts(set, error);
+    return store_entries(set, error);
 }
 
 bool file_set_checkpoint(struct file_set *set, uint64_t position, bool wait, struct error *error)
@@ -349,11 +350,11 @@ bool file_set_checkpoint(struct file_set *set, uint64_t position, bool wait, str
     set->checkpointed = set->written;
     while (!LIST_EMPTY(&set->dirty)) {
         struct log_file *file = LIST_FIRST(&set->dirty);
-        struct fact fact = log_file_fact(file, position);
-        fact.sequence = ++set->sequence;
-        fact_append(&fact, &checkpoint.facts);
+        struct ledger_entry entry = log_file_entry(file, position);
+        entry.sequence = ++set->sequence;
+        ledger_entry_append(&entry, &checkpoint.entries);
         if (!file->name_is_safe)
-            fact_append(&fact, &checkpoint.new_files);
+            ledger_entry_append(&entry, &checkpoint.new_files);
         file->name_is_safe = true;
         file->checkpoint = position;
         mark_clean(set, file);

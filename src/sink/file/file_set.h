@@ -18,8 +18,8 @@ struct file_set {
     struct ledger *ledger;
     struct checkpointer *checkpointer;
     struct appender *appender; /* to be waited for before any open file is touched */
-    uint64_t sequence;         /* of the newest fact */
-    struct buffer facts;       /* to be stored before the next write */
+    uint64_t sequence;         /* of the newest entry */
+    struct buffer entries;     /* to be stored before the next write */
     int64_t now;               /* on the steady clock, when the oldest waiting line came */
 
     TAILQ_HEAD(, log_file) open; /* the one written longest ago first */
@@ -32,7 +32,7 @@ struct file_set {
 };
 
 /* Fills in a zeroed set, which must not move, and is to be closed even if this fails. Confirms the
- * position that the ledger holds, and appends the ledger's FACT_ROTATED facts to `rotated`. */
+ * position that the ledger holds, and appends the ledger's LEDGER_ROTATED entries to `rotated`. */
 bool file_set_open(struct file_set *set, const struct owner *owner, struct buffer *rotated,
                    struct error *error);
 
@@ -56,7 +56,7 @@ static inline struct log_file *file_set_next(const struct file_set *set,
 struct log_file *file_set_add(struct file_set *set, struct slice name);
 
 /* Adds a live file that the sink wrote under another ledger. */
-void file_set_inherit(struct file_set *set, struct fact fact);
+void file_set_inherit(struct file_set *set, struct ledger_entry entry);
 
 /* For the `order` of a file that is written to now. */
 static inline uint64_t file_set_next_order(struct file_set *set)
@@ -87,11 +87,11 @@ bool file_set_lock(struct file_set *set, struct log_file *file, struct error *er
 /* After each line. */
 bool file_set_count_line(struct file_set *set, size_t length, struct error *error);
 
-/* Writes out every waiting line, after every waiting fact. */
+/* Writes out every waiting line, after every waiting entry. */
 bool file_set_flush(struct file_set *set, struct error *error);
 
-/* Adds a fact, with the next sequence number, to those that the next flush stores. */
-void file_set_note(struct file_set *set, struct fact fact);
+/* Adds an entry, with the next sequence number, to those that the next flush stores. */
+void file_set_note(struct file_set *set, struct ledger_entry entry);
 
 /* With no lines waiting: syncs one file and notes that its records before `position` are safe. */
 bool file_set_settle(struct file_set *set, struct log_file *file, uint64_t position,

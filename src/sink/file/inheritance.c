@@ -7,59 +7,59 @@
 #include "sink/file/rotated_name.h"
 #include "sink/runner/sink_plan.h"
 
-/* Facts by path. */
-struct fact_index {
+/* Entries by path. */
+struct entry_index {
     struct name_table table;
-    struct indexed_fact {
-        struct name_entry entry;
-        struct fact fact;
+    struct indexed_entry {
+        struct name_entry by_path;
+        struct ledger_entry entry;
     } * items;
 };
 
 struct search {
     struct file_set *set;
-    struct fact_index known;   /* the rotated files in the sink's own ledger */
-    struct fact_index earlier; /* what the ledgers of its earlier names say */
+    struct entry_index known;   /* the rotated files in the sink's own ledger */
+    struct entry_index earlier; /* what the ledgers of its earlier names say */
     struct buffer found;
 };
 
 static int by_order_written(const void *left, const void *right)
 {
-    const struct fact *a = left;
-    const struct fact *b = right;
+    const struct ledger_entry *a = left;
+    const struct ledger_entry *b = right;
     if (a->order != b->order)
         return a->order < b->order ? -1 : 1;
     return (a->received.last > b->received.last) - (a->received.last < b->received.last);
 }
 
-static const struct fact *index_find(const struct fact_index *index, struct slice path)
+static const struct ledger_entry *index_find(const struct entry_index *index, struct slice path)
 {
-    const struct name_entry *entry = name_table_find(&index->table, path);
-    return entry ? &((const struct indexed_fact *)(const void *)entry)->fact : NULL;
+    const struct name_entry *found = name_table_find(&index->table, path);
+    return found ? &((const struct indexed_entry *)(const void *)found)->entry : NULL;
 }
 
 static int newest_first(const void *left, const void *right)
 {
-    const struct fact *a = left;
-    const struct fact *b = right;
+    const struct ledger_entry *a = left;
+    const struct ledger_entry *b = right;
     return (a->received.last < b->received.last) - (a->received.last > b->received.last);
 }
 
-static struct fact_index index_of(struct slice list)
+static struct entry_index index_of(struct slice list)
 {
     size_t count = 0;
-    struct fact *facts = fact_sort(list, newest_first, &count);
-    struct fact_index index = {.items = memory_resize(NULL, count, sizeof *index.items)};
+    struct ledger_entry *entries = ledger_entry_sort(list, newest_first, &count);
+    struct entry_index index = {.items = memory_resize(NULL, count, sizeof *index.items)};
     for (size_t i = 0; i < count; i++) {
-        index.items[i] = (struct indexed_fact){{.name = facts[i].path}, facts[i]};
-        if (!index_find(&index, facts[i].path))
-            name_table_add(&index.table, &index.items[i].entry);
+        index.items[i] = (struct indexed_entry){{.name = entries[i].path}, entries[i]};
+        if (!index_find(&index, entries[i].path))
+            name_table_add(&index.table, &index.items[i].by_path);
     }
-    free(facts);
+    free(entries);
     return index;
 }
 
-static void index_free(struct fact_index *index)
+static void index_free(struct entry_index *index)
 {
     name_table_free(&index->table);
     free(index->items);
@@ -79,12 +79,12 @@ static bool had_same_path(const struct owner *owner, const char *sink_name)
 static void read_earlier_ledgers(const struct owner *owner, struct buffer *out)
 {
     DIR *folder = opendir(owner->setup->state_dir);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        const char *suffix = strrchr(entry->d_name, '.');
+    for (const struct dirent *item; folder && (item = readdir(folder));) {
+        const char *suffix = strrchr(item->d_name, '.');
         if (!suffix || strcmp(suffix, LEDGER_SUFFIX) != 0)
             continue;
-        char *name = slice_to_text(slice_between(entry->d_name, suffix));
-        char *path = memory_printf("%s/%s", owner->setup->state_dir, entry->d_name);
+        char *name = slice_to_text(slice_between(item->d_name, suffix));
+        char *path = memory_printf("%s/%s", owner->setup->state_dir, item->d_name);
         if (strcmp(name, owner->setup->name) != 0 && had_same_path(owner, name))
             ledger_peek(path, out);
         free(path);
@@ -95,9 +95,9 @@ static void read_earlier_ledgers(const struct owner *owner, struct buffer *out)
 }
 
 static void sign_rotated(const struct search *search, const char *location,
-                         struct rotated_name name, const struct fact *fact)
+                         struct rotated_name name, const struct ledger_entry *entry)
 {
-    char *source = slice_to_text(fact->source);
+    char *source = slice_to_text(entry->source);
     owner_sign(search->set->owner, -1, location, name.live, source, false);
     free(source);
 }
@@ -105,23 +105,24 @@ static void sign_rotated(const struct search *search, const char *location,
 static void consider_rotated(struct search *search, const char *path, struct rotated_name name)
 {
     const struct owner *owner = search->set->owner;
-    const struct fact *known = index_find(&search->known, name.plain);
+    const struct ledger_entry *known = index_find(&search->known, name.plain);
     if (known) {
         sign_rotated(search, path, name, known);
         return;
     }
-    const struct fact *earlier = index_find(&search->earlier, name.plain);
+    const struct ledger_entry *earlier = index_find(&search->earlier, name.plain);
     struct owner_mark mark;
     bool is_marked = owner_mark_read(-1, path, &mark);
-    if (is_marked ? !owner_is_heir(owner, &mark, name.live) : !earlier)
+    if (is_marked ? !owner_made_file(owner, &mark, name.live) : !earlier)
         return;
-    struct fact fact = earlier ? *earlier
-                               : (struct fact){.path = name.plain,
-                                               .kind = FACT_ROTATED,
-                                               .received = {name.time, name.time},
-                                               .source = slice_from_text(mark.source)};
-    fact_append(&fact, &search->found);
-    sign_rotated(search, path, name, &fact);
+    struct ledger_entry entry = earlier
+                                    ? *earlier
+                                    : (struct ledger_entry){.path = name.plain,
+                                                            .kind = LEDGER_ROTATED,
+                                                            .received = {name.time, name.time},
+                                                            .source = slice_from_text(mark.source)};
+    ledger_entry_append(&entry, &search->found);
+    sign_rotated(search, path, name, &entry);
 }
 
 static void consider_live(struct search *search, const char *path)
@@ -134,21 +135,22 @@ static void consider_live(struct search *search, const char *path)
     if ((file && file->inode) || !log_folder_stat(set->folder, path, &status) ||
         !S_ISREG(status.st_mode))
         return;
-    const struct fact *earlier = index_find(&search->earlier, whole);
+    const struct ledger_entry *earlier = index_find(&search->earlier, whole);
     bool is_listed = earlier && earlier->inode == status.st_ino;
     struct owner_mark mark;
-    if (owner_mark_read(-1, path, &mark) ? !owner_is_heir(set->owner, &mark, whole) : !is_listed)
+    if (owner_mark_read(-1, path, &mark) ? !owner_made_file(set->owner, &mark, whole) : !is_listed)
         return;
     /* With no word on when its records came, they count as new. */
-    struct fact fact =
+    struct ledger_entry entry =
         is_listed ? *earlier
-                  : (struct fact){.path = whole,
-                                  .inode = status.st_ino,
-                                  .kind = mark.flags & MARK_ADOPTED ? FACT_ADOPTED : FACT_LIVE,
-                                  .order = UINT64_MAX,
-                                  .received = {clock_wall(), clock_wall()},
-                                  .source = slice_from_text(mark.source)};
-    fact_append(&fact, &search->found);
+                  : (struct ledger_entry){.path = whole,
+                                          .inode = status.st_ino,
+                                          .kind = mark.flags & MARK_ADOPTED ? LEDGER_ADOPTED
+                                                                            : LEDGER_LIVE,
+                                          .order = UINT64_MAX,
+                                          .received = {clock_wall(), clock_wall()},
+                                          .source = slice_from_text(mark.source)};
+    ledger_entry_append(&entry, &search->found);
 }
 
 /* Goes as deep as `rest`, which is what the template has below the folder at `path`. */
@@ -156,10 +158,10 @@ static void walk(struct search *search, const char *path, const char *rest)
 {
     const char *slash = strchr(rest, '/');
     DIR *folder = opendir(path);
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+    for (const struct dirent *item; folder && (item = readdir(folder));) {
+        if (strcmp(item->d_name, ".") == 0 || strcmp(item->d_name, "..") == 0)
             continue;
-        char *child = memory_printf("%s/%s", path[1] ? path : "", entry->d_name);
+        char *child = memory_printf("%s/%s", path[1] ? path : "", item->d_name);
         struct stat status;
         struct rotated_name name;
         if (slash && lstat(child, &status) == 0 && S_ISDIR(status.st_mode))
@@ -178,19 +180,20 @@ static void take_over(struct file_set *set, struct slice found, struct buffer *r
 {
     /* A file may have been found both plain and compressed. */
     struct buffer distinct = {0};
-    fact_keep_newest(found, &distinct);
+    ledger_entry_keep_newest(found, &distinct);
     size_t count = 0;
-    struct fact *facts = fact_sort(buffer_slice(&distinct), by_order_written, &count);
-    for (struct fact *fact = facts; fact < facts + count; fact++) {
-        fact->order = file_set_next_order(set);
-        if (fact->kind == FACT_ROTATED) {
-            file_set_note(set, *fact);
-            fact_append(fact, rotated);
+    struct ledger_entry *entries =
+        ledger_entry_sort(buffer_slice(&distinct), by_order_written, &count);
+    for (struct ledger_entry *entry = entries; entry < entries + count; entry++) {
+        entry->order = file_set_next_order(set);
+        if (entry->kind == LEDGER_ROTATED) {
+            file_set_note(set, *entry);
+            ledger_entry_append(entry, rotated);
         } else {
-            file_set_inherit(set, *fact);
+            file_set_inherit(set, *entry);
         }
     }
-    free(facts);
+    free(entries);
     buffer_free(&distinct);
 }
 
@@ -203,7 +206,7 @@ static void check_live_files(struct file_set *set)
             continue;
         /* Another server may have added to it while this one was stopped. */
         if (owner_may_open(set->owner, file->path, &ignored) &&
-            !(file->surplus && owner_would_usurp(set->owner, -1, file->path)))
+            !(file->surplus && owner_would_rotate_foreign(set->owner, -1, file->path)))
             log_file_sign(file, set->owner);
         else
             file_set_detach(set, file);

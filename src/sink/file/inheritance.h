@@ -5,6 +5,6 @@
 
 #include "sink/file/file_set.h"
 
-/* For a set that has just been opened. Adds live files to it, and the facts of rotated ones to
+/* For a set that has just been opened. Adds live files to it, and the entries of rotated ones to
  * `rotated`, which holds the ledger's. Brings the marks of them all up to date. */
 void inheritance_gather(struct file_set *set, struct buffer *rotated);

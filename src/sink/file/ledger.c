@@ -13,7 +13,7 @@
 #include "base/wire.h"
 
 /* Space kept ready past the end, so that a full disk still takes the checkpoints that free the
- * spool. Also how far the log may outgrow twice its facts before it is written afresh. */
+ * spool. Also how far the log may outgrow twice its entries before it is written afresh. */
 #define HEADROOM (256 * KIB)
 
 static const struct stamp stamp = {"LOGPONDL", 2};
@@ -34,26 +34,26 @@ struct contents {
     bool damaged;
     uint64_t position;
     uint64_t sequence;
-    struct buffer facts;
+    struct buffer entries;
 };
 
-static void append_entry(const struct ledger *ledger, struct slice facts, uint64_t position,
-                         struct buffer *out)
+static void append_transaction(const struct ledger *ledger, struct slice entries, uint64_t position,
+                               struct buffer *out)
 {
     size_t start = out->length;
     wire_put_string(out, slice_from_text(ledger->spool_id));
     wire_put_u64(out, position);
-    wire_put_string(out, facts);
+    wire_put_string(out, entries);
     wire_put_u32(out, crc32c(0, slice_after(buffer_slice(out), start)));
 }
 
-static bool read_entry(const char *spool_id, struct contents *contents)
+static bool read_transaction(const char *spool_id, struct contents *contents)
 {
     struct slice start = slice_after(buffer_slice(&contents->bytes), contents->sound_length);
     struct wire_reader reader = {.rest = start};
     bool same_spool = slice_equals(wire_take_string(&reader), slice_from_text(spool_id));
     uint64_t position = wire_take_u64(&reader);
-    struct slice facts = wire_take_string(&reader);
+    struct slice entries = wire_take_string(&reader);
     uint32_t crc = crc32c(0, slice_head(start, start.length - reader.rest.length));
     if (wire_take_u32(&reader) != crc || reader.failed) {
         contents->damaged = !reader.failed; /* one that is merely cut short was never relied on */
@@ -63,37 +63,37 @@ static bool read_entry(const char *spool_id, struct contents *contents)
     contents->sound_length += start.length - reader.rest.length;
     if (same_spool && position > contents->position)
         contents->position = position;
-    for (struct fact fact; fact_next(&facts, &fact);) {
-        fact.position = same_spool ? fact.position : 0;
-        fact_append(&fact, &contents->facts);
-        if (fact.sequence > contents->sequence)
-            contents->sequence = fact.sequence;
+    for (struct ledger_entry entry; ledger_entry_next(&entries, &entry);) {
+        entry.position = same_spool ? entry.position : 0;
+        ledger_entry_append(&entry, &contents->entries);
+        if (entry.sequence > contents->sequence)
+            contents->sequence = entry.sequence;
     }
     return true;
 }
 
-/* Reads up to the first entry that is torn or damaged. */
-static enum stamp_check read_entries(const char *path, const char *spool_id,
-                                     struct contents *contents, struct error *error)
+/* Reads up to the first transaction that is torn or damaged. */
+static enum stamp_check read_transactions(const char *path, const char *spool_id,
+                                          struct contents *contents, struct error *error)
 {
     enum stamp_check check = stamp_check(&stamp, buffer_slice(&contents->bytes), path, error);
     if (check == STAMP_CURRENT) {
         contents->sound_length = STAMP_SIZE;
-        while (read_entry(spool_id, contents))
+        while (read_transaction(spool_id, contents))
             continue;
     }
     return check;
 }
 
-void ledger_peek(const char *path, struct buffer *facts)
+void ledger_peek(const char *path, struct buffer *entries)
 {
     struct contents contents = {0};
     struct error ignored;
     if (files_read_all(path, &contents.bytes) &&
-        read_entries(path, "", &contents, &ignored) == STAMP_CURRENT)
-        fact_keep_newest(buffer_slice(&contents.facts), facts);
+        read_transactions(path, "", &contents, &ignored) == STAMP_CURRENT)
+        ledger_entry_keep_newest(buffer_slice(&contents.entries), entries);
     buffer_free(&contents.bytes);
-    buffer_free(&contents.facts);
+    buffer_free(&contents.entries);
 }
 
 /* A missing ledger is an empty one. */
@@ -102,7 +102,7 @@ static bool read_contents(const struct ledger *ledger, struct contents *contents
 {
     if (!files_read_all(ledger->path, &contents->bytes))
         return errno == ENOENT || files_explain(error, "read", ledger->path);
-    enum stamp_check check = read_entries(ledger->path, ledger->spool_id, contents, error);
+    enum stamp_check check = read_transactions(ledger->path, ledger->spool_id, contents, error);
     if (check != STAMP_FUTURE && (contents->damaged || contents->sound_length <= STAMP_SIZE))
         files_set_aside(ledger->path, "its sink may repeat some records");
     return check != STAMP_FUTURE;
@@ -119,7 +119,7 @@ static bool open_for_appending(struct ledger *ledger, uint64_t size, struct erro
     return true;
 }
 
-/* Writes the ledger afresh with the newest facts alone. That also puts on stable storage whatever
+/* Writes the ledger afresh with the newest entries alone. That also puts on stable storage whatever
  * was read from the page cache after a kill or a failed sync. */
 static bool compact(struct ledger *ledger, struct ledger_state *state, struct error *error)
 {
@@ -129,9 +129,9 @@ static bool compact(struct ledger *ledger, struct ledger_state *state, struct er
     if (done) {
         state->position = contents.position;
         state->sequence = contents.sequence;
-        fact_keep_newest(buffer_slice(&contents.facts), &state->facts);
+        ledger_entry_keep_newest(buffer_slice(&contents.entries), &state->entries);
         stamp_append(&stamp, &fresh);
-        append_entry(ledger, buffer_slice(&state->facts), state->position, &fresh);
+        append_transaction(ledger, buffer_slice(&state->entries), state->position, &fresh);
         if (files_replace(ledger->path, buffer_slice(&fresh), error))
             done = open_for_appending(ledger, fresh.length, error);
         else /* With no space for a copy, it goes on in the old file's headroom. */
@@ -140,7 +140,7 @@ static bool compact(struct ledger *ledger, struct ledger_state *state, struct er
     }
     buffer_free(&fresh);
     buffer_free(&contents.bytes);
-    buffer_free(&contents.facts);
+    buffer_free(&contents.entries);
     return done;
 }
 
@@ -165,36 +165,36 @@ static void close_file(struct ledger *ledger)
     ledger->fd = -1;
 }
 
-static bool record_locked(struct ledger *ledger, struct slice entry, struct error *error)
+static bool record_locked(struct ledger *ledger, struct slice transaction, struct error *error)
 {
     if (ledger->fd < 0)
         return error_set(error, "an earlier write to %s failed", ledger->path);
-    /* A crash here leaves a torn entry, which reads as none. Nothing relies on it yet. */
-    if (!files_write_at(ledger->fd, entry, ledger->size) || fdatasync(ledger->fd) != 0) {
+    /* A crash here leaves a torn transaction, which reads as none. Nothing relies on it yet. */
+    if (!files_write_at(ledger->fd, transaction, ledger->size) || fdatasync(ledger->fd) != 0) {
         files_explain(error, "write", ledger->path);
         close_file(ledger);
         return false;
     }
-    ledger->size += entry.length;
+    ledger->size += transaction.length;
     if (ledger->size < ledger->compact_at)
         return true;
 
     close_file(ledger);
     struct ledger_state state = {0};
     bool compacted = compact(ledger, &state, error);
-    buffer_free(&state.facts);
+    buffer_free(&state.entries);
     return compacted;
 }
 
-bool ledger_record(struct ledger *ledger, struct slice facts, uint64_t position,
+bool ledger_record(struct ledger *ledger, struct slice entries, uint64_t position,
                    struct error *error)
 {
-    struct buffer entry = {0};
-    append_entry(ledger, facts, position, &entry);
+    struct buffer transaction = {0};
+    append_transaction(ledger, entries, position, &transaction);
     pthread_mutex_lock(&ledger->mutex);
-    bool recorded = record_locked(ledger, buffer_slice(&entry), error);
+    bool recorded = record_locked(ledger, buffer_slice(&transaction), error);
     pthread_mutex_unlock(&ledger->mutex);
-    buffer_free(&entry);
+    buffer_free(&transaction);
     return recorded;
 }
 

@@ -40,7 +40,7 @@ static void find_moved(struct log_file *file, const struct owner *owner)
         struct owner_mark mark;
         if (log_folder_stat(owner->folder, path, &status) &&
             (uint64_t)status.st_size > file->length && owner_mark_read(-1, path, &mark) &&
-            owner_is_heir(owner, &mark, slice_from_text(file->path))) {
+            owner_made_file(owner, &mark, slice_from_text(file->path))) {
             file->surplus = (uint64_t)status.st_size - file->length;
             file->moved_to = memory_strdup(path);
         }
@@ -60,21 +60,22 @@ static bool is_copy(const struct log_file *file, const struct owner *owner, uint
     if (!file->inode || size < file->length)
         return false;
     return owner_mark_read(-1, file->path, &mark)
-               ? owner_is_heir(owner, &mark, slice_from_text(file->path))
+               ? owner_made_file(owner, &mark, slice_from_text(file->path))
                : size == file->length;
 }
 
-void log_file_load(struct log_file *file, const struct owner *owner, const struct fact *fact)
+void log_file_load(struct log_file *file, const struct owner *owner,
+                   const struct ledger_entry *entry)
 {
-    file->inode = fact->inode;
-    file->length = fact->length;
-    file->settled = fact->position;
-    file->received = fact->received;
-    file->order = fact->order;
-    file->adopted = fact->kind == FACT_ADOPTED;
-    file->blocked = fact->is_blocked;
+    file->inode = entry->inode;
+    file->length = entry->length;
+    file->settled = entry->position;
+    file->received = entry->received;
+    file->order = entry->order;
+    file->adopted = entry->kind == LEDGER_ADOPTED;
+    file->blocked = entry->is_blocked;
     free(file->source);
-    file->source = fact->source.length ? slice_to_text(fact->source) : NULL;
+    file->source = entry->source.length ? slice_to_text(entry->source) : NULL;
 
     struct stat status;
     bool found = log_folder_stat(owner->folder, file->path, &status);
@@ -130,17 +131,17 @@ void log_file_free(struct log_file *file)
     free(file);
 }
 
-struct fact log_file_fact(const struct log_file *file, uint64_t position)
+struct ledger_entry log_file_entry(const struct log_file *file, uint64_t position)
 {
-    return (struct fact){.path = slice_from_text(file->path),
-                         .inode = file->inode,
-                         .length = file->length,
-                         .position = position,
-                         .received = file->received,
-                         .order = file->order,
-                         .is_blocked = file->blocked,
-                         .source = slice_from_text(file->source ? file->source : ""),
-                         .kind = file->adopted ? FACT_ADOPTED : FACT_LIVE};
+    return (struct ledger_entry){.path = slice_from_text(file->path),
+                                 .inode = file->inode,
+                                 .length = file->length,
+                                 .position = position,
+                                 .received = file->received,
+                                 .order = file->order,
+                                 .is_blocked = file->blocked,
+                                 .source = slice_from_text(file->source ? file->source : ""),
+                                 .kind = file->adopted ? LEDGER_ADOPTED : LEDGER_LIVE};
 }
 
 /* Gives up on what the file holds past `length`, and goes on at its end, on a line of its own. */
@@ -213,7 +214,7 @@ static int open_and_lock(const struct log_file *file, const struct owner *owner,
     uint64_t inode = is_readable ? status->st_ino : 0;
     bool may_retry = is_readable && owner_lock(owner, fd, path, error);
     if (may_retry && leads_to(path, inode, status)) {
-        if (status->st_size == 0 || !owner_would_usurp(owner, fd, path))
+        if (status->st_size == 0 || !owner_would_rotate_foreign(owner, fd, path))
             return fd;
         may_retry = leave_to_its_owner(owner->folder, path, error);
     }
@@ -229,7 +230,7 @@ static bool was_made_by(const struct owner *owner, const struct log_file *file)
 {
     struct owner_mark mark;
     return owner_mark_read(file->fd, NULL, &mark) && !(mark.flags & MARK_ADOPTED) &&
-           owner_is_heir(owner, &mark, slice_from_text(file->path));
+           owner_made_file(owner, &mark, slice_from_text(file->path));
 }
 
 enum log_file_state log_file_check(struct log_file *file, const struct owner *owner,
@@ -251,7 +252,7 @@ enum log_file_state log_file_check(struct log_file *file, const struct owner *ow
     uint64_t size = (uint64_t)status.st_size;
     bool known = status.st_ino == file->inode && !file->is_changed &&
                  (replaying ? size >= file->length : size == file->length);
-    /* The fact that follows a change says that the earlier records are safe, wherever they are. */
+    /* The entry that follows a change says that the earlier records are safe, wherever they are. */
     bool usable = known || !log_file_is_unsynced(file, confirmed) ||
                   log_file_sync(file, owner->folder, checkpointer, error);
     if (fd != file->fd)

@@ -11,7 +11,7 @@
 
 #include "base/name_table.h"
 #include "sink/file/checkpointer.h"
-#include "sink/file/fact.h"
+#include "sink/file/ledger_entry.h"
 #include "sink/file/owner.h"
 
 struct log_file {
@@ -22,7 +22,7 @@ struct log_file {
     uint64_t length;
     uint64_t surplus; /* bytes past `length`, still to be compared */
     struct time_range received;
-    uint64_t order; /* see struct fact, as for `source` */
+    uint64_t order; /* see struct ledger_entry, as for `source` */
 
     char *path;
     char *source;      /* or NULL */
@@ -32,7 +32,7 @@ struct log_file {
     uint64_t inode;    /* 0 while there is no file */
     uint64_t edition;  /* of the reserved paths, when it was last opened; 0 if that failed */
     bool is_permanent; /* the sink holds on to it, so it is never removed from its set */
-    bool adopted;      /* see FACT_ADOPTED */
+    bool adopted;      /* see LEDGER_ADOPTED */
     int64_t checked;   /* when the path was last looked at, on the steady clock */
     bool blocked;      /* it could not be opened then */
     bool is_reported;  /* as blocked */
@@ -51,7 +51,8 @@ struct log_file *log_file_new(const struct log_folder *folder, struct slice path
 void log_file_free(struct log_file *file);
 
 /* For a closed file: takes what a ledger holds for the path, and compares it with the disk. */
-void log_file_load(struct log_file *file, const struct owner *owner, const struct fact *fact);
+void log_file_load(struct log_file *file, const struct owner *owner,
+                   const struct ledger_entry *entry);
 
 /* For a closed file whose `size` the ledger cannot explain. What it holds then counts as new. */
 void log_file_accept_size(struct log_file *file, uint64_t size);
@@ -65,7 +66,7 @@ static inline bool log_file_may_rotate(const struct log_file *file)
 
 enum log_file_state {
     LOG_FILE_KNOWN,
-    LOG_FILE_CHANGED, /* new, or changed from outside: store its fact before writing to it */
+    LOG_FILE_CHANGED, /* new, or changed from outside: store its entry before writing to it */
     LOG_FILE_FAILED
 };
 
@@ -84,6 +85,6 @@ bool log_file_sync(const struct log_file *file, const struct log_folder *folder,
 /* Writes the pending lines to the open file, as far as it does not hold them already. */
 bool log_file_write(struct log_file *file, struct error *error);
 
-struct fact log_file_fact(const struct log_file *file, uint64_t position);
+struct ledger_entry log_file_entry(const struct log_file *file, uint64_t position);
 
 void log_file_close(struct log_file *file);

@@ -152,7 +152,7 @@ bool owner_lock(const struct owner *owner, int fd, const char *path, struct erro
     return false;
 }
 
-bool owner_is_heir(const struct owner *owner, const struct owner_mark *mark, struct slice path)
+bool owner_made_file(const struct owner *owner, const struct owner_mark *mark, struct slice path)
 {
     return mark->shape == owner->shape_checksum &&
            mark->name == checksum_below_folder(owner, path) &&
@@ -160,7 +160,7 @@ bool owner_is_heir(const struct owner *owner, const struct owner_mark *mark, str
                                            : !may_exist(mark->state_dir));
 }
 
-bool owner_would_usurp(const struct owner *owner, int fd, const char *path)
+bool owner_would_rotate_foreign(const struct owner *owner, int fd, const char *path)
 {
     struct owner_mark mark;
     return owner->is_exclusive && owner_mark_read(fd, path, &mark) &&

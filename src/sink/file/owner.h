@@ -44,11 +44,11 @@ bool owner_lock(const struct owner *owner, int fd, const char *path, struct erro
 
 /* Whether a mark says that this sink, under any name or state-dir, made the file that was live at
  * `path`, and nobody else has a claim to it. */
-bool owner_is_heir(const struct owner *owner, const struct owner_mark *mark, struct slice path);
+bool owner_made_file(const struct owner *owner, const struct owner_mark *mark, struct slice path);
 
 /* Whether a file is that of a server which has stopped and may start again, and this sink would in
  * time compress or delete its lines. If `fd` is -1, looks at `path`. */
-bool owner_would_usurp(const struct owner *owner, int fd, const char *path);
+bool owner_would_rotate_foreign(const struct owner *owner, int fd, const char *path);
 
 /* Makes the mark of the file that is or was live at `path` name this owner, unless another shares
  * the file. If `fd` is -1, opens `location` where that is needed. */

@@ -14,7 +14,7 @@
 enum {
     MARK_EXCLUSIVE = 1, /* the owner rotates its files, and so can share none */
     MARK_FIXED = 2,     /* its path has no field */
-    MARK_ADOPTED = 4    /* see FACT_ADOPTED */
+    MARK_ADOPTED = 4    /* see LEDGER_ADOPTED */
 };
 
 struct owner_mark {
@@ -22,7 +22,7 @@ struct owner_mark {
     uint32_t path;  /* of the whole template */
     uint32_t shape; /* of its part below the folder */
     uint32_t name;  /* of the file's name below the folder, as it was before any rotation */
-    char source[NAME_MAX + 1]; /* see struct fact */
+    char source[NAME_MAX + 1]; /* see struct ledger_entry */
     char state_dir[PATH_MAX];
 };
 

@@ -1,4 +1,4 @@
-/* Time cut into equal stretches that follow a zone's clocks: days start at its midnight, and weeks
+/* Time cut into equal periods that follow a zone's clocks: days start at its midnight, and weeks
  * on Monday. */
 #pragma once
 

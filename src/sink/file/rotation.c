@@ -100,13 +100,13 @@ static bool move_aside(struct file_set *set, struct log_file *file, const char *
     return false;
 }
 
-static struct fact rotated_fact(const struct log_file *file, const char *name)
+static struct ledger_entry rotated_entry(const struct log_file *file, const char *name)
 {
-    struct fact fact = log_file_fact(file, 0);
-    fact.path = slice_from_text(name);
-    fact.inode = fact.length = 0;
-    fact.kind = FACT_ROTATED;
-    return fact;
+    struct ledger_entry entry = log_file_entry(file, 0);
+    entry.path = slice_from_text(name);
+    entry.inode = entry.length = 0;
+    entry.kind = LEDGER_ROTATED;
+    return entry;
 }
 
 static bool rotate_files(struct rotation *rotation, struct file_list files, uint64_t position,
@@ -124,13 +124,14 @@ static bool rotate_files(struct rotation *rotation, struct file_list files, uint
         names[i] = archive_name_for(&rotation->archive, file);
         /* The records of a blocked path are in the overflow file, and may not be safe. */
         done = file_set_settle(set, file, file->blocked ? file->settled : position, error);
-        file_set_note(set, rotated_fact(file, names[i]));
+        file_set_note(set, rotated_entry(file, names[i]));
     }
     done = done && file_set_flush(set, error);
 
     for (size_t i = 0; i < files.count; i++) {
         if (done && !move_aside(set, files.items[i], names[i])) {
-            file_set_note(set, (struct fact){.path = slice_from_text(names[i]), .kind = FACT_GONE});
+            file_set_note(
+                set, (struct ledger_entry){.path = slice_from_text(names[i]), .kind = LEDGER_GONE});
             free(names[i]);
             names[i] = NULL;
         }
@@ -139,8 +140,8 @@ static bool rotate_files(struct rotation *rotation, struct file_list files, uint
     for (size_t i = 0; i < files.count; i++) {
         done = done && (!names[i] || log_folder_sync_names(set->folder, names[i], error));
         if (done && names[i]) {
-            struct fact fact = rotated_fact(files.items[i], names[i]);
-            archive_add(&rotation->archive, &fact);
+            struct ledger_entry entry = rotated_entry(files.items[i], names[i]);
+            archive_add(&rotation->archive, &entry);
         }
         free(names[i]);
     }

@@ -37,7 +37,7 @@ struct rotation {
 };
 
 /* Fills in a zeroed rotation, which is to be closed even if this fails. `rotated` is the ledger's
- * facts, and `is_dated` says that the path has {date}. */
+ * entries, and `is_dated` says that the path has {date}. */
 bool rotation_open(struct rotation *rotation, const struct rotation_settings *settings,
                    struct file_set *set, struct slice rotated, const struct zone *zone,
                    bool is_dated, struct error *error);

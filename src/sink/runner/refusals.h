@@ -14,8 +14,8 @@ bool refusals_try_witness(struct sink_work *work, const struct sink_plan *plan,
                           struct error *error);
 
 /* Whether that one of the chosen records is to be set aside. */
-static inline bool refusals_bar(const struct sink_work *work, const struct routed_batch *routed,
-                                size_t index)
+static inline bool refusals_must_set_aside(const struct sink_work *work,
+                                           const struct routed_batch *routed, size_t index)
 {
     return routed->is_undecided[index] ||
            (work->search.has_culprit &&

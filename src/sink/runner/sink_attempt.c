@@ -84,7 +84,7 @@ static bool write_batch(struct attempt *attempt, struct fed_batch batch, struct 
             settled_records_find(&work->settled, record->position);
         if (settled) {
             tally_mark_settled(span, *settled);
-        } else if (refusals_bar(work, batch.routed, i)) {
+        } else if (refusals_must_set_aside(work, batch.routed, i)) {
             if (!set_aside(attempt, batch.routed, i, span, error))
                 return false;
         } else {
@@ -182,10 +182,10 @@ static bool tend(struct attempt *attempt, enum spool_read read, struct error *er
 }
 
 /* Settings change between batches, at the same record for every sink that keeps up. */
-static bool is_time_to_hand_over(const struct sink_work *work, uint64_t position)
+static bool is_time_to_switch_plan(const struct sink_work *work, uint64_t position)
 {
-    return position >= work->hand_over_at ||
-           (work->hand_over_by != NEVER && clock_steady() >= work->hand_over_by);
+    return position >= work->switch_plan_at ||
+           (work->switch_plan_by != NEVER && clock_steady() >= work->switch_plan_by);
 }
 
 static void await_records(const struct attempt *attempt)
@@ -214,7 +214,7 @@ static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_go
         enum spool_read read = sink_feed_next(attempt->feed, &batch, error);
         if (read == SPOOL_READ_FAILED)
             return ATTEMPT_FAILED;
-        if (read == SPOOL_READ_BATCH && batch.range.first >= work->hand_over_at)
+        if (read == SPOOL_READ_BATCH && batch.range.first >= work->switch_plan_at)
             return ATTEMPT_REACHED_GOAL;
         if (read == SPOOL_READ_BATCH && !write_batch(attempt, batch, error))
             return ATTEMPT_FAILED;
@@ -223,7 +223,7 @@ static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_go
             break;
         if (!tend(attempt, read, error))
             return ATTEMPT_FAILED;
-        if (is_time_to_hand_over(work, attempt->offered))
+        if (is_time_to_switch_plan(work, attempt->offered))
             return ATTEMPT_REACHED_GOAL;
         if (read == SPOOL_READ_CAUGHT_UP && goal == UNTIL_TOLD)
             await_records(attempt);

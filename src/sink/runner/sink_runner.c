@@ -42,14 +42,14 @@ struct sink_runner {
 static void announce_assignments(struct sink_runner *runner)
 {
     const struct assignment *next = STAILQ_FIRST(&runner->waiting);
-    runner->work.hand_over_at = next ? next->position : UINT64_MAX;
+    runner->work.switch_plan_at = next ? next->position : UINT64_MAX;
     bool differs = false;
     int64_t deadline = NEVER;
     for (; next; next = STAILQ_NEXT(next, link)) {
         differs = !sink_plan_equals(next->plan, runner->plan);
         deadline = differs && next->plan ? MIN(deadline, next->deadline) : NEVER;
     }
-    runner->work.hand_over_by = deadline;
+    runner->work.switch_plan_by = deadline;
     runner->work.link.superseded = differs;
 }
 
@@ -222,8 +222,8 @@ struct sink_runner *sink_runner_start(const struct sink_context *context, struct
                                           .sink = cursor_name(cursor)};
     work->health = (struct sink_health){.cursor = cursor, .mutex = PTHREAD_MUTEX_INITIALIZER};
     tally_init(&work->tally, cursor, aside);
-    work->hand_over_at = UINT64_MAX;
-    work->hand_over_by = NEVER;
+    work->switch_plan_at = UINT64_MAX;
+    work->switch_plan_by = NEVER;
     work->fresh = spool_end(context->spool);
     recall_set_aside(work);
     monitor_init(&runner->monitor);

@@ -22,8 +22,8 @@ struct sink_work {
     atomic_bool awaits_records; /* the thread is in no call of the sink, and so cannot block */
 
     /* Other settings take over at that position, or at that time on the steady clock. */
-    _Atomic uint64_t hand_over_at; /* else UINT64_MAX */
-    _Atomic int64_t hand_over_by;  /* else NEVER */
+    _Atomic uint64_t switch_plan_at; /* else UINT64_MAX */
+    _Atomic int64_t switch_plan_by;  /* else NEVER */
 
     uint64_t fresh;    /* see sink_setup */
     unsigned failures; /* likewise */

@@ -44,20 +44,20 @@ void sqlite_index_leave_volume(struct sqlite_index *index)
     index->insert = NULL;
 }
 
-bool sqlite_index_has_room(const struct sqlite_budget *budget, const struct sqlite_stretch *volume,
+bool sqlite_index_has_room(const struct sqlite_budget *budget, const struct sqlite_extent *volume,
                            int64_t received)
 {
     return volume->bytes && volume->bytes < budget->volume &&
            llabs(received - volume->earliest) <= budget->volume_age;
 }
 
-bool sqlite_index_find_unindexed(sqlite3 *db, int64_t *from, struct sqlite_stretch *block,
+bool sqlite_index_find_unindexed(sqlite3 *db, int64_t *from, struct sqlite_extent *block,
                                  struct error *error)
 {
-    for (struct sqlite_stretch volume;; *from = volume.last + 1) {
-        if (!sqlite_stretch_find(db, "SELECT * FROM blocks WHERE first >= ? ORDER BY first", *from,
-                                 block, error) ||
-            !sqlite_stretch_find_volume(db, block->first, &volume, error))
+    for (struct sqlite_extent volume;; *from = volume.last + 1) {
+        if (!sqlite_extent_find(db, "SELECT * FROM blocks WHERE first >= ? ORDER BY first", *from,
+                                block, error) ||
+            !sqlite_extent_find_volume(db, block->first, &volume, error))
             return false;
         *from = block->bytes ? block->first : NEVER;
         if (volume.last < *from)
@@ -66,7 +66,7 @@ bool sqlite_index_find_unindexed(sqlite3 *db, int64_t *from, struct sqlite_stret
 }
 
 /* A row that cannot be read is left out. A search that reads it says so. */
-static bool add_entries(sqlite3 *db, int64_t volume, struct sqlite_stretch block,
+static bool add_entries(sqlite3 *db, int64_t volume, struct sqlite_extent block,
                         struct error *error)
 {
     struct sqlite_index index;
@@ -91,15 +91,15 @@ static bool add_entries(sqlite3 *db, int64_t volume, struct sqlite_stretch block
     return done;
 }
 
-bool sqlite_index_add_block(const struct sqlite_space *space, struct sqlite_stretch block,
+bool sqlite_index_add_block(const struct sqlite_space *space, struct sqlite_extent block,
                             struct error *error)
 {
     sqlite3 *db = space->db;
-    struct sqlite_stretch volume;
-    struct sqlite_stretch before;
-    if (!sqlite_stretch_find_volume(db, block.first, &volume, error) ||
-        !sqlite_stretch_find(db, "SELECT * FROM blocks WHERE first < ? ORDER BY first DESC",
-                             block.first, &before, error))
+    struct sqlite_extent volume;
+    struct sqlite_extent before;
+    if (!sqlite_extent_find_volume(db, block.first, &volume, error) ||
+        !sqlite_extent_find(db, "SELECT * FROM blocks WHERE first < ? ORDER BY first DESC",
+                            block.first, &before, error))
         return false;
     /* A volume that spanned a block without its words would hide that block from searches. */
     if (before.first > volume.last ||
@@ -108,7 +108,7 @@ bool sqlite_index_add_block(const struct sqlite_space *space, struct sqlite_stre
         if (!sqlite_schema_add_index(db, block.first, error))
             return false;
     }
-    sqlite_stretch_extend(&volume, block);
+    sqlite_extent_extend(&volume, block);
     return add_entries(db, volume.first, block, error) &&
-           sqlite_stretch_save_volume(db, volume, error);
+           sqlite_extent_save_volume(db, volume, error);
 }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "record/record.h"
+#include "sink/sqlite/sqlite_extent.h"
 #include "sink/sqlite/sqlite_space.h"
-#include "sink/sqlite/sqlite_stretch.h"
 
 struct sqlite_index {
     sqlite3 *db;
@@ -25,14 +25,14 @@ bool sqlite_index_add(struct sqlite_index *index, int64_t volume, int64_t id,
 void sqlite_index_leave_volume(struct sqlite_index *index);
 
 /* Whether a record that was received then may go in this volume. */
-bool sqlite_index_has_room(const struct sqlite_budget *budget, const struct sqlite_stretch *volume,
+bool sqlite_index_has_room(const struct sqlite_budget *budget, const struct sqlite_extent *volume,
                            int64_t received);
 
 /* Gives the first block that starts at or after `*from` and is in no volume, if there is one, and
  * moves `*from` up to it, or to NEVER. Only reads. */
-bool sqlite_index_find_unindexed(sqlite3 *db, int64_t *from, struct sqlite_stretch *block,
+bool sqlite_index_find_unindexed(sqlite3 *db, int64_t *from, struct sqlite_extent *block,
                                  struct error *error);
 
 /* Puts that block in the volume before it if there is room, so that volumes stay few. */
-bool sqlite_index_add_block(const struct sqlite_space *space, struct sqlite_stretch block,
+bool sqlite_index_add_block(const struct sqlite_space *space, struct sqlite_extent block,
                             struct error *error);

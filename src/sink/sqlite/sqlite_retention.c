@@ -31,8 +31,8 @@ struct sqlite_retention {
 
     /* From the last survey. */
     enum chore chore;
-    struct sqlite_stretch block; /* to expire or to index */
-    int64_t expired_until;       /* the last time of receipt to go from it */
+    struct sqlite_extent block; /* to expire or to index */
+    int64_t expired_until;      /* the last time of receipt to go from it */
     bool is_empty;
     int64_t used;
     int64_t spare; /* bytes to take off the file */
@@ -68,12 +68,12 @@ static int64_t sweep_interval(int64_t keep)
 /* Looks at the earliest block of each span of time within which the earlier is the older. */
 static bool find_expired(struct sqlite_retention *retention, struct error *error)
 {
-    struct sqlite_stretch *block = &retention->block;
+    struct sqlite_extent *block = &retention->block;
     int64_t keep = retention->space->budget.age;
     while (retention->sweep_from != NEVER) {
-        if (!sqlite_stretch_find(retention->space->db,
-                                 "SELECT * FROM blocks WHERE earliest >= ? ORDER BY earliest",
-                                 retention->sweep_from, block, error))
+        if (!sqlite_extent_find(retention->space->db,
+                                "SELECT * FROM blocks WHERE earliest >= ? ORDER BY earliest",
+                                retention->sweep_from, block, error))
             return false;
         if (!block->bytes) {
             retention->sweep_from = NEVER;
@@ -97,8 +97,9 @@ static bool find_expired(struct sqlite_retention *retention, struct error *error
 static bool find_unindexed(struct sqlite_retention *retention, struct error *error)
 {
     const struct sqlite_space *space = retention->space;
-    struct sqlite_stretch *block = &retention->block;
-    while (retention->index_from != NEVER && !space->cramped && retention->chore == CHORE_NONE) {
+    struct sqlite_extent *block = &retention->block;
+    while (retention->index_from != NEVER && !space->disk_may_be_full &&
+           retention->chore == CHORE_NONE) {
         if (!sqlite_index_find_unindexed(space->db, &retention->index_from, block, error))
             return false;
         /* The index of a block that alone fills a volume might only be dropped again. */
@@ -112,7 +113,7 @@ static bool find_unindexed(struct sqlite_retention *retention, struct error *err
 
 static int64_t spare_bytes(const struct sqlite_space *space, int64_t file, int64_t unused)
 {
-    if (space->cramped || unused > file / 4 + space->budget.block)
+    if (space->disk_may_be_full || unused > file / 4 + space->budget.block)
         return unused;
     return space->budget.file ? MIN(unused, file - space->budget.file) : 0;
 }
@@ -156,9 +157,9 @@ static bool drop_wasteful_volume(struct sqlite_retention *retention, int64_t id,
                                  struct error *error)
 {
     const struct sqlite_space *space = retention->space;
-    struct sqlite_stretch volume;
+    struct sqlite_extent volume;
     struct sqlite_answer left = {0};
-    if (!sqlite_stretch_find_volume(space->db, id, &volume, error))
+    if (!sqlite_extent_find_volume(space->db, id, &volume, error))
         return false;
     /* Once trimming has passed a volume, the rest of it may stay for long. */
     bool is_passed = volume.last <= id;
@@ -178,7 +179,7 @@ static bool trim_some(struct sqlite_retention *retention, struct error *error)
 {
     sqlite3 *db = retention->space->db;
     struct sqlite_trim *trim = &retention->trim;
-    struct sqlite_stretch *block = &retention->block;
+    struct sqlite_extent *block = &retention->block;
     bool dropped = false;
     if (!sqlite_trim_choose(trim, db, block, error) ||
         !drop_wasteful_volume(retention, block->first - 1, &dropped, error) ||
@@ -216,7 +217,7 @@ static bool do_chore(struct sqlite_retention *retention, int64_t *bytes, struct 
         return shrink_some(retention, bytes, error);
     bool done;
     if (retention->chore == CHORE_EXPIRE)
-        done = sqlite_stretch_thin_block(space->db, retention->block, is_expired, retention, error);
+        done = sqlite_extent_thin_block(space->db, retention->block, is_expired, retention, error);
     else if (retention->chore == CHORE_TRIM)
         done = trim_some(retention, error);
     else
@@ -232,7 +233,7 @@ static bool run_transaction(struct sqlite_retention *retention, struct error *er
     if (!sqlite_database_check_in_place(space->db, error) || !sqlite_space_begin(space, error) ||
         !survey(retention, error))
         return false;
-    int64_t most = space->cramped ? 1 : space->budget.transaction;
+    int64_t most = space->disk_may_be_full ? 1 : space->budget.transaction;
     for (int64_t bytes = 0; retention->chore != CHORE_NONE && bytes < most;) {
         if (!do_chore(retention, &bytes, error) || !survey(retention, error))
             return false;

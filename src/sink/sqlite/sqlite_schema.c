@@ -10,7 +10,7 @@
 
 enum { APPLICATION_ID = 0x706f6e64 }; /* "pond" */
 
-#define STRETCH_COLUMNS                                                                            \
+#define EXTENT_COLUMNS                                                                             \
     "(first INTEGER PRIMARY KEY, last INTEGER, earliest INTEGER, latest INTEGER, bytes INTEGER)"
 
 /* Counts from the year 1, so that the division rounds down before 1970 too. */
@@ -54,9 +54,9 @@ static const char *const migrations[] = {
                                            "FROM entries;\n"
                                            "CREATE TABLE next_entry (id INTEGER);\n"
                                            "INSERT INTO next_entry VALUES (1);\n"
-                                           "CREATE TABLE blocks " STRETCH_COLUMNS ";\n"
+                                           "CREATE TABLE blocks " EXTENT_COLUMNS ";\n"
                                            "CREATE INDEX blocks_by_age ON blocks (earliest);\n"
-                                           "CREATE TABLE volumes " STRETCH_COLUMNS ";\n"
+                                           "CREATE TABLE volumes " EXTENT_COLUMNS ";\n"
                                            "CREATE TABLE cursors (\n"
                                            "    spool TEXT NOT NULL,\n"
                                            "    sink TEXT NOT NULL,\n"

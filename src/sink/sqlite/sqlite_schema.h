@@ -2,7 +2,7 @@
  * `user_version` counts the migrations that it has had.
  *
  * Records are appended to `entries`, which the view `records` makes readable. Two tables describe
- * stretches of it by their first and last id, their range of `received` and their size:
+ * extents of it by their first and last id, their range of `received` and their size:
  *
  * - `blocks` are short. They stand in for an index on time, whatever the clock has done, and are
  *   the steps in which retention deletes.

@@ -94,10 +94,10 @@ static void sqlite_close(struct sink *self)
 }
 
 /* On a full disk the first write would fail again, and retention never have its turn. */
-static bool free_space_if_cramped(struct sqlite_sink *sink, struct error *error)
+static bool free_space_if_disk_full(struct sqlite_sink *sink, struct error *error)
 {
     int64_t due;
-    return !sink->space.cramped ||
+    return !sink->space.disk_may_be_full ||
            sqlite_retention_apply(sink->retention, clock_wall(), &due, error) ||
            sqlite_space_fail(&sink->space, error);
 }
@@ -136,7 +136,7 @@ static bool store(struct sqlite_sink *sink, uint64_t position, struct error *err
             !sqlite_space_commit(&sink->space, error))
             return false;
         sink->in_transaction = false;
-        sink->space.cramped = false;
+        sink->space.disk_may_be_full = false;
     }
     stored_position_confirm(&sink->keeper, position);
     return true;
@@ -192,7 +192,7 @@ static struct sink *sqlite_open(const struct sink_setup *setup, struct error *er
     if (sink->db && sqlite_database_secure(sink->db, error) &&
         sqlite_space_init(&sink->space, sink->db, setup, settings->retention, error))
         sink->writer = sqlite_writer_new(sink->db, &sink->space.budget, error);
-    if (sink->writer && free_space_if_cramped(sink, error) &&
+    if (sink->writer && free_space_if_disk_full(sink, error) &&
         (sqlite_position_resume(sink->db, setup, &sink->keeper, error) ||
          sqlite_space_fail(&sink->space, error)))
         return &sink->base;

@@ -74,7 +74,7 @@ bool sqlite_space_init(struct sqlite_space *space, sqlite3 *db, const struct sin
     *space = (struct sqlite_space){.db = db,
                                    .budget = share_out(retention, page.column[0]),
                                    .page_size = page.column[0],
-                                   .cramped = setup->failures > 0,
+                                   .disk_may_be_full = setup->failures > 0,
                                    .link = setup->link};
     sqlite3_wal_hook(db, note_log_size, space);
     int chunk = (int)space->page_size; /* without which SQLite ignores a size hint */
@@ -114,7 +114,7 @@ bool sqlite_space_checkpoint(struct sqlite_space *space, struct error *error)
 
 bool sqlite_space_begin(struct sqlite_space *space, struct error *error)
 {
-    bool is_due = space->cramped || space->log_size >= space->budget.transaction;
+    bool is_due = space->disk_may_be_full || space->log_size >= space->budget.transaction;
     return (!is_due || sqlite_space_checkpoint(space, error)) &&
            sqlite_run(space->db, "BEGIN IMMEDIATE", error);
 }

@@ -26,8 +26,8 @@ struct sqlite_space {
     sqlite3 *db;
     struct sqlite_budget budget;
     int64_t page_size;
-    bool cramped;     /* the disk may be full, so take the smallest steps */
-    bool must_shrink; /* pages were given up, which only a checkpoint takes off the file */
+    bool disk_may_be_full; /* the disk may be full, so take the smallest steps */
+    bool must_shrink;      /* pages were given up, which only a checkpoint takes off the file */
 
     /* The rest is private. */
     struct sink_link *link;

@@ -92,7 +92,7 @@ static bool take_sample(sqlite3 *db, struct sample *sample, struct error *error)
         int64_t runs = -ahead / step + 1;
         ahead += runs * step;
         sample->room = runs * run;
-        done = sqlite_stretch_walk(db, first, INT64_MAX, count_entry, sample, error);
+        done = sqlite_extent_walk(db, first, INT64_MAX, count_entry, sample, error);
         sample->from = first;
     }
     done = done && (status == SQLITE_DONE || sqlite_explain(db, error));
@@ -157,12 +157,12 @@ static bool begin_round(struct sqlite_trim *trim, sqlite3 *db, struct error *err
     return true;
 }
 
-bool sqlite_trim_choose(struct sqlite_trim *trim, sqlite3 *db, struct sqlite_stretch *block,
+bool sqlite_trim_choose(struct sqlite_trim *trim, sqlite3 *db, struct sqlite_extent *block,
                         struct error *error)
 {
     if (((trim->owed <= 0 || trim->next == INT64_MAX) && !begin_round(trim, db, error)) ||
-        !sqlite_stretch_find(db, "SELECT * FROM blocks WHERE first >= ? ORDER BY first", trim->next,
-                             block, error))
+        !sqlite_extent_find(db, "SELECT * FROM blocks WHERE first >= ? ORDER BY first", trim->next,
+                            block, error))
         return false;
     trim->next = block->bytes ? block->first : INT64_MAX;
     return true;
@@ -181,10 +181,10 @@ static bool is_owed(void *untyped, const struct sqlite_entry *entry)
     return true;
 }
 
-bool sqlite_trim_delete(struct sqlite_trim *trim, sqlite3 *db, struct sqlite_stretch block,
+bool sqlite_trim_delete(struct sqlite_trim *trim, sqlite3 *db, struct sqlite_extent block,
                         struct error *error)
 {
     trim->latest = NEVER;
     trim->next = block.last + 1;
-    return sqlite_stretch_thin_block(db, block, is_owed, trim, error);
+    return sqlite_extent_thin_block(db, block, is_owed, trim, error);
 }

@@ -8,7 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/name_table.h"
-#include "sink/sqlite/sqlite_stretch.h"
+#include "sink/sqlite/sqlite_extent.h"
 
 /* A zeroed struct is ready for use, and so is one that has been freed. */
 struct sqlite_trim {
@@ -27,8 +27,8 @@ struct sqlite_trim {
 void sqlite_trim_free(struct sqlite_trim *trim);
 
 /* Gives the block to delete from next, or none if a round has just ended. */
-bool sqlite_trim_choose(struct sqlite_trim *trim, sqlite3 *db, struct sqlite_stretch *block,
+bool sqlite_trim_choose(struct sqlite_trim *trim, sqlite3 *db, struct sqlite_extent *block,
                         struct error *error);
 
-bool sqlite_trim_delete(struct sqlite_trim *trim, sqlite3 *db, struct sqlite_stretch block,
+bool sqlite_trim_delete(struct sqlite_trim *trim, sqlite3 *db, struct sqlite_extent block,
                         struct error *error);

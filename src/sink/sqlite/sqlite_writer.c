@@ -21,8 +21,8 @@ struct sqlite_writer {
     /* Of this transaction. Between two, retention or another sink may change the tables. */
     int64_t next_id;
     int64_t bytes;
-    struct sqlite_stretch block; /* the one that is being filled */
-    struct sqlite_stretch volume;
+    struct sqlite_extent block; /* the one that is being filled */
+    struct sqlite_extent volume;
 };
 
 struct sqlite_writer *sqlite_writer_new(sqlite3 *db, const struct sqlite_budget *budget,
@@ -53,20 +53,20 @@ void sqlite_writer_free(struct sqlite_writer *writer)
     free(writer);
 }
 
-/* The newest stretch goes on only if it ends with the newest entry. */
-static bool load(struct sqlite_writer *writer, const char *sql, struct sqlite_stretch *stretch,
+/* The newest extent goes on only if it ends with the newest entry. */
+static bool load(struct sqlite_writer *writer, const char *sql, struct sqlite_extent *extent,
                  struct error *error)
 {
-    if (!sqlite_stretch_find(writer->db, sql, 0, stretch, error))
+    if (!sqlite_extent_find(writer->db, sql, 0, extent, error))
         return false;
-    if (stretch->last + 1 != writer->next_id)
-        stretch->bytes = 0;
+    if (extent->last + 1 != writer->next_id)
+        extent->bytes = 0;
     return true;
 }
 
 static bool end_block(struct sqlite_writer *writer, struct error *error)
 {
-    bool saved = sqlite_stretch_save_block(writer->db, writer->block, error);
+    bool saved = sqlite_extent_save_block(writer->db, writer->block, error);
     writer->block.bytes = 0;
     return saved;
 }
@@ -76,7 +76,7 @@ static bool end_volume(struct sqlite_writer *writer, struct error *error)
 {
     sqlite_index_leave_volume(&writer->index);
     bool saved =
-        end_block(writer, error) && sqlite_stretch_save_volume(writer->db, writer->volume, error);
+        end_block(writer, error) && sqlite_extent_save_volume(writer->db, writer->volume, error);
     writer->volume.bytes = 0;
     return saved;
 }
@@ -105,7 +105,7 @@ static bool make_room(struct sqlite_writer *writer, int64_t received, struct err
         return end_volume(writer, error) &&
                sqlite_schema_add_index(writer->db, writer->next_id, error);
     /* Retention goes by a block's earliest entry, which would be the youngest if time went back. */
-    const struct sqlite_stretch *block = &writer->block;
+    const struct sqlite_extent *block = &writer->block;
     return (block->bytes < writer->budget->block && received > block->latest - MINUTE) ||
            end_block(writer, error);
 }
@@ -137,9 +137,9 @@ bool sqlite_writer_add(struct sqlite_writer *writer, const struct record *record
         error->code = SINK_REFUSED;
         return false;
     }
-    struct sqlite_stretch entry = {id, id, record->received, record->received, bytes};
-    sqlite_stretch_extend(&writer->block, entry);
-    sqlite_stretch_extend(&writer->volume, entry);
+    struct sqlite_extent entry = {id, id, record->received, record->received, bytes};
+    sqlite_extent_extend(&writer->block, entry);
+    sqlite_extent_extend(&writer->volume, entry);
     bool is_large = bytes >= LARGE_ROW;
     if ((is_large || writer->row_count == GROUP) && !insert_rows(writer, error))
         return false;

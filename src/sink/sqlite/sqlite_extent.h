@@ -4,7 +4,7 @@
 #include "sink/sqlite/sqlite_call.h"
 
 /* A row of `blocks` or `volumes`. There is none while `bytes` is 0. */
-struct sqlite_stretch {
+struct sqlite_extent {
     int64_t first;
     int64_t last;
     int64_t earliest;
@@ -13,18 +13,18 @@ struct sqlite_stretch {
 };
 
 /* Gives the first row of a query for one, which may have `value` as its parameter. */
-bool sqlite_stretch_find(sqlite3 *db, const char *sql, int64_t value,
-                         struct sqlite_stretch *stretch, struct error *error);
+bool sqlite_extent_find(sqlite3 *db, const char *sql, int64_t value, struct sqlite_extent *extent,
+                        struct error *error);
 
 /* The last volume that starts at or before `id`. It may also end before it. */
-bool sqlite_stretch_find_volume(sqlite3 *db, int64_t id, struct sqlite_stretch *volume,
-                                struct error *error);
+bool sqlite_extent_find_volume(sqlite3 *db, int64_t id, struct sqlite_extent *volume,
+                               struct error *error);
 
-bool sqlite_stretch_save_block(sqlite3 *db, struct sqlite_stretch block, struct error *error);
-bool sqlite_stretch_save_volume(sqlite3 *db, struct sqlite_stretch volume, struct error *error);
+bool sqlite_extent_save_block(sqlite3 *db, struct sqlite_extent block, struct error *error);
+bool sqlite_extent_save_volume(sqlite3 *db, struct sqlite_extent volume, struct error *error);
 
-/* Takes in a stretch that comes after it. */
-void sqlite_stretch_extend(struct sqlite_stretch *stretch, struct sqlite_stretch next);
+/* Takes in an extent that comes after it. */
+void sqlite_extent_extend(struct sqlite_extent *extent, struct sqlite_extent next);
 
 /* What retention goes by. */
 struct sqlite_entry {
@@ -37,10 +37,10 @@ struct sqlite_entry {
 typedef bool sqlite_entry_test(void *context, const struct sqlite_entry *entry);
 
 /* Visits the entries with ids from `first` to `last` in order, for as long as they pass. */
-bool sqlite_stretch_walk(sqlite3 *db, int64_t first, int64_t last, sqlite_entry_test *visit,
-                         void *context, struct error *error);
+bool sqlite_extent_walk(sqlite3 *db, int64_t first, int64_t last, sqlite_entry_test *visit,
+                        void *context, struct error *error);
 
 /* Deletes the block's entries that pass the test, then the block and its volume if that empties
  * them. It writes nothing if none passes. */
-bool sqlite_stretch_thin_block(sqlite3 *db, struct sqlite_stretch block, sqlite_entry_test *test,
-                               void *context, struct error *error);
+bool sqlite_extent_thin_block(sqlite3 *db, struct sqlite_extent block, sqlite_entry_test *test,
+                              void *context, struct error *error);

@@ -1,4 +1,4 @@
-#include "sink/sqlite/sqlite_stretch.h"
+#include "sink/sqlite/sqlite_extent.h"
 
 #include <sys/param.h>
 
@@ -8,54 +8,53 @@
 /* About what the columns that a walk does not read add to a row. */
 enum { SHORT_COLUMNS = 64 };
 
-bool sqlite_stretch_find(sqlite3 *db, const char *sql, int64_t value,
-                         struct sqlite_stretch *stretch, struct error *error)
+bool sqlite_extent_find(sqlite3 *db, const char *sql, int64_t value, struct sqlite_extent *extent,
+                        struct error *error)
 {
     struct sqlite_answer row = {0};
     bool done = sqlite_ask(db, sql, &value, &row, error);
-    *stretch = (struct sqlite_stretch){row.column[0], row.column[1], row.column[2], row.column[3],
-                                       row.column[4]};
+    *extent = (struct sqlite_extent){row.column[0], row.column[1], row.column[2], row.column[3],
+                                     row.column[4]};
     return done;
 }
 
-bool sqlite_stretch_find_volume(sqlite3 *db, int64_t id, struct sqlite_stretch *volume,
-                                struct error *error)
+bool sqlite_extent_find_volume(sqlite3 *db, int64_t id, struct sqlite_extent *volume,
+                               struct error *error)
 {
-    return sqlite_stretch_find(db, "SELECT * FROM volumes WHERE first <= ? ORDER BY first DESC", id,
-                               volume, error);
+    return sqlite_extent_find(db, "SELECT * FROM volumes WHERE first <= ? ORDER BY first DESC", id,
+                              volume, error);
 }
 
-static bool save(sqlite3 *db, const char *sql, struct sqlite_stretch stretch, struct error *error)
+static bool save(sqlite3 *db, const char *sql, struct sqlite_extent extent, struct error *error)
 {
-    int64_t values[] = {stretch.first, stretch.last, stretch.earliest, stretch.latest,
-                        stretch.bytes};
-    return !stretch.bytes || sqlite_ask(db, sql, values, NULL, error);
+    int64_t values[] = {extent.first, extent.last, extent.earliest, extent.latest, extent.bytes};
+    return !extent.bytes || sqlite_ask(db, sql, values, NULL, error);
 }
 
-bool sqlite_stretch_save_block(sqlite3 *db, struct sqlite_stretch block, struct error *error)
+bool sqlite_extent_save_block(sqlite3 *db, struct sqlite_extent block, struct error *error)
 {
     return save(db, "REPLACE INTO blocks VALUES (?, ?, ?, ?, ?)", block, error);
 }
 
-bool sqlite_stretch_save_volume(sqlite3 *db, struct sqlite_stretch volume, struct error *error)
+bool sqlite_extent_save_volume(sqlite3 *db, struct sqlite_extent volume, struct error *error)
 {
     return save(db, "REPLACE INTO volumes VALUES (?, ?, ?, ?, ?)", volume, error);
 }
 
-void sqlite_stretch_extend(struct sqlite_stretch *stretch, struct sqlite_stretch next)
+void sqlite_extent_extend(struct sqlite_extent *extent, struct sqlite_extent next)
 {
-    if (!stretch->bytes) {
-        *stretch = next;
+    if (!extent->bytes) {
+        *extent = next;
         return;
     }
-    stretch->last = next.last;
-    stretch->earliest = MIN(stretch->earliest, next.earliest);
-    stretch->latest = MAX(stretch->latest, next.latest);
-    stretch->bytes += next.bytes;
+    extent->last = next.last;
+    extent->earliest = MIN(extent->earliest, next.earliest);
+    extent->latest = MAX(extent->latest, next.latest);
+    extent->bytes += next.bytes;
 }
 
-bool sqlite_stretch_walk(sqlite3 *db, int64_t first, int64_t last, sqlite_entry_test *visit,
-                         void *context, struct error *error)
+bool sqlite_extent_walk(sqlite3 *db, int64_t first, int64_t last, sqlite_entry_test *visit,
+                        void *context, struct error *error)
 {
     sqlite3_stmt *rows = sqlite_compile(db,
                                         "SELECT id, received, host, message, fields, exact FROM "
@@ -84,7 +83,7 @@ struct thinning {
     void *context;
     struct id_list runs; /* the first and the last id of each run of entries that pass */
     bool is_in_run;
-    struct sqlite_stretch left;
+    struct sqlite_extent left;
 };
 
 static bool sort_entry(void *untyped, const struct sqlite_entry *entry)
@@ -93,9 +92,9 @@ static bool sort_entry(void *untyped, const struct sqlite_entry *entry)
     struct id_list *runs = &thinning->runs;
     bool passes = thinning->test(thinning->context, entry);
     if (!passes) {
-        sqlite_stretch_extend(&thinning->left,
-                              (struct sqlite_stretch){entry->id, entry->id, entry->received,
-                                                      entry->received, entry->bytes});
+        sqlite_extent_extend(&thinning->left,
+                             (struct sqlite_extent){entry->id, entry->id, entry->received,
+                                                    entry->received, entry->bytes});
     } else if (thinning->is_in_run) {
         runs->ids[runs->count - 1] = entry->id;
     } else {
@@ -133,19 +132,19 @@ static bool drop_block(sqlite3 *db, int64_t first, struct error *error)
            (!empty.found || sqlite_schema_drop_volume(db, empty.column[0], error));
 }
 
-bool sqlite_stretch_thin_block(sqlite3 *db, struct sqlite_stretch block, sqlite_entry_test *test,
-                               void *context, struct error *error)
+bool sqlite_extent_thin_block(sqlite3 *db, struct sqlite_extent block, sqlite_entry_test *test,
+                              void *context, struct error *error)
 {
     struct thinning thinning = {.test = test, .context = context};
-    bool done = sqlite_stretch_walk(db, block.first, block.last, sort_entry, &thinning, error) &&
+    bool done = sqlite_extent_walk(db, block.first, block.last, sort_entry, &thinning, error) &&
                 delete_runs(db, &thinning.runs, error);
     /* The earliest also differs if an admin has changed the entries. */
-    struct sqlite_stretch left = thinning.left;
+    struct sqlite_extent left = thinning.left;
     bool has_changed = thinning.runs.count || left.earliest != block.earliest;
     id_list_free(&thinning.runs);
     if (!done || !left.bytes)
         return done && drop_block(db, block.first, error);
     left.first = block.first;
     left.last = block.last;
-    return !has_changed || sqlite_stretch_save_block(db, left, error);
+    return !has_changed || sqlite_extent_save_block(db, left, error);
 }
