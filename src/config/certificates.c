@@ -15,21 +15,11 @@
 #define EXPIRING "certificate_expiring"
 #define EXPIRED "certificate_expired"
 
-/* An entry's key has - where _ was written, which librdkafka's keys may have for their dots. */
-static const char *const keys[] = {"cert",
-                                   "ca",
-                                   "kafka.ssl.certificate.location",
-                                   "kafka.ssl-certificate-location",
-                                   "kafka.ssl.ca.location",
-                                   "kafka.ssl-ca-location"};
-
-/* In a URL. */
-static const char *const parameters[] = {"sslcert", "sslrootcert"};
-
-static void add_file(struct certificate_list *list, const struct section *section, const char *key,
-                     struct place place, const char *base, const char *name)
+void certificate_list_add(struct certificate_list *list, const struct section *section,
+                          const char *base, const char *key, const char *name)
 {
-    struct certificate found = {.key = key, .place = place};
+    const struct entry *entry = section_find(section, key);
+    struct certificate found = {.key = key, .place = entry ? entry->place : section->place};
     found.path = *name == '/' ? memory_strdup(name) : memory_printf("%s/%s", base, name);
     struct stat status;
     if (stat(found.path, &status) != 0 || !S_ISREG(status.st_mode) ||
@@ -43,34 +33,17 @@ static void add_file(struct certificate_list *list, const struct section *sectio
     list->items[list->count++] = found;
 }
 
-static void add_from_url(struct certificate_list *list, const struct section *section,
-                         const char *base, struct slice url)
+void certificate_list_add_tls(struct certificate_list *list, const struct section *section,
+                              const char *base)
 {
-    for (size_t i = 0; url.length && i < COUNT_OF(parameters); i++) {
-        const char *start = memmem(url.data, url.length, parameters[i], strlen(parameters[i]));
-        if (!start)
-            continue;
-        char *rest = slice_to_text(slice_between(start, url.data + url.length));
-        char *value = rest + strlen(parameters[i]);
-        value += strspn(value, " ='");
-        value[strcspn(value, "& '\"\n")] = '\0';
-        add_file(list, section, parameters[i], section->place, base, value);
-        free(rest);
-    }
-}
-
-void certificate_list_add(struct certificate_list *list, const struct section *section,
-                          const char *base, struct slice secrets)
-{
+    static const char *const keys[] = {"cert", "ca"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         const struct entry *entry = section_find(section, keys[i]);
         char *name = entry ? ini_line_unquote(slice_from_text(entry->value)) : NULL;
         if (name)
-            add_file(list, section, keys[i], entry->place, base, name);
+            certificate_list_add(list, section, base, keys[i], name);
         free(name);
     }
-    const struct entry *url = section_find(section, "url");
-    add_from_url(list, section, base, url ? slice_from_text(url->value) : secrets);
 }
 
 void certificate_list_free(struct certificate_list *list)

@@ -20,10 +20,14 @@ struct certificate_list {
     size_t count;
 };
 
-/* Adds those that a section names, also in the `secrets` that it keeps in files. It passes over a
- * file that cannot be read, which is the section's own mistake to report. */
+/* Adds the file that a section's `key` names, and borrows `key`. It passes over a file that cannot
+ * be read, which is the section's own mistake to report. */
 void certificate_list_add(struct certificate_list *list, const struct section *section,
-                          const char *base, struct slice secrets);
+                          const char *base, const char *key, const char *name);
+
+/* Adds the `cert` and `ca` of a section that listens. */
+void certificate_list_add_tls(struct certificate_list *list, const struct section *section,
+                              const char *base);
 
 void certificate_list_free(struct certificate_list *list);
 

@@ -239,15 +239,18 @@ static struct configuration *keep_if_sound(struct configuration *configuration, 
 
 static void find_certificates(struct configuration *configuration)
 {
+    struct certificate_list *list = &configuration->certificates;
     const struct ini *ini = &configuration->ini;
-    for (const struct section *section = ini->sections;
-         section < ini->sections + ini->section_count; section++) {
-        struct slice secrets = {0};
-        for (size_t i = 0; i < configuration->sink_count; i++) {
-            if (configuration->sinks[i].section == section)
-                secrets = buffer_slice(&configuration->sinks[i].secrets);
+    for (size_t i = 0; i < ini->section_count; i++) {
+        if (strcmp(ini->sections[i].kind, "sink") != 0)
+            certificate_list_add_tls(list, &ini->sections[i], configuration->base);
+    }
+    for (size_t i = 0; i < configuration->sink_count; i++) {
+        const struct sink_config *sink = &configuration->sinks[i];
+        for (size_t j = 0; j < sink->claims.certificate_count; j++) {
+            const struct claimed_certificate *claim = &sink->claims.certificates[j];
+            certificate_list_add(list, sink->section, sink->base, claim->key, claim->path);
         }
-        certificate_list_add(&configuration->certificates, section, configuration->base, secrets);
     }
 }
 
