@@ -11,8 +11,6 @@
 #include "base/thread.h"
 #include "config/ini_line.h"
 #include "server/conflicts.h"
-#include "sink/sqlite/sqlite_sink.h"
-#include "sink/sqlite/sqlite_source.h"
 
 #define TEMPORARY_SPOOL_SIZE (256 * MIB)
 
@@ -312,7 +310,7 @@ bool configuration_find_source(const struct configuration *configuration, const 
     bool has_any = false;
     for (size_t i = 0; i < configuration->sink_count; i++) {
         const struct sink_config *sink = &configuration->sinks[i];
-        const struct source_type *type = sink->type == &sqlite_sink_type ? &sqlite_source : NULL;
+        const struct source_type *type = sink->type ? sink->type->source : NULL;
         if (!type)
             continue;
         *address = (struct source_address){type, type->locate(sink->settings)};

@@ -12,6 +12,7 @@
 #include "sink/sqlite/sqlite_database.h"
 #include "sink/sqlite/sqlite_position.h"
 #include "sink/sqlite/sqlite_retention.h"
+#include "sink/sqlite/sqlite_source.h"
 #include "sink/sqlite/sqlite_writer.h"
 
 static const struct setting sqlite_settings[] = {
@@ -204,6 +205,7 @@ const struct sink_type sqlite_sink_type = {
     .name = "sqlite",
     .settings = sqlite_settings,
     .settings_size = sizeof(struct sqlite_settings),
+    .source = &sqlite_source,
     .claim = sqlite_claim,
     .check = sqlite_check,
     .probe = sqlite_probe,
