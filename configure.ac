@@ -68,6 +68,7 @@ LOGPOND_OPTIONAL([kafka], [rdkafka], [librdkafka-dev])
 LOGPOND_OPTIONAL([systemd], [libsystemd], [libsystemd-dev])
 LOGPOND_OPTIONAL([postgresql], [libpq], [libpq-dev])
 LOGPOND_OPTIONAL([web], [libmicrohttpd], [libmicrohttpd-dev])
+AS_IF([test "$with_web" = no], [LEFT_OUT="$LEFT_OUT net/http"])
 AC_SUBST([LIBRARY_CFLAGS])
 
 dnl When make runs configure, the flags of that one run must not become the defaults.

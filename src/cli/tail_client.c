@@ -20,14 +20,14 @@ enum outcome { GO_ON, SERVER_GONE, READER_GONE, FAILED };
 
 struct client {
     const char *state_dir;
-    struct tail_request request; /* moves on with each parcel */
+    struct tail_request request; /* moves on with each packet */
     struct buffer spool_id;
     struct buffer received;
     bool is_following; /* on this connection */
     bool has_followed;
 };
 
-/* Waits for input on `fd`, which may be -1. A pipe tells of its reader's leaving unasked. */
+/* Waits for input on `fd`, which may be -1. poll also reports when the output is closed. */
 static enum outcome wait_for_input(int fd, int milliseconds)
 {
     struct pollfd watched[] = {{.fd = STDOUT_FILENO}, {.fd = fd, .events = POLLIN}};
@@ -47,38 +47,38 @@ static enum outcome receive(struct client *client, int fd)
     return GO_ON;
 }
 
-static void warn(const struct client *client, const struct tail_parcel *parcel)
+static void warn(const struct client *client, const struct tail_packet *packet)
 {
-    if (parcel->missed)
+    if (packet->missed)
         diag(DIAG_WARNING, "missed %" PRIu64 " record%s that the spool no longer held%s",
-             parcel->missed, spelling_plural(parcel->missed),
+             packet->missed, spelling_plural(packet->missed),
              client->request.filter.length ? ", matching or not" : "");
-    if (parcel->flags & TAIL_MAYBE_MORE)
+    if (packet->flags & TAIL_MAYBE_MORE)
         diag(DIAG_WARNING, "may have missed records from before the server's latest start");
-    command_warn_of_undecided(parcel->undecided);
+    command_warn_of_undecided(packet->undecided);
 }
 
-static enum outcome print_parcel(struct client *client, const struct tail_parcel *parcel,
+static enum outcome print_packet(struct client *client, const struct tail_packet *packet,
                                  struct error *error)
 {
-    if (parcel->flags & TAIL_FAILED) {
-        error_set(error, "%.*s", SLICE_PRINTF(parcel->text));
+    if (packet->flags & TAIL_FAILED) {
+        error_set(error, "%.*s", SLICE_PRINTF(packet->text));
         return FAILED;
     }
-    warn(client, parcel);
-    if (!files_write(STDOUT_FILENO, parcel->text)) {
+    warn(client, packet);
+    if (!files_write(STDOUT_FILENO, packet->text)) {
         error_from_errno(error, "cannot print the records");
         return error->code == EPIPE ? READER_GONE : FAILED;
     }
     client->spool_id.length = 0;
-    buffer_append(&client->spool_id, parcel->spool_id);
+    buffer_append(&client->spool_id, packet->spool_id);
     client->request.spool_id = buffer_slice(&client->spool_id);
-    client->request.position = parcel->position;
+    client->request.position = packet->position;
     return GO_ON;
 }
 
-/* Uses as much of what has been received as is whole. A refusal stays there. */
-static enum outcome digest(struct client *client, struct error *error)
+/* Prints the whole packets that have been received. A refusal stays in the buffer. */
+static enum outcome print_received(struct client *client, struct error *error)
 {
     struct slice rest = buffer_slice(&client->received);
     if (!client->is_following && slice_starts_with(rest, control_outcome_line(CONTROL_DONE))) {
@@ -86,9 +86,9 @@ static enum outcome digest(struct client *client, struct error *error)
         rest = slice_after(rest, control_outcome_line(CONTROL_DONE).length);
     }
     enum outcome outcome = GO_ON;
-    struct tail_parcel parcel;
-    while (outcome == GO_ON && client->is_following && tail_parcel_take(&rest, &parcel))
-        outcome = print_parcel(client, &parcel, error);
+    struct tail_packet packet;
+    while (outcome == GO_ON && client->is_following && tail_packet_take(&rest, &packet))
+        outcome = print_packet(client, &packet, error);
     buffer_drop_front(&client->received, client->received.length - rest.length);
     return outcome;
 }
@@ -97,7 +97,7 @@ static enum outcome listen_to(struct client *client, int fd, struct error *error
 {
     enum outcome outcome = GO_ON;
     while (outcome == GO_ON && (outcome = receive(client, fd)) == GO_ON)
-        outcome = digest(client, error);
+        outcome = print_received(client, error);
     if (outcome != SERVER_GONE || client->is_following)
         return outcome;
     struct slice answer = buffer_slice(&client->received);

@@ -34,7 +34,7 @@ static bool read_lines(const char *text, struct tail_request *request, struct er
     return true;
 }
 
-/* The server parses them again. Here a mistake is found whether it runs or not. */
+/* The server parses these again. Parsing them here finds a mistake even if it is not running. */
 static bool check_texts(const struct tail_request *request, struct error *error)
 {
     if (request->filter.length + request->format.length > LONGEST_TEXTS)

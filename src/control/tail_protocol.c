@@ -4,7 +4,7 @@
 
 #include "base/wire.h"
 
-/* A tail can outlive an upgrade of the server. This covers the parcels too. */
+/* A tail can outlive an upgrade of the server. This covers the packets too. */
 enum { VERSION = 2 };
 
 void tail_request_write(const struct tail_request *request, struct buffer *out)
@@ -42,25 +42,25 @@ bool tail_request_read(const char *argument, struct tail_request *request, struc
                             "older one");
 }
 
-void tail_parcel_write(const struct tail_parcel *parcel, struct buffer *out)
+void tail_packet_write(const struct tail_packet *packet, struct buffer *out)
 {
-    wire_put_string(out, parcel->spool_id);
-    wire_put_u64(out, parcel->position);
-    wire_put_u64(out, parcel->missed);
-    wire_put_u64(out, parcel->undecided);
-    wire_put_u32(out, parcel->flags);
-    wire_put_string(out, parcel->text);
+    wire_put_string(out, packet->spool_id);
+    wire_put_u64(out, packet->position);
+    wire_put_u64(out, packet->missed);
+    wire_put_u64(out, packet->undecided);
+    wire_put_u32(out, packet->flags);
+    wire_put_string(out, packet->text);
 }
 
-bool tail_parcel_take(struct slice *bytes, struct tail_parcel *parcel)
+bool tail_packet_take(struct slice *bytes, struct tail_packet *packet)
 {
     struct wire_reader reader = {.rest = *bytes};
-    parcel->spool_id = wire_take_string(&reader);
-    parcel->position = wire_take_u64(&reader);
-    parcel->missed = wire_take_u64(&reader);
-    parcel->undecided = wire_take_u64(&reader);
-    parcel->flags = wire_take_u32(&reader);
-    parcel->text = wire_take_string(&reader);
+    packet->spool_id = wire_take_string(&reader);
+    packet->position = wire_take_u64(&reader);
+    packet->missed = wire_take_u64(&reader);
+    packet->undecided = wire_take_u64(&reader);
+    packet->flags = wire_take_u32(&reader);
+    packet->text = wire_take_string(&reader);
     if (!reader.failed)
         *bytes = reader.rest;
     return !reader.failed;

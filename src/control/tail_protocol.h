@@ -1,5 +1,5 @@
 /* What `logpond tail` and the server say to each other on the control socket. The request is the
- * command "tail". Once the answer has said "done", parcels follow until either side closes. */
+ * command "tail". Once the answer has said "done", packets follow until either side closes. */
 #pragma once
 
 #include "base/buffer.h"
@@ -11,7 +11,7 @@ struct tail_request {
     struct slice format;
     bool colour;
     uint32_t recent;
-    struct slice spool_id; /* with `position`, from the last parcel of an earlier connection */
+    struct slice spool_id; /* with `position`, from the last packet of an earlier connection */
     uint64_t position;
 };
 
@@ -27,8 +27,8 @@ enum tail_flag {
     TAIL_FAILED = 2      /* the text says why, and nothing follows */
 };
 
-/* A client acts on whole parcels only, so it knows where to go on when a connection breaks. */
-struct tail_parcel {
+/* A client acts on whole packets only, so it knows where to go on when a connection breaks. */
+struct tail_packet {
     struct slice spool_id;
     uint64_t position; /* where to go on after this one */
     uint64_t missed;
@@ -37,7 +37,7 @@ struct tail_parcel {
     struct slice text; /* whole lines */
 };
 
-void tail_parcel_write(const struct tail_parcel *parcel, struct buffer *out);
+void tail_packet_write(const struct tail_packet *packet, struct buffer *out);
 
-/* Takes a parcel from the front of `bytes`, if a whole one is there. */
-bool tail_parcel_take(struct slice *bytes, struct tail_parcel *parcel);
+/* Takes a packet from the front of `bytes`, if a whole one is there. */
+bool tail_packet_take(struct slice *bytes, struct tail_packet *packet);

@@ -11,7 +11,7 @@
 #include "control/tail_protocol.h"
 #include "record/format/format.h"
 
-#define PARCEL_SIZE (64 * KIB)
+#define PACKET_SIZE (64 * KIB)
 
 /* In a flood with few matches, a line waits no longer than this for others to join it. */
 #define LONGEST_HOLD (10 * MILLISECOND)
@@ -24,9 +24,9 @@ struct tail_stream {
     struct follower *follower;
     _Atomic int64_t blocked_since;
 
-    struct tail_parcel parcel; /* the next one */
+    struct tail_packet packet; /* the next one */
     struct buffer text;
-    struct buffer packed;
+    struct buffer encoded;
     int64_t sent_at;
 };
 
@@ -53,7 +53,7 @@ static void begin(struct tail_stream *stream, struct spool *spool,
                          .recent = request->recent, .spool_id = id, .position = request->position});
     stream->formatter = formatter_new(
         stream->format, (struct format_options){.zone = zone_local(), .colour = request->colour});
-    stream->parcel.spool_id = slice_from_text(spool_id(spool));
+    stream->packet.spool_id = slice_from_text(spool_id(spool));
     free(id);
 }
 
@@ -85,7 +85,7 @@ void tail_stream_free(struct tail_stream *stream)
     format_free(stream->format);
     filter_free(stream->filter);
     buffer_free(&stream->text);
-    buffer_free(&stream->packed);
+    buffer_free(&stream->encoded);
     free(stream);
 }
 
@@ -106,39 +106,39 @@ static bool send_all(struct tail_stream *stream, struct slice bytes)
     return true;
 }
 
-/* One with no lines is sent too: its position spares the client a false gap after a crash. */
-static bool send_parcel(struct tail_stream *stream)
+/* An empty packet is sent too: without its position, the client would see a gap after a crash. */
+static bool send_packet(struct tail_stream *stream)
 {
-    struct tail_parcel *parcel = &stream->parcel;
-    parcel->text = buffer_slice(&stream->text);
-    parcel->undecided = follower_take_undecided(stream->follower);
-    stream->packed.length = 0;
-    tail_parcel_write(parcel, &stream->packed);
+    struct tail_packet *packet = &stream->packet;
+    packet->text = buffer_slice(&stream->text);
+    packet->undecided = follower_take_undecided(stream->follower);
+    stream->encoded.length = 0;
+    tail_packet_write(packet, &stream->encoded);
     stream->text.length = 0;
-    parcel->missed = 0;
-    parcel->flags = 0;
+    packet->missed = 0;
+    packet->flags = 0;
     stream->sent_at = clock_steady();
-    return send_all(stream, buffer_slice(&stream->packed));
+    return send_all(stream, buffer_slice(&stream->encoded));
 }
 
-/* The notice comes between the lines that it lies between. But a thinned backlog has a gap after
- * every record, so one parcel's gaps are told as one. */
+/* A gap starts a new packet, so that its notice appears in the right place among the lines. But a
+ * thinned backlog has a gap after every record, so further gaps are added to the packet's first. */
 static bool note_gap(struct tail_stream *stream, const struct follower_news *news)
 {
-    if (stream->text.length && !stream->parcel.missed && !send_parcel(stream))
+    if (stream->text.length && !stream->packet.missed && !send_packet(stream))
         return false;
-    stream->parcel.missed += news->missed;
-    stream->parcel.flags |= news->maybe_more ? TAIL_MAYBE_MORE : 0;
+    stream->packet.missed += news->missed;
+    stream->packet.flags |= news->maybe_more ? TAIL_MAYBE_MORE : 0;
     return true;
 }
 
 static void report_failure(struct tail_stream *stream, const struct error *error)
 {
-    if (!send_parcel(stream))
+    if (!send_packet(stream))
         return;
     buffer_append(&stream->text, slice_from_text(error->text));
-    stream->parcel.flags = TAIL_FAILED;
-    send_parcel(stream);
+    stream->packet.flags = TAIL_FAILED;
+    send_packet(stream);
 }
 
 /* Returns whether to go on. */
@@ -149,23 +149,23 @@ static bool take_step(struct tail_stream *stream)
     enum follower_step step = follower_next(stream->follower, &news, &error);
     if (step == FOLLOWER_MISSED && !note_gap(stream, &news))
         return false;
-    stream->parcel.position = follower_position(stream->follower);
+    stream->packet.position = follower_position(stream->follower);
     switch (step) {
     case FOLLOWER_RECORD:
         formatter_append(stream->formatter, news.record, &stream->text);
         buffer_append_byte(&stream->text, '\n');
-        return stream->text.length < PARCEL_SIZE || send_parcel(stream);
+        return stream->text.length < PACKET_SIZE || send_packet(stream);
     case FOLLOWER_MISSED:
         return true;
     case FOLLOWER_BUSY:
-        return clock_steady() < stream->sent_at + LONGEST_HOLD || send_parcel(stream);
+        return clock_steady() < stream->sent_at + LONGEST_HOLD || send_packet(stream);
     case FOLLOWER_CAUGHT_UP:
-        if (!send_parcel(stream))
+        if (!send_packet(stream))
             return false;
         follower_wait(stream->follower, NEVER);
         return true;
     case FOLLOWER_FINISHED:
-        send_parcel(stream);
+        send_packet(stream);
         break;
     case FOLLOWER_FAILED:
         report_failure(stream, &error);

@@ -12,7 +12,7 @@
 #define TIME_TO_FINISH (2 * SECOND)
 
 /* At a stop, a client that has read nothing for so long is not waited for. */
-#define PATIENCE (200 * MILLISECOND)
+#define LONGEST_STALL (200 * MILLISECOND)
 
 enum { MOST_TAILS = 32, CHECK_MICROSECONDS = 2000 };
 
@@ -80,9 +80,9 @@ bool tails_add(struct tails *tails, int fd, const char *argument, struct error *
     return true;
 }
 
-static bool is_any_at_work(const struct tails *tails)
+static bool is_any_sending(const struct tails *tails)
 {
-    int64_t too_long_ago = clock_steady() - PATIENCE;
+    int64_t too_long_ago = clock_steady() - LONGEST_STALL;
     for (const struct tail *tail = LIST_FIRST(&tails->list); tail; tail = LIST_NEXT(tail, link)) {
         if (!tail->has_ended && tail_stream_blocked_since(tail->stream) > too_long_ago)
             return true;
@@ -93,7 +93,7 @@ static bool is_any_at_work(const struct tails *tails)
 void tails_close(struct tails *tails)
 {
     int64_t deadline = clock_steady() + TIME_TO_FINISH;
-    while (is_any_at_work(tails) && clock_steady() < deadline)
+    while (is_any_sending(tails) && clock_steady() < deadline)
         usleep(CHECK_MICROSECONDS);
     for (struct tail *tail = LIST_FIRST(&tails->list), *next; tail; tail = next) {
         next = LIST_NEXT(tail, link);

@@ -10,7 +10,7 @@
 
 struct input_status {
     const char *name;
-    char *listen; /* its URLs, parted by spaces; empty once it has left the configuration */
+    char *listen; /* its URLs, separated by spaces; empty once it has left the configuration */
     const struct traffic *traffic;
 };
 
@@ -49,13 +49,13 @@ void status_rank_senders(struct status *status);
 
 void status_release(struct status *status);
 
-/* One that has been removed is not expected to deliver. */
+/* A sink that has been removed is not expected to deliver. */
 static inline bool status_is_stuck(const struct sink_status *sink)
 {
     return sink->type && sink->condition.stuck;
 }
 
-/* No sink is stuck, and reading has not stopped. */
+/* Whether no sink is stuck, and reading has not stopped. */
 bool status_is_healthy(const struct status *status);
 
 void status_write_text(const struct status *status, struct buffer *out);

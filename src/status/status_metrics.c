@@ -7,7 +7,7 @@
 #include "build_config.h"
 #include "status/status.h"
 
-/* One for each input, or each sink. */
+/* A metric that has a value for each input, or for each sink. */
 struct family {
     const char *name;
     const char *help;
@@ -93,7 +93,7 @@ static void write_sinks(const struct status *status, struct buffer *out)
     }
 }
 
-/* By kind alone, since a warning's subject may name a sender. */
+/* Warnings are counted by kind alone, since a warning's subject may name a sender. */
 static void write_warnings(const struct notice_list *warnings, struct buffer *out)
 {
     declare(out, "warnings", "Standing warnings, whose text is in logpond status.");

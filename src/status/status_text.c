@@ -101,7 +101,7 @@ static void write_inputs(const struct status *status, int width, struct buffer *
     buffer_append_byte(out, '\n');
 }
 
-/* The busiest, and then of the others those silent longest, which would never be seen otherwise. */
+/* Lists the busiest senders, then those silent longest, which would otherwise never be shown. */
 static void write_senders(const struct status *status, int width, struct buffer *out)
 {
     if (status->sender_count == 0)

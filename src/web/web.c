@@ -6,11 +6,12 @@
 #include "base/diag.h"
 #include "base/memory.h"
 #include "web/web_listener.h"
+#include "web/web_site.h"
 
-/* It looks made for the purpose, and is on the Fetch standard's list of bad ports. */
+/* This port is a tempting choice, but it is on the Fetch standard's list of bad ports. */
 enum { BARRED_PORT = 10080 };
 
-/* Either both or neither. A proposal shares with what is current the parts that need no change. */
+/* Both are set, or neither. A proposal shares the current parts that need no change. */
 struct parts {
     struct web_listener *listener;
     struct web_site *site;
@@ -87,7 +88,7 @@ void web_adopt(struct web *web)
     web->proposed = (struct parts){0};
     if (!changes || !web->current.site)
         return;
-    web_listener_serve(web->current.listener, web->current.site);
+    web_listener_serve(web->current.listener, web_site_server(web->current.site));
     diag(DIAG_INFO, "the web page is at %s (`logpond web` adds its token)", web_url(web).text);
     if (web_listener_endpoint(web->current.listener).port == BARRED_PORT)
         diag(DIAG_WARNING,
@@ -109,7 +110,7 @@ const char *web_token(const struct web *web)
 struct endpoint_text web_url(const struct web *web)
 {
     struct endpoint endpoint = web_listener_endpoint(web->current.listener);
-    /* A wildcard is nowhere to go, and a certificate is most likely for the machine's name. */
+    /* A browser cannot open a wildcard address, and a certificate likely has the host name. */
     if (strcmp(endpoint.host, "0.0.0.0") == 0 || strcmp(endpoint.host, "::") == 0)
         gethostname(endpoint.host, sizeof endpoint.host);
     return web_settings_url(&endpoint, web_site_has_tls(web->current.site));

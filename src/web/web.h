@@ -1,7 +1,7 @@
 /* The web server: see docs/web.md. It belongs to the reactor's thread.
  *
- * web.c changes its settings. A listener hands connections to a site, which is libmicrohttpd under
- * one certificate and one token. routes.c answers each request at once, or starts a job for it. */
+ * web.c applies the settings. A listener hands connections to a site, which has one certificate and
+ * one token. web_routes.c answers each request at once, or starts a job for it. */
 #pragma once
 
 #include "config/web_settings.h"
@@ -15,8 +15,9 @@ struct web *web_new(const struct web_sources *sources, const char *state_dir);
 /* Ends all requests, and waits for their threads. Accepts NULL. */
 void web_free(struct web *web);
 
-/* Does all that can fail of a change to these settings, which are NULL for no server and are not
- * kept. Whatever it returns, web_adopt (if it succeeded) or web_reject comes next. */
+/* Prepares a change to these settings, so that adopting it cannot fail. They are NULL for no
+ * server, and are not kept. Whatever it returns, web_adopt (if it succeeded) or web_reject comes
+ * next. */
 bool web_propose(struct web *web, const struct web_settings *settings, struct problems *problems);
 
 /* Open requests go on, unless the certificate, the token or behind-tls-proxy has changed. */
@@ -28,5 +29,5 @@ void web_reject(struct web *web);
 /* NULL if it serves nothing. */
 const char *web_token(const struct web *web);
 
-/* Where a browser finds the page. Only while it serves. */
+/* Gives the address of the page. Call it only while the server serves one. */
 struct endpoint_text web_url(const struct web *web);

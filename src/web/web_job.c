@@ -31,15 +31,15 @@ struct web_job {
     pthread_t thread;
     atomic_bool cancelled;
 
-    /* The reactor's. */
+    /* Only the reactor's thread uses these. */
     struct web_request *request; /* NULL once abandoned */
     bool suspended;
-    struct buffer leaving;
-    size_t sent; /* of `leaving` */
+    struct buffer sending;
+    size_t sent; /* of `sending` */
 
-    /* Under the monitor. */
+    /* The monitor guards these. */
     struct monitor monitor;
-    struct buffer waiting;
+    struct buffer queued;
     bool finished;
     bool failed; /* these two do not change once it has finished */
     struct error error;
@@ -50,10 +50,10 @@ struct web_jobs {
     size_t counts[COUNT_OF(classes)];
     reactor_callback *on_resume;
     void *context;
-    int bell; /* which the threads ring */
-    /* The library does not watch a suspended connection. This reports the bell, and a client's
-     * leaving, which bytes that it has sent and nobody has read would hide from the reactor. */
-    int watcher;
+    int wake_fd; /* the jobs' threads write to it when they have text or have finished */
+    /* The library does not watch a suspended connection. This watches `wake_fd`, and each client
+     * for a hang-up, which unread bytes would hide from the reactor. */
+    int epoll_fd;
     struct event_handler *on_event;
 };
 
@@ -84,8 +84,8 @@ static void free_job(struct web_job *job)
 {
     job->type->release(job->task);
     monitor_destroy(&job->monitor);
-    buffer_free(&job->waiting);
-    buffer_free(&job->leaving);
+    buffer_free(&job->queued);
+    buffer_free(&job->sending);
     free(job);
 }
 
@@ -101,17 +101,17 @@ enum progress { WORKING, HAS_TEXT, FINISHED };
 
 static enum progress collect(struct web_job *job)
 {
-    if (job->request && job->sent < job->leaving.length)
+    if (job->request && job->sent < job->sending.length)
         return HAS_TEXT;
     monitor_lock(&job->monitor);
-    struct buffer spent = {job->leaving.data, 0, job->leaving.capacity};
-    job->leaving = job->waiting;
-    job->waiting = spent;
+    struct buffer emptied = {job->sending.data, 0, job->sending.capacity};
+    job->sending = job->queued;
+    job->queued = emptied;
     job->sent = 0;
     bool finished = job->finished;
     monitor_wake(&job->monitor);
     monitor_unlock(&job->monitor);
-    if (job->request && job->leaving.length)
+    if (job->request && job->sending.length)
         return HAS_TEXT;
     return finished ? FINISHED : WORKING;
 }
@@ -120,12 +120,12 @@ static void on_event(void *context)
 {
     struct web_jobs *jobs = context;
     struct epoll_event events[16];
-    int count = epoll_wait(jobs->watcher, events, COUNT_OF(events), 0);
+    int count = epoll_wait(jobs->epoll_fd, events, COUNT_OF(events), 0);
     for (int i = 0; i < count; i++) {
         if (events[i].data.ptr)
             cancel(events[i].data.ptr);
         else
-            eventfd_read(jobs->bell, &(eventfd_t){0});
+            eventfd_read(jobs->wake_fd, &(eventfd_t){0});
     }
     for (struct web_job *job = LIST_FIRST(&jobs->all), *next; job; job = next) {
         next = LIST_NEXT(job, link);
@@ -144,16 +144,16 @@ struct web_jobs *web_jobs_new(struct reactor *reactor, reactor_callback *on_resu
     struct web_jobs *jobs = memory_zeroed(sizeof *jobs);
     jobs->on_resume = on_resume;
     jobs->context = context;
-    jobs->bell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
-    jobs->watcher = epoll_create1(EPOLL_CLOEXEC);
-    if (jobs->bell < 0 || jobs->watcher < 0 ||
-        epoll_ctl(jobs->watcher, EPOLL_CTL_ADD, jobs->bell,
+    jobs->wake_fd = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
+    jobs->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (jobs->wake_fd < 0 || jobs->epoll_fd < 0 ||
+        epoll_ctl(jobs->epoll_fd, EPOLL_CTL_ADD, jobs->wake_fd,
                   &(struct epoll_event){.events = EPOLLIN}) != 0) {
         error_from_errno(error, "cannot start the web server");
         web_jobs_free(jobs);
         return NULL;
     }
-    jobs->on_event = reactor_on_input(reactor, jobs->watcher, on_event, jobs);
+    jobs->on_event = reactor_on_input(reactor, jobs->epoll_fd, on_event, jobs);
     return jobs;
 }
 
@@ -175,8 +175,8 @@ void web_jobs_free(struct web_jobs *jobs)
         reap(job);
     }
     reactor_remove(&jobs->on_event);
-    files_close_quietly(jobs->watcher);
-    files_close_quietly(jobs->bell);
+    files_close_quietly(jobs->epoll_fd);
+    files_close_quietly(jobs->wake_fd);
     free(jobs);
 }
 
@@ -188,7 +188,7 @@ static void *work(void *argument)
     job->failed = !done;
     job->finished = true;
     monitor_unlock(&job->monitor);
-    eventfd_write(job->jobs->bell, 1);
+    eventfd_write(job->jobs->wake_fd, 1);
     return NULL;
 }
 
@@ -199,11 +199,11 @@ static bool launch(struct web_job *job, struct error *error)
     if (jobs->counts[class] == classes[class].most)
         return error_set(error, "there are %zu %s already; try again when one has ended",
                          classes[class].most, classes[class].name);
-    struct epoll_event leaving = {.events = EPOLLRDHUP | EPOLLONESHOT, .data.ptr = job};
-    if (epoll_ctl(jobs->watcher, EPOLL_CTL_ADD, job->request->fd, &leaving) != 0)
+    struct epoll_event hang_up = {.events = EPOLLRDHUP | EPOLLONESHOT, .data.ptr = job};
+    if (epoll_ctl(jobs->epoll_fd, EPOLL_CTL_ADD, job->request->fd, &hang_up) != 0)
         return error_from_errno(error, "cannot watch the connection");
     if (!thread_start(&job->thread, "web", work, job, error)) {
-        epoll_ctl(jobs->watcher, EPOLL_CTL_DEL, job->request->fd, NULL);
+        epoll_ctl(jobs->epoll_fd, EPOLL_CTL_DEL, job->request->fd, NULL);
         return false;
     }
     LIST_INSERT_HEAD(&jobs->all, job, link);
@@ -242,8 +242,8 @@ static ssize_t read_answer(void *context, uint64_t offset, char *into, size_t ro
         suspend(job); /* or the library would ask again at once */
         return 0;
     }
-    size_t count = MIN(room, job->leaving.length - job->sent);
-    memcpy(into, job->leaving.data + job->sent, count);
+    size_t count = MIN(room, job->sending.length - job->sent);
+    memcpy(into, job->sending.data + job->sent, count);
     job->sent += count;
     return (ssize_t)count;
 }
@@ -266,7 +266,7 @@ void web_job_answer(struct web_job *job)
 
 void web_job_abandon(struct web_job *job)
 {
-    epoll_ctl(job->jobs->watcher, EPOLL_CTL_DEL, job->request->fd, NULL);
+    epoll_ctl(job->jobs->epoll_fd, EPOLL_CTL_DEL, job->request->fd, NULL);
     job->request = NULL;
     cancel(job);
     if (collect(job) == FINISHED)
@@ -277,13 +277,13 @@ bool web_job_send(struct web_job *job, struct buffer *text, struct error *error)
 {
     if (text->length) {
         monitor_lock(&job->monitor);
-        while (job->waiting.length && !job->cancelled)
+        while (job->queued.length && !job->cancelled)
             monitor_wait(&job->monitor, NEVER);
-        struct buffer spent = {job->waiting.data, 0, job->waiting.capacity};
-        job->waiting = *text;
-        *text = spent;
+        struct buffer emptied = {job->queued.data, 0, job->queued.capacity};
+        job->queued = *text;
+        *text = emptied;
         monitor_unlock(&job->monitor);
-        eventfd_write(job->jobs->bell, 1);
+        eventfd_write(job->jobs->wake_fd, 1);
     }
     return !job->cancelled || error_set(error, "the client has left");
 }

@@ -7,7 +7,7 @@
 
 #include "web/web_request.h"
 
-/* Each has its own bound, so that those that last cannot crowd out the rest. */
+/* Each class has its own limit, so that long jobs cannot crowd out short ones. */
 enum web_job_class { WEB_QUERY, WEB_DOWNLOAD, WEB_STREAM };
 
 struct web_job_type {
@@ -29,13 +29,13 @@ struct web_jobs *web_jobs_new(struct reactor *reactor, reactor_callback *on_resu
 /* Cancels them all, and leaves no connection suspended or about to be. */
 void web_jobs_cancel(struct web_jobs *jobs);
 
-/* Once all are abandoned: waits for their threads. Accepts NULL. */
+/* Waits for the threads. Every job must have been abandoned. Accepts NULL. */
 void web_jobs_free(struct web_jobs *jobs);
 
 /* Takes over the task. Refuses the request if there are too many jobs of that class. */
 void web_job_start(struct web_request *request, const struct web_job_type *type, void *task);
 
-/* For when the library comes back to the request, which is once the job has something to say. */
+/* Call this when the request is resumed, which is once the job has text or has finished. */
 void web_job_answer(struct web_job *job);
 
 /* The request is over. The job is cancelled, and is freed when its thread has ended. */

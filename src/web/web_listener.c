@@ -14,7 +14,7 @@ struct web_listener {
     int fd;
     struct endpoint asked;
     struct endpoint bound;
-    struct web_site *site;
+    struct http_server *server;
     struct event_handler *acceptor;
     struct event_handler *back_off_timer;
 };
@@ -22,13 +22,13 @@ struct web_listener {
 static void on_connection(void *context)
 {
     struct web_listener *listener = context;
-    if (web_site_has_room(listener->site)) {
+    if (http_server_has_room(listener->server)) {
         struct sockaddr_storage from;
         socklen_t length = sizeof from;
         int fd =
             accept4(listener->fd, (struct sockaddr *)&from, &length, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd >= 0)
-            web_site_take(listener->site, fd, (struct sockaddr *)&from, length);
+            http_server_add(listener->server, fd, (struct sockaddr *)&from, length);
         if (fd >= 0 || errno == EAGAIN)
             return;
     }
@@ -43,28 +43,28 @@ static void on_back_off_timer(void *context)
     reactor_resume(listener->acceptor);
 }
 
-static int open_socket(const struct endpoint *endpoint, const struct web_listener *leaver,
+static int open_socket(const struct endpoint *endpoint, const struct web_listener *replaced,
                        struct error *error)
 {
     struct endpoint_address addresses[ENDPOINT_MOST_ADDRESSES];
     if (!endpoint_resolve(endpoint, addresses, error))
         return -1;
-    bool shares = leaver && leaver->bound.port == endpoint->port;
+    bool shares = replaced && replaced->bound.port == endpoint->port;
     if (shares)
-        listening_socket_share_port(leaver->fd, true);
+        listening_socket_share_port(replaced->fd, true);
     int fd =
         listening_socket_open(endpoint, addresses, (struct socket_options){.shares_port = shares});
     if (fd < 0)
         listening_socket_explain(endpoint, error);
     if (shares)
-        listening_socket_share_port(leaver->fd, false);
+        listening_socket_share_port(replaced->fd, false);
     return fd;
 }
 
 struct web_listener *web_listener_open(struct reactor *reactor, const struct endpoint *endpoint,
-                                       const struct web_listener *leaver, struct error *error)
+                                       const struct web_listener *replaced, struct error *error)
 {
-    int fd = open_socket(endpoint, leaver, error);
+    int fd = open_socket(endpoint, replaced, error);
     if (fd < 0)
         return NULL;
     listening_socket_tune(fd, SOCK_STREAM);
@@ -100,8 +100,8 @@ struct endpoint web_listener_endpoint(const struct web_listener *listener)
     return listener->bound;
 }
 
-void web_listener_serve(struct web_listener *listener, struct web_site *site)
+void web_listener_serve(struct web_listener *listener, struct http_server *server)
 {
-    listener->site = site;
+    listener->server = server;
     reactor_resume(listener->acceptor);
 }

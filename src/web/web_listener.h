@@ -1,23 +1,24 @@
-/* The web server's socket. It is apart from the site, so that either can change without the other.
- */
+/* Accepts connections for an HTTP server. The two are separate so that a reload can change the
+ * address or the certificate without the other. */
 #pragma once
 
-#include "web/web_site.h"
+#include "net/endpoint.h"
+#include "net/http/http_server.h"
 
 struct web_listener;
 
-/* `leaver`, which may be NULL, is one that this is to replace, and so may have the same port. */
+/* `replaced` is NULL, or the listener that this one will replace, which may have the same port. */
 struct web_listener *web_listener_open(struct reactor *reactor, const struct endpoint *endpoint,
-                                       const struct web_listener *leaver, struct error *error);
+                                       const struct web_listener *replaced, struct error *error);
 
 /* Accepts NULL. */
 void web_listener_free(struct web_listener *listener);
 
-/* Whether it is where that endpoint asks for. */
+/* Whether it listens on that endpoint. */
 bool web_listener_fits(const struct web_listener *listener, const struct endpoint *endpoint);
 
-/* With the real port. */
+/* Gives the port that is bound, even if port 0 was asked for. */
 struct endpoint web_listener_endpoint(const struct web_listener *listener);
 
-/* From now on it accepts connections for this site. */
-void web_listener_serve(struct web_listener *listener, struct web_site *site);
+/* From now on it accepts connections for this server. */
+void web_listener_serve(struct web_listener *listener, struct http_server *server);

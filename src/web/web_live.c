@@ -30,7 +30,7 @@ struct live {
     struct time_text received;
 };
 
-static void tell_missed(struct live *live)
+static void write_missed(struct live *live)
 {
     if (live->missed)
         buffer_printf(&live->out, "event: missed\ndata: {\"missed\":%" PRIu64 "}\n\n",
@@ -45,7 +45,7 @@ static void add_record(struct live *live, const struct record *record)
         return;
     }
     live->allowance--;
-    tell_missed(live);
+    write_missed(live);
     buffer_append(&live->out, SLICE("data: "));
     format_json_record(record, &live->time, &live->received, &live->out);
     buffer_append(&live->out, SLICE("\n\n"));
@@ -58,7 +58,7 @@ static bool flush(struct live *live, struct web_job *job, struct error *error)
     if (ticks) {
         live->last_tick += ticks * TICK;
         live->allowance = MIN(live->allowance + ticks * RECORDS_A_TICK, LONGEST_BURST);
-        tell_missed(live);
+        write_missed(live);
     }
     uint64_t undecided = follower_take_undecided(live->follower);
     if (undecided)

@@ -11,16 +11,16 @@
 static const char *const names[] = {"filter", "since",   "until", "before", "sink",  "timeout",
                                     "limit",  "buckets", "top",   "id",     "reach", "token"};
 
-struct inspection {
+struct name_check {
     struct web_request *request;
     bool passed;
 };
 
-static enum MHD_Result inspect(void *context, enum MHD_ValueKind kind, const char *name,
-                               size_t name_length, const char *value, size_t value_length)
+static enum MHD_Result check_name(void *context, enum MHD_ValueKind kind, const char *name,
+                                  size_t name_length, const char *value, size_t value_length)
 {
     (void)kind;
-    struct inspection *inspection = context;
+    struct name_check *check = context;
     struct spelling spelling = spelling_of((struct slice){name, name_length});
     bool known = name_length == 0;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
@@ -36,15 +36,15 @@ static enum MHD_Result inspect(void *context, enum MHD_ValueKind kind, const cha
     } else {
         return MHD_YES;
     }
-    inspection->passed = web_request_blame(inspection->request, name, 0, error.text);
+    check->passed = web_request_blame(check->request, name, 0, error.text);
     return MHD_NO;
 }
 
 bool web_parameters_are_known(struct web_request *request)
 {
-    struct inspection inspection = {request, true};
-    MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, inspect, &inspection);
-    return inspection.passed;
+    struct name_check check = {request, true};
+    MHD_get_connection_values_n(request->connection, MHD_GET_ARGUMENT_KIND, check_name, &check);
+    return check.passed;
 }
 
 static struct slice text_of(const struct web_request *request, const char *name)

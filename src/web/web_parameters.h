@@ -5,7 +5,7 @@
 #include "record/filter/filter.h"
 #include "web/web_request.h"
 
-/* A misspelt one would be taken for absent, and give more than was asked for. */
+/* Refuses an unknown parameter. A misspelt one would count as absent, and widen the answer. */
 bool web_parameters_are_known(struct web_request *request);
 
 bool web_parameters_number(struct web_request *request, const char *name, int64_t least,

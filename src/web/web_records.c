@@ -114,7 +114,7 @@ static bool end_lines(struct web_query *query)
     return true;
 }
 
-/* One search for each part, so that no transaction waits for the client. */
+/* Each part is a query of its own, so that no transaction waits for the client. */
 static bool write_lines(struct web_query *query, struct error *error)
 {
     struct listing *listing = CONTAINER_OF(query, struct listing, query);

@@ -1,4 +1,4 @@
-/* What the web server needs of the rest. The callbacks run on the reactor. */
+/* What the web server needs from the rest of the server. The callbacks run on the reactor. */
 #pragma once
 
 #include "query/source.h"

@@ -17,7 +17,7 @@ static bool make(const char *path, struct buffer *text, struct error *error)
     for (size_t i = 0; i < sizeof bytes; i++)
         buffer_printf(text, "%02x", bytes[i]);
     buffer_append_byte(text, '\n');
-    /* For the same group as the control socket, which gives it out too. */
+    /* The group may read it, since the control socket gives it to the group too. */
     return files_replace(path, buffer_slice(text), error) &&
            (chmod(path, 0640) == 0 || files_explain(error, "set the mode of", path));
 }

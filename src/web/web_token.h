@@ -19,5 +19,5 @@ bool web_token_load(const char *state_dir, struct web_token *token, struct error
 /* Fails if there is a token that web_token_load would refuse. Makes none. */
 bool web_token_probe(const char *state_dir, struct error *error);
 
-/* Its time tells nothing of how much was right. */
+/* Compares in constant time. */
 bool web_token_matches(const struct web_token *token, struct slice offered);

@@ -1,0 +1,51 @@
+/* libmicrohttpd on a reactor, under one certificate. It bounds the number of clients, their memory
+ * and their time, and leaves what a request means to a handler. All calls are for the reactor's
+ * thread. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "base/slice.h"
+#include "reactor/reactor.h"
+
+/* The two callbacks that return bool give false to have the connection closed. */
+struct http_handler {
+    void *context;
+    /* The headers have arrived. It must set `*request`, which the other callbacks are given. If it
+     * answers this early, the body is not read and the connection is closed afterwards. */
+    bool (*begin)(void *context, struct MHD_Connection *connection, int fd, const char *method,
+                  void **request);
+    /* The request is complete, and any body has been discarded. It answers, or suspends the
+     * connection and is called again after the resume. */
+    bool (*answer)(void *request, const char *path);
+    /* The request is over, whether or not it was answered. */
+    void (*end)(void *request);
+};
+
+/* PEM text that ends in a NUL. Both are empty for plain HTTP. */
+struct http_certificate {
+    struct slice cert;
+    struct slice key;
+};
+
+struct http_server;
+
+/* Copies the handler and the certificate. */
+struct http_server *http_server_new(struct reactor *reactor, struct http_handler handler,
+                                    struct http_certificate certificate, struct error *error);
+
+/* Ends every request. Resume all connections first, or the library aborts. Accepts NULL. */
+void http_server_free(struct http_server *server);
+
+/* Lends the server's copy. */
+struct http_certificate http_server_certificate(const struct http_server *server);
+
+/* Whether it may have one more connection. */
+bool http_server_has_room(const struct http_server *server);
+
+/* Takes over a connection, and closes it in the end. */
+void http_server_add(struct http_server *server, int fd, const struct sockaddr *from,
+                     socklen_t length);
+
+/* Serves the connections that are ready. Call it after resuming one. */
+void http_server_run(struct http_server *server);
