@@ -1,6 +1,8 @@
 """`logpond search`, and the retention of the database that it reads."""
 
 import json
+import pickle
+import struct
 import subprocess
 
 import pytest
@@ -159,3 +161,25 @@ def test_keep_size_holds_under_a_flood_and_when_lowered(server):
 def test_a_keep_size_that_could_hold_nothing_is_refused(server):
     server.configure(DATABASE + "keep-size = 10K")
     assert "at least 256K" in logpond("check", "-c", server.config, status=2).stderr
+
+
+HEADER = b"<14>1 2026-03-04T05:06:07Z web1 shop - - "
+
+
+def long_pickle():
+    data = pickle.dumps({"name": "shop", "msg": "hi", "pad": "x" * 2000, "user": "root"}, 1)
+    return struct.pack(">I", len(data)) + data
+
+
+@pytest.mark.parametrize("wire", [
+    long_pickle(),
+    HEADER + b'[a pad="%s"][b user="root"] cut\n' % (b"x" * 2000),
+    HEADER + b'[%s user="root"] long id\n' % (b"i" * 65),
+], ids=["cut-pickle", "cut-structured-data", "long-id"])
+def test_a_record_with_an_unread_part_is_undecided(server, wire):
+    server.start("[input]\nlisten = tcp://127.0.0.1:0\nmax-record = 1K", DATABASE)
+    server.send(wire)
+    server.send_lines("plain")
+    wait_for(2, read_rows, database(server))
+    result = search(server, "--format", "{message}", "not fields.user = root")
+    assert result.stdout == "plain\n" and "1 record" in result.stderr

@@ -206,7 +206,7 @@ START_TEST(a_context_is_the_same_hosts_records_on_either_side)
                 context_collect(search, 99, 2, &list, &rig.error));
     id_list_sort(&list);
     ck_assert_uint_eq(list.count, 4);
-    ck_assert_mem_eq(list.ids, ((int64_t[]){2, 4, 6, 9}), 4 * sizeof *list.ids);
+    ck_assert(list.ids[0] == 2 && list.ids[1] == 4 && list.ids[2] == 6 && list.ids[3] == 9);
     id_list_free(&list);
     search_close(search);
 }
