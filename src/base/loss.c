@@ -32,6 +32,11 @@ void loss_add(enum loss_cause cause, uint64_t count)
     totals[cause] += count;
 }
 
+void loss_retract(enum loss_cause cause, uint64_t count)
+{
+    totals[cause] -= count;
+}
+
 uint64_t loss_total(enum loss_cause cause)
 {
     return totals[cause];

@@ -13,7 +13,7 @@ enum loss_cause {
     LOSS_OVERFLOWED,    /* records kept in an overflow file, and not where they belong */
     LOSS_REFUSED,       /* records set aside, since their destination will not take them */
     LOSS_UNDECIDED,     /* records set aside, since a filter could not decide on them */
-    LOSS_SKIPPED,       /* records that sinks with when-full = skip gave up */
+    LOSS_SKIPPED,       /* records given up for a sink, to make room in the spool */
     LOSS_FORGOTTEN,     /* records that the operator let go */
     LOSS_ROLLED_BACK,   /* delivered records that a destination no longer has, nor the spool */
     LOSS_DAMAGED,       /* stretches of the spool that failed their checksum */
@@ -22,6 +22,10 @@ enum loss_cause {
 };
 
 void loss_add(enum loss_cause cause, uint64_t count);
+
+/* Takes back a part of what was added, for records that were delivered after all. */
+void loss_retract(enum loss_cause cause, uint64_t count);
+
 uint64_t loss_total(enum loss_cause cause);
 
 /* Like "udp_overrun", and the same in words. */

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "pipeline/routed_batch.h"
-#include "spool/thinning.h"
+#include "spool/segment_rewriter.h"
 
 struct thinner {
     struct spool *spool;
@@ -64,7 +64,7 @@ static void *run(void *argument)
     struct thinner *thinner = argument;
     thinner->parser = parser_new();
     thinner->scratch = filter_scratch_new();
-    thinning_run(thinner->spool, &(struct thinning_judge){begin, keeps, thinner});
+    segment_rewriter_run(thinner->spool, &(struct rewrite_filter){begin, keeps, thinner});
     begin(thinner, NULL, 0);
     record_batch_free(&thinner->batch);
     free(thinner->holders);

@@ -3,23 +3,42 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <unistd.h>
 
-#include "base/clock.h"
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "spool/spool_internal.h"
+#include "spool/cursor_file.h"
+#include "spool/cursor_list.h"
+#include "spool/given_up.h"
+#include "spool/janitor.h"
+#include "spool/positions.h"
+#include "spool/space.h"
+#include "spool/weak_cursor.h"
 
-#define SUFFIX ".cursor"
-#define SAVE_DELAY SECOND
+struct cursor {
+    TAILQ_ENTRY(cursor) link;
+    struct spool *spool;
+    char *name;
+    _Atomic uint64_t position; /* it needs the records from here... */
+    uint64_t until;            /* ...up to here: UINT64_MAX, unless it is retired */
+    uint64_t born;
+    uint64_t offer_limit;
+    struct cursor_receipt receipt;
+    uint64_t offered;
+    uint64_t passed;
+    struct given_up given_up;
+    bool may_skip;
+    bool is_stuck;
+    bool is_slow;
 
-static char *path_of(const struct cursor *cursor)
-{
-    return memory_printf("%s/%s" SUFFIX, cursor->spool->folder, cursor->name);
-}
+    /* The values are read under this lock too, so an older save never follows a newer one. */
+    pthread_mutex_t file_lock;
+    struct cursor_file file;
+};
 
-static struct cursor *new_cursor(struct spool *spool, struct slice name, uint64_t position)
+TAILQ_HEAD(cursor_list, cursor);
+
+static struct cursor *add_cursor(struct spool *spool, struct slice name, uint64_t position)
 {
     struct cursor *cursor = memory_zeroed(sizeof *cursor);
     *cursor = (struct cursor){.spool = spool,
@@ -27,62 +46,53 @@ static struct cursor *new_cursor(struct spool *spool, struct slice name, uint64_
                               .position = position,
                               .until = UINT64_MAX,
                               .born = position,
-                              .offer_limit = position};
+                              .offer_limit = position,
+                              .file_lock = PTHREAD_MUTEX_INITIALIZER};
+    if (spool->folder)
+        cursor->file.path = memory_printf("%s/%s" CURSOR_FILE_SUFFIX, spool->folder, cursor->name);
+    TAILQ_INSERT_TAIL(spool->cursors, cursor, link);
     return cursor;
 }
 
-static void free_cursor(struct cursor *cursor)
+struct cursor_list *cursor_list_new(void)
 {
-    free(cursor->name);
-    free(cursor);
+    struct cursor_list *list = memory_zeroed(sizeof *list);
+    TAILQ_INIT(list);
+    return list;
 }
 
-static struct marker marker_of(const struct cursor *cursor)
+void cursor_list_free(struct cursor_list *list)
 {
-    return (struct marker){.spool_id = cursor->spool->identity.spool_id,
-                           .sequence = cursor->saved.sequence,
-                           .values = {[CURSOR_POSITION] = cursor->position,
-                                      [CURSOR_BORN] = cursor->born,
-                                      [CURSOR_UNTIL] = cursor->until,
-                                      [CURSOR_OFFER_LIMIT] = cursor->offer_limit,
-                                      [CURSOR_RECEIPT_POSITION] = cursor->receipt.position,
-                                      [CURSOR_RECEIPT_SERIAL] = cursor->receipt.serial}};
+    for (struct cursor *cursor = TAILQ_FIRST(list), *next; cursor; cursor = next) {
+        next = TAILQ_NEXT(cursor, link);
+        buffer_free(&cursor->given_up.ranges);
+        free(cursor->file.path);
+        free(cursor->name);
+        free(cursor);
+    }
+    free(list);
 }
 
-static bool create_file(struct cursor *cursor, struct marker marker, struct error *error)
+static struct saved_cursor values_to_save(const struct cursor *cursor)
 {
-    char *path = path_of(cursor);
-    bool created = marker_create(path, &marker, error);
-    cursor->saved = marker;
-    cursor->has_file = created;
-    free(path);
-    return created;
+    return (struct saved_cursor){cursor->position, cursor->born, cursor->until, cursor->offer_limit,
+                                 cursor->receipt};
 }
 
 static bool load_cursor(struct spool *spool, struct slice name, struct error *error)
 {
-    struct cursor *cursor = new_cursor(spool, name, 0);
-    cursor->has_file = true;
-    TAILQ_INSERT_TAIL(&spool->cursors, cursor, link);
-    char *path = path_of(cursor);
-    enum marker_state state = marker_load(path, &cursor->saved, error);
-    if (state == MARKER_SOUND &&
-        memcmp(&cursor->saved.spool_id, &spool->identity.spool_id, sizeof(struct spool_id)) == 0) {
-        cursor->position = cursor->saved.values[CURSOR_POSITION];
-        cursor->born = cursor->saved.values[CURSOR_BORN];
-        cursor->until = cursor->saved.values[CURSOR_UNTIL];
-        cursor->offer_limit = cursor->saved.values[CURSOR_OFFER_LIMIT];
-        cursor->receipt.position = cursor->saved.values[CURSOR_RECEIPT_POSITION];
-        cursor->receipt.serial = cursor->saved.values[CURSOR_RECEIPT_SERIAL];
-    } else if (state != MARKER_FAILED) {
-        files_set_aside(path, "its sink starts from the oldest record in the spool and may repeat "
-                              "some");
-    }
-    free(path);
-    return state != MARKER_FAILED;
+    struct cursor *cursor = add_cursor(spool, name, 0);
+    struct saved_cursor saved = values_to_save(cursor);
+    bool loaded = cursor_file_load(&cursor->file, &spool->id, &saved, error);
+    cursor->position = saved.position;
+    cursor->born = saved.born;
+    cursor->until = saved.until;
+    cursor->offer_limit = saved.offer_limit;
+    cursor->receipt = saved.receipt;
+    return loaded;
 }
 
-bool cursors_load(struct spool *spool, struct error *error)
+bool cursor_list_load(struct spool *spool, struct error *error)
 {
     DIR *folder = opendir(spool->folder);
     if (!folder)
@@ -90,74 +100,71 @@ bool cursors_load(struct spool *spool, struct error *error)
     bool loaded = true;
     for (const struct dirent *entry; loaded && (entry = readdir(folder));) {
         const char *dot = strrchr(entry->d_name, '.');
-        if (dot && strcmp(dot, SUFFIX) == 0)
+        if (dot && strcmp(dot, CURSOR_FILE_SUFFIX) == 0)
             loaded = load_cursor(spool, slice_between(entry->d_name, dot), error);
     }
     closedir(folder);
     return loaded;
 }
 
-static void save_soon(struct spool *spool)
+/* A cursor that is damaged, or of version 1, may have offered all that came before this start.
+ * That is saved before any record comes, or the next start would include those too. */
+void cursor_list_start(struct spool *spool)
 {
-    if (spool->cursors_due == NEVER && spool->folder) {
-        spool->cursors_due = clock_steady() + SAVE_DELAY;
-        spool_wake_janitor(spool);
+    FOR_EACH_CURSOR (cursor, spool) {
+        cursor->offered = cursor_backlog(cursor);
+        if (!cursor->offer_limit)
+            cursor->offer_limit = spool_start(spool);
     }
+    cursor_list_save(spool);
 }
 
-/* With `cursor_files` held. After a failure the janitor tries again. */
+/* The caller holds the file lock. After a failure the janitor tries again. */
 static bool save_cursor(struct cursor *cursor, struct error *error)
 {
-    monitor_lock(&cursor->spool->monitor);
-    struct marker marker = marker_of(cursor);
-    bool is_spent = cursor->until != UINT64_MAX && cursor_backlog_locked(cursor) == 0;
-    monitor_unlock(&cursor->spool->monitor);
-    if (!cursor->has_file || (!is_spent && memcmp(&marker, &cursor->saved, sizeof marker) == 0))
+    struct spool *spool = cursor->spool;
+    monitor_lock(&spool->monitor);
+    struct saved_cursor values = values_to_save(cursor);
+    bool is_spent = cursor_is_retired(cursor) && cursor_backlog(cursor) == 0;
+    monitor_unlock(&spool->monitor);
+    if (is_spent)
+        cursor_file_remove(&cursor->file);
+    if (is_spent || cursor_file_update(&cursor->file, &spool->id, values, error))
         return true;
-
-    char *path = path_of(cursor);
-    bool saved = is_spent || marker_save(path, &marker, error);
-    if (is_spent) {
-        cursor->has_file = unlink(path) != 0;
-    } else if (saved) {
-        cursor->saved = marker;
-    } else {
-        monitor_lock(&cursor->spool->monitor);
-        save_soon(cursor->spool);
-        monitor_unlock(&cursor->spool->monitor);
-    }
-    free(path);
-    return saved;
+    monitor_lock(&spool->monitor);
+    janitor_save_cursors_soon(spool);
+    monitor_unlock(&spool->monitor);
+    return false;
 }
 
-void cursors_save(struct spool *spool)
+void cursor_list_save(struct spool *spool)
 {
     static struct diag_limit limit;
-    if (!spool->folder)
-        return;
-    pthread_mutex_lock(&spool->cursor_files);
-    struct cursor *cursor;
-    TAILQ_FOREACH (cursor, &spool->cursors, link) {
+    for (struct cursor *cursor = NULL; (cursor = cursor_next(spool, cursor));) {
         struct error error;
-        if (!save_cursor(cursor, &error))
+        pthread_mutex_lock(&cursor->file_lock);
+        bool saved = save_cursor(cursor, &error);
+        pthread_mutex_unlock(&cursor->file_lock);
+        if (!saved)
             diag_limited(&limit, DIAG_WARNING, "%s", error.text);
     }
-    pthread_mutex_unlock(&spool->cursor_files);
 }
 
-void cursors_free(struct spool *spool)
+struct cursor *cursor_list_next(const struct spool *spool, const struct cursor *cursor)
 {
-    for (struct cursor *cursor = TAILQ_FIRST(&spool->cursors), *next; cursor; cursor = next) {
-        next = TAILQ_NEXT(cursor, link);
-        free_cursor(cursor);
-    }
+    return cursor ? TAILQ_NEXT(cursor, link) : TAILQ_FIRST(spool->cursors);
+}
+
+void cursor_list_offer(struct spool *spool, uint64_t count)
+{
+    FOR_EACH_CURSOR (cursor, spool)
+        cursor->offered += cursor_is_retired(cursor) ? 0 : count;
 }
 
 static uint64_t records_between(const struct segment *segment, uint64_t from, uint64_t to)
 {
-    from = from > segment->first ? from : segment->first;
-    to = to < segment->end ? to : segment->end;
-    return to > from ? to - from : 0;
+    return spool_range_overlap((struct spool_range){segment->first, segment->end},
+                               (struct spool_range){from, to});
 }
 
 uint64_t cursor_records_in(const struct cursor *cursor, const struct segment *segment)
@@ -165,7 +172,7 @@ uint64_t cursor_records_in(const struct cursor *cursor, const struct segment *se
     return records_between(segment, cursor->position, cursor->until);
 }
 
-uint64_t cursor_backlog_locked(const struct cursor *cursor)
+uint64_t cursor_backlog(const struct cursor *cursor)
 {
     uint64_t backlog = 0;
     const struct segment *segment;
@@ -174,39 +181,87 @@ uint64_t cursor_backlog_locked(const struct cursor *cursor)
     return backlog;
 }
 
-bool cursors_hold(const struct spool *spool, const struct segment *segment)
+bool cursor_list_holds(const struct spool *spool, const struct segment *segment)
 {
-    const struct cursor *cursor;
-    TAILQ_FOREACH (cursor, &spool->cursors, link) {
+    FOR_EACH_CURSOR (cursor, spool) {
         if (cursor_records_in(cursor, segment))
             return true;
     }
     return false;
 }
 
-struct cursor *cursor_claim(struct spool *spool, const char *name, struct error *error)
+uint64_t cursor_give_up(struct cursor *cursor, const struct segment *segment)
 {
-    pthread_mutex_lock(&spool->cursor_files);
+    uint64_t count = cursor_records_in(cursor, segment);
+    uint64_t first = MAX(cursor->position, segment->first);
+    if (count)
+        given_up_add(&cursor->given_up, (struct spool_range){first, first + count});
+    return count;
+}
+
+void cursor_note_delivered(struct cursor *cursor, struct spool_range range)
+{
+    if (range.first >= cursor->given_up.end)
+        return;
+    monitor_lock(&cursor->spool->monitor);
+    given_up_confirm(&cursor->given_up, range);
+    monitor_unlock(&cursor->spool->monitor);
+}
+
+bool cursor_may_skip(const struct cursor *cursor)
+{
+    return cursor->may_skip;
+}
+
+bool cursor_is_retired(const struct cursor *cursor)
+{
+    return cursor->until != UINT64_MAX;
+}
+
+bool cursor_is_stuck(const struct cursor *cursor)
+{
+    return cursor->is_stuck || cursor_is_retired(cursor);
+}
+
+bool cursor_is_slow(const struct cursor *cursor)
+{
+    return cursor->is_slow;
+}
+
+void cursor_mark_slow(struct cursor *cursor, bool slow)
+{
+    cursor->is_slow = slow;
+}
+
+static struct cursor *find_or_add(struct spool *spool, const char *name)
+{
     monitor_lock(&spool->monitor);
-    struct cursor *cursor = TAILQ_FIRST(&spool->cursors);
+    struct cursor *cursor = TAILQ_FIRST(spool->cursors);
     while (cursor && strcmp(cursor->name, name) != 0)
         cursor = TAILQ_NEXT(cursor, link);
-    if (!cursor) {
-        cursor = new_cursor(spool, slice_from_text(name), spool->end);
-        TAILQ_INSERT_TAIL(&spool->cursors, cursor, link);
-    }
-    bool was_retired = cursor->until != UINT64_MAX;
-    uint64_t kept = cursor_backlog_locked(cursor);
+    if (!cursor)
+        cursor = add_cursor(spool, slice_from_text(name), spool->end);
+    monitor_unlock(&spool->monitor);
+    return cursor;
+}
+
+struct cursor *cursor_claim(struct spool *spool, const char *name, struct error *error)
+{
+    struct cursor *cursor = find_or_add(spool, name);
+    pthread_mutex_lock(&cursor->file_lock);
+    monitor_lock(&spool->monitor);
+    bool was_retired = cursor_is_retired(cursor);
+    uint64_t kept = cursor_backlog(cursor);
     if (was_retired && kept == 0)
         cursor->position = cursor->born = spool->end;
     cursor->until = UINT64_MAX;
-    cursor->offered += cursor_backlog_locked(cursor) - kept;
-    struct marker marker = marker_of(cursor);
+    cursor->offered += cursor_backlog(cursor) - kept;
+    struct saved_cursor values = values_to_save(cursor);
     monitor_unlock(&spool->monitor);
 
-    bool saved =
-        !spool->folder || (cursor->has_file && !was_retired) || create_file(cursor, marker, error);
-    pthread_mutex_unlock(&spool->cursor_files);
+    bool saved = (cursor->file.exists && !was_retired) ||
+                 cursor_file_create(&cursor->file, &spool->id, values, error);
+    pthread_mutex_unlock(&cursor->file_lock);
     return saved ? cursor : NULL;
 }
 
@@ -217,26 +272,26 @@ void cursor_retire(struct cursor *cursor)
     if (cursor->until > spool->end)
         cursor->until = spool->end;
     monitor_unlock(&spool->monitor);
-    /* After a crash, no sink would be there to find that an old position was too early. */
-    cursors_save(spool);
+    /* This is saved at once, since after a crash no sink would be there to correct it. */
+    cursor_list_save(spool);
 }
 
 uint64_t cursor_forget(struct cursor *cursor)
 {
     struct spool *spool = cursor->spool;
     monitor_lock(&spool->monitor);
-    uint64_t backlog = cursor_backlog_locked(cursor);
+    uint64_t backlog = cursor_backlog(cursor);
     cursor->until = cursor->position;
-    spool_wake_janitor(spool);
+    janitor_wake(spool);
     monitor_unlock(&spool->monitor);
-    cursors_save(spool);
+    cursor_list_save(spool);
     return backlog;
 }
 
 struct cursor *cursor_next(struct spool *spool, const struct cursor *cursor)
 {
     monitor_lock(&spool->monitor);
-    struct cursor *next = cursor ? TAILQ_NEXT(cursor, link) : TAILQ_FIRST(&spool->cursors);
+    struct cursor *next = cursor_list_next(spool, cursor);
     monitor_unlock(&spool->monitor);
     return next;
 }
@@ -245,7 +300,7 @@ void cursor_allow_skipping(struct cursor *cursor, bool allowed)
 {
     monitor_lock(&cursor->spool->monitor);
     cursor->may_skip = allowed;
-    spool_wake_janitor(cursor->spool);
+    janitor_wake(cursor->spool);
     monitor_unlock(&cursor->spool->monitor);
 }
 
@@ -254,14 +309,15 @@ void cursor_mark_stuck(struct cursor *cursor, bool stuck)
     struct spool *spool = cursor->spool;
     monitor_lock(&spool->monitor);
     cursor->is_stuck = stuck;
-    spool_wake_janitor(spool);
+    janitor_wake(spool);
     /* Datagrams that were refused can now pass it by. */
-    if (stuck && spool->room_wanted)
-        spool->on_change(spool->context);
+    if (stuck && space_shortage(spool).wants_room)
+        spool_report_change(spool);
     monitor_unlock(&spool->monitor);
 }
 
-/* With the lock held. Most cursors are near the newest segment, so the walk starts there. */
+/* The caller holds the monitor. Most cursors are near the newest segment, so the walk starts there.
+ */
 static void count_passing(struct cursor *cursor, uint64_t position)
 {
     struct spool *spool = cursor->spool;
@@ -270,7 +326,7 @@ static void count_passing(struct cursor *cursor, uint64_t position)
          segment = TAILQ_PREV(segment, segment_list, link)) {
         cursor->passed += records_between(segment, cursor->position, position);
         if (segment->sealed && (segment->end <= position || cursor->until <= position))
-            spool_wake_janitor(spool);
+            janitor_wake(spool);
     }
 }
 
@@ -284,12 +340,10 @@ void cursor_advance(struct cursor *cursor, uint64_t position)
     if (position > cursor->position) {
         count_passing(cursor, position);
         cursor->position = position;
-        save_soon(spool);
-        /* A retired cursor has finished: see cursor_retire. */
-        if (position >= cursor->until && spool->folder) {
-            spool->cursors_due = clock_steady();
-            spool_wake_janitor(spool);
-        }
+        janitor_save_cursors_soon(spool);
+        /* A retired cursor that has finished is saved at once: see cursor_retire. */
+        if (position >= cursor->until)
+            janitor_save_cursors_now(spool);
     }
     monitor_unlock(&spool->monitor);
 }
@@ -306,7 +360,7 @@ uint64_t cursor_rewind(struct cursor *cursor, uint64_t position)
     if (regained) {
         cursor->position = position;
         cursor->offered += regained;
-        save_soon(spool);
+        janitor_save_cursors_soon(spool);
     }
     monitor_unlock(&spool->monitor);
     return regained;
@@ -315,13 +369,13 @@ uint64_t cursor_rewind(struct cursor *cursor, uint64_t position)
 bool cursor_raise_offer_limit(struct cursor *cursor, uint64_t *limit, struct error *error)
 {
     struct spool *spool = cursor->spool;
-    pthread_mutex_lock(&spool->cursor_files);
+    pthread_mutex_lock(&cursor->file_lock);
     monitor_lock(&spool->monitor);
-    uint64_t reserved = spool->identity.values[IDENTITY_RESERVED];
+    uint64_t reserved = positions_reserved_end(spool);
     cursor->offer_limit = reserved;
     monitor_unlock(&spool->monitor);
-    bool saved = cursor->saved.values[CURSOR_OFFER_LIMIT] == reserved || save_cursor(cursor, error);
-    pthread_mutex_unlock(&spool->cursor_files);
+    bool saved = cursor_file_offer_limit(&cursor->file) == reserved || save_cursor(cursor, error);
+    pthread_mutex_unlock(&cursor->file_lock);
     if (saved)
         *limit = reserved;
     return saved;
@@ -331,7 +385,7 @@ void cursor_keep_receipt(struct cursor *cursor, struct cursor_receipt receipt)
 {
     monitor_lock(&cursor->spool->monitor);
     cursor->receipt = receipt;
-    save_soon(cursor->spool);
+    janitor_save_cursors_soon(cursor->spool);
     monitor_unlock(&cursor->spool->monitor);
 }
 
@@ -350,12 +404,12 @@ struct cursor_state cursor_state(const struct cursor *cursor)
     monitor_lock(&cursor->spool->monitor);
     struct cursor_state state = {.position = cursor->position,
                                  .born = cursor->born,
-                                 .backlog = cursor_backlog_locked(cursor),
+                                 .backlog = cursor_backlog(cursor),
                                  .offered = cursor->offered,
                                  .passed = cursor->passed,
                                  .offer_limit = cursor->offer_limit,
                                  .receipt = cursor->receipt,
-                                 .retired = cursor->until != UINT64_MAX};
+                                 .retired = cursor_is_retired(cursor)};
     monitor_unlock(&cursor->spool->monitor);
     return state;
 }

@@ -14,8 +14,8 @@ struct cursor;
  * every later record. */
 struct cursor *cursor_claim(struct spool *spool, const char *name, struct error *error);
 
-/* For a sink that has left the configuration: the cursor keeps the backlog that it has, but holds
- * nothing newer, until it is claimed again. With no backlog it leaves no trace. */
+/* Call it when the sink has left the configuration. The cursor keeps the backlog that it has, but
+ * holds nothing newer until it is claimed again. With no backlog it leaves no trace. */
 void cursor_retire(struct cursor *cursor);
 
 /* Lets the backlog of a retired cursor go, and gives the number of its records. */
@@ -33,6 +33,10 @@ void cursor_mark_stuck(struct cursor *cursor, bool stuck);
 /* Lets go of everything before `position`; never moves back. It is saved within a second. */
 void cursor_advance(struct cursor *cursor, uint64_t position);
 
+/* Says that the sink has read all of a range and has been advanced past it. Any of its records that
+ * a full spool gave up meanwhile then no longer count as skipped. Ranges come in order. */
+void cursor_note_delivered(struct cursor *cursor, struct spool_range range);
+
 /* Goes back towards `position`, but not to before its birth, and holds again what the spool still
  * has from there on. Gives how many records that is; they count as offered once more. */
 uint64_t cursor_rewind(struct cursor *cursor, uint64_t position);
@@ -47,9 +51,10 @@ struct cursor_receipt {
     uint64_t serial;
 };
 
-/* It is saved within a second. */
+/* The receipt is saved within a second. */
 void cursor_keep_receipt(struct cursor *cursor, struct cursor_receipt receipt);
 
+/* These two take no lock. */
 const char *cursor_name(const struct cursor *cursor);
 uint64_t cursor_position(const struct cursor *cursor);
 

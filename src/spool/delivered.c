@@ -1,12 +1,10 @@
-/* Segments that no sink needs any more, kept for weak cursors. Their files have lost their names
- * and are only held open: so nothing syncs them, a crash leaves nothing of them, and they are no
- * part of `used`, by which the spool warns, thins and refuses. All with the lock held. */
-#include <fcntl.h>
+#include "spool/delivered.h"
+
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/memory.h"
-#include "spool/spool_internal.h"
+#include "spool/janitor.h"
+#include "spool/space.h"
 
 /* So much of the newest is kept even if no weak cursor is behind. */
 #define RECENT_SIZE (8 * MIB)
@@ -18,89 +16,132 @@ enum {
     DISK_SHARE = 4      /* they take at most this part of the space that is to spare */
 };
 
-static bool is_short_of_room(const struct spool *spool)
+struct delivered {
+    struct segment_list segments;
+    uint64_t size;
+    size_t count;
+    LIST_HEAD(, delivered_watch) watches;
+};
+
+struct delivered *delivered_new(void)
 {
-    return spool->room_wanted || spool->bypass_wanted || spool->disk_is_full;
+    struct delivered *delivered = memory_zeroed(sizeof *delivered);
+    TAILQ_INIT(&delivered->segments);
+    return delivered;
+}
+
+const struct segment_list *delivered_segments(const struct spool *spool)
+{
+    return &spool->delivered->segments;
+}
+
+bool delivered_has_room(const struct spool *spool)
+{
+    struct shortage shortage = space_shortage(spool);
+    return !shortage.wants_room && !shortage.wants_reserve && !shortage.disk_is_full;
 }
 
 void delivered_keep(struct spool *spool, struct segment *segment)
 {
-    if (is_short_of_room(spool))
-        return;
-    if (segment->fd < 0 && spool->folder) {
-        char *path = segment_path(spool->folder, segment->first);
-        segment->fd = open(path, O_RDONLY | O_CLOEXEC);
-        free(path);
-    }
-    if (segment->fd < 0)
+    struct delivered *delivered = spool->delivered;
+    if (segment->fd < 0 || !delivered_has_room(spool))
         return;
     struct segment *kept = memory_zeroed(sizeof *kept);
     *kept = *segment;
     segment->fd = -1;
-    spool->delivered_size += kept->size;
-    spool->delivered_count++;
+    delivered->size += kept->size;
+    delivered->count++;
 
-    struct segment *before = TAILQ_LAST(&spool->delivered, segment_list);
+    struct segment *before = TAILQ_LAST(&delivered->segments, segment_list);
     while (before && before->first > kept->first)
         before = TAILQ_PREV(before, segment_list, link);
     if (before)
-        TAILQ_INSERT_AFTER(&spool->delivered, before, kept, link);
+        TAILQ_INSERT_AFTER(&delivered->segments, before, kept, link);
     else
-        TAILQ_INSERT_HEAD(&spool->delivered, kept, link);
+        TAILQ_INSERT_HEAD(&delivered->segments, kept, link);
 }
 
-static bool is_wanted(const struct spool *spool, const struct segment *oldest)
+static bool is_oldest_wanted(const struct spool *spool)
 {
-    for (const struct weak_cursor *cursor = LIST_FIRST(&spool->weak_cursors); cursor;
-         cursor = LIST_NEXT(cursor, link)) {
-        if (cursor->position < oldest->end)
+    const struct delivered *delivered = spool->delivered;
+    const struct segment *oldest = TAILQ_FIRST(&delivered->segments);
+    for (const struct delivered_watch *watch = LIST_FIRST(&delivered->watches); watch;
+         watch = LIST_NEXT(watch, link)) {
+        if (watch->position < oldest->end)
             return true;
     }
     const struct segment *last = TAILQ_LAST(&spool->segments, segment_list);
     uint64_t newest = last && last->first > oldest->first ? last->size : 0;
-    return spool->delivered_size - oldest->size + newest < RECENT_SIZE;
+    return delivered->size - oldest->size + newest < RECENT_SIZE;
 }
 
-static bool is_affordable(const struct spool *spool)
+/* May unlock meanwhile, to ask the disk. */
+static bool is_affordable(struct spool *spool)
 {
+    const struct delivered *delivered = spool->delivered;
+    struct spool_usage usage = spool_usage(spool);
     /* The janitor may not look again until the newest segment has grown to its full size. */
-    uint64_t needed = spool->used + spool->segment_size;
-    return !is_short_of_room(spool) && spool->delivered_count <= MOST_SEGMENTS &&
-           spool->delivered_size <= MOST_BYTES && needed + spool->delivered_size <= spool->limit &&
-           needed + spool->delivered_size * DISK_SHARE <= space_free_on_disk(spool);
+    uint64_t needed = usage.bytes + space_segment_size(spool);
+    uint64_t size = delivered->size;
+    if (!delivered_has_room(spool) || delivered->count > MOST_SEGMENTS || size > MOST_BYTES ||
+        needed + size > usage.limit)
+        return false;
+    monitor_unlock(&spool->monitor);
+    uint64_t free_space = space_free_on_disk(spool);
+    monitor_lock(&spool->monitor);
+    return needed + size * DISK_SHARE <= free_space;
 }
 
-/* Gives the descriptor, which is all that keeps the file. */
-static int take_out(struct spool *spool, struct segment *segment)
+/* Unlocks meanwhile, since closing the last descriptor frees the file's blocks. */
+static bool drop_oldest(struct spool *spool)
 {
-    int fd = segment->fd;
-    TAILQ_REMOVE(&spool->delivered, segment, link);
-    spool->delivered_size -= segment->size;
-    spool->delivered_count--;
-    free(segment);
-    return fd;
+    struct delivered *delivered = spool->delivered;
+    struct segment *oldest = TAILQ_FIRST(&delivered->segments);
+    if (!oldest)
+        return false;
+    TAILQ_REMOVE(&delivered->segments, oldest, link);
+    delivered->size -= oldest->size;
+    delivered->count--;
+    spool_close_descriptor(spool, oldest->fd);
+    free(oldest);
+    return true;
 }
 
 bool delivered_trim(struct spool *spool)
 {
-    struct segment *oldest = TAILQ_FIRST(&spool->delivered);
-    if (!oldest || (is_wanted(spool, oldest) && is_affordable(spool)))
+    if (!spool->delivered->count || (is_oldest_wanted(spool) && is_affordable(spool)) ||
+        !drop_oldest(spool))
         return false;
-    int fd = take_out(spool, oldest);
-    monitor_unlock(&spool->monitor);
-    close(fd);
-    monitor_lock(&spool->monitor);
-    if (spool->disk_is_full)
-        spool_announce_room(spool);
+    if (space_shortage(spool).disk_is_full)
+        space_announce_room(spool);
     return true;
 }
 
 bool delivered_drop_all(struct spool *spool)
 {
-    bool had_any = spool->delivered_count > 0;
-    for (struct segment *segment = TAILQ_FIRST(&spool->delivered), *next; segment; segment = next) {
-        next = TAILQ_NEXT(segment, link);
-        close(take_out(spool, segment));
-    }
+    bool had_any = false;
+    monitor_lock(&spool->monitor);
+    while (drop_oldest(spool))
+        had_any = true;
+    monitor_unlock(&spool->monitor);
     return had_any;
+}
+
+void delivered_add_watch(struct spool *spool, struct delivered_watch *watch)
+{
+    LIST_INSERT_HEAD(&spool->delivered->watches, watch, link);
+}
+
+void delivered_move_watch(struct spool *spool, struct delivered_watch *watch, uint64_t position)
+{
+    const struct segment *oldest = TAILQ_FIRST(&spool->delivered->segments);
+    if (oldest && watch->position < oldest->end && oldest->end <= position)
+        janitor_wake(spool);
+    watch->position = position;
+}
+
+void delivered_remove_watch(struct spool *spool, struct delivered_watch *watch)
+{
+    LIST_REMOVE(watch, link);
+    janitor_wake(spool);
 }

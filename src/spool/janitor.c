@@ -1,5 +1,5 @@
-/* The thread that frees delivered segments and saves the cursors. It is apart from the syncer, so
- * that neither waits for the other's disk work. */
+#include "spool/janitor.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -7,7 +7,37 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "base/files.h"
-#include "spool/spool_internal.h"
+#include "base/memory.h"
+#include "spool/cursor_list.h"
+#include "spool/delivered.h"
+#include "spool/eviction.h"
+#include "spool/lag.h"
+#include "spool/space.h"
+
+#define SAVE_DELAY SECOND
+
+struct janitor {
+    pthread_t thread;
+    bool has_thread;
+    pthread_cond_t wake;
+    bool is_woken; /* keeps a wake that comes while the thread has the monitor unlocked */
+    bool is_stopping;
+    int64_t cursors_due; /* on the steady clock; NEVER while all are saved */
+};
+
+struct janitor *janitor_new(void)
+{
+    struct janitor *janitor = memory_zeroed(sizeof *janitor);
+    janitor->cursors_due = NEVER;
+    thread_condition_init(&janitor->wake);
+    return janitor;
+}
+
+void janitor_free(struct janitor *janitor)
+{
+    pthread_cond_destroy(&janitor->wake);
+    free(janitor);
+}
 
 /* This need not wait for the cursors to be saved: one that points into a segment that is gone moves
  * on to the next. Nor need it be synced: a segment that comes back is behind them all. */
@@ -23,32 +53,62 @@ static void remove_file(const struct spool *spool, const struct segment *segment
         }
         free(path);
     }
-    if (segment->fd >= 0)
-        close(segment->fd);
+    files_close_quietly(segment->fd);
 }
 
-/* With the lock held, which it drops meanwhile. Returns whether there was a segment to free. */
+static bool is_unneeded(const struct spool *spool, const struct segment *segment)
+{
+    return segment->sealed && !segment_is_busy(segment) && !cursor_list_holds(spool, segment);
+}
+
+/* Returns false if there was no such segment. */
+static bool free_unneeded_segment(struct spool *spool)
+{
+    struct segment *segment = TAILQ_FIRST(&spool->segments);
+    while (segment && !is_unneeded(spool, segment))
+        segment = TAILQ_NEXT(segment, link);
+    if (!segment)
+        return false;
+    /* The file is opened while the segment is still listed, so that weak cursors see no gap. */
+    if (segment->fd < 0 && delivered_has_room(spool)) {
+        int fd = spool_open_segment(spool, segment);
+        if (fd == SEGMENT_CHANGED)
+            return true;
+        segment->fd = fd;
+        if (!is_unneeded(spool, segment))
+            return true;
+    }
+    TAILQ_REMOVE(&spool->segments, segment, link);
+    delivered_keep(spool, segment);
+    space_release(spool, segment, remove_file);
+    free(segment);
+    return true;
+}
+
+/* Returns false if no segment need or may be given up. */
+static bool evict_segment(struct spool *spool)
+{
+    struct segment *segment = eviction_choose(spool);
+    if (!segment)
+        return false;
+    TAILQ_REMOVE(&spool->segments, segment, link);
+    eviction_count_losses(spool, segment);
+    space_release(spool, segment, remove_file);
+    free(segment);
+    return true;
+}
+
+/* Unlocks meanwhile. Returns whether there may be more to free. */
 static bool free_one(struct spool *spool)
 {
     if (delivered_trim(spool))
         return true;
-    struct segment *segment = space_choose_victim(spool);
-    if (!segment)
-        return false;
-    TAILQ_REMOVE(&spool->segments, segment, link);
-    delivered_keep(spool, segment);
-    spool->used -= segment->is_bypass ? segment->size : 0;
-    spool->bypass_used -= segment->is_bypass ? segment->size : 0;
-    monitor_unlock(&spool->monitor);
-    remove_file(spool, segment);
-    monitor_lock(&spool->monitor);
-    spool->used -= segment->is_bypass ? 0 : segment->size;
-    free(segment);
-    spool_announce_room(spool);
-    return true;
+    space_empty_reserve(spool);
+    lag_clear_caught_up(spool);
+    return free_unneeded_segment(spool) || evict_segment(spool);
 }
 
-void janitor_free_segments(struct spool *spool)
+static void free_all(struct spool *spool)
 {
     monitor_lock(&spool->monitor);
     while (free_one(spool))
@@ -56,20 +116,75 @@ void janitor_free_segments(struct spool *spool)
     monitor_unlock(&spool->monitor);
 }
 
-void *janitor_run(void *argument)
+void janitor_free_segments(struct spool *spool)
+{
+    if (spool->janitor->has_thread)
+        free_all(spool);
+}
+
+static void *run(void *argument)
 {
     struct spool *spool = argument;
+    struct janitor *janitor = spool->janitor;
     monitor_lock(&spool->monitor);
-    while (!spool->closing) {
-        if (clock_steady() >= spool->cursors_due) {
-            spool->cursors_due = NEVER;
+    while (!janitor->is_stopping) {
+        janitor->is_woken = false;
+        if (clock_steady() >= janitor->cursors_due) {
+            janitor->cursors_due = NEVER;
             monitor_unlock(&spool->monitor);
-            cursors_save(spool);
+            cursor_list_save(spool);
             monitor_lock(&spool->monitor);
-        } else if (!free_one(spool)) {
-            monitor_wait_for(&spool->monitor, &spool->janitor_wake, spool->cursors_due);
+        } else if (!free_one(spool) && !janitor->is_woken) {
+            janitor_await_wake(spool, janitor->cursors_due);
         }
     }
     monitor_unlock(&spool->monitor);
     return NULL;
+}
+
+bool janitor_start(struct spool *spool, struct error *error)
+{
+    struct janitor *janitor = spool->janitor;
+    janitor->has_thread = thread_start(&janitor->thread, "spool janitor", run, spool, error);
+    return janitor->has_thread;
+}
+
+void janitor_stop(struct spool *spool)
+{
+    struct janitor *janitor = spool->janitor;
+    if (!janitor->has_thread)
+        return;
+    monitor_lock(&spool->monitor);
+    janitor->is_stopping = true;
+    janitor_wake(spool);
+    monitor_unlock(&spool->monitor);
+    pthread_join(janitor->thread, NULL);
+    janitor->has_thread = false;
+    free_all(spool);
+    cursor_list_save(spool);
+}
+
+void janitor_wake(struct spool *spool)
+{
+    spool->janitor->is_woken = true;
+    pthread_cond_broadcast(&spool->janitor->wake);
+}
+
+void janitor_await_wake(struct spool *spool, int64_t deadline)
+{
+    monitor_wait_for(&spool->monitor, &spool->janitor->wake, deadline);
+}
+
+void janitor_save_cursors_soon(struct spool *spool)
+{
+    if (spool->janitor->cursors_due == NEVER && spool->folder) {
+        spool->janitor->cursors_due = clock_steady() + SAVE_DELAY;
+        janitor_wake(spool);
+    }
+}
+
+void janitor_save_cursors_now(struct spool *spool)
+{
+    spool->janitor->cursors_due = 0;
+    janitor_wake(spool);
 }

@@ -1,5 +1,5 @@
-/* Builds the spool's state from its folder, as a stop, a crash or a bad disk left it. Nothing is
- * changed until every file has been seen to be of a version that this release reads. */
+#include "spool/recovery.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,8 +10,10 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "spool/cursor_list.h"
+#include "spool/positions.h"
 #include "spool/segment_scan.h"
-#include "spool/spool_internal.h"
+#include "spool/space.h"
 
 struct recovery {
     struct spool *spool;
@@ -69,7 +71,7 @@ static bool read_header(struct recovery *recovery, struct segment *segment, cons
     struct spool_id id;
     enum stamp_check check = segment_read_header(segment, &id, path, error);
     if (check == STAMP_CURRENT && !recovery->knows_id) {
-        recovery->spool->identity.spool_id = id;
+        recovery->spool->id = id;
         recovery->knows_id = true;
     }
     return check != STAMP_FUTURE;
@@ -94,8 +96,8 @@ static bool find_end(const struct spool *spool, struct segment *segment, uint64_
     return result == SCAN_END;
 }
 
-static bool settle(struct recovery *recovery, struct segment *segment, const char *path,
-                   struct error *error)
+static bool seal_and_sync(struct recovery *recovery, struct segment *segment, const char *path,
+                          struct error *error)
 {
     struct spool *spool = recovery->spool;
     struct stat status;
@@ -105,22 +107,21 @@ static bool settle(struct recovery *recovery, struct segment *segment, const cha
         if (!find_end(spool, segment, (uint64_t)status.st_size, error))
             return false;
         segment->sealed = true;
-        (void)segment_write_header(segment, &spool->identity.spool_id); /* only a hint */
+        (void)segment_write_header(segment, &spool->id); /* only a hint */
     }
     /* A killed server leaves its last batches in the page cache alone. */
     if (fdatasync(segment->fd) != 0)
         return files_explain(error, "sync", path);
     segment->synced = segment->size;
-    spool->used += segment->size;
-    spool->bypass_used += segment->is_bypass ? segment->size : 0;
+    space_add(spool, segment, segment->size);
     return true;
 }
 
-/* What a crash in the middle of thinning leaves: a draft, or a segment whose records are also in
- * the one before it. That one has been synced by now. */
+/* A crash in the middle of thinning leaves a draft, or a segment whose records are also in the one
+ * before it. That one has been synced by now. */
 static void drop_leftovers(struct spool *spool)
 {
-    unlinkat(spool->folder_fd, THINNING_DRAFT, 0);
+    unlinkat(spool->folder_fd, SEGMENT_DRAFT, 0);
     const struct segment *kept = NULL;
     for (struct segment *segment = TAILQ_FIRST(&spool->segments), *next; segment; segment = next) {
         next = TAILQ_NEXT(segment, link);
@@ -131,80 +132,44 @@ static void drop_leftovers(struct spool *spool)
         char *path = segment_path(spool->folder, segment->first);
         unlink(path);
         free(path);
-        spool->used -= segment->size;
-        spool->bypass_used -= segment->is_bypass ? segment->size : 0;
+        space_subtract(spool, segment, segment->size);
         TAILQ_REMOVE(&spool->segments, segment, link);
         free(segment);
     }
 }
 
-/* Past every position that is known to have been used; 0 if none is. */
-static uint64_t known_end(const struct spool *spool)
+/* Starts past every position that the segments or the cursors know to have been used. */
+static bool start_positions(struct spool *spool, struct error *error)
 {
-    uint64_t newest = 0;
-    const struct segment *segment = TAILQ_LAST(&spool->segments, segment_list);
-    if (segment)
-        newest = segment->end;
-    const struct cursor *cursor;
-    TAILQ_FOREACH (cursor, &spool->cursors, link) {
-        if (cursor->position > newest)
-            newest = cursor->position;
+    const struct segment *newest = TAILQ_LAST(&spool->segments, segment_list);
+    uint64_t earlier_end = newest ? newest->end : 0;
+    uint64_t offer_limit = 0;
+    FOR_EACH_CURSOR (cursor, spool) {
+        struct cursor_state state = cursor_state(cursor);
+        earlier_end = MAX(earlier_end, state.position);
+        offer_limit = MAX(offer_limit, state.offer_limit);
     }
-    return newest;
-}
-
-/* The identity's marker alone would do, were it certain that its newest slot is the one that
- * survived, and that a backup copied all the files at one moment. */
-static uint64_t first_unused_position(const struct spool *spool)
-{
-    uint64_t first = spool->earlier_end ? spool->earlier_end + POSITIONS_RESERVED : 0;
-    const struct cursor *cursor;
-    TAILQ_FOREACH (cursor, &spool->cursors, link)
-        first = MAX(first, cursor->offer_limit);
-    return MAX(first, spool->identity.values[IDENTITY_RESERVED]);
-}
-
-/* A cursor that is damaged, or of version 1, may have offered all that came before this start.
- * That is saved before any record comes, or the next start would include those too. */
-static void supply_offer_limits(struct spool *spool)
-{
-    struct cursor *cursor;
-    TAILQ_FOREACH (cursor, &spool->cursors, link) {
-        if (!cursor->offer_limit)
-            cursor->offer_limit = spool->start;
-    }
-    cursors_save(spool);
+    return positions_start(spool, earlier_end, offer_limit, error);
 }
 
 bool recovery_run(struct spool *spool, struct error *error)
 {
-    char *path = memory_printf("%s/identity", spool->folder);
-    enum marker_state identity = marker_load(path, &spool->identity, error);
-    if (identity == MARKER_DAMAGED)
-        files_set_aside(path, "it is made anew");
-    free(path);
-
+    enum marker_state identity = positions_load(spool, error);
     struct recovery recovery = {.spool = spool, .knows_id = identity == MARKER_SOUND};
     if (identity == MARKER_FAILED || !list_segments(spool, error) ||
         !for_each_segment(&recovery, read_header, error))
         return false;
     if (!recovery.knows_id)
-        random_fill(&spool->identity.spool_id, sizeof spool->identity.spool_id);
-    spool->salt = segment_salt(&spool->identity.spool_id);
-    if (!cursors_load(spool, error) || !for_each_segment(&recovery, settle, error))
+        random_fill(&spool->id, sizeof spool->id);
+    spool->salt = segment_salt(&spool->id);
+    if (!cursor_list_load(spool, error) || !for_each_segment(&recovery, seal_and_sync, error))
         return false;
     if (fsync(spool->folder_fd) != 0)
         return files_explain(error, "sync", spool->folder);
 
     drop_leftovers(spool);
-    for (struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
-         cursor = TAILQ_NEXT(cursor, link))
-        cursor->offered = cursor_backlog_locked(cursor);
-
-    spool->earlier_end = known_end(spool);
-    spool->start = spool->end = first_unused_position(spool);
-    if (!spool_reserve_positions(spool, identity != MARKER_SOUND, error))
+    if (!start_positions(spool, error))
         return false;
-    supply_offer_limits(spool);
+    cursor_list_start(spool);
     return true;
 }

@@ -9,7 +9,7 @@
 
 enum { NAME_DIGITS = 16, CRC_AT = SEGMENT_HEADER_SIZE - sizeof(uint32_t) };
 
-enum { FLAG_SEALED = 1, FLAG_THINNED = 2, FLAG_BYPASS = 4 };
+enum { FLAG_SEALED = 1, FLAG_THINNED = 2, FLAG_RESERVE = 4 };
 
 static const struct stamp stamp = {"LOGPONDS", 1};
 
@@ -40,7 +40,7 @@ bool segment_write_header(const struct segment *segment, const struct spool_id *
     wire_put_u64(&header, segment->size);
     wire_put_u32(&header, (segment->sealed ? FLAG_SEALED : 0U) |
                               (segment->is_thinned ? FLAG_THINNED : 0U) |
-                              (segment->is_bypass ? FLAG_BYPASS : 0U));
+                              (segment->is_reserve ? FLAG_RESERVE : 0U));
     wire_put_u32(&header, crc32c(0, buffer_slice(&header)));
     bool written = files_write_at(segment->fd, buffer_slice(&header), 0);
     buffer_free(&header);
@@ -61,7 +61,7 @@ static bool parse_header(struct slice header, struct segment *segment, struct sp
     uint32_t flags = wire_take_u32(&reader);
     segment->sealed = flags & FLAG_SEALED;
     segment->is_thinned = flags & FLAG_THINNED;
-    segment->is_bypass = flags & FLAG_BYPASS;
+    segment->is_reserve = flags & FLAG_RESERVE;
     return true;
 }
 

@@ -9,6 +9,9 @@
 
 enum { SEGMENT_HEADER_SIZE = 64 };
 
+/* A thinned segment is written under this name. */
+#define SEGMENT_DRAFT "thinning.new"
+
 struct segment {
     TAILQ_ENTRY(segment) link;
     uint64_t first; /* it holds positions from `first` up to, but without, `end` */
@@ -17,17 +20,33 @@ struct segment {
     uint64_t synced;   /* how much of that is on stable storage */
     int64_t sync_due;  /* on the steady clock; 0 if nothing came since its last sync began */
     int64_t sealed_at; /* on the steady clock; 0 if that was before the spool was opened */
-    int fd;            /* open until it is sealed and synced, else -1 */
+    int fd;            /* open at least until it is sealed and synced, else -1 */
     bool sealed;       /* nothing more will be added */
     bool syncing;      /* the syncer is using `fd` without the lock */
-    bool is_bypass;    /* it holds datagrams that came while the spool was full */
+    bool is_reserve;   /* it is in the reserve: it holds datagrams that came to a full spool */
     bool is_thinned;
     bool being_thinned;
     size_t thinned_for; /* how many cursors it was thinned for, if that is known */
     unsigned rewrites;  /* how often its file has been replaced */
 };
 
-/* For the caller to free. */
+TAILQ_HEAD(segment_list, segment);
+
+/* Whether a thread works on it with no lock, so that it must not be freed. */
+static inline bool segment_is_busy(const struct segment *segment)
+{
+    return segment->syncing || segment->being_thinned;
+}
+
+/* Gives its descriptor, or -1, for the caller to close. */
+static inline int segment_take_fd(struct segment *segment)
+{
+    int fd = segment->fd;
+    segment->fd = -1;
+    return fd;
+}
+
+/* The caller frees the path. */
 char *segment_path(const char *folder, uint64_t first);
 
 /* Whether `name` is a segment's, and of which. */

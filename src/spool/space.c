@@ -1,26 +1,25 @@
-/* How much the spool may hold, and what happens as it runs out. All with the lock held. */
+#include "spool/space.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
+#include <sys/param.h>
 #include <sys/statvfs.h>
 
 #include "base/diag.h"
-#include "base/loss.h"
 #include "base/memory.h"
-#include "base/spelling.h"
+#include "spool/janitor.h"
 #include "spool/lag.h"
-#include "spool/spool_internal.h"
+#include "spool/spool_writer.h"
 
 /* Space comes back a segment at a time, so they are small beside the whole. */
 #define FEWEST_SEGMENTS 16
 #define LARGEST_SEGMENT (16 * MIB)
 
-/* The share of the spool that is kept for datagrams to pass a stuck or slow sink by, and of that,
- * one segment's. */
-#define BYPASS_SHARE 16
-#define BYPASS_SEGMENTS 4
+/* The reserve is a sixteenth of the spool, and has four segments. */
+#define RESERVE_SHARE 16
+#define RESERVE_SEGMENTS 4
 
-/* Left free on the disk whatever happens, for the sinks' own notes. */
+/* This much of the disk is always left free, for the sinks' own state files. */
 #define DISK_FLOOR MIB
 
 /* A warning is given again only after the spool has been a tenth emptier than its mark. */
@@ -29,124 +28,139 @@ static const struct {
     const char *words;
 } marks[] = {{5, "half"}, {8, "four fifths"}};
 
-static uint64_t smaller(uint64_t a, uint64_t b)
+/* Every change is made with the monitor held. The atomic members may be read without it. */
+struct space {
+    _Atomic uint64_t limit;
+    bool is_limit_lifted;
+    _Atomic uint64_t used; /* bytes in all segments */
+    uint64_t reserve_used; /* the part of that which is in the reserve */
+    uint64_t segment_size;
+    unsigned marks_passed;
+    _Atomic bool wants_room;
+    bool wants_reserve;
+    bool disk_is_full;
+    _Atomic uint64_t announcements;
+};
+
+struct space *space_new(uint64_t limit)
 {
-    return a < b ? a : b;
+    struct space *space = memory_zeroed(sizeof *space);
+    space->limit = limit;
+    return space;
 }
 
-/* Completes "...: cause" with who is to blame, and the cure. */
-static bool blame(const struct spool *spool, struct error *error)
+void space_add(struct spool *spool, const struct segment *segment, uint64_t bytes)
 {
-    const struct cursor *worst = NULL;
-    uint64_t longest = 0;
-    for (const struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
-         cursor = TAILQ_NEXT(cursor, link)) {
-        uint64_t backlog = cursor_backlog_locked(cursor);
-        bool is_worse = worst && cursor_is_stuck(worst) != cursor_is_stuck(cursor)
-                            ? cursor_is_stuck(cursor)
-                            : backlog > longest;
-        if (backlog && is_worse) {
-            longest = backlog;
-            worst = cursor;
-        }
-    }
-    if (worst && worst->until != UINT64_MAX)
-        error_add_fix(error,
-                      "the removed sink \"%s\" holds %" PRIu64
-                      " record%s; run `logpond forget %s` to let its backlog go",
-                      worst->name, longest, spelling_plural(longest), worst->name);
-    else if (worst)
-        error_add_fix(error, "sink \"%s\" holds %" PRIu64 " record%s", worst->name, longest,
-                      spelling_plural(longest));
-    return false;
+    spool->space->used += bytes;
+    spool->space->reserve_used += segment->is_reserve ? bytes : 0;
 }
 
-static bool may_give_up(const struct spool *spool, const struct segment *segment)
+void space_subtract(struct spool *spool, const struct segment *segment, uint64_t bytes)
 {
-    bool bypasses = segment->is_bypass && spool->bypass_wanted;
-    for (const struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
-         cursor = TAILQ_NEXT(cursor, link)) {
-        bool yields = (cursor->may_skip && spool->room_wanted) ||
-                      (bypasses && (cursor_is_stuck(cursor) || lag_is_passed_by(cursor, segment)));
-        if (!yields && cursor_records_in(cursor, segment))
-            return false;
-    }
+    spool->space->used -= bytes;
+    spool->space->reserve_used -= segment->is_reserve ? bytes : 0;
+}
+
+/* An ordinary segment counts until its file has gone. One of the reserve is subtracted first, since
+ * space_empty_reserve could clear the reserve's count meanwhile. */
+void space_release(struct spool *spool, const struct segment *segment,
+                   void (*remove_file)(const struct spool *, const struct segment *))
+{
+    if (segment->is_reserve)
+        space_subtract(spool, segment, segment->size);
+    monitor_unlock(&spool->monitor);
+    remove_file(spool, segment);
+    monitor_lock(&spool->monitor);
+    if (!segment->is_reserve)
+        space_subtract(spool, segment, segment->size);
+    space_announce_room(spool);
+}
+
+void space_announce_room(struct spool *spool)
+{
+    struct space *space = spool->space;
+    space->announcements++;
+    if (!space->wants_room && !space->wants_reserve)
+        return;
+    space->wants_room = false;
+    space->wants_reserve = false;
+    spool_report_change(spool);
+}
+
+uint64_t space_announcements(const struct spool *spool)
+{
+    return spool->space->announcements;
+}
+
+bool space_want_room(struct spool *spool, bool in_reserve, uint64_t announcements)
+{
+    struct space *space = spool->space;
+    if (space->announcements != announcements)
+        return false;
+    if (in_reserve)
+        space->wants_reserve = true;
+    else
+        space->wants_room = true;
+    janitor_wake(spool);
     return true;
 }
 
-static void give_up(const struct spool *spool, const struct segment *segment)
+struct shortage space_shortage(const struct spool *spool)
 {
-    static struct diag_limit limit;
-    for (const struct cursor *cursor = TAILQ_FIRST(&spool->cursors); cursor;
-         cursor = TAILQ_NEXT(cursor, link)) {
-        uint64_t count = cursor_records_in(cursor, segment);
-        loss_add(LOSS_SKIPPED, count);
-        if (count && !cursor->may_skip)
-            diag_limited(&limit, DIAG_WARNING,
-                         "the spool is full, so the %s sink \"%s\" misses %" PRIu64
-                         " datagrams, which any other sinks have",
-                         cursor_is_stuck(cursor) ? "stuck" : "slow", cursor->name, count);
-        else if (count)
-            diag_limited(&limit, DIAG_WARNING,
-                         "the spool is full, so sink \"%s\" gives up its %" PRIu64
-                         " oldest records (when-full = skip)",
-                         cursor->name, count);
-    }
+    const struct space *space = spool->space;
+    return (struct shortage){space->wants_room, space->wants_reserve, space->disk_is_full};
 }
 
-static uint64_t ordinary_limit(const struct spool *spool)
+static uint64_t ordinary_limit(const struct space *space)
 {
-    return spool->limit - spool->limit / BYPASS_SHARE;
+    return space->limit - space->limit / RESERVE_SHARE;
 }
 
-/* With room again, no sink need miss what they hold. */
-static void promote_bypass_segments(struct spool *spool)
+bool space_check_limit(const struct spool *spool, size_t length, bool in_reserve,
+                       struct error *error)
 {
-    if (!spool->bypass_used || spool->used > ordinary_limit(spool) / 4 * 3)
-        return;
-    for (struct segment *segment = TAILQ_FIRST(&spool->segments); segment;
-         segment = TAILQ_NEXT(segment, link))
-        segment->is_bypass = false;
-    spool->bypass_used = 0;
-    spool_wake_janitor(spool);
-}
-
-static bool is_busy(const struct segment *segment)
-{
-    return segment->syncing || segment->being_thinned;
-}
-
-struct segment *space_choose_victim(struct spool *spool)
-{
-    if (!spool->disk_is_full)
-        promote_bypass_segments(spool);
-    lag_clear_caught_up(spool);
-    struct segment *segment;
-    TAILQ_FOREACH (segment, &spool->segments, link) {
-        if (segment->sealed && !is_busy(segment) && !cursors_hold(spool, segment))
-            return segment;
-    }
-    if (!spool->room_wanted && !spool->bypass_wanted)
-        return NULL;
-    TAILQ_FOREACH (segment, &spool->segments, link) {
-        if (segment->sealed && may_give_up(spool, segment)) {
-            if (is_busy(segment))
-                return NULL;
-            give_up(spool, segment);
-            return segment;
-        }
-    }
-    return NULL;
-}
-
-bool space_check_limit(const struct spool *spool, size_t length, bool bypass, struct error *error)
-{
-    uint64_t used = bypass ? spool->bypass_used : spool->used - spool->bypass_used;
-    uint64_t limit = bypass ? spool->limit / BYPASS_SHARE : ordinary_limit(spool);
-    if (spool->unbounded || used == 0 || used + SEGMENT_HEADER_SIZE + length <= limit)
+    const struct space *space = spool->space;
+    uint64_t used = in_reserve ? space->reserve_used : space->used - space->reserve_used;
+    uint64_t limit = in_reserve ? space->limit / RESERVE_SHARE : ordinary_limit(space);
+    if (space->is_limit_lifted || used == 0 || used + SEGMENT_HEADER_SIZE + length <= limit)
         return true;
     error_set(error, "the spool is full");
-    return blame(spool, error);
+    lag_name_worst(spool, error);
+    return false;
+}
+
+uint64_t space_segment_size(const struct spool *spool)
+{
+    return spool->space->segment_size;
+}
+
+void space_empty_reserve(struct spool *spool)
+{
+    struct space *space = spool->space;
+    if (space->disk_is_full || !space->reserve_used || space->used > ordinary_limit(space) / 4 * 3)
+        return;
+    struct segment *segment;
+    TAILQ_FOREACH (segment, &spool->segments, link)
+        segment->is_reserve = false;
+    space->reserve_used = 0;
+    janitor_wake(spool);
+}
+
+void space_warn(struct spool *spool)
+{
+    static struct diag_limit limit;
+    struct space *space = spool->space;
+    uint64_t tenths = space->used / (space->limit / 10);
+    while (space->marks_passed && tenths + 1 < marks[space->marks_passed - 1].tenths)
+        space->marks_passed--;
+    while (space->marks_passed < COUNT_OF(marks) && tenths >= marks[space->marks_passed].tenths) {
+        struct error warning;
+        error_set(&warning, "the spool is %s full", marks[space->marks_passed++].words);
+        lag_name_worst(spool, &warning);
+        monitor_unlock(&spool->monitor);
+        diag_limited(&limit, DIAG_WARNING, "%s", warning.text);
+        monitor_lock(&spool->monitor);
+    }
 }
 
 uint64_t space_free_on_disk(const struct spool *spool)
@@ -156,47 +170,67 @@ uint64_t space_free_on_disk(const struct spool *spool)
     return is_known ? disk.f_bavail * disk.f_frsize : UINT64_MAX;
 }
 
-bool space_plan_segment(struct spool *spool, size_t length, bool bypass, struct error *error)
+bool space_plan_segment(struct spool *spool, size_t length, bool in_reserve, struct error *error)
 {
+    struct space *space = spool->space;
     uint64_t free_space = space_free_on_disk(spool);
-    spool->segment_size =
-        smaller(smaller(spool->limit, free_space) / FEWEST_SEGMENTS, LARGEST_SEGMENT);
-    if (bypass)
-        spool->segment_size /= BYPASS_SEGMENTS;
+    monitor_lock(&spool->monitor);
+    uint64_t room = MIN(space->limit, free_space);
+    space->segment_size = MIN(room / FEWEST_SEGMENTS, LARGEST_SEGMENT);
+    if (in_reserve)
+        space->segment_size /= RESERVE_SEGMENTS;
 
     /* Sinks on the same disk write a record out before its segment can go, and may write more than
      * came in. So the spool leaves them as much as it holds. */
-    uint64_t owed = bypass ? spool->bypass_used : spool->used;
-    bool fits = spool->unbounded || free_space >= owed + length + DISK_FLOOR;
-    if (!bypass)
-        spool->disk_is_full = !fits;
-    if (fits)
-        return true;
-    error_set(error, "the disk of %s is nearly full, and the sinks need the rest; free some space",
-              spool_storage_folder(spool));
-    error->code = ENOSPC;
-    return blame(spool, error);
+    uint64_t owed = in_reserve ? space->reserve_used : space->used;
+    bool fits = space->is_limit_lifted || free_space >= owed + length + DISK_FLOOR;
+    if (!in_reserve)
+        space->disk_is_full = !fits;
+    if (!fits) {
+        error_set(error,
+                  "the disk of %s is nearly full, and the sinks need the rest; free some space",
+                  spool_storage_folder(spool));
+        error->code = ENOSPC;
+        lag_name_worst(spool, error);
+    }
+    monitor_unlock(&spool->monitor);
+    return fits;
 }
 
-/* Writes to a file that has its blocks already take less work. `used` does not count them, so this
- * is done only with room to spare. */
-void space_preallocate(const struct spool *spool, int fd)
+/* Writes to a file that has its blocks already take less work, but `used` does not count them. */
+void space_preallocate(struct spool *spool, int fd)
 {
-    if (spool->segment_size == LARGEST_SEGMENT && spool->used < spool->limit / 4)
+    const struct space *space = spool->space;
+    monitor_lock(&spool->monitor);
+    bool has_plenty = space->segment_size == LARGEST_SEGMENT && space->used < space->limit / 4;
+    monitor_unlock(&spool->monitor);
+    if (has_plenty)
         (void)fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, LARGEST_SEGMENT);
 }
 
-void space_warn(struct spool *spool)
+void spool_lift_limit(struct spool *spool)
 {
-    static struct diag_limit limit;
-    uint64_t tenths = spool->used / (spool->limit / 10);
-    while (spool->marks_passed && tenths + 1 < marks[spool->marks_passed - 1].tenths)
-        spool->marks_passed--;
-    for (; spool->marks_passed < COUNT_OF(marks) && tenths >= marks[spool->marks_passed].tenths;
-         spool->marks_passed++) {
-        struct error warning;
-        error_set(&warning, "the spool is %s full", marks[spool->marks_passed].words);
-        blame(spool, &warning);
-        diag_limited(&limit, DIAG_WARNING, "%s", warning.text);
-    }
+    monitor_lock(&spool->monitor);
+    spool->space->is_limit_lifted = true;
+    monitor_unlock(&spool->monitor);
+}
+
+void spool_resize(struct spool *spool, uint64_t size)
+{
+    monitor_lock(&spool->monitor);
+    spool->space->limit = size;
+    janitor_wake(spool);
+    monitor_unlock(&spool->monitor);
+}
+
+bool spool_is_crowded(struct spool *spool)
+{
+    const struct space *space = spool->space;
+    return space->wants_room || space->used > space->limit / 4;
+}
+
+struct spool_usage spool_usage(struct spool *spool)
+{
+    const struct space *space = spool->space;
+    return (struct spool_usage){space->used, space->limit, spool_writer_appended(spool)};
 }

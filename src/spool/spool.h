@@ -3,7 +3,8 @@
  *
  * Every record has a position. Positions rise, have gaps, and are never used twice under one id.
  * What is appended is in the file at once, so it outlives the process, and a thread of the spool's
- * own has it on stable storage within a second. Any thread may call, except to open and close. */
+ * own has it on stable storage within a second. Any thread may call, except to open and close.
+ * Only spool_append and spool_skip wait for the disk. spool_internal.h has the order of locks. */
 #pragma once
 
 #include "base/error.h"
@@ -47,6 +48,14 @@ struct spool_range {
     uint64_t end;
 };
 
+/* How many positions are in both. */
+static inline uint64_t spool_range_overlap(struct spool_range a, struct spool_range b)
+{
+    uint64_t first = a.first > b.first ? a.first : b.first;
+    uint64_t end = a.end < b.end ? a.end : b.end;
+    return end > first ? end - first : 0;
+}
+
 /* Starts a sync now, or as soon as the one under way has ended. */
 void spool_sync_soon(struct spool *spool);
 
@@ -56,7 +65,7 @@ enum spool_safety { SPOOL_UNSYNCED, SPOOL_SAFE, SPOOL_SYNC_FAILED };
  * has nothing to wait for. */
 enum spool_safety spool_safety(struct spool *spool, struct spool_range range);
 
-/* For a stop: what senders have already written is taken in, even past the spool's size. */
+/* Lets appends go past the spool's size, so that a stop can take in what senders have written. */
 void spool_lift_limit(struct spool *spool);
 
 /* Says that nothing more will be appended, so that readers stop waiting. */
@@ -65,7 +74,7 @@ void spool_finish(struct spool *spool);
 /* Ends every spool_reader_wait, and the next one of any reader that is about to wait. */
 void spool_nudge_readers(struct spool *spool);
 
-/* What it holds beyond a smaller size stays until it is delivered. */
+/* What the spool holds beyond a smaller size stays until it is delivered. */
 void spool_resize(struct spool *spool, uint64_t size);
 
 struct spool_usage {
@@ -89,5 +98,5 @@ bool spool_skip(struct spool *spool, uint64_t count, uint64_t *first, struct err
 /* Whether sinks should confirm early, so that their segments can go. */
 bool spool_is_crowded(struct spool *spool);
 
-/* 32 hexadecimal digits. */
+/* The spool's id, as 32 hexadecimal digits. */
 const char *spool_id(const struct spool *spool);

@@ -1,7 +1,6 @@
 #include "spool/spool_reader.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -10,6 +9,7 @@
 #include "base/files.h"
 #include "base/loss.h"
 #include "base/memory.h"
+#include "spool/delivered.h"
 #include "spool/segment_scan.h"
 #include "spool/spool_internal.h"
 
@@ -21,7 +21,7 @@ struct spool_reader {
     bool is_weak;
     bool is_inside;           /* it has not told of the end of the scan's segment yet */
     struct segment_scan scan; /* its fd is -1 between segments, and may be within one */
-    uint64_t batch_offset;    /* of the last one */
+    uint64_t batch_offset;    /* of the last batch that was handed out */
     struct buffer unpacked;
     uint64_t nudges;     /* the spool's count, when it last looked */
     struct segment seen; /* the scan's segment, as it was when last looked at */
@@ -77,7 +77,7 @@ static const struct segment *find_segment(const struct spool_reader *reader)
 {
     const struct segment *held = find_in(&reader->spool->segments, reader->position);
     const struct segment *delivered =
-        reader->is_weak ? find_in(&reader->spool->delivered, reader->position) : NULL;
+        reader->is_weak ? find_in(delivered_segments(reader->spool), reader->position) : NULL;
     return delivered && (!held || delivered->first < held->first) ? delivered : held;
 }
 
@@ -100,46 +100,57 @@ static void start_scan(struct spool_reader *reader, uint64_t segment, unsigned r
     reader->seen = (struct segment){.rewrites = rewrites};
 }
 
-/* With the lock held, which keeps the segment from being freed meanwhile. */
-static bool enter_segment(struct spool_reader *reader, const struct segment *segment,
-                          struct error *error)
+/* Explains why the segment's file did not open, and passes over it if it is gone. It has errno from
+ * the open, and unlocks meanwhile. */
+static enum spool_read fail_to_enter(struct spool_reader *reader, const struct segment *segment,
+                                     struct error *error)
 {
-    const struct spool *spool = reader->spool;
-    char *path = spool->folder ? segment_path(spool->folder, segment->first) : NULL;
-    int fd = segment->fd >= 0 ? fcntl(segment->fd, F_DUPFD_CLOEXEC, 0)
-             : path           ? open(path, O_RDONLY | O_CLOEXEC)
-                              : -1;
-    bool entered = fd >= 0 || files_explain(error, "open", path ? path : "the spool");
-    if (!entered && error->code == ENOENT) {
+    struct spool *spool = reader->spool;
+    int cause = errno;
+    uint64_t first = segment->first;
+    if (cause == ENOENT)
+        reader->position = segment->end;
+    monitor_unlock(&spool->monitor);
+    char *path = spool->folder ? segment_path(spool->folder, first) : memory_strdup("the spool");
+    errno = cause;
+    files_explain(error, "open", path);
+    if (cause == ENOENT) {
         diag(DIAG_WARNING, "%s is gone, so its records are skipped", path);
         loss_add(LOSS_DAMAGED, 1);
-        reader->position = segment->end;
     }
     free(path);
-    reader->scan.fd = fd;
-    reader->is_inside = entered;
-    if (!is_scanning(reader, segment))
-        start_scan(reader, segment->first, segment->rewrites);
-    return entered;
+    monitor_lock(&spool->monitor);
+    return cause == ENOENT ? SPOOL_READ_SEGMENT_END : SPOOL_READ_FAILED;
 }
 
-/* With the lock held. Gives SPOOL_READ_BATCH if there is more to scan. */
+/* With the lock held, which it drops to open a file. Gives SPOOL_READ_BATCH if there is more to
+ * scan. */
 static enum spool_read look_for_more(struct spool_reader *reader, struct error *error)
 {
-    const struct spool *spool = reader->spool;
-    const struct segment *segment = find_segment(reader);
-    reader->nudges = spool->nudges;
-    bool stays = segment ? is_scanning(reader, segment) : is_in_active_segment(reader);
-    if (reader->is_inside && !stays) {
-        reader->is_inside = false;
-        return SPOOL_READ_SEGMENT_END;
-    }
-    if (!segment) {
-        reader->position = spool->end;
-        return spool->finished ? SPOOL_READ_FINISHED : SPOOL_READ_CAUGHT_UP;
-    }
-    if (reader->scan.fd < 0 && !enter_segment(reader, segment, error))
-        return error->code == ENOENT ? SPOOL_READ_SEGMENT_END : SPOOL_READ_FAILED;
+    struct spool *spool = reader->spool;
+    const struct segment *segment;
+    int fd;
+    do {
+        segment = find_segment(reader);
+        reader->nudges = spool->nudges;
+        bool stays = segment ? is_scanning(reader, segment) : is_in_active_segment(reader);
+        if (reader->is_inside && !stays) {
+            reader->is_inside = false;
+            return SPOOL_READ_SEGMENT_END;
+        }
+        if (!segment) {
+            reader->position = spool->end;
+            return spool->finished ? SPOOL_READ_FINISHED : SPOOL_READ_CAUGHT_UP;
+        }
+        fd = reader->scan.fd >= 0 ? reader->scan.fd : spool_open_segment(spool, segment);
+    } while (fd == SEGMENT_CHANGED);
+
+    reader->scan.fd = fd;
+    reader->is_inside = fd >= 0;
+    if (!is_scanning(reader, segment))
+        start_scan(reader, segment->first, segment->rewrites);
+    if (fd < 0)
+        return fail_to_enter(reader, segment, error);
     reader->seen = *segment;
     return SPOOL_READ_BATCH;
 }
@@ -201,9 +212,9 @@ bool spool_reader_next_adjoining(struct spool_reader *reader, struct batch *batc
 {
     uint64_t position = reader->position;
     uint64_t segment = reader->scan.first;
-    struct error met_again_by_the_next_read;
+    struct error ignored; /* the next read meets it again */
     return position < reader->seen.end &&
-           spool_reader_next(reader, batch, &met_again_by_the_next_read) == SPOOL_READ_BATCH &&
+           spool_reader_next(reader, batch, &ignored) == SPOOL_READ_BATCH &&
            batch->next_position == position && reader->scan.first == segment;
 }
 

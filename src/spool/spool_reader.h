@@ -7,6 +7,10 @@
 struct spool_reader;
 
 struct spool_reader *spool_reader_new(struct spool *spool, uint64_t position);
+
+/* Makes a reader that also sees delivered segments, for a weak cursor. */
+struct spool_reader *spool_reader_new_weak(struct spool *spool, uint64_t position);
+
 void spool_reader_free(struct spool_reader *reader);
 
 enum spool_read {

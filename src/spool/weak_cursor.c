@@ -1,18 +1,26 @@
 #include "spool/weak_cursor.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "base/memory.h"
-#include "spool/spool_internal.h"
+#include "spool/delivered.h"
+#include "spool/positions.h"
+
+struct weak_cursor {
+    struct spool *spool;
+    struct spool_reader *reader;
+    struct delivered_watch watch;
+    bool interrupted; /* guarded by the spool's monitor */
+};
 
 struct weak_cursor *weak_cursor_new(struct spool *spool, uint64_t position)
 {
     struct weak_cursor *cursor = memory_zeroed(sizeof *cursor);
-    *cursor = (struct weak_cursor){
-        .spool = spool, .reader = spool_reader_new_weak(spool, position), .position = position};
+    *cursor = (struct weak_cursor){.spool = spool,
+                                   .reader = spool_reader_new_weak(spool, position),
+                                   .watch.position = position};
     monitor_lock(&spool->monitor);
-    LIST_INSERT_HEAD(&spool->weak_cursors, cursor, link);
+    delivered_add_watch(spool, &cursor->watch);
     monitor_unlock(&spool->monitor);
     return cursor;
 }
@@ -22,8 +30,7 @@ void weak_cursor_free(struct weak_cursor *cursor)
     if (!cursor)
         return;
     monitor_lock(&cursor->spool->monitor);
-    LIST_REMOVE(cursor, link);
-    spool_wake_janitor(cursor->spool);
+    delivered_remove_watch(cursor->spool, &cursor->watch);
     monitor_unlock(&cursor->spool->monitor);
     spool_reader_free(cursor->reader);
     free(cursor);
@@ -33,10 +40,7 @@ static void move_to(struct weak_cursor *cursor, uint64_t position)
 {
     struct spool *spool = cursor->spool;
     monitor_lock(&spool->monitor);
-    const struct segment *oldest = TAILQ_FIRST(&spool->delivered);
-    if (oldest && cursor->position < oldest->end && oldest->end <= position)
-        spool_wake_janitor(spool);
-    cursor->position = position;
+    delivered_move_watch(spool, &cursor->watch, position);
     monitor_unlock(&spool->monitor);
 }
 
@@ -53,7 +57,7 @@ enum spool_read weak_cursor_next(struct weak_cursor *cursor, struct batch *batch
 
 uint64_t weak_cursor_position(const struct weak_cursor *cursor)
 {
-    return cursor->position;
+    return cursor->watch.position;
 }
 
 void weak_cursor_skip_to(struct weak_cursor *cursor, uint64_t position)
@@ -67,7 +71,7 @@ void weak_cursor_wait(struct weak_cursor *cursor, int64_t deadline)
 {
     struct spool *spool = cursor->spool;
     monitor_lock(&spool->monitor);
-    while (spool->end == cursor->position && !spool->finished && !cursor->interrupted &&
+    while (spool->end == cursor->watch.position && !spool->finished && !cursor->interrupted &&
            monitor_wait(&spool->monitor, deadline))
         continue;
     monitor_unlock(&spool->monitor);
@@ -81,34 +85,17 @@ void weak_cursor_interrupt(struct weak_cursor *cursor)
     monitor_unlock(&cursor->spool->monitor);
 }
 
-static uint64_t distance(uint64_t from, uint64_t to)
-{
-    return to > from ? to - from : 0;
-}
-
-/* With the lock held. */
-static bool count_records(const struct spool *spool, struct spool_range range, uint64_t *count)
-{
-    uint64_t earlier = distance(range.first, MIN(range.end, spool->earlier_end));
-    bool is_exact = earlier < POSITIONS_RESERVED;
-    *count = distance(MAX(range.first, spool->start), range.end) + (is_exact ? earlier : 0);
-    const struct spool_range *skips = (const void *)spool->skips.data;
-    for (size_t i = 0; i < spool->skips.length / sizeof *skips; i++)
-        *count -= distance(MAX(range.first, skips[i].first), MIN(range.end, skips[i].end));
-    return is_exact;
-}
-
 uint64_t spool_recent_start(struct spool *spool, uint64_t size)
 {
     monitor_lock(&spool->monitor);
     const struct segment *held = TAILQ_LAST(&spool->segments, segment_list);
-    const struct segment *delivered = TAILQ_LAST(&spool->delivered, segment_list);
+    const struct segment *delivered = TAILQ_LAST(delivered_segments(spool), segment_list);
     uint64_t start = spool->end;
     for (uint64_t passed = 0; passed < size && (held || delivered);) {
         const struct segment **newer =
             !held || (delivered && delivered->first > held->first) ? &delivered : &held;
         uint64_t gap;
-        count_records(spool, (struct spool_range){(*newer)->end, start}, &gap);
+        positions_count_records(spool, (struct spool_range){(*newer)->end, start}, &gap);
         if (gap || (*newer)->is_thinned)
             break;
         start = (*newer)->first;
@@ -117,17 +104,4 @@ uint64_t spool_recent_start(struct spool *spool, uint64_t size)
     }
     monitor_unlock(&spool->monitor);
     return start;
-}
-
-uint64_t spool_start(const struct spool *spool)
-{
-    return spool->start;
-}
-
-bool spool_count_records(struct spool *spool, struct spool_range range, uint64_t *count)
-{
-    monitor_lock(&spool->monitor);
-    bool is_exact = count_records(spool, range, count);
-    monitor_unlock(&spool->monitor);
-    return is_exact;
 }

@@ -1,4 +1,4 @@
-#include "spool/thinning.h"
+#include "spool/segment_rewriter.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,8 +12,9 @@
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "spool/janitor.h"
 #include "spool/lag.h"
-#include "spool/spool_internal.h"
+#include "spool/space.h"
 #include "spool/spool_reader.h"
 
 /* A smaller backlog is not worth the work. */
@@ -27,7 +28,7 @@ enum { COMPRESSION_LEVEL = 1 };
 
 struct job {
     struct spool *spool;
-    const struct thinning_judge *judge;
+    const struct rewrite_filter *filter;
     struct segment *segment;
     struct segment *previous; /* to be added to; NULL if the segment gets a new file */
     struct cursor **holders;
@@ -42,16 +43,21 @@ struct job {
     ZSTD_CCtx *compressor;
 };
 
+/* With the lock held: whether an append waits, or more than one part in `parts` is used. */
+static bool is_fuller_than(struct spool *spool, unsigned parts)
+{
+    struct spool_usage usage = spool_usage(spool);
+    return usage.bytes > usage.limit / parts || space_shortage(spool).wants_room;
+}
+
 /* With the lock held. A sink that works is left its backlog as it is until room runs short, so that
  * a passing flood costs no extra work. The segment that it is in will soon go anyway. */
 static bool is_worth_thinning_for(struct job *job, const struct cursor *cursor,
                                   const struct segment *segment)
 {
-    const struct spool *spool = job->spool;
-    if ((spool->used <= spool->limit / 2 && !spool->room_wanted) ||
-        cursor->position >= segment->first)
+    if (!is_fuller_than(job->spool, 2) || cursor_position(cursor) >= segment->first)
         return false;
-    int64_t behind_from = lag_behind_from(cursor);
+    int64_t behind_from = lag_behind_from(job->spool, cursor);
     if (behind_from <= clock_steady())
         return true;
     job->look_again = MIN(job->look_again, behind_from);
@@ -62,10 +68,9 @@ static bool is_worth_thinning_for(struct job *job, const struct cursor *cursor,
 static bool is_due(struct job *job, const struct segment *segment)
 {
     job->holder_count = 0;
-    if (!segment->sealed || segment->is_bypass)
+    if (!segment->sealed || segment->is_reserve)
         return false;
-    for (struct cursor *cursor = TAILQ_FIRST(&job->spool->cursors); cursor;
-         cursor = TAILQ_NEXT(cursor, link)) {
+    FOR_EACH_CURSOR (cursor, job->spool) {
         if (!cursor_records_in(cursor, segment))
             continue;
         if (!cursor_is_stuck(cursor) && !is_worth_thinning_for(job, cursor, segment))
@@ -79,9 +84,9 @@ static bool is_due(struct job *job, const struct segment *segment)
 /* With the lock held. Keeps the segments that it picks from being freed. */
 static bool pick_segment(struct job *job)
 {
-    const struct spool *spool = job->spool;
+    struct spool *spool = job->spool;
     job->look_again = NEVER;
-    if (spool->used <= spool->limit / SHARE_LEFT_ALONE && !spool->room_wanted)
+    if (!is_fuller_than(spool, SHARE_LEFT_ALONE))
         return false;
     struct segment *segment = TAILQ_FIRST(&spool->segments);
     while (segment && !is_due(job, segment))
@@ -92,7 +97,8 @@ static bool pick_segment(struct job *job)
     struct segment *previous = TAILQ_PREV(segment, segment_list, link);
     bool joins = !job->distrusts_names && previous && previous->is_thinned &&
                  previous->end == segment->first && previous->size < JOINED_SIZE &&
-                 previous->size < spool->limit / 16 && cursors_hold(spool, previous);
+                 previous->size < spool_usage(spool).limit / 16 &&
+                 cursor_list_holds(spool, previous);
     job->segment = segment;
     job->previous = joins ? previous : NULL;
     job->result = joins ? *previous
@@ -117,7 +123,7 @@ static bool write_batch(struct job *job, uint64_t end)
     char *packed = buffer_reserve(&job->packed, BATCH_HEADER_SIZE + room);
     size_t length = ZSTD_compressCCtx(job->compressor, packed + BATCH_HEADER_SIZE, room, plain.data,
                                       plain.length, COMPRESSION_LEVEL);
-    memory_checked(ZSTD_isError(length) ? NULL : packed); /* with that room, the one way to fail */
+    memory_checked(ZSTD_isError(length) ? NULL : packed); /* only memory can be lacking */
 
     struct segment *result = &job->result;
     struct batch_header header = {
@@ -140,8 +146,8 @@ static void copy_kept_frames(struct job *job, struct batch *batch)
     while (batch_has_frame(batch)) {
         bool in_run = false;
         while (batch->left_in_run && !batch->body.failed) {
-            bool is_kept =
-                batch->next_position >= job->next && job->judge->keeps(job->judge->context, batch);
+            bool is_kept = batch->next_position >= job->next &&
+                           job->filter->keeps(job->filter->context, batch);
             struct frame frame;
             uint64_t position;
             if (!batch_next_frame(batch, &frame, &position) || !is_kept)
@@ -166,7 +172,7 @@ static bool copy_what_is_wanted(struct job *job, const char *path, struct error 
     uint64_t end = job->segment->end;
     struct spool_reader *reader = spool_reader_new(job->spool, job->segment->first);
     job->next = job->segment->first;
-    job->judge->begin(job->judge->context, job->holders, job->holder_count);
+    job->filter->begin(job->filter->context, job->holders, job->holder_count);
     batch_clear(&job->batch);
     bool sound = true;
     while (sound && job->result.end < end) {
@@ -176,7 +182,7 @@ static bool copy_what_is_wanted(struct job *job, const char *path, struct error 
             copy_kept_frames(job, &batch);
         uint64_t reached =
             spool_reader_position(reader) < end ? spool_reader_position(reader) : end;
-        /* A span is kept small, since a sink's tally takes a bit for each position in it. */
+        /* A span is kept small, since a sink keeps a bit for each position in it. */
         bool is_enough =
             job->batch.bytes.length >= BATCH_TARGET || reached - job->result.end >= MIB;
         sound = read != SPOOL_READ_FAILED &&
@@ -198,30 +204,51 @@ static bool write_result(struct job *job, const char *path, struct error *error)
         return files_explain(error, "open", path);
     bool written = copy_what_is_wanted(job, path, error) &&
                    (((!job->previous || fdatasync(result->fd) == 0) &&
-                     segment_write_header(result, &job->spool->identity.spool_id) &&
-                     fdatasync(result->fd) == 0) ||
+                     segment_write_header(result, &job->spool->id) && fdatasync(result->fd) == 0) ||
                     files_explain(error, "write", path));
     close(result->fd);
     result->fd = -1;
     return written;
 }
 
-/* With the lock held, so that no reader opens a file that is not as the list says. */
-static bool put_in_place(struct job *job, const char *draft, const char *original,
+/* With the lock held, which it drops meanwhile. Until the list describes the new file, the segment
+ * keeps a descriptor for the old one, which readers take instead of opening the name. */
+static bool replace_file(struct job *job, const char *draft, const char *original,
                          struct error *error)
 {
     struct spool *spool = job->spool;
     struct segment *segment = job->segment;
-    /* It may still be waiting for a sync that promises its records, name and all, to a sender. */
-    while (segment->syncing || (!job->previous && segment->synced < segment->size))
-        monitor_wait_for(&spool->monitor, &spool->janitor_wake, NEVER);
-    if (!job->previous && rename(draft, original) != 0)
-        return files_explain(error, "replace", original);
-    files_close_quietly(segment->fd);
-    segment->fd = -1;
+    /* The old file may still be waiting for a sync that promises its records, name and all, to a
+     * sender. The segment is sealed, so no sync follows that one. */
+    while (segment->syncing || segment->synced < segment->size)
+        janitor_await_wake(spool, NEVER);
+    while (segment->fd < 0) {
+        int fd = spool_open_segment(spool, segment);
+        if (fd == -1)
+            break;
+        if (fd != SEGMENT_CHANGED)
+            segment->fd = fd;
+    }
+    bool is_open = segment->fd >= 0;
+    monitor_unlock(&spool->monitor);
+    bool replaced =
+        (is_open && rename(draft, original) == 0) || files_explain(error, "replace", original);
+    monitor_lock(&spool->monitor);
+    return replaced;
+}
+
+/* With the lock held, which it drops meanwhile. Makes the list describe the result. */
+static void publish_result(struct job *job)
+{
+    struct spool *spool = job->spool;
+    struct segment *segment = job->segment;
+    while (segment->syncing)
+        janitor_await_wake(spool, NEVER);
+    int old_fd = segment_take_fd(segment);
 
     struct segment *kept = job->previous ? job->previous : segment;
-    spool->used += job->result.size - segment->size - (job->previous ? kept->size : 0);
+    space_subtract(spool, segment, segment->size);
+    space_add(spool, kept, job->result.size - (job->previous ? kept->size : 0));
     kept->end = job->result.end;
     kept->size = kept->synced = job->result.size;
     kept->is_thinned = true;
@@ -233,7 +260,7 @@ static bool put_in_place(struct job *job, const char *draft, const char *origina
         free(segment);
         job->segment = NULL;
     }
-    return true;
+    spool_close_descriptor(spool, old_fd);
 }
 
 /* With the lock held, which it drops meanwhile. */
@@ -242,16 +269,18 @@ static bool thin(struct job *job, struct error *error)
     struct spool *spool = job->spool;
     char *original = segment_path(spool->folder, job->segment->first);
     char *target = job->previous ? segment_path(spool->folder, job->previous->first)
-                                 : memory_printf("%s/" THINNING_DRAFT, spool->folder);
+                                 : memory_printf("%s/" SEGMENT_DRAFT, spool->folder);
     monitor_unlock(&spool->monitor);
     bool done = write_result(job, target, error);
     monitor_lock(&spool->monitor);
-    done = done && put_in_place(job, target, original, error);
+    done = done && (job->previous || replace_file(job, target, original, error));
+    if (done)
+        publish_result(job);
 
     monitor_unlock(&spool->monitor);
     if (job->previous ? done : !done)
         unlink(job->previous ? original : target);
-    /* Else a later segment could be joined to a file that a power cut takes back. */
+    /* Without this sync, a later segment could be joined to a file that a power cut takes back. */
     if (done && !job->previous && fsync(spool->folder_fd) != 0) {
         done = files_explain(error, "sync", spool->folder);
         job->distrusts_names = true;
@@ -267,28 +296,29 @@ static bool thin(struct job *job, struct error *error)
     return done;
 }
 
-void thinning_run(struct spool *spool, const struct thinning_judge *judge)
+void segment_rewriter_run(struct spool *spool, const struct rewrite_filter *filter)
 {
     static struct diag_limit limit;
-    struct job job = {.spool = spool, .judge = judge};
+    struct job job = {.spool = spool, .filter = filter};
     int64_t not_before = 0;
     monitor_lock(&spool->monitor);
     while (spool->folder && !spool->finished) {
         bool is_pausing = clock_steady() < not_before;
         if (is_pausing || !pick_segment(&job)) {
-            monitor_wait_for(&spool->monitor, &spool->janitor_wake,
-                             is_pausing ? not_before : job.look_again);
+            janitor_await_wake(spool, is_pausing ? not_before : job.look_again);
             continue;
         }
         if (!job.compressor)
             job.compressor = memory_checked(ZSTD_createCCtx());
         struct error error;
         if (!thin(&job, &error)) {
+            monitor_unlock(&spool->monitor);
             diag_limited(&limit, DIAG_WARNING, "cannot shrink the backlog: %s", error.text);
+            monitor_lock(&spool->monitor);
             not_before = clock_steady() + RETRY_PAUSE;
         }
-        spool_announce_room(spool);
-        spool_wake_janitor(spool);
+        space_announce_room(spool);
+        janitor_wake(spool);
     }
     monitor_unlock(&spool->monitor);
     ZSTD_freeCCtx(job.compressor);

@@ -1,0 +1,35 @@
+/* Segments that no sink needs any more, kept for weak cursors. Their files have lost their names
+ * and are only held open. So nothing syncs them, a crash leaves nothing of them, and they are no
+ * part of the bytes used, by which the spool warns, thins and refuses. */
+#pragma once
+
+#include "spool/spool_internal.h"
+
+/* Release it with free, after delivered_drop_all. */
+struct delivered *delivered_new(void);
+
+/* They are in the order of their positions. */
+const struct segment_list *delivered_segments(const struct spool *spool);
+
+/* Whether delivered_keep would keep a segment now. */
+bool delivered_has_room(const struct spool *spool);
+
+/* Takes the descriptor of a segment that is about to be freed, if it has one and there is room. */
+void delivered_keep(struct spool *spool, struct segment *segment);
+
+/* Drops the oldest if it is not wanted or takes too much room, and tells whether it did. May unlock
+ * meanwhile. */
+bool delivered_trim(struct spool *spool);
+
+/* Tells whether there were any. Call it without the monitor. */
+bool delivered_drop_all(struct spool *spool);
+
+/* The place of a weak cursor. Segments from there on are kept while there is room to spare. */
+struct delivered_watch {
+    LIST_ENTRY(delivered_watch) link;
+    uint64_t position;
+};
+
+void delivered_add_watch(struct spool *spool, struct delivered_watch *watch);
+void delivered_move_watch(struct spool *spool, struct delivered_watch *watch, uint64_t position);
+void delivered_remove_watch(struct spool *spool, struct delivered_watch *watch);

@@ -1,0 +1,240 @@
+#include "spool/spool_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/crc32c.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "spool/cursor_list.h"
+#include "spool/delivered.h"
+#include "spool/janitor.h"
+#include "spool/lag.h"
+#include "spool/positions.h"
+#include "spool/space.h"
+#include "spool/syncer.h"
+
+struct spool_writer {
+    pthread_mutex_t mutex; /* held throughout the static functions here */
+
+    /* The unsealed segment, or NULL. No other thread frees it or changes its `fd`, `size` or `end`,
+     * so the writer reads those without the monitor. */
+    struct segment *active;
+
+    _Atomic uint64_t appended;
+};
+
+struct spool_writer *spool_writer_new(void)
+{
+    struct spool_writer *writer = memory_zeroed(sizeof *writer);
+    pthread_mutex_init(&writer->mutex, NULL);
+    return writer;
+}
+
+void spool_writer_free(struct spool_writer *writer)
+{
+    pthread_mutex_destroy(&writer->mutex);
+    free(writer);
+}
+
+/* The header is written first, since others may close the file as soon as they see the seal. */
+static void seal(struct spool *spool)
+{
+    struct segment *segment = spool->writer->active;
+    if (!segment)
+        return;
+    spool->writer->active = NULL;
+    monitor_lock(&spool->monitor);
+    struct segment sealed = *segment;
+    monitor_unlock(&spool->monitor);
+    sealed.sealed = true;
+    /* The header is only a hint: without it the next start reads the segment to find its end. */
+    (void)segment_write_header(&sealed, &spool->id);
+
+    monitor_lock(&spool->monitor);
+    segment->sealed = true;
+    segment->sealed_at = clock_steady();
+    syncer_schedule(spool);
+    janitor_wake(spool);
+    monitor_unlock(&spool->monitor);
+    monitor_wake(&spool->monitor);
+}
+
+void spool_writer_seal(struct spool *spool, uint64_t last_first)
+{
+    struct spool_writer *writer = spool->writer;
+    pthread_mutex_lock(&writer->mutex);
+    if (writer->active && writer->active->first <= last_first)
+        seal(spool);
+    pthread_mutex_unlock(&writer->mutex);
+}
+
+/* The segment joins the spool only with its first batch in it, so a failure leaves nothing. A crash
+ * can leave a file with no whole batch, which recovery removes. */
+static bool start_segment(struct spool *spool, struct slice batch, bool in_reserve,
+                          bool follows_full, struct error *error)
+{
+    uint64_t first = spool->end;
+    struct segment fresh = {
+        .first = first, .end = first, .size = SEGMENT_HEADER_SIZE, .is_reserve = in_reserve};
+    char *path = spool->folder ? segment_path(spool->folder, first) : NULL;
+    fresh.fd = path ? open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+                    : open(spool_storage_folder(spool), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+    if (fresh.fd >= 0 && follows_full)
+        space_preallocate(spool, fresh.fd);
+    bool started = fresh.fd >= 0 && segment_write_header(&fresh, &spool->id) &&
+                   files_write_at(fresh.fd, batch, fresh.size);
+    if (started) {
+        spool->writer->active = memory_zeroed(sizeof fresh);
+        *spool->writer->active = fresh;
+    } else {
+        files_explain(error, "write to the spool in", spool_storage_folder(spool));
+        files_close_quietly(fresh.fd);
+        if (path)
+            unlink(path);
+    }
+    free(path);
+    return started;
+}
+
+/* Writes past the published end of the active segment, which may be a new one. If it refuses the
+ * batch, it leaves a segment of the other kind unsealed. */
+static enum spool_append write_batch(struct spool *spool, struct slice batch, bool in_reserve,
+                                     struct error *error)
+{
+    const struct segment *segment = spool->writer->active;
+    monitor_lock(&spool->monitor);
+    bool is_same_kind = segment && segment->is_reserve == in_reserve;
+    bool has_room = space_check_limit(spool, batch.length, in_reserve, error);
+    bool is_full = is_same_kind && segment->size + batch.length > space_segment_size(spool);
+    monitor_unlock(&spool->monitor);
+    if (has_room && is_same_kind && !is_full && files_write_at(segment->fd, batch, segment->size))
+        return SPOOL_APPENDED;
+    /* The seal fences off the bytes of a failed write, and lets the segment be freed once it is
+     * delivered, which may be the very space that is missing. */
+    if (is_same_kind)
+        seal(spool);
+    if (!has_room)
+        return SPOOL_FULL;
+    if (!space_plan_segment(spool, batch.length, in_reserve, error))
+        return SPOOL_FAILED;
+    seal(spool);
+    return start_segment(spool, batch, in_reserve, is_full, error) ? SPOOL_APPENDED : SPOOL_FAILED;
+}
+
+static bool is_lack_of_room(enum spool_append result, const struct error *error)
+{
+    return result == SPOOL_FULL ||
+           (result == SPOOL_FAILED && (error->code == ENOSPC || error->code == EDQUOT));
+}
+
+static enum spool_append write_ordinary(struct spool *spool, struct slice batch,
+                                        struct error *error)
+{
+    enum spool_append result = write_batch(spool, batch, false, error);
+    /* Leaving the delivered segments to the janitor would stop the reading for a moment. */
+    if (result == SPOOL_FAILED && is_lack_of_room(result, error) && delivered_drop_all(spool))
+        result = write_batch(spool, batch, false, error);
+    return result;
+}
+
+/* Returns false if room has been made since `announcements` was read. */
+static bool ask_for_room(struct spool *spool, const struct batch_builder *batch, bool in_reserve,
+                         uint64_t announcements)
+{
+    monitor_lock(&spool->monitor);
+    bool asked = space_want_room(spool, in_reserve, announcements);
+    if (asked && in_reserve && batch->is_urgent)
+        lag_mark_slow(spool);
+    monitor_unlock(&spool->monitor);
+    return asked;
+}
+
+/* Room that is made between a refusal and the request for room is announced to nobody, so the
+ * batch is then tried again here. */
+static enum spool_append write_where_it_fits(struct spool *spool, const struct batch_builder *batch,
+                                             struct error *error)
+{
+    struct slice bytes = buffer_slice(&batch->bytes);
+    for (;;) {
+        uint64_t announcements = space_announcements(spool);
+        enum spool_append result = write_ordinary(spool, bytes, error);
+        if (!is_lack_of_room(result, error))
+            return result;
+        if (!ask_for_room(spool, batch, false, announcements))
+            continue;
+        if (!batch->cannot_wait)
+            return result;
+        result = write_batch(spool, bytes, true, error);
+        if (!is_lack_of_room(result, error) || ask_for_room(spool, batch, true, announcements))
+            return result;
+    }
+}
+
+/* Readers, cursors and the syncer learn of a batch only here, when all of it is in the file. */
+static void publish(struct spool *spool, const struct batch_builder *batch)
+{
+    struct segment *segment = spool->writer->active;
+    monitor_lock(&spool->monitor);
+    if (segment != TAILQ_LAST(&spool->segments, segment_list)) {
+        TAILQ_INSERT_TAIL(&spool->segments, segment, link);
+        space_add(spool, segment, segment->size);
+    }
+    segment->size += batch->bytes.length;
+    segment->end += batch->count;
+    spool->writer->appended += batch->count;
+    spool->end = segment->end;
+    space_add(spool, segment, batch->bytes.length);
+    cursor_list_offer(spool, batch->count);
+    syncer_note_append(spool, segment);
+    space_warn(spool);
+    monitor_unlock(&spool->monitor);
+}
+
+enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
+                               struct error *error)
+{
+    struct slice body = slice_after(buffer_slice(&batch->bytes), BATCH_HEADER_SIZE);
+    struct batch_header header = {.span = batch->count,
+                                  .count = batch->count,
+                                  .body_length = (uint32_t)body.length,
+                                  .body_crc = crc32c(0, body)};
+    enum spool_append result = SPOOL_FAILED;
+    pthread_mutex_lock(&spool->writer->mutex);
+    if (positions_reserve(spool, header.span, error)) {
+        header.first = batch->first = spool->end;
+        batch_header_store(&header, spool->salt, batch->bytes.data);
+        result = write_where_it_fits(spool, batch, error);
+    }
+    if (result == SPOOL_APPENDED)
+        publish(spool, batch);
+    pthread_mutex_unlock(&spool->writer->mutex);
+    monitor_wake(&spool->monitor);
+    return result;
+}
+
+bool spool_skip(struct spool *spool, uint64_t count, uint64_t *first, struct error *error)
+{
+    pthread_mutex_lock(&spool->writer->mutex);
+    bool is_reserved = positions_reserve(spool, count, error);
+    if (is_reserved) {
+        /* A gap between two segments is in nobody's backlog. */
+        seal(spool);
+        monitor_lock(&spool->monitor);
+        *first = spool->end;
+        spool->end += count;
+        positions_note_skip(spool, (struct spool_range){*first, spool->end});
+        monitor_wake(&spool->monitor);
+        monitor_unlock(&spool->monitor);
+    }
+    pthread_mutex_unlock(&spool->writer->mutex);
+    return is_reserved;
+}
+
+uint64_t spool_writer_appended(const struct spool *spool)
+{
+    return spool->writer->appended;
+}
