@@ -7,7 +7,7 @@
 #include "base/diag.h"
 #include "base/memory.h"
 #include "input/datagram/datagram_handler.h"
-#include "input/listening_socket.h"
+#include "net/listening_socket.h"
 
 /* One address of one input. */
 struct wish {

@@ -12,7 +12,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "input/listening_socket.h"
+#include "net/listening_socket.h"
 
 /* These leave the cause of a failure in errno, as a bind would. */
 

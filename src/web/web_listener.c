@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "input/listening_socket.h"
+#include "net/listening_socket.h"
 
 #define BACK_OFF (100 * MILLISECOND)
 

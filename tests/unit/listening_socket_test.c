@@ -1,4 +1,4 @@
-#include "input/listening_socket.h"
+#include "net/listening_socket.h"
 
 #include <netinet/tcp.h>
 #include <poll.h>

@@ -9,7 +9,7 @@
 #include "base/descriptors.h"
 #include "base/diag.h"
 #include "base/memory.h"
-#include "input/listening_socket.h"
+#include "net/listening_socket.h"
 
 enum { ACCEPTS_A_TURN = 64 };
 
