@@ -109,7 +109,8 @@ void sink_config_read(struct sink_config *config, const struct section *section,
     struct setting_group groups[] = {{sink_common_settings, config},
                                      {config->type->settings, config->settings}};
     struct error error;
-    /* First, so that a file which changes just now counts as changed at the next reload. */
+    /* The secrets are read first, so that a file which changes just now counts as changed at the
+     * next reload. */
     if (!settings_gather_secrets(section, base, config->type->settings, &config->secrets, &error))
         config->missing_secret = memory_strdup(error.text);
     if (settings_read(section, base, groups, COUNT_OF(groups), problems) &&

@@ -33,7 +33,7 @@ static void find_missing(struct position_keeper *keeper, struct cursor_receipt r
     keeper->missing_end = receipt.position;
 }
 
-static void disbelieve_future(struct position_keeper *keeper, uint64_t offer_limit)
+static void cap_stored_position(struct position_keeper *keeper, uint64_t offer_limit)
 {
     /* Positions are reserved far ahead, so `fresh` is often the tighter bound. */
     uint64_t believed = MIN(offer_limit, keeper->setup->fresh);
@@ -63,7 +63,7 @@ bool stored_position_judge(struct position_keeper *keeper, const struct sink_set
     if (cursor) {
         struct cursor_state state = cursor_state(cursor);
         find_missing(keeper, state.receipt);
-        disbelieve_future(keeper, state.offer_limit);
+        cap_stored_position(keeper, state.offer_limit);
     }
     return keeper->stored.serial != found.serial;
 }

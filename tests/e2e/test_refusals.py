@@ -3,6 +3,7 @@
 import os
 import random
 import struct
+import time
 
 import pytest
 
@@ -217,11 +218,22 @@ def test_kills_set_no_record_aside_twice_and_resend_none_twice(server):
     assert out(server, "some.log") == sent
 
 
+def main_thread_rests(server):
+    def switches():
+        with open(f"/proc/{server.process.pid}/status") as status:
+            return [line for line in status if "ctxt_switches" in line]
+
+    before = switches()
+    time.sleep(3.3)  # longer than the interval at which stalled sinks are sought
+    return switches() == before
+
+
 @pytest.mark.peers
 def test_a_sink_that_makes_no_progress_is_stuck_unless_it_means_to_wait(server):
     os.mkfifo(server.folder / "pipe.log")
     with open(server.folder / "pipe.log", "r+b", buffering=0) as pipe:
         server.start(file_sink("pipe"), "[sink patient]\ntype = program\ncommand = true\nwait = 1h")
+        wait_until(lambda: main_thread_rests(server), lambda: "the timer for stalls keeps running")
         server.send_lines("unread")
         server.wait_to_say('"pipe" is stuck.*confirmed nothing')
         assert [sink["state"] for sink in server.status()["sinks"]] == ["stuck", "ok"]

@@ -23,8 +23,8 @@ struct checkpointer {
     struct error failure;
 };
 
-/* By name, so that the writer is free to close its own descriptor. Gives -1 if the name now leads
- * elsewhere, or nowhere. */
+/* Opens the file by name, so that the writer is free to close its own descriptor. Returns -1 if the
+ * name now leads elsewhere, or nowhere. */
 static int open_again(const struct checkpointer *checkpointer, const struct ledger_entry *entry)
 {
     char *path = slice_to_text(entry->path);

@@ -34,7 +34,7 @@ struct compressor {
     struct diag_limit reports;
 };
 
-/* One file on its way through. These functions set errno. */
+/* One file that is being compressed. The functions that take it set errno. */
 struct copy {
     const atomic_bool *interrupted;
     int from;

@@ -91,7 +91,7 @@ static void choose_by_age(const struct expiry *expiry, struct candidates list,
     }
 }
 
-/* By the order of writing, which no clock can upset. Only old ledgers lack it. */
+/* Sorts by the order of writing, which no clock can upset. Only old ledgers lack that order. */
 static int newest_first(const void *left, const void *right)
 {
     const struct candidate *a = left;
@@ -139,7 +139,8 @@ static size_t group_by_source(const struct expiry *expiry, struct candidates lis
     return count;
 }
 
-/* Of equals, the one with the oldest file. NULL if none has a file that may go. */
+/* Of sources of equal size, this picks the one with the oldest file. Returns NULL if none has a
+ * file that may be deleted. */
 static struct source *find_largest(struct source *sources, size_t count)
 {
     struct source *largest = NULL;

@@ -8,7 +8,8 @@
 #include "base/descriptors.h"
 #include "base/memory.h"
 
-/* Lines wait until the files would get a worthwhile write each, within these bounds in all. */
+/* Lines are buffered until each file would get this much, within the next two bounds for all files
+ * together. */
 #define WORTHWHILE_WRITE (32 * KIB)
 #define LEAST_PENDING (384 * KIB)
 #define MOST_PENDING (4 * MIB)
@@ -18,10 +19,10 @@
 
 enum { FEW_FILES = 4 };
 
-/* So much for one checkpoint is a flood. */
+/* A checkpoint of this many bytes counts as a flood: see struct checkpoint. */
 #define FLOOD (8 * MIB)
 
-/* How stale the knowledge of where a path leads may be at a write. */
+/* A write checks again where its path leads if the last check is older than this. */
 #define CHECK_INTERVAL SECOND
 
 #define IDLE_LIMIT MINUTE
@@ -52,7 +53,8 @@ void file_set_inherit(struct file_set *set, struct ledger_entry entry)
     entry.position = file->settled;
     entry.is_blocked = file->blocked;
     log_file_load(file, set->owner, &entry);
-    /* No replay of this sink's will make those lines again. */
+    /* This sink will not replay the lines past the known length, so they are accepted as they
+     * are. */
     if (file->surplus)
         log_file_accept_size(file, file->length + file->surplus);
     file_set_note(set, log_file_entry(file, file->settled));
@@ -197,7 +199,7 @@ bool file_set_ready(struct file_set *set, struct log_file *file, const struct re
 {
     if (set->pending_files == 0)
         set->now = clock_steady();
-    /* One that was closed only to free a descriptor is opened when its lines are written. */
+    /* A file that was closed only to free a descriptor is opened when its lines are written. */
     bool is_known =
         file->fd >= 0 || (file->edition && file->inode && !file->surplus && !file->is_changed);
     if ((!is_known || file->moved_to || set->now - file->checked >= CHECK_INTERVAL) &&

@@ -84,7 +84,7 @@ bool file_set_ready(struct file_set *set, struct log_file *file, const struct re
 /* Opens a settled file if need be, so that no other writer has it. */
 bool file_set_lock(struct file_set *set, struct log_file *file, struct error *error);
 
-/* After each line. */
+/* Call this after each line that is appended to a file's `pending`. */
 bool file_set_count_line(struct file_set *set, size_t length, struct error *error);
 
 /* Writes out every waiting line, after every waiting entry. */
@@ -103,7 +103,8 @@ void file_set_detach(struct file_set *set, struct log_file *file);
 /* Whether any record from `position` on may be in a file already. */
 bool file_set_holds_more(const struct file_set *set, uint64_t position);
 
-/* Says that none from `position` on can be, and that all before it have been given. */
+/* Declares that all records before `position` have been written, and that no later one is in a file
+ * yet. */
 bool file_set_end_replay(struct file_set *set, uint64_t position, struct error *error);
 
 /* After a flush of everything before `position`: syncs it and confirms it. */

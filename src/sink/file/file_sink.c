@@ -1,65 +1,11 @@
 /* Writes each record as a line in the file that its path template names. */
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "base/clock.h"
-#include "base/files.h"
-#include "base/memory.h"
-#include "record/format/format.h"
-#include "record/format/path_template.h"
+#include "sink/file/file_settings.h"
 #include "sink/file/inheritance.h"
 #include "sink/file/overflow.h"
 #include "sink/file/rotation.h"
 #include "sink/file/special_file.h"
-
-struct file_settings {
-    struct path_template *path;
-    struct format *format;
-    struct file_access access;
-    uint64_t max_files;
-    struct rotation_settings rotation;
-};
-
-static const struct setting file_settings[] = {
-    {.key = "path",
-     .type = &setting_path_template,
-     .offset = offsetof(struct file_settings, path),
-     .example = "/var/log/logpond/{host}.log",
-     .doc = "The file to write. It may hold fields, such as {host}, and {date}."},
-    {.key = "format",
-     .type = &setting_format,
-     .offset = offsetof(struct file_settings, format),
-     .initial = "text",
-     .doc = "How each record is written."},
-    FILE_ACCESS_SETTINGS(offsetof(struct file_settings, access)),
-    {.key = "max-files",
-     .type = &setting_number,
-     .offset = offsetof(struct file_settings, max_files),
-     .initial = "10000",
-     .min = 1,
-     .max = UINT32_MAX,
-     .doc = "Most files that a template makes. Records for more go to SINK.overflow.log."},
-    {.key = "rotate-size",
-     .type = &setting_size,
-     .offset = offsetof(struct file_settings, rotation.size),
-     .min = 256,
-     .doc = "Start a new file before one grows larger than this."},
-    {.key = "rotate-every",
-     .type = &setting_duration,
-     .offset = offsetof(struct file_settings, rotation.every),
-     .min = SECOND,
-     .doc = "Start new files at this interval. Days begin at local midnight."},
-    {.key = "compress",
-     .type = &setting_choice,
-     .offset = offsetof(struct file_settings, rotation.compression),
-     .initial = "none",
-     .choices = compression_names,
-     .doc = "How rotated files are compressed."},
-    RETENTION_KEEP_SETTING(offsetof(struct file_settings, rotation.retention)),
-    RETENTION_SIZE_SETTING(offsetof(struct file_settings, rotation.retention)),
-    {0},
-};
 
 struct file_sink {
     struct sink base;
@@ -73,57 +19,6 @@ struct file_sink {
     struct log_file *fixed; /* if the path has no field */
     struct buffer scratch;
 };
-
-static struct log_folder folder_of(const struct file_settings *settings)
-{
-    return (struct log_folder){.path = path_template_folder(settings->path),
-                               .access = &settings->access,
-                               .follows_links = path_template_fixed_name(settings->path)};
-}
-
-static bool file_check(const void *untyped, struct error *error)
-{
-    const struct rotation_settings *rotation = &((const struct file_settings *)untyped)->rotation;
-    return !rotation->retention.keep_size || rotation->size < rotation->retention.keep_size ||
-           error_set(error, "keep-size would delete each file as soon as it is rotated; make it "
-                            "larger than rotate-size");
-}
-
-/* What stands at the file's own path may be damage, which only makes the sink stuck. */
-static bool file_probe(const void *untyped, struct error *error)
-{
-    const struct file_settings *settings = untyped;
-    struct stat status;
-    if (special_file_is_named(settings->path) ||
-        (path_template_fixed_name(settings->path) &&
-         lstat(path_template_text(settings->path), &status) == 0))
-        return true;
-    return file_access_probe(&settings->access, path_template_folder(settings->path), error);
-}
-
-static bool file_prepare(const void *untyped, struct error *error)
-{
-    const struct file_settings *settings = untyped;
-    if (special_file_is_named(settings->path))
-        return true;
-    struct log_folder folder = folder_of(settings);
-    if (!path_template_fixed_name(settings->path))
-        return log_folder_prepare(&folder, error);
-    files_sync_found_folder(folder.path);
-    const char *path = path_template_text(settings->path);
-    if (access(path, F_OK) == 0)
-        return true;
-    int fd = log_folder_open(&folder, path, O_RDWR | O_APPEND | O_CREAT, error);
-    return fd >= 0 && close(fd) == 0;
-}
-
-static void file_claim(const void *untyped, struct sink_claims *claims)
-{
-    const struct file_settings *settings = untyped;
-    claims->path = settings->path;
-    claims->path_key = "path";
-    claims->rotates = rotation_is_set(&settings->rotation);
-}
 
 static void file_close(struct sink *self)
 {
@@ -222,8 +117,8 @@ static bool file_maintain(struct sink *self, struct sink_moment moment, int64_t 
     if (!pass_position(sink, moment.position, error) ||
         !rotation_maintain(&sink->rotation, moment, due, error))
         return false;
-    /* So that a fixed path is there for `tail -F`, after a rotation with no record to follow. */
-    return !sink->fixed || sink->fixed->inode || file_prepare(sink->settings, error);
+    /* A fixed path is made again for `tail -F`, in case no record follows a rotation. */
+    return !sink->fixed || sink->fixed->inode || file_settings_prepare(sink->settings, error);
 }
 
 /* Everything before `position` must have been flushed. */
@@ -273,7 +168,7 @@ static struct sink *file_open(const struct sink_setup *setup, struct error *erro
     sink->base.ops = &file_ops;
     sink->setup = setup;
     sink->settings = settings;
-    sink->folder = folder_of(settings);
+    sink->folder = file_settings_folder(settings);
     sink_use_format(setup->link, settings->format, (struct format_options){.zone = setup->zone});
 
     sink->owner = (struct owner){.setup = setup,
@@ -294,9 +189,9 @@ const struct sink_type file_sink_type = {
     .settings = file_settings,
     .settings_size = sizeof(struct file_settings),
     .replays = true,
-    .claim = file_claim,
-    .check = file_check,
-    .probe = file_probe,
-    .prepare = file_prepare,
+    .claim = file_settings_claim,
+    .check = file_settings_check,
+    .probe = file_settings_probe,
+    .prepare = file_settings_prepare,
     .open = file_open,
 };

@@ -140,7 +140,7 @@ static void consider_live(struct search *search, const char *path)
     struct owner_mark mark;
     if (owner_mark_read(-1, path, &mark) ? !owner_made_file(set->owner, &mark, whole) : !is_listed)
         return;
-    /* With no word on when its records came, they count as new. */
+    /* If no ledger tells when the file's records came, they count as new. */
     struct ledger_entry entry =
         is_listed ? *earlier
                   : (struct ledger_entry){.path = whole,

@@ -1,5 +1,5 @@
-/* What a file sink knows for certain about one path. Lists of entries travel in their stored form.
- */
+/* What a file sink knows for certain about one path. A list of entries is kept in its stored
+ * form. */
 #pragma once
 
 #include <stdint.h>
@@ -10,13 +10,11 @@
 enum ledger_entry_kind {
     LEDGER_LIVE = 0,    /* a file that the sink made */
     LEDGER_ADOPTED = 1, /* one that held something before, and so is not the sink's to delete */
-    LEDGER_ROTATED = 2, /* or that path with a compressor's suffix */
-    LEDGER_GONE = 3     /* there is nothing more to know */
+    LEDGER_ROTATED = 2, /* a rotated file, perhaps with a compressor's suffix */
+    LEDGER_GONE = 3     /* the path is forgotten at the next rewrite */
 };
 
-/* The lowest and the highest time of receipt. A clock that was set may have given them in any
- * order.
- */
+/* The lowest and the highest time of receipt. A clock that was set may give them in any order. */
 struct time_range {
     int64_t first;
     int64_t last;

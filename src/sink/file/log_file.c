@@ -330,7 +330,7 @@ static bool seek_line(struct log_file *file, struct slice line, struct error *er
     return found || start_at_end(file, file->length, error);
 }
 
-/* Makes some headway through the surplus. */
+/* Compares the next lines with the file's surplus bytes, and skips those that it holds already. */
 static bool skip_what_is_held(struct log_file *file, struct slice *lines, struct error *error)
 {
     const char *newline = memchr(lines->data, '\n', lines->length);

@@ -28,7 +28,8 @@ bool log_folder_prepare(const struct log_folder *folder, struct error *error)
             files_explain(error, "make files in", folder->path));
 }
 
-/* What is made here stays only if it gets its mode and group. Returns -1 with errno. */
+/* Removes a new file or folder again if it cannot be given its mode and group. Returns -1 with
+ * errno. */
 static int keep_if_access_applies(const struct log_folder *folder, int parent, const char *name,
                                   int fd, bool is_folder)
 {
@@ -54,7 +55,7 @@ static int open_subfolder(const struct log_folder *folder, int parent, const cha
 
 static int open_file(const struct log_folder *folder, int parent, const char *name, int flags)
 {
-    /* Not blocking, in case it is a FIFO. */
+    /* The open must not block, in case the path is a FIFO. */
     flags |= O_CLOEXEC | O_NOCTTY | O_NONBLOCK | (folder->follows_links ? 0 : O_NOFOLLOW);
     int fd = openat(parent, name, flags & ~O_CREAT);
     if (fd >= 0 || errno != ENOENT || !(flags & O_CREAT))
@@ -171,7 +172,7 @@ bool log_folder_sync_names(const struct log_folder *folder, const char *path, st
     char *name = memory_strdup(path);
     bool synced = true;
     while (synced && strlen(name) > log_folder_prefix_length(folder)) {
-        /* What has been deleted since needs no name. */
+        /* A file that has been deleted meanwhile has no name to sync. */
         synced = files_sync_parent(name) || errno == ENOENT ||
                  files_explain(error, "sync the folder of", name);
         *strrchr(name, '/') = '\0';

@@ -48,8 +48,9 @@ void overflow_start(struct overflow *overflow)
     use_name(overflow, number);
 }
 
-/* Faults of the machine, which no other file would escape. They stall the sink. */
-static bool will_pass(int code)
+/* Whether the fault is the machine's, which the overflow file would meet too. Such a fault stalls
+ * the sink. */
+static bool is_machine_fault(int code)
 {
     return code == 0 || code == ENOSPC || code == EDQUOT || code == EIO || code == EMFILE ||
            code == ENFILE || code == ENOMEM || code == ESTALE || code == EBUSY;
@@ -142,9 +143,10 @@ static bool may_hold_already(const struct log_file *file, const struct record *r
     return record->position < file->settled || file->surplus > file->pending.length;
 }
 
-/* The ledger learns of it before any line is written on the new side. */
-static bool change_sides(struct overflow *overflow, struct log_file *own, bool blocked,
-                         uint64_t position, struct error *error)
+/* Moves a path's records to the overflow file, or back. The ledger learns of that before any line
+ * is written to the other file. */
+static bool set_blocked(struct overflow *overflow, struct log_file *own, bool blocked,
+                        uint64_t position, struct error *error)
 {
     struct file_set *set = overflow->set;
     if (!file_set_flush(set, error) ||
@@ -158,12 +160,12 @@ static bool block(struct overflow *overflow, struct log_file *own, const struct 
                   struct log_file **chosen, struct error *error)
 {
     bool is_taken = error->code == OWNER_TAKEN || (error->code == EBUSY && own->blocked);
-    if (!is_taken && (will_pass(error->code) || path_template_fixed_name(overflow->path)))
+    if (!is_taken && (is_machine_fault(error->code) || path_template_fixed_name(overflow->path)))
         return false;
     struct error cause = *error;
     bool was_blocked = own->blocked;
     own->checked = clock_steady();
-    if ((!was_blocked && !change_sides(overflow, own, true, record->position, error)) ||
+    if ((!was_blocked && !set_blocked(overflow, own, true, record->position, error)) ||
         !divert(overflow, record, chosen, error))
         return false;
     if (!own->is_reported)
@@ -189,7 +191,7 @@ static bool try_own_file(struct overflow *overflow, struct log_file *own,
             return divert(overflow, record, chosen, error);
         if (!file_set_lock(set, own, error))
             return block(overflow, own, record, chosen, error);
-        if (!change_sides(overflow, own, false, record->position, error))
+        if (!set_blocked(overflow, own, false, record->position, error))
             return false;
         own->is_reported = false;
     }

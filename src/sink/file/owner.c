@@ -60,7 +60,7 @@ static bool is_of_this_server(const struct owner *owner, const struct owner_mark
            reserved_paths_are_same(owner->setup->state_dir, mark->state_dir);
 }
 
-/* What cannot be looked at may well be there. */
+/* A file that cannot be examined is assumed to exist. */
 static bool may_exist(const char *path)
 {
     return access(path, F_OK) == 0 || errno != ENOENT;
@@ -145,7 +145,8 @@ bool owner_lock(const struct owner *owner, int fd, const char *path, struct erro
         return check_mark(owner, fd, path, error);
     struct owner_mark mark;
     refuse(path, "another writer", "", error);
-    /* After a reload the template is about to let go, which is worth a few failures. */
+    /* After a reload, a sink with a template is about to release this file, so a few retries are
+     * worthwhile. */
     if (owner->setup->failures < PATIENCE && owner_mark_read(fd, path, &mark) &&
         takes_precedence(owner, &mark))
         error->code = EBUSY;

@@ -12,10 +12,12 @@
 /* With keep-size alone, a file is rotated at this fraction of it. */
 enum { FILES_IN_KEEP_SIZE = 8 };
 
-/* Records that are received out of turn are never this far apart. */
+/* Records whose times of receipt are out of order are never this far apart, unless the clock was
+ * set. */
 #define LONGEST_DISORDER MINUTE
 
-/* Ages can leap, when the length of a stop is believed. */
+/* Ages leap when the timeline comes to trust how long the server was stopped, so reviews are at
+ * most this far apart. */
 #define LONGEST_REVIEW_INTERVAL MINUTE
 
 #define COMPRESSOR_POLL (5 * MILLISECOND)
@@ -136,7 +138,8 @@ static bool rotate_files(struct rotation *rotation, struct file_list files, uint
             names[i] = NULL;
         }
     }
-    /* After all the renames, so that only the first sync in a folder has work to do. */
+    /* Folders are synced after all the renames, so that only the first sync in each has work to
+     * do. */
     for (size_t i = 0; i < files.count; i++) {
         done = done && (!names[i] || log_folder_sync_names(set->folder, names[i], error));
         if (done && names[i]) {
@@ -292,7 +295,7 @@ static void forget_files(struct rotation *rotation)
 bool rotation_maintain(struct rotation *rotation, struct sink_moment moment, int64_t *due,
                        struct error *error)
 {
-    /* Behind the newest record, it is the records' own times that end a period. */
+    /* While the sink has a backlog, the records' own times end a period, and not the clock. */
     bool is_over = moment.now >= rotation->period.end || is_clock_set_back(rotation, moment.now);
     if (moment.caught_up && is_over &&
         !rotation_enter_period(rotation, moment.now, moment.position, error))

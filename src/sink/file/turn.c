@@ -90,7 +90,8 @@ struct turn *turn_take(const struct sink_setup *setup, const char *folder, uint3
 
     int64_t stall_time = clock_steady() + SINK_STALL_TIME;
     while (!try_to_take(turn, error)) {
-        /* A sink that has missed its turn may never get another. */
+        /* A sink that has missed its turn may never get another, so a long wait shows it as
+         * stuck. */
         if ((clock_steady() >= stall_time &&
              (error->code == EBUSY || !sink_stall(setup->link, error))) ||
             (!sink_wait(setup->link, -1, 0, POLL_INTERVAL) && errno != ETIMEDOUT)) {

@@ -105,7 +105,8 @@ static struct shown_value show(const rd_kafka_conf_t *conf, const char *name)
     return value;
 }
 
-/* By its effect, since properties have aliases and values have other spellings. */
+/* Judges a property by its effect, since properties have aliases and values have other
+ * spellings. */
 static bool is_allowed(const struct kafka_property *property, struct error *error)
 {
     rd_kafka_conf_t *before = own_conf();

@@ -6,7 +6,8 @@
 
 #define CAPACITY (6 * MIB)
 
-/* Our struct, and librdkafka's for the message and its header. */
+/* The bytes that a message takes beyond its text: our struct, and librdkafka's for it and its
+ * header. */
 enum { OVERHEAD = 512 };
 
 static size_t cost_of(const struct kafka_message *message)

@@ -200,7 +200,7 @@ static bool check_server(const PGconn *pq, struct error *error)
                      SLICE_PRINTF(encoding));
 }
 
-/* By default libpq prints them. */
+/* libpq would print the server's notices by default. */
 static void ignore_notice(void *context, const char *message)
 {
     (void)context;

@@ -6,7 +6,7 @@
 /* jsonb takes more, but writes out every digit of 1e100000 whenever it is read. */
 enum { MOST_DIGITS = 1000 };
 
-/* These three give the length of what they took from the start of `text`. */
+/* The next three functions return how many bytes they took from the start of `text`. */
 
 static size_t copy_escape(struct buffer *out, struct slice text)
 {

@@ -99,14 +99,16 @@ bool pg_retention_apply(struct pg_connection *connection, struct timeline *timel
         return false;
     for (int i = 0; i < PQntuples(days); i++) {
         int64_t day = strtoll(PQgetvalue(days, i, 0), NULL, 10);
-        /* No jump of a clock since then can be why such a day looks old. */
+        /* A day that had expired when the tables were first seen does not owe its age to a later
+         * jump of a clock. */
         bool was_expired = *PQgetvalue(days, i, 1) == 't' && clock_wall() - (day + 1) * DAY >= keep;
         if (was_expired || age_of_day(timeline, day) >= keep) {
             *pause = 0;
             return drop_day(connection, day, keep, has_refused, error);
         }
     }
-    /* The timeline may soon come to believe the database. */
+    /* A day that is old by the database's clock alone is checked again soon, since the timeline may
+     * come to agree. */
     *pause = PQntuples(days) ? MINUTE : HOUR;
     return pg_connection_run(connection, "COMMIT", error);
 }

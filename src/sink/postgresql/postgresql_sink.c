@@ -126,7 +126,8 @@ static bool resume(struct postgresql_sink *sink, struct error *error)
            stored_position_resume(&sink->keeper, error);
 }
 
-/* After a statement at which a constraint, an index or a trigger may have refused a row. */
+/* Reports the failure of a statement at which a constraint, an index or a trigger may have refused
+ * a row. */
 static bool fail_on_rows(struct postgresql_sink *sink, struct error *error)
 {
     if (error->code == EINVAL && pg_connection_roll_back(sink->connection, error))
@@ -203,7 +204,7 @@ static bool apply_retention(struct postgresql_sink *sink, int64_t keep, struct e
     }
     if (error->code != EIO && error->code != EINVAL)
         return false;
-    /* Someone's long query is no reason to stop storing. */
+    /* Someone's long query may block retention, and that is no reason to stop storing. */
     diag_limited(&sink->warnings, DIAG_WARNING, "sink \"%s\" cannot drop old records yet: %s",
                  sink->setup->name, error->text);
     sink->retention_due = clock_steady() + MINUTE;

@@ -58,7 +58,7 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-/* By way of higher numbers, in case one of them is another's target. */
+/* Moves low descriptors out of the way first, in case one of them is another's target. */
 static bool take_streams(const int streams[STREAM_COUNT])
 {
     int moved[STREAM_COUNT];
@@ -75,7 +75,7 @@ static bool take_streams(const int streams[STREAM_COUNT])
 
 static const char *advice_for(int cause)
 {
-    /* The program itself was there a moment ago. */
+    /* The program was found a moment ago, so what is missing is its interpreter. */
     return cause == ENOEXEC || cause == ENOENT
                ? "; a script must start with a line like #!/bin/sh, and have LF line ends"
                : "";

@@ -77,7 +77,7 @@ static bool program_commit(struct sink *self, uint64_t position, bool wait, stru
     return done;
 }
 
-/* Counted from the record's arrival, so that a retry does not wait all over again. */
+/* The wait counts from the record's arrival, so that a retry does not wait all over again. */
 static int64_t wait_left(const struct record *record, int64_t wait)
 {
     int64_t left = record->received + wait - clock_wall();

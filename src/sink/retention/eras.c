@@ -105,7 +105,8 @@ void eras_start(struct eras *eras, struct clock_reading now, bool is_trusted)
     eras->read = now;
 }
 
-/* Moves all that came before the era back along the line. */
+/* Counts the gap before this era as time that really passed, which makes all earlier eras that much
+ * older. */
 static void believe_gap(struct eras *eras, size_t index)
 {
     int64_t gap = MAX(eras->list[index].gap, 0);

@@ -23,7 +23,8 @@
 #define CLOSE_TICK SECOND
 #define OBSERVE_INTERVAL (10 * MILLISECOND)
 
-/* While a gap is in doubt, so that its probation adds up over crashes. */
+/* The timeline is saved this often while a gap is in doubt, so that its probation adds up over
+ * crashes. */
 #define SHORT_SAVE_INTERVAL MINUTE
 
 /* A shorter gap holds retention back too little to speak of. */
@@ -192,7 +193,7 @@ static bool start(struct timeline *timeline, struct error *error)
     if (timeline->path && !load(timeline, error))
         return false;
     eras_start(&timeline->eras, read_clocks(), !timeline->path);
-    /* Before any record is stamped by a clock that may be wrong. */
+    /* This save comes before any record is stamped by a clock that may be wrong. */
     save(timeline);
     return thread_start(&timeline->thread, "timeline", watch_clocks, timeline, error);
 }

@@ -9,7 +9,7 @@
 #define PATIENCE (5 * SECOND)
 enum { FAILURES_BEFORE_WITNESS = 3, FAILURES_AFTER_WITNESS = 2 };
 
-/* For this long after a culprit, the next suspect gets no patience. */
+/* For this long after a record is set aside, the next suspect is judged without further retries. */
 #define MEMORY_OF_CULPRIT (10 * MINUTE)
 
 /* A witness speaks for a row of bad records only this long, in case an outage begins among them. */

@@ -46,7 +46,8 @@ static bool commit(struct attempt *attempt, bool wait, struct error *error)
                                      sink->ops->commit(sink, attempt->offered, wait, error));
 }
 
-/* Learns what the destination makes of the records before `position`. */
+/* Commits the records before `position` and waits, to learn whether the destination accepts
+ * them. */
 static bool end_stride(struct attempt *attempt, uint64_t position, struct error *error)
 {
     attempt->offered = position;
@@ -64,7 +65,8 @@ static bool set_aside(struct attempt *attempt, const struct routed_batch *routed
     uint64_t position = routed_batch_record(routed, index)->position;
     if (refusals_set_aside(attempt->work, attempt->plan, routed, index, span, error))
         return routed->is_undecided[index] || end_stride(attempt, position + 1, error);
-    /* The records before it need not wait with it. */
+    /* The record could not be set aside. Those before it are committed, so that they do not wait
+     * with it. */
     struct error cause = *error;
     if (end_stride(attempt, position, error))
         *error = cause;
@@ -158,8 +160,9 @@ static void notice_recovery(const struct attempt *attempt, bool caught_up)
     work->link.stalled = false;
 }
 
-/* What follows each read of the spool. */
-static bool tend(struct attempt *attempt, enum spool_read read, struct error *error)
+/* Flushes, commits and maintains the sink as each falls due. It is called after each read of the
+ * spool. */
+static bool do_due_work(struct attempt *attempt, enum spool_read read, struct error *error)
 {
     struct sink_work *work = attempt->work;
     bool caught_up = read == SPOOL_READ_CAUGHT_UP;
@@ -202,7 +205,7 @@ static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_go
 {
     struct sink_work *work = attempt->work;
     struct sink *sink = attempt->sink.self;
-    /* Before the first write, which may need the space that this frees. */
+    /* Maintenance comes before the first write, which may need the space that it frees. */
     if (!maintain_if_due(attempt, false, error))
         return ATTEMPT_FAILED;
     while (!work->link.cancelled) {
@@ -221,7 +224,7 @@ static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_go
         attempt->offered = sink_feed_position(attempt->feed);
         if (read == SPOOL_READ_FINISHED)
             break;
-        if (!tend(attempt, read, error))
+        if (!do_due_work(attempt, read, error))
             return ATTEMPT_FAILED;
         if (is_time_to_switch_plan(work, attempt->offered))
             return ATTEMPT_REACHED_GOAL;
@@ -231,7 +234,7 @@ static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_go
     return ATTEMPT_FINISHED;
 }
 
-/* From the confirmed position to the goal, or to a failure. */
+/* Delivers from the confirmed position until the goal is reached, or something fails. */
 static enum attempt_outcome deliver(struct attempt *attempt, enum attempt_goal goal,
                                     struct error *error)
 {

@@ -8,7 +8,8 @@
  */
 enum { MOST_IDLE_WATCHES = 5 };
 
-/* These two with the lock held, so that the messages come in the order of the changes. */
+/* The next two functions need the lock held, so that the messages come in the order of the
+ * changes. */
 static void become_stuck(struct sink_health *health, const struct error *error)
 {
     bool is_news = !health->condition.stuck || health->condition.last_error.code != error->code;

@@ -22,7 +22,7 @@ void tally_destroy(struct tally *tally)
     pthread_mutex_destroy(&tally->mutex);
 }
 
-/* Those from `bit` to the end of its word, in the lowest places. */
+/* Returns the marks from `bit` to the end of its word, in the lowest places. */
 static uint64_t bits_at(struct tally_span *span, enum tally_mark mark, uint64_t bit)
 {
     return atomic_load_explicit(&span->marks[bit / 64][mark], memory_order_relaxed) >> bit % 64;

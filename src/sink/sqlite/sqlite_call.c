@@ -45,7 +45,7 @@ bool sqlite_explain_status(sqlite3 *db, int status, struct error *error)
     return explain(db, status, sqlite3_errstr(status), error);
 }
 
-/* They cost a lock, shared by all threads, for each allocation. */
+/* SQLite's memory statistics cost a lock, shared by all threads, for each allocation. */
 static void turn_off_memory_statistics(void)
 {
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);

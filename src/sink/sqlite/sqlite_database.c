@@ -45,7 +45,8 @@ static bool check_writable(const char *path, struct error *error)
     return files_explain(error, "write", path);
 }
 
-/* Other failures, such as a disk's, may pass. */
+/* Only a lack of access or a wrong path fails the probe. Other failures, such as a disk's, may
+ * pass. */
 static bool probe_access(const char *path, struct error *error)
 {
     return files_probe_writable(path, false, error) ||

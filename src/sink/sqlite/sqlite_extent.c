@@ -138,7 +138,7 @@ bool sqlite_extent_thin_block(sqlite3 *db, struct sqlite_extent block, sqlite_en
     struct thinning thinning = {.test = test, .context = context};
     bool done = sqlite_extent_walk(db, block.first, block.last, sort_entry, &thinning, error) &&
                 delete_runs(db, &thinning.runs, error);
-    /* The earliest also differs if an admin has changed the entries. */
+    /* The block's earliest time also changes if an admin has edited the entries. */
     struct sqlite_extent left = thinning.left;
     bool has_changed = thinning.runs.count || left.earliest != block.earliest;
     id_list_free(&thinning.runs);

@@ -33,7 +33,7 @@ bool sqlite_index_add(struct sqlite_index *index, int64_t volume, int64_t id,
     buffer_clear(&index->terms);
     sqlite_terms_of_record(index->words, record, &index->terms);
     sqlite3_bind_int64(index->insert, 1, id);
-    /* With its terminator, or SQLite would copy the text to add one. */
+    /* The text is bound with its terminator, or SQLite would copy it to add one. */
     sqlite3_bind_text(index->insert, 2, buffer_text(&index->terms), -1, SQLITE_STATIC);
     return sqlite_execute(index->insert, error);
 }

@@ -13,11 +13,11 @@
 #include "sink/sqlite/sqlite_trim.h"
 
 /* Deleting is several times as fast as adding, so this mostly outruns what one commit can bring. */
-#define USUAL_TURN (250 * MILLISECOND)
+#define USUAL_TIME_SLICE (250 * MILLISECOND)
 #define LONGEST_TURN (5 * SECOND)
 #define SHRINK_RETRY (10 * SECOND)
 
-enum chore { CHORE_NONE, CHORE_EXPIRE, CHORE_TRIM, CHORE_SHRINK, CHORE_INDEX };
+enum task { TASK_NONE, TASK_EXPIRE, TASK_TRIM, TASK_SHRINK, TASK_INDEX };
 
 struct sqlite_retention {
     struct sqlite_space *space;
@@ -29,8 +29,8 @@ struct sqlite_retention {
     int64_t index_from; /* no block before this id needs indexing */
     int64_t last_used;  /* the bytes in use after the last turn, or 0 */
 
-    /* From the last survey. */
-    enum chore chore;
+    /* The last survey set the members from here on. */
+    enum task task;
     struct sqlite_extent block; /* to expire or to index */
     int64_t expired_until;      /* the last time of receipt to go from it */
     bool is_empty;
@@ -65,7 +65,8 @@ static int64_t sweep_interval(int64_t keep)
     return MIN(keep / 16, MINUTE);
 }
 
-/* Looks at the earliest block of each span of time within which the earlier is the older. */
+/* Checks the earliest block between each two steps of the clock. Only within such a span is an
+ * earlier time sure to be older. */
 static bool find_expired(struct sqlite_retention *retention, struct error *error)
 {
     struct sqlite_extent *block = &retention->block;
@@ -86,7 +87,7 @@ static bool find_expired(struct sqlite_retention *retention, struct error *error
             int64_t last = MIN(block->latest, edge - 1);
             bool is_all_due = timeline_age(retention->timeline, last, last) >= keep;
             retention->expired_until = is_all_due ? last : MIN(last, block->earliest + overdue);
-            retention->chore = CHORE_EXPIRE;
+            retention->task = TASK_EXPIRE;
             break;
         }
         retention->sweep_from = edge;
@@ -99,14 +100,14 @@ static bool find_unindexed(struct sqlite_retention *retention, struct error *err
     const struct sqlite_space *space = retention->space;
     struct sqlite_extent *block = &retention->block;
     while (retention->index_from != NEVER && !space->disk_may_be_full &&
-           retention->chore == CHORE_NONE) {
+           retention->task == TASK_NONE) {
         if (!sqlite_index_find_unindexed(space->db, &retention->index_from, block, error))
             return false;
         /* The index of a block that alone fills a volume might only be dropped again. */
         if (block->bytes > space->budget.volume)
             retention->index_from = block->last + 1;
         else if (block->bytes)
-            retention->chore = CHORE_INDEX;
+            retention->task = TASK_INDEX;
     }
     return true;
 }
@@ -124,7 +125,7 @@ static bool survey(struct sqlite_retention *retention, struct error *error)
     struct sqlite_answer pages;
     struct sqlite_answer unused;
     struct sqlite_answer block;
-    retention->chore = CHORE_NONE;
+    retention->task = TASK_NONE;
     if (!sqlite_ask(space->db, "PRAGMA page_count", NULL, &pages, error) ||
         !sqlite_ask(space->db, "PRAGMA freelist_count", NULL, &unused, error) ||
         !sqlite_ask(space->db, "SELECT first FROM blocks", NULL, &block, error) ||
@@ -135,12 +136,12 @@ static bool survey(struct sqlite_retention *retention, struct error *error)
     retention->used = file - unused.column[0] * space->page_size;
     retention->spare = spare_bytes(space, file, file - retention->used);
 
-    if (retention->chore == CHORE_EXPIRE)
+    if (retention->task == TASK_EXPIRE)
         return true;
     if (block.found && space->budget.used && retention->used > space->budget.used)
-        retention->chore = CHORE_TRIM;
+        retention->task = TASK_TRIM;
     else if (retention->spare > 0)
-        retention->chore = CHORE_SHRINK;
+        retention->task = TASK_SHRINK;
     return find_unindexed(retention, error);
 }
 
@@ -167,7 +168,8 @@ static bool drop_wasteful_volume(struct sqlite_retention *retention, int64_t id,
         !sqlite_ask(space->db, "SELECT sum(bytes) FROM blocks WHERE first BETWEEN ? AND ?",
                     (int64_t[]){volume.first, volume.last}, &left, error))
         return false;
-    /* One from the time of a higher limit may have an index that would crowd out every record. */
+    /* A volume made under a larger keep-size may have an index that would crowd out every
+     * record. */
     *dropped =
         volume.bytes > space->budget.file / 2 || (is_passed && left.column[0] < volume.bytes / 4);
     if (*dropped)
@@ -209,16 +211,16 @@ static bool shrink_some(struct sqlite_retention *retention, int64_t *bytes, stru
 }
 
 /* Adds to `bytes` about as much as it puts in the log. */
-static bool do_chore(struct sqlite_retention *retention, int64_t *bytes, struct error *error)
+static bool do_task(struct sqlite_retention *retention, int64_t *bytes, struct error *error)
 {
     struct sqlite_space *space = retention->space;
     *bytes += space->page_size;
-    if (retention->chore == CHORE_SHRINK)
+    if (retention->task == TASK_SHRINK)
         return shrink_some(retention, bytes, error);
     bool done;
-    if (retention->chore == CHORE_EXPIRE)
+    if (retention->task == TASK_EXPIRE)
         done = sqlite_extent_thin_block(space->db, retention->block, is_expired, retention, error);
-    else if (retention->chore == CHORE_TRIM)
+    else if (retention->task == TASK_TRIM)
         done = trim_some(retention, error);
     else
         done = sqlite_index_add_block(space, retention->block, error);
@@ -234,8 +236,8 @@ static bool run_transaction(struct sqlite_retention *retention, struct error *er
         !survey(retention, error))
         return false;
     int64_t most = space->disk_may_be_full ? 1 : space->budget.transaction;
-    for (int64_t bytes = 0; retention->chore != CHORE_NONE && bytes < most;) {
-        if (!do_chore(retention, &bytes, error) || !survey(retention, error))
+    for (int64_t bytes = 0; retention->task != TASK_NONE && bytes < most;) {
+        if (!do_task(retention, &bytes, error) || !survey(retention, error))
             return false;
     }
     return sqlite_space_commit(space, error);
@@ -247,9 +249,9 @@ static bool take_turn(struct sqlite_retention *retention, struct error *error)
         return false;
     int64_t start = clock_steady();
     int64_t ceiling = retention->last_used ? retention->last_used : retention->used;
-    while (retention->chore != CHORE_NONE) {
-        bool is_growing = retention->chore == CHORE_TRIM && retention->used >= ceiling;
-        if (clock_steady() - start >= (is_growing ? LONGEST_TURN : USUAL_TURN))
+    while (retention->task != TASK_NONE) {
+        bool is_growing = retention->task == TASK_TRIM && retention->used >= ceiling;
+        if (clock_steady() - start >= (is_growing ? LONGEST_TURN : USUAL_TIME_SLICE))
             break;
         if (!run_transaction(retention, error))
             return false;
@@ -275,7 +277,7 @@ bool sqlite_retention_apply(struct sqlite_retention *retention, int64_t now, int
         return false;
     retention_alarm_tend(&retention->alarm);
 
-    if (retention->chore != CHORE_NONE)
+    if (retention->task != TASK_NONE)
         *due = now;
     else if (interval && !retention->is_empty)
         *due = MIN(retention->swept_at, now) + interval;

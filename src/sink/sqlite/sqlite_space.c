@@ -18,7 +18,7 @@
 #define LONGEST_VOLUME (7 * DAY)
 #define LOG_RESERVE ((int64_t)(2 * MIB))
 
-/* With fewer, the empty tables would leave no room for records. */
+/* With fewer pages, the empty tables would leave no room for records. */
 #define FEWEST_PAGES 64
 
 #define READER_PAUSE (2 * MILLISECOND)

@@ -9,7 +9,7 @@
 /* The sample is this many runs of entries, at even steps through the database. */
 enum { RUNS = 64, SHORTEST_RUN = 8 * KIB, LONGEST_RUN = 64 * KIB };
 
-/* Each of these is one part in so many of all the records. */
+/* Each of these is a divisor: 32 stands for 1/32 of all the records. */
 enum {
     SAMPLED_PART = 32,
     ROUND_PART = 8,  /* the most that a round takes */
@@ -107,9 +107,10 @@ static int compare_shares(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-/* Sets whom the round takes from, and gives how much, in the sample's bytes. */
-static int64_t single_out(struct sqlite_trim *trim, const struct share *const *ranks,
-                          int64_t sampled)
+/* Chooses the hosts that this round deletes from, and returns how many of the sample's bytes are to
+ * go. */
+static int64_t choose_hosts(struct sqlite_trim *trim, const struct share *const *ranks,
+                            int64_t sampled)
 {
     int64_t held = 0;
     int64_t from = INT64_MAX;
@@ -145,7 +146,7 @@ static bool begin_round(struct sqlite_trim *trim, sqlite3 *db, struct error *err
     qsort((void *)ranks, count, sizeof(void *), compare_shares);
 
     double scale = (double)sample.total / (double)MAX(sample.bytes, 1);
-    int64_t owed = was_misled ? sample.bytes / ROUND_PART : single_out(trim, ranks, sample.bytes);
+    int64_t owed = was_misled ? sample.bytes / ROUND_PART : choose_hosts(trim, ranks, sample.bytes);
     /* Where a sample costs little, shorter rounds notice a new flood sooner. */
     int64_t most = MAX(sample.total / SAMPLED_PART, sample.bytes * ROUND_PART);
     trim->target = trim->owed = MIN((int64_t)((double)owed * scale), most) + 1;

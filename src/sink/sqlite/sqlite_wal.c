@@ -111,7 +111,8 @@ struct occupant {
 
 static SLIST_HEAD(, occupant) occupants;
 
-/* Guards those, and keeps one sink from setting a log aside while another empties it. */
+/* This guards the list above, and keeps one sink from setting a log aside while another empties
+ * it. */
 static pthread_mutex_t side_files = PTHREAD_MUTEX_INITIALIZER;
 
 void sqlite_wal_empty(sqlite3 *db)

@@ -18,7 +18,8 @@ struct sqlite_writer {
     size_t row_count;
     struct sqlite_index index;
 
-    /* Of this transaction. Between two, retention or another sink may change the tables. */
+    /* These hold for one transaction only. Between two, retention or another sink may change the
+     * tables. */
     int64_t next_id;
     int64_t bytes;
     struct sqlite_extent block; /* the one that is being filled */
@@ -71,7 +72,7 @@ static bool end_block(struct sqlite_writer *writer, struct error *error)
     return saved;
 }
 
-/* With the block, since none is in two volumes. */
+/* Ends the block too, since no block may lie in two volumes. */
 static bool end_volume(struct sqlite_writer *writer, struct error *error)
 {
     sqlite_index_leave_volume(&writer->index);

@@ -179,7 +179,7 @@ struct connection_progress connection_progress(const struct connection *connecti
 
 /* Throws away what the receiver says, until the deadline or a failure, and gives that error's code.
  */
-static int hear_out(struct connection *connection, int64_t deadline, struct error *error)
+static int drain_input(struct connection *connection, int64_t deadline, struct error *error)
 {
     struct buffer ignored = {0};
     while (connection_listen(connection, &ignored, deadline, error))
@@ -195,7 +195,7 @@ static int end_stream(struct connection *connection, int64_t deadline, struct er
     if (!send_encrypted(connection, error))
         return error->code;
     shutdown(connection->fd, SHUT_WR);
-    return hear_out(connection, deadline, error);
+    return drain_input(connection, deadline, error);
 }
 
 bool connection_end(struct connection *connection, int64_t deadline, struct error *error)
@@ -262,7 +262,7 @@ static struct connection *await_verdict(struct connection *connection, struct tl
 {
     uint64_t handshake = connection->received;
     struct connection *next = NULL;
-    if (hear_out(connection, clock_steady() + DIAL_REFUSAL_TIME, error) == ETIMEDOUT) {
+    if (drain_input(connection, clock_steady() + DIAL_REFUSAL_TIME, error) == ETIMEDOUT) {
         if (connection->received > handshake || !tls_finishes_before_verdict(connection->tls))
             return connection;
         if (end_stream(connection, clock_steady() + DIAL_TIMEOUT, error) == ESHUTDOWN)

@@ -42,7 +42,7 @@ static bool connect_socket(int fd, const struct endpoint_address *address, struc
     return errno == EINPROGRESS && sink_wait(link, fd, POLLOUT, DIAL_TIMEOUT) && dial_is_sound(fd);
 }
 
-/* Connecting a UDP socket asks nobody. An empty datagram does, and holds no record. */
+/* Connecting a UDP socket sends nothing, so an empty datagram tests whether anything listens. */
 static bool probe(int fd, struct sink_link *link)
 {
     if (send(fd, "", 0, 0) < 0)
@@ -70,9 +70,9 @@ static void set_option(int fd, int level, int option, int value)
 
 static void tune_stream(int fd)
 {
-    /* Writes come in batches already. */
+    /* Writes come in batches already, so Nagle's algorithm would only delay them. */
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-    /* Soon enough that a firewall does not forget a quiet connection. */
+    /* Keepalives start soon enough that a firewall does not forget a quiet connection. */
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, 120);
 }

@@ -76,7 +76,8 @@ static bool take_answers(struct syslog_client *client, struct error *error)
     return false;
 }
 
-/* For the commands that go when nothing else is on its way, so that the socket has room. */
+/* Sends a RELP command. That is done only when nothing else is on its way, so the socket has
+ * room. */
 static bool send_command(struct syslog_client *client, struct slice command, struct slice data,
                          struct error *error)
 {
@@ -212,7 +213,7 @@ void syslog_client_add(struct syslog_client *client, struct slice text, uint64_t
 
 void syslog_client_add_part(struct syslog_client *client, struct slice text, uint64_t position)
 {
-    /* Its delivery confirms only what came before the record. */
+    /* More parts follow, so this one's delivery confirms only the records before its own. */
     syslog_client_add(client, text, position - 1);
 }
 
@@ -296,7 +297,8 @@ static void explain_hang_up(const struct syslog_client *client, struct error *er
         error_add_fix(error, "see the receiver's log, and that the port takes plain tcp://");
     else
         error_add_fix(error, "if that goes on, see the receiver's log");
-    /* A short record that is at fault will be among the first on the next connection. */
+    /* A record may be at fault if a long one was undelivered, or if the connection delivered
+     * nothing. A short bad record will cause the latter on the next connection. */
     bool is_suspicious = client->long_end > client->delivered || client->delivered == 0;
     error->code = is_suspicious ? SINK_PERHAPS_REFUSED : ESHUTDOWN;
 }

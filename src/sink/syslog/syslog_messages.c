@@ -89,7 +89,7 @@ static struct slice format_into(struct syslog_messages *messages, const struct r
 
 struct slice syslog_messages_format(struct syslog_messages *messages, const struct record *record)
 {
-    /* It has been round by way of the local syslog daemon already. */
+    /* This record has already been through the local syslog daemon. */
     if (messages->is_local_form && record->is_local &&
         slice_starts_with(record->message, SLICE("host=")))
         return SLICE("");

@@ -12,10 +12,10 @@
 #include "sink/syslog/syslog_messages.h"
 #include "sink/syslog/syslog_settings.h"
 
-/* A stop is not held up for the sake of good manners. */
-#define TIME_TO_TAKE_LEAVE (100 * MILLISECOND)
+/* A polite close of the connection may hold up a stop for only this long. */
+#define CLOSE_TIMEOUT (100 * MILLISECOND)
 
-/* So that the parts of one record do not overrun the receiver's socket. */
+/* This pause keeps the parts of one record from overrunning the receiver's socket. */
 #define PAUSE_BETWEEN_DATAGRAMS (2 * MILLISECOND)
 
 /* RFC 5425 has every receiver take this much. */
@@ -75,7 +75,7 @@ static void syslog_close(struct sink *self)
     struct syslog_sink *sink = CONTAINER_OF(self, struct syslog_sink, base);
     struct error too_late;
     if (sink->client)
-        syslog_client_end(sink->client, TIME_TO_TAKE_LEAVE, &too_late);
+        syslog_client_end(sink->client, CLOSE_TIMEOUT, &too_late);
     syslog_client_close(sink->client);
     syslog_messages_free(sink->messages);
     tls_context_free(sink->options.tls);
