@@ -131,13 +131,16 @@ AVX2 ALWAYS_INLINE size_t append_blocks(struct buffer *out, struct slice bytes, 
     char *to = reserve(out, bytes, quoting);
     size_t last = bytes.length - BLOCK;
     size_t at = 0;
+    uint32_t any_quotes = 0;
     for (bool goes_on = true; goes_on;) {
         /* The last block overlaps bytes already copied, so as not to read past the end. */
         size_t start = at < last ? at : last;
         __m256i block = _mm256_loadu_si256((const __m256i *)(const void *)(bytes.data + start));
         uint32_t quotes = quoting ? equal_to(block, '"') | equal_to(block, '\\') : 0;
         to -= escaped_length(quotes, at - start);
-        if (quotes)
+        /* One quote foretells more, and a choice for each block would often be mispredicted. */
+        any_quotes |= quotes;
+        if (any_quotes)
             copy_with_backslashes(bytes.data + start, quotes, to);
         else
             _mm256_storeu_si256((__m256i *)(void *)to, block);

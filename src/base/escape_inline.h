@@ -7,7 +7,7 @@
 ALWAYS_INLINE void escape_short_word(struct buffer *out, struct slice bytes)
 {
     size_t length = out->length;
-    if (scan_copy_if_plain(SCAN_SPACE, bytes, buffer_reserve(out, bytes.length)))
+    if (scan_for(SCAN_SPACE, bytes, true, buffer_reserve(out, bytes.length)) == bytes.length)
         out->length = length + bytes.length;
     else
         escape_word(out, bytes);

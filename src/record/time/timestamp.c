@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/wire.h"
 #include "record/reading.h"
 #include "record/time/calendar.h"
 
@@ -22,16 +23,30 @@ static inline int two_digits(const char *at)
     return (at[0] - '0') * 10 + (at[1] - '0');
 }
 
+/* Reads "hh:mm:ss" or "yy-mm-dd" as one word, with no branch for each digit. */
+ALWAYS_INLINE bool read_three_pairs(const char *at, char mark, int numbers[3])
+{
+    const char zeros[] = {'0', '0', mark, '0', '0', mark, '0', '0'};
+    uint64_t digits = wire_load_u64(at) ^ wire_load_u64(zeros);
+    /* The addition sets the top bit of a digit that is above 9, and of a mark that differs. */
+    uint64_t faults = (digits | (digits + 0x76767f76767f7676)) & 0x8080808080808080;
+    uint64_t pairs = digits * 10 + (digits >> 8);
+    numbers[0] = (uint8_t)pairs;
+    numbers[1] = (uint8_t)(pairs >> 24);
+    numbers[2] = (uint8_t)(pairs >> 48);
+    return faults == 0;
+}
+
 /* "hh:mm:ss" and any fraction, as the time since midnight. A leap second runs into the next minute.
  */
 ALWAYS_INLINE bool take_clock(struct slice *text, int64_t *clock)
 {
-    const char *at = text->data;
-    if (text->length < CLOCK_LENGTH || at[2] != ':' || at[5] != ':')
+    int numbers[3];
+    if (text->length < CLOCK_LENGTH || !read_three_pairs(text->data, ':', numbers))
         return false;
-    int hour = two_digits(at);
-    int minute = two_digits(at + 3);
-    int second = two_digits(at + 6);
+    int hour = numbers[0];
+    int minute = numbers[1];
+    int second = numbers[2];
     *clock = ((hour * 60 + minute) * 60 + second) * SECOND;
     *text = slice_after(*text, CLOCK_LENGTH);
     if (text->length > 1 && text->data[0] == '.' && decimal_is_digit(text->data[1])) {
@@ -44,16 +59,15 @@ ALWAYS_INLINE bool take_clock(struct slice *text, int64_t *clock)
 static bool take_rfc3339_date(struct slice *text, int64_t *midnight)
 {
     const char *at = text->data;
-    if (text->length < RFC3339_DATE_LENGTH || at[4] != '-' || at[7] != '-' ||
+    int numbers[3];
+    if (text->length < RFC3339_DATE_LENGTH || !read_three_pairs(at + 2, '-', numbers) ||
         (at[10] != 'T' && at[10] != 't'))
         return false;
     int century = two_digits(at);
-    int year_of_century = two_digits(at + 2);
-    int year = century * 100 + year_of_century;
-    int month = two_digits(at + 5);
-    int day = two_digits(at + 8);
-    if (century == NOT_DIGITS || year_of_century == NOT_DIGITS ||
-        !calendar_is_date(year, month, day))
+    int year = century * 100 + numbers[0];
+    int month = numbers[1];
+    int day = numbers[2];
+    if (century == NOT_DIGITS || !calendar_is_date(year, month, day))
         return false;
     *midnight = calendar_days(year, month, day) * DAY;
     *text = slice_after(*text, RFC3339_DATE_LENGTH);

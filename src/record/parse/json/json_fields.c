@@ -16,7 +16,8 @@ struct walk {
     struct field_list *fields;
     size_t most_fields;
     size_t key_room;
-    struct json_outcome outcome;
+    bool ends_in_scrap;
+    bool skipped_members;
 };
 
 static __attribute__((noinline)) struct slice rewritten(struct field_list *fields,
@@ -52,25 +53,25 @@ static __attribute__((noinline)) void add_scrap(struct walk *walk, struct slice 
     reading_take(&rest, '"');
     if (rest.length) {
         field_list_add(walk->fields, (struct field){key, rest, FIELD_TEXT});
-        walk->outcome.ends_in_scrap = true;
+        walk->ends_in_scrap = true;
     }
 }
 
 static bool skip_value(struct walk *walk, struct json_cursor *cursor)
 {
     struct json_value value;
-    walk->outcome.skipped_members = true;
+    walk->skipped_members = true;
     return json_take_value(cursor, &value);
 }
 
 /* Takes the brace of an object that has members. */
 static inline bool take_opening(struct json_cursor *cursor)
 {
-    struct json_cursor inside = *cursor;
-    if (!json_take_mark(&inside, '{') || json_take_mark(&inside, '}'))
-        return false;
-    *cursor = inside;
-    return true;
+    const char *start = cursor->at;
+    if (json_take_mark(cursor, '{') && !json_take_mark(cursor, '}'))
+        return true;
+    cursor->at = start;
+    return false;
 }
 
 static bool take_members(struct walk *walk, struct json_cursor *cursor, const struct slice *prefix);
@@ -110,13 +111,18 @@ ALWAYS_INLINE bool take_member(struct walk *walk, struct json_cursor *cursor,
         key = field_list_join(walk->fields, *prefix, key);
         walk->key_room -= key.length;
     }
-    struct json_cursor ahead = *cursor;
+    const char *start = cursor->at;
     struct json_value string;
-    if (has_room && json_take_string(&ahead, &string)) {
+    if (has_room && json_take_string(cursor, &string)) {
         field_list_add(walk->fields, (struct field){key, text_of(walk, string), FIELD_TEXT});
-        cursor->at = ahead.at;
         return true;
     }
+    struct slice digits;
+    if (has_room && json_take_count(cursor, &digits)) {
+        field_list_add(walk->fields, (struct field){key, digits, FIELD_JSON});
+        return true;
+    }
+    cursor->at = start;
     struct json_cursor copy = *cursor;
     bool taken = has_room ? take_any_value(walk, &copy, key) : skip_value(walk, &copy);
     cursor->at = copy.at;
@@ -147,8 +153,8 @@ struct json_outcome json_fields_parse(struct slice text, struct field_list *fiel
     bool sound = json_take_mark(&cursor, '{') &&
                  (json_take_mark(&cursor, '}') || take_members(&walk, &cursor, NULL));
     json_skip_space(&cursor);
-    walk.outcome.is_whole = sound && cursor.at == cursor.end;
-    if (holds_keys(cursor))
-        walk.outcome.skipped_members = true;
-    return walk.outcome;
+    bool has_more_keys = holds_keys(cursor);
+    return (struct json_outcome){.is_whole = sound && cursor.at == cursor.end,
+                                 .ends_in_scrap = walk.ends_in_scrap,
+                                 .skipped_members = walk.skipped_members || has_more_keys};
 }

@@ -256,7 +256,7 @@ static const struct rule {
     RULE("SYSLOG_FACILITY", PART_FACILITY, take_facility, 0),
 };
 
-enum { RULE_COUNT = COUNT_OF(rules), SLOT_COUNT = 1024, WORD_BITS = 64 };
+enum { RULE_COUNT = COUNT_OF(rules), SLOT_BITS = 11, SLOT_COUNT = 1 << SLOT_BITS, WORD_BITS = 64 };
 
 /* A hash table of the rules' numbers, counted from 1. It is so sparse that most other keys meet an
  * empty slot. */
@@ -265,7 +265,8 @@ static uint8_t slots[SLOT_COUNT];
 static inline size_t slot_of(struct slice key)
 {
     const unsigned char *bytes = (const unsigned char *)key.data;
-    return (key.length * 67 + bytes[0] * 9U + bytes[key.length - 1] * 33U) % SLOT_COUNT;
+    uint32_t outline = (uint32_t)key.length << 16 | bytes[key.length - 1] * 256U | bytes[0];
+    return outline * 0x9e3779b1U >> (32 - SLOT_BITS);
 }
 
 static __attribute__((constructor)) void fill_slots(void)

@@ -141,7 +141,7 @@ static void keep_all_members(struct field_list *fields, size_t first, struct rec
     record->message_field_count = fields->count - first;
 }
 
-static struct json_outcome add_members(struct field_list *fields, struct record *record)
+ALWAYS_INLINE struct json_outcome add_members(struct field_list *fields, struct record *record)
 {
     size_t first = fields->count;
     struct slice object = json_find_object(record->message);

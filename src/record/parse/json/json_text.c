@@ -13,12 +13,6 @@ enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATES = 0x400, REPL
 /* Each takes up to six bytes as JSON, so a container full of them stays text. */
 enum { MOST_STRAYS = 1024 };
 
-static inline bool is_word_byte(char byte)
-{
-    return decimal_is_digit(byte) || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') ||
-           byte == '.' || byte == '-' || byte == '+';
-}
-
 static bool is_literal(struct slice word)
 {
     return slice_equals(word, SLICE("true")) || slice_equals(word, SLICE("false")) ||
@@ -27,17 +21,18 @@ static bool is_literal(struct slice word)
 
 ALWAYS_INLINE bool take_word(struct json_cursor *cursor, struct json_value *value)
 {
+    struct slice word;
+    if (json_take_count(cursor, &word)) {
+        *value = (struct json_value){word, JSON_LITERAL, true};
+        return true;
+    }
     const char *at = cursor->at;
-    while (at != cursor->end && decimal_is_digit(*at))
-        at++;
-    const char *end_of_digits = at;
-    while (at != cursor->end && is_word_byte(*at))
+    while (at != cursor->end && json_is_word_byte(*at))
         at++;
     if (at == cursor->at)
         return false;
-    struct slice word = slice_between(cursor->at, at);
-    bool is_json = (at == end_of_digits && word.data[0] != '0') || is_literal(word);
-    *value = (struct json_value){word, is_json ? JSON_LITERAL : JSON_OTHER, true};
+    word = slice_between(cursor->at, at);
+    *value = (struct json_value){word, is_literal(word) ? JSON_LITERAL : JSON_OTHER, true};
     cursor->at = at;
     return true;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/decimal.h"
 #include "base/scan_inline.h"
 
 /* What reads logpond's output, such as jq or a database, may refuse JSON that is much deeper. */
@@ -73,7 +74,7 @@ ALWAYS_INLINE const char *json_string_stop(const char *at, const char *end)
     if (__builtin_expect(end - at >= SCAN_BLOCK, 1)) {
         unsigned hits = scan_piece(SCAN_STRING_END, at, 0, SCAN_BLOCK, false, NULL);
         if (__builtin_expect(hits != 0, 1))
-            return at + __builtin_ctz(hits);
+            return at + (unsigned)__builtin_ctz(hits);
         at += SCAN_BLOCK;
     }
 #endif
@@ -98,6 +99,26 @@ ALWAYS_INLINE bool json_take_string(struct json_cursor *cursor, struct json_valu
             return false;
         }
     }
+}
+
+static inline bool json_is_word_byte(char byte)
+{
+    return decimal_is_digit(byte) || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') ||
+           byte == '.' || byte == '-' || byte == '+';
+}
+
+/* Digits that are surely a whole, valid number. The commonest literal thus needs no call. */
+ALWAYS_INLINE bool json_take_count(struct json_cursor *cursor, struct slice *digits)
+{
+    const char *at = cursor->at;
+    while (at != cursor->end && decimal_is_digit(*at))
+        at++;
+    if (at == cursor->at || (*cursor->at == '0' && at - cursor->at > 1) ||
+        (at != cursor->end && json_is_word_byte(*at)))
+        return false;
+    *digits = slice_between(cursor->at, at);
+    cursor->at = at;
+    return true;
 }
 
 /* Any value, after any white space. Its time is in proportion to its length, however deep it is. */
