@@ -36,8 +36,8 @@ struct batch_builder {
     uint32_t run_count;
     uint32_t count;
     uint64_t first;   /* set by the spool, once it has taken the batch */
-    bool cannot_wait; /* datagrams: see spool_append */
-    bool is_urgent;   /* likewise: any longer wait for room would lose some */
+    bool cannot_wait; /* it holds datagrams: see spool_append */
+    bool is_urgent;   /* any longer wait for room would lose some datagrams */
 };
 
 /* The frames added next come from `origin`, whose strings are cut at 255 bytes. */

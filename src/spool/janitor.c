@@ -13,15 +13,13 @@
 #include "spool/eviction.h"
 #include "spool/lag.h"
 #include "spool/space.h"
+#include "spool/spool_thread.h"
 
 #define SAVE_DELAY SECOND
 
 struct janitor {
-    pthread_t thread;
-    bool has_thread;
-    pthread_cond_t wake;
-    bool is_woken; /* keeps a wake that comes while the thread has the monitor unlocked */
-    bool is_stopping;
+    struct spool_thread thread;
+    bool is_woken;       /* keeps a wake that comes while the thread has the monitor unlocked */
     int64_t cursors_due; /* on the steady clock; NEVER while all are saved */
 };
 
@@ -29,13 +27,13 @@ struct janitor *janitor_new(void)
 {
     struct janitor *janitor = memory_zeroed(sizeof *janitor);
     janitor->cursors_due = NEVER;
-    thread_condition_init(&janitor->wake);
+    spool_thread_init(&janitor->thread);
     return janitor;
 }
 
 void janitor_free(struct janitor *janitor)
 {
-    pthread_cond_destroy(&janitor->wake);
+    spool_thread_destroy(&janitor->thread);
     free(janitor);
 }
 
@@ -118,7 +116,7 @@ static void free_all(struct spool *spool)
 
 void janitor_free_segments(struct spool *spool)
 {
-    if (spool->janitor->has_thread)
+    if (spool->janitor->thread.is_running)
         free_all(spool);
 }
 
@@ -127,14 +125,14 @@ static void *run(void *argument)
     struct spool *spool = argument;
     struct janitor *janitor = spool->janitor;
     monitor_lock(&spool->monitor);
-    while (!janitor->is_stopping) {
+    while (!janitor->thread.is_stopping) {
         janitor->is_woken = false;
         if (clock_steady() >= janitor->cursors_due) {
             janitor->cursors_due = NEVER;
             monitor_unlock(&spool->monitor);
             cursor_list_save(spool);
             monitor_lock(&spool->monitor);
-        } else if (!free_one(spool) && !janitor->is_woken) {
+        } else if (!free_one(spool) && !janitor->is_woken && !janitor->thread.is_stopping) {
             janitor_await_wake(spool, janitor->cursors_due);
         }
     }
@@ -144,22 +142,13 @@ static void *run(void *argument)
 
 bool janitor_start(struct spool *spool, struct error *error)
 {
-    struct janitor *janitor = spool->janitor;
-    janitor->has_thread = thread_start(&janitor->thread, "spool janitor", run, spool, error);
-    return janitor->has_thread;
+    return spool_thread_start(&spool->janitor->thread, "spool janitor", run, spool, error);
 }
 
 void janitor_stop(struct spool *spool)
 {
-    struct janitor *janitor = spool->janitor;
-    if (!janitor->has_thread)
+    if (!spool_thread_stop(&spool->janitor->thread, spool))
         return;
-    monitor_lock(&spool->monitor);
-    janitor->is_stopping = true;
-    janitor_wake(spool);
-    monitor_unlock(&spool->monitor);
-    pthread_join(janitor->thread, NULL);
-    janitor->has_thread = false;
     free_all(spool);
     cursor_list_save(spool);
 }
@@ -167,12 +156,12 @@ void janitor_stop(struct spool *spool)
 void janitor_wake(struct spool *spool)
 {
     spool->janitor->is_woken = true;
-    pthread_cond_broadcast(&spool->janitor->wake);
+    pthread_cond_broadcast(&spool->janitor->thread.wake);
 }
 
 void janitor_await_wake(struct spool *spool, int64_t deadline)
 {
-    monitor_wait_for(&spool->monitor, &spool->janitor->wake, deadline);
+    monitor_wait_for(&spool->monitor, &spool->janitor->thread.wake, deadline);
 }
 
 void janitor_save_cursors_soon(struct spool *spool)

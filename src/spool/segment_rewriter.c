@@ -33,8 +33,8 @@ struct job {
     struct segment *previous; /* to be added to; NULL if the segment gets a new file */
     struct cursor **holders;
     size_t holder_count;
-    int64_t look_again;   /* when a sink will have fallen behind, unless it moves on */
-    bool distrusts_names; /* a sync of the folder has failed, so nothing is joined any more */
+    int64_t look_again;      /* when a sink will have fallen behind, unless it moves on */
+    bool folder_sync_failed; /* if so, nothing is joined any more */
 
     struct segment result; /* with its own descriptor */
     struct batch_builder batch;
@@ -95,7 +95,7 @@ static bool pick_segment(struct job *job)
         return false;
 
     struct segment *previous = TAILQ_PREV(segment, segment_list, link);
-    bool joins = !job->distrusts_names && previous && previous->is_thinned &&
+    bool joins = !job->folder_sync_failed && previous && previous->is_thinned &&
                  previous->end == segment->first && previous->size < JOINED_SIZE &&
                  previous->size < spool_usage(spool).limit / 16 &&
                  cursor_list_holds(spool, previous);
@@ -283,7 +283,7 @@ static bool thin(struct job *job, struct error *error)
     /* Without this sync, a later segment could be joined to a file that a power cut takes back. */
     if (done && !job->previous && fsync(spool->folder_fd) != 0) {
         done = files_explain(error, "sync", spool->folder);
-        job->distrusts_names = true;
+        job->folder_sync_failed = true;
     }
     monitor_lock(&spool->monitor);
 

@@ -75,7 +75,7 @@ static bool seek_candidate(struct segment_scan *scan, uint64_t size)
 }
 
 /* Every sink meets the same damage. The first one keeps and reports it. */
-static void set_aside(const struct segment_scan *scan, uint64_t start, uint64_t end)
+static void keep_damaged_bytes(const struct segment_scan *scan, uint64_t start, uint64_t end)
 {
     static pthread_mutex_t one_at_a_time = PTHREAD_MUTEX_INITIALIZER;
     if (!scan->folder) {
@@ -117,7 +117,7 @@ static enum scan_result next_sound_batch(struct segment_scan *scan, uint64_t siz
     if (probe == PROBE_FAILED)
         return SCAN_FAILED;
     if (scan->offset > start)
-        set_aside(scan, start, scan->offset);
+        keep_damaged_bytes(scan, start, scan->offset);
     if (probe != PROBE_SOUND)
         return SCAN_END;
     scan->offset += BATCH_HEADER_SIZE + (uint64_t)header->body_length;

@@ -3,17 +3,17 @@
  *
  * The order of locks. A thread that holds one of these may take only those further down.
  *
- *  1. A sink's own locks: those of its counts, its health and its set-aside file. The last is held
- *     while that file is written.
+ *  1. A sink's own locks: those of its runner, its counts, its health and its set-aside file. The
+ *     last is held while that file is written, and across spool_skip.
  *  2. The writer's lock (spool_writer.c), held across the writes of an append or a seal. Readers,
  *     cursors and the status never take it.
  *     A cursor's file lock (cursor.c), held to save that one cursor. No thread holds both.
  *  3. The spool's `monitor`. It guards the segments and whatever changes in the parts, unless their
  *     owner says otherwise. It is never held across disk work, a diagnostic or `on_change`.
  *
- * Three locks are never held together with any of those, but for the first group: the pipeline's
- * monitor, which is released for every call that reads the spool; the lock of the generations; and
- * the one under which damaged bytes are copied (segment_scan.c).
+ * No lock of the spool is taken under the pipeline's monitor, which is released for every read of
+ * the spool, nor under the lock of the generations, nor under the one that lets only one reader
+ * copy damaged bytes (segment_scan.c). None of those three is taken under another, or under 2 or 3.
  *
  * In the spool's internal headers, a function needs the monitor held unless it says otherwise. One
  * that "unlocks meanwhile" returns with it held again, and any segment may have gone by then. */

@@ -42,16 +42,19 @@ struct spool_bookmark {
     uint64_t offset;
 };
 
-/* For a position in the last batch, or at its end. */
+/* The position must be in the last batch, or at its end. */
 struct spool_bookmark spool_reader_bookmark(const struct spool_reader *reader, uint64_t position);
 
 /* Whether the bookmark's segment is still as it was. */
 bool spool_holds_bookmark(struct spool *spool, const struct spool_bookmark *bookmark);
 
-/* Whether the reader is in that segment. If not, going there closes a file, which can take a while
- * unless it has left its segment first. That call tells whether it was in one. */
+/* Whether the reader is in that segment. */
 bool spool_reader_is_near(const struct spool_reader *reader, const struct spool_bookmark *bookmark);
+
+/* Closes the reader's file, which can take a while. Returns whether it was in a segment. */
 bool spool_reader_leave_segment(struct spool_reader *reader);
+
+/* This does no disk work if the reader is near the bookmark or has left its segment. */
 void spool_reader_go_to(struct spool_reader *reader, const struct spool_bookmark *bookmark);
 
 /* The reader keeps its place, and its batch stays valid. */
@@ -60,5 +63,5 @@ void spool_reader_close_file(struct spool_reader *reader);
 /* When the first record from `position` on was received, or 0 if there is none. */
 int64_t spool_time_at(struct spool *spool, uint64_t position);
 
-/* After SPOOL_READ_CAUGHT_UP: sleeps until there may be more, or until the steady `deadline`. */
+/* Sleeps until there may be more, or until the steady `deadline`. Call it once caught up. */
 void spool_reader_wait(struct spool_reader *reader, int64_t deadline);

@@ -9,16 +9,14 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "spool/janitor.h"
+#include "spool/spool_thread.h"
 #include "spool/spool_writer.h"
 
 /* This is half of the promised second, which leaves the other half to the disk. */
 #define SYNC_DELAY (500 * MILLISECOND)
 
 struct syncer {
-    pthread_t thread;
-    bool has_thread;
-    pthread_cond_t wake;
-    bool is_stopping;
+    struct spool_thread thread;
     int64_t due; /* on the steady clock; NEVER while all is synced */
     bool is_awaited;
     uint64_t synced_end;
@@ -29,13 +27,13 @@ struct syncer *syncer_new(void)
 {
     struct syncer *syncer = memory_zeroed(sizeof *syncer);
     syncer->due = NEVER;
-    thread_condition_init(&syncer->wake);
+    spool_thread_init(&syncer->thread);
     return syncer;
 }
 
 void syncer_free(struct syncer *syncer)
 {
-    pthread_cond_destroy(&syncer->wake);
+    spool_thread_destroy(&syncer->thread);
     free(syncer);
 }
 
@@ -113,9 +111,9 @@ static void *run(void *argument)
     struct syncer *syncer = spool->syncer;
     monitor_lock(&spool->monitor);
     for (bool is_last = false; !is_last;) {
-        while (!syncer->is_stopping && clock_steady() < syncer->due)
-            monitor_wait_for(&spool->monitor, &syncer->wake, syncer->due);
-        is_last = syncer->is_stopping;
+        while (!syncer->thread.is_stopping && clock_steady() < syncer->due)
+            monitor_wait_for(&spool->monitor, &syncer->thread.wake, syncer->due);
+        is_last = syncer->thread.is_stopping;
         syncer->due = NEVER;
         bool is_awaited = syncer->is_awaited;
         syncer->is_awaited = false;
@@ -131,22 +129,12 @@ static void *run(void *argument)
 
 bool syncer_start(struct spool *spool, struct error *error)
 {
-    struct syncer *syncer = spool->syncer;
-    syncer->has_thread = thread_start(&syncer->thread, "spool sync", run, spool, error);
-    return syncer->has_thread;
+    return spool_thread_start(&spool->syncer->thread, "spool sync", run, spool, error);
 }
 
 void syncer_stop(struct spool *spool)
 {
-    struct syncer *syncer = spool->syncer;
-    if (!syncer->has_thread)
-        return;
-    monitor_lock(&spool->monitor);
-    syncer->is_stopping = true;
-    pthread_cond_signal(&syncer->wake);
-    monitor_unlock(&spool->monitor);
-    pthread_join(syncer->thread, NULL);
-    syncer->has_thread = false;
+    spool_thread_stop(&spool->syncer->thread, spool);
 }
 
 void syncer_schedule(struct spool *spool)
@@ -154,7 +142,7 @@ void syncer_schedule(struct spool *spool)
     struct syncer *syncer = spool->syncer;
     if (syncer->due == NEVER) {
         syncer->due = clock_steady() + SYNC_DELAY;
-        pthread_cond_signal(&syncer->wake);
+        pthread_cond_signal(&syncer->thread.wake);
     }
 }
 
@@ -172,7 +160,7 @@ void spool_sync_soon(struct spool *spool)
     syncer->is_awaited = true;
     syncer->due = 0;
     monitor_unlock(&spool->monitor);
-    pthread_cond_signal(&syncer->wake);
+    pthread_cond_signal(&syncer->thread.wake);
 }
 
 enum spool_safety spool_safety(struct spool *spool, struct spool_range range)

@@ -1,5 +1,5 @@
 /* A place in the spool that pins nothing, for those who only watch. Besides what the sinks still
- * hold, it reads a bounded stretch of delivered records, which is kept while there is room to
+ * hold, it reads a bounded amount of delivered records, which are kept while there is room to
  * spare. Whatever has gone before it gets there is a gap in the positions.
  *
  * It belongs to one thread at a time, and must be freed before the spool is closed. */
@@ -22,16 +22,16 @@ enum spool_read weak_cursor_next(struct weak_cursor *cursor, struct batch *batch
 /* Everything before this has been handed out, or is gone. */
 uint64_t weak_cursor_position(const struct weak_cursor *cursor);
 
-/* Moves it forward. */
+/* Moves the cursor forward. */
 void weak_cursor_skip_to(struct weak_cursor *cursor, uint64_t position);
 
 /* Sleeps until there is more, the spool is finished, or the steady `deadline` has come. */
 void weak_cursor_wait(struct weak_cursor *cursor, int64_t deadline);
 
-/* From any thread: ends the wait under way, and every later one. */
+/* Ends the wait under way, and every later one. Any thread may call. */
 void weak_cursor_interrupt(struct weak_cursor *cursor);
 
-/* Where the newest stretch with no record missing begins, going back about `size` bytes at most. */
+/* The oldest position from which no record is missing, going back about `size` bytes at most. */
 uint64_t spool_recent_start(struct spool *spool, uint64_t size);
 
 /* The position of the first record since the spool was opened. */

@@ -257,6 +257,28 @@ START_TEST(a_full_spool_refuses_until_every_cursor_has_moved)
 }
 END_TEST
 
+START_TEST(records_given_up_count_as_skipped_unless_the_sink_delivers_them)
+{
+    static const char filler[1000];
+    start();
+    cursor_allow_skipping(cursor, true);
+    uint64_t first = spool_end(spool);
+    uint64_t before = loss_total(LOSS_SKIPPED);
+    while (offer((struct slice){filler, sizeof filler}) == SPOOL_APPENDED)
+        continue;
+    sem_wait(&changes);
+    uint64_t given_up = spool_first(spool) - first;
+    ck_assert_uint_ge(given_up, 3);
+    ck_assert_uint_eq(loss_total(LOSS_SKIPPED) - before, given_up);
+
+    /* The sink had the first two in hand, and then goes on with what the spool still holds. */
+    cursor_advance(cursor, spool_end(spool));
+    cursor_note_delivered(cursor, (struct spool_range){first, first + 2});
+    cursor_note_delivered(cursor, (struct spool_range){first + given_up, spool_end(spool)});
+    ck_assert_uint_eq(loss_total(LOSS_SKIPPED) - before, given_up - 2);
+}
+END_TEST
+
 START_TEST(an_empty_spool_takes_a_batch_larger_than_itself)
 {
     static const char filler[2 * SPOOL_SIZE];
@@ -434,6 +456,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_restart_resumes_at_the_cursor_and_a_new_cursor_at_the_end);
     tcase_add_test(tests, positions_are_not_reused_when_a_power_cut_takes_the_tail);
     tcase_add_test(tests, a_full_spool_refuses_until_every_cursor_has_moved);
+    tcase_add_test(tests, records_given_up_count_as_skipped_unless_the_sink_delivers_them);
     tcase_add_test(tests, an_empty_spool_takes_a_batch_larger_than_itself);
     tcase_add_test(tests, a_second_server_is_refused);
     tcase_add_test(tests, a_kill_loses_nothing);
