@@ -72,7 +72,7 @@ static void load_tls(struct input *input, const struct section *section, struct 
     const struct tls_files *files = &input->tls_files;
     struct error error;
     if (!listens_with_tls(input)) {
-        /* Else the operator would believe that a plain port is guarded. */
+        /* Without this check, the operator would believe that a plain port is guarded. */
         if (files->cert || files->key || files->ca)
             problems_add(problems, input->listen.place,
                          "cert, key and ca are for TLS, and no address here has it; listen on "

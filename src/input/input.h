@@ -31,7 +31,8 @@ void input_release(struct input *input);
 /* The input of that name, or NULL. */
 const struct input *input_find(const struct input *inputs, size_t count, struct slice name);
 
-/* Whether `allow` lets the peer send. The second counts a refusal, and now and then reports it. */
+/* Whether `allow` lets the peer send. input_admits also counts a refusal, and now and then reports
+ * it. */
 bool input_allows(const struct input *input, const struct address *peer);
 bool input_admits(const struct input *input, const struct address *peer);
 

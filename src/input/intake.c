@@ -8,13 +8,14 @@
 #include "base/files.h"
 #include "base/loss.h"
 #include "base/memory.h"
-#include "input/stream/receipts.h"
+#include "input/stream/pending_acks.h"
 
-/* Large enough to make the write cheap, and small enough to stay in the processor's cache. */
+/* A batch is large enough to make the write cheap, and small enough to stay in the processor's
+ * cache. */
 #define BATCH_TARGET (192 * KIB)
 
-/* For all unfinished frames and waiting replies together, with two of the longest records on top.
- * The heap's gaps can take as much again. */
+/* This covers all unfinished frames and waiting replies together, with two of the longest records
+ * on top. The heap's gaps can take as much again. */
 #define MEMORY_BUDGET (16 * MIB)
 
 /* While turns come quickly and each brings little, they are spaced out by this much. The records
@@ -28,7 +29,7 @@
 #define WATCH_INTERVAL (2 * MILLISECOND)
 
 #define RETRY_DELAY (500 * MILLISECOND)
-#define CALM (2 * SECOND)
+#define HOLDUP_END_DELAY (2 * SECOND)
 #define DRAIN_TICK (25 * MILLISECOND)
 #define DRAIN_LIMIT (2 * SECOND)
 
@@ -44,7 +45,7 @@ struct intake {
     TAILQ_HEAD(, source) paused;
     char *scratch;
     struct buffer plain_text;
-    struct receipts receipts;
+    struct pending_acks acks;
     struct activity activity;
     _Atomic uint64_t sources_closed;
     size_t memory;
@@ -86,9 +87,10 @@ static void reopen_flow(struct intake *intake)
 {
     intake->flow = FLOW_OPEN;
     intake->batch.is_urgent = false;
-    /* Room often comes back a little at a time, so a holdup is over only after a calm. */
+    /* Room often comes back a little at a time, so a holdup is over only after a while with no
+     * refusal. */
     if (intake->is_in_holdups)
-        reactor_set_timer(intake->retry_timer, CALM);
+        reactor_set_timer(intake->retry_timer, HOLDUP_END_DELAY);
     else
         reactor_suspend(intake->retry_timer);
 }
@@ -117,7 +119,7 @@ static void offer_batch(struct intake *intake)
         return;
     }
     struct spool_range range = {intake->batch.first, intake->batch.first + intake->batch.count};
-    if (receipts_place(&intake->receipts, range) && intake->batch.count)
+    if (pending_acks_place(&intake->acks, range) && intake->batch.count)
         spool_sync_soon(intake->spool);
     batch_clear(&intake->batch);
     intake->received = 0;
@@ -125,13 +127,13 @@ static void offer_batch(struct intake *intake)
         reopen_flow(intake);
 }
 
-static void answer_receipts(struct intake *intake)
+static void send_acks(struct intake *intake)
 {
-    struct receipt receipt;
-    for (bool safe; receipts_take(&intake->receipts, intake->spool, &receipt, &safe);) {
-        if (receipt.source) {
-            receipt.source->receipts--;
-            receipt.source->ops->on_synced(receipt.source, receipt.token, safe);
+    struct pending_ack ack;
+    for (bool safe; pending_acks_take(&intake->acks, intake->spool, &ack, &safe);) {
+        if (ack.source) {
+            ack.source->acks--;
+            ack.source->ops->on_synced(ack.source, ack.token, safe);
         }
     }
 }
@@ -145,9 +147,9 @@ static void unpause(struct source *source)
 void intake_retry(struct intake *intake)
 {
     offer_batch(intake);
-    answer_receipts(intake);
-    /* Each reads here, longest waiting first. Left to the reactor's order, the same flood could
-     * take all the room each time. */
+    send_acks(intake);
+    /* Each paused source reads here, longest waiting first. Left to the reactor's order, the same
+     * flood could take all the room each time. */
     while (intake->flow == FLOW_OPEN && !TAILQ_EMPTY(&intake->paused)) {
         struct source *source = TAILQ_FIRST(&intake->paused);
         unpause(source);
@@ -183,7 +185,7 @@ static void on_retry_timer(void *context)
         intake_retry(intake);
     if (intake->flow == FLOW_OPEN)
         return;
-    /* Only now, since a short wait is just a fast sender being paced. */
+    /* The warning comes only now, since a short wait is just a fast sender being paced. */
     if (intake->is_in_holdups ? intake->refusal.code != intake->reported_cause : holdups++ == 0)
         diag(DIAG_WARNING, "reading has stopped, so senders wait: %s", intake->refusal.text);
     intake->is_in_holdups = true;
@@ -194,13 +196,14 @@ static void on_retry_timer(void *context)
         reactor_set_timer(intake->retry_timer, RETRY_DELAY);
 }
 
-static void linger_if_chatty(struct intake *intake)
+static void linger_after_small_turns(struct intake *intake)
 {
     if (intake->turn_bytes == 0)
         return;
     int64_t now = clock_steady();
-    /* It would slow senders that wait: for acknowledgements, or at a Unix socket's short queue. */
-    bool senders_wait = !STAILQ_EMPTY(&intake->receipts.queue) || intake->turn_was_local;
+    /* Lingering would slow senders that wait: for acknowledgements, or at a Unix socket's short
+     * queue. */
+    bool senders_wait = !STAILQ_EMPTY(&intake->acks.queue) || intake->turn_was_local;
     if (!senders_wait && intake->turn_bytes < SMALL_TURN &&
         now - intake->last_busy_turn < 2 * LINGER)
         reactor_linger(intake->reactor, LINGER);
@@ -212,12 +215,12 @@ static void linger_if_chatty(struct intake *intake)
 static void on_turn_end(void *context)
 {
     struct intake *intake = context;
-    linger_if_chatty(intake);
+    linger_after_small_turns(intake);
     /* An answer can close a source, which may add a last frame. */
     do {
         if (intake->flow == FLOW_OPEN)
             offer_batch(intake);
-        answer_receipts(intake);
+        send_acks(intake);
     } while (intake->flow == FLOW_OPEN && intake->batch.count);
 }
 
@@ -231,7 +234,7 @@ struct intake *intake_new(struct reactor *reactor, struct spool *spool,
     intake->batch.cannot_wait = options.cannot_wait;
     TAILQ_INIT(&intake->sources);
     TAILQ_INIT(&intake->paused);
-    receipts_init(&intake->receipts);
+    pending_acks_init(&intake->acks);
     intake->scratch = memory_resize(NULL, INTAKE_SCRATCH_SIZE, 1);
     intake->flusher = reactor_before_sleep(reactor, on_turn_end, intake);
     intake->retry_timer = reactor_on_timer(reactor, on_retry_timer, intake);
@@ -258,7 +261,7 @@ void intake_free(struct intake *intake)
     reactor_remove(&intake->flusher);
     buffer_free(&intake->batch.bytes);
     activity_free(&intake->activity);
-    receipts_free(&intake->receipts);
+    pending_acks_free(&intake->acks);
     buffer_free(&intake->plain_text);
     free(intake->scratch);
     free(intake);
@@ -304,8 +307,8 @@ void intake_remove(struct source *source)
 {
     if (source->paused)
         unpause(source);
-    if (source->receipts)
-        receipts_forget(&source->intake->receipts, source);
+    if (source->acks)
+        pending_acks_forget(&source->intake->acks, source);
     source->intake->memory -= source->memory;
     memory_of_all -= source->memory;
     source->intake->sources_closed++;
@@ -324,7 +327,7 @@ bool intake_may_read(struct source *source)
     struct intake *intake = source->intake;
     if (intake->flow == FLOW_OPEN)
         return true;
-    /* One at a time, as each has something to read, so idle connections cost nothing. */
+    /* A source is paused only when it has something to read, so idle connections cost nothing. */
     if (!source->paused) {
         source->paused = true;
         TAILQ_INSERT_TAIL(&intake->paused, source, paused_link);
@@ -345,8 +348,8 @@ struct buffer *intake_plain_text(struct intake *intake)
 
 void intake_await_sync(struct source *source, size_t token)
 {
-    source->receipts++;
-    receipts_add(&source->intake->receipts, source, token);
+    source->acks++;
+    pending_acks_add(&source->intake->acks, source, token);
 }
 
 static struct source *largest_source(const struct intake *intake)
@@ -372,7 +375,7 @@ void intake_account(struct source *source, size_t memory)
     if (intake->longest_record < source->input->max_record)
         intake->longest_record = source->input->max_record;
     size_t budget = MEMORY_BUDGET + 2 * intake->longest_record;
-    /* Not reading would be no cure: those frames end only if they are read. */
+    /* Pausing would free nothing, since unfinished frames end only if they are read. */
     intake->shedding = true;
     while (memory_of_all > budget && intake->memory > budget / intake->siblings) {
         struct source *largest = largest_source(intake);
@@ -413,7 +416,7 @@ void intake_end(struct intake *intake, const struct frame_output *output, const 
 static void on_drain_timer(void *context)
 {
     struct intake *intake = context;
-    if (intake->flow != FLOW_OPEN || !STAILQ_EMPTY(&intake->receipts.queue))
+    if (intake->flow != FLOW_OPEN || !STAILQ_EMPTY(&intake->acks.queue))
         intake->quiet_ticks = 0;
     intake_retry(intake);
     if (intake->quiet_ticks++ < QUIET_TICKS_TO_STOP && clock_steady() < intake->drain_deadline)

@@ -17,15 +17,15 @@ struct intake;
 struct source;
 
 struct source_ops {
-    /* It is about to be closed: take in what has been sent, and invite no more. */
+    /* Takes in what has been sent and invites no more, since the source is about to be closed. */
     void (*drain)(struct source *source);
     /* Hands over any unfinished frame, calls intake_remove, and frees the source. */
     void (*close)(struct source *source);
-    /* For a source that calls intake_account: gives up most of that memory, or closes. */
+    /* Gives up most of the memory that it has told intake_account of, or closes. */
     void (*shed)(struct source *source);
-    /* For a source of datagrams: whether the kernel will soon drop some, unless it is read. */
+    /* Whether the kernel will soon drop datagrams unless they are read. Streams need none. */
     bool (*is_short_of_room)(const struct source *source);
-    /* For a source that calls intake_await_sync. */
+    /* Answers a call of intake_await_sync. */
     void (*on_synced)(struct source *source, size_t token, bool safe);
 };
 
@@ -40,7 +40,7 @@ struct source {
     struct event_handler *reader;
     int fd;
     bool paused;
-    unsigned receipts;
+    unsigned acks;
     size_t memory;
     TAILQ_ENTRY(source) link;
     TAILQ_ENTRY(source) paused_link;
@@ -62,7 +62,7 @@ struct reactor *intake_reactor(const struct intake *intake);
 /* Walks the sources; start with NULL. */
 struct source *intake_next_source(const struct intake *intake, const struct source *source);
 
-/* How many it has had that are closed. Any thread may call. */
+/* How many of its sources have been closed. Any thread may call. */
 uint64_t intake_sources_closed(const struct intake *intake);
 
 const struct activity *intake_activity(const struct intake *intake);
@@ -88,7 +88,7 @@ bool intake_may_read(struct source *source);
 enum { INTAKE_SCRATCH_SIZE = 1 << 20 };
 char *intake_scratch(struct intake *intake);
 
-/* Likewise, for what a read decrypts to. */
+/* Space for what a read decrypts to, which is shared in the same way. */
 struct buffer *intake_plain_text(struct intake *intake);
 
 /* Brackets the frames of one read, all from one origin. The intake fills in the time. */
@@ -97,15 +97,16 @@ struct frame_output intake_begin(struct intake *intake, const struct input *inpu
 void intake_end(struct intake *intake, const struct frame_output *output, const struct input *input,
                 struct slice peer);
 
-/* Before intake_end: asks for on_synced once all that the source has added is on stable storage,
- * or is known not to be. Answers come in the order asked. */
+/* Call it before intake_end. It asks for on_synced once all that the source has added is on stable
+ * storage, or is known not to be. Answers come in the order asked. */
 void intake_await_sync(struct source *source, size_t token);
 
 /* Says how much memory the source now holds. All share one budget, and over it those that hold the
  * most are made to shed. So this may close any source, the caller's too. */
 void intake_account(struct source *source, size_t memory);
 
-/* For when the spool has changed: offers a held batch again, and answers those who await a sync. */
+/* Offers a held batch again, and answers those who await a sync. Call it when the spool has
+ * changed. */
 void intake_retry(struct intake *intake);
 
 /* Drains every connection, and calls `on_drained` once its sources have fallen quiet or had their

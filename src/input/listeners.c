@@ -9,16 +9,16 @@
 #include "input/datagram/datagram_handler.h"
 #include "net/listening_socket.h"
 
-/* One address of one input. */
-struct wish {
+/* One address at which an input wants to listen. */
+struct listen_request {
     const struct input *input;
     const struct endpoint *endpoint;
     struct endpoint_address address;
     bool granted;
 };
 
-struct wishes {
-    struct wish *items;
+struct listen_requests {
+    struct listen_request *items;
     size_t count;
 };
 
@@ -42,8 +42,8 @@ bool listeners_inherit(struct listeners *listeners, int fd, enum socket_source o
     return true;
 }
 
-static void add_wishes(struct wishes *wishes, const struct input *input,
-                       const struct endpoint *endpoint, struct problems *problems)
+static void add_requests(struct listen_requests *requests, const struct input *input,
+                         const struct endpoint *endpoint, struct problems *problems)
 {
     struct endpoint_address addresses[ENDPOINT_MOST_ADDRESSES];
     struct error error;
@@ -54,88 +54,94 @@ static void add_wishes(struct wishes *wishes, const struct input *input,
         /* A hosts file may list one address twice. */
         if (i > 0 && listening_socket_same(&addresses[i], &addresses[i - 1], false))
             continue;
-        wishes->items = memory_resize(wishes->items, wishes->count + 1, sizeof *wishes->items);
-        wishes->items[wishes->count++] = (struct wish){input, endpoint, addresses[i], false};
+        requests->items =
+            memory_resize(requests->items, requests->count + 1, sizeof *requests->items);
+        requests->items[requests->count++] =
+            (struct listen_request){input, endpoint, addresses[i], false};
     }
 }
 
-static void grant(struct wish *wish, struct listener *listener)
+static void grant(struct listen_request *request, struct listener *listener)
 {
-    wish->granted = true;
-    listener->proposed = wish->input;
-    listener->proposed_scheme = wish->endpoint->scheme;
+    request->granted = true;
+    listener->proposed = request->input;
+    listener->proposed_scheme = request->endpoint->scheme;
 }
 
-static bool fits(const struct wish *wish, const struct listener *listener, bool loosely)
+static bool fits(const struct listen_request *request, const struct listener *listener,
+                 bool loosely)
 {
     if (listener->proposed)
         return false;
     /* "ListenStream=514" gives [::], where the configuration may well say 0.0.0.0. */
     if (loosely)
         return listener->opened_by == SOCKET_ACTIVATED &&
-               listening_socket_same(&wish->address, &listener->address, true);
-    return listening_socket_same(&wish->address, &listener->address, false) ||
-           (listening_socket_same(&wish->address, &listener->asked, false) && listener->input &&
-            strcmp(listener->input->name, wish->input->name) == 0);
+               listening_socket_same(&request->address, &listener->address, true);
+    return listening_socket_same(&request->address, &listener->address, false) ||
+           (listening_socket_same(&request->address, &listener->asked, false) && listener->input &&
+            strcmp(listener->input->name, request->input->name) == 0);
 }
 
-static void grant_open_sockets(struct listeners *listeners, const struct wishes *wishes,
+static void grant_open_sockets(struct listeners *listeners, const struct listen_requests *requests,
                                bool loosely)
 {
-    for (struct wish *wish = wishes->items; wish < wishes->items + wishes->count; wish++) {
-        for (size_t i = 0; !wish->granted && i < listeners->count; i++) {
-            if (fits(wish, &listeners->items[i], loosely))
-                grant(wish, &listeners->items[i]);
+    for (struct listen_request *request = requests->items;
+         request < requests->items + requests->count; request++) {
+        for (size_t i = 0; !request->granted && i < listeners->count; i++) {
+            if (fits(request, &listeners->items[i], loosely))
+                grant(request, &listeners->items[i]);
         }
     }
 }
 
 /* [::] takes IPv4 too, unless IPv4 has a listener of its own on that port. */
-static bool has_ipv4_twin(const struct wishes *wishes, const struct wish *wish)
+static bool has_ipv4_twin(const struct listen_requests *requests,
+                          const struct listen_request *request)
 {
-    for (const struct wish *other = wishes->items; other < wishes->items + wishes->count; other++) {
+    for (const struct listen_request *other = requests->items;
+         other < requests->items + requests->count; other++) {
         if (other->address.address.ss_family == AF_INET &&
-            other->address.type == wish->address.type && other->endpoint->port &&
-            other->endpoint->port == wish->endpoint->port)
+            other->address.type == request->address.type && other->endpoint->port &&
+            other->endpoint->port == request->endpoint->port)
             return true;
     }
     return false;
 }
 
 /* To go from 127.0.0.1 to 0.0.0.0 on one port, both sockets must exist for a moment. Returns
- * whether a socket on its way out has that port. */
-static bool share_with_leavers(const struct listeners *listeners, const struct wish *wish,
-                               bool shares)
+ * whether a socket that is about to be closed has that port. */
+static bool share_with_closing(const struct listeners *listeners,
+                               const struct listen_request *request, bool shares)
 {
     bool any = false;
     for (size_t i = 0; i < listeners->count; i++) {
-        const struct listener *leaver = &listeners->items[i];
-        if (!leaver->proposed && leaver->opened_by != SOCKET_ACTIVATED &&
-            leaver->address.type == wish->address.type && wish->endpoint->port &&
-            listening_socket_port(&leaver->address) == wish->endpoint->port) {
-            listening_socket_share_port(leaver->fd, shares);
+        const struct listener *closing = &listeners->items[i];
+        if (!closing->proposed && closing->opened_by != SOCKET_ACTIVATED &&
+            closing->address.type == request->address.type && request->endpoint->port &&
+            listening_socket_port(&closing->address) == request->endpoint->port) {
+            listening_socket_share_port(closing->fd, shares);
             any = true;
         }
     }
     return any;
 }
 
-static void grant_new_socket(struct listeners *listeners, const struct wishes *wishes,
-                             struct wish *wish, struct problems *problems)
+static void grant_new_socket(struct listeners *listeners, const struct listen_requests *requests,
+                             struct listen_request *request, struct problems *problems)
 {
-    struct socket_options options = {.ipv6_only = has_ipv4_twin(wishes, wish),
-                                     .shares_port = share_with_leavers(listeners, wish, true)};
-    int fd = listening_socket_open(wish->endpoint, &wish->address, options);
+    struct socket_options options = {.ipv6_only = has_ipv4_twin(requests, request),
+                                     .shares_port = share_with_closing(listeners, request, true)};
+    int fd = listening_socket_open(request->endpoint, &request->address, options);
     if (fd < 0) {
         struct error error;
-        listening_socket_explain(wish->endpoint, &error);
-        problems_add(problems, wish->input->listen.place, "%s", error.text);
+        listening_socket_explain(request->endpoint, &error);
+        problems_add(problems, request->input->listen.place, "%s", error.text);
     }
-    share_with_leavers(listeners, wish, false);
+    share_with_closing(listeners, request, false);
     if (fd >= 0) {
         struct listener *listener = add_listener(listeners, fd);
-        listener->asked = wish->address;
-        grant(wish, listener);
+        listener->asked = request->address;
+        grant(request, listener);
     }
 }
 
@@ -158,19 +164,19 @@ bool listeners_propose(struct listeners *listeners, const struct input *inputs, 
                        struct problems *problems)
 {
     size_t problems_before = problems->count;
-    struct wishes wishes = {0};
+    struct listen_requests requests = {0};
     for (const struct input *input = inputs; input < inputs + input_count; input++) {
         for (size_t i = 0; i < input->listen.count; i++)
-            add_wishes(&wishes, input, &input->listen.items[i], problems);
+            add_requests(&requests, input, &input->listen.items[i], problems);
     }
-    grant_open_sockets(listeners, &wishes, false);
-    grant_open_sockets(listeners, &wishes, true);
+    grant_open_sockets(listeners, &requests, false);
+    grant_open_sockets(listeners, &requests, true);
     report_unclaimed(listeners);
-    for (size_t i = 0; i < wishes.count; i++) {
-        if (!wishes.items[i].granted)
-            grant_new_socket(listeners, &wishes, &wishes.items[i], problems);
+    for (size_t i = 0; i < requests.count; i++) {
+        if (!requests.items[i].granted)
+            grant_new_socket(listeners, &requests, &requests.items[i], problems);
     }
-    free(wishes.items);
+    free(requests.items);
     return problems->count == problems_before;
 }
 
@@ -187,7 +193,7 @@ static void close_listener(struct listener *listener)
 }
 
 /* An activated socket cannot be had again, so it waits for an input that a reload may bring. */
-static void set_aside(struct listener *listener)
+static void release_unclaimed(struct listener *listener)
 {
     int kept =
         listener->opened_by == SOCKET_ACTIVATED ? fcntl(listener->fd, F_DUPFD_CLOEXEC, 0) : -1;
@@ -207,7 +213,7 @@ static void remove_closed(struct listeners *listeners)
     listeners->count = kept;
 }
 
-static void put_to_work(const struct listeners *listeners, struct listener *listener)
+static void start_serving(const struct listeners *listeners, struct listener *listener)
 {
     struct endpoint before = listener->endpoint;
     bool is_same = listener->input &&
@@ -236,9 +242,9 @@ void listeners_adopt(struct listeners *listeners)
     for (size_t i = 0; i < listeners->count; i++) {
         struct listener *listener = &listeners->items[i];
         if (listener->proposed)
-            put_to_work(listeners, listener);
+            start_serving(listeners, listener);
         else
-            set_aside(listener);
+            release_unclaimed(listener);
     }
     remove_closed(listeners);
 }

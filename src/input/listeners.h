@@ -14,10 +14,10 @@ struct listener {
 
     /* The rest is private. */
     struct endpoint_address address;
-    struct endpoint_address asked; /* the same, or with port 0 */
+    struct endpoint_address asked; /* as it was configured, perhaps with port 0 */
     int fd;
     enum socket_source opened_by;
-    struct source *source; /* which then owns `fd` */
+    struct source *source; /* if set, it owns `fd` */
     const struct input *proposed;
     enum scheme proposed_scheme;
 };
@@ -48,13 +48,13 @@ void listeners_reject(struct listeners *listeners);
 const struct listener *listeners_find(const struct listeners *listeners, int connection,
                                       struct slice input_name, bool is_tls);
 
-/* For a stop: takes the connections that are waiting, and no more. Later ones are refused, unless
- * the sockets are `kept` for the next server. */
+/* Takes the connections that are waiting, and no more, as the server stops. Later ones are refused,
+ * unless the sockets are `kept` for the next server. */
 void listeners_stop_accepting(struct listeners *listeners, bool kept);
 
 /* Gives the sockets that systemd would not pass again by itself, for the caller to free the list.
  */
 int *listeners_to_store(const struct listeners *listeners, size_t *count);
 
-/* The sources are the intake's to close. */
+/* Closes only the sockets that have no source, since the intake closes the others. */
 void listeners_free(struct listeners *listeners);

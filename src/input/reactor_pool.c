@@ -157,7 +157,7 @@ void reactor_pool_dispatch(void *untyped, const struct connection_setup *setup)
     reactor_post(member->reactor, take_over, handover);
 }
 
-static void stand_still(void *context)
+static void wait_while_paused(void *context)
 {
     const struct member *member = context;
     struct reactor_pool *pool = member->pool;
@@ -196,7 +196,7 @@ static void retry(void *context)
 
 void reactor_pool_pause(struct reactor_pool *pool)
 {
-    size_t sub_reactors = tell_members(pool, retry, stand_still);
+    size_t sub_reactors = tell_members(pool, retry, wait_while_paused);
     monitor_lock(&pool->monitor);
     while (pool->standing < sub_reactors)
         monitor_wait(&pool->monitor, NEVER);

@@ -1,5 +1,6 @@
 /* The reactors that read. The main one accepts and reads datagrams. With more than one configured,
- * each connection goes to a sub-reactor, on a thread of its own, for life. For the main thread. */
+ * each connection goes to a sub-reactor, on a thread of its own, for life. Only the main thread may
+ * call. */
 #pragma once
 
 #include "input/stream/logging_handler.h"
@@ -15,7 +16,7 @@ struct reactor_pool *reactor_pool_new(struct reactor *main, struct spool *spool,
  * nothing, and reactor_pool_free may follow. */
 void reactor_pool_close(struct reactor_pool *pool);
 
-/* Closes it if that is still to do. Accepts NULL. */
+/* Closes the pool if that is still to do. Accepts NULL. */
 void reactor_pool_free(struct reactor_pool *pool);
 
 /* Walks the intakes; NULL past the last. The first is the main reactor's, for listeners alone, so
@@ -33,7 +34,7 @@ struct intake *reactor_pool_choose(struct reactor_pool *pool, bool is_tls);
 void reactor_pool_pause(struct reactor_pool *pool);
 void reactor_pool_resume(struct reactor_pool *pool);
 
-/* From any thread: has every intake call intake_retry. */
+/* Has every intake call intake_retry. Any thread may call. */
 void reactor_pool_retry(struct reactor_pool *pool);
 
 /* Has every intake call intake_drain, after which the pool can no longer be paused. */

@@ -16,7 +16,8 @@
 /* A burst of datagrams waits here while the reactor is busy. */
 #define RECEIVE_BUFFER (16 << 20)
 
-/* Datagrams wait for the spool only while that buffer has this much room, or half. */
+/* Datagrams wait for the spool only while the socket's buffer has this much room, or is half empty.
+ */
 #define LEAST_ROOM (8 * MIB)
 
 enum {
@@ -41,7 +42,7 @@ struct datagrams {
     struct mmsghdr messages[MOST_A_READ];
     struct iovec spaces[MOST_A_READ];
     struct sockaddr_storage senders[MOST_A_READ];
-    /* Room for the credentials alone, so that no sender can pass descriptors. */
+    /* There is room for the credentials alone, so that no sender can pass descriptors. */
     alignas(struct cmsghdr) char credentials[MOST_A_READ][CMSG_SPACE(sizeof(struct ucred))];
     size_t count;
 };
@@ -75,8 +76,8 @@ struct datagram {
     bool overflowed;
 };
 
-/* What this process wrote, to this socket or to a journald that forwards with the writer's
- * credentials. Taking it in again would make a syslog sink feed itself for ever. */
+/* Whether this process wrote the datagram, to this socket or to a journald that forwards with the
+ * writer's credentials. Taking it in again would make a syslog sink feed itself for ever. */
 static bool is_echo(const struct datagram_handler *handler, const struct msghdr *message)
 {
     const struct cmsghdr *control = CMSG_FIRSTHDR(message);
@@ -116,8 +117,8 @@ static struct origin origin_of(const struct datagram_handler *handler,
     return origin;
 }
 
-/* By the first two bytes of gzip, of zlib at three levels, and of a GELF chunk. */
-static bool is_packed(struct slice bytes)
+/* This goes by the first two bytes of gzip, of zlib at three levels, and of a GELF chunk. */
+static bool is_compressed_or_chunked(struct slice bytes)
 {
     static const char starts[][2] = {
         {'\x1f', '\x8b'}, {'x', '\x01'}, {'x', '\x9c'}, {'x', '\xda'}, {'\x1e', '\x0f'}};
@@ -127,7 +128,7 @@ static bool is_packed(struct slice bytes)
     return found;
 }
 
-static void advise_on_packing(struct slice peer)
+static void warn_of_compression(struct slice peer)
 {
     static struct diag_limit limit;
     diag_limited(&limit, DIAG_WARNING,
@@ -153,8 +154,8 @@ static size_t take_run(const struct datagram_handler *handler, const struct data
         if (datagram.payload != leader.payload ||
             memcmp(&datagram.peer, &leader.peer, sizeof leader.peer) != 0)
             break;
-        if (is_packed(datagram.bytes))
-            advise_on_packing(origin.peer);
+        if (is_compressed_or_chunked(datagram.bytes))
+            warn_of_compression(origin.peer);
         if (datagram.overflowed)
             frame_output_unfinished(&output, datagram.bytes);
         else

@@ -14,7 +14,7 @@ struct binary_framing {
 enum likeness binary_framing_recognise_ace(struct slice bytes);
 enum likeness binary_framing_recognise_pickle(struct slice bytes);
 
-/* For bytes that were recognised: whether their first frame also ends as the protocol's do. */
+/* Whether the first frame of bytes that were recognised also ends as the protocol's do. */
 enum likeness binary_framing_confirm(enum protocol protocol, struct slice bytes, size_t limit);
 
 /* Takes whole frames off the front of `bytes`. Fails at one that is not of the protocol, after

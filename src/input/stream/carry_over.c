@@ -17,8 +17,8 @@ static bool has_lost_its_proxy(const struct logging_handler *handler, const stru
 }
 
 /* Why the connection would not be accepted now, or NULL if it would. */
-static const char *find_objection(const struct logging_handler *handler,
-                                  const struct listener *listener)
+static const char *reason_to_refuse(const struct logging_handler *handler,
+                                    const struct listener *listener)
 {
     if (!listener)
         return "no input listens on its address any more";
@@ -34,20 +34,20 @@ static const char *find_objection(const struct logging_handler *handler,
         return "it is no longer in allow";
     if (handler->source.is_tls && !awaits_handshake(handler) &&
         !tls_admits(input->tls, handler->transport.tls))
-        return BARRED_BY_CA;
+        return DISALLOWED_BY_CA;
     return NULL;
 }
 
 void carry_over_judge(struct source *source, const struct listeners *listeners)
 {
     struct logging_handler *handler = handler_of(source);
-    if (handler->is_barred || handler->stage > STAGE_RECORDS)
+    if (handler->is_disallowed || handler->stage > STAGE_RECORDS)
         return;
     const struct listener *listener =
         listeners_find(listeners, source->fd, handler->origin.input, source->is_tls);
-    const char *objection = find_objection(handler, listener);
+    const char *objection = reason_to_refuse(handler, listener);
     if (objection) {
-        logging_handler_bar(handler, objection);
+        logging_handler_disallow(handler, objection);
         return;
     }
     handler->was_adopted = true;
@@ -89,7 +89,7 @@ void carry_over_restore(struct intake *intake, const struct input *input, struct
     handler->saved_input = slice_to_text(input_name);
     handler->origin.input = slice_from_text(handler->saved_input);
     if (fd >= 0)
-        logging_handler_settle(handler);
+        logging_handler_finish_callback(handler);
     else
         handler->source.ops->close(&handler->source);
 }

@@ -7,12 +7,13 @@
 #include "input/listeners.h"
 #include "input/stream/logging_handler.h"
 
-/* Once the listeners have adopted the new inputs. It closes no source itself, and one that is to
- * end keeps its old input until then. */
+/* Decides whether the connection goes on. Call it once the listeners have adopted the new inputs.
+ * It closes no source itself, and one that is to end keeps its old input until then. */
 void carry_over_judge(struct source *source, const struct listeners *listeners);
 
-/* After a drain that keeps connections: appends what the next server needs, if this one can be
- * kept. Once that is stored, carry_over_forget keeps its unfinished frame from becoming a record.
+/* Appends what the next server needs, if the connection can be kept. Call it after a drain that
+ * keeps connections. Once that is stored, carry_over_forget keeps its unfinished frame from
+ * becoming a record.
  */
 bool carry_over_save(struct source *source, struct buffer *out);
 void carry_over_forget(struct source *source);

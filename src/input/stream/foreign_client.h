@@ -12,6 +12,6 @@
 enum likeness foreign_client_detect(struct slice bytes, enum stream_state state,
                                     struct buffer *answer, struct error *error);
 
-/* The same for HTTP alone. */
+/* As foreign_client_detect, but it looks only for HTTP. */
 enum likeness foreign_client_detect_http(struct slice bytes, enum stream_state state,
                                          struct buffer *answer, struct error *error);

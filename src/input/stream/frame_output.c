@@ -4,7 +4,7 @@
 
 void frame_output_oversize(struct frame_output *output, struct slice bytes)
 {
-    /* Not in the middle of a UTF-8 character. */
+    /* The cut must not fall in the middle of a UTF-8 character. */
     size_t length = output->limit;
     while (length + 3 > output->limit && (bytes.data[length] & 0xc0) == 0x80)
         length--;

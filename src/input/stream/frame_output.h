@@ -40,8 +40,8 @@ static inline void frame_output_add(struct frame_output *output, struct slice by
 /* Adds what arrived of a frame that did not reach its end, marked and counted. */
 void frame_output_unfinished(struct frame_output *output, struct slice bytes);
 
-/* For a frame whose `length` was announced and which starts `bytes`: adds it and takes it off, if
- * enough has arrived. Of an oversize one, sets how much is still to be skipped. */
+/* Adds the frame of announced `length` at the front of `bytes` and takes it off, if enough has
+ * arrived. For an oversize frame it sets how much is still to be skipped. */
 static inline bool frame_output_counted(struct frame_output *output, uint64_t length,
                                         struct slice *bytes, uint64_t *skip_count)
 {

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "input/stream/foreign_client.h"
 
-/* More than any framing puts before a frame's own bytes. */
+/* This is more than any framing puts before a frame's own bytes. */
 enum { LONGEST_HEADER = 64 };
 
 static bool is_text(enum protocol protocol)
@@ -65,12 +65,12 @@ static bool cut_other_than_text(struct framer *framer, struct slice *bytes,
 static bool cut(struct framer *framer, struct slice *bytes, struct frame_output *output,
                 struct error *error)
 {
-    if (!framer->is_screened) {
+    if (!framer->passed_foreign_check) {
         enum likeness foreign =
             foreign_client_detect(*bytes, output->state, output->replies, error);
         if (foreign != UNLIKE)
             return foreign == MAYBE;
-        framer->is_screened = true;
+        framer->passed_foreign_check = true;
     }
     if (framer->protocol == PROTOCOL_AUTO) {
         framer->protocol = guess(*bytes, output);
@@ -180,9 +180,9 @@ void framer_restore(struct framer *framer, struct wire_reader *saved)
     buffer_append(&framer->unfinished, wire_take_string(saved));
     if (protocol_is_binary(framer->protocol)) {
         framer->binary.skip_count = wire_take_u64(saved);
-        framer->is_screened = framer->binary.skip_count > 0;
+        framer->passed_foreign_check = framer->binary.skip_count > 0;
     } else {
         text_framing_restore(&framer->text, saved);
-        framer->is_screened = framer->text.has_ended_one || framer->text.is_searching;
+        framer->passed_foreign_check = framer->text.has_ended_one || framer->text.is_searching;
     }
 }

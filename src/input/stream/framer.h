@@ -10,7 +10,7 @@
 /* Starts as {.protocol = the input's}. */
 struct framer {
     enum protocol protocol;
-    bool is_screened; /* it is known to be no foreign client */
+    bool passed_foreign_check;
     bool is_guessed;
     uint64_t records;         /* of a protocol other than text */
     struct buffer unfinished; /* holds no memory while it is empty */
@@ -25,7 +25,8 @@ struct framer {
 bool framer_feed(struct framer *framer, struct slice fresh, struct frame_output *output,
                  struct error *error);
 
-/* No frame has ended for seconds: adds those that wait only because their framing is in doubt. */
+/* Adds the frames that wait only because their framing is in doubt. Call it when no frame has ended
+ * for seconds. */
 bool framer_reconsider(struct framer *framer, struct frame_output *output, struct error *error);
 
 /* Frees the unfinished frame's memory now, by cutting that frame short. Fails if it cannot be. */

@@ -4,7 +4,7 @@
 #include "base/utf8.h"
 #include "input/stream/proxy_header.h"
 
-/* Returns whether to pass over it. */
+/* Believes the header if a trusted proxy sent it. Returns whether its bytes are to be skipped. */
 static bool take_header(struct greeting *greeting, const struct input *input,
                         const struct proxy_header *header)
 {

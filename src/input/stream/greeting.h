@@ -13,8 +13,8 @@ struct greeting {
 
 enum greeting_result { GREETING_UNFINISHED, GREETING_DONE, GREETING_REFUSED };
 
-/* Once it is done, `bytes` is what followed, valid until greeting_release. Empty `bytes` mean that
- * the stream has ended. A refusal has been reported. */
+/* After GREETING_DONE, `bytes` is what followed the greeting, valid until greeting_release. Empty
+ * `bytes` mean that the stream has ended. A refusal has been reported. */
 enum greeting_result greeting_feed(struct greeting *greeting, const struct input *input,
                                    struct slice *bytes);
 

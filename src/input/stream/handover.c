@@ -14,7 +14,7 @@
 static const struct stamp stamp = {"LOGPONDC", 1};
 
 /* The kernel's name for a socket, which no other gets before a reboot. 0 for anything else. */
-static uint64_t cookie_of(int fd)
+static uint64_t socket_cookie(int fd)
 {
     uint64_t cookie = 0;
     socklen_t length = sizeof cookie;
@@ -34,7 +34,7 @@ struct descriptor_list handover_save(struct reactor_pool *pool, const char *path
             state.length = 0;
             if (!source->is_connection || !carry_over_save(source, &state))
                 continue;
-            wire_put_u64(&file, cookie_of(source->fd));
+            wire_put_u64(&file, socket_cookie(source->fd));
             wire_put_string(&file, slice_from_text(source->input->name));
             wire_put_string(&file, buffer_slice(&state));
             buffer_append_bytes(&saved, &source, sizeof(struct source *));
@@ -96,7 +96,7 @@ void handover_restore(struct reactor_pool *pool, const char *path,
 {
     struct returned *returned = memory_resize(NULL, connections.count, sizeof *returned);
     for (size_t i = 0; i < connections.count; i++)
-        returned[i] = (struct returned){cookie_of(connections.items[i]), connections.items[i]};
+        returned[i] = (struct returned){socket_cookie(connections.items[i]), connections.items[i]};
     qsort(returned, connections.count, sizeof *returned, by_cookie);
 
     struct buffer file = {0};
@@ -115,7 +115,7 @@ void handover_restore(struct reactor_pool *pool, const char *path,
         if (match)
             match->fd = -1;
     }
-    /* After the frames are in the spool, so a crash here can only repeat them. */
+    /* The frames are in the spool by now, so a crash here can only repeat them. */
     struct intake *intake;
     for (size_t i = 0; (intake = reactor_pool_intake(pool, i)); i++)
         intake_retry(intake);

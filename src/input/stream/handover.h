@@ -12,12 +12,13 @@ struct descriptor_list {
     size_t count;
 };
 
-/* Once the pool has been drained and joined: writes the file, and gives the descriptors to be
- * stored, which stay open until the pool is freed. If it fails, they end as at any stop. */
+/* Writes the file, and gives the descriptors to be stored, which stay open until the pool is freed.
+ * The pool must have been drained and joined. If this fails, the connections end as at any stop. */
 struct descriptor_list handover_save(struct reactor_pool *pool, const char *path);
 
-/* With the pool paused: gives a handler to each connection that has come back, which it takes over,
- * ends the others, and removes the file. The new settings have yet to judge those that are back. */
+/* The pool must be paused. This gives a handler to each connection that has come back, which it
+ * takes over, ends the others, and removes the file. The new settings have yet to judge those that
+ * are back. */
 void handover_restore(struct reactor_pool *pool, const char *path,
                       struct descriptor_list connections, const struct input *inputs,
                       size_t input_count);

@@ -5,7 +5,8 @@
 #include "input/stream/octet_count.h"
 
 /* Text with no syslog or JSON opening shows no starts of records. With more unexpected line ends
- * than this, it is taken to be that many records, unless the expected end is the sender's habit. */
+ * than this, it is taken to be that many records, unless the sender has used the expected end twice
+ * running. */
 enum { MOST_INNER_ENDS = 64 };
 
 static enum text_style style_of(char line_end)
@@ -88,7 +89,7 @@ static enum likeness examine(struct line_search *search, struct slice bytes,
         return UNLIKE;
     if (search->others++ == 0 || search->is_skipping)
         search->first_other = at;
-    if (search->others <= MOST_INNER_ENDS || !is_plain(search) || search->is_habit)
+    if (search->others <= MOST_INNER_ENDS || !is_plain(search) || search->is_style_repeated)
         return UNLIKE;
     *end = (struct line_end){search->first_other, style_of(bytes.data[search->first_other])};
     return ALIKE;
@@ -102,7 +103,7 @@ static bool gives_up(const struct line_search *search, struct slice bytes, size_
         return false;
     bool looks_like_lines = is_plain(search) && search->others > 1;
     if (search->scanned >= window)
-        return looks_like_lines || !search->is_habit;
+        return looks_like_lines || !search->is_style_repeated;
     return state >= STREAM_SILENT && (search->expected != TEXT_RUN_ON || is_plain(search)) &&
            (looks_like_lines || text_is_line_end(bytes.data[bytes.length - 1]));
 }

@@ -18,16 +18,16 @@ enum text_style {
 /* The search of one frame, which goes on as more arrives. */
 struct line_search {
     enum text_style expected;
-    char opening;        /* the frame's first byte */
-    bool is_habit;       /* the two frames before ended as expected */
-    bool seeks_cr;       /* a CR alone may be a line end */
-    bool seeks_count;    /* a counted record may start with no line end before it */
-    bool allows_quotes;  /* a header that stands as a word of the text starts no record */
-    bool is_skipping;    /* the bytes before `scanned` are dropped after each call */
-    bool is_past_number; /* any that the line starts with, in which no count starts */
-    size_t scanned;      /* how much is known to hold no end */
-    unsigned others;     /* how many unexpected line ends that holds */
-    size_t first_other;  /* and where the first is */
+    char opening;           /* the frame's first byte */
+    bool is_style_repeated; /* the two frames before ended as expected */
+    bool seeks_cr;          /* a CR alone may be a line end */
+    bool seeks_count;       /* a counted record may start with no line end before it */
+    bool allows_quotes;     /* a header that stands as a word of the text starts no record */
+    bool is_skipping;       /* the bytes before `scanned` are dropped after each call */
+    bool is_past_number;    /* it is past any digits that open the line */
+    size_t scanned;         /* how much is known to hold no end */
+    unsigned others;        /* how many unexpected line ends that holds */
+    size_t first_other;     /* and where the first is */
 };
 
 struct line_end {

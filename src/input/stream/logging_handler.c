@@ -14,10 +14,11 @@
 #include "input/stream/foreign_client.h"
 #include "input/stream/logging_handler_parts.h"
 
-/* One read a turn, so that a flood cannot keep the reactor from a quiet sender. */
+/* A connection gets one read a turn, so that a flood cannot keep the reactor from a quiet sender.
+ */
 #define READ_SIZE (128 * KIB)
 
-/* The most that a sender's kernel holds for it, by Linux's default. */
+/* This is the most that a sender's kernel holds for it, by Linux's default. */
 #define SENDER_BUFFER (4 * MIB)
 
 #define HANDSHAKE_LIMIT (10 * SECOND)
@@ -39,7 +40,7 @@ static void end_frames(const struct logging_handler *handler, const struct frame
 
 static void say_goodbye_if_due(struct logging_handler *handler)
 {
-    if (handler->stage != STAGE_PARTING || handler->held_replies.length)
+    if (handler->stage != STAGE_CLOSING || handler->held_replies.length)
         return;
     if (handler->framer.protocol == PROTOCOL_RELP) {
         struct buffer goodbye = {0};
@@ -50,19 +51,20 @@ static void say_goodbye_if_due(struct logging_handler *handler)
     transport_end(&handler->transport);
 }
 
-static void part(struct logging_handler *handler)
+static void begin_closing(struct logging_handler *handler)
 {
-    handler->stage = STAGE_PARTING;
+    handler->stage = STAGE_CLOSING;
     say_goodbye_if_due(handler);
 }
 
-/* For a stream that cannot be read any further. Returns whether there are replies to wait for. */
-static bool break_off(struct logging_handler *handler, const struct error *error)
+/* Reports a stream that cannot be read any further, and begins to close it. Returns whether there
+ * are replies to wait for. */
+static bool close_broken_stream(struct logging_handler *handler, const struct error *error)
 {
     logging_handler_report_closing(handler, error->text);
     loss_add(LOSS_BROKEN_STREAM, 1);
     if (handler->held_replies.length)
-        part(handler);
+        begin_closing(handler);
     return handler->held_replies.length > 0;
 }
 
@@ -85,9 +87,9 @@ static bool cut_frames(struct logging_handler *handler, struct slice plain)
         reactor_remove(&handler->timer);
 
     if (!sound)
-        return break_off(handler, &error);
+        return close_broken_stream(handler, &error);
     if (handler->framer.protocol == PROTOCOL_RELP && handler->framer.relp.closed)
-        part(handler);
+        begin_closing(handler);
     return true;
 }
 
@@ -109,8 +111,8 @@ static enum likeness answer_plain_http(struct logging_handler *handler, struct s
         bytes, has_ended ? STREAM_CLOSED : STREAM_PAUSED, &answer, &error);
     if (http == ALIKE) {
         transport_send(&handler->transport, buffer_slice(&answer));
-        part(handler);
-        break_off(handler, &error);
+        begin_closing(handler);
+        close_broken_stream(handler, &error);
     }
     buffer_free(&answer);
     return http;
@@ -119,8 +121,9 @@ static enum likeness answer_plain_http(struct logging_handler *handler, struct s
 /* Passes what was read through the greeting, TLS and the framer. */
 static bool take_bytes(struct logging_handler *handler, struct slice bytes)
 {
-    /* A parting peer is still read, since closing on unread bytes would destroy the replies. */
-    if (handler->stage == STAGE_PARTING)
+    /* A connection that is closing is still read, since closing on unread bytes would destroy the
+     * replies. */
+    if (handler->stage == STAGE_CLOSING)
         return true;
     if (handler->stage == STAGE_GREETING) {
         bool has_ended = bytes.length == 0;
@@ -145,7 +148,7 @@ static bool take_bytes(struct logging_handler *handler, struct slice bytes)
     /* A reload may have changed `ca` since the handshake began. */
     if (was_shaking_hands && handler->was_adopted && !awaits_handshake(handler) &&
         !tls_admits(handler->source.input->tls, handler->transport.tls)) {
-        logging_handler_report_barred(handler, BARRED_BY_CA);
+        logging_handler_report_disallowed(handler, DISALLOWED_BY_CA);
         return false;
     }
     bool goes_on = bytes.length == 0 || cut_frames(handler, bytes);
@@ -170,7 +173,7 @@ static void take_unfinished_frame(struct logging_handler *handler)
         logging_handler_report_closing(handler, error.text);
     end_frames(handler, &output);
     if (framer_runs_together(&handler->framer))
-        logging_handler_advise(handler);
+        logging_handler_warn_of_line_ends(handler);
 }
 
 static void close_handler(struct source *source)
@@ -194,16 +197,16 @@ bool logging_handler_is_kept(const struct logging_handler *handler)
 {
     return intake_keeps_connections(handler->source.intake) && !handler->source.is_tls &&
            handler->framer.protocol != PROTOCOL_RELP && handler->stage <= STAGE_RECORDS &&
-           !handler->is_barred;
+           !handler->is_disallowed;
 }
 
 /* Returns whether the handler is still there. */
 static bool stop_reading(struct logging_handler *handler)
 {
-    bool is_spent = handler->allowance == 0;
-    if (is_spent && handler->is_barred && handler->framer.protocol == PROTOCOL_RELP) {
-        handler->allowance = UINT64_MAX;
-        part(handler);
+    bool is_spent = handler->read_limit == 0;
+    if (is_spent && handler->is_disallowed && handler->framer.protocol == PROTOCOL_RELP) {
+        handler->read_limit = UINT64_MAX;
+        begin_closing(handler);
         return true;
     }
     if (!is_spent || !logging_handler_is_kept(handler)) {
@@ -211,7 +214,7 @@ static bool stop_reading(struct logging_handler *handler)
             close_handler(&handler->source);
             return false;
         }
-        handler->stage = STAGE_DESERTED;
+        handler->stage = STAGE_HALF_CLOSED;
     }
     reactor_suspend(handler->source.reader);
     return true;
@@ -224,7 +227,7 @@ static bool reconsider_frame(struct logging_handler *handler)
     bool goes_on =
         handler->framer.protocol == PROTOCOL_RELP || cut_frames(handler, (struct slice){0});
     if (framer_awaits_first_end(&handler->framer) || framer_runs_together(&handler->framer))
-        logging_handler_advise(handler);
+        logging_handler_warn_of_line_ends(handler);
     handler->is_reconsidered = true;
     return goes_on;
 }
@@ -240,17 +243,17 @@ static void on_overdue(void *context)
     if (handler->due == DUE_HANDSHAKE || handler->due == DUE_CLOSE)
         close_handler(&handler->source);
     else if ((handler->due == DUE_LINE_END && reconsider_frame(handler)) || stop_reading(handler))
-        logging_handler_settle(handler);
+        logging_handler_finish_callback(handler);
 }
 
 static enum due what_is_due(const struct logging_handler *handler)
 {
-    if (handler->is_barred && handler->allowance == 0 && handler->stage <= STAGE_RECORDS)
-        return DUE_LEAVING;
+    if (handler->is_disallowed && handler->read_limit == 0 && handler->stage <= STAGE_RECORDS)
+        return DUE_DISCONNECT;
     /* A peer is not late while it is the server that does not read. */
     if (handler->source.paused)
         return DUE_NOTHING;
-    if (handler->stage == STAGE_PARTING)
+    if (handler->stage == STAGE_CLOSING)
         return handler->transport.ending ? DUE_CLOSE : DUE_NOTHING;
     if (awaits_handshake(handler))
         return DUE_HANDSHAKE;
@@ -264,7 +267,7 @@ static void set_timer(struct logging_handler *handler)
     static const int64_t delays[] = {[DUE_HANDSHAKE] = HANDSHAKE_LIMIT,
                                      [DUE_LINE_END] = LINE_END_PATIENCE,
                                      [DUE_CLOSE] = PARTING_LIMIT,
-                                     [DUE_LEAVING] = 0};
+                                     [DUE_DISCONNECT] = 0};
     enum due due = what_is_due(handler);
     if (due != handler->due)
         reactor_remove(&handler->timer);
@@ -275,7 +278,7 @@ static void set_timer(struct logging_handler *handler)
     handler->due = due;
 }
 
-void logging_handler_settle(struct logging_handler *handler)
+void logging_handler_finish_callback(struct logging_handler *handler)
 {
     set_timer(handler);
     intake_account(&handler->source,
@@ -287,7 +290,7 @@ void logging_handler_settle(struct logging_handler *handler)
 static bool read_once(struct logging_handler *handler)
 {
     char *scratch = intake_scratch(handler->source.intake);
-    ssize_t got = recv(handler->source.fd, scratch, MIN(READ_SIZE, handler->allowance), 0);
+    ssize_t got = recv(handler->source.fd, scratch, MIN(READ_SIZE, handler->read_limit), 0);
     if (got < 0)
         return errno == EAGAIN || errno == EINTR;
     if (got == 0) {
@@ -298,13 +301,14 @@ static bool read_once(struct logging_handler *handler)
         handler->has_hung_up = !handler->source.is_tls;
         return false;
     }
-    handler->allowance -= (size_t)got;
+    handler->read_limit -= (size_t)got;
     handler->is_reconsidered = false;
-    return take_bytes(handler, (struct slice){scratch, (size_t)got}) && handler->allowance > 0;
+    return take_bytes(handler, (struct slice){scratch, (size_t)got}) && handler->read_limit > 0;
 }
 
-/* In place of a read while the spool is full. One with nothing to read is not paused, so that it is
- * seen to fail or to time out. Returns whether the connection is to be read any further. */
+/* Stands in for a read while the spool is full. A connection with nothing to read is not paused, so
+ * that it is seen to fail or to time out. Returns whether the connection is to be read any further.
+ */
 static bool wait_for_room(struct logging_handler *handler)
 {
     char byte;
@@ -322,10 +326,10 @@ static void on_input(void *context)
 {
     struct logging_handler *handler = handler_of(context);
     bool goes_on =
-        handler->allowance > 0 &&
+        handler->read_limit > 0 &&
         (intake_is_held(handler->source.intake) ? wait_for_room(handler) : read_once(handler));
     if (goes_on || stop_reading(handler))
-        logging_handler_settle(handler);
+        logging_handler_finish_callback(handler);
 }
 
 static void on_synced(struct source *source, size_t reply_length, bool safe)
@@ -337,14 +341,14 @@ static void on_synced(struct source *source, size_t reply_length, bool safe)
         buffer_drop_front(held, reply_length);
     }
     /* With no reply, the sender sends those records again. */
-    if (!safe || (handler->stage == STAGE_DESERTED && held->length == 0)) {
+    if (!safe || (handler->stage == STAGE_HALF_CLOSED && held->length == 0)) {
         close_handler(source);
         return;
     }
     if (held->length == 0)
         buffer_free(held);
     say_goodbye_if_due(handler);
-    logging_handler_settle(handler);
+    logging_handler_finish_callback(handler);
 }
 
 static void shed(struct source *source)
@@ -355,14 +359,15 @@ static void shed(struct source *source)
     bool sound = framer_shed(&handler->framer, &output, &error);
     end_frames(handler, &output);
     if (sound) {
-        logging_handler_settle(handler);
+        logging_handler_finish_callback(handler);
         return;
     }
     logging_handler_report_closing(handler, error.text);
     close_handler(source);
 }
 
-/* Lets it read only what is waiting, and `more`. A peer that has hung up is read to its end. */
+/* Lets the handler read only what is waiting, and `more` bytes. A peer that has hung up is read to
+ * its end. */
 static void limit_reading(struct logging_handler *handler, uint64_t more)
 {
     struct pollfd hang_up = {.fd = handler->source.fd, .events = POLLRDHUP};
@@ -370,22 +375,22 @@ static void limit_reading(struct logging_handler *handler, uint64_t more)
         return;
     int waiting = 0;
     ioctl(handler->source.fd, FIONREAD, &waiting);
-    handler->allowance = MIN(handler->allowance, (uint64_t)waiting + more);
+    handler->read_limit = MIN(handler->read_limit, (uint64_t)waiting + more);
     /* A sender may well answer the end of the connection by hanging up in mid-record. */
     handler->is_interrupted = !logging_handler_is_kept(handler);
 }
 
-void logging_handler_bar(struct logging_handler *handler, const char *cause)
+void logging_handler_disallow(struct logging_handler *handler, const char *cause)
 {
-    handler->is_barred = true;
-    logging_handler_report_barred(handler, cause);
+    handler->is_disallowed = true;
+    logging_handler_report_disallowed(handler, cause);
     limit_reading(handler, 0);
     set_timer(handler);
 }
 
 /* A sender that has not noticed the end would lose its next write to a connection that was merely
  * closed. After a reset that write fails, and the sender makes it again on a new connection. */
-static void cut_off(struct source *source)
+static void close_abruptly(struct source *source)
 {
     struct logging_handler *handler = handler_of(source);
     struct linger reset = {.l_onoff = 1, .l_linger = 0};
@@ -404,7 +409,7 @@ static void drain(struct source *source)
         logging_handler_is_kept(handler))
         return;
     if (handler->framer.protocol == PROTOCOL_RELP)
-        part(handler);
+        begin_closing(handler);
     else
         transport_end(&handler->transport);
 }
@@ -413,13 +418,13 @@ struct logging_handler *logging_handler_new(struct intake *intake,
                                             const struct connection_setup *setup)
 {
     static const struct source_ops ops = {
-        .drain = drain, .close = cut_off, .shed = shed, .on_synced = on_synced};
+        .drain = drain, .close = close_abruptly, .shed = shed, .on_synced = on_synced};
     struct logging_handler *handler = memory_zeroed(sizeof *handler);
     handler->greeting.peer = setup->peer;
     handler->transport = (struct transport){.reactor = intake_reactor(intake), .fd = setup->fd};
     handler->framer.protocol = (enum protocol)setup->input->protocol;
     handler->origin = input_origin(setup->input, &setup->peer, handler->peer);
-    handler->allowance = UINT64_MAX;
+    handler->read_limit = UINT64_MAX;
     intake_add(intake, &handler->source, &ops, setup->input, setup->fd, on_input);
     handler->source.is_tls = setup->is_tls;
     handler->source.is_connection = true;
@@ -428,7 +433,7 @@ struct logging_handler *logging_handler_new(struct intake *intake,
 
 void logging_handler_start(struct intake *intake, const struct connection_setup *setup)
 {
-    /* At once, so that a script's one-record connections keep the order they were made in. */
+    /* Reading at once keeps a script's one-record connections in the order they were made in. */
     on_input(&logging_handler_new(intake, setup)->source);
 }
 

@@ -14,5 +14,5 @@ struct connection_setup {
 /* The handler takes over the descriptor, and frees itself when the connection ends. */
 void logging_handler_start(struct intake *intake, const struct connection_setup *setup);
 
-/* For a source whose `is_connection` is set. */
+/* Gives the peer's address. The source's `is_connection` must be set. */
 struct slice logging_handler_peer(struct source *source);

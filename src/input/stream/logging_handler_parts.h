@@ -8,37 +8,37 @@
 #include "input/stream/logging_handler.h"
 #include "input/stream/transport.h"
 
-#define BARRED_BY_CA "the new ca does not admit it"
+#define DISALLOWED_BY_CA "the new ca does not admit it"
 
 enum stage {
     STAGE_GREETING,
     STAGE_RECORDS,
-    STAGE_PARTING, /* it takes no more; the replies go out, and then the peer is to close */
-    STAGE_DESERTED /* the peer sends no more, but may still read the replies */
+    STAGE_CLOSING,    /* it takes no more; the replies go out, and then the peer is to close */
+    STAGE_HALF_CLOSED /* the peer sends no more, but may still read the replies */
 };
 
-/* What the peer has only so long to do. */
-enum due { DUE_NOTHING, DUE_HANDSHAKE, DUE_LINE_END, DUE_CLOSE, DUE_LEAVING };
+/* What the timer is waiting for. */
+enum due { DUE_NOTHING, DUE_HANDSHAKE, DUE_LINE_END, DUE_CLOSE, DUE_DISCONNECT };
 
 struct logging_handler {
     struct source source;
     enum stage stage;
     enum due due;
-    bool advised;         /* about records that never end */
-    bool is_reconsidered; /* the unfinished frame has been, since the last read */
-    bool has_hung_up;     /* cleanly */
+    bool warned_of_line_ends;
+    bool is_reconsidered; /* framer_reconsider has run since the last read */
+    bool has_hung_up;     /* the peer has closed its side cleanly */
     bool is_interrupted;  /* the server began to end the connection before the peer did */
-    bool was_adopted;     /* by the input of a later configuration */
-    bool is_barred;       /* by such a configuration, so it goes once its allowance is read */
+    bool was_adopted;     /* a reload or a restart has given it a new input */
+    bool is_disallowed;   /* that input refuses it, so it ends at its read limit */
     struct greeting greeting;
     struct transport transport;
     struct framer framer;
     struct origin origin;
     char peer[ADDRESS_TEXT_SIZE];
     char *saved_input; /* the name of its input under the server before, if there was one */
-    struct buffer held_replies;  /* until the records before them are on stable storage */
+    struct buffer held_replies;  /* they wait until the records before them are on stable storage */
     struct event_handler *timer; /* while something is due */
-    uint64_t allowance;          /* bytes that it may still read: endless until it is to end */
+    uint64_t read_limit;         /* bytes that it may still read: UINT64_MAX until it is to end */
 };
 
 static inline struct logging_handler *handler_of(void *source)
@@ -57,15 +57,16 @@ struct logging_handler *logging_handler_new(struct intake *intake,
 
 /* Brings the timer and the memory account up to date. That may close any handler, so it is the last
  * thing that a callback does. */
-void logging_handler_settle(struct logging_handler *handler);
+void logging_handler_finish_callback(struct logging_handler *handler);
 
 /* Ends the connection once what the peer has sent so far is read. It closes nothing itself. */
-void logging_handler_bar(struct logging_handler *handler, const char *cause);
+void logging_handler_disallow(struct logging_handler *handler, const char *cause);
 
 /* Whether a stop leaves it open for the next server. */
 bool logging_handler_is_kept(const struct logging_handler *handler);
 
-/* logging_handler_reports.c. The second also counts, and the third speaks once of line ends. */
+/* These are in logging_handler_reports.c. A disallowed connection is also counted as a loss, and
+ * the warning about line ends comes once for each connection. */
 void logging_handler_report_closing(const struct logging_handler *handler, const char *cause);
-void logging_handler_report_barred(const struct logging_handler *handler, const char *cause);
-void logging_handler_advise(struct logging_handler *handler);
+void logging_handler_report_disallowed(const struct logging_handler *handler, const char *cause);
+void logging_handler_warn_of_line_ends(struct logging_handler *handler);

@@ -7,24 +7,24 @@ void logging_handler_report_closing(const struct logging_handler *handler, const
 {
     static struct diag_limit limit;
     bool is_handshake =
-        awaits_handshake(handler) && handler->stage <= STAGE_RECORDS && !handler->is_barred;
+        awaits_handshake(handler) && handler->stage <= STAGE_RECORDS && !handler->is_disallowed;
     diag_limited(&limit, DIAG_WARNING, "closed the connection from %s to input \"%.*s\": %s%s",
                  handler->peer, SLICE_PRINTF(handler->origin.input),
                  is_handshake ? "the TLS handshake failed: " : "", cause);
 }
 
-void logging_handler_report_barred(const struct logging_handler *handler, const char *cause)
+void logging_handler_report_disallowed(const struct logging_handler *handler, const char *cause)
 {
     logging_handler_report_closing(handler, cause);
     loss_add(LOSS_NOT_ALLOWED, 1);
 }
 
-void logging_handler_advise(struct logging_handler *handler)
+void logging_handler_warn_of_line_ends(struct logging_handler *handler)
 {
     static struct diag_limit limit;
-    if (handler->advised)
+    if (handler->warned_of_line_ends)
         return;
-    handler->advised = true;
+    handler->warned_of_line_ends = true;
     diag_limited(&limit, DIAG_WARNING,
                  "%s sends text but never ends a line, so its records wait for the next one; have "
                  "it end each with a newline (in log4j2's Syslog appender: newLine=\"true\"), or "

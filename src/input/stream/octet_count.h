@@ -60,7 +60,8 @@ enum count_trust {
 enum likeness octet_count_check(struct octet_count count, enum count_trust trust,
                                 const struct frame_output *output);
 
-/* For the middle of a frame that has lost its count: whether a counted record starts among the
- * digits at the front of `bytes`. The first `*spare` of them still belong to the frame before. */
+/* Whether a counted record starts among the digits at the front of `bytes`, which lie in the middle
+ * of a frame that has lost its count. The first `*spare` of them still belong to the frame before.
+ */
 enum likeness octet_count_find(struct slice bytes, const struct frame_output *output,
                                size_t *spare);

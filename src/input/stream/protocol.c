@@ -39,7 +39,8 @@ enum protocol protocol_detect(struct slice bytes)
         enum likeness (*test)(struct slice bytes);
     } tests[] = {
         {PROTOCOL_RELP, relp_framing_recognise},
-        /* First, since the low byte of ACE's length can look like the start of a pickle. */
+        /* ACE is tried first, since the low byte of ACE's length can look like the start of a
+           pickle. */
         {PROTOCOL_ACE, binary_framing_recognise_ace},
         {PROTOCOL_PYTHON, binary_framing_recognise_pickle},
     };

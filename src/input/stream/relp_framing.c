@@ -2,7 +2,7 @@
 
 #include "net/relp.h"
 
-/* For what is not a record: a client's offers. */
+/* This limits the frames that are not records, such as a client's offers. */
 enum { LONGEST_COMMAND_DATA = 4096 };
 
 enum likeness relp_framing_recognise(struct slice bytes)

@@ -8,7 +8,7 @@
 /* A counted frame adds one to the credit and a line takes two, so one odd frame changes little. */
 enum { MOST_CREDIT = 4, LINE_COST = 2, LEAST_CREDIT = -4 * LINE_COST };
 
-/* More than the lines of any usual record whose count was wrong. */
+/* This is more than the lines of any usual record whose count was wrong. */
 enum { WARY_LINES = 255 };
 
 #define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")
@@ -22,7 +22,7 @@ static enum count_trust trust_of(const struct text_framing *framing)
 {
     if (framing->credit >= 0)
         return framing->credit ? COUNTS_TRUSTED : COUNTS_UNKNOWN;
-    bool has_counted_lately = framing->has_counted && framing->wary_lines;
+    bool has_counted_lately = framing->has_counted && framing->lines_to_seek_count;
     return framing->credit >= -LINE_COST || has_counted_lately ? COUNTS_DOUBTED : COUNTS_UNLIKELY;
 }
 
@@ -38,16 +38,16 @@ static enum likeness read_count(const struct text_framing *framing, struct slice
 
 static void learn(struct text_framing *framing, enum text_style style)
 {
-    framing->is_habit = framing->style == style;
+    framing->is_style_repeated = framing->style == style;
     framing->style = style;
     framing->has_ended_one = true;
     framing->is_searching = false;
     if (style == TEXT_COUNTED) {
         framing->has_counted = true;
-        framing->wary_lines = WARY_LINES;
+        framing->lines_to_seek_count = WARY_LINES;
     } else {
         framing->credit = MAX(framing->credit - LINE_COST, LEAST_CREDIT);
-        framing->wary_lines -= framing->wary_lines > 0;
+        framing->lines_to_seek_count -= framing->lines_to_seek_count > 0;
     }
 }
 
@@ -80,15 +80,16 @@ static void begin_search(struct text_framing *framing, struct slice bytes,
     if (wrong_count && trust_of(framing) == COUNTS_TRUSTED)
         expected = TEXT_COUNTED;
     if (wrong_count && !framing->has_counted && trust_of(framing) != COUNTS_UNLIKELY)
-        framing->wary_lines = WARY_LINES;
+        framing->lines_to_seek_count = WARY_LINES;
 
     framing->is_searching = true;
     framing->search = (struct line_search){
         .expected = expected,
         .opening = bytes.data[0],
-        .is_habit = framing->is_habit && expected == framing->style && has_end_byte(expected),
+        .is_style_repeated =
+            framing->is_style_repeated && expected == framing->style && has_end_byte(expected),
         .seeks_cr = !framing->has_ended_one || expected == TEXT_CR,
-        .seeks_count = framing->wary_lines > 0,
+        .seeks_count = framing->lines_to_seek_count > 0,
         .scanned = wrong_count ? bytes.length - wrong_count->body.length : 0};
 }
 
@@ -126,7 +127,7 @@ static size_t cut_line(struct text_framing *framing, struct slice bytes,
     struct line_end end;
     bool has_end = line_search_run(search, bytes, window, output, &end);
     if (!has_end && (search->scanned >= window || output->state >= STREAM_SILENT) &&
-        !framing->is_habit && has_end_byte(search->expected) &&
+        !framing->is_style_repeated && has_end_byte(search->expected) &&
         (framing->is_syslog || search->opening == '{'))
         has_end = line_search_run_on(search, bytes, window, output, &end);
     if (!has_end && search->scanned >= window) {
@@ -182,8 +183,9 @@ static size_t cut_frame(struct text_framing *framing, struct slice bytes,
     return bytes.length - count.body.length;
 }
 
-/* What cut_frame does, for as long as the bytes are whole lines that teach nothing new. Each is
- * copied while its end is sought, which on lines of usual length AVX2 does no faster than SSE2. */
+/* A fast path for cut_frame, for as long as the bytes are whole lines in the expected style. Each
+ * is copied while its end is sought, which on lines of usual length AVX2 does no faster than SSE2.
+ */
 ALWAYS_INLINE size_t cut_usual_lines(const struct text_framing *framing, struct slice bytes,
                                      char line_end, struct frame_output *output)
 {
@@ -203,7 +205,7 @@ ALWAYS_INLINE size_t cut_usual_lines(const struct text_framing *framing, struct 
     return bytes.length - rest.length;
 }
 
-/* The same for counted frames, each of which a newline or another count follows. */
+/* A fast path for counted frames, each of which a newline or another count follows. */
 static size_t cut_usual_counted(struct slice bytes, struct frame_output *output)
 {
     struct slice rest = bytes;
@@ -225,11 +227,11 @@ static size_t cut_usual_counted(struct slice bytes, struct frame_output *output)
 static size_t cut_usual(const struct text_framing *framing, struct slice bytes,
                         struct frame_output *output)
 {
-    if (!framing->is_habit)
+    if (!framing->is_style_repeated)
         return 0;
     if (framing->style == TEXT_COUNTED)
         return framing->credit == MOST_CREDIT ? cut_usual_counted(bytes, output) : 0;
-    if (framing->credit != LEAST_CREDIT || framing->wary_lines)
+    if (framing->credit != LEAST_CREDIT || framing->lines_to_seek_count)
         return 0;
     if (framing->style == TEXT_LF)
         return cut_usual_lines(framing, bytes, '\n', output);
@@ -315,7 +317,7 @@ void text_framing_restore(struct text_framing *framing, struct wire_reader *save
 {
     framing->skip_count = wire_take_u64(saved);
     framing->style = (enum text_style)wire_take_u8(saved);
-    framing->has_ended_one = framing->is_habit = wire_take_u8(saved);
+    framing->has_ended_one = framing->is_style_repeated = wire_take_u8(saved);
     framing->is_syslog = wire_take_u8(saved);
     framing->is_searching = framing->search.is_skipping = wire_take_u8(saved);
     framing->search.expected = (enum text_style)wire_take_u8(saved);
@@ -323,7 +325,7 @@ void text_framing_restore(struct text_framing *framing, struct wire_reader *save
     bool is_counted = framing->style == TEXT_COUNTED;
     framing->has_counted = is_counted;
     framing->credit = is_counted ? MOST_CREDIT : framing->has_ended_one ? LEAST_CREDIT : 0;
-    framing->wary_lines = is_counted ? WARY_LINES : 0;
+    framing->lines_to_seek_count = is_counted ? WARY_LINES : 0;
     framing->search.opening = framing->is_syslog ? '<' : ' ';
     framing->search.seeks_count = is_counted;
     framing->search.seeks_cr = framing->style == TEXT_CR;
