@@ -89,25 +89,19 @@ static void describe_routing(struct explainer *explainer, const struct record *r
     for (size_t i = 0; i < routing->count; i++) {
         const struct route *route = &routing->routes[i];
         buffer_printf(out, "sink %s: ", route->sink);
-        switch (routing_judge(routing, route, record, explainer->scratch)) {
-        case ROUTE_TAKES:
+        struct route_verdicts verdicts =
+            routing_judge(routing, route, record, 1, explainer->scratch);
+        if (verdicts.taken) {
             describe_taking(&explainer->configuration->sinks[i], record, out);
             stopper = route->sink;
             taken = true;
-            break;
-        case ROUTE_NO_MATCH:
-            buffer_printf(out, "no, it does not match\n");
-            break;
-        case ROUTE_EXCLUDED:
-            buffer_printf(out, "no, it is excluded\n");
-            break;
-        case ROUTE_STOPPED:
-            buffer_printf(out, "no, stopped by the final sink %s\n", stopper);
-            break;
-        case ROUTE_UNDECIDED:
+        } else if (verdicts.undecided) {
             buffer_printf(out, "sets it aside, since a filter cannot decide\n");
-            stopper = route->final ? route->sink : stopper;
-            break;
+        } else if (verdicts.stopped) {
+            buffer_printf(out, "no, stopped by the final sink %s\n", stopper);
+        } else {
+            buffer_printf(out, "no, %s\n",
+                          verdicts.excluded ? "it is excluded" : "it does not match");
         }
     }
     if (!taken)

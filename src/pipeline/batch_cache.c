@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 /* Only batches that are in use can take the cache past this. */
-#define MOST_SIZE (12 * MIB)
+#define MOST_SIZE (16 * MIB)
 
 /* A batch is counted as at least this, which also bounds their number and so the searches. */
 #define LEAST_SIZE (64 * KIB)
@@ -81,11 +81,17 @@ void batch_cache_add(struct batch_cache *cache, struct cached_batch *cached)
     TAILQ_INSERT_TAIL(&cache->batches, cached, link);
 }
 
-struct cached_batch *batch_cache_use(struct batch_cache *cache, uint64_t position)
+struct cached_batch *batch_cache_find(const struct batch_cache *cache, uint64_t position)
 {
     struct cached_batch *cached = TAILQ_LAST(&cache->batches, cached_batch_list);
     while (cached && (position < cached->from || position >= cached->after.position))
         cached = TAILQ_PREV(cached, cached_batch_list, link);
+    return cached;
+}
+
+struct cached_batch *batch_cache_use(struct batch_cache *cache, uint64_t position)
+{
+    struct cached_batch *cached = batch_cache_find(cache, position);
     if (!cached)
         return NULL;
     if (cached->users++ == 0)

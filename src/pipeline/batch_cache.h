@@ -12,7 +12,9 @@
 struct cached_batch {
     struct record_batch batch; /* until it is parsed, only for the thread that fills or parses it */
     enum { BATCH_UNPARSED, BATCH_PARSING, BATCH_PARSED } state;
-    uint64_t from;               /* the spool has no record from here up to the batch's range */
+    uint64_t from;   /* the spool has no record from here up to the batch's range */
+    uint64_t serial; /* see pacer.h */
+    const void *maker;
     uint64_t spool_end;          /* when it was read */
     struct spool_bookmark after; /* where the spool goes on */
 
@@ -38,7 +40,9 @@ void batch_cache_destroy(struct batch_cache *cache);
 struct cached_batch *batch_cache_take_spare(struct batch_cache *cache);
 void batch_cache_add(struct batch_cache *cache, struct cached_batch *cached);
 
-/* The batch that has the records from `position` on, or NULL. The caller becomes its user. */
+/* The batch that has the records from `position` on, or NULL. With the second, the caller becomes
+ * its user. */
+struct cached_batch *batch_cache_find(const struct batch_cache *cache, uint64_t position);
 struct cached_batch *batch_cache_use(struct batch_cache *cache, uint64_t position);
 
 /* With no user left, a batch stays only if it `is_wanted`, and while there is room. */

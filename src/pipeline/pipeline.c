@@ -13,12 +13,14 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "pipeline/batch_cache.h"
+#include "pipeline/demand.h"
+#include "pipeline/pacer.h"
 
 /* A reader with fewer records than this waiting is not worth a worker's waking. */
 #define WORTH_HELPING (4 * RECORD_BATCH_MOST)
 
-/* A batch is kept for a reader that is at most this many positions before it. */
-#define WITHIN_REACH (128 * RECORD_BATCH_MOST)
+/* How often a reader that pauses for others looks again. */
+#define PAUSE MILLISECOND
 
 enum { SLOTS_FOR_EACH_CORE = 3, MOST_CORES = 8 };
 
@@ -48,8 +50,9 @@ struct pipeline_reader {
 
     struct spool_reader *source; /* for the thread that set `is_claiming` */
     bool is_claiming;
-    uint64_t claimed; /* the slots cover everything before this */
+    struct pace claimed; /* the slots cover everything before its position */
     bool is_behind;
+    struct demand demand;
     bool is_closing;
 
     struct slot *slots;
@@ -69,6 +72,7 @@ struct pipeline {
     struct monitor monitor; /* wakes the workers */
     TAILQ_HEAD(, pipeline_reader) readers;
     struct batch_cache cache;
+    struct pacer pacer;
     size_t idle_workers;
     bool is_closing;
 };
@@ -143,17 +147,24 @@ static bool is_being_read(const struct pipeline_reader *reader)
 {
     const struct pipeline_reader *other;
     TAILQ_FOREACH (other, &reader->pipeline->readers, link) {
-        if (other->is_claiming && other->claimed == reader->claimed)
+        if (other->is_claiming && other->claimed.position == reader->claimed.position)
             return true;
     }
     return false;
+}
+
+static bool is_held_back(const struct pipeline_reader *reader)
+{
+    struct pipeline *pipeline = reader->pipeline;
+    return reader->is_behind && !batch_cache_find(&pipeline->cache, reader->claimed.position) &&
+           pacer_holds_back(&pipeline->pacer, &reader->claimed, clock_steady());
 }
 
 static bool can_claim(const struct pipeline_reader *reader)
 {
     /* One claim can fill two slots: the end of a segment, and the batch after it. */
     return reader->end - reader->first + 2 <= reader->pipeline->slot_count &&
-           !is_being_read(reader);
+           !is_being_read(reader) && !is_held_back(reader);
 }
 
 static enum spool_read fill_cache(struct pipeline_reader *reader, struct error *error)
@@ -167,6 +178,8 @@ static enum spool_read fill_cache(struct pipeline_reader *reader, struct error *
     reader->is_claiming = false;
     for (struct cached_batch *cached; (cached = TAILQ_FIRST(&made));) {
         TAILQ_REMOVE(&made, cached, link);
+        cached->serial = ++pipeline->pacer.serial;
+        cached->maker = reader;
         batch_cache_add(&pipeline->cache, cached);
     }
     wake_readers(pipeline);
@@ -178,8 +191,8 @@ static void add_slot(struct pipeline_reader *reader, struct cached_batch *cached
     struct slot *slot = slot_at(reader, reader->end++);
     slot->state = cached ? SLOT_CLAIMED : SLOT_READY;
     slot->cached = cached;
-    slot->range.first = cached ? MAX(reader->claimed, cached->batch.range.first) : end;
-    slot->range.end = reader->claimed = end;
+    slot->range.first = cached ? MAX(reader->claimed.position, cached->batch.range.first) : end;
+    slot->range.end = reader->claimed.position = end;
 }
 
 /* Follows another reader into a segment, unless the spool has given that up meanwhile. */
@@ -193,7 +206,7 @@ static bool change_segment(struct pipeline_reader *reader, const struct spool_bo
     monitor_lock(&pipeline->monitor);
     reader->is_claiming = false;
     if (has_left)
-        add_slot(reader, NULL, reader->claimed);
+        add_slot(reader, NULL, reader->claimed.position);
     wake_readers(pipeline);
     return exists;
 }
@@ -202,7 +215,7 @@ static bool change_segment(struct pipeline_reader *reader, const struct spool_bo
 static enum spool_read claim(struct pipeline_reader *reader, struct error *error)
 {
     struct batch_cache *cache = &reader->pipeline->cache;
-    struct cached_batch *cached = batch_cache_use(cache, reader->claimed);
+    struct cached_batch *cached = batch_cache_use(cache, reader->claimed.position);
     if (cached && !spool_reader_is_near(reader->source, &cached->after) &&
         !change_segment(reader, &cached->after)) {
         batch_cache_release(cache, cached, false);
@@ -210,14 +223,16 @@ static enum spool_read claim(struct pipeline_reader *reader, struct error *error
     }
     enum spool_read read = cached ? SPOOL_READ_BATCH : fill_cache(reader, error);
     if (read == SPOOL_READ_BATCH) {
-        cached = cached ? cached : batch_cache_use(cache, reader->claimed);
+        cached = cached ? cached : batch_cache_use(cache, reader->claimed.position);
         spool_reader_go_to(reader->source, &cached->after);
         add_slot(reader, cached, cached->after.position);
-        reader->is_behind = cached->spool_end >= reader->claimed + WORTH_HELPING;
+        pacer_note_batch(&reader->pipeline->pacer, &reader->claimed, cached->serial,
+                         cached->maker != reader);
+        reader->is_behind = cached->spool_end >= reader->claimed.position + WORTH_HELPING;
     } else if (read == SPOOL_READ_SEGMENT_END) {
         add_slot(reader, NULL, spool_reader_position(reader->source));
     } else {
-        reader->claimed = spool_reader_position(reader->source);
+        reader->claimed.position = spool_reader_position(reader->source);
         reader->is_behind = false;
     }
     return read;
@@ -239,8 +254,11 @@ static void prepare(struct pipeline_reader *reader, struct slot *slot, struct to
     if (cached->state == BATCH_UNPARSED) {
         cached->state = BATCH_PARSING;
         monitor_unlock(&pipeline->monitor);
+        int64_t start = clock_steady();
         record_batch_parse(&cached->batch, tools.parser);
+        int64_t cost = clock_steady() - start;
         monitor_lock(&pipeline->monitor);
+        pacer_note_cost(&pipeline->pacer, cost);
         cached->state = BATCH_PARSED;
         batch_cache_remeasure(&pipeline->cache, cached);
         wake_readers(pipeline);
@@ -263,7 +281,7 @@ static bool work_ahead(struct pipeline_reader *reader, struct tools tools)
         return false;
     for (size_t number = reader->first; number < reader->end; number++) {
         if (can_prepare(slot_at(reader, number))) {
-            prepare(reader, slot_at(reader, number), tools, true);
+            prepare(reader, slot_at(reader, number), tools, reader->demand.exceeds_a_core);
             return true;
         }
     }
@@ -275,14 +293,17 @@ static bool work_ahead(struct pipeline_reader *reader, struct tools tools)
 }
 
 /* Helps the reader that has waited longest for it. */
-static bool help_someone(struct pipeline *pipeline, struct tools tools)
+static bool help_someone(struct pipeline *pipeline, struct tools tools, int64_t *cpu_time)
 {
     struct pipeline_reader *reader;
     TAILQ_FOREACH (reader, &pipeline->readers, link) {
         reader->helpers++;
-        bool has_helped = work_ahead(reader, tools);
+        bool has_helped = reader->demand.exceeds_a_core && work_ahead(reader, tools);
         reader->helpers--;
         if (has_helped) {
+            int64_t before = *cpu_time;
+            *cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
+            reader->demand.help += *cpu_time - before;
             wake_reader(reader);
             TAILQ_REMOVE(&pipeline->readers, reader, link);
             TAILQ_INSERT_TAIL(&pipeline->readers, reader, link);
@@ -302,9 +323,10 @@ static void *run_worker(void *argument)
 {
     struct pipeline *pipeline = argument;
     struct tools tools = tools_new();
+    int64_t cpu_time = 0;
     monitor_lock(&pipeline->monitor);
     while (!pipeline->is_closing) {
-        if (help_someone(pipeline, tools)) {
+        if (help_someone(pipeline, tools, &cpu_time)) {
             call_worker(pipeline);
             continue;
         }
@@ -327,6 +349,7 @@ struct pipeline *pipeline_new(struct spool *spool, struct generations *generatio
     pipeline->slot_count = SLOTS_FOR_EACH_CORE * cores;
     monitor_init(&pipeline->monitor);
     TAILQ_INIT(&pipeline->readers);
+    pipeline->pacer.cores = (unsigned)cores;
     batch_cache_init(&pipeline->cache);
     /* A reader's own thread does the same work, so it counts as one. */
     for (; pipeline->worker_count + 1 < cores; pipeline->worker_count++) {
@@ -364,7 +387,7 @@ struct pipeline_reader *pipeline_reader_new(struct pipeline *pipeline, const cha
         .tools = tools_new(),
         .position = position,
         .source = spool_reader_new(pipeline->spool, position),
-        .claimed = position,
+
         .slots = memory_zeroed(pipeline->slot_count * sizeof *reader->slots)};
     for (size_t i = 0; i < pipeline->slot_count; i++)
         reader->slots[i].routes =
@@ -372,6 +395,7 @@ struct pipeline_reader *pipeline_reader_new(struct pipeline *pipeline, const cha
     thread_condition_init(&reader->progress);
     monitor_lock(&pipeline->monitor);
     TAILQ_INSERT_TAIL(&pipeline->readers, reader, link);
+    pacer_add(&pipeline->pacer, &reader->claimed, position);
     monitor_unlock(&pipeline->monitor);
     return reader;
 }
@@ -379,19 +403,8 @@ struct pipeline_reader *pipeline_reader_new(struct pipeline *pipeline, const cha
 static void await_progress(struct pipeline_reader *reader)
 {
     reader->is_waiting = true;
-    monitor_wait_for(&reader->pipeline->monitor, &reader->progress, NEVER);
+    monitor_wait_for(&reader->pipeline->monitor, &reader->progress, clock_steady() + PAUSE);
     reader->is_waiting = false;
-}
-
-static bool is_wanted(const struct pipeline *pipeline, const struct cached_batch *cached)
-{
-    const struct pipeline_reader *reader;
-    TAILQ_FOREACH (reader, &pipeline->readers, link) {
-        if (reader->claimed < cached->after.position &&
-            reader->claimed + WITHIN_REACH >= cached->from)
-            return true;
-    }
-    return false;
 }
 
 static void release_first_slot(struct pipeline_reader *reader)
@@ -399,7 +412,9 @@ static void release_first_slot(struct pipeline_reader *reader)
     struct pipeline *pipeline = reader->pipeline;
     struct cached_batch *cached = slot_at(reader, reader->first++)->cached;
     if (cached)
-        batch_cache_release(&pipeline->cache, cached, is_wanted(pipeline, cached));
+        batch_cache_release(
+            &pipeline->cache, cached,
+            pacer_is_wanted(&pipeline->pacer, cached->from, cached->after.position));
     /* Back to the same memory, while it is still in the processor's cache. */
     if (reader->first == reader->end)
         reader->first = reader->end = 0;
@@ -413,6 +428,7 @@ void pipeline_reader_free(struct pipeline_reader *reader)
     while (reader->helpers)
         await_progress(reader);
     TAILQ_REMOVE(&pipeline->readers, reader, link);
+    pacer_remove(&reader->claimed);
     while (reader->first < reader->end)
         release_first_slot(reader);
     monitor_unlock(&pipeline->monitor);
@@ -454,12 +470,15 @@ enum spool_read pipeline_reader_next(struct pipeline_reader *reader,
     monitor_lock(&pipeline->monitor);
     if (reader->lends_first)
         release_first_slot(reader);
-    if (reader->is_behind && reader->end - reader->first <= pipeline->slot_count / 2)
+    if (reader->is_behind)
+        demand_update(&reader->demand);
+    if (reader->is_behind && reader->demand.exceeds_a_core &&
+        reader->end - reader->first <= pipeline->slot_count / 2)
         call_worker(pipeline);
     enum spool_read read = ready_first_slot(reader, error);
     const struct slot *slot = slot_at(reader, reader->first);
     reader->lends_first = read == SPOOL_READ_BATCH;
-    reader->position = reader->lends_first ? slot->range.end : reader->claimed;
+    reader->position = reader->lends_first ? slot->range.end : reader->claimed.position;
     monitor_unlock(&pipeline->monitor);
     *batch = &slot->routed;
     return reader->lends_first && !slot->cached ? SPOOL_READ_SEGMENT_END : read;

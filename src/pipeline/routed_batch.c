@@ -13,14 +13,17 @@ static void route_stretch(struct routed_batch *routed, size_t first, size_t end,
     if (routes && !routes->route && !routes->takes_all)
         return;
     size_t count = routed->count;
-    for (size_t i = first; i < end; i++) {
-        enum route_verdict verdict = !routes || routes->takes_all
-                                         ? ROUTE_TAKES
-                                         : routing_judge(routes->routing, routes->route,
-                                                         &routed->batch->records[i], scratch);
-        routed->chosen[count] = (uint16_t)i;
-        routed->is_undecided[count] = verdict == ROUTE_UNDECIDED;
-        count += verdict == ROUTE_TAKES || verdict == ROUTE_UNDECIDED;
+    for (; first < end; first += 64) {
+        struct route_verdicts verdicts = {
+            .taken = end - first < 64 ? (UINT64_C(1) << (end - first)) - 1 : UINT64_MAX};
+        if (routes && !routes->takes_all)
+            verdicts = routing_judge(routes->routing, routes->route, &routed->batch->records[first],
+                                     verdicts.taken, scratch);
+        for (uint64_t chosen = verdicts.taken | verdicts.undecided; chosen; chosen &= chosen - 1) {
+            unsigned bit = (unsigned)__builtin_ctzll(chosen);
+            routed->chosen[count] = (uint16_t)(first + bit);
+            routed->is_undecided[count++] = verdicts.undecided >> bit & 1;
+        }
     }
     routed->count = count;
 }

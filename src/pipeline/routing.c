@@ -97,45 +97,50 @@ const struct route *routing_find(const struct routing *routing, const char *sink
     return NULL;
 }
 
-/* Whether any of the filters gives `sought`. One that cannot decide sets `is_in_doubt`. */
-static bool any_gives(enum filter_verdict sought, const struct filter_list *filters,
-                      const struct record *record, struct filter_scratch *scratch,
-                      bool *is_in_doubt)
+static struct route_verdicts judge_filters(const struct route *route, const struct record *records,
+                                           uint64_t candidates, struct filter_scratch *scratch)
 {
-    for (size_t i = 0; i < filters->count; i++) {
-        enum filter_verdict verdict = filter_judge(filters->items[i], record, scratch);
-        if (verdict == sought)
-            return true;
-        *is_in_doubt |= verdict == FILTER_UNDECIDED;
+    uint64_t undecided = 0;
+    for (size_t i = 0; i < route->match.count; i++) {
+        struct filter_verdicts match =
+            filter_judge_many(route->match.items[i], records, candidates, scratch);
+        candidates = match.passing | match.undecided;
+        undecided |= match.undecided;
     }
-    return false;
+    uint64_t matching = candidates;
+    for (size_t i = 0; candidates && i < route->exclude.count; i++) {
+        struct filter_verdicts exclude =
+            filter_judge_many(route->exclude.items[i], records, candidates, scratch);
+        candidates &= ~exclude.passing;
+        undecided |= exclude.undecided;
+    }
+    return (struct route_verdicts){.taken = candidates & ~undecided,
+                                   .undecided = candidates & undecided,
+                                   .excluded = matching & ~candidates};
 }
 
-static enum route_verdict judge_filters(const struct route *route, const struct record *record,
-                                        struct filter_scratch *scratch)
+static uint64_t without_those_before(uint64_t position, const struct record *records,
+                                     uint64_t candidates)
 {
-    bool is_in_doubt = false;
-    if (any_gives(FILTER_FAILS, &route->match, record, scratch, &is_in_doubt))
-        return ROUTE_NO_MATCH;
-    if (any_gives(FILTER_PASSES, &route->exclude, record, scratch, &is_in_doubt))
-        return ROUTE_EXCLUDED;
-    return is_in_doubt ? ROUTE_UNDECIDED : ROUTE_TAKES;
+    while (candidates && records[__builtin_ctzll(candidates)].position < position)
+        candidates &= candidates - 1;
+    return candidates;
 }
 
-enum route_verdict routing_judge(const struct routing *routing, const struct route *route,
-                                 const struct record *record, struct filter_scratch *scratch)
+struct route_verdicts routing_judge(const struct routing *routing, const struct route *route,
+                                    const struct record *records, uint64_t candidates,
+                                    struct filter_scratch *scratch)
 {
-    enum route_verdict verdict = judge_filters(route, record, scratch);
-    if (verdict != ROUTE_TAKES && verdict != ROUTE_UNDECIDED)
-        return verdict;
+    struct route_verdicts verdicts = judge_filters(route, records, candidates, scratch);
     for (const struct route *earlier = routing->routes; earlier < route; earlier++) {
-        if (!earlier->final || record->position < earlier->born)
+        if (!earlier->final)
             continue;
-        enum route_verdict stopper = judge_filters(earlier, record, scratch);
-        if (stopper == ROUTE_TAKES)
-            return ROUTE_STOPPED;
-        if (stopper == ROUTE_UNDECIDED)
-            verdict = ROUTE_UNDECIDED;
+        candidates =
+            without_those_before(earlier->born, records, verdicts.taken | verdicts.undecided);
+        struct route_verdicts stopper = judge_filters(earlier, records, candidates, scratch);
+        verdicts.stopped |= stopper.taken;
+        verdicts.undecided = (verdicts.undecided | stopper.undecided) & ~stopper.taken;
+        verdicts.taken &= ~(stopper.taken | stopper.undecided);
     }
-    return verdict;
+    return verdicts;
 }

@@ -7,12 +7,12 @@
 #include "base/buffer.h"
 #include "config/setting_types.h"
 
-enum route_verdict {
-    ROUTE_TAKES,
-    ROUTE_NO_MATCH,
-    ROUTE_EXCLUDED,
-    ROUTE_STOPPED,  /* an earlier `final` sink takes it */
-    ROUTE_UNDECIDED /* the answer hangs on a filter that cannot decide */
+/* Sets of records, as in filter_verdicts. One that is in none of them does not match. */
+struct route_verdicts {
+    uint64_t taken;
+    uint64_t undecided; /* the answer hangs on a filter that cannot decide */
+    uint64_t excluded;
+    uint64_t stopped; /* an earlier `final` sink takes them */
 };
 
 struct route {
@@ -50,5 +50,6 @@ void routing_release(struct routing *routing);
 const struct route *routing_find(const struct routing *routing, const char *sink);
 
 /* `route` is one of the routing's. */
-enum route_verdict routing_judge(const struct routing *routing, const struct route *route,
-                                 const struct record *record, struct filter_scratch *scratch);
+struct route_verdicts routing_judge(const struct routing *routing, const struct route *route,
+                                    const struct record *records, uint64_t candidates,
+                                    struct filter_scratch *scratch);

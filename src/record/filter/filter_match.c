@@ -14,7 +14,8 @@
 struct filter_scratch {
     struct regex_scratch *regex;
     struct words *words;
-    struct slice message_words; /* of the record in hand, or empty until a test wants them */
+    const struct record *folded; /* the record in hand whose words these are, or NULL */
+    struct slice message_words;
 };
 
 struct filter_scratch *filter_scratch_new(void)
@@ -31,15 +32,17 @@ void filter_scratch_free(struct filter_scratch *scratch)
     free(scratch);
 }
 
-static bool has_words(struct slice message, struct slice phrase, struct filter_scratch *scratch)
+static bool has_words(const struct record *record, struct slice phrase,
+                      struct filter_scratch *scratch)
 {
     if (!scratch->words) {
         /* Parsing the phrase needed the same locale, so only memory can be lacking now. */
         struct error ignored;
         scratch->words = memory_checked(words_new(&ignored));
     }
-    if (scratch->message_words.length == 0)
-        scratch->message_words = words_fold(scratch->words, message);
+    if (scratch->folded != record)
+        scratch->message_words = words_fold(scratch->words, record->message);
+    scratch->folded = record;
     return memmem(scratch->message_words.data, scratch->message_words.length, phrase.data,
                   phrase.length) != NULL;
 }
@@ -95,10 +98,10 @@ static bool has_priority(const struct record *record, const struct filter_node *
     return test->priorities >> number & 1;
 }
 
-ALWAYS_INLINE enum filter_verdict test_value(const struct filter_node *test, struct slice value,
-                                             struct filter_scratch *scratch)
+ALWAYS_INLINE enum filter_verdict test_value(enum filter_kind kind, const struct filter_node *test,
+                                             struct slice value, struct filter_scratch *scratch)
 {
-    switch (test->kind) {
+    switch (kind) {
     case FILTER_TEXT:
         return verdict_of(is_text(value, test));
     case FILTER_GLOB:
@@ -135,23 +138,24 @@ static enum filter_verdict test_field(const struct filter_node *test, const stru
         if (!field_list_is_key_or_repeat(record->fields[i].key, test->property.key))
             continue;
         is_present = true;
-        enum filter_verdict verdict = test_value(test, record->fields[i].value, scratch);
+        enum filter_verdict verdict =
+            test_value(test->kind, test, record->fields[i].value, scratch);
         if (verdict != FILTER_FAILS)
             outcome = verdict;
     }
     if (outcome != FILTER_PASSES && test->kind == FILTER_GLOB &&
         slice_equals(filter_node_text(test), SLICE("*")) && has_members(record, test->property.key))
         return FILTER_PASSES;
-    return is_present ? outcome : test_value(test, (struct slice){0}, scratch);
+    return is_present ? outcome : test_value(test->kind, test, (struct slice){0}, scratch);
 }
 
-ALWAYS_INLINE enum filter_verdict run_test(const struct filter_node *test,
+ALWAYS_INLINE enum filter_verdict run_test(enum filter_kind kind, const struct filter_node *test,
                                            const struct record *record,
                                            struct filter_scratch *scratch)
 {
-    switch (test->kind) {
+    switch (kind) {
     case FILTER_WORDS:
-        return verdict_of(has_words(record->message, filter_node_text(test), scratch));
+        return verdict_of(has_words(record, filter_node_text(test), scratch));
     case FILTER_TIME:
         return verdict_of(fits_time(record, test));
     case FILTER_PRIORITY:
@@ -159,7 +163,7 @@ ALWAYS_INLINE enum filter_verdict run_test(const struct filter_node *test,
     default:
         return test->property.kind == PROPERTY_FIELD
                    ? test_field(test, record, scratch)
-                   : test_value(test, property_text(&test->property, record), scratch);
+                   : test_value(kind, test, property_text(&test->property, record), scratch);
     }
 }
 
@@ -217,40 +221,92 @@ static bool may_be_unread(const struct filter_node *test, const struct record *r
     }
 }
 
-static enum filter_verdict judge_logic(const struct filter_node *node, const struct record *record,
-                                       struct filter_scratch *scratch);
-
-ALWAYS_INLINE enum filter_verdict judge(const struct filter_node *node, const struct record *record,
-                                        struct filter_scratch *scratch)
+/* `kind` is the test's. Where it is a constant, the loop is made for that kind alone. */
+ALWAYS_INLINE struct filter_verdicts test_each(enum filter_kind kind,
+                                               const struct filter_node *test,
+                                               const struct record *records, uint64_t candidates,
+                                               struct filter_scratch *scratch)
 {
-    if (node->operands)
-        return judge_logic(node, record, scratch);
-    enum filter_verdict verdict = run_test(node, record, scratch);
-    if (record->has_unread_fields && may_be_unread(node, record, verdict))
-        return FILTER_UNDECIDED;
-    return verdict;
+    struct filter_verdicts verdicts = {0};
+    for (; candidates; candidates &= candidates - 1) {
+        int i = __builtin_ctzll(candidates);
+        enum filter_verdict verdict = run_test(kind, test, &records[i], scratch);
+        if (verdict == FILTER_UNDECIDED ||
+            (records[i].has_unread_fields && may_be_unread(test, &records[i], verdict)))
+            verdicts.undecided |= UINT64_C(1) << i;
+        else
+            verdicts.passing |= (uint64_t)(verdict == FILTER_PASSES) << i;
+    }
+    return verdicts;
 }
 
-static enum filter_verdict judge_logic(const struct filter_node *node, const struct record *record,
-                                       struct filter_scratch *scratch)
+static struct filter_verdicts judge(const struct filter_node *node, const struct record *records,
+                                    uint64_t candidates, struct filter_scratch *scratch);
+
+/* One operand that fails settles an `and`, and one that passes an `or`, whatever the others leave
+ * undecided. A `not` is an `or` of one, turned round. */
+static struct filter_verdicts judge_logic(const struct filter_node *node,
+                                          const struct record *records, uint64_t candidates,
+                                          struct filter_scratch *scratch)
 {
-    /* One operand with this verdict settles it, whatever the others leave undecided. */
-    enum filter_verdict decisive = verdict_of(node->kind != FILTER_AND);
-    enum filter_verdict outcome = verdict_of(node->kind == FILTER_AND);
-    for (const struct filter_node *operand = node->operands; operand && outcome != decisive;
+    uint64_t unsettled = candidates;
+    uint64_t undecided = 0;
+    for (const struct filter_node *operand = node->operands; operand && unsettled;
          operand = operand->next) {
-        enum filter_verdict verdict = judge(operand, record, scratch);
-        if (verdict == decisive || verdict == FILTER_UNDECIDED)
-            outcome = verdict;
+        struct filter_verdicts verdicts = judge(operand, records, unsettled, scratch);
+        unsettled &=
+            node->kind == FILTER_AND ? verdicts.passing | verdicts.undecided : ~verdicts.passing;
+        undecided |= verdicts.undecided;
     }
-    if (node->kind == FILTER_NOT && outcome != FILTER_UNDECIDED)
-        return verdict_of(outcome == FILTER_FAILS);
-    return outcome;
+    undecided &= unsettled;
+    uint64_t passing = node->kind == FILTER_OR ? candidates & ~unsettled : unsettled & ~undecided;
+    return (struct filter_verdicts){passing, undecided};
+}
+
+static struct filter_verdicts judge(const struct filter_node *node, const struct record *records,
+                                    uint64_t candidates, struct filter_scratch *scratch)
+{
+    if (node->operands)
+        return judge_logic(node, records, candidates, scratch);
+    switch (node->kind) {
+    case FILTER_PRIORITY:
+        return test_each(FILTER_PRIORITY, node, records, candidates, scratch);
+    case FILTER_TEXT:
+        return test_each(FILTER_TEXT, node, records, candidates, scratch);
+    default:
+        return test_each(node->kind, node, records, candidates, scratch);
+    }
+}
+
+static size_t count_word_tests(const struct filter_node *node)
+{
+    size_t count = node->kind == FILTER_WORDS;
+    for (const struct filter_node *operand = node->operands; operand; operand = operand->next)
+        count += count_word_tests(operand);
+    return count;
+}
+
+struct filter_verdicts filter_judge_many(const struct filter *filter, const struct record *records,
+                                         uint64_t candidates, struct filter_scratch *scratch)
+{
+    scratch->folded = NULL;
+    if (count_word_tests(filter->root) < 2)
+        return judge(filter->root, records, candidates, scratch);
+    /* Finding a record's words costs more than any test, so all tests share that. */
+    struct filter_verdicts all = {0};
+    for (; candidates; candidates &= candidates - 1) {
+        struct filter_verdicts one =
+            judge(filter->root, records, candidates & -candidates, scratch);
+        all.passing |= one.passing;
+        all.undecided |= one.undecided;
+    }
+    return all;
 }
 
 enum filter_verdict filter_judge(const struct filter *filter, const struct record *record,
                                  struct filter_scratch *scratch)
 {
-    scratch->message_words = (struct slice){0};
-    return judge(filter->root, record, scratch);
+    scratch->folded = NULL;
+    struct filter_verdicts verdicts = judge(filter->root, record, 1, scratch);
+    return verdicts.undecided ? FILTER_UNDECIDED : verdict_of(verdicts.passing);
 }

@@ -88,9 +88,24 @@ static bool sequence_add(struct sequence *sequence, struct filter_node *node)
     return true;
 }
 
+static bool are_of_one_priority(const struct filter_node *a, const struct filter_node *b)
+{
+    return a->kind == FILTER_PRIORITY && b->kind == FILTER_PRIORITY &&
+           a->property.kind == b->property.kind;
+}
+
 static struct filter_node *sequence_join(struct sequence sequence, enum filter_kind kind)
 {
-    return sequence.first == sequence.last ? sequence.first : filter_node_new(kind, sequence.first);
+    /* A choice among severities, or among facilities, is one test. */
+    struct filter_node *first = sequence.first;
+    while (kind == FILTER_OR && first->next && are_of_one_priority(first, first->next)) {
+        struct filter_node *merged = first->next;
+        first->priorities |= merged->priorities;
+        first->next = merged->next;
+        merged->next = NULL;
+        filter_node_free(merged);
+    }
+    return first->next ? filter_node_new(kind, first) : first;
 }
 
 /* Takes a word or a value. `f(x)` and `a"b"` are refused, since they would be two terms. */

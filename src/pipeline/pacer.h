@@ -1,0 +1,50 @@
+/* Keeps readers that are equally fast together, so that they share their batches.
+ *
+ * With more sinks than cores, whichever runs would race ahead, and push out of the cache what the
+ * others have yet to see. Each would then parse for itself. So in a flood the reader in front
+ * pauses for those behind it, but only while the parsing that this spares them is worth the pause.
+ * A reader that is slower than that is left behind. Beyond that, pauses take at most a tenth of a
+ * second, and a fiftieth of the time.
+ *
+ * This is the reasoning alone. The caller's lock guards it, and times are the steady clock's. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+/* Where a reader is. */
+struct pace {
+    LIST_ENTRY(pace) link;
+    uint64_t position;
+    uint64_t serial; /* of its last batch, in the order in which batches were made */
+    bool is_left_behind;
+};
+
+/* Starts as {.cores}. */
+struct pacer {
+    unsigned cores;
+    uint64_t serial; /* of the newest batch */
+
+    /* The rest is private. */
+    LIST_HEAD(, pace) paces;
+    int64_t batch_cost;
+    bool is_pausing;
+    int64_t patience_used;
+    int64_t counted_at;
+};
+
+void pacer_add(struct pacer *pacer, struct pace *pace, uint64_t position);
+void pacer_remove(struct pace *pace);
+
+/* Parsing a batch has taken so long. */
+void pacer_note_cost(struct pacer *pacer, int64_t time);
+
+/* A reader has moved on by a batch, which another made if it `is_shared`. */
+void pacer_note_batch(struct pacer *pacer, struct pace *pace, uint64_t serial, bool is_shared);
+
+/* Whether some reader may soon want the batch that covers these positions. */
+bool pacer_is_wanted(const struct pacer *pacer, uint64_t first, uint64_t end);
+
+/* Whether a reader should wait a moment before it makes a new batch. */
+bool pacer_holds_back(struct pacer *pacer, const struct pace *pace, int64_t now);
