@@ -6,6 +6,17 @@
 #define MOST_LINE_BYTES (384 * KIB)
 #define LONGEST_RECORD (32 * KIB)
 
+enum { CACHE_LINE = 64, USUAL_LINES = 3 };
+
+/* The processor does not foresee which of a shared batch's records a filter picks. */
+static void prefetch(const struct record *record)
+{
+    for (size_t at = 0; at <= USUAL_LINES * CACHE_LINE; at += CACHE_LINE) {
+        __builtin_prefetch((const char *)record + at);
+        __builtin_prefetch(record->raw.data + at);
+    }
+}
+
 /* For the records with these indexes, which are all of one generation. */
 static void route_stretch(struct routed_batch *routed, size_t first, size_t end,
                           const struct route_finder *routes, struct filter_scratch *scratch)
@@ -14,14 +25,16 @@ static void route_stretch(struct routed_batch *routed, size_t first, size_t end,
         return;
     size_t count = routed->count;
     for (; first < end; first += 64) {
-        struct route_verdicts verdicts = {
-            .taken = end - first < 64 ? (UINT64_C(1) << (end - first)) - 1 : UINT64_MAX};
+        uint64_t candidates = end - first < 64 ? (UINT64_C(1) << (end - first)) - 1 : UINT64_MAX;
+        struct route_verdicts verdicts = {.taken = candidates};
         if (routes && !routes->takes_all)
             verdicts = routing_judge(routes->routing, routes->route, &routed->batch->records[first],
-                                     verdicts.taken, scratch);
+                                     candidates, scratch);
         for (uint64_t chosen = verdicts.taken | verdicts.undecided; chosen; chosen &= chosen - 1) {
             unsigned bit = (unsigned)__builtin_ctzll(chosen);
             routed->chosen[count] = (uint16_t)(first + bit);
+            if (verdicts.taken != candidates)
+                prefetch(&routed->batch->records[first + bit]);
             routed->is_undecided[count++] = verdicts.undecided >> bit & 1;
         }
     }
