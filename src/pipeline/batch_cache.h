@@ -15,6 +15,7 @@ struct cached_batch {
     uint64_t from;   /* the spool has no record from here up to the batch's range */
     uint64_t serial; /* see pacer.h */
     const void *maker;
+    int64_t read_cost;
     uint64_t spool_end;          /* when it was read */
     struct spool_bookmark after; /* where the spool goes on */
 

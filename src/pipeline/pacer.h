@@ -37,7 +37,7 @@ struct pacer {
 void pacer_add(struct pacer *pacer, struct pace *pace, uint64_t position);
 void pacer_remove(struct pace *pace);
 
-/* Parsing a batch has taken so long. */
+/* Reading and parsing a batch has taken so long. */
 void pacer_note_cost(struct pacer *pacer, int64_t time);
 
 /* A reader has moved on by a batch, which another made if it `is_shared`. */

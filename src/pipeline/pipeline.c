@@ -173,13 +173,18 @@ static enum spool_read fill_cache(struct pipeline_reader *reader, struct error *
     struct cached_batch_list made = TAILQ_HEAD_INITIALIZER(made);
     reader->is_claiming = true;
     monitor_unlock(&pipeline->monitor);
+    int64_t start = clock_steady();
     enum spool_read read = read_batches(reader, &made, error);
+    int64_t cost = clock_steady() - start;
     monitor_lock(&pipeline->monitor);
     reader->is_claiming = false;
     for (struct cached_batch *cached; (cached = TAILQ_FIRST(&made));) {
         TAILQ_REMOVE(&made, cached, link);
         cached->serial = ++pipeline->pacer.serial;
         cached->maker = reader;
+        cached->read_cost =
+            cost * (int64_t)(cached->after.position - cached->from) /
+            (int64_t)(spool_reader_position(reader->source) - reader->claimed.position);
         batch_cache_add(&pipeline->cache, cached);
     }
     wake_readers(pipeline);
@@ -258,7 +263,7 @@ static void prepare(struct pipeline_reader *reader, struct slot *slot, struct to
         record_batch_parse(&cached->batch, tools.parser);
         int64_t cost = clock_steady() - start;
         monitor_lock(&pipeline->monitor);
-        pacer_note_cost(&pipeline->pacer, cost);
+        pacer_note_cost(&pipeline->pacer, cached->read_cost + cost);
         cached->state = BATCH_PARSED;
         batch_cache_remeasure(&pipeline->cache, cached);
         wake_readers(pipeline);
