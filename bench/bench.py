@@ -19,6 +19,7 @@ from pathlib import Path
 from random import Random
 from typing import Callable
 
+import backlog
 import outage
 import samples
 import stores
@@ -129,6 +130,24 @@ class Bench:
                     "peak MiB": figures["peak MiB"]}
         replace(self, only=[]).compare("scaling", tuple(works), measure)
 
+    def sharing(self) -> None:
+        """What ten sinks that each take a tenth of JSON records cost, beside one that takes all."""
+        one = replace(WORKLOADS["json-in"], records=self.scaled(2_000_000))
+        works = {"one sink": one, "ten sinks": replace(one, sinks=10)}
+
+        def measure(name: str) -> Figures:
+            figures = self.rig.run(logpond, works[name])
+            return {key: figures[key] for key in ("CPU ns/record", "peak MiB")}
+        replace(self, only=[]).compare("sharing", tuple(works), measure)
+
+    def cores(self) -> None:
+        """One JSON sink works off a backlog, so that no sender takes a share of the cores."""
+        allowed = sorted(os.sched_getaffinity(0))
+        cpus = {"1 core": allowed[:1], "2 cores": allowed[:2]}
+        replace(self, only=[]).compare(
+            "cores", tuple(cpus),
+            lambda name: backlog.measure(self.rig, self.scaled(1_500_000), cpus[name]))
+
     def append(self) -> None:
         def measure(_: str) -> Figures:
             with tempfile.TemporaryDirectory(dir=self.rig.folder) as folder:
@@ -151,8 +170,8 @@ class Bench:
 
 OTHER_MEASURES: dict[str, Callable[[Bench], None]] = {
     measure.__name__: measure for measure in (Bench.udp, Bench.delay, Bench.long, Bench.scaling,
-                                              Bench.append, Bench.outage, Bench.sqlite,
-                                              Bench.postgresql)}
+                                              Bench.sharing, Bench.cores, Bench.append,
+                                              Bench.outage, Bench.sqlite, Bench.postgresql)}
 
 
 def report(title: str, results: dict[str, Figures]) -> None:

@@ -25,11 +25,11 @@ struct pace {
 struct pacer {
     unsigned cores;
     uint64_t serial; /* of the newest batch */
+    bool is_pausing;
 
     /* The rest is private. */
     LIST_HEAD(, pace) paces;
     int64_t batch_cost;
-    bool is_pausing;
     int64_t patience_used;
     int64_t counted_at;
 };

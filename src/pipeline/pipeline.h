@@ -1,8 +1,8 @@
 /* Reads the spool for the sinks, so that each record is parsed once, on any core.
  *
  * A reader makes its own batches, unless the cache has them from another. Only while it is far
- * behind, and short of CPU time, do workers run ahead of it, to read, parse, route and format. No
- * reader ever waits for another's sink or filter, and at low rates no worker wakes. */
+ * behind, and short of CPU time, do workers run ahead of it, to read, parse, route and format. At
+ * low rates no worker wakes. A reader whose sink or filter is slow is left behind: see pacer.h. */
 #pragma once
 
 #include "pipeline/routed_batch.h"

@@ -212,6 +212,55 @@ END_TEST
 
 #define GIVES_UP "message ~ '(a+)+\\1$'"
 
+static void append_any_filter(struct buffer *text, unsigned depth)
+{
+    static const char *const terms[] = {
+        "severity in (err, info)", "facility = mail", "app = a",        "one", "two",
+        "fields.absent = 1",       "message ~ e$",    "severity >= err"};
+    unsigned form = depth ? unit_random(4) : 0;
+    if (form == 0) {
+        buffer_printf(text, "%s", terms[unit_random(COUNT_OF(terms))]);
+        return;
+    }
+    buffer_printf(text, form == 1 ? "not (" : "(");
+    append_any_filter(text, depth - 1);
+    buffer_printf(text, unit_random(2) ? " and " : " or ");
+    append_any_filter(text, depth - 1);
+    buffer_append_byte(text, ')');
+}
+
+START_TEST(many_records_at_once_are_judged_as_one_by_one)
+{
+    static const char *const messages[] = {"one", "two", "one two", "three"};
+    struct record records[64];
+    for (size_t i = 0; i < COUNT_OF(records); i++)
+        records[i] = (struct record){.facility = unit_random(4),
+                                     .severity = unit_random(8),
+                                     .has_unread_fields = unit_random(4) == 0,
+                                     .app = unit_random(2) ? SLICE("a") : SLICE(""),
+                                     .message = slice_from_text(messages[unit_random(4)])};
+    struct filter_scratch *scratch = filter_scratch_new();
+    struct buffer text = {0};
+    for (unsigned round = 0; round < 300; round++, text.length = 0) {
+        append_any_filter(&text, 3);
+        struct filter *filter = parse(buffer_text(&text));
+        uint64_t candidates = (uint64_t)unit_random(UINT32_MAX) << 32 | unit_random(UINT32_MAX);
+        struct filter_verdicts expected = {0};
+        for (size_t i = 0; i < COUNT_OF(records); i++) {
+            enum filter_verdict verdict = filter_judge(filter, &records[i], scratch);
+            expected.passing |= (uint64_t)(verdict == FILTER_PASSES) << i & candidates;
+            expected.undecided |= (uint64_t)(verdict == FILTER_UNDECIDED) << i & candidates;
+        }
+        struct filter_verdicts many = filter_judge_many(filter, records, candidates, scratch);
+        ck_assert_msg(many.passing == expected.passing && many.undecided == expected.undecided,
+                      "%s", text.data);
+        filter_free(filter);
+    }
+    buffer_free(&text);
+    filter_scratch_free(scratch);
+}
+END_TEST
+
 START_TEST(a_pattern_that_gives_up_matters_only_if_the_answer_hangs_on_it)
 {
     struct record record = sample();
@@ -450,6 +499,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, times_compare_in_any_zone);
     tcase_add_test(tests, words_are_whole_and_side_by_side);
     tcase_add_test(tests, a_scratch_keeps_nothing_of_the_last_record);
+    tcase_add_test(tests, many_records_at_once_are_judged_as_one_by_one);
     tcase_add_test(tests, a_pattern_that_gives_up_matters_only_if_the_answer_hangs_on_it);
     tcase_add_test(tests, what_unread_json_might_set_is_undecided);
     tcase_add_test(tests, habits_from_other_languages_get_a_fix);
