@@ -5,7 +5,7 @@
 
 #include "base/diag.h"
 #include "base/memory.h"
-#include "web/web_listener.h"
+#include "net/http/http_listener.h"
 #include "web/web_site.h"
 
 /* This port is a tempting choice, but it is on the Fetch standard's list of bad ports. */
@@ -13,7 +13,7 @@ enum { BARRED_PORT = 10080 };
 
 /* Both are set, or neither. A proposal shares the current parts that need no change. */
 struct parts {
-    struct web_listener *listener;
+    struct http_listener *listener;
     struct web_site *site;
 };
 
@@ -28,7 +28,7 @@ struct web {
 static void discard(struct parts *parts, struct parts kept)
 {
     if (parts->listener != kept.listener)
-        web_listener_free(parts->listener);
+        http_listener_free(parts->listener);
     if (parts->site != kept.site)
         web_site_free(parts->site);
     *parts = (struct parts){0};
@@ -59,9 +59,9 @@ static bool prepare(struct web *web, const struct web_settings *settings, struct
     if (!web_token_load(web->state_dir, &token, error))
         return false;
     proposed->listener =
-        current.listener && web_listener_fits(current.listener, &settings->listen)
+        current.listener && http_listener_fits(current.listener, &settings->listen)
             ? current.listener
-            : web_listener_open(web->sources.reactor, &settings->listen, current.listener, error);
+            : http_listener_open(web->sources.reactor, &settings->listen, current.listener, error);
     if (!proposed->listener)
         return false;
     proposed->site = current.site && web_site_fits(current.site, settings, &token)
@@ -88,9 +88,9 @@ void web_adopt(struct web *web)
     web->proposed = (struct parts){0};
     if (!changes || !web->current.site)
         return;
-    web_listener_serve(web->current.listener, web_site_server(web->current.site));
+    http_listener_serve(web->current.listener, web_site_server(web->current.site));
     diag(DIAG_INFO, "the web page is at %s (`logpond web` adds its token)", web_url(web).text);
-    if (web_listener_endpoint(web->current.listener).port == BARRED_PORT)
+    if (http_listener_endpoint(web->current.listener).port == BARRED_PORT)
         diag(DIAG_WARNING,
              "browsers refuse port %d, though curl and Prometheus do not; to open the page, use an "
              "address like " WEB_USUAL_LISTEN " in [web]",
@@ -109,7 +109,7 @@ const char *web_token(const struct web *web)
 
 struct endpoint_text web_url(const struct web *web)
 {
-    struct endpoint endpoint = web_listener_endpoint(web->current.listener);
+    struct endpoint endpoint = http_listener_endpoint(web->current.listener);
     /* A browser cannot open a wildcard address, and a certificate likely has the host name. */
     if (strcmp(endpoint.host, "0.0.0.0") == 0 || strcmp(endpoint.host, "::") == 0)
         gethostname(endpoint.host, sizeof endpoint.host);

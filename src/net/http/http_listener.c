@@ -1,4 +1,4 @@
-#include "web/web_listener.h"
+#include "net/http/http_listener.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 
 #define BACK_OFF (100 * MILLISECOND)
 
-struct web_listener {
+struct http_listener {
     int fd;
     struct endpoint asked;
     struct endpoint bound;
@@ -21,7 +21,7 @@ struct web_listener {
 
 static void on_connection(void *context)
 {
-    struct web_listener *listener = context;
+    struct http_listener *listener = context;
     if (http_server_has_room(listener->server)) {
         struct sockaddr_storage from;
         socklen_t length = sizeof from;
@@ -39,11 +39,11 @@ static void on_connection(void *context)
 
 static void on_back_off_timer(void *context)
 {
-    struct web_listener *listener = context;
+    struct http_listener *listener = context;
     reactor_resume(listener->acceptor);
 }
 
-static int open_socket(const struct endpoint *endpoint, const struct web_listener *replaced,
+static int open_socket(const struct endpoint *endpoint, const struct http_listener *replaced,
                        struct error *error)
 {
     struct endpoint_address addresses[ENDPOINT_MOST_ADDRESSES];
@@ -61,8 +61,8 @@ static int open_socket(const struct endpoint *endpoint, const struct web_listene
     return fd;
 }
 
-struct web_listener *web_listener_open(struct reactor *reactor, const struct endpoint *endpoint,
-                                       const struct web_listener *replaced, struct error *error)
+struct http_listener *http_listener_open(struct reactor *reactor, const struct endpoint *endpoint,
+                                         const struct http_listener *replaced, struct error *error)
 {
     int fd = open_socket(endpoint, replaced, error);
     if (fd < 0)
@@ -70,8 +70,8 @@ struct web_listener *web_listener_open(struct reactor *reactor, const struct end
     listening_socket_tune(fd, SOCK_STREAM);
     struct endpoint_address address;
     listening_socket_identify(fd, &address);
-    struct web_listener *listener = memory_zeroed(sizeof *listener);
-    *listener = (struct web_listener){
+    struct http_listener *listener = memory_zeroed(sizeof *listener);
+    *listener = (struct http_listener){
         .fd = fd, .asked = *endpoint, .bound = listening_socket_describe(&address, SCHEME_TCP)};
     listener->acceptor = reactor_on_input(reactor, fd, on_connection, listener);
     listener->back_off_timer = reactor_on_timer(reactor, on_back_off_timer, listener);
@@ -79,7 +79,7 @@ struct web_listener *web_listener_open(struct reactor *reactor, const struct end
     return listener;
 }
 
-void web_listener_free(struct web_listener *listener)
+void http_listener_free(struct http_listener *listener)
 {
     if (!listener)
         return;
@@ -89,18 +89,18 @@ void web_listener_free(struct web_listener *listener)
     free(listener);
 }
 
-bool web_listener_fits(const struct web_listener *listener, const struct endpoint *endpoint)
+bool http_listener_fits(const struct http_listener *listener, const struct endpoint *endpoint)
 {
     return strcmp(listener->asked.host, endpoint->host) == 0 &&
            (endpoint->port == listener->asked.port || endpoint->port == listener->bound.port);
 }
 
-struct endpoint web_listener_endpoint(const struct web_listener *listener)
+struct endpoint http_listener_endpoint(const struct http_listener *listener)
 {
     return listener->bound;
 }
 
-void web_listener_serve(struct web_listener *listener, struct http_server *server)
+void http_listener_serve(struct http_listener *listener, struct http_server *server)
 {
     listener->server = server;
     reactor_resume(listener->acceptor);
