@@ -65,7 +65,7 @@ END_TEST
 START_TEST(an_adopted_block_keeps_its_bytes_and_is_used_again)
 {
     struct arena arena = {0};
-    char *earlier = _i ? strcpy(arena_take(&arena, sizeof "earlier"), "earlier") : NULL;
+    char *earlier = _i ? memcpy(arena_take(&arena, 8), "earlier", 8) : NULL;
     size_t size = arena.size;
     char *adopted = arena_adopt(&arena, strdup("an adopted block"), sizeof "an adopted block");
     ck_assert_uint_ge(arena.size, size + sizeof "an adopted block");

@@ -300,6 +300,7 @@ static struct record parse_large(const char *opening, const char *closing, size_
 START_TEST(wide_and_deep_json_is_read_to_its_end)
 {
     ck_assert_uint_eq(parse_large("", ",\"abc\":0", 100000).field_count, 100002);
+    ck_assert_uint_eq(parse_large("", ",\"a\\\"\":\"\\n\"", 100000).field_count, 100002);
     ck_assert_uint_eq(parse_large("{\"\":", "}", 200000).field_count, 2);
     ck_assert_uint_eq(parse_large("[\"]\",", "]", 200000).field_count, 2);
     ck_assert_int_eq(parse_large("[\"\t\374\",", "]", 2).fields[0].type, FIELD_JSON);

@@ -36,6 +36,13 @@ ALWAYS_INLINE struct slice text_of(struct walk *walk, struct json_value value)
     return value.is_plain ? value.text : rewritten(walk->fields, value.text, value.kind);
 }
 
+ALWAYS_INLINE void add_value(struct walk *walk, struct slice key, struct json_value value)
+{
+    bool is_json = value.kind == JSON_LITERAL || value.kind == JSON_CONTAINER;
+    field_list_add(walk->fields,
+                   (struct field){key, text_of(walk, value), is_json ? FIELD_JSON : FIELD_TEXT});
+}
+
 /* Whether something in text that is no longer JSON looks like the end of a key. */
 static bool holds_keys(struct json_cursor cursor)
 {
@@ -91,9 +98,7 @@ static bool take_any_value(struct walk *walk, struct json_cursor *cursor, struct
             *cursor = start;
         return false;
     }
-    bool is_json = value.kind == JSON_LITERAL || value.kind == JSON_CONTAINER;
-    field_list_add(walk->fields,
-                   (struct field){key, text_of(walk, value), is_json ? FIELD_JSON : FIELD_TEXT});
+    add_value(walk, key, value);
     return true;
 }
 
@@ -112,14 +117,9 @@ ALWAYS_INLINE bool take_member(struct walk *walk, struct json_cursor *cursor,
         walk->key_room -= key.length;
     }
     const char *start = cursor->at;
-    struct json_value string;
-    if (has_room && json_take_string(cursor, &string)) {
-        field_list_add(walk->fields, (struct field){key, text_of(walk, string), FIELD_TEXT});
-        return true;
-    }
-    struct slice digits;
-    if (has_room && json_take_count(cursor, &digits)) {
-        field_list_add(walk->fields, (struct field){key, digits, FIELD_JSON});
+    struct json_value value;
+    if (has_room && (json_take_string(cursor, &value) || json_take_word(cursor, &value))) {
+        add_value(walk, key, value);
         return true;
     }
     cursor->at = start;

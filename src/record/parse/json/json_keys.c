@@ -294,7 +294,7 @@ void json_keys_apply(const struct timestamp_reader *times, enum json_setting set
                      struct field_list *fields, size_t first, size_t end, struct record *record,
                      struct json_used_keys *used)
 {
-    struct mapping mapping = {fields, first, times, record, 0};
+    unsigned signs = 0;
     uint64_t present[RULE_COUNT / WORD_BITS + 1] = {0}; /* a bit for each rule */
     size_t places[RULE_COUNT];
     /* Backwards, so that the first of a repeated key is the one that counts. */
@@ -305,10 +305,11 @@ void json_keys_apply(const struct timestamp_reader *times, enum json_setting set
         size_t number = (size_t)(rule - rules);
         present[number / WORD_BITS] |= UINT64_C(1) << number % WORD_BITS;
         places[number] = place;
-        mapping.signs |= rule->sign;
+        signs |= rule->sign;
     }
+    struct mapping mapping = {fields, first, times, record, signs};
     /* Serilog's compact format leaves out the level Information. */
-    if ((mapping.signs & (SIGN_SERILOG_TIME | SIGN_SERILOG_LEVEL)) == SIGN_SERILOG_TIME)
+    if ((signs & (SIGN_SERILOG_TIME | SIGN_SERILOG_LEVEL)) == SIGN_SERILOG_TIME)
         record->severity = SEVERITY_INFO;
 
     unsigned settled = (setting == JSON_ALONE ? 0 : 1U << PART_MESSAGE) |

@@ -13,28 +13,10 @@ enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATES = 0x400, REPL
 /* Each takes up to six bytes as JSON, so a container full of them stays text. */
 enum { MOST_STRAYS = 1024 };
 
-static bool is_literal(struct slice word)
+bool json_is_literal(struct slice word)
 {
     return slice_equals(word, SLICE("true")) || slice_equals(word, SLICE("false")) ||
            slice_equals(word, SLICE("null")) || number_is_json(word);
-}
-
-ALWAYS_INLINE bool take_word(struct json_cursor *cursor, struct json_value *value)
-{
-    struct slice word;
-    if (json_take_count(cursor, &word)) {
-        *value = (struct json_value){word, JSON_LITERAL, true};
-        return true;
-    }
-    const char *at = cursor->at;
-    while (at != cursor->end && json_is_word_byte(*at))
-        at++;
-    if (at == cursor->at)
-        return false;
-    word = slice_between(cursor->at, at);
-    *value = (struct json_value){word, is_literal(word) ? JSON_LITERAL : JSON_OTHER, true};
-    cursor->at = at;
-    return true;
 }
 
 static inline bool starts_container(struct json_cursor cursor)
@@ -82,7 +64,7 @@ static bool survey_value(struct json_cursor *cursor, int depth, struct survey *s
         return survey_string(cursor, survey);
     if (!starts_container(*cursor)) {
         struct json_value word;
-        if (!take_word(cursor, &word))
+        if (!json_take_word(cursor, &word))
             return false;
         survey->token_bytes += word.kind == JSON_LITERAL ? word.text.length : 0;
         return true;
@@ -149,7 +131,8 @@ bool json_take_value(struct json_cursor *cursor, struct json_value *value)
     json_skip_space(cursor);
     if (starts_container(*cursor))
         return take_container(cursor, value);
-    return json_is_at(*cursor, '"') ? json_take_string(cursor, value) : take_word(cursor, value);
+    return json_is_at(*cursor, '"') ? json_take_string(cursor, value)
+                                    : json_take_word(cursor, value);
 }
 
 /* \uXXXX */
@@ -215,7 +198,7 @@ void json_append_compact(struct buffer *out, struct slice container)
     struct json_cursor cursor = json_cursor_of(container);
     while (cursor.at != cursor.end) {
         struct json_value token;
-        if (!json_take_string(&cursor, &token) && !take_word(&cursor, &token)) {
+        if (!json_take_string(&cursor, &token) && !json_take_word(&cursor, &token)) {
             buffer_append_byte(out, *cursor.at++);
         } else if (token.kind == JSON_LITERAL) {
             buffer_append(out, token.text);

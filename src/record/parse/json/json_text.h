@@ -74,7 +74,7 @@ ALWAYS_INLINE const char *json_string_stop(const char *at, const char *end)
     if (__builtin_expect(end - at >= SCAN_BLOCK, 1)) {
         unsigned hits = scan_piece(SCAN_STRING_END, at, 0, SCAN_BLOCK, false, NULL);
         if (__builtin_expect(hits != 0, 1))
-            return at + (unsigned)__builtin_ctz(hits);
+            return at + __builtin_ctz(hits);
         at += SCAN_BLOCK;
     }
 #endif
@@ -107,16 +107,23 @@ static inline bool json_is_word_byte(char byte)
            byte == '.' || byte == '-' || byte == '+';
 }
 
-/* Digits that are surely a whole, valid number. The commonest literal thus needs no call. */
-ALWAYS_INLINE bool json_take_count(struct json_cursor *cursor, struct slice *digits)
+/* Only for json_take_word. */
+bool json_is_literal(struct slice word);
+
+/* A literal or a bare word. The commonest, a whole number, needs no call. */
+ALWAYS_INLINE bool json_take_word(struct json_cursor *cursor, struct json_value *value)
 {
     const char *at = cursor->at;
     while (at != cursor->end && decimal_is_digit(*at))
         at++;
-    if (at == cursor->at || (*cursor->at == '0' && at - cursor->at > 1) ||
-        (at != cursor->end && json_is_word_byte(*at)))
+    const char *end_of_digits = at;
+    while (at != cursor->end && json_is_word_byte(*at))
+        at++;
+    if (at == cursor->at)
         return false;
-    *digits = slice_between(cursor->at, at);
+    struct slice word = slice_between(cursor->at, at);
+    bool is_json = (at == end_of_digits && word.data[0] != '0') || json_is_literal(word);
+    *value = (struct json_value){word, is_json ? JSON_LITERAL : JSON_OTHER, true};
     cursor->at = at;
     return true;
 }
