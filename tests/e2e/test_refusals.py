@@ -126,6 +126,7 @@ def test_a_resend_outlasts_an_outage_and_a_crash(server):
     (server.folder / "bad").write_text("nothing\n")
     refused(server, "--resend")
     server.restart()
+    server.wait_to_say("is stuck.*status 65")  # a command that outlived the kill would deliver too
     server.kill()
     (server.folder / "down").unlink()
     server.start()
