@@ -145,6 +145,17 @@ def test_datagrams_pass_a_slow_sink(server, receiver, others):
     assert 0 < slow["skipped"] == 1200 - len(read_lines(server.folder / "slow.log"))
 
 
+def test_records_that_a_slow_sink_had_in_hand_do_not_count_as_skipped(server):
+    server.start(LOCAL, gated_sink("slow"), "when-full = skip", "[server]\nspool-size = 256K")
+    server.send_lines(*(noise(400, number) for number in range(2000)))
+    wait_for(2000, read_lines, server.folder / "local.log")
+    (server.folder / "slow.go").touch()
+    wait_until(lambda: server.status()["sinks"][1]["backlog"] == 0)
+    missing = 2000 - len(read_lines(server.folder / "slow.log"))
+    status = server.status()
+    assert 0 < missing == status["sinks"][1]["skipped"] == status["losses"]["skipped"]
+
+
 @pytest.mark.parametrize("healthy", [LOCAL, ""])
 def test_a_sink_that_is_late_for_a_moment_misses_no_datagram(server, healthy):
     server.start(healthy, gated_sink("late"), "[server]\nspool-size = 64K")

@@ -36,6 +36,9 @@ static uint64_t count_bits(uint64_t word)
 static void count_up_to(struct tally *tally, struct tally_span *span, uint64_t position)
 {
     uint64_t end = (position < span->end ? position : span->end) - span->first;
+    if (span->counted < span->first + end)
+        cursor_note_delivered(tally->cursor,
+                              (struct spool_range){span->counted, span->first + end});
     for (uint64_t bit = span->counted - span->first, width; bit < end; bit += width) {
         width = end - bit < 64 - bit % 64 ? end - bit : 64 - bit % 64;
         uint64_t taken = bits_at(span, TALLY_TAKEN, bit) << (64 - width);
