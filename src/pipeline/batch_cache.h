@@ -12,8 +12,7 @@
 struct cached_batch {
     struct record_batch batch; /* until it is parsed, only for the thread that fills or parses it */
     enum { BATCH_UNPARSED, BATCH_PARSING, BATCH_PARSED } state;
-    uint64_t from;   /* the spool has no record from here up to the batch's range */
-    uint64_t serial; /* see pacer.h */
+    uint64_t from; /* the spool has no record from here up to the batch's range */
     const void *maker;
     int64_t read_cost;
     uint64_t spool_end;          /* when it was read */

@@ -6,20 +6,23 @@
 #include "base/clock.h"
 
 /* A pause begins at the first lead, in batches, and ends at the second. The cache holds more. */
-enum { LONGEST_LEAD = 32, SHORT_LEAD = 8 };
+enum { LONGEST_LEAD = 24, SHORT_LEAD = 6 };
 
 /* A reader more positions back than this has nothing to gain from the cache. */
 enum { REACH = 1 << 16 };
 
-#define PATIENCE (100 * MILLISECOND)
+/* Time alone restores this much patience. Only sharing earns more, such as rides out a slow sync.
+ */
+#define FREE_PATIENCE (50 * MILLISECOND)
+#define MOST_EARNED (450 * MILLISECOND)
 enum { PATIENCE_RETURNS_ONE_IN = 50 };
 
 /* What is left for the others, once a reader has used it all up. */
-#define PATIENCE_AFTER_A_LAGGARD (5 * MILLISECOND)
+#define PATIENCE_AFTER_A_LAGGARD (10 * MILLISECOND)
 
 void pacer_add(struct pacer *pacer, struct pace *pace, uint64_t position)
 {
-    *pace = (struct pace){.position = position, .serial = pacer->serial};
+    *pace = (struct pace){.position = position};
     LIST_INSERT_HEAD(&pacer->paces, pace, link);
 }
 
@@ -34,13 +37,11 @@ void pacer_note_cost(struct pacer *pacer, int64_t time)
     pacer->batch_cost += (MIN(time, 2 * pacer->batch_cost + 8) - pacer->batch_cost) / 4;
 }
 
-void pacer_note_batch(struct pacer *pacer, struct pace *pace, uint64_t serial, bool is_shared)
+void pacer_note_batch(struct pacer *pacer, struct pace *pace, uint64_t span, bool is_shared)
 {
-    pace->serial = serial;
-    if (is_shared && pacer->serial - serial < SHORT_LEAD)
-        pace->is_left_behind = false;
-    if (is_shared && pacer->is_pausing)
-        pacer->patience_used = MAX(0, pacer->patience_used - pacer->batch_cost / pacer->cores);
+    pace->batch_span += ((int64_t)MIN(span, REACH / LONGEST_LEAD) - pace->batch_span) / 4;
+    if (is_shared)
+        pacer->earned = MIN(MOST_EARNED, pacer->earned + pacer->batch_cost / pacer->cores);
 }
 
 bool pacer_is_wanted(const struct pacer *pacer, uint64_t first, uint64_t end)
@@ -53,15 +54,20 @@ bool pacer_is_wanted(const struct pacer *pacer, uint64_t first, uint64_t end)
     return false;
 }
 
+/* Also takes back the readers that have caught up by themselves. */
 static struct pace *find_laggard(const struct pacer *pacer, const struct pace *leader)
 {
-    uint64_t lead = pacer->is_pausing ? SHORT_LEAD : LONGEST_LEAD;
+    uint64_t span = (uint64_t)leader->batch_span + 1;
+    uint64_t lead = span * (pacer->is_pausing ? SHORT_LEAD : LONGEST_LEAD);
     struct pace *laggard = NULL;
     struct pace *pace;
     LIST_FOREACH (pace, &pacer->paces, link) {
-        if (!pace->is_left_behind && pace->serial + lead <= leader->serial &&
-            pace->position + REACH >= leader->position &&
-            pace->position < (laggard ? laggard : leader)->position)
+        if (pace->position >= leader->position || pace->position + REACH < leader->position)
+            continue;
+        if (pace->position + span * SHORT_LEAD > leader->position)
+            pace->is_left_behind = false;
+        if (!pace->is_left_behind && pace->position + lead <= leader->position &&
+            (!laggard || pace->position < laggard->position))
             laggard = pace;
     }
     return laggard;
@@ -71,13 +77,15 @@ bool pacer_holds_back(struct pacer *pacer, const struct pace *pace, int64_t now)
 {
     int64_t passed = now - pacer->counted_at;
     pacer->counted_at = now;
-    pacer->patience_used += pacer->is_pausing ? passed : -passed / PATIENCE_RETURNS_ONE_IN;
-    pacer->patience_used = MAX(0, pacer->patience_used);
+    if (pacer->is_pausing)
+        pacer->earned -= passed;
+    else if (pacer->earned < 0)
+        pacer->earned = MIN(0, pacer->earned + passed / PATIENCE_RETURNS_ONE_IN);
 
     struct pace *laggard = find_laggard(pacer, pace);
-    if (laggard && pacer->patience_used >= PATIENCE) {
+    if (laggard && pacer->earned <= -FREE_PATIENCE) {
         laggard->is_left_behind = true;
-        pacer->patience_used = PATIENCE - PATIENCE_AFTER_A_LAGGARD;
+        pacer->earned = PATIENCE_AFTER_A_LAGGARD - FREE_PATIENCE;
         laggard = find_laggard(pacer, pace);
     }
     pacer->is_pausing = laggard != NULL;

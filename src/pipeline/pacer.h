@@ -2,9 +2,8 @@
  *
  * With more sinks than cores, whichever runs would race ahead, and push out of the cache what the
  * others have yet to see. Each would then parse for itself. So in a flood the reader in front
- * pauses for those behind it, but only while the parsing that this spares them is worth the pause.
- * A reader that is slower than that is left behind. Beyond that, pauses take at most a tenth of a
- * second, and a fiftieth of the time.
+ * pauses for those behind it, but for no longer than sharing has saved, plus 50 ms and a fiftieth
+ * of the time, and never for over half a second. A reader that needs more is left behind.
  *
  * This is the reasoning alone. The caller's lock guards it, and times are the steady clock's. */
 #pragma once
@@ -17,20 +16,19 @@
 struct pace {
     LIST_ENTRY(pace) link;
     uint64_t position;
-    uint64_t serial; /* of its last batch, in the order in which batches were made */
+    int64_t batch_span; /* the positions in one of its batches, on average */
     bool is_left_behind;
 };
 
 /* Starts as {.cores}. */
 struct pacer {
     unsigned cores;
-    uint64_t serial; /* of the newest batch */
     bool is_pausing;
 
     /* The rest is private. */
     LIST_HEAD(, pace) paces;
     int64_t batch_cost;
-    int64_t patience_used;
+    int64_t earned; /* the time that sharing has saved, less that of the pauses */
     int64_t counted_at;
 };
 
@@ -40,8 +38,8 @@ void pacer_remove(struct pace *pace);
 /* Reading and parsing a batch has taken so long. */
 void pacer_note_cost(struct pacer *pacer, int64_t time);
 
-/* A reader has moved on by a batch, which another made if it `is_shared`. */
-void pacer_note_batch(struct pacer *pacer, struct pace *pace, uint64_t serial, bool is_shared);
+/* A reader has moved on by a batch of `span` positions, which another made if it `is_shared`. */
+void pacer_note_batch(struct pacer *pacer, struct pace *pace, uint64_t span, bool is_shared);
 
 /* Whether some reader may soon want the batch that covers these positions. */
 bool pacer_is_wanted(const struct pacer *pacer, uint64_t first, uint64_t end);

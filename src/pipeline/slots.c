@@ -86,7 +86,6 @@ static enum spool_read fill_cache(struct pipeline_reader *reader, struct error *
     reader->is_claiming = false;
     for (struct cached_batch *cached; (cached = TAILQ_FIRST(&made));) {
         TAILQ_REMOVE(&made, cached, link);
-        cached->serial = ++pipeline->pacer.serial;
         cached->maker = reader;
         cached->read_cost =
             cost * (int64_t)(cached->after.position - cached->from) /
@@ -136,8 +135,8 @@ enum spool_read slots_claim(struct pipeline_reader *reader, struct error *error)
         cached = cached ? cached : batch_cache_use(cache, reader->claimed.position);
         spool_reader_go_to(reader->source, &cached->after);
         add_slot(reader, cached, cached->after.position);
-        pacer_note_batch(&reader->pipeline->pacer, &reader->claimed, cached->serial,
-                         cached->maker != reader);
+        pacer_note_batch(&reader->pipeline->pacer, &reader->claimed,
+                         cached->after.position - cached->from, cached->maker != reader);
         reader->is_behind = cached->spool_end >= reader->claimed.position + WORTH_HELPING;
     } else if (read == SPOOL_READ_SEGMENT_END) {
         add_slot(reader, NULL, spool_reader_position(reader->source));

@@ -22,15 +22,15 @@ static int64_t run(struct pace *followers, size_t count, int64_t follower_time, 
         if (!pauses) {
             pacer_note_cost(&pacer, PARSE_TIME);
             leader.position += BATCH;
-            pacer_note_batch(&pacer, &leader, ++pacer.serial, false);
+            pacer_note_batch(&pacer, &leader, BATCH, false);
         }
         followers_time += pauses || has_own_cores ? PARSE_TIME : 0;
         for (; followers_time >= follower_time && followers[0].position < leader.position;
              followers_time -= follower_time) {
             for (size_t i = 0; i < count; i++) {
                 followers[i].position += BATCH;
-                pacer_note_batch(&pacer, &followers[i], followers[i].serial + 1,
-                                 pacer.serial - followers[i].serial < 64);
+                pacer_note_batch(&pacer, &followers[i], BATCH,
+                                 leader.position - followers[i].position < 40 * BATCH);
             }
         }
     }
