@@ -58,7 +58,6 @@ dnl libev alone has no pkg-config file.
 AC_CHECK_LIB([ev], [ev_run], [],
              [AC_MSG_ERROR([libev is missing; install the package libev-dev, or run "make deps"])])
 LOGPOND_LIBRARY([inih], [libinih-dev])
-LOGPOND_LIBRARY([json-c], [libjson-c-dev])
 LOGPOND_LIBRARY([openssl], [libssl-dev])
 LOGPOND_LIBRARY([libpcre2-8], [libpcre2-dev])
 LOGPOND_LIBRARY([sqlite3], [libsqlite3-dev])

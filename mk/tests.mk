@@ -8,13 +8,14 @@ $(BUILD)/tests/%.o $(BUILD)/lint/tests/%: private TEST_CFLAGS = -Wno-conversion
 
 need-check: config.mak
 	$(call need,$(PKG_CONFIG) --exists check,check)
+	$(call need,$(PKG_CONFIG) --exists json-c,libjson-c-dev)
 
 $(UNIT_SUPPORT) $(UNIT_TESTS:=.o): | need-check
 
 # Where the objects hold machine code too, that spares each suite optimising the library anew.
 $(UNIT_TESTS): %: %.o $(BUILD)/libunit.a $(BUILD)/liblogpond.a
 	$(call step,LINK) $(LINK) $(if $(filter -ffat-lto-objects,$(LTO)),-fno-lto) \
-		-o $@ $^ $(ALL_LIBS) $$($(PKG_CONFIG) --libs check)
+		-o $@ $^ $(ALL_LIBS) $$($(PKG_CONFIG) --libs check json-c)
 
 FAULTS = $(BUILD)/tests/faults/faults.so
 

@@ -1,7 +1,7 @@
 /* Parses frames of one payload, and shows the records in a form that is short to write down. */
 #pragma once
 
-#include <json.h>
+#include <json-c/json.h>
 #include <stdlib.h>
 
 #include "base/buffer.h"
