@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import (JSON_SINK, logpond, messages, numbered, pick, read_lines, read_rows, run,
+from harness import (JSON_SINK, messages, numbered, pick, read_lines, read_rows, run,
                      wait_for, wait_until)
 
 RECORD = "<36>1 2026-03-04T06:06:07.089+01:00 web1 sshd 42 - - hello"
