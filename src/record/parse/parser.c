@@ -13,7 +13,6 @@
 #include "record/parse/relayed_fields.h"
 #include "record/parse/syslog/rfc3164.h"
 #include "record/parse/syslog/rfc5424.h"
-#include "record/parse/syslog/structured_data.h"
 #include "record/priority.h"
 #include "record/reading.h"
 #include "record/time/timestamp.h"
@@ -87,16 +86,6 @@ static bool take_priority(struct slice *text, struct record *record)
     return true;
 }
 
-static bool parse_rfc5424(struct parser *parser, struct slice text, bool is_cut,
-                          struct record *record)
-{
-    if (!rfc5424_parse(text, &parser->times, &parser->fields, record))
-        return false;
-    if (record->structured_data.length == 0)
-        record->has_unread_fields = structured_data_is_unread(record->message, is_cut);
-    return true;
-}
-
 static void parse_text(struct parser *parser, struct frame frame, struct record *record)
 {
     struct slice text = frame.bytes;
@@ -108,7 +97,8 @@ static void parse_text(struct parser *parser, struct frame frame, struct record 
     bool has_priority = take_priority(&text, record);
     if (!has_priority)
         rfc3164_parse_bare(text, &parser->origin, &parser->times, &parser->fields, record);
-    else if (!rfc5424_may_start(text) || !parse_rfc5424(parser, text, frame.cut, record))
+    else if (!rfc5424_may_start(text) ||
+             !rfc5424_parse(text, frame.cut, &parser->times, &parser->fields, record))
         rfc3164_parse(text, &parser->origin, &parser->times, &parser->fields, record);
     /* A relay has read this message already. */
     if (record->structured_data.length &&

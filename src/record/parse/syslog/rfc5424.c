@@ -66,7 +66,7 @@ take_loose_time(struct slice *text, const struct timestamp_reader *times, int64_
     return true;
 }
 
-bool rfc5424_parse(struct slice text, const struct timestamp_reader *times,
+bool rfc5424_parse(struct slice text, bool is_cut, const struct timestamp_reader *times,
                    struct field_list *fields, struct record *record)
 {
     reading_take(&text, ' ');
@@ -85,7 +85,8 @@ bool rfc5424_parse(struct slice text, const struct timestamp_reader *times,
     }
     /* With neither a time nor structured data, "1 - " may as well start a sentence. */
     struct slice elements = {0};
-    if (!take_structured_data(&text, fields, &elements) &&
+    bool is_read = take_structured_data(&text, fields, &elements);
+    if (!is_read && !structured_data_is_unread(text, is_cut) &&
         !(has_time && end_short_header(words, &text)))
         return false;
     reading_take_bom(&text);
@@ -97,5 +98,8 @@ bool rfc5424_parse(struct slice text, const struct timestamp_reader *times,
     record->msgid = words[MSGID];
     record->structured_data = elements;
     record->message = text;
+    /* A cut right after an element may have taken more of them. */
+    record->has_unread_fields =
+        elements.length ? is_cut && text.length == 0 : structured_data_is_unread(text, is_cut);
     return true;
 }

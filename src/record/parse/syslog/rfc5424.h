@@ -12,5 +12,5 @@ static inline bool rfc5424_may_start(struct slice text)
 
 /* Reads what follows the priority into a record that holds the defaults. Structured data that is
  * malformed stays in the message. For text of another form, returns false and changes nothing. */
-bool rfc5424_parse(struct slice text, const struct timestamp_reader *times,
+bool rfc5424_parse(struct slice text, bool is_cut, const struct timestamp_reader *times,
                    struct field_list *fields, struct record *record);

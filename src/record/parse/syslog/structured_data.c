@@ -101,11 +101,18 @@ size_t structured_data_parse(struct slice text, struct field_list *fields)
 
 bool structured_data_is_unread(struct slice message, bool is_cut)
 {
-    struct slice id;
-    struct slice name;
-    return reading_take(&message, '[') && take_name(&message, &id) &&
-           (is_cut || id.length > MOST_ID_LENGTH) && reading_take(&message, ' ') &&
-           take_name(&message, &name) && reading_take_text(&message, SLICE("=\""));
+    bool has_long_id = false;
+    bool has_parameter = false;
+    while (slice_starts_with(message, SLICE("["))) {
+        struct slice element = slice_after(structured_data_take_element(&message), 1);
+        struct slice name;
+        if (!take_name(&element, &name))
+            break;
+        has_long_id |= name.length > MOST_ID_LENGTH;
+        has_parameter |= reading_take(&element, ' ') && take_name(&element, &name) &&
+                         reading_take_text(&element, SLICE("=\""));
+    }
+    return has_parameter && (is_cut || has_long_id);
 }
 
 struct slice structured_data_take_element(struct slice *elements)
