@@ -156,6 +156,20 @@ def test_records_that_a_slow_sink_had_in_hand_do_not_count_as_skipped(server):
     assert 0 < missing == status["sinks"][1]["skipped"] == status["losses"]["skipped"]
 
 
+def test_a_late_sink_uses_new_settings_for_all_that_came_after_a_reload(server):
+    gated = gated_sink("late").replace("until", "touch late.busy; until")
+    server.start(gated)
+    server.send_lines("first")
+    wait_until((server.folder / "late.busy").exists)
+    server.send_lines("before")
+    server.reload(gated.replace("{message}", "new {message}"))
+    server.send_lines("after")
+    (server.folder / "late.go").touch()
+    lines = wait_for(3, read_lines, server.folder / "late.log")
+    assert [line.split()[-1] for line in lines] == ["first", "before", "after"]
+    assert lines[-1] == "new after"
+
+
 @pytest.mark.parametrize("healthy", [LOCAL, ""])
 def test_a_sink_that_is_late_for_a_moment_misses_no_datagram(server, healthy):
     server.start(healthy, gated_sink("late"), "[server]\nspool-size = 64K")

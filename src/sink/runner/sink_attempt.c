@@ -217,8 +217,12 @@ static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_go
         enum spool_read read = sink_feed_next(attempt->feed, &batch, error);
         if (read == SPOOL_READ_FAILED)
             return ATTEMPT_FAILED;
-        if (read == SPOOL_READ_BATCH && batch.range.first >= work->switch_plan_at)
+        uint64_t switch_at = work->switch_plan_at;
+        if (read == SPOOL_READ_BATCH && batch.range.first >= switch_at)
             return ATTEMPT_REACHED_GOAL;
+        /* A batch can join records from before a reload with some from after it. */
+        if (read == SPOOL_READ_BATCH && batch.range.end > switch_at)
+            sink_feed_cut(attempt->feed, &batch, switch_at);
         if (read == SPOOL_READ_BATCH && !write_batch(attempt, batch, error))
             return ATTEMPT_FAILED;
         attempt->offered = sink_feed_position(attempt->feed);

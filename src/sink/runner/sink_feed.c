@@ -11,8 +11,7 @@ struct sink_feed {
     uint64_t position;
 
     struct pipeline_reader *reader;
-    const struct routed_batch
-        *spooled; /* what the reader gave last, or NULL if that was no batch */
+    const struct routed_batch *spooled; /* valid unless `spooled_range` is empty */
     struct spool_range spooled_range;
 
     struct resent_batch resent_frames;
@@ -74,6 +73,12 @@ static enum spool_read hand_out(struct sink_feed *feed, const struct routed_batc
         batch->end--;
     feed->position = end;
     return SPOOL_READ_BATCH;
+}
+
+void sink_feed_cut(struct sink_feed *feed, struct fed_batch *batch, uint64_t position)
+{
+    feed->position = batch->range.first;
+    hand_out(feed, batch->routed, position, batch);
 }
 
 static bool holds(struct spool_range range, uint64_t position)

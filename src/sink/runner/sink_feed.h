@@ -39,5 +39,8 @@ uint64_t sink_feed_position(const struct sink_feed *feed);
 /* Goes back to `position`, which costs little within the last batch. */
 void sink_feed_rewind(struct sink_feed *feed, uint64_t position);
 
+/* Leaves what the last batch has from `position` on, which is within it, for the next call. */
+void sink_feed_cut(struct sink_feed *feed, struct fed_batch *batch, uint64_t position);
+
 /* See spool_reader_wait. */
 void sink_feed_wait(struct sink_feed *feed, int64_t deadline);
