@@ -1,9 +1,12 @@
 """Records that a destination refuses, or on which a filter cannot decide, are set aside."""
 
+import fcntl
 import os
 import random
+import signal
 import struct
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -118,6 +121,15 @@ def test_resent_records_reach_their_sink_alone_and_may_be_refused_again(server):
     assert "0 records" in refused(server, "--resend").stdout
 
 
+def is_in_use(folder):
+    """Whether it is any process's working folder."""
+    for process in filter(str.isdigit, os.listdir("/proc")):
+        with suppress(OSError):
+            if folder.samefile(f"/proc/{process}/cwd"):
+                return True
+    return False
+
+
 def test_a_resend_outlasts_an_outage_and_a_crash(server):
     server.start(taker(server))
     server.send_lines("poison", "good")
@@ -126,8 +138,9 @@ def test_a_resend_outlasts_an_outage_and_a_crash(server):
     (server.folder / "bad").write_text("nothing\n")
     refused(server, "--resend")
     server.restart()
-    server.wait_to_say("is stuck.*status 65")  # a command that outlived the kill would deliver too
     server.kill()
+    # A command can outlive the server, and would deliver its batch too once the outage ends.
+    wait_until(lambda: not is_in_use(server.folder))
     (server.folder / "down").unlink()
     server.start()
     assert account(server) == (1, 0, 0, 0) and out(server) == ["good", "poison"]
@@ -147,6 +160,33 @@ def test_the_records_set_aside_have_a_bound(server, policy):
     if policy == "wait":
         refused(server, "--discard")
         assert account(server) == (1, 6, 2, 0) and held(server) == bad[4:]
+
+
+def test_the_status_does_not_wait_for_a_record_to_be_set_aside(server):
+    server.start(file_sink("api", f"exclude = {SLOW_PATTERN}"))
+    server.send_lines(UNDECIDABLE)
+    assert account(server) == (0, 1, 1, 0)
+    # A lease holds the sink up as a slow disk would, and shows when it has come to the file.
+    with (server.folder / "state/sinks/api.aside").open() as file:
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+        server.send_lines(UNDECIDABLE)
+        wait_until(lambda: fcntl.fcntl(file, fcntl.F_GETLEASE) == fcntl.F_UNLCK)
+        assert pick(server.status()["sinks"][0], "backlog", "held_aside") == (1, 1)
+    assert account(server) == (0, 2, 2, 0)
+
+
+@pytest.mark.parametrize("stamp", ["-", "2026-03-04T05:06:07Z"])
+def test_structured_data_that_cannot_be_read_does_not_pass_an_exclude(server, stamp):
+    server.start(file_sink("api", "exclude = fields.auth.user = root"),
+                 "[input main]\nlisten = tcp://127.0.0.1:0\nmax-record = 200")
+    header, secret = f"<13>1 {stamp} web1 app - - ", '[auth user="root"] secret'
+    filler = "x" * (200 - len(header + '[a b=""]'))
+    starts = [f'[a b="{"x" * 300}"]', f'[flag][a b="{"x" * 300}"]', f'[a b="{filler}"]',
+              f'[{"i" * 65} b="1"]', f'[a b="1"][{"i" * 65} b="1"]', f'[{"i" * 65}]']
+    server.send_lines(*(header + start + secret for start in starts), header + secret,
+                      header + '[auth user="ann"] plain')
+    assert account(server) == (1, 6, 6, 0) and out(server, "api.log") == ["plain"]
 
 
 def test_damage_costs_only_the_records_after_it(server):

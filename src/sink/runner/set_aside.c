@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -16,6 +17,12 @@
 #define SHARE_OF_SPOOL 16
 #define RESENT_BATCH_SIZE (256 * KIB)
 
+struct published_counts {
+    uint64_t held;
+    uint64_t resent;
+    struct spool_range resending;
+};
+
 /* The file holds the records that are being resent, if any, with the entry that says so, and then
  * from `held_offset` on those that wait. */
 struct set_aside {
@@ -23,6 +30,11 @@ struct set_aside {
     const struct cursor *cursor;
     char *path; /* NULL for a temporary spool */
     struct buffer repeatable;
+
+    /* Copies, for those who must not wait for the disk. No lock is taken under this one. */
+    pthread_mutex_t published_mutex;
+    struct published_counts published;
+    atomic_bool may_be_resending;
 
     pthread_mutex_t mutex; /* guards the rest and the file; it is taken before the spool's locks */
     uint64_t size;         /* of the sound part of the file */
@@ -38,6 +50,20 @@ static uint64_t count_from(struct spool_range range, uint64_t position)
 {
     uint64_t first = position > range.first ? position : range.first;
     return range.end > first ? range.end - first : 0;
+}
+
+static void publish(struct set_aside *aside)
+{
+    pthread_mutex_lock(&aside->published_mutex);
+    aside->published = (struct published_counts){aside->held, aside->resent, aside->resending};
+    pthread_mutex_unlock(&aside->published_mutex);
+    aside->may_be_resending = aside->resending.end != 0;
+}
+
+static void publish_and_unlock(struct set_aside *aside)
+{
+    publish(aside);
+    pthread_mutex_unlock(&aside->mutex);
 }
 
 uint64_t set_aside_first_repeatable(const struct set_aside *aside)
@@ -95,13 +121,17 @@ struct set_aside *set_aside_open(struct spool *spool, const struct cursor *curso
                                  const char *folder, struct error *error)
 {
     struct set_aside *aside = memory_zeroed(sizeof *aside);
-    *aside =
-        (struct set_aside){.spool = spool, .cursor = cursor, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *aside = (struct set_aside){.spool = spool,
+                                .cursor = cursor,
+                                .published_mutex = PTHREAD_MUTEX_INITIALIZER,
+                                .mutex = PTHREAD_MUTEX_INITIALIZER};
     aside->path = folder ? aside_file_path(folder, cursor_name(cursor)) : NULL;
-    if (!aside->path || load(aside, error))
-        return aside;
-    set_aside_close(aside);
-    return NULL;
+    if (aside->path && !load(aside, error)) {
+        set_aside_close(aside);
+        return NULL;
+    }
+    publish(aside);
+    return aside;
 }
 
 void set_aside_close(struct set_aside *aside)
@@ -176,7 +206,7 @@ bool set_aside_add(struct set_aside *aside, const struct aside_record *record, s
     notice_deletion(aside);
     bool added = has_room(aside, error) && append_entry(aside, entry, error);
     aside->held += added;
-    pthread_mutex_unlock(&aside->mutex);
+    publish_and_unlock(aside);
     buffer_free(&batch.bytes);
     return added;
 }
@@ -211,8 +241,7 @@ static void keep_only_held(const struct set_aside *aside)
 }
 
 /* With the lock held. Whatever fails, the old file or the new is in place, and its size tells
- * which.
- */
+ * which. */
 static void drop_if_resent(struct set_aside *aside)
 {
     if (!aside->resending.end)
@@ -242,6 +271,7 @@ static bool begin_resend(struct set_aside *aside, struct error *error)
 {
     if (aside->resending.end)
         return error_set(error, "the sink has yet to take the records that were resent before");
+    aside->may_be_resending = true; /* before the gap is made, so that the sink takes the lock */
     uint64_t first = 0;
     if (!spool_skip(aside->spool, aside->held, &first, error) ||
         !append_entry(aside, (struct aside_entry){.kind = ASIDE_RESEND, .position = first}, error))
@@ -260,7 +290,7 @@ bool set_aside_resend(struct set_aside *aside, uint64_t *count, struct error *er
     drop_if_resent(aside);
     *count = aside->held;
     bool begun = aside->held == 0 || begin_resend(aside, error);
-    pthread_mutex_unlock(&aside->mutex);
+    publish_and_unlock(aside);
     return begun;
 }
 
@@ -277,12 +307,14 @@ bool set_aside_discard(struct set_aside *aside, uint64_t *count, struct error *e
         aside->size = aside->held_offset;
         aside->held = 0;
     }
-    pthread_mutex_unlock(&aside->mutex);
+    publish_and_unlock(aside);
     return discarded;
 }
 
 struct spool_range set_aside_resending(struct set_aside *aside)
 {
+    if (!aside->may_be_resending)
+        return (struct spool_range){0};
     pthread_mutex_lock(&aside->mutex);
     struct spool_range range = aside->resending;
     pthread_mutex_unlock(&aside->mutex);
@@ -319,7 +351,7 @@ bool set_aside_read_resent(struct set_aside *aside, uint64_t position, struct re
     pthread_mutex_lock(&aside->mutex);
     notice_deletion(aside);
     struct spool_range all = aside->resending;
-    pthread_mutex_unlock(&aside->mutex);
+    publish_and_unlock(aside);
     /* No other thread changes that part of the file. */
     bool follows = batch->range.end > all.first && batch->range.end <= position;
     struct aside_reader reader = {.fd = open(aside->path, O_RDONLY | O_CLOEXEC),
@@ -336,17 +368,18 @@ bool set_aside_read_resent(struct set_aside *aside, uint64_t position, struct re
 
 void set_aside_tidy(struct set_aside *aside)
 {
+    if (!aside->may_be_resending)
+        return;
     pthread_mutex_lock(&aside->mutex);
     if (aside->resending.end && clock_steady() >= aside->tidy_due)
         drop_if_resent(aside);
-    pthread_mutex_unlock(&aside->mutex);
+    publish_and_unlock(aside);
 }
 
 struct set_aside_counts set_aside_count(struct set_aside *aside, uint64_t position)
 {
-    pthread_mutex_lock(&aside->mutex);
-    struct set_aside_counts counts = {aside->held, aside->resent,
-                                      count_from(aside->resending, position)};
-    pthread_mutex_unlock(&aside->mutex);
-    return counts;
+    pthread_mutex_lock(&aside->published_mutex);
+    struct published_counts now = aside->published;
+    pthread_mutex_unlock(&aside->published_mutex);
+    return (struct set_aside_counts){now.held, now.resent, count_from(now.resending, position)};
 }

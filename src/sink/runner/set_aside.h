@@ -55,4 +55,5 @@ struct set_aside_counts {
     uint64_t resent_backlog; /* those of them from the position given on */
 };
 
+/* Never waits for the disk. */
 struct set_aside_counts set_aside_count(struct set_aside *aside, uint64_t position);
