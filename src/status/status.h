@@ -61,5 +61,6 @@ bool status_is_healthy(const struct status *status);
 void status_write_text(const struct status *status, struct buffer *out);
 void status_write_json(const struct status *status, struct buffer *out);
 
-/* In Prometheus's text format, with nothing that a sender wrote and nothing that names one. */
+/* In Prometheus's text format, with nothing that a sender wrote and nothing that names one.
+ * For the main thread. */
 void status_write_metrics(const struct status *status, struct buffer *out);

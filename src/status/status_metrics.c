@@ -1,9 +1,11 @@
 /* Anyone who can reach the port may read these, so the only labels are the configuration's names.
  */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/name_table.h"
 #include "build_config.h"
 #include "status/status.h"
 
@@ -61,6 +63,29 @@ static uint64_t value_of(const struct family *family, const void *figures)
     return value;
 }
 
+struct shown_count {
+    struct name_entry entry;
+    uint64_t value;
+};
+
+/* A sink may yet deliver skipped records that it had in hand, and the count then falls. Prometheus
+ * would take that for a restart, and count all of them again. So the metric stays at the highest
+ * value that it has shown. `sink` is empty for the total. */
+static uint64_t highest_skipped(const char *sink, uint64_t value)
+{
+    static struct name_table shown;
+    struct name_entry *entry = name_table_find(&shown, slice_from_text(sink));
+    if (!entry) {
+        struct shown_count *fresh = memory_zeroed(sizeof *fresh);
+        entry = &fresh->entry;
+        entry->name = slice_from_text(memory_strdup(sink));
+        name_table_add(&shown, entry);
+    }
+    struct shown_count *count = CONTAINER_OF(entry, struct shown_count, entry);
+    count->value = MAX(count->value, value);
+    return count->value;
+}
+
 static void write_inputs(const struct status *status, struct buffer *out)
 {
     for (size_t i = 0; i < COUNT_OF(input_families); i++) {
@@ -78,9 +103,11 @@ static void write_sinks(const struct status *status, struct buffer *out)
     for (size_t i = 0; i < COUNT_OF(sink_families); i++) {
         const struct family *family = &sink_families[i];
         declare(out, family->name, family->help);
-        for (size_t j = 0; j < status->sink_count; j++)
-            write_sample(out, family->name, "sink", sinks[j].name,
-                         value_of(family, &sinks[j].account));
+        for (size_t j = 0; j < status->sink_count; j++) {
+            struct sink_account account = sinks[j].account;
+            account.skipped = highest_skipped(sinks[j].name, account.skipped);
+            write_sample(out, family->name, "sink", sinks[j].name, value_of(family, &account));
+        }
     }
     declare(out, "sink_stuck", "1 while the sink cannot deliver.");
     for (size_t i = 0; i < status->sink_count; i++)
@@ -142,6 +169,9 @@ void status_write_metrics(const struct status *status, struct buffer *out)
     write_warnings(&status->warnings, out);
     write_certificates(status->certificates, out);
     declare(out, "losses_total", "Whatever was lost, cut or set aside.");
-    for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
-        write_sample(out, "losses_total", "cause", loss_name(cause), status->losses[cause]);
+    for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++) {
+        uint64_t count = status->losses[cause];
+        write_sample(out, "losses_total", "cause", loss_name(cause),
+                     cause == LOSS_SKIPPED ? highest_skipped("", count) : count);
+    }
 }

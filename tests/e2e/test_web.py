@@ -15,7 +15,7 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 import pytest
 
 from certificates import make_ca, make_certificate
-from harness import BUILD, TIMEOUT, logpond, messages, numbered, pick, run, wait_until
+from harness import BUILD, TIMEOUT, logpond, messages, noise, numbered, pick, run, wait_until
 
 pytestmark = pytest.mark.skipif("#define HAVE_WEB" not in (BUILD / "build_config.h").read_text(),
                                 reason="built with --without-web")
@@ -409,6 +409,24 @@ def test_records_set_aside_show_in_the_status_and_the_metrics(server):
     metrics = Client(server).fetch("/metrics").text
     assert 'logpond_sink_set_aside_records_total{sink="none"} 1\n' in metrics
     assert 'logpond_sink_held_aside_records{sink="none"} 1\n' in metrics
+
+
+def test_the_metrics_of_skipped_records_never_fall(server):
+    def skipped():
+        text = Client(server).fetch("/metrics").text
+        return [int(count) for count in re.findall(r"^logpond_.*skipped.* (\d+)$", text, re.M)]
+
+    server.start("[sink slow]\ntype = program\nformat = {message}\nwhen-full = skip",
+                 "command = sh -c 'touch busy; until [ -e go ]; do sleep 0.02; done; cat >>out'",
+                 WEB, "[server]\nspool-size = 256K")
+    server.send_lines("in hand")
+    wait_until((server.folder / "busy").exists)
+    server.send_lines(*(noise(400, number) for number in range(2000)))
+    before = skipped()
+    (server.folder / "go").touch()
+    wait_until(server.is_caught_up)
+    lost = server.status()["losses"]["skipped"]
+    assert lost > 0 and skipped() == [max(count, lost) for count in before] and len(before) == 2
 
 
 def test_the_metrics_give_a_certificates_expiry_and_warn_of_it(server):

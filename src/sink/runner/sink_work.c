@@ -12,24 +12,19 @@ void sink_confirm_ahead(struct sink_link *link, uint64_t position)
 bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct open_sink *sink,
                     struct error *error)
 {
-    struct cursor_state before = cursor_state(work->link.cursor);
     sink->setup = (struct sink_setup){.name = plan->config.name,
                                       .settings = plan->config.settings,
                                       .zone = plan->zone,
                                       .spool_id = spool_id(work->sources.spool),
                                       .state_dir = work->state_dir,
-                                      .start = before.position,
+                                      .start = cursor_position(work->link.cursor),
                                       .fresh = work->fresh,
                                       .failures = work->failures,
                                       .timeline = work->timeline,
                                       .link = &work->link};
-    uint64_t resent_before = set_aside_count(work->sources.aside, before.position).resent_backlog;
+    tally_set_crediting(&work->tally, true);
     sink->self = plan->config.type->open(&sink->setup, error);
-    struct cursor_state after = cursor_state(work->link.cursor);
-    uint64_t resent_after = set_aside_count(work->sources.aside, after.position).resent_backlog;
-    tally_credit(&work->tally,
-                 after.passed - before.passed +
-                     (resent_before > resent_after ? resent_before - resent_after : 0));
+    tally_set_crediting(&work->tally, false);
     if (!sink->self)
         sink_work_close(work, sink);
     return sink->self;

@@ -70,17 +70,28 @@ static void free_spans(struct tally *tally, bool all)
     }
 }
 
+/* With the lock held. */
+static void credit(struct tally *tally, uint64_t passed, uint64_t resent_backlog)
+{
+    if (tally->is_crediting)
+        tally->delivered += passed - tally->passed + tally->resent_backlog -
+                            MIN(tally->resent_backlog, resent_backlog);
+    tally->passed = passed;
+    tally->resent_backlog = resent_backlog;
+}
+
 struct sink_account tally_account(struct tally *tally)
 {
     pthread_mutex_lock(&tally->mutex);
     struct cursor_state cursor = cursor_state(tally->cursor);
+    struct set_aside_counts aside = set_aside_count(tally->aside, cursor.position);
     count_confirmed(tally, cursor.position);
+    credit(tally, cursor.passed, aside.resent_backlog);
     struct sink_account account = {.delivered = tally->delivered,
                                    .filtered = tally->filtered,
                                    .set_aside = tally->set_aside,
                                    .position = cursor.position};
     pthread_mutex_unlock(&tally->mutex);
-    struct set_aside_counts aside = set_aside_count(tally->aside, cursor.position);
     account.offered = cursor.offered + aside.resent;
     account.backlog = cursor.backlog + aside.resent_backlog;
     account.held_aside = aside.held;
@@ -126,10 +137,12 @@ void tally_rewind(struct tally *tally)
     pthread_mutex_unlock(&tally->mutex);
 }
 
-void tally_credit(struct tally *tally, uint64_t count)
+void tally_set_crediting(struct tally *tally, bool is_crediting)
 {
     pthread_mutex_lock(&tally->mutex);
-    tally->delivered += count;
+    struct cursor_state cursor = cursor_state(tally->cursor);
+    credit(tally, cursor.passed, set_aside_count(tally->aside, cursor.position).resent_backlog);
+    tally->is_crediting = is_crediting;
     pthread_mutex_unlock(&tally->mutex);
 }
 

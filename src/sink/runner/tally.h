@@ -31,6 +31,10 @@ struct tally {
     uint64_t delivered;
     uint64_t filtered;
     uint64_t set_aside;
+
+    bool is_crediting;
+    uint64_t passed;         /* the cursor's count, at the last credit */
+    uint64_t resent_backlog; /* likewise */
 };
 
 /* offered = delivered + filtered + set_aside + backlog + skipped, all since the server started. */
@@ -70,8 +74,9 @@ void tally_mark_settled(struct tally_span *span, struct settled_record record);
 /* What is not confirmed will be looked at again. */
 void tally_rewind(struct tally *tally);
 
-/* For records that the destination turns out to hold from an earlier try. */
-void tally_credit(struct tally *tally, uint64_t count);
+/* While this is on, whatever the cursor passes counts as delivered. It is for a sink that is being
+ * opened, whose destination may turn out to hold records from an earlier try. */
+void tally_set_crediting(struct tally *tally, bool is_crediting);
 
 /* How many records were taken and are neither confirmed nor settled, and the oldest's position. */
 uint64_t tally_in_doubt(struct tally *tally, const struct settled_records *settled,
