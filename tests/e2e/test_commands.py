@@ -225,8 +225,8 @@ def start_sending_a_file(server, url, count):
     source = server.folder / "source"
     source.write_bytes(as_lines(f"line {number} to its end" for number in range(count)))
     with source.open("rb") as stdin:
-        return subprocess.Popen([LOGPOND, "send", "--to", url], stdin=stdin, text=True,
-                                stderr=subprocess.PIPE, env=environment())
+        return subprocess.Popen(["env", "--default-signal", LOGPOND, "send", "--to", url],
+                                stdin=stdin, text=True, stderr=subprocess.PIPE, env=environment())
 
 
 def counts_in(complaint):
