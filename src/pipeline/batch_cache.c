@@ -31,17 +31,22 @@ static void take_out(struct batch_cache *cache, struct cached_batch_list *list,
     cache->size -= cached->size;
 }
 
+static void discard(struct batch_cache *cache, struct cached_batch_list *list,
+                    struct cached_batch *cached)
+{
+    take_out(cache, list, cached);
+    record_batch_free(&cached->batch);
+    free(cached);
+}
+
 /* Frees unused batches from the front of a list, until the cache is down to `size`. */
 static void shrink(struct batch_cache *cache, struct cached_batch_list *list, size_t size)
 {
     for (struct cached_batch *cached = TAILQ_FIRST(list), *next; cached && cache->size > size;
          cached = next) {
         next = TAILQ_NEXT(cached, link);
-        if (cached->users)
-            continue;
-        take_out(cache, list, cached);
-        record_batch_free(&cached->batch);
-        free(cached);
+        if (cached->users == 0)
+            discard(cache, list, cached);
     }
 }
 
@@ -74,11 +79,25 @@ struct cached_batch *batch_cache_take_spare(struct batch_cache *cache)
     return spare;
 }
 
+/* Huge records take much memory elsewhere too, so their batches are not used again. */
+static void retire(struct batch_cache *cache, struct cached_batch *cached)
+{
+    if (record_batch_is_outsize(&cached->batch)) {
+        discard(cache, &cache->batches, cached);
+        return;
+    }
+    TAILQ_REMOVE(&cache->batches, cached, link);
+    TAILQ_INSERT_TAIL(&cache->spares, cached, link);
+}
+
 void batch_cache_add(struct batch_cache *cache, struct cached_batch *cached)
 {
+    const struct cached_batch *twin = batch_cache_find(cache, cached->from);
     cached->state = BATCH_UNPARSED;
     measure(cache, cached);
     TAILQ_INSERT_TAIL(&cache->batches, cached, link);
+    if (twin && spool_bookmarks_are_near(&twin->after, &cached->after))
+        retire(cache, cached);
 }
 
 struct cached_batch *batch_cache_find(const struct batch_cache *cache, uint64_t position)
@@ -106,12 +125,8 @@ void batch_cache_release(struct batch_cache *cache, struct cached_batch *cached,
     if (--cached->users)
         return;
     cache->size_in_use -= cached->size;
-    if (!is_wanted) {
-        take_out(cache, &cache->batches, cached);
-        record_batch_start(&cached->batch, 0); /* lets go of what a huge record took */
-        measure(cache, cached);
-        TAILQ_INSERT_TAIL(&cache->spares, cached, link);
-    }
+    if (!is_wanted || record_batch_is_outsize(&cached->batch))
+        retire(cache, cached);
     keep_within_bound(cache);
 }
 

@@ -12,7 +12,8 @@
 struct cached_batch {
     struct record_batch batch; /* until it is parsed, only for the thread that fills or parses it */
     enum { BATCH_UNPARSED, BATCH_PARSING, BATCH_PARSED } state;
-    uint64_t from; /* the spool has no record from here up to the batch's range */
+    uint64_t from;        /* the spool has no record from here up to the batch's range */
+    bool has_long_record; /* so nothing is read ahead of it */
     const void *maker;
     int64_t read_cost;
     uint64_t spool_end;          /* when it was read */
@@ -36,7 +37,7 @@ struct batch_cache {
 void batch_cache_init(struct batch_cache *cache);
 void batch_cache_destroy(struct batch_cache *cache);
 
-/* An empty batch, to be filled and then added. */
+/* An empty batch, to be filled and then added. That drops it if the cache has the same already. */
 struct cached_batch *batch_cache_take_spare(struct batch_cache *cache);
 void batch_cache_add(struct batch_cache *cache, struct cached_batch *cached);
 
@@ -45,7 +46,8 @@ void batch_cache_add(struct batch_cache *cache, struct cached_batch *cached);
 struct cached_batch *batch_cache_find(const struct batch_cache *cache, uint64_t position);
 struct cached_batch *batch_cache_use(struct batch_cache *cache, uint64_t position);
 
-/* With no user left, a batch stays only if it `is_wanted`, and while there is room. */
+/* With no user left, a batch stays only if it `is_wanted` and of an ordinary size, and while there
+ * is room. */
 void batch_cache_release(struct batch_cache *cache, struct cached_batch *cached, bool is_wanted);
 
 /* For a user, after parsing has made the batch larger. */

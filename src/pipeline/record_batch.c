@@ -117,6 +117,12 @@ size_t record_batch_size(const struct record_batch *batch)
            batch->memory.size;
 }
 
+bool record_batch_is_outsize(const struct record_batch *batch)
+{
+    return batch->frames.bytes.length > MOST_BYTES + MOST_BYTES / 4 ||
+           batch->memory.size > 8 * MOST_BYTES;
+}
+
 void record_batch_free(struct record_batch *batch)
 {
     free(batch->records);

@@ -49,4 +49,7 @@ void record_batch_frame_of(const struct record_batch *batch, const struct record
 /* The bytes of memory that it holds. */
 size_t record_batch_size(const struct record_batch *batch);
 
+/* Whether one of its records is very long, or very rich in fields. */
+bool record_batch_is_outsize(const struct record_batch *batch);
+
 void record_batch_free(struct record_batch *batch);

@@ -43,8 +43,11 @@ static enum spool_read read_batches(struct pipeline_reader *reader, struct cache
                  batch->range.end - batch->range.first < RECORD_BATCH_MOST / 2 &&
                  spool_reader_next_adjoining(source, &frames));
         cached->spool_end = end;
+        cached->has_long_record = record_batch_is_outsize(batch);
         from = batch->range.end;
         TAILQ_INSERT_TAIL(made, cached, link);
+        if (!has_frames && cached->has_long_record)
+            spool_reader_drop_batch(source);
     }
     return read;
 }
@@ -137,7 +140,8 @@ enum spool_read slots_claim(struct pipeline_reader *reader, struct error *error)
         add_slot(reader, cached, cached->after.position);
         pacer_note_batch(&reader->pipeline->pacer, &reader->claimed,
                          cached->after.position - cached->from, cached->maker != reader);
-        reader->is_behind = cached->spool_end >= reader->claimed.position + WORTH_HELPING;
+        reader->is_behind = cached->spool_end >= reader->claimed.position + WORTH_HELPING &&
+                            !cached->has_long_record;
     } else if (read == SPOOL_READ_SEGMENT_END) {
         add_slot(reader, NULL, spool_reader_position(reader->source));
     } else {

@@ -262,6 +262,12 @@ void spool_reader_go_to(struct spool_reader *reader, const struct spool_bookmark
     reader->position = bookmark->position;
 }
 
+void spool_reader_drop_batch(struct spool_reader *reader)
+{
+    buffer_free(&reader->scan.window);
+    buffer_free(&reader->unpacked);
+}
+
 void spool_reader_wait(struct spool_reader *reader, int64_t deadline)
 {
     struct spool *spool = reader->spool;

@@ -42,6 +42,13 @@ struct spool_bookmark {
     uint64_t offset;
 };
 
+/* Whether they are in one segment, as it was at one time. */
+static inline bool spool_bookmarks_are_near(const struct spool_bookmark *a,
+                                            const struct spool_bookmark *b)
+{
+    return a->segment == b->segment && a->rewrites == b->rewrites;
+}
+
 /* The position must be in the last batch, or at its end. */
 struct spool_bookmark spool_reader_bookmark(const struct spool_reader *reader, uint64_t position);
 
@@ -59,6 +66,9 @@ void spool_reader_go_to(struct spool_reader *reader, const struct spool_bookmark
 
 /* The reader keeps its place, and its batch stays valid. */
 void spool_reader_close_file(struct spool_reader *reader);
+
+/* Frees the memory of the last batch, which it would otherwise use again. */
+void spool_reader_drop_batch(struct spool_reader *reader);
 
 /* When the first record from `position` on was received, or 0 if there is none. */
 int64_t spool_time_at(struct spool *spool, uint64_t position);
