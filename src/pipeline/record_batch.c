@@ -8,6 +8,8 @@
 /* The last frame may take a batch past this. */
 #define MOST_BYTES (96 * KIB)
 
+#define LONG_RECORD (24 * KIB)
+
 void record_batch_start(struct record_batch *batch, uint64_t position)
 {
     batch->range = (struct spool_range){position, position};
@@ -119,7 +121,8 @@ size_t record_batch_size(const struct record_batch *batch)
 
 bool record_batch_is_outsize(const struct record_batch *batch)
 {
-    return batch->frames.bytes.length > MOST_BYTES + MOST_BYTES / 4 ||
+    size_t length = batch->frames.bytes.length;
+    return length > MOST_BYTES + LONG_RECORD || length > batch->frames.count * LONG_RECORD ||
            batch->memory.size > 8 * MOST_BYTES;
 }
 
