@@ -284,7 +284,8 @@ bool file_set_count_line(struct file_set *set, size_t length, struct error *erro
         (set->pending_bytes < MOST_PENDING &&
          set->pending_bytes < set->pending_files * WORTHWHILE_WRITE))
         return true;
-    return write_pending(set, needs_only_appends(set), error);
+    /* A huge line is written at once, so that the next is not held beside it. */
+    return write_pending(set, length < LEAST_PENDING && needs_only_appends(set), error);
 }
 
 static void mark_clean(struct file_set *set, struct log_file *file)
