@@ -135,8 +135,10 @@ def test_the_warning_comes_while_the_server_runs(server):
 
 
 @pytest.mark.parametrize("settings, key", [
-    ("type = kafka\nbrokers = 127.0.0.1:{port}\ntopic = logs\nkafka.security.protocol = ssl\n"
-     "kafka.ssl.ca.location = {path}", "kafka.ssl.ca.location"),
+    # ThreadSanitizer cannot follow librdkafka's threads.
+    pytest.param("type = kafka\nbrokers = 127.0.0.1:{port}\ntopic = logs\n"
+                 "kafka.security.protocol = ssl\nkafka.ssl.ca.location = {path}",
+                 "kafka.ssl.ca.location", marks=pytest.mark.peers),
     ("type = postgresql\nurl = postgresql://127.0.0.1:{port}/logs?sslrootcert={path}"
      "&sslmode=verify-full", "sslrootcert"),
     ("type = postgresql\nurl = host=127.0.0.1 port={port} sslcert = '{path}'", "sslcert"),

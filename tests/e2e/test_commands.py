@@ -240,8 +240,10 @@ def test_an_interrupted_send_fails_and_counts_what_went(server, scheme, how):
     sender = start_sending_a_file(server, server.url().replace("tcp", scheme), 1_000_000)
     wait_until(lambda: size_of([server.folder / "f"]))
     sender.send_signal(how)
-    gone, left = counts_in(sender.communicate(timeout=TIMEOUT)[1])
-    assert sender.returncode == 1 and left > 0 and gone + left == 1_000_000
+    gone, left = counts_in(complaint := sender.communicate(timeout=TIMEOUT)[1])
+    assert sender.returncode == 1 and left > 0
+    # It counts the rest of the file for a short while only.
+    assert gone + left == 1_000_000 or "not read to its end" in complaint
     stored = wait_for(gone, read_lines, server.folder / "f")
     assert stored == [f"line {number} to its end" for number in range(gone)]
 
