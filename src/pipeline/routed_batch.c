@@ -6,14 +6,24 @@
 #define MOST_LINE_BYTES (384 * KIB)
 #define LONGEST_RECORD (32 * KIB)
 
-enum { CACHE_LINE = 64, USUAL_LINES = 3 };
+enum { CACHE_LINE = 64, MOST_PREFETCHED = 8 * CACHE_LINE };
+
+static void prefetch_bytes(const void *bytes, size_t size)
+{
+    for (size_t at = 0; at < size + CACHE_LINE && at < MOST_PREFETCHED; at += CACHE_LINE)
+        __builtin_prefetch((const char *)bytes + at);
+}
 
 /* The processor does not foresee which of a shared batch's records a filter picks. */
-static void prefetch(const struct record *record)
+static void prefetch_chosen(const struct routed_batch *routed)
 {
-    for (size_t at = 0; at <= USUAL_LINES * CACHE_LINE; at += CACHE_LINE) {
-        __builtin_prefetch((const char *)record + at);
-        __builtin_prefetch(record->raw.data + at);
+    for (size_t i = 0; i < routed->count; i++)
+        prefetch_bytes(routed_batch_record(routed, i), sizeof(struct record));
+    for (size_t i = 0; i < routed->count; i++) {
+        const struct record *record = routed_batch_record(routed, i);
+        prefetch_bytes(record->raw.data, record->raw.length);
+        if (record->field_count)
+            prefetch_bytes(record->fields, record->field_count * sizeof *record->fields);
     }
 }
 
@@ -33,8 +43,6 @@ static void route_stretch(struct routed_batch *routed, size_t first, size_t end,
         for (uint64_t chosen = verdicts.taken | verdicts.undecided; chosen; chosen &= chosen - 1) {
             unsigned bit = (unsigned)__builtin_ctzll(chosen);
             routed->chosen[count] = (uint16_t)(first + bit);
-            if (verdicts.taken != candidates)
-                prefetch(&routed->batch->records[first + bit]);
             routed->is_undecided[count++] = verdicts.undecided >> bit & 1;
         }
     }
@@ -57,6 +65,8 @@ void routed_batch_route(struct routed_batch *routed, const struct record_batch *
         }
         route_stretch(routed, first, end, routes, scratch);
     }
+    if (routed->count < batch->count / 2)
+        prefetch_chosen(routed);
 }
 
 void routed_batch_format(struct routed_batch *routed, struct formatter *formatter)

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/descriptors.h"
@@ -19,8 +20,10 @@
 
 enum { FEW_FILES = 4 };
 
-/* A checkpoint of this many bytes counts as a flood: see struct checkpoint. */
-#define FLOOD (8 * MIB)
+/* So many bytes a second are a flood (see struct checkpoint), unless they are only a short burst.
+ */
+#define FLOOD_RATE (8 * MIB)
+#define LEAST_FLOOD (512 * KIB)
 
 /* A write checks again where its path leads if the last check is older than this. */
 #define CHECK_INTERVAL SECOND
@@ -348,8 +351,12 @@ bool file_set_end_replay(struct file_set *set, uint64_t position, struct error *
 
 bool file_set_checkpoint(struct file_set *set, uint64_t position, bool wait, struct error *error)
 {
-    struct checkpoint checkpoint = {.position = position,
-                                    .is_flood = set->written - set->checkpointed >= FLOOD};
+    int64_t now = clock_steady();
+    uint64_t bytes = set->written - set->checkpointed;
+    uint64_t passed = (uint64_t)MIN(now - set->checkpointed_at, SECOND);
+    struct checkpoint checkpoint = {
+        .position = position, .is_flood = bytes >= MAX(LEAST_FLOOD, FLOOD_RATE * passed / SECOND)};
+    set->checkpointed_at = now;
     set->checkpointed = set->written;
     while (!LIST_EMPTY(&set->dirty)) {
         struct log_file *file = LIST_FIRST(&set->dirty);

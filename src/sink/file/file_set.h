@@ -29,6 +29,7 @@ struct file_set {
     size_t pending_files;
     size_t dirty_files;
     uint64_t checkpointed; /* `written`, at the last checkpoint */
+    int64_t checkpointed_at;
 };
 
 /* Fills in a zeroed set, which must not move, and is to be closed even if this fails. Confirms the
