@@ -368,3 +368,16 @@ def test_check_refuses_set_aside_records_of_a_later_version(server):
     (server.folder / "state/sinks/api.aside").write_bytes(stamp + struct.pack("<I", crc32c(stamp)))
     assert "api.aside has format version 99" in logpond("check", "-c", server.config,
                                                         status=2).stderr
+
+
+def test_a_record_delivered_out_of_turn_is_not_counted_as_skipped(server):
+    server.start(taker(server, BAD_DATA, "when-full = skip"), "[server]\nspool-size = 64K")
+    # The suspect fails as in an outage once a witness has gone through, so the sink stays put.
+    (server.folder / "take").write_text(TAKER.replace(
+        "cat >in.$$", f"if test -e out && ! test -e up; then exit {TRY_LATER}; fi\ncat >in.$$"))
+    server.send_lines("poison", "witness")
+    assert wait_for(1, out, server) == ["witness"]
+    server.send_lines(*(noise(1000, seed) for seed in range(300)))
+    (server.folder / "up").touch()
+    delivered, _, _, skipped = account(server)
+    assert delivered == len(out(server)) and delivered + skipped == 302

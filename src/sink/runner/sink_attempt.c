@@ -200,6 +200,20 @@ static void await_records(const struct attempt *attempt)
     stall_watch_wake(work->stall_watch);
 }
 
+/* The spool may give a record up after it was settled out of turn. It still counts as settled. */
+static void count_settled_in_gap(const struct attempt *attempt, uint64_t end)
+{
+    struct sink_work *work = attempt->work;
+    const struct settled_records *settled = &work->settled;
+    for (size_t i = settled_records_count_before(settled, attempt->offered);
+         i < settled->count && settled->items[i].position < end; i++) {
+        uint64_t position = settled->items[i].position;
+        struct tally_span *span =
+            tally_begin(&work->tally, (struct spool_range){position, position + 1});
+        tally_mark_settled(span, settled->items[i]);
+    }
+}
+
 static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_goal goal,
                                         struct error *error)
 {
@@ -217,6 +231,8 @@ static enum attempt_outcome follow_feed(struct attempt *attempt, enum attempt_go
         enum spool_read read = sink_feed_next(attempt->feed, &batch, error);
         if (read == SPOOL_READ_FAILED)
             return ATTEMPT_FAILED;
+        count_settled_in_gap(attempt, read == SPOOL_READ_BATCH ? batch.range.first
+                                                               : sink_feed_position(attempt->feed));
         uint64_t switch_at = work->switch_plan_at;
         if (read == SPOOL_READ_BATCH && batch.range.first >= switch_at)
             return ATTEMPT_REACHED_GOAL;
