@@ -379,5 +379,6 @@ def test_a_record_delivered_out_of_turn_is_not_counted_as_skipped(server):
     assert wait_for(1, out, server) == ["witness"]
     server.send_lines(*(noise(1000, seed) for seed in range(300)))
     (server.folder / "up").touch()
-    delivered, _, _, skipped = account(server)
-    assert delivered == len(out(server)) and delivered + skipped == 302
+    # The suspect is set aside or skipped, whichever comes first.
+    delivered, set_aside, _, skipped = account(server)
+    assert delivered == len(out(server)) and delivered + set_aside + skipped == 302
