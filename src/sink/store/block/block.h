@@ -1,0 +1,85 @@
+/* A block is a self-contained, compressed and checksummed run of records: see
+ * docs/store-format.md. It has no version of its own, since the file that holds it has. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+/* A block is full once its records take this much when packed. The last may take it beyond. */
+#define BLOCK_FULL_SIZE (10 * MIB)
+
+enum { BLOCK_HEADER_SIZE = 88 };
+
+/* From the least to the greatest, which are both taken by some record. */
+struct block_bounds {
+    int64_t least;
+    int64_t most;
+};
+
+struct block_header {
+    uint32_t size; /* of the whole block, from the start of its header */
+    uint32_t records;
+    uint32_t packed_size; /* of the records, when they were written */
+    struct block_bounds ids;
+    /* A record's stamp is the latest `received` up to it, and at least the block's first stamp. So
+     * stamps never fall, whatever the clock did. */
+    struct block_bounds stamps;
+    struct block_bounds times;
+    struct block_bounds received;
+};
+
+/* Fails unless `bytes` starts with a sound header. It is quick enough to try at every offset. */
+bool block_header_decode(struct slice bytes, struct block_header *header);
+
+/* Working memory, for one thread at a time. */
+struct block_writer;
+
+struct block_writer *block_writer_new(void);
+void block_writer_free(struct block_writer *writer);
+
+enum block_effort {
+    BLOCK_QUICK,   /* for a flood, and for blocks that will soon be merged */
+    BLOCK_THOROUGH /* several times slower, and smaller */
+};
+
+/* Appends a block of the records in `packed` (see record/packed.h), of which there is at least one.
+ * Their positions are their ids, and rise, with or without gaps. No stamp will be below
+ * `least_stamp`. */
+struct block_header block_write(struct block_writer *writer, struct slice packed,
+                                int64_t least_stamp, enum block_effort effort, struct buffer *out);
+
+/* Where a block starts. */
+struct block_location {
+    int fd;
+    uint64_t offset;
+};
+
+/* Working memory, for one thread at a time. It trusts nothing that it reads. The calls that take it
+ * fail with EBADMSG for a damaged block, and with the system's code if they cannot read. */
+struct block_reader;
+
+struct block_reader *block_reader_new(void);
+void block_reader_free(struct block_reader *reader);
+
+/* Appends all the block's records to `packed`, in order. After a failure it has appended none. */
+bool block_unpack(struct block_reader *reader, struct block_location location,
+                  struct buffer *packed, struct error *error);
+
+/* `bytes` is the host's share of the block's size. A host may be visited more than once. */
+typedef void block_host_visitor(void *context, struct slice host, uint32_t records, uint32_t bytes);
+
+/* Reads only the block's summary. */
+bool block_list_hosts(struct block_reader *reader, struct block_location location,
+                      block_host_visitor *visit, void *context, struct error *error);
+
+struct query;
+struct scan;
+
+/* Whether the header's bounds leave room for a match. */
+bool block_may_match(const struct block_header *header, const struct query *query);
+
+/* Offers the block's candidates, as a source's `read` does. It offers none of a block whose damage
+ * it meets. */
+bool block_search(struct block_reader *reader, struct block_location location,
+                  const struct query *query, struct scan *scan, struct error *error);
