@@ -23,6 +23,7 @@
 
 BUILD = build
 PYTHON = /usr/bin/python3
+READELF = readelf
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 ifeq ($(MAKELEVEL)$(filter -j%,$(MAKEFLAGS)),0)
@@ -132,7 +133,9 @@ $(BUILD)/flags: FORCE
 $(BUILD)/members: FORCE
 	$(call remember,$(LIBRARY_OBJECTS) $(UNIT_SUPPORT))
 
-$(BUILD)/%.o: %.c $(BUILD)/flags | $(BUILD)/build_config.h
+GENERATED_HEADERS = $(BUILD)/build_config.h $(BUILD)/lazy_functions.h
+
+$(BUILD)/%.o: %.c $(BUILD)/flags | $(GENERATED_HEADERS)
 	$(call step,CC) $(COMPILE) -MMD -MP -c -o $@ $<
 
 PAGE_FILES = $(filter-out %~,$(wildcard src/web/page/*))
@@ -181,6 +184,7 @@ clean:
 distclean: clean
 	$(RM) -r autom4te.cache configure config.h config.h.in config.log config.mak config.status
 
+include mk/lazy.mk
 include mk/install.mk
 include mk/tests.mk
 include mk/bench.mk

@@ -42,7 +42,7 @@ lint-c: $(C_FILES:%.c=$(BUILD)/lint/%.ok)
 
 # Without LTO, which would put off the optimiser's warnings until a link.
 $(BUILD)/lint/%.ok: %.c $(call find,.clang-tidy src tests,.clang-tidy) $(BUILD)/flags \
-		| $(BUILD)/build_config.h
+		| $(GENERATED_HEADERS)
 	$(call need,command -v clang-tidy,clang-tidy)
 	$(call step,LINT) $(COMPILE) -Werror -fno-lto -MMD -MP -MT $@ -MF $(@:.ok=.d) -S -o /dev/null $<
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(CPPFLAGS) -fno-caret-diagnostics

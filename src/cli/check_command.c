@@ -22,6 +22,8 @@ static void print_summary(const struct configuration *configuration)
 
 static enum exit_status run(const struct invocation *invocation)
 {
+    if (!command_load_libraries())
+        return EXIT_FAILED;
     struct findings findings = {0};
     struct configuration *configuration = preflight_load(invocation->config_path, &findings);
     problems_report(&findings.mistakes);

@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "build_config.h"
+#include "library/library.h"
 
 #define DEFAULT_CONFIG SYSCONFDIR "/logpond/logpond.ini"
 #define COMMON_LETTERS ":c:h"
@@ -188,6 +189,15 @@ struct configuration *command_load_or_default(const struct invocation *invocatio
         return command_load_configuration(invocation);
     struct problems none = {0};
     return configuration_for_urls("", &none);
+}
+
+bool command_load_libraries(void)
+{
+    struct error error;
+    bool loaded = library_load_all(&error);
+    if (!loaded)
+        diag(DIAG_ERROR, "%s", error.text);
+    return loaded;
 }
 
 struct configuration *command_skim_configuration(const struct invocation *invocation)

@@ -34,6 +34,8 @@ static enum exit_status run(const struct invocation *invocation)
     if (invocation->options[OPTION_LISTEN] && invocation->config_source == CONFIG_FROM_OPTION)
         return command_usage_error(invocation->command,
                                    "--listen reads no file; leave out it or --config");
+    if (!command_load_libraries())
+        return EXIT_FAILED;
     struct configuration *configuration = configure(invocation);
     if (!configuration)
         return EXIT_USAGE;

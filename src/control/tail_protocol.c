@@ -1,8 +1,7 @@
 #include "control/tail_protocol.h"
 
-#include <openssl/evp.h>
-
 #include "base/wire.h"
+#include "library/openssl.h"
 
 /* A tail can outlive an upgrade of the server. This covers the packets too. */
 enum { VERSION = 2 };

@@ -1,10 +1,6 @@
 #include "net/tls.h"
 
 #include <errno.h>
-#include <openssl/err.h>
-#include <openssl/pem.h>
-#include <openssl/ssl.h>
-#include <openssl/x509v3.h>
 #include <pthread.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -12,6 +8,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "library/openssl.h"
 #include "net/address.h"
 
 /* A longer list is a bundle of public authorities, some of which are always about to expire. */

@@ -9,7 +9,7 @@
 #include "build_config.h"
 
 #ifdef HAVE_SYSTEMD
-#include <systemd/sd-daemon.h>
+#include "library/systemd.h"
 
 /* Short, since systemd passes every descriptor's name in one variable. */
 #define LISTENER_NAME "own"

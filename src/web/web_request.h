@@ -1,8 +1,7 @@
 /* One HTTP request: what it asks, and the ways to answer it, of which it takes one. */
 #pragma once
 
-#include <microhttpd.h>
-
+#include "library/web.h"
 #include "web/web_sources.h"
 #include "web/web_token.h"
 

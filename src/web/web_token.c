@@ -1,14 +1,13 @@
 #include "web/web_token.h"
 
 #include <errno.h>
-#include <openssl/crypto.h>
-#include <openssl/sha.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "library/openssl.h"
 
 static bool make(const char *path, struct buffer *text, struct error *error)
 {

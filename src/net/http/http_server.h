@@ -3,9 +3,8 @@
  * thread. */
 #pragma once
 
-#include <microhttpd.h>
-
 #include "base/slice.h"
+#include "library/web.h"
 #include "reactor/reactor.h"
 
 /* The two callbacks that return bool give false to have the connection closed. */

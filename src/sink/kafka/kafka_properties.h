@@ -1,9 +1,8 @@
 /* librdkafka's configuration: what the sink needs, and what the operator adds with kafka.* keys. */
 #pragma once
 
-#include <librdkafka/rdkafka.h>
-
 #include "config/setting.h"
+#include "library/kafka.h"
 
 struct kafka_property {
     char *key;   /* as the configuration spells it */

@@ -8,8 +8,7 @@
  */
 #pragma once
 
-#include <libpq-fe.h>
-
+#include "library/postgresql.h"
 #include "sink/sink.h"
 
 struct pg_connection;

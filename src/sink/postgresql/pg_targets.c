@@ -1,7 +1,6 @@
 #include "sink/postgresql/pg_targets.h"
 
 #include <netdb.h>
-#include <openssl/x509.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "base/clock.h"
 #include "base/decimal.h"
 #include "base/memory.h"
+#include "library/openssl.h"
 
 #define DEFAULT_TIMEOUT (10 * SECOND)
 #define DEFAULT_PORT "5432"

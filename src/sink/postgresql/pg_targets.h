@@ -3,9 +3,10 @@
  * blocking, nothing makes it leave one that accepts a connection and then says nothing. */
 #pragma once
 
-#include <libpq-fe.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#include "library/postgresql.h"
 
 /* NULL leaves a value as the URL has it. */
 struct pg_target {

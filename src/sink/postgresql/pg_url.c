@@ -1,9 +1,9 @@
 #include "sink/postgresql/pg_url.h"
 
-#include <libpq-fe.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "library/postgresql.h"
 
 /* A bare @ or / in a password moves the rest of it to where libpq's messages would show it. */
 static bool is_misplaced(const PQconninfoOption *option)

@@ -1,11 +1,11 @@
 /* Calls into SQLite that report failure as an error value. */
 #pragma once
 
-#include <sqlite3.h>
 #include <stdint.h>
 
 #include "base/error.h"
 #include "base/slice.h"
+#include "library/sqlite.h"
 
 /* The fix for a file that is of no use as a database. */
 #define SQLITE_START_ANEW "move it away, and the sink starts a new database with its backlog"

@@ -1,0 +1,23 @@
+"""The heavy libraries are loaded only by the commands that call them."""
+
+import re
+
+import pytest
+from harness import BUILD, LOGPOND, logpond, run
+
+
+def test_the_program_is_linked_to_none_of_them():
+    lazy = re.findall(r'"(.*)"', (BUILD / "lazy_sonames.h").read_text())
+    linked = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", LOGPOND).stdout)
+    assert "libssl.so.3" in lazy and "libc.so.6" in linked
+    assert not set(linked) & set(lazy), "give each function a line in its header in src/library"
+
+
+@pytest.mark.parametrize("command", ["check", "serve"])
+def test_one_that_cannot_be_loaded_stops_only_what_may_need_it(server, command):
+    (server.folder / "libssl.so.3").write_text("")
+    spoilt = {"LD_LIBRARY_PATH": server.folder}
+    server.configure()
+    refusal = logpond(command, "-c", server.config, env=spoilt, status=1).stderr
+    assert re.search(r"cannot load .*libssl.so.3.*; install the package", refusal)
+    assert "hello" in logpond("explain", "-c", server.config, input="hello\n", env=spoilt).stdout
