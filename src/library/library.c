@@ -32,22 +32,23 @@ static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 static bool fill_table(const char *soname)
 {
     void *library = dlopen(soname, RTLD_NOW);
-    bool found = library;
-    for (size_t i = 0; found && i < COUNT_OF(functions); i++) {
-        if (strcmp(functions[i].soname, soname) == 0)
-            found = (table.addresses[i] = dlsym(library, functions[i].name));
+    for (size_t i = 0; library && i < COUNT_OF(functions); i++) {
+        if (strcmp(functions[i].soname, soname) != 0)
+            continue;
+        table.addresses[i] = dlsym(library, functions[i].name);
+        if (!table.addresses[i])
+            return false;
     }
-    return found;
+    return library;
 }
 
 static bool load(const char *soname, struct error *error)
 {
     pthread_mutex_lock(&loading);
-    bool loaded = mprotect(&table, sizeof table, PROT_READ | PROT_WRITE) == 0
-                      ? fill_table(soname) ||
-                            error_set(error, "cannot load %s: %s; install the package that has it",
-                                      soname, dlerror())
-                      : error_from_errno(error, "cannot load %s", soname);
+    bool loaded = mprotect(&table, sizeof table, PROT_READ | PROT_WRITE) == 0 ||
+                  error_from_errno(error, "cannot load %s", soname);
+    if (loaded && !fill_table(soname))
+        loaded = error_set(error, "cannot load %s; install the package that has it", dlerror());
     mprotect(&table, sizeof table, PROT_READ);
     pthread_mutex_unlock(&loading);
     return loaded;
