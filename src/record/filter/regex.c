@@ -26,6 +26,9 @@ struct regex {
     pcre2_code *code;
     uint32_t highest_reference; /* the last group that a back reference names, or 0 */
     struct regex_scan *scan;    /* for text on which backtracking runs out of steps, or NULL */
+    uint32_t capture_count;
+    uint32_t name_size; /* of an entry in `names`: two bytes of a group's number, and its name */
+    const unsigned char *names;
 };
 
 struct meter {
@@ -135,7 +138,12 @@ struct regex *regex_compile(struct slice pattern, bool ignores_case, size_t *off
     pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
 
     struct regex *regex = memory_zeroed(sizeof *regex);
-    *regex = (struct regex){code, highest_reference, regex_scan_compile(pattern, ignores_case)};
+    *regex = (struct regex){.code = code,
+                            .highest_reference = highest_reference,
+                            .scan = regex_scan_compile(pattern, ignores_case),
+                            .capture_count = pattern_info(code, PCRE2_INFO_CAPTURECOUNT),
+                            .name_size = pattern_info(code, PCRE2_INFO_NAMEENTRYSIZE)};
+    pcre2_pattern_info(code, PCRE2_INFO_NAMETABLE, (void *)&regex->names);
     return regex;
 }
 
@@ -198,8 +206,8 @@ void regex_scratch_free(struct regex_scratch *scratch)
     free(scratch);
 }
 
-enum regex_result regex_search(const struct regex *regex, struct slice text,
-                               struct regex_scratch *scratch)
+static enum regex_result backtrack(const struct regex *regex, struct slice text,
+                                   struct regex_scratch *scratch)
 {
     int64_t steps = BASE_STEPS + STEPS_PER_BYTE * (int64_t)text.length;
     scratch->meter =
@@ -212,7 +220,48 @@ enum regex_result regex_search(const struct regex *regex, struct slice text,
         renew_stack(scratch);
     if (result >= 0)
         return REGEX_FOUND;
-    if (result == PCRE2_ERROR_NOMATCH)
+    return result == PCRE2_ERROR_NOMATCH ? REGEX_NOT_FOUND : REGEX_GAVE_UP;
+}
+
+enum regex_result regex_search(const struct regex *regex, struct slice text,
+                               struct regex_scratch *scratch)
+{
+    enum regex_result result = backtrack(regex, text, scratch);
+    return result == REGEX_GAVE_UP && regex->scan ? regex_scan_search(regex->scan, text) : result;
+}
+
+size_t regex_group_count(const struct regex *regex)
+{
+    return pattern_info(regex->code, PCRE2_INFO_NAMECOUNT);
+}
+
+struct slice regex_group_name(const struct regex *regex, size_t group)
+{
+    return slice_from_text((const char *)regex->names + group * regex->name_size + 2);
+}
+
+enum regex_result regex_capture(const struct regex *regex, struct slice text,
+                                struct regex_scratch *scratch)
+{
+    if (pcre2_get_ovector_count(scratch->match) <= regex->capture_count) {
+        pcre2_match_data_free(scratch->match);
+        scratch->match = memory_checked(pcre2_match_data_create(regex->capture_count + 1, NULL));
+    }
+    enum regex_result result = backtrack(regex, text, scratch);
+    if (result == REGEX_GAVE_UP && regex->scan &&
+        regex_scan_search(regex->scan, text) == REGEX_NOT_FOUND)
         return REGEX_NOT_FOUND;
-    return regex->scan ? regex_scan_search(regex->scan, text) : REGEX_GAVE_UP;
+    return result;
+}
+
+bool regex_group_text(const struct regex *regex, size_t group, struct slice text,
+                      const struct regex_scratch *scratch, struct slice *value)
+{
+    const unsigned char *entry = regex->names + group * regex->name_size;
+    size_t number = (size_t)entry[0] << 8 | entry[1];
+    const size_t *ends = pcre2_get_ovector_pointer(scratch->match) + 2 * number;
+    if (ends[0] > ends[1] || ends[1] > text.length)
+        return false;
+    *value = slice_after(slice_head(text, ends[1]), ends[0]);
+    return true;
 }

@@ -24,3 +24,16 @@ enum regex_result { REGEX_FOUND, REGEX_NOT_FOUND, REGEX_GAVE_UP };
 
 enum regex_result regex_search(const struct regex *regex, struct slice text,
                                struct regex_scratch *scratch);
+
+/* The named groups, numbered from 0 in the order of their names. */
+size_t regex_group_count(const struct regex *regex);
+struct slice regex_group_name(const struct regex *regex, size_t group);
+
+/* A search that also notes where the groups matched. That takes backtracking, so it gives up on
+ * some text in which regex_search finds a match. */
+enum regex_result regex_capture(const struct regex *regex, struct slice text,
+                                struct regex_scratch *scratch);
+
+/* After regex_capture has found a match in `text`. False if the group had no part in it. */
+bool regex_group_text(const struct regex *regex, size_t group, struct slice text,
+                      const struct regex_scratch *scratch, struct slice *value);

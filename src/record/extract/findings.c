@@ -1,0 +1,59 @@
+#include "record/extract/findings.h"
+
+#include "record/reading.h"
+
+enum { MOST_EXACT_DIGITS = 15 };
+
+bool findings_is_number(struct slice text)
+{
+    reading_take(&text, '-');
+    size_t whole = decimal_span(text);
+    if (whole == 0 || whole > MOST_EXACT_DIGITS || (whole > 1 && text.data[0] == '0'))
+        return false;
+    text = slice_after(text, whole);
+    return text.length == 0 ||
+           (reading_take(&text, '.') && text.length && decimal_span(text) == text.length);
+}
+
+static struct field *copy_fields(struct field *to, const struct field *from, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        *to++ = from[i];
+    return to;
+}
+
+/* Copies the old fields from `first` to before `end` that no new one replaces. */
+static struct field *copy_survivors(struct field *to, const struct record *record,
+                                    const struct field *numbered, size_t first, size_t end)
+{
+    for (size_t i = first; i < end; i++) {
+        if (numbered[i].key.length == record->fields[i].key.length)
+            *to++ = record->fields[i];
+    }
+    return to;
+}
+
+void findings_join(struct findings *findings, struct record *record)
+{
+    struct field_list *list = &findings->list;
+    size_t found = list->count;
+    if (found > 1)
+        field_list_number_repeats(list);
+    /* When the old fields follow the new, those that are replaced get a number as repeats. */
+    for (size_t i = 0; i < record->field_count; i++)
+        field_list_add(list, record->fields[i]);
+    if (record->field_count)
+        field_list_number_repeats(list);
+
+    const struct field *numbered = list->fields + found;
+    size_t beside = record_fields_beside_message(record);
+    struct field *fields = arena_take(list->lasting, list->count * sizeof *fields);
+    struct field *members = copy_survivors(fields, record, numbered, 0, beside);
+    members = copy_fields(members, list->fields, found);
+    struct field *end = copy_survivors(members, record, numbered, beside, record->field_count);
+    /* Without one of them, the last fields no longer stand for the message. */
+    if ((size_t)(end - members) != record->message_field_count)
+        record->message_field_count = 0;
+    record->fields = fields;
+    record->field_count = (size_t)(end - fields);
+}

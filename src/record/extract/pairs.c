@@ -1,0 +1,165 @@
+#include "record/extract/pairs.h"
+
+#include "base/memory.h"
+#include "record/parse/json/json_text.h"
+#include "record/reading.h"
+
+static inline bool starts_key(char byte)
+{
+    return ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || byte == '_' || byte == '@' ||
+           (unsigned char)byte >= 0x80;
+}
+
+static inline bool is_key_byte(char byte)
+{
+    return starts_key(byte) || decimal_is_digit(byte) || byte == '.' || byte == '-';
+}
+
+/* The start of the run of a key's bytes that ends at `end`. */
+static inline const char *run_before(const char *start, const char *end)
+{
+    while (end != start && is_key_byte(end[-1]))
+        end--;
+    return end;
+}
+
+/* Takes all up to the next "key=", and gives the key, or the empty slice at the end. */
+static struct slice take_key(struct slice *text)
+{
+    const char *sign;
+    while (text->length && (sign = memchr(text->data, '=', text->length))) {
+        const char *key = run_before(text->data, sign);
+        bool is_in_url = key != text->data && (key[-1] == '?' || key[-1] == '&' || key[-1] == '/');
+        while (key != sign && (*key == '-' || *key == '.'))
+            key++;
+        *text = slice_after(*text, (size_t)(sign + 1 - text->data));
+        if (key != sign && starts_key(*key) && !is_in_url && !reading_take(text, '='))
+            return slice_between(key, sign);
+    }
+    return (struct slice){0};
+}
+
+/* A value whose quote is never closed, as in a cut message, is all the rest. */
+static void take_quoted(struct slice *text, struct slice key, struct findings *findings)
+{
+    bool has_escapes = false;
+    size_t end = 1;
+    for (; end < text->length && text->data[end] != text->data[0]; end++) {
+        if (text->data[end] == '\\' && end + 1 < text->length) {
+            has_escapes = true;
+            end++;
+        }
+    }
+    struct slice value = {text->data + 1, end - 1};
+    *text = slice_after(*text, end + (end < text->length));
+    if (has_escapes && findings_wants(findings, key)) {
+        findings->list.draft.length = 0;
+        json_unescape(&findings->list.draft, value);
+        value = field_list_copy(&findings->list, buffer_slice(&findings->list.draft));
+    }
+    findings_add_text(findings, key, value);
+}
+
+/* It ends at a space, or at a bracket that it did not open, as in "(uid=0)". */
+static struct slice take_bare(struct slice *text)
+{
+    size_t end = 0;
+    bool has_sign = false;
+    for (size_t depth = 0; end < text->length; end++) {
+        char byte = text->data[end];
+        if ((unsigned char)byte <= ' ' || ((byte == ')' || byte == ']') && depth-- == 0))
+            break;
+        depth += byte == '(' || byte == '[';
+        if (byte != '=' || has_sign)
+            continue;
+        /* "a=1,b=2" is two pairs, and "dn=cn=ann,dc=org" is one. */
+        has_sign = true;
+        const char *key = run_before(text->data, text->data + end);
+        if (depth == 0 && key != text->data && starts_key(*key) &&
+            (key[-1] == ',' || key[-1] == ';')) {
+            end = (size_t)(key - text->data);
+            break;
+        }
+    }
+    struct slice value = slice_head(*text, end);
+    *text = slice_after(*text, end);
+    value.length -= end && (value.data[end - 1] == ',' || value.data[end - 1] == ';');
+    return value;
+}
+
+static bool extract_plain(struct slice text, struct findings *findings)
+{
+    bool found = false;
+    for (struct slice key; (key = take_key(&text)).length; found = true) {
+        if (text.length && (text.data[0] == '"' || text.data[0] == '\''))
+            take_quoted(&text, key, findings);
+        else
+            findings_add(findings, key, take_bare(&text));
+    }
+    return found;
+}
+
+static void add_cef(struct findings *findings, struct slice key, struct slice value)
+{
+    if (value.length && findings_wants(findings, key) && memchr(value.data, '\\', value.length)) {
+        char *plain = field_list_scratch(&findings->list, value.length);
+        size_t length = 0;
+        for (size_t i = 0; i < value.length; i++) {
+            static const char meanings[256] = {
+                ['\\'] = '\\', ['='] = '=', ['|'] = '|', ['n'] = '\n', ['r'] = '\r'};
+            bool escapes = value.data[i] == '\\' && i + 1 < value.length &&
+                           meanings[(unsigned char)value.data[i + 1]];
+            plain[length++] =
+                *(escapes ? &meanings[(unsigned char)value.data[++i]] : &value.data[i]);
+        }
+        value = (struct slice){plain, length};
+    }
+    findings_add(findings, key, value);
+}
+
+/* A value may hold spaces, and so runs up to the next key. A key follows a space. */
+static void extract_cef_extension(struct slice text, struct findings *findings)
+{
+    struct slice key = {0};
+    const char *value = text.data;
+    for (struct slice rest = text, next; (next = take_key(&rest)).length;) {
+        if (next.data != text.data && next.data[-1] != ' ')
+            continue;
+        if (key.length)
+            add_cef(findings, key, slice_trim(slice_between(value, next.data)));
+        key = next;
+        value = rest.data;
+    }
+    if (key.length)
+        add_cef(findings, key, slice_trim(slice_between(value, text.data + text.length)));
+}
+
+/* Takes what follows "CEF:", which is "0|vendor|product|version|id|name|severity|extension". */
+static bool extract_cef(struct slice text, struct findings *findings)
+{
+    static const char *const keys[] = {"cef.vendor", "cef.product", "cef.version",
+                                       "cef.id",     "cef.name",    "cef.severity"};
+    reading_take_blanks(&text);
+    if (!reading_take_number(&text, 1, &(int){0}) || !reading_take(&text, '|'))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(keys) && text.length; i++) {
+        size_t end = 0;
+        while (end < text.length && text.data[end] != '|')
+            end += text.data[end] == '\\' && end + 1 < text.length ? 2 : 1;
+        add_cef(findings, slice_from_text(keys[i]), slice_head(text, end));
+        text = slice_after(text, end + (end < text.length));
+    }
+    extract_cef_extension(text, findings);
+    return true;
+}
+
+bool pairs_extract(struct slice text, struct findings *findings)
+{
+    /* After the first sign, "CEF:" would be a part of some pair's value. */
+    const char *sign = memchr(text.data, '=', text.length);
+    const char *bar = memchr(text.data, '|', sign ? (size_t)(sign - text.data) : text.length);
+    const char *cef = bar ? memmem(text.data, (size_t)(bar - text.data), "CEF:", 4) : NULL;
+    if (cef && extract_cef(slice_after(text, (size_t)(cef + 4 - text.data)), findings))
+        return true;
+    return extract_plain(text, findings);
+}
