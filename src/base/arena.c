@@ -33,8 +33,13 @@ void *arena_adopt(struct arena *arena, void *bytes, size_t size)
 
 void arena_clear(struct arena *arena)
 {
+    arena_clear_keeping(arena, MOST_KEPT);
+}
+
+void arena_clear_keeping(struct arena *arena, size_t most_kept)
+{
     size_t size = arena->size;
-    if (size > MOST_KEPT) {
+    if (size > most_kept) {
         arena_free(arena);
     } else if (size && arena->newest->older) {
         /* One block will hold as much next time. */

@@ -34,4 +34,7 @@ void *arena_adopt(struct arena *arena, void *bytes, size_t size);
 /* Keeps memory for the next use, unless this one needed very much. */
 void arena_clear(struct arena *arena);
 
+/* The same for an arena whose ordinary uses need up to `most_kept`. */
+void arena_clear_keeping(struct arena *arena, size_t most_kept);
+
 void arena_free(struct arena *arena);

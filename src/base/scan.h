@@ -13,3 +13,7 @@ size_t scan_unprintable(struct slice bytes);
 
 /* Anything but printable ASCII, or a quote or a backslash. */
 size_t scan_json_special(struct slice bytes);
+
+/* Where `needle`, which is not empty, first occurs if bit 0x20 of every byte is ignored. So it
+ * finds ASCII letters in either case, and a few other things besides. */
+size_t scan_caseless(struct slice bytes, struct slice needle);

@@ -53,6 +53,13 @@ static inline bool slice_equals(struct slice a, struct slice b)
     return a.length == b.length && slice_starts_with(a, b);
 }
 
+/* Whether `part` is not empty, and is the very memory of a part of `whole`. */
+static inline bool slice_lies_within(struct slice part, struct slice whole)
+{
+    size_t offset = (size_t)part.data - (size_t)whole.data;
+    return part.length && offset < whole.length && part.length <= whole.length - offset;
+}
+
 /* Compares with a keyword, ignoring ASCII case. */
 bool slice_is_keyword(struct slice slice, const char *keyword);
 

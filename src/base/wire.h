@@ -50,6 +50,29 @@ static inline void wire_put_string(struct buffer *out, struct slice text)
     buffer_append(out, text);
 }
 
+enum { WIRE_LONGEST_VARINT = 10 };
+
+/* Seven bits a byte, the lowest first, with the top bit set in all but the last. Gives the end. */
+static inline char *wire_store_varint(char *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (char)(value | 0x80);
+    *at = (char)value;
+    return at + 1;
+}
+
+static inline void wire_put_varint(struct buffer *out, uint64_t value)
+{
+    buffer_end_at(out, wire_store_varint(buffer_reserve(out, WIRE_LONGEST_VARINT), value));
+}
+
+/* A string that is counted by a varint. */
+static inline void wire_put_short_string(struct buffer *out, struct slice text)
+{
+    wire_put_varint(out, text.length);
+    buffer_append(out, text);
+}
+
 /* Reading past the end gives zeros and sets `failed`, so a caller checks once, afterwards. */
 struct wire_reader {
     struct slice rest;
@@ -88,4 +111,34 @@ static inline uint64_t wire_take_u64(struct wire_reader *reader)
 static inline struct slice wire_take_string(struct wire_reader *reader)
 {
     return wire_take(reader, wire_take_u32(reader));
+}
+
+ALWAYS_INLINE uint64_t wire_take_varint(struct wire_reader *reader)
+{
+    uint64_t value = 0;
+    for (size_t i = 0; i < reader->rest.length && i < WIRE_LONGEST_VARINT; i++) {
+        uint8_t byte = (uint8_t)reader->rest.data[i];
+        value |= (uint64_t)(byte & 0x7f) << 7 * i;
+        if (byte < 0x80) {
+            reader->rest = slice_after(reader->rest, i + 1);
+            return value;
+        }
+    }
+    *reader = (struct wire_reader){.failed = true};
+    return 0;
+}
+
+/* A varint that may be at most `most`. */
+ALWAYS_INLINE uint32_t wire_take_count(struct wire_reader *reader, uint32_t most)
+{
+    uint64_t count = wire_take_varint(reader);
+    if (count <= most)
+        return (uint32_t)count;
+    *reader = (struct wire_reader){.failed = true};
+    return 0;
+}
+
+ALWAYS_INLINE struct slice wire_take_short_string(struct wire_reader *reader)
+{
+    return wire_take(reader, wire_take_count(reader, UINT32_MAX));
 }

@@ -5,17 +5,19 @@
 
 enum { TEXT_COUNT = 8 };
 
-/* The texts follow it, and then the fields. */
-struct packed_record {
+/* A record is its count of fields, its texts, its fields, and this. */
+struct packed_end {
     uint64_t position;
     int64_t time;
     int64_t received;
-    uint32_t field_count;
+    uint32_t message_field_count;
     uint8_t facility;
     uint8_t severity;
     bool is_local;
     bool has_unread_fields;
 };
+
+_Static_assert(sizeof(struct packed_end) >= PACKED_PADDING, "it is the padding of the texts");
 
 /* Counts take one byte, or else this one and four more. */
 enum { LONG_COUNT = 0xff, MOST_COUNT_SIZE = 5 };
@@ -57,18 +59,13 @@ ALWAYS_INLINE struct slice take_text(const char **at)
     return (struct slice){*at - length, length};
 }
 
-static bool lies_within(struct slice part, struct slice whole)
-{
-    uintptr_t offset = (uintptr_t)part.data - (uintptr_t)whole.data;
-    return part.length && offset < whole.length && part.length <= whole.length - offset;
-}
-
 static void append_field(struct buffer *packed, const struct record *record,
                          const struct field *field)
 {
-    enum home home = lies_within(field->value, record->message)           ? HOME_MESSAGE
-                     : lies_within(field->value, record->structured_data) ? HOME_STRUCTURED_DATA
-                                                                          : HOME_OWN;
+    enum home home = slice_lies_within(field->value, record->message) ? HOME_MESSAGE
+                     : slice_lies_within(field->value, record->structured_data)
+                         ? HOME_STRUCTURED_DATA
+                         : HOME_OWN;
     char *out = buffer_reserve(packed, 1 + 3 * (size_t)MOST_COUNT_SIZE + field->key.length +
                                            (home == HOME_OWN ? field->value.length : 0));
     *out++ = (char)(field->type * HOME_COUNT + home);
@@ -85,23 +82,31 @@ static void append_field(struct buffer *packed, const struct record *record,
 
 void packed_append(struct buffer *packed, const struct record *record)
 {
-    struct packed_record head = {
-        record->position, record->time,     record->received, (uint32_t)record->field_count,
-        record->facility, record->severity, record->is_local, record->has_unread_fields};
-    const struct slice texts[TEXT_COUNT] = {
-        record->peer, record->input, record->host,    record->app,
-        record->pid,  record->msgid, record->message, record->structured_data};
-    size_t size = sizeof head + (TEXT_COUNT + 1) * (size_t)MOST_COUNT_SIZE;
-    for (size_t i = 0; i < TEXT_COUNT; i++)
-        size += texts[i].length;
-    char *out = buffer_reserve(packed, size);
-    memcpy(out, &head, sizeof head);
-    out = put_count(out + sizeof head, record->message_field_count);
-    for (size_t i = 0; i < TEXT_COUNT; i++)
-        out = put_text(out, texts[i]);
-    buffer_end_at(packed, out);
+    char *out =
+        buffer_reserve(packed, (TEXT_COUNT + 1) * (size_t)MOST_COUNT_SIZE + record->peer.length +
+                                   record->input.length + record->host.length + record->app.length +
+                                   record->pid.length + record->msgid.length +
+                                   record->message.length + record->structured_data.length);
+    out = put_count(out, record->field_count);
+    out = put_text(out, record->peer);
+    out = put_text(out, record->input);
+    out = put_text(out, record->host);
+    out = put_text(out, record->app);
+    out = put_text(out, record->pid);
+    out = put_text(out, record->msgid);
+    out = put_text(out, record->message);
+    buffer_end_at(packed, put_text(out, record->structured_data));
     for (size_t i = 0; i < record->field_count; i++)
         append_field(packed, record, &record->fields[i]);
+    struct packed_end end = {.position = record->position,
+                             .time = record->time,
+                             .received = record->received,
+                             .message_field_count = (uint32_t)record->message_field_count,
+                             .facility = record->facility,
+                             .severity = record->severity,
+                             .is_local = record->is_local,
+                             .has_unread_fields = record->has_unread_fields};
+    buffer_append_bytes(packed, &end, sizeof end);
 }
 
 static struct field take_field(const char **at, const struct record *record)
@@ -121,17 +126,8 @@ static struct field take_field(const char **at, const struct record *record)
 
 void packed_take(struct slice *packed, struct field_list *fields, struct record *record)
 {
-    struct packed_record head;
-    memcpy(&head, packed->data, sizeof head);
-    const char *at = packed->data + sizeof head;
-    record->position = head.position;
-    record->time = head.time;
-    record->received = head.received;
-    record->facility = head.facility;
-    record->severity = head.severity;
-    record->is_local = head.is_local;
-    record->has_unread_fields = head.has_unread_fields;
-    record->message_field_count = take_count(&at);
+    const char *at = packed->data;
+    record->field_count = take_count(&at);
     record->peer = take_text(&at);
     record->input = take_text(&at);
     record->host = take_text(&at);
@@ -142,9 +138,19 @@ void packed_take(struct slice *packed, struct field_list *fields, struct record 
     record->structured_data = take_text(&at);
     record->raw = (struct slice){0};
     field_list_clear(fields);
-    for (size_t i = 0; i < head.field_count; i++)
+    for (size_t i = 0; i < record->field_count; i++)
         field_list_add(fields, take_field(&at, record));
     record->fields = fields->fields;
-    record->field_count = head.field_count;
-    *packed = slice_after(*packed, (size_t)(at - packed->data));
+
+    struct packed_end end;
+    memcpy(&end, at, sizeof end);
+    record->position = end.position;
+    record->time = end.time;
+    record->received = end.received;
+    record->message_field_count = end.message_field_count;
+    record->facility = end.facility;
+    record->severity = end.severity;
+    record->is_local = end.is_local;
+    record->has_unread_fields = end.has_unread_fields;
+    *packed = slice_after(*packed, (size_t)(at - packed->data) + sizeof end);
 }

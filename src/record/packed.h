@@ -8,6 +8,9 @@
 #include "base/buffer.h"
 #include "record/parse/field_list.h"
 
+/* So many bytes may be read past the end of any text of a packed record. */
+enum { PACKED_PADDING = 32 };
+
 void packed_append(struct buffer *packed, const struct record *record);
 
 /* Takes the first record off `packed`, which must have one. The record borrows from those bytes,

@@ -189,6 +189,21 @@ START_TEST(times_compare_in_any_zone)
 }
 END_TEST
 
+START_TEST(words_are_also_found_in_the_values_of_fields)
+{
+    yes("ann 503 \"say hi\"");
+    no("ratio");
+    no("\"ann c\"");
+    no("not 18446744073709551615");
+
+    struct record record = sample();
+    record.message = SLICE("{\"body\":\"{\\\"text\\\":\\\"one\\\\ntwo\\\"}\"}");
+    record.fields = &(struct field){SLICE("body"), SLICE("{\"text\":\"one\\ntwo\"}"), FIELD_TEXT};
+    record.field_count = record.message_field_count = 1;
+    ck_assert(passes(record, "\"one two\""));
+}
+END_TEST
+
 START_TEST(words_are_whole_and_side_by_side)
 {
     yes("\"disk full\" ÄRGER 10.0.0.1 'in and timed' root logged in");
@@ -497,6 +512,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, numbers_compare_by_value);
     tcase_add_test(tests, an_absent_value_is_empty);
     tcase_add_test(tests, times_compare_in_any_zone);
+    tcase_add_test(tests, words_are_also_found_in_the_values_of_fields);
     tcase_add_test(tests, words_are_whole_and_side_by_side);
     tcase_add_test(tests, a_scratch_keeps_nothing_of_the_last_record);
     tcase_add_test(tests, many_records_at_once_are_judged_as_one_by_one);

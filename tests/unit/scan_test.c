@@ -72,8 +72,27 @@ START_TEST(the_first_of_several_targets_is_found)
 }
 END_TEST
 
+START_TEST(a_word_is_found_in_either_case_where_strcasestr_finds_it)
+{
+    for (int round = 0; round < 20000; round++) {
+        size_t length = unit_random(70);
+        char *text = memory_zeroed(length + 1);
+        char word[6] = "";
+        for (size_t i = 0; i < length; i++)
+            text[i] = "abcABC1 "[unit_random(8)];
+        for (size_t i = 1 + unit_random(sizeof word - 1); i > 0; i--)
+            word[i - 1] = "abc1"[unit_random(4)];
+        const char *found = strcasestr(text, word);
+        ck_assert_uint_eq(scan_caseless(slice_from_text(text), slice_from_text(word)),
+                          found ? (size_t)(found - text) : length);
+        free(text);
+    }
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_word_is_found_in_either_case_where_strcasestr_finds_it);
     tcase_add_loop_test(tests, every_byte_is_judged_right_at_every_offset, 0, COUNT_OF(scans));
     tcase_add_loop_test(tests, the_first_of_several_targets_is_found, 0, COUNT_OF(scans));
 }

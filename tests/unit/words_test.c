@@ -62,6 +62,10 @@ START_TEST(words_agree_with_fts5)
             buffer_append(&message, slice_from_text(pieces[unit_random(COUNT_OF(pieces))]));
         index_with_sqlite(database, buffer_slice(&message), &terms);
         assert_slice(words_fold(words, buffer_slice(&message)), buffer_text(&terms));
+        struct slice rest = buffer_slice(&terms);
+        for (struct slice word; (word = words_take(&rest)).length;)
+            ck_assert(words_hold(words, buffer_slice(&message),
+                                 (struct slice){word.data - 1, word.length + 2}));
         buffer_free(&terms);
         buffer_free(&message);
     }

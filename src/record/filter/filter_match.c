@@ -14,8 +14,6 @@
 struct filter_scratch {
     struct regex_scratch *regex;
     struct words *words;
-    const struct record *folded; /* the record in hand whose words these are, or NULL */
-    struct slice message_words;
 };
 
 struct filter_scratch *filter_scratch_new(void)
@@ -40,11 +38,17 @@ static bool has_words(const struct record *record, struct slice phrase,
         struct error ignored;
         scratch->words = memory_checked(words_new(&ignored));
     }
-    if (scratch->folded != record)
-        scratch->message_words = words_fold(scratch->words, record->message);
-    scratch->folded = record;
-    return memmem(scratch->message_words.data, scratch->message_words.length, phrase.data,
-                  phrase.length) != NULL;
+    if (words_hold(scratch->words, record->message, phrase))
+        return true;
+    /* A JSON message has the words of its members, unless they are escaped twice over. */
+    size_t count = record->field_count;
+    if (record->message_field_count && !memchr(record->message.data, '\\', record->message.length))
+        count = record_fields_beside_message(record);
+    for (size_t i = 0; i < count; i++) {
+        if (words_hold(scratch->words, record->fields[i].value, phrase))
+            return true;
+    }
+    return false;
 }
 
 static enum filter_verdict verdict_of(bool passes)
@@ -278,35 +282,15 @@ static struct filter_verdicts judge(const struct filter_node *node, const struct
     }
 }
 
-static size_t count_word_tests(const struct filter_node *node)
-{
-    size_t count = node->kind == FILTER_WORDS;
-    for (const struct filter_node *operand = node->operands; operand; operand = operand->next)
-        count += count_word_tests(operand);
-    return count;
-}
-
 struct filter_verdicts filter_judge_many(const struct filter *filter, const struct record *records,
                                          uint64_t candidates, struct filter_scratch *scratch)
 {
-    scratch->folded = NULL;
-    if (count_word_tests(filter->root) < 2)
-        return judge(filter->root, records, candidates, scratch);
-    /* Finding a record's words costs more than any test, so all tests share that. */
-    struct filter_verdicts all = {0};
-    for (; candidates; candidates &= candidates - 1) {
-        struct filter_verdicts one =
-            judge(filter->root, records, candidates & -candidates, scratch);
-        all.passing |= one.passing;
-        all.undecided |= one.undecided;
-    }
-    return all;
+    return judge(filter->root, records, candidates, scratch);
 }
 
 enum filter_verdict filter_judge(const struct filter *filter, const struct record *record,
                                  struct filter_scratch *scratch)
 {
-    scratch->folded = NULL;
     struct filter_verdicts verdicts = judge(filter->root, record, 1, scratch);
     return verdicts.undecided ? FILTER_UNDECIDED : verdict_of(verdicts.passing);
 }

@@ -15,7 +15,7 @@ enum filter_kind {
     FILTER_AND, /* of one or more operands */
     FILTER_OR,
     FILTER_NOT,      /* of one operand */
-    FILTER_WORDS,    /* the message's words hold `text`, both as words_fold gives them */
+    FILTER_WORDS,    /* the words of the message, or of a field's value, hold `text`: see words.h */
     FILTER_TEXT,     /* the property is `text` */
     FILTER_GLOB,     /* it is not empty, and matches the glob in `text` */
     FILTER_REGEX,    /* it holds `regex`, whose source is `text` */

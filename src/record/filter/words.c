@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <wctype.h>
 
-#include "base/decimal.h"
 #include "base/escape.h"
 #include "base/memory.h"
+#include "base/scan.h"
 #include "base/utf8.h"
 #include "record/parse/json/json_text.h"
 
@@ -34,10 +34,7 @@ struct words {
 
 static char fold_ascii(char byte)
 {
-    char lower = (char)(byte | 0x20);
-    if (decimal_is_digit(byte) || (lower >= 'a' && lower <= 'z'))
-        return lower;
-    return ' ';
+    return words_is_alphanumeric(byte) ? (char)(byte | 0x20) : ' ';
 }
 
 struct words *words_new(struct error *error)
@@ -52,14 +49,6 @@ struct words *words_new(struct error *error)
     words->locale = locale;
     for (size_t i = 0; i < sizeof words->ascii; i++)
         words->ascii[i] = fold_ascii((char)i);
-
-    int code = 0;
-    size_t offset = 0;
-    words->classifier =
-        memory_checked(pcre2_compile((PCRE2_SPTR)word_character, PCRE2_ZERO_TERMINATED,
-                                     PCRE2_UTF | PCRE2_ANCHORED, &code, &offset, NULL));
-    pcre2_jit_compile(words->classifier, PCRE2_JIT_COMPLETE);
-    words->match = memory_checked(pcre2_match_data_create_from_pattern(words->classifier, NULL));
     return words;
 }
 
@@ -114,9 +103,23 @@ static uint32_t fold_case(const struct words *words, uint32_t character)
     return towlower_l(towupper_l(character, words->locale), words->locale);
 }
 
+/* Most searches meet only ASCII, and are spared this work. */
+static void compile_classifier(struct words *words)
+{
+    int code = 0;
+    size_t offset = 0;
+    words->classifier =
+        memory_checked(pcre2_compile((PCRE2_SPTR)word_character, PCRE2_ZERO_TERMINATED,
+                                     PCRE2_UTF | PCRE2_ANCHORED, &code, &offset, NULL));
+    pcre2_jit_compile(words->classifier, PCRE2_JIT_COMPLETE);
+    words->match = memory_checked(pcre2_match_data_create_from_pattern(words->classifier, NULL));
+}
+
 /* Appends the one character, not ASCII, that starts `text`, and gives its length. */
 static size_t append_other(struct words *words, struct slice text)
 {
+    if (!words->classifier)
+        compile_classifier(words);
     uint32_t character = 0;
     size_t length = utf8_decode(text, &character);
     int matched = pcre2_match(words->classifier, (PCRE2_SPTR)text.data, length, 0,
@@ -130,8 +133,13 @@ static size_t append_other(struct words *words, struct slice text)
 
 struct slice words_fold(struct words *words, struct slice text)
 {
+    return words_fold_piece(words, json_readable(text, &words->unescaped));
+}
+
+struct slice words_fold_piece(struct words *words, struct slice text)
+{
     buffer_clear(&words->stored);
-    escape_binary(&words->stored, json_readable(text, &words->unescaped));
+    escape_binary(&words->stored, text);
     text = buffer_slice(&words->stored);
 
     buffer_clear(&words->folded);
@@ -143,4 +151,35 @@ struct slice words_fold(struct words *words, struct slice text)
     }
     end_word(words);
     return buffer_slice(&words->folded);
+}
+
+struct slice words_take(struct slice *folded)
+{
+    size_t end = 1;
+    while (end < folded->length && folded->data[end] != ' ')
+        end++;
+    if (end >= folded->length)
+        return (struct slice){0};
+    struct slice word = {folded->data + 1, end - 1};
+    *folded = slice_after(*folded, end);
+    return word;
+}
+
+/* Folding costs far more than looking, and changes nothing in plain ASCII but its case. */
+static bool surely_lacks(struct slice text, struct slice phrase)
+{
+    for (struct slice word; (word = words_take(&phrase)).length;) {
+        if (scan_caseless(text, word) == text.length)
+            return scan_unprintable(text) == text.length;
+    }
+    return false;
+}
+
+bool words_hold(struct words *words, struct slice text, struct slice phrase)
+{
+    text = json_readable(text, &words->unescaped);
+    if (surely_lacks(text, phrase))
+        return false;
+    struct slice folded = words_fold_piece(words, text);
+    return memmem(folded.data, folded.length, phrase.data, phrase.length) != NULL;
 }
