@@ -103,6 +103,7 @@ struct sink_ops {
     bool takes_back_trials;
 };
 
+struct importer_type;
 struct source_type;
 
 /* A type needs its name, its settings and `open`. */
@@ -117,6 +118,9 @@ struct sink_type {
 
     /* How to search what the sink has stored: see query/source.h. */
     const struct source_type *source;
+
+    /* How to add history to it: see importer.h. */
+    const struct importer_type *importer;
 
     /* Fills in the claims. A setting that is missing or has a mistake is still zero. */
     void (*claim)(const void *settings, struct sink_claims *claims);
