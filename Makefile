@@ -13,7 +13,7 @@
 #                 needs Debian on amd64, root or sudo, and "make deps-vm"; MIRROR is debootstrap's
 # make torture    runs check-faults, 1,000 kills and 1,000 power cuts; set SEED, KILLS or CUTS
 # make fuzz       fuzzes the framers and parsers: each of FUZZ_TARGETS, for FUZZ_SECONDS
-# make bench      measures logpond beside rsyslog and syslog-ng; see BENCH_FLAGS=--help
+# make bench      measures logpond beside rsyslog, syslog-ng and ClickHouse; see BENCH_FLAGS=--help
 # make clean      removes what was built; distclean also forgets what configure found
 #
 # V=1 shows the commands. CFLAGS, CPPFLAGS and LDFLAGS follow the project's own flags, so they can

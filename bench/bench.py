@@ -20,10 +20,13 @@ from random import Random
 from typing import Callable
 
 import backlog
+import clickhouse
+import databases
 import outage
 import samples
-import stores
-from rig import Failure, Rig, wait_until
+import store
+from queries import queries_about
+from rig import Failure, NotInstalled, Rig, wait_until
 from servers import BUILD, SERVERS, logpond
 from workloads import WITH_RSYSLOG, WORKLOADS, Workload
 
@@ -39,14 +42,19 @@ class Bench:
     rounds: int
     scale: float
     only: list[str]
+    seed: int
+    cache: Path
+    logs: Path | None
 
     def scaled(self, records: int) -> int:
         return max(1000, round(records * self.scale))
 
+    def chosen(self, names: tuple[str, ...]) -> list[str]:
+        return [name for name in names if not self.only or name.split(",")[0] in self.only]
+
     def compare(self, title: str, names: tuple[str, ...], measure: Callable[[str], Figures],
                 rounds: int = 0) -> None:
-        runs: dict[str, list[Figures]] = {
-            name: [] for name in names if not self.only or name.split(",")[0] in self.only}
+        runs: dict[str, list[Figures]] = {name: [] for name in self.chosen(names)}
         for number in range(rounds or self.rounds):
             # A run inherits the caches that the one before it left, so the order varies.
             for name in Random(number).sample(list(runs), len(runs)):
@@ -90,8 +98,7 @@ class Bench:
     def delay(self) -> None:
         def measure(name: str) -> Figures:
             delays = []
-            with self.rig.serve(SERVERS[name], Workload(0)) as server, \
-                    socket.create_connection(("127.0.0.1", server.site.port)) as client:
+            with self.rig.serve(SERVERS[name], Workload(0)) as server, server.connect() as client:
                 client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 line = b"<13>Jan 12 09:00:00 node-001 app: one record\n"
                 client.sendall(line)
@@ -161,17 +168,44 @@ class Bench:
 
     def sqlite(self) -> None:
         self.compare("sqlite", ("logpond",),
-                     lambda _: stores.measure_sqlite(self.rig, self.scaled(10_000_000)), rounds=1)
+                     lambda _: databases.measure_sqlite(self.rig, self.scaled(10_000_000)), 1)
 
     def postgresql(self) -> None:
         self.compare("postgresql", ("logpond",),
-                     lambda _: stores.measure_postgresql(self.rig, self.scaled(3_000_000)), 1)
+                     lambda _: databases.measure_postgresql(self.rig, self.scaled(3_000_000)), 1)
+
+    def traffic(self) -> tuple[Path, int]:
+        records = self.scaled(5_000_000)
+        return store.traffic_file(self.cache, records, self.seed), records
+
+    def store(self) -> None:
+        log, records = self.traffic()
+        queries = queries_about(log)
+        results = {}
+        for name in self.chosen(("logpond", *clickhouse.INDEXES)):
+            try:
+                results[name] = (store.measure(self.rig, log, records, queries) if name == "logpond"
+                                 else clickhouse.measure(self.rig, name, log, records, queries))
+            except NotInstalled as error:
+                print(f"store: {name} is left out: {error}", flush=True)
+        if results:
+            store.report(results)
+        if differences := list(store.disagreements(results, queries)):
+            raise SystemExit("\n".join(differences))
+
+    def growth(self) -> None:
+        report("growth", store.measure_growth(self.rig, *self.traffic()))
+
+    def imports(self) -> None:
+        self.compare("imports", ("logpond",),
+                     lambda _: store.measure_import(self.rig, self.logs), rounds=1)
 
 
 OTHER_MEASURES: dict[str, Callable[[Bench], None]] = {
     measure.__name__: measure for measure in (Bench.udp, Bench.delay, Bench.long, Bench.scaling,
                                               Bench.sharing, Bench.cores, Bench.append,
-                                              Bench.outage, Bench.sqlite, Bench.postgresql)}
+                                              Bench.outage, Bench.sqlite, Bench.postgresql,
+                                              Bench.store, Bench.growth, Bench.imports)}
 
 
 def report(title: str, results: dict[str, Figures]) -> None:
@@ -196,15 +230,21 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of records")
     parser.add_argument("--lines", type=Path, help="RFC 3164 lines to send in place of the sample")
+    parser.add_argument("--seed", type=int, default=1, help="of the traffic for store and growth")
+    parser.add_argument("--logs", type=Path, help="a folder for imports, else the package logs")
+    parser.add_argument("--cache", type=Path, default=BUILD / "bench",
+                        help="where the traffic and ClickHouse are kept between runs")
     options = parser.parse_args()
     if unknown := set(options.workloads) - set(known):
         parser.error(f"unknown workload {unknown.pop()}")
 
+    os.environ["TZ"] = "UTC"  # in which the traffic is written
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     with tempfile.TemporaryDirectory() as folder:
         rig = Rig(Path(folder), options.lines and options.lines.read_text().splitlines())
         bench = Bench(rig, options.rounds, options.scale,
-                      options.servers.split(",") if options.servers else [])
+                      options.servers.split(",") if options.servers else [],
+                      options.seed, options.cache.resolve(), options.logs)
         for title in options.workloads:
             if title in WORKLOADS:
                 bench.throughput(title, WORKLOADS[title])

@@ -1,14 +1,16 @@
 """Starts a server, floods it, and reads the clock and its counters."""
 
+import json
 import os
 import socket
+import statistics
 import subprocess
 import tempfile
 import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterator, Optional
+from typing import Callable, Iterable, Iterator, Optional
 
 from samples import SAMPLE_RECORDS
 from servers import BUILD, Setup, Site
@@ -36,6 +38,16 @@ def wait_until(condition: Callable[[], object], interval: float = 0.01) -> None:
         if time.monotonic() > deadline:
             raise Failure("it took too long")
         time.sleep(interval)
+
+
+def cached(path: Path, content: Iterable[bytes]) -> Path:
+    """Writes the file, unless an earlier run has."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.with_suffix(".new").open("wb") as file:
+            file.writelines(content)
+        path.with_suffix(".new").rename(path)
+    return path
 
 
 def count_lines(folder: Path) -> int:
@@ -78,6 +90,35 @@ class Running:
             raise Failure("it did not start")
         return f":{self.site.port:04X} 00000000:0000" in self._read(
             "net/udp" if transport == "udp" else "net/tcp")
+
+    def connect(self) -> socket.socket:
+        return socket.create_connection(("127.0.0.1", self.site.port))
+
+    def stop(self) -> None:
+        self.process.terminate()
+        self.process.wait(RUN_LIMIT_SECONDS)
+
+    def command(self, name: str, *arguments: str) -> str:
+        """Runs a command of logpond's. That `status` finds a sink unhealthy is no failure."""
+        assert isinstance(self.process.args, list)
+        done = subprocess.run([self.process.args[0], name, "-c", self.site.home / "conf",
+                               *arguments], capture_output=True, encoding="utf-8", check=False)
+        if done.returncode != 0 and not (name == "status" and done.stdout):
+            raise Failure(done.stderr.strip())
+        return done.stdout
+
+    def wait_for_delivery(self, records: int) -> None:
+        wait_until(lambda: json.loads(self.command("status", "--json"))["sinks"][0]["delivered"]
+                   >= records, 0.05)
+
+    def time_search(self, runs: int, *arguments: str) -> tuple[float, str]:
+        """The median milliseconds of the whole command, as a user waits for it, and its output."""
+        times = []
+        for _ in range(runs):
+            start = time.perf_counter()
+            found = self.command("search", *arguments)
+            times.append(time.perf_counter() - start)
+        return statistics.median(times) * 1000, found
 
     def last_write(self) -> float:
         return max((path.stat().st_mtime for path in self.site.out.iterdir()), default=0)

@@ -11,37 +11,28 @@ from functools import partial
 from pathlib import Path
 from typing import Iterator
 
+from queries import RUNS
 from rig import NotInstalled, Rig, Running, free_port, wait_until
 from servers import logpond
 from workloads import Workload
 
 
-def command_of(server: Running, name: str, *arguments: str) -> bytes:
-    assert isinstance(server.process.args, list)
-    return subprocess.run([server.process.args[0], name, "-c", server.site.home / "conf",
-                           *arguments], capture_output=True, check=False).stdout
-
-
 def delivery_rate(rig: Rig, server: Running, records: int) -> float:
     start = rig.flood(server, Workload(records))
-    wait_until(lambda: b'"backlog":0' in command_of(server, "status", "--json"), 0.2)
+    wait_until(lambda: '"backlog":0' in server.command("status", "--json"), 0.2)
     return records / (time.time() - start)
 
 
 def search_milliseconds(server: Running, *arguments: str) -> float:
-    """The whole command, as a user waits for it."""
-    times = []
-    for _ in range(5):
-        start = time.perf_counter()
-        assert command_of(server, "search", *arguments), "it found nothing"
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1000
+    milliseconds, found = server.time_search(RUNS, *arguments)
+    assert found, "it found nothing"
+    return milliseconds
 
 
 def measure_sqlite(rig: Rig, records: int) -> dict[str, float]:
     setup = partial(logpond, sinks="[sink db]\ntype = sqlite\npath = out/records.db\n")
     with rig.serve(setup, Workload(records)) as server:
-        command_of(server, "send", "a", "xylophone", "in", "the", "haystack")
+        server.command("send", "a", "xylophone", "in", "the", "haystack")
         rates = [delivery_rate(rig, server, records // 10) for _ in range(10)]
         size = (server.site.out / "records.db").stat().st_size
         return {"records/s": statistics.harmonic_mean(rates),
@@ -49,8 +40,7 @@ def measure_sqlite(rig: Rig, records: int) -> dict[str, float]:
                 "in the last tenth": rates[-1],
                 "bytes/record": size / records,
                 "rare word, ms": search_milliseconds(server, "xylophone"),
-                "host's last hour, ms": search_milliseconds(server, "--since", "1h",
-                                                            "host = node-007")}
+                "host's newest, ms": search_milliseconds(server, "host = node-007")}
 
 
 @contextmanager
