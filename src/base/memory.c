@@ -21,6 +21,13 @@ void memory_tune(void)
 #endif
 }
 
+void memory_trim(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
 void *memory_checked(void *block)
 {
     if (!block) {

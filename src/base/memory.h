@@ -17,6 +17,9 @@
 /* Sets the allocator up for a process that runs for long. Call it before any thread starts. */
 void memory_tune(void);
 
+/* Gives the heap's free pages back to the kernel, also those between blocks in use. */
+void memory_trim(void);
+
 /* All of these are released with free(). */
 void *memory_zeroed(size_t size) __attribute__((malloc, returns_nonnull));
 void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));

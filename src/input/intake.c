@@ -15,8 +15,12 @@
 #define BATCH_TARGET (192 * KIB)
 
 /* This covers all unfinished frames and waiting replies together, with two of the longest records
- * on top. The heap's gaps can take as much again. */
+ * on top. */
 #define MEMORY_BUDGET (16 * MIB)
+
+/* Frames that grow and are shed leave gaps in the heap, which could take the budget again. They are
+ * given back each time that this much has been shed. */
+#define SHED_BETWEEN_TRIMS (2 * MIB)
 
 /* While turns come quickly and each brings little, they are spaced out by this much. The records
  * then share their wake-ups and writes. */
@@ -52,6 +56,7 @@ struct intake {
     size_t siblings;
     size_t longest_record; /* the highest max-record that its sources have had */
     bool shedding;
+    size_t shed_since_trim;
 
     struct batch_builder batch;
     int64_t received;        /* the clock is read once a batch; 0 until then */
@@ -379,7 +384,12 @@ void intake_account(struct source *source, size_t memory)
     intake->shedding = true;
     while (memory_of_all > budget && intake->memory > budget / intake->siblings) {
         struct source *largest = largest_source(intake);
+        intake->shed_since_trim += largest->memory;
         largest->ops->shed(largest);
+    }
+    if (intake->shed_since_trim >= SHED_BETWEEN_TRIMS) {
+        intake->shed_since_trim = 0;
+        memory_trim();
     }
     intake->shedding = false;
 }
