@@ -63,7 +63,9 @@ struct request {
 };
 
 struct printer {
-    const struct id_list *marked; /* or NULL */
+    bool marks_matches;
+    bool has_failed;
+    struct error *error;
     struct formatter *formatter;
     struct buffer out;
 };
@@ -83,10 +85,11 @@ static bool read_range(char *const *given, struct query *query, struct error *er
     const char *until = given[OPTION_UNTIL];
     const struct zone *zone = zone_local();
     int64_t now = clock_wall();
-    if ((since && !spoken_time_parse(slice_from_text(since), zone, now, &query->since, error)) ||
-        (until && !spoken_time_parse(slice_from_text(until), zone, now, &query->until, error)))
+    if ((since &&
+         !spoken_time_parse(slice_from_text(since), zone, now, &query->time.since, error)) ||
+        (until && !spoken_time_parse(slice_from_text(until), zone, now, &query->time.until, error)))
         return false;
-    return query->since < query->until ||
+    return query->time.since < query->time.until ||
            error_set(error, "--since %s is not before --until %s; swap them, or give their dates",
                      since, until);
 }
@@ -159,54 +162,42 @@ static bool write_out(struct buffer *out, struct error *error)
            error_from_errno(error, "cannot print the result");
 }
 
-static bool add_line(void *context, const struct record *record)
+static bool add_line(void *context, const struct record *record, bool is_match)
 {
     struct printer *printer = context;
-    if (printer->marked)
-        buffer_append(&printer->out, id_list_has(printer->marked, (int64_t)record->position)
-                                         ? SLICE("> ")
-                                         : SLICE("  "));
+    if (printer->marks_matches)
+        buffer_append(&printer->out, is_match ? SLICE("> ") : SLICE("  "));
     formatter_append(printer->formatter, record, &printer->out);
     buffer_append_byte(&printer->out, '\n');
-    return printer->out.length < OUTPUT_CHUNK;
+    printer->has_failed =
+        printer->out.length >= OUTPUT_CHUNK && !write_out(&printer->out, printer->error);
+    return !printer->has_failed;
 }
 
-static bool write_lines(void *context, struct error *error)
+static bool add_match(void *context, const struct record *record, struct place place)
 {
-    struct printer *printer = context;
-    return write_out(&printer->out, error);
-}
-
-static bool print_ids(struct search *search, const struct id_list *list,
-                      const struct id_list *marked, const struct format *format,
-                      struct error *error)
-{
-    struct format_options style = {.zone = zone_local(), .colour = command_may_use_colour()};
-    struct printer printer = {.marked = marked, .formatter = formatter_new(format, style)};
-    bool done = search_fetch(search, list, add_line, write_lines, &printer, error);
-    buffer_free(&printer.out);
-    formatter_free(printer.formatter);
-    return done;
+    (void)place;
+    return add_line(context, record, true);
 }
 
 static bool print_records(struct search *search, const struct request *request, struct error *error)
 {
-    struct id_list matches = {0};
-    struct id_list list = {0};
+    struct format_options style = {.zone = zone_local(), .colour = command_may_use_colour()};
+    struct printer printer = {.marks_matches = request->marks_matches,
+                              .error = error,
+                              .formatter = formatter_new(request->format, style)};
+    struct search_visitor visitor = {add_match, &printer, request->limit, NULL};
+    struct context_request around = {request->limit, NULL, request->context, add_line, &printer};
     bool more = false;
-    bool done = search_collect(search, &request->query, request->limit, &matches, &more, error);
-    id_list_sort(&matches);
-    for (size_t i = 0; done && request->context && i < matches.count; i++)
-        done = context_collect(search, matches.ids[i], request->context, &list, error);
-    id_list_sort(&list);
-    done = done && print_ids(search, request->context ? &list : &matches,
-                             request->marks_matches ? &matches : NULL, request->format, error);
+    bool done = request->context ? context_visit(search, &request->query, &around, &more, error)
+                                 : search_newest(search, &request->query, &visitor, &more, error);
+    done = done && !printer.has_failed && write_out(&printer.out, error);
     if (done && more)
         diag(DIAG_INFO,
              "there are more matches than the newest %zu; raise --limit, or use 0 for all",
              request->limit);
-    id_list_free(&list);
-    id_list_free(&matches);
+    buffer_free(&printer.out);
+    formatter_free(printer.formatter);
     return done;
 }
 
@@ -260,7 +251,7 @@ static enum exit_status answer(struct source_address address, struct request *re
     if (!done)
         diag(DIAG_ERROR, "%s", error.text);
     else
-        command_warn_of_undecided(search_undecided(search));
+        command_warn_of_undecided(search_gaps(search)->undecided);
     search_close(search);
     return done ? EXIT_DONE : EXIT_FAILED;
 }

@@ -10,7 +10,7 @@ struct certificate {
     char *section;   /* such as "input main" */
     const char *key; /* the setting that names it */
     char *path;
-    struct place place;
+    struct ini_place place;
     int64_t expiry; /* the earliest in the file, on the wall clock */
 };
 

@@ -99,7 +99,7 @@ static int compare_paths(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void include_file(struct ini *ini, const char *path, struct place asked_at,
+static void include_file(struct ini *ini, const char *path, struct ini_place asked_at,
                          struct problems *problems)
 {
     struct error error;
@@ -107,7 +107,7 @@ static void include_file(struct ini *ini, const char *path, struct place asked_a
         problems_add(problems, asked_at, "%s", error.text);
 }
 
-static void include_matches(struct ini *ini, const char *pattern, struct place asked_at,
+static void include_matches(struct ini *ini, const char *pattern, struct ini_place asked_at,
                             struct problems *problems)
 {
     glob_t found = {0};
@@ -125,7 +125,7 @@ static void include_matches(struct ini *ini, const char *pattern, struct place a
     globfree(&found);
 }
 
-void ini_include(struct ini *ini, const char *pattern, const char *base, struct place asked_at,
+void ini_include(struct ini *ini, const char *pattern, const char *base, struct ini_place asked_at,
                  struct problems *problems)
 {
     bool has_wildcards = strpbrk(pattern, "*?[") != NULL;

@@ -11,14 +11,14 @@
 struct entry {
     char *key;   /* in lower case, with - for _ */
     char *value; /* trimmed, without its comment; quotes are still in it */
-    struct place place;
+    struct ini_place place;
 };
 
 /* [kind] or [kind name] */
 struct section {
     char *kind; /* in lower case */
     char *name; /* as written, or NULL; letters, digits and - _ . only, so safe in a file's name */
-    struct place place;
+    struct ini_place place;
     struct entry *entries;
     size_t entry_count;
 };
@@ -42,7 +42,7 @@ void ini_read_text(struct ini *ini, const char *name, struct slice text, struct 
 /* Reads the files that match a shell pattern, in name order. A pattern with wildcards may match
  * nothing, and a relative one starts at the folder `base`, whose name is taken literally. Files
  * that were read before are skipped. Those that cannot be read are reported at `asked_at`. */
-void ini_include(struct ini *ini, const char *pattern, const char *base, struct place asked_at,
+void ini_include(struct ini *ini, const char *pattern, const char *base, struct ini_place asked_at,
                  struct problems *problems);
 
 void ini_free(struct ini *ini);

@@ -23,7 +23,7 @@ struct ini_parser {
     struct ini *ini;
     struct problems *problems;
     struct slice unread;
-    struct place place;
+    struct ini_place place;
     struct buffer cleaned;
     struct slice line; /* the current one, trimmed, in `cleaned` */
     enum scope scope;
@@ -194,7 +194,7 @@ static int accept_pair(void *context, const char *section, const char *name, con
 void ini_parser_run(struct ini *ini, const char *name, struct slice text, struct problems *problems)
 {
     if (utf8_looks_like_utf16(text)) {
-        problems_add(problems, (struct place){name, 1}, "the file is UTF-16; save it as UTF-8");
+        problems_add(problems, (struct ini_place){name, 1}, "the file is UTF-16; save it as UTF-8");
         return;
     }
     ini_max_line = LONGEST_LINE + sizeof "\r\n";

@@ -15,7 +15,7 @@ struct problem {
     char *text;
 };
 
-void problems_add(struct problems *problems, struct place place, const char *format, ...)
+void problems_add(struct problems *problems, struct ini_place place, const char *format, ...)
 {
     char *text = NULL;
     va_list arguments;
@@ -40,7 +40,7 @@ void problems_move(struct problems *problems, const char *words, struct problems
     for (size_t i = 0; i < all.count; i++) {
         const struct problem *problem = &all.list[i];
         problems_add(strcasestr(problem->text, words) ? into : problems,
-                     (struct place){problem->file, problem->line}, "%s", problem->text);
+                     (struct ini_place){problem->file, problem->line}, "%s", problem->text);
     }
     problems_free(&all);
 }

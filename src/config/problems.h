@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-struct place {
+struct ini_place {
     const char *file;
     unsigned line; /* 0 for the file as a whole */
 };
@@ -18,7 +18,7 @@ struct problems {
 };
 
 /* The text is "what is wrong; how to fix it". Copies all that it is given. */
-void problems_add(struct problems *problems, struct place place, const char *format, ...)
+void problems_add(struct problems *problems, struct ini_place place, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 /* Moves those whose text holds `words`, in any case, to `into`. */

@@ -106,7 +106,7 @@ static const struct entry *first_with_key(const struct section *section, const s
 
 static void read_absent(const struct reading *reading, const struct setting *row, void *target)
 {
-    struct place place = reading->section->place;
+    struct ini_place place = reading->section->place;
     if (row->example) {
         problems_add(reading->problems, place, "%s has no \"%s\"; add a line like: %s = %s",
                      reading->title, row->key, row->key, row->example);

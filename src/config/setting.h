@@ -11,10 +11,10 @@ struct setting;
 /* What a value's parser is given. */
 struct setting_value {
     const struct setting *setting;
-    const char *text;   /* not empty */
-    const char *base;   /* the absolute folder where relative paths start */
-    struct place place; /* for a default, the section's */
-    const char *key;    /* as given, without -file or -credential; for rows that end in * */
+    const char *text;       /* not empty */
+    const char *base;       /* the absolute folder where relative paths start */
+    struct ini_place place; /* for a default, the section's */
+    const char *key;        /* as given, without -file or -credential; for rows that end in * */
 };
 
 struct setting_type {

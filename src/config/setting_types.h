@@ -13,7 +13,7 @@
 struct endpoint_list {
     struct endpoint *items;
     size_t count;
-    struct place place; /* to blame when one cannot be used */
+    struct ini_place place; /* to blame when one cannot be used */
 };
 
 struct filter_list {

@@ -11,8 +11,8 @@ struct web_settings {
     struct tls_files tls_files;
     bool behind_tls_proxy;
 
-    struct place place; /* of `listen` */
-    struct buffer cert; /* what the files held, ending in a NUL; both empty with no TLS */
+    struct ini_place place; /* of `listen` */
+    struct buffer cert;     /* what the files held, ending in a NUL; both empty with no TLS */
     struct buffer key;
 };
 

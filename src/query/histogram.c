@@ -62,9 +62,9 @@ void histogram_free(struct histogram *histogram)
 
 void histogram_add(struct histogram *histogram, const struct record *record, uint64_t records)
 {
-    if (histogram->count == 0 || record->received < histogram->start)
+    if (histogram->count == 0 || record->time < histogram->start)
         return;
-    uint64_t bucket = (uint64_t)((record->received - histogram->start) / histogram->width);
+    uint64_t bucket = (uint64_t)((record->time - histogram->start) / histogram->width);
     if (bucket < histogram->count)
         histogram->buckets[bucket][record->severity] += records;
 }

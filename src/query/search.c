@@ -1,48 +1,68 @@
-#include "query/search.h"
+#include "query/search_private.h"
 
-#include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/crc32c.h"
 #include "base/memory.h"
-#include "query/summary.h"
+#include "base/thread.h"
+#include "query/turns.h"
 
-struct search {
-    const struct source_type *type;
-    void *source;
-    struct filter_scratch *scratch;
-    int64_t deadline;
-    const atomic_bool *cancelled;
-    struct search_progress progress;
-    uint64_t undecided;
-};
+enum { NICENESS = 5, MOST_KNOWN_DAMAGE = 4096 };
 
-struct scan {
-    struct search *search;
-    struct query query;
-    char *host; /* the query's, with a NUL */
-    search_visitor *visit;
-    void *context;
-};
+bool search_open_reader(const struct search *search, struct search_reader *reader,
+                        struct error *error)
+{
+    if (!reader->source)
+        reader->source = search->type->open(search->location, error);
+    if (reader->source && !reader->scratch)
+        reader->scratch = filter_scratch_new();
+    return reader->source != NULL;
+}
 
 struct search *search_open(struct source_address address, struct error *error)
 {
-    void *source = address.type->open(address.location, error);
-    if (!source)
-        return NULL;
     struct search *search = memory_zeroed(sizeof *search);
-    *search = (struct search){
-        .type = address.type, .source = source, .scratch = filter_scratch_new(), .deadline = NEVER};
-    return search;
+    search->type = address.type;
+    search->location = memory_strdup(address.location);
+    search->most_workers = MIN(thread_cores_allowed(), SEARCH_MOST_WORKERS);
+    search->deadline = NEVER;
+    if (search_open_reader(search, &search->readers[0], error))
+        return search;
+    search_close(search);
+    return NULL;
 }
 
 void search_close(struct search *search)
 {
     if (!search)
         return;
-    search->type->close(search->source);
-    filter_scratch_free(search->scratch);
+    for (size_t i = SEARCH_MOST_WORKERS; i-- > 0;) {
+        if (search->readers[i].source) {
+            search->type->close(search->readers[i].source);
+            filter_scratch_free(search->readers[i].scratch);
+        }
+    }
+    buffer_free(&search->known_damage);
+    free(search->location);
     free(search);
+}
+
+/* On Linux each thread has its own niceness. A search works the same where the call is refused. */
+void search_lower_priority(void)
+{
+    int niceness = nice(NICENESS);
+    (void)niceness;
+}
+
+void search_run_in_background(struct search *search)
+{
+    search->is_in_background = true;
+    search->most_workers = turns_at_once();
+    search_lower_priority();
 }
 
 void search_watch_cancellation(struct search *search, const atomic_bool *cancelled)
@@ -55,135 +75,70 @@ void search_set_timeout(struct search *search, int64_t timeout)
     search->deadline = timeout == NEVER ? NEVER : clock_steady() + timeout;
 }
 
-struct search_progress search_progress(const struct search *search)
+void search_watch_progress(struct search *search, search_progress_callback *callback, void *context)
 {
-    return search->progress;
+    search->on_progress = callback;
+    search->progress_context = context;
 }
 
-uint64_t search_undecided(const struct search *search)
+struct place search_reached(const struct search *search)
 {
-    return search->undecided;
+    return search->reached;
 }
 
-bool scan_may_continue(const struct scan *scan, struct error *error)
+bool search_find(struct search *search, int64_t id, struct place *place, struct error *error)
 {
-    const struct search *search = scan->search;
-    if (search->cancelled && *search->cancelled) {
-        error_set(error, "the search was cancelled");
-        error->code = ECANCELED;
-        return false;
-    }
-    if (clock_steady() > search->deadline) {
-        error_set(error,
-                  "the search took too long; narrow its time range, or add a word, a host or "
-                  "an app");
-        error->code = ETIMEDOUT;
-        return false;
-    }
-    return true;
+    return search->type->find(search->readers[0].source, id, place, error);
 }
 
-static bool passes_filter(const struct scan *scan, const struct record *record)
+static bool is_new_damage(struct search *search, const char *cause, struct place where)
 {
-    enum filter_verdict verdict = filter_judge(scan->query.filter, record, scan->search->scratch);
-    scan->search->undecided += verdict == FILTER_UNDECIDED;
-    return verdict == FILTER_PASSES;
-}
-
-static bool matches(const struct scan *scan, const struct record *record)
-{
-    const struct query *query = &scan->query;
-    return record->received >= query->since && record->received < query->until &&
-           (!query->host.length || slice_equals(record->host, query->host) ||
-            slice_is_keyword(record->host, scan->host)) &&
-           (!query->filter || passes_filter(scan, record));
-}
-
-void scan_advance(struct scan *scan, int64_t token)
-{
-    scan->search->progress.token = (struct page_token){true, token};
-}
-
-bool scan_offer(struct scan *scan, const struct record *record, int64_t token)
-{
-    scan_advance(scan, token);
-    scan->search->progress.received = record->received;
-    return !matches(scan, record) || scan->visit(scan->context, record);
-}
-
-/* `summary` is NULL unless the caller wants only counts. */
-static bool run(struct scan scan, struct summary *summary, struct error *error)
-{
-    struct search *search = scan.search;
-    const struct query *query = &scan.query;
-    query_narrow_range(&scan.query);
-    scan.host = slice_to_text(query->host);
-    search->progress =
-        (struct search_progress){query->oldest_first ? query->after : query->before, INT64_MAX};
-    bool done = summary && search->type->count
-                    ? search->type->count(search->source, query, &scan, summary, error)
-                    : search->type->scan(search->source, query, &scan, error);
-    free(scan.host);
-    return done;
-}
-
-bool search_each(struct search *search, const struct query *query, search_visitor *visit,
-                 void *context, struct error *error)
-{
-    return run((struct scan){search, *query, .visit = visit, .context = context}, NULL, error);
-}
-
-static bool count_one(void *summary, const struct record *record)
-{
-    summary_add(summary, record, 1);
-    return true;
-}
-
-bool search_count(struct search *search, const struct query *query, struct summary *summary,
-                  struct error *error)
-{
-    struct scan scan = {search, *query, .visit = count_one, .context = summary};
-    scan.query.fields = summary_fields(summary);
-    return run(scan, summary, error);
-}
-
-struct collector {
-    struct id_list *list;
-    size_t room;
-    bool *more; /* if NULL, the search need not look for one more match */
-};
-
-static bool collect(void *context, const struct record *record)
-{
-    struct collector *collector = context;
-    if (collector->room == 0) {
-        if (collector->more)
-            *collector->more = true;
-        return false;
-    }
-    id_list_add(collector->list, (int64_t)record->position);
-    return --collector->room > 0 || collector->more;
-}
-
-bool search_collect(struct search *search, const struct query *query, size_t limit,
-                    struct id_list *list, bool *more, struct error *error)
-{
-    if (more)
-        *more = false;
-    struct query ids_only = *query;
-    ids_only.fields = 0;
-    return search_each(search, &ids_only, collect, &(struct collector){list, limit, more}, error);
-}
-
-bool search_fetch(struct search *search, const struct id_list *list, search_visitor *visit,
-                  search_flusher *flush, void *context, struct error *error)
-{
-    struct scan scan = {search, QUERY_ALL, .visit = visit, .context = context};
-    for (size_t at = 0, done = 0; at < list->count; at += done) {
-        if (!search->type->fetch(search->source, list->ids + at, list->count - at, &done, &scan,
-                                 error) ||
-            (flush && !flush(context, error)))
+    uint32_t key =
+        crc32c(crc32c(0, (struct slice){(char *)&where, sizeof where}), slice_from_text(cause));
+    struct buffer *known = &search->known_damage;
+    for (size_t at = 0; at < known->length; at += sizeof key) {
+        if (memcmp(known->data + at, &key, sizeof key) == 0)
             return false;
     }
+    if (known->length < MOST_KNOWN_DAMAGE * sizeof key)
+        buffer_append_bytes(known, &key, sizeof key);
+    return true;
+}
+
+void search_take_damage(struct search *search, struct damage *damage, struct place where)
+{
+    struct search_gaps *gaps = &search->gaps;
+    if (damage->reports && is_new_damage(search, damage->cause, where)) {
+        if (!gaps->damaged_parts)
+            error_set(&gaps->damage, "%s", damage->cause);
+        bool is_uncounted = damage->is_uncounted || (gaps->damaged_parts && !gaps->damaged_records);
+        gaps->damaged_records = is_uncounted ? 0 : gaps->damaged_records + damage->records;
+        gaps->damaged_parts += damage->reports;
+    }
+    free(damage->cause);
+    *damage = (struct damage){0};
+}
+
+const struct search_gaps *search_gaps(const struct search *search)
+{
+    return &search->gaps;
+}
+
+bool search_describe_damage(const struct search *search, struct error *note)
+{
+    const struct search_gaps *gaps = &search->gaps;
+    if (!gaps->damaged_parts)
+        return false;
+    struct buffer what = {0};
+    if (gaps->damaged_records)
+        buffer_printf(&what, "up to %" PRIu64 " record%s", gaps->damaged_records,
+                      gaps->damaged_records == 1 ? "" : "s");
+    else
+        buffer_printf(&what, "some records");
+    if (gaps->damaged_parts > 1)
+        buffer_printf(&what, " in %" PRIu64 " places", gaps->damaged_parts);
+    error_set(note, "the answer is incomplete, since %s could not be read: %s", buffer_text(&what),
+              gaps->damage.text);
+    buffer_free(&what);
     return true;
 }

@@ -22,24 +22,26 @@ bool summary_count_by(struct summary *summary, struct slice name, size_t most_by
     return true;
 }
 
-static bool take_received(void *time, const struct record *record)
+static bool take_time(void *time, const struct record *record, struct place place)
 {
-    *(int64_t *)time = record->received;
+    (void)place;
+    *(int64_t *)time = record->time;
     return false;
 }
 
 static bool bound_range(struct search *search, struct query *query, int64_t now,
                         struct error *error)
 {
-    if (query->until == INT64_MAX)
-        query->until = MAX(now, query->since + 1);
-    if (query->since > INT64_MIN)
+    if (query->time.until == INT64_MAX)
+        query->time.until = MAX(now, query->time.since + 1);
+    if (query->time.since > INT64_MIN)
         return true;
-    query->since = query->until - HOUR; /* This stands if there is no record. */
+    query->time.since = query->time.until - HOUR; /* This stands if there is no record. */
     struct query oldest = QUERY_ALL;
-    oldest.until = query->until;
-    oldest.oldest_first = true;
-    return search_each(search, &oldest, take_received, &query->since, error);
+    oldest.time.until = query->time.until;
+    oldest.order = QUERY_OLDEST_FIRST;
+    return search_each(search, &oldest,
+                       &(struct search_visitor){take_time, &query->time.since, 1, NULL}, error);
 }
 
 bool summary_count_by_time(struct summary *summary, struct search *search, struct query *query,
@@ -47,7 +49,7 @@ bool summary_count_by_time(struct summary *summary, struct search *search, struc
 {
     if (!bound_range(search, query, now, error))
         return false;
-    histogram_init(&summary->histogram, query->since, query->until, most_buckets);
+    histogram_init(&summary->histogram, query->time.since, query->time.until, most_buckets);
     return true;
 }
 
@@ -55,7 +57,7 @@ unsigned summary_fields(const struct summary *summary)
 {
     unsigned fields = 0;
     if (summary->histogram.count)
-        fields = QUERY_FIELD(PROPERTY_RECEIVED) | QUERY_FIELD(PROPERTY_SEVERITY);
+        fields = QUERY_FIELD(PROPERTY_TIME) | QUERY_FIELD(PROPERTY_SEVERITY);
     for (size_t i = 0; i < summary->field_count; i++)
         fields |= QUERY_FIELD(summary->fields[i].property.kind);
     return fields;
@@ -67,4 +69,20 @@ void summary_add(struct summary *summary, const struct record *record, uint64_t 
     histogram_add(&summary->histogram, record, records);
     for (size_t i = 0; i < summary->field_count; i++)
         value_counts_add(&summary->fields[i], record, records);
+}
+
+static bool count_one(void *summary, const struct record *record, struct place place)
+{
+    (void)place;
+    summary_add(summary, record, 1);
+    return true;
+}
+
+bool search_count(struct search *search, const struct query *query, struct summary *summary,
+                  struct error *error)
+{
+    struct query counted = *query;
+    counted.fields = summary_fields(summary);
+    return search_each(search, &counted, &(struct search_visitor){count_one, summary, 0, NULL},
+                       error);
 }

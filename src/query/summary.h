@@ -32,3 +32,7 @@ unsigned summary_fields(const struct summary *summary);
 /* Counts so many records that are alike: they are in this one's bucket of the histogram, and have
  * its values in the other summary_fields. */
 void summary_add(struct summary *summary, const struct record *record, uint64_t records);
+
+/* Adds the matches to the summary. After a timeout it holds those that came first. */
+bool search_count(struct search *search, const struct query *query, struct summary *summary,
+                  struct error *error);

@@ -255,7 +255,7 @@ static void find_certificates(struct configuration *configuration)
 struct configuration *configuration_skim(const char *path, struct problems *problems)
 {
     struct configuration *configuration = memory_zeroed(sizeof *configuration);
-    struct place whole_file = {path, 0};
+    struct ini_place whole_file = {path, 0};
     struct error error;
     if (!ini_read_file(&configuration->ini, path, problems, &error)) {
         problems_add(problems, whole_file, "%s", error.text);
@@ -291,7 +291,7 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
     add_default_sections(ini, problems);
     /* Set as a value and not read as a line, so that nothing in it can be a comment or a key. */
     struct entry *listen = &ini->sections[0].entries[0];
-    listen->place = (struct place){"--listen", 0};
+    listen->place = (struct ini_place){"--listen", 0};
     if (*urls) {
         free(listen->value);
         listen->value = memory_strdup(urls);
@@ -333,8 +333,8 @@ bool configuration_find_source(const struct configuration *configuration, const 
     return false;
 }
 
-struct place configuration_place_of(const struct configuration *configuration, const char *key,
-                                    const char *path)
+struct ini_place configuration_place_of(const struct configuration *configuration, const char *key,
+                                        const char *path)
 {
     const struct ini *ini = &configuration->ini;
     for (size_t i = 0; i < ini->section_count; i++) {
@@ -342,7 +342,7 @@ struct place configuration_place_of(const struct configuration *configuration, c
         if (entry && strcmp(ini->sections[i].kind, "server") == 0)
             return entry->place;
     }
-    return (struct place){path, 0};
+    return (struct ini_place){path, 0};
 }
 
 size_t configuration_reactors(const struct configuration *configuration)

@@ -56,8 +56,8 @@ bool configuration_find_source(const struct configuration *configuration, const 
                                struct source_address *address, struct error *error);
 
 /* Where a key of [server] is set, or else the whole of the file at `path`. */
-struct place configuration_place_of(const struct configuration *configuration, const char *key,
-                                    const char *path);
+struct ini_place configuration_place_of(const struct configuration *configuration, const char *key,
+                                        const char *path);
 
 size_t configuration_reactors(const struct configuration *configuration);
 

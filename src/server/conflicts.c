@@ -75,8 +75,8 @@ find_listener(const struct configuration *configuration, const struct endpoint *
 }
 
 static void find_shared_ports(const struct configuration *configuration,
-                              const struct endpoint *endpoints, size_t count, struct place place,
-                              struct problems *problems)
+                              const struct endpoint *endpoints, size_t count,
+                              struct ini_place place, struct problems *problems)
 {
     for (size_t i = 0; i < count; i++) {
         const struct endpoint *endpoint = &endpoints[i];
@@ -133,7 +133,7 @@ static bool is_guarded(const struct configuration *configuration, const struct s
     return may_stop_a_second_round(sink, is_changed);
 }
 
-static struct place place_of_path(const struct sink_config *sink)
+static struct ini_place place_of_path(const struct sink_config *sink)
 {
     return section_find(sink->section, sink->claims.path_key)->place;
 }

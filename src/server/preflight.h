@@ -15,7 +15,7 @@ struct findings {
 struct configuration *preflight_load(const char *path, struct findings *findings);
 
 /* preflight_listen.c. `is_running` says whether this configuration's server holds ports now. */
-void preflight_listen(const struct endpoint *endpoint, struct place place, bool is_running,
+void preflight_listen(const struct endpoint *endpoint, struct ini_place place, bool is_running,
                       struct findings *findings);
 
 /* preflight_state.c */

@@ -83,7 +83,7 @@ static bool is_port_allowed(uint16_t port)
     return is_allowed;
 }
 
-static void note(struct problems *problems, const struct endpoint *endpoint, struct place place,
+static void note(struct problems *problems, const struct endpoint *endpoint, struct ini_place place,
                  const char *preface)
 {
     struct error error;
@@ -91,7 +91,7 @@ static void note(struct problems *problems, const struct endpoint *endpoint, str
     problems_add(problems, place, "%s%s", preface, error.text);
 }
 
-void preflight_listen(const struct endpoint *endpoint, struct place place, bool is_running,
+void preflight_listen(const struct endpoint *endpoint, struct ini_place place, bool is_running,
                       struct findings *findings)
 {
     if (endpoint->scheme == SCHEME_UNIX) {

@@ -32,14 +32,15 @@ bool web_query_read(struct web_query *query, struct web_request *request)
     query->now = clock_wall();
     query->timeout = DEFAULT_TIMEOUT;
     if (!web_parameters_filter(request, &query->filter) ||
-        !web_parameters_time(request, "since", query->now, &records->since) ||
-        !web_parameters_time(request, "until", query->now, &records->until) ||
-        !web_parameters_number(request, "before", 0, INT64_MAX, &records->before.value) ||
+        !web_parameters_time(request, "since", query->now, &records->time.since) ||
+        !web_parameters_time(request, "until", query->now, &records->time.until) ||
+        !web_parameters_number(request, "before", 0, INT64_MAX, &records->before.id) ||
         !web_parameters_duration(request, "timeout", LONGEST_TIMEOUT, &query->timeout))
         return false;
     records->filter = query->filter;
-    records->before.is_set = web_request_parameter(request, "before") != NULL;
-    if (records->since >= records->until)
+    if (web_request_parameter(request, "before"))
+        records->before.stamp = 0;
+    if (records->time.since >= records->time.until)
         return web_request_blame(request, "since", 0,
                                  "since is not before until; swap them, or give their dates");
     return find_source(query, request);
@@ -59,6 +60,7 @@ bool web_query_run(struct web_query *query, struct web_job *job, web_query_body 
         search_open((struct source_address){query->source_type, query->location}, error);
     if (!query->search)
         return false;
+    search_run_in_background(query->search);
     search_watch_cancellation(query->search, web_job_cancellation(job));
     search_set_timeout(query->search, query->timeout);
     query->job = job;
@@ -70,15 +72,15 @@ bool web_query_run(struct web_query *query, struct web_job *job, web_query_body 
 
 void web_query_write_undecided(struct web_query *query)
 {
-    uint64_t count = search_undecided(query->search);
+    uint64_t count = search_gaps(query->search)->undecided;
     if (count)
         json_number(&query->out, "undecided", count);
 }
 
-void web_query_write_next(struct web_query *query, struct page_token token)
+void web_query_write_next(struct web_query *query, struct place place)
 {
-    if (token.is_set)
-        json_number(&query->out, "next", (uint64_t)token.value);
+    if (place_is_before(place, PLACE_END))
+        json_number(&query->out, "next", (uint64_t)place.id);
     else
         json_null(&query->out, "next");
 }

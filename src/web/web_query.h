@@ -31,5 +31,5 @@ bool web_query_run(struct web_query *query, struct web_job *job, web_query_body 
 /* Adds the member "undecided" to the answer, if the filter could not decide on some records. */
 void web_query_write_undecided(struct web_query *query);
 
-/* Adds the member "next" to the answer. It is null if the token is not set. */
-void web_query_write_next(struct web_query *query, struct page_token token);
+/* Adds the member "next" to the answer. It is null for PLACE_END. */
+void web_query_write_next(struct web_query *query, struct place place);

@@ -25,7 +25,7 @@ struct listing {
     int64_t id;    /* in the middle of a context */
 
     int64_t count;
-    struct page_token last; /* the place of the last record in the answer */
+    struct place last; /* the place of the last record in the answer */
     bool has_more;
     struct time_text time;
     struct time_text received;
@@ -36,25 +36,30 @@ static bool has_room(const struct listing *listing)
     return listing->query.out.length < PART_SIZE;
 }
 
-static bool add_element(void *context, const struct record *record)
+static bool send_if_full(struct listing *listing)
 {
-    struct listing *listing = context;
+    return has_room(listing) ||
+           web_job_send(listing->query.job, &listing->query.out, &(struct error){0});
+}
+
+static void add_element(struct listing *listing, const struct record *record)
+{
     struct buffer *out = &listing->query.out;
     buffer_printf(out, "%s{\"id\":%" PRIu64, listing->count++ ? "," : "", record->position);
     size_t start = out->length;
     format_json_record(record, &listing->time, &listing->received, out);
     out->data[start] = ','; /* in place of its brace */
-    listing->last = search_progress(listing->query.search).token;
-    return has_room(listing);
 }
 
-static bool add_to_page(void *context, const struct record *record)
+static bool add_to_page(void *context, const struct record *record, struct place place)
 {
     struct listing *listing = context;
     listing->has_more = listing->count == listing->limit || !has_room(listing);
-    if (!listing->has_more)
-        add_element(listing, record);
-    return !listing->has_more;
+    if (listing->has_more)
+        return false;
+    add_element(listing, record);
+    listing->last = place;
+    return true;
 }
 
 static bool write_page(struct web_query *query, struct error *error)
@@ -62,72 +67,64 @@ static bool write_page(struct web_query *query, struct error *error)
     struct listing *listing = CONTAINER_OF(query, struct listing, query);
     struct buffer *out = &query->out;
     buffer_append(out, SLICE("{\"records\":["));
-    bool partial = !search_each(query->search, &query->records, add_to_page, listing, error);
+    struct search_visitor visitor = {add_to_page, listing, (uint64_t)listing->limit + 1, NULL};
+    bool partial = !search_each(query->search, &query->records, &visitor, error);
     if (partial && error->code != ETIMEDOUT)
         return false;
     json_close(out, ']');
     if (partial)
-        web_query_write_next(query, search_progress(query->search).token);
+        web_query_write_next(query, search_reached(query->search));
     else
-        web_query_write_next(query, listing->has_more ? listing->last : (struct page_token){0});
+        web_query_write_next(query, listing->has_more ? listing->last : PLACE_END);
     json_boolean(out, "partial", partial);
     web_query_write_undecided(query);
     buffer_append(out, SLICE("}\n"));
     return true;
 }
 
-static bool send_if_full(void *context, struct error *error)
+static bool add_to_context(void *context, const struct record *record, bool is_match)
 {
-    struct listing *listing = context;
-    return has_room(listing) || web_job_send(listing->query.job, &listing->query.out, error);
+    (void)is_match;
+    add_element(context, record);
+    return send_if_full(context);
 }
 
 static bool write_context(struct web_query *query, struct error *error)
 {
     struct listing *listing = CONTAINER_OF(query, struct listing, query);
-    struct id_list ids = {0};
-    bool done = context_collect(query->search, listing->id, (size_t)listing->limit, &ids, error);
-    id_list_sort(&ids);
-    /* The rest of the work is bounded, and goes at the client's pace. */
-    search_set_timeout(query->search, NEVER);
+    struct place place = PLACE_END;
+    if (!search_find(query->search, listing->id, &place, error))
+        return false;
+    struct query centre = QUERY_ALL;
+    centre.after = place_previous(place);
+    centre.before = place_next(place);
+    struct context_request request = {1, NULL, (uint64_t)listing->limit, add_to_context, listing};
     buffer_append(&query->out, SLICE("{\"records\":["));
-    done = done && search_fetch(query->search, &ids, add_element, send_if_full, listing, error);
+    bool done = context_visit(query->search, &centre, &request, &(bool){false}, error);
     buffer_append(&query->out, SLICE("]}\n"));
-    id_list_free(&ids);
     return done;
 }
 
-static bool add_line(void *context, const struct record *record)
+static bool add_line(void *context, const struct record *record, struct place place)
 {
+    (void)place;
     struct listing *listing = context;
     format_json_record(record, &listing->time, &listing->received, &listing->query.out);
     buffer_append_byte(&listing->query.out, '\n');
-    listing->last = search_progress(listing->query.search).token;
-    return ++listing->count < listing->limit && has_room(listing);
+    return send_if_full(listing);
 }
 
-static bool end_lines(struct web_query *query)
-{
-    uint64_t undecided = search_undecided(query->search);
-    if (undecided)
-        buffer_printf(&query->out, "{\"undecided\":%" PRIu64 "}\n", undecided);
-    return true;
-}
-
-/* Each part is a query of its own, so that no transaction waits for the client. */
 static bool write_lines(struct web_query *query, struct error *error)
 {
     struct listing *listing = CONTAINER_OF(query, struct listing, query);
-    query->records.oldest_first = true;
-    query->records.until = MIN(query->records.until, query->now); /* or it might never end */
-    while (search_each(query->search, &query->records, add_line, listing, error)) {
-        if (has_room(listing) || listing->count == listing->limit)
-            return end_lines(query);
-        if (!web_job_send(query->job, &query->out, error))
-            return false;
-        query_resume(&query->records, listing->last);
-    }
-    return false;
+    query->records.order = QUERY_OLDEST_FIRST;
+    struct search_visitor visitor = {add_line, listing, (uint64_t)listing->limit, NULL};
+    if (!search_each(query->search, &query->records, &visitor, error))
+        return false;
+    uint64_t undecided = search_gaps(query->search)->undecided;
+    if (undecided)
+        buffer_printf(&query->out, "{\"undecided\":%" PRIu64 "}\n", undecided);
+    return true;
 }
 
 static bool run(void *task, struct web_job *job, struct error *error)

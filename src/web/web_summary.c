@@ -61,13 +61,11 @@ static void write_coverage(struct web_query *query, bool partial)
     struct buffer *out = &query->out;
     json_boolean(out, "partial", partial);
     if (partial) {
-        struct search_progress progress = search_progress(query->search);
-        json_time(out, "covers_from",
-                  MAX(query->records.since, MIN(progress.received, query->records.until)));
-        web_query_write_next(query, progress.token);
+        json_time(out, "covers_from", query->records.time.until);
+        web_query_write_next(query, search_reached(query->search));
     } else {
         json_null(out, "covers_from");
-        web_query_write_next(query, (struct page_token){0});
+        web_query_write_next(query, PLACE_END);
     }
 }
 
@@ -87,8 +85,8 @@ static bool write_summary(struct web_query *query, struct error *error)
 
     struct buffer *out = &query->out;
     json_open(out, NULL, '{');
-    json_time(out, "since", query->records.since);
-    json_time(out, "until", query->records.until);
+    json_time(out, "since", query->records.time.since);
+    json_time(out, "until", query->records.time.until);
     json_number(out, "total", summary->total);
     write_histogram(&summary->histogram, out);
     json_open(out, "top", '{');

@@ -189,7 +189,7 @@ START_TEST(included_files_are_read_once_in_name_order_from_a_literal_base)
     write_file("a[1]*/main.ini", "[main]");
     write_file("a[1]*/extra", "[extra]");
     char *base = memory_printf("%s/a[1]*", unit_folder());
-    struct place asked_at = {"main.ini", 7};
+    struct ini_place asked_at = {"main.ini", 7};
     struct error error;
 
     ck_assert(ini_read_file(&ini, "a[1]*/main.ini", &problems, &error));
@@ -207,10 +207,10 @@ END_TEST
 
 START_TEST(problems_are_told_in_line_order)
 {
-    problems_add(&problems, (struct place){"f", 10}, "c");
-    problems_add(&problems, (struct place){"f", 9}, "b");
-    problems_add(&problems, (struct place){"f", 10}, "d");
-    problems_add(&problems, (struct place){"f", 0}, "a");
+    problems_add(&problems, (struct ini_place){"f", 10}, "c");
+    problems_add(&problems, (struct ini_place){"f", 9}, "b");
+    problems_add(&problems, (struct ini_place){"f", 10}, "d");
+    problems_add(&problems, (struct ini_place){"f", 0}, "a");
     ck_assert_str_eq(summarise(), "f: a\nf:9: b\nf:10: c\nf:10: d\n");
 }
 END_TEST

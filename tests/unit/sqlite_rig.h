@@ -102,16 +102,31 @@ static inline struct search *store_search(void)
     return search;
 }
 
+/* Appends the id to a buffer of them. */
+static inline bool store_note_id(void *ids, const struct record *record, struct place place)
+{
+    (void)record;
+    buffer_append_bytes(ids, &place.id, sizeof place.id);
+    return true;
+}
+
+static inline bool store_collect(struct search *search, const struct query *query, uint64_t limit,
+                                 struct buffer *ids)
+{
+    return search_each(search, query, &(struct search_visitor){store_note_id, ids, limit, NULL},
+                       &rig.error);
+}
+
 static inline int64_t store_count(const char *filter_text)
 {
     struct search *search = store_search();
     struct filter *filter = filter_parse(filter_text, &rig.error);
     struct query query = QUERY_ALL;
     query.filter = filter;
-    struct id_list list = {0};
-    assert_done(filter && search_collect(search, &query, SIZE_MAX, &list, NULL, &rig.error));
-    int64_t count = (int64_t)list.count;
-    id_list_free(&list);
+    struct buffer ids = {0};
+    assert_done(filter && store_collect(search, &query, 0, &ids));
+    int64_t count = (int64_t)(ids.length / sizeof(int64_t));
+    buffer_free(&ids);
     filter_free(filter);
     search_close(search);
     return count;

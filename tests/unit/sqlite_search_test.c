@@ -2,8 +2,7 @@
 
 #include <inttypes.h>
 
-#include "query/context.h"
-#include "query/summary.h"
+#include "record/priority.h"
 #include "record/time/time_text.h"
 
 #define PICK(array) (array)[unit_random(COUNT_OF(array))]
@@ -92,37 +91,39 @@ static void assert_agreement(struct search *search, const char *text)
     ck_assert_msg(filter, "%s: %s", text, rig.error.text);
     struct query query = QUERY_ALL;
     query.filter = filter;
-    query.oldest_first = unit_random(2);
+    query.order = unit_random(2);
     if (unit_random(4) == 0) {
-        query.since = PICK(records).received;
-        query.until = query.since + unit_random(300) * SECOND;
+        query.received.since = PICK(records).received;
+        query.received.until = query.received.since + unit_random(300) * SECOND;
     }
     struct query page = query;
-    struct id_list found = {0};
-    uint64_t undecided = search_undecided(search);
-    for (size_t before = SIZE_MAX; found.count != before;) {
-        before = found.count;
-        assert_done(search_collect(search, &page, 200, &found, NULL, &rig.error));
-        query_resume(&page, search_progress(search).token);
+    struct buffer found = {0};
+    uint64_t undecided = search_gaps(search)->undecided;
+    for (size_t before = SIZE_MAX; found.length != before;) {
+        before = found.length;
+        assert_done(store_collect(search, &page, 200, &found));
+        query_resume(&page, search_reached(search));
     }
 
     struct filter_scratch *scratch = filter_scratch_new();
     size_t count = 0;
     for (size_t i = 0; i < RECORDS; i++) {
-        const struct record *record = &records[query.oldest_first ? i : RECORDS - 1 - i];
-        if (record->received < query.since || record->received >= query.until)
+        const struct record *record =
+            &records[query.order == QUERY_OLDEST_FIRST ? i : RECORDS - 1 - i];
+        if (record->received < query.received.since || record->received >= query.received.until)
             continue;
         enum filter_verdict verdict = filter_judge(filter, record, scratch);
         undecided += verdict == FILTER_UNDECIDED;
         if (verdict != FILTER_PASSES)
             continue;
-        if (count == found.count || found.ids[count++] != (int64_t)record->position)
+        if (count == found.length / sizeof(int64_t) ||
+            ((int64_t *)found.data)[count++] != (int64_t)record->position)
             ck_abort_msg("%s is wrong at id %" PRIu64, text, record->position);
     }
-    ck_assert_msg(count == found.count, "%s finds too much", text);
-    ck_assert_msg(undecided == search_undecided(search), "%s miscounts the undecided", text);
+    ck_assert_msg(count == found.length / sizeof(int64_t), "%s finds too much", text);
+    ck_assert_msg(undecided == search_gaps(search)->undecided, "%s miscounts the undecided", text);
     filter_scratch_free(scratch);
-    id_list_free(&found);
+    buffer_free(&found);
     filter_free(filter);
 }
 
@@ -152,9 +153,9 @@ START_TEST(a_search_finds_what_filter_judge_passes)
 }
 END_TEST
 
-static bool compare_with_original(void *count, const struct record *record)
+static bool compare_with_original(void *count, const struct record *record, struct place place)
 {
-    const struct record *original = &records[record->position - 1];
+    const struct record *original = &records[place.id - 1];
     for (enum property_kind kind = PROPERTY_PEER; kind < PROPERTY_FIELD; kind++) {
         struct property property = {.kind = kind};
         ck_assert(
@@ -178,7 +179,9 @@ START_TEST(records_come_back_byte_for_byte)
     store_random_records(false);
     struct search *search = store_search();
     size_t count = 0;
-    assert_done(search_each(search, &QUERY_ALL, compare_with_original, &count, &rig.error));
+    assert_done(search_each(search, &QUERY_ALL,
+                            &(struct search_visitor){compare_with_original, &count, 0, NULL},
+                            &rig.error));
     ck_assert_uint_eq(count, RECORDS);
     search_close(search);
 }
@@ -198,53 +201,20 @@ static struct search *store_hosts(const char *letters)
     return store_search();
 }
 
-START_TEST(a_context_is_the_same_hosts_records_on_either_side)
-{
-    struct search *search = store_hosts("aabAbabba");
-    struct id_list list = {0};
-    assert_done(context_collect(search, 6, 2, &list, &rig.error) &&
-                context_collect(search, 99, 2, &list, &rig.error));
-    id_list_sort(&list);
-    ck_assert_uint_eq(list.count, 4);
-    ck_assert(list.ids[0] == 2 && list.ids[1] == 4 && list.ids[2] == 6 && list.ids[3] == 9);
-    id_list_free(&list);
-    search_close(search);
-}
-END_TEST
-
-START_TEST(matches_are_counted_by_time_and_by_value)
-{
-    struct search *search = store_hosts("cbbabaab");
-    uint64_t buckets[2][SEVERITY_COUNT] = {0};
-    struct summary summary = {.histogram = {START + SECOND, 3 * SECOND, 2, buckets}};
-    assert_done(summary_count_by(&summary, SLICE("host"), MIB, &rig.error) &&
-                search_count(search, &QUERY_ALL, &summary, &rig.error));
-    ck_assert_mem_eq(buckets, ((uint64_t[2][SEVERITY_COUNT]){{1, 2}, {2, 1}}), sizeof buckets);
-    struct top_values top = value_counts_top(&summary.fields[0], 9);
-    ck_assert_uint_eq(top.count, 3);
-    assert_slice(top.values[0]->entry.name, "b");
-    assert_slice(top.values[2]->entry.name, "c");
-    ck_assert_uint_eq(top.values[0]->records, 4);
-    free((void *)top.values);
-    value_counts_free(&summary.fields[0]);
-    search_close(search);
-}
-END_TEST
-
 START_TEST(a_deadline_or_a_cancel_ends_a_search_and_not_its_connection)
 {
     struct search *search = store_hosts("abc");
-    struct id_list list = {0};
+    struct buffer list = {0};
     atomic_bool cancel = _i;
     search_watch_cancellation(search, &cancel);
     search_set_timeout(search, _i ? NEVER : -1);
-    ck_assert(!search_collect(search, &QUERY_ALL, 9, &list, NULL, &rig.error));
+    ck_assert(!store_collect(search, &QUERY_ALL, 9, &list));
     ck_assert_int_eq(rig.error.code, _i ? ECANCELED : ETIMEDOUT);
     cancel = false;
     search_set_timeout(search, NEVER);
-    assert_done(search_collect(search, &QUERY_ALL, 9, &list, NULL, &rig.error));
-    ck_assert_uint_eq(list.count, 3);
-    id_list_free(&list);
+    assert_done(store_collect(search, &QUERY_ALL, 9, &list));
+    ck_assert_uint_eq(list.length, 3 * sizeof(int64_t));
+    buffer_free(&list);
     search_close(search);
 }
 END_TEST
@@ -256,10 +226,10 @@ START_TEST(a_row_that_was_edited_into_nonsense_is_named)
         "UPDATE entries SET exact = x'3105ff000000' WHERE id = 2 RETURNING 1"};
     struct search *search = store_hosts("abc");
     store_ask(edits[_i]);
-    struct id_list list = {0};
-    ck_assert(!search_collect(search, &QUERY_ALL, 9, &list, NULL, &rig.error));
+    struct buffer list = {0};
+    ck_assert(!store_collect(search, &QUERY_ALL, 9, &list));
     assert_contains(rig.error.text, "the row with id 2");
-    id_list_free(&list);
+    buffer_free(&list);
     search_close(search);
 }
 END_TEST
@@ -270,8 +240,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, NULL, rig_close);
     tcase_add_loop_test(tests, a_search_finds_what_filter_judge_passes, 0, 3);
     tcase_add_test(tests, records_come_back_byte_for_byte);
-    tcase_add_test(tests, a_context_is_the_same_hosts_records_on_either_side);
-    tcase_add_test(tests, matches_are_counted_by_time_and_by_value);
     tcase_add_loop_test(tests, a_deadline_or_a_cancel_ends_a_search_and_not_its_connection, 0, 2);
     tcase_add_loop_test(tests, a_row_that_was_edited_into_nonsense_is_named, 0, 2);
 }

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "query/id_list.h"
+#include "base/buffer.h"
 #include "sink/sqlite/sqlite_schema.h"
 
 /* About what the columns that a walk does not read add to a row. */
@@ -81,7 +81,7 @@ bool sqlite_extent_walk(sqlite3 *db, int64_t first, int64_t last, sqlite_entry_t
 struct thinning {
     sqlite_entry_test *test;
     void *context;
-    struct id_list runs; /* the first and the last id of each run of entries that pass */
+    struct buffer runs; /* the first and the last id of each run of entries that pass */
     bool is_in_run;
     struct sqlite_extent left;
 };
@@ -89,30 +89,32 @@ struct thinning {
 static bool sort_entry(void *untyped, const struct sqlite_entry *entry)
 {
     struct thinning *thinning = untyped;
-    struct id_list *runs = &thinning->runs;
+    struct buffer *runs = &thinning->runs;
     bool passes = thinning->test(thinning->context, entry);
     if (!passes) {
         sqlite_extent_extend(&thinning->left,
                              (struct sqlite_extent){entry->id, entry->id, entry->received,
                                                     entry->received, entry->bytes});
     } else if (thinning->is_in_run) {
-        runs->ids[runs->count - 1] = entry->id;
+        memcpy(runs->data + runs->length - sizeof entry->id, &entry->id, sizeof entry->id);
     } else {
-        id_list_add(runs, entry->id);
-        id_list_add(runs, entry->id);
+        int64_t run[] = {entry->id, entry->id};
+        buffer_append_bytes(runs, run, sizeof run);
     }
     thinning->is_in_run = passes;
     return true;
 }
 
-static bool delete_runs(sqlite3 *db, const struct id_list *runs, struct error *error)
+static bool delete_runs(sqlite3 *db, const struct buffer *runs, struct error *error)
 {
     sqlite3_stmt *delete =
         sqlite_compile(db, "DELETE FROM entries WHERE id BETWEEN ? AND ?", error);
     bool done = delete != NULL;
-    for (size_t i = 0; done && i < runs->count; i += 2) {
-        sqlite3_bind_int64(delete, 1, runs->ids[i]);
-        sqlite3_bind_int64(delete, 2, runs->ids[i + 1]);
+    int64_t run[2];
+    for (size_t at = 0; done && at < runs->length; at += sizeof run) {
+        memcpy(run, runs->data + at, sizeof run);
+        sqlite3_bind_int64(delete, 1, run[0]);
+        sqlite3_bind_int64(delete, 2, run[1]);
         done = sqlite_execute(delete, error);
     }
     sqlite3_finalize(delete);
@@ -140,8 +142,8 @@ bool sqlite_extent_thin_block(sqlite3 *db, struct sqlite_extent block, sqlite_en
                 delete_runs(db, &thinning.runs, error);
     /* The block's earliest time also changes if an admin has edited the entries. */
     struct sqlite_extent left = thinning.left;
-    bool has_changed = thinning.runs.count || left.earliest != block.earliest;
-    id_list_free(&thinning.runs);
+    bool has_changed = thinning.runs.length || left.earliest != block.earliest;
+    buffer_free(&thinning.runs);
     if (!done || !left.bytes)
         return done && drop_block(db, block.first, error);
     left.first = block.first;

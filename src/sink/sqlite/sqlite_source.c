@@ -1,5 +1,5 @@
 /* The blocks narrow a range of time to a range of ids, and the volumes' indexes narrow that to
- * candidates. The token for a record's place is its id. */
+ * candidates. All stamps are 0, since the ids are in order of arrival. */
 #include "sink/sqlite/sqlite_source.h"
 
 #include <errno.h>
@@ -19,6 +19,8 @@
 #define LONGEST_READ (10 * MILLISECOND)
 #define LOCK_TIMEOUT (5 * SECOND)
 
+enum { PART_SIZE = 65536 };
+
 struct reader {
     sqlite3 *db;
     struct sqlite_row row;
@@ -31,6 +33,7 @@ struct cursor {
     struct buffer terms;
     int64_t low; /* the ids still to be read */
     int64_t high;
+    bool oldest_first;
     bool stopped;
 };
 
@@ -137,27 +140,26 @@ static int64_t rough_time(void)
 /* Tells the search that every id before those still to be read is dealt with. */
 static void report_place(const struct cursor *cursor)
 {
-    scan_advance(cursor->scan, cursor->query->oldest_first ? cursor->low - 1 : cursor->high + 1);
+    scan_advance(cursor->scan,
+                 (struct place){0, cursor->oldest_first ? cursor->low - 1 : cursor->high + 1});
 }
 
-static bool find_ids(struct cursor *cursor, struct error *error)
+static bool sqlite_plan(void *source, const struct query *query, struct scan *scan,
+                        struct error *error)
 {
-    const struct query *query = cursor->query;
-    int64_t times[] = {query->since, query->until};
+    const struct reader *reader = source;
+    int64_t times[] = {query->received.since, query->received.until};
     struct sqlite_answer range;
-    if (!sqlite_ask(cursor->reader->db,
+    if (!sqlite_ask(reader->db,
                     "SELECT (SELECT first FROM blocks WHERE latest >= ?1 AND +earliest < ?2 "
                     "ORDER BY first LIMIT 1), (SELECT last FROM blocks WHERE latest >= ?1 AND "
                     "+earliest < ?2 ORDER BY first DESC LIMIT 1)",
                     times, &range, error))
         return false;
-    int64_t after = query->after.is_set ? query->after.value : 0;
-    int64_t before = query->before.is_set ? query->before.value : INT64_MAX;
-    cursor->stopped = after >= range.column[1] || before <= range.column[0];
-    if (!cursor->stopped) {
-        cursor->low = MAX(range.column[0], after + 1);
-        cursor->high = MIN(range.column[1], before - 1);
-        report_place(cursor);
+    for (int64_t first = range.column[0]; first && first <= range.column[1]; first += PART_SIZE) {
+        int64_t last = MIN(first + PART_SIZE - 1, range.column[1]);
+        scan_add_part(scan,
+                      (struct part){{0, first}, {0, last}, (uint64_t)(last - first + 1), NULL});
     }
     return true;
 }
@@ -167,7 +169,7 @@ static bool plan_span(const struct cursor *cursor, struct span *span, struct err
     *span = (struct span){cursor->low, cursor->high, 0};
     if (!cursor->terms.length && !cursor->query->filter)
         return true;
-    int64_t start = cursor->query->oldest_first ? cursor->low : cursor->high;
+    int64_t start = cursor->oldest_first ? cursor->low : cursor->high;
     struct sqlite_answer near;
     if (!sqlite_ask(cursor->reader->db,
                     "SELECT (SELECT max(first) FROM volumes WHERE first <= ?1), "
@@ -188,7 +190,7 @@ static bool plan_span(const struct cursor *cursor, struct span *span, struct err
 static sqlite3_stmt *select_rows(const struct cursor *cursor, struct span span, const char *columns,
                                  struct slice terms, struct error *error)
 {
-    const char *order = cursor->query->oldest_first ? "ASC" : "DESC";
+    const char *order = cursor->oldest_first ? "ASC" : "DESC";
     char *sql =
         terms.length
             ? memory_printf("SELECT %s FROM %s(?3) AS hits CROSS JOIN entries ON id = hits.rowid "
@@ -235,7 +237,7 @@ static bool mark_if_unread(struct unread_ids *unread, bool oldest_first, struct 
 
 static void move_past(struct cursor *cursor, int64_t id)
 {
-    if (cursor->query->oldest_first)
+    if (cursor->oldest_first)
         cursor->low = id + 1;
     else
         cursor->high = id - 1;
@@ -254,16 +256,16 @@ static bool offer_rows(struct cursor *cursor, struct span span, sqlite3_stmt *ro
         struct record record;
         if (!(needs_json ? sqlite_row_read : sqlite_row_read_stored)(&reader->row, rows, &record,
                                                                      error) ||
-            !mark_if_unread(unread, query->oldest_first, &record, error))
+            !mark_if_unread(unread, cursor->oldest_first, &record, error))
             return false;
         move_past(cursor, (int64_t)record.position);
-        cursor->stopped = !scan_offer(cursor->scan, &record, (int64_t)record.position);
+        cursor->stopped = !scan_offer(cursor->scan, &record, 0);
         if (cursor->stopped || rough_time() > pause)
             return true;
     }
     if (status != SQLITE_DONE)
         return sqlite_explain(reader->db, error);
-    move_past(cursor, query->oldest_first ? span.high : span.low);
+    move_past(cursor, cursor->oldest_first ? span.high : span.low);
     report_place(cursor);
     return true;
 }
@@ -285,50 +287,40 @@ static bool scan_one_transaction(struct cursor *cursor, struct error *error)
     return done;
 }
 
-static bool sqlite_scan(void *source, const struct query *query, struct scan *scan,
-                        struct error *error)
+static bool sqlite_read(void *source, const struct part *part, const struct query *query,
+                        struct scan *scan, struct error *error)
 {
-    struct cursor cursor = {.reader = source, .query = query, .scan = scan};
+    struct cursor cursor = {
+        .reader = source,
+        .query = query,
+        .scan = scan,
+        .low = place_is_before(query->after, part->first) ? part->first.id : query->after.id + 1,
+        .high = place_is_before(part->last, query->before) ? part->last.id : query->before.id - 1,
+        .oldest_first = query->order != QUERY_NEWEST_FIRST};
     sqlite_terms_query(query->filter, query->host, &cursor.terms);
-    bool done = find_ids(&cursor, error);
+    bool done = true;
     while (done && !cursor.stopped && cursor.low <= cursor.high)
         done = scan_one_transaction(&cursor, error);
     buffer_free(&cursor.terms);
     return done;
 }
 
-static bool sqlite_fetch(void *source, const int64_t *ids, size_t count, size_t *done,
-                         struct scan *scan, struct error *error)
+static bool sqlite_find(void *source, int64_t id, struct place *place, struct error *error)
 {
-    struct reader *reader = source;
-    *done = 0;
-    if (!begin(reader, scan, error))
+    const struct reader *reader = source;
+    struct sqlite_answer found;
+    if (!sqlite_ask(reader->db, "SELECT count(*) FROM entries WHERE id = ?1", &id, &found, error))
         return false;
-    sqlite3_stmt *row = sqlite_compile(reader->db, "SELECT * FROM entries WHERE id = ?", error);
-    bool sound = row != NULL;
-    int64_t pause = rough_time() + LONGEST_READ;
-    for (bool more = true; sound && more && *done < count; more &= rough_time() <= pause) {
-        int64_t id = ids[(*done)++];
-        sqlite3_bind_int64(row, 1, id);
-        int status = sqlite3_step(row);
-        if (status == SQLITE_ROW) {
-            struct record record;
-            sound = sqlite_row_read(&reader->row, row, &record, error);
-            more = sound && scan_offer(scan, &record, id);
-        } else if (status != SQLITE_DONE) {
-            sound = sqlite_explain(reader->db, error);
-        }
-        sqlite3_reset(row);
-    }
-    sqlite3_finalize(row);
-    end(reader);
-    return sound;
+    if (found.column[0])
+        *place = (struct place){0, id};
+    return true;
 }
 
 const struct source_type sqlite_source = {
     .locate = sqlite_locate,
     .open = sqlite_open_reader,
-    .scan = sqlite_scan,
-    .fetch = sqlite_fetch,
+    .plan = sqlite_plan,
+    .read = sqlite_read,
+    .find = sqlite_find,
     .close = sqlite_close_reader,
 };

@@ -1,0 +1,11 @@
+/* The records that a range of `time` leaves out although they were received in it, as those of a
+ * device with a wrong clock are. */
+#pragma once
+
+#include "base/buffer.h"
+#include "query/search.h"
+
+/* Appends a sentence for the user that counts them and names their hosts, or nothing if there are
+ * none. The sentence is safe to print, and the caller adds how to search by the time of receipt. */
+bool left_out_describe(struct search *search, const struct query *query, struct buffer *note,
+                       struct error *error);

@@ -1,0 +1,49 @@
+/* What the files behind search.h share. */
+#pragma once
+
+#include "base/buffer.h"
+#include "query/search.h"
+
+enum { SEARCH_MOST_WORKERS = 32 };
+
+/* What a worker keeps from one pass to the next. It is opened when it is first needed. */
+struct search_reader {
+    void *source;
+    struct filter_scratch *scratch;
+};
+
+struct search {
+    const struct source_type *type;
+    char *location;
+    /* The first is the calling thread's, and plans. */
+    struct search_reader readers[SEARCH_MOST_WORKERS];
+    size_t most_workers;
+    bool is_in_background;
+
+    int64_t deadline;
+    const atomic_bool *cancelled;
+    search_progress_callback *on_progress;
+    void *progress_context;
+
+    struct place reached;
+    struct search_gaps gaps;
+    struct buffer known_damage; /* a checksum for each, since several passes may meet the same */
+};
+
+/* Does nothing if it is open. */
+bool search_open_reader(const struct search *search, struct search_reader *reader,
+                        struct error *error);
+
+/* Lets intake go first, for the rest of the calling thread's life. */
+void search_lower_priority(void);
+
+/* What a source could not read. */
+struct damage {
+    uint64_t reports;
+    uint64_t records;
+    bool is_uncounted; /* the number of records is unknown */
+    char *cause;       /* of the first report */
+};
+
+/* Adds it to the search's gaps, and leaves it zeroed. `where` is the first place of its part. */
+void search_take_damage(struct search *search, struct damage *damage, struct place where);

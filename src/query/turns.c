@@ -1,0 +1,63 @@
+#include "query/turns.h"
+
+#include <sys/param.h>
+#include <sys/queue.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+
+enum { MOST_TURNS = 4 };
+
+#define CANCELLATION_CHECK (10 * MILLISECOND)
+
+struct waiter {
+    TAILQ_ENTRY(waiter) link;
+};
+
+/* Cores and memory belong to the process, so there is one of these. */
+static struct {
+    pthread_once_t once;
+    size_t most;
+    struct monitor monitor;
+    size_t taken;
+    TAILQ_HEAD(, waiter) waiters;
+} turns = {.once = PTHREAD_ONCE_INIT};
+
+static void set_up(void)
+{
+    turns.most = MIN(thread_cores_allowed(), MOST_TURNS);
+    monitor_init(&turns.monitor);
+    TAILQ_INIT(&turns.waiters);
+}
+
+size_t turns_at_once(void)
+{
+    pthread_once(&turns.once, set_up);
+    return turns.most;
+}
+
+bool turns_take(const struct scan *scan, struct error *error)
+{
+    size_t most = turns_at_once();
+    struct waiter self;
+    bool may_go = true;
+    monitor_lock(&turns.monitor);
+    TAILQ_INSERT_TAIL(&turns.waiters, &self, link);
+    while (may_go && (turns.taken == most || TAILQ_FIRST(&turns.waiters) != &self)) {
+        monitor_wait(&turns.monitor, clock_steady() + CANCELLATION_CHECK);
+        may_go = scan_may_continue(scan, error);
+    }
+    TAILQ_REMOVE(&turns.waiters, &self, link);
+    turns.taken += may_go;
+    monitor_wake(&turns.monitor);
+    monitor_unlock(&turns.monitor);
+    return may_go;
+}
+
+void turns_give_back(void)
+{
+    monitor_lock(&turns.monitor);
+    turns.taken--;
+    monitor_wake(&turns.monitor);
+    monitor_unlock(&turns.monitor);
+}

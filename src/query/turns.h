@@ -1,0 +1,12 @@
+/* The searches inside the server take turns to read their parts, in the order of asking. So all of
+ * them together need only the cores and the working memory of one. Any thread may call. */
+#pragma once
+
+#include "query/source.h"
+
+size_t turns_at_once(void);
+
+/* Waits for a turn. Fails as scan_may_continue does. */
+bool turns_take(const struct scan *scan, struct error *error);
+
+void turns_give_back(void);
