@@ -27,8 +27,11 @@ KAFKA_MOCK = $(patsubst %.c,$(BUILD)/%,$(filter tests/kafka/%,$(C_FILES)))
 $(KAFKA_MOCK): %: %.o
 	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS)
 
-# The tests mostly wait, so several run at once.
-PYTEST = LOGPOND_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n 4 $(PYTEST_FLAGS)
+# The tests mostly wait, so several run at once: fewer with sanitizers, peers or faults.
+AT_ONCE = 4
+check-e2e: AT_ONCE = $(if $(SANITIZE),4,6)
+PYTEST = LOGPOND_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n $(AT_ONCE) \
+	$(PYTEST_FLAGS)
 
 check: $(UNIT_TESTS) all $(EXAMPLES) $(FAULTS)
 	@$(MAKE) check-unit

@@ -35,10 +35,12 @@ JSON_SINK = "[sink json]\ntype = file\npath = records.json\nformat = json\n"
 
 def wait_until(condition, describe=None):
     """Gives the first true value of condition(). describe() explains a failure."""
-    deadline = time.monotonic() + TIMEOUT
+    start = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, describe() if describe else "it never came true"
-        time.sleep(0.005)
+        waited = time.monotonic() - start
+        assert waited < TIMEOUT, describe() if describe else "it never came true"
+        # Many conditions start a process, and a long wait should leave the cores to other tests.
+        time.sleep(min(0.003 + waited / 10, 0.05))
     return value
 
 

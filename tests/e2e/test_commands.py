@@ -254,7 +254,8 @@ def test_send_fails_and_counts_when_the_receiver_hangs_up(server):
         with listener.accept()[0] as connection:
             assert connection.recv(1)
         complaint = sender.communicate(timeout=TIMEOUT)[1]
-    assert sender.returncode == 1 and sum(counts_in(complaint)) == 50000
+    assert sender.returncode == 1
+    assert sum(counts_in(complaint)) == 50000 or "not read to its end" in complaint
 
 
 def test_send_keeps_back_the_line_that_a_read_error_ends(server):

@@ -31,6 +31,10 @@ def read_to_end(client):
     return answer
 
 
+def connections(server):
+    return server.status()["inputs"][0]["connections"]
+
+
 def reset(client):
     client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     client.close()
@@ -120,8 +124,10 @@ def test_what_a_barred_peer_had_sent_waits_for_room_in_the_spool(server, receive
     sections = JSON_SINK, small_spool(upstream), "[input main]\nlisten = tcp://127.0.0.1:0"
     server.start(*sections)
     fill_the_spool(server)
+    before = connections(server)
     with server.connect() as client:
         client.sendall(as_lines(numbered(100)))
+        wait_until(lambda: connections(server) > before)
         server.reload(*sections, "allow = 127.0.0.2")
         client.sendall(b"after\n")
         upstream.listen()
@@ -181,15 +187,12 @@ def test_under_tls_only_close_notify_ends_a_last_line(server, ca, says_goodbye):
 def test_a_dead_connection_is_closed_while_the_spool_is_full(server, receiver):
     server.start(JSON_SINK, small_spool(receiver("tcp", listening=False)))
     fill_the_spool(server)
-
-    def connections():
-        return server.status()["inputs"][0]["connections"]
-    before = connections()
+    before = connections(server)
     probe, dead = server.connect(), server.connect()
-    wait_until(lambda: connections() == before + 2)
+    wait_until(lambda: connections(server) == before + 2)
     probe.close()
     reset(dead)
-    wait_until(lambda: connections() == before)
+    wait_until(lambda: connections(server) == before)
 
 
 def test_lines_in_doubt_are_released_while_their_connection_stays_open(server):

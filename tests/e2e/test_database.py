@@ -56,7 +56,7 @@ DAMAGE = {
 def test_a_damaged_database_holds_up_only_its_sink_until_it_is_moved_away(server, damage):
     database = server.folder / "all.db"
     server.start(DATABASE, JSON_SINK)
-    store(server, "before")
+    server.send_lines("before")
     server.stop()
     DAMAGE[damage](database)
     logpond("check", "-c", server.config)
@@ -68,9 +68,10 @@ def test_a_damaged_database_holds_up_only_its_sink_until_it_is_moved_away(server
     server.reload()
 
     database.rename(server.folder / "damaged.db")
-    store(server, "after")
-    assert messages(read_rows(database)) == ["meanwhile", "after"]
+    server.send_lines("after")
     wait_until(lambda: server.status()["healthy"])
+    server.stop()
+    assert messages(read_rows(database)) == ["meanwhile", "after"]
 
 
 def test_a_locked_database_stops_neither_a_start_nor_a_reload(server):

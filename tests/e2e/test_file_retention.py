@@ -49,8 +49,7 @@ def test_a_clock_that_is_wrong_for_a_while_deletes_nothing(server, path, offset)
 def test_keep_still_reaches_a_file_that_was_written_with_the_clock_ahead(server):
     clock = FakeClock(server.folder, "+365d")
     server.start(sink("rotate-size = 1M", "keep = 1s", path=HOSTS), env=clock.environment)
-    server.send_lines(*from_host("web1", "ahead"))
-    wait_until(lambda: files(server))
+    deliver(server, "web1", "ahead")
     clock.set("+0")
     wait_until(lambda: not files(server))
 
@@ -61,6 +60,7 @@ def test_keep_size_goes_by_the_order_of_writing_and_not_by_the_clock(server):
     deliver(server, "web1", *numbered(500, "ahead"))
     clock.set("+0")
     deliver(server, "web1", *numbered(1000))
+    wait_until(lambda: total_size(server) <= 8 * 1024)
     server.stop()
     assert everything(server) == sorted(numbered(1000)[-len(everything(server)):])
 
@@ -68,8 +68,7 @@ def test_keep_size_goes_by_the_order_of_writing_and_not_by_the_clock(server):
 def test_keep_reaches_the_old_lines_of_a_file_that_never_grows_large(server):
     log = server.folder / "logs/web1.log"
     server.start(sink("rotate-size = 1M", "keep = 1s", path=HOSTS))
-    server.send_lines(*from_host("web1", "first"))
-    wait_until(lambda: files(server))
+    deliver(server, "web1", "first")
 
     def is_gone():
         server.send_lines(*from_host("web1", "more"))

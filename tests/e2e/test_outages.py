@@ -174,7 +174,9 @@ def test_a_late_sink_uses_new_settings_for_all_that_came_after_a_reload(server):
 def test_a_sink_that_is_late_for_a_moment_misses_no_datagram(server, healthy):
     server.start(healthy, gated_sink("late"), "[server]\nspool-size = 64K")
     for count in send_datagrams(server, 240):
-        wait_until(lambda: server.status()["received"] >= min(count, 100))
+        # Once the spool is full the datagrams wait only for seconds, which this must not use up.
+        if count <= 100:
+            wait_until(lambda: server.status()["received"] >= count)
     server.wait_to_say("reading has stopped")
     (server.folder / "late.go").touch()
     assert numbers(wait_for(240, read_lines, server.folder / "late.log")) == list(range(240))

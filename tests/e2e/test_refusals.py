@@ -54,8 +54,11 @@ def held(server, sink="api"):
 
 def account(server):
     """That of the first sink, once it has caught up."""
-    wait_until(server.is_caught_up)
-    sink = server.status()["sinks"][0]
+    def caught_up():
+        sinks = server.status()["sinks"]
+        return not any(sink["backlog"] for sink in sinks) and sinks[0]
+
+    sink = wait_until(caught_up)
     assert sink["offered"] == sum(pick(sink, "delivered", "filtered", "set_aside", "skipped"))
     return pick(sink, "delivered", "set_aside", "held_aside", "skipped")
 

@@ -144,7 +144,8 @@ def test_each_part_has_the_header_and_fits(server, receiver, format, data, heade
     server.start(relay(peer.url, f"format = {format}", "framing = newline", "max-record = 1K"))
     send(server, text := "word € " * 500 + "end", data=data)
     server.stop()
-    lines = wait_until(lambda: peer.lines()[-1].rstrip("!").endswith("end") and peer.lines())
+    wait_until(lambda: any(line.rstrip("!").endswith("end") for line in peer.lines()))
+    lines = peer.lines()
     assert all(line.startswith(header + "[part ") and len(line.encode()) <= 1024 for line in lines)
     assert joined(line[len(header):] for line in lines) == [rest + text + "!" * ("!" in format)]
 

@@ -24,8 +24,9 @@ def peer():
         yield peer
 
 
-def relay(*urls):
-    return f"[sink relay]\ntype = syslog\nto = {' '.join(urls)}\nformat = {{message}}\ntimeout = 1s"
+def relay(*urls, timeout="1s"):
+    return (f"[sink relay]\ntype = syslog\nto = {' '.join(urls)}\nformat = {{message}}\n"
+            f"timeout = {timeout}")
 
 
 def account(server):
@@ -113,7 +114,7 @@ def test_a_record_that_relp_refuses_is_set_aside_and_the_rest_go_on(server, peer
                         taken.append(text)
                         session.answer(number, text="500 no" if text == "bad" else "200 OK")
     threading.Thread(target=serve, daemon=True).start()
-    server.start(relay(peer.url("relp")))
+    server.start(relay(peer.url("relp"), timeout="1m"))
     server.send_lines(*numbered(50, "before"), "bad", *numbered(50, "after"))
     wait_until(lambda: account(server)["delivered"] == 100)
     server.stop()
