@@ -9,7 +9,7 @@
 /* A block is full once its records take this much when packed. The last may take it beyond. */
 #define BLOCK_FULL_SIZE (10 * MIB)
 
-enum { BLOCK_HEADER_SIZE = 88 };
+enum { BLOCK_HEADER_SIZE = 96 };
 
 /* From the least to the greatest, which are both taken by some record. */
 struct block_bounds {
@@ -79,7 +79,6 @@ struct scan;
 /* Whether the header's bounds leave room for a match. */
 bool block_may_match(const struct block_header *header, const struct query *query);
 
-/* Offers the block's candidates, as a source's `read` does. It offers none of a block whose damage
- * it meets. */
+/* Offers the block's candidates, as a source's `read` does. It may fail after offering some. */
 bool block_search(struct block_reader *reader, struct block_location location,
                   const struct query *query, struct scan *scan, struct error *error);

@@ -1,0 +1,100 @@
+/* The parts of the block in hand. Each is read when it is first asked for, and kept until the
+ * reader opens another block. A function that fails has noted why in `pages`. */
+#pragma once
+
+#include "sink/store/block/column.h"
+#include "sink/store/block/shaper.h"
+
+/* The records of one peer, input, host and app. */
+struct block_stream {
+    struct slice peer;
+    struct slice input;
+    struct slice host;
+    struct slice app;
+    struct slice usual_pid;
+    uint32_t records;
+    uint32_t mean_size; /* of its packed records */
+};
+
+/* A text is its pieces, one after another. Only the last has no column. */
+struct piece {
+    struct slice constant;
+    struct column *column;
+};
+
+struct shape_field {
+    struct slice key;
+    enum field_type type;
+    uint32_t column;
+};
+
+/* A shape's records, with a row for each. */
+struct block_table {
+    struct numbers streams;
+    struct numbers times;
+    struct column *columns;
+    uint32_t column_count;
+    uint32_t message_end; /* the message's columns follow the pids, and end before this one, */
+    uint32_t texts_end;   /* and then the structured data's end before this */
+    struct piece *message;
+    struct piece *structured_data;
+    struct shape_field *fields;
+};
+
+struct block_shape {
+    struct shape_parts parts;
+    uint32_t records;
+    uint32_t first_row; /* if the rows of all shapes are counted in turn */
+    struct slice description;
+    struct block_table *table; /* once it is loaded */
+};
+
+/* The records in order of arrival. */
+struct block_arrivals {
+    const int64_t *shapes;
+    const int64_t *received;
+    uint32_t *rows;   /* each one's row in its shape's table */
+    uint32_t *by_row; /* from `first_row` and a row to its arrival */
+    /* Only with places. */
+    const int64_t *ids;
+    int64_t *stamps;
+};
+
+struct block_reader {
+    struct page_reader pages;
+    struct block_stream *streams;
+    uint32_t stream_count;
+    struct block_shape *shapes;
+    uint32_t shape_count;
+    struct block_arrivals arrivals;
+
+    /* For one search. */
+    struct arena scratch;
+    struct buffer text; /* of the record in hand */
+    struct words *words;
+    struct filter_scratch *filter_scratch;
+
+    /* The rest is private. */
+    struct numbers shape_numbers;
+    struct numbers ids;
+    struct numbers received;
+};
+
+/* Empties `scratch`. If the block is the one in hand, what has been read of it is kept. */
+bool block_reader_open(struct block_reader *reader, struct block_location location);
+
+/* Returns whether all is well, and else sets the error. */
+bool block_reader_finish(const struct block_reader *reader, struct error *error);
+
+bool block_reader_load_streams(struct block_reader *reader);
+bool block_reader_load_shapes(struct block_reader *reader);
+
+/* These need the shapes. */
+struct block_table *block_reader_load_table(struct block_reader *reader, struct block_shape *shape);
+bool block_reader_load_arrivals(struct block_reader *reader, bool with_places);
+
+/* The number of each row's stream. Loads the streams too. */
+const int64_t *block_reader_load_streams_of(struct block_reader *reader, struct block_shape *shape);
+
+/* Zeroed room in `scratch`. */
+void *block_reader_take(struct block_reader *reader, size_t count, size_t size);

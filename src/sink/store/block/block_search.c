@@ -1,0 +1,289 @@
+#include "query/source.h"
+#include "sink/store/block/candidates.h"
+
+/* A pattern can take a while over each record. */
+enum { TESTS_BETWEEN_CHECKS = 256 };
+
+struct block_search {
+    struct block_reader *reader;
+    const struct query *query;
+    struct scan *scan;
+    struct error *error;
+    struct selector *selector;
+    unsigned fields; /* of the query's, those that must be read */
+    unsigned edges;  /* those by which the query cuts through the block */
+    unsigned tests;
+    bool has_ended;
+    bool was_stopped; /* with an error */
+};
+
+static bool covers(struct time_range range, struct block_bounds bounds)
+{
+    return time_range_holds(range, bounds.least) && time_range_holds(range, bounds.most);
+}
+
+static unsigned find_edges(const struct block_header *header, const struct query *query)
+{
+    bool has_all_places =
+        place_is_before(query->after, (struct place){header->stamps.least, header->ids.least}) &&
+        place_is_before((struct place){header->stamps.most, header->ids.most}, query->before);
+    return (covers(query->time, header->times) ? 0 : QUERY_FIELD(PROPERTY_TIME)) |
+           (covers(query->received, header->received) ? 0 : QUERY_FIELD(PROPERTY_RECEIVED)) |
+           (has_all_places ? 0 : QUERY_PLACE);
+}
+
+/* The times that the caller cannot tell from this one. */
+static struct time_range grain_of(const struct query *query, enum property_kind kind, int64_t time)
+{
+    if (!(query->fields & QUERY_FIELD(kind)))
+        return TIME_RANGE_ALL;
+    if (query->grain <= 0 || query->grain > INT64_MAX / 4)
+        return (struct time_range){time, time + 1};
+    int64_t start = time - time % query->grain - (time % query->grain < 0 ? query->grain : 0);
+    return (struct time_range){start, start + query->grain};
+}
+
+static unsigned find_fields(const struct block_header *header, const struct query *query)
+{
+    unsigned fields = query->fields | (query->order == QUERY_ANY_ORDER ? 0 : QUERY_PLACE);
+    if (fields == QUERY_ALL_FIELDS)
+        return fields;
+    if (covers(grain_of(query, PROPERTY_TIME, header->times.least), header->times))
+        fields &= ~QUERY_FIELD(PROPERTY_TIME);
+    if (covers(grain_of(query, PROPERTY_RECEIVED, header->received.least), header->received))
+        fields &= ~QUERY_FIELD(PROPERTY_RECEIVED);
+    return fields;
+}
+
+static void offer_streams(struct block_search *search)
+{
+    struct block_reader *reader = search->reader;
+    const struct block_header *header = &reader->pages.front.header;
+    struct record record = {.time = header->times.least, .received = header->received.least};
+    if (!block_reader_load_streams(reader))
+        return;
+    for (uint32_t i = 0; i < reader->stream_count && !search->has_ended; i++) {
+        const struct block_stream *stream = &reader->streams[i];
+        record.peer = stream->peer;
+        record.input = stream->input;
+        record.host = stream->host;
+        record.app = stream->app;
+        if (stream->records && selector_passes_stream(search->selector, i))
+            search->has_ended =
+                !scan_offer_matches(search->scan, &record, header->stamps.least, stream->records);
+    }
+}
+
+static bool are_all_sure(struct candidates rows, const struct block_shape *shape)
+{
+    return memcmp(rows.maybe, rows.sure, row_set_words(shape) * sizeof *rows.sure) == 0;
+}
+
+static struct row_reader *start_reading(struct block_search *search, struct block_shape *shape,
+                                        struct candidates rows)
+{
+    const struct query *query = search->query;
+    struct wanted_parts parts = {search->fields, query->keys, query->key_count};
+    if (!are_all_sure(rows, shape))
+        parts = shape->parts.flags & SHAPE_HAS_UNREAD_FIELDS
+                    ? (struct wanted_parts){.fields = QUERY_ALL_FIELDS}
+                    : selector_parts(search->selector);
+    parts.fields |= search->fields | search->edges;
+    struct row_reader *reader = row_reader_new(search->reader, shape, parts);
+    search->has_ended |= !reader;
+    return reader;
+}
+
+ALWAYS_INLINE int64_t stamp_of(const struct row_reader *reader, uint32_t row)
+{
+    const struct block_reader *block = reader->block;
+    return reader->fields & QUERY_PLACE
+               ? block->arrivals.stamps[block->arrivals.by_row[reader->shape->first_row + row]]
+               : block->pages.front.header.stamps.least;
+}
+
+ALWAYS_INLINE bool is_between_places(const struct query *query, struct place place)
+{
+    return place_is_before(query->after, place) && place_is_before(place, query->before);
+}
+
+/* Reads the row's times. */
+ALWAYS_INLINE bool is_in_range(const struct block_search *search, struct row_reader *reader,
+                               uint32_t row)
+{
+    const struct query *query = search->query;
+    const struct record *record = &reader->record;
+    row_reader_read_times(reader, row);
+    return !search->edges || (time_range_holds(query->time, record->time) &&
+                              time_range_holds(query->received, record->received) &&
+                              is_between_places(query, (struct place){stamp_of(reader, row),
+                                                                      (int64_t)record->position}));
+}
+
+/* For a row whose times are read. */
+static void offer_matches(struct block_search *search, struct row_reader *reader, uint32_t row,
+                          uint64_t count)
+{
+    row_reader_read_texts(reader, row);
+    search->has_ended |=
+        !scan_offer_matches(search->scan, &reader->record, stamp_of(reader, row), count);
+}
+
+ALWAYS_INLINE void offer_row(struct block_search *search, struct row_reader *reader, uint32_t row,
+                             bool is_sure)
+{
+    if (!is_in_range(search, reader, row))
+        return;
+    if (is_sure) {
+        offer_matches(search, reader, row, 1);
+        return;
+    }
+    row_reader_read_texts(reader, row);
+    search->was_stopped = ++search->tests % TESTS_BETWEEN_CHECKS == 0 &&
+                          !scan_may_continue(search->scan, search->error);
+    search->has_ended =
+        search->was_stopped || !scan_offer(search->scan, &reader->record, stamp_of(reader, row));
+}
+
+/* Matches that differ in no more than their streams. */
+struct tally {
+    struct time_range time;
+    struct time_range received;
+    uint32_t *counts;  /* by stream */
+    uint32_t *samples; /* a row of each stream that has a count */
+    uint32_t sample_count;
+};
+
+static void offer_tally(struct block_search *search, struct row_reader *reader, struct tally *tally)
+{
+    for (uint32_t i = 0; i < tally->sample_count; i++) {
+        uint32_t row = tally->samples[i];
+        uint32_t *count = &tally->counts[reader->streams ? reader->streams[row] : 0];
+        row_reader_read_times(reader, row);
+        if (!search->has_ended)
+            offer_matches(search, reader, row, *count);
+        *count = 0;
+    }
+    tally->sample_count = 0;
+}
+
+ALWAYS_INLINE void count_row(struct block_search *search, struct row_reader *reader, uint32_t row,
+                             struct tally *tally)
+{
+    if (!is_in_range(search, reader, row))
+        return;
+    int64_t time = reader->record.time;
+    int64_t received = reader->record.received;
+    if (!time_range_holds(tally->time, time) || !time_range_holds(tally->received, received)) {
+        offer_tally(search, reader, tally);
+        tally->time = grain_of(search->query, PROPERTY_TIME, time);
+        tally->received = grain_of(search->query, PROPERTY_RECEIVED, received);
+    }
+    if (tally->counts[reader->streams ? reader->streams[row] : 0]++ == 0)
+        tally->samples[tally->sample_count++] = row;
+}
+
+static void offer_shape(struct block_search *search, struct block_shape *shape, struct tally *tally)
+{
+    struct candidates rows = selector_select(search->selector, shape);
+    size_t words = row_set_words(shape);
+    search->has_ended |= search->reader->pages.failure != 0;
+    if (search->has_ended || row_set_is_empty(rows.maybe, words))
+        return;
+    struct row_reader *reader = start_reading(search, shape, rows);
+    if (!reader)
+        return;
+    bool are_alike =
+        !reader->has_variables && !(search->fields & QUERY_PLACE) && are_all_sure(rows, shape);
+    if (are_alike && !reader->streams && !(reader->fields & (TIME_FIELDS | QUERY_PLACE))) {
+        uint64_t count = 0;
+        for (size_t i = 0; i < words; i++)
+            count += (uint64_t)__builtin_popcountll(rows.sure[i]);
+        offer_matches(search, reader, 0, count);
+        return;
+    }
+    for (size_t word = 0; word < words; word++) {
+        for (uint64_t rest = rows.maybe[word]; rest && !search->has_ended; rest &= rest - 1) {
+            uint32_t row = (uint32_t)(word * 64) + (uint32_t)__builtin_ctzll(rest);
+            if (are_alike)
+                count_row(search, reader, row, tally);
+            else
+                offer_row(search, reader, row, rows.sure[word] & rest & -rest);
+        }
+    }
+    offer_tally(search, reader, tally);
+}
+
+static void offer_by_shape(struct block_search *search)
+{
+    struct block_reader *reader = search->reader;
+    bool has_streams = search->fields & (STREAM_FIELDS | QUERY_FIELD(PROPERTY_PID));
+    if (has_streams && !block_reader_load_streams(reader))
+        return;
+    size_t streams = has_streams ? reader->stream_count : 1;
+    struct tally tally = {.counts = block_reader_take(reader, streams, sizeof(uint32_t)),
+                          .samples = block_reader_take(reader, streams, sizeof(uint32_t))};
+    for (uint32_t i = 0; i < reader->shape_count && !search->has_ended; i++)
+        offer_shape(search, &reader->shapes[i], &tally);
+}
+
+static void offer_in_order(struct block_search *search)
+{
+    struct block_reader *reader = search->reader;
+    struct {
+        struct candidates rows;
+        struct row_reader *reader; /* once a row is needed */
+    } *shapes = block_reader_take(reader, reader->shape_count, sizeof *shapes);
+    bool has_candidates = false;
+    for (uint32_t i = 0; i < reader->shape_count && !reader->pages.failure; i++) {
+        shapes[i].rows = selector_select(search->selector, &reader->shapes[i]);
+        has_candidates |=
+            !row_set_is_empty(shapes[i].rows.maybe, row_set_words(&reader->shapes[i]));
+    }
+    if (!has_candidates || reader->pages.failure || !block_reader_load_arrivals(reader, true))
+        return;
+    const struct block_arrivals *arrivals = &reader->arrivals;
+    uint32_t count = reader->pages.front.header.records;
+    for (uint32_t step = 0; step < count && !search->has_ended; step++) {
+        uint32_t i = search->query->order == QUERY_OLDEST_FIRST ? step : count - 1 - step;
+        int64_t number = arrivals->shapes[i];
+        uint32_t row = arrivals->rows[i];
+        if (!row_set_has(shapes[number].rows.maybe, row) ||
+            !is_between_places(search->query,
+                               (struct place){arrivals->stamps[i], arrivals->ids[i]}))
+            continue;
+        if (!shapes[number].reader)
+            shapes[number].reader =
+                start_reading(search, &reader->shapes[number], shapes[number].rows);
+        if (shapes[number].reader)
+            offer_row(search, shapes[number].reader, row,
+                      row_set_has(shapes[number].rows.sure, row));
+    }
+}
+
+static void offer(struct block_search *search)
+{
+    const struct block_header *header = &search->reader->pages.front.header;
+    search->fields = find_fields(header, search->query);
+    search->edges = find_edges(header, search->query);
+    if (!search->edges && !(search->fields & ~(STREAM_FIELDS | QUERY_FIELD(PROPERTY_APP))) &&
+        selector_goes_by_stream(search->selector))
+        offer_streams(search);
+    else if (!block_reader_load_shapes(search->reader))
+        return;
+    else if (search->query->order == QUERY_ANY_ORDER)
+        offer_by_shape(search);
+    else
+        offer_in_order(search);
+}
+
+bool block_search(struct block_reader *reader, struct block_location location,
+                  const struct query *query, struct scan *scan, struct error *error)
+{
+    struct block_search search = {reader, query, scan, error, .selector = NULL};
+    if (block_reader_open(reader, location) && block_may_match(&reader->pages.front.header, query))
+        search.selector = selector_new(reader, query);
+    if (search.selector)
+        offer(&search);
+    return !search.was_stopped && block_reader_finish(reader, error);
+}

@@ -1,0 +1,411 @@
+/* Sorts records by their shapes, and writes each shape as a table with a column for each slot. */
+#include "sink/store/block/block_format.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "record/packed.h"
+#include "sink/store/block/column.h"
+#include "sink/store/block/shaper.h"
+
+/* A template with fewer records costs more than it saves, so they are kept as text. */
+enum { FEWEST_FOR_A_TEMPLATE = 6 };
+
+/* A smaller block is searched about as quickly with no filter of words. */
+#define SMALLEST_FILTERED MIB
+
+/* Real logs repeat words from one template to the next, so plain text can come out smaller. That is
+ * tried in a block whose size leaves time for it. */
+#define LARGEST_TRIED_AS_TEXT (2 * MIB)
+
+enum { QUICK_LEVEL = 1, THOROUGH_LEVEL = 7, LEVEL_FOR_SMALL = 15 };
+
+/* The records of one peer, input, host and app. */
+struct stream {
+    struct slice app;
+    struct slice usual_pid;
+    uint32_t records;
+    uint32_t packed_size;
+    uint32_t number; /* as it is stored */
+};
+
+struct shape {
+    uint32_t records;
+    uint32_t columns;
+    uint32_t number;
+    uint32_t next_row; /* in the rows sorted by shape */
+};
+
+struct row {
+    uint32_t offset; /* in the packed records */
+    uint32_t shape;
+    uint32_t stream;
+    uint32_t first_span;
+    int64_t id;
+    int64_t received;
+    int64_t time;
+};
+
+/* A buffer that holds an array. */
+#define ITEMS(type, buffer) ((type *)(void *)(buffer).data)
+#define ROOM_FOR(type, count, buffer)                                                              \
+    ((type *)(void *)buffer_reserve(buffer, (count) * sizeof(type)))
+
+struct block_writer {
+    struct slice packed;
+    struct block_front front;
+    struct field_list fields;
+    struct shaper shaper;
+    struct arena keys;
+    struct value_set stream_keys;
+    struct value_set shape_keys;
+    struct buffer streams;
+    struct buffer shapes;
+    struct buffer rows;
+    struct buffer ranking; /* the streams' or shapes' places in their sets, as they are stored */
+    struct buffer sorted;  /* the rows' numbers, by shape */
+    struct buffer values;
+    struct buffer page;
+    struct buffer draft;
+    struct column_writer column;
+    struct word_list words;
+    struct page_writer pages;
+};
+
+struct block_writer *block_writer_new(void)
+{
+    return memory_zeroed(sizeof(struct block_writer));
+}
+
+void block_writer_free(struct block_writer *writer)
+{
+    if (!writer)
+        return;
+    struct buffer *buffers[] = {&writer->streams, &writer->shapes, &writer->rows, &writer->ranking,
+                                &writer->sorted,  &writer->values, &writer->page, &writer->draft};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffer_free(buffers[i]);
+    field_list_free(&writer->fields);
+    shaper_free(&writer->shaper);
+    arena_free(&writer->keys);
+    value_set_free(&writer->stream_keys);
+    value_set_free(&writer->shape_keys);
+    column_writer_free(&writer->column);
+    word_list_free(&writer->words);
+    page_writer_free(&writer->pages);
+    free(writer);
+}
+
+/* Gives the key's number, and says whether it is new. */
+ALWAYS_INLINE bool add_key(struct block_writer *writer, struct value_set *set, struct slice key,
+                           uint32_t *number)
+{
+    uint32_t known = set->count;
+    *number = value_set_add(set, key);
+    if (*number == known)
+        set->values[known].data = padded_keep(&writer->keys, key).data;
+    return *number == known;
+}
+
+static uint32_t find_stream(struct block_writer *writer, const struct record *record)
+{
+    const struct slice names[] = {record->peer, record->input, record->host, record->app};
+    char *key = buffer_reserve(&writer->draft, COUNT_OF(names) * WIRE_LONGEST_VARINT + PADDING +
+                                                   names[0].length + names[1].length +
+                                                   names[2].length + names[3].length);
+    char *end = key;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        end = padded_copy(wire_store_varint(end, names[i].length), names[i]);
+    uint32_t number = 0;
+    if (add_key(writer, &writer->stream_keys, slice_between(key, end), &number))
+        buffer_append_bytes(&writer->streams, &(struct stream){.app = record->app},
+                            sizeof(struct stream));
+    return number;
+}
+
+/* Gives the shape's flags. */
+static uint8_t find_shape(struct block_writer *writer, const struct record *record,
+                          enum shape_detail detail, struct row *row)
+{
+    enum { FLAGS_OFFSET = 2 };
+    struct buffer *spans = &writer->shaper.spans;
+    row->first_span = (uint32_t)(spans->length / sizeof(struct span));
+    struct slice key = shaper_split(&writer->shaper, record, detail);
+    if (add_key(writer, &writer->shape_keys, key, &row->shape)) {
+        uint32_t columns = (uint32_t)(spans->length / sizeof(struct span)) - row->first_span;
+        buffer_append_bytes(&writer->shapes, &(struct shape){.columns = columns},
+                            sizeof(struct shape));
+    }
+    ITEMS(struct shape, writer->shapes)[row->shape].records++;
+
+    struct stream *stream = &ITEMS(struct stream, writer->streams)[row->stream];
+    if (!stream->usual_pid.length)
+        stream->usual_pid = record->pid;
+    if (padded_equals(record->pid, stream->usual_pid))
+        ITEMS(struct span, *spans)[row->first_span + PID_COLUMN].length = 0;
+    return (uint8_t)key.data[FLAGS_OFFSET];
+}
+
+static void widen(struct block_bounds *bounds, int64_t value)
+{
+    bounds->least = MIN(bounds->least, value);
+    bounds->most = MAX(bounds->most, value);
+}
+
+static void add_escaped_words(struct word_list *words, const struct record *record)
+{
+    word_list_add_whole(words, record->message, WORD_IN_COLUMN);
+    for (size_t i = 0; i < record->field_count; i++)
+        word_list_add_whole(words, record->fields[i].value, WORD_IN_COLUMN);
+}
+
+static void read_rows(struct block_writer *writer, enum shape_detail detail)
+{
+    struct block_header *header = &writer->front.header;
+    header->ids = header->times = header->received = (struct block_bounds){INT64_MAX, INT64_MIN};
+    for (struct slice rest = writer->packed; rest.length; header->records++) {
+        struct row *row = ROOM_FOR(struct row, 1, &writer->rows);
+        writer->rows.length += sizeof *row;
+        row->offset = (uint32_t)(writer->packed.length - rest.length);
+        struct record record;
+        packed_take(&rest, &writer->fields, &record);
+        widen(&header->ids, row->id = (int64_t)record.position);
+        widen(&header->times, row->time = record.time);
+        widen(&header->received, row->received = record.received);
+        writer->front.has_unread_fields |= record.has_unread_fields;
+        row->stream = find_stream(writer, &record);
+        struct stream *stream = &ITEMS(struct stream, writer->streams)[row->stream];
+        stream->records++;
+        stream->packed_size += (uint32_t)(writer->packed.length - rest.length) - row->offset;
+        if (find_shape(writer, &record, detail, row) & SHAPE_HAS_ESCAPES)
+            add_escaped_words(&writer->words, &record);
+    }
+}
+
+static void keep_rare_shapes_as_text(struct block_writer *writer)
+{
+    struct row *rows = ITEMS(struct row, writer->rows);
+    for (struct row *row = rows; row < rows + writer->front.header.records; row++) {
+        struct shape *shape = &ITEMS(struct shape, writer->shapes)[row->shape];
+        if (shape->records >= FEWEST_FOR_A_TEMPLATE)
+            continue;
+        shape->records--;
+        struct slice rest = slice_after(writer->packed, row->offset);
+        struct record record;
+        packed_take(&rest, &writer->fields, &record);
+        find_shape(writer, &record, SHAPE_TEXT, row);
+    }
+}
+
+static int compare_numbers(uint32_t a, uint32_t b)
+{
+    return (a > b) - (a < b);
+}
+
+/* A shape has one app, so its streams then have numbers close together. */
+static int compare_streams(const void *a, const void *b, void *all)
+{
+    uint32_t x = *(const uint32_t *)a;
+    uint32_t y = *(const uint32_t *)b;
+    struct slice first = ((struct stream *)all)[x].app;
+    struct slice second = ((struct stream *)all)[y].app;
+    int order = compare_numbers((uint32_t)first.length, (uint32_t)second.length);
+    if (order == 0)
+        order = memcmp(first.data, second.data, first.length);
+    return order ? order : compare_numbers(x, y);
+}
+
+/* The commonest first, since they then have numbers of one byte. */
+static int compare_shapes(const void *a, const void *b, void *all)
+{
+    uint32_t x = *(const uint32_t *)a;
+    uint32_t y = *(const uint32_t *)b;
+    int order = compare_numbers(((struct shape *)all)[y].records, ((struct shape *)all)[x].records);
+    return order ? order : compare_numbers(x, y);
+}
+
+static const uint32_t *rank(struct block_writer *writer, uint32_t count, void *all,
+                            int (*compare)(const void *, const void *, void *))
+{
+    uint32_t *ranking = ROOM_FOR(uint32_t, count, &writer->ranking);
+    for (uint32_t i = 0; i < count; i++)
+        ranking[i] = i;
+    qsort_r(ranking, count, sizeof *ranking, compare, all);
+    return ranking;
+}
+
+static void write_streams(struct block_writer *writer)
+{
+    struct stream *streams = ITEMS(struct stream, writer->streams);
+    uint32_t count = writer->stream_keys.count;
+    const uint32_t *ranking = rank(writer, count, streams, compare_streams);
+    struct buffer *page = &writer->page;
+    page->length = 0;
+    wire_put_varint(page, count);
+    for (uint32_t i = 0; i < count; i++)
+        buffer_append(page, value_set_get(&writer->stream_keys, ranking[i]));
+    for (uint32_t i = 0; i < count; i++) {
+        struct stream *stream = &streams[ranking[i]];
+        stream->number = i;
+        wire_put_short_string(page, stream->usual_pid);
+        wire_put_varint(page, stream->records);
+        wire_put_varint(page, stream->packed_size / stream->records);
+    }
+    page_writer_set(&writer->pages, PAGE_OF_STREAMS, buffer_slice(page));
+}
+
+static void write_numbers(struct block_writer *writer, int64_t *numbers, uint32_t count,
+                          struct buffer *out)
+{
+    numbers_write(numbers, count, &writer->pages, out, &writer->column.scratch);
+}
+
+/* The columns that are in order of arrival. */
+static void write_arrivals(struct block_writer *writer)
+{
+    const struct row *rows = ITEMS(struct row, writer->rows);
+    uint32_t count = writer->front.header.records;
+    int64_t *numbers = ROOM_FOR(int64_t, count, &writer->values);
+    page_writer_start_run(&writer->pages, &writer->page);
+    for (uint32_t i = 0; i < count; i++)
+        numbers[i] = ITEMS(struct shape, writer->shapes)[rows[i].shape].number;
+    write_numbers(writer, numbers, count, &writer->page);
+    for (uint32_t i = 0; i < count; i++)
+        numbers[i] = rows[i].id;
+    write_numbers(writer, numbers, count, &writer->page);
+    for (uint32_t i = 0; i < count; i++)
+        numbers[i] = rows[i].received;
+    write_numbers(writer, numbers, count, &writer->page);
+}
+
+static void add_template_words(struct word_list *words, struct slice template)
+{
+    while (words->is_wanted && template.length) {
+        const char *slot = memchr(template.data, SLOT, template.length);
+        size_t length = slot ? (size_t)(slot - template.data) : template.length;
+        word_list_add_piece(words, slice_head(template, length), WORD_IN_TEMPLATE);
+        template = slice_after(template, length + (slot != NULL));
+    }
+}
+
+/* `sorted` has the numbers of the shape's rows, and is changed. */
+static void write_table(struct block_writer *writer, const struct shape *shape, uint8_t flags,
+                        uint32_t *sorted, struct buffer *out)
+{
+    const struct row *rows = ITEMS(struct row, writer->rows);
+    uint32_t count = shape->records;
+    struct slice *values = ROOM_FOR(struct slice, count, &writer->values);
+    int64_t *numbers = (int64_t *)values;
+    page_writer_start_run(&writer->pages, out);
+    for (uint32_t i = 0; i < count; i++)
+        numbers[i] = ITEMS(struct stream, writer->streams)[rows[sorted[i]].stream].number;
+    write_numbers(writer, numbers, count, out);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct row *row = &rows[sorted[i]];
+        numbers[i] = (int64_t)((uint64_t)row->time - (uint64_t)block_time_base(row->received));
+        sorted[i] = row->first_span;
+    }
+    if (!(flags & SHAPE_TIME_IS_RECEIVED))
+        write_numbers(writer, numbers, count, out);
+    wire_put_varint(out, shape->columns);
+    for (uint32_t column = 0; column < shape->columns; column++) {
+        const struct span *spans = ITEMS(struct span, writer->shaper.spans) + column;
+        for (uint32_t i = 0; i < count; i++)
+            values[i] = (struct slice){writer->packed.data + spans[sorted[i]].offset,
+                                       spans[sorted[i]].length};
+        column_write(&writer->column, values, count, column == PID_COLUMN ? NULL : &writer->words,
+                     &writer->pages, out);
+    }
+}
+
+static void write_shapes(struct block_writer *writer)
+{
+    struct shape *shapes = ITEMS(struct shape, writer->shapes);
+    const uint32_t *ranking = rank(writer, writer->shape_keys.count, shapes, compare_shapes);
+    uint32_t records = writer->front.header.records;
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < records; row += shapes[ranking[count++]].records) {
+        shapes[ranking[count]].number = count;
+        shapes[ranking[count]].next_row = row;
+    }
+    uint32_t *sorted = ROOM_FOR(uint32_t, records, &writer->sorted);
+    for (uint32_t i = 0; i < records; i++)
+        sorted[shapes[ITEMS(struct row, writer->rows)[i].shape].next_row++] = i;
+
+    struct buffer *page = &writer->page;
+    page->length = 0;
+    write_arrivals(writer);
+    wire_put_varint(page, count);
+    for (uint32_t i = 0; i < count; i++)
+        wire_put_short_string(page, value_set_get(&writer->shape_keys, ranking[i]));
+    for (uint32_t i = 0; i < count; i++) {
+        const struct shape *shape = &shapes[ranking[i]];
+        struct shape_parts parts;
+        shape_parts_decode(value_set_get(&writer->shape_keys, ranking[i]), &parts);
+        add_template_words(&writer->words, parts.message);
+        write_table(writer, shape, parts.flags, sorted + shape->next_row - shape->records,
+                    &writer->draft);
+        wire_put_varint(page, shape->records);
+        wire_put_short_string(page, buffer_slice(&writer->draft));
+        writer->draft.length = 0;
+    }
+    page_writer_set(&writer->pages, PAGE_OF_SHAPES, buffer_slice(page));
+}
+
+static void reset(struct block_writer *writer, struct slice packed, int level)
+{
+    enum { USUAL_KEYS = 500 };
+    writer->packed = packed;
+    writer->shaper.packed = packed.data;
+    writer->front = (struct block_front){.header.packed_size = (uint32_t)packed.length};
+    writer->streams.length = writer->shapes.length = writer->rows.length = 0;
+    writer->shaper.spans.length = 0;
+    arena_clear(&writer->keys);
+    value_set_reset(&writer->stream_keys, USUAL_KEYS);
+    value_set_reset(&writer->shape_keys, USUAL_KEYS);
+    word_list_reset(&writer->words, packed.length >= SMALLEST_FILTERED);
+    page_writer_reset(&writer->pages, level);
+}
+
+static struct block_header write_as(struct block_writer *writer, struct slice packed,
+                                    int64_t least_stamp, enum shape_detail detail, int level,
+                                    struct buffer *out)
+{
+    reset(writer, packed, level);
+    read_rows(writer, detail);
+    if (detail == SHAPE_TEMPLATE)
+        keep_rare_shapes_as_text(writer);
+    write_streams(writer);
+    write_shapes(writer);
+
+    struct block_front *front = &writer->front;
+    size_t start = out->length;
+    buffer_reserve(out, BLOCK_HEADER_SIZE);
+    out->length += BLOCK_HEADER_SIZE;
+    page_writer_finish(&writer->pages, front, out);
+    front->filter_sectors = word_list_write_filter(&writer->words, out);
+    front->header.size = (uint32_t)(out->length - start);
+    front->header.stamps.least = MAX(least_stamp, ITEMS(struct row, writer->rows)->received);
+    front->header.stamps.most = MAX(least_stamp, front->header.received.most);
+    block_front_encode(front, out->data + start);
+    return front->header;
+}
+
+struct block_header block_write(struct block_writer *writer, struct slice packed,
+                                int64_t least_stamp, enum block_effort effort, struct buffer *out)
+{
+    bool tries_text = effort == BLOCK_THOROUGH && packed.length <= LARGEST_TRIED_AS_TEXT;
+    int level = effort == BLOCK_QUICK ? QUICK_LEVEL : tries_text ? LEVEL_FOR_SMALL : THOROUGH_LEVEL;
+    size_t start = out->length;
+    struct block_header header = write_as(writer, packed, least_stamp, SHAPE_TEMPLATE, level, out);
+    if (!tries_text)
+        return header;
+    struct block_header as_text = write_as(writer, packed, least_stamp, SHAPE_TEXT, level, out);
+    if (as_text.size < header.size) {
+        memmove(out->data + start, out->data + start + header.size, as_text.size);
+        header = as_text;
+    }
+    out->length = start + header.size;
+    return header;
+}

@@ -1,0 +1,96 @@
+/* The values that one slot of a shape has in each of its records. */
+#pragma once
+
+#include "sink/store/block/numbers.h"
+#include "sink/store/block/value_set.h"
+#include "sink/store/block/word_filter.h"
+
+enum column_kind {
+    COLUMN_CONSTANT,
+    COLUMN_NUMBERS,    /* digits alone */
+    COLUMN_TEXTS,      /* each value, with a newline after it */
+    COLUMN_DICTIONARY, /* the same for each distinct value, and the number of each record's */
+    COLUMN_KINDS
+};
+
+/* The longest run of digits that is kept as a number. */
+enum { COLUMN_MOST_DIGITS = 18 };
+
+/* A set of characters, with a bit for each ASCII letter and digit, and these two. */
+#define ALPHABET_DIGITS UINT64_C(0x3ff)
+#define ALPHABET_PARTING (UINT64_C(1) << 62) /* other ASCII; also set for an empty value */
+#define ALPHABET_FOREIGN (UINT64_C(1) << 63) /* NUL, or not ASCII */
+
+uint64_t column_alphabet_of(struct slice text);
+
+/* With each ASCII letter in both its cases. */
+uint64_t column_alphabet_caseless(uint64_t alphabet);
+
+/* A zeroed struct is ready for use. */
+struct column_writer {
+    struct value_set distinct;
+    struct buffer numbers;
+    struct buffer text;
+    struct buffer scratch;
+};
+
+void column_writer_free(struct column_writer *writer);
+
+/* Appends the description of a column of padded values to `out`, and its strips to `pages`. Adds
+ * their words to the list, unless that is NULL. */
+void column_write(struct column_writer *writer, const struct slice *values, uint32_t count,
+                  struct word_list *words, struct page_writer *pages, struct buffer *out);
+
+struct column {
+    enum column_kind kind;
+    uint8_t width;     /* numbers are filled up to this with zeros */
+    bool has_newlines; /* in its values, whose `lengths` are then stored */
+    uint64_t alphabet; /* of the values, and of their folded words */
+    struct slice constant;
+    struct numbers numbers; /* the values, or what picks them from the dictionary */
+    struct numbers lengths;
+    struct strip strip;
+    uint32_t text_count;
+
+    /* Once the texts are loaded. `starts` has an entry for each, and one for the end. */
+    const char *text;
+    const uint32_t *starts;
+    /* Once the rows are loaded. */
+    const uint32_t *picks;
+    uint32_t longest;
+    bool is_loaded;
+};
+
+/* Reads the description of a column of `rows` values, and moves the cursor past its strips. */
+void column_take(struct column *column, struct wire_reader *wire, struct strip_cursor *cursor,
+                 uint32_t rows);
+
+/* For the kinds that have texts: loads those alone. */
+bool column_load_texts(struct column *column, struct page_reader *pages);
+
+/* Loads all that the next two functions need. */
+bool column_load(struct column *column, struct page_reader *pages);
+
+ALWAYS_INLINE struct slice column_text(const struct column *column, uint32_t number)
+{
+    uint32_t start = column->starts[number];
+    return (struct slice){column->text + start, column->starts[number + 1] - start - 1};
+}
+
+/* Only for column_copy. */
+char *column_spell_number(char *out, uint64_t number, unsigned width);
+
+/* Writes a row's value, which takes `longest` and PADDING bytes of room. Gives its end. */
+ALWAYS_INLINE char *column_copy(const struct column *column, uint32_t row, char *out)
+{
+    switch (column->kind) {
+    case COLUMN_NUMBERS:
+        return column_spell_number(out, (uint64_t)column->numbers.values[row], column->width);
+    case COLUMN_TEXTS:
+        return padded_copy(out, column_text(column, row));
+    case COLUMN_DICTIONARY:
+        return padded_copy(out, column_text(column, column->picks[row]));
+    default:
+        return padded_copy(out, column->constant);
+    }
+}

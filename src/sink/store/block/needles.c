@@ -1,0 +1,352 @@
+/* No word lies across two pieces of a text. So each word of a phrase is in the template or in one
+ * value, and trying the phrase at each place in the template shows which columns can matter. */
+#include "sink/store/block/needles.h"
+
+#include "base/decimal.h"
+#include "base/scan.h"
+
+static struct words *words_of(struct block_reader *reader)
+{
+    struct error ignored; /* The filter was parsed with the same locale. */
+    if (!reader->words)
+        reader->words = memory_checked(words_new(&ignored));
+    return reader->words;
+}
+
+static struct needles list_needles(struct block_reader *reader, struct slice texts, bool are_words,
+                                   bool ignore_case)
+{
+    texts = padded_keep(&reader->scratch, texts);
+    size_t most = texts.length / 2 < MOST_NEEDLES ? texts.length / 2 : MOST_NEEDLES;
+    struct needles needles = {.list = block_reader_take(reader, most, sizeof(struct needle))};
+    for (struct slice text; !needles.is_cut && (text = words_take(&texts)).length;) {
+        needles.is_cut = needles.count == most;
+        if (!needles.is_cut)
+            needles.list[needles.count++] =
+                (struct needle){text, column_alphabet_of(text), are_words, ignore_case, true, true};
+    }
+    return needles;
+}
+
+struct needles needles_of_fragments(struct block_reader *reader, struct slice fragments,
+                                    bool ignores_case)
+{
+    return list_needles(reader, fragments, false, ignores_case);
+}
+
+struct needles needles_of_phrase(struct block_reader *reader, struct slice phrase)
+{
+    struct needles needles = list_needles(reader, phrase, true, true);
+    uint16_t sectors = reader->pages.front.filter_sectors;
+    for (uint32_t i = 0; sectors && i < needles.count && !needles.is_absent; i++) {
+        struct needle *word = &needles.list[i];
+        if (!word_filter_takes(word->text))
+            continue;
+        const char *sector =
+            page_reader_get_sector(&reader->pages, word_filter_sector_of(word->text, sectors));
+        if (!sector)
+            continue;
+        word->may_be_in_template = word_filter_may_have(sector, word->text, WORD_IN_TEMPLATE);
+        word->may_be_in_column = word_filter_may_have(sector, word->text, WORD_IN_COLUMN);
+        needles.is_absent = !word->may_be_in_template && !word->may_be_in_column;
+    }
+    return needles;
+}
+
+static bool is_foreign(struct slice text)
+{
+    return scan_unprintable(text) < text.length;
+}
+
+/* Folding can make ASCII of what is not. */
+static bool constant_may_have(struct slice text, const struct needle *needle)
+{
+    return needle->may_be_in_template && (scan_caseless(text, needle->text) < text.length ||
+                                          (needle->ignores_case && is_foreign(text)));
+}
+
+static bool column_may_have(const struct column *column, const struct needle *needle)
+{
+    uint64_t alphabet =
+        needle->ignores_case ? column_alphabet_caseless(column->alphabet) : column->alphabet;
+    return needle->may_be_in_column && (needle->alphabet & ~alphabet) == 0;
+}
+
+static bool is_constant(const struct piece *piece)
+{
+    return piece->column && piece->column->kind == COLUMN_CONSTANT;
+}
+
+static bool constants_may_have(const struct piece *piece, const struct needle *needle)
+{
+    for (;; piece++) {
+        if (constant_may_have(piece->constant, needle) ||
+            (is_constant(piece) && constant_may_have(piece->column->constant, needle)))
+            return true;
+        if (!piece->column)
+            return false;
+    }
+}
+
+static bool columns_may_have(const struct piece *piece, const struct needle *needle)
+{
+    for (; piece->column; piece++) {
+        if (!is_constant(piece) && column_may_have(piece->column, needle))
+            return true;
+    }
+    return false;
+}
+
+static bool folded_has(struct words *words, struct slice text, const struct needle *needle)
+{
+    struct slice folded = words_fold_piece(words, text);
+    return scan_caseless(folded, needle->text) < folded.length;
+}
+
+/* Marks the column's texts that may hold the needle, and returns whether there are any. */
+static bool mark_texts(struct block_reader *reader, const struct column *column,
+                       const struct needle *needle, bool *marks)
+{
+    struct slice all = {column->text, column->strip.length};
+    bool any = false;
+    uint32_t number = 0;
+    for (size_t at = 0; (at += scan_caseless(slice_after(all, at), needle->text)) < all.length;
+         at++) {
+        size_t end = at + needle->text.length;
+        if (needle->is_word && ((at && words_is_alphanumeric(all.data[at - 1])) ||
+                                (end < all.length && words_is_alphanumeric(all.data[end]))))
+            continue;
+        while (column->starts[number + 1] <= at)
+            number++;
+        any = marks[number] = true;
+        at = column->starts[number + 1] - 1;
+    }
+    bool must_fold = needle->ignores_case && column->alphabet & ALPHABET_FOREIGN;
+    for (uint32_t i = 0; must_fold && i < column->text_count; i++) {
+        struct slice text = column_text(column, i);
+        if (!marks[i] && is_foreign(text) && folded_has(words_of(reader), text, needle))
+            any = marks[i] = true;
+    }
+    return any;
+}
+
+static void add_rows_with_number(struct block_reader *reader, struct column *column,
+                                 const struct needle *needle, uint32_t count, uint64_t *rows)
+{
+    uint64_t number = 0;
+    if (!needle->is_word)
+        memset(rows, 0xff, (count + 63) / 64 * sizeof *rows);
+    else if (decimal_parse(needle->text, INT64_MAX, &number) && column_load(column, &reader->pages))
+        for (uint32_t row = 0; row < count; row++) {
+            if (column->numbers.values[row] == (int64_t)number)
+                rows[row / 64] |= UINT64_C(1) << row % 64;
+        }
+}
+
+static void add_rows_with(struct block_reader *reader, struct column *column,
+                          const struct needle *needle, uint32_t count, uint64_t *rows)
+{
+    if (column->kind == COLUMN_NUMBERS) {
+        add_rows_with_number(reader, column, needle, count, rows);
+        return;
+    }
+    if (!column_load_texts(column, &reader->pages))
+        return;
+    bool *marks = memset(buffer_reserve(&reader->text, column->text_count), 0, column->text_count);
+    if (!mark_texts(reader, column, needle, marks) || !column_load(column, &reader->pages))
+        return;
+    for (uint32_t row = 0; row < count; row++) {
+        if (marks[column->kind == COLUMN_TEXTS ? row : column->picks[row]])
+            rows[row / 64] |= UINT64_C(1) << row % 64;
+    }
+}
+
+/* A word of a template, or a column. The sets have bit N for the phrase's word N. */
+struct item {
+    struct column *column; /* or NULL */
+    uint64_t may_be;
+    uint64_t fits; /* those that it is when all of the phrase lies somewhere in the text */
+};
+
+struct fitting {
+    struct block_reader *reader;
+    const struct needles *phrase;
+    struct item *items;
+    size_t count;
+    uint64_t last_word;
+    uint64_t run; /* the words that end a start of the phrase in the constants alone */
+    bool is_sure;
+};
+
+static void add_word_items(struct fitting *fitting, struct slice constant)
+{
+    if (constant.length == 0)
+        return;
+    struct slice folded = words_fold_piece(words_of(fitting->reader), constant);
+    for (struct slice word; (word = words_take(&folded)).length;) {
+        uint64_t may_be = 0;
+        for (uint32_t i = 0; i < fitting->phrase->count; i++)
+            may_be |= (uint64_t)slice_equals(word, fitting->phrase->list[i].text) << i;
+        fitting->items[fitting->count++] = (struct item){.may_be = may_be};
+        fitting->run = (fitting->run << 1 | 1) & may_be;
+        fitting->is_sure |= fitting->run & fitting->last_word && !fitting->phrase->is_cut;
+    }
+}
+
+static void list_items(struct fitting *fitting, const struct piece *pieces)
+{
+    /* Even a byte that is not UTF-8 starts no more than one word. */
+    size_t most = 0;
+    const struct piece *piece = pieces;
+    do
+        most += piece->constant.length + 1 + (is_constant(piece) ? piece->column->longest : 0);
+    while (piece++->column);
+    fitting->items = arena_take(&fitting->reader->scratch, most * sizeof(struct item));
+    for (piece = pieces; add_word_items(fitting, piece->constant), piece->column; piece++) {
+        if (is_constant(piece)) {
+            add_word_items(fitting, piece->column->constant);
+            continue;
+        }
+        struct item *item = &fitting->items[fitting->count++];
+        *item = (struct item){.column = piece->column};
+        for (uint32_t i = 0; i < fitting->phrase->count; i++)
+            item->may_be |= (uint64_t)column_may_have(piece->column, &fitting->phrase->list[i])
+                            << i;
+        fitting->run = 0;
+    }
+}
+
+/* Gives the words that the item can be, after those `reached`, and moves past it. */
+static uint64_t step(const struct item *item, uint64_t *reached, uint64_t first, bool backwards)
+{
+    /* Such a column's value may have no word, or many. */
+    bool is_loose = item->column && item->column->alphabet & (ALPHABET_PARTING | ALPHABET_FOREIGN);
+    uint64_t inside = 0;
+    for (uint64_t before = *reached, grown; /**/; inside = before = grown) {
+        grown = inside | (((backwards ? before >> 1 : before << 1) | first) & item->may_be);
+        if (grown == inside || !is_loose) {
+            *reached = grown | (is_loose ? *reached : 0);
+            return grown;
+        }
+    }
+}
+
+/* Gives the phrase's words that only a column can supply. Fails if the phrase fits nowhere. */
+static bool fit(struct fitting *fitting, uint64_t *needed)
+{
+    uint64_t reached = 0;
+    for (size_t i = 0; i < fitting->count; i++)
+        fitting->items[i].fits = step(&fitting->items[i], &reached, 1, false);
+    uint64_t anywhere = 0;
+    uint64_t in_template = 0;
+    reached = 0;
+    for (size_t i = fitting->count; i-- > 0;) {
+        struct item *item = &fitting->items[i];
+        anywhere |= item->fits &= step(item, &reached, fitting->last_word, true);
+        in_template |= item->column ? 0 : item->fits;
+    }
+    *needed = anywhere & ~in_template;
+    return anywhere;
+}
+
+/* The longest is likely to be the rarest. */
+static unsigned take_longest(const struct needles *phrase, uint64_t *words)
+{
+    unsigned longest = (unsigned)__builtin_ctzll(*words);
+    for (unsigned i = longest; i < phrase->count; i++) {
+        if (*words >> i & 1 && phrase->list[i].text.length > phrase->list[longest].text.length)
+            longest = i;
+    }
+    *words &= ~(UINT64_C(1) << longest);
+    return longest;
+}
+
+static void intersect(uint64_t *rows, uint64_t *found, size_t words)
+{
+    for (size_t i = 0; i < words; i++) {
+        rows[i] &= found[i];
+        found[i] = 0;
+    }
+}
+
+/* Adds those of the `candidates` to `found` that may have the phrase in this text. Returns true if
+ * all have it. */
+static bool find_in_text(struct block_reader *reader, const struct block_shape *shape,
+                         const struct piece *pieces, const struct needles *phrase,
+                         const uint64_t *candidates, uint64_t *found)
+{
+    enum { MOST_WORDS_LOOKED_UP = 4 };
+    for (uint32_t i = 0; i < phrase->count; i++) {
+        if (!columns_may_have(pieces, &phrase->list[i]) &&
+            !constants_may_have(pieces, &phrase->list[i]))
+            return false;
+    }
+    struct fitting fitting = {reader, phrase, .last_word = UINT64_C(1) << (phrase->count - 1)};
+    list_items(&fitting, pieces);
+    uint64_t needed = 0;
+    if (fitting.is_sure || !fit(&fitting, &needed))
+        return fitting.is_sure;
+    size_t words = row_set_words(shape);
+    uint64_t *rows = block_reader_take(reader, 2 * words, sizeof *rows);
+    memcpy(rows, candidates, words * sizeof *rows);
+    for (int round = 0; needed && round < MOST_WORDS_LOOKED_UP && !row_set_is_empty(rows, words);
+         round++) {
+        unsigned word = take_longest(phrase, &needed);
+        for (const struct item *item = fitting.items; item < fitting.items + fitting.count;
+             item++) {
+            if (item->column && item->fits >> word & 1)
+                add_rows_with(reader, item->column, &phrase->list[word], shape->records,
+                              rows + words);
+        }
+        intersect(rows, rows + words, words);
+    }
+    for (size_t i = 0; i < words; i++)
+        found[i] |= rows[i];
+    return false;
+}
+
+bool needles_find_phrase(struct block_reader *reader, struct block_shape *shape,
+                         const struct needles *phrase, uint64_t *rows)
+{
+    struct block_table *table = block_reader_load_table(reader, shape);
+    if (!table || shape->parts.flags & SHAPE_HAS_ESCAPES)
+        return false;
+    size_t words = row_set_words(shape);
+    uint64_t *found = block_reader_take(reader, words, sizeof *found);
+    if (find_in_text(reader, shape, table->message, phrase, rows, found))
+        return true;
+    for (uint32_t i = 0; i < shape->parts.field_count; i++) {
+        uint32_t column = table->fields[i].column;
+        const struct piece value[2] = {{.column = &table->columns[column]}};
+        if (column >= table->message_end && find_in_text(reader, shape, value, phrase, rows, found))
+            return true;
+    }
+    intersect(rows, found, words);
+    return false;
+}
+
+void needles_find_fragments(struct block_reader *reader, struct block_shape *shape,
+                            const struct needles *fragments, uint64_t *rows)
+{
+    const struct block_table *table = block_reader_load_table(reader, shape);
+    if (!table)
+        return;
+    size_t words = row_set_words(shape);
+    uint64_t needed = 0;
+    for (uint32_t i = 0; i < fragments->count; i++) {
+        if (constants_may_have(table->message, &fragments->list[i]))
+            continue;
+        needed |= UINT64_C(1) << i;
+        if (!columns_may_have(table->message, &fragments->list[i]))
+            memset(rows, 0, words * sizeof *rows);
+    }
+    if (!needed || row_set_is_empty(rows, words))
+        return;
+    const struct needle *needle = &fragments->list[take_longest(fragments, &needed)];
+    uint64_t *found = block_reader_take(reader, words, sizeof *found);
+    for (const struct piece *piece = table->message; piece->column; piece++) {
+        if (!is_constant(piece) && column_may_have(piece->column, needle))
+            add_rows_with(reader, piece->column, needle, shape->records, found);
+    }
+    intersect(rows, found, words);
+}

@@ -1,0 +1,51 @@
+/* Numbers distinct padded texts in the order in which they are first seen. It borrows them. A
+ * zeroed struct is ready for value_set_reset. */
+#pragma once
+
+#include "sink/store/block/padded.h"
+
+struct set_value {
+    const char *data; /* may be pointed at a copy */
+    uint32_t length;
+    uint32_t hash;
+};
+
+struct value_set {
+    struct set_value *values;
+    uint32_t count;
+
+    /* The rest is private. */
+    uint32_t *slots; /* each has 0, or a value's number and 1 */
+    uint32_t mask;
+    uint32_t most_slots;
+    uint64_t seed; /* random, since the texts are a sender's choice */
+};
+
+void value_set_free(struct value_set *set);
+
+/* Empties it, and makes room for so many values. It grows if there are more. */
+void value_set_reset(struct value_set *set, uint32_t expected);
+
+/* Only for value_set_add. */
+void value_set_grow(struct value_set *set);
+
+ALWAYS_INLINE struct slice value_set_get(const struct value_set *set, uint32_t number)
+{
+    return (struct slice){set->values[number].data, set->values[number].length};
+}
+
+/* Gives the text's number. That is the earlier `count` if the text is new. */
+ALWAYS_INLINE uint32_t value_set_add(struct value_set *set, struct slice text)
+{
+    uint32_t hash = (uint32_t)padded_hash(text, set->seed, 0);
+    uint32_t at = hash & set->mask;
+    for (uint32_t slot; (slot = set->slots[at]); at = (at + 1) & set->mask) {
+        if (set->values[slot - 1].hash == hash && padded_equals(value_set_get(set, slot - 1), text))
+            return slot - 1;
+    }
+    set->values[set->count] = (struct set_value){text.data, (uint32_t)text.length, hash};
+    set->slots[at] = ++set->count;
+    if (set->count > set->mask / 2)
+        value_set_grow(set);
+    return set->count - 1;
+}

@@ -1,0 +1,220 @@
+#include "sink/store/block/word_filter.h"
+
+#include <sys/param.h>
+
+#include "base/crc32c.h"
+#include "base/decimal.h"
+#include "base/memory.h"
+#include "sink/store/block/padded.h"
+
+/* About one search in a hundred for a word that is not there passes all the same. */
+enum { BITS_FOR_A_WORD = 11, PROBES = 7 };
+
+enum { SECTOR_BYTES = WORD_FILTER_SECTOR - sizeof(uint32_t), SECTOR_BITS = 8 * SECTOR_BYTES };
+
+#define HASH_SEED UINT64_C(0xd1342543de82ef95)
+#define CASE_BITS UINT64_C(0x2020202020202020)
+
+/* The upper half chooses the sector, and so is the same for both homes. */
+ALWAYS_INLINE uint64_t hash_word(struct slice word, enum word_home home)
+{
+    uint64_t hash = padded_hash(word, HASH_SEED, CASE_BITS);
+    return home == WORD_IN_COLUMN ? hash ^ UINT32_MAX : hash;
+}
+
+static uint32_t scale(uint64_t fraction, uint32_t limit)
+{
+    return (uint32_t)((fraction >> 32) * limit >> 32);
+}
+
+/* Gives the next bit of a word's sector. `state` starts as the word's hash. */
+static uint32_t next_probe(uint64_t *state)
+{
+    *state *= HASH_SEED;
+    return scale(*state, SECTOR_BITS);
+}
+
+bool word_filter_takes(struct slice word)
+{
+    return word.length > WORD_FILTER_LONGEST_SKIPPED || decimal_span(word) < word.length;
+}
+
+uint32_t word_filter_sector_of(struct slice word, uint16_t sectors)
+{
+    return scale(hash_word(word, WORD_IN_TEMPLATE), sectors);
+}
+
+static uint32_t checksum(const char *sector)
+{
+    return crc32c(0, (struct slice){sector, SECTOR_BYTES});
+}
+
+bool word_filter_may_have(const char sector[WORD_FILTER_SECTOR], struct slice word,
+                          enum word_home home)
+{
+    uint64_t state = hash_word(word, home);
+    for (int i = 0; i < PROBES; i++) {
+        uint32_t bit = next_probe(&state);
+        if (!((uint8_t)sector[bit / 8] >> bit % 8 & 1))
+            return wire_load_u32(sector + SECTOR_BYTES) != checksum(sector);
+    }
+    return true;
+}
+
+void word_list_free(struct word_list *list)
+{
+    buffer_free(&list->hashes);
+    buffer_free(&list->folded);
+    words_free(list->words);
+}
+
+void word_list_reset(struct word_list *list, bool is_wanted)
+{
+    list->is_wanted = is_wanted;
+    list->hashes.length = 0;
+    buffer_clear(&list->folded);
+}
+
+void word_list_add(struct word_list *list, struct slice word, enum word_home home)
+{
+    if (list->is_wanted && word_filter_takes(word))
+        wire_put_u64(&list->hashes, hash_word(word, home));
+}
+
+/* Which of 64 bytes are in words, and which of those are not digits. */
+struct word_bits {
+    uint64_t in_word;
+    uint64_t not_digit;
+};
+
+ALWAYS_INLINE struct word_bits classify(struct slice text)
+{
+    struct word_bits bits = {0};
+    for (size_t at = 0; at < 64 && at < text.length; at += PADDING) {
+        padded_lanes bytes = padded_load(text.data + at);
+        padded_lanes letters = padded_between(bytes | 0x20, 'a', 'z') | bytes;
+        bits.not_digit |= padded_bits(letters) << at;
+        bits.in_word |= padded_bits(letters | padded_between(bytes, '0', '9')) << at;
+    }
+    bits.in_word &= padded_low_bits(text.length);
+    return bits;
+}
+
+/* The bits at which those words start that the filter takes, and that end within the 64 bytes. */
+ALWAYS_INLINE uint64_t find_starts(struct word_bits bits)
+{
+    uint64_t longer = bits.in_word; /* the word goes on so far from here */
+    uint64_t taken = bits.in_word & bits.not_digit;
+    for (int i = 1; i <= WORD_FILTER_LONGEST_SKIPPED; i++) {
+        longer &= bits.in_word >> i;
+        taken |= longer & (i < WORD_FILTER_LONGEST_SKIPPED ? bits.not_digit >> i : UINT64_MAX);
+    }
+    return taken & ~(bits.in_word << 1);
+}
+
+/* Here every byte that is not ASCII is in a word, as it is in folded text. */
+static void add_words(struct word_list *list, struct slice text, enum word_home home)
+{
+    while (list->is_wanted && text.length) {
+        struct word_bits bits = classify(text);
+        if (bits.in_word == UINT64_MAX) {
+            size_t length = 64;
+            while (length < text.length && !words_is_parting(text.data[length]))
+                length++;
+            word_list_add(list, slice_head(text, length), home);
+            text = slice_after(text, length);
+            continue;
+        }
+        /* A word that touches the end is left for the next round. */
+        size_t used = 64 - (size_t)__builtin_clzll(~bits.in_word);
+        char *out = buffer_reserve(&list->hashes, 32 * sizeof(uint64_t));
+        for (uint64_t starts = find_starts(bits) & padded_low_bits(used); starts;
+             starts &= starts - 1) {
+            int start = __builtin_ctzll(starts);
+            struct slice word = {text.data + start,
+                                 (size_t)__builtin_ctzll(~bits.in_word >> start)};
+            wire_store_u64(out, hash_word(word, home));
+            out += sizeof(uint64_t);
+        }
+        buffer_end_at(&list->hashes, out);
+        text = slice_after(text, MIN(used, text.length));
+    }
+}
+
+static bool needs_folding(struct slice text)
+{
+    for (size_t at = 0; at < text.length; at += PADDING) {
+        if (padded_bits(padded_load(text.data + at) <= 0) & padded_low_bits(text.length - at))
+            return true;
+    }
+    return false;
+}
+
+static struct slice fold(struct word_list *list, struct slice text,
+                         struct slice (*how)(struct words *, struct slice))
+{
+    struct error ignored;
+    if (!list->words)
+        list->words = memory_checked(words_new(&ignored));
+    list->folded.length = 0;
+    buffer_append(&list->folded, how(list->words, text));
+    buffer_reserve(&list->folded, PADDING);
+    return buffer_slice(&list->folded);
+}
+
+struct slice word_list_add_piece(struct word_list *list, struct slice text, enum word_home home)
+{
+    if (needs_folding(text))
+        text = fold(list, text, words_fold_piece);
+    add_words(list, text, home);
+    return text;
+}
+
+void word_list_add_whole(struct word_list *list, struct slice text, enum word_home home)
+{
+    if (list->is_wanted)
+        add_words(list, fold(list, text, words_fold), home);
+}
+
+/* Counts a sample that the hash chooses, so that all the repeats of a word are in it or none. */
+static size_t estimate_distinct(struct slice hashes)
+{
+    enum { SEEN_BITS = 1 << 17, LARGEST_SAMPLE = SEEN_BITS / 16 };
+    uint8_t seen[SEEN_BITS / 8] = {0};
+    size_t step = 1;
+    while (hashes.length / sizeof(uint64_t) / step > LARGEST_SAMPLE)
+        step *= 2;
+    size_t distinct = 0;
+    for (size_t at = 0; at < hashes.length; at += sizeof(uint64_t)) {
+        uint64_t hash = wire_load_u64(hashes.data + at);
+        size_t bit = hash % SEEN_BITS;
+        if ((hash / SEEN_BITS & (step - 1)) == 0) {
+            distinct += !(seen[bit / 8] >> bit % 8 & 1);
+            seen[bit / 8] |= (uint8_t)(1U << bit % 8);
+        }
+    }
+    return distinct * step;
+}
+
+uint16_t word_list_write_filter(struct word_list *list, struct buffer *out)
+{
+    if (!list->is_wanted)
+        return 0;
+    struct slice hashes = buffer_slice(&list->hashes);
+    size_t wanted = estimate_distinct(hashes) * BITS_FOR_A_WORD / SECTOR_BITS + 1;
+    uint16_t sectors = (uint16_t)MIN(wanted, UINT16_MAX);
+    size_t size = (size_t)sectors * WORD_FILTER_SECTOR;
+    char *filter = memset(buffer_reserve(out, size), 0, size);
+    out->length += size;
+    for (size_t at = 0; at < hashes.length; at += sizeof(uint64_t)) {
+        uint64_t state = wire_load_u64(hashes.data + at);
+        uint8_t *sector = (uint8_t *)filter + (size_t)scale(state, sectors) * WORD_FILTER_SECTOR;
+        for (int i = 0; i < PROBES; i++) {
+            uint32_t bit = next_probe(&state);
+            sector[bit / 8] |= (uint8_t)(1U << bit % 8);
+        }
+    }
+    for (char *sector = filter; sector < filter + size; sector += WORD_FILTER_SECTOR)
+        wire_store_u32(sector + SECTOR_BYTES, checksum(sector));
+    return sectors;
+}

@@ -1,0 +1,50 @@
+/* A block's Bloom filter of words, as words_fold gives them. It comes in sectors, and a search
+ * reads just one for each word. */
+#pragma once
+
+#include "base/buffer.h"
+#include "record/filter/words.h"
+
+enum { WORD_FILTER_SECTOR = 256 };
+
+/* The filter tells these apart, so that a word of a template does not cost a look at any column. */
+enum word_home { WORD_IN_TEMPLATE, WORD_IN_COLUMN };
+
+/* Numbers up to this long are left out. They are many, and a large block has most of them. */
+enum { WORD_FILTER_LONGEST_SKIPPED = 5 };
+
+/* Gathers the words for a filter. A zeroed struct is ready for word_list_reset. */
+struct word_list {
+    bool is_wanted;
+    struct buffer hashes;
+    struct words *words;
+    struct buffer folded;
+};
+
+void word_list_free(struct word_list *list);
+
+/* If no filter `is_wanted`, it keeps no words. */
+void word_list_reset(struct word_list *list, bool is_wanted);
+
+/* Adds the words of a padded piece of text: see words_fold_piece. Gives them folded if the text has
+ * a NUL or is not ASCII, and else the text itself. That lasts until the next call. */
+struct slice word_list_add_piece(struct word_list *list, struct slice text, enum word_home home);
+
+/* Adds the words of a whole message or value. */
+void word_list_add_whole(struct word_list *list, struct slice text, enum word_home home);
+
+/* Adds one padded word. */
+void word_list_add(struct word_list *list, struct slice word, enum word_home home);
+
+/* Appends the filter, if one is wanted, and gives its count of sectors. */
+uint16_t word_list_write_filter(struct word_list *list, struct buffer *out);
+
+/* Whether the word would be in a filter at all. */
+bool word_filter_takes(struct slice word);
+
+/* Takes a padded word. */
+uint32_t word_filter_sector_of(struct slice word, uint16_t sectors);
+
+/* Takes a padded word, and its sector. A damaged sector may have any word. */
+bool word_filter_may_have(const char sector[WORD_FILTER_SECTOR], struct slice word,
+                          enum word_home home);
