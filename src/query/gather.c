@@ -8,9 +8,6 @@
 #include "base/memory.h"
 #include "query/pass.h"
 
-/* The longest that it may take beyond its deadline to finish in that way. */
-#define LONGEST_OVERRUN (30 * SECOND)
-
 struct gathering {
     struct pass pass;
     const struct search_gatherer *gatherer;
@@ -103,15 +100,14 @@ bool search_gather(struct search *search, const struct query *query,
                    const struct search_gatherer *gatherer, struct error *error)
 {
     static const struct pass_type type = {.has_work = has_work, .work = work, .take = take};
-    struct gathering gathering = {
-        .pass = {.type = &type,
-                 .search = search,
-                 .query = *query,
-                 .deadline = search->deadline == NEVER ? NEVER : search->deadline + LONGEST_OVERRUN,
-                 .make_state = gatherer->make_state,
-                 .state_context = gatherer->context},
-        .gatherer = gatherer,
-        .after = query->after};
+    struct gathering gathering = {.pass = {.type = &type,
+                                           .search = search,
+                                           .query = *query,
+                                           .deadline = search->last_deadline,
+                                           .make_state = gatherer->make_state,
+                                           .state_context = gatherer->context},
+                                  .gatherer = gatherer,
+                                  .after = query->after};
     gathering.pass.query.order = QUERY_ANY_ORDER;
     bool done = pass_begin(&gathering.pass, error) && read_parts(&gathering, error);
     pass_end(&gathering.pass);

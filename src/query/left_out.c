@@ -95,7 +95,7 @@ bool left_out_describe(struct search *search, const struct query *query, struct 
     for (size_t i = 0; done && i < COUNT_OF(sides); i++) {
         strays.time = sides[i];
         if (!search_gather(search, &strays, &gatherer, error))
-            done = is_partial = error->code == ETIMEDOUT;
+            done = is_partial = error->code == ETIMEDOUT || error->code == ETIME;
     }
     buffer_free(&search->known_damage);
     search->known_damage = before.known_damage;

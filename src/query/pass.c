@@ -114,7 +114,8 @@ void pass_recruit(struct pass *pass)
         monitor_wake(&pass->monitor);
     } else if (pass->scan_count < search->most_workers &&
                (pass->records > RECORDS_FOR_ONE_THREAD ||
-                clock_steady() > pass->started + TIME_FOR_ONE_THREAD)) {
+                clock_steady() > pass->started + TIME_FOR_ONE_THREAD) &&
+               !(search->is_in_background && turns_are_all_taken())) {
         struct scan *scan = &pass->scans[pass->scan_count];
         *scan = (struct scan){.pass = pass, .reader = &search->readers[pass->scan_count]};
         pass->idle_count++;

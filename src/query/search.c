@@ -29,7 +29,7 @@ struct search *search_open(struct source_address address, struct error *error)
     search->type = address.type;
     search->location = memory_strdup(address.location);
     search->most_workers = MIN(thread_cores_allowed(), SEARCH_MOST_WORKERS);
-    search->deadline = NEVER;
+    search_set_timeout(search, NEVER);
     if (search_open_reader(search, &search->readers[0], error))
         return search;
     search_close(search);
@@ -73,6 +73,7 @@ void search_watch_cancellation(struct search *search, const atomic_bool *cancell
 void search_set_timeout(struct search *search, int64_t timeout)
 {
     search->deadline = timeout == NEVER ? NEVER : clock_steady() + timeout;
+    search->last_deadline = timeout == NEVER ? NEVER : search->deadline + timeout;
 }
 
 void search_watch_progress(struct search *search, search_progress_callback *callback, void *context)

@@ -74,7 +74,8 @@ struct search_gatherer {
 };
 
 /* Adds each match to one of the states, in no order. It makes at least one, unless it fails. After
- * ETIMEDOUT the states hold exactly the matches from search_reached on, which are the newest. */
+ * ETIMEDOUT the states hold exactly the matches from search_reached on, which are the newest. To
+ * get there it may take its time twice over, and beyond that it fails with ETIME. */
 bool search_gather(struct search *search, const struct query *query,
                    const struct search_gatherer *gatherer, struct error *error);
 

@@ -21,6 +21,7 @@ struct search {
     bool is_in_background;
 
     int64_t deadline;
+    int64_t last_deadline; /* for finishing the parts that were begun before the deadline */
     const atomic_bool *cancelled;
     search_progress_callback *on_progress;
     void *progress_context;

@@ -9,6 +9,7 @@
 enum { MOST_TURNS = 4 };
 
 #define CANCELLATION_CHECK (10 * MILLISECOND)
+#define LONGEST_HOLDUP (200 * MILLISECOND)
 
 struct waiter {
     TAILQ_ENTRY(waiter) link;
@@ -20,6 +21,7 @@ static struct {
     size_t most;
     struct monitor monitor;
     size_t taken;
+    int64_t last_taken;
     TAILQ_HEAD(, waiter) waiters;
 } turns = {.once = PTHREAD_ONCE_INIT};
 
@@ -36,6 +38,15 @@ size_t turns_at_once(void)
     return turns.most;
 }
 
+bool turns_are_all_taken(void)
+{
+    size_t most = turns_at_once();
+    monitor_lock(&turns.monitor);
+    bool are_taken = turns.taken >= most;
+    monitor_unlock(&turns.monitor);
+    return are_taken;
+}
+
 bool turns_take(const struct scan *scan, struct error *error)
 {
     size_t most = turns_at_once();
@@ -43,12 +54,17 @@ bool turns_take(const struct scan *scan, struct error *error)
     bool may_go = true;
     monitor_lock(&turns.monitor);
     TAILQ_INSERT_TAIL(&turns.waiters, &self, link);
-    while (may_go && (turns.taken == most || TAILQ_FIRST(&turns.waiters) != &self)) {
+    while (may_go &&
+           (TAILQ_FIRST(&turns.waiters) != &self ||
+            (turns.taken >= most && clock_steady() < turns.last_taken + LONGEST_HOLDUP))) {
         monitor_wait(&turns.monitor, clock_steady() + CANCELLATION_CHECK);
         may_go = scan_may_continue(scan, error);
     }
     TAILQ_REMOVE(&turns.waiters, &self, link);
-    turns.taken += may_go;
+    if (may_go) {
+        turns.taken++;
+        turns.last_taken = clock_steady();
+    }
     monitor_wake(&turns.monitor);
     monitor_unlock(&turns.monitor);
     return may_go;
