@@ -173,13 +173,15 @@ def test_a_late_sink_uses_new_settings_for_all_that_came_after_a_reload(server):
 @pytest.mark.parametrize("healthy", [LOCAL, ""])
 def test_a_sink_that_is_late_for_a_moment_misses_no_datagram(server, healthy):
     server.start(healthy, gated_sink("late"), "[server]\nspool-size = 64K")
-    for count in send_datagrams(server, 240):
-        # Once the spool is full the datagrams wait only for seconds, which this must not use up.
-        if count <= 100:
-            wait_until(lambda: server.status()["received"] >= count)
-    server.wait_to_say("reading has stopped")
+    bursts = send_datagrams(server, 1000)
+    # Datagrams wait for the spool only a few seconds, so little is done once it is full.
+    while not server.said("reading has stopped"):
+        count = next(bursts)
+        wait_until(lambda: server.said("reading has stopped")
+                   or server.status()["received"] >= count)
+    count = next(bursts)
     (server.folder / "late.go").touch()
-    assert numbers(wait_for(240, read_lines, server.folder / "late.log")) == list(range(240))
+    assert numbers(wait_for(count, read_lines, server.folder / "late.log")) == list(range(count))
 
 
 def test_a_slow_sinks_backlog_is_thinned_so_that_senders_do_not_wait(server):
