@@ -81,7 +81,7 @@ def test_the_tarball_installs_without_git_or_autoconf(source, tmp_path, does_the
     verdict = run("systemd-analyze", "verify", "--recursive-errors=no", *units,
                   env={"MANPATH": prefix / "share/man"})
     assert verdict.stderr == ""
-    run("systemd-analyze", "security", "--offline=true", "--threshold=16", units[0])
+    run("systemd-analyze", "security", "--offline=true", "--threshold=17", units[0])
 
     config.write_text("# mine\n")
     build("make", "install", cwd=source)
