@@ -27,7 +27,7 @@ static int compare_parts(const void *left, const void *right)
 {
     const struct part *a = left;
     const struct part *b = right;
-    return place_is_before(a->first, b->first) - place_is_before(b->first, a->first);
+    return place_compare(b->first, a->first);
 }
 
 static bool has_work(const struct pass *pass)

@@ -90,14 +90,12 @@ static struct place turn(const struct pass *pass, struct place place)
 
 static int compare_places(const void *left, const void *right)
 {
-    const struct place *a = left;
-    const struct place *b = right;
-    return place_is_before(*b, *a) - place_is_before(*a, *b);
+    return place_compare(*(const struct place *)left, *(const struct place *)right);
 }
 
 static int compare_runs(const void *left, const void *right)
 {
-    return compare_places(&((const struct run *)left)->start, &((const struct run *)right)->start);
+    return place_compare(((const struct run *)left)->start, ((const struct run *)right)->start);
 }
 
 static void make_runs(struct merge *merge)
@@ -328,7 +326,9 @@ static bool merge_runs(struct merge *merge, struct error *error)
             if (!visit_entry(merge, run))
                 return true;
         } else {
-            pass->search->reached = turn(pass, place_previous(run->head));
+            /* The record of another run may have been at that very key. */
+            if (place_is_before(turn(pass, pass->search->reached), run->head))
+                pass->search->reached = turn(pass, place_previous(run->head));
             if (!refill(merge, run, error))
                 return false;
         }

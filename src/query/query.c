@@ -18,6 +18,14 @@ struct place place_next(struct place place)
     return place.stamp < INT64_MAX ? (struct place){place.stamp + 1, INT64_MIN} : place;
 }
 
+struct query query_at(struct place place)
+{
+    struct query query = QUERY_ALL;
+    query.after = place_previous(place);
+    query.before = place_next(place);
+    return query;
+}
+
 static void narrow(const struct filter_node *node, struct query *query)
 {
     if (node->kind == FILTER_AND) {

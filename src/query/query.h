@@ -19,6 +19,11 @@ static inline bool place_is_before(struct place a, struct place b)
     return a.stamp < b.stamp || (a.stamp == b.stamp && a.id < b.id);
 }
 
+static inline int place_compare(struct place a, struct place b)
+{
+    return place_is_before(b, a) - place_is_before(a, b);
+}
+
 /* The nearest places on either side, whether or not a record is there. */
 struct place place_previous(struct place place);
 struct place place_next(struct place place);
@@ -70,6 +75,9 @@ struct query {
                     .after = PLACE_START,                                                          \
                     .before = PLACE_END,                                                           \
                     .fields = QUERY_ALL_FIELDS})
+
+/* For the one record at that place. */
+struct query query_at(struct place place);
 
 /* Shrinks the ranges to the comparisons of times that the filter makes every match pass. */
 void query_narrow_ranges(struct query *query);

@@ -317,6 +317,7 @@ START_TEST(a_context_is_the_same_hosts_records_on_either_side)
     static const char *const filters[] = {"host = z", "severity = emerg and host in (b, z, k)",
                                           "severity = emerg or host = z"};
     struct search *search = open_shelf(30, 3);
+    shelf.length = 12000; /* so that not all of the longest answer is held */
     struct query query = QUERY_ALL;
     struct filter *filter = filter_parse(filters[_i], &error);
     query.filter = filter;
