@@ -60,6 +60,7 @@ static const struct {
 } named_formats[] = {
     {"text", {.write = format_write_text}},
     {"json", {.write = write_json, .utc = true}},
+    {"csv", {.write = format_write_csv, .utc = true}},
     {"pretty", {.write = format_write_pretty}},
     {"rfc5424", {.write = format_write_rfc5424, .utc = true}},
     {"rfc3164", {.write = format_write_rfc3164}},

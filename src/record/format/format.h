@@ -9,7 +9,7 @@
 /* Immutable, so threads may share one. */
 struct format;
 
-/* `text` is text, json, pretty, rfc5424, rfc3164 or raw, or holds a {field}. */
+/* `text` is text, json, csv, pretty, rfc5424, rfc3164 or raw, or holds a {field}. */
 struct format *format_parse(const char *text, struct error *error);
 void format_free(struct format *format);
 

@@ -22,6 +22,7 @@ format_writer format_write_text;
 format_writer format_write_rfc3164;
 format_writer format_write_rfc5424;
 format_writer format_write_pretty;
+format_writer format_write_csv;
 
 /* Appends key=value, with the value in quotes if it needs them. */
 void format_append_pair(const struct field *field, struct buffer *out);
