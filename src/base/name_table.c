@@ -1,25 +1,12 @@
 #include "base/name_table.h"
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "base/wire.h"
-
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    hash = (hash ^ hash >> 32) * UINT64_C(0xd1342543de82ef95);
-    return hash ^ hash >> 32;
-}
 
 static size_t bucket_of(const struct name_table *table, struct slice name)
 {
-    uint64_t hash = table->seed + name.length;
-    for (; name.length >= sizeof hash; name = slice_after(name, sizeof hash))
-        hash = mix(hash, wire_load_u64(name.data));
-    uint64_t tail = 0;
-    for (size_t i = 0; i < name.length; i++)
-        tail = tail << 8 | (unsigned char)name.data[i];
-    return mix(hash, tail) & (table->bucket_count - 1);
+    return hash_slice(table->seed, name) & (table->bucket_count - 1);
 }
 
 struct name_entry *name_table_find(const struct name_table *table, struct slice name)

@@ -60,6 +60,14 @@ static inline bool slice_lies_within(struct slice part, struct slice whole)
     return part.length && offset < whole.length && part.length <= whole.length - offset;
 }
 
+/* By their bytes, with a result like that of strcmp. */
+static inline int slice_compare(struct slice a, struct slice b)
+{
+    size_t shared = a.length < b.length ? a.length : b.length;
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : (a.length > b.length) - (a.length < b.length);
+}
+
 /* Compares with a keyword, ignoring ASCII case. */
 bool slice_is_keyword(struct slice slice, const char *keyword);
 

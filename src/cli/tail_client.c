@@ -11,6 +11,7 @@
 #include "base/spelling.h"
 #include "cli/control_client.h"
 #include "control/control_socket.h"
+#include "record/format/csv.h"
 
 #define READ_SIZE (256 * KIB)
 
@@ -52,7 +53,7 @@ static void warn(const struct client *client, const struct tail_packet *packet)
     if (packet->missed)
         diag(DIAG_WARNING, "missed %" PRIu64 " record%s that the spool no longer held%s",
              packet->missed, spelling_plural(packet->missed),
-             client->request.filter.length ? ", matching or not" : "");
+             client->request.query.length ? ", matching or not" : "");
     if (packet->flags & TAIL_MAYBE_MORE)
         diag(DIAG_WARNING, "may have missed records from before the server's latest start");
     command_warn_of_undecided(packet->undecided);
@@ -82,6 +83,9 @@ static enum outcome print_received(struct client *client, struct error *error)
 {
     struct slice rest = buffer_slice(&client->received);
     if (!client->is_following && slice_starts_with(rest, control_outcome_line(CONTROL_DONE))) {
+        /* If this cannot be printed, the records cannot either, and that is reported. */
+        if (!client->has_followed && slice_is_keyword(slice_trim(client->request.format), "csv"))
+            files_write(STDOUT_FILENO, SLICE(FORMAT_CSV_HEAD "\n"));
         client->is_following = client->has_followed = true;
         rest = slice_after(rest, control_outcome_line(CONTROL_DONE).length);
     }

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/tail_client.h"
+#include "query/statement.h"
 #include "record/format/format.h"
 
 /* Once encoded, this fits in a request to the control socket. */
@@ -37,15 +38,13 @@ static bool read_lines(const char *text, struct tail_request *request, struct er
 /* The server parses these again. Parsing them here finds a mistake even if it is not running. */
 static bool check_texts(const struct tail_request *request, struct error *error)
 {
-    if (request->filter.length + request->format.length > LONGEST_TEXTS)
-        return error_set(error, "the filter and the format have over %zu bytes; shorten them",
+    if (request->query.length + request->format.length > LONGEST_TEXTS)
+        return error_set(error, "the query and the format have over %zu bytes; shorten them",
                          LONGEST_TEXTS);
-    if (request->filter.length) {
-        struct filter *filter = filter_parse(request->filter.data, error);
-        if (!filter)
-            return false;
-        filter_free(filter);
-    }
+    struct statement *statement = statement_parse_live(request->query.data, NULL, error);
+    if (!statement)
+        return false;
+    statement_free(statement);
     struct format *format = format_parse(request->format.data, error);
     if (!format)
         return false;
@@ -56,8 +55,8 @@ static bool check_texts(const struct tail_request *request, struct error *error)
 static enum exit_status run(const struct invocation *invocation)
 {
     const char *format = invocation->options[OPTION_FORMAT];
-    struct slice filter = slice_from_text(invocation->operands);
-    struct tail_request request = {.filter = slice_trim(filter).length ? filter : SLICE(""),
+    struct slice query = slice_from_text(invocation->operands);
+    struct tail_request request = {.query = slice_trim(query).length ? query : SLICE(""),
                                    .format = slice_from_text(format ? format : "pretty"),
                                    .colour = command_may_use_colour()};
     struct error error;
@@ -79,9 +78,10 @@ static enum exit_status run(const struct invocation *invocation)
 const struct command tail_command = {
     .name = "tail",
     .summary = "Follow matching records as they arrive",
-    .operands = "[FILTER]",
+    .operands = "[QUERY]",
     .details = "It needs no sink, holds up nothing, and carries on across a restart. For example:\n"
-               "  logpond tail -n 20 'host = web-* and severity >= warning'",
+               "  logpond tail -n 20 'host = web-* and severity >= warning'\n"
+               "  logpond tail 'app = nginx | extract access | where status >= 500'",
     .options = options,
     .run = run,
 };

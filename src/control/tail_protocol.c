@@ -10,7 +10,7 @@ void tail_request_write(const struct tail_request *request, struct buffer *out)
 {
     struct buffer plain = {0};
     buffer_append_byte(&plain, VERSION);
-    wire_put_string(&plain, request->filter);
+    wire_put_string(&plain, request->query);
     wire_put_string(&plain, request->format);
     buffer_append_byte(&plain, (char)request->colour);
     wire_put_u32(&plain, request->recent);
@@ -30,7 +30,7 @@ bool tail_request_read(const char *argument, struct tail_request *request, struc
         EVP_DecodeBlock((unsigned char *)room, (const unsigned char *)argument, (int)length);
     struct wire_reader reader = {.rest = {room, decoded > 0 ? (size_t)decoded : 0}};
     uint8_t version = wire_take_u8(&reader);
-    request->filter = wire_take_string(&reader);
+    request->query = wire_take_string(&reader);
     request->format = wire_take_string(&reader);
     request->colour = wire_take_u8(&reader);
     request->recent = wire_take_u32(&reader);

@@ -7,7 +7,7 @@
 
 /* Its strings are borrowed, and empty where absent. */
 struct tail_request {
-    struct slice filter;
+    struct slice query;
     struct slice format;
     bool colour;
     uint32_t recent;
@@ -15,7 +15,7 @@ struct tail_request {
     uint64_t position;
 };
 
-/* Appends the command's argument, as base64: a filter or a template may hold any byte. */
+/* Appends the command's argument, as base64: a query or a template may hold any byte. */
 void tail_request_write(const struct tail_request *request, struct buffer *out);
 
 /* The request's strings point into `storage`. */

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "control/control_socket.h"
 #include "control/tail_protocol.h"
+#include "query/statement.h"
 #include "record/format/format.h"
 
 #define PACKET_SIZE (64 * KIB)
@@ -18,7 +19,8 @@
 
 struct tail_stream {
     int fd;
-    struct filter *filter;
+    struct statement *statement;
+    struct stage_runner *stages; /* or NULL */
     struct format *format;
     struct formatter *formatter;
     struct follower *follower;
@@ -33,13 +35,13 @@ struct tail_stream {
 static bool parse_request(struct tail_stream *stream, const struct tail_request *request,
                           struct error *error)
 {
-    char *filter = slice_to_text(request->filter);
+    char *query = slice_to_text(request->query);
     char *format = slice_to_text(request->format);
-    stream->filter = *filter ? filter_parse(filter, error) : NULL;
-    if (stream->filter || !*filter)
+    stream->statement = statement_parse_live(query, NULL, error);
+    if (stream->statement)
         stream->format = format_parse(format, error);
     free(format);
-    free(filter);
+    free(query);
     return stream->format != NULL;
 }
 
@@ -48,9 +50,13 @@ static void begin(struct tail_stream *stream, struct spool *spool,
 {
     char *id = request->spool_id.length ? slice_to_text(request->spool_id) : NULL;
     stream->follower =
-        follower_new(spool, stream->filter,
+        follower_new(spool, statement_filter(stream->statement),
                      (struct follower_start){
                          .recent = request->recent, .spool_id = id, .position = request->position});
+    if (statement_has_record_stages(stream->statement)) {
+        stream->stages = stage_runner_new(stream->statement);
+        follower_refine(stream->follower, stage_runner_refine, stream->stages);
+    }
     stream->formatter = formatter_new(
         stream->format, (struct format_options){.zone = zone_local(), .colour = request->colour});
     stream->packet.spool_id = slice_from_text(spool_id(spool));
@@ -83,7 +89,8 @@ void tail_stream_free(struct tail_stream *stream)
     follower_free(stream->follower);
     formatter_free(stream->formatter);
     format_free(stream->format);
-    filter_free(stream->filter);
+    stage_runner_free(stream->stages);
+    statement_free(stream->statement);
     buffer_free(&stream->text);
     buffer_free(&stream->encoded);
     free(stream);

@@ -15,6 +15,9 @@ struct follower {
     struct spool *spool;
     const struct filter *filter;
     struct filter_scratch *scratch;
+    follower_refiner *refine; /* or NULL */
+    void *refine_context;
+    struct record refined;
     struct parser *parser;
     struct weak_cursor *cursor;
     atomic_bool stopped;
@@ -62,6 +65,12 @@ struct follower *follower_new(struct spool *spool, const struct filter *filter,
     return follower;
 }
 
+void follower_refine(struct follower *follower, follower_refiner *refine, void *context)
+{
+    follower->refine = refine;
+    follower->refine_context = context;
+}
+
 void follower_free(struct follower *follower)
 {
     if (!follower)
@@ -90,12 +99,18 @@ static const struct record *peek(struct follower *follower)
     return &follower->batch.records[follower->next];
 }
 
-/* Passes that record, and judges it. */
-static enum filter_verdict take(struct follower *follower)
+/* Passes that record, and judges it. If it is refined, `record` moves to the result. */
+static enum filter_verdict take(struct follower *follower, const struct record **record)
 {
-    const struct record *record = &follower->batch.records[follower->next++];
-    return follower->filter ? filter_judge(follower->filter, record, follower->scratch)
-                            : FILTER_PASSES;
+    follower->next++;
+    enum filter_verdict verdict = follower->filter
+                                      ? filter_judge(follower->filter, *record, follower->scratch)
+                                      : FILTER_PASSES;
+    if (verdict != FILTER_PASSES || !follower->refine)
+        return verdict;
+    follower->refined = **record;
+    *record = &follower->refined;
+    return follower->refine(follower->refine_context, &follower->refined);
 }
 
 /* Moves on to the oldest of the last matches. A second cursor goes ahead to find it, so that the
@@ -111,7 +126,7 @@ static bool find_recent(struct follower *follower, struct error *error)
     while (!is_stopped(follower) && weak_cursor_position(scout) < follower->present &&
            (read = weak_cursor_next(scout, &follower->frames, error)) == SPOOL_READ_BATCH) {
         for (const struct record *record; !is_stopped(follower) && (record = peek(follower));) {
-            enum filter_verdict verdict = take(follower);
+            enum filter_verdict verdict = take(follower, &record);
             if (verdict != FILTER_FAILS)
                 oldest = MIN(oldest, record->position);
             if (verdict == FILTER_PASSES && record->position < follower->present)
@@ -147,7 +162,7 @@ static enum follower_step go_through_batch(struct follower *follower, struct fol
             return FOLLOWER_STOPPED;
         if (cross_gap(follower, record->position, news))
             return FOLLOWER_MISSED;
-        enum filter_verdict verdict = take(follower);
+        enum filter_verdict verdict = take(follower, &record);
         news->record = record;
         follower->position = record->position + 1;
         follower->undecided += verdict == FILTER_UNDECIDED;

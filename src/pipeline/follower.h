@@ -21,9 +21,16 @@ struct follower_start {
 
 struct follower;
 
+/* A further test of each record that passes the filter. It may change the record, and point it at
+ * memory that lasts until its next call. */
+typedef enum filter_verdict follower_refiner(void *context, struct record *record);
+
 /* Borrows the filter, which is NULL for every record. */
 struct follower *follower_new(struct spool *spool, const struct filter *filter,
                               struct follower_start start);
+
+/* Call it before the first follower_next. */
+void follower_refine(struct follower *follower, follower_refiner *refine, void *context);
 
 /* Accepts NULL. */
 void follower_free(struct follower *follower);

@@ -24,6 +24,11 @@ struct property {
     struct slice key; /* for PROPERTY_FIELD; points into the name that was parsed */
 };
 
+static inline bool property_is_time(const struct property *property)
+{
+    return property->kind == PROPERTY_TIME || property->kind == PROPERTY_RECEIVED;
+}
+
 /* Names ignore case; a field's key does not. */
 bool property_parse(struct slice name, struct property *property, struct error *error);
 

@@ -59,16 +59,22 @@ def test_a_limit_keeps_the_newest_and_says_when_it_cut(server):
     assert found(server, "--limit", 0) == numbered(5)
 
 
-def test_ranges_go_by_receipt(server):
+def test_ranges_go_by_the_records_time_or_by_receipt(server):
     server.start(DATABASE, JSON_SINK)
-    server.send_lines("<14>1 2001-01-01T00:00:00Z a b - - - first")
+    server.send_lines("<14>1 2001-01-01T00:00:00Z slow-clock b - - - first")
     server.send_lines("second")
     wait_for(2, read_rows, database(server))
+    recent = search(server, "--format", "{message}", "--since", "15m")
+    assert recent.stdout == "second\n"
+    assert "slow-clock" in recent.stderr and "--received" in recent.stderr
+    assert "slow-clock" in search(server, "--since", "15m", "| stats count").stderr
+    assert found(server, "--until", "2002-01-01") == ["first"]
+
     middle = server.records(2)[1]["received"]
-    assert found(server, "--since", "15m") == ["first", "second"]
-    assert found(server, "--since", middle) == ["second"]
-    assert found(server, "--since", "yesterday", "--until", middle) == ["first"]
-    assert found(server, "--until", "2002-01-01") == []
+    assert found(server, "--received", "--since", "15m") == ["first", "second"]
+    assert found(server, "--received", "--since", middle) == ["second"]
+    assert found(server, "--received", "--since", "yesterday", "--until", middle) == ["first"]
+    assert found(server, "--received", "--until", "2002-01-01") == []
 
 
 def test_counts_and_context(server):
@@ -131,6 +137,11 @@ def test_with_no_database_it_says_what_to_do(server):
     (["--count-by", "hots"], '"host"'),
     (["--format", "raw"], "rfc5424"),
     (["severity >="], "column"),
+    (["app = a | sort"], "column 11"),
+    (["| patterns new"], "--since"),
+    (["--context", "1", "| top host"], "leave out --context"),
+    (["--count-by", "app", "| top host"], "leave out --count-by"),
+    (["--format", "rfc5424", "| top host"], "json or csv"),
 ])
 def test_wrong_usage_gets_advice(server, arguments, advice):
     server.configure(DATABASE)

@@ -50,6 +50,19 @@ def test_it_prints_what_a_file_in_that_format_holds(server, tail, format):
     assert reader.lines(2) == wait_for(2, read_lines, server.folder / "a")
 
 
+def test_it_takes_the_stages_that_give_records(server, tail):
+    server.start(DISCARD)
+    server.send_lines("took=900 a", "took=800 b", "took=1 c")
+    reader = tail("-n", 1, "took | extract pairs | where took > 500", format="{fields.took}")
+    assert reader.lines(1) == ["800"]
+    table = tail("-n", 1, "| where c", format="csv")
+    server.send_lines("took=2", "took=700")
+    assert reader.lines(2) == ["800", "700"]
+    assert [line.split(",")[10] for line in table.lines(2)] == ["message", "took=1 c"]
+    refusal = logpond("tail", "-c", server.config, "| top 3 host", status=2).stderr
+    assert "column 3" in refusal and "logpond search" in refusal
+
+
 @pytest.mark.parametrize("count, expected", [(2, [6, 8]), (5, [0, 2, 4, 6, 8]),
                                              (99, [0, 2, 4, 6, 8]), (0, [])])
 def test_the_last_matches_come_first(server, tail, count, expected):

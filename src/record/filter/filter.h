@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "record/record.h"
+#include "record/property.h"
 
 /* Immutable, so threads may share one. */
 struct filter;
@@ -12,6 +12,22 @@ struct filter *filter_parse(const char *text, struct error *error);
 
 /* The same, and a failure also gives that column, counted in characters from 1. */
 struct filter *filter_parse_and_point(const char *text, size_t *column, struct error *error);
+
+/* Gives the names in a filter another meaning than property_parse does. A name may then also be
+ * written like p95(took). */
+struct filter_names {
+    bool (*resolve)(const void *context, struct slice name, struct property *property,
+                    struct error *error);
+    const void *context;
+};
+
+/* For a filter inside a longer text. `names` may be NULL. The error does not say where the mistake
+ * is, but `offset` does, in bytes. */
+struct filter *filter_parse_piece(const char *text, const struct filter_names *names,
+                                  size_t *offset, struct error *error);
+
+/* A filter that passes what both do. It takes them over. The first may be NULL. */
+struct filter *filter_conjoin(struct filter *first, struct filter *second);
 
 void filter_free(struct filter *filter);
 

@@ -67,6 +67,16 @@ bool filter_advice_operator(struct filter_token token, struct error *error)
                      fix ? fix : "use = != ~ !~ < <= > >= or in, and quote a value with symbols");
 }
 
+static bool starts_stage(struct filter_token token)
+{
+    static const char *const words[] = {"extract", "where", "stats", "top", "patterns"};
+    for (size_t i = 0; i < COUNT_OF(words) && filter_token_is(token, "|"); i++) {
+        if (filter_token_is(filter_token_after(token), words[i]))
+            return true;
+    }
+    return false;
+}
+
 bool filter_advice_unexpected(struct filter_token token, const char *expected, struct error *error)
 {
     if (token.kind == TOKEN_UNCLOSED)
@@ -74,6 +84,9 @@ bool filter_advice_unexpected(struct filter_token token, const char *expected, s
                          token.source.data[0]);
     if (token.kind == TOKEN_FOREIGN && (unsigned char)token.source.data[0] >= 0x80)
         return error_set(error, "%.*s is a curly quote; use \" or '", SLICE_PRINTF(token.source));
+    if (starts_stage(token))
+        return error_set(error, "a stage cannot be part of a filter; join tests with \"and\", and "
+                                "keep stages for the end of a query to search or tail");
     if (token.kind == TOKEN_FOREIGN || find_fix(symbols, COUNT_OF(symbols), token))
         return filter_advice_operator(token, error);
     if (token.kind == TOKEN_COMMA)
@@ -116,12 +129,15 @@ static bool is_field(struct slice name, struct property *property)
     return property_parse(name, property, &ignored);
 }
 
-bool filter_advice_check_rsyslog(struct filter_token word, struct error *error)
+bool filter_advice_check_selector(struct filter_token word, struct error *error)
 {
     char first = word.text.data[0];
     if (filter_advice_is_selector(word.text.data))
         return error_set(error, "this looks like a syslog selector; write it like facility = mail "
                                 "and severity >= info, or quote it to search for the words");
+    if (first == '{' && filter_token_after(word).kind == TOKEN_OPERATOR)
+        return error_set(error, "this looks like a LogQL selector; leave out the braces, as in "
+                                "app = sshd and host = web-1");
     if (first == '$' || (first == ':' && filter_token_after(word).kind == TOKEN_COMMA))
         return error_set(error, "this looks like an rsyslog property; write it like app = sshd or "
                                 "message = \"*text*\", or quote it to search for the word");

@@ -13,8 +13,8 @@ bool filter_advice_operator(struct filter_token token, struct error *error);
 /* Whether the text starts like mail.*, *.info, auth,authpriv.none or kern.!=debug. */
 bool filter_advice_is_selector(const char *text);
 
-/* Fails if a bare word starts one of rsyslog's selectors or property filters. */
-bool filter_advice_check_rsyslog(struct filter_token word, struct error *error);
+/* Fails if a bare word starts one of rsyslog's selectors or property filters, or LogQL's. */
+bool filter_advice_check_selector(struct filter_token word, struct error *error);
 
 /* Fails if a bare word, with what follows it, was probably not meant as a word to search for. It
  * then moves `word` to the token at fault. */

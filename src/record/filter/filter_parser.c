@@ -16,7 +16,8 @@
 enum { DEEPEST_NESTING = 64 };
 
 struct filter_parser {
-    struct filter_token token; /* the next to be taken */
+    struct filter_token token;        /* the next to be taken */
+    const struct filter_names *names; /* or NULL */
     bool has_one_token;
     unsigned depth;
     struct words *words; /* made when first needed */
@@ -170,7 +171,9 @@ static struct filter_node *parse_comparison(struct filter_parser *parser)
 {
     struct filter_token name = take(parser);
     struct property property;
-    if (!property_parse(name.text, &property, parser->error))
+    const struct filter_names *names = parser->names;
+    if (!(names ? names->resolve(names->context, name.text, &property, parser->error)
+                : property_parse(name.text, &property, parser->error)))
         return blame(parser, name);
 
     bool negated = take_if(parser, TOKEN_NOT);
@@ -232,6 +235,19 @@ static bool starts_comparison(struct filter_token name)
                                            property_parse(name.text, &property, &ignored));
 }
 
+/* Makes one token of a name like p95(took), if a comparison follows. */
+static struct filter_token join_call(struct filter_token word)
+{
+    struct filter_token open = filter_token_after(word);
+    struct filter_token close = filter_token_after(filter_token_after(open));
+    if (word.kind != TOKEN_BARE || open.kind != TOKEN_OPEN ||
+        open.source.data != filter_token_end(word) || close.kind != TOKEN_CLOSE)
+        return word;
+    struct slice whole = slice_between(word.source.data, filter_token_end(close));
+    struct filter_token call = {TOKEN_BARE, whole, whole};
+    return starts_comparison(call) ? call : word;
+}
+
 static struct filter_node *parse_any(struct filter_parser *parser);
 static struct filter_node *parse_term(struct filter_parser *parser);
 
@@ -254,12 +270,14 @@ static struct filter_node *parse_nested(struct filter_parser *parser)
 
 static struct filter_node *parse_term(struct filter_parser *parser)
 {
+    if (parser->names)
+        parser->token = join_call(parser->token);
     struct filter_token token = parser->token;
     if (token.kind == TOKEN_NOT || token.kind == TOKEN_OPEN)
         return parse_nested(parser);
     if (!filter_token_is_value(token))
         return unexpected(parser, "a word or a test such as app = sshd");
-    if (token.kind == TOKEN_BARE && !filter_advice_check_rsyslog(token, parser->error))
+    if (token.kind == TOKEN_BARE && !filter_advice_check_selector(token, parser->error))
         return blame(parser, token);
     return starts_comparison(token) ? parse_comparison(parser) : parse_words(parser);
 }
@@ -304,13 +322,24 @@ static struct filter_node *parse_whole(struct filter_parser *parser)
     return blame(parser, parser->token);
 }
 
-/* In characters, from 1. */
-static size_t column_of(const char *text, const char *place)
+struct filter *filter_parse_piece(const char *text, const struct filter_names *names,
+                                  size_t *offset, struct error *error)
 {
-    size_t column = 1;
-    for (; text < place; text++)
-        column += ((unsigned char)*text & 0xc0) != 0x80;
-    return column;
+    struct filter *filter = memory_zeroed(sizeof *filter);
+    char *unquoted = filter_quotes_remove(text);
+    filter->source = unquoted ? unquoted : memory_strdup(text);
+
+    struct filter_parser parser = {
+        .token = filter_token_first(filter->source), .names = names, .error = error};
+    filter->root = parse_whole(&parser);
+    words_free(parser.words);
+    if (filter->root)
+        return filter;
+    *offset = (size_t)(parser.mistake - filter->source);
+    if (unquoted)
+        *offset += (size_t)(filter_token_first(text).text.data - text);
+    filter_free(filter);
+    return NULL;
 }
 
 struct filter *filter_parse(const char *text, struct error *error)
@@ -320,18 +349,12 @@ struct filter *filter_parse(const char *text, struct error *error)
 
 struct filter *filter_parse_and_point(const char *text, size_t *column, struct error *error)
 {
-    struct filter *filter = memory_zeroed(sizeof *filter);
-    char *unquoted = filter_quotes_remove(text);
-    filter->source = unquoted ? unquoted : memory_strdup(text);
-
     struct error cause;
-    struct filter_parser parser = {.token = filter_token_first(filter->source), .error = &cause};
-    filter->root = parse_whole(&parser);
-    words_free(parser.words);
-    if (filter->root)
-        return filter;
-    *column = column_of(filter->source, parser.mistake) + (unquoted != NULL);
-    error_set(error, "column %zu of the filter: %s", *column, cause.text);
-    filter_free(filter);
-    return NULL;
+    size_t offset = 0;
+    struct filter *filter = filter_parse_piece(text, NULL, &offset, &cause);
+    if (!filter) {
+        *column = filter_token_column(text, offset);
+        error_set(error, "column %zu of the filter: %s", *column, cause.text);
+    }
+    return filter;
 }

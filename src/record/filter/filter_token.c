@@ -78,3 +78,11 @@ struct filter_token filter_token_first(const char *text)
         return token_of(TOKEN_FOREIGN, text, curly_quote_length(text));
     return read_bare(text);
 }
+
+size_t filter_token_column(const char *text, size_t offset)
+{
+    size_t column = 1;
+    for (size_t i = 0; i < offset; i++)
+        column += ((unsigned char)text[i] & 0xc0) != 0x80;
+    return column;
+}

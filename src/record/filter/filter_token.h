@@ -27,6 +27,9 @@ struct filter_token {
 /* The first token of `text`, which ends with a NUL. */
 struct filter_token filter_token_first(const char *text);
 
+/* The column of the byte at `offset`, in characters from 1. */
+size_t filter_token_column(const char *text, size_t offset);
+
 static inline const char *filter_token_end(struct filter_token token)
 {
     return token.source.data + token.source.length;

@@ -36,8 +36,20 @@ void filter_free(struct filter *filter)
     if (!filter)
         return;
     filter_node_free(filter->root);
+    filter_free(filter->conjoined);
     free(filter->source);
     free(filter);
+}
+
+struct filter *filter_conjoin(struct filter *first, struct filter *second)
+{
+    if (first) {
+        first->root->next = second->root;
+        second->root = filter_node_new(FILTER_AND, first->root);
+        first->root = NULL;
+        second->conjoined = first;
+    }
+    return second;
 }
 
 static bool any_tests_route(const struct filter_node *node)

@@ -56,6 +56,7 @@ struct filter_node {
 struct filter {
     char *source; /* which the keys of fields point into */
     struct filter_node *root;
+    struct filter *conjoined; /* an earlier filter, kept for its source */
 };
 
 /* Takes over `operands`, which is NULL for a test. */

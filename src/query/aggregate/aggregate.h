@@ -1,0 +1,51 @@
+/* The functions of `stats`. A state's result, and its size in bytes, depend only on which records
+ * it has seen: not on their order, nor on how they were shared among states that were merged. */
+#pragma once
+
+#include "query/table/table.h"
+
+enum aggregate_function {
+    AGGREGATE_COUNT,
+    AGGREGATE_SUM,
+    AGGREGATE_MIN,
+    AGGREGATE_MAX,
+    AGGREGATE_AVG,
+    AGGREGATE_DISTINCT,
+    AGGREGATE_PERCENTILE,
+    AGGREGATE_EXAMPLE /* the shortest value, for `patterns` */
+};
+
+/* An example is cut to this many bytes. */
+enum { AGGREGATE_LONGEST_EXAMPLE = 4096 };
+
+struct aggregate {
+    enum aggregate_function function;
+    struct property property; /* a time only for min and max */
+    uint32_t share;           /* for a percentile: see percentile.h */
+    size_t most_exact;        /* a power of two: with more different values, it estimates */
+};
+
+/* Sets the function from a word such as "sum" or "p99.9". */
+bool aggregate_parse_function(struct slice word, struct aggregate *aggregate, struct error *error);
+
+/* A state starts as so many zeroed bytes, which are a multiple of 8. It may be moved. */
+size_t aggregate_state_size(const struct aggregate *aggregate);
+void aggregate_free_state(const struct aggregate *aggregate, void *state);
+
+/* About how much more memory the state holds. It never shrinks. */
+size_t aggregate_bytes(const struct aggregate *aggregate, const void *state);
+
+enum aggregate_reading { AGGREGATE_TAKEN, AGGREGATE_ABSENT, AGGREGATE_NO_NUMBER };
+
+/* Adds `count` records like this one, or says why it leaves them out. */
+enum aggregate_reading aggregate_add(const struct aggregate *aggregate, void *state,
+                                     const struct record *record, uint64_t count);
+
+void aggregate_merge(const struct aggregate *aggregate, void *into, const void *from);
+
+/* Absent for a minimum, maximum, average or percentile of no numbers. Its text is in `memory`. */
+struct cell aggregate_result(const struct aggregate *aggregate, const void *state,
+                             struct arena *memory);
+
+/* The share by which the result may be off: 0 if it is exact. */
+double aggregate_error(const struct aggregate *aggregate, const void *state);

@@ -1,0 +1,27 @@
+/* A count for each 64-bit key, in a hash table. A zeroed struct is empty. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct key_count {
+    uint64_t key;
+    uint64_t count; /* 0 in an unused slot */
+};
+
+struct key_counts {
+    struct key_count *slots; /* to be walked in no particular order */
+    size_t capacity;
+    size_t used;
+};
+
+/* What a key takes on average, with the unused slots. */
+enum { KEY_COUNTS_BYTES = 3 * sizeof(struct key_count) };
+
+/* `count` is not 0. */
+void key_counts_add(struct key_counts *counts, uint64_t key, uint64_t count);
+
+uint64_t key_counts_get(const struct key_counts *counts, uint64_t key);
+
+/* Leaves it empty. */
+void key_counts_free(struct key_counts *counts);

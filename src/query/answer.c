@@ -1,0 +1,43 @@
+#include "query/answer.h"
+
+#include "query/row_tally.h"
+#include "query/search.h"
+
+bool answer_check(const struct statement *statement, const struct answer_scope *scope,
+                  struct error *error)
+{
+    if (!statement_makes_rows(statement))
+        return true;
+    struct query query = answer_query(statement, scope);
+    struct row_tally *tally = row_tally_new(statement, scope, &query, error);
+    if (tally)
+        row_tally_free(tally);
+    return tally != NULL;
+}
+
+struct query answer_query(const struct statement *statement, const struct answer_scope *scope)
+{
+    struct query query = QUERY_ALL;
+    query.filter = statement_filter(statement);
+    *(scope->by_receipt ? &query.received : &query.time) = scope->range;
+    return query;
+}
+
+bool answer_rows(struct search *search, const struct statement *statement,
+                 const struct answer_scope *scope, struct table *table, struct error *error)
+{
+    struct query query = answer_query(statement, scope);
+    struct row_tally *tally = row_tally_new(statement, scope, &query, error);
+    if (!tally)
+        return false;
+    struct search_gatherer gatherer = {row_tally_add_worker, row_tally_add, tally};
+    bool done = search_gather(search, &query, &gatherer, error);
+    if (done && row_tally_end_pass(tally)) {
+        done = search_gather(search, &query, &gatherer, error);
+        row_tally_end_pass(tally);
+    }
+    if (done)
+        row_tally_finish(tally, table);
+    row_tally_free(tally);
+    return done;
+}

@@ -1,0 +1,251 @@
+#include "query/row_tally.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "query/stage/group_key.h"
+
+enum { LONGEST_SAMPLE = 40 };
+
+/* What one function could not use. */
+struct misses {
+    uint64_t absent;
+    uint64_t not_numbers;
+    struct buffer sample; /* the first of those in the order of their bytes */
+};
+
+struct losses {
+    uint64_t counted;
+    uint64_t undecided;
+    struct misses misses[TABLE_MOST_COLUMNS];
+};
+
+struct worker {
+    struct worker *next;
+    struct grouping *grouping;
+    struct stage_runner *runner; /* or NULL */
+    struct key_maker keys;
+    struct groups groups;
+    struct losses losses;
+};
+
+struct row_tally {
+    const struct statement *statement;
+    const struct answer_scope *scope;
+    struct grouping grouping;
+    struct worker *workers;
+    struct losses losses; /* of the last pass */
+};
+
+struct row_tally *row_tally_new(const struct statement *statement, const struct answer_scope *scope,
+                                struct query *query, struct error *error)
+{
+    const struct row_stage *stage = statement->rows;
+    struct row_pass pass = {*query, stage->shape, scope->most_bytes};
+    pass.query.order = QUERY_ANY_ORDER;
+    statement_ask(statement, &pass.query);
+    if (stage->stage.type->prepare && !stage->stage.type->prepare(stage, scope, &pass, error))
+        return NULL;
+    *query = pass.query;
+    struct row_tally *tally = memory_zeroed(sizeof *tally);
+    tally->statement = statement;
+    tally->scope = scope;
+    grouping_init(&tally->grouping, &pass.shape, pass.most_bytes);
+    return tally;
+}
+
+static void clear_losses(struct losses *losses)
+{
+    for (size_t i = 0; i < COUNT_OF(losses->misses); i++)
+        buffer_free(&losses->misses[i].sample);
+    *losses = (struct losses){0};
+}
+
+static void free_workers(struct row_tally *tally)
+{
+    for (struct worker *worker; (worker = tally->workers);) {
+        tally->workers = worker->next;
+        stage_runner_free(worker->runner);
+        buffer_free(&worker->keys.key);
+        groups_free(&worker->groups);
+        clear_losses(&worker->losses);
+        free(worker);
+    }
+}
+
+void row_tally_free(struct row_tally *tally)
+{
+    free_workers(tally);
+    grouping_free(&tally->grouping);
+    clear_losses(&tally->losses);
+    free(tally);
+}
+
+void *row_tally_add_worker(void *context)
+{
+    struct row_tally *tally = context;
+    const struct statement *statement = tally->statement;
+    struct worker *worker = memory_zeroed(sizeof *worker);
+    worker->next = tally->workers;
+    worker->grouping = &tally->grouping;
+    worker->runner = statement_has_record_stages(statement) ? stage_runner_new(statement) : NULL;
+    worker->keys = (struct key_maker){.stage = statement->rows, .scope = tally->scope};
+    worker->groups.shape = &tally->grouping.shape;
+    return tally->workers = worker;
+}
+
+static void add_non_numbers(struct misses *misses, struct slice sample, uint64_t count)
+{
+    sample = slice_head(sample, LONGEST_SAMPLE);
+    if (count &&
+        (!misses->not_numbers || slice_compare(sample, buffer_slice(&misses->sample)) < 0)) {
+        misses->sample.length = 0;
+        buffer_append(&misses->sample, sample);
+    }
+    misses->not_numbers += count;
+}
+
+static void add_to_group(struct worker *worker, const struct record *record, uint64_t count)
+{
+    struct groups *groups = &worker->groups;
+    struct group *group =
+        groups_get(groups, worker->keys.stage->stage.type->key_of(&worker->keys, record));
+    group->records += count;
+    worker->losses.counted += count;
+    for (size_t i = 0; i < groups->shape->count; i++) {
+        const struct aggregate *aggregate = &groups->shape->aggregates[i];
+        void *state = group_state(groups->shape, group, i);
+        size_t bytes = aggregate_bytes(aggregate, state);
+        enum aggregate_reading reading = aggregate_add(aggregate, state, record, count);
+        groups->bytes += aggregate_bytes(aggregate, state) - bytes;
+        struct misses *misses = &worker->losses.misses[i];
+        if (reading == AGGREGATE_ABSENT)
+            misses->absent += count;
+        else if (reading == AGGREGATE_NO_NUMBER)
+            add_non_numbers(misses, property_text(&aggregate->property, record), count);
+    }
+    if (grouping_is_due(worker->grouping, groups))
+        grouping_collect(worker->grouping, groups);
+}
+
+void row_tally_add(void *state, const struct record *record, uint64_t count)
+{
+    struct worker *worker = state;
+    if (!worker->runner) {
+        add_to_group(worker, record, count);
+        return;
+    }
+    struct record changed = *record;
+    enum filter_verdict verdict = stage_runner_apply(worker->runner, &changed);
+    if (verdict == FILTER_PASSES)
+        add_to_group(worker, &changed, count);
+    else if (verdict == FILTER_UNDECIDED)
+        worker->losses.undecided += count;
+}
+
+bool row_tally_end_pass(struct row_tally *tally)
+{
+    struct losses *all = &tally->losses;
+    clear_losses(all);
+    for (struct worker *worker = tally->workers; worker; worker = worker->next) {
+        grouping_collect(&tally->grouping, &worker->groups);
+        all->counted += worker->losses.counted;
+        all->undecided += worker->losses.undecided;
+        for (size_t i = 0; i < tally->grouping.shape.count; i++) {
+            const struct misses *own = &worker->losses.misses[i];
+            all->misses[i].absent += own->absent;
+            add_non_numbers(&all->misses[i], buffer_slice(&own->sample), own->not_numbers);
+        }
+    }
+    free_workers(tally);
+    return grouping_end_pass(&tally->grouping);
+}
+
+/* Any name is a field's, so a misspelt one shows only now. */
+static void note_unknown(const struct property *property, struct table *table)
+{
+    if (property->kind != PROPERTY_FIELD)
+        return;
+    struct error advice;
+    bool is_near = !property_parse(property->key, &(struct property){0}, &advice) &&
+                   property_is_near(property->key);
+    table_add_note(table, NOTE_REMARK, "none of the records has fields.%.*s; %s",
+                   SLICE_PRINTF(slice_head(property->key, 200)),
+                   is_near ? strrchr(advice.text, ';') + 2
+                           : "check its name, or extract it from the message first");
+}
+
+static void note_unknown_groups(const struct row_tally *tally, struct table *table)
+{
+    const struct row_stage *stage = tally->statement->rows;
+    for (size_t i = 0; i < stage->by_count; i++) {
+        size_t column = i + (stage->every.length != 0);
+        size_t row = 0;
+        while (row < table->row_count && table_row(table, row)[column].type == CELL_ABSENT)
+            row++;
+        /* The rows of `top` need not be all the groups. */
+        if (row == table->row_count && row + 1 >= tally->grouping.groups.count)
+            note_unknown(&stage->by[i], table);
+    }
+}
+
+static void note_misses(const struct row_tally *tally, struct table *table)
+{
+    const struct row_stage *stage = tally->statement->rows;
+    for (size_t i = 0; i < stage->shape.count; i++) {
+        const struct misses *misses = &tally->losses.misses[i];
+        if (misses->absent == tally->losses.counted)
+            note_unknown(&stage->shape.aggregates[i].property, table);
+        if (misses->not_numbers)
+            table_add_note(table, NOTE_LEFT_OUT,
+                           "%.*s leaves out %" PRIu64 " %s, such as \"%.*s\"; extract the number "
+                           "alone, as in \"took={took}ms\"",
+                           SLICE_PRINTF(stage->columns[stage->first_result + i].name),
+                           misses->not_numbers,
+                           misses->not_numbers == 1 ? "value that is not a number"
+                                                    : "values that are not numbers",
+                           SLICE_PRINTF(misses->sample));
+    }
+}
+
+/* Of intervals, the newest are kept. */
+static void apply_limit(const struct row_tally *tally, struct table *table)
+{
+    size_t most = tally->scope->most_rows;
+    if (!most || table->row_count <= most)
+        return;
+    table->rows_past_limit = table->row_count - most;
+    table->row_count = most;
+    if (tally->statement->rows->every.length)
+        memmove(table->cells, table_row(table, table->rows_past_limit),
+                most * table->column_count * sizeof *table->cells);
+}
+
+void row_tally_finish(struct row_tally *tally, struct table *table)
+{
+    const struct row_stage *stage = tally->statement->rows;
+    table->columns = stage->columns;
+    table->column_count = stage->column_count;
+    stage->stage.type->fill(stage, tally->scope, &tally->grouping, table);
+    if (tally->losses.counted) {
+        note_unknown_groups(tally, table);
+        note_misses(tally, table);
+    }
+    uint64_t undecided = tally->losses.undecided;
+    if (undecided)
+        table_add_note(table, NOTE_LEFT_OUT,
+                       "left out %" PRIu64 " record%s on which a stage cannot decide: a ~ pattern "
+                       "gave up, or a field may be in a part that could not be read",
+                       undecided, spelling_plural(undecided));
+    undecided = 0;
+    for (const struct stage *where = stage->stage.next; where; where = where->next)
+        undecided += where_filter_rows(where, table);
+    if (undecided)
+        table_add_note(table, NOTE_LEFT_OUT,
+                       "left out %" PRIu64 " row%s on which a ~ pattern gave up; simplify it",
+                       undecided, spelling_plural(undecided));
+    apply_limit(tally, table);
+}

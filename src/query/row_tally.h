@@ -1,0 +1,24 @@
+/* Takes the records that pass a statement's filter through its stages, on any number of threads,
+ * and makes the rows. It does not know where the records come from. */
+#pragma once
+
+#include "query/answer.h"
+
+struct row_tally;
+
+/* Borrows the first two, and fits an answer_query to its needs. Fails as answer_rows does. */
+struct row_tally *row_tally_new(const struct statement *statement, const struct answer_scope *scope,
+                                struct query *query, struct error *error);
+void row_tally_free(struct row_tally *tally);
+
+/* The state of one thread, which lasts until the end of the pass. Calls must not overlap. */
+void *row_tally_add_worker(void *tally);
+
+/* Adds `count` records that are alike in what the query asked for. */
+void row_tally_add(void *worker, const struct record *record, uint64_t count);
+
+/* Call it when all the workers have finished. Returns whether it needs the matches once more. */
+bool row_tally_end_pass(struct row_tally *tally);
+
+/* After the last pass, fills a zeroed table. */
+void row_tally_finish(struct row_tally *tally, struct table *table);
