@@ -28,6 +28,8 @@ struct batch {
     bool is_last;
 };
 
+enum run_state { RUN_FRESH, RUN_IDLE, RUN_QUEUED, RUN_READING, RUN_READ };
+
 /* A part on its way through the merge. */
 struct run {
     const struct part *part;
@@ -41,7 +43,7 @@ struct run {
     struct slice unmerged;
 
     /* The lock guards these. */
-    enum { RUN_FRESH, RUN_IDLE, RUN_QUEUED, RUN_READING, RUN_READ } state;
+    enum run_state state;
     struct batch ahead;
     TAILQ_ENTRY(run) link;
 };
@@ -161,7 +163,7 @@ static bool has_work(const struct pass *pass)
     return next_to_read(merge_of(pass)) != NULL;
 }
 
-static void set_state(struct merge *merge, struct run *run, int state)
+static void set_state(struct merge *merge, struct run *run, enum run_state state)
 {
     if (run->state == RUN_QUEUED)
         TAILQ_REMOVE(&merge->queue, run, link);
