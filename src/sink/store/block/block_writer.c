@@ -40,7 +40,7 @@ struct row {
     uint32_t offset; /* in the packed records */
     uint32_t shape;
     uint32_t stream;
-    uint32_t first_span;
+    uint32_t variables; /* their offset in the shaper's */
     int64_t id;
     int64_t received;
     int64_t time;
@@ -129,21 +129,16 @@ static uint8_t find_shape(struct block_writer *writer, const struct record *reco
                           enum shape_detail detail, struct row *row)
 {
     enum { FLAGS_OFFSET = 2 };
-    struct buffer *spans = &writer->shaper.spans;
-    row->first_span = (uint32_t)(spans->length / sizeof(struct span));
-    struct slice key = shaper_split(&writer->shaper, record, detail);
-    if (add_key(writer, &writer->shape_keys, key, &row->shape)) {
-        uint32_t columns = (uint32_t)(spans->length / sizeof(struct span)) - row->first_span;
-        buffer_append_bytes(&writer->shapes, &(struct shape){.columns = columns},
-                            sizeof(struct shape));
-    }
-    ITEMS(struct shape, writer->shapes)[row->shape].records++;
-
     struct stream *stream = &ITEMS(struct stream, writer->streams)[row->stream];
     if (!stream->usual_pid.length)
         stream->usual_pid = record->pid;
-    if (padded_equals(record->pid, stream->usual_pid))
-        ITEMS(struct span, *spans)[row->first_span + PID_COLUMN].length = 0;
+    row->variables = (uint32_t)writer->shaper.variables.length;
+    struct slice key = shaper_split(&writer->shaper, record, stream->usual_pid, detail);
+    if (add_key(writer, &writer->shape_keys, key, &row->shape))
+        buffer_append_bytes(&writer->shapes,
+                            &(struct shape){.columns = writer->shaper.variable_count},
+                            sizeof(struct shape));
+    ITEMS(struct shape, writer->shapes)[row->shape].records++;
     return (uint8_t)key.data[FLAGS_OFFSET];
 }
 
@@ -304,16 +299,14 @@ static void write_table(struct block_writer *writer, const struct shape *shape, 
     for (uint32_t i = 0; i < count; i++) {
         const struct row *row = &rows[sorted[i]];
         numbers[i] = (int64_t)((uint64_t)row->time - (uint64_t)block_time_base(row->received));
-        sorted[i] = row->first_span;
+        sorted[i] = row->variables;
     }
     if (!(flags & SHAPE_TIME_IS_RECEIVED))
         write_numbers(writer, numbers, count, out);
     wire_put_varint(out, shape->columns);
     for (uint32_t column = 0; column < shape->columns; column++) {
-        const struct span *spans = ITEMS(struct span, writer->shaper.spans) + column;
         for (uint32_t i = 0; i < count; i++)
-            values[i] = (struct slice){writer->packed.data + spans[sorted[i]].offset,
-                                       spans[sorted[i]].length};
+            values[i] = shaper_take_variable(&writer->shaper, &sorted[i]);
         column_write(&writer->column, values, count, column == PID_COLUMN ? NULL : &writer->words,
                      &writer->pages, out);
     }
@@ -357,10 +350,9 @@ static void reset(struct block_writer *writer, struct slice packed, int level)
 {
     enum { USUAL_KEYS = 500 };
     writer->packed = packed;
-    writer->shaper.packed = packed.data;
     writer->front = (struct block_front){.header.packed_size = (uint32_t)packed.length};
     writer->streams.length = writer->shapes.length = writer->rows.length = 0;
-    writer->shaper.spans.length = 0;
+    writer->shaper.variables.length = 0;
     arena_clear(&writer->keys);
     value_set_reset(&writer->stream_keys, USUAL_KEYS);
     value_set_reset(&writer->shape_keys, USUAL_KEYS);

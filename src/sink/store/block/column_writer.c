@@ -94,8 +94,16 @@ static bool make_dictionary(struct value_set *distinct, const struct slice *valu
 static uint32_t count_newlines(struct slice text)
 {
     uint32_t count = 0;
-    for (size_t i = 0; i < text.length; i++)
-        count += text.data[i] == '\n';
+    size_t at = 0;
+    while (at + PADDING <= text.length) {
+        padded_lanes counts = {0};
+        for (int i = 0; i < INT8_MAX && at + PADDING <= text.length; i++, at += PADDING)
+            counts -= padded_load(text.data + at) == '\n';
+        for (int lane = 0; lane < PADDING; lane++)
+            count += (uint8_t)counts[lane];
+    }
+    for (; at < text.length; at++)
+        count += text.data[at] == '\n';
     return count;
 }
 

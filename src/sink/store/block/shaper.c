@@ -8,105 +8,121 @@
 #include "sink/store/block/block_format.h"
 #include "sink/store/block/padded.h"
 
-/* What follows this much of a text, or so many variables, is one more variable. */
-enum { LONGEST_TEMPLATE = 1024, MOST_VARIABLES = 64 };
+/* What follows about this much of a text, or so many variables, is one more variable. */
+enum { LONGEST_TEMPLATE = 1024, MOST_VARIABLES = 64, MOST_TOKENS = MOST_VARIABLES + 64 / 2 + 1 };
 
-enum { MASK_WORDS = LONGEST_TEMPLATE / 64 + 1, NO_COLUMN = 0 };
+enum { NO_COLUMN = 0 };
+
+/* A part of a text. */
+struct range {
+    uint32_t start;
+    uint32_t end;
+};
 
 /* The work on one text. */
 struct cutter {
     struct slice text;
-    size_t done; /* so much of the text is in the template or in variables */
+    uint32_t done;             /* so much of the text is in the template or in variables */
+    const struct range *token; /* the next that looks variable; the last lies beyond the text */
     char *out;
-    struct span *span;
-    uint32_t offset; /* of the text, in the packed records */
-    size_t scanned;
-    /* A bit for each byte up to `scanned`. A variable is a token with a mark in it. */
-    uint64_t separators[MASK_WORDS];
-    uint64_t marks[MASK_WORDS];
+    char *variable;
+    uint32_t variable_count;
 };
 
 void shaper_free(struct shaper *shaper)
 {
-    buffer_free(&shaper->spans);
+    buffer_free(&shaper->variables);
     buffer_free(&shaper->shape);
     buffer_free(&shaper->columns);
     buffer_free(&shaper->unescaped);
 }
 
+/* A bit for each of 64 bytes. */
+struct byte_classes {
+    uint64_t separators;
+    uint64_t marks;
+};
+
 /* Dots, dashes and slashes do not separate, so an address or a path is one token. A NUL is a mark,
  * which keeps it out of the template. */
-static void find_tokens(struct cutter *cutter)
+ALWAYS_INLINE struct byte_classes classify(const char *text, size_t length)
 {
-    cutter->scanned = MIN(cutter->text.length, LONGEST_TEMPLATE);
-    for (size_t word = 0; word <= cutter->scanned / 64; word++) {
-        size_t left = cutter->scanned - word * 64;
-        uint64_t separators = 0;
-        uint64_t marks = 0;
-        for (size_t at = 0; at < 64 && at < left; at += PADDING) {
-            padded_lanes bytes = padded_load(cutter->text.data + word * 64 + at);
-            padded_lanes brackets = bytes | 0x20;
-            separators |=
-                padded_bits(padded_between(bytes, 1, '"') | padded_between(bytes, '&', ')') |
-                            (bytes == ',') | padded_between(bytes, ':', '>') |
-                            padded_between(brackets, '{', '}'))
-                << at;
-            marks |= padded_bits(padded_between(bytes, '/', '9') | (bytes == 0)) << at;
-        }
-        cutter->separators[word] = separators | ~padded_low_bits(left);
-        cutter->marks[word] = marks | ~padded_low_bits(left);
+    struct byte_classes classes = {~padded_low_bits(length), 0};
+    for (size_t at = 0; at < 64 && at < length; at += PADDING) {
+        padded_lanes bytes = padded_load(text + at);
+        classes.separators |=
+            padded_bits(padded_between(bytes, 1, '"') | padded_between(bytes, '&', ')') |
+                        (bytes == ',') | padded_between(bytes, ':', '>') |
+                        padded_between(bytes | 0x20, '{', '}'))
+            << at;
+        classes.marks |= padded_bits(padded_between(bytes, '/', '9') | (bytes == 0)) << at;
     }
+    classes.marks &= ~classes.separators;
+    return classes;
 }
 
-/* There is always one, at `scanned` at the latest. */
-ALWAYS_INLINE size_t next_bit(const uint64_t *bits, size_t from)
+/* Lists the tokens that have a mark in them, and gives the end of the list. Adding the marks to the
+ * tokens' bits carries a one to just behind each such token. */
+static struct range *find_variable_tokens(struct slice text, struct range *tokens)
 {
-    size_t word = from / 64;
-    uint64_t rest = bits[word] & UINT64_MAX << from % 64;
-    while (!rest)
-        rest = bits[++word];
-    return word * 64 + (size_t)__builtin_ctzll(rest);
+    struct range *token = tokens;
+    uint32_t start = 0; /* of the token that runs into these 64 bytes */
+    bool carry = false;
+    for (uint32_t at = 0; at <= text.length; at += 64) {
+        if (at >= LONGEST_TEMPLATE || token - tokens >= MOST_VARIABLES) {
+            *token = (struct range){start, (uint32_t)text.length};
+            return token + 1;
+        }
+        struct byte_classes classes = classify(text.data + at, text.length - at);
+        uint64_t sum = 0;
+        bool overflows = __builtin_add_overflow(~classes.separators, classes.marks, &sum);
+        carry = __builtin_add_overflow(sum, (uint64_t)carry, &sum) | overflows;
+        for (uint64_t ends = sum & classes.separators; ends; ends &= ends - 1) {
+            uint64_t before = classes.separators & ((ends & -ends) - 1);
+            uint32_t within = at + 64 - (uint32_t)__builtin_clzll(before | 1);
+            *token++ =
+                (struct range){before ? within : start, at + (uint32_t)__builtin_ctzll(ends)};
+        }
+        if (classes.separators)
+            start = at + 64 - (uint32_t)__builtin_clzll(classes.separators);
+    }
+    return token;
 }
 
-ALWAYS_INLINE size_t token_start(const struct cutter *cutter, size_t within)
+ALWAYS_INLINE char *store_variable(char *out, struct slice value)
 {
-    size_t word = within / 64;
-    uint64_t before = cutter->separators[word] & ~(UINT64_MAX << within % 64);
-    while (!before && word)
-        before = cutter->separators[--word];
-    return before ? word * 64 + 64 - (size_t)__builtin_clzll(before) : 0;
+    *out = (char)MIN(value.length, SHAPER_LONG_VARIABLE);
+    return value.length < SHAPER_LONG_VARIABLE ? padded_copy(out + 1, value)
+                                               : mempcpy(out + 1, &value, sizeof value);
 }
 
-ALWAYS_INLINE void add_constant(struct cutter *cutter, size_t end)
+ALWAYS_INLINE void add_constant(struct cutter *cutter, uint32_t end)
 {
     cutter->out = padded_copy(cutter->out,
                               (struct slice){cutter->text.data + cutter->done, end - cutter->done});
     cutter->done = end;
 }
 
-ALWAYS_INLINE void add_variable(struct cutter *cutter, size_t end)
+ALWAYS_INLINE void add_variable(struct cutter *cutter, struct range range)
 {
+    add_constant(cutter, range.start);
     *cutter->out++ = SLOT;
-    *cutter->span++ =
-        (struct span){cutter->offset + (uint32_t)cutter->done, (uint32_t)(end - cutter->done)};
-    cutter->done = end;
+    cutter->variable = store_variable(
+        cutter->variable, (struct slice){cutter->text.data + range.start, range.end - range.start});
+    cutter->variable_count++;
+    cutter->done = range.end;
 }
 
-/* Deals with the text up to `end`. */
-ALWAYS_INLINE void cut(struct cutter *cutter, size_t end, const struct span *last_span)
+/* Adds the variable tokens, or those parts of them, that lie before `end`. */
+ALWAYS_INLINE void add_tokens(struct cutter *cutter, uint32_t end)
 {
-    while (cutter->done < cutter->scanned && cutter->span < last_span) {
-        size_t mark = next_bit(cutter->marks, cutter->done);
-        if (mark >= end) {
-            add_constant(cutter, end);
-            return;
-        }
-        add_constant(cutter, MAX(token_start(cutter, mark), cutter->done));
-        size_t stop = next_bit(cutter->separators, mark);
-        add_variable(cutter, stop < cutter->scanned ? MIN(stop, end) : end);
+    for (; cutter->token->start < end; cutter->token++) {
+        struct range part = {MAX(cutter->token->start, cutter->done), MIN(cutter->token->end, end)};
+        if (part.start < part.end)
+            add_variable(cutter, part);
+        if (cutter->token->end > end)
+            break;
     }
-    if (cutter->done < end)
-        add_variable(cutter, end);
 }
 
 static bool is_between_words(struct slice text, size_t at)
@@ -115,43 +131,56 @@ static bool is_between_words(struct slice text, size_t at)
            words_is_parting(text.data[at]);
 }
 
+/* Between the members of a JSON message lie only their keys, which are no variables. */
+static bool is_plain_json(struct slice text, const struct record *record)
+{
+    return record->message_field_count && text.data == record->message.data &&
+           text.length <= LONGEST_TEMPLATE && !memchr(text.data, SLOT, text.length);
+}
+
 /* Appends the template, and the variables of the text. A field that is a part of the text becomes
  * one of those, and so is not stored twice. */
 static char *add_text(struct shaper *shaper, char *out, struct slice text,
-                      const struct record *record, bool as_template, size_t first_span)
+                      const struct record *record, bool as_template)
 {
-    struct cutter cutter;
-    cutter.text = text;
-    cutter.done = cutter.scanned = 0;
-    cutter.out = out + sizeof(uint32_t);
-    cutter.span = (struct span *)(void *)(shaper->spans.data + shaper->spans.length);
-    cutter.offset = (uint32_t)(text.data - shaper->packed);
-    if (as_template)
-        find_tokens(&cutter);
-    const struct span *first = (struct span *)(void *)(shaper->spans.data + first_span);
-    const struct span *last = cutter.span + MOST_VARIABLES;
+    struct range tokens[MOST_TOKENS + 1];
+    struct range *end = tokens;
+    if (!as_template)
+        *end++ = (struct range){0, (uint32_t)text.length};
+    else if (!is_plain_json(text, record))
+        end = find_variable_tokens(text, tokens);
+    *end = (struct range){UINT32_MAX, UINT32_MAX};
+    struct cutter cutter = {.text = text,
+                            .token = tokens,
+                            .out = out + sizeof(uint32_t),
+                            .variable = shaper->variables.data + shaper->variables.length,
+                            .variable_count = shaper->variable_count};
     uint32_t *columns = (uint32_t *)(void *)shaper->columns.data;
     for (size_t i = 0; i < record->field_count; i++) {
         struct slice value = record->fields[i].value;
         if (!slice_lies_within(value, slice_after(text, cutter.done)))
             continue;
-        size_t start = (size_t)(value.data - text.data);
-        if (!is_between_words(text, start) || !is_between_words(text, start + value.length))
+        uint32_t start = (uint32_t)(value.data - text.data);
+        struct range range = {start, start + (uint32_t)value.length};
+        if (!is_between_words(text, range.start) || !is_between_words(text, range.end))
             continue;
-        cut(&cutter, start, last);
-        columns[i] = (uint32_t)(cutter.span - first);
-        add_variable(&cutter, start + value.length);
+        add_tokens(&cutter, range.start);
+        columns[i] = cutter.variable_count;
+        add_variable(&cutter, range);
     }
-    cut(&cutter, text.length, last);
-    buffer_end_at(&shaper->spans, (char *)cutter.span);
+    add_tokens(&cutter, (uint32_t)text.length);
+    add_constant(&cutter, (uint32_t)text.length);
+    buffer_end_at(&shaper->variables, cutter.variable);
+    shaper->variable_count = cutter.variable_count;
     wire_store_u32(out, (uint32_t)((size_t)(cutter.out - out) - sizeof(uint32_t)));
     return cutter.out;
 }
 
-static void add_span(struct shaper *shaper, struct slice value)
+static void add_whole_variable(struct shaper *shaper, struct slice value)
 {
-    struct span span = {(uint32_t)(value.data - shaper->packed), (uint32_t)value.length};
-    buffer_append_bytes(&shaper->spans, &span, sizeof span);
+    struct buffer *variables = &shaper->variables;
+    buffer_end_at(variables, store_variable(variables->data + variables->length, value));
+    shaper->variable_count++;
 }
 
 ALWAYS_INLINE bool has_escapes(struct shaper *shaper, struct slice text)
@@ -181,33 +210,34 @@ static char *make_room(struct shaper *shaper, const struct record *record)
 {
     enum { FIXED_PARTS = 64, FOR_A_FIELD = 3 + 2 * WIRE_LONGEST_VARINT };
     size_t size = FIXED_PARTS + PADDING + record->app.length + record->msgid.length +
-                  2 * ((size_t)LONGEST_TEMPLATE + MOST_VARIABLES);
+                  2 * ((size_t)LONGEST_TEMPLATE + MOST_TOKENS);
     uint32_t *columns =
         (uint32_t *)(void *)buffer_reserve(&shaper->columns, record->field_count * sizeof *columns);
     for (size_t i = 0; i < record->field_count; i++) {
         size += FOR_A_FIELD + record->fields[i].key.length;
         columns[i] = NO_COLUMN;
     }
-    buffer_reserve(&shaper->spans,
-                   (3 + 2 * (MOST_VARIABLES + record->field_count)) * sizeof(struct span));
+    buffer_reserve(&shaper->variables,
+                   PADDING + (3 + 2 * (MOST_TOKENS + record->field_count)) * SHAPER_LONG_VARIABLE);
     return buffer_reserve(&shaper->shape, size);
 }
 
 struct slice shaper_split(struct shaper *shaper, const struct record *record,
-                          enum shape_detail detail)
+                          struct slice usual_pid, enum shape_detail detail)
 {
     char *out = make_room(shaper, record);
-    size_t first_span = shaper->spans.length;
-    add_span(shaper, record->pid);
+    shaper->variable_count = 0;
+    add_whole_variable(
+        shaper, slice_head(record->pid, padded_equals(record->pid, usual_pid) ? 0 : SIZE_MAX));
     *out++ = (char)record->facility;
     *out++ = (char)record->severity;
     *out++ = (char)flags_of(shaper, record);
     out = store_name(store_name(out, record->app), record->msgid);
-    /* Between the members of a JSON message lie only their keys, which the shape has anyway. */
+    /* The keys of a JSON message would gain nothing as text. */
     out = add_text(shaper, out, record->message, record,
-                   detail == SHAPE_TEMPLATE || record->message_field_count, first_span);
+                   detail == SHAPE_TEMPLATE || record->message_field_count);
     if (record->structured_data.length)
-        out = add_text(shaper, out, record->structured_data, record, true, first_span);
+        out = add_text(shaper, out, record->structured_data, record, true);
     else
         out = mempcpy(out, &(uint32_t){0}, sizeof(uint32_t));
     out = wire_store_varint(out, record->field_count);
@@ -217,8 +247,8 @@ struct slice shaper_split(struct shaper *shaper, const struct record *record,
         const struct field *field = &record->fields[i];
         size_t column = columns[i];
         if (column == NO_COLUMN) {
-            column = (shaper->spans.length - first_span) / sizeof(struct span);
-            add_span(shaper, field->value);
+            column = shaper->variable_count;
+            add_whole_variable(shaper, field->value);
         }
         *out++ = (char)field->type;
         out = wire_store_varint(store_name(out, field->key), column);

@@ -4,12 +4,6 @@
 #include "base/buffer.h"
 #include "record/record.h"
 
-/* A variable, by its place in the packed records. */
-struct span {
-    uint32_t offset;
-    uint32_t length;
-};
-
 enum shape_detail {
     SHAPE_TEMPLATE, /* the message's words that look variable are slots */
     SHAPE_TEXT      /* all of the message is */
@@ -17,8 +11,10 @@ enum shape_detail {
 
 /* A zeroed struct is ready for use. */
 struct shaper {
-    const char *packed;  /* set by the caller */
-    struct buffer spans; /* of struct span, which the caller empties */
+    /* Those of all records, close together, since each column is one pass over them. The caller
+     * empties it. */
+    struct buffer variables;
+    uint32_t variable_count; /* of the last record */
 
     /* The rest is private. */
     struct buffer shape;
@@ -28,10 +24,27 @@ struct shaper {
 
 void shaper_free(struct shaper *shaper);
 
-/* Takes a record that lies in `packed`. Appends its variables to `spans`, with the pid first, and
- * gives its shape as it is stored. That is padded, and lasts until the next call. */
+/* Takes a packed record. Appends its variables, with the pid first, and gives its shape as it is
+ * stored. That is padded, and lasts until the next call. */
 struct slice shaper_split(struct shaper *shaper, const struct record *record,
-                          enum shape_detail detail);
+                          struct slice usual_pid, enum shape_detail detail);
+
+/* A variable is a byte of length and a copy, or else this byte and a struct slice. */
+enum { SHAPER_LONG_VARIABLE = 64 };
+
+/* Gives the padded variable at this offset, and moves past it. */
+ALWAYS_INLINE struct slice shaper_take_variable(const struct shaper *shaper, uint32_t *offset)
+{
+    const char *at = shaper->variables.data + *offset;
+    struct slice value = {at + 1, (uint8_t)*at};
+    if (value.length < SHAPER_LONG_VARIABLE) {
+        *offset += 1 + (uint32_t)value.length;
+    } else {
+        memcpy(&value, at + 1, sizeof value);
+        *offset += 1 + (uint32_t)sizeof value;
+    }
+    return value;
+}
 
 /* The parts of a shape. */
 struct shape_parts {
