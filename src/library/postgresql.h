@@ -5,6 +5,7 @@
 
 #include "library/library.h"
 
+#define PQcancel LAZY(pq, PQcancel)
 #define PQclear LAZY(pq, PQclear)
 #define PQconnectPoll LAZY(pq, PQconnectPoll)
 #define PQconnectStartParams LAZY(pq, PQconnectStartParams)
@@ -15,7 +16,11 @@
 #define PQerrorMessage LAZY(pq, PQerrorMessage)
 #define PQfinish LAZY(pq, PQfinish)
 #define PQflush LAZY(pq, PQflush)
+#define PQfreeCancel LAZY(pq, PQfreeCancel)
+#define PQgetCancel LAZY(pq, PQgetCancel)
 #define PQgetResult LAZY(pq, PQgetResult)
+#define PQgetisnull LAZY(pq, PQgetisnull)
+#define PQgetlength LAZY(pq, PQgetlength)
 #define PQgetvalue LAZY(pq, PQgetvalue)
 #define PQisBusy LAZY(pq, PQisBusy)
 #define PQlibVersion LAZY(pq, PQlibVersion)
@@ -29,6 +34,7 @@
 #define PQsendQueryParams LAZY(pq, PQsendQueryParams)
 #define PQserverVersion LAZY(pq, PQserverVersion)
 #define PQsetNoticeProcessor LAZY(pq, PQsetNoticeProcessor)
+#define PQsetSingleRowMode LAZY(pq, PQsetSingleRowMode)
 #define PQsetnonblocking LAZY(pq, PQsetnonblocking)
 #define PQsocket LAZY(pq, PQsocket)
 #define PQstatus LAZY(pq, PQstatus)

@@ -76,6 +76,7 @@ def test_a_record_fills_its_columns(server, postgres):
     full, bare = postgres.rows()
     assert datetime.fromisoformat(full.pop("received")[:19] + "+00:00") > (
         datetime.now(timezone.utc) - timedelta(minutes=5))
+    assert full.pop("exact") and bare["exact"] is None
     assert full == {"id": 1, "time": "2026-03-04T04:06:07.000008+00:00", "peer": "127.0.0.1",
                     "input": "main", "host": "web-1", "facility": "local4", "severity": "err",
                     "app": "shop", "pid": "42", "msgid": "M1", "message": "größe",

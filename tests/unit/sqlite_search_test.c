@@ -227,8 +227,10 @@ START_TEST(a_row_that_was_edited_into_nonsense_is_named)
     struct search *search = store_hosts("abc");
     store_ask(edits[_i]);
     struct buffer list = {0};
-    ck_assert(!store_collect(search, &QUERY_ALL, 9, &list));
-    assert_contains(rig.error.text, "the row with id 2");
+    assert_done(store_collect(search, &QUERY_ALL, 9, &list));
+    ck_assert_uint_eq(list.length, 2 * sizeof(int64_t));
+    ck_assert_uint_eq(search_gaps(search)->damaged_records, 1);
+    assert_contains(search_gaps(search)->damage.text, "the row with id 2");
     buffer_free(&list);
     search_close(search);
 }

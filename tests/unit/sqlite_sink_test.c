@@ -246,13 +246,15 @@ START_TEST(a_database_of_the_first_version_goes_on_from_its_position)
     configure("path = db");
     assert_done(rig_open() && rig_write(0, "one") && rig_commit(1));
     rig_close();
-    query("db", "ALTER TABLE cursors DROP COLUMN serial; PRAGMA user_version = 1");
+    query(
+        "db",
+        "ALTER TABLE cursors DROP COLUMN serial; DROP TABLE block_times; PRAGMA user_version = 1");
     rig.link.confirmed = 0;
     assert_done(probe() && rig_open());
     ck_assert_uint_eq(rig.link.confirmed, 1);
     assert_done(rig_write(1, "two") && rig_commit(2));
     ck_assert_str_eq(query("db", "SELECT message FROM records; PRAGMA user_version"),
-                     "one\ntwo\n2\n");
+                     "one\ntwo\n3\n");
 }
 END_TEST
 

@@ -9,12 +9,13 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/thread.h"
 #include "sink/postgresql/pg_targets.h"
 
 #define ANSWER_TIMEOUT (60 * SECOND)
 #define COPY_PIECE (64 * KIB)
 
-enum { OLDEST_SERVER = 12, LONGEST_REASON = 240 };
+enum { OLDEST_SERVER = 12, LONGEST_REASON = 240, TEXT_TYPE = 25 };
 
 /* An abandoned transaction ends before one that waits for its locks gives up, and that one gives up
  * before we stop waiting for its answer. */
@@ -26,8 +27,11 @@ static const char begin_sql[] = "BEGIN ISOLATION LEVEL READ COMMITTED;"
 
 struct pg_connection {
     PGconn *pq;
-    struct sink_link *link;
+    enum pg_purpose purpose;
+    struct pg_waiter waiter;
     PGresult *result;
+    void (*take_row)(void *context, const PGresult *row); /* while rows are streamed */
+    void *row_context;
 };
 
 static struct slice first_line(const char *text)
@@ -71,7 +75,9 @@ static bool explain_refusal(const struct pg_connection *connection, struct error
     if (!state || !message)
         return explain_break(connection, error);
     error_set(error, "PostgreSQL says: %.500s", message);
-    if (strcmp(state, "42501") == 0 || strcmp(state, "3F000") == 0)
+    if (strcmp(state, "42501") == 0 && connection->purpose == PG_TO_READ)
+        error_add_fix(error, "grant the user in url SELECT on the table records");
+    else if (strcmp(state, "42501") == 0 || strcmp(state, "3F000") == 0)
         error_add_fix(error, "make the user in url the owner of the database, or of a schema");
     else
         error_add_fix(error, "see its log");
@@ -83,7 +89,9 @@ static bool explain_refusal(const struct pg_connection *connection, struct error
 /* It always reads too, or a server that is blocked on telling us something would never read. */
 static bool await(struct pg_connection *connection, short events, struct error *error)
 {
-    if (!sink_wait(connection->link, PQsocket(connection->pq), events | POLLIN, ANSWER_TIMEOUT))
+    struct pg_waiter waiter = connection->waiter;
+    int64_t timeout = connection->purpose == PG_TO_WRITE ? ANSWER_TIMEOUT : NEVER;
+    if (!waiter.wait(waiter.context, PQsocket(connection->pq), events | POLLIN, timeout))
         return error_from_errno(error, "PostgreSQL does not answer");
     return PQconsumeInput(connection->pq) || explain_break(connection, error);
 }
@@ -111,6 +119,8 @@ static bool collect(struct pg_connection *connection, struct error *error)
         PGresult *result = PQgetResult(connection->pq);
         if (!result)
             return !failed || explain_refusal(connection, error);
+        if (PQresultStatus(result) == PGRES_SINGLE_TUPLE)
+            connection->take_row(connection->row_context, result);
         PQclear(failed ? result : connection->result);
         if (failed)
             continue;
@@ -121,12 +131,40 @@ static bool collect(struct pg_connection *connection, struct error *error)
     }
 }
 
-const PGresult *pg_connection_query(struct pg_connection *connection, const char *sql,
-                                    const char *const *values, struct error *error)
+static int count_values(const char *const *values)
 {
     int count = 0;
     while (values && values[count])
         count++;
+    return count;
+}
+
+bool pg_connection_stream(struct pg_connection *connection, const char *sql,
+                          const char *const *values, void take(void *context, const PGresult *row),
+                          void *context, struct error *error)
+{
+    int count = count_values(values);
+    Oid *types = memory_resize(NULL, (size_t)count + 1, sizeof *types);
+    for (int i = 0; i < count; i++)
+        types[i] = TEXT_TYPE;
+    bool sent = PQsendQueryParams(connection->pq, sql, count, types, values, NULL, NULL, 1) &&
+                PQsetSingleRowMode(connection->pq);
+    free(types);
+    connection->take_row = take;
+    connection->row_context = context;
+    return sent ? collect(connection, error) : explain_break(connection, error);
+}
+
+bool pg_connection_start(struct pg_connection *connection, const char *sql, struct error *error)
+{
+    return PQsendQuery(connection->pq, sql) ? flush(connection, error)
+                                            : explain_break(connection, error);
+}
+
+const PGresult *pg_connection_query(struct pg_connection *connection, const char *sql,
+                                    const char *const *values, struct error *error)
+{
+    int count = count_values(values);
     bool sent = values ? PQsendQueryParams(connection->pq, sql, count, NULL, values, NULL, NULL, 0)
                        : PQsendQuery(connection->pq, sql);
     bool done = sent ? collect(connection, error) : explain_break(connection, error);
@@ -217,7 +255,8 @@ static bool finish_connecting(struct pg_connection *connection, int64_t timeout)
     for (; step != PGRES_POLLING_OK && step != PGRES_POLLING_FAILED; step = PQconnectPoll(pq)) {
         int64_t left = deadline - clock_steady();
         short events = step == PGRES_POLLING_READING ? POLLIN : POLLOUT;
-        if (!sink_wait(connection->link, PQsocket(pq), events, MAX(left, 0)))
+        if (!connection->waiter.wait(connection->waiter.context, PQsocket(pq), events,
+                                     MAX(left, 0)))
             return false;
     }
     bool connected = step == PGRES_POLLING_OK && PQsetnonblocking(pq, 1) == 0;
@@ -270,12 +309,14 @@ static bool connect_to_any(struct pg_connection *connection, const struct pg_tar
     return !cause;
 }
 
-struct pg_connection *pg_connection_open(const char *url, const char *password,
-                                         struct sink_link *link, struct error *error)
+struct pg_connection *pg_connection_open(const struct pg_login *login, enum pg_purpose purpose,
+                                         struct pg_waiter waiter, struct error *error)
 {
     struct pg_connection *connection = memory_zeroed(sizeof *connection);
-    connection->link = link;
-    struct pg_targets targets = pg_targets_find(url, password);
+    connection->purpose = purpose;
+    connection->waiter = waiter;
+    struct pg_targets targets =
+        pg_targets_find(login->url, login->password, purpose == PG_TO_WRITE);
     bool opened =
         connect_to_any(connection, &targets, error) && check_server(connection->pq, error);
     pg_targets_free(&targets);
@@ -283,6 +324,39 @@ struct pg_connection *pg_connection_open(const char *url, const char *password,
         return connection;
     pg_connection_close(connection);
     return NULL;
+}
+
+static void *send_cancel(void *request)
+{
+    char ignored[LONGEST_REASON];
+    PQcancel(request, ignored, sizeof ignored);
+    PQfreeCancel(request);
+    return NULL;
+}
+
+/* PQcancel waits for the server without limit, so it gets a thread that can be left behind. */
+void pg_connection_cancel(struct pg_connection *connection)
+{
+    if (PQtransactionStatus(connection->pq) != PQTRANS_ACTIVE)
+        return;
+    PGcancel *request = PQgetCancel(connection->pq);
+    pthread_t thread;
+    struct error ignored;
+    if (!request || !thread_start(&thread, "cancel", send_cancel, request, &ignored)) {
+        PQfreeCancel(request);
+        return;
+    }
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+        pthread_detach(thread);
+}
+
+/* Nothing but a farewell is sent on an idle connection. */
+bool pg_connection_is_alive(struct pg_connection *connection)
+{
+    return poll(&(struct pollfd){.fd = PQsocket(connection->pq), .events = POLLIN}, 1, 0) == 0;
 }
 
 void pg_connection_close(struct pg_connection *connection)

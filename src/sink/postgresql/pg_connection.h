@@ -1,4 +1,4 @@
-/* A connection to PostgreSQL that waits only in sink_wait, and for DNS.
+/* A connection to PostgreSQL that waits only through its owner, and for DNS.
  *
  * Nothing is set for the session, only for each transaction, so a pooler may stand in between.
  * After a failure the connection is fit only to be closed, unless the error's code is one of:
@@ -9,14 +9,32 @@
 #pragma once
 
 #include "library/postgresql.h"
+#include "sink/postgresql/pg_url.h"
 #include "sink/sink.h"
 
 struct pg_connection;
 
-/* Connects to the first host that takes writes. `password` may be NULL. Refuses a server that
- * cannot hold every record. */
-struct pg_connection *pg_connection_open(const char *url, const char *password,
-                                         struct sink_link *link, struct error *error);
+/* Does as sink_wait does. */
+struct pg_waiter {
+    bool (*wait)(void *context, int fd, short events, int64_t timeout);
+    void *context;
+};
+
+enum pg_purpose {
+    PG_TO_WRITE, /* to the first host that takes writes, and that then answers within a minute */
+    PG_TO_READ   /* to the first host that answers at all, and that may then take its time */
+};
+
+/* Refuses a server that cannot hold every record. */
+struct pg_connection *pg_connection_open(const struct pg_login *login, enum pg_purpose purpose,
+                                         struct pg_waiter waiter, struct error *error);
+
+/* Asks the server to stop any statement that is under way, which a close alone would not. It waits
+ * for a second at most. */
+void pg_connection_cancel(struct pg_connection *connection);
+
+/* Whether an idle connection is still open, as far as can be told without asking. */
+bool pg_connection_is_alive(struct pg_connection *connection);
 
 /* Accepts NULL. The server rolls back what is not committed. */
 void pg_connection_close(struct pg_connection *connection);
@@ -31,6 +49,15 @@ const PGresult *pg_connection_ask(struct pg_connection *connection, struct error
                                   const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 bool pg_connection_run(struct pg_connection *connection, const char *sql, struct error *error);
+
+/* Runs one statement, whose `values` are text and may be NULL, and lends each row to `take` as it
+ * arrives, as a binary result of its own. */
+bool pg_connection_stream(struct pg_connection *connection, const char *sql,
+                          const char *const *values, void take(void *context, const PGresult *row),
+                          void *context, struct error *error);
+
+/* Sends statements, and does not wait for them. The connection is then fit only to be closed. */
+bool pg_connection_start(struct pg_connection *connection, const char *sql, struct error *error);
 
 /* Starts a transaction whose commit is durable, and which the server ends if we vanish. */
 bool pg_connection_begin(struct pg_connection *connection, struct error *error);

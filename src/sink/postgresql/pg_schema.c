@@ -33,6 +33,64 @@ static const char additions_sql[] =
     "CREATE TABLE IF NOT EXISTS logpond_first_seen AS"
     "    SELECT least(now(), max(" PG_DAY_END_SQL ")) AS time FROM (" PG_DAYS_SQL ") days";
 
+/* Earlier releases can ignore these too. With ONLY no day that is there gets the indexes, so this
+ * takes no time, and each later day gets them when it is attached, by whichever release. Every
+ * writer waits behind an ALTER TABLE, so it does not wait long for a reader. */
+static const char search_additions_sql[] =
+    "SET LOCAL lock_timeout = '1s';"
+    "ALTER TABLE records ADD COLUMN IF NOT EXISTS exact bytea;"
+    "CREATE INDEX IF NOT EXISTS logpond_order ON ONLY records (received, id);"
+    "CREATE INDEX IF NOT EXISTS logpond_time ON ONLY records (time) WHERE " PG_UNPUNCTUAL_SQL ";"
+    "CREATE INDEX IF NOT EXISTS logpond_id ON ONLY records USING brin (id)"
+    "    WITH (autosummarize = on)";
+
+#define HAS_EXACT_SQL                                                                              \
+    "EXISTS (SELECT FROM pg_attribute WHERE attrelid = to_regclass('records') AND"                 \
+    " attname = 'exact')"
+
+/* Each partition as `day`, and whether that has its part of an index of the table's. */
+#define DAYS_SQL                                                                                   \
+    " FROM pg_class day JOIN pg_inherits ON inhrelid = day.oid"                                    \
+    " AND inhparent = 'records'::regclass AND day.relname ~ '^records_[0-9]{8}$'"
+#define HAS_INDEX_SQL(index)                                                                       \
+    "EXISTS (SELECT FROM pg_index JOIN pg_inherits ON inhrelid = indexrelid"                       \
+    " WHERE indrelid = day.oid AND inhparent = " index ")"
+
+const char pg_schema_days_sql[] =
+    "SELECT (to_date(right(relname, 8), 'YYYYMMDD') - date 'epoch')::bigint,"
+    " pg_relation_size(day.oid),"
+    " (" HAS_INDEX_SQL("to_regclass('logpond_order')") ")::int::bigint" DAYS_SQL " ORDER BY 1";
+
+/* Writers of a day wait while it is indexed, so a large day is left until it is over. */
+#define MISSING_INDEXES_SQL                                                                        \
+    "SELECT day.relname AS day_name, wanted.oid::regclass AS parent,"                              \
+    " day.relname || '_' || wanted.relname AS name" DAYS_SQL " JOIN pg_class wanted"               \
+    " ON wanted.oid IN (to_regclass('logpond_order'), to_regclass('logpond_time'),"                \
+    "                   to_regclass('logpond_id'))"                                                \
+    " WHERE NOT " HAS_INDEX_SQL(                                                                   \
+        "wanted.oid") " AND (pg_relation_size(day.oid) < 512e6 OR"                                 \
+                      " right(day.relname, 8) < to_char(now() AT TIME ZONE 'UTC', 'YYYYMMDD'))"    \
+                      " ORDER BY 1 DESC LIMIT 1"
+
+/* Each index is a transaction of its own, and one server at a time makes them. */
+const char pg_schema_index_sql[] =
+    "DO $$ DECLARE missing record; BEGIN"
+    " WHILE pg_try_advisory_xact_lock(x'6c6f67706f6e65'::bigint) LOOP"
+    "  SELECT * INTO missing FROM (" MISSING_INDEXES_SQL ") found;"
+    "  EXIT WHEN missing.name IS NULL;"
+    "  EXECUTE format('CREATE INDEX %I ON %I %s', missing.name, missing.day_name,"
+    "                 substring(pg_get_indexdef(missing.parent) FROM ' USING .*'));"
+    "  EXECUTE format('ALTER INDEX %s ATTACH PARTITION %I', missing.parent, missing.name);"
+    "  COMMIT;"
+    " END LOOP; END $$";
+
+bool pg_schema_lacks_indexes(struct pg_connection *connection, bool *lacks, struct error *error)
+{
+    const PGresult *missing = pg_connection_query(connection, MISSING_INDEXES_SQL, NULL, error);
+    *lacks = missing && PQntuples(missing);
+    return missing;
+}
+
 bool pg_schema_begin_change(struct pg_connection *connection, struct error *error)
 {
     return pg_connection_begin(connection, error) && pg_connection_run(connection, LOCK_SQL, error);
@@ -50,6 +108,24 @@ static bool check_version(struct pg_connection *connection, struct error *error)
                      "the database's tables are of version \"%.20s\", and this logpond knows only "
                      "version " VERSION "; upgrade logpond, or use another database",
                      version);
+}
+
+/* A role that may read only the records can search them. */
+bool pg_schema_inspect(struct pg_connection *connection, bool *has_exact, struct error *error)
+{
+    const PGresult *found = pg_connection_query(
+        connection,
+        "SELECT has_table_privilege(to_regclass('logpond_schema'), 'SELECT'), " HAS_EXACT_SQL, NULL,
+        error);
+    if (!found)
+        return false;
+    *has_exact = *PQgetvalue(found, 0, 1) == 't';
+    if (!PQgetisnull(found, 0, 0))
+        return *PQgetvalue(found, 0, 0) != 't' || check_version(connection, error);
+    error_set(error, "the database has no tables of logpond's in this user's search_path; the "
+                     "server makes them when it starts");
+    error->code = ENOENT;
+    return false;
 }
 
 static bool make_or_check(struct pg_connection *connection, struct error *error)
@@ -74,7 +150,10 @@ static bool make_additions(struct pg_connection *connection, struct error *error
         connection, error,
         PG_TABLES_SQL " AND relname = 'logpond_late_days' AND EXISTS (SELECT FROM pg_attribute"
                       " WHERE attrelid = 'logpond_cursors'::regclass AND attname = 'serial')");
-    return made && (PQntuples(made) || pg_connection_run(connection, additions_sql, error));
+    if (!made || !(PQntuples(made) || pg_connection_run(connection, additions_sql, error)))
+        return false;
+    made = pg_connection_query(connection, "SELECT WHERE " HAS_EXACT_SQL, NULL, error);
+    return made && (PQntuples(made) || pg_connection_run(connection, search_additions_sql, error));
 }
 
 bool pg_schema_prepare(struct pg_connection *connection, struct error *error)

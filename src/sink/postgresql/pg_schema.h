@@ -18,6 +18,23 @@
     "SELECT to_date(right(relname, 8), 'YYYYMMDD') AS day FROM (" PG_PARTITIONS_SQL ") partitions"
 #define PG_DAY_END_SQL "((day + 1)::timestamp AT TIME ZONE 'UTC')"
 
+/* The rows whose `time` is more than PG_PUNCTUAL from their receipt. Only they are in the index on
+ * `time`, which the server uses for a statement that has this very condition. */
+#define PG_PUNCTUAL MINUTE
+#define PG_UNPUNCTUAL_SQL "(time - received NOT BETWEEN interval '-1 min' AND interval '1 min')"
+
+/* For a reader: gives three bigints for each day, in order. They are its number, its size in bytes,
+ * and 1 if it has the index of the order of searches. */
+extern const char pg_schema_days_sql[];
+
+/* For a reader: fails with ENOENT if there are no tables yet, and refuses a later version's. */
+bool pg_schema_inspect(struct pg_connection *connection, bool *has_exact, struct error *error);
+
+/* Days that an earlier release made lack the indexes for searches. The first tells whether any of
+ * them can be indexed now, and the second is the statement that does it, which may take long. */
+bool pg_schema_lacks_indexes(struct pg_connection *connection, bool *lacks, struct error *error);
+extern const char pg_schema_index_sql[];
+
 /* Makes what is missing of the tables. Refuses another program's, and a later version's. */
 bool pg_schema_prepare(struct pg_connection *connection, struct error *error);
 

@@ -123,11 +123,12 @@ static bool add_each_host(struct pg_targets *targets, const PQconninfoOption *op
     return sound && !hosts && !ports;
 }
 
-struct pg_targets pg_targets_find(const char *url, const char *password)
+struct pg_targets pg_targets_find(const char *url, const char *password, bool must_take_writes)
 {
     PQconninfoOption *options = merge_options(url);
     struct pg_targets targets = {.url = url,
                                  .password = password,
+                                 .must_take_writes = must_take_writes,
                                  .timeout = DEFAULT_TIMEOUT,
                                  .authorities = choose_authorities(options)};
     uint64_t seconds;
@@ -157,18 +158,19 @@ void pg_targets_free(struct pg_targets *targets)
 PGconn *pg_targets_dial(const struct pg_targets *targets, const struct pg_target *target)
 {
     /* The URL overrules what comes before it, and is overruled by what follows, if not NULL. */
-    const char *pairs[][2] = {{"fallback_application_name", "logpond"},
-                              {"target_session_attrs", "read-write"},
-                              {"keepalives_idle", "120"},
-                              {"dbname", targets->url},
-                              {"password", targets->password},
-                              {"client_encoding", "UTF8"},
-                              {"host", target->host},
-                              {"hostaddr", target->address},
-                              {"port", target->port},
-                              {"sslrootcert", targets->authorities},
-                              {"sslmode", targets->authorities ? "verify-full" : NULL},
-                              {NULL, NULL}};
+    const char *pairs[][2] = {
+        {"fallback_application_name", "logpond"},
+        {"target_session_attrs", targets->must_take_writes ? "read-write" : NULL},
+        {"keepalives_idle", "120"},
+        {"dbname", targets->url},
+        {"password", targets->password},
+        {"client_encoding", "UTF8"},
+        {"host", target->host},
+        {"hostaddr", target->address},
+        {"port", target->port},
+        {"sslrootcert", targets->authorities},
+        {"sslmode", targets->authorities ? "verify-full" : NULL},
+        {NULL, NULL}};
     const char *keys[COUNT_OF(pairs)];
     const char *values[COUNT_OF(pairs)];
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {

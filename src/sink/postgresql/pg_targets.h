@@ -3,6 +3,7 @@
  * blocking, nothing makes it leave one that accepts a connection and then says nothing. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,10 +25,11 @@ struct pg_targets {
     const char *url;
     const char *password;
     const char *authorities;
+    bool must_take_writes;
 };
 
 /* Waits for DNS. Borrows both strings; `password` may be NULL. */
-struct pg_targets pg_targets_find(const char *url, const char *password);
+struct pg_targets pg_targets_find(const char *url, const char *password, bool must_take_writes);
 void pg_targets_free(struct pg_targets *targets);
 
 /* Begins to connect to one of them, as PQconnectStart does. */

@@ -17,6 +17,32 @@ static bool is_misplaced(const PQconninfoOption *option)
     return strcmp(option->keyword, "dbname") == 0 && strchr(option->val, '@');
 }
 
+/* The length of the password, a colon, the password and the URL. */
+static void update_location(struct pg_login *login)
+{
+    const char *password = login->password ? login->password : "";
+    free(login->location);
+    login->location =
+        login->url ? memory_printf("%zu:%s%s", strlen(password), password, login->url) : NULL;
+}
+
+struct pg_login pg_login_from_location(const char *location)
+{
+    char *colon = NULL;
+    size_t length = strtoul(location, &colon, 10);
+    return (struct pg_login){.url = memory_strdup(colon + 1 + length),
+                             .password =
+                                 length ? slice_to_text((struct slice){colon + 1, length}) : NULL};
+}
+
+void pg_login_free(struct pg_login *login)
+{
+    free(login->url);
+    free(login->password);
+    free(login->location);
+    *login = (struct pg_login){0};
+}
+
 static bool parse_url(const struct setting_value *value, void *field, struct error *error)
 {
     /* libpq's own explanation quotes the URL. */
@@ -29,17 +55,29 @@ static bool parse_url(const struct setting_value *value, void *field, struct err
         return error_set(error, "the URL is malformed, or has an option that libpq does not know; "
                                 "write it like postgresql://USER@HOST:5432/DATABASE, and give a "
                                 "password that has punctuation in the key \"password\"");
-    *(char **)field = memory_strdup(value->text);
+    struct pg_login *login = field;
+    login->url = memory_strdup(value->text);
+    update_location(login);
     return true;
 }
 
-static void release_url(void *field)
+static bool parse_password(const struct setting_value *value, void *field, struct error *error)
 {
-    free(*(char **)field);
+    (void)error;
+    struct pg_login *login = field;
+    login->password = memory_strdup(value->text);
+    update_location(login);
+    return true;
+}
+
+static void release_login(void *field)
+{
+    pg_login_free(field);
 }
 
 const struct setting_type pg_url_setting = {
-    .parse = parse_url, .release = release_url, .is_discreet = true};
+    .parse = parse_url, .release = release_login, .is_discreet = true};
+const struct setting_type pg_password_setting = {.parse = parse_password, .release = release_login};
 
 void pg_url_claim_certificates(const char *url, struct sink_claims *claims)
 {

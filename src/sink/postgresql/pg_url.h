@@ -3,7 +3,18 @@
 #include "config/setting.h"
 #include "sink/sink_claims.h"
 
-/* For a char * that holds a URL, or libpq's key=value pairs. */
+/* The two settings that say where to connect to. */
+struct pg_login {
+    char *url;      /* a URL, or libpq's key=value pairs */
+    char *password; /* or NULL */
+    char *location; /* both as one text, for a source; NULL while there is no URL */
+};
+
+/* The field of each is the whole pg_login. */
 extern const struct setting_type pg_url_setting;
+extern const struct setting_type pg_password_setting;
+
+struct pg_login pg_login_from_location(const char *location);
+void pg_login_free(struct pg_login *login);
 
 void pg_url_claim_certificates(const char *url, struct sink_claims *claims);

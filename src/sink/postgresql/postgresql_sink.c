@@ -16,6 +16,7 @@
 #include "sink/postgresql/pg_retention.h"
 #include "sink/postgresql/pg_rows.h"
 #include "sink/postgresql/pg_schema.h"
+#include "sink/postgresql/pg_source.h"
 #include "sink/postgresql/pg_url.h"
 #include "sink/retention/retention.h"
 #include "sink/stored_position.h"
@@ -28,21 +29,20 @@
 #define CHECK_INTERVAL (3 * SECOND)
 
 struct postgresql_settings {
-    char *url;
-    char *password;
+    struct pg_login login; /* first, for pg_source */
     struct retention retention;
 };
 
 static const struct setting postgresql_settings[] = {
     {.key = "url",
      .type = &pg_url_setting,
-     .offset = offsetof(struct postgresql_settings, url),
+     .offset = offsetof(struct postgresql_settings, login),
      .example = "postgresql://logpond@db.example.org/logs",
      .secret = true,
      .doc = "The database, as a URL or as key=value pairs, with any of libpq's options."},
     {.key = "password",
-     .type = &setting_text,
-     .offset = offsetof(struct postgresql_settings, password),
+     .type = &pg_password_setting,
+     .offset = offsetof(struct postgresql_settings, login),
      .secret = true,
      .doc = "The user's password, in place of any in url."},
     RETENTION_KEEP_SETTING(offsetof(struct postgresql_settings, retention)),
@@ -52,8 +52,8 @@ static const struct setting postgresql_settings[] = {
 static void postgresql_claim(const void *untyped, struct sink_claims *claims)
 {
     const struct postgresql_settings *settings = untyped;
-    if (settings->url)
-        pg_url_claim_certificates(settings->url, claims);
+    if (settings->login.url)
+        pg_url_claim_certificates(settings->login.url, claims);
 }
 
 static const char lock_cursor_sql[] =
@@ -71,12 +71,14 @@ struct postgresql_sink {
     struct sink base;
     const struct sink_setup *setup;
     struct pg_connection *connection;
+    struct pg_connection *indexer; /* on which old days are being indexed, or NULL */
     struct position_keeper keeper;
     struct pg_rows rows;
     int64_t rows_day;      /* on which all of `rows` were received */
     int64_t ready_day;     /* one that is known to have its partition */
     int64_t retention_due; /* on the steady clock */
     int64_t check_due;     /* likewise, for looking at the cursor */
+    int64_t index_due;     /* and for looking for days that lack their indexes */
     struct diag_limit warnings;
 };
 
@@ -211,6 +213,37 @@ static bool apply_retention(struct postgresql_sink *sink, int64_t keep, struct e
     return pg_connection_roll_back(sink->connection, error);
 }
 
+static bool wait_as_sink(void *link, int fd, short events, int64_t timeout)
+{
+    return sink_wait(link, fd, events, timeout);
+}
+
+static struct pg_connection *connect_sink(const struct sink_setup *setup, struct error *error)
+{
+    const struct postgresql_settings *settings = setup->settings;
+    return pg_connection_open(&settings->login, PG_TO_WRITE,
+                              (struct pg_waiter){wait_as_sink, setup->link}, error);
+}
+
+/* The server does the work while records go on being stored. Searches are right without it, and
+ * what it fails to do is tried again in an hour. */
+static bool index_old_days(struct postgresql_sink *sink, struct error *error)
+{
+    pg_connection_close(sink->indexer);
+    sink->indexer = NULL;
+    bool lacks = false;
+    if (!pg_schema_lacks_indexes(sink->connection, &lacks, error))
+        return false;
+    sink->index_due = clock_steady() + HOUR;
+    if (!lacks)
+        return true;
+    sink->indexer = connect_sink(sink->setup, error);
+    if (!sink->indexer || !pg_connection_start(sink->indexer, pg_schema_index_sql, error))
+        diag_limited(&sink->warnings, DIAG_WARNING, "sink \"%s\" cannot index old days yet: %s",
+                     sink->setup->name, error->text);
+    return true;
+}
+
 static bool postgresql_maintain(struct sink *self, struct sink_moment moment, int64_t *due,
                                 struct error *error)
 {
@@ -221,6 +254,8 @@ static bool postgresql_maintain(struct sink *self, struct sink_moment moment, in
         return false;
     if (now >= sink->retention_due && !apply_retention(sink, settings->retention.keep, error))
         return false;
+    if (now >= sink->index_due && !index_old_days(sink, error))
+        return false;
     *due = moment.now + (MIN(sink->check_due, sink->retention_due) - now);
     return true;
 }
@@ -229,6 +264,7 @@ static void postgresql_close(struct sink *self)
 {
     struct postgresql_sink *sink = CONTAINER_OF(self, struct postgresql_sink, base);
     pg_connection_close(sink->connection);
+    pg_connection_close(sink->indexer);
     pg_rows_free(&sink->rows);
     free(sink);
 }
@@ -249,7 +285,7 @@ static struct sink *postgresql_open(const struct sink_setup *setup, struct error
     sink->setup = setup;
     sink->ready_day = NO_DAY;
     sink->retention_due = settings->retention.keep ? 0 : NEVER;
-    sink->connection = pg_connection_open(settings->url, settings->password, setup->link, error);
+    sink->connection = connect_sink(setup, error);
     if (sink->connection && pg_schema_prepare(sink->connection, error) && resume(sink, error))
         return &sink->base;
     postgresql_close(&sink->base);
@@ -260,6 +296,7 @@ const struct sink_type postgresql_sink_type = {
     .name = "postgresql",
     .settings = postgresql_settings,
     .settings_size = sizeof(struct postgresql_settings),
+    .source = &pg_source,
     .claim = postgresql_claim,
     .open = postgresql_open,
 };

@@ -125,6 +125,7 @@ static bool drop_block(sqlite3 *db, int64_t first, struct error *error)
 {
     struct sqlite_answer empty;
     return sqlite_ask(db, "DELETE FROM blocks WHERE first = ?", &first, NULL, error) &&
+           sqlite_ask(db, "DELETE FROM block_times WHERE first = ?", &first, NULL, error) &&
            sqlite_ask(
                db,
                "SELECT first FROM (SELECT * FROM volumes WHERE first <= ? ORDER BY first DESC "

@@ -5,6 +5,9 @@
 #include "sink/sqlite/sqlite_row.h"
 #include "sink/sqlite/sqlite_schema.h"
 #include "sink/sqlite/sqlite_terms.h"
+#include "sink/sqlite/sqlite_times.h"
+
+typedef void term_lister(struct words *words, const struct record *record, struct buffer *out);
 
 bool sqlite_index_init(struct sqlite_index *index, sqlite3 *db, struct error *error)
 {
@@ -19,9 +22,13 @@ void sqlite_index_free(struct sqlite_index *index)
     words_free(index->words);
 }
 
-bool sqlite_index_add(struct sqlite_index *index, int64_t volume, int64_t id,
-                      const struct record *record, struct error *error)
+static bool add_terms(struct sqlite_index *index, int64_t volume, int64_t id,
+                      const struct record *record, term_lister *list_terms, struct error *error)
 {
+    buffer_clear(&index->terms);
+    list_terms(index->words, record, &index->terms);
+    if (!index->terms.length)
+        return true;
     if (!index->insert) {
         char *sql = memory_printf("INSERT INTO %s (rowid, terms) VALUES (?, ?)",
                                   sqlite_schema_index_name(volume).text);
@@ -30,12 +37,16 @@ bool sqlite_index_add(struct sqlite_index *index, int64_t volume, int64_t id,
         if (!index->insert)
             return false;
     }
-    buffer_clear(&index->terms);
-    sqlite_terms_of_record(index->words, record, &index->terms);
     sqlite3_bind_int64(index->insert, 1, id);
     /* The text is bound with its terminator, or SQLite would copy it to add one. */
     sqlite3_bind_text(index->insert, 2, buffer_text(&index->terms), -1, SQLITE_STATIC);
     return sqlite_execute(index->insert, error);
+}
+
+bool sqlite_index_add(struct sqlite_index *index, int64_t volume, int64_t id,
+                      const struct record *record, struct error *error)
+{
+    return add_terms(index, volume, id, record, sqlite_terms_of_record, error);
 }
 
 void sqlite_index_leave_volume(struct sqlite_index *index)
@@ -65,11 +76,13 @@ bool sqlite_index_find_unindexed(sqlite3 *db, int64_t *from, struct sqlite_exten
     }
 }
 
-/* A row that cannot be read is left out. A search that reads it says so. */
+/* Adds terms to the volume, unless that is 0, and saves the block's times. A row that cannot be
+ * read is left out. A search that reads it says so. */
 static bool add_entries(sqlite3 *db, int64_t volume, struct sqlite_extent block,
-                        struct error *error)
+                        term_lister *list_terms, struct error *error)
 {
     struct sqlite_index index;
+    struct sqlite_times times = {0};
     struct sqlite_row row = {0};
     sqlite3_stmt *rows =
         sqlite_compile(db, "SELECT * FROM entries WHERE id BETWEEN ? AND ? ORDER BY id", error);
@@ -81,10 +94,14 @@ static bool add_entries(sqlite3 *db, int64_t volume, struct sqlite_extent block,
     int status = SQLITE_DONE;
     while (done && (status = sqlite3_step(rows)) == SQLITE_ROW) {
         struct record record;
-        done = !sqlite_row_read(&row, rows, &record, error) ||
-               sqlite_index_add(&index, volume, (int64_t)record.position, &record, error);
+        if (!sqlite_row_read(&row, rows, QUERY_ALL_FIELDS, &record, error))
+            continue;
+        sqlite_times_add(&times, record.time);
+        done = !volume ||
+               add_terms(&index, volume, (int64_t)record.position, &record, list_terms, error);
     }
-    done = done && (status == SQLITE_DONE || sqlite_explain(db, error));
+    done = done && (status == SQLITE_DONE || sqlite_explain(db, error)) &&
+           sqlite_times_save(db, block, &times, error);
     sqlite3_finalize(rows);
     sqlite_row_free(&row);
     sqlite_index_free(&index);
@@ -109,6 +126,26 @@ bool sqlite_index_add_block(const struct sqlite_space *space, struct sqlite_exte
             return false;
     }
     sqlite_extent_extend(&volume, block);
-    return add_entries(db, volume.first, block, error) &&
+    return add_entries(db, volume.first, block, sqlite_terms_of_record, error) &&
            sqlite_extent_save_volume(db, volume, error);
+}
+
+bool sqlite_index_find_old(sqlite3 *db, int64_t before, struct sqlite_extent *block,
+                           struct error *error)
+{
+    return sqlite_extent_find(
+        db,
+        "SELECT blocks.* FROM blocks LEFT JOIN block_times USING (first, last) "
+        "WHERE blocks.first < ? AND block_times.first IS NULL "
+        "ORDER BY blocks.first DESC",
+        before, block, error);
+}
+
+/* An index with no content takes a rowid twice, and then finds it by the terms of either time. */
+bool sqlite_index_upgrade_block(sqlite3 *db, struct sqlite_extent block, struct error *error)
+{
+    struct sqlite_extent volume;
+    return sqlite_extent_find_volume(db, block.first, &volume, error) &&
+           add_entries(db, volume.last >= block.first ? volume.first : 0, block,
+                       sqlite_terms_of_fields, error);
 }

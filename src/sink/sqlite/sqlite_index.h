@@ -36,3 +36,10 @@ bool sqlite_index_find_unindexed(sqlite3 *db, int64_t *from, struct sqlite_exten
 /* Puts that block in the volume before it if there is room, so that volumes stay few. */
 bool sqlite_index_add_block(const struct sqlite_space *space, struct sqlite_extent block,
                             struct error *error);
+
+/* Gives the newest old block that starts before `before`, if there is one. Only reads. */
+bool sqlite_index_find_old(sqlite3 *db, int64_t before, struct sqlite_extent *block,
+                           struct error *error);
+
+/* Gives that block its row in `block_times`, and its volume the words of its fields. */
+bool sqlite_index_upgrade_block(sqlite3 *db, struct sqlite_extent block, struct error *error);

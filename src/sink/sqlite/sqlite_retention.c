@@ -17,7 +17,7 @@
 #define LONGEST_TURN (5 * SECOND)
 #define SHRINK_RETRY (10 * SECOND)
 
-enum task { TASK_NONE, TASK_EXPIRE, TASK_TRIM, TASK_SHRINK, TASK_INDEX };
+enum task { TASK_NONE, TASK_EXPIRE, TASK_TRIM, TASK_SHRINK, TASK_INDEX, TASK_UPGRADE };
 
 struct sqlite_retention {
     struct sqlite_space *space;
@@ -27,11 +27,12 @@ struct sqlite_retention {
     int64_t swept_at;   /* when the last search for expired records began, on the wall clock */
     int64_t sweep_from; /* the time of receipt at which it goes on, or NEVER */
     int64_t index_from; /* no block before this id needs indexing */
+    int64_t old_before; /* no block from this id on is old */
     int64_t last_used;  /* the bytes in use after the last turn, or 0 */
 
     /* The last survey set the members from here on. */
     enum task task;
-    struct sqlite_extent block; /* to expire or to index */
+    struct sqlite_extent block; /* to expire, to index or to upgrade */
     int64_t expired_until;      /* the last time of receipt to go from it */
     bool is_empty;
     int64_t used;
@@ -47,6 +48,7 @@ struct sqlite_retention *sqlite_retention_new(struct sqlite_space *space,
     retention->timeline = setup->timeline;
     retention->alarm = (struct retention_alarm){.sink = setup->name, .retention = limits};
     retention->sweep_from = NEVER;
+    retention->old_before = INT64_MAX;
     return retention;
 }
 
@@ -112,6 +114,24 @@ static bool find_unindexed(struct sqlite_retention *retention, struct error *err
     return true;
 }
 
+static bool find_old(struct sqlite_retention *retention, struct error *error)
+{
+    struct sqlite_extent *block = &retention->block;
+    if (retention->task != TASK_NONE || !retention->old_before ||
+        retention->space->disk_may_be_full)
+        return true;
+    if (!sqlite_index_find_old(retention->space->db, retention->old_before, block, error))
+        return false;
+    retention->old_before = block->bytes ? block->first + 1 : 0;
+    retention->task = block->bytes ? TASK_UPGRADE : TASK_NONE;
+    return true;
+}
+
+static bool has_limits(const struct sqlite_space *space)
+{
+    return space->budget.age || space->budget.file;
+}
+
 static int64_t spare_bytes(const struct sqlite_space *space, int64_t file, int64_t unused)
 {
     if (space->disk_may_be_full || unused > file / 4 + space->budget.block)
@@ -126,6 +146,8 @@ static bool survey(struct sqlite_retention *retention, struct error *error)
     struct sqlite_answer unused;
     struct sqlite_answer block;
     retention->task = TASK_NONE;
+    if (!has_limits(space))
+        return find_old(retention, error);
     if (!sqlite_ask(space->db, "PRAGMA page_count", NULL, &pages, error) ||
         !sqlite_ask(space->db, "PRAGMA freelist_count", NULL, &unused, error) ||
         !sqlite_ask(space->db, "SELECT first FROM blocks", NULL, &block, error) ||
@@ -142,7 +164,7 @@ static bool survey(struct sqlite_retention *retention, struct error *error)
         retention->task = TASK_TRIM;
     else if (retention->spare > 0)
         retention->task = TASK_SHRINK;
-    return find_unindexed(retention, error);
+    return find_unindexed(retention, error) && find_old(retention, error);
 }
 
 static bool is_expired(void *untyped, const struct sqlite_entry *entry)
@@ -222,6 +244,8 @@ static bool do_task(struct sqlite_retention *retention, int64_t *bytes, struct e
         done = sqlite_extent_thin_block(space->db, retention->block, is_expired, retention, error);
     else if (retention->task == TASK_TRIM)
         done = trim_some(retention, error);
+    else if (retention->task == TASK_UPGRADE)
+        done = sqlite_index_upgrade_block(space->db, retention->block, error);
     else
         done = sqlite_index_add_block(space, retention->block, error);
     *bytes += retention->block.bytes;
@@ -266,7 +290,7 @@ bool sqlite_retention_apply(struct sqlite_retention *retention, int64_t now, int
     const struct sqlite_space *space = retention->space;
     int64_t interval = sweep_interval(space->budget.age);
     *due = NEVER;
-    if (!space->budget.age && !space->budget.file)
+    if (!has_limits(space) && !retention->old_before)
         return true;
     if (interval && retention->sweep_from == NEVER &&
         llabs(now - retention->swept_at) >= interval) {

@@ -1,19 +1,16 @@
-/* A record as a row of `entries`, and back again with every byte as it was, less `raw`.
- *
- * The columns are for people too, so they hold valid UTF-8 and plain JSON. What that loses goes in
- * `exact`, which for most records is NULL: see docs/spool-format.md. */
+/* A record as a row of `entries`, and back again with every byte as it was, less `raw`. */
 #pragma once
 
 #include "base/buffer.h"
-#include "record/parse/field_list.h"
+#include "sink/database_row.h"
 #include "sink/sqlite/sqlite_call.h"
 
-enum { SQLITE_ROW_NUMBERS = 5, SQLITE_ROW_TEXTS = 7 };
+enum { SQLITE_ROW_NUMBERS = 5 };
 
 /* A zeroed struct is ready for use, and so is one that has been freed. */
 struct sqlite_row {
     int64_t numbers[SQLITE_ROW_NUMBERS];
-    struct buffer texts[SQLITE_ROW_TEXTS];
+    struct buffer texts[DATABASE_ROW_TEXTS];
     struct buffer json;
     struct buffer exact;
     struct field_list fields;
@@ -30,12 +27,10 @@ sqlite3_stmt *sqlite_row_compile_insert(sqlite3 *db, size_t count, struct error 
 /* `rows` has as many as the statement takes. Fails with SINK_REFUSED if one of them is at fault. */
 bool sqlite_row_insert(sqlite3_stmt *insert, const struct sqlite_row *rows, struct error *error);
 
-/* Reads the current row of a query for `entries.*`, with its id as the position. The record is
- * valid until the next step. Fails only for a row that logpond did not write. */
-bool sqlite_row_read(struct sqlite_row *row, sqlite3_stmt *query, struct record *record,
-                     struct error *error);
+/* Appends what to select in place of `entries.*`. `wanted` is from database_row_columns. */
+void sqlite_row_list_columns(unsigned wanted, struct buffer *sql);
 
-/* The same, but quicker: it does not parse a JSON message to learn which of the fields are its
- * members, and whether some are unread. */
-bool sqlite_row_read_stored(struct sqlite_row *row, sqlite3_stmt *query, struct record *record,
-                            struct error *error);
+/* Reads the current row of a query for either, with its id as the position. The record is valid
+ * until the next step. Fails only for a row that logpond did not write. */
+bool sqlite_row_read(struct sqlite_row *row, sqlite3_stmt *query, unsigned wanted,
+                     struct record *record, struct error *error);

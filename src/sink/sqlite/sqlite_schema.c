@@ -65,6 +65,7 @@ static const char *const migrations[] = {
                                            "    PRIMARY KEY (spool, sink)\n"
                                            ") WITHOUT ROWID;",
     "ALTER TABLE cursors ADD COLUMN serial INTEGER",
+    "CREATE TABLE block_times (first INTEGER PRIMARY KEY, last INTEGER, ranges BLOB)",
 };
 
 enum { LATEST_VERSION = COUNT_OF(migrations) };

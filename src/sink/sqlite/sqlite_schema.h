@@ -10,10 +10,16 @@
  *   from such an index costs as much as to add, and makes it larger. So it is dropped whole once
  *   its entries are gone, or made anew once few are left, and until then may name some that are
  *   gone. An entry need not be in a volume.
+ *
+ * `block_times` does for `time` what `blocks` does for `received`. A block with no row there is
+ * *old*: version 2 wrote it, and its volume lacks the words of its fields. The sink upgrades such
+ * blocks one by one, and until then searches read more of them.
  */
 #pragma once
 
 #include "sink/sqlite/sqlite_call.h"
+
+enum { SQLITE_FIRST_WITH_BLOCK_TIMES = 3 };
 
 /* Gives the version, which is 0 for an empty database. Fails for another program's database, and
  * with ENOTSUP for one that a newer logpond made. Only reads. */

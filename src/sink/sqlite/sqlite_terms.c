@@ -25,6 +25,23 @@ static void append_severity(struct buffer *out, unsigned severity)
     buffer_append_byte(out, (char)('0' + severity));
 }
 
+/* A member that stands in the message as it is has no words that the message lacks. */
+static bool repeats_message(const struct record *record, size_t field)
+{
+    struct slice value = record->fields[field].value;
+    uintptr_t offset = (uintptr_t)value.data - (uintptr_t)record->message.data;
+    return field >= record_fields_beside_message(record) && offset < record->message.length &&
+           !memchr(value.data, '\\', value.length);
+}
+
+void sqlite_terms_of_fields(struct words *words, const struct record *record, struct buffer *out)
+{
+    for (size_t i = 0; i < record->field_count; i++) {
+        if (record->fields[i].value.length && !repeats_message(record, i))
+            buffer_append(out, words_fold(words, record->fields[i].value));
+    }
+}
+
 void sqlite_terms_of_record(struct words *words, const struct record *record, struct buffer *out)
 {
     append_name(out, PROPERTY_HOST, record->host);
@@ -35,6 +52,7 @@ void sqlite_terms_of_record(struct words *words, const struct record *record, st
     if (record->has_unread_fields)
         buffer_append(out, SLICE(" " SQLITE_TERM_UNREAD));
     buffer_append(out, words_fold(words, record->message));
+    sqlite_terms_of_fields(words, record, out);
 }
 
 /* Each of these appends a query and returns true, or returns false if it can rule out no record.
@@ -115,7 +133,16 @@ static bool ask(const struct filter_node *node, unsigned depth, struct buffer *o
     }
 }
 
-void sqlite_terms_query(const struct filter *filter, struct slice host, struct buffer *out)
+static bool has_words(const struct filter_node *node)
+{
+    for (; node; node = node->next) {
+        if (node->kind == FILTER_WORDS || has_words(node->operands))
+            return true;
+    }
+    return false;
+}
+
+bool sqlite_terms_query(const struct filter *filter, struct slice host, struct buffer *out)
 {
     if (host.length)
         ask_name(PROPERTY_HOST, host, false, out);
@@ -127,4 +154,5 @@ void sqlite_terms_query(const struct filter *filter, struct slice host, struct b
         buffer_append_byte(out, ')');
     else
         out->length = start;
+    return filter && out->length > start && has_words(filter->root);
 }

@@ -5,6 +5,7 @@
 #include "sink/sqlite/sqlite_index.h"
 #include "sink/sqlite/sqlite_row.h"
 #include "sink/sqlite/sqlite_schema.h"
+#include "sink/sqlite/sqlite_times.h"
 
 /* Rows are inserted a group at a time, which is much faster. A large one goes in at once. */
 enum { GROUP = 32, LARGE_ROW = 16 * KIB };
@@ -23,6 +24,7 @@ struct sqlite_writer {
     int64_t next_id;
     int64_t bytes;
     struct sqlite_extent block; /* the one that is being filled */
+    struct sqlite_times times;  /* of that block */
     struct sqlite_extent volume;
 };
 
@@ -67,7 +69,10 @@ static bool load(struct sqlite_writer *writer, const char *sql, struct sqlite_ex
 
 static bool end_block(struct sqlite_writer *writer, struct error *error)
 {
-    bool saved = sqlite_extent_save_block(writer->db, writer->block, error);
+    bool saved = !writer->block.bytes ||
+                 (sqlite_extent_save_block(writer->db, writer->block, error) &&
+                  sqlite_times_save(writer->db, writer->block, &writer->times, error));
+    writer->times.count = 0;
     writer->block.bytes = 0;
     return saved;
 }
@@ -95,8 +100,15 @@ bool sqlite_writer_begin(struct sqlite_writer *writer, struct error *error)
             &next, error))
         return false;
     writer->next_id = next.column[0];
-    return load(writer, "SELECT * FROM blocks ORDER BY first DESC", &writer->block, error) &&
-           load(writer, "SELECT * FROM volumes ORDER BY first DESC", &writer->volume, error);
+    if (!load(writer, "SELECT * FROM blocks ORDER BY first DESC", &writer->block, error) ||
+        !sqlite_times_load(writer->db, writer->block, &writer->times, error))
+        return false;
+    /* An old block does not go on. */
+    if (!writer->block.bytes || !writer->times.count) {
+        writer->block.bytes = 0;
+        writer->times.count = 0;
+    }
+    return load(writer, "SELECT * FROM volumes ORDER BY first DESC", &writer->volume, error);
 }
 
 /* Starts the block or the volume that the next record needs. */
@@ -141,6 +153,7 @@ bool sqlite_writer_add(struct sqlite_writer *writer, const struct record *record
     struct sqlite_extent entry = {id, id, record->received, record->received, bytes};
     sqlite_extent_extend(&writer->block, entry);
     sqlite_extent_extend(&writer->volume, entry);
+    sqlite_times_add(&writer->times, record->time);
     bool is_large = bytes >= LARGE_ROW;
     if ((is_large || writer->row_count == GROUP) && !insert_rows(writer, error))
         return false;

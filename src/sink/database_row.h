@@ -1,0 +1,41 @@
+/* What the rows of the SQLite and PostgreSQL sinks have in common.
+ *
+ * Their columns are for people too, so they hold valid UTF-8 and plain JSON. What that loses of a
+ * record goes in a further column, `exact`: see docs/spool-format.md. */
+#pragma once
+
+#include "base/buffer.h"
+#include "query/query.h"
+#include "record/parse/field_list.h"
+
+enum { DATABASE_ROW_TEXTS = 7 };
+
+/* The properties that are stored as the sender's text, by their numbers in `exact`. */
+extern const enum property_kind database_row_texts[DATABASE_ROW_TEXTS];
+
+/* The name of a property's column. */
+const char *database_row_column(enum property_kind kind);
+
+/* Appends one of the texts to `column`. Returns false if it had to be changed, and is in `exact`.
+ */
+bool database_row_put_text(const struct record *record, enum property_kind kind,
+                           struct buffer *column, struct buffer *exact);
+
+/* Appends to `exact` what is in no text column. `json` is from format_json_fields if the database
+ * gives that back unchanged, and otherwise empty. */
+void database_row_put_rest(const struct record *record, struct slice json, struct buffer *exact);
+
+void database_row_set_text(struct record *record, enum property_kind kind, struct slice text);
+
+enum row_state {
+    ROW_DAMAGED,
+    ROW_WHOLE,
+    ROW_OLD /* an earlier release wrote it, and did not say which fields are the message's */
+};
+
+/* Completes a record whose columns have been read. It borrows from all three arguments. */
+enum row_state database_row_restore(struct slice exact, struct slice json,
+                                    struct field_list *fields, struct record *record);
+
+/* A QUERY_FIELD for each column that the caller reads, or that a candidate is tested by. */
+unsigned database_row_columns(const struct query *query);
