@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "record/parse/json/json_keys.h"
 
-enum { LONGEST_READ = 2048, SHORTEST_HEX_ID = 8, SHORTEST_TOKEN = 32 };
+enum { LONGEST_READ = 2048, SHORTEST_HEX_ID = 8 };
 
 enum byte_class {
     SPACE = 1,
@@ -53,11 +53,30 @@ static bool is_in_calendar(struct slice word)
     return false;
 }
 
+static bool ends_with(struct slice word, struct slice end)
+{
+    return word.length >= end.length &&
+           slice_equals(slice_after(word, word.length - end.length), end);
+}
+
+bool blanking_names_exception(struct slice word)
+{
+    return ends_with(word, SLICE("Exception")) || ends_with(word, SLICE("Error"));
+}
+
+/* Chinese and Japanese put no space between a word and a number. */
+static bool starts_unspaced_script(char byte)
+{
+    return (unsigned char)byte >= 0xe3 && (unsigned char)byte <= 0xe9;
+}
+
 /* `seen` has the classes of the word's bytes. */
 static bool varies(struct slice word, unsigned seen)
 {
-    if (seen & VARIES || word.length >= SHORTEST_TOKEN)
+    if (seen & VARIES)
         return true;
+    if (seen & DOT && blanking_names_exception(word))
+        return false;
     if (seen & SLASH && (class_of(word.data[0]) & (SLASH | DOT) || seen & (DOT | COLON) ||
                          count_class(word, SLASH) > 1))
         return true;
@@ -76,8 +95,13 @@ static void take_word(struct slice *text, struct buffer *out)
     size_t core = 0;
     unsigned seen = 0;
     unsigned seen_in_core = 0;
-    for (uint8_t class;
-         length < text->length && !((class = class_of(text->data[length])) & (SPACE | MARK));) {
+    bool is_unspaced = starts_unspaced_script(text->data[0]);
+    while (length < text->length) {
+        char byte = text->data[length];
+        uint8_t class = class_of(byte);
+        if (class & (SPACE | MARK) ||
+            (is_unspaced ? (unsigned char)byte < 0x80 : starts_unspaced_script(byte)))
+            break;
         seen |= class;
         length++;
         if (!(class & (DOT | COLON))) {
@@ -89,6 +113,11 @@ static void take_word(struct slice *text, struct buffer *out)
     *text = slice_after(*text, length);
     if (core && varies(slice_head(word, core), seen_in_core)) {
         buffer_append_byte(out, BLANK);
+        /* The query of a URL has marks of its own. */
+        bool has_query = seen & SLASH && memchr(word.data, '?', word.length);
+        while (has_query && text->length && !(class_of(text->data[0]) & SPACE) &&
+               text->data[0] != '"')
+            *text = slice_after(*text, 1);
         word = slice_after(word, core);
     }
     buffer_append(out, word);

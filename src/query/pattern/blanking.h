@@ -10,6 +10,9 @@
 /* Reads only the start of a long message. */
 void blanking_append(struct slice message, struct buffer *out);
 
+/* Like java.io.IOException, which is no address, and is never blanked. */
+bool blanking_names_exception(struct slice word);
+
 /* The next word of a pattern from `*at` on, or the empty slice at its end. Moves `at` past it. */
 struct slice blanking_next_word(struct slice pattern, size_t *at);
 

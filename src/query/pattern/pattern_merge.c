@@ -4,6 +4,7 @@
 #include "query/pattern/pattern_merge.h"
 
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
@@ -12,19 +13,28 @@
 
 enum {
     MOST_ROUNDS = 8,
-    MOST_WORDS = 64, /* that may be blanked, in one pattern */
-    /* Two or three that differ, like "opened" and "closed", are more likely different events. */
-    FEWEST_VALUES = 4,
-    FEWEST_NAMES = 2, /* where a name is expected */
-    FEWEST_WORDS_KEPT = 2
+    MOST_WORDS = 64,       /* that may be blanked, in one pattern */
+    MOST_WORDS_PAIRED = 16 /* that are also tried two at a time */
 };
+
+/* What it takes to blank a word: so many that differ, and so many other words left. */
+struct proof {
+    uint64_t values;
+    size_t words_left;
+};
+
+/* Two or three plain words, like "opened" and "closed", are more likely different events. */
+#define PLAIN_WORD ((struct proof){4, 2})
+#define LIKELY_NAME ((struct proof){3, 2})
+#define SURE_NAME ((struct proof){2, 1})
+#define ANY_WORD ((struct proof){16, 1})
 
 /* The count of a variant that is a pattern, which outweighs any number of others. */
 #define IS_PATTERN (UINT64_C(1) << 32)
 
 struct word {
     struct slice text;
-    bool is_name;
+    struct proof proof;
     uint64_t hash;
     uint64_t change; /* to the pattern's hash, if it is blanked wherever it stands */
     size_t times;
@@ -55,17 +65,22 @@ static bool tells_of_trouble(struct slice word)
     static const char *const starts[] = {"fail",     "error",  "fatal", "panic",   "warn",
                                          "critical", "denied", "refus", "reject",  "invalid",
                                          "timeout",  "abort",  "crash", "corrupt", "killed"};
-    return is_among(word, starts, COUNT_OF(starts), true);
+    return is_among(word, starts, COUNT_OF(starts), true) || blanking_names_exception(word);
 }
 
-/* "for user ann" and "user=ann" have a name, but "user created" has none. */
-static bool expects_name(struct slice earlier, struct slice last, struct slice between)
+/* "for user ann" and "user=ann" surely have a name, but "user created" has none. */
+static struct proof proof_for(struct slice earlier, struct slice last, struct slice between,
+                              struct slice word)
 {
     static const char *const nouns[] = {"user", "username", "ruser", "logname", "account", "host"};
-    static const char *const leads[] = {"for", "of", "by", "from", "invalid", "unknown"};
-    return is_among(last, nouns, COUNT_OF(nouns), false) &&
-           (memchr(between.data, '=', between.length) ||
-            is_among(earlier, leads, COUNT_OF(leads), false));
+    static const char *const leads[] = {"for", "of", "by", "from", "to", "invalid", "unknown"};
+    bool follows_noun = is_among(last, nouns, COUNT_OF(nouns), false);
+    if (follows_noun && (memchr(between.data, '=', between.length) ||
+                         is_among(earlier, leads, COUNT_OF(leads), false)))
+        return SURE_NAME;
+    if (memchr(word.data, '.', word.length) || memchr(word.data, ':', word.length))
+        return (struct proof){LIKELY_NAME.values, SURE_NAME.words_left};
+    return follows_noun || is_among(last, leads, COUNT_OF(leads), false) ? LIKELY_NAME : PLAIN_WORD;
 }
 
 static void note_word(struct outline *outline, struct word word)
@@ -74,12 +89,12 @@ static void note_word(struct outline *outline, struct word word)
     for (struct word *same = outline->words; same < outline->words + outline->count; same++) {
         if (same->hash == word.hash) {
             same->change += word.change;
-            same->is_name |= word.is_name;
+            same->proof = word.proof.values < same->proof.values ? word.proof : same->proof;
             same->times++;
             return;
         }
     }
-    if (outline->count < MOST_WORDS)
+    if (outline->count < MOST_WORDS && !tells_of_trouble(word.text))
         outline->words[outline->count++] = word;
 }
 
@@ -99,11 +114,32 @@ static void make_outline(struct slice pattern, struct outline *outline)
         if (!word.length)
             return;
         if (hash != blank)
-            note_word(outline, (struct word){word, expects_name(earlier, last, between), hash,
+            note_word(outline, (struct word){word, proof_for(earlier, last, between, word), hash,
                                              hash_mix(seed, blank) - hash_mix(seed, hash), 1});
         earlier = last;
         last = word;
     }
+}
+
+static bool is_proven(struct proof proof, uint64_t values, size_t words_left)
+{
+    return values >= proof.values && words_left >= proof.words_left;
+}
+
+/* A pattern whose fellows have had two words blanked has none left to share a variant with. This
+ * gives the first word on the way to them, or NULL. */
+static const struct word *choose_of_pair(const struct outline *outline,
+                                         const struct key_counts *variants)
+{
+    const struct word *end = outline->words + MIN(outline->count, (size_t)MOST_WORDS_PAIRED);
+    for (const struct word *a = outline->words; a < end; a++) {
+        for (const struct word *b = a + 1; b < end; b++) {
+            if (outline->unblanked - a->times - b->times >= PLAIN_WORD.words_left &&
+                key_counts_get(variants, outline->hash + a->change + b->change) >= IS_PATTERN)
+                return a;
+        }
+    }
+    return NULL;
 }
 
 /* The word that varies most, or NULL. */
@@ -114,15 +150,14 @@ static const struct word *choose_word(const struct outline *outline,
     uint64_t most = 0;
     for (const struct word *word = outline->words; word < outline->words + outline->count; word++) {
         uint64_t count = key_counts_get(variants, outline->hash + word->change);
-        bool is_enough = word->is_name ? count >= FEWEST_NAMES
-                                       : count >= FEWEST_VALUES &&
-                                             outline->unblanked - word->times >= FEWEST_WORDS_KEPT;
-        if (is_enough && count > most && !tells_of_trouble(word->text)) {
+        size_t left = outline->unblanked - word->times;
+        if (count > most && (is_proven(word->proof, count, left) ||
+                             is_proven(ANY_WORD, count % IS_PATTERN, left))) {
             chosen = word;
             most = count;
         }
     }
-    return chosen;
+    return chosen ? chosen : choose_of_pair(outline, variants);
 }
 
 static void append_variant(struct slice pattern, struct slice blanked, struct buffer *out)

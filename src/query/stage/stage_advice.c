@@ -96,7 +96,8 @@ bool stage_advice_unexpected(struct filter_token token, const char *expected, st
         return filter_advice_unexpected(token, expected, error);
     error_set(error, "unexpected %.*s", SLICE_PRINTF(slice_head(token.source, 200)));
     const char *fix = find_fix(clauses, COUNT_OF(clauses), token);
-    return fix ? error_add_fix(error, "%s", fix) : error_add_fix(error, "put %s here", expected);
+    return fix ? error_add_fix(error, "%s", fix)
+               : error_add_fix(error, "in its place put %s", expected);
 }
 
 /* Each of these is a fair word to search for, unless what follows is just what its stage takes. */

@@ -22,7 +22,9 @@ static bool resolve_field(const void *statement, struct slice name, struct prope
                           struct error *error)
 {
     *property = stage_parser_resolve(statement, name);
-    return name.data[name.length - 1] != ')' ||
+    /* A name in quotes ends before its closing quote, and may hold anything. */
+    bool is_quoted = name.data[name.length] == '"' || name.data[name.length] == '\'';
+    return is_quoted || name.data[name.length - 1] != ')' ||
            error_set(error, "%.*s is a function; test it after the stats that works it out",
                      SLICE_PRINTF(name));
 }
