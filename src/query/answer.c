@@ -33,6 +33,7 @@ bool answer_rows(struct search *search, const struct statement *statement,
     struct search_gatherer gatherer = {row_tally_add_worker, row_tally_add, tally};
     bool done = search_gather(search, &query, &gatherer, error);
     if (done && row_tally_end_pass(tally)) {
+        search_forget_undecided(search);
         done = search_gather(search, &query, &gatherer, error);
         row_tally_end_pass(tally);
     }

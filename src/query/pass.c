@@ -141,6 +141,7 @@ static bool read_in_turn(struct scan *scan, const struct part *part, struct erro
 bool pass_read(struct scan *scan, const struct part *part)
 {
     struct pass *pass = scan->pass;
+    scan->wants_more = true;
     scan->has_advanced = false;
     scan->tests_places = !place_is_before(scan->query.after, part->first) ||
                          !place_is_before(part->last, scan->query.before);

@@ -31,6 +31,7 @@ struct scan {
     struct query query;
     bool tests_places;
     void *output;
+    bool wants_more;
     bool has_advanced;
     struct place advanced; /* it has read as far as this */
     uint64_t undecided;

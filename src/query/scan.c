@@ -50,8 +50,15 @@ static bool hand_on(struct scan *scan, const struct record *record, struct place
 {
     const struct pass *pass = scan->pass;
     scan_advance(scan, place);
-    return (verdict == FILTER_FAILS || pass->type->take(scan, record, place, verdict, count)) &&
-           !atomic_load_explicit(&pass->is_over, memory_order_relaxed);
+    scan->wants_more =
+        (verdict == FILTER_FAILS || pass->type->take(scan, record, place, verdict, count)) &&
+        !atomic_load_explicit(&pass->is_over, memory_order_relaxed);
+    return scan->wants_more;
+}
+
+bool scan_wants_more(const struct scan *scan)
+{
+    return scan->wants_more;
 }
 
 bool scan_offer(struct scan *scan, const struct record *record, int64_t stamp)

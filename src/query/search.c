@@ -125,6 +125,11 @@ const struct search_gaps *search_gaps(const struct search *search)
     return &search->gaps;
 }
 
+void search_forget_undecided(struct search *search)
+{
+    search->gaps.undecided = 0;
+}
+
 bool search_describe_damage(const struct search *search, struct error *note)
 {
     const struct search_gaps *gaps = &search->gaps;

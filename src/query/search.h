@@ -95,5 +95,8 @@ struct search_gaps {
 
 const struct search_gaps *search_gaps(const struct search *search);
 
+/* For a caller that is about to go over the same records again. Damage never counts twice. */
+void search_forget_undecided(struct search *search);
+
 /* Gives a sentence for the user and returns true, if damage has made the answer incomplete. */
 bool search_describe_damage(const struct search *search, struct error *note);

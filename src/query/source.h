@@ -69,6 +69,9 @@ bool scan_offer(struct scan *scan, const struct record *record, int64_t stamp);
 bool scan_offer_matches(struct scan *scan, const struct record *record, int64_t stamp,
                         uint64_t count);
 
+/* Whether every offer of this read so far has asked for more. */
+bool scan_wants_more(const struct scan *scan);
+
 /* Says that the part is read as far as this place, though it offered no record there. */
 void scan_advance(struct scan *scan, struct place place);
 
