@@ -117,7 +117,7 @@ static const uint8_t *judge_streams(struct selector *selector, struct test *test
 static bool has_verdict(struct selector *selector, struct test *test, enum filter_verdict verdict)
 {
     const uint8_t *verdicts = judge_streams(selector, test);
-    return verdicts && memchr(verdicts, verdict, selector->reader->stream_count);
+    return verdicts && memchr(verdicts, (int)verdict, selector->reader->stream_count);
 }
 
 /* By the filter of words, and `by_streams` also by those. */
