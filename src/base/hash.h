@@ -3,9 +3,9 @@
 
 #include "base/wire.h"
 
-static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
+static inline uint64_t hash_mix(uint64_t seed, uint64_t word)
 {
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (seed ^ word) * UINT64_C(0x9e3779b97f4a7c15);
     hash = (hash ^ hash >> 32) * UINT64_C(0xd1342543de82ef95);
     return hash ^ hash >> 32;
 }

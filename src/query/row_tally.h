@@ -11,11 +11,12 @@ struct row_tally *row_tally_new(const struct statement *statement, const struct 
                                 struct query *query, struct error *error);
 void row_tally_free(struct row_tally *tally);
 
-/* The state of one thread, which lasts until the end of the pass. Calls must not overlap. */
-void *row_tally_add_worker(void *tally);
+/* Gives the state of one thread, which lasts until the end of the pass. The context is the tally.
+ * Calls must not overlap. */
+void *row_tally_add_worker(void *context);
 
 /* Adds `count` records that are alike in what the query asked for. */
-void row_tally_add(void *worker, const struct record *record, uint64_t count);
+void row_tally_add(void *state, const struct record *record, uint64_t count);
 
 /* Call it when all the workers have finished. Returns whether it needs the matches once more. */
 bool row_tally_end_pass(struct row_tally *tally);

@@ -130,7 +130,7 @@ static bool parse_groups(struct row_stage *rows, struct stage_parser *parser)
 static bool parse(struct stage *stage, struct stage_parser *parser)
 {
     struct row_stage *rows = (struct row_stage *)stage;
-    struct result results[TABLE_MOST_COLUMNS];
+    struct result results[TABLE_MOST_COLUMNS] = {0};
     size_t count = 0;
     do {
         if (count == TABLE_MOST_COLUMNS)

@@ -86,17 +86,17 @@ static size_t interval_count(const struct timetable *timetable)
     return timetable->starts.length / sizeof(int64_t);
 }
 
-/* Adds the intervals from `start` that begin before `end`, unless they are too many. */
-static void add_empty_run(struct timetable *timetable, int64_t start, int64_t end, size_t longest)
+/* Adds the intervals from `next` on that begin before `limit`, unless they are too many. */
+static void add_empty_run(struct timetable *timetable, int64_t next, int64_t limit, size_t longest)
 {
     struct interval every = timetable->stage->every;
-    if (start < end && (uint64_t)((end - start) / every.length) > longest) {
+    if (next < limit && (uint64_t)((limit - next) / every.length) > longest) {
         timetable->has_gaps = true;
         return;
     }
-    for (; start < end && interval_count(timetable) <= timetable->most;
-         start = interval_next(every, timetable->zone, start))
-        buffer_append_bytes(&timetable->starts, &start, sizeof start);
+    for (; next < limit && interval_count(timetable) <= timetable->most;
+         next = interval_next(every, timetable->zone, next))
+        buffer_append_bytes(&timetable->starts, &next, sizeof next);
 }
 
 /* Intervals that the user asked for by a range are shown however long they are empty, if `longest`
