@@ -54,17 +54,28 @@ void histogram_init(struct histogram *histogram, int64_t since, int64_t until, s
     histogram->buckets = memory_zeroed(most_buckets * sizeof *histogram->buckets);
 }
 
+void histogram_init_like(struct histogram *histogram, const struct histogram *model)
+{
+    *histogram = *model;
+    histogram->buckets = memory_zeroed(model->count * sizeof *model->buckets);
+}
+
 void histogram_free(struct histogram *histogram)
 {
     free(histogram->buckets);
     *histogram = (struct histogram){0};
 }
 
-void histogram_add(struct histogram *histogram, const struct record *record, uint64_t records)
+void histogram_add(struct histogram *histogram, int64_t time, uint8_t severity, uint64_t records)
 {
-    if (histogram->count == 0 || record->time < histogram->start)
-        return;
-    uint64_t bucket = (uint64_t)((record->time - histogram->start) / histogram->width);
-    if (bucket < histogram->count)
-        histogram->buckets[bucket][record->severity] += records;
+    uint64_t bucket = (uint64_t)(MAX(time - histogram->start, 0) / histogram->width);
+    histogram->buckets[MIN(bucket, histogram->count - 1)][severity] += records;
+}
+
+void histogram_merge(struct histogram *histogram, const struct histogram *from)
+{
+    for (size_t i = 0; i < histogram->count; i++) {
+        for (size_t severity = 0; severity < SEVERITY_COUNT; severity++)
+            histogram->buckets[i][severity] += from->buckets[i][severity];
+    }
 }

@@ -25,6 +25,9 @@ struct part {
 };
 
 struct source_type {
+    /* Other servers may write to it too, so it is the default only where there is no other. */
+    bool is_shared;
+
     /* Lends what `open` needs of a sink's settings, such as a path, or gives NULL if the settings
      * lack it. It is text so that a search can copy it and outlive a reload. Does not block. */
     const char *(*locate)(const void *settings);

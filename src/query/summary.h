@@ -1,38 +1,41 @@
-/* The counts that one pass over the matches gives: see search_count. */
+/* What the page shows beside its records: a histogram, and the commonest values of some fields.
+ * They are counted in one pass, which can stop at a timeout and be taken up again. */
 #pragma once
 
+#include "query/aggregate/grouping.h"
 #include "query/histogram.h"
 #include "query/search.h"
-#include "query/value_counts.h"
 
 enum { SUMMARY_MOST_FIELDS = 4 };
 
-/* A zeroed struct counts only the total. */
+struct summary_field {
+    struct slice name; /* as it was given */
+    struct property property;
+    struct grouping values; /* a group's key is the value, unescaped, and empty if absent */
+};
+
+/* Start from a zeroed struct, and give it a histogram. */
 struct summary {
-    uint64_t total;
+    bool by_receipt; /* the histogram goes by `received`, and not by `time` */
     struct histogram histogram;
-    struct value_counts fields[SUMMARY_MOST_FIELDS];
+    struct summary_field fields[SUMMARY_MOST_FIELDS];
     size_t field_count;
+
+    uint64_t total;
+    uint64_t undecided;
+    bool is_partial;      /* time ran out, */
+    struct place reached; /* so only the matches from here on are counted */
 };
 
 void summary_free(struct summary *summary);
 
-/* Makes it count by this field too, in about `most_bytes` of memory. Borrows the name. */
-bool summary_count_by(struct summary *summary, struct slice name, size_t most_bytes,
-                      struct error *error);
+/* Makes it count by this field too. Borrows the name. */
+bool summary_count_by(struct summary *summary, struct slice name, struct error *error);
 
-/* Makes it count by time too. A histogram needs a closed range, so a query with no end is made to
- * end `now`, and one with no start to start at the oldest record. */
-bool summary_count_by_time(struct summary *summary, struct search *search, struct query *query,
-                           int64_t now, size_t most_buckets, struct error *error);
+/* Sets the search's timeout, and leaves it at NEVER. `refiner` may be NULL. */
+bool summary_count(struct summary *summary, struct search *search, const struct query *query,
+                   const struct search_refiner *refiner, int64_t timeout, struct error *error);
 
-/* The parts of a record that it reads, for a query's `fields`. */
-unsigned summary_fields(const struct summary *summary);
-
-/* Counts so many records that are alike: they are in this one's bucket of the histogram, and have
- * its values in the other summary_fields. */
-void summary_add(struct summary *summary, const struct record *record, uint64_t records);
-
-/* Adds the matches to the summary. After a timeout it holds those that came first. */
-bool search_count(struct search *search, const struct query *query, struct summary *summary,
-                  struct error *error);
+/* Puts up to `limit` of the field's values first in its list, the commonest first, and says how
+ * many. Ties are in the order of their bytes. */
+size_t summary_rank(struct summary_field *field, size_t limit);

@@ -251,7 +251,7 @@ static ssize_t read_answer(void *context, uint64_t offset, char *into, size_t ro
 void web_job_answer(struct web_job *job)
 {
     if (collect(job) == FINISHED && job->failed) {
-        /* A sink makes its database a moment after the server starts. */
+        /* A sink makes its store or database a moment after the server starts. */
         web_request_refuse(job->request, job->error.code == ENOENT ? WEB_BUSY : WEB_FAILED,
                            job->error.text);
         return;

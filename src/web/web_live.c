@@ -19,7 +19,8 @@ enum { LONGEST_BURST = 1000, RECORDS_A_TICK = 100 };
 #define HEARTBEAT (25 * SECOND) /* proxies close a connection that is silent for longer */
 
 struct live {
-    struct filter *filter;
+    struct statement *statement;
+    struct stage_runner *runner; /* or NULL */
     struct follower *follower;
     struct buffer out;
     int64_t last_tick;
@@ -106,7 +107,8 @@ static void release(void *task)
 {
     struct live *live = task;
     follower_free(live->follower);
-    filter_free(live->filter);
+    stage_runner_free(live->runner);
+    statement_free(live->statement);
     buffer_free(&live->out);
     free(live);
 }
@@ -118,12 +120,17 @@ void web_live_answer(struct web_request *request)
                                              .run = run,
                                              .interrupt = interrupt,
                                              .release = release};
-    struct filter *filter = NULL;
-    if (!web_parameters_filter(request, &filter))
+    struct statement *statement = NULL;
+    if (!web_parameters_statement(request, statement_parse_live, &statement))
         return;
     struct live *live = memory_zeroed(sizeof *live);
-    live->filter = filter;
-    live->follower = follower_new(request->sources->spool, filter, (struct follower_start){0});
+    live->statement = statement;
+    live->follower = follower_new(request->sources->spool, statement_filter(statement),
+                                  (struct follower_start){0});
+    if (statement_has_record_stages(statement)) {
+        live->runner = stage_runner_new(statement);
+        follower_refine(live->follower, stage_runner_refine, live->runner);
+    }
     live->allowance = LONGEST_BURST;
     live->last_tick = live->last_sent = clock_steady();
     web_job_start(request, &type, live);

@@ -9,7 +9,8 @@
 #include "record/time/spoken_time.h"
 
 static const char *const names[] = {"filter", "since",   "until", "before", "sink",  "timeout",
-                                    "limit",  "buckets", "top",   "id",     "reach", "token"};
+                                    "limit",  "buckets", "top",   "id",     "reach", "token",
+                                    "by",     "format",  "start", "end"};
 
 struct name_check {
     struct web_request *request;
@@ -93,13 +94,26 @@ bool web_parameters_duration(struct web_request *request, const char *name, int6
     return web_request_blame(request, name, 0, error.text);
 }
 
-bool web_parameters_filter(struct web_request *request, struct filter **filter)
+bool web_parameters_either(struct web_request *request, const char *name, const char *first,
+                           const char *second, bool *is_second)
 {
-    const char *text = web_request_parameter(request, "filter");
+    struct slice text = text_of(request, name);
+    if (!text.length)
+        return true;
+    *is_second = slice_is_keyword(text, second);
+    if (*is_second || slice_is_keyword(text, first))
+        return true;
+    struct error error;
+    error_set(&error, "%s is \"%.*s\"; give %s or %s", name, SLICE_PRINTF(slice_head(text, 40)),
+              first, second);
+    return web_request_blame(request, name, 0, error.text);
+}
+
+bool web_parameters_statement(struct web_request *request, statement_parser *parse,
+                              struct statement **statement)
+{
     struct error error;
     size_t column = 0;
-    if (!text)
-        return true;
-    *filter = filter_parse_and_point(text, &column, &error);
-    return *filter || web_request_blame(request, "filter", column, error.text);
+    *statement = parse(web_request_parameter(request, "filter"), &column, &error);
+    return *statement || web_request_blame(request, "filter", column, error.text);
 }

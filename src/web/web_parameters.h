@@ -2,7 +2,7 @@
  * a mistake answers the request and returns false. */
 #pragma once
 
-#include "record/filter/filter.h"
+#include "query/statement.h"
 #include "web/web_request.h"
 
 /* Refuses an unknown parameter. A misspelt one would count as absent, and widen the answer. */
@@ -14,5 +14,12 @@ bool web_parameters_time(struct web_request *request, const char *name, int64_t 
 bool web_parameters_duration(struct web_request *request, const char *name, int64_t most,
                              int64_t *duration);
 
-/* For the caller to free. */
-bool web_parameters_filter(struct web_request *request, struct filter **filter);
+/* For a parameter that is one of two words. */
+bool web_parameters_either(struct web_request *request, const char *name, const char *first,
+                           const char *second, bool *is_second);
+
+typedef struct statement *statement_parser(const char *text, size_t *column, struct error *error);
+
+/* Reads "filter", and gives a statement even if that is absent. It is for the caller to free. */
+bool web_parameters_statement(struct web_request *request, statement_parser *parse,
+                              struct statement **statement);

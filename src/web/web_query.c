@@ -1,15 +1,17 @@
 #include "web/web_query.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
+#include "query/left_out.h"
 #include "record/format/json_writer.h"
 #include "web/web_parameters.h"
 
 #define DEFAULT_TIMEOUT (5 * SECOND)
 #define LONGEST_TIMEOUT (30 * SECOND)
+#define MEMORY_FOR_GROUPS (8 * MIB)
 
 static bool find_source(struct web_query *query, struct web_request *request)
 {
@@ -25,31 +27,57 @@ static bool find_source(struct web_query *query, struct web_request *request)
     return true;
 }
 
+/* A token is a place, written as "STAMP_ID". It may also be the id of a record alone. */
+static bool read_token(struct web_query *query, struct web_request *request)
+{
+    const char *text = web_request_parameter(request, "before");
+    query->is_first_page = !text;
+    if (!text)
+        return true;
+    if (!strchr(text, '_')) {
+        bool done = web_parameters_number(request, "before", 0, INT64_MAX, &query->before_id);
+        query->records.before = (struct place){0, query->before_id};
+        return done;
+    }
+    char *end = NULL;
+    errno = 0;
+    struct place *place = &query->records.before;
+    place->stamp = strtoll(text, &end, 10);
+    bool has_both = end != text && end[0] == '_' && end[1] != '\0';
+    if (has_both)
+        place->id = strtoll(end + 1, &end, 10);
+    return (has_both && *end == '\0' && errno == 0) ||
+           web_request_blame(request, "before", 0,
+                             "before is no token; give the \"next\" of an answer, or an id");
+}
+
 bool web_query_read(struct web_query *query, struct web_request *request)
 {
-    struct query *records = &query->records;
-    *records = QUERY_ALL;
+    struct answer_scope *scope = &query->scope;
+    *scope = (struct answer_scope){
+        .range = TIME_RANGE_ALL, .zone = zone_local(), .most_bytes = MEMORY_FOR_GROUPS};
     query->now = clock_wall();
     query->timeout = DEFAULT_TIMEOUT;
-    if (!web_parameters_filter(request, &query->filter) ||
-        !web_parameters_time(request, "since", query->now, &records->time.since) ||
-        !web_parameters_time(request, "until", query->now, &records->time.until) ||
-        !web_parameters_number(request, "before", 0, INT64_MAX, &records->before.id) ||
+    if (!web_parameters_statement(request, statement_parse, &query->statement) ||
+        !web_parameters_time(request, "since", query->now, &scope->range.since) ||
+        !web_parameters_time(request, "until", query->now, &scope->range.until) ||
+        !web_parameters_either(request, "by", "time", "received", &scope->by_receipt) ||
         !web_parameters_duration(request, "timeout", LONGEST_TIMEOUT, &query->timeout))
         return false;
-    records->filter = query->filter;
-    if (web_request_parameter(request, "before"))
-        records->before.stamp = 0;
-    if (records->time.since >= records->time.until)
+    if (scope->range.since >= scope->range.until)
         return web_request_blame(request, "since", 0,
                                  "since is not before until; swap them, or give their dates");
-    return find_source(query, request);
+    query->records = answer_query(query->statement, scope);
+    query->refiner = stage_runners_init(&query->runners, query->statement);
+    return read_token(query, request) && find_source(query, request);
 }
 
 void web_query_release(struct web_query *query)
 {
     buffer_free(&query->out);
-    filter_free(query->filter);
+    buffer_free(&query->notes);
+    stage_runners_free(&query->runners);
+    statement_free(query->statement);
     free(query->location);
 }
 
@@ -64,23 +92,65 @@ bool web_query_run(struct web_query *query, struct web_job *job, web_query_body 
     search_watch_cancellation(query->search, web_job_cancellation(job));
     search_set_timeout(query->search, query->timeout);
     query->job = job;
-    bool done = body(query, error);
+    bool done = (!query->before_id ||
+                 search_find(query->search, query->before_id, &query->records.before, error)) &&
+                body(query, error);
     search_close(query->search);
     query->search = NULL;
     return done && web_job_send(job, &query->out, error);
 }
 
-void web_query_write_undecided(struct web_query *query)
+bool web_query_send_part(struct web_query *query)
 {
-    uint64_t count = search_gaps(query->search)->undecided;
-    if (count)
-        json_number(&query->out, "undecided", count);
+    return query->out.length < WEB_PART_SIZE ||
+           web_job_send(query->job, &query->out, &(struct error){0});
 }
 
-void web_query_write_next(struct web_query *query, struct place place)
+/* Where the ids alone give the order, a token is a number, which some programs count on. */
+void web_query_write_next(struct web_query *query, const struct place *place)
 {
-    if (place_is_before(place, PLACE_END))
-        json_number(&query->out, "next", (uint64_t)place.id);
-    else
+    if (!place)
         json_null(&query->out, "next");
+    else if (place->stamp == 0 && place->id > 0)
+        json_number(&query->out, "next", (uint64_t)place->id);
+    else
+        buffer_printf(&query->out, ",\"next\":\"%" PRId64 "_%" PRId64 "\"", place->stamp,
+                      place->id);
+}
+
+void web_query_note(struct web_query *query, const char *kind, struct slice text)
+{
+    json_open(&query->notes, NULL, '{');
+    json_string(&query->notes, "kind", slice_from_text(kind));
+    json_string(&query->notes, "text", text);
+    json_close(&query->notes, '}');
+}
+
+bool web_query_note_left_out(struct web_query *query, int64_t timeout, struct error *error)
+{
+    if (!query->is_first_page)
+        return true;
+    struct buffer note = {0};
+    search_set_timeout(query->search, timeout);
+    bool done = left_out_describe(query->search, &query->records, &note, error);
+    if (note.length)
+        web_query_note(query, "outside-range", buffer_slice(&note));
+    buffer_free(&note);
+    return done;
+}
+
+void web_query_end_answer(struct web_query *query, uint64_t undecided)
+{
+    struct buffer *out = &query->out;
+    struct error damage;
+    if (search_describe_damage(query->search, &damage))
+        web_query_note(query, "damage", slice_from_text(damage.text));
+    if (undecided)
+        json_number(out, "undecided", undecided);
+    if (query->notes.length) {
+        json_open(out, "notes", '[');
+        buffer_append(out, buffer_slice(&query->notes));
+        json_close(out, ']');
+    }
+    buffer_append(out, SLICE("}\n"));
 }

@@ -1,19 +1,33 @@
 /* What the requests for stored records share: which source, which records, and for how long. */
 #pragma once
 
-#include "query/search.h"
+#include "base/clock.h"
+#include "query/answer.h"
+#include "query/stage_runners.h"
 #include "web/web_job.h"
+
+/* An answer that may be longer is sent in parts of this size. */
+#define WEB_PART_SIZE (256 * KIB)
+
+/* How long to hold back an answer that is ready, to look for what its range leaves out. */
+#define WEB_QUICK_LOOK (250 * MILLISECOND)
 
 struct web_query {
     const struct source_type *source_type;
     char *location;
-    struct filter *filter;
+    struct statement *statement;
+    struct answer_scope scope;
     struct query records;
+    const struct search_refiner *refiner; /* or NULL */
+    struct stage_runners runners;
+    bool is_first_page;
+    int64_t before_id; /* if not 0, `records` is to end at this record's place */
     int64_t now;
     int64_t timeout; /* may be set to NEVER */
 
     struct web_job *job; /* these two are set while it runs */
     struct search *search;
+    struct buffer notes; /* elements of a JSON array */
     struct buffer out;
 };
 
@@ -28,8 +42,15 @@ typedef bool web_query_body(struct web_query *query, struct error *error);
 bool web_query_run(struct web_query *query, struct web_job *job, web_query_body *body,
                    struct error *error);
 
-/* Adds the member "undecided" to the answer, if the filter could not decide on some records. */
-void web_query_write_undecided(struct web_query *query);
+/* Sends `out` if it is long enough. Returns false if the client has left. */
+bool web_query_send_part(struct web_query *query);
 
-/* Adds the member "next" to the answer. It is null for PLACE_END. */
-void web_query_write_next(struct web_query *query, struct place place);
+/* Adds the member "next" to the answer. It is null if `place` is. */
+void web_query_write_next(struct web_query *query, const struct place *place);
+
+/* These add to `notes`. The second looks for at most so long, and only for a first page. */
+void web_query_note(struct web_query *query, const char *kind, struct slice text);
+bool web_query_note_left_out(struct web_query *query, int64_t timeout, struct error *error);
+
+/* Ends the answer's object with what it leaves out, damage included. */
+void web_query_end_answer(struct web_query *query, uint64_t undecided);

@@ -3,9 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "query/context.h"
 #include "record/format/format_json.h"
@@ -15,8 +13,8 @@
 
 enum { DEFAULT_LIMIT = 100, MOST_RECORDS = 1000, DEFAULT_REACH = 10, LONGEST_REACH = 500 };
 
-/* A page ends at this size, and a longer answer is sent in parts of it. */
-#define PART_SIZE (2 * MIB)
+/* A page ends early at this size. */
+#define LARGEST_PAGE (2 * MIB)
 
 struct listing {
     struct web_query query;
@@ -31,17 +29,6 @@ struct listing {
     struct time_text received;
 };
 
-static bool has_room(const struct listing *listing)
-{
-    return listing->query.out.length < PART_SIZE;
-}
-
-static bool send_if_full(struct listing *listing)
-{
-    return has_room(listing) ||
-           web_job_send(listing->query.job, &listing->query.out, &(struct error){0});
-}
-
 static void add_element(struct listing *listing, const struct record *record)
 {
     struct buffer *out = &listing->query.out;
@@ -54,7 +41,8 @@ static void add_element(struct listing *listing, const struct record *record)
 static bool add_to_page(void *context, const struct record *record, struct place place)
 {
     struct listing *listing = context;
-    listing->has_more = listing->count == listing->limit || !has_room(listing);
+    listing->has_more =
+        listing->count == listing->limit || listing->query.out.length >= LARGEST_PAGE;
     if (listing->has_more)
         return false;
     add_element(listing, record);
@@ -67,26 +55,29 @@ static bool write_page(struct web_query *query, struct error *error)
     struct listing *listing = CONTAINER_OF(query, struct listing, query);
     struct buffer *out = &query->out;
     buffer_append(out, SLICE("{\"records\":["));
-    struct search_visitor visitor = {add_to_page, listing, (uint64_t)listing->limit + 1, NULL};
+    struct search_visitor visitor = {add_to_page, listing, (uint64_t)listing->limit + 1,
+                                     query->refiner};
     bool partial = !search_each(query->search, &query->records, &visitor, error);
     if (partial && error->code != ETIMEDOUT)
         return false;
     json_close(out, ']');
-    if (partial)
-        web_query_write_next(query, search_reached(query->search));
-    else
-        web_query_write_next(query, listing->has_more ? listing->last : PLACE_END);
+    struct place next = partial ? search_reached(query->search) : listing->last;
+    web_query_write_next(query, partial || listing->has_more ? &next : NULL);
     json_boolean(out, "partial", partial);
-    web_query_write_undecided(query);
-    buffer_append(out, SLICE("}\n"));
+    if (!web_query_note_left_out(query, WEB_QUICK_LOOK, error))
+        return false;
+    web_query_end_answer(query, search_gaps(query->search)->undecided);
     return true;
 }
 
 static bool add_to_context(void *context, const struct record *record, bool is_match)
 {
     (void)is_match;
-    add_element(context, record);
-    return send_if_full(context);
+    struct listing *listing = context;
+    /* The rest of the work is bounded, and goes at the client's pace. */
+    search_set_timeout(listing->query.search, NEVER);
+    add_element(listing, record);
+    return web_query_send_part(&listing->query);
 }
 
 static bool write_context(struct web_query *query, struct error *error)
@@ -95,36 +86,13 @@ static bool write_context(struct web_query *query, struct error *error)
     struct place place = PLACE_END;
     if (!search_find(query->search, listing->id, &place, error))
         return false;
-    struct query centre = QUERY_ALL;
-    centre.after = place_previous(place);
-    centre.before = place_next(place);
+    struct query centre = query_at(place);
     struct context_request request = {1, NULL, (uint64_t)listing->limit, add_to_context, listing};
     buffer_append(&query->out, SLICE("{\"records\":["));
     bool done = context_visit(query->search, &centre, &request, &(bool){false}, error);
-    buffer_append(&query->out, SLICE("]}\n"));
+    json_close(&query->out, ']');
+    web_query_end_answer(query, 0);
     return done;
-}
-
-static bool add_line(void *context, const struct record *record, struct place place)
-{
-    (void)place;
-    struct listing *listing = context;
-    format_json_record(record, &listing->time, &listing->received, &listing->query.out);
-    buffer_append_byte(&listing->query.out, '\n');
-    return send_if_full(listing);
-}
-
-static bool write_lines(struct web_query *query, struct error *error)
-{
-    struct listing *listing = CONTAINER_OF(query, struct listing, query);
-    query->records.order = QUERY_OLDEST_FIRST;
-    struct search_visitor visitor = {add_line, listing, (uint64_t)listing->limit, NULL};
-    if (!search_each(query->search, &query->records, &visitor, error))
-        return false;
-    uint64_t undecided = search_gaps(query->search)->undecided;
-    if (undecided)
-        buffer_printf(&query->out, "{\"undecided\":%" PRIu64 "}\n", undecided);
-    return true;
 }
 
 static bool run(void *task, struct web_job *job, struct error *error)
@@ -140,36 +108,30 @@ static void release(void *task)
     free(listing);
 }
 
-static const struct web_job_type query_type = {
-    .class = WEB_QUERY, .content_type = WEB_JSON, .run = run, .release = release};
-
-static const struct web_job_type download_type = {
-    .class = WEB_DOWNLOAD,
-    .content_type = "application/x-ndjson",
-    .disposition = "attachment; filename=\"logpond.jsonl\"",
-    .run = run,
-    .release = release,
-};
-
-static void start(struct web_request *request, const struct web_job_type *type,
-                  const struct listing *plan)
+static bool gives_records(const struct web_query *query, struct web_request *request)
 {
+    return !statement_makes_rows(query->statement) ||
+           web_request_blame(request, "filter", 0,
+                             "the query gives rows, and no records; ask /api/rows");
+}
+
+static void start(struct web_request *request, const struct listing *plan)
+{
+    static const struct web_job_type type = {
+        .class = WEB_QUERY, .content_type = WEB_JSON, .run = run, .release = release};
     struct listing *listing = memory_zeroed(sizeof *listing);
     *listing = *plan;
-    if (!web_query_read(&listing->query, request)) {
+    if (web_query_read(&listing->query, request) && gives_records(&listing->query, request))
+        web_job_start(request, &type, listing);
+    else
         release(listing);
-        return;
-    }
-    if (type->class == WEB_DOWNLOAD)
-        listing->query.timeout = NEVER;
-    web_job_start(request, type, listing);
 }
 
 void web_records_list(struct web_request *request)
 {
     struct listing plan = {.body = write_page, .limit = DEFAULT_LIMIT};
     if (web_parameters_number(request, "limit", 1, MOST_RECORDS, &plan.limit))
-        start(request, &query_type, &plan);
+        start(request, &plan);
 }
 
 void web_records_context(struct web_request *request)
@@ -179,12 +141,5 @@ void web_records_context(struct web_request *request)
         web_request_blame(request, "id", 0, "id is missing; give that of a stored record");
     else if (web_parameters_number(request, "id", 1, INT64_MAX - 1, &plan.id) &&
              web_parameters_number(request, "reach", 0, LONGEST_REACH, &plan.limit))
-        start(request, &query_type, &plan);
-}
-
-void web_records_download(struct web_request *request)
-{
-    struct listing plan = {.body = write_lines, .limit = INT64_MAX};
-    if (web_parameters_number(request, "limit", 1, INT64_MAX, &plan.limit))
-        start(request, &download_type, &plan);
+        start(request, &plan);
 }

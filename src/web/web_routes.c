@@ -3,10 +3,12 @@
 #include "base/memory.h"
 #include "record/format/json_writer.h"
 #include "web/web_access.h"
+#include "web/web_download.h"
 #include "web/web_live.h"
 #include "web/web_page.h"
 #include "web/web_parameters.h"
 #include "web/web_records.h"
+#include "web/web_rows.h"
 #include "web/web_summary.h"
 
 static void reply_with_status(struct web_request *request, const char *content_type,
@@ -48,15 +50,17 @@ static void check_filter(struct web_request *request)
     const char *text = web_request_parameter(request, "filter");
     struct error error;
     size_t column = 0;
-    if (text)
-        filter_free(filter_parse_and_point(text, &column, &error));
+    struct statement *statement = statement_parse(text, &column, &error);
     struct buffer body = {0};
     json_open(&body, NULL, '{');
-    json_boolean(&body, "ok", column == 0);
-    if (column) {
+    json_boolean(&body, "ok", statement != NULL);
+    if (!statement) {
         json_string(&body, "error", slice_from_text(error.text));
         json_number(&body, "column", column);
+    } else if (statement_makes_rows(statement)) {
+        json_boolean(&body, "rows", true);
     }
+    statement_free(statement);
     buffer_append(&body, SLICE("}\n"));
     web_request_reply(request, MHD_HTTP_OK, WEB_JSON, &body);
 }
@@ -72,7 +76,8 @@ static const struct route {
     {"/api/check", check_filter, false},
     {"/api/records", web_records_list, false},
     {"/api/context", web_records_context, false},
-    {"/api/download", web_records_download, false},
+    {"/api/download", web_download_answer, false},
+    {"/api/rows", web_rows_answer, false},
     {"/api/summary", web_summary_answer, false},
     {"/api/live", web_live_answer, false},
 };

@@ -1,10 +1,8 @@
 #include "web/web_summary.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "query/summary.h"
 #include "record/format/json_writer.h"
@@ -13,12 +11,11 @@
 
 enum { DEFAULT_BUCKETS = 60, MOST_BUCKETS = 500, DEFAULT_VALUES = 10, MOST_VALUES = 1000 };
 
-#define MEMORY_FOR_A_FIELD (4 * MIB)
-
 struct summary_task {
     struct web_query query;
     int64_t most_buckets;
     int64_t most_values;
+    struct time_range span; /* of the histogram */
     char *top_names;
     struct summary summary;
 };
@@ -39,34 +36,85 @@ static void write_histogram(const struct histogram *histogram, struct buffer *ou
     json_close(out, '}');
 }
 
-static void write_top(const struct value_counts *counts, size_t limit, struct buffer *out)
+static void write_top(struct summary_field *field, uint64_t total, size_t limit, struct buffer *out)
 {
-    json_string(out, NULL, counts->name);
+    json_string(out, NULL, field->name);
     buffer_append(out, SLICE(":{\"values\":["));
-    struct top_values top = value_counts_top(counts, limit);
-    for (size_t i = 0; i < top.count; i++) {
+    uint64_t others = total;
+    for (size_t i = 0, count = summary_rank(field, limit); i < count; i++) {
+        const struct group *group = field->values.groups.list[i];
         json_open(out, NULL, '{');
-        json_string(out, "value", top.values[i]->entry.name);
-        json_number(out, "count", top.values[i]->records);
+        json_string(out, "value", group->entry.name);
+        json_number(out, "count", group->records);
         json_close(out, '}');
+        others -= MIN(others, group->records); /* A second pass may have seen newer records. */
     }
-    free((void *)top.values);
     json_close(out, ']');
-    json_number(out, "others", top.others);
+    json_number(out, "others", others);
     json_close(out, '}');
 }
 
-static void write_coverage(struct web_query *query, bool partial)
+struct first_time {
+    bool by_receipt;
+    int64_t *time;
+};
+
+static bool take_time(void *context, const struct record *record, struct place place)
 {
-    struct buffer *out = &query->out;
-    json_boolean(out, "partial", partial);
-    if (partial) {
-        json_time(out, "covers_from", query->records.time.until);
-        web_query_write_next(query, search_reached(query->search));
-    } else {
+    (void)place;
+    const struct first_time *first = context;
+    *first->time = first->by_receipt ? record->received : record->time;
+    return true;
+}
+
+/* Gives the time of the first record after that place, or leaves `time` alone if there is none. */
+static bool find_first_time(struct web_query *query, struct place after, int64_t *time,
+                            struct error *error)
+{
+    struct query first = QUERY_ALL;
+    first.order = QUERY_OLDEST_FIRST;
+    first.after = after;
+    first.fields = QUERY_FIELD(PROPERTY_TIME) | QUERY_FIELD(PROPERTY_RECEIVED);
+    struct search_visitor visitor = {take_time, &(struct first_time){query->scope.by_receipt, time},
+                                     1, NULL};
+    return search_each(query->search, &first, &visitor, error);
+}
+
+/* Only the histogram gets ends. A record from a clock that is fast still counts, as it is listed.
+ */
+static bool close_span(struct summary_task *task, struct error *error)
+{
+    struct time_range *span = &task->span;
+    if (span->until == INT64_MAX)
+        span->until = MAX(task->query.now, span->since + 1);
+    if (span->since > INT64_MIN)
+        return true;
+    int64_t oldest = INT64_MAX;
+    bool done = find_first_time(&task->query, PLACE_START, &oldest, error);
+    span->since = oldest < span->until ? oldest : span->until - HOUR;
+    return done;
+}
+
+static void write_counts(struct summary_task *task, int64_t covers_from)
+{
+    struct summary *summary = &task->summary;
+    struct buffer *out = &task->query.out;
+    json_open(out, NULL, '{');
+    json_time(out, "since", task->span.since);
+    json_time(out, "until", task->span.until);
+    json_number(out, "total", summary->total);
+    write_histogram(&summary->histogram, out);
+    json_open(out, "top", '{');
+    for (size_t i = 0; i < summary->field_count; i++)
+        write_top(&summary->fields[i], summary->total, (size_t)task->most_values, out);
+    json_close(out, '}');
+    json_boolean(out, "partial", summary->is_partial);
+    if (summary->is_partial)
+        json_time(out, "covers_from", MAX(task->span.since, MIN(covers_from, task->span.until)));
+    else
         json_null(out, "covers_from");
-        web_query_write_next(query, PLACE_END);
-    }
+    web_query_write_next(&task->query, summary->is_partial ? &summary->reached : NULL);
+    web_query_end_answer(&task->query, summary->undecided);
 }
 
 static bool write_summary(struct web_query *query, struct error *error)
@@ -75,27 +123,19 @@ static bool write_summary(struct web_query *query, struct error *error)
     struct summary *summary = &task->summary;
     /* The time limit is for the counting, which alone can give a part of its answer. */
     search_set_timeout(query->search, NEVER);
-    if (!summary_count_by_time(summary, query->search, &query->records, query->now,
-                               (size_t)task->most_buckets, error))
+    if (!close_span(task, error))
         return false;
-    search_set_timeout(query->search, query->timeout);
-    bool partial = !search_count(query->search, &query->records, summary, error);
-    if (partial && error->code != ETIMEDOUT)
+    summary->by_receipt = query->scope.by_receipt;
+    histogram_init(&summary->histogram, task->span.since, task->span.until,
+                   (size_t)task->most_buckets);
+    int64_t covers_from = INT64_MAX;
+    if (!summary_count(summary, query->search, &query->records, query->refiner, query->timeout,
+                       error) ||
+        (summary->is_partial &&
+         !find_first_time(query, place_previous(summary->reached), &covers_from, error)) ||
+        !web_query_note_left_out(query, query->timeout, error))
         return false;
-
-    struct buffer *out = &query->out;
-    json_open(out, NULL, '{');
-    json_time(out, "since", query->records.time.since);
-    json_time(out, "until", query->records.time.until);
-    json_number(out, "total", summary->total);
-    write_histogram(&summary->histogram, out);
-    json_open(out, "top", '{');
-    for (size_t i = 0; i < summary->field_count; i++)
-        write_top(&summary->fields[i], (size_t)task->most_values, out);
-    json_close(out, '}');
-    write_coverage(query, partial);
-    web_query_write_undecided(query);
-    buffer_append(out, SLICE("}\n"));
+    write_counts(task, covers_from);
     return true;
 }
 
@@ -121,10 +161,20 @@ static bool read_tops(struct summary_task *task, struct web_request *request)
     struct slice names = slice_from_text(task->top_names);
     struct error error;
     for (struct slice name; (name = slice_next_item(&names)).length;) {
-        if (!summary_count_by(&task->summary, name, MEMORY_FOR_A_FIELD, &error))
+        if (!summary_count_by(&task->summary, name, &error))
             return web_request_blame(request, "top", 0, error.text);
     }
     return true;
+}
+
+static bool read_span(struct summary_task *task, struct web_request *request)
+{
+    struct time_range *span = &task->span;
+    *span = task->query.scope.range;
+    return web_parameters_time(request, "start", task->query.now, &span->since) &&
+           web_parameters_time(request, "end", task->query.now, &span->until) &&
+           (span->since < span->until ||
+            web_request_blame(request, "start", 0, "start is not before end; swap them"));
 }
 
 void web_summary_answer(struct web_request *request)
@@ -136,7 +186,8 @@ void web_summary_answer(struct web_request *request)
     task->most_values = DEFAULT_VALUES;
     if (web_parameters_number(request, "buckets", 2, MOST_BUCKETS, &task->most_buckets) &&
         web_parameters_number(request, "limit", 1, MOST_VALUES, &task->most_values) &&
-        read_tops(task, request) && web_query_read(&task->query, request))
+        read_tops(task, request) && web_query_read(&task->query, request) &&
+        read_span(task, request))
         web_job_start(request, &type, task);
     else
         release(task);

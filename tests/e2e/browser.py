@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import sqlite3
-from contextlib import closing
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from harness import TIMEOUT, logpond, wait_until
@@ -29,16 +27,6 @@ def start_chromium():
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
     return webdriver.Chrome(service=Service(driver), options=options)
-
-
-def backdate(database, times):
-    """Gives the stored records these times of receipt, in seconds. The server must be stopped."""
-    with closing(sqlite3.connect(database, TIMEOUT)) as connection, connection:
-        connection.executemany("UPDATE entries SET received = ?1, time = ?1 WHERE id = ?2",
-                               [(int(time * 1e6), id) for id, time in enumerate(times, 1)])
-        for table in "blocks", "volumes":
-            connection.execute(f"UPDATE {table} SET (earliest, latest) = (SELECT min(received), "
-                               "max(received) FROM entries WHERE id BETWEEN first AND last)")
 
 
 class Page:

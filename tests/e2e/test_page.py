@@ -5,7 +5,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from browser import DOWN, ENTER, ESCAPE, HOME, RIGHT, SHIFT, UP, Page, backdate, start_chromium
+from browser import DOWN, ENTER, ESCAPE, HOME, RIGHT, SHIFT, UP, Page, start_chromium
 from certificates import make_ca, make_certificate
 from harness import DEFAULT_INPUT, messages, numbered, read_json, read_rows, wait_until
 
@@ -15,7 +15,6 @@ WEB = "[web]\nlisten = 127.0.0.1:0\n"
 DATABASE = "[sink archive]\ntype = sqlite\npath = records.db\n"
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>&amp;"
 
-NOON = datetime.fromisoformat("2026-03-04T12:00:00+00:00").timestamp()
 THAT_HOUR = {"since": "2026-03-04T12:00:00Z", "until": "2026-03-04T13:00:00Z"}
 
 
@@ -51,11 +50,9 @@ def start_with(server, *lines):
 
 def start_with_an_hour(server):
     """One record in each ten minutes of THAT_HOUR, and the last an error."""
-    start_with(server, *[line(f"minute {minute}") for minute in (5, 15, 25, 35, 45)],
-               line("minute 55", severity="err"))
-    server.stop()
-    backdate(server.folder / "records.db", [NOON + minute * 60 for minute in range(5, 60, 10)])
-    server.start()
+    start_with(server, *[line(f"minute {minute}", time=f"2026-03-04T12:{minute:02}:00Z",
+                              severity="err" if minute == 55 else "info")
+                         for minute in range(5, 60, 10)])
 
 
 def go_live(page, **query):
@@ -308,6 +305,33 @@ def test_the_download_has_all_matches_as_json_lines(server, page, tmp_path):
     assert messages(read_json(file)) == numbered(300)
 
 
+def test_stages_give_records_or_a_table(server, page):
+    start_with(server, line("took=5"), line("took=1500", MARKUP), line("took=7", app="db"))
+    page.open(filter="| extract pairs | where took > 5")
+    page.expect_messages("took=7", "took=1500")
+    page.click("summary", "took=7")
+    page.click(".fields div:last-child .only")
+    page.expect_messages("took=7")
+    page.search("took or none | extract pairs | stats sum(took), max(size) by host")
+    page.expect("#records th", "host", "sum(took)", "max(size)")
+    page.expect("#records td", MARKUP, "1,500", "–", "web1", "12", "–")
+    page.expect_part(".note", "none of the records has fields.size")
+    assert "format=csv" in page.find("#download").get_attribute("href")
+    page.click("#top-app .only", "db")
+    page.expect("#records td", "web1", "7", "–")
+
+
+def test_a_wrong_clock_is_named_and_its_records_can_be_found(server, page):
+    start_with(server, line("lost", "switch", time="2001-01-01T00:00:00Z"), line("fine"))
+    page.open()
+    page.expect_messages("fine")
+    page.expect_part(".note", "from switch")
+    page.click(".note button")
+    page.expect_messages("fine", "lost")
+    page.expect(".note")
+    page.expect("#time-name", "Received")
+
+
 def test_a_second_database_can_be_chosen(server, page):
     server.start(DATABASE, "[sink few]\ntype = sqlite\npath = few.db\nmatch = two", WEB)
     store(server, "one", "two")
@@ -403,7 +427,7 @@ def test_it_works_by_keyboard(server, page):
     page.press(ESCAPE, "j", DOWN, UP, "j", ENTER)
     page.expect(".whole", "one x")
     page.press("?")
-    page.expect("#help h2", "Filters", "Keys")
+    page.expect("#help h2", "Filters", "Stages", "Keys")
     page.press(ESCAPE, "l")
     page.expect("#pause", "Pause")
     page.press("p")

@@ -1,5 +1,6 @@
 """[web], through real HTTP: access, the API, monitoring, reloads and stops."""
 
+import csv
 import http.client
 import json
 import os
@@ -96,7 +97,8 @@ def test_all_but_monitoring_needs_the_token(server):
     client = start(server, "secret")
     wrong = client.token[:-1] + ("0" if client.token[-1] != "0" else "1")
     for path in ["/", "/index.html", "/app.css", "/missing", "/api/records", "/api/summary",
-                 "/api/context", "/api/download", "/api/live", "/api/check", "/api/status"]:
+                 "/api/context", "/api/download", "/api/live", "/api/check", "/api/status",
+                 "/api/rows"]:
         for offer in [{}, {"token": wrong}, {"token": client.token[:-1]}, {"token": ""},
                       {"headers": {"Authorization": f"Bearer {wrong}"}}]:
             response = client.fetch(path, **{"headers": {}, **offer})
@@ -228,6 +230,58 @@ def test_a_download_is_what_search_prints(server):
     assert client.fetch("/api/download", filter="nothing").text == ""
 
 
+def test_stages_work_in_every_kind_of_answer(server):
+    client = start(server, syslog("=a", "took=5"), syslog("b", "took=700"), syslog("b", "took=x"),
+                   syslog("=a", "took=900"), "other")
+    slow = "took | extract pairs | where took > 500"
+    assert [r["fields"] for r in client.api("records", filter=slow)["records"]] == [
+        {"took": 900}, {"took": 700}]
+    summary = client.api("summary", filter=slow, top="fields.took")
+    assert [value["value"] for value in summary["top"]["fields.took"]["values"]] == ["700", "900"]
+    file = client.fetch("/api/download", filter=slow, format="csv").text.splitlines()
+    assert [(r["host"], r["message"]) for r in csv.DictReader(file)] == [
+        ("b", "took=700"), ("'=a", "took=900")]
+    with closing(Live(client, filter=slow)) as live:
+        server.send_lines("app: took=1", "app: took=501")
+        assert live.next()["fields"] == {"took": 501}
+
+    sums = "host in ('=a', b) | extract pairs | stats sum(took) by host"
+    assert client.api("check", filter=sums) == {"ok": True, "rows": True}
+    table = client.api("rows", filter=sums, limit=1)
+    assert table["columns"] == [{"name": "host", "role": "group"},
+                                {"name": "sum(took)", "role": "result"}]
+    assert pick(table, "rows", "more") == ([{"host": "=a", "sum(took)": 905}], 1)
+    assert [note["kind"] for note in table["notes"]] == ["left-out"]
+    file = list(csv.reader(client.fetch("/api/download", filter=sums, format="csv").text
+                           .splitlines()))
+    assert file[:3] == [["host", "sum(took)"], ["'=a", "905"], ["b", "700"]]
+    assert file[3][0].startswith("# sum(took) leaves out 1 value")
+
+
+def test_a_range_goes_by_own_time_and_names_the_hosts_that_it_leaves_out(server):
+    client = start(server, "<14>1 2001-01-01T00:00:00Z slow app - - - past", syslog("a", "now"),
+                   "<14>1 2099-01-01T00:00:00Z fast app - - - future")
+    page = client.api("records", since="1h")
+    summary = client.api("summary", since="1h")
+    rows = client.api("rows", since="1h", filter="| stats count")
+    assert messages(page["records"]) == ["future", "now"] and rows["rows"] == [{"count": 2}]
+    assert summary["total"] == sum(map(sum, summary["histogram"]["buckets"])) == 2
+    for answer in page, summary, rows:
+        [note] = answer["notes"]
+        assert note["kind"] == "outside-range" and note["text"].endswith("from slow")
+    page = client.api("records", since="1h", by="received")
+    assert len(page["records"]) == 3 and "notes" not in page
+    assert messages(client.api("records", until="2002-01-01")["records"]) == ["past"]
+
+
+def test_the_commonest_of_very_many_values_are_exact(server):
+    client = start(server, *[syslog(f"host-{n if n % 1000 else n % 3000}", "x")
+                             for n in range(60_000)])
+    top = client.api("summary", top="host", limit=3)["top"]["host"]
+    assert top == {"values": [{"value": f"host-{n}", "count": 20} for n in (0, 1000, 2000)],
+                   "others": 59_940}
+
+
 def test_a_mistake_names_its_parameter(server):
     client = start(server, "one")
     for name, parameter, value in [
@@ -235,8 +289,12 @@ def test_a_mistake_names_its_parameter(server):
             ("records", "filtre", "x"), ("records", "since", "soon"), ("records", "limit", 1001),
             ("records", "before", -1), ("records", "sink", "other"), ("records", "timeout", "1h"),
             ("summary", "top", "time"), ("summary", "top", "pid,host,app,peer,input"),
-            ("summary", "buckets", 1), ("context", "id", "")]:
+            ("summary", "buckets", 1), ("context", "id", ""), ("records", "before", "1_"),
+            ("records", "before", "1_2_3"), ("records", "by", "clock"), ("rows", "filter", "x"),
+            ("records", "filter", "| top 3 host"), ("live", "filter", "| top 3 host"),
+            ("download", "format", "xml")]:
         assert client.api(name, 400, **{parameter: value})["parameter"] == parameter
+    assert client.api("rows", 400, filter="| patterns new")["parameter"] == "since"
     assert client.api("records", 400, since="1m", until="1h")["parameter"] == "since"
     assert client.api("check", filter="host = a") == client.api("check") == {"ok": True}
     assert pick(client.api("check", filter="ü and hots = a"), "ok", "column") == (False, 7)

@@ -12,7 +12,13 @@
  * @property {string} [pid]
  * @property {Record<string, unknown>} [fields]
  *
- * @typedef {{records: LogRecord[], next: number | null, partial: boolean, undecided?: number}} Page
+ * @typedef {number | string | null} Token
+ * @typedef {{kind: string, text: string}} Note
+ * @typedef {{undecided?: number, notes?: Note[]}} Gaps
+ * @typedef {Gaps & {records: LogRecord[], next: Token, partial: boolean}} Page
+ * @typedef {{name: string, role: string}} Column
+ * @typedef {Record<string, string | number | null>} Row
+ * @typedef {Gaps & {columns: Column[], rows: Row[], more: number}} Rows
  * @typedef {{values: {value: string, count: number}[], others: number}} Top
  * @typedef {{start: string, width: number, buckets: number[][]}} Histogram
  *
@@ -25,7 +31,8 @@
  * @property {boolean} partial
  * @property {number} [undecided]
  * @property {string | null} covers_from
- * @property {number | null} next
+ * @property {Token} next
+ * @property {Note[]} [notes]
  *
  * @typedef {object} Traffic
  * @property {number} records
@@ -68,6 +75,8 @@
 
 /** Longer than any answer takes, since each search is given a shorter time limit. */
 const PATIENCE_MS = 20000;
+/** Rows cannot come in steps, so they get the longest limit, which the server may take twice. */
+const PATIENCE_FOR_ROWS_MS = 70000;
 
 export class ApiError extends Error {
     /**
@@ -114,7 +123,7 @@ export function parseRecords(json) {
 export async function ask(name, parameters, signal) {
     const request = new AbortController();
     const abort = () => request.abort();
-    const timer = setTimeout(abort, PATIENCE_MS);
+    const timer = setTimeout(abort, name === "rows" ? PATIENCE_FOR_ROWS_MS : PATIENCE_MS);
     if (signal) {
         signal.addEventListener("abort", abort);
         if (signal.aborted) abort();
@@ -123,7 +132,7 @@ export async function ask(name, parameters, signal) {
         const response = await fetch(apiUrl(name, parameters), {signal: request.signal});
         if (response.status === 414 || response.status === 431)
             throw new ApiError("bad-parameter", "the filter is too long; shorten it");
-        const parse = name === "records" || name === "context" ? parseRecords : JSON.parse;
+        const parse = ["records", "context", "rows"].includes(name) ? parseRecords : JSON.parse;
         const body = parse(await response.text());
         if (!response.ok) throw new ApiError(body.code, body.error);
         return body;

@@ -4,6 +4,7 @@ import {asApiError, ask} from "./api.js";
 import {button, find} from "./dom.js";
 import {clock, day, undecidedNote} from "./format.js";
 import {barCount, showHistogram} from "./histogram.js";
+import {showNotes} from "./notes.js";
 import {showEnds} from "./range_picker.js";
 import {showTopValues} from "./top_values.js";
 
@@ -13,7 +14,7 @@ import {showTopValues} from "./top_values.js";
  * @typedef {import("./api.js").Top} Top
  */
 
-/** Counting costs the server a core, so after this many steps it waits to be asked. */
+/** Counting costs the server its cores, so after this many steps it waits to be asked. */
 const STEPS = 8;
 const STEP_TIME = "1s";
 /** Far more than are shown, since a value may be common in one step and rare in another. */
@@ -65,20 +66,32 @@ function show(summary) {
 }
 
 /**
+ * The buckets must stay the same, and an end that was open must stay open.
+ * @param {Parameters} request
+ * @param {Summary} counted
+ * @returns {Parameters}
+ */
+const restOf = (request, counted) => ({
+    since: request.since && counted.since,
+    until: request.until && counted.until,
+    start: counted.since,
+    end: counted.until,
+    before: counted.next,
+});
+
+/**
  * @param {Parameters} request
  * @param {Summary | null} counted what earlier steps found
  * @param {AbortSignal} signal
  */
 async function countOn(request, counted, signal) {
     for (let step = 0; step < STEPS; step++) {
-        /** @type {Parameters} */
-        const rest = counted
-            ? {since: counted.since, until: counted.until, before: counted.next}
-            : {};
+        const rest = counted ? restOf(request, counted) : {};
         /** @type {Summary} */
         const found = await ask("summary", {...request, ...rest}, signal);
         counted = counted ? add(counted, found) : found;
         show(counted);
+        showNotes(found.notes);
         const note = counted.undecided ? undecidedNote(counted.undecided) : "";
         coverage.replaceChildren(counted.partial ? "Counting…" : note);
         if (!counted.partial) return;

@@ -42,8 +42,8 @@ function showMistake(...explanation) {
 /**
  * Shows any mistake, if the box still holds that filter.
  * @param {string} filter
- * @returns {Promise<number>} the mistake's column, or 0. Also 0 if the server cannot say, which
- *     the search then reports.
+ * @returns {Promise<{column: number, givesRows: boolean}>} the mistake's column is 0 if there is
+ *     none. Also if the server cannot say, which the search then reports.
  */
 export async function checkFilter(filter) {
     clearTimeout(typingTimer);
@@ -51,7 +51,7 @@ export async function checkFilter(filter) {
     const column = answer.ok === false ? answer.column || 1 : 0;
     if (filterBox.value === filter)
         showMistake(...(column ? [pointAt(filter, column), safeText(answer.error, 1000)] : []));
-    return column;
+    return {column, givesRows: Boolean(answer.rows)};
 }
 
 /**
@@ -60,7 +60,7 @@ export async function checkFilter(filter) {
  */
 export async function acceptFilter() {
     const filter = filterBox.value;
-    const column = await checkFilter(filter);
+    const {column} = await checkFilter(filter);
     if (!column) return filter.trim();
     if (filterBox.value === filter) {
         const offset = Array.from(filter)

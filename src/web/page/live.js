@@ -3,6 +3,7 @@
 import {apiUrl, asApiError, ask, parseRecords} from "./api.js";
 import {element, find} from "./dom.js";
 import {clock, counted, shortCount, sum, undecidedNote} from "./format.js";
+import {showNotes} from "./notes.js";
 import {parametersOf} from "./query.js";
 import {divider, endList, list, listEnd, recordRow, scroller, startList} from "./record_list.js";
 
@@ -121,8 +122,10 @@ function connect(filter, signal, isFirstTry) {
  */
 export async function follow(query, signal) {
     const request = {...parametersOf(query), limit: EARLIER_RECORDS, timeout: "300ms"};
-    const {records = [], undecided = 0} = await ask("records", request, signal).catch(asApiError);
+    const stored = await ask("records", request, signal).catch(asApiError);
     if (signal.aborted) return;
+    const {records = [], undecided = 0, notes} = stored;
+    showNotes(notes);
     startList(...records.map(recordRow));
     if (undecided) list.append(divider(undecidedNote(undecided)));
     if (records.length) listEnd.replaceChildren();

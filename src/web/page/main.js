@@ -8,6 +8,7 @@ import {zoneName} from "./format.js";
 import {watchHealth} from "./health.js";
 import {takeKey} from "./keys.js";
 import {follow, isLivePaused} from "./live.js";
+import {clearNotes} from "./notes.js";
 import {currentQuery, go, linkTo, parametersOf} from "./query.js";
 import {chosenRange, editEnds, rangeMenu, showRange} from "./range_picker.js";
 import {endList, list, startList} from "./record_list.js";
@@ -19,10 +20,13 @@ import {plainText} from "./text.js";
 
 /** Live mode counts again after this long, or ten times as long as the last count took. */
 const RECOUNT_MS = 3000;
+/** The types of sink that can be searched. */
+const SOURCES = ["store", "sqlite", "postgresql"];
 
 const recordsView = find("records-view", HTMLElement);
 const statusView = find("status-view", HTMLElement);
 const sinkMenu = find("sink", HTMLSelectElement);
+const clockMenu = find("by", HTMLSelectElement);
 const TABS = [
     {view: "", tab: find("records-tab", HTMLAnchorElement)},
     {view: "status", tab: find("status-tab", HTMLAnchorElement)},
@@ -44,21 +48,43 @@ function showControls(query) {
     document.title = `${query.filter && `${plainText(query.filter)} – `}logpond`;
     filterBox.value = query.filter;
     showRange(query);
+    clockMenu.value = query.by === "received" ? query.by : "";
+    find("time-name", HTMLElement).textContent = clockMenu.value ? "Received" : "Time";
     find("live", HTMLElement).setAttribute("aria-pressed", `${Boolean(query.live)}`);
-    find("download", HTMLAnchorElement).href = apiUrl("download", parametersOf(query));
     if (lastStatus) useStatus(lastStatus);
+}
+
+/**
+ * @param {Query} query
+ * @param {boolean} givesRows
+ */
+function showKindOfAnswer(query, givesRows) {
+    recordsView.classList.toggle("rows", givesRows);
+    const download = find("download", HTMLAnchorElement);
+    download.href = apiUrl("download", {...parametersOf(query), format: givesRows ? "csv" : ""});
+    download.title = givesRows ? "All rows, as CSV" : "All matching records, as JSON lines";
+}
+
+/**
+ * The one that the server searches if none is named.
+ * @param {import("./api.js").Sink[]} sources
+ */
+function defaultSink(sources) {
+    const sink = sources.find(({type}) => type !== "postgresql") || sources[0];
+    return sink ? sink.name : "";
 }
 
 /** @param {import("./api.js").Status} status */
 function useStatus(status) {
     lastStatus = status;
-    const names = status.sinks.filter(sink => sink.type === "sqlite").map(sink => sink.name);
+    const sources = status.sinks.filter(sink => SOURCES.includes(sink.type || ""));
+    const names = sources.map(sink => sink.name);
     recordsView.classList.toggle("no-database", !names.length);
     refill(
         sinkMenu,
         names.map(name => new Option(name, name)),
     );
-    sinkMenu.value = currentQuery().sink || names[0];
+    sinkMenu.value = currentQuery().sink || defaultSink(sources);
     sinkMenu.hidden = names.length < 2;
     if (!statusView.hidden) showStatus(status);
 }
@@ -89,17 +115,19 @@ async function showQuery() {
     recordsView.classList.add("counting");
     list.setAttribute("aria-busy", "true");
     endList("Searching…");
-    const hasMistake = await checkFilter(query.filter);
+    const {column, givesRows} = await checkFilter(query.filter);
     if (signal.aborted) return;
-    if (hasMistake) {
+    clearNotes();
+    showKindOfAnswer(query, givesRows);
+    if (column) {
         clearCounts("");
         startList();
         endList("The filter has a mistake");
-    } else if (query.live) {
+    } else if (query.live && !givesRows) {
         follow(query, signal);
         keepCounting(query, signal);
     } else {
-        search(query, signal);
+        search(query, givesRows, signal);
         showCounts(parametersOf(query), signal);
     }
 }
@@ -124,6 +152,7 @@ rangeMenu.addEventListener("change", () =>
     rangeMenu.value === "custom" ? editEnds() : submit({}),
 );
 sinkMenu.addEventListener("change", () => submit({sink: sinkMenu.value}));
+clockMenu.addEventListener("change", () => submit({by: clockMenu.value}));
 find("live", HTMLElement).addEventListener("click", toggleLive);
 find("show-help", HTMLElement).addEventListener("click", () =>
     find("help", HTMLDialogElement).showModal(),

@@ -2,7 +2,16 @@
 
 import {iso} from "./format.js";
 
-const DEFAULTS = {view: "", filter: "", since: "1h", until: "", before: "", sink: "", live: ""};
+const DEFAULTS = {
+    view: "",
+    filter: "",
+    since: "1h",
+    until: "",
+    by: "",
+    before: "",
+    sink: "",
+    live: "",
+};
 
 /** @typedef {typeof DEFAULTS} Query */
 
@@ -49,6 +58,6 @@ export function goToPeriod(since, until) {
  * The API's parameters for the query.
  * @param {Query} query
  */
-export function parametersOf({filter, since, until, sink}) {
-    return {filter, since: since === "all" ? "" : since, until, sink};
+export function parametersOf({filter, since, until, by, sink}) {
+    return {filter, since: since === "all" ? "" : since, until, by, sink};
 }

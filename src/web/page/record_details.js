@@ -3,6 +3,7 @@
 import {asApiError, ask} from "./api.js";
 import {button, element} from "./dom.js";
 import {counted, iso} from "./format.js";
+import {noteLine} from "./notes.js";
 import {currentQuery} from "./query.js";
 import {asText, recordLine} from "./record_line.js";
 import {isNameable, term, termButton} from "./terms.js";
@@ -54,6 +55,7 @@ async function findId(record, sink) {
         sink,
         filter: term("host", "=", record.host || ""),
         limit: 1000,
+        by: "received",
         since: record.received,
         until: iso(Date.parse(record.received) + 1),
     };
@@ -82,15 +84,16 @@ async function findId(record, sink) {
 async function showContext(place, record, reach) {
     const {sink} = currentQuery();
     const id = record.id || (await findId(record, sink));
-    /** @type {LogRecord[]} */
-    const records = id ? (await ask("context", {id, reach, sink})).records : [];
+    /** @type {{records: LogRecord[], notes?: import("./api.js").Note[]}} */
+    const {records, notes = []} = id ? await ask("context", {id, reach, sink}) : {records: []};
     const lines = records.reverse().map(neighbour => {
         const line = recordLine("div", neighbour);
         line.classList.toggle("itself", neighbour.id === id);
         return line;
     });
     place.replaceChildren(
-        ...(lines.length ? lines : ["The SQLite sink does not hold this record."]),
+        ...(lines.length ? lines : ["The sink does not hold this record."]),
+        ...notes.map(noteLine),
     );
     return records.length > reach && reach < LAST_REACH;
 }
@@ -107,7 +110,9 @@ function context(record) {
             caught => {
                 const error = asApiError(caught);
                 place.replaceChildren(
-                    error.code === "no-database" ? "They need an SQLite sink." : error.message,
+                    error.code === "no-database"
+                        ? "They need a sink that stores records."
+                        : error.message,
                 );
             },
         );

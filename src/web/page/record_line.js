@@ -2,6 +2,7 @@
 
 import {element} from "./dom.js";
 import {clock, day} from "./format.js";
+import {currentQuery} from "./query.js";
 import {safeText} from "./text.js";
 
 /** More than the widest screen shows. */
@@ -31,7 +32,7 @@ function body({message, fields}) {
  * @param {import("./api.js").LogRecord} record
  */
 export function recordLine(tag, record) {
-    const time = Date.parse(record.received);
+    const time = Date.parse(currentQuery().by === "received" ? record.received : record.time);
     const [seconds, fraction] = clock(time, 1).split(".");
     const when = element(
         "time",

@@ -1,10 +1,12 @@
-// Fills the list with stored records, and fetches more as its end comes into view.
+// Fills the list with stored records, and fetches more as its end comes into view; or with rows.
 
 import {asApiError, ask} from "./api.js";
 import {button, element} from "./dom.js";
-import {count, undecidedNote} from "./format.js";
+import {count, counted, undecidedNote} from "./format.js";
+import {showNotes} from "./notes.js";
 import {go, parametersOf} from "./query.js";
 import {divider, endList, list, listEnd, recordRow, startList} from "./record_list.js";
+import {rowTable} from "./row_table.js";
 import {safeText} from "./text.js";
 
 /** @typedef {import("./query.js").Query} Query */
@@ -63,7 +65,7 @@ function sayNothingFound({filter, since, until}) {
 function sayFailure(error) {
     if (error.code === "no-database") {
         endList(
-            "Searching needs an SQLite sink",
+            "Searching needs a sink that stores records",
             element("pre", "", error.message),
             button("primary", "Watch live", () => go({live: "1"})),
         );
@@ -90,6 +92,7 @@ async function fill(query, signal) {
             startList(
                 ...(before ? [divider(button("plain", "Back to the newest", () => go({})))] : []),
             );
+        showNotes(page.notes);
         list.append(...page.records.map(recordRow));
         if (page.undecided) list.append(divider(undecidedNote(page.undecided)));
         rows += page.records.length + (page.undecided ? 1 : 0);
@@ -106,13 +109,29 @@ async function fill(query, signal) {
 }
 
 /**
- * Runs for as long as there is more to show.
  * @param {Query} query
  * @param {AbortSignal} signal
  */
-export async function search(query, signal) {
+async function fillWithRows(query, signal) {
+    /** @type {import("./api.js").Rows} */
+    const answer = await ask("rows", {...parametersOf(query), timeout: "30s"}, signal);
+    showNotes(answer.notes);
+    startList(...(answer.rows.length ? [rowTable(answer)] : []));
+    if (answer.undecided) list.append(divider(undecidedNote(answer.undecided)));
+    if (!answer.rows.length) sayNothingFound(query);
+    else if (!answer.more) endList(counted(answer.rows.length, "row"));
+    else endList(`${counted(answer.more, "more row")} not shown; the download has all`);
+}
+
+/**
+ * Runs for as long as there is more to show.
+ * @param {Query} query
+ * @param {boolean} givesRows
+ * @param {AbortSignal} signal
+ */
+export async function search(query, givesRows, signal) {
     try {
-        await fill(query, signal);
+        await (givesRows ? fillWithRows : fill)(query, signal);
     } catch (caught) {
         const error = asApiError(caught);
         if (signal.aborted) return;

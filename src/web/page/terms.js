@@ -39,10 +39,23 @@ export function term(field, relation, value) {
     return `${name} ${relation === "=" ? "in" : "not in"} ${either}`;
 }
 
+/**
+ * Only the server can tell a | between stages from one in a pattern, so this is right for both.
+ * @param {string} filter
+ * @param {string} added
+ */
+function narrowStages(filter, added) {
+    // The field may be one that a stage has extracted.
+    if (/^"?fields\./.test(added)) return `${filter} | where ${added}`;
+    if (filter.startsWith("|")) return `${added} ${filter}`;
+    return `${added} ${/\bor\b/i.test(filter) ? "| where" : "and"} ${filter}`;
+}
+
 /** @param {string} added a term */
 export function narrow(added) {
     const filter = currentQuery().filter.trim();
     if (!filter) go({filter: added});
+    else if (filter.includes("|")) go({filter: narrowStages(filter, added)});
     else if (/\bor\b/i.test(filter)) go({filter: `(${filter}) and ${added}`});
     else
         go({
