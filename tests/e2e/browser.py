@@ -4,7 +4,7 @@ import os
 import shutil
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from harness import TIMEOUT, logpond, wait_until
+from harness import logpond, wait_until
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
