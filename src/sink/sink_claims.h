@@ -19,6 +19,7 @@ struct sink_claims {
     bool rotates; /* it also renames or deletes them, so no other sink may share them */
 
     struct buffer database_files; /* absolute paths, each with a NUL; no lines may go there */
+    const char *folder;           /* no other sink may have it; it is named by `path_key` too */
 
     const struct endpoint_list *receivers; /* the log servers that the sink sends to */
     const char *receivers_key;

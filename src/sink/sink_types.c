@@ -11,6 +11,7 @@ extern const struct sink_type kafka_sink_type;
 extern const struct sink_type postgresql_sink_type;
 extern const struct sink_type program_sink_type;
 extern const struct sink_type sqlite_sink_type;
+extern const struct sink_type store_sink_type;
 extern const struct sink_type syslog_sink_type;
 extern const struct sink_type terminal_sink_type;
 
@@ -18,6 +19,7 @@ const struct sink_type *const sink_types[] = {
     &terminal_sink_type,
     &file_sink_type,
     &syslog_sink_type,
+    &store_sink_type,
     &sqlite_sink_type,
     &program_sink_type,
     &discard_sink_type,

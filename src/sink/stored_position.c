@@ -116,15 +116,24 @@ bool stored_position_next(struct position_keeper *keeper, uint64_t position,
     return position <= keeper->offer_limit || raise_offer_limit(keeper, error);
 }
 
+void stored_position_confirm_earlier(struct position_keeper *keeper, struct stored_position stored)
+{
+    uint64_t count = stored.serial - keeper->stored.serial;
+    uint64_t replaced = MIN(count, keeper->replaced); /* those come first */
+    /* With no new records the stored position may lag: there is nothing after it to store twice. */
+    if (count)
+        keeper->stored = stored;
+    keeper->missing -= MIN(keeper->missing, replaced);
+    keeper->added -= count;
+    keeper->replaced -= replaced;
+    settle(keeper, stored.position);
+    sink_confirm(keeper->setup->link, stored.position);
+}
+
 void stored_position_confirm(struct position_keeper *keeper, uint64_t position)
 {
-    /* With no new records the stored position may lag: there is nothing after it to store twice. */
-    if (keeper->added)
-        keeper->stored = (struct stored_position){position, keeper->stored.serial + keeper->added};
-    keeper->missing -= MIN(keeper->missing, keeper->replaced);
-    stored_position_drop(keeper);
-    settle(keeper, position);
-    sink_confirm(keeper->setup->link, position);
+    stored_position_confirm_earlier(
+        keeper, (struct stored_position){position, keeper->stored.serial + keeper->added});
 }
 
 void stored_position_drop(struct position_keeper *keeper)

@@ -57,5 +57,9 @@ bool stored_position_next(struct position_keeper *keeper, uint64_t position,
 /* In place of sink_confirm. If no record was counted, nothing need have been stored. */
 void stored_position_confirm(struct position_keeper *keeper, uint64_t position);
 
+/* For a sink with several transactions under way: one is committed, with all before it, and it
+ * stored this. The records that were counted after it stay counted. */
+void stored_position_confirm_earlier(struct position_keeper *keeper, struct stored_position stored);
+
 /* The transaction was rolled back, and the sink stays open. */
 void stored_position_drop(struct position_keeper *keeper);

@@ -41,6 +41,23 @@ static void write_input(const struct input_status *input, struct buffer *out)
     json_close(out, '}');
 }
 
+static void write_storage(const struct sink_storage *storage, struct buffer *out)
+{
+    if (!storage->is_known) {
+        json_null(out, "storage");
+        return;
+    }
+    json_open(out, "storage", '{');
+    json_number(out, "bytes", storage->bytes);
+    json_number(out, "records", storage->records);
+    write_time_or_null(out, "oldest", storage->oldest);
+    if (storage->reach)
+        json_number(out, "reach_seconds", (uint64_t)(storage->reach / SECOND));
+    else
+        json_null(out, "reach_seconds");
+    json_close(out, '}');
+}
+
 static void write_sink(const struct status *status, const struct sink_status *sink,
                        struct buffer *out)
 {
@@ -62,6 +79,7 @@ static void write_sink(const struct status *status, const struct sink_status *si
                   sink->oldest_waiting ? status->now - sink->oldest_waiting : 0);
     write_text_or_null(out, "last_error", sink->condition.last_error.text);
     write_time_or_null(out, "last_error_time", sink->condition.last_error_time);
+    write_storage(&sink->condition.storage, out);
     json_close(out, '}');
 }
 

@@ -120,6 +120,28 @@ static void write_sinks(const struct status *status, struct buffer *out)
     }
 }
 
+static void write_storage(const struct status *status, struct buffer *out)
+{
+    static const char *const families[][2] = {
+        {"sink_stored_bytes", "What the sink's store takes on its disk."},
+        {"sink_stored_records", "Records that can be searched in the sink's store."},
+        {"sink_oldest_stored_seconds", "Age of the oldest record in the sink's store."},
+        {"sink_reach_seconds", "How far back the store will reach at today's rate; 0 if unknown."},
+    };
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        declare(out, families[i][0], families[i][1]);
+        for (size_t j = 0; j < status->sink_count; j++) {
+            const struct sink_storage *storage = &status->sinks[j].condition.storage;
+            int64_t age = storage->oldest ? status->now - storage->oldest : 0;
+            const uint64_t values[] = {storage->bytes, storage->records,
+                                       age > 0 ? (uint64_t)(age / SECOND) : 0,
+                                       (uint64_t)(storage->reach / SECOND)};
+            if (storage->is_known)
+                write_sample(out, families[i][0], "sink", status->sinks[j].name, values[i]);
+        }
+    }
+}
+
 /* Warnings are counted by kind alone, since a warning's subject may name a sender. */
 static void write_warnings(const struct notice_list *warnings, struct buffer *out)
 {
@@ -166,6 +188,7 @@ void status_write_metrics(const struct status *status, struct buffer *out)
     write_single(out, "spool_size_bytes", "The most that it may hold.", status->spool.limit);
     write_inputs(status, out);
     write_sinks(status, out);
+    write_storage(status, out);
     write_warnings(&status->warnings, out);
     write_certificates(status->certificates, out);
     declare(out, "losses_total", "Whatever was lost, cut or set aside.");

@@ -127,6 +127,19 @@ static void write_senders(const struct status *status, int width, struct buffer 
     buffer_append_byte(out, '\n');
 }
 
+static void write_storage(const struct status *status, const struct sink_storage *storage,
+                          struct buffer *out)
+{
+    buffer_printf(out, "  stores %" PRIu64 " record%s in %s", storage->records,
+                  storage->records == 1 ? "" : "s", in_bytes(storage->bytes).text);
+    if (storage->oldest)
+        buffer_printf(out, "; the oldest was received %s", ago(status, storage->oldest).text);
+    if (storage->reach >= SECOND)
+        buffer_printf(out, "; at today's rate it will reach back %s",
+                      duration_format(storage->reach / SECOND * SECOND).text);
+    buffer_append_byte(out, '\n');
+}
+
 static void write_sink(const struct status *status, const struct sink_status *sink, int width,
                        struct buffer *out)
 {
@@ -136,6 +149,8 @@ static void write_sink(const struct status *status, const struct sink_status *si
         out, "%-*s %12" PRIu64 " %10" PRIu64 " %10" PRIu64 " %8" PRIu64 " %12s  %-7s  %s\n", width,
         sink->name, account->delivered, account->filtered, account->backlog, account->skipped,
         ago(status, sink->oldest_waiting).text, state, sink->type ? sink->type : "-");
+    if (sink->condition.storage.is_known)
+        write_storage(status, &sink->condition.storage, out);
     if (*sink->condition.last_error.text) {
         buffer_printf(out, "  last error, %s: ", ago(status, sink->condition.last_error_time).text);
         escape_text(out, slice_from_text(sink->condition.last_error.text));

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "sink/runner/sink_cursor.h"
+#include "sink/sink_storage.h"
 
 struct sink_link {
     uint64_t confirmed;
@@ -48,6 +49,12 @@ struct cursor *sink_cursor(const struct sink_link *link)
 bool sink_is_on_trial(const struct sink_link *link)
 {
     return link->is_on_trial;
+}
+
+void sink_report_storage(struct sink_link *link, struct sink_storage storage)
+{
+    (void)link;
+    (void)storage;
 }
 
 void sink_use_format(struct sink_link *link, const struct format *format,

@@ -13,7 +13,9 @@ enum { MOST_IDLE_WATCHES = 5 };
 static void become_stuck(struct sink_health *health, const struct error *error)
 {
     bool is_news = !health->condition.stuck || health->condition.last_error.code != error->code;
-    health->condition = (struct sink_condition){true, *error, clock_wall()};
+    health->condition.stuck = true;
+    health->condition.last_error = *error;
+    health->condition.last_error_time = clock_wall();
     if (!is_news)
         return;
     cursor_mark_stuck(health->cursor, true);
@@ -44,6 +46,13 @@ void sink_health_recover(struct sink_health *health)
 {
     pthread_mutex_lock(&health->mutex);
     become_well(health);
+    pthread_mutex_unlock(&health->mutex);
+}
+
+void sink_health_set_storage(struct sink_health *health, struct sink_storage storage)
+{
+    pthread_mutex_lock(&health->mutex);
+    health->condition.storage = storage;
     pthread_mutex_unlock(&health->mutex);
 }
 

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/clock.h"
+#include "sink/sink_storage.h"
 #include "spool/cursor.h"
 
 /* How often sink_health_watch is to be called. */
@@ -15,6 +16,7 @@ struct sink_condition {
     bool stuck;
     struct error last_error; /* its text is empty if there has been none */
     int64_t last_error_time;
+    struct sink_storage storage;
 };
 
 /* Starts as {.cursor, .mutex = PTHREAD_MUTEX_INITIALIZER}. */
@@ -30,6 +32,7 @@ struct sink_health {
 
 void sink_health_fail(struct sink_health *health, const struct error *error);
 void sink_health_recover(struct sink_health *health);
+void sink_health_set_storage(struct sink_health *health, struct sink_storage storage);
 struct sink_condition sink_health_condition(struct sink_health *health);
 
 /* The sink holds its records on purpose until then, on the steady clock. */

@@ -92,6 +92,12 @@ void sink_expect_delay(struct sink_link *link, int64_t delay)
         sink_health_expect_nothing_until(link->health, clock_steady() + delay);
 }
 
+void sink_report_storage(struct sink_link *link, struct sink_storage storage)
+{
+    if (link->health)
+        sink_health_set_storage(link->health, storage);
+}
+
 static void report_silence(struct sink_health *health)
 {
     struct error error;

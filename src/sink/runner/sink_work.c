@@ -22,6 +22,7 @@ bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct
                                       .failures = work->failures,
                                       .timeline = work->timeline,
                                       .link = &work->link};
+    sink_report_storage(&work->link, (struct sink_storage){0});
     tally_set_crediting(&work->tally, true);
     sink->self = plan->config.type->open(&sink->setup, error);
     tally_set_crediting(&work->tally, false);

@@ -1,0 +1,243 @@
+#include "sink/store/store_encoder.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "record/packed.h"
+
+/* A block of more than this has hardly shrunk, so no other is begun in its place while it waits. */
+#define LARGE_OUTPUT (BLOCK_FULL_SIZE / 4)
+
+/* The memory that encoding takes. */
+struct workspace {
+    struct buffer packed;
+    struct block_writer *writer;
+    bool is_taken;
+};
+
+/* One block, with a thread of its own. To start that costs little beside the block. */
+struct job {
+    struct store_encoder *encoder;
+    uint64_t turn;
+    pthread_t thread;
+    struct workspace *workspace;
+    struct store_block_order order;
+    struct buffer notes;
+};
+
+struct store_encoder {
+    store_committer *commit;
+    void *context;
+    struct workspace *workspaces;
+    size_t workspace_count;
+    struct job *jobs; /* a ring */
+    size_t job_count;
+    uint64_t submitted;
+    uint64_t joined;
+
+    struct monitor monitor; /* for the rest, and for `is_taken` */
+    uint64_t committed;
+    bool has_failed;
+    struct error failure;
+};
+
+struct store_encoder *store_encoder_new(size_t threads, store_committer *commit, void *context)
+{
+    struct store_encoder *encoder = memory_zeroed(sizeof *encoder);
+    encoder->commit = commit;
+    encoder->context = context;
+    encoder->workspace_count = threads;
+    encoder->workspaces = memory_zeroed(threads * sizeof *encoder->workspaces);
+    encoder->job_count = threads * STORE_ENCODER_DEPTH;
+    encoder->jobs = memory_zeroed(encoder->job_count * sizeof *encoder->jobs);
+    monitor_init(&encoder->monitor);
+    return encoder;
+}
+
+struct sort_key {
+    int64_t received;
+    const char *start;
+};
+
+static int by_receipt(const void *left, const void *right)
+{
+    const struct sort_key *a = left;
+    const struct sort_key *b = right;
+    if (a->received != b->received)
+        return a->received < b->received ? -1 : 1;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+/* The ids have no gaps. */
+static void sort_records(struct buffer *packed)
+{
+    struct field_list fields = {0};
+    struct record record = {0};
+    struct buffer list = {0};
+    bool is_sorted = true;
+    int64_t latest = INT64_MIN;
+    for (struct slice rest = buffer_slice(packed); rest.length; latest = record.received) {
+        struct sort_key key = {.start = rest.data};
+        packed_take(&rest, &fields, &record);
+        key.received = record.received;
+        is_sorted &= key.received >= latest;
+        buffer_append_bytes(&list, &key, sizeof key);
+    }
+    if (!is_sorted) {
+        struct sort_key *keys = (struct sort_key *)(void *)list.data;
+        size_t count = list.length / sizeof *keys;
+        uint64_t first_id = record.position + 1 - count;
+        qsort(keys, count, sizeof *keys, by_receipt);
+        struct buffer sorted = {0};
+        buffer_reserve(&sorted, packed->capacity - 1);
+        for (size_t i = 0; i < count; i++) {
+            struct slice rest = slice_between(keys[i].start, packed->data + packed->length);
+            packed_take(&rest, &fields, &record);
+            record.position = first_id + i;
+            packed_append(&sorted, &record);
+        }
+        buffer_free(packed);
+        *packed = sorted;
+    }
+    buffer_free(&list);
+    field_list_free(&fields);
+}
+
+static void encode(const struct job *job, struct buffer *block)
+{
+    struct workspace *workspace = job->workspace;
+    if (workspace->packed.length == 0)
+        return;
+    if (job->order.sorts)
+        sort_records(&workspace->packed);
+    if (!workspace->writer)
+        workspace->writer = block_writer_new();
+    block_write(workspace->writer, buffer_slice(&workspace->packed), job->order.least_stamp,
+                job->order.effort, block);
+    workspace->packed.length = 0;
+}
+
+static void *run_job(void *untyped)
+{
+    struct job *job = untyped;
+    struct store_encoder *encoder = job->encoder;
+    struct buffer block = {0};
+    encode(job, &block);
+    bool is_large = block.length > LARGE_OUTPUT;
+    if (is_large)
+        buffer_free(&job->workspace->packed);
+
+    monitor_lock(&encoder->monitor);
+    job->workspace->is_taken = is_large;
+    monitor_wake(&encoder->monitor);
+    while (encoder->committed != job->turn && !encoder->has_failed)
+        monitor_wait(&encoder->monitor, NEVER);
+    bool has_failed = encoder->has_failed;
+    monitor_unlock(&encoder->monitor);
+
+    has_failed = has_failed || !encoder->commit(encoder->context, buffer_slice(&block),
+                                                buffer_slice(&job->notes), &encoder->failure);
+    buffer_free(&block);
+
+    monitor_lock(&encoder->monitor);
+    if (is_large)
+        job->workspace->is_taken = false;
+    encoder->has_failed = has_failed;
+    encoder->committed += !has_failed;
+    monitor_wake(&encoder->monitor);
+    monitor_unlock(&encoder->monitor);
+    return NULL;
+}
+
+static void join_until(struct store_encoder *encoder, size_t most_left)
+{
+    while (encoder->submitted - encoder->joined > most_left)
+        pthread_join(encoder->jobs[encoder->joined++ % encoder->job_count].thread, NULL);
+}
+
+/* The first that is free, so that light traffic fills the memory of only one. */
+static struct workspace *take_workspace(struct store_encoder *encoder, struct error *error)
+{
+    struct workspace *found = NULL;
+    monitor_lock(&encoder->monitor);
+    while (!found && !encoder->has_failed) {
+        for (size_t i = 0; !found && i < encoder->workspace_count; i++) {
+            if (!encoder->workspaces[i].is_taken)
+                found = &encoder->workspaces[i];
+        }
+        if (found)
+            found->is_taken = true;
+        else
+            monitor_wait(&encoder->monitor, NEVER);
+    }
+    if (!found)
+        *error = encoder->failure;
+    monitor_unlock(&encoder->monitor);
+    return found;
+}
+
+bool store_encoder_submit(struct store_encoder *encoder, struct buffer *packed,
+                          struct store_block_order order, struct error *error)
+{
+    join_until(encoder, encoder->job_count - 1);
+    struct workspace *workspace = take_workspace(encoder, error);
+    if (!workspace)
+        return false;
+    struct buffer emptied = workspace->packed;
+    workspace->packed = *packed;
+    *packed = emptied;
+
+    struct job *job = &encoder->jobs[encoder->submitted % encoder->job_count];
+    job->encoder = encoder;
+    job->turn = encoder->submitted;
+    job->workspace = workspace;
+    job->order = order;
+    job->notes.length = 0;
+    buffer_append(&job->notes, order.notes);
+    if (!thread_start(&job->thread, "store encoder", run_job, job, error))
+        return false;
+    encoder->submitted++;
+    return true;
+}
+
+uint64_t store_encoder_committed(struct store_encoder *encoder)
+{
+    monitor_lock(&encoder->monitor);
+    uint64_t committed = encoder->committed;
+    monitor_unlock(&encoder->monitor);
+    return committed;
+}
+
+bool store_encoder_finish(struct store_encoder *encoder, struct error *error)
+{
+    join_until(encoder, 0);
+    if (encoder->has_failed)
+        *error = encoder->failure;
+    return !encoder->has_failed;
+}
+
+void store_encoder_rest(struct store_encoder *encoder)
+{
+    for (size_t i = 0; i < encoder->workspace_count; i++) {
+        struct workspace *workspace = &encoder->workspaces[i];
+        buffer_free(&workspace->packed);
+        if (workspace->writer)
+            block_writer_free(workspace->writer);
+        workspace->writer = NULL;
+    }
+}
+
+void store_encoder_free(struct store_encoder *encoder)
+{
+    if (!encoder)
+        return;
+    join_until(encoder, 0);
+    store_encoder_rest(encoder);
+    for (size_t i = 0; i < encoder->job_count; i++)
+        buffer_free(&encoder->jobs[i].notes);
+    monitor_destroy(&encoder->monitor);
+    free(encoder->jobs);
+    free(encoder->workspaces);
+    free(encoder);
+}

@@ -1,0 +1,42 @@
+/* Turns packed records into blocks on other threads, and commits those in order. A block that is
+ * being synced holds up no other's encoding. All calls are for one thread. */
+#pragma once
+
+#include "sink/store/block/block.h"
+
+/* Called on another thread, for one block at a time. After a failure it is not called again. */
+typedef bool store_committer(void *context, struct slice block, struct slice notes,
+                             struct error *error);
+
+struct store_block_order {
+    struct slice notes;
+    int64_t least_stamp;
+    enum block_effort effort;
+    bool
+        sorts; /* puts the records in order of receipt, with their ids in the order that they had */
+};
+
+struct store_encoder;
+
+/* Each of the `threads` takes about two blocks' worth of memory. */
+struct store_encoder *store_encoder_new(size_t threads, store_committer *commit, void *context);
+
+/* Waits for the blocks that are under way. Accepts NULL. */
+void store_encoder_free(struct store_encoder *encoder);
+
+/* Takes the contents of `packed`, which may be empty, and leaves it empty. Copies the notes. Waits
+ * while all threads are busy. Fails once any block has. */
+bool store_encoder_submit(struct store_encoder *encoder, struct buffer *packed,
+                          struct store_block_order order, struct error *error);
+
+/* So many blocks can be under way for each thread. */
+enum { STORE_ENCODER_DEPTH = 2 };
+
+/* How many blocks have been committed. */
+uint64_t store_encoder_committed(struct store_encoder *encoder);
+
+/* Waits until all are committed. The committer is then not called until the next submit. */
+bool store_encoder_finish(struct store_encoder *encoder, struct error *error);
+
+/* After a finish: gives back the working memory. */
+void store_encoder_rest(struct store_encoder *encoder);

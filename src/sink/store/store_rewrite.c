@@ -1,0 +1,297 @@
+#include "sink/store/store_rewrite.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+#include "base/files.h"
+#include "record/packed.h"
+#include "sink/store/store_scraps.h"
+
+#define TIME_SLICE (250 * MILLISECOND)
+
+struct rewrite {
+    struct store_folder *folder;
+    struct store_sieve *sieve;
+    enum store_pace pace;
+    int64_t deadline;
+    struct store_file old;
+    struct store_file draft; /* made when there is a first frame for it */
+    struct block_reader *reader;
+    struct block_writer *writer;
+    struct field_list fields;
+    struct buffer unpacked;
+    struct buffer block; /* the last that is ready; it waits, since the last frame has the notes */
+
+    /* The next block is these records, or else this small one, which is only unpacked if another
+     * joins it. */
+    struct buffer run;
+    struct block_bounds run_stamps;
+    const struct store_frame *lone;
+
+    bool has_dropped;
+    bool has_lost_records;
+    struct error damage; /* its code is 0 if no block was found damaged */
+};
+
+static bool put_frame(struct rewrite *rewrite, struct slice notes, struct error *error)
+{
+    const struct store_dir *dir = &rewrite->folder->dir;
+    struct store_commit commit = {buffer_slice(&rewrite->block), notes, rewrite->old.progress, 0};
+    rewrite->block.length = 0;
+    return (rewrite->draft.fd >= 0 ||
+            store_file_draft(&rewrite->draft, dir, rewrite->old.number, error)) &&
+           store_file_put(&rewrite->draft, dir, commit, error);
+}
+
+static bool make_way(struct rewrite *rewrite, struct error *error)
+{
+    return rewrite->block.length == 0 || put_frame(rewrite, (struct slice){0}, error);
+}
+
+static bool copy_block(struct rewrite *rewrite, const struct store_frame *frame,
+                       struct error *error)
+{
+    if (!make_way(rewrite, error))
+        return false;
+    if (files_read_at(rewrite->old.fd, &rewrite->block, frame->block_size, frame->offset))
+        return true;
+    store_dir_explain(&rewrite->folder->dir, "read", store_file_name(rewrite->old.number).text,
+                      error);
+    rewrite->block.length = 0;
+    rewrite->has_lost_records = true;
+    return store_file_is_damage(error);
+}
+
+static enum block_effort effort_for(size_t packed_size, struct store_limits limits,
+                                    enum store_pace pace)
+{
+    bool is_final = pace == STORE_AT_REST || !store_block_is_small(packed_size, limits);
+    return pace != STORE_HURRIED && is_final ? BLOCK_THOROUGH : BLOCK_QUICK;
+}
+
+static bool end_run(struct rewrite *rewrite, struct error *error)
+{
+    const struct store_frame *lone = rewrite->lone;
+    rewrite->lone = NULL;
+    if (lone)
+        return copy_block(rewrite, lone, error);
+    if (rewrite->run.length == 0)
+        return true;
+    if (!make_way(rewrite, error))
+        return false;
+    block_write(rewrite->writer, buffer_slice(&rewrite->run), rewrite->run_stamps.least,
+                effort_for(rewrite->run.length, rewrite->folder->limits, rewrite->pace),
+                &rewrite->block);
+    rewrite->run.length = 0;
+    return true;
+}
+
+static bool add_record(struct rewrite *rewrite, struct slice packed, int64_t stamp,
+                       int64_t received, struct error *error)
+{
+    if (rewrite->run.length &&
+        (rewrite->run.length >= BLOCK_FULL_SIZE ||
+         !store_stamp_may_follow(rewrite->run_stamps.most, stamp, received)) &&
+        !end_run(rewrite, error))
+        return false;
+    if (rewrite->run.length == 0)
+        rewrite->run_stamps = (struct block_bounds){stamp, stamp};
+    rewrite->run_stamps.most = MAX(rewrite->run_stamps.most, received);
+    buffer_append(&rewrite->run, packed);
+    return true;
+}
+
+static bool pass_over_damage(struct rewrite *rewrite, const struct store_frame *frame,
+                             bool is_dropped, struct error *error)
+{
+    if (!store_file_is_damage(error))
+        return store_file_blame(&rewrite->folder->dir, rewrite->old.number, error);
+    rewrite->damage = *error;
+    rewrite->has_dropped |= is_dropped;
+    rewrite->has_lost_records |= is_dropped;
+    return is_dropped || (end_run(rewrite, error) && copy_block(rewrite, frame, error));
+}
+
+/* Adds the block's records to the run, less those that `sieve` drops. */
+static bool add_block(struct rewrite *rewrite, const struct store_frame *frame,
+                      struct store_sieve *sieve, struct error *error)
+{
+    rewrite->unpacked.length = 0;
+    if (!block_unpack(rewrite->reader, store_file_block(&rewrite->old, frame), &rewrite->unpacked,
+                      error))
+        return pass_over_damage(rewrite, frame, sieve && sieve->is_forceful, error);
+    double ratio = (double)frame->block_size / (double)rewrite->unpacked.length;
+    int64_t stamp = frame->block.stamps.least;
+    for (struct slice rest = buffer_slice(&rewrite->unpacked); rest.length;) {
+        const char *start = rest.data;
+        struct record record;
+        packed_take(&rest, &rewrite->fields, &record);
+        struct slice packed = slice_between(start, rest.data);
+        stamp = MAX(stamp, record.received);
+        if (sieve && sieve->drops_record(sieve, &record, ratio * (double)packed.length))
+            rewrite->has_dropped = true;
+        else if (!add_record(rewrite, packed, stamp, record.received, error))
+            return false;
+    }
+    return rewrite->run.length < rewrite->folder->limits.block || end_run(rewrite, error);
+}
+
+static bool unpack_lone(struct rewrite *rewrite, struct error *error)
+{
+    const struct store_frame *lone = rewrite->lone;
+    rewrite->lone = NULL;
+    return !lone || add_block(rewrite, lone, NULL, error);
+}
+
+static bool keep_block(struct rewrite *rewrite, const struct store_frame *frame, bool has_time,
+                       struct error *error)
+{
+    const struct block_header *block = &frame->block;
+    if (!has_time || !store_block_is_small(block->packed_size, rewrite->folder->limits))
+        return end_run(rewrite, error) && copy_block(rewrite, frame, error);
+    int64_t reached = rewrite->lone ? rewrite->lone->block.stamps.most : rewrite->run_stamps.most;
+    if ((rewrite->lone || rewrite->run.length) &&
+        store_stamp_may_follow(reached, block->stamps.least, block->received.most))
+        return unpack_lone(rewrite, error) && add_block(rewrite, frame, NULL, error);
+    if (!end_run(rewrite, error))
+        return false;
+    rewrite->lone = frame;
+    return true;
+}
+
+static bool go_through_blocks(struct rewrite *rewrite, struct error *error)
+{
+    struct store_sieve *sieve = rewrite->sieve;
+    for (size_t i = 0; i < rewrite->old.count; i++) {
+        const struct store_frame *frame = &rewrite->old.frames[i];
+        if (frame->block.records == 0)
+            continue;
+        /* However slow the machine is, a sieve gets somewhere. */
+        bool has_time = clock_steady() < rewrite->deadline;
+        bool may_sift = has_time || !rewrite->has_dropped;
+        enum block_fate fate = BLOCK_KEEP;
+        if (sieve && may_sift)
+            fate = sieve->judge_block(sieve, rewrite->reader,
+                                      store_file_block(&rewrite->old, frame), &frame->block);
+        else if (sieve)
+            sieve->is_unfinished = true;
+        rewrite->has_dropped |= fate == BLOCK_DROP;
+        if (fate == BLOCK_KEEP && !keep_block(rewrite, frame, has_time, error))
+            return false;
+        if (fate == BLOCK_SIFT &&
+            !(unpack_lone(rewrite, error) && add_block(rewrite, frame, sieve, error)))
+            return false;
+    }
+    return end_run(rewrite, error);
+}
+
+/* Each of the server's frames has all its notes. Each of an import's has only the new ones. */
+static bool read_lasting_notes(const struct rewrite *rewrite, struct buffer *notes,
+                               struct error *error)
+{
+    const struct store_file *old = &rewrite->old;
+    const struct store_folder *folder = rewrite->folder;
+    if (old->number & STORE_IMPORTED)
+        return store_file_read_all_notes(old, &folder->dir, notes, error);
+    return old->count == 0 ||
+           store_file_read_notes(old, &folder->dir, &old->frames[old->count - 1], notes, error) ||
+           store_file_is_damage(error);
+}
+
+static bool finish(struct rewrite *rewrite, struct error *error)
+{
+    struct store_folder *folder = rewrite->folder;
+    uint32_t number = rewrite->old.number;
+    bool is_empty = rewrite->block.length == 0 && rewrite->draft.fd < 0;
+    if (is_empty && (!(number & STORE_IMPORTED) || rewrite->old.fd < 0))
+        return store_folder_delete(folder, number, error);
+    if (rewrite->sieve && !rewrite->has_dropped && !is_empty)
+        return true;
+    struct buffer notes = {0};
+    bool done = read_lasting_notes(rewrite, &notes, error) &&
+                put_frame(rewrite, buffer_slice(&notes), error);
+    buffer_free(&notes);
+    rewrite->draft.has_lost_records =
+        !is_empty && (rewrite->has_lost_records || rewrite->old.has_lost_records);
+    if (is_empty)
+        store_catalog_find(&folder->catalog, number)->is_damaged = false;
+    return done && store_folder_replace(folder, &rewrite->draft, error);
+}
+
+static bool write_anew(struct rewrite *rewrite, struct error *error)
+{
+    struct store_folder *folder = rewrite->folder;
+    uint32_t number = rewrite->old.number;
+    bool done = go_through_blocks(rewrite, error) && finish(rewrite, error);
+    if (rewrite->draft.fd >= 0)
+        store_file_drop(&rewrite->draft, &folder->dir);
+    struct store_entry *entry = store_catalog_find(&folder->catalog, number);
+    if (!entry)
+        return done;
+    if (!done && (error->code == ENOSPC || error->code == EDQUOT) && rewrite->sieve &&
+        rewrite->sieve->is_forceful) {
+        rewrite->has_dropped = true;
+        return store_folder_delete(folder, number, error);
+    }
+    return done &&
+           (!rewrite->damage.code || store_folder_give_up(folder, entry, &rewrite->damage, error));
+}
+
+bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_sieve *sieve,
+                   enum store_pace pace, struct error *error)
+{
+    struct rewrite rewrite = {.folder = folder,
+                              .sieve = sieve,
+                              .pace = pace,
+                              .deadline = clock_steady() + TIME_SLICE,
+                              .draft = STORE_FILE_NONE,
+                              .reader = block_reader_new(),
+                              .writer = block_writer_new()};
+    struct store_entry *entry = store_catalog_find(&folder->catalog, number);
+    bool done = store_folder_take(folder, entry, &rewrite.old, error) &&
+                (entry->is_busy || write_anew(&rewrite, error));
+    if (sieve)
+        sieve->has_dropped = rewrite.has_dropped;
+    store_file_close(&rewrite.old);
+    block_reader_free(rewrite.reader);
+    block_writer_free(rewrite.writer);
+    field_list_free(&rewrite.fields);
+    buffer_free(&rewrite.unpacked);
+    buffer_free(&rewrite.block);
+    buffer_free(&rewrite.run);
+    return done;
+}
+
+bool store_merge_last(struct store_folder *folder, size_t count, struct error *error)
+{
+    const struct store_file *file = &folder->active;
+    struct block_reader *reader = block_reader_new();
+    struct buffer packed = {0};
+    int64_t least_stamp = INT64_MIN;
+    bool done = true;
+    for (size_t i = file->count - count; done && i < file->count; i++) {
+        const struct store_frame *frame = &file->frames[i];
+        if (packed.length == 0)
+            least_stamp = frame->block.stamps.least;
+        done = frame->block_size == 0 ||
+               block_unpack(reader, store_file_block(file, frame), &packed, error);
+    }
+    block_reader_free(reader);
+    struct buffer block = {0};
+    if (done && packed.length) {
+        struct block_writer *writer = block_writer_new();
+        block_write(writer, buffer_slice(&packed), least_stamp,
+                    effort_for(packed.length, folder->limits, STORE_BUSY), &block);
+        block_writer_free(writer);
+    }
+    buffer_free(&packed);
+    if (done)
+        done = store_folder_supersede(folder, buffer_slice(&block), count, error);
+    else if (store_file_is_damage(error))
+        done = store_folder_give_up(folder, store_catalog_find(&folder->catalog, file->number),
+                                    error, error);
+    else
+        store_file_blame(&folder->dir, file->number, error);
+    buffer_free(&block);
+    return done;
+}

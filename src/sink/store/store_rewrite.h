@@ -1,0 +1,37 @@
+/* Merges a file's small blocks, and takes records out of it. The others keep their ids. */
+#pragma once
+
+#include "record/record.h"
+#include "sink/store/store_folder.h"
+
+enum block_fate { BLOCK_KEEP, BLOCK_DROP, BLOCK_SIFT };
+
+/* Chooses what goes. It is asked about the blocks in order. */
+struct store_sieve {
+    enum block_fate (*judge_block)(struct store_sieve *sieve, struct block_reader *reader,
+                                   struct block_location location,
+                                   const struct block_header *block);
+    /* For each record of a block that is sifted, with its share of the block's bytes. */
+    bool (*drops_record)(struct store_sieve *sieve, const struct record *record, double bytes);
+    /* Whether a block that is to be sifted goes whole if it is damaged, or if the disk is too full
+     * for a rewrite, the file. */
+    bool is_forceful;
+
+    /* The results. */
+    bool has_dropped;
+    bool is_unfinished; /* time ran out */
+};
+
+enum store_pace {
+    STORE_HURRIED, /* records are waiting */
+    STORE_BUSY,    /* a small block will soon be merged again */
+    STORE_AT_REST
+};
+
+/* Replaces the file, or deletes it if nothing is left. It encodes for about a quarter of a second
+ * at most, and copies the remaining blocks as they are. `sieve` may be NULL. Entries may move. */
+bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_sieve *sieve,
+                   enum store_pace pace, struct error *error);
+
+/* Merges the last `count` frames of the active file, by appending one that supersedes them. */
+bool store_merge_last(struct store_folder *folder, size_t count, struct error *error);

@@ -1,0 +1,411 @@
+/* Stores records as blocks in a folder: see docs/store-format.md.
+ *
+ * The sink's position is in the frame that holds the block, and is confirmed only once that is
+ * synced. So each record is stored once. Full blocks are encoded and committed on other threads,
+ * which have the folder to themselves. All else is done on the sink's thread, once they are idle.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/files.h"
+#include "base/thread.h"
+#include "record/packed.h"
+#include "sink/store/store_encoder.h"
+#include "sink/store/store_expiry.h"
+#include "sink/store/store_import.h"
+#include "sink/store/store_positions.h"
+#include "sink/store/store_scraps.h"
+#include "sink/store/store_source.h"
+#include "sink/store/store_trim.h"
+#include "sink/store/store_usage.h"
+
+/* A block that is not full is committed at a pause in the traffic, though not too often, and at the
+ * latest when its first record has waited long. */
+#define PAUSE (25 * MILLISECOND)
+#define SHORTEST_INTERVAL (200 * MILLISECOND)
+#define LONGEST_WAIT (500 * MILLISECOND)
+
+/* For imports, and for records that expire. In a flood it stalls the encoders, so it is rarer. */
+#define POLL_INTERVAL (2 * SECOND)
+#define POLL_INTERVAL_IN_FLOOD (10 * SECOND)
+
+#define TIME_TO_REST SECOND
+#define LOCK_PAUSE (20 * MILLISECOND)
+#define LOCK_TIMEOUT (2 * SECOND)
+
+/* These keep up with the sink's one thread, and more would only take memory. */
+enum { ENCODERS = 2, MOST_UNCONFIRMED = ENCODERS * STORE_ENCODER_DEPTH + 1 };
+
+struct store_sink {
+    struct sink base;
+    const struct sink_setup *setup;
+    struct retention retention;
+    struct store_folder folder;
+    struct store_encoder *encoder;
+    struct store_trim trim;
+    bool has_failed;
+
+    struct buffer packed; /* the records of the next block */
+    int64_t next_id;
+    int64_t least_stamp; /* of that block */
+    int64_t stamp;       /* of its last record */
+
+    struct position_keeper keeper;
+    struct buffer notes;
+    struct stored_position unconfirmed[MOST_UNCONFIRMED]; /* a ring, by the number of the block */
+    uint64_t submitted;
+    uint64_t confirmed;
+    uint64_t trimmed_to; /* the folder's size when trimming last stopped */
+
+    /* On the steady clock, but for `seen_id`. */
+    int64_t block_began; /* or NEVER */
+    int64_t seen_id;
+    int64_t last_record; /* when `next_id` was first seen to have that value */
+    int64_t last_commit;
+    int64_t last_upkeep;
+};
+
+static bool store_check(const void *untyped, struct error *error)
+{
+    const struct store_settings *settings = untyped;
+    if (settings->path && strchr(basename(settings->path), '{'))
+        return error_set(error, "a store's path takes no {field}; give it one fixed folder");
+    uint64_t size = settings->retention.keep_size;
+    return size == 0 || size >= STORE_SMALLEST ||
+           error_set(error, "keep-size leaves a store no room for records; give it at least %zuK",
+                     STORE_SMALLEST / KIB);
+}
+
+/* A disk's failure may pass, so only a lack of access, a wrong path or a later version fails. */
+static bool store_probe(const void *untyped, struct error *error)
+{
+    const struct store_settings *settings = untyped;
+    if (!file_access_probe(&settings->access, settings->path, error))
+        return error->code != EACCES && error->code != EPERM && error->code != EROFS &&
+               error->code != ENOTDIR && error->code != ENAMETOOLONG;
+    struct store_dir dir;
+    struct store_catalog catalog = {0};
+    bool is_known = (store_dir_open_to_read(&dir, settings->path, error) &&
+                     store_catalog_list(&catalog, &dir, error) &&
+                     store_catalog_check_versions(&catalog, &dir, error)) ||
+                    error->code != ENOTSUP;
+    store_catalog_free(&catalog);
+    store_dir_close(&dir);
+    return is_known;
+}
+
+static bool store_prepare(const void *settings, struct error *error)
+{
+    struct store_dir dir;
+    bool is_made = store_dir_open_to_write(&dir, settings, NULL, error);
+    store_dir_close(&dir);
+    return is_made;
+}
+
+static void store_claim(const void *untyped, struct sink_claims *claims)
+{
+    const struct store_settings *settings = untyped;
+    if (settings->path)
+        buffer_printf(&claims->database_files, "%s%c", settings->path, '\0');
+    claims->folder = settings->path;
+    claims->path_key = "path";
+}
+
+static void report_usage(struct store_sink *sink)
+{
+    sink_report_storage(sink->setup->link, store_usage(&sink->folder, sink->retention));
+}
+
+static bool commit_block(void *untyped, struct slice block, struct slice notes, struct error *error)
+{
+    struct store_sink *sink = untyped;
+    if (!store_folder_append(&sink->folder, block, notes, error))
+        return false;
+    report_usage(sink);
+    return true;
+}
+
+static void confirm_committed(struct store_sink *sink)
+{
+    uint64_t committed = store_encoder_committed(sink->encoder);
+    if (committed > sink->confirmed)
+        stored_position_confirm_earlier(&sink->keeper,
+                                        sink->unconfirmed[(committed - 1) % MOST_UNCONFIRMED]);
+    sink->confirmed = committed;
+}
+
+static bool end_block(struct store_sink *sink, uint64_t position, struct error *error)
+{
+    struct stored_position next;
+    if (!stored_position_next(&sink->keeper, position, &next, error))
+        return false;
+    store_positions_set(&sink->notes, sink->setup, next);
+    struct store_block_order order = {buffer_slice(&sink->notes), sink->least_stamp, BLOCK_QUICK,
+                                      false};
+    if (!store_encoder_submit(sink->encoder, &sink->packed, order, error))
+        return false;
+    sink->unconfirmed[sink->submitted++ % MOST_UNCONFIRMED] = next;
+    sink->least_stamp = sink->stamp;
+    sink->block_began = NEVER;
+    confirm_committed(sink);
+    return true;
+}
+
+/* The folder is then the sink's thread's. */
+static bool await_encoders(struct store_sink *sink, struct error *error)
+{
+    bool done = store_encoder_finish(sink->encoder, error);
+    confirm_committed(sink);
+    return done;
+}
+
+static bool is_over_size(const struct store_sink *sink)
+{
+    return sink->retention.keep_size && sink->folder.size > sink->retention.keep_size;
+}
+
+/* Rewriting takes about as much memory as encoding does. */
+static void give_back_memory(struct store_sink *sink)
+{
+    store_encoder_rest(sink->encoder);
+    if (sink->packed.length == 0)
+        buffer_free(&sink->packed);
+}
+
+/* A flood waits for this, so the store cannot outgrow it. One that is far over a new keep-size only
+ * has to shrink. */
+static bool keep_from_growing(struct store_sink *sink, struct error *error)
+{
+    if (!is_over_size(sink) || sink->folder.size <= sink->trimmed_to)
+        return true;
+    if (!await_encoders(sink, error))
+        return false;
+    give_back_memory(sink);
+    for (bool can_go_on = true;
+         can_go_on && is_over_size(sink) && sink->folder.size > sink->trimmed_to;) {
+        if (!store_trim_step(&sink->trim, &sink->folder, STORE_HURRIED, &can_go_on, error))
+            return false;
+    }
+    sink->trimmed_to = sink->folder.size;
+    report_usage(sink);
+    return true;
+}
+
+/* No record is at fault when a checksum fails, though the code is that of SINK_REFUSED. */
+static bool fail(struct store_sink *sink, struct error *error)
+{
+    sink->has_failed = true;
+    if (error->code == SINK_REFUSED)
+        error->code = EIO;
+    return false;
+}
+
+static bool store_write(struct sink *self, const struct record *record, struct error *error)
+{
+    struct store_sink *sink = CONTAINER_OF(self, struct store_sink, base);
+    stored_position_count(&sink->keeper, record);
+    struct record stored = *record;
+    stored.position = (uint64_t)sink->next_id++;
+    packed_append(&sink->packed, &stored);
+    sink->stamp = MAX(sink->stamp, record->received);
+    return sink->packed.length < sink->folder.limits.block ||
+           (end_block(sink, record->position + 1, error) && keep_from_growing(sink, error)) ||
+           fail(sink, error);
+}
+
+static int64_t store_commit_due(struct sink *self, int64_t since, bool frees_segment)
+{
+    (void)frees_segment;
+    struct store_sink *sink = CONTAINER_OF(self, struct store_sink, base);
+    if (sink->packed.length == 0 && sink->confirmed == sink->submitted)
+        return since + SINK_COMMIT_DELAY;
+    int64_t now = clock_steady();
+    sink->block_began = MIN(sink->block_began, now);
+    if (sink->seen_id != sink->next_id) {
+        sink->seen_id = sink->next_id;
+        sink->last_record = now;
+    }
+    int64_t at_pause = MAX(sink->last_record + PAUSE, sink->last_commit + SHORTEST_INTERVAL);
+    return MIN(at_pause, sink->block_began + LONGEST_WAIT);
+}
+
+static bool store_commit(struct sink *self, uint64_t position, bool wait, struct error *error)
+{
+    (void)wait;
+    struct store_sink *sink = CONTAINER_OF(self, struct store_sink, base);
+    if (sink->packed.length)
+        sink->last_commit = clock_steady();
+    if ((sink->packed.length && !end_block(sink, position, error)) || !await_encoders(sink, error))
+        return fail(sink, error);
+    sink->block_began = NEVER;
+    stored_position_confirm(&sink->keeper, position);
+    return true;
+}
+
+/* Gives a file that is worth a rewrite, or 0. A file with nothing in it is then deleted. */
+static uint32_t find_untidy(const struct store_folder *folder, bool is_at_rest)
+{
+    for (size_t i = 0; i < folder->catalog.count; i++) {
+        const struct store_entry *entry = &folder->catalog.entries[i];
+        bool is_empty = !entry->span.records && !entry->is_damaged &&
+                        (!(entry->number & STORE_IMPORTED) || !entry->span.size);
+        if (store_folder_is_active(folder, entry->number)
+                ? entry->span.records &&
+                      store_scraps_are_many(&folder->active, folder->limits, is_at_rest)
+                : !entry->is_busy && (entry->is_untidy || is_empty))
+            return entry->number;
+    }
+    return 0;
+}
+
+/* Does the most pressing piece of work. Sets `has_more` if there may be another. */
+static bool do_upkeep(struct store_sink *sink, bool is_at_rest, bool *has_more, struct error *error)
+{
+    struct store_folder *folder = &sink->folder;
+    struct timeline *timeline = sink->setup->timeline;
+    int64_t keep = sink->retention.keep;
+    uint32_t expired = keep ? store_expiry_find(folder, timeline, keep) : 0;
+    uint32_t untidy = find_untidy(folder, is_at_rest);
+    size_t scraps = folder->active.fd >= 0 ? store_scraps_due(&folder->active, folder->limits) : 0;
+    *has_more = expired || untidy || scraps || is_over_size(sink);
+    if (*has_more || is_at_rest)
+        give_back_memory(sink);
+    if (expired)
+        return store_expiry_apply(folder, expired, timeline, keep, error);
+    if (is_over_size(sink)) {
+        if (!store_trim_step(&sink->trim, folder, STORE_BUSY, has_more, error))
+            return false;
+        if (*has_more)
+            return true;
+    }
+    if (scraps)
+        return store_merge_last(folder, scraps, error);
+    bool is_changing = !is_at_rest && store_folder_is_active(folder, untidy);
+    return !untidy ||
+           store_rewrite(folder, untidy, NULL, is_changing ? STORE_BUSY : STORE_AT_REST, error);
+}
+
+static bool store_maintain(struct sink *self, struct sink_moment moment, int64_t *due,
+                           struct error *error)
+{
+    struct store_sink *sink = CONTAINER_OF(self, struct store_sink, base);
+    int64_t now = clock_steady();
+    int64_t slack = sink->retention.keep ? store_expiry_slack(sink->retention.keep) : NEVER;
+    *due = moment.now + MIN(POLL_INTERVAL, slack);
+    if (!moment.caught_up && sink->confirmed < sink->submitted &&
+        now - sink->last_upkeep < MIN(POLL_INTERVAL_IN_FLOOD, slack))
+        return true;
+    bool has_more = false;
+    bool is_at_rest = moment.caught_up && now - sink->last_record >= TIME_TO_REST;
+    if (!await_encoders(sink, error) || !store_folder_notice_imports(&sink->folder, error) ||
+        !do_upkeep(sink, is_at_rest, &has_more, error))
+        return fail(sink, error);
+    retention_alarm_tend(&sink->trim.alarm);
+    report_usage(sink);
+    sink->trimmed_to = sink->folder.size;
+    sink->last_upkeep = now;
+    if (has_more)
+        *due = moment.now;
+    return true;
+}
+
+static void store_close(struct sink *self)
+{
+    struct store_sink *sink = CONTAINER_OF(self, struct store_sink, base);
+    struct error ignored;
+    bool is_sound = store_encoder_finish(sink->encoder, &ignored) && !sink->has_failed;
+    store_encoder_free(sink->encoder);
+    store_folder_close(&sink->folder, is_sound);
+    store_trim_free(&sink->trim);
+    buffer_free(&sink->packed);
+    buffer_free(&sink->notes);
+    free(sink);
+}
+
+static const struct sink_ops store_ops = {
+    .write = store_write,
+    .commit = store_commit,
+    .commit_due = store_commit_due,
+    .maintain = store_maintain,
+    .close = store_close,
+};
+
+/* A sink that is renamed may be opened before its old self has closed. */
+static bool open_folder(struct store_sink *sink, struct error *error)
+{
+    for (int64_t waited = 0; !store_folder_open(&sink->folder, sink->setup->settings, error);
+         waited += LOCK_PAUSE) {
+        if (error->code != EWOULDBLOCK || waited >= LOCK_TIMEOUT ||
+            (!sink_wait(sink->setup->link, -1, 0, LOCK_PAUSE) && errno != ETIMEDOUT))
+            return false;
+        store_folder_close(&sink->folder, false);
+    }
+    return true;
+}
+
+/* On a full disk, only retention can make room for a new position. */
+static bool store_position(struct store_sink *sink, struct error *error)
+{
+    store_positions_set(&sink->notes, sink->setup, sink->keeper.stored);
+    if (store_folder_append(&sink->folder, (struct slice){0}, buffer_slice(&sink->notes), error))
+        return true;
+    struct error ignored;
+    bool has_more = error->code == ENOSPC || error->code == EDQUOT;
+    store_folder_close(&sink->folder, false);
+    if (has_more && store_folder_open(&sink->folder, sink->setup->settings, &ignored))
+        do_upkeep(sink, false, &has_more, &ignored);
+    return false;
+}
+
+static bool resume(struct store_sink *sink, struct error *error)
+{
+    const struct store_folder *folder = &sink->folder;
+    sink->next_id = folder->progress.next_id;
+    sink->stamp = INT64_MIN;
+    for (size_t i = 0; i < folder->catalog.count; i++) {
+        const struct store_entry *entry = &folder->catalog.entries[i];
+        if (!(entry->number & STORE_IMPORTED) && entry->span.records)
+            sink->stamp = MAX(sink->stamp, entry->span.stamps.most);
+    }
+    sink->least_stamp = sink->stamp;
+    buffer_append(&sink->notes, buffer_slice(&folder->notes));
+    struct stored_position found = store_positions_find(buffer_slice(&sink->notes), sink->setup);
+    return (!stored_position_judge(&sink->keeper, sink->setup, found) ||
+            store_position(sink, error)) &&
+           stored_position_resume(&sink->keeper, error);
+}
+
+static struct sink *store_open(const struct sink_setup *setup, struct error *error)
+{
+    const struct store_settings *settings = setup->settings;
+    struct store_sink *sink = memory_zeroed(sizeof *sink);
+    sink->base.ops = &store_ops;
+    sink->setup = setup;
+    sink->retention = settings->retention;
+    sink->trim.timeline = setup->timeline;
+    sink->trim.alarm = (struct retention_alarm){.sink = setup->name, .retention = sink->retention};
+    sink->encoder = store_encoder_new(MIN(ENCODERS, thread_cores_allowed()), commit_block, sink);
+    sink->block_began = NEVER;
+    sink->last_record = clock_steady();
+    if (open_folder(sink, error) && resume(sink, error)) {
+        report_usage(sink);
+        return &sink->base;
+    }
+    fail(sink, error);
+    store_close(&sink->base);
+    return NULL;
+}
+
+const struct sink_type store_sink_type = {
+    .name = "store",
+    .settings = store_setting_table,
+    .settings_size = sizeof(struct store_settings),
+    .source = &store_source,
+    .importer = &store_importer,
+    .claim = store_claim,
+    .check = store_check,
+    .probe = store_probe,
+    .prepare = store_prepare,
+    .open = store_open,
+};

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "query/source.h"
+
+extern const struct source_type store_source;

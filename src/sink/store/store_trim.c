@@ -1,0 +1,268 @@
+#include "sink/store/store_trim.h"
+
+#include <sys/param.h>
+
+#define TIME_SLICE (100 * MILLISECOND)
+
+enum {
+    SAMPLES = 128,
+    ROUND_PART = 32,    /* a round takes at most this part of a large store */
+    TOLERANCE_PART = 64 /* see find_horizon */
+};
+
+struct step {
+    struct store_sieve sieve;
+    struct store_trim *trim;
+    struct store_folder *folder;
+    struct block_reader *reader;
+    struct place horizon; /* blocks that start after this are not yet due */
+    double allowance;     /* the bytes that may still be taken */
+    int64_t latest;       /* when the newest record that was taken was received */
+};
+
+static bool can_be_trimmed(const struct store_entry *entry)
+{
+    return !entry->is_busy && (entry->span.records || entry->is_damaged);
+}
+
+struct sample {
+    struct host_shares *shares;
+    double weight;
+};
+
+static void count_host(void *untyped, struct slice host, uint32_t records, uint32_t bytes)
+{
+    (void)records;
+    const struct sample *sample = untyped;
+    host_shares_add(sample->shares, host, (int64_t)(sample->weight * bytes), 0);
+}
+
+/* Points lie at even steps through the store, and a block counts for those that fall in it. */
+static bool sample_file(struct step *step, struct store_entry *entry, int64_t stride,
+                        int64_t *ahead, struct error *error)
+{
+    struct store_file file;
+    bool done = store_folder_read(step->folder, entry, &file, error);
+    for (size_t i = 0; done && i < file.count; i++) {
+        const struct store_frame *frame = &file.frames[i];
+        *ahead -= frame->block.size;
+        if (*ahead >= 0)
+            continue;
+        int64_t points = -*ahead / stride + 1;
+        *ahead += points * stride;
+        struct sample sample = {&step->trim->shares, (double)(points * stride) / frame->block.size};
+        struct error ignored;
+        block_list_hosts(step->reader, store_file_block(&file, frame), count_host, &sample,
+                         &ignored);
+    }
+    store_file_close(&file);
+    return done;
+}
+
+static bool begin_round(struct step *step, struct error *error)
+{
+    struct store_trim *trim = step->trim;
+    struct store_folder *folder = step->folder;
+    host_shares_free(&trim->shares);
+    int64_t size = (int64_t)folder->size;
+    int64_t stride = size / SAMPLES + 1;
+    int64_t ahead = stride / 2;
+    for (size_t i = 0; i < folder->catalog.count; i++) {
+        struct store_entry *entry = &folder->catalog.entries[i];
+        entry->knows_trim_from = false;
+        if (!can_be_trimmed(entry))
+            continue;
+        if (ahead >= entry->span.size)
+            ahead -= entry->span.size;
+        else if (!sample_file(step, entry, stride, &ahead, error))
+            return false;
+    }
+    int64_t most = MAX(size / ROUND_PART, 2 * (int64_t)folder->limits.file);
+    int64_t owed = host_shares_choose(&trim->shares, trim->was_misled);
+    trim->owed = MIN(owed, most) + 1;
+    trim->has_taken = trim->was_misled = false;
+    return true;
+}
+
+struct census {
+    const struct host_shares *shares;
+    bool has_chosen;
+    bool has_others;
+};
+
+static void note_host(void *untyped, struct slice host, uint32_t records, uint32_t bytes)
+{
+    (void)records;
+    (void)bytes;
+    struct census *census = untyped;
+    bool is_chosen = host_shares_is_chosen(census->shares, host);
+    census->has_chosen |= is_chosen;
+    census->has_others |= !is_chosen;
+}
+
+/* A block whose hosts cannot be read is sifted, which finds out why. */
+static enum block_fate judge_hosts(const struct host_shares *shares, struct block_reader *reader,
+                                   struct block_location location)
+{
+    struct census census = {.shares = shares};
+    struct error ignored;
+    if (shares->least == 0)
+        return BLOCK_DROP;
+    if (!block_list_hosts(reader, location, note_host, &census, &ignored))
+        return BLOCK_SIFT;
+    return !census.has_chosen ? BLOCK_KEEP : census.has_others ? BLOCK_SIFT : BLOCK_DROP;
+}
+
+static struct place trim_from(const struct store_entry *entry)
+{
+    return entry->knows_trim_from ? entry->trim_from : block_first_place(&entry->span);
+}
+
+static bool find_trim_from(struct step *step, struct store_entry *entry, struct error *error)
+{
+    struct store_file file;
+    bool done = store_folder_read(step->folder, entry, &file, error);
+    /* A file that is missing, or has nothing left to read, goes in its turn. */
+    struct place first =
+        entry->span.size && entry->span.records ? PLACE_END : block_first_place(&entry->span);
+    for (size_t i = 0; done && i < file.count; i++) {
+        const struct store_frame *frame = &file.frames[i];
+        if (frame->block.records && place_is_before(block_first_place(&frame->block), first) &&
+            judge_hosts(&step->trim->shares, step->reader, store_file_block(&file, frame)) !=
+                BLOCK_KEEP)
+            first = block_first_place(&frame->block);
+    }
+    entry->knows_trim_from = true;
+    entry->trim_from = first;
+    store_file_close(&file);
+    return done;
+}
+
+/* Gives the two files to take from first, or NULL for each that there is not. */
+static void rank_files(const struct store_folder *folder, struct store_entry *first[2])
+{
+    first[0] = first[1] = NULL;
+    for (size_t i = 0; i < folder->catalog.count; i++) {
+        struct store_entry *entry = &folder->catalog.entries[i];
+        if (!can_be_trimmed(entry) || !place_is_before(trim_from(entry), PLACE_END))
+            continue;
+        if (!first[0] || place_is_before(trim_from(entry), trim_from(first[0]))) {
+            first[1] = first[0];
+            first[0] = entry;
+        } else if (!first[1] || place_is_before(trim_from(entry), trim_from(first[1]))) {
+            first[1] = entry;
+        }
+    }
+}
+
+/* A file may hold records from times far apart, and only those go that come before the next file's.
+ * Where files overlap, a little more goes, or each rewrite would take only one block. */
+static struct place find_horizon(const struct store_entry *next)
+{
+    if (!next)
+        return PLACE_END;
+    struct place horizon = trim_from(next);
+    int64_t now = clock_wall();
+    if (horizon.stamp > 0 && horizon.stamp < now)
+        horizon.stamp += (now - horizon.stamp) / TOLERANCE_PART;
+    return horizon;
+}
+
+static enum block_fate judge_block(struct store_sieve *sieve, struct block_reader *reader,
+                                   struct block_location location, const struct block_header *block)
+{
+    struct step *step = CONTAINER_OF(sieve, struct step, sieve);
+    if (step->allowance <= 0 || place_is_before(step->horizon, block_first_place(block)))
+        return BLOCK_KEEP;
+    enum block_fate fate = judge_hosts(&step->trim->shares, reader, location);
+    if (fate != BLOCK_DROP)
+        return fate;
+    if (block->size > step->allowance)
+        return BLOCK_SIFT;
+    step->allowance -= block->size;
+    step->latest = MAX(step->latest, block->received.most);
+    return BLOCK_DROP;
+}
+
+static bool drops_record(struct store_sieve *sieve, const struct record *record, double bytes)
+{
+    struct step *step = CONTAINER_OF(sieve, struct step, sieve);
+    if (step->allowance <= 0 || !host_shares_is_chosen(&step->trim->shares, record->host))
+        return false;
+    step->allowance -= bytes;
+    step->latest = MAX(step->latest, record->received);
+    return true;
+}
+
+static bool take_from(struct step *step, uint32_t number, enum store_pace pace, struct error *error)
+{
+    struct store_trim *trim = step->trim;
+    struct store_folder *folder = step->folder;
+    /* A file of the usual size can go whole. */
+    int64_t file = (int64_t)folder->limits.file;
+    int64_t excess = (int64_t)folder->size - (int64_t)trim->alarm.retention.keep_size;
+    int64_t allowance = MAX(excess, 2 * file);
+    if (trim->shares.least)
+        allowance = MIN(allowance, MAX(trim->owed, file / 4));
+    step->allowance = (double)allowance;
+    if (!store_rewrite(folder, number, &step->sieve, pace, error))
+        return false;
+    trim->owed -= allowance - (int64_t)step->allowance;
+    trim->has_taken |= step->sieve.has_dropped;
+    struct store_entry *entry = store_catalog_find(&folder->catalog, number);
+    if (entry) {
+        entry->knows_trim_from = !step->sieve.has_dropped;
+        entry->trim_from = PLACE_END;
+    }
+    if (step->latest != INT64_MIN)
+        retention_alarm_raise(&trim->alarm, trim->shares.largest,
+                              (uint64_t)trim->shares.largest_bytes,
+                              timeline_age(trim->timeline, step->latest, step->latest));
+    return true;
+}
+
+static bool take_step(struct step *step, enum store_pace pace, bool *can_go_on, struct error *error)
+{
+    struct store_trim *trim = step->trim;
+    if (trim->owed <= 0 && !begin_round(step, error))
+        return false;
+    struct store_entry *first[2];
+    for (int64_t deadline = clock_steady() + TIME_SLICE;;) {
+        rank_files(step->folder, first);
+        struct store_entry *unknown = first[0] && first[0]->knows_trim_from ? first[1] : first[0];
+        if (!unknown || unknown->knows_trim_from)
+            break;
+        if (!find_trim_from(step, unknown, error))
+            return false;
+        if (clock_steady() >= deadline)
+            return true;
+    }
+    if (first[0]) {
+        step->horizon = find_horizon(first[1]);
+        return take_from(step, first[0]->number, pace, error);
+    }
+    *can_go_on = trim->shares.least || trim->has_taken;
+    trim->was_misled = trim->shares.least && !trim->has_taken;
+    trim->owed = 0;
+    return true;
+}
+
+bool store_trim_step(struct store_trim *trim, struct store_folder *folder, enum store_pace pace,
+                     bool *can_go_on, struct error *error)
+{
+    struct step step = {
+        .sieve = {.judge_block = judge_block, .drops_record = drops_record, .is_forceful = true},
+        .trim = trim,
+        .folder = folder,
+        .reader = block_reader_new(),
+        .latest = INT64_MIN};
+    bool done = take_step(&step, pace, can_go_on, error);
+    block_reader_free(step.reader);
+    return done;
+}
+
+void store_trim_free(struct store_trim *trim)
+{
+    retention_alarm_end(&trim->alarm);
+    host_shares_free(&trim->shares);
+}
