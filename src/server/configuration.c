@@ -303,31 +303,48 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
     return keep_if_sound(configuration, problems->count == problems_before);
 }
 
+static bool locate_source(const struct sink_config *sink, struct source_address *address,
+                          struct error *error)
+{
+    if (sink->missing_secret)
+        return error_set(error,
+                         "cannot search the sink \"%s\" without its secret; run this as a user who "
+                         "can read it, or give --config a file with a login of your own (%.700s)",
+                         sink->name, sink->missing_secret);
+    const struct source_type *type = sink->type->source;
+    *address = (struct source_address){type, type->locate(sink->settings)};
+    return true;
+}
+
 bool configuration_find_source(const struct configuration *configuration, const char *name,
                                struct source_address *address, struct error *error)
 {
     struct spelling spelling = spelling_of(slice_from_text(name));
+    const struct sink_config *chosen = NULL;
     bool has_any = false;
     for (size_t i = 0; i < configuration->sink_count; i++) {
         const struct sink_config *sink = &configuration->sinks[i];
         const struct source_type *type = sink->type ? sink->type->source : NULL;
         if (!type)
             continue;
-        *address = (struct source_address){type, type->locate(sink->settings)};
-        if (address->location && (!name || slice_is_keyword(slice_from_text(name), sink->name)))
-            return true;
+        bool is_better = name ? slice_is_keyword(slice_from_text(name), sink->name)
+                              : !chosen || (chosen->type->source->is_shared && !type->is_shared);
+        if (is_better && (type->locate(sink->settings) || sink->missing_secret))
+            chosen = sink;
         spelling_offer(&spelling, sink->name);
         has_any = true;
     }
+    if (chosen)
+        return locate_source(chosen, address, error);
     if (has_any && name) {
-        error_set(error, "there is no SQLite sink \"%s\"", name);
+        error_set(error, "there is no sink \"%s\" that can be searched", name);
         spelling_advise(&spelling, error);
         return false;
     }
     const char *folder = configuration->server.state_dir;
     error_set(error,
-              "there is no SQLite sink to search; add these lines to the configuration:\n\n"
-              "[sink archive]\ntype = sqlite\npath = %s/records.db",
+              "there is no sink to search; add these lines to the configuration:\n\n"
+              "[sink records]\ntype = store\npath = %s/records",
               folder ? folder : SYSTEM_STATE_DIR);
     error->code = ENOENT;
     return false;

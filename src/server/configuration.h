@@ -49,9 +49,9 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
  * has been spoilt. Values with mistakes are left zero. */
 struct configuration *configuration_skim(const char *path, struct problems *problems);
 
-/* Lends the address of the searchable sink of that name, or for NULL of the first. If there is none
- * at all, the error's code is ENOENT, and after its first line come a blank one and the lines to
- * add. */
+/* Lends the address of the searchable sink of that name, or for NULL of the first, with shared ones
+ * last. If there is none at all, the error's code is ENOENT, and after its first line come a blank
+ * one and the lines to add. */
 bool configuration_find_source(const struct configuration *configuration, const char *name,
                                struct source_address *address, struct error *error);
 

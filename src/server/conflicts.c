@@ -182,6 +182,20 @@ static void find_lines_in_databases(const struct configuration *configuration,
     }
 }
 
+static void find_shared_folder(const struct configuration *configuration,
+                               const struct sink_config *sink, struct problems *problems)
+{
+    const char *folder = sink->claims.folder;
+    for (const struct sink_config *earlier = configuration->sinks; folder && earlier < sink;
+         earlier++) {
+        if (is_database_of(earlier, folder))
+            problems_add(problems, place_of_path(sink),
+                         "%s: [sink %s] keeps its records there; give each its own folder, or make "
+                         "them one sink with \"or\" in its match",
+                         sink->claims.path_key, earlier->name);
+    }
+}
+
 void conflicts_find(const struct configuration *configuration, struct problems *problems)
 {
     for (size_t i = 0; i < configuration->input_count; i++)
@@ -196,6 +210,7 @@ void conflicts_find(const struct configuration *configuration, struct problems *
         const struct sink_config *sink = &configuration->sinks[i];
         find_shared_files(configuration, sink, problems);
         find_lines_in_databases(configuration, sink, problems);
+        find_shared_folder(configuration, sink, problems);
         if (!is_guarded(configuration, sink))
             find_loops(configuration, sink, problems);
     }

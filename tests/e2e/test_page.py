@@ -382,7 +382,7 @@ def test_warnings_and_undecided_records_are_shown(server, page):
 def test_with_no_database_it_gives_the_lines_to_add_and_offers_live(server, page):
     server.start(WEB)
     page.open()
-    page.expect_part("#list-end pre", "type = sqlite")
+    page.expect_part("#list-end pre", "type = store")
     page.click("#list-end button", "Watch live")
     page.expect_part(".divider", "Live since")
     page.expect("#list-end strong", "Waiting for records")

@@ -305,7 +305,7 @@ def test_live_needs_no_database(server):
     server.start(WEB, DISCARD)
     client = Client(server)
     refusal = client.api("records", 404)
-    assert refusal["code"] == "no-database" and "type = sqlite" in refusal["error"]
+    assert refusal["code"] == "no-database" and "type = store" in refusal["error"]
     with closing(Live(client, filter="wanted")) as live:
         server.send_lines("other", "wanted")
         assert live.next()["message"] == "wanted"

@@ -231,6 +231,7 @@ static bool find(void *untyped, int64_t id, struct place *place, struct error *e
 }
 
 const struct source_type pg_source = {
+    .is_shared = true,
     .locate = locate,
     .open = open_source,
     .plan = plan,
