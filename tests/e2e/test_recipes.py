@@ -3,8 +3,7 @@
 import socket
 
 import pytest
-from harness import (Server, logpond, messages, read_lines, read_rows, wait_for, wait_until,
-                     JSON_SINK)
+from harness import JSON_SINK, Server, logpond, messages, read_lines, wait_for, wait_until
 from shipped import ROOT, make_local
 
 LOGIN = "<38>Mar  4 05:06:07 web1 sshd[901]: Failed password for root from 192.0.2.7 port 22 ssh2"
@@ -31,8 +30,8 @@ def test_a_record_is_in_its_hosts_file_and_can_be_searched_for(server, name, log
     logs = start(server, name)
     server.send_lines(LOGIN, input="network")
     assert "web1 sshd[901]: Failed password" in wait_for(1, read_lines, logs / log)[0]
-    wait_for(1, read_rows, server.folder / "var/lib/logpond/records.db")
-    assert "192.0.2.7" in logpond("search", "-c", server.config, "password").stdout
+    assert "192.0.2.7" in wait_until(lambda: logpond("search", "-c", server.config,
+                                                     "password").stdout)
 
 
 def test_the_relay_holds_records_until_the_central_server_is_there(server, tmp_path_factory,
