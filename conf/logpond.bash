@@ -24,6 +24,8 @@ _logpond() {
         argument=FILE
     elif [[ $help =~ \ "$previous"(,\ --[a-z-]+)?\ ([A-Z]+)\  ]]; then
         argument=${BASH_REMATCH[2]}
+    elif [[ $command == import && $current != -* ]]; then
+        argument=FILE
     fi
 
     case ${argument-} in

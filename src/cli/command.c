@@ -133,6 +133,7 @@ static enum exit_status parse_and_run(struct invocation *invocation, int argc, c
         return command_usage_error(command, "unexpected \"%s\"; %s", argv[optind],
                                    command->operand_advice ? command->operand_advice
                                                            : "a configuration is named with -c");
+    invocation->operand_list = argv + optind;
     for (int i = optind; i < argc; i++)
         join(&invocation->operands, argv[i]);
     return command->run(invocation);

@@ -21,6 +21,7 @@ struct invocation {
     enum { CONFIG_DEFAULT, CONFIG_FROM_ENVIRONMENT, CONFIG_FROM_OPTION } config_source;
     char *options[COMMAND_MOST_OPTIONS]; /* in the table's order; NULL if absent, "" for a switch */
     char *operands;                      /* joined by spaces; NULL if there are none */
+    char *const *operand_list;           /* the same one by one, ending with NULL */
 };
 
 struct command {

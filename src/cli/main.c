@@ -12,6 +12,7 @@ extern const struct command check_command;
 extern const struct command explain_command;
 extern const struct command search_command;
 extern const struct command forget_command;
+extern const struct command import_command;
 extern const struct command refused_command;
 extern const struct command reload_command;
 extern const struct command send_command;
@@ -23,7 +24,7 @@ extern const struct command web_command;
 static const struct command *const commands[] = {
     &serve_command,  &check_command,  &send_command,   &explain_command,
     &status_command, &reload_command, &forget_command, &refused_command,
-    &tail_command,   &search_command, &web_command,
+    &tail_command,   &search_command, &import_command, &web_command,
 };
 
 static void print_usage(FILE *out)

@@ -12,6 +12,10 @@ struct progress_line {
 
 struct progress_line progress_line_start(void);
 
+/* May be called as often as is convenient. */
+void progress_line_print(struct progress_line *line, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* Has the form of a search_progress_callback. */
 void progress_line_show(void *line, uint64_t done, uint64_t total);
 

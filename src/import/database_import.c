@@ -1,0 +1,92 @@
+/* Retention changes how a database starts, so a bookmark there is a record's id with a checksum of
+ * that record alone. */
+#include "import/database_import.h"
+
+#include "base/crc32c.h"
+#include "base/diag.h"
+#include "base/wire.h"
+#include "query/search.h"
+#include "sink/sink_types.h"
+
+#define FAMILY UINT64_MAX
+
+static uint32_t sum_of(const struct record *record)
+{
+    char received[sizeof(uint64_t)];
+    wire_store_u64(received, (uint64_t)record->received);
+    uint32_t sum = crc32c(0, (struct slice){received, sizeof received});
+    return crc32c(crc32c(sum, record->host), record->message);
+}
+
+static bool compare_record(void *context, const struct record *record, struct place place)
+{
+    (void)place;
+    struct bookmark_candidate *candidate = context;
+    if (record->position == candidate->mark.place && sum_of(record) == candidate->mark.sum)
+        candidate->verdict = BOOKMARK_FITS;
+    return false;
+}
+
+static bool try_bookmarks(struct import *import, struct search *search, struct query query,
+                          struct error *error)
+{
+    size_t count = 0;
+    struct bookmark_candidate *candidates = bookmarks_turn_to(import->bookmarks, FAMILY, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct place place = PLACE_END;
+        struct search_visitor visitor = {
+            .visit = compare_record, .context = &candidates[i], .limit = 1};
+        if (!search_find(search, (int64_t)candidates[i].mark.place, &place, error))
+            return false;
+        query.after = place_previous(place);
+        if (place_is_before(place, PLACE_END) && !search_each(search, &query, &visitor, error))
+            return false;
+    }
+    return true;
+}
+
+static bool add_record(void *context, const struct record *record, struct place place)
+{
+    (void)place;
+    struct import *import = context;
+    if (record->position > import->start.place)
+        import_add(import, record, record->position, sum_of(record));
+    return import_may_continue(import);
+}
+
+static void show_progress(void *context, uint64_t done, uint64_t total)
+{
+    struct import *import = context;
+    import->show_progress(import->context, &import->totals,
+                          done < total ? (double)done / (double)total : 1);
+}
+
+static bool import_records(struct import *import, struct search *search, struct error *error)
+{
+    struct query query = QUERY_ALL;
+    query.order = QUERY_OLDEST_FIRST;
+    if (!try_bookmarks(import, search, query, error))
+        return false;
+    search_watch_progress(search, show_progress, import);
+    struct bookmark start = import_begin_input(import);
+    bool done =
+        (!start.place || search_find(search, (int64_t)start.place, &query.after, error)) &&
+        search_each(search, &query,
+                    &(struct search_visitor){.visit = add_record, .context = import}, error);
+    import_end_input(import);
+    return done && !search_describe_damage(search, error);
+}
+
+void database_import_run(struct import *import, const char *path)
+{
+    struct error error;
+    const struct sink_type *type = sink_type_find(SLICE("sqlite"), &error);
+    struct search *search =
+        type ? search_open((struct source_address){.type = type->source, .location = path}, &error)
+             : NULL;
+    if (!search || !import_records(import, search, &error)) {
+        diag(DIAG_ERROR, "%s: %s", path, error.text);
+        import->totals.failed_inputs++;
+    }
+    search_close(search);
+}

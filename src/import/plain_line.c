@@ -1,0 +1,114 @@
+#include "import/plain_line.h"
+
+#include "base/memory.h"
+#include "record/parse/level.h"
+#include "record/parse/syslog/header_word.h"
+#include "record/reading.h"
+#include "record/time/loose_time.h"
+
+/* How far into a line its time may stand. */
+enum { REACH = 256, LONGEST_TIME = 64 };
+
+/* Gives all before the first of `marks`, if that is near. */
+static struct slice up_to(struct slice text, const char *marks)
+{
+    for (size_t i = 0; i < text.length && i < LONGEST_TIME; i++) {
+        if (strchr(marks, text.data[i]))
+            return slice_head(text, i);
+    }
+    return (struct slice){0};
+}
+
+static bool is_time(const struct timestamp_reader *times, struct slice text, int64_t *time)
+{
+    struct loose_time found;
+    if (!loose_time_may_start(text) || !loose_time_take(times, &text, &found) || text.length)
+        return false;
+    *time = found.time;
+    return true;
+}
+
+bool plain_line_take_time(const struct timestamp_reader *times, struct slice *text, int64_t *time)
+{
+    struct slice rest = *text;
+    if (reading_take(&rest, '[')) {
+        struct slice inside = up_to(rest, "]");
+        if (!is_time(times, slice_trim(inside), time))
+            return false;
+        *text = slice_after(rest, inside.length + 1);
+        reading_take(text, ':');
+        reading_take_blanks(text);
+        return true;
+    }
+    struct loose_time found;
+    if (!loose_time_may_start(rest) || !loose_time_take(times, &rest, &found))
+        return false;
+    /* With no fraction, a long number may as well be an id. */
+    if (found.style == LOOSE_TIME_EPOCH &&
+        !slice_starts_with(slice_after(*text, decimal_span(*text)), SLICE(".")))
+        return false;
+    *time = found.time;
+    *text = rest;
+    return true;
+}
+
+/* "update-alternatives TIME: ", "Start-Date: TIME", "Log started: TIME" or "INFO TIME ". */
+static bool follows_label(const struct timestamp_reader *times, struct slice text, int64_t *time)
+{
+    for (int words = 0; words < 2; words++) {
+        struct slice word = header_word(HEADER_WORD_TAG, text);
+        text = slice_after(text, word.length);
+        if (word.length == 0 || !reading_take_blanks(&text))
+            return false;
+        struct slice rest = text;
+        if (!plain_line_take_time(times, &rest, time))
+            continue;
+        struct slice taken = slice_trim(slice_between(text.data, rest.data));
+        if (word.data[word.length - 1] == ':')
+            return rest.length == 0;
+        return words == 0 &&
+               (taken.data[taken.length - 1] == ':' || level_parse(word, &(uint8_t){0}));
+    }
+    return false;
+}
+
+static bool find_inner_time(const struct timestamp_reader *times, struct slice text, int64_t *time)
+{
+    static const char *const marks[][2] = {
+        {" [", "]"}, {"time=\"", "\""}, {"time=", " "}, {"ts=", " "}, {"msg=audit(", ":"}};
+    if (follows_label(times, text, time))
+        return true;
+    text = slice_head(text, REACH);
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        size_t length = strlen(marks[i][0]);
+        const char *at = memmem(text.data, text.length, marks[i][0], length);
+        if (at && (at == text.data || *at == ' ' || at[-1] == ' ') &&
+            is_time(times, up_to(slice_between(at + length, text.data + text.length), marks[i][1]),
+                    time))
+            return true;
+    }
+    return false;
+}
+
+/* "ERROR " or "[error]", since a bare "error" may start any sentence. */
+static void read_level(struct slice text, struct record *record)
+{
+    bool is_marked = reading_take(&text, '[');
+    struct slice word = reading_take_letters(&text);
+    if (word.length > 2 && (is_marked || word.data[1] <= 'Z') && text.length &&
+        strchr(" ]:", text.data[0]))
+        level_parse(word, &record->severity);
+}
+
+void plain_line_read(const struct timestamp_reader *times, int64_t latest, struct record *record)
+{
+    struct slice rest = record->message;
+    int64_t time = 0;
+    if (plain_line_take_time(times, &rest, &record->time)) {
+        if (rest.length)
+            record->message = rest;
+    } else if (rest.length && find_inner_time(times, rest, &time) && time <= latest) {
+        record->time = time;
+    }
+    read_level(record->message, record);
+}

@@ -1,0 +1,256 @@
+#include "import/text_import.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/crc32c.h"
+#include "base/diag.h"
+#include "import/continuation.h"
+#include "import/file_kind.h"
+#include "import/line_parser.h"
+#include "import/line_reader.h"
+#include "import/year_tracker.h"
+#include "record/parse/json/json_text.h"
+
+/* A last line with no end may still be being written, until the file has rested this long. */
+#define REST_TIME (5 * MINUTE)
+
+/* A file that was copied long after the date in its name has lost its age. */
+#define LOST_AGE (31 * DAY)
+
+enum { LINES_STUDIED = 200, LINES_PER_REPORT = 4096, FAMILY_BYTES = 256, MOST_BLANKS = 2 };
+
+/* A place after a line's text, in a stream in which each line has an LF before it. */
+struct position {
+    uint64_t place;
+    uint32_t sum;
+};
+
+struct text_import {
+    struct import *import;
+    int fd;
+    const char *path;
+    bool may_grow;
+    uint64_t size;
+    int64_t age;
+    struct line_parser *parser;
+
+    /* For the pass in hand. */
+    struct line_reader reader;
+    struct year_tracker years;
+    uint64_t line_count;
+    struct position before; /* the line in hand */
+    struct position after;
+    bool holds_line_back;
+
+    struct buffer record; /* the lines that wait to see whether the next one belongs to them */
+    bool record_is_cut;
+};
+
+static struct position position_after(struct position before, struct slice line)
+{
+    return (struct position){before.place + 1 + line.length,
+                             crc32c(crc32c(before.sum, SLICE("\n")), line)};
+}
+
+static int64_t modified_at(const struct stat *status)
+{
+    return status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec / 1000;
+}
+
+/* Half a line, once stored, could never be joined to its rest. */
+static bool is_unfinished(const struct text_import *text, struct slice line)
+{
+    if (unpacker_failure(text->reader.unpacker))
+        return true;
+    struct json_cursor cursor = json_cursor_of(line);
+    if (!text->may_grow || unpacker_is_compressed(text->reader.unpacker) ||
+        (line.data[0] == '{' && json_take_value(&cursor, &(struct json_value){0})))
+        return false;
+    struct stat status;
+    return fstat(text->fd, &status) == 0 && llabs(clock_wall() - modified_at(&status)) < REST_TIME;
+}
+
+static bool next_line(struct text_import *text, struct line *line, bool is_survey)
+{
+    struct import *import = text->import;
+    if (++text->line_count % LINES_PER_REPORT == 0) {
+        double done = is_survey ? 0 : (double)lseek(text->fd, 0, SEEK_CUR) / (double)text->size;
+        import->show_progress(import->context, &import->totals, MIN(done, 1));
+    }
+    if (!import_may_continue(import) || !line_reader_next(&text->reader, line))
+        return false;
+    text->holds_line_back = !line->is_ended && is_unfinished(text, line->text);
+    if (text->holds_line_back)
+        return false;
+    text->before = text->after;
+    text->after = position_after(text->before, line->text);
+    return true;
+}
+
+/* Files that hosts were named for are different, though their lines be the same. */
+static uint64_t family_of(const struct import *import, struct slice first_line)
+{
+    return (uint64_t)crc32c(0, slice_from_text(import->options.host)) << 32 |
+           crc32c(0, slice_head(first_line, FAMILY_BYTES));
+}
+
+/* A bookmark lies within a line if that had no end when it was imported. */
+static bool fits(const struct text_import *text, struct slice line, struct bookmark mark)
+{
+    if (mark.place == text->after.place)
+        return mark.sum == text->after.sum;
+    return mark.place > text->before.place + 1 &&
+           mark.sum ==
+               position_after(text->before, slice_head(line, mark.place - text->before.place - 1))
+                   .sum;
+}
+
+/* Returns whether it has come to the end. */
+static bool survey(struct text_import *text, struct line line)
+{
+    size_t count = 0;
+    struct bookmark_candidate *candidates =
+        bookmarks_turn_to(text->import->bookmarks, family_of(text->import, line.text), &count);
+    size_t next = 0;
+    bool was_at_bookmark = false;
+    do {
+        if (text->line_count <= LINES_STUDIED)
+            line_parser_study(text->parser, line.text);
+        else if (next == count && !was_at_bookmark && !text->years.lacks_years)
+            return false;
+        year_tracker_follow(&text->years, line.text);
+        was_at_bookmark = next < count;
+        for (; next < count && candidates[next].mark.place <= text->after.place; next++)
+            candidates[next].verdict =
+                fits(text, line.text, candidates[next].mark) ? BOOKMARK_FITS : BOOKMARK_DIFFERS;
+    } while (next_line(text, &line, true));
+    return true;
+}
+
+static void store_record(struct text_import *text, struct position end)
+{
+    if (text->record.length == 0)
+        return;
+    struct record record;
+    line_parser_parse(text->parser,
+                      (struct frame){buffer_slice(&text->record), text->record_is_cut}, &record);
+    struct import_totals *totals = &text->import->totals;
+    uint64_t before = totals->records;
+    import_add(text->import, &record, end.place, end.sum);
+    totals->cut_records +=
+        totals->records > before && text->record.length > text->import->options.max_record &&
+        record.field_count && slice_equals(record.fields[0].key, FIELD_TRUNCATED);
+    text->record.length = 0;
+}
+
+static void follow_year(struct text_import *text, struct slice line)
+{
+    if (!year_tracker_follow(&text->years, line))
+        return;
+    struct tracked_day day = text->years.last;
+    /* A line from a wrong clock was still written before the file last changed. */
+    if (!text->import->options.year && year_tracker_noon(day) > text->age + YEAR_TRACKER_SLACK)
+        day.year--;
+    line_parser_expect(text->parser, year_tracker_noon(day));
+}
+
+static void store_lines(struct text_import *text, uint64_t start, bool lacks_years)
+{
+    struct line line;
+    while (next_line(text, &line, false)) {
+        if (text->record.length &&
+            text->record.length + MOST_BLANKS + line.text.length <
+                text->import->options.max_record &&
+            continuation_follows(buffer_slice(&text->record), line.text,
+                                 line_parser_times(text->parser))) {
+            for (size_t i = 0; i <= MIN(line.blanks_before, MOST_BLANKS); i++)
+                buffer_append_byte(&text->record, '\n');
+        } else {
+            store_record(text, text->before);
+            if (lacks_years)
+                follow_year(text, line.text);
+        }
+        text->record_is_cut = line.is_cut;
+        if (text->after.place > start)
+            buffer_append(&text->record, line.text);
+    }
+    /* After an interrupt, the record in hand may lack some of its lines. */
+    if (import_may_continue(text->import))
+        store_record(text, text->after);
+}
+
+static void start_again(struct text_import *text, int year)
+{
+    line_reader_close(&text->reader);
+    line_reader_open(&text->reader, text->fd);
+    text->years = (struct year_tracker){.last.year = year};
+    text->after = (struct position){0};
+}
+
+static void import_lines(struct text_import *text)
+{
+    struct import *import = text->import;
+    struct line first;
+    if (!next_line(text, &first, true))
+        return;
+    int64_t named_date = file_kind_date(text->path);
+    /* Half a day on, that date has ended. */
+    int64_t written = named_date < text->age - LOST_AGE ? named_date + DAY / 2 - 1 : text->age;
+    text->parser = line_parser_new(&import->options, text->path, text->age);
+    line_parser_resume(text->parser, written);
+    bool is_surveyed = survey(text, first);
+    struct bookmark start = import_begin_input(import);
+    if (import_may_continue(import) && !(is_surveyed && text->after.place == start.place)) {
+        bool lacks_years = text->years.lacks_years;
+        int year = import->options.year;
+        if (lacks_years && !year)
+            year = year_tracker_first_year(&text->years, text->age, named_date);
+        if (start.place)
+            line_parser_resume(text->parser, start.time);
+        start_again(text, year);
+        store_lines(text, start.place, lacks_years);
+    }
+    import_end_input(import);
+}
+
+static void report_end(struct text_import *text)
+{
+    const struct error *failure = unpacker_failure(text->reader.unpacker);
+    if (!import_may_continue(text->import))
+        return;
+    text->import->totals.failed_inputs += failure != NULL;
+    if (failure)
+        diag(DIAG_ERROR, "%s: %s", text->path, failure->text);
+    else if (text->holds_line_back)
+        diag(DIAG_WARNING,
+             "%s: its last line has no end, and may be half written, so it is left out; import the "
+             "file again when that line has ended, or after five minutes with no change",
+             text->path);
+}
+
+void text_import_run(struct import *import, int fd, const char *path, bool may_grow)
+{
+    struct text_import text = {.import = import, .fd = fd, .path = path, .may_grow = may_grow};
+    line_reader_open(&text.reader, fd);
+    struct stat status = {0};
+    fstat(fd, &status);
+    text.size = MAX((uint64_t)status.st_size, 1);
+    text.age = MIN(clock_wall(), unpacker_original_time(text.reader.unpacker));
+    /* Some archives and images give every file the age of 1970. */
+    if (modified_at(&status) > DAY)
+        text.age = MIN(text.age, modified_at(&status));
+    const char *binary = file_kind_of_binary(line_reader_head(&text.reader), path);
+    if (binary) {
+        diag(DIAG_WARNING, "skipped %s: %s", path, binary);
+        import->totals.skipped_inputs++;
+    } else {
+        import_lines(&text);
+        report_end(&text);
+    }
+    line_parser_free(text.parser);
+    line_reader_close(&text.reader);
+    buffer_free(&text.record);
+}
