@@ -99,16 +99,15 @@ int amount_compare(const struct amount *a, const struct amount *b)
 double amount_to_double(const struct amount *amount)
 {
     const int64_t *limbs = amount->limbs;
+    _Static_assert(UNITS == 3 && AMOUNT_LIMBS == 8, "these are all the other limbs");
+    if (!(limbs[0] | limbs[1] | limbs[2] | limbs[4] | limbs[5] | limbs[6] | limbs[7]))
+        return (double)limbs[UNITS];
     double whole = 0;
-    for (int i = AMOUNT_LIMBS; i-- > UNITS;) {
-        if (whole != 0 || limbs[i])
-            whole = whole * BILLION + (double)limbs[i];
-    }
+    for (int i = AMOUNT_LIMBS; i-- > UNITS;)
+        whole = whole * BILLION + (double)limbs[i];
     double fraction = 0;
-    for (int i = 0; i < UNITS; i++) {
-        if (fraction != 0 || limbs[i])
-            fraction = (fraction + (double)limbs[i]) / BILLION;
-    }
+    for (int i = 0; i < UNITS; i++)
+        fraction = (fraction + (double)limbs[i]) / BILLION;
     return whole + fraction;
 }
 
