@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "peers", "postgres", "receiver")
+pytest.register_assert_rewrite("harness", "machine", "ordeal", "peers", "postgres", "receiver")
 
 from certificates import make_ca, make_certificate  # noqa: E402
 from harness import Server  # noqa: E402

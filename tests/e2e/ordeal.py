@@ -8,7 +8,7 @@ import socket
 from collections import Counter, defaultdict
 from contextlib import suppress
 
-from harness import TIMEOUT, messages, read_rows, wait_until
+from harness import TIMEOUT, logpond, messages, noise, read_rows, wait_until
 from relp_client import frame
 
 SEED = int(os.environ.get("SEED") or 1)
@@ -28,12 +28,23 @@ FILE_SINKS = {
 }
 DATABASE = "logs/database/all.db"
 
+# The first is in every configuration.
+STORES = {"store": "", "trimmed": "keep-size = 256K", "expiring": "keep = 1s"}
+
+
+def store_sink(name):
+    return f"[sink {name}]\ntype = store\npath = logs/{name}\n{STORES[name]}"
+
+
+def spool(size):
+    """A small spool makes the sinks commit often, and lets go of records soon after."""
+    return f"[server]\nspool-size = {size}\nreactors = 2"
+
 
 def configuration(spool_size, format=FORMATS[0]):
-    """A small spool makes the sinks commit often, and lets go of records soon after."""
     return "\n".join([
-        f"[server]\nspool-size = {spool_size}\nreactors = 2",
-        f"[sink database]\ntype = sqlite\npath = {DATABASE}",
+        spool(spool_size), f"[sink database]\ntype = sqlite\npath = {DATABASE}",
+        store_sink("store"),
         *(f"[sink {name}]\ntype = file\nformat = {format}\n{settings}"
           for name, settings in FILE_SINKS.items())])
 
@@ -45,8 +56,9 @@ def padding(number):
 class Sender:
     """One connection. Its records are (its name, 0), (its name, 1) and so on."""
 
-    def __init__(self, address, name, relp):
-        self.name, self.relp = name, relp
+    def __init__(self, address, name, relp, bulk=0):
+        """Each record gets a field of `bulk` bytes that hardly compress."""
+        self.name, self.relp, self.bulk = name, relp, bulk
         self.sent = self.answered = 0
         self.acknowledged = set()
         self.replies = b""
@@ -57,8 +69,9 @@ class Sender:
     def send(self, count):
         parts, self.unsent = [self.unsent], b""
         for number in range(self.sent, self.sent + count):
-            text = b"<13>1 - host%d app - - - %d.%d %s;" % (
-                number % HOSTS, self.name, number, padding(number))
+            data = f'[a b="{noise(self.bulk, f"{self.name}.{number}")}"]' if self.bulk else "-"
+            text = b"<13>1 - host%d app - - %s %d.%d %s;" % (
+                number % HOSTS, data.encode(), self.name, number, padding(number))
             parts.append(frame(number + 2, b"syslog", text) if self.relp else text + b"\n")
         self.sent += count
         self.socket.sendall(b"".join(parts))
@@ -88,6 +101,7 @@ class Traffic:
 
     def __init__(self, server, random):
         self.server, self.random = server, random
+        self.bulk = 0
         self.connections = 0
         self.senders = []
         self.idlers = []
@@ -101,7 +115,7 @@ class Traffic:
                 self.idlers.append(socket.create_connection(address, TIMEOUT))
             for relp in (True, False):
                 self.connections += 1
-                self.senders.append(Sender(address, self.connections, relp))
+                self.senders.append(Sender(address, self.connections, relp, self.bulk))
 
     def hang_up(self):
         while self.idlers:
@@ -150,6 +164,11 @@ def streams(server, sink):
     if sink == "database":
         rows = read_rows(server.folder / DATABASE, "SELECT message FROM records ORDER BY id")
         return ["".join(f"{text}\n" for text in messages(rows)).encode()]
+    if sink in STORES:
+        found = logpond("search", "-c", server.config, "--sink", sink, "--limit", 0,
+                        "--format", "{message}")
+        assert not found.stderr, f"sink {sink} is damaged: {found.stderr}"
+        return [found.stdout.encode()]
     texts = defaultdict(list)
     for path in sorted(log_files(server, sink), key=lambda path: (path.suffix == ".log", path)):
         if (copy := path.with_name(f"{path.name}.gz")).exists():  # its compression was cut short
@@ -192,7 +211,7 @@ def audit(server, acknowledged, power_was_cut=False):
     written it or a part of it.
     """
     stored = audit_sink(server, "database", acknowledged, allow_torn=False)
-    for sink in FILE_SINKS:
-        held = audit_sink(server, sink, acknowledged, allow_torn=power_was_cut)
+    for sink in [*FILE_SINKS, "store"]:
+        held = audit_sink(server, sink, acknowledged, power_was_cut and sink in FILE_SINKS)
         assert power_was_cut or not held ^ stored, f"sink {sink} differs from the database"
     return stored

@@ -1,97 +1,18 @@
 """No power cut or I/O error loses an acknowledged record, or stores one twice."""
 
 import itertools
-import os
-import shutil
-import signal
 import sqlite3
 from contextlib import closing, contextmanager
 from random import Random
 
 import pytest
 
-from disk import Disk
-from harness import JSON_SINK, SANITIZED, Server, messages, numbered, run, wait_until
-from ordeal import (DATABASE, FORMATS, HOSTS, SEED, Sender, Traffic, audit, audit_sink,
-                    configuration, drain)
+from harness import JSON_SINK, messages, numbered, run, wait_until
+from machine import (CUTS, CUTS_IN_A_SERIES, IO_ERROR, KINDS, fail_in_turn, machine_in,
+                     needs_ordinary_build)
+from ordeal import DATABASE, FORMATS, HOSTS, SEED, Sender, audit_sink, configuration, drain
 
-CUTS = int(os.environ.get("CUTS") or 24)
-CUTS_IN_A_SERIES = 4
-
-KINDS = ["write", "sync", "rename", "link", "unlink"]
-IO_ERROR = "input/output error|I/O error"
-
-
-@pytest.fixture(autouse=True, scope="module")
-def ordinary_build():
-    if SANITIZED:
-        pytest.skip("a sanitizer must be the first to see the program's calls")
-
-
-class Machine:
-    """A server on a disk that can fail."""
-
-    def __init__(self, folder, seed):
-        (folder / "server").mkdir(parents=True)
-        self.random = Random(f"{SEED} {seed}")
-        self.server = Server(folder / "server")
-        self.disk = Disk(self.server.folder, folder / "notes")
-        self.traffic = Traffic(self.server, self.random)
-        self.logs_get_holes = self.random.random() < 0.3
-        self.extra_sink = ""
-
-    def fate(self, path, unsynced):
-        """Holes in both a log and the spool leave nothing to tell which lines the log has."""
-        random = self.random
-        if any(fault.suffix == ".seg" for fault in self.disk.faults):
-            self.logs_get_holes = False
-        if self.logs_get_holes and "spool" in path.parts:
-            return unsynced
-        fates = [[], unsynced, unsynced[:random.randint(0, len(unsynced))]]
-        if self.logs_get_holes or ".log" not in path.name:
-            fates.append([piece for piece in unsynced if random.random() < 0.7])
-        return random.choice(fates)
-
-    def run(self, rounds, stop=False, format=None, **faults):
-        """One life of the server, ended by a stop, a kill, or one of the faults."""
-        server = self.server
-        server.configure(configuration("256K", format or self.random.choice(FORMATS)),
-                         self.extra_sink)
-        server.launch(env=self.disk.environment(**faults))
-        wait_until(lambda: server.said("is listening on") or server.process.poll() is not None)
-        if server.said("is listening on"):
-            self.traffic.exchange(rounds, most=60)
-        if stop:
-            self.traffic.hang_up()
-            server.process.terminate()
-            status = server.wait()
-        else:
-            with self.disk.between_calls():
-                server.process.kill()
-                status = server.wait()
-        self.traffic.hang_up()
-        refused = status == 1 and "fail" in faults and server.said(IO_ERROR)
-        assert refused or status in (0, -signal.SIGKILL)
-
-    def audit(self):
-        drain(self.server, env=self.disk.environment())
-        return audit(self.server, self.traffic.acknowledged, power_was_cut=True)
-
-
-@contextmanager
-def machine_in(folder, seed):
-    """Leaves the folder behind only if something went wrong in it."""
-    machine = Machine(folder, seed)
-    try:
-        yield machine
-    except AssertionError as failure:
-        failure.add_note(f"in {folder}, after faults in {machine.disk.faults}")
-        raise
-    finally:
-        if machine.server.process:
-            machine.server.process.kill()
-            machine.server.wait()
-    shutil.rmtree(folder)
+pytestmark = needs_ordinary_build
 
 
 @pytest.mark.parametrize("series", range(CUTS // CUTS_IN_A_SERIES))
@@ -282,12 +203,7 @@ def test_a_rotation_does_not_cover_up_the_failed_sync_of_a_checkpoint(tmp_path, 
                          ids=["from_first_start", "from_recovery_to_stop"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_call_may_fail_in_turn(tmp_path, kind, after_kill, stop, figures):
-    # Threads make the number of calls vary, so one run that falls short is not yet the end.
-    failed = misses = 0
-    while misses < 5:
-        hit = survives_failure(tmp_path, kind, failed + 1, after_kill, stop)
-        failed, misses = (failed + 1, 0) if hit else (failed, misses + 1)
-    assert failed
+    failed = fail_in_turn(lambda number: survives_failure(tmp_path, kind, number, after_kill, stop))
     figures(**{f"failed_{kind}s": failed}, power_cuts_after_failures=failed)
 
 
@@ -311,7 +227,8 @@ def test_what_a_first_start_made_before_it_was_killed_is_synced_by_the_next(tmp_
     ("*/logs/fixed", True, "fixed lost"),
     ("*/fixed.ledger*", False, "fixed doubled"),
     ("*/all.db*", True, "database lost"),
-], ids=["spool_data", "spool_folder", "log_file", "log_folder", "ledger", "database"])
+    ("*/logs/store/*", True, "store lost|store/.* damaged"),
+], ids=["spool_data", "spool_folder", "log_file", "log_folder", "ledger", "database", "store"])
 def test_the_audit_notices_a_sync_that_is_left_out(tmp_path, pattern, stop, harm):
     def cut_power(attempt, **faults):
         with machine_in(tmp_path / str(attempt), attempt) as machine:

@@ -5,7 +5,7 @@
  *   FAULTS_FOLDER   the folder, as an absolute path without links
  *   FAULTS_NOTES    another folder on that disk, for the journal and for files that are removed
  *   FAULTS_FAIL     "KIND N": the Nth write, sync, rename, link or unlink fails with EIO
- *   FAULTS_ONLY     a pattern for fnmatch: only calls on these paths count towards that N
+ *   FAULTS_ONLY     a pattern for fnmatch: only calls on these paths count towards either N
  *   FAULTS_KILL     "N": the program is killed in the Nth call of any of those kinds
  *   FAULTS_NO_SYNC  a pattern for fnmatch: syncs of these paths do nothing, and report success
  *
@@ -106,10 +106,11 @@ static long unlock(long result)
 /* Counts a call, and says whether it is to fail. */
 static bool is_doomed(const char *kind, const struct target *target)
 {
+    if (fnmatch(only, target->path, 0) != 0)
+        return false;
     if (--calls_to_kill == 0)
         raise(SIGKILL);
-    if (strcmp(kind, failing_kind) != 0 || fnmatch(only, target->path, 0) != 0 ||
-        --calls_to_failure != 0)
+    if (strcmp(kind, failing_kind) != 0 || --calls_to_failure != 0)
         return false;
     note("fault", target, 0, NULL, 0);
     errno = EIO;
