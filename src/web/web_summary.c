@@ -56,14 +56,14 @@ static void write_top(struct summary_field *field, uint64_t total, size_t limit,
 
 struct first_time {
     bool by_receipt;
-    int64_t *time;
+    int64_t time;
 };
 
 static bool take_time(void *context, const struct record *record, struct place place)
 {
     (void)place;
-    const struct first_time *first = context;
-    *first->time = first->by_receipt ? record->received : record->time;
+    struct first_time *first = context;
+    first->time = first->by_receipt ? record->received : record->time;
     return true;
 }
 
@@ -75,9 +75,11 @@ static bool find_first_time(struct web_query *query, struct place after, int64_t
     first.order = QUERY_OLDEST_FIRST;
     first.after = after;
     first.fields = QUERY_FIELD(PROPERTY_TIME) | QUERY_FIELD(PROPERTY_RECEIVED);
-    struct search_visitor visitor = {take_time, &(struct first_time){query->scope.by_receipt, time},
-                                     1, NULL};
-    return search_each(query->search, &first, &visitor, error);
+    struct first_time found = {query->scope.by_receipt, *time};
+    bool done = search_each(query->search, &first,
+                            &(struct search_visitor){take_time, &found, 1, NULL}, error);
+    *time = found.time;
+    return done;
 }
 
 /* Only the histogram gets ends. A record from a clock that is fast still counts, as it is listed.

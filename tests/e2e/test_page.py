@@ -12,7 +12,7 @@ from harness import DEFAULT_INPUT, messages, numbered, read_json, read_rows, wai
 pytestmark = pytest.mark.peers
 
 WEB = "[web]\nlisten = 127.0.0.1:0\n"
-DATABASE = "[sink archive]\ntype = sqlite\npath = records.db\n"
+STORE = "[sink archive]\ntype = store\npath = records\n"
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>&amp;"
 
 THAT_HOUR = {"since": "2026-03-04T12:00:00Z", "until": "2026-03-04T13:00:00Z"}
@@ -44,7 +44,7 @@ def store(server, *lines):
 
 
 def start_with(server, *lines):
-    server.start(DATABASE, WEB)
+    server.start(STORE, WEB)
     store(server, *lines)
 
 
@@ -155,7 +155,7 @@ def test_a_click_on_a_top_value_filters_by_exactly_that(server, page, host, look
 
 
 def test_a_click_on_a_value_that_is_not_utf8_finds_it(server, page):
-    server.start(DATABASE, WEB)
+    server.start(STORE, WEB)
     server.send(b"<14>1 - web1 gr\xfcn - - - one\n" * 2)
     store(server, "other")
     page.open()
@@ -199,7 +199,7 @@ def test_a_click_on_a_field_finds_the_record_again(server, page, value):
 @pytest.mark.parametrize("live", [False, True])
 def test_markup_is_only_ever_text(server, page, live):
     marked = line(MARKUP, MARKUP, MARKUP, **{MARKUP: MARKUP})
-    server.start(DATABASE, WEB)
+    server.start(STORE, WEB)
     if live:
         go_live(page)
     store(server, marked)
@@ -333,7 +333,7 @@ def test_a_wrong_clock_is_named_and_its_records_can_be_found(server, page):
 
 
 def test_a_second_database_can_be_chosen(server, page):
-    server.start(DATABASE, "[sink few]\ntype = sqlite\npath = few.db\nmatch = two", WEB)
+    server.start(STORE, "[sink few]\ntype = sqlite\npath = few.db\nmatch = two", WEB)
     store(server, "one", "two")
     wait_until(lambda: read_rows(server.folder / "few.db"))
     page.open()
@@ -344,7 +344,7 @@ def test_a_second_database_can_be_chosen(server, page):
 
 def test_a_stuck_sink_and_a_silent_sender_stand_out(server, page, receiver):
     relay = f"[sink relay]\ntype = syslog\nto = {receiver('tcp', listening=False).url}\n"
-    server.start(DATABASE, relay, WEB)
+    server.start(STORE, relay, WEB)
     server.send_lines("hello")
     page.open()
     page.expect("#health .bad", "1 sink stuck")
@@ -367,7 +367,7 @@ def test_a_stuck_sink_and_a_silent_sender_stand_out(server, page, receiver):
 def test_warnings_and_undecided_records_are_shown(server, page):
     undecided = r'message ~ "^(a+)+\1$"'
     make_certificate(server.folder, "server", make_ca(server.folder, "ca"), days=3)
-    server.start(DATABASE, f"[sink picky]\ntype = discard\nmatch = {undecided}", WEB, DEFAULT_INPUT,
+    server.start(STORE, f"[sink picky]\ntype = discard\nmatch = {undecided}", WEB, DEFAULT_INPUT,
                  "[input safe]\nlisten = tls://127.0.0.1:0\ncert = server.pem\nkey = server.key")
     store(server, "a" * 60 + "!")
     page.open(filter=undecided)
@@ -392,7 +392,7 @@ def test_with_no_database_it_gives_the_lines_to_add_and_offers_live(server, page
 
 @pytest.mark.parametrize("live", [False, True])
 def test_it_says_when_the_server_is_gone_and_carries_on_after(server, page, held_port, live):
-    server.start(DATABASE, f"[web]\nlisten = 127.0.0.1:{held_port}\n")
+    server.start(STORE, f"[web]\nlisten = 127.0.0.1:{held_port}\n")
     store(server, "before")
     go_live(page) if live else page.open()
     page.expect_messages("before")
@@ -411,7 +411,7 @@ def test_it_says_when_the_server_is_gone_and_carries_on_after(server, page, held
 
 
 def test_a_token_that_has_changed_is_explained(server, page):
-    server.start(DATABASE, WEB)
+    server.start(STORE, WEB)
     page.open()
     page.expect("#health .good", "healthy")
     (server.folder / "state" / "web-token").unlink()

@@ -23,7 +23,7 @@ pytestmark = pytest.mark.skipif("#define HAVE_WEB" not in (BUILD / "build_config
 
 WEB = "[web]\nlisten = 127.0.0.1:0\n"
 TLS = "cert = server.pem\nkey = server.key\n"
-DATABASE = "[sink db]\ntype = sqlite\npath = records.db\n"
+STORE = "[sink db]\ntype = store\npath = records\n"
 DISCARD = "[sink none]\ntype = discard\n"
 
 # This filter takes as long over each such record as a pattern is allowed to.
@@ -79,7 +79,7 @@ class Live:
 
 
 def start(server, *lines, ca=None):
-    server.start(WEB + (TLS if ca else ""), DATABASE)
+    server.start(WEB + (TLS if ca else ""), STORE)
     server.send_lines(*lines)
     wait_until(lambda: server.status()["sinks"][0]["delivered"] == len(lines))
     return Client(server, ca)
@@ -423,7 +423,7 @@ def test_a_reload_adds_changes_and_removes_the_page_all_or_nothing(server, held_
     server.reload(WEB, DISCARD)
     first = Client(server)
     with closing(Live(first)) as live, socket.create_server(("127.0.0.1", 0)) as taken:
-        server.configure(f"[web]\nlisten = 127.0.0.1:{taken.getsockname()[1]}", DATABASE)
+        server.configure(f"[web]\nlisten = 127.0.0.1:{taken.getsockname()[1]}", STORE)
         assert "logpond.ini:2: cannot listen" in logpond("reload", "-c", server.config,
                                                          status=1).stderr
         assert [sink["name"] for sink in first.api("status")["sinks"]] == ["none"]
