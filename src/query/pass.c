@@ -135,14 +135,15 @@ static bool read_in_turn(struct scan *scan, const struct part *part, struct erro
             search->type->rest(source);
         turns_give_back();
     }
-    return done;
+    return done &&
+           (!scan->was_stopped || (pass_is_wanted(scan->pass, error) && pass_time_out(error)));
 }
 
 bool pass_read(struct scan *scan, const struct part *part)
 {
     struct pass *pass = scan->pass;
     scan->wants_more = true;
-    scan->has_advanced = false;
+    scan->was_stopped = scan->has_advanced = false;
     scan->tests_places = !place_is_before(scan->query.after, part->first) ||
                          !place_is_before(part->last, scan->query.before);
     pass_recruit(pass);

@@ -32,6 +32,7 @@ struct scan {
     bool tests_places;
     void *output;
     bool wants_more;
+    bool was_stopped; /* by a cancellation or the deadline */
     bool has_advanced;
     struct place advanced; /* it has read as far as this */
     uint64_t undecided;

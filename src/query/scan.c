@@ -45,14 +45,26 @@ static enum filter_verdict judge(const struct scan *scan, const struct record *r
                          : FILTER_PASSES;
 }
 
+/* One record can take a pattern milliseconds, so this is asked after each, by the cheapest clock.
+ */
+static bool must_stop(const struct pass *pass)
+{
+    const atomic_bool *cancelled = pass->search->cancelled;
+    return pass->is_over || (cancelled && *cancelled) ||
+           (pass->deadline != NEVER && clock_read(CLOCK_MONOTONIC_COARSE) > pass->deadline);
+}
+
 static bool hand_on(struct scan *scan, const struct record *record, struct place place,
                     enum filter_verdict verdict, uint64_t count)
 {
     const struct pass *pass = scan->pass;
     scan_advance(scan, place);
     scan->wants_more =
-        (verdict == FILTER_FAILS || pass->type->take(scan, record, place, verdict, count)) &&
-        !atomic_load_explicit(&pass->is_over, memory_order_relaxed);
+        verdict == FILTER_FAILS || pass->type->take(scan, record, place, verdict, count);
+    if (scan->wants_more && must_stop(pass)) {
+        scan->wants_more = false;
+        scan->was_stopped = true;
+    }
     return scan->wants_more;
 }
 

@@ -24,6 +24,7 @@ pytestmark = pytest.mark.skipif("#define HAVE_WEB" not in (BUILD / "build_config
 WEB = "[web]\nlisten = 127.0.0.1:0\n"
 TLS = "cert = server.pem\nkey = server.key\n"
 STORE = "[sink db]\ntype = store\npath = records\n"
+SQLITE = "[sink db]\ntype = sqlite\npath = records.db\n"
 DISCARD = "[sink none]\ntype = discard\n"
 
 # This filter takes as long over each such record as a pattern is allowed to.
@@ -78,8 +79,8 @@ class Live:
         self.connection.close()
 
 
-def start(server, *lines, ca=None):
-    server.start(WEB + (TLS if ca else ""), STORE)
+def start(server, *lines, ca=None, sink=STORE):
+    server.start(WEB + (TLS if ca else ""), sink)
     server.send_lines(*lines)
     wait_until(lambda: server.status()["sinks"][0]["delivered"] == len(lines))
     return Client(server, ca)
@@ -170,14 +171,17 @@ def test_curl_works_as_the_docs_show(server):
     assert messages(json.loads(answer)["records"]) == ["bad"]
 
 
-def test_pages_give_each_record_once_newest_first(server):
+@pytest.mark.parametrize("sink", [STORE, SQLITE], ids=["store", "sqlite"])
+def test_pages_give_each_record_once_newest_first(server, sink):
     lines = numbered(20) + [f"{n} {'x' * 900_000}" for n in range(5)] + ['<b>"\\\x1b</b>']
-    client = start(server, *lines)
+    client = start(server, *lines, sink=sink)
     pages = [client.api("records", limit=10)]
     while pages[-1]["next"]:
         pages.append(client.api("records", limit=10, before=pages[-1]["next"]))
     assert messages(record for page in pages for record in page["records"]) == lines[::-1]
     assert [len(page["records"]) for page in pages] == [4, 10, 10, 2]
+    assert client.api("records", limit=10, before=pages[1]["records"][-1]["id"]) == pages[2]
+    assert sink == STORE or pages[1]["next"] == pages[1]["records"][-1]["id"]
     assert client.api("records", until="1h") == {"records": [], "next": None, "partial": False}
 
 
@@ -196,8 +200,9 @@ def test_a_summary_counts_by_severity_and_value(server):
     assert widest["histogram"]["start"] == "0001-01-01T00:00:00.000000Z"
 
 
-def test_partial_answers_add_up_to_the_whole(server):
-    client = start(server, *[HARD_RECORD, "aaa"] * 10)
+@pytest.mark.parametrize("sink", [STORE, SQLITE], ids=["store", "sqlite"])
+def test_partial_answers_add_up_to_the_whole(server, sink):
+    client = start(server, *[HARD_RECORD, "aaa"] * 10, sink=sink)
     query = {"filter": HARD_FILTER, "timeout": "5ms"}
     parts = [client.api("summary", **query)]
     while (last := parts[-1])["partial"]:
@@ -272,6 +277,27 @@ def test_a_range_goes_by_own_time_and_names_the_hosts_that_it_leaves_out(server)
     page = client.api("records", since="1h", by="received")
     assert len(page["records"]) == 3 and "notes" not in page
     assert messages(client.api("records", until="2002-01-01")["records"]) == ["past"]
+
+
+def test_every_answer_tells_of_damage(server):
+    start(server, *[syslog("a", noise(200, n)) for n in range(2000)])
+    server.stop()
+    file = max((server.folder / "records").iterdir(), key=lambda path: path.stat().st_size)
+    with file.open("r+b") as damaged:
+        damaged.seek(file.stat().st_size // 2)
+        damaged.write(bytes(64))
+    server.start()
+    client = Client(server)
+    wanted = 'message ~ "."'
+    for answer in [client.api("summary", filter=wanted),
+                   client.api("rows", filter=f"{wanted} | stats count")]:
+        [note] = answer["notes"]
+        assert note["kind"] == "damage" and file.name in note["text"]
+    pages = [client.api("records", limit=1000)]
+    while pages[-1]["next"]:
+        pages.append(client.api("records", limit=1000, before=pages[-1]["next"]))
+    assert any(note["kind"] == "damage" for page in pages for note in page.get("notes", []))
+    assert "incomplete" in json.loads(client.fetch("/api/download").text.splitlines()[-1])
 
 
 def test_the_commonest_of_very_many_values_are_exact(server):

@@ -114,8 +114,6 @@ static bool shelf_read(void *source, const struct part *part, const struct query
         struct record record = record_of(number);
         if (!scan_offer(scan, &record, place_of(number).stamp))
             break;
-        if (number % 16 == 0 && !scan_may_continue(scan, failure))
-            return false;
     }
     return true;
 }
