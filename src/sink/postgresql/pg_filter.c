@@ -3,12 +3,12 @@
  * guess round. Text is compared under the collation "C", which folds only ASCII, as filters do. */
 #include "sink/postgresql/pg_filter.h"
 
-#include <inttypes.h>
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/escape.h"
 #include "base/memory.h"
-#include "record/filter/filter_tree.h"
+#include "record/filter/filter_fragments.h"
 #include "record/priority.h"
 #include "record/time/calendar.h"
 #include "sink/database_row.h"
@@ -40,9 +40,9 @@ void pg_filter_append_time(struct pg_statement *statement, int64_t time)
         return;
     }
     struct civil_time civil = calendar_from_time(time);
-    buffer_printf(&statement->sql, "timestamptz '%04d-%02d-%02d %02d:%02d:%02d.%06" PRId64 "+00'",
+    buffer_printf(&statement->sql, "timestamptz '%04d-%02d-%02d %02d:%02d:%02d.%06d+00'",
                   civil.year, civil.month, civil.day, civil.hour, civil.minute, civil.second,
-                  time - calendar_floor(time, SECOND) * SECOND);
+                  civil.microsecond);
 }
 
 void pg_filter_append_range(struct pg_statement *statement, const char *column,
@@ -145,7 +145,7 @@ static bool compare_number(struct translation *out, const char *value,
 static bool compare_network(struct translation *out, const char *value,
                             const struct network *network, bool guess)
 {
-    enum { IPV4_START = 12, IPV4_SIZE = 4 };
+    enum { IPV4_START = 12 };
     struct address any_ipv4 = address_from_ipv4("\0\0\0");
     unsigned bytes = network->prefix_bits / 8;
     if (bytes <= IPV4_START || memcmp(network->address.bytes, any_ipv4.bytes, IPV4_START) != 0 ||
@@ -160,6 +160,40 @@ static bool compare_network(struct translation *out, const char *value,
     return true;
 }
 
+static bool find_in_any_case(struct translation *out, const char *value, struct slice words)
+{
+    struct buffer pattern = {0};
+    pg_words_pattern(words, &pattern);
+    size_t number = add_value(out->statement, buffer_slice(&pattern));
+    buffer_free(&pattern);
+    buffer_printf(out->sql, "%s COLLATE \"C\" ~ $%zu", value, number);
+    return number;
+}
+
+/* PostgreSQL's patterns are not PCRE2's, so it only looks for text that a match must have. */
+static bool find_fragments(struct translation *out, const char *value,
+                           const struct filter_node *test)
+{
+    struct buffer fragments = {0};
+    bool ignores_case = filter_fragments_list(test, &fragments);
+    struct slice rest = buffer_slice(&fragments);
+    bool narrows = true;
+    buffer_printf(out->sql, "true");
+    for (struct slice fragment; narrows && (fragment = slice_next_item(&rest)).length;) {
+        buffer_printf(out->sql, " AND ");
+        char *like = memory_printf("%%%.*s%%", SLICE_PRINTF(fragment));
+        for (char *at = like; ignores_case && *at; at++)
+            *at = (char)tolower((unsigned char)*at);
+        narrows = ignores_case
+                      ? find_in_any_case(out, value, (struct slice){like + 1, fragment.length})
+                      : compare_text(out, value, "LIKE", slice_from_text(like), false);
+        free(like);
+    }
+    buffer_free(&fragments);
+    out->is_exact = false;
+    return narrows;
+}
+
 static bool compare_value(struct translation *out, const char *value,
                           const struct filter_node *test, bool guess)
 {
@@ -168,6 +202,8 @@ static bool compare_value(struct translation *out, const char *value,
         return compare_text(out, value, "=", filter_node_text(test), test->ignores_case);
     case FILTER_GLOB:
         return compare_glob(out, value, test, guess);
+    case FILTER_REGEX:
+        return guess && find_fragments(out, value, test);
     case FILTER_NUMBER:
         return compare_number(out, value, test, guess);
     case FILTER_NETWORK:
@@ -228,15 +264,10 @@ static bool test_priority(struct translation *out, const struct filter_node *tes
 
 static bool test_words(struct translation *out, const struct filter_node *test)
 {
-    struct buffer pattern = {0};
-    pg_words_pattern(filter_node_text(test), &pattern);
-    size_t number = add_value(out->statement, buffer_slice(&pattern));
-    buffer_free(&pattern);
-    buffer_printf(out->sql, "(message COLLATE \"C\" ~ $%zu OR fields::text COLLATE \"C\" ~ $%zu)",
-                  number, number);
-    buffer_printf(out->sql, " IS TRUE");
     out->is_exact = false;
-    return number;
+    bool narrows = find_in_any_case(out, "coalesce(message, '')", filter_node_text(test));
+    buffer_printf(out->sql, " OR fields IS NOT NULL AND ");
+    return narrows && find_in_any_case(out, "fields::text", filter_node_text(test));
 }
 
 static bool run_test(struct translation *out, const struct filter_node *test, bool guess)

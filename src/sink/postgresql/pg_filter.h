@@ -10,6 +10,7 @@ struct pg_statement {
     struct buffer sql;
     char **values; /* its $1, $2 and so on; if there are any, NULL follows them */
     size_t value_count;
+    bool follows_index; /* for its order, where there is one, whatever the planner would guess */
 };
 
 void pg_statement_free(struct pg_statement *statement);

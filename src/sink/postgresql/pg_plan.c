@@ -9,6 +9,11 @@
 
 enum { PART_RECORDS = 100000, MOST_PARTS_A_DAY = 256, USUAL_ROW_BYTES = 300 };
 
+static const struct pg_part_kind all_rows = {"true", false};
+static const struct pg_part_kind punctual_rows = {"NOT " PG_UNPUNCTUAL_SQL, false};
+static const struct pg_part_kind many_unpunctual_rows = {PG_UNPUNCTUAL_SQL, false};
+static const struct pg_part_kind few_unpunctual_rows = {PG_UNPUNCTUAL_SQL, true};
+
 /* Where a part starts. It ends at the next cut, and the first cut is at the start of time. So the
  * parts cover every row, however stale the cuts are, and whoever made the partitions. */
 struct pg_cut {
@@ -109,15 +114,15 @@ static bool find_cuts(struct pg_plan *plan, struct pg_reader *reader, struct err
     return done;
 }
 
-static void add_parts(const struct pg_plan *plan, struct time_range range, const char *locator,
-                      struct scan *scan)
+static void add_parts(const struct pg_plan *plan, struct time_range range,
+                      const struct pg_part_kind *kind, struct scan *scan)
 {
     for (size_t i = 0; i < plan->cut_count; i++) {
         int64_t end = i + 1 < plan->cut_count ? plan->cuts[i + 1].received : CALENDAR_LATEST + 1;
         struct part part = {.first = {MAX(plan->cuts[i].received, range.since), 0},
                             .last = {MIN(end, range.until) - 1, INT64_MAX - 1},
                             .records = plan->cuts[i].records,
-                            .locator = locator};
+                            .locator = kind};
         if (part.first.stamp <= part.last.stamp)
             scan_add_part(scan, part);
     }
@@ -129,7 +134,8 @@ static bool add_unpunctual_day(void *scan, const PGresult *row)
     take_ends(&rows, row);
     struct pg_plan day = {0};
     cut_evenly(&day, rows);
-    add_parts(&day, (struct time_range){rows.first, rows.last + 1}, PG_UNPUNCTUAL_SQL, scan);
+    add_parts(&day, (struct time_range){rows.first, rows.last + 1},
+              day.cut_count > 1 ? &many_unpunctual_rows : &few_unpunctual_rows, scan);
     pg_plan_free(&day);
     return true;
 }
@@ -150,13 +156,13 @@ bool pg_plan_make(struct pg_plan *plan, struct pg_reader *reader, const struct q
     struct time_range time = {within_calendar(query->time.since),
                               within_calendar(query->time.until)};
     if (time.since == CALENDAR_EARLIEST && time.until > CALENDAR_LATEST) {
-        add_parts(plan, range, "true", scan);
+        add_parts(plan, range, &all_rows, scan);
         return true;
     }
     add_parts(plan,
               (struct time_range){MAX(range.since, time.since - PG_PUNCTUAL),
                                   MIN(range.until, time.until + PG_PUNCTUAL)},
-              "NOT " PG_UNPUNCTUAL_SQL, scan);
+              &punctual_rows, scan);
     struct pg_statement others = {0};
     buffer_printf(&others.sql, "SELECT min(received), max(received), count(*) FROM records"
                                " WHERE " PG_UNPUNCTUAL_SQL);

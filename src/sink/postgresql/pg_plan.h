@@ -7,6 +7,12 @@
 
 #include "sink/postgresql/pg_reader.h"
 
+/* What the `locator` of a part points to. */
+struct pg_part_kind {
+    const char *condition; /* SQL that tells its rows from others of the same range */
+    bool is_sparse;        /* they are few, so it is quicker to sort them than to pass the others */
+};
+
 /* What a plan learnt of the table's size, to be used again. Start from a zeroed one. */
 struct pg_plan {
     struct pg_cut *cuts;
@@ -15,6 +21,5 @@ struct pg_plan {
 
 void pg_plan_free(struct pg_plan *plan);
 
-/* The `locator` of each part is the SQL that tells its rows from others of the same range. */
 bool pg_plan_make(struct pg_plan *plan, struct pg_reader *reader, const struct query *query,
                   struct scan *scan, struct error *error);

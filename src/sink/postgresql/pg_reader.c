@@ -16,10 +16,10 @@
 
 /* Compiling costs more than it saves in statements of this size. The last line has the server stop
  * if this process is killed, where the server is able to. */
-static const char begin_sql[] =
-    "BEGIN READ ONLY; SET LOCAL jit = off;"
-    "SELECT set_config('client_connection_check_interval', '200ms', true)"
-    " WHERE current_setting('server_version_num')::int >= 140000 AND version() LIKE '%linux%'";
+#define BEGIN_SQL                                                                                  \
+    "BEGIN READ ONLY; SET LOCAL jit = off;"                                                        \
+    "SELECT set_config('client_connection_check_interval', '200ms', true)"                         \
+    " WHERE current_setting('server_version_num')::int >= 140000 AND version() LIKE '%linux%';"
 
 struct pg_reader {
     struct pg_login login;
@@ -120,6 +120,8 @@ bool pg_reader_select(struct pg_reader *reader, struct pg_statement *statement,
     reader->visit = visit;
     reader->context = context;
     int64_t deadline = reader->deadline;
+    const char *begin_sql =
+        statement->follows_index ? BEGIN_SQL "SET LOCAL enable_sort = off" : BEGIN_SQL;
     bool done =
         connect_if_needed(reader, error) &&
         pg_connection_run(reader->connection, begin_sql, error) &&

@@ -10,8 +10,9 @@
 #include "sink/postgresql/pg_rows.h"
 #include "sink/postgresql/pg_url.h"
 
-/* Rows in order are asked for a few at first, so that the server need sort no more than those. */
-enum { FIRST_LIMIT = 128, LIMIT_GROWTH = 16 };
+/* Rows in order are asked for a few at first, so that the server need find and sort no more than
+ * those. That is about a page of them, or of one host as many as a context has. */
+enum { FIRST_LIMIT = 1024, FIRST_LIMIT_OF_HOST = 16, LIMIT_GROWTH = 16 };
 
 enum { COLUMN_CERTAIN = PG_COLUMN_ID + 1, COLUMN_POSSIBLE };
 
@@ -72,12 +73,17 @@ static void append_bound(struct pg_statement *statement, char sign, struct place
     buffer_printf(&statement->sql, ", %" PRId64 ")", place.id);
 }
 
+static const struct pg_part_kind *kind_of(const struct part *part)
+{
+    return part->locator;
+}
+
 static void append_candidates(struct pg_statement *statement, const struct cursor *cursor)
 {
     const struct query *query = &cursor->query;
     const struct part *part = cursor->part;
     buffer_printf(&statement->sql, " FROM %s WHERE %s", pg_reader_table(cursor->source->reader),
-                  (const char *)part->locator);
+                  kind_of(part)->condition);
     /* A part lies within the query's range of `received`. */
     pg_filter_append_range(statement, "received",
                            (struct time_range){part->first.stamp, part->last.stamp + 1});
@@ -115,7 +121,7 @@ static bool offer_rows(struct cursor *cursor, bool skips_certain, uint64_t limit
                        struct error *error)
 {
     unsigned columns = database_row_columns(&cursor->query);
-    struct pg_statement statement = {0};
+    struct pg_statement statement = {.follows_index = limit && !kind_of(cursor->part)->is_sparse};
     buffer_printf(&statement.sql, "SELECT ");
     for (unsigned kind = 0; kind < PROPERTY_FIELD; kind++)
         buffer_printf(&statement.sql, "%s, ",
@@ -140,7 +146,8 @@ static bool offer_rows(struct cursor *cursor, bool skips_certain, uint64_t limit
 
 static bool offer_in_order(struct cursor *cursor, struct error *error)
 {
-    for (uint64_t limit = FIRST_LIMIT;; limit *= LIMIT_GROWTH) {
+    uint64_t limit = cursor->query.host.length ? FIRST_LIMIT_OF_HOST : FIRST_LIMIT;
+    for (;; limit *= LIMIT_GROWTH) {
         if (!offer_rows(cursor, false, limit, error))
             return false;
         if (cursor->stopped || cursor->rows < limit)

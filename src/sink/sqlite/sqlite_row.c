@@ -103,6 +103,12 @@ static int read_priority(sqlite3_stmt *query, enum column column, bool is_wanted
     return is_wanted ? sqlite3_column_int(query, (int)column) : 0;
 }
 
+static bool wants_text(unsigned wanted)
+{
+    return wanted & ~(QUERY_FIELD(PROPERTY_TIME) | QUERY_FIELD(PROPERTY_RECEIVED) | QUERY_PLACE |
+                      QUERY_FIELD(PROPERTY_FACILITY) | QUERY_FIELD(PROPERTY_SEVERITY));
+}
+
 /* What the statement selects is worked out for every row, whether or not it is read. */
 void sqlite_row_list_columns(unsigned wanted, struct buffer *sql)
 {
@@ -114,7 +120,7 @@ void sqlite_row_list_columns(unsigned wanted, struct buffer *sql)
             i < COUNT_OF(numbers) ? numbers[i] : database_row_texts[i - COUNT_OF(numbers)];
         buffer_printf(sql, ", %s", wanted & QUERY_FIELD(kind) ? database_row_column(kind) : "NULL");
     }
-    buffer_printf(sql, ", fields, exact");
+    buffer_printf(sql, wants_text(wanted) ? ", fields, exact" : ", NULL, NULL");
 }
 
 bool sqlite_row_read(struct sqlite_row *row, sqlite3_stmt *query, unsigned wanted,
@@ -132,7 +138,7 @@ bool sqlite_row_read(struct sqlite_row *row, sqlite3_stmt *query, unsigned wante
             database_row_set_text(record, database_row_texts[i],
                                   sqlite_column(query, COLUMN_FIRST_TEXT + i));
     }
-    struct slice exact = sqlite_column(query, COLUMN_EXACT);
+    struct slice exact = wants_text(wanted) ? sqlite_column(query, COLUMN_EXACT) : SLICE("");
     enum row_state state =
         exact.length
             ? database_row_restore(exact, sqlite_column(query, COLUMN_FIELDS), &row->fields, record)

@@ -111,6 +111,18 @@ static void append_range(struct buffer *sql, const char *column, struct time_ran
         buffer_printf(sql, " AND %s < %" PRId64, column, range.until);
 }
 
+static void append_ranges(struct buffer *sql, const struct query *query)
+{
+    append_range(sql, "time", query->time);
+    append_range(sql, "received", query->received);
+}
+
+/* Whether every row in those ranges is a match. */
+static bool all_match(const struct query *query)
+{
+    return !query->filter && !query->host.length;
+}
+
 /* Ends a statement that has the span's ends and the terms as its parameters, and frees its text. */
 static sqlite3_stmt *compile_in_order(const struct cursor *cursor, struct buffer *sql,
                                       const char *id, struct span span, struct slice terms,
@@ -148,12 +160,11 @@ static sqlite3_stmt *select_candidates(const struct cursor *cursor, struct span 
                       index.text);
     else
         buffer_printf(&sql, " FROM entries NOT INDEXED WHERE 1");
-    append_range(&sql, "time", cursor->query->time);
-    append_range(&sql, "received", cursor->query->received);
+    append_ranges(&sql, cursor->query);
     return compile_in_order(cursor, &sql, follows_index ? "hits.rowid" : "id", span, terms, error);
 }
 
-/* For a row of schema version 2, only the index knows for sure whether it has unread fields. */
+/* For a row of an old block, only the index knows for sure whether it has unread fields. */
 static bool select_unread(const struct cursor *cursor, struct span span, struct unread_ids *unread,
                           struct error *error)
 {
@@ -196,7 +207,6 @@ static bool offer_rows(struct cursor *cursor, struct span span, sqlite3_stmt *ro
 {
     struct sqlite_reader *reader = cursor->reader;
     const struct query *query = cursor->query;
-    bool all_match = !query->filter && !query->host.length;
     int status = sqlite3_step(rows);
     /* The time counts from the first row, since each transaction has to find its place again. */
     int64_t pause = rough_time() + LONGEST_READ;
@@ -209,7 +219,7 @@ static bool offer_rows(struct cursor *cursor, struct span span, sqlite3_stmt *ro
         move_past(cursor, (int64_t)record.position);
         if (!is_sound)
             scan_report_damage(cursor->scan, 1, &damage);
-        else if (all_match)
+        else if (all_match(query))
             cursor->stopped = !scan_offer_matches(cursor->scan, &record, 0, 1);
         else
             cursor->stopped = !scan_offer(cursor->scan, &record, 0);
@@ -239,6 +249,22 @@ static bool scan_one_transaction(struct cursor *cursor, struct error *error)
     return done;
 }
 
+static bool offer_count(const struct cursor *cursor, struct error *error)
+{
+    struct buffer sql = {0};
+    buffer_printf(&sql, "SELECT count(*) FROM entries NOT INDEXED WHERE id BETWEEN ? AND ?");
+    append_ranges(&sql, cursor->query);
+    struct sqlite_answer count;
+    bool done = scan_may_continue(cursor->scan, error) &&
+                sqlite_ask(cursor->reader->db, buffer_text(&sql),
+                           (int64_t[]){cursor->low, cursor->high}, &count, error);
+    buffer_free(&sql);
+    if (done && count.column[0])
+        scan_offer_matches(cursor->scan, &(struct record){.position = (uint64_t)cursor->high}, 0,
+                           (uint64_t)count.column[0]);
+    return done;
+}
+
 bool sqlite_scan_part(void *reader, const struct part *part, const struct query *query,
                       struct scan *scan, struct error *error)
 {
@@ -250,6 +276,8 @@ bool sqlite_scan_part(void *reader, const struct part *part, const struct query 
         .low = place_is_before(query->after, part->first) ? part->first.id : query->after.id + 1,
         .high = place_is_before(part->last, query->before) ? part->last.id : query->before.id - 1,
         .oldest_first = query->order != QUERY_NEWEST_FIRST};
+    if (query->order == QUERY_ANY_ORDER && !query->fields && all_match(query))
+        return offer_count(&cursor, error);
     cursor.asks_for_words = sqlite_terms_query(query->filter, query->host, &cursor.terms);
     bool done = true;
     while (done && !cursor.stopped && cursor.low <= cursor.high)

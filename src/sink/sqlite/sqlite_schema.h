@@ -12,8 +12,8 @@
  *   gone. An entry need not be in a volume.
  *
  * `block_times` does for `time` what `blocks` does for `received`. A block with no row there is
- * *old*: version 2 wrote it, and its volume lacks the words of its fields. The sink upgrades such
- * blocks one by one, and until then searches read more of them.
+ * *old*: an earlier version wrote it, and its volume lacks the words of its fields. The sink
+ * upgrades such blocks one by one, and until then searches read more of them.
  */
 #pragma once
 

@@ -16,7 +16,7 @@
 /* Appends the record's terms, with spaces between them. */
 void sqlite_terms_of_record(struct words *words, const struct record *record, struct buffer *out);
 
-/* Appends only the terms that the indexes of schema version 2 lack, which are those of its fields.
+/* Appends only the terms that an old block lacks, which are those of its fields.
  */
 void sqlite_terms_of_fields(struct words *words, const struct record *record, struct buffer *out);
 
