@@ -1,13 +1,16 @@
 """What an earlier release stored is delivered whole.
 
 state-0.1.0.tar.xz is a server's folder as make_backlog left it, run with that release's build,
-and with the database checkpointed.
+and with the database checkpointed. fields-0.1.0.db.xz is the database that make_database left.
 """
 
+import lzma
+import sqlite3
 import tarfile
+from contextlib import closing
 from pathlib import Path
 
-from harness import messages, read_lines, read_rows, wait_for, wait_until
+from harness import logpond, messages, read_lines, read_rows, wait_for, wait_until
 
 TEXTS = [f"{number} {'some text ' * 5}end" for number in range(3000)]
 PRIVATE, PUBLIC = TEXTS[::3], [text for number, text in enumerate(TEXTS) if number % 3]
@@ -53,3 +56,48 @@ def test_the_backlog_and_the_database_of_release_0_1_0_are_whole(server, receive
     assert read_lines(server.folder / "private.log") == PRIVATE
     assert messages(read_rows(server.folder / "all.db")) == [*TEXTS, "later"]
     assert not any(server.status()["losses"].values()) and not server.said("damaged|stuck")
+
+
+DATABASE = "[sink database]\ntype = sqlite\npath = all.db\n"
+
+
+def make_database(server):
+    """Several blocks, each with a record from a clock that is years ahead."""
+    server.start(DATABASE)
+    for hour in range(10):
+        server.send_lines(
+            *(f"<14>1 2026-03-04T0{hour}:00:00Z web1 shop - - - {text}" for text in TEXTS[:1000]),
+            f'<14>1 2040-01-01T00:00:00Z ahead shop - - [m@1 request="req{hour}"] tagged {hour}',
+            f'{{"message":"alone {hour}","time":"2026-03-04T0{hour}:30:00Z","trace":"req{hour}"}}')
+    server.stop()
+
+
+def test_an_old_database_is_searched_by_time_and_by_fields_before_and_after_its_upgrade(server):
+    database = server.folder / "all.db"
+    database.write_bytes(lzma.decompress(Path(__file__).with_name("fields-0.1.0.db.xz").read_bytes()))
+    server.configure(DATABASE)
+
+    def search(*arguments):
+        return logpond("search", "-c", server.config, "--format", "{message}",
+                       *arguments).stdout.splitlines()
+
+    def check():
+        assert search("req3") == ["tagged 3", "alone 3"]
+        assert search("req3 tagged host = ahead") == ["tagged 3"]
+        assert search('"777 some text"') == [TEXTS[777]] * 10
+        assert search("--since", "2026-03-04T04:00:00Z", "--until", "2026-03-04T05:00:00Z",
+                      "--limit", 0) == [*TEXTS[:1000], "alone 4"]
+
+    check()
+    server.start()
+    server.send_lines('{"message":"later","trace":"req10"}')
+    wait_until(lambda: server.is_caught_up() and not read_rows(
+        database, "SELECT first FROM blocks EXCEPT SELECT first FROM block_times"))
+    server.stop()
+    assert search("req10") == ["later"]
+    # An index that is believed hides these, which shows that other rows are not read.
+    with closing(sqlite3.connect(database)) as writer, writer:
+        writer.execute("UPDATE entries SET time = (SELECT time FROM entries WHERE id = 4500)"
+                       " WHERE id = 1")
+        writer.execute("UPDATE entries SET message = 'req3' WHERE id = 1002")
+    check()
