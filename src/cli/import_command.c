@@ -155,7 +155,6 @@ static enum exit_status import_into(const struct sink_config *store, const char 
         import_report_next_input(&report, files.items[i].size);
         import_files_read(&import, files.items[i].path);
     }
-    bool is_whole = import_may_continue(&import) && !import.totals.failed_inputs;
     import_close(&import);
     import_report_end(&report, &import);
     import_files_free(&files);
@@ -163,7 +162,8 @@ static enum exit_status import_into(const struct sink_config *store, const char 
     const struct import_totals *totals = &import.totals;
     bool is_in_vain = (totals->skipped_inputs || totals->expired_records) && !totals->records &&
                       !totals->known_inputs;
-    return is_whole && !import.has_failed && !is_in_vain ? EXIT_DONE : EXIT_FAILED;
+    return import_may_continue(&import) && !totals->failed_inputs && !is_in_vain ? EXIT_DONE
+                                                                                 : EXIT_FAILED;
 }
 
 static enum exit_status run(const struct invocation *invocation)

@@ -98,7 +98,7 @@ static void warn_of_losses(const struct import_report *report, const struct impo
              (clock_wall() - totals->earliest_expired) / DAY + 2, report->sink);
     if (import->is_full)
         diag(DIAG_ERROR,
-             "stopped, since the store has reached its keep-size, and the server would delete the "
+             "stopped, since the store is at its keep-size, where the server deletes the "
              "oldest records; raise keep-size in [sink %s], reload, and import again for the rest",
              report->sink);
     if (atomic_load(import->interrupted))

@@ -10,6 +10,8 @@
 
 #define FAMILY UINT64_MAX
 
+enum { HEADER_SIZE = 100 };
+
 static uint32_t sum_of(const struct record *record)
 {
     char received[sizeof(uint64_t)];
@@ -77,14 +79,19 @@ static bool import_records(struct import *import, struct search *search, struct 
     return done && !search_describe_damage(search, error);
 }
 
-void database_import_run(struct import *import, const char *path)
+void database_import_run(struct import *import, const char *path, struct slice head)
 {
     struct error error;
     const struct sink_type *type = sink_type_find(SLICE("sqlite"), &error);
     struct search *search =
         type ? search_open((struct source_address){.type = type->source, .location = path}, &error)
              : NULL;
-    if (!search || !import_records(import, search, &error)) {
+    /* Only after a failure, since a new database may still have its mark in its log. */
+    if (!search &&
+        !memmem(head.data, slice_head(head, HEADER_SIZE).length, "pond", strlen("pond"))) {
+        diag(DIAG_WARNING, "skipped %s: it is another program's SQLite database", path);
+        import->totals.skipped_inputs++;
+    } else if (!search || !import_records(import, search, &error)) {
         diag(DIAG_ERROR, "%s: %s", path, error.text);
         import->totals.failed_inputs++;
     }

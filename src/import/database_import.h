@@ -3,5 +3,5 @@
 
 #include "import/import.h"
 
-/* Reports what goes wrong, and counts it in the totals. */
-void database_import_run(struct import *import, const char *path);
+/* `head` is the start of the file. Reports what goes wrong, and counts it in the totals. */
+void database_import_run(struct import *import, const char *path, struct slice head);

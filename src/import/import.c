@@ -6,6 +6,7 @@
 #include "base/diag.h"
 
 #define NOTE_EVERY (256 * KIB)
+#define MOST_MARGIN (64 * MIB)
 
 /* About what a record takes beside its message. */
 enum { RECORD_OVERHEAD = 64 };
@@ -29,10 +30,17 @@ bool import_open(struct import *import, const struct importer_type *type, const 
     return !import->has_failed;
 }
 
+static uint64_t keep_size(const struct import *import)
+{
+    return import->retention.keep_size ? import->retention.keep_size : UINT64_MAX;
+}
+
 void import_close(struct import *import)
 {
     if (!import->has_failed)
         import->has_failed = !import->type->commit(import->importer, &import->failure);
+    if (!import->has_failed && import->totals.records)
+        import->is_full |= import->type->size(import->importer) > keep_size(import);
     bookmarks_free(import->bookmarks);
     if (import->importer)
         import->type->close(import->importer);
@@ -57,8 +65,11 @@ static void note(struct import *import)
 void import_add(struct import *import, const struct record *record, uint64_t place, uint32_t sum)
 {
     struct import_totals *totals = &import->totals;
+    /* What the server deletes, no later import brings back. So leave room for the blocks that are
+     * still being written. */
     if (import->unnoted_bytes == 0 && import->retention.keep_size)
-        import->is_full = import->type->size(import->importer) >= import->retention.keep_size;
+        import->is_full = import->type->size(import->importer) >=
+                          keep_size(import) - MIN(keep_size(import) / 8, MOST_MARGIN);
     if (import->is_full || import->has_failed)
         return;
     import->mark = (struct bookmark){place, sum, import->mark.floor, record->time};
@@ -75,7 +86,7 @@ void import_add(struct import *import, const struct record *record, uint64_t pla
     import->unnoted_bytes += RECORD_OVERHEAD + record->message.length;
     for (size_t i = 0; i < record_fields_beside_message(record); i++)
         import->unnoted_bytes += record->fields[i].key.length + record->fields[i].value.length;
-    if (import->unnoted_bytes >= NOTE_EVERY)
+    if (import->unnoted_bytes >= MIN(NOTE_EVERY, keep_size(import) / 32))
         note(import);
 }
 

@@ -42,6 +42,14 @@ static bool is_own_folder(const struct stat *found, const char *const *own_folde
     return false;
 }
 
+/* A hidden file, or one that SQLite reads along with its database. */
+static bool is_auxiliary(const char *name)
+{
+    const char *ending = strrchr(name, '-');
+    return name[0] == '.' ||
+           (ending && (strcmp(ending, "-wal") == 0 || strcmp(ending, "-shm") == 0));
+}
+
 static void add_tree(struct import_files *files, char *path, const char *const *own_folders,
                      struct import_totals *totals)
 {
@@ -54,7 +62,7 @@ static void add_tree(struct import_files *files, char *path, const char *const *
         bool is_named = entry->fts_level == FTS_ROOTLEVEL;
         int kind = entry->fts_info;
         errno = kind == FTS_SLNONE ? ENOENT : entry->fts_errno;
-        if (!is_named && (entry->fts_name[0] == '.' ||
+        if (!is_named && (is_auxiliary(entry->fts_name) ||
                           (kind == FTS_D && is_own_folder(entry->fts_statp, own_folders))))
             fts_set(tree, entry, FTS_SKIP);
         else if (kind == FTS_F || (kind == FTS_DEFAULT && is_named))
@@ -140,7 +148,7 @@ void import_files_read(struct import *import, const char *path)
         read_pipe(import, fd, path);
     } else if (!is_standard && files_read_at(fd, &head, KIB, 0) &&
                file_kind_is_database(buffer_slice(&head))) {
-        database_import_run(import, path);
+        database_import_run(import, path, buffer_slice(&head));
     } else {
         text_import_run(import, fd, path, !is_standard);
     }

@@ -28,7 +28,7 @@ struct line_parser {
     int64_t now;
     int64_t previous; /* the time of the line before */
     int64_t expected; /* or NEVER */
-    bool is_syslog;
+    int syslog_votes; /* lines with a host and a tag, less those with only a time */
     struct timestamp_reader times;
     struct parser *parser;
     struct encoding_converter *converter;
@@ -79,7 +79,10 @@ void line_parser_study(struct line_parser *parser, struct slice line)
 {
     struct record record;
     parse_as_input(parser, (struct frame){.bytes = line}, parser->times.zone, 0, &record);
-    parser->is_syslog |= record.host.length && record.app.length && line.data[0] != '{';
+    if (record.host.length && record.app.length && line.data[0] != '{')
+        parser->syslog_votes++;
+    else if (plain_line_take_time(&parser->times, &line, &(int64_t){0}))
+        parser->syslog_votes--;
 }
 
 void line_parser_expect(struct line_parser *parser, int64_t time)
@@ -113,13 +116,16 @@ static int64_t reference_time(const struct line_parser *parser)
  * logpond's `text` format vouches for it. */
 static bool has_untagged_header(const struct line_parser *parser, struct slice line)
 {
+    bool is_syslog = parser->syslog_votes > 0;
+    if (!is_syslog && (line.length < TEXT_TIME_LENGTH || line.data[strlen("2026-03-04")] != 'T'))
+        return false;
     struct slice rest = line;
     struct loose_time time;
     if (!loose_time_may_start(line) || !loose_time_take(&parser->times, &rest, &time) ||
         time.style != LOOSE_TIME_SYSLOG)
         return false;
     struct slice host = header_word(HEADER_WORD_HOST, rest);
-    return parser->is_syslog ||
+    return is_syslog ||
            (line.length - rest.length == TEXT_TIME_LENGTH && host_word_is_evident(host) &&
             decimal_is_digit(host.data[host.length - 1]));
 }
@@ -162,7 +168,7 @@ static void read_foreign(struct line_parser *parser, struct frame text, struct r
     /* Most lines of a burst have the time of the one before, which is also the answer for a line
      * with none. Otherwise, only a time that is not the line's own moves with that of receipt. */
     bool is_whole = record->message.data == text.bytes.data;
-    if (record->time == record->received && (is_whole || record->time != parser->previous))
+    if (record->time == record->received && record->time != parser->previous)
         parse_as_input(parser, text, zone, 1, record);
     if (record->time == record->received && is_whole && record->message_field_count == 0)
         read_plain(parser, record);

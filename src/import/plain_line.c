@@ -7,7 +7,7 @@
 #include "record/time/loose_time.h"
 
 /* How far into a line its time may stand. */
-enum { REACH = 256, LONGEST_TIME = 64 };
+enum { REACH = 256, LONGEST_TIME = 64, LEVEL_REACH = 64 };
 
 /* Gives all before the first of `marks`, if that is near. */
 static struct slice up_to(struct slice text, const char *marks)
@@ -52,7 +52,8 @@ bool plain_line_take_time(const struct timestamp_reader *times, struct slice *te
     return true;
 }
 
-/* "update-alternatives TIME: ", "Start-Date: TIME", "Log started: TIME" or "INFO TIME ". */
+/* "update-alternatives TIME: ", "Start-Date: TIME", "Log started: TIME", "INFO TIME ", or Redis's
+ * "1234:M TIME ". */
 static bool follows_label(const struct timestamp_reader *times, struct slice text, int64_t *time)
 {
     for (int words = 0; words < 2; words++) {
@@ -66,6 +67,8 @@ static bool follows_label(const struct timestamp_reader *times, struct slice tex
         struct slice taken = slice_trim(slice_between(text.data, rest.data));
         if (word.data[word.length - 1] == ':')
             return rest.length == 0;
+        if (words == 0 && decimal_is_digit(word.data[0]) && memchr(word.data, ':', word.length))
+            return true;
         return words == 0 &&
                (taken.data[taken.length - 1] == ':' || level_parse(word, &(uint8_t){0}));
     }
@@ -90,14 +93,23 @@ static bool find_inner_time(const struct timestamp_reader *times, struct slice t
     return false;
 }
 
-/* "ERROR " or "[error]", since a bare "error" may start any sentence. */
+/* "ERROR" or "[core:error]", among the names and marks before the first plain words. A bare "error"
+ * may start any sentence. */
 static void read_level(struct slice text, struct record *record)
 {
-    bool is_marked = reading_take(&text, '[');
-    struct slice word = reading_take_letters(&text);
-    if (word.length > 2 && (is_marked || word.data[1] <= 'Z') && text.length &&
-        strchr(" ]:", text.data[0]))
-        level_parse(word, &record->severity);
+    text = slice_head(text, LEVEL_REACH);
+    for (int plain_words = 0; text.length && plain_words < 2;) {
+        struct slice word = reading_take_letters(&text);
+        if (text.length == 0)
+            return;
+        char next = text.data[0];
+        bool is_marked =
+            word.length > 2 && (next == ']' || (word.data[1] <= 'Z' && strchr(" :|", next)));
+        if (is_marked && level_parse(word, &record->severity))
+            return;
+        plain_words += word.length && next == ' ';
+        text = slice_after(text, 1);
+    }
 }
 
 void plain_line_read(const struct timestamp_reader *times, int64_t latest, struct record *record)

@@ -12,6 +12,7 @@ import select
 import shlex
 import shutil
 import signal
+import sqlite3
 import subprocess
 import termios
 import time
@@ -73,11 +74,12 @@ def test_plain_logs_get_their_time_and_app_and_keep_their_traces(importer):
     importer.write("nginx/access.log", [access])
     importer.write("apt/history.log", ["Start-Date: 2024-02-02  14:36:25", "Install: jq"])
     importer.write("web-01.log", ['{"ts":1709251200,"level":"error","msg":"json","host":"db"}',
-                                  "2024-03-01T01:00:00Z stdout F hello"])
+                                  "2024-03-01T01:00:00Z stdout F hello",
+                                  "2024-03-01T01:00:01Z shop.cart - WARNING - odd"])
     importer.write("syslog", ["Mar  1 02:00:00 gate untagged", "Mar  1 02:00:01 gate cron[7]: ran",
                               "2024-03-01T03:00:02.5+01:00 gate kernel: up"])
     result = importer.run(importer.folder)
-    assert "Imported 13 records from 5 files" in result.stdout
+    assert "Imported 14 records from 5 files" in result.stdout
     assert {r["message"]: (r["time"][5:22], r.get("host"), r.get("app"), r["severity"])
             for r in importer.records()} == {
         "first": ("03-05T00:00:00.00", None, "shop", "notice"),
@@ -90,6 +92,7 @@ def test_plain_logs_get_their_time_and_app_and_keep_their_traces(importer):
         "Install: jq": ("02-02T14:36:25.00", None, "apt", "notice"),
         "json": ("03-01T00:00:00.00", "db", None, "err"),
         "stdout F hello": ("03-01T01:00:00.00", None, None, "notice"),
+        "shop.cart - WARNING - odd": ("03-01T01:00:01.00", None, None, "warning"),
         "untagged": ("03-01T02:00:00.00", "gate", None, "notice"),
         "ran": ("03-01T02:00:01.00", "gate", "cron", "notice"),
         "up": ("03-01T02:00:02.50", "gate", "kernel", "notice")}
@@ -199,9 +202,11 @@ def test_files_are_read_however_they_were_saved(importer):
     importer.write("wtmp", b"\7\0\0\0pts/1" + b"\0" * 300)
     importer.write("system.journal", b"LPKSHHRH" + bytes(range(256)))
     importer.write("core", bytes(range(256)))
+    sqlite3.connect(importer.folder / "other.db").execute("CREATE TABLE t(a)").connection.close()
     importer.write("long", ["x" * 3000000, "after"])
     result = importer.run(importer.folder, "-", input="piped\nunended")
-    for cause in ("list of logins", "journalctl", "core: it is binary", "cut 1 over-long line"):
+    for cause in ("list of logins", "journalctl", "core: it is binary", "cut 1 over-long line",
+                  "another program's"):
         assert cause in result.stderr
     records = importer.records()
     assert sorted(messages(records)) == sorted(
@@ -270,12 +275,13 @@ def test_what_retention_would_delete_is_left_for_a_later_import(importer):
         importer.server.configure(STORE + f"keep = {keep}")
         assert (f"left out {left_out} " in importer.run(path).stderr) == bool(left_out)
         assert len(importer.records()) == len(importer.timed()) == stored
-    more = importer.write("b", ["more"], age=None)
-    importer.run("-", input=noise(400000))
+    more = importer.write("b", [f"{number} {noise(20, number)}" for number in range(40000)])
     importer.server.configure(STORE + "keep-size = 256K")
     assert "raise keep-size" in importer.run(more, status=1).stderr
+    assert 128 * 1024 < importer.size() <= 256 * 1024
     importer.server.configure(STORE)
-    assert "Imported 1 record " in importer.run(more).stdout
+    importer.run(more)
+    assert len(importer.lines("{message}")) == 40005
 
 
 def test_mistakes_come_with_their_fix(importer):

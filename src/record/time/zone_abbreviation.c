@@ -30,15 +30,20 @@ static const struct meaning others[] = {
     {"PST", 480},  {"MST", 480}, {"EST", 600},  {"EDT", 660},
 };
 
+/* Most times are followed by no word, or by one that is not in capitals. */
+static bool may_be_name(struct slice name)
+{
+    return name.length > 1 && name.length <= MOST_LENGTH && name.data[0] <= 'Z';
+}
+
 static bool is_named(const struct meaning *meaning, struct slice name)
 {
-    return name.length > 0 && name.data[0] == meaning->name[0] &&
-           slice_equals(name, slice_from_text(meaning->name));
+    return name.data[0] == meaning->name[0] && slice_equals(name, slice_from_text(meaning->name));
 }
 
 static const struct meaning *find(const struct meaning *meanings, size_t count, struct slice name)
 {
-    for (size_t i = 0; i < count && name.length <= MOST_LENGTH; i++) {
+    for (size_t i = 0; i < count; i++) {
         if (is_named(&meanings[i], name))
             return &meanings[i];
     }
@@ -47,7 +52,8 @@ static const struct meaning *find(const struct meaning *meanings, size_t count, 
 
 bool zone_abbreviation_is_known(struct slice name)
 {
-    return find(prevailing, COUNT_OF(prevailing), name) || find(others, COUNT_OF(others), name);
+    return may_be_name(name) &&
+           (find(prevailing, COUNT_OF(prevailing), name) || find(others, COUNT_OF(others), name));
 }
 
 /* In summer or in winter: a device may keep to standard time all year. */
@@ -63,6 +69,8 @@ static bool zone_keeps(const struct zone *zone, int64_t time, int32_t offset)
 bool zone_abbreviation_offset(struct slice name, const struct zone *zone, int64_t time,
                               int32_t *offset)
 {
+    if (!may_be_name(name))
+        return false;
     const struct meaning *meaning = find(prevailing, COUNT_OF(prevailing), name);
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         if (is_named(&others[i], name) && zone_keeps(zone, time, others[i].minutes * 60) &&
