@@ -45,7 +45,7 @@ static const struct command_option options[] = {
                         .help = "also the same host's N records before and after each"},
     [OPTION_SINK] = {.name = "sink",
                      .argument = "NAME",
-                     .help = "the sink to read (default: the first that can be searched)"},
+                     .help = "the sink to read (default: the first, local ones first)"},
     {0},
 };
 

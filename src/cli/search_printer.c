@@ -12,6 +12,7 @@
 #include "cli/progress_line.h"
 #include "query/context.h"
 #include "query/left_out.h"
+#include "query/stage_runners.h"
 #include "query/table/table_export.h"
 #include "query/table/table_layout.h"
 #include "record/format/csv.h"
@@ -24,7 +25,6 @@ struct printer {
     const struct search_request *request;
     struct progress_line progress;
     struct formatter *formatter;
-    struct buffer runners; /* a stage_runner for each worker */
     struct buffer out;
     bool has_failed;
     struct error *error;
@@ -64,14 +64,6 @@ static bool add_match(void *context, const struct record *record, struct place p
     return add_record(context, record, true);
 }
 
-static void *add_runner(void *context)
-{
-    struct printer *printer = context;
-    void *runner = stage_runner_new(printer->request->statement);
-    buffer_append_bytes(&printer->runners, (void *)&runner, sizeof runner);
-    return runner;
-}
-
 static bool print_records(struct printer *printer, struct search *search, const struct query *query)
 {
     const struct search_request *request = printer->request;
@@ -82,9 +74,8 @@ static bool print_records(struct printer *printer, struct search *search, const 
                                                  .multiline = request->output == OUTPUT_CSV});
     if (request->output == OUTPUT_CSV)
         buffer_append(&printer->out, SLICE(FORMAT_CSV_HEAD "\n"));
-    struct search_refiner stages = {add_runner, stage_runner_refine, printer};
-    const struct search_refiner *refiner =
-        statement_has_record_stages(request->statement) ? &stages : NULL;
+    struct stage_runners runners;
+    const struct search_refiner *refiner = stage_runners_init(&runners, request->statement);
     struct search_visitor visitor = {add_match, printer, limit, refiner};
     struct context_request around = {limit, refiner, request->context, add_record, printer};
     bool more = false;
@@ -94,9 +85,7 @@ static bool print_records(struct printer *printer, struct search *search, const 
     if (done && more)
         diag(DIAG_INFO,
              "there are more matches than the newest %zu; raise --limit, or use 0 for all", limit);
-    for (size_t i = 0; i < printer->runners.length / sizeof(void *); i++)
-        stage_runner_free(((void **)(void *)printer->runners.data)[i]);
-    buffer_free(&printer->runners);
+    stage_runners_free(&runners);
     formatter_free(printer->formatter);
     return done;
 }
@@ -210,12 +199,8 @@ bool search_printer_run(struct source_address address, const struct search_reque
     progress_line_hide(&printer.progress);
     if (done)
         command_warn_of_undecided(search_gaps(search)->undecided);
-    /* The search for what was left out would count the same damage again. */
-    struct error damage;
-    bool is_damaged = search_describe_damage(search, &damage);
-    done = done && note_left_out(&printer, search, &query);
-    if (done && is_damaged)
-        done = error_set(error, "%s", damage.text);
+    done =
+        done && note_left_out(&printer, search, &query) && !search_describe_damage(search, error);
     buffer_free(&printer.out);
     search_close(search);
     return done;

@@ -111,8 +111,11 @@ static void add_non_numbers(struct misses *misses, struct slice sample, uint64_t
 static void add_to_group(struct worker *worker, const struct record *record, uint64_t count)
 {
     struct groups *groups = &worker->groups;
+    const struct row_stage *stage = worker->keys.stage;
     struct group *group =
-        groups_get(groups, worker->keys.stage->stage.type->key_of(&worker->keys, record));
+        groups->count && stage->has_one_group
+            ? groups->list[0]
+            : groups_get(groups, stage->stage.type->key_of(&worker->keys, record));
     group->records += count;
     worker->losses.counted += count;
     for (size_t i = 0; i < groups->shape->count; i++) {

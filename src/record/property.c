@@ -1,6 +1,7 @@
 #include "record/property.h"
 
 #include "base/memory.h"
+#include "base/short_slice.h"
 #include "base/spelling.h"
 #include "record/priority.h"
 
@@ -49,7 +50,7 @@ bool property_parse(struct slice name, struct property *property, struct error *
 static const struct field *find_field(const struct record *record, struct slice key)
 {
     for (size_t i = 0; i < record->field_count; i++) {
-        if (slice_equals(record->fields[i].key, key))
+        if (short_slice_equals(record->fields[i].key, key))
             return &record->fields[i];
     }
     return NULL;

@@ -10,7 +10,7 @@ import termios
 
 from harness import LOGPOND, environment, logpond, wait_until
 
-SINK = "[sink archive]\ntype = sqlite\npath = records\n"
+SINK = "[sink archive]\ntype = store\npath = records\n"
 
 
 def line(message, time="2026-03-04T05:06:07Z", host="web1", app="shop", priority=14):
@@ -72,6 +72,16 @@ def test_values_are_extracted_tested_and_counted(server):
     newest = ["--limit", 1, query + " | where ip = 192.0.2.7"]
     assert [record["fields"] for record in rows(server, *newest)] == [{"ip": "192.0.2.7"}]
     assert search(server, *newest).stdout.endswith("port 22 ip=192.0.2.7\n")
+
+
+def test_a_test_between_stages_finds_what_it_would_in_the_filter(server):
+    store(server, ['<14>1 - a b - - [x k="1" k="2"] one', line('{"o":{"m":1},"w":"rare"}'),
+                   line("r=1 r=2"), line('{"k":')])
+    for test in ["fields.x.k = 2", "fields.o = *", "rare", "host = a", "not fields.k = 1"]:
+        expected = values(server, f"{test} | stats count")
+        assert expected != [(0,)]
+        assert values(server, f'| extract "none {{n}}" | where {test} | stats count') == expected
+    assert values(server, "| extract pairs | where r = 2 | stats count") == [(1,)]
 
 
 def test_functions_take_numbers_and_say_what_was_none(server):

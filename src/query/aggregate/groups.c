@@ -62,8 +62,6 @@ static struct group *add_group(struct groups *groups, struct slice key)
 
 struct group *groups_get(struct groups *groups, struct slice key)
 {
-    if (groups->count == 1 && slice_equals(groups->list[0]->entry.name, key))
-        return groups->list[0];
     struct name_entry *entry = name_table_find(&groups->table, key);
     return entry ? CONTAINER_OF(entry, struct group, entry) : add_group(groups, key);
 }

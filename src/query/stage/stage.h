@@ -42,6 +42,7 @@ struct row_stage {
     struct property by[TABLE_MOST_COLUMNS]; /* the fields whose values make a group */
     size_t by_count;
     struct interval every;
+    bool has_one_group; /* so its records need no key */
     struct group_shape shape;
     size_t first_result; /* the column of the shape's first aggregate */
 };

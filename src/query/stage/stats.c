@@ -142,11 +142,12 @@ static bool parse(struct stage *stage, struct stage_parser *parser)
         return false;
 
     rows->first_result = rows->column_count;
+    rows->has_one_group = rows->column_count == 0;
     /* A record has two times, so `where` can test two columns as times. */
     unsigned free_time = rows->every.length ? PROPERTY_RECEIVED : PROPERTY_TIME;
     for (size_t i = 0; i < count; i++) {
         struct aggregate *aggregate = &rows->shape.aggregates[i];
-        aggregate->most_exact = rows->first_result ? MOST_EXACT_IN_GROUP : MOST_EXACT;
+        aggregate->most_exact = rows->has_one_group ? MOST_EXACT : MOST_EXACT_IN_GROUP;
         if (property_is_time(&aggregate->property) && free_time <= PROPERTY_RECEIVED)
             results[i].column.property.kind = (enum property_kind)free_time++;
         if (!stage_parser_add_column(parser, rows, results[i].word, results[i].column))

@@ -93,13 +93,28 @@ struct filter *where_take_filter(struct stage *stage)
     return filter;
 }
 
-/* A test may read more than it names: words are found in any field, a key has repeats and members,
- * and several parts tell whether a record was read in full. */
+/* A test may read more than it names: words are found in any field, * passes an object by its
+ * members, and several parts tell whether a record was read in full. */
+static void list_needs_of_tests(const struct filter_node *node, struct stage_needs *needs)
+{
+    for (; node; node = node->next) {
+        if (node->operands) {
+            list_needs_of_tests(node->operands, needs);
+        } else if (node->property.kind == PROPERTY_FIELD &&
+                   !slice_equals(filter_node_text(node), SLICE("*"))) {
+            stage_needs_add(needs, &node->property);
+            stage_needs_add(needs, &(struct property){PROPERTY_FIELD, FIELD_TRUNCATED});
+            needs->fields |= QUERY_FIELD(PROPERTY_MESSAGE);
+        } else {
+            needs->fields |= QUERY_FIELD(PROPERTY_FIELD + 1) - 1;
+            needs->has_all_keys = true;
+        }
+    }
+}
+
 static void list_needs(const struct stage *stage, struct stage_needs *needs)
 {
-    (void)stage;
-    needs->fields |= QUERY_FIELD(PROPERTY_FIELD + 1) - 1;
-    needs->has_all_keys = true;
+    list_needs_of_tests(filter_of(stage)->root, needs);
 }
 
 static enum filter_verdict apply(const struct stage *stage, struct record *record,
