@@ -57,7 +57,7 @@ static void work(struct scan *scan)
     const struct part *part = &pass->parts[gathering->begun++];
     scan->query = pass->query;
     scan->query.after = gathering->after;
-    if (!gathering->is_cut && has_work(pass) && clock_steady() > search->deadline &&
+    if (!gathering->is_cut && has_work(pass) && clock_steady() > search->deadlines.first &&
         place_is_before(gathering->after, part->first))
         cut_at(gathering, part->first);
     gathering->reading++;
@@ -103,7 +103,7 @@ bool search_gather(struct search *search, const struct query *query,
     struct gathering gathering = {.pass = {.type = &type,
                                            .search = search,
                                            .query = *query,
-                                           .deadline = search->last_deadline,
+                                           .deadline = search->deadlines.last,
                                            .make_state = gatherer->make_state,
                                            .state_context = gatherer->context},
                                   .gatherer = gatherer,

@@ -13,6 +13,9 @@
 /* A record that was on its way when the range began is no news. */
 #define ORDINARY_DELAY MINUTE
 
+/* Once it has found some, it does not go on counting for longer than this. */
+#define LONGEST_COUNT (500 * MILLISECOND)
+
 enum { MOST_NAMED = 5, LONGEST_NAME = 64 };
 
 /* It names the first hosts in the order of their bytes, which no race between workers changes. */
@@ -25,8 +28,10 @@ struct hosts {
 };
 
 struct census {
+    struct hosts all;
+    bool is_partial;
     size_t count;
-    struct hosts *workers[2 * SEARCH_MOST_WORKERS];
+    struct hosts *workers[SEARCH_MOST_WORKERS];
 };
 
 static void add_name(struct hosts *hosts, const struct name *name)
@@ -55,6 +60,40 @@ static void *make_hosts(void *context)
 {
     struct census *census = context;
     return census->workers[census->count++] = memory_zeroed(sizeof(struct hosts));
+}
+
+/* Running out of time is no failure, and leaves the query at what is still to be counted. */
+static bool count_strays(struct search *search, struct query *strays, struct census *census,
+                         bool *is_partial, struct error *error)
+{
+    bool done = search_gather(search, strays,
+                              &(struct search_gatherer){make_hosts, add_record, census}, error);
+    for (; census->count; census->count--) {
+        struct hosts *hosts = census->workers[census->count - 1];
+        census->all.records += hosts->records;
+        for (size_t i = 0; i < hosts->count; i++)
+            add_name(&census->all, &hosts->names[i]);
+        free(hosts);
+    }
+    *is_partial = !done && (error->code == ETIMEDOUT || error->code == ETIME);
+    if (*is_partial)
+        query_resume(strays, search_reached(search));
+    return done || *is_partial;
+}
+
+static bool count_side(struct search *search, struct query strays, struct census *census,
+                       struct error *error)
+{
+    struct search_deadlines given = search->deadlines;
+    if (given.first - LONGEST_COUNT > clock_steady())
+        search_set_timeout(search, LONGEST_COUNT);
+    bool is_partial = false;
+    bool done = count_strays(search, &strays, census, &is_partial, error);
+    search->deadlines = given;
+    if (is_partial && !census->all.records && clock_steady() < given.first)
+        done = count_strays(search, &strays, census, &is_partial, error);
+    census->is_partial |= is_partial;
+    return done;
 }
 
 static void describe(const struct hosts *hosts, bool is_partial, struct buffer *note)
@@ -89,27 +128,17 @@ bool left_out_describe(struct search *search, const struct query *query, struct 
     struct search before = *search;
     search->known_damage = (struct buffer){0};
     struct census census = {0};
-    struct search_gatherer gatherer = {make_hosts, add_record, &census};
     bool done = true;
-    bool is_partial = false;
     for (size_t i = 0; done && i < COUNT_OF(sides); i++) {
         strays.time = sides[i];
-        if (!search_gather(search, &strays, &gatherer, error))
-            done = is_partial = error->code == ETIMEDOUT || error->code == ETIME;
+        done = count_side(search, strays, &census, error);
     }
     buffer_free(&search->known_damage);
     search->known_damage = before.known_damage;
     search->gaps = before.gaps;
     search->reached = before.reached;
 
-    struct hosts all = {0};
-    for (size_t i = 0; i < census.count; i++) {
-        all.records += census.workers[i]->records;
-        for (size_t j = 0; j < census.workers[i]->count; j++)
-            add_name(&all, &census.workers[i]->names[j]);
-        free(census.workers[i]);
-    }
-    if (done && all.records)
-        describe(&all, is_partial, note);
+    if (done && census.all.records)
+        describe(&census.all, census.is_partial, note);
     return done;
 }

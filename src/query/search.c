@@ -72,8 +72,8 @@ void search_watch_cancellation(struct search *search, const atomic_bool *cancell
 
 void search_set_timeout(struct search *search, int64_t timeout)
 {
-    search->deadline = timeout == NEVER ? NEVER : clock_steady() + timeout;
-    search->last_deadline = timeout == NEVER ? NEVER : search->deadline + timeout;
+    search->deadlines.first = timeout == NEVER ? NEVER : clock_steady() + timeout;
+    search->deadlines.last = timeout == NEVER ? NEVER : search->deadlines.first + timeout;
 }
 
 void search_watch_progress(struct search *search, search_progress_callback *callback, void *context)

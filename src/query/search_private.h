@@ -12,6 +12,11 @@ struct search_reader {
     struct filter_scratch *scratch;
 };
 
+struct search_deadlines {
+    int64_t first;
+    int64_t last; /* for finishing the parts that were begun before the first */
+};
+
 struct search {
     const struct source_type *type;
     char *location;
@@ -20,8 +25,7 @@ struct search {
     size_t most_workers;
     bool is_in_background;
 
-    int64_t deadline;
-    int64_t last_deadline; /* for finishing the parts that were begun before the deadline */
+    struct search_deadlines deadlines;
     const atomic_bool *cancelled;
     search_progress_callback *on_progress;
     void *progress_context;

@@ -1,5 +1,6 @@
 #include "web/web_summary.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -36,13 +37,27 @@ static void write_histogram(const struct histogram *histogram, struct buffer *ou
     json_close(out, '}');
 }
 
-static void write_top(struct summary_field *field, uint64_t total, size_t limit, struct buffer *out)
+static void note_cut(struct web_query *query, const struct summary_field *field)
 {
+    char *text = memory_printf("%.*s has too many values to hold, so some with up to %" PRIu64
+                               " records each are missing from its commonest; narrow the search",
+                               SLICE_PRINTF(field->name), field->values.cut_records);
+    web_query_note(query, "cut", slice_from_text(text));
+    free(text);
+}
+
+static void write_top(struct summary_task *task, struct summary_field *field)
+{
+    struct buffer *out = &task->query.out;
+    size_t count = summary_rank(field, (size_t)task->most_values);
+    struct group **values = field->values.groups.list;
+    if (field->values.is_cut && (!count || values[count - 1]->records <= field->values.cut_records))
+        note_cut(&task->query, field);
     json_string(out, NULL, field->name);
     buffer_append(out, SLICE(":{\"values\":["));
-    uint64_t others = total;
-    for (size_t i = 0, count = summary_rank(field, limit); i < count; i++) {
-        const struct group *group = field->values.groups.list[i];
+    uint64_t others = task->summary.total;
+    for (size_t i = 0; i < count; i++) {
+        const struct group *group = values[i];
         json_open(out, NULL, '{');
         json_string(out, "value", group->entry.name);
         json_number(out, "count", group->records);
@@ -108,7 +123,7 @@ static void write_counts(struct summary_task *task, int64_t covers_from)
     write_histogram(&summary->histogram, out);
     json_open(out, "top", '{');
     for (size_t i = 0; i < summary->field_count; i++)
-        write_top(&summary->fields[i], summary->total, (size_t)task->most_values, out);
+        write_top(task, &summary->fields[i]);
     json_close(out, '}');
     json_boolean(out, "partial", summary->is_partial);
     if (summary->is_partial)
