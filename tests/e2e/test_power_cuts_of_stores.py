@@ -104,5 +104,6 @@ def test_a_failed_call_loses_and_doubles_nothing(tmp_path, kind, among):
 @pytest.mark.parametrize("store, kind", [*(("trimmed", kind) for kind in KINDS),
                                          ("store", "sync"), ("store", "rename"), ("store", "link")])
 def test_each_call_may_fail_in_turn(tmp_path, store, kind, figures):
-    failed = fail_in_turn(lambda number: survives_failure(tmp_path, store, kind, number))
+    step = 1 if CUTS >= 1000 else 4  # only a torture has the time for all
+    failed = fail_in_turn(lambda turn: survives_failure(tmp_path, store, kind, turn * step))
     figures(**{f"failed_{kind}s_in_stores": failed})
