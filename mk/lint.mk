@@ -32,7 +32,8 @@ lint-python:
 
 lint-shell:
 	$(call need,shellcheck --version,shellcheck)
-	$(call step,LINT) shellcheck .ci/run conf/logpond.bash $(call find,tests docs bench,*.sh)
+	$(call step,LINT) shellcheck .ci/run conf/logpond.bash debian/logpond.p* \
+		$(call find,tests docs bench,*.sh)
 
 lint-man: $(MANUALS)
 	$(call need,command -v mandoc,mandoc)

@@ -5,12 +5,15 @@ and with the database checkpointed. fields-0.1.0.db.xz is the database that make
 """
 
 import lzma
+import os
 import sqlite3
 import tarfile
 from contextlib import closing
 from pathlib import Path
 
-from harness import logpond, messages, read_lines, read_rows, wait_for, wait_until
+import pytest
+from harness import BUILD, logpond, messages, read_lines, read_rows, run, wait_for, wait_until
+from shipped import ROOT, make_local
 
 TEXTS = [f"{number} {'some text ' * 5}end" for number in range(3000)]
 PRIVATE, PUBLIC = TEXTS[::3], [text for number, text in enumerate(TEXTS) if number % 3]
@@ -101,3 +104,28 @@ def test_an_old_database_is_searched_by_time_and_by_fields_before_and_after_its_
                        " WHERE id = 1")
         writer.execute("UPDATE entries SET message = 'req3' WHERE id = 1002")
     check()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="a package's scripts run as root")
+@pytest.mark.parametrize("is_replaced", [True, False], ids=["as shipped", "changed"])
+def test_a_search_finds_earlier_records_after_an_upgrade_of_the_package(server, is_replaced):
+    state = server.folder / "var/lib/logpond"
+    new = make_local((ROOT / "conf/logpond.ini").read_text(), server.folder)
+    old = new.replace("type = store", "type = sqlite").replace("/records\n", "/records.db\n")
+    (server.folder / "conf.d").mkdir()
+    server.config.write_text(old)
+    server.start()
+    server.send_lines("before", input="network")
+    server.stop()
+    server.config.write_text(new if is_replaced else old)
+    server.start()
+    server.send_lines("after", input="network")
+
+    script = (ROOT / "debian/logpond.postinst").read_text().replace("/var/lib/logpond", str(state))
+    for _ in range(2):
+        said = run("sh", "-c", script, "-", "configure", "0.1.0", env={
+            "PATH": f"{BUILD}:{os.environ['PATH']}", "LOGPOND_CONFIG": server.config}).stdout
+        assert ("can be deleted" in said) == is_replaced
+    server.stop()
+    found = logpond("search", "-c", server.config, "--format", "{message}")
+    assert found.stdout == "before\nafter\n" and (state / "records.db").exists()
