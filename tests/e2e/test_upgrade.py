@@ -77,7 +77,8 @@ def make_database(server):
 
 def test_an_old_database_is_searched_by_time_and_by_fields_before_and_after_its_upgrade(server):
     database = server.folder / "all.db"
-    database.write_bytes(lzma.decompress(Path(__file__).with_name("fields-0.1.0.db.xz").read_bytes()))
+    packed = Path(__file__).with_name("fields-0.1.0.db.xz")
+    database.write_bytes(lzma.decompress(packed.read_bytes()))
     server.configure(DATABASE)
 
     def search(*arguments):
