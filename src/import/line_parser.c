@@ -14,12 +14,16 @@
 #include "record/parse/parser.h"
 #include "record/parse/syslog/header_word.h"
 #include "record/parse/syslog/host_word.h"
+#include "record/priority.h"
 #include "record/time/loose_time.h"
 
 #define INPUT_NAME SLICE("import")
 #define HALF_A_YEAR (183 * DAY)
 
-enum { TEXT_TIME_LENGTH = sizeof "2026-03-04T05:06:07.000000+01:00 " - 1 };
+enum {
+    DATE_LENGTH = sizeof "2026-03-04" - 1,
+    TEXT_TIME_LENGTH = sizeof "2026-03-04T05:06:07.000000+01:00 " - 1
+};
 
 struct line_parser {
     const struct import_options *options;
@@ -28,6 +32,7 @@ struct line_parser {
     int64_t now;
     int64_t previous; /* the time of the line before */
     int64_t expected; /* or NEVER */
+    bool has_headers; /* some line that it studied had a host or a tag */
     int syslog_votes; /* lines with a host and a tag, less those with only a time */
     struct timestamp_reader times;
     struct parser *parser;
@@ -79,6 +84,7 @@ void line_parser_study(struct line_parser *parser, struct slice line)
 {
     struct record record;
     parse_as_input(parser, (struct frame){.bytes = line}, parser->times.zone, 0, &record);
+    parser->has_headers |= record.host.length || record.app.length;
     if (record.host.length && record.app.length && line.data[0] != '{')
         parser->syslog_votes++;
     else if (plain_line_take_time(&parser->times, &line, &(int64_t){0}))
@@ -117,7 +123,7 @@ static int64_t reference_time(const struct line_parser *parser)
 static bool has_untagged_header(const struct line_parser *parser, struct slice line)
 {
     bool is_syslog = parser->syslog_votes > 0;
-    if (!is_syslog && (line.length < TEXT_TIME_LENGTH || line.data[strlen("2026-03-04")] != 'T'))
+    if (!is_syslog && (line.length < TEXT_TIME_LENGTH || line.data[DATE_LENGTH] != 'T'))
         return false;
     struct slice rest = line;
     struct loose_time time;
@@ -150,8 +156,25 @@ static void read_plain(struct line_parser *parser, struct record *record)
         json_record_parse(&parser->times, JSON_AFTER_HEADER, &parser->fields, record);
 }
 
+/* In an application's own file, a line that starts with a date is spared the search for a header.
+ */
+static bool is_surely_plain(const struct line_parser *parser, struct frame text)
+{
+    struct slice line = text.bytes;
+    return !parser->has_headers && !text.cut && line.length > DATE_LENGTH &&
+           line.data[DATE_LENGTH] == ' ' && decimal_span(line) == strlen("2026");
+}
+
 static void read_foreign(struct line_parser *parser, struct frame text, struct record *record)
 {
+    if (is_surely_plain(parser, text)) {
+        *record = (struct record){.facility = FACILITY_USER,
+                                  .severity = SEVERITY_NOTICE,
+                                  .app = parser->app,
+                                  .message = text.bytes};
+        read_plain(parser, record);
+        return;
+    }
     const struct zone *zone = parser->times.zone;
     parse_as_input(parser, text, zone, 0, record);
     if (record->message.data == text.bytes.data && has_untagged_header(parser, text.bytes)) {

@@ -57,7 +57,7 @@ static struct slice host_of(struct slice line)
     const char *colon = memchr(line.data, ':', line.length);
     const char *gap = colon ? memchr(colon, ' ', (size_t)(end - colon)) : NULL;
     const char *next = gap ? memchr(gap + 1, ' ', (size_t)(end - gap - 1)) : NULL;
-    return gap ? slice_between(gap, next ? next : end) : (struct slice){0};
+    return gap ? slice_between(gap, next ? next : end) : slice_head(line, 0);
 }
 
 static void move_to(struct year_tracker *tracker, struct tracked_day date, struct slice line)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/scan_inline.h"
+#include "base/scan.h"
 #include "record/reading.h"
 
 enum { MOST_HOLES = 64, CASE_BIT = 0x20 };
@@ -137,41 +137,13 @@ static inline bool is_at(const char *at, struct slice text)
     return true;
 }
 
-#ifdef __SSE2__
-/* A bit for each of the next bytes that may be `byte`, in either case. */
-ALWAYS_INLINE unsigned likely_places(const char *at, char byte)
-{
-    __m128i block;
-    memcpy(&block, at, sizeof block);
-    return (unsigned)_mm_movemask_epi8(
-        scan_equal(block | _mm_set1_epi8(CASE_BIT), (char)(byte | CASE_BIT)));
-}
-#endif
-
 /* The first place of the text in the message, at `from` or later, or NULL. */
 static const char *find(struct slice message, const char *from, struct slice text)
 {
-    if ((size_t)(message.data + message.length - from) < text.length)
-        return NULL;
-    const char *last = message.data + message.length - text.length;
-#ifdef __SSE2__
-    while (last - message.data >= SCAN_BLOCK - 1 && from <= last) {
-        /* The last block overlaps the one before, so as not to read past the end. */
-        const char *block = last - from < SCAN_BLOCK ? last - (SCAN_BLOCK - 1) : from;
-        unsigned places = likely_places(block, text.data[0]) &
-                          likely_places(block + text.length - 1, text.data[text.length - 1]);
-        for (places >>= from - block; places; places &= places - 1) {
-            if (is_at(from + __builtin_ctz(places), text))
-                return from + __builtin_ctz(places);
-        }
-        from = block + SCAN_BLOCK;
-    }
-#endif
-    for (; from <= last; from++) {
-        if (is_at(from, text))
-            return from;
-    }
-    return NULL;
+    const char *end = message.data + message.length;
+    while ((from += scan_caseless(slice_between(from, end), text)) != end && !is_at(from, text))
+        from++;
+    return from != end ? from : NULL;
 }
 
 /* A pattern does not start within a word, so that "id={id}" passes over "pid=7". */
