@@ -41,7 +41,7 @@ uint32_t store_expiry_find(const struct store_folder *folder, struct timeline *t
         const struct store_entry *entry = &folder->catalog.entries[i];
         struct block_bounds received = {entry->oldest,
                                         MAX(entry->span.received.most, entry->oldest)};
-        if (entry->is_busy || now < entry->next_age_check ||
+        if (entry->is_busy || now < entry->next_rewrite ||
             (entry->span.records == 0 && !entry->is_damaged))
             continue;
         if (is_all_older(timeline, received, keep))
@@ -91,7 +91,7 @@ bool store_expiry_apply(struct store_folder *folder, uint32_t number, struct tim
     /* A file that spans a step of the clock may seem due, and have no record of the time that is.
      */
     struct store_entry *entry = store_catalog_find(&folder->catalog, number);
-    if (entry && !entry->is_busy && !expiry.sieve.is_unfinished)
-        entry->next_age_check = clock_steady() + store_expiry_slack(keep);
+    if (entry && !entry->is_busy && !expiry.sieve.has_dropped)
+        entry->next_rewrite = MAX(entry->next_rewrite, clock_steady() + store_expiry_slack(keep));
     return true;
 }

@@ -172,8 +172,10 @@ static void read_block_header(struct store_file *file, struct window *window,
     struct slice bytes = look(window, frame->offset, BLOCK_HEADER_SIZE, STORE_TRAILER_SIZE);
     if (!block_header_decode(bytes, &frame->block) || frame->block.size != frame->block_size) {
         frame->block = (struct block_header){0};
-        /* A last frame that is past the seal may be torn, and is then no loss. */
-        file->has_lost_records |= file->count || file->end <= file->sealed;
+        if (file->count == 0 && file->end > file->sealed)
+            file->may_have_lost_last = true;
+        else
+            file->has_lost_records = true;
     }
 }
 
@@ -192,9 +194,11 @@ static void find_frames(struct store_file *file, struct window *window)
         }
         file->frames[file->count++] = frame;
     }
-    file->has_lost_records |= (file->count && end != STORE_HEADER_SIZE) ||
-                              file->end < file->sealed ||
-                              (file->has_damaged_header && file->end != file->size);
+    /* A file that ends neatly before its seal is a copy by a program that took its length first. */
+    bool ends_neatly = file->count && file->end == file->size;
+    file->has_lost_records |=
+        (file->count && end != STORE_HEADER_SIZE) ||
+        (!ends_neatly && (file->end < file->sealed || file->has_damaged_header));
     for (size_t i = 0; i < file->count / 2; i++) {
         frame = file->frames[i];
         file->frames[i] = file->frames[file->count - 1 - i];

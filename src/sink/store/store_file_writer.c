@@ -44,7 +44,7 @@ void store_file_seal(struct store_file *file)
 {
     /* The frames are synced, so the old header and the new are both true, and this needs no sync.
      */
-    if (file->fd >= 0 && file->sealed < file->end && !file->has_damaged_header)
+    if (file->fd >= 0 && file->sealed != file->end && !file->has_damaged_header)
         write_header(file);
 }
 
@@ -72,11 +72,12 @@ static bool load_again(struct store_file *file, const struct store_dir *dir, str
 
 static bool recover(struct store_file *file, const struct store_dir *dir, struct error *error)
 {
-    if (file->size <= file->sealed || file->end < file->sealed || file->has_damaged_header)
+    if (file->size == file->sealed || file->has_damaged_header ||
+        (file->end < file->sealed && file->has_lost_records))
         return true;
     /* Bytes after a frame show that the frame was synced. */
     bool is_whole = true;
-    if (file->end == file->size && file->count && !secure_last_frame(file, &is_whole))
+    if (file->end == file->size && file->end > file->sealed && file->count && !secure_last_frame(file, &is_whole))
         return fail(file, dir, error);
     uint32_t end = is_whole ? file->end : file->frames[file->count - 1].offset;
     /* Nothing is confirmed from this file, or appended to it, until this sync has saved the frames

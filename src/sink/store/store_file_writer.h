@@ -26,7 +26,7 @@ bool store_file_append(struct store_file *file, const struct store_dir *dir,
                        struct store_commit commit, struct error *error);
 
 /* Notes the length in the header, so that a later loss of the file's end is known for one. Call it
- * before a file that was written is closed. */
+ * when no more is expected for a while. */
 void store_file_seal(struct store_file *file);
 
 /* Whether more may be appended to it. */

@@ -281,8 +281,10 @@ bool store_folder_supersede(struct store_folder *folder, struct slice block, siz
     return append_to_active(folder, commit, error);
 }
 
-bool store_folder_notice_imports(struct store_folder *folder, struct error *error)
+bool store_folder_notice_changes(struct store_folder *folder, struct error *error)
 {
+    if (!store_dir_check_in_place(&folder->dir, ".", folder->dir.fd, error))
+        return false;
     struct store_catalog *catalog = &folder->catalog;
     for (size_t i = 0; i < catalog->count; i++)
         catalog->entries[i].is_busy = false;
@@ -332,7 +334,7 @@ bool store_folder_delete(struct store_folder *folder, uint32_t number, struct er
         close_active(folder);
         if (start_file(folder, next_commit(folder, (struct slice){0}), error))
             is_newest = false;
-        else if (error->code != ENOSPC && error->code != EDQUOT)
+        else if (!store_dir_is_full(error))
             return false;
     }
     /* The catalog goes first, or the file would seem to be missing. A crash after that leaves a

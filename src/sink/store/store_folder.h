@@ -33,8 +33,8 @@ bool store_folder_append(struct store_folder *folder, struct slice block, struct
 bool store_folder_supersede(struct store_folder *folder, struct slice block, size_t count,
                             struct error *error);
 
-/* Catches up with what imports have written. */
-bool store_folder_notice_imports(struct store_folder *folder, struct error *error);
+/* Catches up with what imports have written. Fails if the folder has been moved or deleted. */
+bool store_folder_notice_changes(struct store_folder *folder, struct error *error);
 
 /* Opens the entry's file to read it, and brings the entry up to date. A file that is missing has no
  * frames. `file` is to be closed either way. */

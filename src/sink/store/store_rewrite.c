@@ -1,6 +1,6 @@
 #include "sink/store/store_rewrite.h"
 
-#include <errno.h>
+
 #include <sys/param.h>
 
 #include "base/files.h"
@@ -8,6 +8,7 @@
 #include "sink/store/store_scraps.h"
 
 #define TIME_SLICE (250 * MILLISECOND)
+#define FULL_DISK_PAUSE (10 * SECOND)
 
 struct rewrite {
     struct store_folder *folder;
@@ -30,6 +31,7 @@ struct rewrite {
 
     bool has_dropped;
     bool has_lost_records;
+    bool is_empty; /* no record is left */
     struct error damage; /* its code is 0 if no block was found damaged */
 };
 
@@ -173,8 +175,7 @@ static bool go_through_blocks(struct rewrite *rewrite, struct error *error)
         if (sieve && may_sift)
             fate = sieve->judge_block(sieve, rewrite->reader,
                                       store_file_block(&rewrite->old, frame), &frame->block);
-        else if (sieve)
-            sieve->is_unfinished = true;
+        
         rewrite->has_dropped |= fate == BLOCK_DROP;
         if (fate == BLOCK_KEEP && !keep_block(rewrite, frame, has_time, error))
             return false;
@@ -202,7 +203,7 @@ static bool finish(struct rewrite *rewrite, struct error *error)
 {
     struct store_folder *folder = rewrite->folder;
     uint32_t number = rewrite->old.number;
-    bool is_empty = rewrite->block.length == 0 && rewrite->draft.fd < 0;
+    bool is_empty = rewrite->is_empty = rewrite->block.length == 0 && rewrite->draft.fd < 0;
     if (is_empty && (!(number & STORE_IMPORTED) || rewrite->old.fd < 0))
         return store_folder_delete(folder, number, error);
     if (rewrite->sieve && !rewrite->has_dropped && !is_empty)
@@ -228,10 +229,10 @@ static bool write_anew(struct rewrite *rewrite, struct error *error)
     struct store_entry *entry = store_catalog_find(&folder->catalog, number);
     if (!entry)
         return done;
-    if (!done && (error->code == ENOSPC || error->code == EDQUOT) && rewrite->sieve &&
-        rewrite->sieve->is_forceful) {
-        rewrite->has_dropped = true;
-        return store_folder_delete(folder, number, error);
+    if (!done && store_dir_is_full(error)) {
+        entry->next_rewrite = clock_steady() + FULL_DISK_PAUSE;
+        rewrite->has_dropped = rewrite->is_empty || (rewrite->sieve && rewrite->sieve->is_forceful);
+        return !rewrite->has_dropped || store_folder_delete(folder, number, error);
     }
     return done &&
            (!rewrite->damage.code || store_folder_give_up(folder, entry, &rewrite->damage, error));

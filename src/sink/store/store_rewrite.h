@@ -17,9 +17,7 @@ struct store_sieve {
      * for a rewrite, the file. */
     bool is_forceful;
 
-    /* The results. */
-    bool has_dropped;
-    bool is_unfinished; /* time ran out */
+    bool has_dropped; /* set by the rewrite */
 };
 
 enum store_pace {
@@ -29,7 +27,7 @@ enum store_pace {
 };
 
 /* Replaces the file, or deletes it if nothing is left. It encodes for about a quarter of a second
- * at most, and copies the remaining blocks as they are. `sieve` may be NULL. Entries may move. */
+ * at most, and copies the remaining blocks as they are. If the disk has no room for it, it is put off. `sieve` may be NULL. Entries may move. */
 bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_sieve *sieve,
                    enum store_pace pace, struct error *error);
 

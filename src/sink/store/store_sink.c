@@ -8,16 +8,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "base/files.h"
 #include "base/thread.h"
 #include "record/packed.h"
 #include "sink/store/store_encoder.h"
 #include "sink/store/store_expiry.h"
 #include "sink/store/store_import.h"
 #include "sink/store/store_positions.h"
-#include "sink/store/store_scraps.h"
 #include "sink/store/store_source.h"
-#include "sink/store/store_trim.h"
+#include "sink/store/store_upkeep.h"
 #include "sink/store/store_usage.h"
 
 /* A block that is not full is committed at a pause in the traffic, though not too often, and at the
@@ -40,10 +38,10 @@ enum { ENCODERS = 2, MOST_UNCONFIRMED = ENCODERS * STORE_ENCODER_DEPTH + 1 };
 struct store_sink {
     struct sink base;
     const struct sink_setup *setup;
-    struct retention retention;
+    
     struct store_folder folder;
     struct store_encoder *encoder;
-    struct store_trim trim;
+    struct store_upkeep upkeep;
     bool has_failed;
 
     struct buffer packed; /* the records of the next block */
@@ -56,14 +54,13 @@ struct store_sink {
     struct stored_position unconfirmed[MOST_UNCONFIRMED]; /* a ring, by the number of the block */
     uint64_t submitted;
     uint64_t confirmed;
-    uint64_t trimmed_to; /* the folder's size when trimming last stopped */
 
     /* On the steady clock, but for `seen_id`. */
     int64_t block_began; /* or NEVER */
     int64_t seen_id;
     int64_t last_record; /* when `next_id` was first seen to have that value */
     int64_t last_commit;
-    int64_t last_upkeep;
+    int64_t upkeep_in_flood; /* when it is due even then */
 };
 
 static bool store_check(const void *untyped, struct error *error)
@@ -114,7 +111,7 @@ static void store_claim(const void *untyped, struct sink_claims *claims)
 
 static void report_usage(struct store_sink *sink)
 {
-    sink_report_storage(sink->setup->link, store_usage(&sink->folder, sink->retention));
+    sink_report_storage(sink->setup->link, store_usage(&sink->folder, sink->upkeep.retention));
 }
 
 static bool commit_block(void *untyped, struct slice block, struct slice notes, struct error *error)
@@ -160,11 +157,6 @@ static bool await_encoders(struct store_sink *sink, struct error *error)
     return done;
 }
 
-static bool is_over_size(const struct store_sink *sink)
-{
-    return sink->retention.keep_size && sink->folder.size > sink->retention.keep_size;
-}
-
 /* Rewriting takes about as much memory as encoding does. */
 static void give_back_memory(struct store_sink *sink)
 {
@@ -173,23 +165,16 @@ static void give_back_memory(struct store_sink *sink)
         buffer_free(&sink->packed);
 }
 
-/* A flood waits for this, so the store cannot outgrow it. One that is far over a new keep-size only
- * has to shrink. */
-static bool keep_from_growing(struct store_sink *sink, struct error *error)
+static bool make_room(struct store_sink *sink, struct error *error)
 {
-    if (!is_over_size(sink) || sink->folder.size <= sink->trimmed_to)
+    if (!store_upkeep_lacks_room(&sink->upkeep))
         return true;
     if (!await_encoders(sink, error))
         return false;
     give_back_memory(sink);
-    for (bool can_go_on = true;
-         can_go_on && is_over_size(sink) && sink->folder.size > sink->trimmed_to;) {
-        if (!store_trim_step(&sink->trim, &sink->folder, STORE_HURRIED, &can_go_on, error))
-            return false;
-    }
-    sink->trimmed_to = sink->folder.size;
+    bool done = store_upkeep_make_room(&sink->upkeep, error);
     report_usage(sink);
-    return true;
+    return done;
 }
 
 /* No record is at fault when a checksum fails, though the code is that of SINK_REFUSED. */
@@ -210,7 +195,7 @@ static bool store_write(struct sink *self, const struct record *record, struct e
     packed_append(&sink->packed, &stored);
     sink->stamp = MAX(sink->stamp, record->received);
     return sink->packed.length < sink->folder.limits.block ||
-           (end_block(sink, record->position + 1, error) && keep_from_growing(sink, error)) ||
+           (end_block(sink, record->position + 1, error) && make_room(sink, error)) ||
            fail(sink, error);
 }
 
@@ -243,70 +228,40 @@ static bool store_commit(struct sink *self, uint64_t position, bool wait, struct
     return true;
 }
 
-/* Gives a file that is worth a rewrite, or 0. A file with nothing in it is then deleted. */
-static uint32_t find_untidy(const struct store_folder *folder, bool is_at_rest)
+static bool do_upkeep(struct store_sink *sink, bool is_at_rest, bool *had_work, struct error *error)
 {
-    for (size_t i = 0; i < folder->catalog.count; i++) {
-        const struct store_entry *entry = &folder->catalog.entries[i];
-        bool is_empty = !entry->span.records && !entry->is_damaged &&
-                        (!(entry->number & STORE_IMPORTED) || !entry->span.size);
-        if (store_folder_is_active(folder, entry->number)
-                ? entry->span.records &&
-                      store_scraps_are_many(&folder->active, folder->limits, is_at_rest)
-                : !entry->is_busy && (entry->is_untidy || is_empty))
-            return entry->number;
-    }
-    return 0;
-}
-
-/* Does the most pressing piece of work. Sets `has_more` if there may be another. */
-static bool do_upkeep(struct store_sink *sink, bool is_at_rest, bool *has_more, struct error *error)
-{
-    struct store_folder *folder = &sink->folder;
-    struct timeline *timeline = sink->setup->timeline;
-    int64_t keep = sink->retention.keep;
-    uint32_t expired = keep ? store_expiry_find(folder, timeline, keep) : 0;
-    uint32_t untidy = find_untidy(folder, is_at_rest);
-    size_t scraps = folder->active.fd >= 0 ? store_scraps_due(&folder->active, folder->limits) : 0;
-    *has_more = expired || untidy || scraps || is_over_size(sink);
-    if (*has_more || is_at_rest)
+    if (!await_encoders(sink, error) || !store_folder_notice_changes(&sink->folder, error))
+        return false;
+    struct store_task task = store_upkeep_next(&sink->upkeep, is_at_rest);
+    *had_work = task.kind != STORE_NO_TASK;
+    if (*had_work || is_at_rest)
         give_back_memory(sink);
-    if (expired)
-        return store_expiry_apply(folder, expired, timeline, keep, error);
-    if (is_over_size(sink)) {
-        if (!store_trim_step(&sink->trim, folder, STORE_BUSY, has_more, error))
-            return false;
-        if (*has_more)
-            return true;
-    }
-    if (scraps)
-        return store_merge_last(folder, scraps, error);
-    bool is_changing = !is_at_rest && store_folder_is_active(folder, untidy);
-    return !untidy ||
-           store_rewrite(folder, untidy, NULL, is_changing ? STORE_BUSY : STORE_AT_REST, error);
+    if (is_at_rest)
+        store_file_seal(&sink->folder.active);
+    bool done = store_upkeep_do(&sink->upkeep, task, error);
+    report_usage(sink);
+    return done;
 }
 
 static bool store_maintain(struct sink *self, struct sink_moment moment, int64_t *due,
                            struct error *error)
 {
     struct store_sink *sink = CONTAINER_OF(self, struct store_sink, base);
-    int64_t now = clock_steady();
-    int64_t slack = sink->retention.keep ? store_expiry_slack(sink->retention.keep) : NEVER;
+    int64_t start = clock_steady();
+    int64_t keep = sink->upkeep.retention.keep;
+    int64_t slack = keep ? store_expiry_slack(keep) : NEVER;
     *due = moment.now + MIN(POLL_INTERVAL, slack);
-    if (!moment.caught_up && sink->confirmed < sink->submitted &&
-        now - sink->last_upkeep < MIN(POLL_INTERVAL_IN_FLOOD, slack))
+    if (!moment.caught_up && sink->confirmed < sink->submitted && start < sink->upkeep_in_flood)
         return true;
-    bool has_more = false;
-    bool is_at_rest = moment.caught_up && now - sink->last_record >= TIME_TO_REST;
-    if (!await_encoders(sink, error) || !store_folder_notice_imports(&sink->folder, error) ||
-        !do_upkeep(sink, is_at_rest, &has_more, error))
+    bool had_work = false;
+    if (!do_upkeep(sink, moment.caught_up && start - sink->last_record >= TIME_TO_REST, &had_work,
+                   error))
         return fail(sink, error);
-    retention_alarm_tend(&sink->trim.alarm);
-    report_usage(sink);
-    sink->trimmed_to = sink->folder.size;
-    sink->last_upkeep = now;
-    if (has_more)
-        *due = moment.now;
+    int64_t end = clock_steady();
+    sink->upkeep_in_flood = had_work ? end : end + MIN(POLL_INTERVAL_IN_FLOOD, slack);
+    /* Records that are waiting get half of the time. */
+    if (had_work)
+        *due = moment.caught_up ? moment.now : moment.now + 2 * (end - start);
     return true;
 }
 
@@ -317,7 +272,7 @@ static void store_close(struct sink *self)
     bool is_sound = store_encoder_finish(sink->encoder, &ignored) && !sink->has_failed;
     store_encoder_free(sink->encoder);
     store_folder_close(&sink->folder, is_sound);
-    store_trim_free(&sink->trim);
+    store_upkeep_free(&sink->upkeep);
     buffer_free(&sink->packed);
     buffer_free(&sink->notes);
     free(sink);
@@ -351,10 +306,9 @@ static bool store_position(struct store_sink *sink, struct error *error)
     if (store_folder_append(&sink->folder, (struct slice){0}, buffer_slice(&sink->notes), error))
         return true;
     struct error ignored;
-    bool has_more = error->code == ENOSPC || error->code == EDQUOT;
     store_folder_close(&sink->folder, false);
-    if (has_more && store_folder_open(&sink->folder, sink->setup->settings, &ignored))
-        do_upkeep(sink, false, &has_more, &ignored);
+    if (store_dir_is_full(error) && store_folder_open(&sink->folder, sink->setup->settings, &ignored))
+        store_upkeep_do(&sink->upkeep, store_upkeep_next(&sink->upkeep, false), &ignored);
     return false;
 }
 
@@ -378,13 +332,10 @@ static bool resume(struct store_sink *sink, struct error *error)
 
 static struct sink *store_open(const struct sink_setup *setup, struct error *error)
 {
-    const struct store_settings *settings = setup->settings;
     struct store_sink *sink = memory_zeroed(sizeof *sink);
     sink->base.ops = &store_ops;
     sink->setup = setup;
-    sink->retention = settings->retention;
-    sink->trim.timeline = setup->timeline;
-    sink->trim.alarm = (struct retention_alarm){.sink = setup->name, .retention = sink->retention};
+    store_upkeep_init(&sink->upkeep, &sink->folder, setup);
     sink->encoder = store_encoder_new(MIN(ENCODERS, thread_cores_allowed()), commit_block, sink);
     sink->block_began = NEVER;
     sink->last_record = clock_steady();

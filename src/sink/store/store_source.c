@@ -101,7 +101,7 @@ static bool open_file(const struct store_source *source, uint32_t number, struct
 {
     if (!store_file_open(file, &source->dir, number, error))
         return error->code == ENOENT && report_if_missing(source, number, scan, error);
-    if (file->has_lost_records) {
+    if (file->has_lost_records || file->may_have_lost_last) {
         struct error cause;
         error_set(&cause, "%s/%s is damaged or cut short", source->path,
                   store_file_name(number).text);

@@ -157,14 +157,17 @@ static void rank_files(const struct store_folder *folder, struct store_entry *fi
 
 /* A file may hold records from times far apart, and only those go that come before the next file's.
  * Where files overlap, a little more goes, or each rewrite would take only one block. */
-static struct place find_horizon(const struct store_entry *next)
+static struct place find_horizon(const struct store_folder *folder, const struct store_entry *next)
 {
     if (!next)
         return PLACE_END;
     struct place horizon = trim_from(next);
-    int64_t now = clock_wall();
-    if (horizon.stamp > 0 && horizon.stamp < now)
-        horizon.stamp += (now - horizon.stamp) / TOLERANCE_PART;
+    int64_t newest = INT64_MIN;
+    for (size_t i = 0; i < folder->catalog.count; i++)
+        newest = MAX(newest, folder->catalog.entries[i].span.stamps.most);
+    newest = MIN(newest, clock_wall());
+    if (horizon.stamp > 0 && horizon.stamp < newest)
+        horizon.stamp += (newest - horizon.stamp) / TOLERANCE_PART;
     return horizon;
 }
 
@@ -238,7 +241,7 @@ static bool take_step(struct step *step, enum store_pace pace, bool *can_go_on, 
             return true;
     }
     if (first[0]) {
-        step->horizon = find_horizon(first[1]);
+        step->horizon = find_horizon(step->folder, first[1]);
         return take_from(step, first[0]->number, pace, error);
     }
     *can_go_on = trim->shares.least || trim->has_taken;
