@@ -1,5 +1,6 @@
 """The far ends of the sinks, as test_contract.py drives them."""
 
+import ctypes
 import os
 import select
 import socket
@@ -9,9 +10,15 @@ import threading
 from contextlib import ExitStack, closing, suppress
 
 from certificates import make_ca, make_certificate
-from harness import TIMEOUT, messages, read_lines, read_rows
+from harness import TIMEOUT, messages, read_lines, read_rows, read_store
 from kafka_cluster import KafkaCluster
 from stream_peer import RelpSession
+
+
+def exchange(first, second):
+    at_cwd, rename_exchange = -100, 2
+    assert ctypes.CDLL(None).renameat2(at_cwd, bytes(first), at_cwd, bytes(second),
+                                       rename_exchange) == 0
 
 
 class Destination(ExitStack):
@@ -83,6 +90,25 @@ class Sqlite(Destination):
         self.locker.close()
 
     hang, resume = go_down, come_up
+
+
+class Store(Destination):
+    exactly_once = True
+
+    def settings(self):
+        return "type = store\npath = out"
+
+    def read(self):
+        return read_store(self.folder / "out")
+
+    def go_down(self):
+        """The folder is swapped for a link that leads nowhere, with no moment between."""
+        (self.folder / "moved").symlink_to("out")
+        exchange(self.folder / "out", self.folder / "moved")
+
+    def come_up(self):
+        exchange(self.folder / "out", self.folder / "moved")
+        (self.folder / "moved").unlink()
 
 
 class Postgresql(Destination):

@@ -79,6 +79,18 @@ def read_rows(path, query="SELECT * FROM records ORDER BY id"):
         return [dict(row) for row in database.execute(query)]
 
 
+def search_store(path, *arguments, status=0):
+    """Runs `logpond search` on the store in that folder, for all matches."""
+    config = path.with_name(f"{path.name}.ini")
+    config.write_text(f"{DEFAULT_INPUT}[sink store]\ntype = store\npath = {path}\n")
+    return logpond("search", "-c", config, "--limit", 0, *arguments, status=status)
+
+
+def read_store(path, *arguments):
+    """Its messages, oldest first."""
+    return search_store(path, "--format", "{message}", *arguments).stdout.split("\n")[:-1]
+
+
 def messages(records):
     return [record["message"] for record in records]
 

@@ -13,6 +13,7 @@ DESTINATIONS = {
     destinations.File: [],
     destinations.Fifo: [],
     destinations.Program: [],
+    destinations.Store: [],
     destinations.Sqlite: [],
     destinations.Postgresql: SLOW,
     destinations.SyslogUnix: SLOW,
@@ -119,7 +120,7 @@ def test_the_next_start_delivers_a_backlog(server, destination, end):
     assert_delivered(server, destination, sent, may_repeat=True)
 
 
-@for_each_destination(*SLOW, but=[destinations.File])  # only a disk can make that hang
+@for_each_destination(*SLOW, but=[destinations.File, destinations.Store])  # only a disk hangs
 def test_a_hung_destination_holds_up_no_stop_and_misses_nothing(server, destination):
     sent = start_and_deliver(server, destination)
     destination.hang()

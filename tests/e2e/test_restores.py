@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from fake_clock import crc32c
-from harness import numbered, read_rows, wait_until
+from harness import numbered, read_rows, read_store, wait_until
 
 
 class Sqlite:
@@ -37,6 +37,26 @@ class Sqlite:
         shutil.copy(f"{self.path}.backup", self.path)
 
 
+class Store:
+    sink = "[sink db]\ntype = store\npath = records\n"
+
+    def __init__(self, folder):
+        self.path = folder / "records"
+
+    def messages(self):
+        return read_store(self.path)
+
+    def back_up(self):
+        shutil.copytree(self.path, f"{self.path}.backup")
+
+    def discard(self):
+        shutil.rmtree(self.path)
+
+    def restore(self):
+        shutil.rmtree(self.path, ignore_errors=True)
+        shutil.copytree(f"{self.path}.backup", self.path)
+
+
 class Postgresql:
     def __init__(self, postgres):
         self.postgres = postgres
@@ -60,11 +80,11 @@ class Postgresql:
                     INSERT INTO logpond_cursors TABLE backup.cursors""")
 
 
-@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.peers)])
+@pytest.fixture(params=["store", "sqlite", pytest.param("postgresql", marks=pytest.mark.peers)])
 def database(request, server):
-    if request.param == "sqlite":
-        return Sqlite(server.folder)
-    return Postgresql(request.getfixturevalue("postgres"))
+    if request.param == "postgresql":
+        return Postgresql(request.getfixturevalue("postgres"))
+    return {"store": Store, "sqlite": Sqlite}[request.param](server.folder)
 
 
 @pytest.fixture
@@ -182,6 +202,8 @@ def test_what_a_restored_database_lacks_is_sent_again_or_counted(server, databas
     assert not server.said("lost|lacks")
 
 
+@pytest.mark.parametrize("database", ["sqlite", pytest.param("postgresql", marks=pytest.mark.peers)],
+                         indirect=True)
 def test_a_database_from_before_there_were_serials_is_noticed_too(server, database):
     serve(server, database, "early")
     database.run("UPDATE {cursors} SET serial = NULL")

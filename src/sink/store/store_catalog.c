@@ -17,7 +17,7 @@
 enum { FIXED_SIZE = STAMP_SIZE + 16 + 4, ENTRY_SIZE = 100 };
 enum { FLAG_CLOSED = 1, FLAG_DAMAGED = 2, FLAG_UNTIDY = 4 };
 
-static const struct stamp catalog_stamp = {"LOGPONDC", 1};
+static const struct stamp catalog_stamp = {"LOGPONDI", 1};
 
 /* The first entry whose number is at least this. */
 static size_t index_of(const struct store_catalog *catalog, uint32_t number)

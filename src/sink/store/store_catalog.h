@@ -21,7 +21,7 @@ struct store_entry {
 
     /* The rest is not stored. */
     bool is_busy;           /* an import is writing it */
-    int64_t next_rewrite; /* not before this, on the steady clock, unless for keep-size */
+    int64_t next_rewrite;   /* not before this, on the steady clock, unless for keep-size */
     bool knows_trim_from;   /* if not, the next is only a lower bound */
     struct place trim_from; /* the first block that keep-size would take from, or PLACE_END */
 };

@@ -13,7 +13,13 @@
 bool store_dir_open_to_read(struct store_dir *dir, const char *path, struct error *error)
 {
     *dir = (struct store_dir){.fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), .path = path};
-    return dir->fd >= 0 || files_explain(error, "open the store", path);
+    if (dir->fd >= 0)
+        return true;
+    error_from_errno(error, "cannot read the store %s", path);
+    if (error->code == ENOENT)
+        return error_add_fix(error, "the server makes it when it starts, and so does an import");
+    return error->code == EACCES &&
+           error_add_fix(error, "join the sink's group, or run this as the server's user");
 }
 
 /* So that the server can read and delete what `sudo logpond import` has written. Sets errno. */

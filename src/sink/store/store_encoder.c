@@ -1,13 +1,11 @@
 #include "sink/store/store_encoder.h"
 
 #include <stdlib.h>
+#include <zstd.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
 #include "record/packed.h"
-
-/* A block of more than this has hardly shrunk, so no other is begun in its place while it waits. */
-#define LARGE_OUTPUT (BLOCK_FULL_SIZE / 4)
 
 /* The memory that encoding takes. */
 struct workspace {
@@ -124,12 +122,9 @@ static void *run_job(void *untyped)
     struct store_encoder *encoder = job->encoder;
     struct buffer block = {0};
     encode(job, &block);
-    bool is_large = block.length > LARGE_OUTPUT;
-    if (is_large)
-        buffer_free(&job->workspace->packed);
 
     monitor_lock(&encoder->monitor);
-    job->workspace->is_taken = is_large;
+    job->workspace->is_taken = false;
     monitor_wake(&encoder->monitor);
     while (encoder->committed != job->turn && !encoder->has_failed)
         monitor_wait(&encoder->monitor, NEVER);
@@ -141,8 +136,7 @@ static void *run_job(void *untyped)
     buffer_free(&block);
 
     monitor_lock(&encoder->monitor);
-    if (is_large)
-        job->workspace->is_taken = false;
+
     encoder->has_failed = has_failed;
     encoder->committed += !has_failed;
     monitor_wake(&encoder->monitor);
@@ -240,4 +234,18 @@ void store_encoder_free(struct store_encoder *encoder)
     free(encoder->jobs);
     free(encoder->workspaces);
     free(encoder);
+}
+
+bool store_encoder_is_bulky(struct slice packed)
+{
+    enum { PIECES = 8, PIECE_SIZE = 4096 };
+    if (packed.length < BLOCK_FULL_SIZE / 4)
+        return false;
+    struct buffer sample = {0};
+    for (size_t i = 0; i < PIECES; i++)
+        buffer_append_bytes(&sample, packed.data + packed.length / PIECES * i, PIECE_SIZE);
+    char half[PIECES * PIECE_SIZE / 2];
+    bool is_bulky = ZSTD_isError(ZSTD_compress(half, sizeof half, sample.data, sample.length, 1));
+    buffer_free(&sample);
+    return is_bulky;
 }

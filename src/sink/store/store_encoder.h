@@ -40,3 +40,7 @@ bool store_encoder_finish(struct store_encoder *encoder, struct error *error);
 
 /* After a finish: gives back the working memory. */
 void store_encoder_rest(struct store_encoder *encoder);
+
+/* Whether these are many records that hardly compress, by a sample. Encoding them takes twice the
+ * usual memory. */
+bool store_encoder_is_bulky(struct slice packed);

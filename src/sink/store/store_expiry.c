@@ -15,20 +15,25 @@ int64_t store_expiry_slack(int64_t keep)
     return MIN(keep / 32, 6 * HOUR);
 }
 
-/* Only between two steps of the clock is an earlier time sure to be older. */
-static bool may_hold_older(struct timeline *timeline, struct block_bounds received, int64_t age)
-{
-    for (int64_t time = received.least; time <= received.most;
-         time = timeline_next_edge(timeline, time)) {
-        if (timeline_age(timeline, time, time) >= age)
-            return true;
-    }
-    return false;
-}
-
 static bool is_all_older(struct timeline *timeline, struct block_bounds received, int64_t age)
 {
     return timeline_age(timeline, received.least, received.most) >= age;
+}
+
+/* Only between two steps of the clock is an earlier time sure to be older. */
+static bool may_hold_older(struct timeline *timeline, struct block_bounds received, int64_t age)
+{
+    for (int64_t time = received.least, edge; time <= received.most; time = edge) {
+        /* The present is an edge too, and it moves on with each call. */
+        edge = MAX(timeline_next_edge(timeline, time), time + SECOND);
+        /* The timeline notes a time that the clock never showed, and that makes a new edge. So it
+         * is shown the whole of such a stretch at once. */
+        if (is_all_older(timeline, (struct block_bounds){time, MIN(edge - 1, received.most)},
+                         age) ||
+            timeline_age(timeline, time, time) >= age)
+            return true;
+    }
+    return false;
 }
 
 /* Files that go whole come first, since that needs no free space. */

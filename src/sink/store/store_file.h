@@ -54,7 +54,7 @@ struct store_file {
     uint32_t sealed; /* so much is known to have been synced */
     uint32_t end;    /* of the last frame; what follows is torn, or is being written */
     int64_t modified;
-    bool has_lost_records; /* beside any in blocks that prove to be damaged when they are read */
+    bool has_lost_records;   /* beside any in blocks that prove to be damaged when they are read */
     bool may_have_lost_last; /* the last block is damaged, unless a power cut has torn it */
     bool has_damaged_header;
     struct store_progress progress;

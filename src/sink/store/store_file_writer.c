@@ -77,7 +77,8 @@ static bool recover(struct store_file *file, const struct store_dir *dir, struct
         return true;
     /* Bytes after a frame show that the frame was synced. */
     bool is_whole = true;
-    if (file->end == file->size && file->end > file->sealed && file->count && !secure_last_frame(file, &is_whole))
+    if (file->end == file->size && file->end > file->sealed && file->count &&
+        !secure_last_frame(file, &is_whole))
         return fail(file, dir, error);
     uint32_t end = is_whole ? file->end : file->frames[file->count - 1].offset;
     /* Nothing is confirmed from this file, or appended to it, until this sync has saved the frames

@@ -1,6 +1,5 @@
 #include "sink/store/store_rewrite.h"
 
-
 #include <sys/param.h>
 
 #include "base/files.h"
@@ -16,9 +15,8 @@ struct rewrite {
     enum store_pace pace;
     int64_t deadline;
     struct store_file old;
-    struct store_file draft; /* made when there is a first frame for it */
-    struct block_reader *reader;
-    struct block_writer *writer;
+    struct store_file draft;     /* made when there is a first frame for it */
+    struct block_reader *reader; /* for the sieve */
     struct field_list fields;
     struct buffer unpacked;
     struct buffer block; /* the last that is ready; it waits, since the last frame has the notes */
@@ -31,7 +29,7 @@ struct rewrite {
 
     bool has_dropped;
     bool has_lost_records;
-    bool is_empty; /* no record is left */
+    bool is_empty;       /* no record is left */
     struct error damage; /* its code is 0 if no block was found damaged */
 };
 
@@ -64,11 +62,24 @@ static bool copy_block(struct rewrite *rewrite, const struct store_frame *frame,
     return store_file_is_damage(error);
 }
 
-static enum block_effort effort_for(size_t packed_size, struct store_limits limits,
-                                    enum store_pace pace)
+/* A reader and a writer can each take twice a block's size, so the two are never held together. */
+static bool unpack(const struct store_file *file, const struct store_frame *frame,
+                   struct buffer *packed, struct error *error)
 {
-    bool is_final = pace == STORE_AT_REST || !store_block_is_small(packed_size, limits);
-    return pace != STORE_HURRIED && is_final ? BLOCK_THOROUGH : BLOCK_QUICK;
+    struct block_reader *reader = block_reader_new();
+    bool done = block_unpack(reader, store_file_block(file, frame), packed, error);
+    block_reader_free(reader);
+    return done;
+}
+
+static void encode(struct slice packed, int64_t least_stamp, struct store_limits limits,
+                   enum store_pace pace, struct buffer *block)
+{
+    bool is_final = pace == STORE_AT_REST || !store_block_is_small(packed.length, limits);
+    struct block_writer *writer = block_writer_new();
+    block_write(writer, packed, least_stamp,
+                pace != STORE_HURRIED && is_final ? BLOCK_THOROUGH : BLOCK_QUICK, block);
+    block_writer_free(writer);
 }
 
 static bool end_run(struct rewrite *rewrite, struct error *error)
@@ -81,9 +92,8 @@ static bool end_run(struct rewrite *rewrite, struct error *error)
         return true;
     if (!make_way(rewrite, error))
         return false;
-    block_write(rewrite->writer, buffer_slice(&rewrite->run), rewrite->run_stamps.least,
-                effort_for(rewrite->run.length, rewrite->folder->limits, rewrite->pace),
-                &rewrite->block);
+    encode(buffer_slice(&rewrite->run), rewrite->run_stamps.least, rewrite->folder->limits,
+           rewrite->pace, &rewrite->block);
     rewrite->run.length = 0;
     return true;
 }
@@ -119,8 +129,7 @@ static bool add_block(struct rewrite *rewrite, const struct store_frame *frame,
                       struct store_sieve *sieve, struct error *error)
 {
     rewrite->unpacked.length = 0;
-    if (!block_unpack(rewrite->reader, store_file_block(&rewrite->old, frame), &rewrite->unpacked,
-                      error))
+    if (!unpack(&rewrite->old, frame, &rewrite->unpacked, error))
         return pass_over_damage(rewrite, frame, sieve && sieve->is_forceful, error);
     double ratio = (double)frame->block_size / (double)rewrite->unpacked.length;
     int64_t stamp = frame->block.stamps.least;
@@ -175,7 +184,7 @@ static bool go_through_blocks(struct rewrite *rewrite, struct error *error)
         if (sieve && may_sift)
             fate = sieve->judge_block(sieve, rewrite->reader,
                                       store_file_block(&rewrite->old, frame), &frame->block);
-        
+
         rewrite->has_dropped |= fate == BLOCK_DROP;
         if (fate == BLOCK_KEEP && !keep_block(rewrite, frame, has_time, error))
             return false;
@@ -246,8 +255,7 @@ bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_si
                               .pace = pace,
                               .deadline = clock_steady() + TIME_SLICE,
                               .draft = STORE_FILE_NONE,
-                              .reader = block_reader_new(),
-                              .writer = block_writer_new()};
+                              .reader = block_reader_new()};
     struct store_entry *entry = store_catalog_find(&folder->catalog, number);
     bool done = store_folder_take(folder, entry, &rewrite.old, error) &&
                 (entry->is_busy || write_anew(&rewrite, error));
@@ -255,7 +263,6 @@ bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_si
         sieve->has_dropped = rewrite.has_dropped;
     store_file_close(&rewrite.old);
     block_reader_free(rewrite.reader);
-    block_writer_free(rewrite.writer);
     field_list_free(&rewrite.fields);
     buffer_free(&rewrite.unpacked);
     buffer_free(&rewrite.block);
@@ -266,7 +273,6 @@ bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_si
 bool store_merge_last(struct store_folder *folder, size_t count, struct error *error)
 {
     const struct store_file *file = &folder->active;
-    struct block_reader *reader = block_reader_new();
     struct buffer packed = {0};
     int64_t least_stamp = INT64_MIN;
     bool done = true;
@@ -274,17 +280,11 @@ bool store_merge_last(struct store_folder *folder, size_t count, struct error *e
         const struct store_frame *frame = &file->frames[i];
         if (packed.length == 0)
             least_stamp = frame->block.stamps.least;
-        done = frame->block_size == 0 ||
-               block_unpack(reader, store_file_block(file, frame), &packed, error);
+        done = frame->block_size == 0 || unpack(file, frame, &packed, error);
     }
-    block_reader_free(reader);
     struct buffer block = {0};
-    if (done && packed.length) {
-        struct block_writer *writer = block_writer_new();
-        block_write(writer, buffer_slice(&packed), least_stamp,
-                    effort_for(packed.length, folder->limits, STORE_BUSY), &block);
-        block_writer_free(writer);
-    }
+    if (done && packed.length)
+        encode(buffer_slice(&packed), least_stamp, folder->limits, STORE_BUSY, &block);
     buffer_free(&packed);
     if (done)
         done = store_folder_supersede(folder, buffer_slice(&block), count, error);

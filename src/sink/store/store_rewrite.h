@@ -27,7 +27,8 @@ enum store_pace {
 };
 
 /* Replaces the file, or deletes it if nothing is left. It encodes for about a quarter of a second
- * at most, and copies the remaining blocks as they are. If the disk has no room for it, it is put off. `sieve` may be NULL. Entries may move. */
+ * at most, and copies the remaining blocks as they are. If the disk has no room for it, it is put
+ * off. `sieve` may be NULL. Entries may move. */
 bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_sieve *sieve,
                    enum store_pace pace, struct error *error);
 

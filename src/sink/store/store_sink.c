@@ -38,7 +38,7 @@ enum { ENCODERS = 2, MOST_UNCONFIRMED = ENCODERS * STORE_ENCODER_DEPTH + 1 };
 struct store_sink {
     struct sink base;
     const struct sink_setup *setup;
-    
+
     struct store_folder folder;
     struct store_encoder *encoder;
     struct store_upkeep upkeep;
@@ -132,6 +132,14 @@ static void confirm_committed(struct store_sink *sink)
     sink->confirmed = committed;
 }
 
+/* The folder is then the sink's thread's. */
+static bool await_encoders(struct store_sink *sink, struct error *error)
+{
+    bool done = store_encoder_finish(sink->encoder, error);
+    confirm_committed(sink);
+    return done;
+}
+
 static bool end_block(struct store_sink *sink, uint64_t position, struct error *error)
 {
     struct stored_position next;
@@ -140,6 +148,12 @@ static bool end_block(struct store_sink *sink, uint64_t position, struct error *
     store_positions_set(&sink->notes, sink->setup, next);
     struct store_block_order order = {buffer_slice(&sink->notes), sink->least_stamp, BLOCK_QUICK,
                                       false};
+    /* A block that takes the memory of two is not begun beside another. */
+    if (store_encoder_is_bulky(buffer_slice(&sink->packed))) {
+        if (!await_encoders(sink, error))
+            return false;
+        store_encoder_rest(sink->encoder);
+    }
     if (!store_encoder_submit(sink->encoder, &sink->packed, order, error))
         return false;
     sink->unconfirmed[sink->submitted++ % MOST_UNCONFIRMED] = next;
@@ -147,14 +161,6 @@ static bool end_block(struct store_sink *sink, uint64_t position, struct error *
     sink->block_began = NEVER;
     confirm_committed(sink);
     return true;
-}
-
-/* The folder is then the sink's thread's. */
-static bool await_encoders(struct store_sink *sink, struct error *error)
-{
-    bool done = store_encoder_finish(sink->encoder, error);
-    confirm_committed(sink);
-    return done;
 }
 
 /* Rewriting takes about as much memory as encoding does. */
@@ -307,7 +313,8 @@ static bool store_position(struct store_sink *sink, struct error *error)
         return true;
     struct error ignored;
     store_folder_close(&sink->folder, false);
-    if (store_dir_is_full(error) && store_folder_open(&sink->folder, sink->setup->settings, &ignored))
+    if (store_dir_is_full(error) &&
+        store_folder_open(&sink->folder, sink->setup->settings, &ignored))
         store_upkeep_do(&sink->upkeep, store_upkeep_next(&sink->upkeep, false), &ignored);
     return false;
 }

@@ -1,0 +1,106 @@
+#include "sink/store/store_upkeep.h"
+
+#include <sys/param.h>
+
+#include "sink/store/store_expiry.h"
+#include "sink/store/store_scraps.h"
+
+void store_upkeep_init(struct store_upkeep *upkeep, struct store_folder *folder,
+                       const struct sink_setup *setup)
+{
+    struct retention retention = ((const struct store_settings *)setup->settings)->retention;
+    *upkeep =
+        (struct store_upkeep){.folder = folder,
+                              .retention = retention,
+                              .trim = {.timeline = setup->timeline,
+                                       .alarm = {.sink = setup->name, .retention = retention}},
+                              .ceiling = UINT64_MAX};
+}
+
+void store_upkeep_free(struct store_upkeep *upkeep)
+{
+    store_trim_free(&upkeep->trim);
+}
+
+static bool is_over_size(const struct store_upkeep *upkeep)
+{
+    return upkeep->retention.keep_size && upkeep->folder->size > upkeep->retention.keep_size &&
+           upkeep->folder->size != upkeep->untrimmable;
+}
+
+/* A rewrite deletes a file that has nothing in it. */
+static bool is_untidy(const struct store_folder *folder, const struct store_entry *entry,
+                      bool is_at_rest)
+{
+    if (store_folder_is_active(folder, entry->number))
+        return entry->span.records &&
+               store_scraps_are_many(&folder->active, folder->limits, is_at_rest);
+    bool has_notes = entry->number & STORE_IMPORTED && entry->span.size;
+    return entry->is_untidy || !(entry->span.records || entry->is_damaged || has_notes);
+}
+
+struct store_task store_upkeep_next(struct store_upkeep *upkeep, bool is_at_rest)
+{
+    const struct store_folder *folder = upkeep->folder;
+    upkeep->ceiling = MIN(upkeep->ceiling, folder->size);
+    retention_alarm_tend(&upkeep->trim.alarm);
+    int64_t keep = upkeep->retention.keep;
+    uint32_t expired = keep ? store_expiry_find(folder, upkeep->trim.timeline, keep) : 0;
+    if (expired)
+        return (struct store_task){.kind = STORE_EXPIRE, .number = expired};
+    if (is_over_size(upkeep))
+        return (struct store_task){.kind = STORE_TRIM, .pace = STORE_BUSY};
+    size_t count = store_scraps_due(&folder->active, folder->limits);
+    if (count)
+        return (struct store_task){.kind = STORE_MERGE, .count = count};
+    int64_t now = clock_steady();
+    for (size_t i = 0; i < folder->catalog.count; i++) {
+        const struct store_entry *entry = &folder->catalog.entries[i];
+        bool is_changing = !is_at_rest && store_folder_is_active(folder, entry->number);
+        if (!entry->is_busy && now >= entry->next_rewrite && is_untidy(folder, entry, is_at_rest))
+            return (struct store_task){.kind = STORE_TIDY,
+                                       .number = entry->number,
+                                       .pace = is_changing ? STORE_BUSY : STORE_AT_REST};
+    }
+    return (struct store_task){.kind = STORE_NO_TASK};
+}
+
+static bool trim(struct store_upkeep *upkeep, enum store_pace pace, struct error *error)
+{
+    bool can_go_on = true;
+    bool done = store_trim_step(&upkeep->trim, upkeep->folder, pace, &can_go_on, error);
+    upkeep->untrimmable = can_go_on ? 0 : upkeep->folder->size;
+    return done;
+}
+
+bool store_upkeep_do(struct store_upkeep *upkeep, struct store_task task, struct error *error)
+{
+    switch (task.kind) {
+    case STORE_EXPIRE:
+        return store_expiry_apply(upkeep->folder, task.number, upkeep->trim.timeline,
+                                  upkeep->retention.keep, error);
+    case STORE_TRIM:
+        return trim(upkeep, task.pace, error);
+    case STORE_MERGE:
+        return store_merge_last(upkeep->folder, task.count, error);
+    case STORE_TIDY:
+        return store_rewrite(upkeep->folder, task.number, NULL, task.pace, error);
+    default:
+        return true;
+    }
+}
+
+bool store_upkeep_lacks_room(const struct store_upkeep *upkeep)
+{
+    return is_over_size(upkeep) && upkeep->folder->size > upkeep->ceiling;
+}
+
+bool store_upkeep_make_room(struct store_upkeep *upkeep, struct error *error)
+{
+    while (store_upkeep_lacks_room(upkeep)) {
+        if (!trim(upkeep, STORE_HURRIED, error))
+            return false;
+    }
+    upkeep->ceiling = MIN(upkeep->ceiling, upkeep->folder->size);
+    return true;
+}

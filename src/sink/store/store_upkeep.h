@@ -1,0 +1,37 @@
+/* Decides what a store needs beside new blocks: retention, merges and rewrites. */
+#pragma once
+
+#include "sink/sink.h"
+#include "sink/store/store_folder.h"
+#include "sink/store/store_trim.h"
+
+struct store_upkeep {
+    struct store_folder *folder;
+    struct retention retention;
+    struct store_trim trim;
+    uint64_t ceiling;     /* the least that the folder has been since it was opened */
+    uint64_t untrimmable; /* the size at which keep-size last found nothing to take */
+};
+
+/* The most pressing piece of work. Each is bounded. */
+struct store_task {
+    enum { STORE_NO_TASK, STORE_EXPIRE, STORE_TRIM, STORE_MERGE, STORE_TIDY } kind;
+    uint32_t number; /* of the file to expire or tidy */
+    size_t count;    /* of the frames to merge */
+    enum store_pace pace;
+};
+
+/* Borrows both. */
+void store_upkeep_init(struct store_upkeep *upkeep, struct store_folder *folder,
+                       const struct sink_setup *setup);
+void store_upkeep_free(struct store_upkeep *upkeep);
+
+/* `is_at_rest` says that no records have come for a while. */
+struct store_task store_upkeep_next(struct store_upkeep *upkeep, bool is_at_rest);
+bool store_upkeep_do(struct store_upkeep *upkeep, struct store_task task, struct error *error);
+
+/* Whether new records are to wait for store_upkeep_make_room, so that a flood cannot outrun
+ * keep-size. A store that is far over a new keep-size only has to shrink. Unlike the others, it may
+ * be called while another thread has the folder. */
+bool store_upkeep_lacks_room(const struct store_upkeep *upkeep);
+bool store_upkeep_make_room(struct store_upkeep *upkeep, struct error *error);
