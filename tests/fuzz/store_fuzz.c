@@ -61,8 +61,7 @@ static void forge_last_trailer(const struct store_file *file, struct slice *inpu
 {
     enum { CRC_AT = STORE_TRAILER_SIZE - sizeof(uint32_t) };
     struct buffer trailer = {0};
-    if (file->count &&
-        files_read_at(file->fd, &trailer, CRC_AT, file->end - STORE_TRAILER_SIZE) &&
+    if (file->count && files_read_at(file->fd, &trailer, CRC_AT, file->end - STORE_TRAILER_SIZE) &&
         trailer.length == CRC_AT) {
         size_t at = fuzz_choose(input, CRC_AT);
         trailer.data[at] = (char)fuzz_choose(input, 256);
@@ -134,9 +133,8 @@ void fuzz_one(struct slice input)
         atexit(remove_folder);
     }
     empty_folder();
-    struct store_file built = {.fd = make_file(store_file_name(NUMBER).text),
-                               .number = NUMBER,
-                               .end = STORE_HEADER_SIZE};
+    struct store_file built = {
+        .fd = make_file(store_file_name(NUMBER).text), .number = NUMBER, .end = STORE_HEADER_SIZE};
     store_file_seal(&built);
     bool is_sound = true;
     struct slice rest = input;
