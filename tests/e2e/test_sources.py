@@ -168,6 +168,13 @@ def test_a_filter_finds_and_counts_what_it_matches(sources, share):
             Counter()), text
 
 
+@pytest.mark.parametrize("length", [1500, 2500])
+def test_a_long_list_counts_each_record_once(sources, length):
+    names = ", ".join(f"a{number}" for number in range(length))
+    assert sources.rows(f"app in ({names}, sshd) | stats count") == [
+        {"count": len(sources.matches("app = sshd"))}]
+
+
 def test_ranges_go_by_either_time_and_limits_take_the_newest(sources):
     chance = random.Random(4)
     for _ in range(12):

@@ -21,6 +21,7 @@ enum { MOST_VALUES = 2000, LONGEST_TEXT = 4 * KIB, LONGEST_NUMBER = 100 };
 struct translation {
     struct pg_statement *statement;
     struct buffer *sql;
+    size_t first_value; /* values are counted from here, so that a condition is always the same */
     bool is_exact;
 };
 
@@ -59,12 +60,13 @@ void pg_filter_append_range(struct pg_statement *statement, const char *column,
 }
 
 /* Gives its number, or 0 for text that PostgreSQL would refuse, or that is one too many. */
-static size_t add_value(struct pg_statement *statement, struct slice text)
+static size_t add_value(const struct translation *out, struct slice text)
 {
+    struct pg_statement *statement = out->statement;
     struct buffer valid = {0};
     escape_binary(&valid, text);
     bool fits = valid.length == text.length && text.length <= LONGEST_TEXT &&
-                statement->value_count < MOST_VALUES;
+                statement->value_count - out->first_value < MOST_VALUES;
     buffer_free(&valid);
     if (!fits)
         return 0;
@@ -96,7 +98,7 @@ static const char *operator_of(enum filter_relation relation)
 static bool compare_text(struct translation *out, const char *value, const char *operator,
                          struct slice text, bool ignores_case)
 {
-    size_t number = add_value(out->statement, text);
+    size_t number = add_value(out, text);
     const char *fold = ignores_case ? "lower" : "";
     buffer_printf(out->sql, "%s(%s COLLATE \"C\") %s %s($%zu COLLATE \"C\")", fold, value, operator,
                   fold, number);
@@ -133,7 +135,7 @@ static bool compare_number(struct translation *out, const char *value,
 {
     if (test->text_length > LONGEST_NUMBER || strpbrk(test->text, "eE"))
         return false;
-    size_t number = add_value(out->statement, filter_node_text(test));
+    size_t number = add_value(out, filter_node_text(test));
     buffer_printf(out->sql,
                   "CASE WHEN %s = '' THEN false WHEN %s ~ '^-?[0-9]{1,30}([.][0-9]{1,30})?$'"
                   " THEN %s::numeric %s $%zu::numeric ELSE %s END",
@@ -164,7 +166,7 @@ static bool find_in_any_case(struct translation *out, const char *value, struct 
 {
     struct buffer pattern = {0};
     pg_words_pattern(words, &pattern);
-    size_t number = add_value(out->statement, buffer_slice(&pattern));
+    size_t number = add_value(out, buffer_slice(&pattern));
     buffer_free(&pattern);
     buffer_printf(out->sql, "%s COLLATE \"C\" ~ $%zu", value, number);
     return number;
@@ -225,7 +227,7 @@ static bool test_column(struct translation *out, const struct filter_node *test,
  * keys that start with the object's. */
 static bool test_field(struct translation *out, const struct filter_node *test, bool guess)
 {
-    size_t key = add_value(out->statement, test->property.key);
+    size_t key = add_value(out, test->property.key);
     buffer_printf(out->sql, "CASE WHEN jsonb_typeof(fields -> $%zu) IN ('array', 'object', 'null')",
                   key);
     buffer_printf(out->sql, " THEN %s", truth(guess));
@@ -262,10 +264,19 @@ static bool test_priority(struct translation *out, const struct filter_node *tes
     return true;
 }
 
+/* The quick test comes first, unless the message may be a JSON object, and so have escapes. */
 static bool test_words(struct translation *out, const struct filter_node *test)
 {
+    const char *message = "coalesce(message, '')";
     out->is_exact = false;
-    bool narrows = find_in_any_case(out, "coalesce(message, '')", filter_node_text(test));
+    struct buffer like = {0};
+    pg_words_like(filter_node_text(test), &like);
+    buffer_printf(out->sql, "(ascii(%s) NOT BETWEEN 33 AND 122 OR ascii(%s) = 64 OR ", message,
+                  message);
+    bool narrows = compare_text(out, message, "LIKE", buffer_slice(&like), true);
+    buffer_free(&like);
+    buffer_printf(out->sql, ") AND ");
+    narrows = narrows && find_in_any_case(out, message, filter_node_text(test));
     buffer_printf(out->sql, " OR fields IS NOT NULL AND ");
     return narrows && find_in_any_case(out, "fields::text", filter_node_text(test));
 }
@@ -308,7 +319,7 @@ static void translate(struct translation *out, const struct filter_node *node, b
 bool pg_filter_append(struct pg_statement *statement, const struct query *query,
                       enum pg_rows_wanted wanted)
 {
-    struct translation out = {statement, &statement->sql, true};
+    struct translation out = {statement, &statement->sql, statement->value_count, true};
     bool guess = wanted == PG_POSSIBLE;
     buffer_printf(out.sql, "(true");
     if (query->host.length) {
