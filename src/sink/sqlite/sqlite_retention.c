@@ -214,7 +214,7 @@ static bool trim_some(struct sqlite_retention *retention, struct error *error)
     if (!sqlite_trim_delete(trim, db, *block, error))
         return false;
     if (trim->latest != NEVER)
-        retention_alarm_raise(&retention->alarm, buffer_slice(&trim->largest_host),
+        retention_alarm_raise(&retention->alarm, trim->shares.largest,
                               (uint64_t)trim->largest_bytes, clock_wall() - trim->latest);
     return true;
 }

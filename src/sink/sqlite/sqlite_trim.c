@@ -1,6 +1,5 @@
 #include "sink/sqlite/sqlite_trim.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -10,45 +9,17 @@
 enum { RUNS = 64, SHORTEST_RUN = 8 * KIB, LONGEST_RUN = 64 * KIB };
 
 /* Each of these is a divisor: 32 stands for 1/32 of all the records. */
-enum {
-    SAMPLED_PART = 32,
-    ROUND_PART = 8,  /* the most that a round takes */
-    FLOOD_PART = 16, /* the least that hosts must hold together to be singled out */
-    SHARE_PART = 256 /* the least share that the sample tells well enough */
-};
-
-struct share {
-    struct name_entry entry; /* its name is the host */
-    int64_t bytes;           /* in the sample */
-    int64_t from;            /* the sample shows none of its entries before this id */
-    char name[];
-};
-
-static struct share *share_of(struct name_entry *entry)
-{
-    return entry ? CONTAINER_OF(entry, struct share, entry) : NULL;
-}
-
-static struct share *next_share(const struct sqlite_trim *trim, const struct share *share)
-{
-    return share_of(name_table_next(&trim->shares, share ? &share->entry : NULL));
-}
+enum { SAMPLED_PART = 32, ROUND_PART = 8 };
 
 void sqlite_trim_free(struct sqlite_trim *trim)
 {
-    for (struct share *share = next_share(trim, NULL), *next; share; share = next) {
-        next = next_share(trim, share);
-        free(share);
-    }
-    name_table_free(&trim->shares);
-    buffer_free(&trim->largest_host);
+    host_shares_free(&trim->shares);
     *trim = (struct sqlite_trim){0};
 }
 
 struct sample {
-    struct name_table *shares;
+    struct host_shares *shares;
     int64_t total; /* of the database's records */
-    int64_t bytes; /* counted so far */
     int64_t room;  /* left in this run */
     int64_t from;  /* where the run before it began */
 };
@@ -56,18 +27,8 @@ struct sample {
 static bool count_entry(void *untyped, const struct sqlite_entry *entry)
 {
     struct sample *sample = untyped;
-    struct share *share = share_of(name_table_find(sample->shares, entry->host));
-    if (!share) {
-        share = memory_zeroed(sizeof *share + entry->host.length);
-        if (entry->host.length)
-            memcpy(share->name, entry->host.data, entry->host.length);
-        share->entry.name = (struct slice){share->name, entry->host.length};
-        share->from = sample->from;
-        name_table_add(sample->shares, &share->entry);
-    }
     int64_t bytes = MIN(entry->bytes, sample->room);
-    share->bytes += bytes;
-    sample->bytes += bytes;
+    host_shares_add(sample->shares, entry->host, bytes, sample->from);
     sample->room -= bytes;
     return sample->room > 0;
 }
@@ -100,61 +61,22 @@ static bool take_sample(sqlite3 *db, struct sample *sample, struct error *error)
     return done;
 }
 
-static int compare_shares(const void *left, const void *right)
-{
-    int64_t a = (*(const struct share *const *)left)->bytes;
-    int64_t b = (*(const struct share *const *)right)->bytes;
-    return (a < b) - (a > b);
-}
-
-/* Chooses the hosts that this round deletes from, and returns how many of the sample's bytes are to
- * go. */
-static int64_t choose_hosts(struct sqlite_trim *trim, const struct share *const *ranks,
-                            int64_t sampled)
-{
-    int64_t held = 0;
-    int64_t from = INT64_MAX;
-    for (size_t i = 0; ranks[i] && ranks[i]->bytes > sampled / SHARE_PART; i++) {
-        held += ranks[i]->bytes;
-        from = MIN(from, ranks[i]->from);
-        int64_t below = ranks[i + 1] ? ranks[i + 1]->bytes : 0;
-        bool is_gap = ranks[i]->bytes >= below * 3 / 2 && held >= sampled / FLOOD_PART;
-        bool is_nearly_all =
-            below <= sampled / SHARE_PART && held >= sampled - sampled / ROUND_PART;
-        if (is_gap || is_nearly_all) {
-            trim->least_share = ranks[i]->bytes;
-            trim->next = from;
-            return MIN(held - below * (int64_t)(i + 1), sampled / ROUND_PART);
-        }
-    }
-    return sampled / ROUND_PART;
-}
-
 static bool begin_round(struct sqlite_trim *trim, sqlite3 *db, struct error *error)
 {
     /* The sample misleads where many hosts each sent one burst, and a round then finds little. */
-    bool was_misled = trim->least_share && trim->owed > trim->target * 3 / 4;
+    bool was_misled = trim->shares.least && trim->owed > trim->target * 3 / 4;
     sqlite_trim_free(trim);
     struct sample sample = {.shares = &trim->shares};
     if (!take_sample(db, &sample, error))
         return false;
-    const struct share **ranks =
-        (const struct share **)memory_zeroed((trim->shares.count + 1) * sizeof(void *));
-    size_t count = 0;
-    for (const struct share *share = NULL; (share = next_share(trim, share));)
-        ranks[count++] = share;
-    qsort((void *)ranks, count, sizeof(void *), compare_shares);
-
-    double scale = (double)sample.total / (double)MAX(sample.bytes, 1);
-    int64_t owed = was_misled ? sample.bytes / ROUND_PART : choose_hosts(trim, ranks, sample.bytes);
+    int64_t sampled = trim->shares.total;
+    double scale = (double)sample.total / (double)MAX(sampled, 1);
+    int64_t owed = host_shares_choose(&trim->shares, was_misled);
     /* Where a sample costs little, shorter rounds notice a new flood sooner. */
-    int64_t most = MAX(sample.total / SAMPLED_PART, sample.bytes * ROUND_PART);
+    int64_t most = MAX(sample.total / SAMPLED_PART, sampled * ROUND_PART);
     trim->target = trim->owed = MIN((int64_t)((double)owed * scale), most) + 1;
-    if (count) {
-        buffer_append(&trim->largest_host, ranks[0]->entry.name);
-        trim->largest_bytes = (int64_t)((double)ranks[0]->bytes * scale);
-    }
-    free((void *)ranks);
+    trim->next = trim->shares.from;
+    trim->largest_bytes = (int64_t)((double)trim->shares.largest_bytes * scale);
     return true;
 }
 
@@ -172,11 +94,8 @@ bool sqlite_trim_choose(struct sqlite_trim *trim, sqlite3 *db, struct sqlite_ext
 static bool is_owed(void *untyped, const struct sqlite_entry *entry)
 {
     struct sqlite_trim *trim = untyped;
-    if (trim->least_share) {
-        const struct share *share = share_of(name_table_find(&trim->shares, entry->host));
-        if (!share || share->bytes < trim->least_share)
-            return false;
-    }
+    if (!host_shares_is_chosen(&trim->shares, entry->host))
+        return false;
     trim->owed -= entry->bytes;
     trim->latest = entry->received;
     return true;

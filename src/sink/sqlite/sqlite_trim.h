@@ -1,27 +1,22 @@
 /* Chooses what `keep-size` deletes: the oldest records of the hosts that use the most.
  *
  * It goes in rounds. Each measures a sample of the entries, so nothing is counted while records are
- * stored. It ranks the hosts, and takes from those above the first clear gap in their sizes, or
- * from all if there is none. To even out every difference instead would leave each page half empty,
- * and cost several times as much as storing the records did. */
+ * stored. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/name_table.h"
+#include "sink/retention/host_shares.h"
 #include "sink/sqlite/sqlite_extent.h"
 
 /* A zeroed struct is ready for use, and so is one that has been freed. */
 struct sqlite_trim {
-    struct buffer largest_host;
+    struct host_shares shares; /* of the sample */
     int64_t largest_bytes;
     int64_t latest; /* when the last entry that sqlite_trim_delete took was received, or NEVER */
 
     /* The rest is private. */
-    struct name_table shares;
-    int64_t least_share; /* of the hosts that this round takes from; 0 for all */
-    int64_t owed;        /* the bytes that this round has still to take */
-    int64_t target;      /* and what it began with */
-    int64_t next;        /* the id at which it goes on */
+    int64_t owed;   /* the bytes that this round has still to take */
+    int64_t target; /* and what it began with */
+    int64_t next;   /* the id at which it goes on */
 };
 
 void sqlite_trim_free(struct sqlite_trim *trim);
