@@ -184,7 +184,8 @@ def test_ranges_go_by_either_time_and_limits_take_the_newest(sources):
         since, until = sorted(chance.sample(ends[1:-1], 2))
         until = chance.choice([until, ends[-2]])
         text = chance.choice(["input = main", "app = sshd", "ann"])
-        expected = [line for line in sources.matches(text) if since <= json.loads(line)[key] < until]
+        expected = [line for line in sources.matches(text)
+                    if since <= json.loads(line)[key] < until]
         assert sources.answer("--since", since, "--until", until, "--limit", limit, text,
                               *["--received"] * (key == "received")) == expected[-limit:]
 
