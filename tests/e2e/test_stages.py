@@ -8,7 +8,7 @@ import pty
 import subprocess
 import termios
 
-from harness import LOGPOND, environment, logpond, wait_until
+from harness import LOGPOND, environment, logpond, noise, wait_until
 
 SINK = "[sink archive]\ntype = store\npath = records\n"
 
@@ -136,6 +136,19 @@ def test_patterns_and_the_new_ones(server):
         {"count": 2, "pattern": "disk <*> is full", "example": "disk /dev/sdb is full"}]
     assert on_terminal(server, "| patterns | where pattern = disk*") == [
         "count  pattern", "    3  disk <*> is full", "       disk /dev/sdb is full"]
+
+
+def test_an_answer_that_damage_has_cut_short_is_printed_and_fails(server):
+    store(server, [line(noise(200, seed)) for seed in range(200)])
+    server.stop()
+    largest = max((server.folder / "records").iterdir(), key=lambda path: path.stat().st_size)
+    data = bytearray(largest.read_bytes())
+    for place in range(len(data) // 8, len(data) * 7 // 8, 50):
+        data[place] ^= 1
+    largest.write_bytes(data)
+    result = logpond("search", "-c", server.config, "--format", "json", "| stats distinct(message)",
+                     status=1)
+    assert json.loads(result.stdout)["distinct(message)"] < 200 and "incomplete" in result.stderr
 
 
 def test_a_terminal_gets_aligned_columns_and_a_chart(server):
