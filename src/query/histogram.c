@@ -68,12 +68,16 @@ void histogram_free(struct histogram *histogram)
 
 void histogram_add(struct histogram *histogram, int64_t time, uint8_t severity, uint64_t records)
 {
-    uint64_t bucket = (uint64_t)(MAX(time - histogram->start, 0) / histogram->width);
+    int64_t offset = time - histogram->start;
+    histogram->has_strays |=
+        offset < -MINUTE || offset - MINUTE > (int64_t)histogram->count * histogram->width;
+    uint64_t bucket = (uint64_t)(MAX(offset, 0) / histogram->width);
     histogram->buckets[MIN(bucket, histogram->count - 1)][severity] += records;
 }
 
 void histogram_merge(struct histogram *histogram, const struct histogram *from)
 {
+    histogram->has_strays |= from->has_strays;
     for (size_t i = 0; i < histogram->count; i++) {
         for (size_t severity = 0; severity < SEVERITY_COUNT; severity++)
             histogram->buckets[i][severity] += from->buckets[i][severity];

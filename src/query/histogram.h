@@ -9,6 +9,7 @@ struct histogram {
     int64_t width; /* of a bucket */
     size_t count;
     uint64_t (*buckets)[SEVERITY_COUNT];
+    bool has_strays; /* records that lie over a minute outside the buckets */
 };
 
 /* Covers the range with buckets of a round width. `most_buckets` is at least 2, since a range can

@@ -61,7 +61,8 @@ struct query {
     /* A QUERY_FIELD for each part that the caller reads. A source may leave out the others, except
      * for those that a candidate is still to be tested by. */
     unsigned fields;
-    /* If there are any, the caller reads only these of the record's `fields`. */
+    /* If there are any, the caller reads only these of the record's `fields`, each with its
+     * repeats, such as "key[2]". */
     const struct slice *keys;
     size_t key_count;
     /* If not 0, the caller reads `time` and `received` only to learn which multiple of this they

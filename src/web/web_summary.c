@@ -121,6 +121,10 @@ static void write_counts(struct summary_task *task, int64_t covers_from)
     json_time(out, "until", task->span.until);
     json_number(out, "total", summary->total);
     write_histogram(&summary->histogram, out);
+    if (summary->histogram.has_strays)
+        web_query_note(&task->query, "outside-histogram",
+                       SLICE("some records are dated before or after the histogram, and count in "
+                             "its first or last bar; a sender's clock may be wrong"));
     json_open(out, "top", '{');
     for (size_t i = 0; i < summary->field_count; i++)
         write_top(task, &summary->fields[i]);

@@ -271,6 +271,7 @@ def test_a_range_goes_by_own_time_and_names_the_hosts_that_it_leaves_out(server)
     rows = client.api("rows", since="1h", filter="| stats count")
     assert messages(page["records"]) == ["future", "now"] and rows["rows"] == [{"count": 2}]
     assert summary["total"] == sum(map(sum, summary["histogram"]["buckets"])) == 2
+    assert summary["notes"].pop()["kind"] == "outside-histogram"
     for answer in page, summary, rows:
         [note] = answer["notes"]
         assert note["kind"] == "outside-range" and note["text"].endswith("from slow")
