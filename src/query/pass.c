@@ -35,7 +35,8 @@ bool pass_begin(struct pass *pass, struct error *error)
         pass->query.order == QUERY_OLDEST_FIRST ? pass->query.after : pass->query.before;
     if (pass->make_state)
         scan->state = pass->make_state(pass->state_context);
-    bool planned = scan_may_continue(scan, error) &&
+    bool planned = pass_is_wanted(pass, error) &&
+                   (pass->started <= pass->deadline || pass_time_out(error)) &&
                    (!has_room_for_a_match(&pass->query) ||
                     search->type->plan(scan->reader->source, &pass->query, scan, error));
     search_take_damage(search, &scan->damage, PLACE_START);
@@ -151,6 +152,7 @@ bool pass_read(struct scan *scan, const struct part *part)
     struct error error;
     bool done = read_in_turn(scan, part, &error);
     monitor_lock(&pass->monitor);
+    pass->has_read_a_part = true;
     if (!done && !pass->has_failed) {
         pass->has_failed = true;
         pass->error = error;

@@ -55,6 +55,7 @@ struct pass {
     int64_t started;
     int64_t progress_due;
 
+    atomic_bool has_read_a_part;
     atomic_bool is_over;
 
     alignas(64) struct monitor monitor; /* guards the rest */

@@ -3,11 +3,16 @@
 #include "base/memory.h"
 #include "query/pass.h"
 
+/* A pass that stopped before it had got anywhere would do the same when it was taken up again. */
+#define TIME_TO_GET_STARTED SECOND
+
 bool scan_may_continue(const struct scan *scan, struct error *error)
 {
     const struct pass *pass = scan->pass;
+    int64_t grace = scan->has_advanced || pass->has_read_a_part ? 0 : TIME_TO_GET_STARTED;
     return pass_is_wanted(pass, error) &&
-           (pass->deadline == NEVER || clock_steady() <= pass->deadline || pass_time_out(error));
+           (pass->deadline == NEVER || clock_steady() <= pass->deadline + grace ||
+            pass_time_out(error));
 }
 
 void scan_add_part(struct scan *scan, struct part part)

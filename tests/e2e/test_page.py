@@ -245,8 +245,9 @@ def test_scrolling_brings_every_record_once_in_a_bounded_list(server, page):
 
 
 def test_a_search_that_runs_out_of_time_adds_up_to_the_same(server, page):
-    start_with(server, *[line("x", f"host{i % 2}") for i in range(400_000)])
-    page.open(view="status")
+    """The filter takes milliseconds to turn down each of the longer messages."""
+    start_with(server, *[line("a", "host0"), line("a", "host1"), "a" * 60 + "!"] * 30)
+    page.open(view="status", filter='message ~ "^(a+)+$"')
     page.script("""const real = fetch;
         window.fetch = (url, rest) => real(url.replace("timeout=1s", "timeout=1ms"), rest)""")
     page.click("#records-tab")
@@ -254,8 +255,8 @@ def test_a_search_that_runs_out_of_time_adds_up_to_the_same(server, page):
     page.expect_part("#coverage", "Counted back to")
     assert page.count(".uncounted") == 1
     wait_until(lambda: page.script("document.querySelector('#coverage button')?.click()")
-               or page.texts("#total") == ["400,000 records"])
-    page.expect("#top-host .amount", "200K", "200K")
+               or page.texts("#total") == ["60 records"])
+    page.expect("#top-host .amount", "30", "30")
     page.expect("#coverage:not(:empty)")
 
 
