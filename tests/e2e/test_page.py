@@ -352,6 +352,7 @@ def test_a_stuck_sink_and_a_silent_sender_stand_out(server, page, receiver):
     page.click("#status-tab")
     page.expect("#sinks .state", "stuck", "ok")
     page.expect_part("#sinks .remark.bad", "refused")
+    page.expect_part("#sinks .remark", "It stores 1 record")
     page.expect("#senders .state", "active")
 
     an_hour_on = (datetime.now(timezone.utc) + timedelta(hours=1)).isoformat()

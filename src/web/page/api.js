@@ -56,6 +56,13 @@
  * @property {number} oldest_waiting_seconds
  * @property {string | null} last_error
  * @property {string | null} last_error_time
+ * @property {SinkStorage | null} storage
+ *
+ * @typedef {object} SinkStorage
+ * @property {number} bytes
+ * @property {number} records
+ * @property {string | null} oldest
+ * @property {number | null} reach_seconds
  *
  * @typedef {object} Status
  * @property {string} version

@@ -64,6 +64,22 @@ function trafficCells(status, traffic) {
     ].map(numberCell);
 }
 
+/**
+ * @param {Status} status
+ * @param {import("./api.js").SinkStorage} storage
+ */
+function describeStorage(status, storage) {
+    const parts = [`It stores ${counted(storage.records, "record")} in ${bytes(storage.bytes)}.`];
+    if (storage.oldest) {
+        parts.push(`The oldest was received ${duration(age(status, storage.oldest))} ago.`);
+    }
+    if (storage.reach_seconds) {
+        const reach = duration(storage.reach_seconds * SECOND);
+        parts.push(`At today's rate it will reach back ${reach}.`);
+    }
+    return parts.join(" ");
+}
+
 /** @param {Status} status */
 function sinkRows(status) {
     const sinks = [...status.sinks].sort(
@@ -84,6 +100,7 @@ function sinkRows(status) {
             numberCell(count(sink.set_aside)),
         );
         const rows = [row];
+        if (sink.storage) rows.push(wideRow("", describeStorage(status, sink.storage)));
         if (sink.last_error) {
             const when = `${duration(age(status, sink.last_error_time))} ago: `;
             rows.push(wideRow(tone, when, safeText(sink.last_error, 1000)));
