@@ -39,7 +39,7 @@ void import_close(struct import *import)
 {
     if (!import->has_failed)
         import->has_failed = !import->type->commit(import->importer, &import->failure);
-    if (!import->has_failed && import->totals.records)
+    if (!import->has_failed && import->totals.records && import->retention.keep_size)
         import->is_full |= import->type->size(import->importer) > keep_size(import);
     bookmarks_free(import->bookmarks);
     if (import->importer)

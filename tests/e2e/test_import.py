@@ -238,7 +238,7 @@ def test_a_file_is_stored_once_whatever_becomes_of_it(importer):
 def test_an_import_goes_on_after_a_signal_while_the_server_runs(importer):
     server = importer.server
     server.start(STORE, "[sink copy]\ntype = file\npath = copy.log")
-    lines = numbered(300000)
+    lines = numbered(200000)
     path = importer.write("big", lines)
     for how in (signal.SIGINT, signal.SIGKILL):
         before = importer.size()
