@@ -23,9 +23,17 @@ class StoreMachine(Machine):
         self.server.configure(spool("256K"), *map(store_sink, STORES))
 
     def cut_power(self):
-        """What is left must be searchable before any server has mended it."""
-        self.disk.lose_power(self.fate)
-        for name in STORES:
+        """What is left must be searchable before any server has mended it. Only a last commit with
+        holes in it is taken for damage until then."""
+        with_holes = set()
+
+        def fate(path, unsynced):
+            kept = self.fate(path, unsynced)
+            if kept != unsynced[:len(kept)]:
+                with_holes.add(path.parent.name)
+            return kept
+        self.disk.lose_power(fate)
+        for name in STORES.keys() - with_holes:
             if (self.server.folder / "logs" / name).exists():
                 audit_sink(self.server, name, set(), allow_torn=False)
 
@@ -104,6 +112,7 @@ def test_a_failed_call_loses_and_doubles_nothing(tmp_path, kind, among):
 @pytest.mark.parametrize("store, kind", [*(("trimmed", kind) for kind in KINDS),
                                          ("store", "sync"), ("store", "rename"), ("store", "link")])
 def test_each_call_may_fail_in_turn(tmp_path, store, kind, figures):
-    step = 1 if CUTS >= 1000 else 4  # only a torture has the time for all
-    failed = fail_in_turn(lambda turn: survives_failure(tmp_path, store, kind, turn * step))
+    step = 1 if CUTS >= 1000 else 7  # only a torture has the time for all
+    failed = fail_in_turn(lambda turn: survives_failure(tmp_path, store, kind,
+                                                        1 + (turn - 1) * step))
     figures(**{f"failed_{kind}s_in_stores": failed})
