@@ -202,7 +202,8 @@ def test_what_a_restored_database_lacks_is_sent_again_or_counted(server, databas
     assert not server.said("lost|lacks")
 
 
-@pytest.mark.parametrize("database", ["sqlite", pytest.param("postgresql", marks=pytest.mark.peers)],
+@pytest.mark.parametrize("database",
+                         ["sqlite", pytest.param("postgresql", marks=pytest.mark.peers)],
                          indirect=True)
 def test_a_database_from_before_there_were_serials_is_noticed_too(server, database):
     serve(server, database, "early")
