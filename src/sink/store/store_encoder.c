@@ -22,6 +22,7 @@ struct job {
     struct workspace *workspace;
     struct store_block_order order;
     struct buffer notes;
+    struct buffer block;
 };
 
 struct store_encoder {
@@ -102,8 +103,9 @@ static void sort_records(struct buffer *packed)
     field_list_free(&fields);
 }
 
-static void encode(const struct job *job, struct buffer *block)
+static void encode(struct job *job)
 {
+    job->block.length = 0;
     struct workspace *workspace = job->workspace;
     if (workspace->packed.length == 0)
         return;
@@ -112,7 +114,7 @@ static void encode(const struct job *job, struct buffer *block)
     if (!workspace->writer)
         workspace->writer = block_writer_new();
     block_write(workspace->writer, buffer_slice(&workspace->packed), job->order.least_stamp,
-                job->order.effort, block);
+                job->order.effort, &job->block);
     workspace->packed.length = 0;
 }
 
@@ -120,8 +122,7 @@ static void *run_job(void *untyped)
 {
     struct job *job = untyped;
     struct store_encoder *encoder = job->encoder;
-    struct buffer block = {0};
-    encode(job, &block);
+    encode(job);
 
     monitor_lock(&encoder->monitor);
     job->workspace->is_taken = false;
@@ -131,9 +132,8 @@ static void *run_job(void *untyped)
     bool has_failed = encoder->has_failed;
     monitor_unlock(&encoder->monitor);
 
-    has_failed = has_failed || !encoder->commit(encoder->context, buffer_slice(&block),
+    has_failed = has_failed || !encoder->commit(encoder->context, buffer_slice(&job->block),
                                                 buffer_slice(&job->notes), &encoder->failure);
-    buffer_free(&block);
 
     monitor_lock(&encoder->monitor);
 
@@ -213,11 +213,12 @@ bool store_encoder_finish(struct store_encoder *encoder, struct error *error)
 
 void store_encoder_rest(struct store_encoder *encoder)
 {
+    for (size_t i = 0; i < encoder->job_count; i++)
+        buffer_free(&encoder->jobs[i].block);
     for (size_t i = 0; i < encoder->workspace_count; i++) {
         struct workspace *workspace = &encoder->workspaces[i];
         buffer_free(&workspace->packed);
-        if (workspace->writer)
-            block_writer_free(workspace->writer);
+        block_writer_free(workspace->writer);
         workspace->writer = NULL;
     }
 }

@@ -54,6 +54,7 @@ struct store_sink {
     struct stored_position unconfirmed[MOST_UNCONFIRMED]; /* a ring, by the number of the block */
     uint64_t submitted;
     uint64_t confirmed;
+    _Atomic uint64_t last_block_size;
 
     /* On the steady clock, but for `seen_id`. */
     int64_t block_began; /* or NEVER */
@@ -119,6 +120,7 @@ static bool commit_block(void *untyped, struct slice block, struct slice notes, 
     struct store_sink *sink = untyped;
     if (!store_folder_append(&sink->folder, block, notes, error))
         return false;
+    sink->last_block_size = block.length;
     report_usage(sink);
     return true;
 }
@@ -173,10 +175,13 @@ static void give_back_memory(struct store_sink *sink)
 
 static bool make_room(struct store_sink *sink, struct error *error)
 {
-    if (!store_upkeep_lacks_room(&sink->upkeep))
+    uint64_t coming = (sink->submitted - sink->confirmed) * sink->last_block_size;
+    if (!store_upkeep_lacks_room(&sink->upkeep, coming))
         return true;
     if (!await_encoders(sink, error))
         return false;
+    if (!store_upkeep_lacks_room(&sink->upkeep, 0))
+        return true;
     give_back_memory(sink);
     bool done = store_upkeep_make_room(&sink->upkeep, error);
     report_usage(sink);

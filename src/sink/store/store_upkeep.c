@@ -22,10 +22,10 @@ void store_upkeep_free(struct store_upkeep *upkeep)
     store_trim_free(&upkeep->trim);
 }
 
-static bool is_over_size(const struct store_upkeep *upkeep)
+static bool is_over_size(const struct store_upkeep *upkeep, uint64_t size)
 {
-    return upkeep->retention.keep_size && upkeep->folder->size > upkeep->retention.keep_size &&
-           upkeep->folder->size != upkeep->untrimmable;
+    return upkeep->retention.keep_size && size > upkeep->retention.keep_size &&
+           size != upkeep->untrimmable;
 }
 
 /* A rewrite deletes a file that has nothing in it. */
@@ -48,7 +48,7 @@ struct store_task store_upkeep_next(struct store_upkeep *upkeep, bool is_at_rest
     uint32_t expired = keep ? store_expiry_find(folder, upkeep->trim.timeline, keep) : 0;
     if (expired)
         return (struct store_task){.kind = STORE_EXPIRE, .number = expired};
-    if (is_over_size(upkeep))
+    if (is_over_size(upkeep, folder->size))
         return (struct store_task){.kind = STORE_TRIM, .pace = STORE_BUSY};
     size_t count = store_scraps_due(&folder->active, folder->limits);
     if (count)
@@ -90,14 +90,15 @@ bool store_upkeep_do(struct store_upkeep *upkeep, struct store_task task, struct
     }
 }
 
-bool store_upkeep_lacks_room(const struct store_upkeep *upkeep)
+bool store_upkeep_lacks_room(const struct store_upkeep *upkeep, uint64_t coming)
 {
-    return is_over_size(upkeep) && upkeep->folder->size > upkeep->ceiling;
+    uint64_t size = upkeep->folder->size + coming;
+    return is_over_size(upkeep, size) && size > upkeep->ceiling;
 }
 
 bool store_upkeep_make_room(struct store_upkeep *upkeep, struct error *error)
 {
-    while (store_upkeep_lacks_room(upkeep)) {
+    while (store_upkeep_lacks_room(upkeep, 0)) {
         if (!trim(upkeep, STORE_HURRIED, error))
             return false;
     }

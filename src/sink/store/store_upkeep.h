@@ -31,7 +31,7 @@ struct store_task store_upkeep_next(struct store_upkeep *upkeep, bool is_at_rest
 bool store_upkeep_do(struct store_upkeep *upkeep, struct store_task task, struct error *error);
 
 /* Whether new records are to wait for store_upkeep_make_room, so that a flood cannot outrun
- * keep-size. A store that is far over a new keep-size only has to shrink. Unlike the others, it may
- * be called while another thread has the folder. */
-bool store_upkeep_lacks_room(const struct store_upkeep *upkeep);
+ * keep-size once the `coming` bytes are written. A store that is far over a new keep-size only has
+ * to shrink. Unlike the others, it may be called while another thread has the folder. */
+bool store_upkeep_lacks_room(const struct store_upkeep *upkeep, uint64_t coming);
 bool store_upkeep_make_room(struct store_upkeep *upkeep, struct error *error);
