@@ -429,7 +429,15 @@ START_TEST(an_import_commits_with_its_notes_and_those_outlast_retention)
     ck_assert(committed > 0 && committed < written && scan->last.id > INT64_C(1) << 52);
     assert_found_once(scan, 0, committed);
 
+    /* Retention leaves the file that an import has open until later. */
+    assert_done(import = store_importer.open(settings(), false, &rig.error));
     reconfigure(0, MINUTE);
+    commit_and_maintain();
+    scan = read_parts(plan(TIME_RANGE_ALL));
+    ck_assert(scan->found > 0 && scan->found < committed);
+    free(scan);
+    store_importer.close(import);
+    assert_done(rig_open());
     commit_and_maintain();
     assert_found_once(read_parts(plan(TIME_RANGE_ALL)), 0, 0);
     assert_done(import = store_importer.open(settings(), false, &rig.error));

@@ -4,7 +4,7 @@
 #include "sink/retention/timeline.h"
 #include "sink/store/store_rewrite.h"
 
-/* Records may outstay `keep` by twice this, so that one rewrite does for many. */
+/* A file is left until a record has outstayed `keep` by this, so that one rewrite does for many. */
 int64_t store_expiry_slack(int64_t keep);
 
 /* Gives a file that has records to expire, or 0. */

@@ -58,7 +58,10 @@ static bool secure_last_frame(const struct store_file *file, bool *is_whole)
     struct wire_reader reader = {.rest = buffer_slice(&bytes)};
     *is_whole = crc32c(0, wire_take(&reader, frame->block_size)) == frame->block_crc &&
                 crc32c(0, wire_take(&reader, frame->notes_size)) == frame->notes_crc;
-    done = done && (!*is_whole || files_write_at(file->fd, buffer_slice(&bytes), frame->offset));
+    if (*is_whole && done)
+        done = files_write_at(file->fd, buffer_slice(&bytes), frame->offset);
+    else
+        done = done || (!*is_whole && errno == EIO);
     buffer_free(&bytes);
     return done;
 }

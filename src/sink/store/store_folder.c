@@ -8,6 +8,8 @@
 #include "base/files.h"
 #include "sink/store/store_scraps.h"
 
+#define BUSY_PAUSE SECOND
+
 /* With more files than this that retention has left half empty, one of them is filled again. */
 enum { MOST_SMALL_FILES = 4 };
 
@@ -81,6 +83,7 @@ bool store_folder_take(struct store_folder *folder, struct store_entry *entry,
         return note_opening(folder, entry, file, is_open, error);
     store_file_close(file);
     entry->is_busy = true;
+    entry->next_rewrite = clock_steady() + BUSY_PAUSE;
     add_up_size(folder);
     return true;
 }
@@ -286,8 +289,9 @@ bool store_folder_notice_changes(struct store_folder *folder, struct error *erro
     if (!store_dir_check_in_place(&folder->dir, ".", folder->dir.fd, error))
         return false;
     struct store_catalog *catalog = &folder->catalog;
+    int64_t now = clock_steady();
     for (size_t i = 0; i < catalog->count; i++)
-        catalog->entries[i].is_busy = false;
+        catalog->entries[i].is_busy &= now < catalog->entries[i].next_rewrite;
     add_up_size(folder);
     uint32_t first = store_catalog_last_number(catalog, true);
     /* An import has finished with a file before it makes the next, so look for that first. */

@@ -11,7 +11,6 @@
 #include "base/thread.h"
 #include "record/packed.h"
 #include "sink/store/store_encoder.h"
-#include "sink/store/store_expiry.h"
 #include "sink/store/store_import.h"
 #include "sink/store/store_positions.h"
 #include "sink/store/store_source.h"
@@ -24,10 +23,7 @@
 #define SHORTEST_INTERVAL (200 * MILLISECOND)
 #define LONGEST_WAIT (500 * MILLISECOND)
 
-/* For imports, and for records that expire. In a flood it stalls the encoders, so it is rarer. */
-#define POLL_INTERVAL (2 * SECOND)
-#define POLL_INTERVAL_IN_FLOOD (10 * SECOND)
-
+#define IMPORT_POLL (2 * SECOND)
 #define TIME_TO_REST SECOND
 #define LOCK_PAUSE (20 * MILLISECOND)
 #define LOCK_TIMEOUT (2 * SECOND)
@@ -259,9 +255,9 @@ static bool store_maintain(struct sink *self, struct sink_moment moment, int64_t
 {
     struct store_sink *sink = CONTAINER_OF(self, struct store_sink, base);
     int64_t start = clock_steady();
-    int64_t keep = sink->upkeep.retention.keep;
-    int64_t slack = keep ? store_expiry_slack(keep) : NEVER;
-    *due = moment.now + MIN(POLL_INTERVAL, slack);
+    int64_t interval = store_upkeep_interval(&sink->upkeep);
+    *due = moment.now + MIN(IMPORT_POLL, interval);
+    /* Upkeep stalls the encoders, so in a flood it waits as long as it may. */
     if (!moment.caught_up && sink->confirmed < sink->submitted && start < sink->upkeep_in_flood)
         return true;
     bool had_work = false;
@@ -269,7 +265,7 @@ static bool store_maintain(struct sink *self, struct sink_moment moment, int64_t
                    error))
         return fail(sink, error);
     int64_t end = clock_steady();
-    sink->upkeep_in_flood = had_work ? end : end + MIN(POLL_INTERVAL_IN_FLOOD, slack);
+    sink->upkeep_in_flood = had_work ? end : end + interval;
     /* Records that are waiting get half of the time. */
     if (had_work)
         *due = moment.caught_up ? moment.now : moment.now + 2 * (end - start);

@@ -5,6 +5,8 @@
 #include "sink/store/store_expiry.h"
 #include "sink/store/store_scraps.h"
 
+#define LONGEST_INTERVAL (10 * SECOND)
+
 void store_upkeep_init(struct store_upkeep *upkeep, struct store_folder *folder,
                        const struct sink_setup *setup)
 {
@@ -20,6 +22,12 @@ void store_upkeep_init(struct store_upkeep *upkeep, struct store_folder *folder,
 void store_upkeep_free(struct store_upkeep *upkeep)
 {
     store_trim_free(&upkeep->trim);
+}
+
+int64_t store_upkeep_interval(const struct store_upkeep *upkeep)
+{
+    int64_t keep = upkeep->retention.keep;
+    return keep ? MIN(store_expiry_slack(keep) / 2, LONGEST_INTERVAL) : LONGEST_INTERVAL;
 }
 
 static bool is_over_size(const struct store_upkeep *upkeep, uint64_t size)
@@ -45,15 +53,18 @@ struct store_task store_upkeep_next(struct store_upkeep *upkeep, bool is_at_rest
     upkeep->ceiling = MIN(upkeep->ceiling, folder->size);
     retention_alarm_tend(&upkeep->trim.alarm);
     int64_t keep = upkeep->retention.keep;
-    uint32_t expired = keep ? store_expiry_find(folder, upkeep->trim.timeline, keep) : 0;
-    if (expired)
-        return (struct store_task){.kind = STORE_EXPIRE, .number = expired};
+    int64_t now = clock_steady();
+    if (keep && now >= upkeep->next_sweep) {
+        uint32_t expired = store_expiry_find(folder, upkeep->trim.timeline, keep);
+        if (expired)
+            return (struct store_task){.kind = STORE_EXPIRE, .number = expired};
+        upkeep->next_sweep = now + store_upkeep_interval(upkeep);
+    }
     if (is_over_size(upkeep, folder->size))
         return (struct store_task){.kind = STORE_TRIM, .pace = STORE_BUSY};
     size_t count = store_scraps_due(&folder->active, folder->limits);
     if (count)
         return (struct store_task){.kind = STORE_MERGE, .count = count};
-    int64_t now = clock_steady();
     for (size_t i = 0; i < folder->catalog.count; i++) {
         const struct store_entry *entry = &folder->catalog.entries[i];
         bool is_changing = !is_at_rest && store_folder_is_active(folder, entry->number);
@@ -73,6 +84,17 @@ static bool trim(struct store_upkeep *upkeep, enum store_pace pace, struct error
     return done;
 }
 
+static bool tidy(struct store_folder *folder, struct store_task task, struct error *error)
+{
+    if (!store_rewrite(folder, task.number, NULL, task.pace, error))
+        return false;
+    /* What one rewrite has left is in no hurry, and may be beyond the next too. */
+    struct store_entry *entry = store_catalog_find(&folder->catalog, task.number);
+    if (entry && entry->is_untidy && !entry->is_busy)
+        entry->next_rewrite = clock_steady() + LONGEST_INTERVAL;
+    return true;
+}
+
 bool store_upkeep_do(struct store_upkeep *upkeep, struct store_task task, struct error *error)
 {
     switch (task.kind) {
@@ -84,7 +106,7 @@ bool store_upkeep_do(struct store_upkeep *upkeep, struct store_task task, struct
     case STORE_MERGE:
         return store_merge_last(upkeep->folder, task.count, error);
     case STORE_TIDY:
-        return store_rewrite(upkeep->folder, task.number, NULL, task.pace, error);
+        return tidy(upkeep->folder, task, error);
     default:
         return true;
     }

@@ -9,6 +9,7 @@ struct store_upkeep {
     struct store_folder *folder;
     struct retention retention;
     struct store_trim trim;
+    int64_t next_sweep;   /* for expired records, on the steady clock */
     uint64_t ceiling;     /* the least that the folder has been since it was opened */
     uint64_t untrimmable; /* the size at which keep-size last found nothing to take */
 };
@@ -25,6 +26,9 @@ struct store_task {
 void store_upkeep_init(struct store_upkeep *upkeep, struct store_folder *folder,
                        const struct sink_setup *setup);
 void store_upkeep_free(struct store_upkeep *upkeep);
+
+/* How often store_upkeep_next is to be asked, at the least. */
+int64_t store_upkeep_interval(const struct store_upkeep *upkeep);
 
 /* `is_at_rest` says that no records have come for a while. */
 struct store_task store_upkeep_next(struct store_upkeep *upkeep, bool is_at_rest);
