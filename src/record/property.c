@@ -14,6 +14,11 @@ static const char *const names[] = {
     [PROPERTY_MESSAGE] = "message",
 };
 
+const char *property_name(enum property_kind kind)
+{
+    return kind == PROPERTY_FIELD ? "fields" : names[kind];
+}
+
 static struct spelling spell(struct slice name)
 {
     struct spelling spelling = spelling_of(name);

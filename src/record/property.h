@@ -36,5 +36,8 @@ bool property_parse(struct slice name, struct property *property, struct error *
  * and give the empty slice. */
 struct slice property_text(const struct property *property, const struct record *record);
 
+/* The name that property_parse takes, or for PROPERTY_FIELD that of them all, "fields". */
+const char *property_name(enum property_kind kind);
+
 /* Whether the name may be a field's, misspelt. */
 bool property_is_near(struct slice name);

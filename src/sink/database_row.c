@@ -30,19 +30,6 @@ static const size_t text_offsets[] = {
     [PROPERTY_MESSAGE] = offsetof(struct record, message),
 };
 
-const char *database_row_column(enum property_kind kind)
-{
-    static const char *const names[] = {
-        [PROPERTY_TIME] = "time",         [PROPERTY_RECEIVED] = "received",
-        [PROPERTY_PEER] = "peer",         [PROPERTY_INPUT] = "input",
-        [PROPERTY_HOST] = "host",         [PROPERTY_FACILITY] = "facility",
-        [PROPERTY_SEVERITY] = "severity", [PROPERTY_APP] = "app",
-        [PROPERTY_PID] = "pid",           [PROPERTY_MSGID] = "msgid",
-        [PROPERTY_MESSAGE] = "message",   [PROPERTY_FIELD] = "fields",
-    };
-    return names[kind];
-}
-
 static void put_part(struct buffer *exact, unsigned part, struct slice bytes)
 {
     buffer_append_byte(exact, (char)part);

@@ -13,9 +13,6 @@ enum { DATABASE_ROW_TEXTS = 7 };
 /* The properties that are stored as the sender's text, by their numbers in `exact`. */
 extern const enum property_kind database_row_texts[DATABASE_ROW_TEXTS];
 
-/* The name of a property's column. */
-const char *database_row_column(enum property_kind kind);
-
 /* Appends one of the texts to `column`. Returns false if it had to be changed, and is in `exact`.
  */
 bool database_row_put_text(const struct record *record, enum property_kind kind,

@@ -11,7 +11,6 @@
 #include "record/filter/filter_fragments.h"
 #include "record/priority.h"
 #include "record/time/calendar.h"
-#include "sink/database_row.h"
 #include "sink/postgresql/pg_rows.h"
 #include "sink/postgresql/pg_words.h"
 
@@ -217,7 +216,7 @@ static bool compare_value(struct translation *out, const char *value,
 
 static bool test_column(struct translation *out, const struct filter_node *test, bool guess)
 {
-    char *value = memory_printf("coalesce(%s, '')", database_row_column(test->property.kind));
+    char *value = memory_printf("coalesce(%s, '')", property_name(test->property.kind));
     bool narrows = compare_value(out, value, test, guess);
     free(value);
     return narrows;
@@ -250,8 +249,7 @@ static bool test_priority(struct translation *out, const struct filter_node *tes
     bool is_severity = test->property.kind == PROPERTY_SEVERITY;
     struct slice (*name_of)(uint8_t) =
         is_severity ? priority_severity_name : priority_facility_name;
-    buffer_printf(out->sql, "coalesce(%s, '%.*s') = ANY ('{",
-                  database_row_column(test->property.kind),
+    buffer_printf(out->sql, "coalesce(%s, '%.*s') = ANY ('{", property_name(test->property.kind),
                   SLICE_PRINTF(name_of(is_severity ? SEVERITY_NOTICE : FACILITY_USER)));
     const char *joint = "";
     for (unsigned i = 0; i < (is_severity ? SEVERITY_COUNT : FACILITY_COUNT); i++) {
@@ -289,7 +287,7 @@ static bool run_test(struct translation *out, const struct filter_node *test, bo
     case FILTER_PRIORITY:
         return test_priority(out, test);
     case FILTER_TIME:
-        buffer_printf(out->sql, "%s %s ", database_row_column(test->property.kind),
+        buffer_printf(out->sql, "%s %s ", property_name(test->property.kind),
                       operator_of(test->relation));
         pg_filter_append_time(out->statement, test->time);
         return calendar_is_in_range(test->time);

@@ -125,7 +125,7 @@ static bool offer_rows(struct cursor *cursor, bool skips_certain, uint64_t limit
     buffer_printf(&statement.sql, "SELECT ");
     for (unsigned kind = 0; kind < PROPERTY_FIELD; kind++)
         buffer_printf(&statement.sql, "%s, ",
-                      columns & QUERY_FIELD(kind) ? database_row_column(kind) : "NULL");
+                      columns & QUERY_FIELD(kind) ? property_name(kind) : "NULL");
     /* Only the rows of an earlier release have their fields nowhere but in the jsonb. */
     buffer_printf(&statement.sql, "%s, exact, id",
                   columns & QUERY_FIELD(PROPERTY_FIELD)
@@ -185,7 +185,7 @@ static bool offer_groups(struct cursor *cursor, struct error *error)
     struct buffer groups = {0};
     buffer_printf(&statement.sql, "SELECT ");
     for (unsigned kind = 0; kind < PROPERTY_FIELD; kind++) {
-        const char *name = database_row_column(kind);
+        const char *name = property_name(kind);
         if (!(query->fields & QUERY_FIELD(kind))) {
             buffer_printf(&statement.sql, "NULL, ");
         } else if (kind == PROPERTY_TIME || kind == PROPERTY_RECEIVED) {

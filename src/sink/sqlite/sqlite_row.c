@@ -118,7 +118,7 @@ void sqlite_row_list_columns(unsigned wanted, struct buffer *sql)
     for (size_t i = 0; i < COUNT_OF(numbers) + DATABASE_ROW_TEXTS; i++) {
         enum property_kind kind =
             i < COUNT_OF(numbers) ? numbers[i] : database_row_texts[i - COUNT_OF(numbers)];
-        buffer_printf(sql, ", %s", wanted & QUERY_FIELD(kind) ? database_row_column(kind) : "NULL");
+        buffer_printf(sql, ", %s", wanted & QUERY_FIELD(kind) ? property_name(kind) : "NULL");
     }
     buffer_printf(sql, wants_text(wanted) ? ", fields, exact" : ", NULL, NULL");
 }
