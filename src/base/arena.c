@@ -6,6 +6,7 @@
 #include "base/memory.h"
 
 #define FIRST_BLOCK (4 * KIB)
+#define HUGE_PAGE (2 * MIB)
 #define MOST_KEPT (512 * KIB)
 
 /* A full block is not moved, since slices point into it, but joined by another. */
@@ -33,13 +34,8 @@ void *arena_adopt(struct arena *arena, void *bytes, size_t size)
 
 void arena_clear(struct arena *arena)
 {
-    arena_clear_keeping(arena, MOST_KEPT);
-}
-
-void arena_clear_keeping(struct arena *arena, size_t most_kept)
-{
     size_t size = arena->size;
-    if (size > most_kept) {
+    if (size > MOST_KEPT) {
         arena_free(arena);
     } else if (size && arena->newest->older) {
         /* One block will hold as much next time. */
@@ -49,6 +45,18 @@ void arena_clear_keeping(struct arena *arena, size_t most_kept)
         arena->next = arena->newest->bytes;
         arena->left = size;
     }
+}
+
+void arena_clear_large(struct arena *arena, size_t size)
+{
+    if (!arena->newest || arena->newest->older) {
+        arena_free(arena);
+        arena_grow(arena, HUGE_PAGE + size);
+        memory_prefer_huge_pages(arena->newest, arena->size);
+    }
+    size_t skipped = -(uintptr_t)arena->newest->bytes % HUGE_PAGE;
+    arena->next = arena->newest->bytes + skipped;
+    arena->left = arena->size - skipped;
 }
 
 void arena_free(struct arena *arena)

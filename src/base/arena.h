@@ -34,7 +34,8 @@ void *arena_adopt(struct arena *arena, void *bytes, size_t size);
 /* Keeps memory for the next use, unless this one needed very much. */
 void arena_clear(struct arena *arena);
 
-/* The same for an arena whose ordinary uses need up to `most_kept`. */
-void arena_clear_keeping(struct arena *arena, size_t most_kept);
+/* Clears it, and keeps or makes one block of huge pages with `size` bytes of room, of which only
+ * what is used takes memory. */
+void arena_clear_large(struct arena *arena, size_t size);
 
 void arena_free(struct arena *arena);

@@ -2,10 +2,13 @@
 
 #include <malloc.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 void memory_tune(void)
 {
@@ -26,6 +29,14 @@ void memory_trim(void)
 #ifdef __GLIBC__
     malloc_trim(0);
 #endif
+}
+
+void memory_prefer_huge_pages(void *block, size_t size)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t before = (uintptr_t)block % page;
+    /* All of its mapping, which realloc could not move as one if a part differed. */
+    madvise((char *)block - before, before + size, MADV_HUGEPAGE);
 }
 
 void *memory_checked(void *block)

@@ -27,5 +27,9 @@ char *memory_strdup(const char *text) __attribute__((malloc, returns_nonnull));
 char *memory_printf(const char *format, ...)
     __attribute__((malloc, returns_nonnull, format(printf, 1, 2)));
 
+/* For several MiB that will mostly be used. The first touch of a huge page costs a seventh of what
+ * its small pages would, and it is quicker to move about in. */
+void memory_prefer_huge_pages(void *block, size_t size);
+
 /* Returns `block`, or aborts if it is NULL. For what a library allocates. */
 void *memory_checked(void *block) __attribute__((returns_nonnull));

@@ -9,6 +9,7 @@
 struct name_entry {
     struct slice name; /* set by the caller, and kept alive while it is in the table */
     struct name_entry *next;
+    uint64_t hash;
 };
 
 struct name_table {

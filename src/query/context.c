@@ -57,7 +57,7 @@ static bool add_match(void *context, const struct record *record, struct place p
     struct name_entry *entry = name_table_find(&excerpt->hosts, record->host);
     if (!entry) {
         struct host *host = arena_take(&excerpt->memory, sizeof *host + record->host.length);
-        *host = (struct host){{{(char *)(host + 1), record->host.length}, NULL}, PLACE_START};
+        *host = (struct host){{.name = {(char *)(host + 1), record->host.length}}, PLACE_START};
         if (record->host.length)
             memcpy(host + 1, record->host.data, record->host.length);
         entry = &host->entry;

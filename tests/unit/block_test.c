@@ -23,6 +23,7 @@ static const char *const forms[] = {
     "<165>1 2026-01-12T09:00:05.#Z mail postfix # ID# [a@1 id=\"%\" id=\"#\"] % sent: %",
     "% % %",
     "%%%%",
+    "at #.# #/#/#/#:#",
     "#",
     "",
 };
@@ -195,7 +196,7 @@ END_TEST
 static const char *const terms[] = {
     "failed", "\"failed password\"", "\"password for root from\"", "10.1.2.3", "\"2 3 port\"", "7",
     "007", "1234567", "müller3", "k9", "xfc1", "x00b", "\"x y\"", "\"b c\"", "5", "\"1 1\"", "absent",
-    "\"root root\"", "\"2 password\"", "\"level error\"", "warn", "\"root sent\"", "npassword", "1",
+    "\"root root\"", "\"2 password\"", "\"level error\"", "warn", "\"root sent\"", "npassword", "\"10 1 0 2\"", "\"1 2 3 1\"", "\"0 1 2 3 4\"", "\"3 3 3 3 port\"", "\"2 1 1 1\"", "1",
     "message ~ \"DPT=(22|2) \"", "message ~ \"(?i)K9|x\"", "message ~ \"(?i)k9\"", "message ~ \"23?4\"",
     "message ~ \"Failed.*ssh\\d\"", "message = \"*ann7*\"", "message = 7", "message !~ root",
     "host = web-1", "host = app-*", "host != fw", "peer = 192.0.2.0/24", "app = sshd", "app = \"\"",
@@ -339,7 +340,7 @@ START_TEST(a_search_finds_just_what_the_filter_passes)
         struct block_location location = block_rig_store(buffer_slice(&block));
         struct search *search = block_rig_search(location);
         struct buffer text = {0};
-        for (int i = 0; i < (_i ? 20 : 40); i++) {
+        for (int i = 0; i < (_i ? 30 : 40); i++) {
             text.length = 0;
             if (i % 10)
                 append_filter(&text, i % 3);

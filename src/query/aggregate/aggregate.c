@@ -198,7 +198,7 @@ static struct cell total_result(const struct aggregate *aggregate, struct total 
                                 struct arena *memory)
 {
     if (!total.count && aggregate->function != AGGREGATE_SUM)
-        return (struct cell){CELL_ABSENT};
+        return (struct cell){.type = CELL_ABSENT};
     if (is_of_time(aggregate))
         return (struct cell){.type = CELL_TIME, .time = amount_to_integer(&total.amount)};
     amount_carry(&total.amount);
@@ -224,7 +224,7 @@ struct cell aggregate_result(const struct aggregate *aggregate, const void *stat
     case AGGREGATE_PERCENTILE:
         return percentile->total ? double_cell(percentile_find(percentile, aggregate->share),
                                                percentile->is_rounded ? 4 : 15, memory)
-                                 : (struct cell){CELL_ABSENT};
+                                 : (struct cell){.type = CELL_ABSENT};
     case AGGREGATE_EXAMPLE:
         return table_text_cell(buffer_slice(&((const struct example *)state)->text), memory);
     default:

@@ -30,7 +30,7 @@ struct cell *table_add_row(struct table *table)
 struct cell table_text_cell(struct slice text, struct arena *memory)
 {
     if (text.length == 0)
-        return (struct cell){CELL_ABSENT};
+        return (struct cell){.type = CELL_ABSENT};
     text.data = memcpy(arena_take(memory, text.length), text.data, text.length);
     return (struct cell){.type = CELL_TEXT, .text = text};
 }

@@ -184,68 +184,74 @@ struct block_table *block_reader_load_table(struct block_reader *reader, struct 
     return shape->table;
 }
 
-const int64_t *block_reader_load_streams_of(struct block_reader *reader, struct block_shape *shape)
+const uint32_t *block_reader_load_streams_of(struct block_reader *reader, struct block_shape *shape)
 {
     if (!block_reader_load_streams(reader) || !block_reader_load_table(reader, shape))
         return NULL;
-    return numbers_load_below(&shape->table->streams, &reader->pages, reader->stream_count);
-}
-
-static bool are_within(const int64_t *values, uint32_t count, struct block_bounds bounds)
-{
-    bool are = true;
-    for (uint32_t i = 0; i < count; i++)
-        are &= (values[i] >= bounds.least) & (values[i] <= bounds.most);
-    return are;
+    return numbers_load_indexes(&shape->table->streams, &reader->pages, reader->stream_count);
 }
 
 static bool load_order(struct block_reader *reader)
 {
     const struct block_header *header = &reader->pages.front.header;
-    struct block_arrivals arrivals = {
-        .shapes = numbers_load_below(&reader->shape_numbers, &reader->pages, reader->shape_count),
-        .received = numbers_load(&reader->received, &reader->pages),
-        .rows = take(reader, header->records, sizeof(uint32_t)),
-        .by_row = take(reader, header->records, sizeof(uint32_t))};
-    if (!arrivals.shapes || !arrivals.received ||
-        !are_within(arrivals.received, header->records, header->received))
-        return page_reader_fail(&reader->pages);
-    uint32_t *seen = block_reader_take(reader, reader->shape_count, sizeof *seen);
-    for (uint32_t i = 0; i < header->records; i++) {
-        const struct block_shape *shape = &reader->shapes[arrivals.shapes[i]];
-        uint32_t row = arrivals.rows[i] = seen[arrivals.shapes[i]]++;
-        if (row == shape->records)
-            return page_reader_fail(&reader->pages);
-        arrivals.by_row[shape->first_row + row] = i;
+    const uint32_t *shapes =
+        numbers_load_indexes(&reader->shape_numbers, &reader->pages, reader->shape_count);
+    const int64_t *received = numbers_load(&reader->received, &reader->pages);
+    if (!shapes || !received)
+        return false;
+    uint32_t *next_rows = block_reader_take(reader, reader->shape_count, sizeof *next_rows);
+    for (uint32_t i = 0; i < reader->shape_count; i++)
+        next_rows[i] = reader->shapes[i].first_row;
+    /* If the shapes do not have the rows that they claim, one runs past its end. */
+    uint32_t count = header->records;
+    uint32_t *by_row = take(reader, count + 1, sizeof *by_row);
+    uint64_t least = (uint64_t)header->received.least;
+    uint64_t farthest = 0;
+    bool rise = true;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t row = next_rows[shapes[i]]++;
+        by_row[MIN(row, count)] = i;
+        farthest = MAX(farthest, (uint64_t)received[i] - least);
+        rise &= received[i] >= received[i - (i > 0)];
     }
-    reader->arrivals = arrivals;
+    bool is_sound = farthest == (uint64_t)header->received.most - least;
+    for (uint32_t i = 0; i < reader->shape_count; i++)
+        is_sound &= next_rows[i] == reader->shapes[i].first_row + reader->shapes[i].records;
+    if (!is_sound)
+        return page_reader_fail(&reader->pages);
+    reader->arrivals = (struct block_arrivals){shapes, received, by_row, NULL, NULL};
+    reader->are_stamps_received = rise && received[0] == header->stamps.least;
     return true;
 }
 
 static bool load_places(struct block_reader *reader)
 {
     const struct block_header *header = &reader->pages.front.header;
-    const int64_t *ids = numbers_load(&reader->ids, &reader->pages);
-    if (!ids)
-        return false;
-    int64_t *stamps = take(reader, header->records, sizeof *stamps);
-    int64_t stamp = header->stamps.least;
-    bool rise = ids[0] == header->ids.least && ids[header->records - 1] == header->ids.most;
-    for (uint32_t i = 0; i < header->records; i++) {
-        stamps[i] = stamp = MAX(stamp, reader->arrivals.received[i]);
-        rise &= i == 0 || ids[i] > ids[i - 1];
+    struct block_arrivals *arrivals = &reader->arrivals;
+    uint32_t count = header->records;
+    if (header->ids.most - header->ids.least != count - 1) {
+        const int64_t *ids = arrivals->ids = numbers_load(&reader->ids, &reader->pages);
+        bool rise = ids && ids[0] == header->ids.least && ids[count - 1] == header->ids.most;
+        for (uint32_t i = 1; rise && i < count; i++)
+            rise = ids[i] > ids[i - 1];
+        if (!rise)
+            return page_reader_fail(&reader->pages);
     }
-    if (!rise || stamp != header->stamps.most)
-        return page_reader_fail(&reader->pages);
-    reader->arrivals.ids = ids;
-    reader->arrivals.stamps = stamps;
-    return true;
+    arrivals->stamps = arrivals->received;
+    if (!reader->are_stamps_received) {
+        int64_t *stamps = take(reader, count, sizeof *stamps);
+        int64_t stamp = header->stamps.least;
+        for (uint32_t i = 0; i < count; i++)
+            stamps[i] = stamp = MAX(stamp, arrivals->received[i]);
+        arrivals->stamps = stamps;
+    }
+    return arrivals->stamps[count - 1] == header->stamps.most || page_reader_fail(&reader->pages);
 }
 
 bool block_reader_load_arrivals(struct block_reader *reader, bool with_places)
 {
-    return (reader->arrivals.shapes || load_order(reader)) &&
-           (!with_places || reader->arrivals.ids || load_places(reader));
+    return !reader->pages.failure && (reader->arrivals.shapes || load_order(reader)) &&
+           (!with_places || reader->arrivals.stamps || load_places(reader));
 }
 
 bool block_list_hosts(struct block_reader *reader, struct block_location location,

@@ -2,6 +2,7 @@
  * reader opens another block. A function that fails has noted why in `pages`. */
 #pragma once
 
+#include "query/query.h"
 #include "sink/store/block/column.h"
 #include "sink/store/block/shaper.h"
 
@@ -51,13 +52,12 @@ struct block_shape {
 
 /* The records in order of arrival. */
 struct block_arrivals {
-    const int64_t *shapes;
+    const uint32_t *shapes;
     const int64_t *received;
-    uint32_t *rows;   /* each one's row in its shape's table */
     uint32_t *by_row; /* from `first_row` and a row to its arrival */
-    /* Only with places. */
-    const int64_t *ids;
-    int64_t *stamps;
+    /* Only with places. Use block_reader_place. */
+    const int64_t *ids;    /* NULL if they have no gaps */
+    const int64_t *stamps; /* `received` itself where that is right */
 };
 
 struct block_reader {
@@ -78,6 +78,7 @@ struct block_reader {
     struct numbers shape_numbers;
     struct numbers ids;
     struct numbers received;
+    bool are_stamps_received;
 };
 
 /* Empties `scratch`. If the block is the one in hand, what has been read of it is kept. */
@@ -93,8 +94,17 @@ bool block_reader_load_shapes(struct block_reader *reader);
 struct block_table *block_reader_load_table(struct block_reader *reader, struct block_shape *shape);
 bool block_reader_load_arrivals(struct block_reader *reader, bool with_places);
 
+ALWAYS_INLINE struct place block_reader_place(const struct block_reader *reader, uint32_t arrival)
+{
+    const struct block_arrivals *arrivals = &reader->arrivals;
+    int64_t first_id = reader->pages.front.header.ids.least;
+    return (struct place){arrivals->stamps[arrival],
+                          arrivals->ids ? arrivals->ids[arrival] : first_id + arrival};
+}
+
 /* The number of each row's stream. Loads the streams too. */
-const int64_t *block_reader_load_streams_of(struct block_reader *reader, struct block_shape *shape);
+const uint32_t *block_reader_load_streams_of(struct block_reader *reader,
+                                             struct block_shape *shape);
 
 /* Zeroed room in `scratch`. */
 void *block_reader_take(struct block_reader *reader, size_t count, size_t size);

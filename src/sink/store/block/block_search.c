@@ -227,37 +227,55 @@ static void offer_by_shape(struct block_search *search)
         offer_shape(search, &reader->shapes[i], &tally);
 }
 
+/* What a search in order knows of one shape. */
+struct shape_walk {
+    struct candidates rows;
+    struct row_reader *reader; /* once a row is needed */
+};
+
+/* Gives each candidate's row and 1, by its arrival, or NULL if there is none. */
+static uint32_t *list_candidates(struct block_search *search, struct shape_walk *walks)
+{
+    struct block_reader *reader = search->reader;
+    uint32_t *rows = NULL;
+    for (uint32_t i = 0; i < reader->shape_count && !reader->pages.failure; i++) {
+        struct block_shape *shape = &reader->shapes[i];
+        walks[i].rows = selector_select(search->selector, shape);
+        const uint64_t *maybe = walks[i].rows.maybe;
+        if (row_set_is_empty(maybe, row_set_words(shape)) ||
+            !block_reader_load_arrivals(reader, true))
+            continue;
+        if (!rows)
+            rows = block_reader_take(reader, reader->pages.front.header.records, sizeof *rows);
+        for (uint32_t word = 0; word < row_set_words(shape); word++) {
+            for (uint64_t rest = maybe[word]; rest; rest &= rest - 1) {
+                uint32_t row = word * 64 + (uint32_t)__builtin_ctzll(rest);
+                rows[reader->arrivals.by_row[shape->first_row + row]] = row + 1;
+            }
+        }
+    }
+    return reader->pages.failure ? NULL : rows;
+}
+
 static void offer_in_order(struct block_search *search)
 {
     struct block_reader *reader = search->reader;
-    struct {
-        struct candidates rows;
-        struct row_reader *reader; /* once a row is needed */
-    } *shapes = block_reader_take(reader, reader->shape_count, sizeof *shapes);
-    bool has_candidates = false;
-    for (uint32_t i = 0; i < reader->shape_count && !reader->pages.failure; i++) {
-        shapes[i].rows = selector_select(search->selector, &reader->shapes[i]);
-        has_candidates |=
-            !row_set_is_empty(shapes[i].rows.maybe, row_set_words(&reader->shapes[i]));
-    }
-    if (!has_candidates || reader->pages.failure || !block_reader_load_arrivals(reader, true))
-        return;
-    const struct block_arrivals *arrivals = &reader->arrivals;
-    uint32_t count = reader->pages.front.header.records;
-    for (uint32_t step = 0; step < count && !search->has_ended; step++) {
-        uint32_t i = search->query->order == QUERY_OLDEST_FIRST ? step : count - 1 - step;
-        int64_t number = arrivals->shapes[i];
-        uint32_t row = arrivals->rows[i];
-        if (!row_set_has(shapes[number].rows.maybe, row) ||
-            !is_between_places(search->query,
-                               (struct place){arrivals->stamps[i], arrivals->ids[i]}))
+    struct shape_walk *walks = block_reader_take(reader, reader->shape_count, sizeof *walks);
+    const uint32_t *rows = list_candidates(search, walks);
+    uint32_t count = rows ? reader->pages.front.header.records : 0;
+    bool is_forward = search->query->order == QUERY_OLDEST_FIRST;
+    for (uint32_t step = 0; step < count; step++) {
+        uint32_t i = is_forward ? step : count - 1 - step;
+        if (!rows[i] || !is_between_places(search->query, block_reader_place(reader, i)))
             continue;
-        if (!shapes[number].reader)
-            shapes[number].reader =
-                start_reading(search, &reader->shapes[number], shapes[number].rows);
-        if (shapes[number].reader)
-            offer_row(search, shapes[number].reader, row,
-                      row_set_has(shapes[number].rows.sure, row));
+        uint32_t number = reader->arrivals.shapes[i];
+        struct shape_walk *walk = &walks[number];
+        if (!walk->reader)
+            walk->reader = start_reading(search, &reader->shapes[number], walk->rows);
+        if (walk->reader)
+            offer_row(search, walk->reader, rows[i] - 1, row_set_has(walk->rows.sure, rows[i] - 1));
+        if (search->has_ended)
+            return;
     }
 }
 

@@ -150,9 +150,9 @@ static void widen(struct block_bounds *bounds, int64_t value)
 
 static void add_escaped_words(struct word_list *words, const struct record *record)
 {
-    word_list_add_whole(words, record->message, WORD_IN_COLUMN);
+    word_list_add_whole(words, record->message);
     for (size_t i = 0; i < record->field_count; i++)
-        word_list_add_whole(words, record->fields[i].value, WORD_IN_COLUMN);
+        word_list_add_whole(words, record->fields[i].value);
 }
 
 static void read_rows(struct block_writer *writer, enum shape_detail detail)
@@ -279,7 +279,7 @@ static void add_template_words(struct word_list *words, struct slice template)
     while (words->is_wanted && template.length) {
         const char *slot = memchr(template.data, SLOT, template.length);
         size_t length = slot ? (size_t)(slot - template.data) : template.length;
-        word_list_add_piece(words, slice_head(template, length), WORD_IN_TEMPLATE);
+        word_list_add_piece(words, slice_head(template, length), WORD_IN_TEMPLATE, false);
         template = slice_after(template, length + (slot != NULL));
     }
 }
@@ -346,10 +346,19 @@ static void write_shapes(struct block_writer *writer)
     page_writer_set(&writer->pages, PAGE_OF_SHAPES, buffer_slice(page));
 }
 
+static void reserve_huge(struct buffer *buffer, size_t size)
+{
+    buffer->length = 0;
+    buffer_reserve(buffer, size);
+    memory_prefer_huge_pages(buffer->data, buffer->capacity);
+}
+
 static void reset(struct block_writer *writer, struct slice packed, int level)
 {
     enum { USUAL_KEYS = 500 };
     writer->packed = packed;
+    if (packed.length >= BLOCK_FULL_SIZE / 2)
+        reserve_huge(&writer->shaper.variables, packed.length);
     writer->front = (struct block_front){.header.packed_size = (uint32_t)packed.length};
     writer->streams.length = writer->shapes.length = writer->rows.length = 0;
     writer->shaper.variables.length = 0;

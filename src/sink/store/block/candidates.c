@@ -239,7 +239,7 @@ static void select_by_stream(const struct selection *selection, struct test *tes
                              struct candidates rows)
 {
     const uint8_t *verdicts = judge_streams(selection->selector, test);
-    const int64_t *streams =
+    const uint32_t *streams =
         block_reader_load_streams_of(selection->selector->reader, selection->shape);
     for (size_t word = 0; verdicts && streams && word < selection->words; word++) {
         uint64_t failing = 0;
@@ -339,7 +339,7 @@ struct candidates selector_select(struct selector *selector, struct block_shape 
     struct selection selection = {selector, shape, row_set_words(shape)};
     uint64_t *sets = block_reader_take(selector->reader, 2 * selection.words, sizeof *sets);
     struct candidates rows = {sets, sets + selection.words};
-    const int64_t *streams =
+    const uint32_t *streams =
         selector->host_streams ? block_reader_load_streams_of(selector->reader, shape) : NULL;
     for (uint32_t row = 0; streams && row < shape->records; row++)
         sets[row / 64] |= (uint64_t)selector->host_streams[streams[row]] << row % 64;

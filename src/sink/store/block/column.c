@@ -44,7 +44,7 @@ uint64_t column_alphabet_caseless(uint64_t alphabet)
 static void take_texts(struct column *column, struct wire_reader *wire, struct strip_cursor *cursor,
                        uint32_t rows)
 {
-    column->has_newlines = wire_take_u8(wire);
+    column->flags = wire_take_u8(wire);
     column->alphabet = wire_take_u64(wire);
     column->strip = strip_cursor_next(cursor, STRIP_TEXT, wire_take_count(wire, INT32_MAX));
     column->text_count = rows;
@@ -53,7 +53,7 @@ static void take_texts(struct column *column, struct wire_reader *wire, struct s
         column->text_count = wire_take_count(wire, rows);
         numbers_take(&column->numbers, wire, cursor, rows);
     }
-    if (column->has_newlines)
+    if (column->flags & COLUMN_HAS_NEWLINES)
         numbers_take(&column->lengths, wire, cursor, column->text_count);
 }
 
@@ -67,8 +67,9 @@ void column_take(struct column *column, struct wire_reader *wire, struct strip_c
         column->longest = (uint32_t)column->constant.length;
     } else if (column->kind == COLUMN_NUMBERS) {
         column->width = (uint8_t)wire_take_count(wire, COLUMN_MOST_DIGITS);
+        column->flags = 0;
         column->alphabet = ALPHABET_DIGITS;
-        column->longest = COLUMN_MOST_DIGITS;
+        column->longest = COLUMN_LONGEST_NUMBER;
         numbers_take(&column->numbers, wire, cursor, rows);
     } else {
         take_texts(column, wire, cursor, rows);
@@ -91,9 +92,9 @@ static bool find_newlines(struct slice text, uint32_t *starts, uint32_t count)
 
 static bool add_up_lengths(struct column *column, struct page_reader *pages, uint32_t *starts)
 {
-    const int64_t *lengths = numbers_load_below(&column->lengths, pages, column->strip.length);
+    const uint32_t *lengths = numbers_load_indexes(&column->lengths, pages, column->strip.length);
     for (uint32_t i = 0; lengths && i < column->text_count; i++) {
-        starts[i + 1] = starts[i] + (uint32_t)lengths[i] + 1;
+        starts[i + 1] = starts[i] + lengths[i] + 1;
         if (starts[i + 1] > column->strip.length)
             return false;
     }
@@ -110,7 +111,7 @@ bool column_load_texts(struct column *column, struct page_reader *pages)
     uint32_t count = column->text_count;
     uint32_t *starts = arena_take(&pages->memory, (count + 1 + 64) * sizeof *starts);
     starts[0] = 0;
-    if (!(column->has_newlines
+    if (!(column->flags & COLUMN_HAS_NEWLINES
               ? add_up_lengths(column, pages, starts)
               : find_newlines((struct slice){column->text, column->strip.length}, starts, count)) ||
         starts[count] != column->strip.length)
@@ -122,32 +123,27 @@ bool column_load_texts(struct column *column, struct page_reader *pages)
 
 static bool load_picks(struct column *column, struct page_reader *pages)
 {
-    const int64_t *codes = numbers_load(&column->numbers, pages);
-    if (!codes)
+    uint32_t *picks = numbers_load_indexes(&column->numbers, pages, UINT32_MAX);
+    if (!picks)
         return false;
-    /* They take the place of the codes, which are twice as wide. */
-    char *picks = (char *)codes;
     uint32_t known = 0;
     bool are_sound = true;
     for (uint32_t i = 0, rows = column->numbers.count; i < rows; i++) {
-        uint64_t code = (uint64_t)codes[i];
-        known += code == 0;
-        are_sound &= code <= known;
-        uint32_t pick = (code ? (uint32_t)code : known) - 1;
-        memcpy(picks + i * sizeof pick, &pick, sizeof pick);
+        uint32_t is_new = picks[i] == 0;
+        known += is_new;
+        are_sound &= picks[i] <= known;
+        picks[i] += (known & -is_new) - 1;
     }
-    column->picks = (const uint32_t *)(void *)picks;
-    column->numbers.values = NULL;
+    column->picks = picks;
     return (are_sound && known == column->text_count) || page_reader_fail(pages);
 }
 
 bool column_load(struct column *column, struct page_reader *pages)
 {
-    const uint64_t beyond_most_digits = UINT64_C(1000000000000000000);
     if (column->is_loaded)
         return true;
     if (column->kind == COLUMN_NUMBERS)
-        column->is_loaded = numbers_load_below(&column->numbers, pages, beyond_most_digits);
+        column->is_loaded = numbers_load(&column->numbers, pages);
     else
         column->is_loaded = column_load_texts(column, pages) &&
                             (column->kind == COLUMN_TEXTS || load_picks(column, pages));

@@ -13,8 +13,13 @@ enum column_kind {
     COLUMN_KINDS
 };
 
-/* The longest run of digits that is kept as a number. */
-enum { COLUMN_MOST_DIGITS = 18 };
+enum column_flag {
+    COLUMN_HAS_NEWLINES = 1, /* in its values, whose lengths are then stored */
+    COLUMN_LACKS_RUNS = 2    /* of short numbers: see WORD_FILTER_RUN */
+};
+
+/* The longest run of digits that is kept as a number, and that any 64 bits can make. */
+enum { COLUMN_MOST_DIGITS = 18, COLUMN_LONGEST_NUMBER = 20 };
 
 /* A set of characters, with a bit for each ASCII letter and digit, and these two. */
 #define ALPHABET_DIGITS UINT64_C(0x3ff)
@@ -43,8 +48,8 @@ void column_write(struct column_writer *writer, const struct slice *values, uint
 
 struct column {
     enum column_kind kind;
-    uint8_t width;     /* numbers are filled up to this with zeros */
-    bool has_newlines; /* in its values, whose `lengths` are then stored */
+    uint8_t width; /* numbers are filled up to this with zeros */
+    uint8_t flags;
     uint64_t alphabet; /* of the values, and of their folded words */
     struct slice constant;
     struct numbers numbers; /* the values, or what picks them from the dictionary */

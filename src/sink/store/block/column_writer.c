@@ -140,12 +140,16 @@ static void write_texts(struct column_writer *writer, const struct slice *values
     uint64_t alphabet = join_texts(&writer->text, dictionary, values, count);
     struct slice text = buffer_slice(&writer->text);
     bool has_newlines = count_newlines(text) > count;
-    struct slice folded = words ? word_list_add_piece(words, text, WORD_IN_COLUMN) : text;
+    uint64_t runs = words ? words->runs : 0;
+    struct slice folded =
+        words ? word_list_add_piece(words, text, WORD_IN_COLUMN, !has_newlines) : text;
+    bool lacks_runs = words && words->is_wanted && words->runs == runs;
     if (folded.data != text.data)
         alphabet |= column_alphabet_of(folded);
 
     buffer_append_byte(out, dictionary ? COLUMN_DICTIONARY : COLUMN_TEXTS);
-    buffer_append_byte(out, (char)has_newlines);
+    buffer_append_byte(out, (char)((has_newlines ? COLUMN_HAS_NEWLINES : 0) |
+                                   (lacks_runs ? COLUMN_LACKS_RUNS : 0)));
     wire_put_u64(out, alphabet | (has_newlines ? ALPHABET_PARTING : 0));
     wire_put_varint(out, text.length);
     page_writer_add(pages, STRIP_TEXT, text);
@@ -169,7 +173,7 @@ void column_write(struct column_writer *writer, const struct slice *values, uint
         buffer_append_byte(out, COLUMN_CONSTANT);
         wire_put_short_string(out, values[0]);
         if (words)
-            word_list_add_piece(words, values[0], WORD_IN_TEMPLATE);
+            word_list_add_piece(words, values[0], WORD_IN_TEMPLATE, false);
     } else if (!write_numbers(writer, values, count, words, pages, out)) {
         write_texts(writer, values, count, words, pages, out);
     }

@@ -34,20 +34,38 @@ struct needles needles_of_fragments(struct block_reader *reader, struct slice fr
     return list_needles(reader, fragments, false, ignores_case);
 }
 
+/* Says in which homes the block's filter may have a word. */
+static void look_up(struct block_reader *reader, uint64_t hash, struct needle *word)
+{
+    const char *sector = page_reader_get_sector(
+        &reader->pages, word_filter_sector_of(hash, reader->pages.front.filter_sectors));
+    word->may_be_in_template = !sector || word_filter_may_have(sector, hash, WORD_IN_TEMPLATE);
+    word->may_be_in_column = !sector || word_filter_may_have(sector, hash, WORD_IN_COLUMN);
+}
+
+/* Takes the word that ends the run. */
+static void look_up_run(struct block_reader *reader, struct needles *phrase, uint32_t last)
+{
+    struct slice numbers[WORD_FILTER_RUN];
+    for (uint32_t i = 0; i < WORD_FILTER_RUN; i++)
+        numbers[i] = phrase->list[last + 1 - WORD_FILTER_RUN + i].text;
+    struct needle run;
+    look_up(reader, word_filter_hash_run(numbers), &run);
+    phrase->runs |= UINT64_C(1) << last;
+    phrase->absent_runs |= (uint64_t)!run.may_be_in_column << last;
+}
+
 struct needles needles_of_phrase(struct block_reader *reader, struct slice phrase)
 {
     struct needles needles = list_needles(reader, phrase, true, true);
-    uint16_t sectors = reader->pages.front.filter_sectors;
-    for (uint32_t i = 0; sectors && i < needles.count && !needles.is_absent; i++) {
+    uint32_t count = reader->pages.front.filter_sectors ? needles.count : 0;
+    for (uint32_t i = 0, numbers = 0; i < count && !needles.is_absent; i++) {
         struct needle *word = &needles.list[i];
-        if (!word_filter_takes(word->text))
-            continue;
-        const char *sector =
-            page_reader_get_sector(&reader->pages, word_filter_sector_of(word->text, sectors));
-        if (!sector)
-            continue;
-        word->may_be_in_template = word_filter_may_have(sector, word->text, WORD_IN_TEMPLATE);
-        word->may_be_in_column = word_filter_may_have(sector, word->text, WORD_IN_COLUMN);
+        numbers = word_filter_takes(word->text) ? 0 : numbers + 1;
+        if (numbers == 0)
+            look_up(reader, word_filter_hash(word->text), word);
+        else if (numbers >= WORD_FILTER_RUN)
+            look_up_run(reader, &needles, i);
         needles.is_absent = !word->may_be_in_template && !word->may_be_in_column;
     }
     return needles;
@@ -61,15 +79,19 @@ static bool is_foreign(struct slice text)
 /* Folding can make ASCII of what is not. */
 static bool constant_may_have(struct slice text, const struct needle *needle)
 {
-    return needle->may_be_in_template && (scan_caseless(text, needle->text) < text.length ||
-                                          (needle->ignores_case && is_foreign(text)));
+    return scan_caseless(text, needle->text) < text.length ||
+           (needle->may_be_in_column && needle->ignores_case && is_foreign(text));
 }
 
 static bool column_may_have(const struct column *column, const struct needle *needle)
 {
     uint64_t alphabet =
         needle->ignores_case ? column_alphabet_caseless(column->alphabet) : column->alphabet;
-    return needle->may_be_in_column && (needle->alphabet & ~alphabet) == 0;
+    uint64_t number = 0;
+    return needle->may_be_in_column && (needle->alphabet & ~alphabet) == 0 &&
+           (column->kind != COLUMN_NUMBERS || !needle->is_word ||
+            (decimal_parse(needle->text, INT64_MAX, &number) &&
+             numbers_may_have(&column->numbers, number)));
 }
 
 static bool is_constant(const struct piece *piece)
@@ -165,7 +187,8 @@ static void add_rows_with(struct block_reader *reader, struct column *column,
 struct item {
     struct column *column; /* or NULL */
     uint64_t may_be;
-    uint64_t fits; /* those that it is when all of the phrase lies somewhere in the text */
+    uint64_t entries; /* those that can be its first, going by what comes before it */
+    uint64_t fits;    /* those that it is when all of the phrase lies somewhere in the text */
 };
 
 struct fitting {
@@ -216,33 +239,47 @@ static void list_items(struct fitting *fitting, const struct piece *pieces)
     }
 }
 
-/* Gives the words that the item can be, after those `reached`, and moves past it. */
-static uint64_t step(const struct item *item, uint64_t *reached, uint64_t first, bool backwards)
+/* Such a column's value may have no word, or many. */
+static bool is_loose(const struct item *item)
 {
-    /* Such a column's value may have no word, or many. */
-    bool is_loose = item->column && item->column->alphabet & (ALPHABET_PARTING | ALPHABET_FOREIGN);
-    uint64_t inside = 0;
-    for (uint64_t before = *reached, grown; /**/; inside = before = grown) {
-        grown = inside | (((backwards ? before >> 1 : before << 1) | first) & item->may_be);
-        if (grown == inside || !is_loose) {
-            *reached = grown | (is_loose ? *reached : 0);
-            return grown;
-        }
-    }
+    return item->column && item->column->alphabet & (ALPHABET_PARTING | ALPHABET_FOREIGN);
+}
+
+/* Gives the words that the item can be, one after another, from the word `entry` on. */
+static uint64_t stretch_from(const struct needles *phrase, const struct item *item, uint64_t entry)
+{
+    if (!is_loose(item))
+        return entry;
+    uint64_t runs = item->column->flags & COLUMN_LACKS_RUNS ? phrase->runs : phrase->absent_runs;
+    uint64_t open = item->may_be & ~(runs & -(entry << (WORD_FILTER_RUN - 1)));
+    return open & ~(open + entry) & -entry;
 }
 
 /* Gives the phrase's words that only a column can supply. Fails if the phrase fits nowhere. */
 static bool fit(struct fitting *fitting, uint64_t *needed)
 {
+    struct item *end = fitting->items + fitting->count;
     uint64_t reached = 0;
-    for (size_t i = 0; i < fitting->count; i++)
-        fitting->items[i].fits = step(&fitting->items[i], &reached, 1, false);
+    for (struct item *item = fitting->items; item < end; item++) {
+        item->entries = (reached << 1 | 1) & item->may_be;
+        reached = is_loose(item) ? reached : 0;
+        for (uint64_t rest = item->entries; rest; rest &= rest - 1)
+            reached |= stretch_from(fitting->phrase, item, rest & -rest);
+    }
     uint64_t anywhere = 0;
     uint64_t in_template = 0;
-    reached = 0;
-    for (size_t i = fitting->count; i-- > 0;) {
-        struct item *item = &fitting->items[i];
-        anywhere |= item->fits &= step(item, &reached, fitting->last_word, true);
+    reached = 0; /* now the words from which the rest of the phrase fits */
+    for (struct item *item = end; item-- > fitting->items;) {
+        uint64_t exits = reached >> 1 | fitting->last_word;
+        reached = is_loose(item) ? reached : 0;
+        for (uint64_t rest = item->entries; rest; rest &= rest - 1) {
+            uint64_t stretch = stretch_from(fitting->phrase, item, rest & -rest);
+            if (stretch & exits) {
+                item->fits |= stretch & UINT64_MAX >> __builtin_clzll(stretch & exits);
+                reached |= rest & -rest;
+            }
+        }
+        anywhere |= item->fits;
         in_template |= item->column ? 0 : item->fits;
     }
     *needed = anywhere & ~in_template;
@@ -305,13 +342,30 @@ static bool find_in_text(struct block_reader *reader, const struct block_shape *
     return false;
 }
 
+/* This spares most shapes the reading of their tables, whose descriptions hold the constants. */
+static bool surely_lacks(const struct block_shape *shape, const struct needles *phrase)
+{
+    for (const struct needle *word = phrase->list; word < phrase->list + phrase->count; word++) {
+        if (!word->may_be_in_column && !constant_may_have(shape->parts.message, word) &&
+            !constant_may_have(shape->description, word))
+            return true;
+    }
+    return false;
+}
+
 bool needles_find_phrase(struct block_reader *reader, struct block_shape *shape,
                          const struct needles *phrase, uint64_t *rows)
 {
-    struct block_table *table = block_reader_load_table(reader, shape);
-    if (!table || shape->parts.flags & SHAPE_HAS_ESCAPES)
-        return false;
     size_t words = row_set_words(shape);
+    if (shape->parts.flags & SHAPE_HAS_ESCAPES)
+        return false;
+    if (surely_lacks(shape, phrase)) {
+        memset(rows, 0, words * sizeof *rows);
+        return false;
+    }
+    struct block_table *table = block_reader_load_table(reader, shape);
+    if (!table)
+        return false;
     uint64_t *found = block_reader_take(reader, words, sizeof *found);
     if (find_in_text(reader, shape, table->message, phrase, rows, found))
         return true;

@@ -13,13 +13,16 @@ struct needle {
     uint64_t alphabet;
     bool is_word; /* folded; else it is ASCII, and may be a part of a word */
     bool ignores_case;
-    bool may_be_in_template; /* or in a constant column */
-    bool may_be_in_column;
+    bool may_be_in_template; /* or in a constant column, as plain ASCII */
+    bool may_be_in_column;   /* or in a template that is not that */
 };
 
 struct needles {
     struct needle *list;
     uint32_t count;
+    /* Bit N is set if word N ends a run of short numbers, and if no value has that run. */
+    uint64_t runs;
+    uint64_t absent_runs;
     bool is_cut;    /* there were too many */
     bool is_absent; /* the block's filter of words rules one of them out */
 };

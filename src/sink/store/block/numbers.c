@@ -95,37 +95,45 @@ void numbers_take(struct numbers *numbers, struct wire_reader *wire, struct stri
         strips = 0;
     }
     uint64_t base = unfold_sign(wire_take_varint(wire)) * (uint64_t)units[form >> UNIT_SHIFT];
-    *numbers = (struct numbers){*cursor, count, form, base, NULL};
+    *numbers = (struct numbers){*cursor, count, form, base, NULL, NULL};
     for (unsigned strip = 0; strip < strips; strip++)
         strip_cursor_next(cursor, kind_of(strip, strips), count);
 }
 
-bool numbers_are_constant(const struct numbers *numbers)
+bool numbers_may_have(const struct numbers *numbers, uint64_t value)
 {
-    return (numbers->form & STRIP_COUNT_MASK) == 0;
+    unsigned strips = numbers->form & STRIP_COUNT_MASK;
+    uint64_t distance = (value - numbers->base) / (uint64_t)units[numbers->form >> UNIT_SHIFT];
+    return numbers->form & BY_DIFFERENCE || count_bits(distance) <= 8 * strips;
 }
 
-ALWAYS_INLINE void join(uint64_t *restrict values, const struct numbers *numbers,
-                        const uint8_t *const *bytes, unsigned strips)
+/* Fills in one of `values` and `indexes`, and gives the greatest number. */
+ALWAYS_INLINE uint64_t join(const struct numbers *numbers, const uint8_t *const *bytes,
+                            unsigned strips, bool by_difference, uint64_t *restrict values,
+                            uint32_t *restrict indexes)
 {
     uint64_t unit = (uint64_t)units[numbers->form >> UNIT_SHIFT];
-    bool by_difference = numbers->form & BY_DIFFERENCE;
     uint64_t base = numbers->base;
+    uint64_t greatest = 0;
     for (uint32_t i = 0, count = numbers->count; i < count; i++) {
         uint64_t distance = 0;
         for (unsigned strip = 0; strip < strips; strip++)
             distance |= (uint64_t)bytes[strip][i] << 8 * strip;
-        if (by_difference)
-            values[i] = base += unfold_sign(distance) * unit;
+        uint64_t value =
+            by_difference ? base += unfold_sign(distance) * unit : base + distance * unit;
+        greatest = MAX(greatest, value);
+        if (values)
+            values[i] = value;
         else
-            values[i] = base + distance * unit;
+            indexes[i] = (uint32_t)value;
     }
+    return greatest;
 }
 
-const int64_t *numbers_load(struct numbers *numbers, struct page_reader *pages)
+/* The commonest forms get loops of their own. Gives UINT64_MAX after a failure. */
+ALWAYS_INLINE uint64_t load(const struct numbers *numbers, struct page_reader *pages,
+                            uint64_t *values, uint32_t *indexes)
 {
-    if (numbers->values)
-        return numbers->values;
     unsigned strips = numbers->form & STRIP_COUNT_MASK;
     struct strip_cursor cursor = numbers->strips;
     const uint8_t *bytes[sizeof(uint64_t)];
@@ -133,27 +141,37 @@ const int64_t *numbers_load(struct numbers *numbers, struct page_reader *pages)
         bytes[strip] = (const uint8_t *)page_reader_get_strip(
             pages, strip_cursor_next(&cursor, kind_of(strip, strips), numbers->count));
         if (!bytes[strip])
-            return NULL;
+            return UINT64_MAX;
     }
-    uint64_t *values = arena_take(&pages->memory, numbers->count * sizeof *values);
-    /* The commonest get loops of their own. */
-    if (strips == 1)
-        join(values, numbers, bytes, 1);
-    else if (strips == 2)
-        join(values, numbers, bytes, 2);
-    else
-        join(values, numbers, bytes, strips);
-    return numbers->values = (const int64_t *)values;
+    switch (numbers->form & (STRIP_COUNT_MASK | BY_DIFFERENCE)) {
+    case 1:
+        return join(numbers, bytes, 1, false, values, indexes);
+    case 2:
+        return join(numbers, bytes, 2, false, values, indexes);
+    case 1 | BY_DIFFERENCE:
+        return join(numbers, bytes, 1, true, values, indexes);
+    case 2 | BY_DIFFERENCE:
+        return join(numbers, bytes, 2, true, values, indexes);
+    default:
+        return join(numbers, bytes, strips, numbers->form & BY_DIFFERENCE, values, indexes);
+    }
 }
 
-const int64_t *numbers_load_below(struct numbers *numbers, struct page_reader *pages,
-                                  uint64_t limit)
+const int64_t *numbers_load(struct numbers *numbers, struct page_reader *pages)
 {
     if (numbers->values)
         return numbers->values;
-    const int64_t *values = numbers_load(numbers, pages);
-    bool are_below = values != NULL;
-    for (uint32_t i = 0; values && i < numbers->count; i++)
-        are_below &= (uint64_t)values[i] < limit;
-    return numbers->values = are_below || page_reader_fail(pages) ? values : NULL;
+    uint64_t *values = arena_take(&pages->memory, numbers->count * sizeof *values);
+    if (values)
+        load(numbers, pages, values, NULL);
+    return numbers->values = pages->failure ? NULL : (const int64_t *)values;
+}
+
+uint32_t *numbers_load_indexes(struct numbers *numbers, struct page_reader *pages, uint32_t limit)
+{
+    if (numbers->indexes)
+        return numbers->indexes;
+    uint32_t *indexes = arena_take(&pages->memory, numbers->count * sizeof *indexes);
+    bool are_below = load(numbers, pages, NULL, indexes) < limit;
+    return numbers->indexes = are_below || page_reader_fail(pages) ? indexes : NULL;
 }

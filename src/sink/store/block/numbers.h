@@ -15,18 +15,19 @@ struct numbers {
     uint8_t form;
     uint64_t base;
     const int64_t *values; /* once they are loaded */
+    uint32_t *indexes;
 };
 
 /* Reads the description of a column of `count` values, and moves the cursor past its strips. */
 void numbers_take(struct numbers *numbers, struct wire_reader *wire, struct strip_cursor *cursor,
                   uint32_t count);
 
-/* Whether all the values are `base`. */
-bool numbers_are_constant(const struct numbers *numbers);
-
 /* Gives the values, in the reader's memory, or NULL after a failure. */
 const int64_t *numbers_load(struct numbers *numbers, struct page_reader *pages);
 
-/* The same, and it fails unless they all lie from 0 to before `limit`. */
-const int64_t *numbers_load_below(struct numbers *numbers, struct page_reader *pages,
-                                  uint64_t limit);
+/* The same for numbers that must all lie from 0 to before `limit`. Use one of the two for a column.
+ */
+uint32_t *numbers_load_indexes(struct numbers *numbers, struct page_reader *pages, uint32_t limit);
+
+/* Whether the column could hold this value, going by its description. */
+bool numbers_may_have(const struct numbers *numbers, uint64_t value);

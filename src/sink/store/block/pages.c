@@ -73,7 +73,8 @@ static void compress(struct page_writer *writer, uint32_t page, enum strip_kind 
     size_t room = ZSTD_compressBound(bytes.length);
     char *out = buffer_reserve(&writer->stored, room);
     size_t size = ZSTD_compress2(writer->compressor, out, room, bytes.data, bytes.length);
-    if (ZSTD_isError(size) || size >= bytes.length)
+    /* A small gain is not worth the time that every search would spend on it. */
+    if (ZSTD_isError(size) || size >= bytes.length - bytes.length / 8)
         size = bytes.length ? (size_t)((char *)mempcpy(out, bytes.data, bytes.length) - out) : 0;
     *page_at(writer, page) = (struct page){.offset = (uint32_t)writer->stored.length,
                                            .stored_size = (uint32_t)size,
@@ -178,7 +179,7 @@ bool page_reader_open(struct page_reader *reader, struct block_location location
     /* The header has the checksum of the checksums of all the pages. */
     if (is_read && was_well && memcmp(reader->header, reader->stored.data, BLOCK_HEADER_SIZE) == 0)
         return true;
-    arena_clear_keeping(&reader->memory, BLOCK_FULL_SIZE);
+    arena_clear_large(&reader->memory, BLOCK_FULL_SIZE);
     reader->pages = NULL;
     if (is_read && block_front_decode(buffer_slice(&reader->stored), &reader->front))
         memcpy(reader->header, reader->stored.data, BLOCK_HEADER_SIZE);

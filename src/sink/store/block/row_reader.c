@@ -49,7 +49,7 @@ static bool load_fields(struct row_reader *reader, struct wanted_parts parts, si
         size_t unused = 0; /* Only a number is copied. */
         if (!load_column(reader, &table->columns[field->column], &unused))
             return false;
-        *room += COLUMN_MOST_DIGITS;
+        *room += COLUMN_LONGEST_NUMBER;
         reader->wanted[record->field_count] = (struct field){field->key, {0}, field->type};
         reader->wanted_columns[record->field_count++] = field->column;
         record->message_field_count +=
@@ -200,13 +200,15 @@ static bool unpack(struct block_reader *block, struct buffer *packed)
         if (!readers[i])
             return false;
     }
+    uint32_t *next_rows = block_reader_take(block, block->shape_count, sizeof *next_rows);
     const struct block_header *header = &block->pages.front.header;
     /* A field that could not share its text's variable is packed on its own now. */
     size_t most = packed->length + 64 * (size_t)header->packed_size;
     for (uint32_t i = 0; i < header->records && packed->length <= most; i++) {
         struct row_reader *reader = readers[block->arrivals.shapes[i]];
-        row_reader_read_times(reader, block->arrivals.rows[i]);
-        row_reader_read_texts(reader, block->arrivals.rows[i]);
+        uint32_t row = next_rows[block->arrivals.shapes[i]]++;
+        row_reader_read_times(reader, row);
+        row_reader_read_texts(reader, row);
         packed_append(packed, &reader->record);
     }
     return packed->length <= most || page_reader_fail(&block->pages);

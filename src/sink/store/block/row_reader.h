@@ -18,8 +18,8 @@ struct wanted_parts {
 struct row_reader {
     /* A time or an id that is not wanted is the least of the block. */
     struct record record;
-    bool has_variables;     /* rows differ in more than their streams, times and places */
-    const int64_t *streams; /* of each row, if they matter */
+    bool has_variables;      /* rows differ in more than their streams, times and places */
+    const uint32_t *streams; /* of each row, if they matter */
 
     /* The rest is private. */
     struct block_reader *block;
@@ -51,7 +51,7 @@ ALWAYS_INLINE void row_reader_read_times(struct row_reader *reader, uint32_t row
     else if (reader->shape->parts.flags & SHAPE_TIME_IS_RECEIVED)
         record->time = record->received;
     if (reader->fields & QUERY_PLACE)
-        record->position = (uint64_t)arrivals->ids[arrival];
+        record->position = (uint64_t)block_reader_place(reader->block, arrival).id;
 }
 
 /* Fills in the rest. The texts last until any row of the block is read. */

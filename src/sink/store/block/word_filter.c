@@ -15,11 +15,34 @@ enum { SECTOR_BYTES = WORD_FILTER_SECTOR - sizeof(uint32_t), SECTOR_BITS = 8 * S
 #define HASH_SEED UINT64_C(0xd1342543de82ef95)
 #define CASE_BITS UINT64_C(0x2020202020202020)
 
-/* The upper half chooses the sector, and so is the same for both homes. */
-ALWAYS_INLINE uint64_t hash_word(struct slice word, enum word_home home)
+uint64_t word_filter_hash(struct slice word)
 {
-    uint64_t hash = padded_hash(word, HASH_SEED, CASE_BITS);
+    return padded_hash(word, HASH_SEED, CASE_BITS);
+}
+
+/* The upper half chooses the sector, and so is the same for both homes. */
+static uint64_t at_home(uint64_t hash, enum word_home home)
+{
     return home == WORD_IN_COLUMN ? hash ^ UINT32_MAX : hash;
+}
+
+/* `run` has a quarter of the hash of each of the last four words. */
+static uint64_t extend_run(uint64_t run, uint64_t hash)
+{
+    return run << 64 / WORD_FILTER_RUN | (uint16_t)hash;
+}
+
+static uint64_t hash_run(uint64_t run)
+{
+    return padded_mix(run, HASH_SEED);
+}
+
+uint64_t word_filter_hash_run(const struct slice numbers[WORD_FILTER_RUN])
+{
+    uint64_t run = 0;
+    for (int i = 0; i < WORD_FILTER_RUN; i++)
+        run = extend_run(run, word_filter_hash(numbers[i]));
+    return hash_run(run);
 }
 
 static uint32_t scale(uint64_t fraction, uint32_t limit)
@@ -39,9 +62,9 @@ bool word_filter_takes(struct slice word)
     return word.length > WORD_FILTER_LONGEST_SKIPPED || decimal_span(word) < word.length;
 }
 
-uint32_t word_filter_sector_of(struct slice word, uint16_t sectors)
+uint32_t word_filter_sector_of(uint64_t hash, uint16_t sectors)
 {
-    return scale(hash_word(word, WORD_IN_TEMPLATE), sectors);
+    return scale(hash, sectors);
 }
 
 static uint32_t checksum(const char *sector)
@@ -49,10 +72,9 @@ static uint32_t checksum(const char *sector)
     return crc32c(0, (struct slice){sector, SECTOR_BYTES});
 }
 
-bool word_filter_may_have(const char sector[WORD_FILTER_SECTOR], struct slice word,
-                          enum word_home home)
+bool word_filter_may_have(const char sector[WORD_FILTER_SECTOR], uint64_t hash, enum word_home home)
 {
-    uint64_t state = hash_word(word, home);
+    uint64_t state = at_home(hash, home);
     for (int i = 0; i < PROBES; i++) {
         uint32_t bit = next_probe(&state);
         if (!((uint8_t)sector[bit / 8] >> bit % 8 & 1))
@@ -78,13 +100,14 @@ void word_list_reset(struct word_list *list, bool is_wanted)
 void word_list_add(struct word_list *list, struct slice word, enum word_home home)
 {
     if (list->is_wanted && word_filter_takes(word))
-        wire_put_u64(&list->hashes, hash_word(word, home));
+        wire_put_u64(&list->hashes, at_home(word_filter_hash(word), home));
 }
 
-/* Which of 64 bytes are in words, and which of those are not digits. */
+/* A bit for each of 64 bytes. Any that is not ASCII is a letter, as it is in folded text. */
 struct word_bits {
     uint64_t in_word;
-    uint64_t not_digit;
+    uint64_t letters;
+    uint64_t newlines;
 };
 
 ALWAYS_INLINE struct word_bits classify(struct slice text)
@@ -93,50 +116,68 @@ ALWAYS_INLINE struct word_bits classify(struct slice text)
     for (size_t at = 0; at < 64 && at < text.length; at += PADDING) {
         padded_lanes bytes = padded_load(text.data + at);
         padded_lanes letters = padded_between(bytes | 0x20, 'a', 'z') | bytes;
-        bits.not_digit |= padded_bits(letters) << at;
+        bits.letters |= padded_bits(letters) << at;
         bits.in_word |= padded_bits(letters | padded_between(bytes, '0', '9')) << at;
+        bits.newlines |= padded_bits(bytes == '\n') << at;
     }
     bits.in_word &= padded_low_bits(text.length);
     return bits;
 }
 
-/* The bits at which those words start that the filter takes, and that end within the 64 bytes. */
-ALWAYS_INLINE uint64_t find_starts(struct word_bits bits)
+/* The short numbers that the last words were. */
+struct number_run {
+    uint64_t hashes;
+    uint64_t length;
+};
+
+/* Adds the words that start at `starts`. It writes a hash for each, and then keeps it or not, since
+ * a branch on the kind of a word could not be predicted. */
+ALWAYS_INLINE void add_words_at(struct word_list *list, const char *text, struct word_bits bits,
+                                uint64_t starts, enum word_home home, struct number_run *run)
 {
-    uint64_t longer = bits.in_word; /* the word goes on so far from here */
-    uint64_t taken = bits.in_word & bits.not_digit;
-    for (int i = 1; i <= WORD_FILTER_LONGEST_SKIPPED; i++) {
-        longer &= bits.in_word >> i;
-        taken |= longer & (i < WORD_FILTER_LONGEST_SKIPPED ? bits.not_digit >> i : UINT64_MAX);
+    char *out = buffer_reserve(&list->hashes, 33 * sizeof(uint64_t));
+    uint64_t runs = 0;
+    for (; starts; starts &= starts - 1) {
+        int start = __builtin_ctzll(starts);
+        int length = __builtin_ctzll(~bits.in_word >> start);
+        uint64_t before = (starts & -starts) - 1;
+        uint64_t hash =
+            padded_hash((struct slice){text + start, (size_t)length}, HASH_SEED, CASE_BITS);
+        uint64_t is_skipped =
+            (length <= WORD_FILTER_LONGEST_SKIPPED) & !(bits.letters >> start << (64 - length));
+        run->length = ((run->length & -(uint64_t) !(bits.newlines & before)) + 1) & -is_skipped;
+        run->hashes = extend_run(run->hashes, hash);
+        bits.newlines &= ~before;
+        uint64_t is_run = run->length >= WORD_FILTER_RUN;
+        wire_store_u64(out, (at_home(hash_run(run->hashes), WORD_IN_COLUMN) & -is_skipped) |
+                                (at_home(hash, home) & ~-is_skipped));
+        out += sizeof hash * (is_run | !is_skipped);
+        runs += is_run;
     }
-    return taken & ~(bits.in_word << 1);
+    run->length = bits.newlines ? 0 : run->length;
+    list->runs += runs;
+    buffer_end_at(&list->hashes, out);
 }
 
-/* Here every byte that is not ASCII is in a word, as it is in folded text. */
-static void add_words(struct word_list *list, struct slice text, enum word_home home)
+static void add_words(struct word_list *list, struct slice text, enum word_home home,
+                      bool has_lines)
 {
+    struct number_run run = {0};
     while (list->is_wanted && text.length) {
         struct word_bits bits = classify(text);
+        size_t used = 64;
         if (bits.in_word == UINT64_MAX) {
-            size_t length = 64;
-            while (length < text.length && !words_is_parting(text.data[length]))
-                length++;
-            word_list_add(list, slice_head(text, length), home);
-            text = slice_after(text, length);
-            continue;
+            while (used < text.length && !words_is_parting(text.data[used]))
+                used++;
+            word_list_add(list, slice_head(text, used), home);
+            run.length = 0;
+        } else {
+            /* A word that touches the end is left for the next round. */
+            used -= (size_t)__builtin_clzll(~bits.in_word);
+            bits.newlines = has_lines ? bits.newlines : 0;
+            add_words_at(list, text.data, bits,
+                         bits.in_word & ~(bits.in_word << 1) & padded_low_bits(used), home, &run);
         }
-        /* A word that touches the end is left for the next round. */
-        size_t used = 64 - (size_t)__builtin_clzll(~bits.in_word);
-        char *out = buffer_reserve(&list->hashes, 32 * sizeof(uint64_t));
-        for (uint64_t starts = find_starts(bits) & padded_low_bits(used); starts;
-             starts &= starts - 1) {
-            int start = __builtin_ctzll(starts);
-            struct slice word = {text.data + start,
-                                 (size_t)__builtin_ctzll(~bits.in_word >> start)};
-            wire_store_u64(out, hash_word(word, home));
-            out += sizeof(uint64_t);
-        }
-        buffer_end_at(&list->hashes, out);
         text = slice_after(text, MIN(used, text.length));
     }
 }
@@ -162,18 +203,21 @@ static struct slice fold(struct word_list *list, struct slice text,
     return buffer_slice(&list->folded);
 }
 
-struct slice word_list_add_piece(struct word_list *list, struct slice text, enum word_home home)
+struct slice word_list_add_piece(struct word_list *list, struct slice text, enum word_home home,
+                                 bool has_lines)
 {
-    if (needs_folding(text))
+    if (needs_folding(text)) {
         text = fold(list, text, words_fold_piece);
-    add_words(list, text, home);
+        home = WORD_IN_COLUMN;
+    }
+    add_words(list, text, home, has_lines);
     return text;
 }
 
-void word_list_add_whole(struct word_list *list, struct slice text, enum word_home home)
+void word_list_add_whole(struct word_list *list, struct slice text)
 {
     if (list->is_wanted)
-        add_words(list, fold(list, text, words_fold), home);
+        add_words(list, fold(list, text, words_fold), WORD_IN_COLUMN, false);
 }
 
 /* Counts a sample that the hash chooses, so that all the repeats of a word are in it or none. */

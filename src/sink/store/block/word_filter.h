@@ -7,11 +7,15 @@
 
 enum { WORD_FILTER_SECTOR = 256 };
 
-/* The filter tells these apart, so that a word of a template does not cost a look at any column. */
+/* The filter tells these apart, so that a word of a template does not cost a look at any column. A
+ * template that is not plain ASCII counts as a column. */
 enum word_home { WORD_IN_TEMPLATE, WORD_IN_COLUMN };
 
 /* Numbers up to this long are left out. They are many, and a large block has most of them. */
 enum { WORD_FILTER_LONGEST_SKIPPED = 5 };
+
+/* So many of them in a row within one value, as in an address, count as a word of a column. */
+enum { WORD_FILTER_RUN = 4 };
 
 /* Gathers the words for a filter. A zeroed struct is ready for word_list_reset. */
 struct word_list {
@@ -19,6 +23,7 @@ struct word_list {
     struct buffer hashes;
     struct words *words;
     struct buffer folded;
+    uint64_t runs; /* how many runs of numbers it has been given */
 };
 
 void word_list_free(struct word_list *list);
@@ -26,12 +31,14 @@ void word_list_free(struct word_list *list);
 /* If no filter `is_wanted`, it keeps no words. */
 void word_list_reset(struct word_list *list, bool is_wanted);
 
-/* Adds the words of a padded piece of text: see words_fold_piece. Gives them folded if the text has
- * a NUL or is not ASCII, and else the text itself. That lasts until the next call. */
-struct slice word_list_add_piece(struct word_list *list, struct slice text, enum word_home home);
+/* Adds the words of a padded piece of text: see words_fold_piece. With `has_lines`, each line is a
+ * value. Gives the words folded if the text has a NUL or is not ASCII, and else the text itself.
+ * That lasts until the next call. */
+struct slice word_list_add_piece(struct word_list *list, struct slice text, enum word_home home,
+                                 bool has_lines);
 
-/* Adds the words of a whole message or value. */
-void word_list_add_whole(struct word_list *list, struct slice text, enum word_home home);
+/* Adds the words of a whole message or value, as those of a column. */
+void word_list_add_whole(struct word_list *list, struct slice text);
 
 /* Adds one padded word. */
 void word_list_add(struct word_list *list, struct slice word, enum word_home home);
@@ -42,9 +49,12 @@ uint16_t word_list_write_filter(struct word_list *list, struct buffer *out);
 /* Whether the word would be in a filter at all. */
 bool word_filter_takes(struct slice word);
 
-/* Takes a padded word. */
-uint32_t word_filter_sector_of(struct slice word, uint16_t sectors);
+/* These take padded words. */
+uint64_t word_filter_hash(struct slice word);
+uint64_t word_filter_hash_run(const struct slice numbers[WORD_FILTER_RUN]);
 
-/* Takes a padded word, and its sector. A damaged sector may have any word. */
-bool word_filter_may_have(const char sector[WORD_FILTER_SECTOR], struct slice word,
+uint32_t word_filter_sector_of(uint64_t hash, uint16_t sectors);
+
+/* Takes the hash's sector. A damaged one may have any word. */
+bool word_filter_may_have(const char sector[WORD_FILTER_SECTOR], uint64_t hash,
                           enum word_home home);
