@@ -378,6 +378,35 @@ START_TEST(a_changed_or_missing_byte_is_noticed)
 }
 END_TEST
 
+START_TEST(one_wrong_clock_does_not_put_a_block_in_every_range)
+{
+    struct buffer packed = {0};
+    const int64_t times[] = {START, -1, START + 3650 * DAY};
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        packed_append(&packed,
+                      &(struct record){.position = i + 1, .time = times[i], .received = START});
+    struct buffer block = write_block(buffer_slice(&packed), BLOCK_QUICK);
+    struct block_header header;
+    block_header_decode(buffer_slice(&block), &header);
+    struct query query = QUERY_ALL;
+    for (int round = 0; round < 1000; round++) {
+        int64_t time = PICK(times);
+        int64_t reach = PICK(((int64_t[]){1, MINUTE, HOUR, DAY}));
+        query.time =
+            (struct time_range){time - unit_random(70) * reach, time + 1 + unit_random(70) * reach};
+        ck_assert(block_may_match(&header, &query));
+    }
+    int matches = 0;
+    for (int hour = 1; hour <= 1000; hour++) {
+        query.time = (struct time_range){START + hour * HOUR, START + (hour + 1) * HOUR};
+        matches += block_may_match(&header, &query);
+    }
+    ck_assert_int_le(matches, 10);
+    buffer_free(&block);
+    buffer_free(&packed);
+}
+END_TEST
+
 START_TEST(fragments_are_only_what_every_match_must_hold)
 {
     static const char *const cases[][2] = {
@@ -415,5 +444,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, every_byte_of_every_record_comes_back);
     tcase_add_loop_test(tests, a_search_finds_just_what_the_filter_passes, 0, 2);
     tcase_add_test(tests, a_changed_or_missing_byte_is_noticed);
+    tcase_add_test(tests, one_wrong_clock_does_not_put_a_block_in_every_range);
     tcase_add_test(tests, fragments_are_only_what_every_match_must_hold);
 }

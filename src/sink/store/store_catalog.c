@@ -14,7 +14,7 @@
 #define CATALOG_NAME "catalog"
 #define LONGEST_CATALOG (256 * MIB)
 
-enum { FIXED_SIZE = STAMP_SIZE + 16 + 4, ENTRY_SIZE = 100 };
+enum { FIXED_SIZE = STAMP_SIZE + 16 + 4, ENTRY_SIZE = 116 };
 enum { FLAG_CLOSED = 1, FLAG_DAMAGED = 2, FLAG_UNTIDY = 4 };
 
 static const struct stamp catalog_stamp = {"LOGPONDI", 1};
@@ -91,13 +91,20 @@ static void widen_span(struct block_header *span, const struct block_header *oth
     widen(&span->stamps, other->stamps);
     widen(&span->times, other->times);
     widen(&span->received, other->received);
+    span->empty_hours &= other->empty_hours;
+    span->empty_days &= other->empty_days;
 }
 
 void store_entry_describe(struct store_entry *entry, const struct store_file *file)
 {
     const struct block_bounds none = {INT64_MAX, INT64_MIN};
-    struct block_header span = {
-        .size = file->size, .ids = none, .stamps = none, .times = none, .received = none};
+    struct block_header span = {.size = file->size,
+                                .ids = none,
+                                .stamps = none,
+                                .times = none,
+                                .received = none,
+                                .empty_hours = UINT64_MAX,
+                                .empty_days = UINT64_MAX};
     for (size_t i = 0; i < file->count; i++) {
         const struct block_header *block = &file->frames[i].block;
         span.records += block->records;
@@ -161,6 +168,8 @@ static void put_entry(struct buffer *out, const struct store_entry *entry)
     put_bounds(out, entry->span.stamps);
     put_bounds(out, entry->span.times);
     put_bounds(out, entry->span.received);
+    wire_put_u64(out, entry->span.empty_hours);
+    wire_put_u64(out, entry->span.empty_days);
     wire_put_u64(out, (uint64_t)entry->oldest);
     wire_put_u64(out, entry->sequence);
 }
@@ -180,6 +189,8 @@ static void take_entry(struct wire_reader *reader, struct store_catalog *catalog
     take_bounds(reader, &entry->span.stamps);
     take_bounds(reader, &entry->span.times);
     take_bounds(reader, &entry->span.received);
+    entry->span.empty_hours = wire_take_u64(reader);
+    entry->span.empty_days = wire_take_u64(reader);
     entry->oldest = (int64_t)wire_take_u64(reader);
     entry->sequence = wire_take_u64(reader);
 }

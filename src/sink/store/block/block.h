@@ -9,7 +9,7 @@
 /* A block is full once its records take this much when packed. The last may take it beyond. */
 #define BLOCK_FULL_SIZE (10 * MIB)
 
-enum { BLOCK_HEADER_SIZE = 96 };
+enum { BLOCK_HEADER_SIZE = 112 };
 
 /* From the least to the greatest, which are both taken by some record. */
 struct block_bounds {
@@ -27,6 +27,11 @@ struct block_header {
     struct block_bounds stamps;
     struct block_bounds times;
     struct block_bounds received;
+    /* Bit N is set if no record's `time` is in an hour, or a day, whose number leaves N when
+     * divided by 64. These still rule a range out when one wrong clock has made `times` span years.
+     */
+    uint64_t empty_hours;
+    uint64_t empty_days;
 };
 
 /* Fails unless `bytes` starts with a sound header. It is quick enough to try at every offset. */

@@ -34,6 +34,12 @@ enum { SLOT = '\0' };
 /* A shape's first column has the pids. An empty value there stands for the stream's usual one. */
 enum { PID_COLUMN };
 
+/* The number of a time's hour or day, for `empty_hours` and `empty_days`. */
+static inline uint64_t block_period_of(int64_t time, int64_t length)
+{
+    return (uint64_t)(time / length - (time % length < 0));
+}
+
 /* Times are stored as their distance from this, which is mostly 0 for a sender with a good clock.
  */
 static inline int64_t block_time_base(int64_t received)

@@ -16,11 +16,15 @@ static char *store_u32(char *at, uint32_t value)
     return at + sizeof value;
 }
 
+static char *store_u64(char *at, uint64_t value)
+{
+    wire_store_u64(at, value);
+    return at + sizeof value;
+}
+
 static char *store_bounds(char *at, struct block_bounds bounds)
 {
-    wire_store_u64(at, (uint64_t)bounds.least);
-    wire_store_u64(at + sizeof bounds.least, (uint64_t)bounds.most);
-    return at + sizeof bounds;
+    return store_u64(store_u64(at, (uint64_t)bounds.least), (uint64_t)bounds.most);
 }
 
 void block_front_encode(const struct block_front *front, char bytes[BLOCK_HEADER_SIZE])
@@ -34,6 +38,7 @@ void block_front_encode(const struct block_front *front, char bytes[BLOCK_HEADER
     at = store_bounds(at, header->stamps);
     at = store_bounds(at, header->times);
     at = store_bounds(at, header->received);
+    at = store_u64(store_u64(at, header->empty_hours), header->empty_days);
     at = store_u32(at, front->directory_size);
     at = store_u32(at, front->directory_crc);
     at = store_u32(at, front->filter_sectors | (front->has_unread_fields ? HAS_UNREAD_FIELDS : 0U));
@@ -64,6 +69,8 @@ bool block_front_decode(struct slice bytes, struct block_front *front)
     header->stamps = take_bounds(&wire);
     header->times = take_bounds(&wire);
     header->received = take_bounds(&wire);
+    header->empty_hours = wire_take_u64(&wire);
+    header->empty_days = wire_take_u64(&wire);
     front->directory_size = wire_take_u32(&wire);
     front->directory_crc = wire_take_u32(&wire);
     uint32_t last = wire_take_u32(&wire);
@@ -89,9 +96,26 @@ static bool overlaps(struct block_bounds bounds, struct time_range range)
     return bounds.most >= range.since && bounds.least < range.until;
 }
 
+static bool are_all_empty(uint64_t empty, struct time_range range, int64_t length)
+{
+    uint64_t last = block_period_of(range.until - 1, length);
+    uint64_t period = block_period_of(range.since, length);
+    if (last - period >= 64)
+        return false;
+    while (period != last && empty >> period % 64 & 1)
+        period++;
+    return empty >> period % 64 & 1;
+}
+
+static bool may_have_times(const struct block_header *header, struct time_range range)
+{
+    return overlaps(header->times, range) && !are_all_empty(header->empty_hours, range, HOUR) &&
+           !are_all_empty(header->empty_days, range, DAY);
+}
+
 bool block_may_match(const struct block_header *header, const struct query *query)
 {
-    return overlaps(header->times, query->time) && overlaps(header->received, query->received) &&
+    return may_have_times(header, query->time) && overlaps(header->received, query->received) &&
            place_is_before(query->after, (struct place){header->stamps.most, header->ids.most}) &&
            place_is_before((struct place){header->stamps.least, header->ids.least}, query->before);
 }

@@ -119,8 +119,10 @@ static uint32_t find_stream(struct block_writer *writer, const struct record *re
         end = padded_copy(wire_store_varint(end, names[i].length), names[i]);
     uint32_t number = 0;
     if (add_key(writer, &writer->stream_keys, slice_between(key, end), &number))
-        buffer_append_bytes(&writer->streams, &(struct stream){.app = record->app},
-                            sizeof(struct stream));
+        buffer_append_bytes(
+            &writer->streams,
+            &(struct stream){.app = record->app, .usual_pid = slice_head(record->app, 0)},
+            sizeof(struct stream));
     return number;
 }
 
@@ -130,8 +132,8 @@ static uint8_t find_shape(struct block_writer *writer, const struct record *reco
 {
     enum { FLAGS_OFFSET = 2 };
     struct stream *stream = &ITEMS(struct stream, writer->streams)[row->stream];
-    if (!stream->usual_pid.length)
-        stream->usual_pid = record->pid;
+    if (!stream->usual_pid.length && record->pid.length)
+        stream->usual_pid = padded_keep(&writer->keys, record->pid);
     row->variables = (uint32_t)writer->shaper.variables.length;
     struct slice key = shaper_split(&writer->shaper, record, stream->usual_pid, detail);
     if (add_key(writer, &writer->shape_keys, key, &row->shape))
@@ -159,6 +161,7 @@ static void read_rows(struct block_writer *writer, enum shape_detail detail)
 {
     struct block_header *header = &writer->front.header;
     header->ids = header->times = header->received = (struct block_bounds){INT64_MAX, INT64_MIN};
+    header->empty_hours = header->empty_days = UINT64_MAX;
     for (struct slice rest = writer->packed; rest.length; header->records++) {
         struct row *row = ROOM_FOR(struct row, 1, &writer->rows);
         writer->rows.length += sizeof *row;
@@ -168,6 +171,8 @@ static void read_rows(struct block_writer *writer, enum shape_detail detail)
         widen(&header->ids, row->id = (int64_t)record.position);
         widen(&header->times, row->time = record.time);
         widen(&header->received, row->received = record.received);
+        header->empty_hours &= ~(UINT64_C(1) << block_period_of(record.time, HOUR) % 64);
+        header->empty_days &= ~(UINT64_C(1) << block_period_of(record.time, DAY) % 64);
         writer->front.has_unread_fields |= record.has_unread_fields;
         row->stream = find_stream(writer, &record);
         struct stream *stream = &ITEMS(struct stream, writer->streams)[row->stream];

@@ -150,26 +150,8 @@ bool column_load(struct column *column, struct page_reader *pages)
     return column->is_loaded;
 }
 
-/* Eight digits, the first in the lowest byte, by halving all the parts at once. */
-static uint64_t spread_digits(uint64_t number)
+char *column_spell_long_number(char *out, uint64_t number, unsigned width)
 {
-    uint64_t fours = number / 10000 | number % 10000 << 32;
-    uint64_t high = (fours * 10486 >> 20) & UINT64_C(0x0000007f0000007f);
-    uint64_t pairs = high | (fours - high * 100) << 16;
-    high = (pairs * 103 >> 10) & UINT64_C(0x000f000f000f000f);
-    return high | (pairs - high * 10) << 8;
-}
-
-char *column_spell_number(char *out, uint64_t number, unsigned width)
-{
-    enum { EIGHT_DIGITS = 100000000 };
-    if (number >= EIGHT_DIGITS || width > 8) {
-        out = column_spell_number(out, number / EIGHT_DIGITS, MAX(width, 8) - 8);
-        width = 8;
-    }
-    uint64_t digits = spread_digits(number % EIGHT_DIGITS);
-    unsigned zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
-    unsigned skipped = MIN(zeros, 8 - width);
-    wire_store_u64(out, (digits | UINT64_MAX / 0xff * '0') >> 8 * skipped);
-    return out + 8 - skipped;
+    out = column_spell_number(out, number / COLUMN_EIGHT_DIGITS, MAX(width, 8) - 8);
+    return column_spell_number(out, number % COLUMN_EIGHT_DIGITS, 8);
 }

@@ -64,6 +64,7 @@ struct column {
     const uint32_t *picks;
     uint32_t longest;
     bool is_loaded;
+    struct slice copy; /* where its value is in the text that was last put together */
 };
 
 /* Reads the description of a column of `rows` values, and moves the cursor past its strips. */
@@ -82,8 +83,26 @@ ALWAYS_INLINE struct slice column_text(const struct column *column, uint32_t num
     return (struct slice){column->text + start, column->starts[number + 1] - start - 1};
 }
 
-/* Only for column_copy. */
-char *column_spell_number(char *out, uint64_t number, unsigned width);
+/* The next three are only for column_copy. */
+enum { COLUMN_EIGHT_DIGITS = 100000000 };
+
+char *column_spell_long_number(char *out, uint64_t number, unsigned width);
+
+/* It halves all the parts at once, until each of eight bytes has a digit. */
+ALWAYS_INLINE char *column_spell_number(char *out, uint64_t number, unsigned width)
+{
+    if (__builtin_expect(number >= COLUMN_EIGHT_DIGITS || width > 8, 0))
+        return column_spell_long_number(out, number, width);
+    uint64_t fours = (uint32_t)number / 10000 | (uint64_t)((uint32_t)number % 10000) << 32;
+    uint64_t high = (fours * 10486 >> 20) & UINT64_C(0x0000007f0000007f);
+    uint64_t pairs = high | (fours - high * 100) << 16;
+    high = (pairs * 103 >> 10) & UINT64_C(0x000f000f000f000f);
+    uint64_t digits = high | (pairs - high * 10) << 8;
+    unsigned zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    unsigned skipped = zeros < 8 - width ? zeros : 8 - width;
+    wire_store_u64(out, (digits | UINT64_MAX / 0xff * '0') >> 8 * skipped);
+    return out + 8 - skipped;
+}
 
 /* Writes a row's value, which takes `longest` and PADDING bytes of room. Gives its end. */
 ALWAYS_INLINE char *column_copy(const struct column *column, uint32_t row, char *out)

@@ -19,9 +19,15 @@ static int64_t *room_for_numbers(struct column_writer *writer, uint32_t count)
 
 static bool are_all_equal(const struct slice *values, uint32_t count)
 {
-    for (uint32_t i = 1; i < count; i++) {
-        if (!padded_equals(values[i], values[0]))
-            return false;
+    struct slice first = values[0];
+    for (size_t at = 0; at == 0 || at < first.length; at += PADDING) {
+        padded_lanes wanted = padded_load(first.data + at);
+        uint64_t compared = padded_low_bits(first.length - at);
+        for (uint32_t i = 1; i < count; i++) {
+            if (values[i].length != first.length ||
+                padded_bits(padded_load(values[i].data + at) != wanted) & compared)
+                return false;
+        }
     }
     return true;
 }

@@ -40,7 +40,7 @@ ALWAYS_INLINE bool divide_all(int64_t *values, uint32_t count, int64_t unit)
 /* Differences of values that are merely scattered are no shorter, and compress worse. */
 static bool are_differences_better(const int64_t *values, uint32_t count, int64_t least)
 {
-    enum { SAMPLE = 256 };
+    enum { SAMPLE = 64 };
     unsigned plain = 0;
     unsigned differences = 0;
     for (uint32_t i = 1; i < count; i += count / SAMPLE + 1) {
@@ -55,22 +55,32 @@ static enum strip_kind kind_of(unsigned strip, unsigned strips)
     return strip + 1 == strips ? STRIP_TOP_BYTES : STRIP_LOW_BYTES;
 }
 
+/* Turns the values into distances, and gives all their bits together. */
+ALWAYS_INLINE uint64_t make_distances(uint64_t *values, uint32_t count, uint64_t base,
+                                      bool by_difference)
+{
+    uint64_t all_bits = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t value = values[i];
+        all_bits |= values[i] = by_difference ? fold_sign(value - base) : value - base;
+        base = by_difference ? value : base;
+    }
+    return all_bits;
+}
+
 void numbers_write(int64_t *values, uint32_t count, struct page_writer *pages, struct buffer *out,
                    struct buffer *scratch)
 {
     unsigned unit = divide_all(values, count, SECOND) ? 2 : divide_all(values, count, MILLISECOND);
     int64_t least = values[0];
+#pragma GCC unroll 4
     for (uint32_t i = 1; i < count; i++)
         least = MIN(least, values[i]);
     bool by_difference = are_differences_better(values, count, least);
     uint64_t base = (uint64_t)(by_difference ? values[0] : least);
     uint64_t *distances = (uint64_t *)values;
-    uint64_t all_bits = 0;
-    for (uint64_t i = 0, before = base; i < count; i++) {
-        uint64_t value = distances[i];
-        all_bits |= distances[i] = by_difference ? fold_sign(value - before) : value - base;
-        before = value;
-    }
+    uint64_t all_bits = by_difference ? make_distances(distances, count, base, true)
+                                      : make_distances(distances, count, base, false);
     unsigned strips = (count_bits(all_bits) + 7) / 8;
     buffer_append_byte(out,
                        (char)(strips | (by_difference ? BY_DIFFERENCE : 0) | unit << UNIT_SHIFT));
@@ -78,6 +88,7 @@ void numbers_write(int64_t *values, uint32_t count, struct page_writer *pages, s
     scratch->length = 0;
     char *bytes = buffer_reserve(scratch, count);
     for (unsigned strip = 0; strip < strips; strip++) {
+#pragma GCC unroll 4
         for (uint32_t i = 0; i < count; i++)
             bytes[i] = (char)(distances[i] >> 8 * strip);
         page_writer_add(pages, kind_of(strip, strips), (struct slice){bytes, count});

@@ -49,11 +49,13 @@ ALWAYS_INLINE bool padded_equals(struct slice a, struct slice b)
 {
     if (a.length != b.length)
         return false;
-    if (a.length > PADDING)
-        return memcmp(a.data, b.data, a.length) == 0;
+    uint64_t difference = 0;
+    for (; a.length > PADDING; a = slice_after(a, PADDING), b = slice_after(b, PADDING))
+        difference |= (wire_load_u64(a.data) ^ wire_load_u64(b.data)) |
+                      (wire_load_u64(a.data + 8) ^ wire_load_u64(b.data + 8));
     struct padded_head x = padded_head(a);
     struct padded_head y = padded_head(b);
-    return ((x.low ^ y.low) | (x.high ^ y.high)) == 0;
+    return (difference | (x.low ^ y.low) | (x.high ^ y.high)) == 0;
 }
 
 /* The two halves of the 128-bit product, combined by exclusive or. */

@@ -14,6 +14,39 @@ static bool load_column(struct row_reader *reader, struct column *column, size_t
     return true;
 }
 
+static bool is_a_field(const struct block_shape *shape, const struct column *column)
+{
+    for (uint32_t i = 0; i < shape->parts.field_count; i++) {
+        if (&shape->table->columns[shape->table->fields[i].column] == column)
+            return true;
+    }
+    return false;
+}
+
+/* Joins the constant columns to the text round them, so that each row takes fewer copies. */
+static const struct piece *join_constants(struct row_reader *reader, const struct piece *piece)
+{
+    enum { FEWEST_ROWS = 32, MOST_FIELDS = 32 };
+    const struct block_shape *shape = reader->shape;
+    if (shape->records < FEWEST_ROWS || shape->parts.field_count > MOST_FIELDS)
+        return piece;
+    struct piece *joined =
+        block_reader_take(reader->block, shape->table->texts_end, sizeof *joined);
+    char *out = arena_take(&reader->block->scratch,
+                           shape->parts.message.length + shape->description.length + PADDING);
+    for (struct piece *next = joined;; next++, piece++) {
+        char *start = out;
+        for (out = padded_copy(out, piece->constant);
+             piece->column && piece->column->kind == COLUMN_CONSTANT &&
+             !is_a_field(shape, piece->column);
+             out = padded_copy(out, (++piece)->constant))
+            out = padded_copy(out, piece->column->constant);
+        *next = (struct piece){slice_between(start, out), piece->column};
+        if (!piece->column)
+            return joined;
+    }
+}
+
 static bool load_text(struct row_reader *reader, const struct piece *piece, size_t *room)
 {
     for (;; piece++) {
@@ -89,10 +122,10 @@ static bool load(struct row_reader *reader, struct block_shape *shape, struct wa
     if (!table)
         return false;
     size_t room = PADDING;
-    reader->message = reader->fields & QUERY_FIELD(PROPERTY_MESSAGE) ? table->message : NULL;
+    if (reader->fields & QUERY_FIELD(PROPERTY_MESSAGE))
+        reader->message = join_constants(reader, table->message);
     if (parts.fields == QUERY_ALL_FIELDS && shape->parts.structured_data.length)
         reader->structured_data = table->structured_data;
-    reader->values = block_reader_take(block, table->texts_end, sizeof *reader->values);
     if ((reader->fields & QUERY_FIELD(PROPERTY_PID) &&
          !load_column(reader, &table->columns[PID_COLUMN], &room)) ||
         (reader->message && !load_text(reader, reader->message, &room)) ||
@@ -135,14 +168,13 @@ struct row_reader *row_reader_new(struct block_reader *block, struct block_shape
     return !reader->fields || load(reader, shape, parts) ? reader : NULL;
 }
 
-ALWAYS_INLINE struct slice join_pieces(const struct piece *piece, uint32_t row, char **out,
-                                       struct slice *values)
+ALWAYS_INLINE struct slice join_pieces(const struct piece *piece, uint32_t row, char **out)
 {
     char *start = *out;
     char *at = padded_copy(start, piece->constant);
     for (; piece->column; at = padded_copy(at, (++piece)->constant)) {
         char *end = column_copy(piece->column, row, at);
-        *values++ = slice_between(at, end);
+        piece->column->copy = slice_between(at, end);
         at = end;
     }
     *out = at;
@@ -176,16 +208,17 @@ void row_reader_read_texts(struct row_reader *reader, uint32_t row)
         }
     }
     if (reader->message)
-        record->message = join_pieces(reader->message, row, &out, reader->values + PID_COLUMN + 1);
+        record->message = join_pieces(reader->message, row, &out);
     if (reader->structured_data)
-        record->structured_data =
-            join_pieces(reader->structured_data, row, &out, reader->values + table->message_end);
+        record->structured_data = join_pieces(reader->structured_data, row, &out);
     /* A field stays a part of its text, so that it is not stored twice when it is written again. */
     for (size_t i = 0; i < record->field_count; i++) {
-        uint32_t column = reader->wanted_columns[i];
-        reader->wanted[i].value = column < table->texts_end && reader->values[column].data
-                                      ? reader->values[column]
-                                      : value_of(&table->columns[column], row, &out);
+        uint32_t number = reader->wanted_columns[i];
+        const struct column *column = &table->columns[number];
+        bool is_copied = number < table->message_end
+                             ? reader->message != NULL
+                             : number < table->texts_end && reader->structured_data;
+        reader->wanted[i].value = is_copied ? column->copy : value_of(column, row, &out);
     }
 }
 

@@ -28,7 +28,6 @@ struct row_reader {
     const int64_t *times;
     const struct piece *message;
     const struct piece *structured_data;
-    struct slice *values; /* by column, for those of the texts */
     struct field *wanted;
     uint32_t *wanted_columns;
 };

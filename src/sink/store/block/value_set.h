@@ -8,6 +8,7 @@ struct set_value {
     const char *data; /* may be pointed at a copy */
     uint32_t length;
     uint32_t hash;
+    struct padded_head head; /* so that a short text is compared with no look at `data` */
 };
 
 struct value_set {
@@ -38,12 +39,16 @@ ALWAYS_INLINE struct slice value_set_get(const struct value_set *set, uint32_t n
 ALWAYS_INLINE uint32_t value_set_add(struct value_set *set, struct slice text)
 {
     uint32_t hash = (uint32_t)padded_hash(text, set->seed, 0);
+    struct padded_head head = padded_head(text);
     uint32_t at = hash & set->mask;
     for (uint32_t slot; (slot = set->slots[at]); at = (at + 1) & set->mask) {
-        if (set->values[slot - 1].hash == hash && padded_equals(value_set_get(set, slot - 1), text))
+        const struct set_value *value = &set->values[slot - 1];
+        if (((value->hash ^ hash) | (value->length ^ text.length) | (value->head.low ^ head.low) |
+             (value->head.high ^ head.high)) == 0 &&
+            (text.length <= PADDING || padded_equals(value_set_get(set, slot - 1), text)))
             return slot - 1;
     }
-    set->values[set->count] = (struct set_value){text.data, (uint32_t)text.length, hash};
+    set->values[set->count] = (struct set_value){text.data, (uint32_t)text.length, hash, head};
     set->slots[at] = ++set->count;
     if (set->count > set->mask / 2)
         value_set_grow(set);
