@@ -50,7 +50,7 @@ struct store_sink {
     struct stored_position unconfirmed[MOST_UNCONFIRMED]; /* a ring, by the number of the block */
     uint64_t submitted;
     uint64_t confirmed;
-    _Atomic uint64_t last_block_size;
+    _Atomic uint64_t full_block_size; /* if it compresses as the last block did */
 
     /* On the steady clock, but for `seen_id`. */
     int64_t block_began; /* or NEVER */
@@ -116,7 +116,10 @@ static bool commit_block(void *untyped, struct slice block, struct slice notes, 
     struct store_sink *sink = untyped;
     if (!store_folder_append(&sink->folder, block, notes, error))
         return false;
-    sink->last_block_size = block.length;
+    struct block_header header;
+    if (block_header_decode(block, &header))
+        sink->full_block_size =
+            sink->folder.limits.block * header.size / MAX(header.packed_size, header.size);
     report_usage(sink);
     return true;
 }
@@ -171,7 +174,7 @@ static void give_back_memory(struct store_sink *sink)
 
 static bool make_room(struct store_sink *sink, struct error *error)
 {
-    uint64_t coming = (sink->submitted - sink->confirmed) * sink->last_block_size;
+    uint64_t coming = (sink->submitted - sink->confirmed) * sink->full_block_size;
     if (!store_upkeep_lacks_room(&sink->upkeep, coming))
         return true;
     if (!await_encoders(sink, error))
