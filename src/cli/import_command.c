@@ -140,14 +140,16 @@ static enum exit_status import_into(const struct sink_config *store, const char 
                                     struct import_options import_options)
 {
     struct import_report report = {.invocation = invocation, .sink = store->name};
-    struct import import = {.options = import_options,
-                            .interrupted = &interrupted,
-                            .show_progress = import_report_progress,
-                            .context = &report};
+    struct import import = {
+        .options = import_options,
+        .store = {store->type->source, store->type->source->locate(store->settings)},
+        .interrupted = &interrupted,
+        .show_progress = import_report_progress,
+        .context = &report};
     struct import_files files = {0};
     if (import_open(&import, store->type->importer, store->settings)) {
         catch_interrupts();
-        const char *own_folders[] = {store->type->source->locate(store->settings), state_dir, NULL};
+        const char *own_folders[] = {import.store.location, state_dir, NULL};
         files = import_files_list(invocation->operand_list, own_folders, &import.totals);
     }
     import_report_start(&report, files.size);
@@ -161,7 +163,7 @@ static enum exit_status import_into(const struct sink_config *store, const char 
     /* Binary files are to be expected among logs, but not as all that was given. */
     const struct import_totals *totals = &import.totals;
     bool is_in_vain = (totals->skipped_inputs || totals->expired_records) && !totals->records &&
-                      !totals->known_inputs;
+                      !totals->known_inputs && !totals->held_records;
     return import_may_continue(&import) && !totals->failed_inputs && !is_in_vain ? EXIT_DONE
                                                                                  : EXIT_FAILED;
 }

@@ -70,6 +70,9 @@ static void print_summary(const struct import_report *report, const struct impor
     if (totals->known_inputs)
         buffer_printf(&out, "%zu file%s had been imported already.\n", totals->known_inputs,
                       spelling_plural(totals->known_inputs));
+    if (totals->held_records)
+        buffer_printf(&out, "The store had %" PRIu64 " other record%s already.\n",
+                      totals->held_records, spelling_plural(totals->held_records));
     if (totals->records) {
         buffer_printf(&out, "Try: logpond search");
         if (report->invocation->config_source == CONFIG_FROM_OPTION)

@@ -120,6 +120,21 @@ struct bookmark_candidate *bookmarks_turn_to(struct bookmarks *bookmarks, uint64
     return bookmarks->candidates = candidates;
 }
 
+struct bookmark bookmarks_find_longer(const struct bookmarks *bookmarks)
+{
+    /* In order of place, so a difference is met before the bookmarks that were not reached. */
+    bool *is_foreign = memory_zeroed(bookmarks->serial + 1);
+    struct bookmark longer = BOOKMARK_NONE;
+    for (size_t i = 0; i < bookmarks->candidate_count && !longer.place; i++) {
+        const struct bookmark_candidate *candidate = &bookmarks->candidates[i];
+        is_foreign[candidate->serial] |= candidate->verdict == BOOKMARK_DIFFERS;
+        if (candidate->verdict == BOOKMARK_NOT_REACHED && !is_foreign[candidate->serial])
+            longer = candidate->mark;
+    }
+    free(is_foreign);
+    return longer;
+}
+
 struct bookmark bookmarks_choose(struct bookmarks *bookmarks, int64_t floor)
 {
     struct bookmark start = BOOKMARK_NONE;

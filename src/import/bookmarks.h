@@ -37,6 +37,10 @@ void bookmarks_free(struct bookmarks *bookmarks);
 struct bookmark_candidate *bookmarks_turn_to(struct bookmarks *bookmarks, uint64_t family,
                                              size_t *count);
 
+/* Once the caller has said which fit, and before the choice: gives a bookmark that lies beyond the
+ * input's end, of an input that it may be a shorter copy of. Its place is 0 if there is none. */
+struct bookmark bookmarks_find_longer(const struct bookmarks *bookmarks);
+
 /* Once the caller has said which fit: gives the place up to which there is nothing to add, for an
  * import that leaves out what was received before `floor`. */
 struct bookmark bookmarks_choose(struct bookmarks *bookmarks, int64_t floor);

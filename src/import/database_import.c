@@ -63,20 +63,41 @@ static void show_progress(void *context, uint64_t done, uint64_t total)
                           done < total ? (double)done / (double)total : 1);
 }
 
+struct database {
+    struct import *import;
+    struct search *search;
+    struct query query;
+    bool is_sound;
+    struct error *error;
+};
+
+static void add_records(void *input, int64_t default_time)
+{
+    (void)default_time;
+    struct database *database = input;
+    struct search_visitor visitor = {.visit = add_record, .context = database->import};
+    if (database->is_sound && import_may_continue(database->import))
+        database->is_sound =
+            search_each(database->search, &database->query, &visitor, database->error);
+}
+
 static bool import_records(struct import *import, struct search *search, struct error *error)
 {
-    struct query query = QUERY_ALL;
-    query.order = QUERY_OLDEST_FIRST;
-    if (!try_bookmarks(import, search, query, error))
+    struct database database = {import, search, QUERY_ALL, true, error};
+    database.query.order = QUERY_OLDEST_FIRST;
+    if (!try_bookmarks(import, search, database.query, error))
         return false;
     search_watch_progress(search, show_progress, import);
     struct bookmark start = import_begin_input(import);
-    bool done =
-        (!start.place || search_find(search, (int64_t)start.place, &query.after, error)) &&
-        search_each(search, &query,
-                    &(struct search_visitor){.visit = add_record, .context = import}, error);
+    database.is_sound =
+        !start.place || search_find(search, (int64_t)start.place, &database.query.after, error);
+    /* A file sink's files, before or after it in this import, may have the same records. */
+    import_commit(import);
+    import_find_overlap(import, NEVER, add_records, &database, 0);
+    add_records(&database, 0);
     import_end_input(import);
-    return done && !search_describe_damage(search, error);
+    import_commit(import);
+    return database.is_sound && !search_describe_damage(search, error);
 }
 
 void database_import_run(struct import *import, const char *path, struct slice head)

@@ -3,6 +3,9 @@
 
 #include "input/sender.h"
 
+/* The `input` of a record that was made from a line, and did not come whole with its own. */
+#define IMPORT_INPUT "import"
+
 struct import_options {
     const struct zone *zone;      /* for times that name none */
     const struct zone *host_zone; /* the same in lines that name a host, */

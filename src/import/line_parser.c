@@ -17,7 +17,7 @@
 #include "record/priority.h"
 #include "record/time/loose_time.h"
 
-#define INPUT_NAME SLICE("import")
+#define INPUT_NAME SLICE(IMPORT_INPUT)
 #define HALF_A_YEAR (183 * DAY)
 
 enum {

@@ -1,5 +1,7 @@
 #include "import/text_import.h"
 
+#include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -14,7 +16,7 @@
 #include "import/year_tracker.h"
 #include "record/parse/json/json_text.h"
 
-/* A last line with no end may still be being written, until the file has rested this long. */
+/* A writer that has left a line with no end for this long is not about to end it. */
 #define REST_TIME (5 * MINUTE)
 
 /* A file that was copied long after the date in its name has lost its age. */
@@ -36,6 +38,9 @@ struct text_import {
     uint64_t size;
     int64_t age;
     struct line_parser *parser;
+    struct bookmark start;
+    bool lacks_years;
+    int first_year;
 
     /* For the pass in hand. */
     struct line_reader reader;
@@ -44,6 +49,7 @@ struct text_import {
     struct position before; /* the line in hand */
     struct position after;
     bool holds_line_back;
+    bool lacks_line_end;
 
     struct buffer record; /* the lines that wait to see whether the next one belongs to them */
     bool record_is_cut;
@@ -60,6 +66,19 @@ static int64_t modified_at(const struct stat *status)
     return status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec / 1000;
 }
 
+/* A read lease is refused while any program has the file open for writing. It is also refused to
+ * all but the owner and root, and the others can only go by the time. */
+static bool may_have_writer(int fd)
+{
+    /* A writer that comes during the lease raises a signal, so choose one that is ignored. */
+    if (fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) == 0) {
+        fcntl(fd, F_SETLEASE, F_UNLCK);
+        return false;
+    }
+    struct stat status;
+    return fstat(fd, &status) == 0 && llabs(clock_wall() - modified_at(&status)) < REST_TIME;
+}
+
 /* Half a line, once stored, could never be joined to its rest. */
 static bool is_unfinished(const struct text_import *text, struct slice line)
 {
@@ -70,7 +89,9 @@ static bool is_unfinished(const struct text_import *text, struct slice line)
         (line.data[0] == '{' && json_take_value(&cursor, &(struct json_value){0})))
         return false;
     struct stat status;
-    return fstat(text->fd, &status) == 0 && llabs(clock_wall() - modified_at(&status)) < REST_TIME;
+    /* The writer may have ended the line and left since it was read. */
+    return may_have_writer(text->fd) ||
+           (fstat(text->fd, &status) == 0 && status.st_size > lseek(text->fd, 0, SEEK_CUR));
 }
 
 static bool next_line(struct text_import *text, struct line *line, bool is_survey)
@@ -85,6 +106,7 @@ static bool next_line(struct text_import *text, struct line *line, bool is_surve
     text->holds_line_back = !line->is_ended && is_unfinished(text, line->text);
     if (text->holds_line_back)
         return false;
+    text->lacks_line_end = !line->is_ended;
     text->before = text->after;
     text->after = position_after(text->before, line->text);
     return true;
@@ -157,8 +179,15 @@ static void follow_year(struct text_import *text, struct slice line)
     line_parser_expect(text->parser, year_tracker_noon(day));
 }
 
-static void store_lines(struct text_import *text, uint64_t start, bool lacks_years)
+static void add_records(void *input, int64_t default_time)
 {
+    struct text_import *text = input;
+    line_reader_close(&text->reader);
+    line_reader_open(&text->reader, text->fd);
+    text->years = (struct year_tracker){.last.year = text->first_year};
+    text->after = (struct position){0};
+    line_parser_expect(text->parser, NEVER);
+    line_parser_resume(text->parser, text->start.place ? text->start.time : default_time);
     struct line line;
     while (next_line(text, &line, false)) {
         if (text->record.length &&
@@ -170,24 +199,16 @@ static void store_lines(struct text_import *text, uint64_t start, bool lacks_yea
                 buffer_append_byte(&text->record, '\n');
         } else {
             store_record(text, text->before);
-            if (lacks_years)
+            if (text->lacks_years)
                 follow_year(text, line.text);
         }
         text->record_is_cut = line.is_cut;
-        if (text->after.place > start)
+        if (text->after.place > text->start.place)
             buffer_append(&text->record, line.text);
     }
     /* After an interrupt, the record in hand may lack some of its lines. */
     if (import_may_continue(text->import))
         store_record(text, text->after);
-}
-
-static void start_again(struct text_import *text, int year)
-{
-    line_reader_close(&text->reader);
-    line_reader_open(&text->reader, text->fd);
-    text->years = (struct year_tracker){.last.year = year};
-    text->after = (struct position){0};
 }
 
 static void import_lines(struct text_import *text)
@@ -200,18 +221,18 @@ static void import_lines(struct text_import *text)
     /* Half a day on, that date has ended. */
     int64_t written = named_date < text->age - LOST_AGE ? named_date + DAY / 2 - 1 : text->age;
     text->parser = line_parser_new(&import->options, text->path, text->age);
-    line_parser_resume(text->parser, written);
     bool is_surveyed = survey(text, first);
-    struct bookmark start = import_begin_input(import);
-    if (import_may_continue(import) && !(is_surveyed && text->after.place == start.place)) {
-        bool lacks_years = text->years.lacks_years;
-        int year = import->options.year;
-        if (lacks_years && !year)
-            year = year_tracker_first_year(&text->years, text->age, named_date);
-        if (start.place)
-            line_parser_resume(text->parser, start.time);
-        start_again(text, year);
-        store_lines(text, start.place, lacks_years);
+    struct bookmark longer = bookmarks_find_longer(import->bookmarks);
+    text->start = import_begin_input(import);
+    if (import_may_continue(import) && !(is_surveyed && text->after.place == text->start.place)) {
+        text->lacks_years = text->years.lacks_years;
+        text->first_year = import->options.year;
+        if (text->lacks_years && !text->first_year)
+            text->first_year = year_tracker_first_year(&text->years, text->age, named_date);
+        if (!import_recognize_copy(import, longer, text->lacks_line_end, add_records, text)) {
+            import_find_overlap(import, text->age, add_records, text, written);
+            add_records(text, written);
+        }
     }
     import_end_input(import);
 }
@@ -226,8 +247,8 @@ static void report_end(struct text_import *text)
         diag(DIAG_ERROR, "%s: %s", text->path, failure->text);
     else if (text->holds_line_back)
         diag(DIAG_WARNING,
-             "%s: its last line has no end, and may be half written, so it is left out; import the "
-             "file again when that line has ended, or after five minutes with no change",
+             "%s: its last line may be half written, so it is left out; import the file again when "
+             "that line has ended, or after five minutes with no change",
              text->path);
 }
 

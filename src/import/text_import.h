@@ -1,5 +1,6 @@
 /* Imports a file of lines. A first pass finds which bookmarks fit and in which year the file
- * starts, and reads no further than that needs. The second stores what is new. */
+ * starts, and reads no further than that needs. The last stores what is new, and any between
+ * them compare the file with the store. */
 #pragma once
 
 #include "import/import.h"

@@ -43,7 +43,8 @@ static const char *name_packing(struct slice head)
         return "zstd";
     if (slice_starts_with(head, SLICE("\xfd\x37zXZ\0")))
         return "xz";
-    if (slice_starts_with(head, SLICE("\x04\x22\x4d\x18")))
+    if (slice_starts_with(head, SLICE("\x04\x22\x4d\x18")) ||
+        slice_starts_with(head, SLICE("\x02\x21\x4c\x18")))
         return "lz4";
     if (head.length == HEAD_SIZE && slice_starts_with(head, SLICE("BZh")) &&
         (slice_equals(slice_after(head, 4), SLICE("1AY&SY")) || head.data[4] == '\x17'))

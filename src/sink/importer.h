@@ -17,6 +17,9 @@
 /* The longest key, and the longest note. Each is stored for good, so shorter is better. */
 enum { IMPORTER_NOTE_LONGEST = 255 };
 
+/* Imported records have ids from here on, and those that the server stores have lower ones. */
+#define IMPORTER_FIRST_ID (INT64_C(1) << 52)
+
 typedef void importer_note_visitor(void *context, struct slice key, struct slice note);
 
 struct importer_type {
@@ -40,7 +43,7 @@ struct importer_type {
     uint64_t (*size)(void *importer);
 
     /* Makes all that has been noted durable and searchable. Every record added must have been
-     * noted. Full blocks are committed without it, so call it only at the end. */
+     * noted. Full blocks are committed without it, and a call ends a block early. */
     bool (*commit)(void *importer, struct error *error);
 
     /* Drops what is not committed. */

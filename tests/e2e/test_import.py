@@ -185,6 +185,7 @@ def test_files_are_read_however_they_were_saved(importer):
             for part in (text[:9], text[9:])),
         "xz": lambda text: lzma.compress(text.encode()),
         "bzip2": lambda text: bz2.compress(text.encode()),
+        "lz4": lambda text: subprocess.check_output(["lz4", "-c"], input=text.encode()),
         "notepad": lambda text: text.replace("\n", "\r\n").rstrip().encode("utf-8-sig"),
         "powershell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         "big-endian": lambda text: gzip.compress(text.encode("utf-16-be")),
@@ -192,7 +193,7 @@ def test_files_are_read_however_they_were_saved(importer):
     }
     expected = []
     for name, save in savers.items():
-        if name in ("zstd", "xz", "bzip2") and not shutil.which(name):
+        if name in ("zstd", "xz", "bzip2", "lz4") and not shutil.which(name):
             continue
         lines = [f"{name} says 🐟 {number}" for number in range(6000)]
         importer.write(f"with space/{name}", save("\n".join(lines) + "\n"))
@@ -223,7 +224,8 @@ def test_a_file_is_stored_once_whatever_becomes_of_it(importer):
     assert len(kept) > 5000 and kept == lines[:len(kept)]
     importer.run(importer.write("whole.gz", whole))
     live = importer.write("live", as_lines(lines[:25000]) + b"recor", age=None)
-    assert "half written" in importer.run(live, live).stderr
+    with open(live, "ab"):
+        assert "half written" in importer.run(live, live).stderr
     importer.write("live", as_lines(lines)[:-1])
     assert "Imported 5000 records" in importer.run(live).stdout
     importer.write("live.1", as_lines(lines).replace(b"\n", b"\r\n"))
@@ -233,6 +235,42 @@ def test_a_file_is_stored_once_whatever_becomes_of_it(importer):
     for _ in range(2):
         importer.run(*(importer.write(f"alike{i}", text) for i, text in enumerate(alike)))
     assert sorted(importer.lines("{message}")) == sorted(lines + alike[0] + alike[1])
+
+
+def test_a_last_line_needs_no_end_once_its_writer_has_gone(importer):
+    assert importer.run(importer.write("typed", b"one\ntwo", age=None)).stderr == ""
+    importer.run(importer.write("typed", b"one\ntwo\nthree", age=None))
+    assert importer.lines("{message}") == ["one", "two", "three"]
+
+
+@pytest.mark.parametrize("start", ["", "Mar  1 10:{:02}:00 web1 app: "], ids=["plain", "syslog"])
+def test_a_shorter_copy_adds_nothing_and_a_file_that_starts_alike_is_stored(importer, start):
+    lines = ["banner"] + [start.format(number // 10) + f"line {number}" for number in range(500)]
+    importer.run(importer.write("today", lines), importer.write("head", lines[:60], "2024-03-06"))
+    importer.run(importer.write("backup.gz", gzip.compress(as_lines(lines[:300])), "2024-03-04"))
+    importer.run(importer.write("torn", as_lines(lines[:200])[:-6]))
+    assert len(importer.records()) == 501
+    importer.run(importer.write("alike", lines[:50] + [start.format(5) + "other"] + lines[51:99]))
+    assert len(importer.records()) == 600
+
+
+def test_what_the_server_has_stored_is_not_imported_beside_it(importer):
+    server = importer.server
+    others = ["[sink db]\ntype = sqlite\npath = old.db", *(
+        f"[sink {name}]\ntype = file\npath = {name}.log\nformat = {name}"
+        for name in ("text", "json"))]
+    sent = ['<11>1 - web1 shop 12 ID [a b="c"] disk full', r'{"message":"two\nlines\t\\ \u001b"}',
+            *["Mar  1 10:00:00 web1 app: again"] * 3]
+    for sinks in (others, [STORE, *others]):
+        server.start(*sinks)
+        server.send_lines(*(line.replace("1 - web1", f"1 - web{len(sinks)}").replace(
+            "two", f"two{len(sinks)}") for line in sent))
+        wait_for(len(sent) * (len(sinks) - 2), read_rows, server.folder / "old.db")
+        server.stop()
+    expected = sorted(messages(read_json(server.folder / "json.log")))
+    importer.run(server.folder / "old.db")
+    assert "had 10 other records" in importer.run(server.folder / "text.log").stdout
+    assert sorted(messages(importer.records())) == expected
 
 
 def test_an_import_goes_on_after_a_signal_while_the_server_runs(importer):

@@ -19,7 +19,6 @@
 #include "sink/store/store_file_writer.h"
 
 #define LOCK_NAME "import.lock"
-#define FIRST_ID (INT64_C(1) << 52)
 
 /* After so many blocks, an import is large enough for its speed to matter more. */
 enum { THOROUGH_BLOCKS = 16, MOST_THREADS = 16 };
@@ -112,7 +111,7 @@ static bool read_store(struct import *import, struct error *error)
     bool done = store_catalog_list(&catalog, &import->dir, error) &&
                 store_catalog_check_versions(&catalog, &import->dir, error);
     import->last_number = store_catalog_last_number(&catalog, true);
-    import->progress.next_id = FIRST_ID;
+    import->progress.next_id = IMPORTER_FIRST_ID;
     import->size = store_catalog_size(&catalog);
     for (size_t i = 0; done && i < catalog.count; i++) {
         const struct store_entry *entry = &catalog.entries[i];

@@ -1,0 +1,245 @@
+#include "import/overlap.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "import/import_options.h"
+#include "record/reading.h"
+#include "sink/importer.h"
+
+/* The store may get a record this much later than a file sink does. */
+#define STORE_LAG (1500 * MILLISECOND)
+
+/* So many records are looked for in one search. */
+enum { BATCH = 1 << 18 };
+
+struct wanted {
+    uint64_t key;
+    uint32_t number; /* within the batch */
+    uint32_t found;  /* in the first of those with one key, how many of them are */
+};
+
+struct overlap {
+    struct source_address store;
+    enum overlap_scope scope;
+    const atomic_bool *interrupted;
+    struct buffer held; /* a bit for each record */
+    uint64_t count;
+    struct buffer text;
+
+    struct wanted *batch;
+    uint32_t batch_count;
+    bool is_sorted;
+    struct time_range times;
+    struct buffer host; /* empty if they differ */
+    bool has_whole_records;
+    bool has_fresh_records;
+};
+
+/* A store that does not exist yet has no records. */
+static bool search_store(struct source_address store, struct query query, bool wants_lines,
+                         const struct search_visitor *visitor, const atomic_bool *interrupted,
+                         struct error *error)
+{
+    struct search *search = search_open(store, error);
+    if (!search)
+        return error->code == ENOENT;
+    struct filter *filter = wants_lines ? NULL : filter_parse("not input = " IMPORT_INPUT, error);
+    query.filter = filter;
+    search_watch_cancellation(search, interrupted);
+    bool done = search_each(search, &query, visitor, error) || error->code == ECANCELED;
+    filter_free(filter);
+    search_close(search);
+    return done;
+}
+
+static bool take_received(void *context, const struct record *record, struct place place)
+{
+    (void)place;
+    *(int64_t *)context = record->received;
+    return false;
+}
+
+int64_t overlap_first_received(struct source_address store)
+{
+    int64_t received = NEVER;
+    struct query query = QUERY_ALL;
+    query.order = QUERY_OLDEST_FIRST;
+    query.fields = QUERY_FIELD(PROPERTY_RECEIVED);
+    struct search_visitor visitor = {.visit = take_received, .context = &received, .limit = 1};
+    struct error error;
+    /* After a failure every input is compared, and that reports it. */
+    return search_store(store, query, false, &visitor, NULL, &error) ? received : INT64_MIN;
+}
+
+struct overlap *overlap_new(struct source_address store, enum overlap_scope scope,
+                            const atomic_bool *interrupted)
+{
+    struct overlap *overlap = memory_zeroed(sizeof *overlap);
+    *overlap = (struct overlap){.store = store,
+                                .scope = scope,
+                                .interrupted = interrupted,
+                                .batch = memory_resize(NULL, BATCH, sizeof *overlap->batch)};
+    return overlap;
+}
+
+void overlap_free(struct overlap *overlap)
+{
+    if (!overlap)
+        return;
+    buffer_free(&overlap->held);
+    buffer_free(&overlap->text);
+    buffer_free(&overlap->host);
+    free(overlap->batch);
+    free(overlap);
+}
+
+/* The `text` format puts structured data before the message. */
+static struct slice without_structured_data(struct slice message)
+{
+    const char *end = slice_starts_with(message, SLICE("["))
+                          ? memmem(message.data, message.length, "\"] ", strlen("\"] "))
+                          : NULL;
+    return end ? slice_after(message, (size_t)(end - message.data) + strlen("\"] ")) : message;
+}
+
+/* How many bytes at the start are a blank or a control character, or the way a file spells one:
+ * "#012", "\n" or "\x1b". */
+static size_t blank_length(struct slice text)
+{
+    if ((unsigned char)text.data[0] <= ' ')
+        return 1;
+    if (text.data[0] == '#')
+        return slice_starts_with(text, SLICE("#0")) && decimal_span(slice_after(text, 1)) >= 3 ? 4
+                                                                                               : 0;
+    if (text.data[0] != '\\')
+        return 0;
+    if (text.length >= 4 && text.data[1] == 'x')
+        return 4;
+    return text.length >= 2 && strchr("nrt", text.data[1]) ? 2 : 1;
+}
+
+static int64_t second_of(int64_t time)
+{
+    return time - (time % SECOND + SECOND) % SECOND;
+}
+
+static uint64_t key_of(struct overlap *overlap, const struct record *record)
+{
+    struct slice rest = without_structured_data(record->message);
+    char *text = buffer_reserve(&overlap->text, rest.length + 1);
+    size_t length = 0;
+    while (rest.length) {
+        size_t blank = blank_length(rest);
+        if (!blank)
+            text[length++] = rest.data[0];
+        rest = slice_after(rest, blank ? blank : 1);
+    }
+    return hash_slice(hash_slice((uint64_t)second_of(record->time), record->host),
+                      (struct slice){text, length});
+}
+
+static bool is_whole(const struct record *record)
+{
+    return !slice_equals(record->input, SLICE(IMPORT_INPUT));
+}
+
+static int compare_keys(const void *one, const void *other)
+{
+    uint64_t a = ((const struct wanted *)one)->key;
+    uint64_t b = ((const struct wanted *)other)->key;
+    return (a > b) - (a < b);
+}
+
+/* The first with that key, or else the one after where it would be. */
+static uint32_t find_key(struct overlap *overlap, uint64_t key)
+{
+    if (!overlap->is_sorted)
+        qsort(overlap->batch, overlap->batch_count, sizeof *overlap->batch, compare_keys);
+    overlap->is_sorted = true;
+    uint32_t low = 0;
+    for (uint32_t high = overlap->batch_count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (overlap->batch[middle].key < key)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool mark_held(void *context, const struct record *stored, struct place place)
+{
+    (void)place;
+    struct overlap *overlap = context;
+    if (overlap->scope == OVERLAP_OTHER_WAYS && overlap->has_whole_records && is_whole(stored) &&
+        stored->position >= IMPORTER_FIRST_ID)
+        return true;
+    uint64_t key = key_of(overlap, stored);
+    uint32_t first = find_key(overlap, key);
+    uint32_t next = first < overlap->batch_count ? first + overlap->batch[first].found : first;
+    if (next < overlap->batch_count && overlap->batch[next].key == key) {
+        overlap->batch[first].found++;
+        uint64_t number = overlap->count - overlap->batch_count + overlap->batch[next].number;
+        ((unsigned char *)overlap->held.data)[number / CHAR_BIT] |= 1U << number % CHAR_BIT;
+    }
+    return true;
+}
+
+bool overlap_finish(struct overlap *overlap, struct error *error)
+{
+    if (overlap->batch_count == 0)
+        return true;
+    if (overlap->has_fresh_records && overlap->scope == OVERLAP_OTHER_WAYS)
+        poll(NULL, 0, STORE_LAG / MILLISECOND);
+    struct query query = QUERY_ALL;
+    query.order = QUERY_OLDEST_FIRST;
+    query.time = overlap->times;
+    query.host = buffer_slice(&overlap->host);
+    query.fields = QUERY_FIELD(PROPERTY_TIME) | QUERY_FIELD(PROPERTY_HOST) |
+                   QUERY_FIELD(PROPERTY_INPUT) | QUERY_FIELD(PROPERTY_MESSAGE);
+    bool done = search_store(overlap->store, query,
+                             overlap->scope == OVERLAP_ALL || overlap->has_whole_records,
+                             &(struct search_visitor){.visit = mark_held, .context = overlap},
+                             overlap->interrupted, error);
+    overlap->batch_count = 0;
+    return done;
+}
+
+bool overlap_add(struct overlap *overlap, const struct record *record, struct error *error)
+{
+    if (overlap->batch_count == 0) {
+        overlap->times = (struct time_range){INT64_MAX, INT64_MIN};
+        overlap->is_sorted = overlap->has_whole_records = overlap->has_fresh_records = false;
+        overlap->host.length = 0;
+        buffer_append(&overlap->host, record->host);
+    } else if (!slice_equals(record->host, buffer_slice(&overlap->host))) {
+        overlap->host.length = 0;
+    }
+    overlap->times.since = MIN(overlap->times.since, second_of(record->time));
+    overlap->times.until = MAX(overlap->times.until, second_of(record->time) + SECOND);
+    overlap->has_whole_records |= is_whole(record);
+    overlap->has_fresh_records |=
+        record->host.length && llabs(clock_wall() - record->received) < STORE_LAG + SECOND;
+    if (overlap->count++ % CHAR_BIT == 0)
+        buffer_append_byte(&overlap->held, 0);
+    overlap->batch[overlap->batch_count] =
+        (struct wanted){.key = key_of(overlap, record), .number = overlap->batch_count};
+    return ++overlap->batch_count < BATCH || overlap_finish(overlap, error);
+}
+
+uint64_t overlap_count(const struct overlap *overlap)
+{
+    return overlap->count;
+}
+
+bool overlap_holds(const struct overlap *overlap, uint64_t number)
+{
+    return (unsigned char)overlap->held.data[number / CHAR_BIT] >> number % CHAR_BIT & 1;
+}
