@@ -99,7 +99,7 @@ static void check_privacy(struct web_settings *settings, const struct section *s
 }
 
 struct web_settings *web_settings_read(const struct section *section, const char *base,
-                                       struct problems *problems)
+                                       bool reads_keys, struct problems *problems)
 {
     struct web_settings *settings = memory_zeroed(sizeof *settings);
 #ifndef HAVE_WEB
@@ -110,7 +110,8 @@ struct web_settings *web_settings_read(const struct section *section, const char
     if (settings_read(section, base, &(struct setting_group){web_settings, settings}, 1,
                       problems)) {
         settings->place = section_find(section, "listen")->place;
-        check_privacy(settings, section, problems);
+        if (reads_keys)
+            check_privacy(settings, section, problems);
     }
     return settings;
 }

@@ -20,7 +20,7 @@ extern const struct setting web_settings[];
 
 /* The result is to be freed whether or not there were problems. */
 struct web_settings *web_settings_read(const struct section *section, const char *base,
-                                       struct problems *problems);
+                                       bool reads_keys, struct problems *problems);
 
 /* Accepts NULL. */
 void web_settings_free(struct web_settings *settings);

@@ -87,11 +87,12 @@ static void load_tls(struct input *input, const struct section *section, struct 
 }
 
 void input_read(struct input *input, const struct section *section, const char *base,
-                const struct sender_list *senders, struct problems *problems)
+                const struct sender_list *senders, bool reads_keys, struct problems *problems)
 {
     input->name = memory_strdup(section->name);
     input->senders = senders;
-    if (settings_read(section, base, &(struct setting_group){input_settings, input}, 1, problems))
+    if (settings_read(section, base, &(struct setting_group){input_settings, input}, 1, problems) &&
+        reads_keys)
         load_tls(input, section, problems);
 }
 

@@ -23,9 +23,10 @@ struct input {
 
 extern const struct setting input_settings[];
 
-/* Fills in a zeroed input, which is to be released whether or not there were problems. */
+/* Fills in a zeroed input, which is to be released whether or not there were problems. It has
+ * `tls` only if it `reads_keys`. */
 void input_read(struct input *input, const struct section *section, const char *base,
-                const struct sender_list *senders, struct problems *problems);
+                const struct sender_list *senders, bool reads_keys, struct problems *problems);
 void input_release(struct input *input);
 
 /* The input of that name, or NULL. */

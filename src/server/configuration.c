@@ -55,6 +55,7 @@ const struct setting server_settings[] = {
 struct loader {
     struct configuration *configuration;
     const char *base;
+    bool reads_keys;
     struct problems *problems;
     /* The entries of every section of the kind, so that a drop-in can add some. */
     struct section server;
@@ -88,7 +89,7 @@ static void read_input(struct loader *loader, const struct section *section)
 {
     struct configuration *configuration = loader->configuration;
     input_read(&configuration->inputs[configuration->input_count++], section, loader->base,
-               &configuration->senders, loader->problems);
+               &configuration->senders, loader->reads_keys, loader->problems);
 }
 
 static void read_sender(struct loader *loader, const struct section *section)
@@ -169,7 +170,8 @@ static void add_default_sections(struct ini *ini, struct problems *problems)
         ini_read_text(ini, "default sink", SLICE("[sink terminal]\ntype = terminal"), problems);
 }
 
-static void read_sections(struct configuration *configuration, struct problems *problems)
+static void read_sections(struct configuration *configuration, bool reads_keys,
+                          struct problems *problems)
 {
     const char *base = configuration->base;
     struct ini *ini = &configuration->ini;
@@ -180,6 +182,7 @@ static void read_sections(struct configuration *configuration, struct problems *
 
     struct loader loader = {.configuration = configuration,
                             .base = base,
+                            .reads_keys = reads_keys,
                             .problems = problems,
                             .server.kind = "server"};
     for (struct section *section = ini->sections; section < ini->sections + ini->section_count;
@@ -193,7 +196,7 @@ static void read_sections(struct configuration *configuration, struct problems *
     settings_read(&loader.server, base,
                   &(struct setting_group){server_settings, &configuration->server}, 1, problems);
     if (loader.web.kind)
-        configuration->web = web_settings_read(&loader.web, base, problems);
+        configuration->web = web_settings_read(&loader.web, base, reads_keys, problems);
     conflicts_find(configuration, problems);
     free(loader.web.entries);
     free(loader.server.entries);
@@ -252,7 +255,7 @@ static void find_certificates(struct configuration *configuration)
     }
 }
 
-struct configuration *configuration_skim(const char *path, struct problems *problems)
+static struct configuration *read_file(const char *path, bool reads_keys, struct problems *problems)
 {
     struct configuration *configuration = memory_zeroed(sizeof *configuration);
     struct ini_place whole_file = {path, 0};
@@ -265,8 +268,9 @@ struct configuration *configuration_skim(const char *path, struct problems *prob
     char *real = realpath(folder, NULL);
     configuration->base = real ? real : memory_strdup(folder);
     read_included_files(&configuration->ini, configuration->base, problems);
-    read_sections(configuration, problems);
-    find_certificates(configuration);
+    read_sections(configuration, reads_keys, problems);
+    if (reads_keys)
+        find_certificates(configuration);
     free(folder);
 
     struct server_settings *server = &configuration->server;
@@ -276,10 +280,20 @@ struct configuration *configuration_skim(const char *path, struct problems *prob
     return keep_if_sound(configuration, server->state_dir);
 }
 
+struct configuration *configuration_read(const char *path, struct problems *problems)
+{
+    return read_file(path, true, problems);
+}
+
+struct configuration *configuration_skim(const char *path, struct problems *problems)
+{
+    return read_file(path, false, problems);
+}
+
 struct configuration *configuration_load(const char *path, struct problems *problems)
 {
     size_t problems_before = problems->count;
-    struct configuration *configuration = configuration_skim(path, problems);
+    struct configuration *configuration = configuration_read(path, problems);
     return keep_if_sound(configuration, problems->count == problems_before);
 }
 
@@ -298,7 +312,7 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
     }
     char *here = get_current_dir_name();
     configuration->base = here ? here : memory_strdup("/");
-    read_sections(configuration, problems);
+    read_sections(configuration, true, problems);
     configuration->server.spool_size = TEMPORARY_SPOOL_SIZE;
     return keep_if_sound(configuration, problems->count == problems_before);
 }

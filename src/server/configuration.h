@@ -45,8 +45,11 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
     __attribute__((nonnull));
 
 /* Gives a configuration despite its mistakes, as long as the file can be read and has a state-dir.
- * A reader may not be allowed the keys that it names, and a server must be found though its file
- * has been spoilt. Values with mistakes are left zero. */
+ * Values with mistakes are left zero. */
+struct configuration *configuration_read(const char *path, struct problems *problems);
+
+/* The same without keys and certificates, for a command that only has to find the server or a sink.
+ * Its user may not be allowed the keys, and loading them takes longer than most searches. */
 struct configuration *configuration_skim(const char *path, struct problems *problems);
 
 /* Lends the address of the searchable sink of that name, or for NULL of the first, with shared ones

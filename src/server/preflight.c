@@ -167,7 +167,7 @@ static void probe(const struct configuration *configuration, const char *path,
 
 struct configuration *preflight_load(const char *path, struct findings *findings)
 {
-    struct configuration *configuration = configuration_skim(path, &findings->mistakes);
+    struct configuration *configuration = configuration_read(path, &findings->mistakes);
     if (!configuration)
         return NULL;
     excuse(configuration, findings);

@@ -21,3 +21,15 @@ def test_one_that_cannot_be_loaded_stops_only_what_may_need_it(server, command):
     refusal = logpond(command, "-c", server.config, env=spoilt, status=1).stderr
     assert re.search(r"cannot load .*libssl.so.3.*; install the package", refusal)
     assert "hello" in logpond("explain", "-c", server.config, input="hello\n", env=spoilt).stdout
+
+
+def test_a_search_loads_no_keys(server):
+    (server.folder / "libssl.so.3").write_text("")
+    (server.folder / "server.pem").write_text("")
+    store = "[sink records]\ntype = store\npath = records"
+    server.configure(store)
+    logpond("import", "-c", server.config, "-", input="hello\n")
+    server.configure(store, "[input safe]\nlisten = tls://127.0.0.1:0\ncert = server.pem",
+                     "[web]\nlisten = 127.0.0.1:0\ncert = server.pem")
+    found = logpond("search", "-c", server.config, env={"LD_LIBRARY_PATH": server.folder})
+    assert "hello" in found.stdout
