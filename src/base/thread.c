@@ -36,6 +36,18 @@ bool thread_start(pthread_t *thread, const char *name, void *(*body)(void *), vo
     return true;
 }
 
+void thread_send_elsewhere(pthread_t thread)
+{
+    cpu_set_t allowed;
+    int here = sched_getcpu();
+    if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR((size_t)here, &others);
+    if (pthread_setaffinity_np(thread, sizeof others, &others) == 0)
+        pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}
+
 void thread_condition_init(pthread_cond_t *condition)
 {
     pthread_condattr_t attributes;

@@ -10,6 +10,10 @@
 bool thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument,
                   struct error *error);
 
+/* Has a new thread begin on another processor. Linux often queues it behind its creator for some
+ * milliseconds, which is most of a short job. The server's sandbox forbids this call. */
+void thread_send_elsewhere(pthread_t thread);
+
 /* How many processors this process may run on. */
 size_t thread_cores_allowed(void);
 

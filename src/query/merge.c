@@ -142,12 +142,13 @@ static size_t share_of(const struct merge *merge, const struct run *run)
 
 static bool may_read_ahead(const struct merge *merge, const struct run *run)
 {
+    size_t too_few = merge->reads_done + (merge->pass.query.filter != NULL);
     return run && !place_is_before(merge->horizon, run->batch.rest) &&
-           (!merge->visitor->limit || merge->reading < 2 * merge->reads_done);
+           (!merge->visitor->limit || merge->reading < 2 * too_few);
 }
 
 /* With a limit, the first read is likely to be the last. So the number of reads at once starts at
- * one, and grows as they turn out not to be enough. */
+ * one, or two with a filter, and grows as they turn out not to be enough. */
 static struct run *next_to_read(const struct merge *merge)
 {
     if (merge->due)

@@ -120,7 +120,11 @@ void pass_recruit(struct pass *pass)
         struct scan *scan = &pass->scans[pass->scan_count];
         *scan = (struct scan){.pass = pass, .reader = &search->readers[pass->scan_count]};
         pass->idle_count++;
-        pass->scan_count += thread_start(&scan->thread, "search", work, scan, &(struct error){0});
+        if (!thread_start(&scan->thread, "search", work, scan, &(struct error){0}))
+            return;
+        pass->scan_count++;
+        if (!search->is_in_background)
+            thread_send_elsewhere(scan->thread);
     }
 }
 
