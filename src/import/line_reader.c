@@ -102,7 +102,7 @@ bool line_reader_next(struct line_reader *reader, struct line *line)
     while (take_line(reader, line)) {
         line->text = slice_without_line_end(line->text);
         reading_take_bom(&line->text);
-        if (line->text.length)
+        if (slice_trim(line->text).length)
             return true;
         line->blanks_before += reader->text.data[reader->start - 1] == '\n';
     }

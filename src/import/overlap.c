@@ -10,6 +10,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "import/import_options.h"
+#include "record/format/format.h"
 #include "record/reading.h"
 #include "sink/importer.h"
 
@@ -31,6 +32,8 @@ struct overlap {
     const atomic_bool *interrupted;
     struct buffer held; /* a bit for each record */
     uint64_t count;
+    struct format *format;
+    struct formatter *formatter;
     struct buffer text;
 
     struct wanted *batch;
@@ -86,6 +89,10 @@ struct overlap *overlap_new(struct source_address store, enum overlap_scope scop
                                 .scope = scope,
                                 .interrupted = interrupted,
                                 .batch = memory_resize(NULL, BATCH, sizeof *overlap->batch)};
+    struct error never;
+    overlap->format = format_parse("text", &never);
+    overlap->formatter =
+        formatter_new(overlap->format, (struct format_options){.zone = zone_local()});
     return overlap;
 }
 
@@ -93,20 +100,13 @@ void overlap_free(struct overlap *overlap)
 {
     if (!overlap)
         return;
+    formatter_free(overlap->formatter);
+    format_free(overlap->format);
     buffer_free(&overlap->held);
     buffer_free(&overlap->text);
     buffer_free(&overlap->host);
     free(overlap->batch);
     free(overlap);
-}
-
-/* The `text` format puts structured data before the message. */
-static struct slice without_structured_data(struct slice message)
-{
-    const char *end = slice_starts_with(message, SLICE("["))
-                          ? memmem(message.data, message.length, "\"] ", strlen("\"] "))
-                          : NULL;
-    return end ? slice_after(message, (size_t)(end - message.data) + strlen("\"] ")) : message;
 }
 
 /* How many bytes at the start are a blank or a control character, or the way a file spells one:
@@ -130,10 +130,17 @@ static int64_t second_of(int64_t time)
     return time - (time % SECOND + SECOND) % SECOND;
 }
 
+/* A record has the same key as the line that a file sink writes for it. The app is left out, since
+ * that may come from the name of a file. */
 static uint64_t key_of(struct overlap *overlap, const struct record *record)
 {
-    struct slice rest = without_structured_data(record->message);
-    char *text = buffer_reserve(&overlap->text, rest.length + 1);
+    struct record shown = *record;
+    shown.time = 0;
+    shown.app = (struct slice){0};
+    overlap->text.length = 0;
+    formatter_append(overlap->formatter, &shown, &overlap->text);
+    struct slice rest = buffer_slice(&overlap->text);
+    char *text = overlap->text.data;
     size_t length = 0;
     while (rest.length) {
         size_t blank = blank_length(rest);
@@ -141,8 +148,7 @@ static uint64_t key_of(struct overlap *overlap, const struct record *record)
             text[length++] = rest.data[0];
         rest = slice_after(rest, blank ? blank : 1);
     }
-    return hash_slice(hash_slice((uint64_t)second_of(record->time), record->host),
-                      (struct slice){text, length});
+    return hash_slice(hash_mix(0, (uint64_t)second_of(record->time)), (struct slice){text, length});
 }
 
 static bool is_whole(const struct record *record)
@@ -202,8 +208,6 @@ bool overlap_finish(struct overlap *overlap, struct error *error)
     query.order = QUERY_OLDEST_FIRST;
     query.time = overlap->times;
     query.host = buffer_slice(&overlap->host);
-    query.fields = QUERY_FIELD(PROPERTY_TIME) | QUERY_FIELD(PROPERTY_HOST) |
-                   QUERY_FIELD(PROPERTY_INPUT) | QUERY_FIELD(PROPERTY_MESSAGE);
     bool done = search_store(overlap->store, query,
                              overlap->scope == OVERLAP_ALL || overlap->has_whole_records,
                              &(struct search_visitor){.visit = mark_held, .context = overlap},

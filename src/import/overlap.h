@@ -1,8 +1,8 @@
 /* Finds which of an input's records the store holds already, where no bookmark can tell: the server
  * stored them as they arrived, or they came in a longer copy of the file.
  *
- * Records are the same if their second, host and message are. Each stored record stands for one
- * record of the input, so a line that is repeated keeps its count. It takes a bit of memory for
+ * Records are the same if their second, host, message and fields are. Each stored record stands for
+ * one record of the input, so a line that is repeated keeps its count. It takes a bit of memory for
  * each record, beyond a fixed amount. */
 #pragma once
 

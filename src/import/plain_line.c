@@ -75,11 +75,27 @@ static bool follows_label(const struct timestamp_reader *times, struct slice tex
     return false;
 }
 
+/* A program that was run on a terminal may have coloured its time. */
+static bool is_coloured_time(const struct timestamp_reader *times, struct slice text, int64_t *time)
+{
+    char plain[LONGEST_TIME];
+    size_t length = 0;
+    for (text = slice_head(text, REACH); text.length && length < sizeof plain;
+         text = slice_after(text, 1)) {
+        if (slice_starts_with(text, SLICE("\033[")) && up_to(text, "m").length)
+            text = slice_after(text, up_to(text, "m").length);
+        else
+            plain[length++] = text.data[0];
+    }
+    return length && plain_line_take_time(times, &(struct slice){plain, length}, time);
+}
+
 static bool find_inner_time(const struct timestamp_reader *times, struct slice text, int64_t *time)
 {
     static const char *const marks[][2] = {
         {" [", "]"}, {"time=\"", "\""}, {"time=", " "}, {"ts=", " "}, {"msg=audit(", ":"}};
-    if (follows_label(times, text, time))
+    if (text.data[0] == '\033' ? is_coloured_time(times, text, time)
+                               : follows_label(times, text, time))
         return true;
     text = slice_head(text, REACH);
     for (size_t i = 0; i < COUNT_OF(marks); i++) {

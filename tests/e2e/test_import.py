@@ -8,6 +8,7 @@ import json
 import lzma
 import os
 import pty
+import re
 import select
 import shlex
 import shutil
@@ -72,14 +73,16 @@ def test_plain_logs_get_their_time_and_app_and_keep_their_traces(importer):
                                   "[Fri Mar 01 11:00:00 2024] [warn] slow", *python,
                                   "expires 2023-01-01 00:00:00"])
     importer.write("nginx/access.log", [access])
-    importer.write("apt/history.log", ["Start-Date: 2024-02-02  14:36:25", "Install: jq"])
+    importer.write("apt/history.log", ["Start-Date: 2024-02-02  14:36:25", "Install: jq", "  "])
+    coloured = "\x1b[2m2024-02-03 04:05:06\x1b[0m started"
+    importer.write("spring.log", [coloured])
     importer.write("web-01.log", ['{"ts":1709251200,"level":"error","msg":"json","host":"db"}',
                                   "2024-03-01T01:00:00Z stdout F hello",
                                   "2024-03-01T01:00:01Z shop.cart - WARNING - odd"])
     importer.write("syslog", ["Mar  1 02:00:00 gate untagged", "Mar  1 02:00:01 gate cron[7]: ran",
                               "2024-03-01T03:00:02.5+01:00 gate kernel: up"])
     result = importer.run(importer.folder)
-    assert "Imported 14 records from 5 files" in result.stdout
+    assert "Imported 15 records from 6 files" in result.stdout
     assert {r["message"]: (r["time"][5:22], r.get("host"), r.get("app"), r["severity"])
             for r in importer.records()} == {
         "first": ("03-05T00:00:00.00", None, "shop", "notice"),
@@ -90,6 +93,7 @@ def test_plain_logs_get_their_time_and_app_and_keep_their_traces(importer):
         access: ("03-04T04:06:07.00", None, "nginx", "notice"),
         "Start-Date: 2024-02-02  14:36:25": ("02-02T14:36:25.00", None, "apt", "notice"),
         "Install: jq": ("02-02T14:36:25.00", None, "apt", "notice"),
+        coloured: ("02-03T04:05:06.00", None, "spring", "notice"),
         "json": ("03-01T00:00:00.00", "db", None, "err"),
         "stdout F hello": ("03-01T01:00:00.00", None, None, "notice"),
         "shop.cart - WARNING - odd": ("03-01T01:00:01.00", None, None, "warning"),
@@ -260,16 +264,15 @@ def test_what_the_server_has_stored_is_not_imported_beside_it(importer):
         f"[sink {name}]\ntype = file\npath = {name}.log\nformat = {name}"
         for name in ("text", "json"))]
     sent = ['<11>1 - web1 shop 12 ID [a b="c"] disk full', r'{"message":"two\nlines\t\\ \u001b"}',
-            *["Mar  1 10:00:00 web1 app: again"] * 3]
+            '{"message":"paid","user":"Ann Lee"}', *["Mar  1 10:00:00 web1 app: again"] * 3]
     for sinks in (others, [STORE, *others]):
         server.start(*sinks)
-        server.send_lines(*(line.replace("1 - web1", f"1 - web{len(sinks)}").replace(
-            "two", f"two{len(sinks)}") for line in sent))
+        server.send_lines(*(re.sub("disk|two|paid", rf"\g<0>{len(sinks)}", line) for line in sent))
         wait_for(len(sent) * (len(sinks) - 2), read_rows, server.folder / "old.db")
         server.stop()
     expected = sorted(messages(read_json(server.folder / "json.log")))
     importer.run(server.folder / "old.db")
-    assert "had 10 other records" in importer.run(server.folder / "text.log").stdout
+    assert "had 12 other records" in importer.run(server.folder / "text.log").stdout
     assert sorted(messages(importer.records())) == expected
 
 
