@@ -34,6 +34,8 @@ ODD_LINES = [line if isinstance(line, bytes) else line.encode() for line in [
     '{"message":"alone","zeta":1,"alpha":"Req-77 Needle","status":500,"user":"ann","ms":1.50}',
     '{"message":"numbers","status":5e2,"ms":-0,"big":1e999999,"zero":"0500","ok":true}',
     '{"message":"shapes","user":null,"tags":["b", "a"],"list":[{"z":"disk","a":"full"}],"e":{}}',
+    '{"message":"address","src":"10.1.2.3"}', '{"message":"route","src":"10.0.0.0/8"}',
+    '{"message":"no address","src":"10.x"}', '{"message":"other","src":"2001:DB8::1"}',
     '{"message":"nested","user":{"name":"bob","id":7},"status":"500"}',
     '{"message":"repeats","user":"eve","user":"ann","status":200,"status":503}',
     '{"message":"own repeat","user[7]":"ann","":"no key","it\'s":"quoted"}',
@@ -90,7 +92,8 @@ def random_filter(chance, depth):
 
 
 CHANCE = random.Random(2)
-FILTERS = TERMS + [random_filter(CHANCE, 3) for _ in range(30)]
+FILTERS = TERMS + [random_filter(CHANCE, 3) for _ in range(30)] + [
+    "fields.src = 10.0.0.0/8", "fields.src != 10.0.0.0/8", "fields.src = 2001:db8::/32"]
 
 
 class Sources:

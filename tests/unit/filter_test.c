@@ -291,6 +291,19 @@ START_TEST(a_pattern_that_gives_up_matters_only_if_the_answer_hangs_on_it)
 }
 END_TEST
 
+START_TEST(a_network_passes_a_field_with_an_address_in_it_or_with_that_text)
+{
+    struct record record = sample();
+    struct field fields[] = {{SLICE("ip"), SLICE("10.1.2.3"), FIELD_TEXT},
+                             {SLICE("route"), SLICE("10.0.0.0/8"), FIELD_TEXT}};
+    record.fields = fields;
+    record.field_count = COUNT_OF(fields);
+    ck_assert(passes(record, "fields.ip = 10.0.0.0/8 fields.ip in (::1/128, 10.1.2.0/30)"));
+    ck_assert(passes(record, "fields.ip != 10.2.0.0/16 fields.ip != '10.0.0.0/8'"));
+    ck_assert(passes(record, "fields.route = 10.0.0.0/8 fields.none != 0.0.0.0/0"));
+}
+END_TEST
+
 START_TEST(what_unread_json_might_set_is_undecided)
 {
     struct record record = sample();
@@ -517,6 +530,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_scratch_keeps_nothing_of_the_last_record);
     tcase_add_test(tests, many_records_at_once_are_judged_as_one_by_one);
     tcase_add_test(tests, a_pattern_that_gives_up_matters_only_if_the_answer_hangs_on_it);
+    tcase_add_test(tests, a_network_passes_a_field_with_an_address_in_it_or_with_that_text);
     tcase_add_test(tests, what_unread_json_might_set_is_undecided);
     tcase_add_test(tests, habits_from_other_languages_get_a_fix);
     tcase_add_test(tests, a_filter_in_quotes_works_or_is_refused_with_the_fix);

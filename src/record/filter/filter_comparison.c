@@ -185,6 +185,21 @@ static bool make_test(struct filter_node *node, const struct filter_comparison *
     }
 }
 
+/* A field may hold an address in the network, or the network itself, as a route does. */
+static struct filter_node *add_network(struct filter_node *text, struct filter_token value)
+{
+    struct network network;
+    if (text->kind != FILTER_TEXT || text->property.kind != PROPERTY_FIELD ||
+        value.kind == TOKEN_QUOTED || !holds_any(value.text, "/") ||
+        !network_parse(value.text, &network, &(struct error){0}))
+        return text;
+    text->next = filter_node_new(FILTER_NETWORK, NULL);
+    text->next->property = text->property;
+    text->next->relation = FILTER_EQUAL;
+    text->next->network = network;
+    return filter_node_new(FILTER_OR, text);
+}
+
 struct filter_node *filter_comparison_node(const struct filter_comparison *comparison,
                                            size_t *offset, struct error *error)
 {
@@ -196,7 +211,7 @@ struct filter_node *filter_comparison_node(const struct filter_comparison *compa
                          kind == PROPERTY_SEVERITY || kind == PROPERTY_FACILITY;
     *offset = 0;
     if (make_test(node, comparison, offset, error))
-        return node;
+        return add_network(node, comparison->value);
     filter_node_free(node);
     return NULL;
 }

@@ -208,7 +208,10 @@ static bool compare_value(struct translation *out, const char *value,
     case FILTER_NUMBER:
         return compare_number(out, value, test, guess);
     case FILTER_NETWORK:
-        return compare_network(out, value, &test->network, guess);
+        /* Only a peer is sure to be an address, if it starts like one. */
+        out->is_exact &= test->property.kind == PROPERTY_PEER;
+        return (guess || test->property.kind == PROPERTY_PEER) &&
+               compare_network(out, value, &test->network, guess);
     default:
         return false;
     }
