@@ -98,6 +98,9 @@ def test_a_range_is_chosen_and_shown_in_the_browsers_zone(server, page):
     page.open()
     page.click("#list-end button", "Search all time")
     page.expect("#total", "6 records")
+    page.search("| stats max(time)")
+    page.expect_part("#records td", "18:25:00")
+    page.search("")
     page.choose("#range", "From, to")
     for end, value in ("#since", "2026-03-04T17:40"), ("#until", "2026-03-04T17:50"):
         page.script("arguments[0].value = arguments[1]", page.find(end), value)

@@ -13,7 +13,8 @@ const RESULT = new Intl.NumberFormat("en", {maximumFractionDigits: 3});
  */
 function content(value, role) {
     if (value === null) return element("span", "muted", "–");
-    if (role === "interval") {
+    // Only the least and the greatest time are results that are no numbers.
+    if (role === "interval" || (role === "result" && typeof value === "string")) {
         const time = Date.parse(`${value}`);
         return `${day(time)} ${clock(time, time % 1000 ? 1 : 1000)}`;
     }
