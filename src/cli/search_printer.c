@@ -85,6 +85,9 @@ static bool print_records(struct printer *printer, struct search *search, const 
     if (done && more)
         diag(DIAG_INFO,
              "there are more matches than the newest %zu; raise --limit, or use 0 for all", limit);
+    struct error note;
+    if (done && statement_explain_emptiness(request->statement, &note))
+        diag(DIAG_INFO, "%s", note.text);
     stage_runners_free(&runners);
     formatter_free(printer->formatter);
     return done;
@@ -176,7 +179,7 @@ static bool print_rows(struct printer *printer, struct search *search)
 static bool note_left_out(struct printer *printer, struct search *search, const struct query *query)
 {
     struct buffer note = {0};
-    bool done = left_out_describe(search, query, &note, printer->error);
+    bool done = left_out_describe(search, query, &note, &(bool){false}, printer->error);
     progress_line_hide(&printer->progress);
     if (done && note.length)
         diag(DIAG_WARNING, "%s; add --received to go by the time of receipt", buffer_text(&note));

@@ -1,7 +1,7 @@
 #include "query/answer.h"
 
 #include "query/row_tally.h"
-#include "query/search.h"
+#include "query/search_private.h"
 
 bool answer_check(const struct statement *statement, const struct answer_scope *scope,
                   struct error *error)
@@ -31,14 +31,18 @@ bool answer_rows(struct search *search, const struct statement *statement,
     if (!tally)
         return false;
     struct search_gatherer gatherer = {row_tally_add_worker, row_tally_add, tally};
-    bool done = search_gather(search, &query, &gatherer, error);
-    if (done && row_tally_end_pass(tally)) {
+    /* A part of the rows is of no use, so there is nothing to finish once the time is up. */
+    search->deadlines.last = search->deadlines.first;
+    bool done = true;
+    do {
         search_forget_undecided(search);
         done = search_gather(search, &query, &gatherer, error);
-        row_tally_end_pass(tally);
-    }
+    } while (done && row_tally_end_pass(tally));
     if (done)
         row_tally_finish(tally, table);
+    struct error note;
+    if (done && statement_explain_emptiness(statement, &note))
+        table_add_note(table, NOTE_REMARK, "%s", note.text);
     row_tally_free(tally);
     return done;
 }

@@ -111,7 +111,7 @@ static void describe(const struct hosts *hosts, bool is_partial, struct buffer *
 }
 
 bool left_out_describe(struct search *search, const struct query *query, struct buffer *note,
-                       struct error *error)
+                       bool *is_unknown, struct error *error)
 {
     struct time_range range = query->time;
     struct query strays = QUERY_ALL;
@@ -127,17 +127,21 @@ bool left_out_describe(struct search *search, const struct query *query, struct 
     /* What these passes cannot read or decide is missing only from the note. */
     struct search before = *search;
     search->known_damage = (struct buffer){0};
+    search->deadlines.last = search->deadlines.first; /* Half a part also gives a least count. */
     struct census census = {0};
     bool done = true;
     for (size_t i = 0; done && i < COUNT_OF(sides); i++) {
         strays.time = sides[i];
-        done = count_side(search, strays, &census, error);
+        if (i ? range.until != INT64_MAX : range.since != INT64_MIN)
+            done = count_side(search, strays, &census, error);
     }
     buffer_free(&search->known_damage);
     search->known_damage = before.known_damage;
+    search->deadlines = before.deadlines;
     search->gaps = before.gaps;
     search->reached = before.reached;
 
+    *is_unknown = census.is_partial && !census.all.records;
     if (done && census.all.records)
         describe(&census.all, census.is_partial, note);
     return done;

@@ -6,6 +6,7 @@
 #include "query/search.h"
 
 /* Appends a sentence for the user that counts them and names their hosts, or nothing if there are
- * none. The sentence is safe to print, and the caller adds how to search by the time of receipt. */
+ * none. The sentence is safe to print, and the caller adds how to search by the time of receipt.
+ * `is_unknown` says that it found none before the search's time ran out. */
 bool left_out_describe(struct search *search, const struct query *query, struct buffer *note,
-                       struct error *error);
+                       bool *is_unknown, struct error *error);

@@ -44,7 +44,7 @@ struct row_tally *row_tally_new(const struct statement *statement, const struct 
                                 struct query *query, struct error *error)
 {
     const struct row_stage *stage = statement->rows;
-    struct row_pass pass = {*query, stage->shape, scope->most_bytes};
+    struct row_pass pass = {*query, stage->shape, scope->most_bytes, 0};
     pass.query.order = QUERY_ANY_ORDER;
     statement_ask(statement, &pass.query);
     if (stage->stage.type->prepare && !stage->stage.type->prepare(stage, scope, &pass, error))
@@ -53,7 +53,7 @@ struct row_tally *row_tally_new(const struct statement *statement, const struct 
     struct row_tally *tally = memory_zeroed(sizeof *tally);
     tally->statement = statement;
     tally->scope = scope;
-    grouping_init(&tally->grouping, &pass.shape, pass.most_bytes);
+    grouping_init(&tally->grouping, &pass.shape, pass.most_bytes, pass.most_wanted);
     return tally;
 }
 

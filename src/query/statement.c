@@ -224,6 +224,14 @@ bool statement_makes_rows(const struct statement *statement)
     return statement->rows != NULL;
 }
 
+bool statement_explain_emptiness(const struct statement *statement, struct error *note)
+{
+    const struct stage *stage = statement->first;
+    while (stage && !where_explain(stage, note))
+        stage = stage->next;
+    return stage != NULL;
+}
+
 void statement_ask(const struct statement *statement, struct query *query)
 {
     const struct stage_needs *needs = &statement->needs;

@@ -6,7 +6,7 @@
 
 #include "query/query.h"
 
-/* Immutable once it is in use, so threads may share one. */
+/* Threads may share one that is in use. */
 struct statement;
 
 /* The text may be NULL or blank. A failure names the column of the mistake, counted in characters
@@ -29,6 +29,10 @@ const struct filter *statement_filter(const struct statement *statement);
 bool statement_has_record_stages(const struct statement *statement);
 
 bool statement_makes_rows(const struct statement *statement);
+
+/* After all records have been through the stages: if a `where` passed none because a field that it
+ * tests was never there, or never a number, gives a sentence for the user and returns true. */
+bool statement_explain_emptiness(const struct statement *statement, struct error *note);
 
 /* Sets a query's `fields` and `keys` to what the stages read. */
 void statement_ask(const struct statement *statement, struct query *query);

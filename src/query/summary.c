@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "query/stage/group_key.h"
 
 #define MEMORY_FOR_A_FIELD (2 * MIB)
 
@@ -28,9 +29,10 @@ struct counting {
     struct slice keys[SUMMARY_MOST_FIELDS];
 };
 
-static void start_values(struct summary_field *field)
+static void start_values(const struct summary *summary, struct summary_field *field)
 {
-    grouping_init(&field->values, &(struct group_shape){.count = 0}, MEMORY_FOR_A_FIELD);
+    grouping_init(&field->values, &(struct group_shape){.count = 0}, MEMORY_FOR_A_FIELD,
+                  summary->most_values);
 }
 
 void summary_free(struct summary *summary)
@@ -45,13 +47,10 @@ bool summary_count_by(struct summary *summary, struct slice name, struct error *
     if (summary->field_count == SUMMARY_MOST_FIELDS)
         return error_set(error, "top has too many fields; give at most %d", SUMMARY_MOST_FIELDS);
     struct summary_field *field = &summary->fields[summary->field_count];
-    if (!property_parse(name, &field->property, error))
+    if (!group_key_parse_field(name, &field->property, error))
         return false;
-    if (field->property.kind == PROPERTY_TIME || field->property.kind == PROPERTY_RECEIVED)
-        return error_set(error,
-                         "times cannot be counted; use a field such as host, app or severity");
     field->name = name;
-    start_values(field);
+    start_values(summary, field);
     summary->field_count++;
     return true;
 }
@@ -92,7 +91,8 @@ static void count_records(void *state, const struct record *record, uint64_t cou
         struct summary_field *field = &summary->fields[i];
         if (!counting->wants[i])
             continue;
-        groups_get(&counter->values[i], property_text(&field->property, record))->records += count;
+        grouping_add(&field->values, &counter->values[i], property_text(&field->property, record),
+                     count);
         if (grouping_is_due(&field->values, &counter->values[i]))
             grouping_collect(&field->values, &counter->values[i]);
     }
@@ -138,7 +138,7 @@ static void start_afresh(struct counting *counting)
     counting->is_first_pass = true;
     for (size_t i = 0; i < summary->field_count; i++) {
         grouping_free(&summary->fields[i].values);
-        start_values(&summary->fields[i]);
+        start_values(summary, &summary->fields[i]);
         counting->wants[i] = true;
     }
 }
@@ -202,14 +202,8 @@ bool summary_count(struct summary *summary, struct search *search, const struct 
     return done;
 }
 
-static int compare_values(struct slice a, struct slice b, const void *context)
-{
-    (void)context;
-    return slice_compare(a, b);
-}
-
 size_t summary_rank(struct summary_field *field, size_t limit)
 {
-    groups_rank(&field->values.groups, limit, compare_values, NULL);
+    groups_rank(&field->values.groups, limit, grouping_compare_bytes, NULL);
     return MIN(limit, field->values.groups.count);
 }

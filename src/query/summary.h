@@ -16,7 +16,8 @@ struct summary_field {
 
 /* Start from a zeroed struct, and give it a histogram. */
 struct summary {
-    bool by_receipt; /* the histogram goes by `received`, and not by `time` */
+    size_t most_values; /* that summary_rank will be asked for; set it first */
+    bool by_receipt;    /* the histogram goes by `received`, and not by `time` */
     struct histogram histogram;
     struct summary_field fields[SUMMARY_MOST_FIELDS];
     size_t field_count;

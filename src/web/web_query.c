@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "query/left_out.h"
@@ -11,6 +12,8 @@
 
 #define DEFAULT_TIMEOUT (5 * SECOND)
 #define LONGEST_TIMEOUT (30 * SECOND)
+/* For what a range leaves out, when the answer itself has used up the time. */
+#define SHORTEST_LOOK (250 * MILLISECOND)
 #define MEMORY_FOR_GROUPS (8 * MIB)
 
 static bool find_source(struct web_query *query, struct web_request *request)
@@ -91,6 +94,7 @@ bool web_query_run(struct web_query *query, struct web_job *job, web_query_body 
     search_run_in_background(query->search);
     search_watch_cancellation(query->search, web_job_cancellation(job));
     search_set_timeout(query->search, query->timeout);
+    query->started = clock_steady();
     query->job = job;
     bool done = (!query->before_id ||
                  search_find(query->search, query->before_id, &query->records.before, error)) &&
@@ -126,13 +130,19 @@ void web_query_note(struct web_query *query, const char *kind, struct slice text
     json_close(&query->notes, '}');
 }
 
-bool web_query_note_left_out(struct web_query *query, int64_t timeout, struct error *error)
+bool web_query_note_left_out(struct web_query *query, struct error *error)
 {
     if (!query->is_first_page)
         return true;
     struct buffer note = {0};
-    search_set_timeout(query->search, timeout);
-    bool done = left_out_describe(query->search, &query->records, &note, error);
+    int64_t left = query->timeout - (clock_steady() - query->started);
+    search_set_timeout(query->search, MAX(left, SHORTEST_LOOK));
+    bool is_unknown = false;
+    bool done = left_out_describe(query->search, &query->records, &note, &is_unknown, error);
+    if (is_unknown)
+        web_query_note(query, "range-unchecked",
+                       SLICE("there was no time to check for records that were received in this "
+                             "range but are dated outside it"));
     if (note.length)
         web_query_note(query, "outside-range", buffer_slice(&note));
     buffer_free(&note);

@@ -9,9 +9,6 @@
 /* An answer that may be longer is sent in parts of this size. */
 #define WEB_PART_SIZE (256 * KIB)
 
-/* How long to hold back an answer that is ready, to look for what its range leaves out. */
-#define WEB_QUICK_LOOK (250 * MILLISECOND)
-
 struct web_query {
     const struct source_type *source_type;
     char *location;
@@ -24,6 +21,7 @@ struct web_query {
     int64_t before_id; /* if not 0, `records` is to end at this record's place */
     int64_t now;
     int64_t timeout; /* may be set to NEVER */
+    int64_t started; /* by the steady clock */
 
     struct web_job *job; /* these two are set while it runs */
     struct search *search;
@@ -48,9 +46,9 @@ bool web_query_send_part(struct web_query *query);
 /* Adds the member "next" to the answer. It is null if `place` is. */
 void web_query_write_next(struct web_query *query, const struct place *place);
 
-/* These add to `notes`. The second looks for at most so long, and only for a first page. */
+/* These add to `notes`. The second looks only for a first page, in what is left of the timeout. */
 void web_query_note(struct web_query *query, const char *kind, struct slice text);
-bool web_query_note_left_out(struct web_query *query, int64_t timeout, struct error *error);
+bool web_query_note_left_out(struct web_query *query, struct error *error);
 
 /* Ends the answer's object with what it leaves out, damage included. */
 void web_query_end_answer(struct web_query *query, uint64_t undecided);

@@ -64,7 +64,10 @@ static bool write_page(struct web_query *query, struct error *error)
     struct place next = partial ? search_reached(query->search) : listing->last;
     web_query_write_next(query, partial || listing->has_more ? &next : NULL);
     json_boolean(out, "partial", partial);
-    if (!web_query_note_left_out(query, WEB_QUICK_LOOK, error))
+    struct error note;
+    if (query->is_first_page && !partial && statement_explain_emptiness(query->statement, &note))
+        web_query_note(query, "remark", slice_from_text(note.text));
+    if (!web_query_note_left_out(query, error))
         return false;
     web_query_end_answer(query, search_gaps(query->search)->undecided);
     return true;

@@ -65,7 +65,7 @@ static bool write_rows(struct web_query *query, struct error *error)
 {
     struct table table = {0};
     bool done = answer_rows(query->search, query->statement, &query->scope, &table, error) &&
-                web_query_note_left_out(query, WEB_QUICK_LOOK, error);
+                web_query_note_left_out(query, error);
     if (done)
         write_table(query, &table);
     table_free(&table);

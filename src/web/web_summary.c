@@ -97,8 +97,7 @@ static bool find_first_time(struct web_query *query, struct place after, int64_t
     return done;
 }
 
-/* Only the histogram gets ends. A record from a clock that is fast still counts, as it is listed.
- */
+/* Only the histogram gets ends. A record from a fast clock still counts, as it is listed. */
 static bool close_span(struct summary_task *task, struct error *error)
 {
     struct time_range *span = &task->span;
@@ -154,7 +153,7 @@ static bool write_summary(struct web_query *query, struct error *error)
                        error) ||
         (summary->is_partial &&
          !find_first_time(query, place_previous(summary->reached), &covers_from, error)) ||
-        !web_query_note_left_out(query, query->timeout, error))
+        !web_query_note_left_out(query, error))
         return false;
     write_counts(task, covers_from);
     return true;
@@ -181,6 +180,7 @@ static bool read_tops(struct summary_task *task, struct web_request *request)
     task->top_names = memory_strdup(given ? given : "host,app");
     struct slice names = slice_from_text(task->top_names);
     struct error error;
+    task->summary.most_values = (size_t)task->most_values;
     for (struct slice name; (name = slice_next_item(&names)).length;) {
         if (!summary_count_by(&task->summary, name, &error))
             return web_request_blame(request, "top", 0, error.text);

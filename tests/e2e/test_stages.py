@@ -138,6 +138,25 @@ def test_patterns_and_the_new_ones(server):
         "count  pattern", "    3  disk <*> is full", "       disk /dev/sdb is full"]
 
 
+def test_a_new_message_does_not_hide_itself_among_old_ones_like_it(server):
+    old = [f"the link is {state}" for state in ["up", "down", "idle"]] + [
+        f"{name} left the room" for name in ["ann", "bo", "cy", "dee"]] + ["login for user ann"]
+    new = ["the link is up", "the link is flapping", "eli left the room", "login for user bo"]
+    store(server, [line(text, "2026-03-03T06:00:00Z") for text in old] + list(map(line, new)))
+    assert values(server, "--since", "2026-03-04T05:00:00Z", "| patterns new") == [
+        (1, "the link is flapping", "the link is flapping")]
+
+
+def test_a_where_that_can_pass_nothing_says_why(server):
+    store(server, [line("took=12ms size=3 src=10.1.2.3"), line("took=1.5s size=4 src=192.0.2.1")])
+    for end in "", " | stats count":
+        for test, note in [("took > 5", "never a number"), ("sise > 1", "has fields.sise")]:
+            assert note in search(server, f"| extract pairs | where {test}{end}").stderr
+        for test in "size > 9", "size = 3 or sise = 3":
+            assert search(server, f"| extract pairs | where {test}{end}").stderr == ""
+    assert values(server, "| extract pairs | where src != 10.0.0.0/8 | stats max(size)") == [(4,)]
+
+
 def test_an_answer_that_damage_has_cut_short_is_printed_and_fails(server):
     store(server, [line(noise(200, seed)) for seed in range(200)])
     server.stop()
@@ -152,9 +171,11 @@ def test_an_answer_that_damage_has_cut_short_is_printed_and_fails(server):
 
 
 def test_a_terminal_gets_aligned_columns_and_a_chart(server):
-    store(server, [line("日本語")] * 10 + [line("a\tb\x1b[2J", "2026-03-04T05:16:00Z")] * 5)
+    store(server, [line("日本語", host="a\u202eb")] * 10 +
+          [line("a\tb\x1b[2J", "2026-03-04T05:16:00Z")] * 5)
     assert on_terminal(server, "| top message") == [
         "message      count", "日本語          10", "a\\tb\\x1b[2J      5"]
+    assert on_terminal(server, "| top 1 host") == ["host        count", "a\\u{202e}b     10"]
     assert on_terminal(server, "| stats count every 5m") == [
         "time              count",
         "2026-03-04 05:05     10  " + "█" * 24,

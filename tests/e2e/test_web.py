@@ -280,6 +280,13 @@ def test_a_range_goes_by_own_time_and_names_the_hosts_that_it_leaves_out(server)
     assert messages(client.api("records", until="2002-01-01")["records"]) == ["past"]
 
 
+def test_a_range_that_could_not_be_checked_in_time_is_not_passed_off_as_checked(server):
+    # Each takes the pattern as long as it is ever allowed, and none of them matches.
+    client = start(server, *[f"<14>1 2001-01-01T00:00:00Z slow a - - - {HARD_RECORD}"] * 5000)
+    answer = client.api("records", since="1h", filter=HARD_FILTER, timeout="5ms")
+    assert [note["kind"] for note in answer["notes"]] == ["range-unchecked"]
+
+
 def test_every_answer_tells_of_damage(server):
     start(server, *[syslog("a", noise(200, n)) for n in range(2000)])
     server.stop()

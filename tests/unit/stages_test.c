@@ -108,6 +108,15 @@ static const struct table *ask(const char *query, size_t most_bytes)
     return &table;
 }
 
+static bool table_has_note(const struct table *table, enum note_kind kind)
+{
+    for (size_t i = 0; i < table->note_count; i++) {
+        if (table->notes[i].kind == kind)
+            return true;
+    }
+    return false;
+}
+
 static int compare_cents(const void *a, const void *b)
 {
     int64_t left = *(const int64_t *)a;
@@ -205,6 +214,9 @@ START_TEST(groups_past_the_memory_keep_the_largest_whole)
         ck_assert(table_row(table, row)[1].number == (double)((HEAVY - row) * HEAVY_SAMPLES));
     }
     ck_assert(table_has_note(ask("| top 6 host", 64 * KIB), NOTE_CUT));
+    table = ask("| top 2 host", 64 * KIB);
+    ck_assert(table->row_count == 2 && table->note_count == 0);
+    assert_slice(table_row(table, 1)[1].text, "800");
 
     table = ask("| stats count, sum(v), p50(v) by host | where count > 1", 256 * KIB);
     ck_assert(table->row_count == HEAVY && table_has_note(table, NOTE_CUT));

@@ -8,10 +8,13 @@
 
 enum { THRIFTY_MOST_EXACT = 128 };
 
-void grouping_init(struct grouping *grouping, const struct group_shape *shape, size_t most_bytes)
+void grouping_init(struct grouping *grouping, const struct group_shape *shape, size_t most_bytes,
+                   size_t most_wanted)
 {
-    *grouping = (struct grouping){
-        .groups.shape = &grouping->shape, .shape = *shape, .most_bytes = most_bytes};
+    *grouping = (struct grouping){.groups.shape = &grouping->shape,
+                                  .shape = *shape,
+                                  .most_bytes = most_bytes,
+                                  .most_wanted = most_wanted};
     pthread_mutex_init(&grouping->lock, NULL);
 }
 
@@ -20,11 +23,11 @@ void grouping_free(struct grouping *grouping)
     pthread_mutex_destroy(&grouping->lock);
     groups_free(&grouping->groups);
     buffer_free(&grouping->cut_key);
-    free(grouping->ceilings);
+    free((void *)grouping->ceilings);
 }
 
 /* The seed is fixed, so that the same groups are kept on every run. */
-static uint64_t *ceiling_of(const struct grouping *grouping, struct slice key)
+static _Atomic uint64_t *ceiling_of(const struct grouping *grouping, struct slice key)
 {
     return &grouping->ceilings[hash_slice(0, key) % grouping->ceiling_count];
 }
@@ -34,6 +37,43 @@ static void add_to_ceilings(struct grouping *grouping, struct groups *groups)
     for (size_t i = 0; i < groups->count; i++)
         *ceiling_of(grouping, groups->list[i]->entry.name) += groups->list[i]->records;
     groups_free(groups);
+}
+
+int grouping_compare_bytes(struct slice a, struct slice b, const void *unused)
+{
+    (void)unused;
+    return slice_compare(a, b);
+}
+
+/* The groups can only grow, so what the wanted ones have by now rules out all that stay smaller. */
+static void overflow(struct grouping *grouping)
+{
+    struct groups *groups = &grouping->groups;
+    size_t wanted = grouping->most_wanted;
+    if (wanted && wanted <= groups->count) {
+        groups_rank(groups, wanted, grouping_compare_bytes, NULL);
+        grouping->floor = groups->list[wanted - 1]->records;
+    }
+    grouping->ceiling_count = grouping->most_bytes / 8 / sizeof *grouping->ceilings + 1;
+    grouping->ceilings = memory_zeroed(grouping->ceiling_count * sizeof *grouping->ceilings);
+    add_to_ceilings(grouping, groups);
+    grouping->has_overflowed = true;
+}
+
+bool grouping_pass_over(struct grouping *grouping, struct slice key, uint64_t records)
+{
+    if (!grouping->most_wanted)
+        return false;
+    if (grouping->is_second_pass)
+        return *ceiling_of(grouping, key) < grouping->floor;
+    *ceiling_of(grouping, key) += records;
+    return true;
+}
+
+/* A cut copies the groups that it keeps, so it is made while both they and all of them fit. */
+static size_t bytes_after_cut(const struct grouping *grouping)
+{
+    return grouping->most_bytes / 8 * 3;
 }
 
 /* A group's place in the order in which groups are kept. */
@@ -51,8 +91,8 @@ static int compare_claims(const void *left, const void *right)
     return slice_compare(a->group->entry.name, b->group->entry.name);
 }
 
-/* Keeps the first groups that fit in half of the memory. Groups only grow, so one that does not fit
- * now would not at the end either, and none that is kept has missed a record. */
+/* Keeps the first groups that fit. Groups only grow, so one that does not fit now would not at the
+ * end either, and none that is kept has missed a record. */
 static void cut(struct grouping *grouping)
 {
     struct groups *all = &grouping->groups;
@@ -65,7 +105,7 @@ static void cut(struct grouping *grouping)
     for (const struct claim *claim = claims; claim < claims + all->count; claim++) {
         struct slice key = claim->group->entry.name;
         if (kept.count &&
-            kept.bytes + group_bytes(all->shape, claim->group) > grouping->most_bytes / 2) {
+            kept.bytes + group_bytes(all->shape, claim->group) > bytes_after_cut(grouping)) {
             grouping->is_cut = true;
             grouping->cut_records = claim->ceiling;
             grouping->cut_key.length = 0;
@@ -99,21 +139,17 @@ static void merge(struct grouping *grouping, struct groups *own)
         if (!is_left_out(grouping, own->list[i]->entry.name))
             groups_merge(&grouping->groups, own->list[i]->entry.name, own->list[i]);
     }
-    if (grouping->groups.bytes <= grouping->most_bytes)
-        return;
-    if (grouping->is_second_pass) {
+    size_t bytes = grouping->groups.bytes;
+    if (grouping->is_second_pass && bytes + bytes_after_cut(grouping) > grouping->most_bytes)
         cut(grouping);
-    } else {
-        grouping->ceiling_count = grouping->most_bytes / 8 / sizeof *grouping->ceilings + 1;
-        grouping->ceilings = memory_zeroed(grouping->ceiling_count * sizeof *grouping->ceilings);
-        add_to_ceilings(grouping, &grouping->groups);
-    }
+    else if (bytes > grouping->most_bytes)
+        overflow(grouping);
 }
 
 void grouping_collect(struct grouping *grouping, struct groups *own)
 {
     pthread_mutex_lock(&grouping->lock);
-    if (grouping->ceilings && !grouping->is_second_pass)
+    if (grouping->has_overflowed && !grouping->is_second_pass)
         add_to_ceilings(grouping, own);
     else
         merge(grouping, own);
@@ -126,9 +162,11 @@ bool grouping_end_pass(struct grouping *grouping)
     /* What has come since the last cut depends on the order of the records. */
     if (grouping->is_cut)
         cut(grouping);
-    if (!grouping->ceilings || grouping->is_second_pass)
+    if (!grouping->has_overflowed || grouping->is_second_pass)
         return false;
     grouping->is_second_pass = true;
+    grouping->is_cut = grouping->floor > 1;
+    grouping->cut_records = grouping->is_cut ? grouping->floor - 1 : 0;
     for (size_t i = 0; i < grouping->shape.count; i++)
         grouping->shape.aggregates[i].most_exact = THRIFTY_MOST_EXACT;
     return true;

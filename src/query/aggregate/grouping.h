@@ -7,6 +7,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "query/aggregate/groups.h"
 
@@ -19,18 +20,38 @@ struct grouping {
     struct buffer cut_key; /* of the first group that is left out */
     struct group_shape shape;
     size_t most_bytes;
+    size_t most_wanted;
     bool is_second_pass;
-    uint64_t *ceilings; /* the records of all keys with each hash, once the groups are too many */
+    atomic_bool has_overflowed; /* the next three are set, and stay as they are */
+    uint64_t floor;             /* no wanted group has fewer records */
+    _Atomic uint64_t *ceilings; /* the records of all keys with each hash */
     size_t ceiling_count;
     pthread_mutex_t lock;
 };
 
-void grouping_init(struct grouping *grouping, const struct group_shape *shape, size_t most_bytes);
+/* If `most_wanted` is not 0, the shape has no aggregates, and only so many of the largest groups
+ * are of use. Others may then be missing, however much memory is left. */
+void grouping_init(struct grouping *grouping, const struct group_shape *shape, size_t most_bytes,
+                   size_t most_wanted);
 void grouping_free(struct grouping *grouping);
 
 /* Each thread adds to groups of its own, with the grouping's `shape`, and calls this whenever
  * grouping_is_due, and after its last record. It leaves them empty. */
 void grouping_collect(struct grouping *grouping, struct groups *own);
+
+/* For grouping_add. Returns whether the records need no group. */
+bool grouping_pass_over(struct grouping *grouping, struct slice key, uint64_t records);
+
+/* Counts records in the thread's own group, and gives that, or NULL if they need none. */
+static inline struct group *grouping_add(struct grouping *grouping, struct groups *own,
+                                         struct slice key, uint64_t records)
+{
+    if (grouping->has_overflowed && grouping_pass_over(grouping, key, records))
+        return NULL;
+    struct group *group = groups_get(own, key);
+    group->records += records;
+    return group;
+}
 
 static inline bool grouping_is_due(const struct grouping *grouping, const struct groups *own)
 {
@@ -39,3 +60,6 @@ static inline bool grouping_is_due(const struct grouping *grouping, const struct
 
 /* Call it after each pass. Returns whether the records are needed again. */
 bool grouping_end_pass(struct grouping *grouping);
+
+/* For groups_rank, where a key is one value. */
+int grouping_compare_bytes(struct slice a, struct slice b, const void *unused);

@@ -12,7 +12,8 @@ enum byte_class {
     HEX = 8,
     DOT = 16,
     SLASH = 32,
-    COLON = 64
+    COLON = 64,
+    UNSPACED = 128 /* starts Chinese or Japanese, which put no space before a number */
 };
 
 #define TEN(first, class)                                                                          \
@@ -21,11 +22,12 @@ enum byte_class {
 #define SIX(first, class) [(first)] = (class), (class), (class), (class), (class), (class)
 
 static const uint8_t classes[256] = {
-    [0] = SPACE,   [BLANK] = SPACE,  ['\t'] = SPACE, ['\n'] = SPACE, ['\r'] = SPACE, [' '] = SPACE,
-    ['"'] = MARK,  ['\''] = MARK,    ['('] = MARK,   [')'] = MARK,   ['['] = MARK,   [']'] = MARK,
-    ['{'] = MARK,  ['}'] = MARK,     ['<'] = MARK,   ['>'] = MARK,   [','] = MARK,   [';'] = MARK,
-    ['='] = MARK,  ['|'] = MARK,     ['@'] = VARIES, ['.'] = DOT,    ['/'] = SLASH,  ['\\'] = SLASH,
-    [':'] = COLON, TEN('0', VARIES), SIX('a', HEX),  SIX('A', HEX),
+    [0] = SPACE,      [BLANK] = SPACE, ['\t'] = SPACE, ['\n'] = SPACE,      ['\r'] = SPACE,
+    [' '] = SPACE,    ['"'] = MARK,    ['\''] = MARK,  ['('] = MARK,        [')'] = MARK,
+    ['['] = MARK,     [']'] = MARK,    ['{'] = MARK,   ['}'] = MARK,        ['<'] = MARK,
+    ['>'] = MARK,     [','] = MARK,    [';'] = MARK,   ['='] = MARK,        ['|'] = MARK,
+    ['@'] = VARIES,   ['.'] = DOT,     ['/'] = SLASH,  ['\\'] = SLASH,      [':'] = COLON,
+    TEN('0', VARIES), SIX('a', HEX),   SIX('A', HEX),  SIX(0xe3, UNSPACED), [0xe9] = UNSPACED,
 };
 
 static uint8_t class_of(char byte)
@@ -64,20 +66,14 @@ bool blanking_names_exception(struct slice word)
     return ends_with(word, SLICE("Exception")) || ends_with(word, SLICE("Error"));
 }
 
-/* Chinese and Japanese put no space between a word and a number. */
-static bool starts_unspaced_script(char byte)
-{
-    return (unsigned char)byte >= 0xe3 && (unsigned char)byte <= 0xe9;
-}
-
-/* `seen` has the classes of the word's bytes. */
+/* `seen` has the classes of the word's bytes, and of the stops and colons after it. */
 static bool varies(struct slice word, unsigned seen)
 {
     if (seen & VARIES)
         return true;
     if (seen & DOT && blanking_names_exception(word))
         return false;
-    if (seen & SLASH && (class_of(word.data[0]) & (SLASH | DOT) || seen & (DOT | COLON) ||
+    if (seen & SLASH && (class_of(word.data[0]) & SLASH || count_class(word, DOT | COLON) ||
                          count_class(word, SLASH) > 1))
         return true;
     /* Like mail.example.org, or an address of IPv6 that happens to have no digit. */
@@ -91,27 +87,23 @@ static bool varies(struct slice word, unsigned seen)
 /* Takes a word off the front. The stops and colons that end it are not part of what varies. */
 static void take_word(struct slice *text, struct buffer *out)
 {
+    const char *bytes = text->data;
+    size_t most = text->length;
     size_t length = 0;
-    size_t core = 0;
     unsigned seen = 0;
-    unsigned seen_in_core = 0;
-    bool is_unspaced = starts_unspaced_script(text->data[0]);
-    while (length < text->length) {
-        char byte = text->data[length];
-        uint8_t class = class_of(byte);
-        if (class & (SPACE | MARK) ||
-            (is_unspaced ? (unsigned char)byte < 0x80 : starts_unspaced_script(byte)))
-            break;
-        seen |= class;
-        length++;
-        if (!(class & (DOT | COLON))) {
-            core = length;
-            seen_in_core = seen;
-        }
+    if (class_of(bytes[0]) & UNSPACED) {
+        while (length < most && (unsigned char)bytes[length] >= 0x80)
+            length++;
+    } else {
+        for (; length < most && !(class_of(bytes[length]) & (SPACE | MARK | UNSPACED)); length++)
+            seen |= class_of(bytes[length]);
     }
+    size_t core = length;
+    while (core && class_of(bytes[core - 1]) & (DOT | COLON))
+        core--;
     struct slice word = slice_head(*text, length);
     *text = slice_after(*text, length);
-    if (core && varies(slice_head(word, core), seen_in_core)) {
+    if (core && varies(slice_head(word, core), seen)) {
         buffer_append_byte(out, BLANK);
         /* The query of a URL has marks of its own. */
         bool has_query = seen & SLASH && memchr(word.data, '?', word.length);

@@ -126,16 +126,31 @@ static bool is_proven(struct proof proof, uint64_t values, size_t words_left)
     return values >= proof.values && words_left >= proof.words_left;
 }
 
+/* How many patterns share each variant, by its hash. */
+struct variants {
+    struct key_counts of_old;
+    struct key_counts of_new;
+};
+
+static uint64_t count_fellows(const struct variants *variants, uint64_t hash, bool is_new,
+                              bool is_name)
+{
+    uint64_t of_old = key_counts_get(&variants->of_old, hash);
+    uint64_t of_new = is_new || is_name ? key_counts_get(&variants->of_new, hash) : 0;
+    return is_name ? of_old + of_new : MAX(of_old, of_new);
+}
+
 /* A pattern whose fellows have had two words blanked has none left to share a variant with. This
  * gives the first word on the way to them, or NULL. */
 static const struct word *choose_of_pair(const struct outline *outline,
-                                         const struct key_counts *variants)
+                                         const struct variants *variants, bool is_new)
 {
     const struct word *end = outline->words + MIN(outline->count, (size_t)MOST_WORDS_PAIRED);
     for (const struct word *a = outline->words; a < end; a++) {
         for (const struct word *b = a + 1; b < end; b++) {
             if (outline->unblanked - a->times - b->times >= PLAIN_WORD.words_left &&
-                key_counts_get(variants, outline->hash + a->change + b->change) >= IS_PATTERN)
+                count_fellows(variants, outline->hash + a->change + b->change, is_new, false) >=
+                    IS_PATTERN)
                 return a;
         }
     }
@@ -144,12 +159,13 @@ static const struct word *choose_of_pair(const struct outline *outline,
 
 /* The word that varies most, or NULL. */
 static const struct word *choose_word(const struct outline *outline,
-                                      const struct key_counts *variants)
+                                      const struct variants *variants, bool is_new)
 {
     const struct word *chosen = NULL;
     uint64_t most = 0;
     for (const struct word *word = outline->words; word < outline->words + outline->count; word++) {
-        uint64_t count = key_counts_get(variants, outline->hash + word->change);
+        bool is_name = word->proof.values < PLAIN_WORD.values;
+        uint64_t count = count_fellows(variants, outline->hash + word->change, is_new, is_name);
         size_t left = outline->unblanked - word->times;
         if (count > most && (is_proven(word->proof, count, left) ||
                              is_proven(ANY_WORD, count % IS_PATTERN, left))) {
@@ -157,7 +173,7 @@ static const struct word *choose_word(const struct outline *outline,
             most = count;
         }
     }
-    return chosen ? chosen : choose_of_pair(outline, variants);
+    return chosen ? chosen : choose_of_pair(outline, variants, is_new);
 }
 
 static void append_variant(struct slice pattern, struct slice blanked, struct buffer *out)
@@ -175,15 +191,17 @@ static void append_variant(struct slice pattern, struct slice blanked, struct bu
 }
 
 /* Returns whether any pattern changed. */
-static bool merge_once(struct groups *patterns)
+static bool merge_once(struct groups *patterns, const struct pattern_history *history)
 {
     struct outline outline;
-    struct key_counts variants = {0};
+    struct variants variants = {0};
     for (size_t i = 0; i < patterns->count; i++) {
         make_outline(patterns->list[i]->entry.name, &outline);
-        key_counts_add(&variants, outline.hash, IS_PATTERN);
+        struct key_counts *counts =
+            history->is_new(history, patterns->list[i]) ? &variants.of_new : &variants.of_old;
+        key_counts_add(counts, outline.hash, IS_PATTERN);
         for (size_t j = 0; j < outline.count; j++)
-            key_counts_add(&variants, outline.hash + outline.words[j].change, 1);
+            key_counts_add(counts, outline.hash + outline.words[j].change, 1);
     }
     struct groups merged = {.shape = patterns->shape};
     struct buffer variant = {0};
@@ -191,21 +209,23 @@ static bool merge_once(struct groups *patterns)
     for (size_t i = 0; i < patterns->count; i++) {
         struct slice pattern = patterns->list[i]->entry.name;
         make_outline(pattern, &outline);
-        const struct word *word = choose_word(&outline, &variants);
+        const struct word *word =
+            choose_word(&outline, &variants, history->is_new(history, patterns->list[i]));
         variant.length = 0;
         append_variant(pattern, word ? word->text : SLICE(""), &variant);
         groups_merge(&merged, buffer_slice(&variant), patterns->list[i]);
         has_changed |= word != NULL;
     }
     buffer_free(&variant);
-    key_counts_free(&variants);
+    key_counts_free(&variants.of_old);
+    key_counts_free(&variants.of_new);
     groups_free(patterns);
     *patterns = merged;
     return has_changed;
 }
 
-void pattern_merge(struct groups *patterns)
+void pattern_merge(struct groups *patterns, const struct pattern_history *history)
 {
-    for (int round = 0; round < MOST_ROUNDS && merge_once(patterns); round++)
+    for (int round = 0; round < MOST_ROUNDS && merge_once(patterns, history); round++)
         continue;
 }

@@ -78,3 +78,10 @@ void group_key_list_needs(const struct stage *stage, struct stage_needs *needs)
             stage_needs_add(needs, &rows->shape.aggregates[i].property);
     }
 }
+
+bool group_key_parse_field(struct slice name, struct property *property, struct error *error)
+{
+    return property_parse(name, property, error) &&
+           (!property_is_time(property) ||
+            error_set(error, "times cannot be counted; use a field such as host, app or severity"));
+}

@@ -34,3 +34,6 @@ static inline bool group_key_is_empty(const struct row_stage *stage, struct slic
 
 /* The `list_needs` of a stage that reads its `by` and the fields of its aggregates. */
 void group_key_list_needs(const struct stage *stage, struct stage_needs *needs);
+
+/* Reads the full name of a field whose values are to be counted. */
+bool group_key_parse_field(struct slice name, struct property *property, struct error *error);

@@ -58,17 +58,20 @@ static struct slice key_of(struct key_maker *maker, const struct record *record)
     return buffer_slice(&maker->key);
 }
 
-static int compare_patterns(struct slice a, struct slice b, const void *context)
-{
-    (void)context;
-    return slice_compare(a, b);
-}
+struct history {
+    struct pattern_history base;
+    const struct group_shape *shape;
+    int64_t since;
+};
 
-static struct cell result_of(struct grouping *grouping, struct group *group, size_t index,
-                             struct table *table)
+/* Without `new` no earlier records are read, so all patterns are. */
+static bool is_new(const struct pattern_history *base, struct group *pattern)
 {
-    return aggregate_result(&grouping->shape.aggregates[index],
-                            group_state(&grouping->shape, group, index), &table->memory);
+    const struct history *history = (const struct history *)base;
+    const struct group_shape *shape = history->shape;
+    return shape->count <= EARLIEST || aggregate_result(&shape->aggregates[EARLIEST],
+                                                        group_state(shape, pattern, EARLIEST), NULL)
+                                               .time >= history->since;
 }
 
 static void fill(const struct row_stage *stage, const struct answer_scope *scope,
@@ -76,19 +79,22 @@ static void fill(const struct row_stage *stage, const struct answer_scope *scope
 {
     bool only_new = ((const struct patterns *)stage)->only_new;
     struct groups *groups = &grouping->groups;
-    pattern_merge(groups);
-    groups_rank(groups, SIZE_MAX, compare_patterns, NULL);
+    const struct group_shape *shape = groups->shape;
+    struct history history = {{is_new}, shape, scope->range.since};
+    pattern_merge(groups, &history.base);
+    groups_rank(groups, SIZE_MAX, grouping_compare_bytes, NULL);
     struct buffer text = {0};
     for (size_t i = 0; i < groups->count; i++) {
         struct group *group = groups->list[i];
-        if (only_new && result_of(grouping, group, EARLIEST, table).time < scope->range.since)
+        if (!is_new(&history.base, group))
             continue;
         text.length = 0;
         blanking_show(group->entry.name, &text);
         struct cell *cells = table_add_row(table);
         cells[0] = table_count_cell(group->records, &table->memory);
         cells[1] = table_text_cell(buffer_slice(&text), &table->memory);
-        cells[2] = result_of(grouping, group, EXAMPLE, table);
+        cells[2] = aggregate_result(&shape->aggregates[EXAMPLE], group_state(shape, group, EXAMPLE),
+                                    &table->memory);
     }
     buffer_free(&text);
     if (only_new && groups->count && table->row_count == groups->count)

@@ -52,6 +52,7 @@ struct row_pass {
     struct query query;
     struct group_shape shape;
     size_t most_bytes;
+    size_t most_wanted; /* see grouping_init */
 };
 
 struct stage_type {
@@ -95,6 +96,10 @@ void extract_narrow(struct stage *stage, const struct stage_needs *needs);
 
 /* Takes the filter out of a `where`. */
 struct filter *where_take_filter(struct stage *stage);
+
+/* If the stage is a `where` that has passed none of its records for want of a field or a number,
+ * gives a sentence that says so and returns true. */
+bool where_explain(const struct stage *stage, struct error *note);
 
 /* Drops the rows that fail a `where`, and gives how many of those were undecided. */
 size_t where_filter_rows(const struct stage *stage, struct table *table);

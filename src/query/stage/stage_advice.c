@@ -5,6 +5,7 @@
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "record/filter/filter_advice.h"
+#include "record/property.h"
 
 struct habit {
     const char *words; /* a list */
@@ -141,4 +142,13 @@ bool stage_advice_check_filter(struct filter_token *token, struct error *error)
         is_value = token->kind == TOKEN_OPERATOR || filter_token_is(*token, "|");
     }
     return true;
+}
+
+void stage_advice_for_absent_field(struct slice key, struct error *note)
+{
+    struct error advice;
+    bool is_near = !property_parse(key, &(struct property){0}, &advice) && property_is_near(key);
+    error_set(note, "none of the records has fields.%.*s; %s", SLICE_PRINTF(slice_head(key, 200)),
+              is_near ? strrchr(advice.text, ';') + 2
+                      : "check its name, or extract it from the message first");
 }

@@ -15,3 +15,6 @@ bool stage_advice_unexpected(struct filter_token token, const char *expected, st
 /* Fails if a filter, from `token` on, holds what was probably meant as a stage or as SQL. It then
  * moves `token` there. */
 bool stage_advice_check_filter(struct filter_token *token, struct error *error);
+
+/* A whole sentence on a field that no record had. */
+void stage_advice_for_absent_field(struct slice key, struct error *note);

@@ -1,5 +1,6 @@
 /* top: the commonest values of some fields. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/decimal.h"
 #include "base/spelling.h"
@@ -63,9 +64,17 @@ bool top_count_all(struct stage *stage, struct slice name, struct error *error)
     rows->columns[0] =
         (struct column){SLICE("value"), COLUMN_GROUP, {PROPERTY_FIELD, SLICE("value")}};
     rows->columns[1] = COUNT_COLUMN;
-    return property_parse(name, &rows->by[0], error) &&
-           (!property_is_time(&rows->by[0]) ||
-            error_set(error, "times cannot be counted; use a field such as host, app or severity"));
+    return group_key_parse_field(name, &rows->by[0], error);
+}
+
+/* One more is wanted, since the records with no value may be among the largest groups. */
+static bool prepare(const struct row_stage *stage, const struct answer_scope *scope,
+                    struct row_pass *pass, struct error *error)
+{
+    (void)scope;
+    (void)error;
+    pass->most_wanted = ((const struct top *)stage)->limit + 1;
+    return true;
 }
 
 static void fill(const struct row_stage *stage, const struct answer_scope *scope,
@@ -76,7 +85,9 @@ static void fill(const struct row_stage *stage, const struct answer_scope *scope
     struct groups *groups = &grouping->groups;
     groups_rank(groups, top->limit + 1, group_key_compare, stage);
     uint64_t least = 0;
-    for (size_t i = 0; i < groups->count; i++) {
+    /* Which of the smaller groups a second pass keeps depends on the order of the records. */
+    size_t count = grouping->is_cut ? MIN(groups->count, top->limit + 1) : groups->count;
+    for (size_t i = 0; i < count; i++) {
         const struct group *group = groups->list[i];
         if (!top->counts_absent && group_key_is_empty(stage, group->entry.name)) {
             table_add_note(table, NOTE_REMARK, "not counted: %" PRIu64 " record%s with no %.*s%s",
@@ -100,6 +111,7 @@ const struct stage_type top_stage = {
     .size = sizeof(struct top),
     .parse = parse,
     .list_needs = group_key_list_needs,
+    .prepare = prepare,
     .key_of = group_key_of,
     .fill = fill,
 };

@@ -1,16 +1,33 @@
 /* where: keeps the records, or the rows, that pass a filter. */
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <strings.h>
 
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "query/stage/stage_advice.h"
 #include "query/stage/stage_parser.h"
 #include "record/filter/filter_tree.h"
 #include "record/priority.h"
 
+enum { MOST_WATCHED = 16 };
+
+/* What the records had of the tested fields, until one passed. All threads share it. */
+struct sightings {
+    atomic_bool has_failed_one;
+    atomic_bool has_passed_one;
+    size_t count;
+    struct sighting {
+        const struct filter_node *test;
+        atomic_bool has_value;
+        atomic_bool has_number;
+    } of_tests[MOST_WATCHED];
+};
+
 struct where {
     struct stage stage;
     struct filter *filter;
+    struct sightings *sightings;
 };
 
 static struct filter *filter_of(const struct stage *stage)
@@ -66,6 +83,22 @@ static bool resolve_column(const void *rows, struct slice name, struct property 
     return false;
 }
 
+static bool tests_one_field(const struct filter_node *node)
+{
+    return node->property.kind == PROPERTY_FIELD &&
+           !slice_equals(filter_node_text(node), SLICE("*"));
+}
+
+static void watch(struct sightings *sightings, const struct filter_node *node)
+{
+    for (; node; node = node->next) {
+        if (node->operands)
+            watch(sightings, node->operands);
+        else if (tests_one_field(node) && sightings->count < MOST_WATCHED)
+            sightings->of_tests[sightings->count++].test = node;
+    }
+}
+
 static bool parse(struct stage *stage, struct stage_parser *parser)
 {
     const struct statement *statement = parser->statement;
@@ -75,15 +108,19 @@ static bool parse(struct stage *stage, struct stage_parser *parser)
                                     ? (struct filter_names){resolve_column, statement->rows}
                                     : (struct filter_names){resolve_field, statement};
     size_t offset = 0;
-    ((struct where *)stage)->filter =
-        filter_parse_piece(parser->rest, &names, &offset, parser->error);
+    struct where *where = (struct where *)stage;
+    where->filter = filter_parse_piece(parser->rest, &names, &offset, parser->error);
     parser->mistake = parser->rest + offset;
-    return filter_of(stage) != NULL;
+    where->sightings = memory_zeroed(sizeof *where->sightings);
+    if (where->filter && !statement->rows)
+        watch(where->sightings, where->filter->root);
+    return where->filter != NULL;
 }
 
 static void release(struct stage *stage)
 {
     filter_free(filter_of(stage));
+    free(((struct where *)stage)->sightings);
 }
 
 struct filter *where_take_filter(struct stage *stage)
@@ -100,8 +137,7 @@ static void list_needs_of_tests(const struct filter_node *node, struct stage_nee
     for (; node; node = node->next) {
         if (node->operands) {
             list_needs_of_tests(node->operands, needs);
-        } else if (node->property.kind == PROPERTY_FIELD &&
-                   !slice_equals(filter_node_text(node), SLICE("*"))) {
+        } else if (tests_one_field(node)) {
             stage_needs_add(needs, &node->property);
             stage_needs_add(needs, &(struct property){PROPERTY_FIELD, FIELD_TRUNCATED});
             needs->fields |= QUERY_FIELD(PROPERTY_MESSAGE);
@@ -117,12 +153,64 @@ static void list_needs(const struct stage *stage, struct stage_needs *needs)
     list_needs_of_tests(filter_of(stage)->root, needs);
 }
 
+/* A flag is written only once, so that the threads can all keep it in their caches. */
+static void raise_flag(atomic_bool *flag)
+{
+    if (!*flag)
+        *flag = true;
+}
+
+static void note_failure(struct sightings *sightings, const struct record *record)
+{
+    raise_flag(&sightings->has_failed_one);
+    for (size_t i = 0; i < sightings->count; i++) {
+        struct sighting *seen = &sightings->of_tests[i];
+        if (seen->test->kind == FILTER_NUMBER ? seen->has_number : seen->has_value)
+            continue;
+        struct slice value = property_text(&seen->test->property, record);
+        if (value.length)
+            raise_flag(&seen->has_value);
+        if (value.length && number_parse(value, &(struct number){0}))
+            raise_flag(&seen->has_number);
+    }
+}
+
+bool where_explain(const struct stage *stage, struct error *note)
+{
+    if (stage->type != &where_stage)
+        return false;
+    const struct sightings *sightings = ((const struct where *)stage)->sightings;
+    if (sightings->has_passed_one || !sightings->has_failed_one)
+        return false;
+    for (size_t i = 0; i < sightings->count; i++) {
+        const struct sighting *seen = &sightings->of_tests[i];
+        struct slice key = seen->test->property.key;
+        if (!seen->has_value)
+            stage_advice_for_absent_field(key, note);
+        else if (seen->test->kind == FILTER_NUMBER && !seen->has_number)
+            error_set(note,
+                      "fields.%.*s is never a number, so where cannot compare it; extract the "
+                      "number alone, as in \"took={took}ms\"",
+                      SLICE_PRINTF(slice_head(key, 200)));
+        else
+            continue;
+        return true;
+    }
+    return false;
+}
+
 static enum filter_verdict apply(const struct stage *stage, struct record *record,
                                  struct stage_scratch *scratch)
 {
     if (!scratch->filter)
         scratch->filter = filter_scratch_new();
-    return filter_judge(filter_of(stage), record, scratch->filter);
+    enum filter_verdict verdict = filter_judge(filter_of(stage), record, scratch->filter);
+    struct sightings *sightings = ((const struct where *)stage)->sightings;
+    if (verdict == FILTER_PASSES)
+        raise_flag(&sightings->has_passed_one);
+    else if (!sightings->has_passed_one)
+        note_failure(sightings, record);
+    return verdict;
 }
 
 static void set_property(enum property_kind kind, const struct cell *cell, struct record *record)

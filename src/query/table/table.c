@@ -57,12 +57,3 @@ void table_add_note(struct table *table, enum note_kind kind, const char *format
     table->notes = memory_resize(table->notes, table->note_count + 1, sizeof *table->notes);
     table->notes[table->note_count++] = (struct note){kind, memory_strdup(text)};
 }
-
-bool table_has_note(const struct table *table, enum note_kind kind)
-{
-    for (size_t i = 0; i < table->note_count; i++) {
-        if (table->notes[i].kind == kind)
-            return true;
-    }
-    return false;
-}

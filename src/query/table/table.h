@@ -75,5 +75,3 @@ struct cell table_number_cell(struct slice text, double number, struct arena *me
 
 void table_add_note(struct table *table, enum note_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-bool table_has_note(const struct table *table, enum note_kind kind);

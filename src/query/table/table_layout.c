@@ -51,15 +51,30 @@ static size_t display_width(struct table_layout *layout, struct slice text)
     return width;
 }
 
-/* A tab would undo the alignment. */
+static bool sets_direction(uint32_t character)
+{
+    return (character >= 0x202a && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+/* A tab would undo the alignment, and a change of direction could turn the next columns round. */
 static void append_escaped(struct slice text, struct buffer *out)
 {
-    for (const char *tab; (tab = memchr(text.data, '\t', text.length));) {
-        escape_text(out, slice_between(text.data, tab));
-        buffer_append(out, SLICE("\\t"));
-        text = slice_between(tab + 1, text.data + text.length);
+    const char *plain = text.data;
+    while (text.length) {
+        uint32_t character = (unsigned char)text.data[0];
+        size_t length = character < 0x80 ? 1 : utf8_decode(text, &character);
+        if (length && (character == '\t' || sets_direction(character))) {
+            escape_text(out, slice_between(plain, text.data));
+            if (character == '\t')
+                buffer_append(out, SLICE("\\t"));
+            else
+                buffer_printf(out, "\\u{%x}", (unsigned)character);
+            plain = text.data + length;
+        }
+        text = slice_after(text, MAX(length, 1U));
     }
-    escape_text(out, text);
+    escape_text(out, slice_between(plain, text.data));
 }
 
 /* Valid until the next call. */

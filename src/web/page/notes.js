@@ -7,7 +7,7 @@ import {safeText} from "./text.js";
 /** @typedef {import("./api.js").Note} Note */
 
 /** The list and the counts each tell of these, in words that may differ. */
-const TOLD_ONCE = ["damage", "outside-range"];
+const TOLD_ONCE = ["damage", "outside-range", "range-unchecked"];
 
 const place = find("notes", HTMLElement);
 /** @type {Map<string, Note>} */
@@ -17,7 +17,7 @@ const shown = new Map();
 export function noteLine({kind, text}) {
     const tone = kind === "damage" ? "bad" : kind === "remark" ? "info" : "doubtful";
     const line = element("p", `note ${tone}`, safeText(text, 2000));
-    if (kind === "outside-range")
+    if (kind === "outside-range" || kind === "range-unchecked")
         line.append(
             " ",
             button("plain", "Search by time of receipt", () => go({by: "received"})),
@@ -37,5 +37,6 @@ export function clearNotes() {
 export function showNotes(notes = []) {
     for (const note of notes)
         shown.set(TOLD_ONCE.includes(note.kind) ? note.kind : note.text, note);
+    if (shown.has("outside-range")) shown.delete("range-unchecked");
     refill(place, Array.from(shown.values(), noteLine));
 }

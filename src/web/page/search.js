@@ -83,16 +83,18 @@ function sayFailure(error) {
  * @param {AbortSignal} signal
  */
 async function fill(query, signal) {
-    const request = {...parametersOf(query), limit: PAGE, timeout: "1s"};
+    const request = {...parametersOf(query), limit: PAGE};
     let before = query.before;
     for (let rows = 0; rows < MOST_ROWS;) {
+        // The first page is not held back to check the range, since the counts do that too.
+        const timeout = before ? "1s" : "250ms";
         /** @type {import("./api.js").Page} */
-        const page = await ask("records", {...request, before}, signal);
+        const page = await ask("records", {...request, before, timeout}, signal);
         if (before === query.before)
             startList(
                 ...(before ? [divider(button("plain", "Back to the newest", () => go({})))] : []),
             );
-        showNotes(page.notes);
+        showNotes(page.notes?.filter(note => note.kind !== "range-unchecked"));
         list.append(...page.records.map(recordRow));
         if (page.undecided) list.append(divider(undecidedNote(page.undecided)));
         rows += page.records.length + (page.undecided ? 1 : 0);
