@@ -23,17 +23,9 @@ class StoreMachine(Machine):
         self.server.configure(spool("256K"), *map(store_sink, STORES))
 
     def cut_power(self):
-        """What is left must be searchable before any server has mended it. Only a last commit with
-        holes in it is taken for damage until then."""
-        with_holes = set()
-
-        def fate(path, unsynced):
-            kept = self.fate(path, unsynced)
-            if kept != unsynced[:len(kept)]:
-                with_holes.add(path.parent.name)
-            return kept
-        self.disk.lose_power(fate)
-        for name in STORES.keys() - with_holes:
+        """What is left must be searchable before any server has mended it."""
+        self.disk.lose_power(self.fate)
+        for name in STORES:
             if (self.server.folder / "logs" / name).exists():
                 audit_sink(self.server, name, set(), allow_torn=False)
 

@@ -164,19 +164,47 @@ def test_a_later_version_is_refused_and_left_alone(server, records, name):
     assert before == {path: path.read_bytes() for path in records.iterdir()}
 
 
-def test_a_file_that_lost_its_end_is_told_and_refilled_from_the_spool(server, records):
+@pytest.mark.parametrize("into_second", [0, 9])
+def test_a_file_that_lost_its_end_is_told_and_refilled_from_the_spool(server, records, into_second):
     server.start(store())
     deliver(server, b"first\n")
+    file = records / "received-00000001"
+    length = file.stat().st_size
     deliver(server, b"second\n")
     server.reload("[sink kept]\ntype = program\ncommand = false")
-    file = records / "received-00000001"
-    wait_until(lambda: struct.unpack_from("<I", file.read_bytes(), 24)[0] == file.stat().st_size)
-    os.truncate(file, file.stat().st_size - 9)
+    wait_until(lambda: (records / "catalog").read_bytes()[16:32] == bytes(16))
+    os.truncate(file, length + into_second)
+    assert search_store(records, status=1).stdout.count("\n") == 1
     server.reload(store())
     deliver(server, b"third\n")
     result = search_store(records, "--format", "{message}", status=1)
     assert result.stdout.split() == ["first", "second", "third"]
     assert f"{file} is damaged or cut short" in result.stderr
+
+
+def test_after_a_kill_a_cut_is_told_though_a_copy_may_end_there(server, records):
+    server.start(store())
+    deliver(server, b"first\n")
+    file = records / "received-00000001"
+    length = file.stat().st_size
+    deliver(server, b"second\n")
+    server.kill()
+    whole = file.read_bytes()
+    file.write_bytes(whole[:length] + bytes(8) + whole[length + 8:])
+    assert "damaged" in search_store(records, status=1).stderr
+    file.write_bytes(whole[:length])
+    assert "cut short" in search_store(records, status=1).stderr
+
+    # As tar makes it, which takes a file's length before it reads the seal.
+    records.rename(server.folder / "original")
+    shutil.copytree(server.folder / "original", records)
+    shutil.rmtree(server.folder / "state")
+    assert read_store(records) == ["first"]
+    for text in "third", "fourth":
+        server.start()
+        deliver(server, as_lines([text]))
+        server.stop()
+    assert read_store(records) == ["first", "third", "fourth"]
 
 
 @pytest.mark.parametrize("limit", ["keep = 1s", "keep-size = 1M"])
@@ -190,7 +218,9 @@ def test_retention_that_is_set_on_a_full_disk_makes_room(server, disk, limit):  
 
     configure()
     server.start(prefix=disk.enter)
-    deliver(server, as_lines(chatter(20000)))
+    quiet = [f"history {turn}" for turn in range(20)]
+    deliver(server, b"".join(from_host("quiet", [text]) + as_lines(chatter(1000, turn))
+                             for turn, text in enumerate(quiet)))
     disk.fill()
     server.send_lines(*chatter(1000), "last")
     server.wait_to_say("is stuck.*free some space")
@@ -198,7 +228,9 @@ def test_retention_that_is_set_on_a_full_disk_makes_room(server, disk, limit):  
     server.reload()
     wait_until(server.is_caught_up)
     wait_until(lambda: size_of((disk.path / "records").iterdir()) <= MIB)
-    assert "keep =" in limit or read_store(disk.path / "records")[-1] == "last"
+    if "keep-size" in limit:
+        assert read_store(disk.path / "records")[-1] == "last"
+        assert read_store(disk.path / "records", "host = quiet") == quiet
     assert not server.said("lost|lacks|damaged|missing")
 
 

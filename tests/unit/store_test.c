@@ -378,6 +378,15 @@ START_TEST(damage_costs_one_block_and_is_always_told)
         free(scan);
     }
 
+    /* A cut between two commits looks like a copy, but for the catalog. */
+    size_t frame_start =
+        (size_t)((char *)memmem(file.data + file.length / 2, file.length / 2, "LPBK", 4) -
+                 file.data);
+    replace_file(path, slice_head(buffer_slice(&file), frame_start));
+    struct scan *scan = read_parts(plan(TIME_RANGE_ALL));
+    ck_assert(scan->damage == 1 && scan->found < written);
+    free(scan);
+
     /* Merges and retention go on around a damaged block. */
     struct block_header header;
     size_t at = file.length / 2;
@@ -390,7 +399,7 @@ START_TEST(damage_costs_one_block_and_is_always_told)
         write_records(EACH, "web1");
         commit_and_maintain();
     }
-    struct scan *scan = read_parts(plan(TIME_RANGE_ALL));
+    scan = read_parts(plan(TIME_RANGE_ALL));
     ck_assert_uint_eq(scan->damage, 1);
     ck_assert_uint_eq(scan->found, written - EACH);
     free(scan);

@@ -120,13 +120,19 @@ void store_entry_describe(struct store_entry *entry, const struct store_file *fi
             .ids = {0, 0}, .stamps = past, .times = past, .received = past};
         widen_span(&span, entry->is_closed ? &entry->span : &unknown);
     }
-    if (span.size != entry->span.size) {
+    if (span.size != entry->span.size)
         entry->knows_trim_from = false;
-    }
     entry->is_listed = true;
     entry->is_damaged |= file->has_lost_records;
     entry->span = span;
     entry->sequence = file->progress.sequence;
+}
+
+uint64_t store_entry_least_sequence(const struct store_entry *entry)
+{
+    /* A file that this folder's server was appending to is no copy, so its seal holds. */
+    bool was_active = entry->is_listed && !entry->is_closed && !(entry->number & STORE_IMPORTED);
+    return was_active || entry->is_damaged ? UINT64_MAX : entry->sequence;
 }
 
 /* Tells a file from its copies. A backup reads the catalog at another moment than the files, so a

@@ -63,6 +63,9 @@ void store_catalog_free(struct store_catalog *catalog);
 /* Brings the entry's summary up to date, but for `is_closed` and `is_untidy`. */
 void store_entry_describe(struct store_entry *entry, const struct store_file *file);
 
+/* For store_file_expect. The entry was read before the file. */
+uint64_t store_entry_least_sequence(const struct store_entry *entry);
+
 static inline struct place block_first_place(const struct block_header *block)
 {
     return (struct place){block->stamps.least, block->ids.least};

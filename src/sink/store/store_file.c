@@ -172,19 +172,38 @@ static void read_block_header(struct store_file *file, struct window *window,
     struct slice bytes = look(window, frame->offset, BLOCK_HEADER_SIZE, STORE_TRAILER_SIZE);
     if (!block_header_decode(bytes, &frame->block) || frame->block.size != frame->block_size) {
         frame->block = (struct block_header){0};
-        if (file->count == 0 && file->end > file->sealed)
-            file->may_have_lost_last = true;
-        else
-            file->has_lost_records = true;
+        file->has_lost_records = true;
     }
+}
+
+static bool has_checksum(struct window *window, uint32_t offset, uint32_t size, uint32_t expected)
+{
+    uint32_t crc = 0;
+    for (uint32_t done = 0; done < size; done += SEARCH_STEP)
+        crc = crc32c(crc, look(window, offset + done, MIN(size - done, SEARCH_STEP), 0));
+    return crc == expected;
+}
+
+/* A power cut can leave holes in the last frame. One that is sealed, or has bytes after it, was
+ * synced, so any holes in it are damage. */
+static bool is_torn(const struct store_file *file, struct window *window,
+                    const struct store_frame *last)
+{
+    return file->end == file->size && file->end > file->sealed && !file->has_damaged_header &&
+           !(has_checksum(window, last->offset, last->block_size, last->block_crc) &&
+             has_checksum(window, last->offset + last->block_size, last->notes_size,
+                          last->notes_crc));
 }
 
 static void find_frames(struct store_file *file, struct window *window)
 {
     size_t capacity = 0;
-    file->end = STORE_HEADER_SIZE;
     struct store_frame frame;
     uint32_t end = file->size;
+    if (find_frame(file, window, end, &frame))
+        end = is_torn(file, window, &frame) ? frame.offset : file->end;
+    file->end = STORE_HEADER_SIZE;
+    file->progress = (struct store_progress){0};
     for (; find_frame(file, window, end, &frame); end = frame.previous) {
         file->has_lost_records |= file->count && frame.offset + store_frame_size(&frame) != end;
         read_block_header(file, window, &frame);
@@ -194,7 +213,7 @@ static void find_frames(struct store_file *file, struct window *window)
         }
         file->frames[file->count++] = frame;
     }
-    /* A file that ends neatly before its seal is a copy by a program that took its length first. */
+    /* One that ends neatly before its seal is for store_file_expect to judge. */
     bool ends_neatly = file->count && file->end == file->size;
     file->has_lost_records |=
         (file->count && end != STORE_HEADER_SIZE) ||
@@ -233,6 +252,11 @@ bool store_file_open(struct store_file *file, const struct store_dir *dir, uint3
                                 .number = number};
     return file->fd >= 0 ? store_file_load(file, dir, error)
                          : store_dir_explain(dir, "read", name.text, error);
+}
+
+void store_file_expect(struct store_file *file, uint64_t sequence)
+{
+    file->has_lost_records |= file->end < file->sealed && file->progress.sequence < sequence;
 }
 
 void store_file_close(struct store_file *file)

@@ -54,9 +54,9 @@ struct store_file {
     uint32_t sealed; /* so much is known to have been synced */
     uint32_t end;    /* of the last frame; what follows is torn, or is being written */
     int64_t modified;
-    bool has_lost_records;   /* beside any in blocks that prove to be damaged when they are read */
-    bool may_have_lost_last; /* the last block is damaged, unless a power cut has torn it */
+    bool has_lost_records; /* beside any in blocks that prove to be damaged when they are read */
     bool has_damaged_header;
+    bool is_in_memory; /* only a draft can be */
     struct store_progress progress;
     struct store_frame *frames; /* those that count, in order, so with rising ids */
     size_t count;
@@ -71,6 +71,11 @@ bool store_file_open(struct store_file *file, const struct store_dir *dir, uint3
 
 /* The same for a file of which `fd` and `number` are set. */
 bool store_file_load(struct store_file *file, const struct store_dir *dir, struct error *error);
+
+/* A file that ends between two frames, and before its seal, may be a copy by a program that took
+ * its length first. This marks it as having lost records if it is known to have got as far as
+ * `sequence`. */
+void store_file_expect(struct store_file *file, uint64_t sequence);
 
 void store_file_close(struct store_file *file);
 

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,9 +14,25 @@
 #include "base/random.h"
 #include "base/wire.h"
 
+#define COPY_STEP MIB
+
 static bool fail(const struct store_file *file, const struct store_dir *dir, struct error *error)
 {
     return store_dir_explain(dir, "write", store_file_name(file->number).text, error);
+}
+
+/* Copies a range to the same offsets. Sets errno. */
+static bool copy_bytes(int from, int to, uint32_t start, uint32_t end)
+{
+    struct buffer bytes = {0};
+    bool done = true;
+    for (uint32_t at = start; done && at < end; at += COPY_STEP) {
+        bytes.length = 0;
+        done = files_read_at(from, &bytes, MIN(end - at, COPY_STEP), at) &&
+               files_write_at(to, buffer_slice(&bytes), at);
+    }
+    buffer_free(&bytes);
+    return done;
 }
 
 void store_progress_advance(struct store_progress *progress, struct slice block)
@@ -44,52 +62,30 @@ void store_file_seal(struct store_file *file)
 {
     /* The frames are synced, so the old header and the new are both true, and this needs no sync.
      */
-    if (file->fd >= 0 && file->sealed != file->end && !file->has_damaged_header)
+    if (file->fd >= 0 && file->sealed < file->end && !file->has_damaged_header)
         write_header(file);
 }
 
-/* A whole frame is written again: after a sync that failed, Linux lets bytes be read that it will
- * never store, and no later sync says so. Sets errno. */
-static bool secure_last_frame(const struct store_file *file, bool *is_whole)
+/* After a sync that failed, Linux lets bytes be read that it will never store, and no later sync
+ * says so. Sets errno. */
+static bool write_last_frame_again(const struct store_file *file)
 {
-    const struct store_frame *frame = &file->frames[file->count - 1];
-    struct buffer bytes = {0};
-    bool done = files_read_at(file->fd, &bytes, store_frame_size(frame), frame->offset);
-    struct wire_reader reader = {.rest = buffer_slice(&bytes)};
-    *is_whole = crc32c(0, wire_take(&reader, frame->block_size)) == frame->block_crc &&
-                crc32c(0, wire_take(&reader, frame->notes_size)) == frame->notes_crc;
-    if (*is_whole && done)
-        done = files_write_at(file->fd, buffer_slice(&bytes), frame->offset);
-    else
-        done = done || (!*is_whole && errno == EIO);
-    buffer_free(&bytes);
-    return done;
-}
-
-static bool load_again(struct store_file *file, const struct store_dir *dir, struct error *error)
-{
-    free(file->frames);
-    *file = (struct store_file){.fd = file->fd, .number = file->number};
-    return store_file_load(file, dir, error);
+    return file->count == 0 ||
+           copy_bytes(file->fd, file->fd, file->frames[file->count - 1].offset, file->end);
 }
 
 static bool recover(struct store_file *file, const struct store_dir *dir, struct error *error)
 {
-    if (file->size == file->sealed || file->has_damaged_header ||
-        (file->end < file->sealed && file->has_lost_records))
+    if (file->size <= file->sealed || file->end < file->sealed || file->has_damaged_header)
         return true;
-    /* Bytes after a frame show that the frame was synced. */
-    bool is_whole = true;
-    if (file->end == file->size && file->end > file->sealed && file->count &&
-        !secure_last_frame(file, &is_whole))
+    /* Bytes after a frame show that the frame was synced. Nothing is confirmed from this file, or
+     * appended to it, until this sync has saved the frames that a killed writer left, and the cut.
+     */
+    if ((file->end < file->size ? ftruncate(file->fd, file->end) != 0
+                                : !write_last_frame_again(file)) ||
+        fdatasync(file->fd) != 0)
         return fail(file, dir, error);
-    uint32_t end = is_whole ? file->end : file->frames[file->count - 1].offset;
-    /* Nothing is confirmed from this file, or appended to it, until this sync has saved the frames
-     * that a killed writer left, and the cut. */
-    if ((end < file->size && ftruncate(file->fd, end) != 0) || fdatasync(file->fd) != 0)
-        return fail(file, dir, error);
-    if (end < file->size && !load_again(file, dir, error))
-        return false;
+    file->size = file->end;
     store_file_seal(file);
     return true;
 }
@@ -178,13 +174,18 @@ bool store_file_append(struct store_file *file, const struct store_dir *dir,
     return false;
 }
 
+bool store_file_is_sound(const struct store_file *file)
+{
+    return file->fd >= 0 && !file->has_lost_records && !file->has_damaged_header &&
+           file->end >= file->sealed;
+}
+
 bool store_file_has_room(const struct store_file *file, struct store_limits limits)
 {
     uint64_t packed = 0;
     for (size_t i = 0; i < file->count; i++)
         packed += file->frames[i].block.packed_size;
-    return file->fd >= 0 && !file->has_lost_records && !file->has_damaged_header &&
-           file->size < limits.file && packed < STORE_FILE_MOST_PACKED;
+    return store_file_is_sound(file) && file->size < limits.file && packed < STORE_FILE_MOST_PACKED;
 }
 
 bool store_file_draft(struct store_file *file, const struct store_dir *dir, uint32_t number,
@@ -199,10 +200,42 @@ bool store_file_draft(struct store_file *file, const struct store_dir *dir, uint
     return file->fd >= 0;
 }
 
+bool store_file_move_to_memory(struct store_file *file, const struct store_dir *dir)
+{
+    int fd = file->is_in_memory ? -1 : memfd_create("store", MFD_CLOEXEC);
+    if (fd < 0 || !copy_bytes(file->fd, fd, STORE_HEADER_SIZE, file->end)) {
+        files_close_quietly(fd);
+        return false;
+    }
+    store_dir_drop_draft(dir, file->fd);
+    file->fd = fd;
+    file->is_in_memory = true;
+    return true;
+}
+
+/* Whoever meets this half done, also after a crash, finds frames missing and says so. None is found
+ * twice, since the header's salt is either the old frames' or the new ones'. */
+static bool overwrite(struct store_file *file, const struct store_dir *dir, struct error *error)
+{
+    int fd = openat(dir->fd, store_file_name(file->number).text, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0 || !copy_bytes(file->fd, fd, 0, file->end) || fdatasync(fd) != 0 ||
+        ftruncate(fd, file->end) != 0 || fdatasync(fd) != 0) {
+        files_close_quietly(fd);
+        return fail(file, dir, error);
+    }
+    files_close_quietly(file->fd);
+    file->fd = fd;
+    file->is_in_memory = false;
+    return true;
+}
+
 bool store_file_publish(struct store_file *file, const struct store_dir *dir, struct error *error)
 {
-    return (write_header(file) || fail(file, dir, error)) &&
-           store_dir_publish(dir, file->fd, store_file_name(file->number).text, error);
+    if (!write_header(file))
+        return fail(file, dir, error);
+    return file->is_in_memory
+               ? overwrite(file, dir, error)
+               : store_dir_publish(dir, file->fd, store_file_name(file->number).text, error);
 }
 
 void store_file_drop(struct store_file *file, const struct store_dir *dir)

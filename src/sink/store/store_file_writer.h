@@ -25,9 +25,12 @@ bool store_file_take(struct store_file *file, const struct store_dir *dir, uint3
 bool store_file_append(struct store_file *file, const struct store_dir *dir,
                        struct store_commit commit, struct error *error);
 
-/* Notes the length in the header, so that a later loss of the file's end is known for one. Call it
- * when no more is expected for a while. */
+/* Notes the length in the header, so that a later loss of the file's end is known for one. A flood
+ * does without, since a backup that took the length in mid-frame would look cut short. */
 void store_file_seal(struct store_file *file);
+
+/* Whether it is open, and all there. */
+bool store_file_is_sound(const struct store_file *file);
 
 /* Whether more may be appended to it. */
 bool store_file_has_room(const struct store_file *file, struct store_limits limits);
@@ -44,6 +47,10 @@ bool store_file_put(struct store_file *file, const struct store_dir *dir,
 bool store_file_publish(struct store_file *file, const struct store_dir *dir, struct error *error);
 void store_file_drop(struct store_file *file, const struct store_dir *dir);
 
-/* All of those, for a new file with one frame. */
+/* A last resort for a replacement that the disk has no room for, after `draft` or `put` has failed.
+ * It may go on, and will be published by writing over the old file, which a crash can damage. */
+bool store_file_move_to_memory(struct store_file *file, const struct store_dir *dir);
+
+/* Draft, put and publish, for a new file with one frame. */
 bool store_file_create(struct store_file *file, const struct store_dir *dir, uint32_t number,
                        struct store_commit commit, struct error *error);

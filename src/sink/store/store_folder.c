@@ -57,8 +57,9 @@ static void describe_missing(struct store_folder *folder, struct store_entry *en
 }
 
 static bool note_opening(struct store_folder *folder, struct store_entry *entry,
-                         const struct store_file *file, bool is_open, const struct error *error)
+                         struct store_file *file, bool is_open, const struct error *error)
 {
+    store_file_expect(file, store_entry_least_sequence(entry));
     if (is_open && (file->size != entry->span.size || file->has_lost_records || !entry->is_closed))
         describe(folder, entry, file);
     else if (!is_open && error->code == ENOENT)
@@ -131,6 +132,7 @@ static bool resume(struct store_folder *folder, struct error *error)
     struct store_file *file = &folder->active;
     if (!store_file_take(file, &folder->dir, newest->number, false, error))
         return false;
+    store_file_expect(file, store_entry_least_sequence(newest));
     describe_active(folder);
     newest->is_closed = false;
     folder->progress.next_id = MAX(folder->progress.next_id, file->progress.next_id);
@@ -139,7 +141,7 @@ static bool resume(struct store_folder *folder, struct error *error)
                                error) &&
         !store_file_is_damage(error))
         return false;
-    if (newest->is_damaged || file->has_damaged_header)
+    if (newest->is_damaged || !store_file_is_sound(file))
         close_active(folder);
     return true;
 }
@@ -281,7 +283,10 @@ bool store_folder_supersede(struct store_folder *folder, struct slice block, siz
 {
     struct store_commit commit = next_commit(folder, block);
     commit.replaces = count;
-    return append_to_active(folder, commit, error);
+    if (!append_to_active(folder, commit, error))
+        return false;
+    store_file_seal(&folder->active);
+    return true;
 }
 
 bool store_folder_notice_changes(struct store_folder *folder, struct error *error)

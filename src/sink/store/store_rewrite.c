@@ -1,6 +1,8 @@
 #include "sink/store/store_rewrite.h"
 
+#include <stdlib.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "base/files.h"
 #include "record/packed.h"
@@ -15,6 +17,7 @@ struct rewrite {
     enum store_pace pace;
     int64_t deadline;
     struct store_file old;
+    size_t next_frame;
     struct store_file draft;     /* made when there is a first frame for it */
     struct block_reader *reader; /* for the sieve */
     struct field_list fields;
@@ -38,9 +41,12 @@ static bool put_frame(struct rewrite *rewrite, struct slice notes, struct error 
     const struct store_dir *dir = &rewrite->folder->dir;
     struct store_commit commit = {buffer_slice(&rewrite->block), notes, rewrite->old.progress, 0};
     rewrite->block.length = 0;
-    return (rewrite->draft.fd >= 0 ||
-            store_file_draft(&rewrite->draft, dir, rewrite->old.number, error)) &&
-           store_file_put(&rewrite->draft, dir, commit, error);
+    struct store_file *draft = &rewrite->draft;
+    if ((draft->fd >= 0 || store_file_draft(draft, dir, rewrite->old.number, error)) &&
+        store_file_put(draft, dir, commit, error))
+        return true;
+    return store_dir_is_full(error) && rewrite->sieve && rewrite->sieve->is_forceful &&
+           store_file_move_to_memory(draft, dir) && store_file_put(draft, dir, commit, error);
 }
 
 static bool make_way(struct rewrite *rewrite, struct error *error)
@@ -170,21 +176,35 @@ static bool keep_block(struct rewrite *rewrite, const struct store_frame *frame,
     return true;
 }
 
+/* Without a pause, a whole file would be copied for what a few of its blocks give up. But the
+ * active file changes meanwhile, and a draft that has a name would lose it to the catalog's. */
+static bool may_pause(const struct rewrite *rewrite)
+{
+    struct stat draft;
+    return rewrite->sieve && rewrite->sieve->may_pause &&
+           !store_folder_is_active(rewrite->folder, rewrite->old.number) &&
+           (rewrite->draft.fd < 0 || (fstat(rewrite->draft.fd, &draft) == 0 && !draft.st_nlink));
+}
+
 static bool go_through_blocks(struct rewrite *rewrite, struct error *error)
 {
     struct store_sieve *sieve = rewrite->sieve;
-    for (size_t i = 0; i < rewrite->old.count; i++) {
-        const struct store_frame *frame = &rewrite->old.frames[i];
+    for (size_t first = rewrite->next_frame; rewrite->next_frame < rewrite->old.count;
+         rewrite->next_frame++) {
+        const struct store_frame *frame = &rewrite->old.frames[rewrite->next_frame];
         if (frame->block.records == 0)
             continue;
         /* However slow the machine is, a sieve gets somewhere. */
-        bool has_time = clock_steady() < rewrite->deadline;
+        bool has_time = rewrite->next_frame == first || clock_steady() < rewrite->deadline;
+        if (!has_time && !end_run(rewrite, error))
+            return false;
+        if (!has_time && may_pause(rewrite))
+            return true;
         bool may_sift = has_time || !rewrite->has_dropped;
         enum block_fate fate = BLOCK_KEEP;
         if (sieve && may_sift)
             fate = sieve->judge_block(sieve, rewrite->reader,
                                       store_file_block(&rewrite->old, frame), &frame->block);
-
         rewrite->has_dropped |= fate == BLOCK_DROP;
         if (fate == BLOCK_KEEP && !keep_block(rewrite, frame, has_time, error))
             return false;
@@ -232,9 +252,13 @@ static bool write_anew(struct rewrite *rewrite, struct error *error)
 {
     struct store_folder *folder = rewrite->folder;
     uint32_t number = rewrite->old.number;
-    bool done = go_through_blocks(rewrite, error) && finish(rewrite, error);
-    if (rewrite->draft.fd >= 0)
-        store_file_drop(&rewrite->draft, &folder->dir);
+    bool done = go_through_blocks(rewrite, error);
+    if (done && rewrite->next_frame < rewrite->old.count) {
+        rewrite->sieve->paused = rewrite;
+        return true;
+    }
+    done = done && finish(rewrite, error);
+    store_file_drop(&rewrite->draft, &folder->dir);
     struct store_entry *entry = store_catalog_find(&folder->catalog, number);
     if (!entry)
         return done;
@@ -247,26 +271,68 @@ static bool write_anew(struct rewrite *rewrite, struct error *error)
            (!rewrite->damage.code || store_folder_give_up(folder, entry, &rewrite->damage, error));
 }
 
+static void give_back_memory(struct rewrite *rewrite)
+{
+    if (rewrite->reader)
+        block_reader_free(rewrite->reader);
+    rewrite->reader = NULL;
+    field_list_free(&rewrite->fields);
+    buffer_free(&rewrite->unpacked);
+    buffer_free(&rewrite->run);
+}
+
+static void free_rewrite(struct rewrite *rewrite)
+{
+    give_back_memory(rewrite);
+    store_file_close(&rewrite->draft);
+    store_file_close(&rewrite->old);
+    buffer_free(&rewrite->block);
+    free(rewrite);
+}
+
+void store_rewrite_abandon(struct store_sieve *sieve)
+{
+    if (sieve->paused)
+        free_rewrite(sieve->paused);
+    sieve->paused = NULL;
+}
+
+/* Gives NULL if there is none, or if the server has begun to fill its file again. */
+static struct rewrite *take_up(struct store_sieve *sieve)
+{
+    struct rewrite *rewrite = sieve ? sieve->paused : NULL;
+    if (!rewrite)
+        return NULL;
+    sieve->paused = NULL;
+    const struct store_file *old = &rewrite->old;
+    if (!store_folder_is_active(rewrite->folder, old->number) &&
+        store_file_size(&rewrite->folder->dir, old->number) == old->size)
+        return rewrite;
+    free_rewrite(rewrite);
+    return NULL;
+}
+
 bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_sieve *sieve,
                    enum store_pace pace, struct error *error)
 {
-    struct rewrite rewrite = {.folder = folder,
-                              .sieve = sieve,
-                              .pace = pace,
-                              .deadline = clock_steady() + TIME_SLICE,
-                              .draft = STORE_FILE_NONE,
-                              .reader = block_reader_new()};
     struct store_entry *entry = store_catalog_find(&folder->catalog, number);
-    bool done = store_folder_take(folder, entry, &rewrite.old, error) &&
-                (entry->is_busy || write_anew(&rewrite, error));
+    struct rewrite *rewrite = take_up(sieve);
+    bool done = true;
+    if (!rewrite) {
+        rewrite = memory_zeroed(sizeof *rewrite);
+        *rewrite = (struct rewrite){.folder = folder, .sieve = sieve, .draft = STORE_FILE_NONE};
+        done = store_folder_take(folder, entry, &rewrite->old, error);
+    }
+    rewrite->pace = pace;
+    rewrite->deadline = clock_steady() + TIME_SLICE;
+    rewrite->reader = block_reader_new();
+    done = done && (entry->is_busy || write_anew(rewrite, error));
     if (sieve)
-        sieve->has_dropped = rewrite.has_dropped;
-    store_file_close(&rewrite.old);
-    block_reader_free(rewrite.reader);
-    field_list_free(&rewrite.fields);
-    buffer_free(&rewrite.unpacked);
-    buffer_free(&rewrite.block);
-    buffer_free(&rewrite.run);
+        sieve->has_dropped = rewrite->has_dropped;
+    if (sieve && sieve->paused)
+        give_back_memory(rewrite);
+    else
+        free_rewrite(rewrite);
     return done;
 }
 

@@ -13,11 +13,14 @@ struct store_sieve {
                                    const struct block_header *block);
     /* For each record of a block that is sifted, with its share of the block's bytes. */
     bool (*drops_record)(struct store_sieve *sieve, const struct record *record, double bytes);
-    /* Whether a block that is to be sifted goes whole if it is damaged, or if the disk is too full
-     * for a rewrite, the file. */
+    /* For keep-size, which cannot wait. A block that is to be sifted goes whole if it is damaged.
+     * On a full disk the file is written over, or failing that deleted. */
     bool is_forceful;
+    bool may_pause;
 
-    bool has_dropped; /* set by the rewrite */
+    /* These are set by the rewrite. */
+    bool has_dropped;
+    struct rewrite *paused; /* or NULL */
 };
 
 enum store_pace {
@@ -27,10 +30,14 @@ enum store_pace {
 };
 
 /* Replaces the file, or deletes it if nothing is left. It encodes for about a quarter of a second
- * at most, and copies the remaining blocks as they are. If the disk has no room for it, it is put
+ * at most. Then it copies the remaining blocks as they are, or is left in the sieve as `paused`, to
+ * be taken up by the same call before any other rewrite. If the disk has no room for it, it is put
  * off. `sieve` may be NULL. Entries may move. */
 bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_sieve *sieve,
                    enum store_pace pace, struct error *error);
+
+/* Drops any rewrite that is paused. */
+void store_rewrite_abandon(struct store_sieve *sieve);
 
 /* Merges the last `count` frames of the active file, by appending one that supersedes them. */
 bool store_merge_last(struct store_folder *folder, size_t count, struct error *error);

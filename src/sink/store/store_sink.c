@@ -233,6 +233,7 @@ static bool store_commit(struct sink *self, uint64_t position, bool wait, struct
         sink->last_commit = clock_steady();
     if ((sink->packed.length && !end_block(sink, position, error)) || !await_encoders(sink, error))
         return fail(sink, error);
+    store_file_seal(&sink->folder.active);
     sink->block_began = NEVER;
     stored_position_confirm(&sink->keeper, position);
     return true;
@@ -246,8 +247,6 @@ static bool do_upkeep(struct store_sink *sink, bool is_at_rest, bool *had_work, 
     *had_work = task.kind != STORE_NO_TASK;
     if (*had_work || is_at_rest)
         give_back_memory(sink);
-    if (is_at_rest)
-        store_file_seal(&sink->folder.active);
     bool done = store_upkeep_do(&sink->upkeep, task, error);
     report_usage(sink);
     return done;

@@ -22,6 +22,7 @@ struct locator {
     uint32_t size;
     uint32_t records;
     struct block_bounds ids;
+    uint64_t least_sequence; /* of the file */
 };
 
 struct store_source {
@@ -96,12 +97,13 @@ static bool report_if_missing(const struct store_source *source, uint32_t number
 }
 
 /* A file that has gone is left with no frames. */
-static bool open_file(const struct store_source *source, uint32_t number, struct store_file *file,
-                      struct scan *scan, struct error *error)
+static bool open_file(const struct store_source *source, uint32_t number, uint64_t least_sequence,
+                      struct store_file *file, struct scan *scan, struct error *error)
 {
     if (!store_file_open(file, &source->dir, number, error))
         return error->code == ENOENT && report_if_missing(source, number, scan, error);
-    if (file->has_lost_records || file->may_have_lost_last) {
+    store_file_expect(file, least_sequence);
+    if (file->has_lost_records) {
         struct error cause;
         error_set(&cause, "%s/%s is damaged or cut short", source->path,
                   store_file_name(number).text);
@@ -110,26 +112,28 @@ static bool open_file(const struct store_source *source, uint32_t number, struct
     return true;
 }
 
-static void add_part(struct store_source *source, uint32_t number, uint32_t offset,
+static void add_part(struct store_source *source, const struct store_entry *entry, uint32_t offset,
                      const struct block_header *block, struct scan *scan)
 {
     struct locator *locator = arena_take(&source->locators, sizeof *locator);
-    *locator = (struct locator){number, offset, block->size, block->records, block->ids};
+    *locator = (struct locator){entry->number,  offset,     block->size,
+                                block->records, block->ids, store_entry_least_sequence(entry)};
     scan_add_part(scan, (struct part){.first = block_first_place(block),
                                       .last = {block->stamps.most, block->ids.most},
                                       .records = block->records,
                                       .locator = locator});
 }
 
-static bool plan_file(struct store_source *source, uint32_t number, const struct query *query,
-                      struct scan *scan, struct error *error)
+static bool plan_file(struct store_source *source, const struct store_entry *entry,
+                      const struct query *query, struct scan *scan, struct error *error)
 {
     struct store_file file;
-    bool done = open_file(source, number, &file, scan, error);
+    bool done =
+        open_file(source, entry->number, store_entry_least_sequence(entry), &file, scan, error);
     for (size_t i = 0; done && i < file.count; i++) {
         const struct store_frame *frame = &file.frames[i];
         if (frame->block.records && block_may_match(&frame->block, query))
-            add_part(source, number, frame->offset, &frame->block, scan);
+            add_part(source, entry, frame->offset, &frame->block, scan);
     }
     store_file_close(&file);
     return done && scan_may_continue(scan, error);
@@ -152,8 +156,8 @@ static bool store_plan(void *untyped, const struct query *query, struct scan *sc
         /* The blocks of an imported file are in no order of time. */
         bool is_plain = entry->is_closed && !entry->is_damaged && !(entry->number & STORE_IMPORTED);
         if (is_plain && query->order != QUERY_ANY_ORDER && ++opened > MOST_OPENED_AHEAD)
-            add_part(source, entry->number, 0, &entry->span, scan);
-        else if (!plan_file(source, entry->number, query, scan, error))
+            add_part(source, entry, 0, &entry->span, scan);
+        else if (!plan_file(source, entry, query, scan, error))
             return false;
     }
     return true;
@@ -220,7 +224,7 @@ static bool search_file(struct store_source *source, const struct locator *locat
                         const struct query *query, struct scan *scan, struct error *error)
 {
     struct store_file file;
-    bool done = open_file(source, locator->number, &file, scan, error);
+    bool done = open_file(source, locator->number, locator->least_sequence, &file, scan, error);
     for (size_t i = 0; done && i < file.count && scan_wants_more(scan); i++) {
         const struct store_frame *frame =
             &file.frames[query->order == QUERY_NEWEST_FIRST ? file.count - 1 - i : i];

@@ -11,13 +11,9 @@ enum {
 };
 
 struct step {
-    struct store_sieve sieve;
     struct store_trim *trim;
     struct store_folder *folder;
     struct block_reader *reader;
-    struct place horizon; /* blocks that start after this are not yet due */
-    double allowance;     /* the bytes that may still be taken */
-    int64_t latest;       /* when the newest record that was taken was received */
 };
 
 static bool can_be_trimmed(const struct store_entry *entry)
@@ -174,53 +170,66 @@ static struct place find_horizon(const struct store_folder *folder, const struct
 static enum block_fate judge_block(struct store_sieve *sieve, struct block_reader *reader,
                                    struct block_location location, const struct block_header *block)
 {
-    struct step *step = CONTAINER_OF(sieve, struct step, sieve);
-    if (step->allowance <= 0 || place_is_before(step->horizon, block_first_place(block)))
+    struct store_trim *trim = CONTAINER_OF(sieve, struct store_trim, sieve);
+    if (trim->allowance <= 0 || place_is_before(trim->horizon, block_first_place(block)))
         return BLOCK_KEEP;
-    enum block_fate fate = judge_hosts(&step->trim->shares, reader, location);
+    enum block_fate fate = judge_hosts(&trim->shares, reader, location);
     if (fate != BLOCK_DROP)
         return fate;
-    if (block->size > step->allowance)
+    if (block->size > trim->allowance)
         return BLOCK_SIFT;
-    step->allowance -= block->size;
-    step->latest = MAX(step->latest, block->received.most);
+    trim->allowance -= block->size;
+    trim->latest = MAX(trim->latest, block->received.most);
     return BLOCK_DROP;
 }
 
 static bool drops_record(struct store_sieve *sieve, const struct record *record, double bytes)
 {
-    struct step *step = CONTAINER_OF(sieve, struct step, sieve);
-    if (step->allowance <= 0 || !host_shares_is_chosen(&step->trim->shares, record->host))
+    struct store_trim *trim = CONTAINER_OF(sieve, struct store_trim, sieve);
+    if (trim->allowance <= 0 || !host_shares_is_chosen(&trim->shares, record->host))
         return false;
-    step->allowance -= bytes;
-    step->latest = MAX(step->latest, record->received);
+    trim->allowance -= bytes;
+    trim->latest = MAX(trim->latest, record->received);
     return true;
 }
 
-static bool take_from(struct step *step, uint32_t number, enum store_pace pace, struct error *error)
+static void choose_file(struct store_trim *trim, const struct store_folder *folder,
+                        struct store_entry *const first[2])
 {
-    struct store_trim *trim = step->trim;
-    struct store_folder *folder = step->folder;
     /* A file of the usual size can go whole. */
     int64_t file = (int64_t)folder->limits.file;
     int64_t excess = (int64_t)folder->size - (int64_t)trim->alarm.retention.keep_size;
-    int64_t allowance = MAX(excess, 2 * file);
+    trim->granted = MAX(excess, 2 * file);
     if (trim->shares.least)
-        allowance = MIN(allowance, MAX(trim->owed, file / 4));
-    step->allowance = (double)allowance;
-    if (!store_rewrite(folder, number, &step->sieve, pace, error))
+        trim->granted = MIN(trim->granted, MAX(trim->owed, file / 4));
+    trim->allowance = (double)trim->granted;
+    trim->number = first[0]->number;
+    trim->horizon = find_horizon(folder, first[1]);
+    trim->latest = INT64_MIN;
+    trim->sieve = (struct store_sieve){.judge_block = judge_block,
+                                       .drops_record = drops_record,
+                                       .is_forceful = true,
+                                       .may_pause = true};
+}
+
+static bool take_from_file(struct store_trim *trim, struct store_folder *folder,
+                           enum store_pace pace, struct error *error)
+{
+    if (!store_rewrite(folder, trim->number, &trim->sieve, pace, error))
         return false;
-    trim->owed -= allowance - (int64_t)step->allowance;
-    trim->has_taken |= step->sieve.has_dropped;
-    struct store_entry *entry = store_catalog_find(&folder->catalog, number);
+    if (store_trim_is_under_way(trim))
+        return true;
+    trim->owed -= trim->granted - (int64_t)trim->allowance;
+    trim->has_taken |= trim->sieve.has_dropped;
+    struct store_entry *entry = store_catalog_find(&folder->catalog, trim->number);
     if (entry) {
-        entry->knows_trim_from = !step->sieve.has_dropped;
+        entry->knows_trim_from = !trim->sieve.has_dropped;
         entry->trim_from = PLACE_END;
     }
-    if (step->latest != INT64_MIN)
+    if (trim->latest != INT64_MIN)
         retention_alarm_raise(&trim->alarm, trim->shares.largest,
                               (uint64_t)trim->shares.largest_bytes,
-                              timeline_age(trim->timeline, step->latest, step->latest));
+                              timeline_age(trim->timeline, trim->latest, trim->latest));
     return true;
 }
 
@@ -241,8 +250,8 @@ static bool take_step(struct step *step, enum store_pace pace, bool *can_go_on, 
             return true;
     }
     if (first[0]) {
-        step->horizon = find_horizon(step->folder, first[1]);
-        return take_from(step, first[0]->number, pace, error);
+        choose_file(trim, step->folder, first);
+        return take_from_file(trim, step->folder, pace, error);
     }
     *can_go_on = trim->shares.least || trim->has_taken;
     trim->was_misled = trim->shares.least && !trim->has_taken;
@@ -253,12 +262,9 @@ static bool take_step(struct step *step, enum store_pace pace, bool *can_go_on, 
 bool store_trim_step(struct store_trim *trim, struct store_folder *folder, enum store_pace pace,
                      bool *can_go_on, struct error *error)
 {
-    struct step step = {
-        .sieve = {.judge_block = judge_block, .drops_record = drops_record, .is_forceful = true},
-        .trim = trim,
-        .folder = folder,
-        .reader = block_reader_new(),
-        .latest = INT64_MIN};
+    if (store_trim_is_under_way(trim))
+        return take_from_file(trim, folder, pace, error);
+    struct step step = {trim, folder, block_reader_new()};
     bool done = take_step(&step, pace, can_go_on, error);
     block_reader_free(step.reader);
     return done;
@@ -266,6 +272,7 @@ bool store_trim_step(struct store_trim *trim, struct store_folder *folder, enum 
 
 void store_trim_free(struct store_trim *trim)
 {
+    store_rewrite_abandon(&trim->sieve);
     retention_alarm_end(&trim->alarm);
     host_shares_free(&trim->shares);
 }

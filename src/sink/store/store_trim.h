@@ -18,11 +18,26 @@ struct store_trim {
     int64_t owed;    /* the bytes that this round has still to take */
     bool has_taken;  /* in this round */
     bool was_misled; /* the last round found nothing of the hosts that it chose */
+
+    /* These are about the file in hand. */
+    struct store_sieve sieve;
+    uint32_t number;
+    struct place horizon; /* blocks that start after this are not yet due */
+    double allowance;     /* the bytes that may still be taken */
+    int64_t granted;      /* what the allowance was at first */
+    int64_t latest;       /* when the newest record that was taken was received */
 };
 
 /* Does a bounded amount towards keep-size, which the folder is over. Clears `can_go_on` if there is
  * nothing that it could take. */
 bool store_trim_step(struct store_trim *trim, struct store_folder *folder, enum store_pace pace,
                      bool *can_go_on, struct error *error);
+
+/* Whether a file is half done. The next step then comes before any other change to a closed file.
+ */
+static inline bool store_trim_is_under_way(const struct store_trim *trim)
+{
+    return trim->sieve.paused != NULL;
+}
 
 void store_trim_free(struct store_trim *trim);

@@ -54,13 +54,14 @@ struct store_task store_upkeep_next(struct store_upkeep *upkeep, bool is_at_rest
     retention_alarm_tend(&upkeep->trim.alarm);
     int64_t keep = upkeep->retention.keep;
     int64_t now = clock_steady();
-    if (keep && now >= upkeep->next_sweep) {
+    bool is_trimming = store_trim_is_under_way(&upkeep->trim);
+    if (keep && now >= upkeep->next_sweep && !is_trimming) {
         uint32_t expired = store_expiry_find(folder, upkeep->trim.timeline, keep);
         if (expired)
             return (struct store_task){.kind = STORE_EXPIRE, .number = expired};
         upkeep->next_sweep = now + store_upkeep_interval(upkeep);
     }
-    if (is_over_size(upkeep, folder->size))
+    if (is_trimming || is_over_size(upkeep, folder->size))
         return (struct store_task){.kind = STORE_TRIM, .pace = STORE_BUSY};
     size_t count = store_scraps_due(&folder->active, folder->limits);
     if (count)
