@@ -101,6 +101,19 @@ def test_status_shows_the_size_the_oldest_record_and_the_reach(server, records):
     assert "stores 1000 records in " in logpond("status", "-c", server.config).stdout
 
 
+def test_the_reach_counts_what_keep_size_took_and_ignores_a_wrong_clock(server):
+    def reach():
+        return server.status()["sinks"][0]["storage"]["reach_seconds"]
+
+    clock = FakeClock(server.folder)
+    server.start(store("keep-size = 256K"), env=clock.environment)
+    deliver(server, from_host("quiet", ["early"]))
+    for offset in "-365d", "+365d", "+20h":
+        clock.set(offset)
+        deliver(server, from_host("quiet", ["odd"]) + from_host("noisy", chatter(5000)))
+        assert 0 < reach() < 60
+
+
 def test_keep_reaches_the_newest_block_and_a_wrong_clock_deletes_nothing(server, records):
     clock = FakeClock(server.folder, "-365d")
     server.start(store("keep = 90d"), store("keep = 1s", name="brief", path="brief"),

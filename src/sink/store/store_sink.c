@@ -38,6 +38,7 @@ struct store_sink {
     struct store_folder folder;
     struct store_encoder *encoder;
     struct store_upkeep upkeep;
+    struct store_growth growth; /* belongs to the thread that has the folder */
     bool has_failed;
 
     struct buffer packed; /* the records of the next block */
@@ -108,7 +109,8 @@ static void store_claim(const void *untyped, struct sink_claims *claims)
 
 static void report_usage(struct store_sink *sink)
 {
-    sink_report_storage(sink->setup->link, store_usage(&sink->folder, sink->upkeep.retention));
+    sink_report_storage(sink->setup->link,
+                        store_usage(&sink->folder, sink->upkeep.retention, &sink->growth));
 }
 
 static bool commit_block(void *untyped, struct slice block, struct slice notes, struct error *error)
