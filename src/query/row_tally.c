@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "query/stage/group_key.h"
+#include "query/stage/stage_advice.h"
 
 enum { LONGEST_SAMPLE = 40 };
 
@@ -14,6 +15,7 @@ enum { LONGEST_SAMPLE = 40 };
 struct misses {
     uint64_t absent;
     uint64_t not_numbers;
+    bool has_durations;   /* among those */
     struct buffer sample; /* the first of those in the order of their bytes */
 };
 
@@ -112,12 +114,15 @@ static void add_to_group(struct worker *worker, const struct record *record, uin
 {
     struct groups *groups = &worker->groups;
     const struct row_stage *stage = worker->keys.stage;
-    struct group *group =
-        groups->count && stage->has_one_group
-            ? groups->list[0]
-            : groups_get(groups, stage->stage.type->key_of(&worker->keys, record));
-    group->records += count;
     worker->losses.counted += count;
+    struct group *group = groups->count && stage->has_one_group ? groups->list[0] : NULL;
+    if (group)
+        group->records += count;
+    else
+        group = grouping_add(worker->grouping, groups,
+                             stage->stage.type->key_of(&worker->keys, record), count);
+    if (!group)
+        return;
     for (size_t i = 0; i < groups->shape->count; i++) {
         const struct aggregate *aggregate = &groups->shape->aggregates[i];
         void *state = group_state(groups->shape, group, i);
@@ -127,8 +132,9 @@ static void add_to_group(struct worker *worker, const struct record *record, uin
         struct misses *misses = &worker->losses.misses[i];
         if (reading == AGGREGATE_ABSENT)
             misses->absent += count;
-        else if (reading == AGGREGATE_NO_NUMBER)
+        else if (reading != AGGREGATE_TAKEN)
             add_non_numbers(misses, property_text(&aggregate->property, record), count);
+        misses->has_durations |= reading == AGGREGATE_DURATION;
     }
     if (grouping_is_due(worker->grouping, groups))
         grouping_collect(worker->grouping, groups);
@@ -149,6 +155,25 @@ void row_tally_add(void *state, const struct record *record, uint64_t count)
         worker->losses.undecided += count;
 }
 
+/* A function that found no number starts afresh with lengths of time. Beside plain numbers they are
+ * left out, since nobody knows the unit of those. */
+static bool turn_to_durations(struct row_tally *tally)
+{
+    struct grouping *grouping = &tally->grouping;
+    struct row_pass pass = {.shape = grouping->shape, .most_bytes = grouping->most_bytes};
+    bool turns = false;
+    for (size_t i = 0; i < pass.shape.count && !grouping->is_second_pass; i++) {
+        const struct misses *misses = &tally->losses.misses[i];
+        if (misses->has_durations && misses->absent + misses->not_numbers == tally->losses.counted)
+            turns = pass.shape.aggregates[i].takes_durations = true;
+    }
+    if (turns) {
+        grouping_free(grouping);
+        grouping_init(grouping, &pass.shape, pass.most_bytes, 0);
+    }
+    return turns;
+}
+
 bool row_tally_end_pass(struct row_tally *tally)
 {
     struct losses *all = &tally->losses;
@@ -160,11 +185,12 @@ bool row_tally_end_pass(struct row_tally *tally)
         for (size_t i = 0; i < tally->grouping.shape.count; i++) {
             const struct misses *own = &worker->losses.misses[i];
             all->misses[i].absent += own->absent;
+            all->misses[i].has_durations |= own->has_durations;
             add_non_numbers(&all->misses[i], buffer_slice(&own->sample), own->not_numbers);
         }
     }
     free_workers(tally);
-    return grouping_end_pass(&tally->grouping);
+    return turn_to_durations(tally) || grouping_end_pass(&tally->grouping);
 }
 
 /* Any name is a field's, so a misspelt one shows only now. */
@@ -173,12 +199,8 @@ static void note_unknown(const struct property *property, struct table *table)
     if (property->kind != PROPERTY_FIELD)
         return;
     struct error advice;
-    bool is_near = !property_parse(property->key, &(struct property){0}, &advice) &&
-                   property_is_near(property->key);
-    table_add_note(table, NOTE_REMARK, "none of the records has fields.%.*s; %s",
-                   SLICE_PRINTF(slice_head(property->key, 200)),
-                   is_near ? strrchr(advice.text, ';') + 2
-                           : "check its name, or extract it from the message first");
+    stage_advice_for_absent_field(property->key, &advice);
+    table_add_note(table, NOTE_REMARK, "%s", advice.text);
 }
 
 static void note_unknown_groups(const struct row_tally *tally, struct table *table)
@@ -202,6 +224,9 @@ static void note_misses(const struct row_tally *tally, struct table *table)
         const struct misses *misses = &tally->losses.misses[i];
         if (misses->absent == tally->losses.counted)
             note_unknown(&stage->shape.aggregates[i].property, table);
+        if (tally->grouping.shape.aggregates[i].takes_durations)
+            table_add_note(table, NOTE_REMARK, "%.*s is in milliseconds",
+                           SLICE_PRINTF(stage->columns[stage->first_result + i].name));
         if (misses->not_numbers)
             table_add_note(table, NOTE_LEFT_OUT,
                            "%.*s leaves out %" PRIu64 " %s, such as \"%.*s\"; extract the number "

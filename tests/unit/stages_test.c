@@ -224,6 +224,25 @@ START_TEST(groups_past_the_memory_keep_the_largest_whole)
 }
 END_TEST
 
+START_TEST(lengths_of_time_count_where_there_are_no_numbers)
+{
+    static const char *const texts[] = {"30ms", "1.25s", "1h1m0.5s", "250\u00b5s", "7ns",
+                                        "5m",   "ms",    "1sms",     "3 s",        "2xs"};
+    sample_count = 0;
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        add_sample("a", texts[i], 1);
+    const struct table *table = ask("| stats sum(v), p50(v), count", MIB);
+    assert_slice(table->cells[0].text, "3661780.250007");
+    assert_slice(table->cells[1].text, "30");
+    assert_slice(table->cells[2].text, "10");
+    assert_contains(table->notes[0].text, "sum(v) is in milliseconds");
+    assert_contains(table->notes[1].text, "leaves out 5 values");
+
+    add_sample("a", "4", 1);
+    assert_slice(ask("| stats sum(v)", MIB)->cells[0].text, "4");
+}
+END_TEST
+
 START_TEST(top_breaks_ties_by_the_values)
 {
     sample_count = 0;
@@ -393,6 +412,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, functions_agree_with_a_plain_reference, 0, 8);
     tcase_add_loop_test(tests, distinct_is_exact_while_small_and_then_near, 0, 4);
     tcase_add_test(tests, groups_past_the_memory_keep_the_largest_whole);
+    tcase_add_test(tests, lengths_of_time_count_where_there_are_no_numbers);
     tcase_add_test(tests, top_breaks_ties_by_the_values);
     tcase_add_test(tests, sums_are_exact);
     tcase_add_loop_test(tests, each_time_lies_in_one_interval, 0, 4);

@@ -13,6 +13,8 @@
 #include "query/aggregate/percentile.h"
 #include "record/reading.h"
 
+enum { LONGEST_TIME_NUMBER = 24 };
+
 /* The state of a sum, an average, a minimum or a maximum. */
 struct total {
     uint64_t count;
@@ -128,6 +130,54 @@ static void add_to_total(enum aggregate_function function, struct total *total,
     total->count += count;
 }
 
+/* Reads a length of time that ends in seconds or less, such as 30ms, 1.2s or 1m30s. A lone 5m could
+ * be metres or millions. */
+static bool parse_milliseconds(struct slice text, struct amount *sum)
+{
+    static const struct {
+        const char *name;
+        int exponent;
+        uint64_t times;
+    } units[] = {{"ms", 0, 1},       {"s", 3, 1},   {"us", -3, 1}, {"\u00b5s", -3, 1},
+                 {"\u03bcs", -3, 1}, {"ns", -6, 1}, {"m", 3, 60},  {"h", 3, 3600}};
+    *sum = (struct amount){0};
+    if (text.data[text.length - 1] != 's')
+        return false;
+    while (text.length) {
+        size_t length = decimal_span(text);
+        if (length < text.length && text.data[length] == '.')
+            length += 1 + decimal_span(slice_after(text, length + 1));
+        struct slice number = slice_head(text, length);
+        text = slice_after(text, length);
+        size_t i = 0;
+        while (i < COUNT_OF(units) && !reading_take_text(&text, slice_from_text(units[i].name)))
+            i++;
+        if (i == COUNT_OF(units) || length > LONGEST_TIME_NUMBER)
+            return false;
+        char scaled[LONGEST_TIME_NUMBER + sizeof "e-6"];
+        if (units[i].exponent)
+            number =
+                (struct slice){scaled, (size_t)snprintf(scaled, sizeof scaled, "%.*se%d",
+                                                        SLICE_PRINTF(number), units[i].exponent)};
+        struct amount term;
+        if (!amount_parse(number, &term))
+            return false;
+        amount_add(sum, &term, units[i].times);
+    }
+    amount_carry(sum);
+    return true;
+}
+
+static enum aggregate_reading read_number(const struct aggregate *aggregate, struct slice value,
+                                          struct amount *amount)
+{
+    if (amount_parse(value, amount))
+        return AGGREGATE_TAKEN;
+    if (!parse_milliseconds(value, amount))
+        return AGGREGATE_NO_NUMBER;
+    return aggregate->takes_durations ? AGGREGATE_TAKEN : AGGREGATE_DURATION;
+}
+
 static bool is_of_time(const struct aggregate *aggregate)
 {
     return property_is_time(&aggregate->property);
@@ -154,12 +204,14 @@ enum aggregate_reading aggregate_add(const struct aggregate *aggregate, void *st
     } else if (function == AGGREGATE_EXAMPLE) {
         value = slice_head(value, AGGREGATE_LONGEST_EXAMPLE);
         offer_example(state, value, value.length);
-    } else if (!amount_parse(value, &amount)) {
-        return AGGREGATE_NO_NUMBER;
-    } else if (function == AGGREGATE_PERCENTILE) {
-        percentile_add(state, amount_to_double(&amount), count, aggregate->most_exact);
     } else {
-        add_to_total(function, state, &amount, count, count);
+        enum aggregate_reading reading = read_number(aggregate, value, &amount);
+        if (reading != AGGREGATE_TAKEN)
+            return reading;
+        if (function == AGGREGATE_PERCENTILE)
+            percentile_add(state, amount_to_double(&amount), count, aggregate->most_exact);
+        else
+            add_to_total(function, state, &amount, count, count);
     }
     return AGGREGATE_TAKEN;
 }

@@ -23,6 +23,7 @@ struct aggregate {
     struct property property; /* a time only for min and max */
     uint32_t share;           /* for a percentile: see percentile.h */
     size_t most_exact;        /* a power of two: with more different values, it estimates */
+    bool takes_durations;     /* like 30ms or 1.2s, as milliseconds */
 };
 
 /* Sets the function from a word such as "sum" or "p99.9". */
@@ -35,7 +36,12 @@ void aggregate_free_state(const struct aggregate *aggregate, void *state);
 /* About how much more memory the state holds. It never shrinks. */
 size_t aggregate_bytes(const struct aggregate *aggregate, const void *state);
 
-enum aggregate_reading { AGGREGATE_TAKEN, AGGREGATE_ABSENT, AGGREGATE_NO_NUMBER };
+enum aggregate_reading {
+    AGGREGATE_TAKEN,
+    AGGREGATE_ABSENT,
+    AGGREGATE_DURATION, /* no number, but a length of time */
+    AGGREGATE_NO_NUMBER
+};
 
 /* Adds `count` records like this one, or says why it leaves them out. */
 enum aggregate_reading aggregate_add(const struct aggregate *aggregate, void *state,
