@@ -50,9 +50,11 @@ void arena_clear(struct arena *arena)
 void arena_clear_large(struct arena *arena, size_t size)
 {
     if (!arena->newest || arena->newest->older) {
+        struct arena fresh = {0};
+        arena_grow(&fresh, HUGE_PAGE + size);
+        memory_prefer_huge_pages(fresh.newest, fresh.size);
         arena_free(arena);
-        arena_grow(arena, HUGE_PAGE + size);
-        memory_prefer_huge_pages(arena->newest, arena->size);
+        *arena = fresh;
     }
     size_t skipped = -(uintptr_t)arena->newest->bytes % HUGE_PAGE;
     arena->next = arena->newest->bytes + skipped;

@@ -31,7 +31,7 @@ static void grow(struct name_table *table)
     struct name_table old = *table;
     table->bucket_count = old.bucket_count ? 2 * old.bucket_count : 16;
     table->buckets = memory_zeroed(table->bucket_count * sizeof(struct name_entry *));
-    if (!old.buckets)
+    if (!old.bucket_count)
         random_fill(&table->seed, sizeof table->seed);
     for (size_t i = 0; i < old.bucket_count; i++) {
         for (struct name_entry *entry = old.buckets[i], *next; entry; entry = next) {

@@ -6,6 +6,7 @@
 #include "block_rig.h"
 #include "record/filter/filter_fragments.h"
 #include "record/parse/parser.h"
+#include "sink/store/block/block_format.h"
 
 #define PICK(array) ((array)[unit_random(COUNT_OF(array))])
 #define START (INT64_C(1768208400) * SECOND)
@@ -332,15 +333,22 @@ static void compare_answers(struct search *search, struct slice packed,
 /* Only a large block has a filter of words. */
 START_TEST(a_search_finds_just_what_the_filter_passes)
 {
-    for (int round = 0; round < (_i ? 4 : 80); round++) {
-        struct buffer packed = make_records(_i ? 12000 : 1 + unit_random(300));
+    for (int round = 0; round < (_i ? 3 : 80); round++) {
+        struct buffer packed = make_records(_i ? 22000 : 1 + unit_random(300));
+        while (_i && packed.length <= 2 * MIB) {
+            buffer_free(&packed);
+            packed = make_records(22000);
+        }
         struct buffer block = write_block(buffer_slice(&packed), round % 8 == 7);
         struct block_header header;
         block_header_decode(buffer_slice(&block), &header);
+        struct block_front front;
+        ck_assert(block_front_decode(buffer_slice(&block), &front) &&
+                  (front.filter_sectors > 0) == _i);
         struct block_location location = block_rig_store(buffer_slice(&block));
         struct search *search = block_rig_search(location);
         struct buffer text = {0};
-        for (int i = 0; i < (_i ? 30 : 40); i++) {
+        for (int i = 0; i < (_i ? 25 : 40); i++) {
             text.length = 0;
             if (i % 10)
                 append_filter(&text, i % 3);

@@ -20,8 +20,7 @@
 
 #define LOCK_NAME "import.lock"
 
-/* After so many blocks, an import is large enough for its speed to matter more. */
-enum { THOROUGH_BLOCKS = 16, MOST_THREADS = 16 };
+enum { MOST_THREADS = 16 };
 
 struct note {
     struct name_entry entry; /* its name is the key */
@@ -41,7 +40,6 @@ struct import {
     struct store_encoder *encoder;
     struct buffer packed;
     int64_t next_id;
-    uint64_t blocks;
     _Atomic uint64_t size;
 
     /* These are the committer's. */
@@ -207,8 +205,7 @@ static bool end_block(struct import *import, struct error *error)
     }
     struct store_block_order order = {.notes = buffer_slice(&notes),
                                       .least_stamp = INT64_MIN,
-                                      .effort = import->blocks++ < THOROUGH_BLOCKS ? BLOCK_THOROUGH
-                                                                                   : BLOCK_QUICK,
+                                      .effort = BLOCK_THOROUGH,
                                       .sorts = true};
     bool done = store_encoder_submit(import->encoder, &import->packed, order, error);
     buffer_free(&notes);

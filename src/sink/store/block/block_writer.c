@@ -11,14 +11,15 @@
 /* A template with fewer records costs more than it saves, so they are kept as text. */
 enum { FEWEST_FOR_A_TEMPLATE = 6 };
 
-/* A smaller block is searched about as quickly with no filter of words. */
-#define SMALLEST_FILTERED MIB
+/* A block up to this size is searched about as quickly with no filter of words. It also leaves time
+ * to try plain text, which can come out smaller, as real logs repeat words across templates. */
+#define SMALL_BLOCK (2 * MIB)
+#define TINY_BLOCK (256 * KIB)
 
-/* Real logs repeat words from one template to the next, so plain text can come out smaller. That is
- * tried in a block whose size leaves time for it. */
-#define LARGEST_TRIED_AS_TEXT (2 * MIB)
+/* The filter of words should add no more than this part to a block. */
+enum { FILTER_SHARE = 8 };
 
-enum { QUICK_LEVEL = 1, THOROUGH_LEVEL = 7, LEVEL_FOR_SMALL = 15 };
+enum { QUICK_LEVEL = 1, THOROUGH_LEVEL = 7, LEVEL_FOR_SMALL = 15, LEVEL_FOR_TINY = 19 };
 
 /* The records of one peer, input, host and app. */
 struct stream {
@@ -370,7 +371,7 @@ static void reset(struct block_writer *writer, struct slice packed, int level)
     arena_clear(&writer->keys);
     value_set_reset(&writer->stream_keys, USUAL_KEYS);
     value_set_reset(&writer->shape_keys, USUAL_KEYS);
-    word_list_reset(&writer->words, packed.length >= SMALLEST_FILTERED);
+    word_list_reset(&writer->words, packed.length > SMALL_BLOCK);
     page_writer_reset(&writer->pages, level);
 }
 
@@ -390,7 +391,8 @@ static struct block_header write_as(struct block_writer *writer, struct slice pa
     buffer_reserve(out, BLOCK_HEADER_SIZE);
     out->length += BLOCK_HEADER_SIZE;
     page_writer_finish(&writer->pages, front, out);
-    front->filter_sectors = word_list_write_filter(&writer->words, out);
+    front->filter_sectors =
+        word_list_write_filter(&writer->words, (out->length - start) / FILTER_SHARE, out);
     front->header.size = (uint32_t)(out->length - start);
     front->header.stamps.least = MAX(least_stamp, ITEMS(struct row, writer->rows)->received);
     front->header.stamps.most = MAX(least_stamp, front->header.received.most);
@@ -401,8 +403,11 @@ static struct block_header write_as(struct block_writer *writer, struct slice pa
 struct block_header block_write(struct block_writer *writer, struct slice packed,
                                 int64_t least_stamp, enum block_effort effort, struct buffer *out)
 {
-    bool tries_text = effort == BLOCK_THOROUGH && packed.length <= LARGEST_TRIED_AS_TEXT;
-    int level = effort == BLOCK_QUICK ? QUICK_LEVEL : tries_text ? LEVEL_FOR_SMALL : THOROUGH_LEVEL;
+    bool tries_text = effort == BLOCK_THOROUGH && packed.length <= SMALL_BLOCK;
+    int level = effort == BLOCK_QUICK         ? QUICK_LEVEL
+                : packed.length > SMALL_BLOCK ? THOROUGH_LEVEL
+                : packed.length > TINY_BLOCK  ? LEVEL_FOR_SMALL
+                                              : LEVEL_FOR_TINY;
     size_t start = out->length;
     struct block_header header = write_as(writer, packed, least_stamp, SHAPE_TEMPLATE, level, out);
     if (!tries_text)

@@ -318,7 +318,8 @@ static bool find_in_text(struct block_reader *reader, const struct block_shape *
             !constants_may_have(pieces, &phrase->list[i]))
             return false;
     }
-    struct fitting fitting = {reader, phrase, .last_word = UINT64_C(1) << (phrase->count - 1)};
+    struct fitting fitting = {reader, phrase,
+                              .last_word = (padded_low_bits(phrase->count) >> 1) + 1};
     list_items(&fitting, pieces);
     uint64_t needed = 0;
     if (fitting.is_sure || !fit(&fitting, &needed))

@@ -133,10 +133,10 @@ ALWAYS_INLINE uint64_t join(const struct numbers *numbers, const uint8_t *const 
         uint64_t value =
             by_difference ? base += unfold_sign(distance) * unit : base + distance * unit;
         greatest = MAX(greatest, value);
-        if (values)
-            values[i] = value;
-        else
+        if (indexes)
             indexes[i] = (uint32_t)value;
+        else if (values)
+            values[i] = value;
     }
     return greatest;
 }
@@ -154,18 +154,14 @@ ALWAYS_INLINE uint64_t load(const struct numbers *numbers, struct page_reader *p
         if (!bytes[strip])
             return UINT64_MAX;
     }
-    switch (numbers->form & (STRIP_COUNT_MASK | BY_DIFFERENCE)) {
-    case 1:
-        return join(numbers, bytes, 1, false, values, indexes);
-    case 2:
-        return join(numbers, bytes, 2, false, values, indexes);
-    case 1 | BY_DIFFERENCE:
-        return join(numbers, bytes, 1, true, values, indexes);
-    case 2 | BY_DIFFERENCE:
-        return join(numbers, bytes, 2, true, values, indexes);
-    default:
-        return join(numbers, bytes, strips, numbers->form & BY_DIFFERENCE, values, indexes);
-    }
+    bool by_difference = numbers->form & BY_DIFFERENCE;
+    if (strips == 1)
+        return by_difference ? join(numbers, bytes, 1, true, values, indexes)
+                             : join(numbers, bytes, 1, false, values, indexes);
+    if (strips == 2)
+        return by_difference ? join(numbers, bytes, 2, true, values, indexes)
+                             : join(numbers, bytes, 2, false, values, indexes);
+    return join(numbers, bytes, strips, by_difference, values, indexes);
 }
 
 const int64_t *numbers_load(struct numbers *numbers, struct page_reader *pages)
@@ -173,8 +169,7 @@ const int64_t *numbers_load(struct numbers *numbers, struct page_reader *pages)
     if (numbers->values)
         return numbers->values;
     uint64_t *values = arena_take(&pages->memory, numbers->count * sizeof *values);
-    if (values)
-        load(numbers, pages, values, NULL);
+    load(numbers, pages, values, NULL);
     return numbers->values = pages->failure ? NULL : (const int64_t *)values;
 }
 

@@ -7,8 +7,9 @@
 #include "base/memory.h"
 #include "sink/store/block/padded.h"
 
-/* About one search in a hundred for a word that is not there passes all the same. */
-enum { BITS_FOR_A_WORD = 11, PROBES = 7 };
+/* Of searches for a word that is not there, one in a hundred passes all the same, or with the
+ * fewest bits one in ten. */
+enum { BITS_FOR_A_WORD = 11, FEWEST_BITS = 6, PROBES = 6 };
 
 enum { SECTOR_BYTES = WORD_FILTER_SECTOR - sizeof(uint32_t), SECTOR_BITS = 8 * SECTOR_BYTES };
 
@@ -240,12 +241,14 @@ static size_t estimate_distinct(struct slice hashes)
     return distinct * step;
 }
 
-uint16_t word_list_write_filter(struct word_list *list, struct buffer *out)
+uint16_t word_list_write_filter(struct word_list *list, size_t budget, struct buffer *out)
 {
     if (!list->is_wanted)
         return 0;
     struct slice hashes = buffer_slice(&list->hashes);
-    size_t wanted = estimate_distinct(hashes) * BITS_FOR_A_WORD / SECTOR_BITS + 1;
+    size_t words = estimate_distinct(hashes);
+    size_t wanted =
+        MAX(words * FEWEST_BITS, MIN(words * BITS_FOR_A_WORD, 8 * budget)) / SECTOR_BITS + 1;
     uint16_t sectors = (uint16_t)MIN(wanted, UINT16_MAX);
     size_t size = (size_t)sectors * WORD_FILTER_SECTOR;
     char *filter = memset(buffer_reserve(out, size), 0, size);

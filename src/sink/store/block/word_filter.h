@@ -43,8 +43,9 @@ void word_list_add_whole(struct word_list *list, struct slice text);
 /* Adds one padded word. */
 void word_list_add(struct word_list *list, struct slice word, enum word_home home);
 
-/* Appends the filter, if one is wanted, and gives its count of sectors. */
-uint16_t word_list_write_filter(struct word_list *list, struct buffer *out);
+/* Appends the filter, if one is wanted, and gives its count of sectors. It keeps within `budget`
+ * bytes as far as it stays of use. */
+uint16_t word_list_write_filter(struct word_list *list, size_t budget, struct buffer *out);
 
 /* Whether the word would be in a filter at all. */
 bool word_filter_takes(struct slice word);
