@@ -66,6 +66,8 @@ TERMS = [
     "fields.zero = 500", "fields.ok = true", "fields.tags = '*\"b\",\"a\"*'",
     "fields.a@1.b = again", "\"fields.it's\" = quoted", "fields.truncated = true",
     "time >= 2026-03-04T05:30", "time < 2026-03-04T05:06:07.000001Z", "received >= 2020-01-01",
+    "fields.src = 10.0.0.0/8", "fields.src != 10.0.0.0/8", "fields.src = 2001:db8::/32",
+    "message != alone",
 ]
 
 
@@ -92,8 +94,7 @@ def random_filter(chance, depth):
 
 
 CHANCE = random.Random(2)
-FILTERS = TERMS + [random_filter(CHANCE, 3) for _ in range(30)] + [
-    "fields.src = 10.0.0.0/8", "fields.src != 10.0.0.0/8", "fields.src = 2001:db8::/32"]
+FILTERS = TERMS + [random_filter(CHANCE, 3) for _ in range(30)]
 
 
 class Sources:

@@ -308,7 +308,7 @@ START_TEST(what_unread_json_might_set_is_undecided)
 {
     struct record record = sample();
     record.has_unread_fields = true;
-    record.raw = record.message = SLICE("{\"msg\":\"login failed\",\"password\":\"sec");
+    record.message = SLICE("{\"msg\":\"login failed\",\"password\":\"sec");
     ck_assert(passes(record, "fields.token != * msgid != a severity != debug"));
     ck_assert_int_eq(judge(record, "fields.password = *"), FILTER_UNDECIDED);
 
@@ -317,12 +317,15 @@ START_TEST(what_unread_json_might_set_is_undecided)
     record.fields = fields;
     record.field_count = COUNT_OF(fields);
     const char *undecided[] = {"fields.password = *", "fields.password != x", "msgid = a",
-                               "severity = debug", "message = login*"};
+                               "severity = debug"};
     for (size_t i = 0; i < COUNT_OF(undecided); i++)
         ck_assert_msg(judge(record, undecided[i]) == FILTER_UNDECIDED, "%s", undecided[i]);
     ck_assert(passes(record, "fields.status = 503 app = postfix* host = web-01 input = network"));
     ck_assert(passes(record, "login message ~ failed not logout message !~ x message != *x*"));
     ck_assert(!passes(record, "app = cron and fields.password = *"));
+    ck_assert(!passes(record, "message = login*"));
+    record.app = SLICE("");
+    ck_assert_int_eq(judge(record, "message = login*"), FILTER_UNDECIDED);
 
     record.fields = &(struct field){SLICE("level"), SLICE("error"), FIELD_TEXT};
     record.field_count = 1;

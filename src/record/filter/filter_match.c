@@ -196,6 +196,16 @@ static bool surely_lacks(const struct record *record, const struct property *pro
            !json_keys_may_give(record->message, property);
 }
 
+/* An app that no member gives shows that there was a header. `raw` would tell for sure, but no
+ * search has it, and a filter must mean the same there. */
+static bool may_be_json_alone(const struct record *record)
+{
+    bool is_app_a_member = false;
+    for (size_t i = 0; i < record->field_count; i++)
+        is_app_a_member |= slice_equals(record->fields[i].value, record->app);
+    return json_find_object(record->message).length && (!record->app.length || is_app_a_member);
+}
+
 /* Whether the fields that could not be read might have given the test another verdict. */
 static bool may_be_unread(const struct filter_node *test, const struct record *record,
                           enum filter_verdict verdict)
@@ -218,8 +228,7 @@ static bool may_be_unread(const struct filter_node *test, const struct record *r
         return json_find_object(record->message).length && !has_level_field(record);
     case PROPERTY_MESSAGE:
         /* A whole object with no header would have given one of its members as the message. */
-        return verdict == FILTER_FAILS && !is_unanchored(test) &&
-               json_find_object(record->raw).length;
+        return verdict == FILTER_FAILS && !is_unanchored(test) && may_be_json_alone(record);
     default:
         return false;
     }
