@@ -42,7 +42,7 @@ bool turns_are_all_taken(void)
 {
     size_t most = turns_at_once();
     monitor_lock(&turns.monitor);
-    bool are_taken = turns.taken >= most;
+    bool are_taken = turns.taken >= most || !TAILQ_EMPTY(&turns.waiters);
     monitor_unlock(&turns.monitor);
     return are_taken;
 }

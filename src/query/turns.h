@@ -8,6 +8,7 @@
 
 size_t turns_at_once(void);
 
+/* Also while one is free only because a waiter has yet to wake. */
 bool turns_are_all_taken(void);
 
 /* Waits for a turn. Fails as scan_may_continue does. */

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "sink/store/store_catalog.h"
 #include "sink/store/store_import.h"
+#include "sink/store/store_rewrite.h"
 #include "sink/store/store_scraps.h"
 #include "sink/store/store_source.h"
 
@@ -344,6 +345,48 @@ START_TEST(many_files_are_opened_only_as_a_search_reaches_them)
 }
 END_TEST
 
+/* The first block uses up a rewrite's time. */
+static enum block_fate sift_slowly(struct store_sieve *sieve, struct block_reader *reader,
+                                   struct block_location location, const struct block_header *block)
+{
+    (void)sieve, (void)reader, (void)location;
+    if (block->ids.least == 1)
+        usleep(300 * MILLISECOND);
+    return BLOCK_SIFT;
+}
+
+static bool drops_first_thousand(struct store_sieve *sieve, const struct record *record,
+                                 double bytes)
+{
+    (void)sieve, (void)bytes;
+    return record->position <= 1000;
+}
+
+START_TEST(a_slow_rewrite_pauses_and_replaces_its_file_once)
+{
+    start("keep-size = 4M");
+    for (int i = 0; i < 15; i++) {
+        write_records(200, "web1");
+        assert_done(rig_commit(written));
+    }
+    rig_close();
+    struct store_folder folder;
+    assert_done(store_folder_open(&folder, settings(), &rig.error));
+    ck_assert(!store_folder_is_active(&folder, 1));
+    struct store_sieve sieve = {
+        .judge_block = sift_slowly, .drops_record = drops_first_thousand, .may_pause = true};
+    assert_done(store_rewrite(&folder, 1, &sieve, STORE_BUSY, &rig.error));
+    ck_assert(sieve.paused);
+    store_rewrite_abandon(&sieve);
+    do {
+        assert_found_once(read_parts(plan(TIME_RANGE_ALL)), 0, written);
+        assert_done(store_rewrite(&folder, 1, &sieve, STORE_BUSY, &rig.error));
+    } while (sieve.paused);
+    store_folder_close(&folder, true);
+    assert_found_once(read_parts(plan(TIME_RANGE_ALL)), 1000, written);
+}
+END_TEST
+
 static void replace_file(const char *path, struct slice contents)
 {
     int fd = open(path, O_WRONLY | O_TRUNC);
@@ -467,6 +510,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_flood_leaves_the_quiet_hosts_their_records_in_few_files);
     tcase_add_test(tests, limits_that_are_set_later_cut_into_blocks_and_ids_go_on);
     tcase_add_test(tests, many_files_are_opened_only_as_a_search_reaches_them);
+    tcase_add_test(tests, a_slow_rewrite_pauses_and_replaces_its_file_once);
     tcase_add_test(tests, damage_costs_one_block_and_is_always_told);
     tcase_add_test(tests, an_import_commits_with_its_notes_and_those_outlast_retention);
 }

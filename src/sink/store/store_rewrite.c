@@ -45,8 +45,13 @@ static bool put_frame(struct rewrite *rewrite, struct slice notes, struct error 
     if ((draft->fd >= 0 || store_file_draft(draft, dir, rewrite->old.number, error)) &&
         store_file_put(draft, dir, commit, error))
         return true;
-    return store_dir_is_full(error) && rewrite->sieve && rewrite->sieve->is_forceful &&
-           store_file_move_to_memory(draft, dir) && store_file_put(draft, dir, commit, error);
+    if (!store_dir_is_full(error) || !rewrite->sieve || !rewrite->sieve->is_forceful ||
+        !store_file_move_to_memory(draft, dir))
+        return false;
+    /* Nothing can be stored until this is done. */
+    rewrite->deadline = NEVER;
+    rewrite->pace = STORE_HURRIED;
+    return store_file_put(draft, dir, commit, error);
 }
 
 static bool make_way(struct rewrite *rewrite, struct error *error)
@@ -134,7 +139,6 @@ static bool pass_over_damage(struct rewrite *rewrite, const struct store_frame *
 static bool add_block(struct rewrite *rewrite, const struct store_frame *frame,
                       struct store_sieve *sieve, struct error *error)
 {
-    rewrite->unpacked.length = 0;
     if (!unpack(&rewrite->old, frame, &rewrite->unpacked, error))
         return pass_over_damage(rewrite, frame, sieve && sieve->is_forceful, error);
     double ratio = (double)frame->block_size / (double)rewrite->unpacked.length;
@@ -150,7 +154,12 @@ static bool add_block(struct rewrite *rewrite, const struct store_frame *frame,
         else if (!add_record(rewrite, packed, stamp, record.received, error))
             return false;
     }
-    return rewrite->run.length < rewrite->folder->limits.block || end_run(rewrite, error);
+    /* What is left of a large block is encoded by itself, so as not to be held beside the next. */
+    buffer_free(&rewrite->unpacked);
+    struct store_limits limits = rewrite->folder->limits;
+    bool has_room = sieve ? store_block_is_small(rewrite->run.length, limits)
+                          : rewrite->run.length < limits.block;
+    return has_room || end_run(rewrite, error);
 }
 
 static bool unpack_lone(struct rewrite *rewrite, struct error *error)

@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #include "base/thread.h"
+#include "query/turns.h"
 #include "record/packed.h"
 #include "sink/store/store_encoder.h"
 #include "sink/store/store_import.h"
@@ -151,8 +152,9 @@ static bool end_block(struct store_sink *sink, uint64_t position, struct error *
     store_positions_set(&sink->notes, sink->setup, next);
     struct store_block_order order = {buffer_slice(&sink->notes), sink->least_stamp, BLOCK_QUICK,
                                       false};
-    /* A block that takes the memory of two is not begun beside another. */
-    if (store_encoder_is_bulky(buffer_slice(&sink->packed))) {
+    /* The memory for a second block is not there if this one takes that of two, or while the page's
+     * searches take all that they may. */
+    if (turns_are_all_taken() || store_encoder_is_bulky(buffer_slice(&sink->packed))) {
         if (!await_encoders(sink, error))
             return false;
         store_encoder_rest(sink->encoder);

@@ -203,13 +203,15 @@ static void choose_file(struct store_trim *trim, const struct store_folder *fold
     if (trim->shares.least)
         trim->granted = MIN(trim->granted, MAX(trim->owed, file / 4));
     trim->allowance = (double)trim->granted;
-    trim->number = first[0]->number;
     trim->horizon = find_horizon(folder, first[1]);
     trim->latest = INT64_MIN;
+    /* A failure drops a paused rewrite. So the first is done in one go, or a sink that fails at
+     * each write, as on a full disk, would never get any room. */
     trim->sieve = (struct store_sieve){.judge_block = judge_block,
                                        .drops_record = drops_record,
                                        .is_forceful = true,
-                                       .may_pause = true};
+                                       .may_pause = trim->number != 0};
+    trim->number = first[0]->number;
 }
 
 static bool take_from_file(struct store_trim *trim, struct store_folder *folder,
