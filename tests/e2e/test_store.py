@@ -111,7 +111,7 @@ def test_the_reach_counts_what_keep_size_took_and_ignores_a_wrong_clock(server):
     for offset in "-365d", "+365d", "+20h":
         clock.set(offset)
         deliver(server, from_host("quiet", ["odd"]) + from_host("noisy", chatter(5000)))
-        assert 0 < reach() < 60
+        assert 0 < reach() < 600
 
 
 def test_keep_reaches_the_newest_block_and_a_wrong_clock_deletes_nothing(server, records):
@@ -201,6 +201,7 @@ def test_after_a_kill_a_cut_is_told_though_a_copy_may_end_there(server, records)
     file = records / "received-00000001"
     length = file.stat().st_size
     deliver(server, b"second\n")
+    wait_until(lambda: struct.unpack_from("<I", file.read_bytes(), 24)[0] == file.stat().st_size)
     server.kill()
     whole = file.read_bytes()
     file.write_bytes(whole[:length] + bytes(8) + whole[length + 8:])

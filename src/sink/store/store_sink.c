@@ -251,6 +251,8 @@ static bool do_upkeep(struct store_sink *sink, bool is_at_rest, bool *had_work, 
     *had_work = task.kind != STORE_NO_TASK;
     if (*had_work || is_at_rest)
         give_back_memory(sink);
+    if (is_at_rest)
+        store_file_seal(&sink->folder.active);
     bool done = store_upkeep_do(&sink->upkeep, task, error);
     report_usage(sink);
     return done;
