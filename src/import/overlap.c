@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/bisect.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
@@ -163,21 +164,19 @@ static int compare_keys(const void *one, const void *other)
     return (a > b) - (a < b);
 }
 
+static bool is_before(const void *item, const void *key)
+{
+    return ((const struct wanted *)item)->key < *(const uint64_t *)key;
+}
+
 /* The first with that key, or else the one after where it would be. */
 static uint32_t find_key(struct overlap *overlap, uint64_t key)
 {
     if (!overlap->is_sorted)
         qsort(overlap->batch, overlap->batch_count, sizeof *overlap->batch, compare_keys);
     overlap->is_sorted = true;
-    uint32_t low = 0;
-    for (uint32_t high = overlap->batch_count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (overlap->batch[middle].key < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return (uint32_t)bisect(overlap->batch, overlap->batch_count, sizeof *overlap->batch, &key,
+                            is_before);
 }
 
 static bool mark_held(void *context, const struct record *stored, struct place place)

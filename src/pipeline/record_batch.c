@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/bisect.h"
 #include "base/memory.h"
 
 /* The last frame may take a batch past this. */
@@ -90,17 +91,15 @@ bool record_batch_next(struct record_batch *batch, struct batch *frames, uint64_
     return batch->count;
 }
 
+static bool is_before(const void *item, const void *position)
+{
+    return ((const struct record *)item)->position < *(const uint64_t *)position;
+}
+
 size_t record_batch_find(const struct record_batch *batch, uint64_t position)
 {
-    size_t low = 0;
-    for (size_t high = position > batch->range.first ? batch->count : 0; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (batch->records[middle].position < position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t count = position > batch->range.first ? batch->count : 0;
+    return bisect(batch->records, count, sizeof *batch->records, &position, is_before);
 }
 
 void record_batch_frame_of(const struct record_batch *batch, const struct record *record,

@@ -2,19 +2,17 @@
 
 #include <string.h>
 
+#include "base/bisect.h"
 #include "base/memory.h"
+
+static bool is_before(const void *item, const void *position)
+{
+    return ((const struct settled_record *)item)->position < *(const uint64_t *)position;
+}
 
 size_t settled_records_count_before(const struct settled_records *records, uint64_t position)
 {
-    size_t low = 0;
-    for (size_t high = records->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (records->items[middle].position < position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bisect(records->items, records->count, sizeof *records->items, &position, is_before);
 }
 
 void settled_records_add(struct settled_records *records, struct settled_record record)

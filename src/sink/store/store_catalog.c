@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/bisect.h"
 #include "base/files.h"
 #include "base/wire.h"
 
@@ -19,18 +20,15 @@ enum { FLAG_CLOSED = 1, FLAG_DAMAGED = 2, FLAG_UNTIDY = 4 };
 
 static const struct stamp catalog_stamp = {"LOGPONDI", 1};
 
+static bool is_before(const void *item, const void *number)
+{
+    return ((const struct store_entry *)item)->number < *(const uint32_t *)number;
+}
+
 /* The first entry whose number is at least this. */
 static size_t index_of(const struct store_catalog *catalog, uint32_t number)
 {
-    size_t low = 0;
-    for (size_t high = catalog->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (catalog->entries[middle].number < number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return bisect(catalog->entries, catalog->count, sizeof *catalog->entries, &number, is_before);
 }
 
 struct store_entry *store_catalog_find(const struct store_catalog *catalog, uint32_t number)
