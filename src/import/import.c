@@ -158,8 +158,8 @@ void import_add(struct import *import, const struct record *record, uint64_t pla
                             import->record_number == overlap_count(import->overlap);
     if (import->has_outgrown)
         return;
-    /* What the server deletes, no later import brings back. So leave room for the blocks that are
-     * still being written. */
+    /* What the server deletes, no later import brings back. So leave room for the block that is
+     * still being filled. */
     if (import->unnoted_bytes == 0 && import->retention.keep_size)
         import->is_full = import->type->size(import->importer) >=
                           keep_size(import) - MIN(keep_size(import) / 8, MOST_MARGIN);

@@ -192,7 +192,8 @@ static bool mark_held(void *context, const struct record *stored, struct place p
     if (next < overlap->batch_count && overlap->batch[next].key == key) {
         overlap->batch[first].found++;
         uint64_t number = overlap->count - overlap->batch_count + overlap->batch[next].number;
-        ((unsigned char *)overlap->held.data)[number / CHAR_BIT] |= 1U << number % CHAR_BIT;
+        ((unsigned char *)overlap->held.data)[number / CHAR_BIT] |=
+            (unsigned char)(1U << number % CHAR_BIT);
     }
     return true;
 }

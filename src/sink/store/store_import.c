@@ -38,9 +38,11 @@ struct import {
     struct name_table notes;
     struct note *changed; /* since the last block */
     struct store_encoder *encoder;
+    size_t threads;
     struct buffer packed;
     int64_t next_id;
     _Atomic uint64_t size;
+    uint64_t keep_size; /* or 0 */
 
     /* These are the committer's. */
     struct store_file file;
@@ -85,6 +87,11 @@ static bool read_notes(struct import *import, const struct store_file *file, str
         set_note(import, key, take_short_text(&reader));
     }
     buffer_free(&notes);
+    /* Near keep-size, `size` must not lag by the blocks that are under way. */
+    uint64_t under_way =
+        (import->threads * STORE_ENCODER_DEPTH + 2) * (uint64_t)import->limits.block;
+    if (done && import->keep_size && import->size + under_way > import->keep_size)
+        return store_encoder_finish(import->encoder, error);
     return done;
 }
 
@@ -171,8 +178,9 @@ static void *import_open(const void *settings, bool may_wait, struct error *erro
         return NULL;
     }
     import->limits = store_settings_limits(settings, import->dir.fd);
-    import->encoder =
-        store_encoder_new(MIN(thread_cores_allowed(), MOST_THREADS), commit_block, import);
+    import->keep_size = ((const struct store_settings *)settings)->retention.keep_size;
+    import->threads = MIN(thread_cores_allowed(), MOST_THREADS);
+    import->encoder = store_encoder_new(import->threads, commit_block, import);
     return import;
 }
 
