@@ -17,6 +17,12 @@ void buffer_grow(struct buffer *buffer, size_t more)
     buffer->data = memory_resize(buffer->data, buffer->capacity, 1);
 }
 
+void buffer_reserve_large(struct buffer *buffer, size_t more)
+{
+    buffer_reserve(buffer, more);
+    memory_prefer_huge_pages(buffer->data, buffer->capacity);
+}
+
 void buffer_append_decimal(struct buffer *buffer, uint64_t number)
 {
     char digits[20];

@@ -23,6 +23,9 @@ ALWAYS_INLINE char *buffer_reserve(struct buffer *buffer, size_t more)
     return buffer->data + buffer->length;
 }
 
+/* Makes room for several MiB that will mostly be used, in huge pages. */
+void buffer_reserve_large(struct buffer *buffer, size_t more);
+
 /* Says that the room which was reserved is used up to `end`. */
 ALWAYS_INLINE void buffer_end_at(struct buffer *buffer, const char *end)
 {

@@ -154,3 +154,9 @@ void packed_take(struct slice *packed, struct field_list *fields, struct record 
     record->has_unread_fields = end.has_unread_fields;
     *packed = slice_after(*packed, (size_t)(at - packed->data) + sizeof end);
 }
+
+struct slice packed_sender(const struct record *record)
+{
+    size_t count_size = record->peer.length < LONG_COUNT ? 1 : MOST_COUNT_SIZE;
+    return slice_between(record->peer.data - count_size, record->app.data + record->app.length);
+}

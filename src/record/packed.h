@@ -16,3 +16,7 @@ void packed_append(struct buffer *packed, const struct record *record);
 /* Takes the first record off `packed`, which must have one. The record borrows from those bytes,
  * and from `fields`, which is cleared first. */
 void packed_take(struct slice *packed, struct field_list *fields, struct record *record);
+
+/* For a record that packed_take gave: bytes that two records share just if they have the same peer,
+ * input, host and app. */
+struct slice packed_sender(const struct record *record);

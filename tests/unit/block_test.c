@@ -24,6 +24,7 @@ static const char *const forms[] = {
     "<165>1 2026-01-12T09:00:05.#Z mail postfix # ID# [a@1 id=\"%\" id=\"#\"] % sent: %",
     "% % %",
     "%%%%",
+    "\"GET /% x\" # \"%\" \"a/b (%; %) c/#",
     "at #.# #/#/#/#:#",
     "#",
     "",

@@ -136,7 +136,6 @@ static void *run_job(void *untyped)
                                                 buffer_slice(&job->notes), &encoder->failure);
 
     monitor_lock(&encoder->monitor);
-
     encoder->has_failed = has_failed;
     encoder->committed += !has_failed;
     monitor_wake(&encoder->monitor);
@@ -181,6 +180,9 @@ bool store_encoder_submit(struct store_encoder *encoder, struct buffer *packed,
     struct buffer emptied = workspace->packed;
     workspace->packed = *packed;
     *packed = emptied;
+    /* After one full block another is likely. */
+    if (workspace->packed.length >= BLOCK_FULL_SIZE)
+        buffer_reserve_large(packed, BLOCK_FULL_SIZE + 64 * KIB);
 
     struct job *job = &encoder->jobs[encoder->submitted % encoder->job_count];
     job->encoder = encoder;

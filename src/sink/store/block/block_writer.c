@@ -23,7 +23,7 @@ enum { QUICK_LEVEL = 1, THOROUGH_LEVEL = 7, LEVEL_FOR_SMALL = 15, LEVEL_FOR_TINY
 
 /* The records of one peer, input, host and app. */
 struct stream {
-    struct slice app;
+    struct slice names[4]; /* in that order */
     struct slice usual_pid;
     uint32_t records;
     uint32_t packed_size;
@@ -110,20 +110,12 @@ ALWAYS_INLINE bool add_key(struct block_writer *writer, struct value_set *set, s
 
 static uint32_t find_stream(struct block_writer *writer, const struct record *record)
 {
-    const struct slice names[] = {record->peer, record->input, record->host, record->app};
-    char *key = buffer_reserve(&writer->draft, COUNT_OF(names) * WIRE_LONGEST_VARINT + PADDING +
-                                                   names[0].length + names[1].length +
-                                                   names[2].length + names[3].length);
-    char *end = key;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        end = padded_copy(wire_store_varint(end, names[i].length), names[i]);
     uint32_t number = 0;
-    if (add_key(writer, &writer->stream_keys, slice_between(key, end), &number))
-        buffer_append_bytes(
-            &writer->streams,
-            &(struct stream){.app = record->app, .usual_pid = slice_head(record->app, 0)},
-            sizeof(struct stream));
+    if (add_key(writer, &writer->stream_keys, packed_sender(record), &number)) {
+        struct stream stream = {.names = {record->peer, record->input, record->host, record->app},
+                                .usual_pid = slice_head(record->pid, 0)};
+        buffer_append_bytes(&writer->streams, &stream, sizeof stream);
+    }
     return number;
 }
 
@@ -207,10 +199,11 @@ static int compare_numbers(uint32_t a, uint32_t b)
 /* A shape has one app, so its streams then have numbers close together. */
 static int compare_streams(const void *a, const void *b, void *all)
 {
+    enum { APP = 3 };
     uint32_t x = *(const uint32_t *)a;
     uint32_t y = *(const uint32_t *)b;
-    struct slice first = ((struct stream *)all)[x].app;
-    struct slice second = ((struct stream *)all)[y].app;
+    struct slice first = ((struct stream *)all)[x].names[APP];
+    struct slice second = ((struct stream *)all)[y].names[APP];
     int order = compare_numbers((uint32_t)first.length, (uint32_t)second.length);
     if (order == 0)
         order = memcmp(first.data, second.data, first.length);
@@ -244,8 +237,10 @@ static void write_streams(struct block_writer *writer)
     struct buffer *page = &writer->page;
     page->length = 0;
     wire_put_varint(page, count);
-    for (uint32_t i = 0; i < count; i++)
-        buffer_append(page, value_set_get(&writer->stream_keys, ranking[i]));
+    for (uint32_t i = 0; i < count; i++) {
+        for (size_t name = 0; name < COUNT_OF(streams->names); name++)
+            wire_put_short_string(page, streams[ranking[i]].names[name]);
+    }
     for (uint32_t i = 0; i < count; i++) {
         struct stream *stream = &streams[ranking[i]];
         stream->number = i;
@@ -352,22 +347,15 @@ static void write_shapes(struct block_writer *writer)
     page_writer_set(&writer->pages, PAGE_OF_SHAPES, buffer_slice(page));
 }
 
-static void reserve_huge(struct buffer *buffer, size_t size)
-{
-    buffer->length = 0;
-    buffer_reserve(buffer, size);
-    memory_prefer_huge_pages(buffer->data, buffer->capacity);
-}
-
 static void reset(struct block_writer *writer, struct slice packed, int level)
 {
     enum { USUAL_KEYS = 500 };
     writer->packed = packed;
-    if (packed.length >= BLOCK_FULL_SIZE / 2)
-        reserve_huge(&writer->shaper.variables, packed.length);
     writer->front = (struct block_front){.header.packed_size = (uint32_t)packed.length};
     writer->streams.length = writer->shapes.length = writer->rows.length = 0;
     writer->shaper.variables.length = 0;
+    if (packed.length >= BLOCK_FULL_SIZE / 2)
+        buffer_reserve_large(&writer->shaper.variables, packed.length);
     arena_clear(&writer->keys);
     value_set_reset(&writer->stream_keys, USUAL_KEYS);
     value_set_reset(&writer->shape_keys, USUAL_KEYS);

@@ -43,11 +43,41 @@ struct byte_classes {
     uint64_t marks;
 };
 
+/* How the 64 bytes before ended. */
+struct quoting {
+    uint64_t is_inside; /* all bits or none */
+    bool is_past_slash;
+};
+
+/* Adds to a sum that runs on from one 64 bits to the next. */
+ALWAYS_INLINE uint64_t add_with_carry(uint64_t a, uint64_t b, bool *carry)
+{
+    uint64_t sum = 0;
+    bool overflows = __builtin_add_overflow(a, b, &sum);
+    *carry = __builtin_add_overflow(sum, (uint64_t)*carry, &sum) | overflows;
+    return sum;
+}
+
+/* The bytes from a slash to the end of its quotes. Those of a URL or a browser's name come in too
+ * many forms for a template. */
+ALWAYS_INLINE uint64_t find_quoted_paths(uint64_t quotes, uint64_t slashes, struct quoting *quoting)
+{
+    uint64_t inside = quotes;
+#pragma GCC unroll 6
+    for (int shift = 1; shift < 64; shift *= 2)
+        inside ^= inside << shift;
+    inside ^= quoting->is_inside;
+    quoting->is_inside = -(inside >> 63);
+    return inside & ~add_with_carry(inside, slashes & inside, &quoting->is_past_slash);
+}
+
 /* Dots, dashes and slashes do not separate, so an address or a path is one token. A NUL is a mark,
  * which keeps it out of the template. */
-ALWAYS_INLINE struct byte_classes classify(const char *text, size_t length)
+ALWAYS_INLINE struct byte_classes classify(const char *text, size_t length, struct quoting *quoting)
 {
-    struct byte_classes classes = {~padded_low_bits(length), 0};
+    struct byte_classes classes = {0};
+    uint64_t quotes = 0;
+    uint64_t slashes = 0;
     for (size_t at = 0; at < 64 && at < length; at += PADDING) {
         padded_lanes bytes = padded_load(text + at);
         classes.separators |=
@@ -56,7 +86,11 @@ ALWAYS_INLINE struct byte_classes classify(const char *text, size_t length)
                         padded_between(bytes | 0x20, '{', '}'))
             << at;
         classes.marks |= padded_bits(padded_between(bytes, '/', '9') | (bytes == 0)) << at;
+        quotes |= padded_bits(bytes == '"') << at;
+        slashes |= padded_bits(bytes == '/') << at;
     }
+    classes.separators &= ~find_quoted_paths(quotes, slashes, quoting);
+    classes.separators |= ~padded_low_bits(length);
     classes.marks &= ~classes.separators;
     return classes;
 }
@@ -68,15 +102,14 @@ static struct range *find_variable_tokens(struct slice text, struct range *token
     struct range *token = tokens;
     uint32_t start = 0; /* of the token that runs into these 64 bytes */
     bool carry = false;
+    struct quoting quoting = {0};
     for (uint32_t at = 0; at <= text.length; at += 64) {
         if (at >= LONGEST_TEMPLATE || token - tokens >= MOST_VARIABLES) {
             *token = (struct range){start, (uint32_t)text.length};
             return token + 1;
         }
-        struct byte_classes classes = classify(text.data + at, text.length - at);
-        uint64_t sum = 0;
-        bool overflows = __builtin_add_overflow(~classes.separators, classes.marks, &sum);
-        carry = __builtin_add_overflow(sum, (uint64_t)carry, &sum) | overflows;
+        struct byte_classes classes = classify(text.data + at, text.length - at, &quoting);
+        uint64_t sum = add_with_carry(~classes.separators, classes.marks, &carry);
         for (uint64_t ends = sum & classes.separators; ends; ends &= ends - 1) {
             uint64_t before = classes.separators & ((ends & -ends) - 1);
             uint32_t within = at + 64 - (uint32_t)__builtin_clzll(before | 1);
@@ -211,14 +244,17 @@ static char *make_room(struct shaper *shaper, const struct record *record)
     enum { FIXED_PARTS = 64, FOR_A_FIELD = 3 + 2 * WIRE_LONGEST_VARINT };
     size_t size = FIXED_PARTS + PADDING + record->app.length + record->msgid.length +
                   2 * ((size_t)LONGEST_TEMPLATE + MOST_TOKENS);
+    size_t texts = record->pid.length + record->message.length + record->structured_data.length;
     uint32_t *columns =
         (uint32_t *)(void *)buffer_reserve(&shaper->columns, record->field_count * sizeof *columns);
     for (size_t i = 0; i < record->field_count; i++) {
         size += FOR_A_FIELD + record->fields[i].key.length;
+        texts += record->fields[i].value.length;
         columns[i] = NO_COLUMN;
     }
+    size_t most_variables = 3 + 2 * (MOST_TOKENS + record->field_count);
     buffer_reserve(&shaper->variables,
-                   PADDING + (3 + 2 * (MOST_TOKENS + record->field_count)) * SHAPER_LONG_VARIABLE);
+                   PADDING + MIN(most_variables + texts, most_variables * SHAPER_LONG_VARIABLE));
     return buffer_reserve(&shaper->shape, size);
 }
 

@@ -30,7 +30,7 @@ struct slice shaper_split(struct shaper *shaper, const struct record *record,
                           struct slice usual_pid, enum shape_detail detail);
 
 /* A variable is a byte of length and a copy, or else this byte and a struct slice. */
-enum { SHAPER_LONG_VARIABLE = 64 };
+enum { SHAPER_LONG_VARIABLE = 160 };
 
 /* Gives the padded variable at this offset, and moves past it. */
 ALWAYS_INLINE struct slice shaper_take_variable(const struct shaper *shaper, uint32_t *offset)

@@ -9,7 +9,7 @@
 
 /* Of searches for a word that is not there, one in a hundred passes all the same, or with the
  * fewest bits one in ten. */
-enum { BITS_FOR_A_WORD = 11, FEWEST_BITS = 6, PROBES = 6 };
+enum { BITS_FOR_A_WORD = 11, FEWEST_BITS = 6, PROBES = 2 };
 
 enum { SECTOR_BYTES = WORD_FILTER_SECTOR - sizeof(uint32_t), SECTOR_BITS = 8 * SECTOR_BYTES };
 
@@ -51,11 +51,19 @@ static uint32_t scale(uint64_t fraction, uint32_t limit)
     return (uint32_t)((fraction >> 32) * limit >> 32);
 }
 
-/* Gives the next bit of a word's sector. `state` starts as the word's hash. */
-static uint32_t next_probe(uint64_t *state)
+/* A word sets a few bits in each of two places of its sector, which is quicker than one in many. */
+struct probe {
+    size_t offset;
+    uint64_t bits;
+};
+
+/* `state` starts as the word's hash. */
+ALWAYS_INLINE struct probe next_probe(uint64_t *state)
 {
-    *state *= HASH_SEED;
-    return scale(*state, SECTOR_BITS);
+    uint64_t chance = *state *= HASH_SEED;
+    return (struct probe){scale(chance, SECTOR_BYTES / 4 - 1) * (size_t)4,
+                          UINT64_C(1) << (chance >> 14 & 63) | UINT64_C(1) << (chance >> 20 & 63) |
+                              UINT64_C(1) << (chance >> 26 & 63)};
 }
 
 bool word_filter_takes(struct slice word)
@@ -77,8 +85,8 @@ bool word_filter_may_have(const char sector[WORD_FILTER_SECTOR], uint64_t hash, 
 {
     uint64_t state = at_home(hash, home);
     for (int i = 0; i < PROBES; i++) {
-        uint32_t bit = next_probe(&state);
-        if (!((uint8_t)sector[bit / 8] >> bit % 8 & 1))
+        struct probe probe = next_probe(&state);
+        if (probe.bits & ~wire_load_u64(sector + probe.offset))
             return wire_load_u32(sector + SECTOR_BYTES) != checksum(sector);
     }
     return true;
@@ -255,10 +263,12 @@ uint16_t word_list_write_filter(struct word_list *list, size_t budget, struct bu
     out->length += size;
     for (size_t at = 0; at < hashes.length; at += sizeof(uint64_t)) {
         uint64_t state = wire_load_u64(hashes.data + at);
-        uint8_t *sector = (uint8_t *)filter + (size_t)scale(state, sectors) * WORD_FILTER_SECTOR;
+        char *sector = filter + (size_t)scale(state, sectors) * WORD_FILTER_SECTOR;
+#pragma GCC unroll 2
         for (int i = 0; i < PROBES; i++) {
-            uint32_t bit = next_probe(&state);
-            sector[bit / 8] |= (uint8_t)(1U << bit % 8);
+            struct probe probe = next_probe(&state);
+            wire_store_u64(sector + probe.offset,
+                           wire_load_u64(sector + probe.offset) | probe.bits);
         }
     }
     for (char *sector = filter; sector < filter + size; sector += WORD_FILTER_SECTOR)
