@@ -87,11 +87,6 @@ static bool read_notes(struct import *import, const struct store_file *file, str
         set_note(import, key, take_short_text(&reader));
     }
     buffer_free(&notes);
-    /* Near keep-size, `size` must not lag by the blocks that are under way. */
-    uint64_t under_way =
-        (import->threads * STORE_ENCODER_DEPTH + 2) * (uint64_t)import->limits.block;
-    if (done && import->keep_size && import->size + under_way > import->keep_size)
-        return store_encoder_finish(import->encoder, error);
     return done;
 }
 
@@ -217,6 +212,11 @@ static bool end_block(struct import *import, struct error *error)
                                       .sorts = true};
     bool done = store_encoder_submit(import->encoder, &import->packed, order, error);
     buffer_free(&notes);
+    /* Near keep-size, `size` must not lag by the blocks that are under way. */
+    uint64_t under_way =
+        (import->threads * STORE_ENCODER_DEPTH + 2) * (uint64_t)import->limits.block;
+    if (done && import->keep_size && import->size + under_way > import->keep_size)
+        return store_encoder_finish(import->encoder, error);
     return done;
 }
 
