@@ -52,3 +52,11 @@ void descriptors_give_back(enum descriptor_use use)
     in_use[use]--;
     pthread_mutex_unlock(&mutex);
 }
+
+bool descriptors_are_scarce(void)
+{
+    pthread_mutex_lock(&mutex);
+    bool scarce = in_use[DESCRIPTORS_CONNECTIONS] + in_use[DESCRIPTORS_FILES] > shared - shared / 4;
+    pthread_mutex_unlock(&mutex);
+    return scarce;
+}

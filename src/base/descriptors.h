@@ -15,3 +15,6 @@ void descriptors_restore_limit(void);
 /* Counts one more for that use, if its share has room or the caller `must` have it. */
 bool descriptors_take(enum descriptor_use use, bool must);
 void descriptors_give_back(enum descriptor_use use);
+
+/* Whether three quarters of those that connections and files share are in use. */
+bool descriptors_are_scarce(void);

@@ -12,6 +12,7 @@ static const struct {
     [LOSS_OVERSIZE] = {"oversize", "records cut for their size"},
     [LOSS_UNFINISHED] = {"unfinished", "records cut short by the end of their connection"},
     [LOSS_UDP_OVERRUN] = {"udp_overrun", "datagrams dropped by the kernel"},
+    [LOSS_OVER_RATE] = {"over_rate", "records dropped because their sender was over its rate"},
     [LOSS_NOT_ALLOWED] = {"not_allowed", "connections and datagrams that were not allowed"},
     [LOSS_BROKEN_STREAM] = {"broken_stream", "connections closed for broken framing"},
     [LOSS_SPLIT] = {"split", "long records sent in parts"},

@@ -7,6 +7,7 @@ enum loss_cause {
     LOSS_OVERSIZE,      /* records cut at max-record */
     LOSS_UNFINISHED,    /* counted records whose connection ended early */
     LOSS_UDP_OVERRUN,   /* datagrams that the kernel had no room for */
+    LOSS_OVER_RATE,     /* records in datagrams that their sender's `rate` had no room for */
     LOSS_NOT_ALLOWED,   /* connections and datagrams refused by `allow` */
     LOSS_BROKEN_STREAM, /* connections closed because their framing made no sense */
     LOSS_SPLIT,         /* records sent in parts, since they were too long for their receiver */

@@ -22,7 +22,8 @@ static struct notice *find(const char *kind, const char *subject)
     return NULL;
 }
 
-static void add(struct notice_list *list, const char *kind, const char *subject, const char *text)
+void notice_list_add(struct notice_list *list, const char *kind, const char *subject,
+                     const char *text)
 {
     list->items = memory_resize(list->items, list->count + 1, sizeof *list->items);
     list->items[list->count++] = (struct notice){kind, memory_strdup(subject), memory_strdup(text)};
@@ -42,7 +43,7 @@ void notice_raise(const char *kind, const char *subject, const char *format, ...
         free(known->text);
         known->text = memory_strdup(message.text);
     } else {
-        add(&standing, kind, subject, message.text);
+        notice_list_add(&standing, kind, subject, message.text);
     }
     pthread_mutex_unlock(&mutex);
     if (!known)
@@ -67,7 +68,8 @@ struct notice_list notice_list_take(void)
     struct notice_list copy = {0};
     pthread_mutex_lock(&mutex);
     for (size_t i = 0; i < standing.count; i++)
-        add(&copy, standing.items[i].kind, standing.items[i].subject, standing.items[i].text);
+        notice_list_add(&copy, standing.items[i].kind, standing.items[i].subject,
+                        standing.items[i].text);
     pthread_mutex_unlock(&mutex);
     return copy;
 }

@@ -24,4 +24,8 @@ struct notice_list {
 
 /* A copy of those that stand, the oldest first. */
 struct notice_list notice_list_take(void);
+
+/* Adds a warning to the copy alone, and logs nothing. */
+void notice_list_add(struct notice_list *list, const char *kind, const char *subject,
+                     const char *text);
 void notice_list_free(struct notice_list *list);

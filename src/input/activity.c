@@ -1,7 +1,10 @@
 #include "input/activity.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "base/clock.h"
+#include "base/diag.h"
 #include "base/memory.h"
 
 static void remove_oldest(struct traffic_table *table)
@@ -30,30 +33,61 @@ struct traffic *traffic_table_entry(struct traffic_table *table, struct slice na
     return traffic;
 }
 
-static void add(struct traffic_table *table, struct slice name, uint64_t records, uint64_t bytes,
-                int64_t time)
+struct traffic *traffic_table_touch(struct traffic_table *table, struct slice name)
 {
     struct traffic *traffic = traffic_table_entry(table, name);
+    TAILQ_REMOVE(&table->by_age, traffic, link);
+    TAILQ_INSERT_TAIL(&table->by_age, traffic, link);
+    return traffic;
+}
+
+bool traffic_is_limited(const struct traffic *traffic)
+{
+    return traffic->limited_at && clock_steady() - traffic->limited_at < MINUTE;
+}
+
+static struct traffic *add(struct traffic_table *table, struct slice name, uint64_t records,
+                           uint64_t bytes, int64_t time)
+{
+    struct traffic *traffic = traffic_table_touch(table, name);
     traffic->records += records;
     traffic->bytes += bytes;
     if (time > traffic->last_heard)
         traffic->last_heard = time;
-    TAILQ_REMOVE(&table->by_age, traffic, link);
-    TAILQ_INSERT_TAIL(&table->by_age, traffic, link);
+    return traffic;
 }
 
-void activity_count(struct activity *activity, struct slice input, struct slice sender,
-                    uint64_t records, uint64_t bytes, int64_t time)
+struct traffic *activity_count(struct activity *activity, struct slice input, struct slice sender,
+                               uint64_t records, uint64_t bytes, int64_t time)
 {
     add(&activity->inputs, input, records, bytes, time);
-    add(&activity->senders, sender, records, bytes, time);
+    return add(&activity->senders, sender, records, bytes, time);
+}
+
+void activity_note_limited(struct activity *activity, const char *input, const struct address *peer,
+                           uint64_t dropped)
+{
+    static struct diag_limit limit;
+    char text[ADDRESS_TEXT_SIZE];
+    struct traffic *sender = traffic_table_touch(&activity->senders, address_format(peer, text));
+    if (!traffic_is_limited(sender))
+        diag_limited(&limit, DIAG_WARNING,
+                     "%s is over its rate on input \"%s\", so %s; to take more from it, give it a "
+                     "rate in a [sender] section",
+                     text, input, dropped ? "its excess is dropped" : "it is slowed");
+    sender->dropped += dropped;
+    sender->limited_at = clock_steady();
 }
 
 static void merge_table(struct traffic_table *into, const struct traffic_table *from)
 {
     const struct traffic *traffic;
-    TAILQ_FOREACH (traffic, &from->by_age, link)
-        add(into, traffic->entry.name, traffic->records, traffic->bytes, traffic->last_heard);
+    TAILQ_FOREACH (traffic, &from->by_age, link) {
+        struct traffic *sum =
+            add(into, traffic->entry.name, traffic->records, traffic->bytes, traffic->last_heard);
+        sum->dropped += traffic->dropped;
+        sum->limited_at = MAX(sum->limited_at, traffic->limited_at);
+    }
 }
 
 void activity_merge(struct activity *into, const struct activity *from)
@@ -62,7 +96,7 @@ void activity_merge(struct activity *into, const struct activity *from)
     merge_table(&into->senders, &from->senders);
 }
 
-static void free_table(struct traffic_table *table)
+void traffic_table_free(struct traffic_table *table)
 {
     for (struct traffic *traffic = TAILQ_FIRST(&table->by_age), *next; traffic; traffic = next) {
         next = TAILQ_NEXT(traffic, link);
@@ -73,6 +107,6 @@ static void free_table(struct traffic_table *table)
 
 void activity_free(struct activity *activity)
 {
-    free_table(&activity->inputs);
-    free_table(&activity->senders);
+    traffic_table_free(&activity->inputs);
+    traffic_table_free(&activity->senders);
 }

@@ -6,6 +6,8 @@
 #include <sys/queue.h>
 
 #include "base/name_table.h"
+#include "input/rate/trend.h"
+#include "net/address.h"
 
 struct traffic {
     struct name_entry entry; /* an input's name, or a sender's address */
@@ -13,6 +15,14 @@ struct traffic {
     uint64_t bytes;
     int64_t last_heard;
     uint64_t connections; /* open now; only in a merged activity */
+    uint64_t dropped;     /* records over a sender's rate */
+    int64_t limited_at;   /* when that rate last held it back, on the steady clock; or 0 */
+
+    /* These are surge_watch.c's. */
+    uint64_t watched_records;
+    int64_t watched_at;
+    struct trend trend;
+
     TAILQ_ENTRY(traffic) link;
     char name[];
 };
@@ -33,7 +43,17 @@ struct activity {
 /* The entry for that name, made if need be. It is valid until the next is made. */
 struct traffic *traffic_table_entry(struct traffic_table *table, struct slice name);
 
-void activity_count(struct activity *activity, struct slice input, struct slice sender,
-                    uint64_t records, uint64_t bytes, int64_t time);
+/* The same, and makes it the last to lose its place. */
+struct traffic *traffic_table_touch(struct traffic_table *table, struct slice name);
+void traffic_table_free(struct traffic_table *table);
+
+/* Whether a sender's rate has held it back within the last minute. */
+bool traffic_is_limited(const struct traffic *traffic);
+
+/* Gives the sender's entry. */
+struct traffic *activity_count(struct activity *activity, struct slice input, struct slice sender,
+                               uint64_t records, uint64_t bytes, int64_t time);
+void activity_note_limited(struct activity *activity, const char *input, const struct address *peer,
+                           uint64_t dropped);
 void activity_merge(struct activity *into, const struct activity *from);
 void activity_free(struct activity *activity);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/diag.h"
+#include "base/hash.h"
 #include "base/loss.h"
 #include "base/memory.h"
 
@@ -35,6 +36,11 @@ const struct setting input_settings[] = {
      .min = 64,
      .max = 16 * MIB,
      .doc = "Longest record kept whole. A longer one is cut, marked and counted."},
+    {.key = "rate",
+     .type = &setting_rate,
+     .offset = offsetof(struct input, rate),
+     .doc = "Most records from each address, such as 5000/s, 300/m or 1000/h. Past it a connection "
+            "is slowed, and datagrams are dropped and counted. By default unlimited."},
     {.key = "timezone",
      .type = &setting_zone,
      .offset = offsetof(struct input, zone),
@@ -144,6 +150,15 @@ struct origin input_origin(const struct input *input, const struct address *peer
         .encoding = slice_from_text(sender.encoding ? sender.encoding : input->encoding),
         .host = slice_from_text(sender.host),
     };
+}
+
+struct quota input_quota(const struct input *input, const struct address *peer)
+{
+    struct rate own = sender_list_describe(input->senders, peer).rate;
+    if (own.is_set)
+        return (struct quota){{.peer = *peer}, own};
+    /* The name outlasts a reload, and the input does not. */
+    return (struct quota){{*peer, hash_slice(0, slice_from_text(input->name))}, input->rate};
 }
 
 void input_report_cut(const struct input *input, struct slice peer, size_t limit)

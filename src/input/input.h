@@ -1,6 +1,7 @@
 /* An [input] section: where to listen, and how to take what arrives there. */
 #pragma once
 
+#include "input/rate/rate_limiter.h"
 #include "input/sender.h"
 #include "input/stream/protocol.h"
 #include "net/tls.h"
@@ -13,6 +14,7 @@ struct input {
     struct network_list proxy_from;
     unsigned protocol; /* an enum protocol */
     uint64_t max_record;
+    struct rate rate;
     const struct zone *zone; /* NULL for the server's */
     char *encoding;
     struct tls_files tls_files;
@@ -41,6 +43,15 @@ bool input_admits(const struct input *input, const struct address *peer);
  * which it fills in. */
 struct origin input_origin(const struct input *input, const struct address *peer,
                            char text[ADDRESS_TEXT_SIZE]);
+
+/* Whether any of its senders can have a limit. */
+static inline bool input_has_rates(const struct input *input)
+{
+    return input->rate.count || input->senders->has_rates;
+}
+
+/* What `peer` may send. Its rate's count is 0 if there is no limit. */
+struct quota input_quota(const struct input *input, const struct address *peer);
 
 /* Tells the operator, now and then, that a record from `peer` was cut at `limit` bytes. */
 void input_report_cut(const struct input *input, struct slice peer, size_t limit);

@@ -51,6 +51,9 @@ struct intake {
     struct buffer plain_text;
     struct pending_acks acks;
     struct activity activity;
+    struct rate_limiter *limiter;
+    struct throttle *throttle;
+    struct surge_watch *surges;
     _Atomic uint64_t sources_closed;
     size_t memory;
     size_t siblings;
@@ -59,7 +62,8 @@ struct intake {
     size_t shed_since_trim;
 
     struct batch_builder batch;
-    int64_t received;        /* the clock is read once a batch; 0 until then */
+    int64_t received; /* the clock is read once a batch; 0 until then */
+    int64_t received_steady;
     uint32_t count_at_begin; /* the batch's, at intake_begin */
     struct event_handler *flusher;
     size_t turn_bytes;
@@ -236,6 +240,9 @@ struct intake *intake_new(struct reactor *reactor, struct spool *spool,
     intake->reactor = reactor;
     intake->spool = spool;
     intake->siblings = options.siblings;
+    intake->limiter = options.limiter;
+    intake->throttle = throttle_new(reactor, options.limiter);
+    intake->surges = options.surges;
     intake->batch.cannot_wait = options.cannot_wait;
     TAILQ_INIT(&intake->sources);
     TAILQ_INIT(&intake->paused);
@@ -265,6 +272,7 @@ void intake_free(struct intake *intake)
     reactor_remove(&intake->watch_timer);
     reactor_remove(&intake->flusher);
     buffer_free(&intake->batch.bytes);
+    throttle_free(intake->throttle);
     activity_free(&intake->activity);
     pending_acks_free(&intake->acks);
     buffer_free(&intake->plain_text);
@@ -275,6 +283,21 @@ void intake_free(struct intake *intake)
 struct reactor *intake_reactor(const struct intake *intake)
 {
     return intake->reactor;
+}
+
+struct rate_limiter *intake_limiter(const struct intake *intake)
+{
+    return intake->limiter;
+}
+
+struct throttle *intake_throttle(const struct intake *intake)
+{
+    return intake->throttle;
+}
+
+void intake_note_limited(const struct source *source, const struct address *peer, uint64_t dropped)
+{
+    activity_note_limited(&source->intake->activity, source->input->name, peer, dropped);
 }
 
 struct source *intake_next_source(const struct intake *intake, const struct source *source)
@@ -397,8 +420,10 @@ void intake_account(struct source *source, size_t memory)
 struct frame_output intake_begin(struct intake *intake, const struct input *input,
                                  struct origin origin)
 {
-    if (!intake->received)
+    if (!intake->received) {
         intake->received = clock_wall();
+        intake->received_steady = clock_steady();
+    }
     origin.received = intake->received;
     intake->turn_was_local |= origin.payload == PAYLOAD_LOCAL;
     batch_begin_run(&intake->batch, &origin);
@@ -407,20 +432,24 @@ struct frame_output intake_begin(struct intake *intake, const struct input *inpu
     return (struct frame_output){.batch = &intake->batch, .limit = input->max_record};
 }
 
-void intake_end(struct intake *intake, const struct frame_output *output, const struct input *input,
-                struct slice peer)
+uint32_t intake_end(struct intake *intake, const struct frame_output *output,
+                    const struct input *input, struct slice peer)
 {
     const struct batch_builder *batch = &intake->batch;
     uint32_t records = batch->count + batch->run_count - intake->count_at_begin;
-    if (records)
-        activity_count(&intake->activity, slice_from_text(input->name), peer, records,
-                       batch_run_size(batch), intake->received);
+    if (records) {
+        struct traffic *sender =
+            activity_count(&intake->activity, slice_from_text(input->name), peer, records,
+                           batch_run_size(batch), intake->received);
+        surge_watch_update(intake->surges, sender, intake->received_steady);
+    }
     intake->turn_bytes += batch_run_size(batch);
     batch_end_run(&intake->batch);
     if (output->cut_any)
         input_report_cut(input, peer, output->limit);
     if (intake->flow == FLOW_OPEN && intake->batch.bytes.length >= BATCH_TARGET)
         offer_batch(intake);
+    return records;
 }
 
 static void on_drain_timer(void *context)
@@ -447,6 +476,7 @@ void intake_drain(struct intake *intake, bool keeps_connections, reactor_callbac
     intake->drained_context = context;
     intake->keeps_connections = keeps_connections;
     intake_retry(intake);
+    throttle_lift(intake->throttle);
     for (struct source *source = TAILQ_FIRST(&intake->sources); source;
          source = TAILQ_NEXT(source, link)) {
         if (source->is_connection)

@@ -9,6 +9,8 @@
 
 #include "input/activity.h"
 #include "input/input.h"
+#include "input/rate/surge_watch.h"
+#include "input/rate/throttle.h"
 #include "input/stream/frame_output.h"
 #include "reactor/reactor.h"
 #include "spool/spool.h"
@@ -47,8 +49,10 @@ struct source {
 };
 
 struct intake_options {
-    size_t siblings;  /* how many intakes share the budget of memory */
-    bool cannot_wait; /* it is for datagrams: see spool_append */
+    size_t siblings;              /* how many intakes share the budget of memory */
+    bool cannot_wait;             /* it is for datagrams: see spool_append */
+    struct rate_limiter *limiter; /* these two are borrowed, and shared by all intakes */
+    struct surge_watch *surges;
 };
 
 struct intake *intake_new(struct reactor *reactor, struct spool *spool,
@@ -58,6 +62,11 @@ struct intake *intake_new(struct reactor *reactor, struct spool *spool,
 void intake_free(struct intake *intake);
 
 struct reactor *intake_reactor(const struct intake *intake);
+struct rate_limiter *intake_limiter(const struct intake *intake);
+struct throttle *intake_throttle(const struct intake *intake);
+
+/* Tells the operator that a rate has slowed `peer`, or has dropped so many of its records. */
+void intake_note_limited(const struct source *source, const struct address *peer, uint64_t dropped);
 
 /* Walks the sources; start with NULL. */
 struct source *intake_next_source(const struct intake *intake, const struct source *source);
@@ -91,11 +100,12 @@ char *intake_scratch(struct intake *intake);
 /* Space for what a read decrypts to, which is shared in the same way. */
 struct buffer *intake_plain_text(struct intake *intake);
 
-/* Brackets the frames of one read, all from one origin. The intake fills in the time. */
+/* Brackets the frames of one read, all from one origin. The intake fills in the time, and
+ * intake_end gives the number of frames. */
 struct frame_output intake_begin(struct intake *intake, const struct input *input,
                                  struct origin origin);
-void intake_end(struct intake *intake, const struct frame_output *output, const struct input *input,
-                struct slice peer);
+uint32_t intake_end(struct intake *intake, const struct frame_output *output,
+                    const struct input *input, struct slice peer);
 
 /* Call it before intake_end. It asks for on_synced once all that the source has added is on stable
  * storage, or is known not to be. Answers come in the order asked. */

@@ -23,6 +23,8 @@ struct reactor_pool {
     struct member *members; /* the listeners', then those for connections */
     size_t count;
     size_t plain_count;
+    struct rate_limiter *limiter;
+    struct surge_watch *surges;
     struct member *latest; /* it got the last plain connection */
     bool keeps_connections;
     bool draining;
@@ -59,6 +61,8 @@ static bool add_member(struct reactor_pool *pool, struct reactor *reactor, struc
         return false;
     struct member *member = &pool->members[pool->count++];
     *member = (struct member){.pool = pool, .reactor = reactor};
+    options.limiter = pool->limiter;
+    options.surges = pool->surges;
     member->intake = intake_new(reactor, spool, options);
     pool->undrained += is_on_main(member);
     member->is_running =
@@ -73,6 +77,8 @@ struct reactor_pool *reactor_pool_new(struct reactor *main, struct spool *spool,
     pool->members = memory_zeroed((count + 1) * sizeof *pool->members);
     pool->plain_count = plain_count;
     pool->latest = &pool->members[1];
+    pool->limiter = rate_limiter_new();
+    pool->surges = surge_watch_new();
     monitor_init(&pool->monitor);
     bool sound = add_member(pool, main, spool,
                             (struct intake_options){.siblings = count, .cannot_wait = true}, error);
@@ -103,6 +109,8 @@ void reactor_pool_free(struct reactor_pool *pool)
         if (!is_on_main(&pool->members[i]))
             reactor_free(pool->members[i].reactor);
     }
+    surge_watch_free(pool->surges);
+    rate_limiter_free(pool->limiter);
     monitor_destroy(&pool->monitor);
     free(pool->members);
     free(pool);
@@ -111,6 +119,11 @@ void reactor_pool_free(struct reactor_pool *pool)
 struct intake *reactor_pool_intake(const struct reactor_pool *pool, size_t index)
 {
     return index < pool->count ? pool->members[index].intake : NULL;
+}
+
+struct surge_watch *reactor_pool_surges(const struct reactor_pool *pool)
+{
+    return pool->surges;
 }
 
 static uint64_t load_of(const struct member *member)

@@ -24,6 +24,8 @@ void reactor_pool_free(struct reactor_pool *pool);
  * only while the pool is paused, or after reactor_pool_join. */
 struct intake *reactor_pool_intake(const struct reactor_pool *pool, size_t index);
 
+struct surge_watch *reactor_pool_surges(const struct reactor_pool *pool);
+
 /* Chooses a reactor for a new connection, and starts its handler there. */
 void reactor_pool_dispatch(void *untyped, const struct connection_setup *setup);
 

@@ -23,6 +23,11 @@ const struct setting sender_settings[] = {
      .type = &setting_encoding,
      .offset = offsetof(struct sender_profile, encoding),
      .doc = "In place of the input's."},
+    {.key = "rate",
+     .type = &setting_rate,
+     .offset = offsetof(struct sender_profile, rate),
+     .doc = "In place of the input's, for each address over all inputs together. A relay may have "
+            "unlimited."},
     {0},
 };
 
@@ -33,6 +38,7 @@ void sender_list_read(struct sender_list *list, const struct section *section, c
     struct sender_profile *sender = &list->items[list->count++];
     *sender = (struct sender_profile){0};
     settings_read(section, base, &(struct setting_group){sender_settings, sender}, 1, problems);
+    list->has_rates |= sender->rate.count > 0;
 }
 
 void sender_list_release(struct sender_list *list)
@@ -42,10 +48,10 @@ void sender_list_release(struct sender_list *list)
     free(list->items);
 }
 
-/* Whether `value` is set and fits better than the best so far, which it then becomes. */
-static bool improves(const void *value, int fit, int *best)
+/* Whether a value is set and fits better than the best so far, which it then becomes. */
+static bool improves(bool is_set, int fit, int *best)
 {
-    if (!value || fit <= *best)
+    if (!is_set || fit <= *best)
         return false;
     *best = fit;
     return true;
@@ -58,6 +64,7 @@ struct sender_profile sender_list_describe(const struct sender_list *list,
     int host_fit = -1;
     int zone_fit = -1;
     int encoding_fit = -1;
+    int rate_fit = -1;
     for (size_t i = 0; i < list->count; i++) {
         const struct sender_profile *sender = &list->items[i];
         int fit = network_list_longest_prefix(&sender->peers, peer);
@@ -67,6 +74,8 @@ struct sender_profile sender_list_describe(const struct sender_list *list,
             found.zone = sender->zone;
         if (improves(sender->encoding, fit, &encoding_fit))
             found.encoding = sender->encoding;
+        if (improves(sender->rate.is_set, fit, &rate_fit))
+            found.rate = sender->rate;
     }
     return found;
 }

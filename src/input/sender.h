@@ -2,17 +2,20 @@
 #pragma once
 
 #include "config/setting_types.h"
+#include "input/rate/rate.h"
 
 struct sender_profile {
     struct network_list peers;
     char *host;
     const struct zone *zone;
     char *encoding;
+    struct rate rate;
 };
 
 struct sender_list {
     struct sender_profile *items;
     size_t count;
+    bool has_rates;
 };
 
 extern const struct setting sender_settings[];

@@ -101,6 +101,8 @@ void survey_take(struct server *server, struct status *status)
     status->certificates = &configuration->certificates;
     certificate_list_review(status->certificates);
     status->warnings = notice_list_take();
+    surge_watch_warn(reactor_pool_surges(server->pool), clock_steady(), &status->warnings);
+    status_warn_of_limits(status);
     status->started = server->started;
     status->reactors = configuration_reactors(configuration);
 }

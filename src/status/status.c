@@ -1,8 +1,12 @@
 #include "status/status.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/spelling.h"
+
+enum { MOST_LIMIT_WARNINGS = 20 };
 
 static int busiest_first(const void *left, const void *right)
 {
@@ -21,6 +25,22 @@ void status_rank_senders(struct status *status)
     TAILQ_FOREACH (traffic, &table->by_age, link)
         status->senders[status->sender_count++] = traffic;
     qsort(status->senders, status->sender_count, sizeof(struct traffic *), busiest_first);
+}
+
+void status_warn_of_limits(struct status *status)
+{
+    for (size_t i = 0; i < status->sender_count; i++) {
+        const struct traffic *sender = status->senders[i];
+        if (!traffic_is_limited(sender) || ++status->limited_count > MOST_LIMIT_WARNINGS)
+            continue;
+        struct error warning;
+        if (sender->dropped)
+            error_set(&warning, "%s is over its rate, and has had %" PRIu64 " record%s dropped",
+                      sender->name, sender->dropped, spelling_plural(sender->dropped));
+        else
+            error_set(&warning, "%s is over its rate, and is being slowed", sender->name);
+        notice_list_add(&status->warnings, "rate", sender->name, warning.text);
+    }
 }
 
 void status_release(struct status *status)

@@ -40,12 +40,16 @@ struct status {
     size_t input_count;
     const struct traffic **senders; /* the busiest first */
     size_t sender_count;
+    size_t limited_count;
     struct sink_status *sinks;
     size_t sink_count;
 };
 
 /* Fills in `senders` from the activity. */
 void status_rank_senders(struct status *status);
+
+/* Counts the `senders` that a rate holds back, and adds a warning for each of the busiest. */
+void status_warn_of_limits(struct status *status);
 
 void status_release(struct status *status);
 

@@ -127,6 +127,8 @@ void status_write_json(const struct status *status, struct buffer *out)
     for (size_t i = 0; i < status->sender_count; i++) {
         json_open(out, NULL, '{');
         write_traffic(status->senders[i], "peer", out);
+        json_boolean(out, "limited", traffic_is_limited(status->senders[i]));
+        json_number(out, "dropped", status->senders[i]->dropped);
         json_close(out, '}');
     }
     json_close(out, ']');

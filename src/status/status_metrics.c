@@ -186,6 +186,8 @@ void status_write_metrics(const struct status *status, struct buffer *out)
                  status->spool.appended);
     write_single(out, "spool_used_bytes", "What the spool holds.", status->spool.bytes);
     write_single(out, "spool_size_bytes", "The most that it may hold.", status->spool.limit);
+    write_single(out, "limited_senders", "Senders that a rate held back in the last minute.",
+                 status->limited_count);
     write_inputs(status, out);
     write_sinks(status, out);
     write_storage(status, out);

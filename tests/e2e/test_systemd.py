@@ -216,3 +216,17 @@ def test_a_syslog_sink_does_not_feed_itself(server, tmp_path_factory, forwarded)
         with pytest.raises(BlockingIOError):
             journal.recv(4096)
     assert len(read_lines(server.folder / "records.json")) == 1 + forwarded
+
+
+def test_a_connection_that_waits_for_its_rate_loses_nothing_in_a_restart(server, manager):
+    manager.start(server, JSON_SINK, "[input main]\nlisten = tcp://127.0.0.1:0\nrate = 5/h")
+    texts = [f"record {number}" for number in range(200)]
+    with server.connect() as client:
+        client.sendall("".join(f"{text}\n" for text in texts[:100]).encode() + b"record 1")
+        server.wait_to_say("is over its rate")
+        server.stop()
+        manager.start(server)
+        client.sendall("".join(f"{text}\n" for text in ["00", *texts[101:]]).encode())
+        server.wait_to_say("is over its rate")
+    server.stop()
+    assert messages(server.records()) == texts

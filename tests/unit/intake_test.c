@@ -19,6 +19,7 @@ static const struct input input = {.senders = &no_senders, .name = "test", .max_
 static struct reactor *reactor;
 static struct spool *spool;
 static struct cursor *cursor;
+static struct surge_watch *surges;
 static struct intake *intake;
 
 static void ignore_change(void *context)
@@ -33,12 +34,14 @@ static void set_up(void)
     spool = spool_open(&(struct spool_options){NULL, SPOOL_SIZE, ignore_change, NULL}, &error);
     ck_assert_msg(reactor && spool, "%s", error.text);
     cursor = cursor_claim(spool, "main", &error);
-    intake = intake_new(reactor, spool, (struct intake_options){.siblings = 1});
+    surges = surge_watch_new();
+    intake = intake_new(reactor, spool, (struct intake_options){.siblings = 1, .surges = surges});
 }
 
 static void tear_down(void)
 {
     intake_free(intake);
+    surge_watch_free(surges);
     spool_close(spool);
     reactor_free(reactor);
 }

@@ -11,6 +11,7 @@
 #include "base/diag.h"
 #include "base/loss.h"
 #include "base/memory.h"
+#include "input/rate/excess.h"
 #include "input/stream/binary_framing.h"
 
 /* A burst of datagrams waits here while the reactor is busy. */
@@ -36,6 +37,7 @@ struct datagram_handler {
     char host_name[HOST_NAME_MAX + 1];
     uint32_t drops; /* the kernel's count, as last seen */
     struct diag_limit drop_reports;
+    struct excess excess;
 };
 
 struct datagrams {
@@ -138,8 +140,7 @@ static void warn_of_compression(struct slice peer)
 }
 
 /* Takes the datagrams from `first` on that are of one origin. Returns where it stopped. */
-static size_t take_run(const struct datagram_handler *handler, const struct datagrams *read,
-                       size_t first)
+static size_t take_run(struct datagram_handler *handler, const struct datagrams *read, size_t first)
 {
     struct datagram leader = examine(handler, read, first);
     if (!handler->is_unix && !input_admits(handler->source.input, &leader.peer))
@@ -161,6 +162,8 @@ static size_t take_run(const struct datagram_handler *handler, const struct data
         else
             frame_output_add(&output, datagram.bytes);
     }
+    if (input_has_rates(handler->source.input))
+        excess_drop(&handler->excess, &leader.peer, output.batch);
     intake_end(handler->source.intake, &output, handler->source.input, origin.peer);
     return at;
 }
@@ -233,6 +236,7 @@ static void close_handler(struct source *source)
 {
     struct datagram_handler *handler = CONTAINER_OF(source, struct datagram_handler, source);
     count_drops(handler);
+    excess_release(&handler->excess);
     intake_remove(source);
     free(handler);
 }
@@ -254,6 +258,7 @@ struct source *datagram_handler_start(struct intake *intake, const struct input 
     static const struct source_ops ops = {
         .drain = drain, .close = close_handler, .is_short_of_room = is_short_of_room};
     struct datagram_handler *handler = memory_zeroed(sizeof *handler);
+    handler->excess.source = &handler->source;
     handler->own_pid = getpid();
     handler->is_unix = is_unix;
     handler->buffer_is_capped = !enlarge_buffer(fd);

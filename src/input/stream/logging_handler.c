@@ -33,9 +33,12 @@ static struct frame_output begin_frames(struct logging_handler *handler)
     return output;
 }
 
-static void end_frames(const struct logging_handler *handler, const struct frame_output *output)
+static void end_frames(struct logging_handler *handler, const struct frame_output *output)
 {
-    intake_end(handler->source.intake, output, handler->source.input, handler->origin.peer);
+    uint32_t records =
+        intake_end(handler->source.intake, output, handler->source.input, handler->origin.peer);
+    if (records)
+        logging_handler_charge(handler, records);
 }
 
 static void say_goodbye_if_due(struct logging_handler *handler)
@@ -186,6 +189,7 @@ static void close_handler(struct source *source)
     buffer_free(&handler->held_replies);
     transport_release(&handler->transport);
     greeting_release(&handler->greeting);
+    throttle_leave(&handler->place);
     intake_remove(source);
     descriptors_give_back(DESCRIPTORS_CONNECTIONS);
     free(handler->saved_input);
@@ -251,7 +255,7 @@ static enum due what_is_due(const struct logging_handler *handler)
     if (handler->is_disallowed && handler->read_limit == 0 && handler->stage <= STAGE_RECORDS)
         return DUE_DISCONNECT;
     /* A peer is not late while it is the server that does not read. */
-    if (handler->source.paused)
+    if (handler->source.paused || handler->place.queue)
         return DUE_NOTHING;
     if (handler->stage == STAGE_CLOSING)
         return handler->transport.ending ? DUE_CLOSE : DUE_NOTHING;
@@ -287,10 +291,10 @@ void logging_handler_finish_callback(struct logging_handler *handler)
 }
 
 /* Returns whether the connection is to be read any further. */
-static bool read_once(struct logging_handler *handler)
+static bool read_once(struct logging_handler *handler, size_t most)
 {
     char *scratch = intake_scratch(handler->source.intake);
-    ssize_t got = recv(handler->source.fd, scratch, MIN(READ_SIZE, handler->read_limit), 0);
+    ssize_t got = recv(handler->source.fd, scratch, MIN(most, handler->read_limit), 0);
     if (got < 0)
         return errno == EAGAIN || errno == EINTR;
     if (got == 0) {
@@ -302,8 +306,25 @@ static bool read_once(struct logging_handler *handler)
         return false;
     }
     handler->read_limit -= (size_t)got;
+    handler->uncharged_bytes += (size_t)got;
     handler->is_reconsidered = false;
     return take_bytes(handler, (struct slice){scratch, (size_t)got}) && handler->read_limit > 0;
+}
+
+/* Reads as much as the sender's rate allows. Returns whether it is to be read any further. */
+static bool read_turn(struct logging_handler *handler)
+{
+    if (!input_has_rates(handler->source.input))
+        return read_once(handler, READ_SIZE);
+    for (size_t left = READ_SIZE; left && !intake_is_held(handler->source.intake);) {
+        size_t most = logging_handler_ration(handler);
+        most = MIN(most, left);
+        uint64_t limit_before = handler->read_limit;
+        if (most && !read_once(handler, most))
+            return false;
+        left = most && limit_before - handler->read_limit == most ? left - most : 0;
+    }
+    return true;
 }
 
 /* Stands in for a read while the spool is full. A connection with nothing to read is not paused, so
@@ -327,7 +348,7 @@ static void on_input(void *context)
     struct logging_handler *handler = handler_of(context);
     bool goes_on =
         handler->read_limit > 0 &&
-        (intake_is_held(handler->source.intake) ? wait_for_room(handler) : read_once(handler));
+        (intake_is_held(handler->source.intake) ? wait_for_room(handler) : read_turn(handler));
     if (goes_on || stop_reading(handler))
         logging_handler_finish_callback(handler);
 }
@@ -383,6 +404,7 @@ static void limit_reading(struct logging_handler *handler, uint64_t more)
 void logging_handler_disallow(struct logging_handler *handler, const char *cause)
 {
     handler->is_disallowed = true;
+    throttle_leave(&handler->place);
     logging_handler_report_disallowed(handler, cause);
     limit_reading(handler, 0);
     set_timer(handler);

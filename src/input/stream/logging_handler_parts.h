@@ -39,6 +39,11 @@ struct logging_handler {
     struct buffer held_replies;  /* they wait until the records before them are on stable storage */
     struct event_handler *timer; /* while something is due */
     uint64_t read_limit;         /* bytes that it may still read: UINT64_MAX until it is to end */
+
+    /* These keep it to its sender's rate. */
+    struct throttle_place place;
+    size_t record_size;     /* the mean of the latest records */
+    size_t uncharged_bytes; /* read since those */
 };
 
 static inline struct logging_handler *handler_of(void *source)
@@ -64,6 +69,11 @@ void logging_handler_disallow(struct logging_handler *handler, const char *cause
 
 /* Whether a stop leaves it open for the next server. */
 bool logging_handler_is_kept(const struct logging_handler *handler);
+
+/* These are in logging_handler_rate.c. The ration is how many bytes may be read now. With 0, the
+ * handler is called again when there is more. */
+size_t logging_handler_ration(struct logging_handler *handler);
+void logging_handler_charge(struct logging_handler *handler, uint32_t records);
 
 /* These are in logging_handler_reports.c. A disallowed connection is also counted as a loss, and
  * the warning about line ends comes once for each connection. */
