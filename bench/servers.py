@@ -3,11 +3,12 @@
 import os
 import shlex
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Callable
 
+import rules
 from workloads import FACILITY_PAIRS, Workload
 
 BUILD = Path(os.environ.get("LOGPOND_BUILD", "build")).resolve()
@@ -35,6 +36,7 @@ def logpond(work: Workload, site: Site, server_lines: str = "", sinks: str = "")
         sinks += (f"[sink out{number}]\ntype = file\npath = {site.out}/{name}.log\n"
                   f"format = {'json' if work.json_out else 'text'}\n"
                   + (f"match = facility in {pair}\n" if work.sinks > 1 else ""))
+    sinks += rules.LOGPOND if work.rules else ""
     (site.home / "conf").write_text(
         f"[server]\nstate-dir = {site.home}/state\n{server_lines}\n"
         f"[input main]\nlisten = {scheme}://127.0.0.1:{site.port}\n"
@@ -59,10 +61,14 @@ def rsyslog(work: Workload, site: Site, synced: bool = False) -> list[str]:
     fields = {"timereported": "time", "hostname": "host", "programname": "app", "procid": "pid",
               "syslogfacility-text": "facility", "syslogseverity-text": "severity",
               "fromhost-ip": "peer", "$!all-json" if work.json_in else "msg": "message"}
+    if work.rules:
+        del fields["syslogseverity-text"], fields["msg"]
+        fields |= {"$.severity": "severity", "$.message": "message", "$!all-json": "fields"}
     columns = " ".join(f'property(name="{name}" outname="{key}" dateFormat="rfc3339" '
                        f'format="{"jsonfr" if name == "$!all-json" else "jsonf"}")'
                        for name, key in fields.items())
-    actions = ""
+    actions = rules.rsyslog(site.home) if work.rules else ""
+    text = "shaped" if work.rules else "RSYSLOG_FileFormat"
     if work.json_in:
         actions = 'module(load="mmjsonparse")\naction(type="mmjsonparse" cookie="")\n'
     for number, (one, other) in enumerate(FACILITY_PAIRS[:work.sinks]):
@@ -72,7 +78,7 @@ def rsyslog(work: Workload, site: Site, synced: bool = False) -> list[str]:
                   else f'file="{site.out}/{number}.log"')
         actions += (f'action(type="omfile" {target} ioBufferSize="256k" '
                     f'sync="{"on" if synced else "off"}" '
-                    f'template="{"json" if work.json_out else "RSYSLOG_FileFormat"}")\n')
+                    f'template="{"json" if work.json_out else text}")\n')
     # It acknowledges what is in its queue, so only with none does that follow the file's sync.
     queue = 'queue.type="Direct"' if synced else (
         'queue.type="FixedArray" queue.size="20000" queue.dequeueBatchSize="1024" '
@@ -119,6 +125,7 @@ Setup = Callable[[Workload, Site], list[str]]
 SERVERS: dict[str, Setup] = {
     "logpond": logpond,
     "logpond, 1 reactor": partial(logpond, server_lines="reactors = 1"),
+    "logpond, no rules": lambda work, site: logpond(replace(work, rules=False), site),
     "rsyslog": rsyslog,
     "rsyslog, synced": partial(rsyslog, synced=True),
     "syslog-ng": syslog_ng,

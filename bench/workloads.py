@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Callable
 
+import rules
 import samples
 
 
@@ -16,6 +17,7 @@ class Workload:
     json_out: bool = False
     json_in: bool = False
     per_host: bool = False
+    rules: bool = False
     sinks: int = 1  # more than one part the records among them by facility
     servers: tuple[str, ...] = ("logpond", "logpond, 1 reactor", "rsyslog", "syslog-ng",
                                 "bare copy")
@@ -24,6 +26,7 @@ class Workload:
 WITH_RSYSLOG = ("logpond", "rsyslog")
 BY_REACTORS = ("logpond", "logpond, 1 reactor", "rsyslog")
 SYNCED = ("logpond", "rsyslog, synced", "rsyslog")
+BY_RULES = ("logpond", "logpond, no rules", "rsyslog")
 
 WORKLOADS = {
     "bulk": Workload(4_000_000),
@@ -37,6 +40,9 @@ WORKLOADS = {
     "json-in": Workload(500_000, lines=samples.json_lines, json_in=True, json_out=True,
                         servers=WITH_RSYSLOG),
     "rfc5424": Workload(2_000_000, lines=samples.rfc5424, servers=WITH_RSYSLOG),
+    "rules": Workload(2_000_000, lines=rules.mixed_lines, rules=True, servers=BY_RULES),
+    "rules-json": Workload(2_000_000, lines=rules.mixed_lines, rules=True, json_out=True,
+                           servers=BY_RULES),
     "ten-sinks": Workload(2_000_000, sinks=10, servers=WITH_RSYSLOG),
 }
 

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "cli/command.h"
+#include "cli/explain_rules.h"
 #include "input/stream/text_framing.h"
 #include "pipeline/record_batch.h"
 #include "pipeline/routing.h"
@@ -30,6 +31,7 @@ struct explainer {
     struct routing *routing;
     struct parser *parser;
     struct filter_scratch *scratch;
+    struct rule_scratch *rule_scratch;
     struct buffer out;
 };
 
@@ -136,8 +138,14 @@ static void explain_line(struct explainer *explainer, struct slice line)
     struct batch frames = {.body.rest = slice_after(buffer_slice(&cut.bytes), BATCH_HEADER_SIZE)};
     struct record_batch batch = {0};
     while (record_batch_next(&batch, &frames, 0, explainer->parser)) {
-        for (size_t i = 0; i < batch.count; i++)
+        const struct zone *zones[RECORD_BATCH_MOST];
+        record_batch_find_zones(&batch, zones);
+        for (size_t i = 0; i < batch.count; i++) {
+            explain_rules(&explainer->configuration->rules,
+                          (struct rule_subjects){&batch.records[i], 1, &zones[i], &batch.memory},
+                          explainer->rule_scratch, &explainer->out);
             explain_record(explainer, &batch.records[i]);
+        }
     }
     record_batch_free(&batch);
     buffer_free(&cut.bytes);
@@ -168,6 +176,7 @@ static void explain_lines(const struct configuration *configuration, const struc
         .routing = routing_of(configuration),
         .parser = parser_new(),
         .scratch = filter_scratch_new(),
+        .rule_scratch = rule_scratch_new(),
     };
     char *line = NULL;
     size_t size = 0;
@@ -176,6 +185,7 @@ static void explain_lines(const struct configuration *configuration, const struc
     free(line);
     buffer_free(&explainer.out);
     filter_scratch_free(explainer.scratch);
+    rule_scratch_free(explainer.rule_scratch);
     parser_free(explainer.parser);
     routing_release(explainer.routing);
 }
@@ -218,8 +228,9 @@ const struct command explain_command = {
     .name = "explain",
     .summary = "Show how lines would be parsed and routed",
     .operand_advice = "the lines to explain are read from standard input",
-    .details = "For each line of standard input: its fields, which sinks take it and where, and\n"
-               "which final sink stops it. Nothing is sent or written.",
+    .details = "For each line of standard input: what each rule changes, the fields that result,\n"
+               "which sinks take it and where, and which final sink stops it. Nothing is sent\n"
+               "or written.",
     .options = options,
     .run = run,
 };

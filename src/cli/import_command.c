@@ -95,6 +95,7 @@ static void add_configuration(const struct configuration *configuration,
     into->zone = zone_local();
     into->host_zone = common ? common : into->zone;
     into->senders = configuration->senders;
+    into->rules = configuration->rules;
 }
 
 static bool is_store(const struct sink_config *sink)

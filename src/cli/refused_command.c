@@ -28,6 +28,8 @@ static const struct command_option options[] = {
 
 struct lister {
     struct parser *parser;
+    const struct rule_list *rules;
+    struct rule_scratch *scratch;
     struct record_batch batch;
     struct formatter *formatter;
     bool shows_reasons;
@@ -39,6 +41,11 @@ static void print_entry(struct lister *lister, const struct aside_entry *entry)
     struct batch frames = {.body.rest = entry->run};
     if (!record_batch_next(&lister->batch, &frames, 0, lister->parser))
         return;
+    /* As it would be resent. */
+    const struct zone *zones[RECORD_BATCH_MOST];
+    record_batch_find_zones(&lister->batch, zones);
+    rule_list_apply(lister->rules, &lister->batch.records[0], zones[0], lister->scratch,
+                    &lister->batch.memory);
     lister->line.length = 0;
     formatter_append(lister->formatter, &lister->batch.records[0], &lister->line);
     if (lister->shows_reasons) {
@@ -91,6 +98,8 @@ static enum exit_status list(const struct invocation *invocation, const struct f
     char *path = aside_file_path(folder, invocation->operands);
     struct lister lister = {
         .parser = parser_new(),
+        .rules = &configuration->rules,
+        .scratch = rule_scratch_new(),
         .formatter = formatter_new(format, (struct format_options){.zone = zone_local()}),
         .shows_reasons = !invocation->options[OPTION_FORMAT]};
     struct error error;
@@ -101,6 +110,7 @@ static enum exit_status list(const struct invocation *invocation, const struct f
     buffer_free(&lister.line);
     record_batch_free(&lister.batch);
     formatter_free(lister.formatter);
+    rule_scratch_free(lister.scratch);
     parser_free(lister.parser);
     free(path);
     free(folder);

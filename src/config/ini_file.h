@@ -9,7 +9,7 @@
 #include "config/problems.h"
 
 struct entry {
-    char *key;   /* in lower case, with - for _ */
+    char *key;   /* in lower case, with - for _, but for what follows "set.fields." */
     char *value; /* trimmed, without its comment; quotes are still in it */
     struct ini_place place;
 };

@@ -46,6 +46,16 @@ static char *fold_keyword(struct slice word)
     return folded;
 }
 
+/* The name of a record's field keeps its spelling. */
+static char *fold_key(struct slice key)
+{
+    char *folded = fold_keyword(key);
+    struct slice prefix = SLICE("set.fields.");
+    if (slice_starts_with(slice_from_text(folded), prefix))
+        memcpy(folded + prefix.length, key.data + prefix.length, key.length - prefix.length);
+    return folded;
+}
+
 static bool check_name(struct slice name, struct error *error)
 {
     if (name.length > LONGEST_NAME)
@@ -169,8 +179,8 @@ static void add_entry(struct ini_parser *parser, struct slice key, const char *v
     struct section *section = &parser->ini->sections[parser->ini->section_count - 1];
     section->entries =
         memory_resize(section->entries, section->entry_count + 1, sizeof *section->entries);
-    section->entries[section->entry_count++] = (struct entry){
-        .key = fold_keyword(key), .value = memory_strdup(value), .place = parser->place};
+    section->entries[section->entry_count++] =
+        (struct entry){.key = fold_key(key), .value = memory_strdup(value), .place = parser->place};
 }
 
 static int accept_pair(void *context, const char *section, const char *name, const char *value)

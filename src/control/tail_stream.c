@@ -45,12 +45,12 @@ static bool parse_request(struct tail_stream *stream, const struct tail_request 
     return stream->format != NULL;
 }
 
-static void begin(struct tail_stream *stream, struct spool *spool,
+static void begin(struct tail_stream *stream, struct spool *spool, struct generations *generations,
                   const struct tail_request *request)
 {
     char *id = request->spool_id.length ? slice_to_text(request->spool_id) : NULL;
     stream->follower =
-        follower_new(spool, statement_filter(stream->statement),
+        follower_new(spool, generations, statement_filter(stream->statement),
                      (struct follower_start){
                          .recent = request->recent, .spool_id = id, .position = request->position});
     if (statement_has_record_stages(stream->statement)) {
@@ -63,8 +63,8 @@ static void begin(struct tail_stream *stream, struct spool *spool,
     free(id);
 }
 
-struct tail_stream *tail_stream_new(struct spool *spool, int fd, const char *argument,
-                                    struct error *error)
+struct tail_stream *tail_stream_new(struct spool *spool, struct generations *generations, int fd,
+                                    const char *argument, struct error *error)
 {
     struct tail_stream *stream = memory_zeroed(sizeof *stream);
     stream->fd = fd;
@@ -73,7 +73,7 @@ struct tail_stream *tail_stream_new(struct spool *spool, int fd, const char *arg
     struct buffer storage = {0};
     if (tail_request_read(argument, &request, &storage, error) &&
         parse_request(stream, &request, error)) {
-        begin(stream, spool, &request);
+        begin(stream, spool, generations, &request);
     } else {
         tail_stream_free(stream);
         stream = NULL;

@@ -1,13 +1,13 @@
 /* The server's side of one `logpond tail`: formats what a follower finds, and sends it. */
 #pragma once
 
-#include "spool/spool.h"
+#include "pipeline/generations.h"
 
 struct tail_stream;
 
 /* `argument` is the request's. Borrows the socket. */
-struct tail_stream *tail_stream_new(struct spool *spool, int fd, const char *argument,
-                                    struct error *error);
+struct tail_stream *tail_stream_new(struct spool *spool, struct generations *generations, int fd,
+                                    const char *argument, struct error *error);
 
 /* Accepts NULL. */
 void tail_stream_free(struct tail_stream *stream);

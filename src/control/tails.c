@@ -69,7 +69,7 @@ bool tails_add(struct tails *tails, int fd, const char *argument, struct error *
     struct tail *tail = memory_zeroed(sizeof *tail);
     tail->tails = tails;
     tail->fd = fd;
-    tail->stream = tail_stream_new(tails->spool, fd, argument, error);
+    tail->stream = tail_stream_new(tails->spool, tails->generations, fd, argument, error);
     if (!tail->stream || !thread_start(&tail->thread, "tail", serve, tail, error)) {
         free_tail(tail);
         return false;

@@ -4,13 +4,14 @@
 
 #include <sys/queue.h>
 
+#include "pipeline/generations.h"
 #include "reactor/reactor.h"
-#include "spool/spool.h"
 
-/* Set the first two members and zero the rest. */
+/* Set the first three members and zero the rest. */
 struct tails {
     struct reactor *reactor;
     struct spool *spool;
+    struct generations *generations;
 
     LIST_HEAD(, tail) list;
     size_t count;

@@ -71,7 +71,8 @@ struct bookmark import_begin_input(struct import *import)
 static void compare(struct import *import, enum overlap_scope scope, import_pass *pass, void *input,
                     int64_t default_time)
 {
-    import->overlap = overlap_new(import->store, scope, import->interrupted);
+    import->overlap =
+        overlap_new(import->store, scope, import->options.rules.count, import->interrupted);
     import->pass = IMPORT_COMPARING;
     import->default_time = default_time;
     import->leading_records = import->record_number = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "input/sender.h"
+#include "record/rule/rule.h"
 
 /* The `input` of a record that was made from a line, and did not come whole with its own. */
 #define IMPORT_INPUT "import"
@@ -15,4 +16,5 @@ struct import_options {
     const char *encoding; /* NULL for UTF-8 */
     int year;             /* in which each file starts, or 0 to go by its age */
     size_t max_record;
+    struct rule_list rules; /* borrowed */
 };

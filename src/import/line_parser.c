@@ -38,6 +38,8 @@ struct line_parser {
     struct parser *parser;
     struct encoding_converter *converter;
     struct field_list fields;
+    struct rule_scratch *rule_scratch; /* made when it is first needed */
+    struct arena rule_memory;
     struct buffer with_priority;
 };
 
@@ -66,6 +68,8 @@ void line_parser_free(struct line_parser *parser)
     parser_free(parser->parser);
     encoding_converter_free(parser->converter);
     field_list_free(&parser->fields);
+    rule_scratch_free(parser->rule_scratch);
+    arena_free(&parser->rule_memory);
     buffer_free(&parser->with_priority);
     free(parser);
 }
@@ -210,6 +214,19 @@ static void take_own_fields(struct line_parser *parser, struct record *record)
     record->field_count = parser->fields.count;
 }
 
+static void apply_rules(struct line_parser *parser, struct frame text, struct record *record)
+{
+    const struct import_options *options = parser->options;
+    if (!parser->rule_scratch)
+        parser->rule_scratch = rule_scratch_new();
+    arena_clear(&parser->rule_memory);
+    record->raw = text.bytes;
+    rule_list_apply(&options->rules, record,
+                    record->host.length ? zone_of_host(options, record->host) : options->zone,
+                    parser->rule_scratch, &parser->rule_memory);
+    record->received = MIN(record->time, parser->now);
+}
+
 void line_parser_parse(struct line_parser *parser, struct frame text, struct record *record)
 {
     const struct import_options *options = parser->options;
@@ -240,4 +257,6 @@ void line_parser_parse(struct line_parser *parser, struct frame text, struct rec
     parser->previous = record->time;
     /* A time in the future would keep the record from ever growing old. */
     record->received = MIN(record->time, parser->now);
+    if (options->rules.count)
+        apply_rules(parser, text, record);
 }

@@ -21,6 +21,9 @@
 /* So many records are looked for in one search. */
 enum { BATCH = 1 << 18 };
 
+/* A line of text is taken to spell out all of a record's fields, or at most this many. */
+enum { MOST_SPELLED_FIELDS = 8 };
+
 struct wanted {
     uint64_t key;
     uint32_t number; /* within the batch */
@@ -30,6 +33,7 @@ struct wanted {
 struct overlap {
     struct source_address store;
     enum overlap_scope scope;
+    bool has_rules;
     const atomic_bool *interrupted;
     struct buffer held; /* a bit for each record */
     uint64_t count;
@@ -82,12 +86,13 @@ int64_t overlap_first_received(struct source_address store)
     return search_store(store, query, false, &visitor, NULL, &error) ? received : INT64_MIN;
 }
 
-struct overlap *overlap_new(struct source_address store, enum overlap_scope scope,
+struct overlap *overlap_new(struct source_address store, enum overlap_scope scope, bool has_rules,
                             const atomic_bool *interrupted)
 {
     struct overlap *overlap = memory_zeroed(sizeof *overlap);
     *overlap = (struct overlap){.store = store,
                                 .scope = scope,
+                                .has_rules = has_rules,
                                 .interrupted = interrupted,
                                 .batch = memory_resize(NULL, BATCH, sizeof *overlap->batch)};
     struct error never;
@@ -133,9 +138,11 @@ static int64_t second_of(int64_t time)
 
 /* A record has the same key as the line that a file sink writes for it. The app is left out, since
  * that may come from the name of a file. */
-static uint64_t key_of(struct overlap *overlap, const struct record *record)
+static uint64_t key_of(struct overlap *overlap, const struct record *record, size_t field_count)
 {
     struct record shown = *record;
+    shown.field_count = field_count;
+    shown.message_field_count = shown.extracted_field_count = 0;
     shown.time = 0;
     shown.app = (struct slice){0};
     overlap->text.length = 0;
@@ -179,6 +186,20 @@ static uint32_t find_key(struct overlap *overlap, uint64_t key)
                             is_before);
 }
 
+/* Returns whether a record with that key was still looked for. */
+static bool mark_key(struct overlap *overlap, uint64_t key)
+{
+    uint32_t first = find_key(overlap, key);
+    uint32_t next = first < overlap->batch_count ? first + overlap->batch[first].found : first;
+    if (next >= overlap->batch_count || overlap->batch[next].key != key)
+        return false;
+    overlap->batch[first].found++;
+    uint64_t number = overlap->count - overlap->batch_count + overlap->batch[next].number;
+    ((unsigned char *)overlap->held.data)[number / CHAR_BIT] |=
+        (unsigned char)(1U << number % CHAR_BIT);
+    return true;
+}
+
 static bool mark_held(void *context, const struct record *stored, struct place place)
 {
     (void)place;
@@ -186,15 +207,12 @@ static bool mark_held(void *context, const struct record *stored, struct place p
     if (overlap->scope == OVERLAP_OTHER_WAYS && overlap->has_whole_records && is_whole(stored) &&
         stored->position >= IMPORTER_FIRST_ID)
         return true;
-    uint64_t key = key_of(overlap, stored);
-    uint32_t first = find_key(overlap, key);
-    uint32_t next = first < overlap->batch_count ? first + overlap->batch[first].found : first;
-    if (next < overlap->batch_count && overlap->batch[next].key == key) {
-        overlap->batch[first].found++;
-        uint64_t number = overlap->count - overlap->batch_count + overlap->batch[next].number;
-        ((unsigned char *)overlap->held.data)[number / CHAR_BIT] |=
-            (unsigned char)(1U << number % CHAR_BIT);
-    }
+    size_t count = record_fields_beside_message(stored);
+    bool is_found = mark_key(overlap, key_of(overlap, stored, count));
+    /* A line lacks the fields that rules extracted, which come last, and perhaps those they set. */
+    for (size_t i = 0; overlap->has_rules && !is_found && i < count && i <= MOST_SPELLED_FIELDS;
+         i++)
+        is_found = mark_key(overlap, key_of(overlap, stored, i));
     return true;
 }
 
@@ -233,8 +251,11 @@ bool overlap_add(struct overlap *overlap, const struct record *record, struct er
         record->host.length && llabs(clock_wall() - record->received) < STORE_LAG + SECOND;
     if (overlap->count++ % CHAR_BIT == 0)
         buffer_append_byte(&overlap->held, 0);
-    overlap->batch[overlap->batch_count] =
-        (struct wanted){.key = key_of(overlap, record), .number = overlap->batch_count};
+    overlap->batch[overlap->batch_count] = (struct wanted){
+        .key = key_of(
+            overlap, record,
+            overlap->has_rules && !is_whole(record) ? 0 : record_fields_beside_message(record)),
+        .number = overlap->batch_count};
     return ++overlap->batch_count < BATCH || overlap_finish(overlap, error);
 }
 

@@ -19,7 +19,7 @@ struct overlap;
 int64_t overlap_first_received(struct source_address store);
 
 /* Borrows the address and the flag. */
-struct overlap *overlap_new(struct source_address store, enum overlap_scope scope,
+struct overlap *overlap_new(struct source_address store, enum overlap_scope scope, bool has_rules,
                             const atomic_bool *interrupted);
 void overlap_free(struct overlap *overlap);
 

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "pipeline/record_batch.h"
+#include "pipeline/rule_runner.h"
 #include "spool/weak_cursor.h"
 
 /* How far back it looks for recent matches, however long a sink's backlog is. */
@@ -19,6 +19,7 @@ struct follower {
     void *refine_context;
     struct record refined;
     struct parser *parser;
+    struct rule_runner *rules;
     struct weak_cursor *cursor;
     atomic_bool stopped;
 
@@ -52,14 +53,15 @@ static uint64_t choose_position(struct follower *follower, struct follower_start
     return MIN(oldest, end);
 }
 
-struct follower *follower_new(struct spool *spool, const struct filter *filter,
-                              struct follower_start start)
+struct follower *follower_new(struct spool *spool, struct generations *generations,
+                              const struct filter *filter, struct follower_start start)
 {
     struct follower *follower = memory_zeroed(sizeof *follower);
     follower->spool = spool;
     follower->filter = filter;
     follower->scratch = filter_scratch_new();
     follower->parser = parser_new();
+    follower->rules = rule_runner_new(generations, true);
     follower->position = choose_position(follower, start);
     follower->cursor = weak_cursor_new(spool, follower->position);
     return follower;
@@ -77,6 +79,7 @@ void follower_free(struct follower *follower)
         return;
     weak_cursor_free(follower->cursor);
     record_batch_free(&follower->batch);
+    rule_runner_free(follower->rules);
     parser_free(follower->parser);
     filter_scratch_free(follower->scratch);
     free(follower);
@@ -95,6 +98,7 @@ static const struct record *peek(struct follower *follower)
         if (!record_batch_next(&follower->batch, &follower->frames, follower->position,
                                follower->parser))
             return NULL;
+        rule_runner_run(follower->rules, &follower->batch);
     }
     return &follower->batch.records[follower->next];
 }

@@ -5,6 +5,7 @@
  * follower_next reads files and runs the filter, so it is not for a reactor; follower_new is. */
 #pragma once
 
+#include "pipeline/generations.h"
 #include "record/filter/filter.h"
 #include "spool/spool.h"
 
@@ -26,8 +27,8 @@ struct follower;
 typedef enum filter_verdict follower_refiner(void *context, struct record *record);
 
 /* Borrows the filter, which is NULL for every record. */
-struct follower *follower_new(struct spool *spool, const struct filter *filter,
-                              struct follower_start start);
+struct follower *follower_new(struct spool *spool, struct generations *generations,
+                              const struct filter *filter, struct follower_start start);
 
 /* Call it before the first follower_next. */
 void follower_refine(struct follower *follower, follower_refiner *refine, void *context);

@@ -31,6 +31,8 @@ struct generations {
     char *spare_path; /* holds disk space, so that a full disk keeps no change from being stored */
     pthread_mutex_t mutex; /* held to change the list, and by other threads to read it */
     struct generation_list list;
+    struct rule_counts *rule_counts;
+    _Atomic unsigned references;
 };
 
 /* Takes over the reference. */
@@ -48,6 +50,16 @@ static void clear(struct generation_list *list)
     *list = (struct generation_list){0};
 }
 
+static void attach_counts(const struct generations *generations, struct routing *routing)
+{
+    const struct rule_list *rules = &routing->rules;
+    if (routing->rule_counts || !rules->count)
+        return;
+    routing->rule_counts = memory_resize(NULL, rules->count, sizeof(struct rule_count *));
+    for (size_t i = 0; i < rules->count; i++)
+        routing->rule_counts[i] = rule_counts_find(generations->rule_counts, rules->items[i].name);
+}
+
 static bool decode(struct generations *generations, struct slice file)
 {
     struct wire_reader reader = {0};
@@ -61,6 +73,7 @@ static bool decode(struct generations *generations, struct slice file)
         struct routing *routing = routing_load(wire_take_string(&reader), &unused);
         if (!routing)
             return false;
+        attach_counts(generations, routing);
         append(&generations->list, first, routing);
     }
     return !reader.failed;
@@ -96,7 +109,10 @@ struct generations *generations_open(struct spool *spool, const char *state_dir,
                                      struct error *error)
 {
     struct generations *generations = memory_zeroed(sizeof *generations);
-    *generations = (struct generations){.spool = spool, .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *generations = (struct generations){.spool = spool,
+                                        .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                        .rule_counts = rule_counts_new(spool_end(spool)),
+                                        .references = 1};
     if (!state_dir)
         return generations;
     generations->path = memory_printf("%s/generations", state_dir);
@@ -107,10 +123,17 @@ struct generations *generations_open(struct spool *spool, const char *state_dir,
     return NULL;
 }
 
+struct generations *generations_hold(struct generations *generations)
+{
+    generations->references++;
+    return generations;
+}
+
 void generations_close(struct generations *generations)
 {
-    if (!generations)
+    if (!generations || --generations->references)
         return;
+    rule_counts_free(generations->rule_counts);
     clear(&generations->list);
     free(generations->spare_path);
     free(generations->path);
@@ -176,6 +199,7 @@ bool generations_add(struct generations *generations, struct routing *routing, s
 
     uint64_t end = spool_end(generations->spool);
     struct generation_list list = list_needed(generations, end);
+    attach_counts(generations, routing);
     append(&list, end, routing_hold(routing));
     bool stored = !generations->path || store(generations, &list, error);
     if (stored) {
@@ -190,6 +214,33 @@ bool generations_add(struct generations *generations, struct routing *routing, s
     }
     clear(&list);
     return stored;
+}
+
+/* How many generations start at or before that position. */
+static size_t count_begun(const struct generation_list *list, uint64_t position)
+{
+    size_t count = list->count;
+    while (count && list->items[count - 1].first > position)
+        count--;
+    return count;
+}
+
+/* The oldest generation also shapes the records from before it. */
+struct routing *generations_find_rules(struct generations *generations, struct spool_range *range)
+{
+    pthread_mutex_lock(&generations->mutex);
+    const struct generation_list *list = &generations->list;
+    size_t next = count_begun(list, range->first);
+    struct routing *routing = list->count ? list->items[next ? next - 1 : 0].routing : NULL;
+    routing = routing && routing->rules.count ? routing_hold(routing) : NULL;
+    range->end = next < list->count ? list->items[next].first : UINT64_MAX;
+    pthread_mutex_unlock(&generations->mutex);
+    return routing;
+}
+
+struct rule_counts *generations_rule_counts(const struct generations *generations)
+{
+    return generations->rule_counts;
 }
 
 /* Records from before the first generation were stored by a release that kept none, or their
@@ -215,9 +266,7 @@ void route_finder_seek(struct route_finder *finder, uint64_t position)
     uint64_t end = spool_end(generations->spool);
     pthread_mutex_lock(&generations->mutex);
     const struct generation_list *list = &generations->list;
-    size_t next = list->count;
-    while (next && list->items[next - 1].first > position)
-        next--;
+    size_t next = count_begun(list, position);
     if (next) {
         finder->routing = routing_hold(list->items[next - 1].routing);
         finder->route = routing_find(finder->routing, finder->sink);

@@ -38,7 +38,7 @@ void pipeline_call_worker(struct pipeline *pipeline)
 static void *run_worker(void *argument)
 {
     struct pipeline *pipeline = argument;
-    struct tools tools = tools_new();
+    struct tools tools = tools_new(pipeline);
     int64_t cpu_time = 0;
     monitor_lock(&pipeline->monitor);
     while (!pipeline->is_closing) {

@@ -13,6 +13,7 @@
 #include "pipeline/demand.h"
 #include "pipeline/pacer.h"
 #include "pipeline/pipeline.h"
+#include "pipeline/rule_runner.h"
 
 enum { MOST_CORES = 8 };
 
@@ -28,6 +29,7 @@ struct slot {
 /* What a thread needs to prepare a slot. */
 struct tools {
     struct parser *parser;
+    struct rule_runner *rules;
     struct filter_scratch *scratch;
 };
 
@@ -69,14 +71,16 @@ struct pipeline {
     bool is_closing;
 };
 
-static inline struct tools tools_new(void)
+static inline struct tools tools_new(const struct pipeline *pipeline)
 {
-    return (struct tools){parser_new(), filter_scratch_new()};
+    return (struct tools){parser_new(), rule_runner_new(pipeline->generations, true),
+                          filter_scratch_new()};
 }
 
 static inline void tools_free(struct tools tools)
 {
     parser_free(tools.parser);
+    rule_runner_free(tools.rules);
     filter_scratch_free(tools.scratch);
 }
 

@@ -13,7 +13,7 @@ struct pipeline_reader *pipeline_reader_new(struct pipeline *pipeline, const cha
     *reader = (struct pipeline_reader){
         .pipeline = pipeline,
         .formatter = formatter,
-        .tools = tools_new(),
+        .tools = tools_new(pipeline),
         .position = position,
         .source = spool_reader_new(pipeline->spool, position),
         .slots = memory_zeroed(pipeline->slot_count * sizeof *reader->slots)};

@@ -11,8 +11,21 @@
 
 #define LONG_RECORD (24 * KIB)
 
+void record_batch_hold(struct record_batch *batch, struct routing *routing)
+{
+    batch->held = memory_resize(batch->held, batch->held_count + 1, sizeof(struct routing *));
+    batch->held[batch->held_count++] = routing;
+}
+
+static void release_routings(struct record_batch *batch)
+{
+    while (batch->held_count)
+        routing_release(batch->held[--batch->held_count]);
+}
+
 void record_batch_start(struct record_batch *batch, uint64_t position)
 {
+    release_routings(batch);
     batch->range = (struct spool_range){position, position};
     batch->after_last_frame = position;
     batch->count = 0;
@@ -91,6 +104,18 @@ bool record_batch_next(struct record_batch *batch, struct batch *frames, uint64_
     return batch->count;
 }
 
+void record_batch_find_zones(const struct record_batch *batch, const struct zone **zones)
+{
+    struct batch frames = frames_of(batch);
+    for (struct origin origin; batch_next_run(&frames, &origin);) {
+        struct error gone;
+        const struct zone *zone = origin.zone.length ? zone_find(origin.zone, &gone) : NULL;
+        zone = zone ? zone : zone_local();
+        while (batch_next_frame(&frames, &(struct frame){0}, &(uint64_t){0}))
+            *zones++ = zone;
+    }
+}
+
 static bool is_before(const void *item, const void *position)
 {
     return ((const struct record *)item)->position < *(const uint64_t *)position;
@@ -127,6 +152,8 @@ bool record_batch_is_outsize(const struct record_batch *batch)
 
 void record_batch_free(struct record_batch *batch)
 {
+    release_routings(batch);
+    free(batch->held);
     free(batch->records);
     buffer_free(&batch->frames.bytes);
     arena_free(&batch->memory);

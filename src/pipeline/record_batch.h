@@ -1,12 +1,14 @@
 /* The one place where the spool's frames become records.
  *
- *     record_batch_start, record_batch_take..., record_batch_parse
+ *     record_batch_start, record_batch_take..., record_batch_parse, rule_runner_run
  *
- * Parsing and routing are pure: they use no clock, file or earlier batch, so any thread gets the
- * same result at any time. Once it is parsed a batch is immutable, and threads may share it. */
+ * Parsing, rules and routing are pure: they use no clock, file or earlier batch, so any thread gets
+ * the same result at any time. Once its rules have run a batch is immutable, and threads may share
+ * it. */
 #pragma once
 
 #include "base/arena.h"
+#include "pipeline/routing.h"
 #include "record/parse/parser.h"
 #include "spool/spool.h"
 
@@ -18,12 +20,14 @@ struct record_batch {
     struct spool_range range; /* it has every record of the spool in this range */
     struct record *records;
     size_t count;
+    struct arena memory; /* for what the records gain */
 
     /* The rest is private. */
     size_t capacity;
     struct batch_builder frames;
     uint64_t after_last_frame;
-    struct arena memory;
+    struct routing **held;
+    size_t held_count;
 };
 
 /* Empties it, for the records from `position` on. */
@@ -38,6 +42,12 @@ void record_batch_parse(struct record_batch *batch, struct parser *parser);
 /* All three steps, for the next records from `position` on. Returns false if there are none. */
 bool record_batch_next(struct record_batch *batch, struct batch *frames, uint64_t position,
                        struct parser *parser);
+
+/* Takes over a reference to a routing whose rules' texts the records may point to. */
+void record_batch_hold(struct record_batch *batch, struct routing *routing);
+
+/* Gives for each record the zone of its times that name none. */
+void record_batch_find_zones(const struct record_batch *batch, const struct zone **zones);
 
 /* The index of the first record from `position` on, or the count. */
 size_t record_batch_find(const struct record_batch *batch, uint64_t position);

@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "base/wire.h"
 
+enum stored_kind { STORED_ROUTE, STORED_FINAL_ROUTE, STORED_RULE };
+
 static bool is_filter_key(const char *key)
 {
     return strcmp(key, "match") == 0 || strcmp(key, "exclude") == 0;
@@ -19,7 +21,7 @@ void routing_store_route(struct buffer *stored, const struct section *section, b
                          uint64_t born)
 {
     wire_put_string(stored, slice_from_text(section->name));
-    buffer_append_byte(stored, (char) final);
+    buffer_append_byte(stored, final ? STORED_FINAL_ROUTE : STORED_ROUTE);
     wire_put_u64(stored, final ? born : 0);
     for (size_t i = 0; i < section->entry_count; i++) {
         const struct entry *entry = &section->entries[i];
@@ -31,10 +33,46 @@ void routing_store_route(struct buffer *stored, const struct section *section, b
     wire_put_string(stored, SLICE(""));
 }
 
+void routing_store_rules(struct buffer *stored, const struct ini *ini)
+{
+    for (size_t i = 0; i < ini->section_count; i++) {
+        const struct section *section = &ini->sections[i];
+        if (strcmp(section->kind, "rule") != 0)
+            continue;
+        wire_put_string(stored, slice_from_text(section->name));
+        buffer_append_byte(stored, STORED_RULE);
+        for (size_t j = 0; j < section->entry_count; j++) {
+            wire_put_string(stored, slice_from_text(section->entries[j].key));
+            wire_put_string(stored, slice_from_text(section->entries[j].value));
+        }
+        wire_put_string(stored, SLICE(""));
+    }
+}
+
+static bool load_rule(struct wire_reader *reader, struct slice name, struct rule_list *rules,
+                      struct error *error)
+{
+    struct section section = {.kind = "rule", .name = slice_to_text(name), .place.file = ""};
+    for (struct slice key; (key = wire_take_string(reader)).length;) {
+        section.entries =
+            memory_resize(section.entries, section.entry_count + 1, sizeof *section.entries);
+        section.entries[section.entry_count++] = (struct entry){
+            slice_to_text(key), slice_to_text(wire_take_string(reader)), section.place};
+    }
+    struct problems problems = {0};
+    bool sound = rule_settings_read(rules, &section, &problems) && !reader->failed;
+    problems_free(&problems);
+    for (size_t i = 0; i < section.entry_count; i++) {
+        free(section.entries[i].key);
+        free(section.entries[i].value);
+    }
+    free(section.entries);
+    free(section.name);
+    return sound || error_set(error, "a stored rule cannot be read");
+}
+
 static bool load_route(struct wire_reader *reader, struct route *route, struct error *error)
 {
-    route->sink = slice_to_text(wire_take_string(reader));
-    route->final = wire_take_u8(reader);
     route->born = wire_take_u64(reader);
     bool sound = true;
     for (struct slice key; sound && (key = wire_take_string(reader)).length;) {
@@ -53,19 +91,26 @@ struct routing *routing_load(struct slice stored, struct error *error)
     routing->references = 1;
     buffer_append(&routing->stored, stored);
     bool follows_final = false;
-    for (struct wire_reader reader = {.rest = stored}; reader.rest.length;) {
+    bool sound = true;
+    for (struct wire_reader reader = {.rest = stored}; sound && reader.rest.length;) {
+        struct slice name = wire_take_string(&reader);
+        uint8_t kind = wire_take_u8(&reader);
+        if (kind == STORED_RULE) {
+            sound = load_rule(&reader, name, &routing->rules, error);
+            continue;
+        }
         routing->routes =
             memory_resize(routing->routes, routing->count + 1, sizeof *routing->routes);
         struct route *route = &routing->routes[routing->count++];
-        *route = (struct route){0};
-        if (!load_route(&reader, route, error)) {
-            routing_release(routing);
-            return NULL;
-        }
+        *route = (struct route){.sink = slice_to_text(name), .final = kind == STORED_FINAL_ROUTE};
+        sound = load_route(&reader, route, error);
         route->takes_all = !follows_final && !route->match.count && !route->exclude.count;
         follows_final |= route->final;
     }
-    return routing;
+    if (sound)
+        return routing;
+    routing_release(routing);
+    return NULL;
 }
 
 struct routing *routing_hold(struct routing *routing)
@@ -83,6 +128,8 @@ void routing_release(struct routing *routing)
         setting_filters.release(&routing->routes[i].exclude);
         free(routing->routes[i].sink);
     }
+    rule_list_free(&routing->rules);
+    free(routing->rule_counts);
     free(routing->routes);
     buffer_free(&routing->stored);
     free(routing);

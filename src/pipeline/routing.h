@@ -1,10 +1,12 @@
-/* Which sinks take a record: the `match`, `exclude` and `final` of every sink, in the file's order.
+/* What becomes of a record: the rules that shape it, and then the `match`, `exclude` and `final` of
+ * every sink, in the file's order.
  *
  * A routing is made from its stored form alone, so one that is loaded judges exactly as it did when
  * it was in force. It is immutable, and threads may share it. */
 #pragma once
 
 #include "base/buffer.h"
+#include "config/rule_settings.h"
 #include "config/setting_types.h"
 
 /* Sets of records, as in filter_verdicts. One that is in none of them does not match. */
@@ -27,7 +29,9 @@ struct route {
 struct routing {
     struct route *routes;
     size_t count;
-    struct buffer stored; /* equal routings have equal bytes */
+    struct rule_list rules;
+    struct rule_count **rule_counts; /* for each rule; set when it becomes a generation */
+    struct buffer stored;            /* equal routings have equal bytes */
     _Atomic unsigned references;
 };
 
@@ -37,6 +41,9 @@ bool routing_has_key(const char *key);
 /* Appends one sink's route to the stored form of a routing. */
 void routing_store_route(struct buffer *stored, const struct section *section, bool final,
                          uint64_t born);
+
+/* The same for all the rules. */
+void routing_store_rules(struct buffer *stored, const struct ini *ini);
 
 /* Gives one reference. */
 struct routing *routing_load(struct slice stored, struct error *error);

@@ -167,6 +167,7 @@ void slots_prepare(struct pipeline_reader *reader, struct slot *slot, struct too
         monitor_unlock(&pipeline->monitor);
         int64_t start = clock_steady();
         record_batch_parse(&cached->batch, tools.parser);
+        rule_runner_run(tools.rules, &cached->batch);
         int64_t cost = clock_steady() - start;
         monitor_lock(&pipeline->monitor);
         pacer_note_cost(&pipeline->pacer, cached->read_cost + cost);

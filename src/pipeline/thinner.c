@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "pipeline/routed_batch.h"
+#include "pipeline/rule_runner.h"
 #include "spool/segment_rewriter.h"
 
 struct thinner {
@@ -16,6 +17,7 @@ struct thinner {
     struct route_finder *holders;
     size_t holder_count;
     struct parser *parser;
+    struct rule_runner *rules;
     struct filter_scratch *scratch;
     struct record_batch batch;
     struct routed_batch routed;
@@ -40,6 +42,7 @@ static void judge_next_records(struct thinner *thinner, struct batch frames)
 {
     struct record_batch *batch = &thinner->batch;
     record_batch_next(batch, &frames, frames.next_position, thinner->parser);
+    rule_runner_run(thinner->rules, batch);
     memset(thinner->is_wanted, 0, sizeof thinner->is_wanted);
     for (size_t i = 0; i < thinner->holder_count; i++) {
         routed_batch_route(&thinner->routed, batch, batch->range, &thinner->holders[i],
@@ -63,12 +66,14 @@ static void *run(void *argument)
 {
     struct thinner *thinner = argument;
     thinner->parser = parser_new();
+    thinner->rules = rule_runner_new(thinner->generations, true);
     thinner->scratch = filter_scratch_new();
     segment_rewriter_run(thinner->spool, &(struct rewrite_filter){begin, keeps, thinner});
     begin(thinner, NULL, 0);
     record_batch_free(&thinner->batch);
     free(thinner->holders);
     filter_scratch_free(thinner->scratch);
+    rule_runner_free(thinner->rules);
     parser_free(thinner->parser);
     return NULL;
 }

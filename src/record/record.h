@@ -29,6 +29,9 @@ struct record {
     uint8_t severity;
     bool is_local;          /* it came through a Unix socket */
     bool has_unread_fields; /* its text holds fields that could not be read, as in cut JSON */
+    /* So many fields, just before a JSON message's members, are what rules found in the message.
+     * Nothing stores this. */
+    uint32_t extracted_field_count;
     struct slice peer;
     struct slice input;
     struct slice host;
@@ -47,4 +50,10 @@ struct record {
 static inline size_t record_fields_beside_message(const struct record *record)
 {
     return record->field_count - record->message_field_count;
+}
+
+/* How many of those a line of text must spell out, since a rule did not find them in it. */
+static inline size_t record_fields_beside_text(const struct record *record)
+{
+    return record_fields_beside_message(record) - record->extracted_field_count;
 }

@@ -97,6 +97,11 @@ static void read_sender(struct loader *loader, const struct section *section)
     sender_list_read(&loader->configuration->senders, section, loader->base, loader->problems);
 }
 
+static void read_rule(struct loader *loader, const struct section *section)
+{
+    rule_settings_read(&loader->configuration->rules, section, loader->problems);
+}
+
 static void read_sink(struct loader *loader, const struct section *section)
 {
     struct configuration *configuration = loader->configuration;
@@ -112,7 +117,7 @@ static const struct section_kind {
 } section_kinds[] = {
     {"server", read_server, false, NULL}, {"input", read_input, true, "main"},
     {"sender", read_sender, true, ""},    {"sink", read_sink, true, NULL},
-    {"web", read_web, false, NULL},
+    {"web", read_web, false, NULL},       {"rule", read_rule, true, NULL},
 };
 
 static const struct section_kind *find_kind(const struct section *section,
@@ -414,6 +419,7 @@ void configuration_free(struct configuration *configuration)
     certificate_list_free(&configuration->certificates);
     web_settings_free(configuration->web);
     sender_list_release(&configuration->senders);
+    rule_list_free(&configuration->rules);
     free(configuration->sinks);
     free(configuration->inputs);
     settings_release(server_settings, &configuration->server);

@@ -101,6 +101,7 @@ bool delivery_propose(struct delivery *delivery, const struct configuration *con
                       struct problems *problems)
 {
     bool sound = true;
+    routing_store_rules(&delivery->proposed_routes, &configuration->ini);
     for (size_t i = 0; i < configuration->sink_count; i++) {
         const struct sink_config *sink = &configuration->sinks[i];
         struct error error;

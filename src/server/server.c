@@ -101,7 +101,9 @@ static bool open_state(struct server *server, struct error *error)
         return false;
     if (!state_dir)
         return true;
-    server->tails = (struct tails){.reactor = server->reactor, .spool = server->spool};
+    server->tails = (struct tails){.reactor = server->reactor,
+                                   .spool = server->spool,
+                                   .generations = server->delivery.shared.generations};
     char *path = handover_path(server);
     if (handover_check(path, error))
         server->control =

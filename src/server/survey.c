@@ -68,6 +68,18 @@ static void survey_sink(const struct server *server, struct cursor *cursor, stru
     status->sinks[status->sink_count++] = sink;
 }
 
+static void survey_rules(const struct server *server, struct status *status)
+{
+    const struct rule_list *rules = &server->configuration->rules;
+    struct rule_counts *counts = generations_rule_counts(server->delivery.shared.generations);
+    status->rules = memory_resize(NULL, rules->count, sizeof *status->rules);
+    for (size_t i = 0; i < rules->count; i++) {
+        const struct rule_count *count = rule_counts_find(counts, rules->items[i].name);
+        status->rules[status->rule_count++] =
+            (struct rule_status){rules->items[i].name, count->matched, count->undecided};
+    }
+}
+
 void survey_take(struct server *server, struct status *status)
 {
     const struct configuration *configuration = server->configuration;
@@ -95,6 +107,7 @@ void survey_take(struct server *server, struct status *status)
             sink->account.backlog ? spool_time_at(server->spool, sink->account.position) : 0;
     for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
         status->losses[cause] = loss_total(cause);
+    survey_rules(server, status);
     survey_inputs(server, status);
     status_rank_senders(status);
     status->now = clock_wall();

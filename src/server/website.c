@@ -21,7 +21,9 @@ static bool find_source(void *context, const char *sink, struct source_address *
 bool website_propose(struct server *server, const struct configuration *configuration,
                      struct problems *problems)
 {
-    struct web_sources sources = {server->reactor, server->spool, server, survey, find_source};
+    struct web_sources sources = {
+        server->reactor, server->spool, server->delivery.shared.generations,
+        server,          survey,        find_source};
     if (!server->web)
         server->web = web_new(&sources, configuration->server.state_dir);
     return web_propose(server->web, configuration->web, problems);

@@ -49,6 +49,7 @@ void status_release(struct status *status)
         free(status->inputs[i].listen);
     free(status->inputs);
     free(status->senders);
+    free(status->rules);
     free(status->sinks);
     notice_list_free(&status->warnings);
     activity_free(&status->activity);

@@ -14,6 +14,12 @@ struct input_status {
     const struct traffic *traffic;
 };
 
+struct rule_status {
+    const char *name;
+    uint64_t matched;
+    uint64_t undecided;
+};
+
 struct sink_status {
     const char *name;
     const char *type; /* NULL for one that has been removed, and still has a backlog */
@@ -41,6 +47,8 @@ struct status {
     const struct traffic **senders; /* the busiest first */
     size_t sender_count;
     size_t limited_count;
+    struct rule_status *rules;
+    size_t rule_count;
     struct sink_status *sinks;
     size_t sink_count;
 };

@@ -114,6 +114,19 @@ static void write_warnings(const struct notice_list *warnings, struct buffer *ou
     json_close(out, ']');
 }
 
+static void write_rules(const struct status *status, struct buffer *out)
+{
+    json_open(out, "rules", '[');
+    for (size_t i = 0; i < status->rule_count; i++) {
+        json_open(out, NULL, '{');
+        json_string(out, "name", slice_from_text(status->rules[i].name));
+        json_number(out, "matched", status->rules[i].matched);
+        json_number(out, "undecided", status->rules[i].undecided);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
 void status_write_json(const struct status *status, struct buffer *out)
 {
     json_open(out, NULL, '{');
@@ -132,6 +145,7 @@ void status_write_json(const struct status *status, struct buffer *out)
         json_close(out, '}');
     }
     json_close(out, ']');
+    write_rules(status, out);
     json_open(out, "sinks", '[');
     for (size_t i = 0; i < status->sink_count; i++)
         write_sink(status, &status->sinks[i], out);

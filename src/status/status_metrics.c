@@ -22,6 +22,13 @@ static const struct family input_families[] = {
     {"input_connections", "Connections that are open.", offsetof(struct traffic, connections)},
 };
 
+static const struct family rule_families[] = {
+    {"rule_matched_records_total", "Records that passed the rule's match.",
+     offsetof(struct rule_status, matched)},
+    {"rule_undecided_records_total", "Records on which its match or a pattern could not decide.",
+     offsetof(struct rule_status, undecided)},
+};
+
 static const struct family sink_families[] = {
     {"sink_delivered_records_total", "Records that the destination has for good.",
      offsetof(struct sink_account, delivered)},
@@ -94,6 +101,17 @@ static void write_inputs(const struct status *status, struct buffer *out)
         for (size_t j = 0; j < status->input_count; j++)
             write_sample(out, family->name, "input", status->inputs[j].name,
                          value_of(family, status->inputs[j].traffic));
+    }
+}
+
+static void write_rules(const struct status *status, struct buffer *out)
+{
+    for (size_t i = 0; status->rule_count && i < COUNT_OF(rule_families); i++) {
+        const struct family *family = &rule_families[i];
+        declare(out, family->name, family->help);
+        for (size_t j = 0; j < status->rule_count; j++)
+            write_sample(out, family->name, "rule", status->rules[j].name,
+                         value_of(family, &status->rules[j]));
     }
 }
 
@@ -189,6 +207,7 @@ void status_write_metrics(const struct status *status, struct buffer *out)
     write_single(out, "limited_senders", "Senders that a rate held back in the last minute.",
                  status->limited_count);
     write_inputs(status, out);
+    write_rules(status, out);
     write_sinks(status, out);
     write_storage(status, out);
     write_warnings(&status->warnings, out);

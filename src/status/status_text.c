@@ -49,6 +49,8 @@ static int name_width(const struct status *status)
         width = widen(width, status->inputs[i].name);
     for (size_t i = 0; i < status->sender_count; i++)
         width = widen(width, status->senders[i]->name);
+    for (size_t i = 0; i < status->rule_count; i++)
+        width = widen(width, status->rules[i].name);
     for (size_t i = 0; i < status->sink_count; i++)
         width = widen(width, status->sinks[i].name);
     return width;
@@ -166,6 +168,15 @@ static void write_sink(const struct status *status, const struct sink_status *si
                       sink->name);
 }
 
+static void write_rules(const struct status *status, int width, struct buffer *out)
+{
+    if (status->rule_count)
+        buffer_printf(out, "\n%-*s %12s %10s\n", width, "RULE", "MATCHED", "UNDECIDED");
+    for (size_t i = 0; i < status->rule_count; i++)
+        buffer_printf(out, "%-*s %12" PRIu64 " %10" PRIu64 "\n", width, status->rules[i].name,
+                      status->rules[i].matched, status->rules[i].undecided);
+}
+
 static void write_losses(const struct status *status, struct buffer *out)
 {
     bool any = false;
@@ -185,6 +196,7 @@ void status_write_text(const struct status *status, struct buffer *out)
     write_summary(status, out);
     write_inputs(status, width, out);
     write_senders(status, width, out);
+    write_rules(status, width, out);
     buffer_printf(out, "\n%-*s %12s %10s %10s %8s %12s  %-7s  %s\n", width, "SINK", "DELIVERED",
                   "FILTERED", "BACKLOG", "SKIPPED", "OLDEST", "STATE", "TYPE");
     for (size_t i = 0; i < status->sink_count; i++)

@@ -125,8 +125,8 @@ void web_live_answer(struct web_request *request)
         return;
     struct live *live = memory_zeroed(sizeof *live);
     live->statement = statement;
-    live->follower = follower_new(request->sources->spool, statement_filter(statement),
-                                  (struct follower_start){0});
+    live->follower = follower_new(request->sources->spool, request->sources->generations,
+                                  statement_filter(statement), (struct follower_start){0});
     if (statement_has_record_stages(statement)) {
         live->runner = stage_runner_new(statement);
         follower_refine(live->follower, stage_runner_refine, live->runner);

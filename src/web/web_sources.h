@@ -6,9 +6,12 @@
 #include "spool/spool.h"
 #include "status/status.h"
 
+struct generations;
+
 struct web_sources {
     struct reactor *reactor;
     struct spool *spool;
+    struct generations *generations;
     void *context;
     /* Fills in a zeroed status. */
     void (*survey)(void *context, struct status *status);

@@ -27,6 +27,7 @@ struct extractor {
     size_t key_count;
     struct slice *wanted; /* NULL if all keys are */
     size_t wanted_count;
+    bool keeps_count;
     struct arena memory;
 };
 
@@ -150,6 +151,11 @@ void extractor_want_only(struct extractor *extractor, const struct slice *keys, 
     extractor->wanted_count = count;
 }
 
+void extractor_keep_count(struct extractor *extractor)
+{
+    extractor->keeps_count = true;
+}
+
 const struct slice *extractor_keys(const struct extractor *extractor, size_t *count)
 {
     *count = extractor->key_count;
@@ -248,6 +254,7 @@ enum extractor_result extractor_apply(const struct extractor *extractor, struct 
     struct findings *findings = &scratch->findings;
     findings->wanted = extractor->wanted;
     findings->wanted_count = extractor->wanted_count;
+    findings->keeps_count = extractor->keeps_count;
     findings->list.lasting = memory;
     enum extractor_result result = extract(extractor, record, scratch);
     if (result == EXTRACTOR_FOUND && findings->list.count)

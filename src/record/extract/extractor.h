@@ -25,6 +25,10 @@ void extractor_free(struct extractor *extractor);
  * Copies the keys. Call it at most once, before the extractor is in use. */
 void extractor_want_only(struct extractor *extractor, const struct slice *keys, size_t count);
 
+/* Has what it finds go into a record's extracted_field_count, so that lines of text do not repeat
+ * it. Call it before the extractor is in use. */
+void extractor_keep_count(struct extractor *extractor);
+
 /* The keys that it can give, which last as long as it does. There are none for `pairs` and `json`,
  * where the message chooses them. */
 const struct slice *extractor_keys(const struct extractor *extractor, size_t *count);
@@ -44,7 +48,7 @@ enum extractor_result {
     EXTRACTOR_GAVE_UP /* a regular expression needed too much work: see regex.h */
 };
 
-/* Changes the record only if something is found, and then only `fields` and its two counts; the
+/* Changes the record only if something is found, and then only `fields` and its counts; the
  * old array is not written to. A new field replaces an old one of the same key. Values are slices
  * of the message unless they had escapes, and plain decimal numbers are FIELD_JSON. What is new
  * lasts as long as `memory`, the message and the extractor do. */

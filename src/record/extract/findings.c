@@ -48,12 +48,17 @@ void findings_join(struct findings *findings, struct record *record)
     const struct field *numbered = list->fields + found;
     size_t beside = record_fields_beside_message(record);
     struct field *fields = arena_take(list->lasting, list->count * sizeof *fields);
-    struct field *members = copy_survivors(fields, record, numbered, 0, beside);
+    size_t plain = record_fields_beside_text(record);
+    struct field *extracted = copy_survivors(fields, record, numbered, 0, plain);
+    struct field *members = copy_survivors(extracted, record, numbered, plain, beside);
     members = copy_fields(members, list->fields, found);
     struct field *end = copy_survivors(members, record, numbered, beside, record->field_count);
     /* Without one of them, the last fields no longer stand for the message. */
     if ((size_t)(end - members) != record->message_field_count)
         record->message_field_count = 0;
+    record->extracted_field_count =
+        findings->keeps_count ? (uint32_t)((size_t)(end - extracted) - record->message_field_count)
+                              : 0;
     record->fields = fields;
     record->field_count = (size_t)(end - fields);
 }

@@ -8,6 +8,7 @@ struct findings {
     struct field_list list;
     const struct slice *wanted; /* NULL if all keys are */
     size_t wanted_count;
+    bool keeps_count; /* see extractor_keep_count */
 };
 
 ALWAYS_INLINE bool findings_wants(const struct findings *findings, struct slice key)

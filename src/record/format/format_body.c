@@ -47,7 +47,7 @@ void format_append_body(const struct formatter *formatter, const struct record *
 {
     size_t start = out->length;
     format_append_message(formatter, record->message, out);
-    for (size_t i = 0; i < record_fields_beside_message(record); i++) {
+    for (size_t i = 0; i < record_fields_beside_text(record); i++) {
         if (record->fields[i].type == FIELD_STRUCTURED)
             continue;
         if (out->length > start)

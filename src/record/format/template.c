@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/decimal.h"
 #include "base/memory.h"
 #include "base/spelling.h"
 
@@ -26,17 +27,27 @@ static bool parse_property(struct slice name, struct property *property, struct 
     return spelling_advise(&spelling, error);
 }
 
+static bool take_suffix(struct slice *name, const char *suffix)
+{
+    size_t length = strlen(suffix);
+    if (name->length <= length ||
+        !slice_is_keyword(slice_after(*name, name->length - length), suffix))
+        return false;
+    name->length -= length;
+    return true;
+}
+
 static bool parse_field(struct slice name, struct template_part *part, struct error *error)
 {
-    struct slice suffix = SLICE(":json");
     name = slice_trim(name);
-    if (name.length > suffix.length &&
-        slice_is_keyword(slice_after(name, name.length - suffix.length), suffix.data)) {
-        part->json = true;
-        name.length -= suffix.length;
-    }
+    part->json = take_suffix(&name, ":json");
+    part->is_short = take_suffix(&name, ":short");
     part->kind = slice_is_keyword(name, "date") ? TEMPLATE_DATE : TEMPLATE_PROPERTY;
-    return part->kind == TEMPLATE_DATE || parse_property(name, &part->property, error);
+    if (part->kind == TEMPLATE_PROPERTY && !parse_property(name, &part->property, error))
+        return false;
+    return !part->is_short ||
+           (part->kind == TEMPLATE_PROPERTY && !property_is_time(&part->property)) ||
+           error_set(error, "\":short\" is for a host's name, and not for a time; remove it");
 }
 
 /* Each of these reads from `at`, and gives where the next part starts, or NULL on an error. */
@@ -93,4 +104,15 @@ void template_free(struct template_parts *parsed)
     free(parsed->parts);
     free(parsed->text);
     *parsed = (struct template_parts){0};
+}
+
+struct slice template_shorten(struct slice name)
+{
+    const char *dot = name.length ? memchr(name.data, '.', name.length) : NULL;
+    if (!dot || dot == name.data || memchr(name.data, ':', name.length))
+        return name;
+    const char *last = (const char *)memrchr(name.data, '.', name.length) + 1;
+    struct slice label = slice_between(last, name.data + name.length);
+    return label.length && decimal_span(label) == label.length ? name
+                                                               : slice_between(name.data, dot);
 }

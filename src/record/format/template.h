@@ -11,7 +11,8 @@ struct template_part {
     enum template_part_kind kind;
     struct slice literal;
     struct property property;
-    bool json; /* written {name:json} */
+    bool json;     /* written {name:json} */
+    bool is_short; /* written {name:short} */
 };
 
 /* No literal is empty, and no two are neighbours. The parts' slices point into `text`. */
@@ -41,10 +42,21 @@ static inline bool template_append_time(const struct template_part *part,
     return true;
 }
 
-/* The unescaped value of any other field, or "-" if it is absent. */
+/* A host's name up to its first dot. An address stays whole. */
+struct slice template_shorten(struct slice name);
+
+/* The unescaped value of any other field, which is empty if it is absent. */
+static inline struct slice template_text(const struct template_part *part,
+                                         const struct record *record)
+{
+    struct slice value = property_text(&part->property, record);
+    return part->is_short ? template_shorten(value) : value;
+}
+
+/* The same, with "-" for one that is absent. */
 static inline struct slice template_value(const struct template_part *part,
                                           const struct record *record)
 {
-    struct slice value = property_text(&part->property, record);
+    struct slice value = template_text(part, record);
     return value.length ? value : SLICE("-");
 }

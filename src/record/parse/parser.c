@@ -141,7 +141,7 @@ static void set_defaults(const struct origin *origin, struct record *record)
     record->severity = SEVERITY_NOTICE;
     record->is_local = origin->payload == PAYLOAD_LOCAL;
     record->has_unread_fields = false;
-    record->message_field_count = 0;
+    record->message_field_count = record->extracted_field_count = 0;
     record->peer = origin->peer;
     record->input = origin->input;
     record->host = record->app = record->pid = record->msgid = (struct slice){0};

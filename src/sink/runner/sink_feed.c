@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "pipeline/rule_runner.h"
 
 struct sink_feed {
     const struct feed_sources *sources;
@@ -99,6 +100,9 @@ static bool read_resent(struct sink_feed *feed, struct error *error)
     struct filter_scratch *scratch = filter_scratch_new();
     struct route_finder routes = {.generations = sources->generations, .sink = sources->sink};
     record_batch_next(&feed->resent_records, &frames, feed->position, parser);
+    struct rule_runner *rules = rule_runner_new(sources->generations, false);
+    rule_runner_run(rules, &feed->resent_records);
+    rule_runner_free(rules);
     routed_batch_route(&feed->resent, &feed->resent_records, feed->resent_records.range,
                        resent->is_routed ? NULL : &routes, scratch);
     route_finder_release(&routes);

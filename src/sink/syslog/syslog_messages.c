@@ -87,15 +87,25 @@ static struct slice format_into(struct syslog_messages *messages, const struct r
     return buffer_slice(out);
 }
 
+/* Whether the record has already been through the local syslog daemon. If a rule has replaced the
+ * message, only the frame still tells. */
+static bool has_come_back(const struct record *record)
+{
+    struct slice raw = record->raw;
+    bool is_as_sent = slice_lies_within(record->message, raw);
+    return record->is_local && (slice_starts_with(record->message, SLICE("host=")) ||
+                                (raw.length && !is_as_sent &&
+                                 memmem(raw.data, raw.length, ": host=", strlen(": host="))));
+}
+
 struct slice syslog_messages_format(struct syslog_messages *messages, const struct record *record)
 {
-    /* This record has already been through the local syslog daemon. */
-    if (messages->is_local_form && record->is_local &&
-        slice_starts_with(record->message, SLICE("host=")))
+    if (messages->is_local_form && has_come_back(record))
         return SLICE("");
     if (messages->is_local_form || !messages->default_format)
         return format_into(messages, record, &messages->text);
     struct record relayed = *record;
+    relayed.extracted_field_count = 0; /* the receiver is to get every field */
     relayed.structured_data = relayed_fields_describe(record, &messages->changed);
     return format_into(messages, &relayed, &messages->text);
 }

@@ -1,0 +1,84 @@
+#include "pipeline/rule_runner.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+
+struct rule_runner {
+    struct generations *generations;
+    bool counting;
+    struct rule_scratch *scratch;    /* made when it is first needed */
+    const struct zone **batch_zones; /* likewise */
+};
+
+struct rule_runner *rule_runner_new(struct generations *generations, bool counting)
+{
+    struct rule_runner *runner = memory_zeroed(sizeof *runner);
+    runner->generations = generations_hold(generations);
+    runner->counting = counting;
+    return runner;
+}
+
+void rule_runner_free(struct rule_runner *runner)
+{
+    generations_close(runner->generations);
+    rule_scratch_free(runner->scratch);
+    free(runner->batch_zones);
+    free(runner);
+}
+
+static const struct zone *const *zones_of(struct rule_runner *runner,
+                                          const struct record_batch *batch)
+{
+    if (!runner->batch_zones)
+        runner->batch_zones = memory_resize(NULL, RECORD_BATCH_MOST, sizeof(struct zone *));
+    record_batch_find_zones(batch, runner->batch_zones);
+    return runner->batch_zones;
+}
+
+static void add(_Atomic uint64_t *count, uint64_t records)
+{
+    if (records)
+        *count += (uint64_t)__builtin_popcountll(records);
+}
+
+/* The range lies within one generation. */
+static void run_generation(struct rule_runner *runner, const struct routing *routing,
+                           struct record_batch *batch, struct spool_range range)
+{
+    size_t first = record_batch_find(batch, range.first);
+    size_t end = record_batch_find(batch, range.end);
+    uint64_t claimed[RECORD_BATCH_MOST / 64] = {0};
+    if (runner->counting)
+        rule_counts_claim(generations_rule_counts(runner->generations), range,
+                          &batch->records[first], end - first, claimed);
+    if (!runner->scratch)
+        runner->scratch = rule_scratch_new();
+    const struct rule_list *rules = &routing->rules;
+    const struct zone *const *zones = rule_list_sets_time(rules) ? zones_of(runner, batch) : NULL;
+    for (const uint64_t *counted = claimed; first < end; first += 64, counted++) {
+        struct rule_subjects subjects = {&batch->records[first], MIN(end - first, 64),
+                                         zones ? &zones[first] : NULL, &batch->memory};
+        for (size_t i = 0; i < rules->count; i++) {
+            struct filter_verdicts verdicts =
+                rule_apply(&rules->items[i], subjects, runner->scratch);
+            add(&routing->rule_counts[i]->matched, verdicts.passing & *counted);
+            add(&routing->rule_counts[i]->undecided, verdicts.undecided & *counted);
+        }
+    }
+}
+
+void rule_runner_run(struct rule_runner *runner, struct record_batch *batch)
+{
+    struct spool_range range = {.end = batch->range.first};
+    while (batch->count && range.end < batch->range.end) {
+        range.first = range.end;
+        struct routing *routing = generations_find_rules(runner->generations, &range);
+        range.end = MIN(range.end, batch->range.end);
+        if (routing) {
+            record_batch_hold(batch, routing);
+            run_generation(runner, routing, batch, range);
+        }
+    }
+}
