@@ -85,6 +85,20 @@ def test_one_record_connections_wait_behind_a_proxy_and_others_do_not(server, en
     assert sorted(messages(server.records(13))) == sorted([*numbered(12), "other"])
 
 
+def test_records_that_end_with_their_connections_are_let_in_one_by_one(server):
+    server.start(limited("10/h"))
+    server.send_lines(*numbered(10, "first"))
+    for text in numbered(40):
+        with server.connect() as client:
+            client.sendall(text.encode())
+    wait_to_be_limited(server, "127.0.0.1")
+    server.reload(limited("11/h"))
+    server.records(21)
+    assert server.status()["received"] <= 25
+    server.stop()
+    assert sorted(messages(server.records())[10:]) == sorted(numbered(40))
+
+
 def test_a_reload_limits_an_open_connection_and_a_stop_reads_the_rest(server):
     server.start(limited("unlimited"))
     with connect(server) as client:

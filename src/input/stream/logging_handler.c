@@ -290,8 +290,7 @@ void logging_handler_finish_callback(struct logging_handler *handler)
                        handler->held_replies.capacity + handler->transport.outgoing.capacity);
 }
 
-/* Returns whether the connection is to be read any further. */
-static bool read_once(struct logging_handler *handler, size_t most)
+bool logging_handler_read(struct logging_handler *handler, size_t most)
 {
     char *scratch = intake_scratch(handler->source.intake);
     ssize_t got = recv(handler->source.fd, scratch, MIN(most, handler->read_limit), 0);
@@ -311,20 +310,10 @@ static bool read_once(struct logging_handler *handler, size_t most)
     return take_bytes(handler, (struct slice){scratch, (size_t)got}) && handler->read_limit > 0;
 }
 
-/* Reads as much as the sender's rate allows. Returns whether it is to be read any further. */
 static bool read_turn(struct logging_handler *handler)
 {
-    if (!input_has_rates(handler->source.input))
-        return read_once(handler, READ_SIZE);
-    for (size_t left = READ_SIZE; left && !intake_is_held(handler->source.intake);) {
-        size_t most = logging_handler_ration(handler);
-        most = MIN(most, left);
-        uint64_t limit_before = handler->read_limit;
-        if (most && !read_once(handler, most))
-            return false;
-        left = most && limit_before - handler->read_limit == most ? left - most : 0;
-    }
-    return true;
+    return input_has_rates(handler->source.input) ? logging_handler_read_at_rate(handler, READ_SIZE)
+                                                  : logging_handler_read(handler, READ_SIZE);
 }
 
 /* Stands in for a read while the spool is full. A connection with nothing to read is not paused, so

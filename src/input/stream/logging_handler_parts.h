@@ -70,9 +70,12 @@ void logging_handler_disallow(struct logging_handler *handler, const char *cause
 /* Whether a stop leaves it open for the next server. */
 bool logging_handler_is_kept(const struct logging_handler *handler);
 
-/* These are in logging_handler_rate.c. The ration is how many bytes may be read now. With 0, the
- * handler is called again when there is more. */
-size_t logging_handler_ration(struct logging_handler *handler);
+/* Reads once, up to `most` bytes. Returns whether the connection is to be read any further. */
+bool logging_handler_read(struct logging_handler *handler, size_t most);
+
+/* These are in logging_handler_rate.c. The first is the same within the sender's rate, and the
+ * second is for every frame that the connection adds. */
+bool logging_handler_read_at_rate(struct logging_handler *handler, size_t most);
 void logging_handler_charge(struct logging_handler *handler, uint32_t records);
 
 /* These are in logging_handler_reports.c. A disallowed connection is also counted as a loss, and

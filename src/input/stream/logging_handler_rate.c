@@ -35,7 +35,8 @@ static bool is_exempt(const struct logging_handler *handler)
            (handler->stage == STAGE_GREETING && handler->source.is_tls);
 }
 
-size_t logging_handler_ration(struct logging_handler *handler)
+/* How many bytes may be read now. With 0, the handler is called again when there is more. */
+static size_t ration(struct logging_handler *handler)
 {
     size_t header_size = proxy_header_size(handler);
     if (header_size)
@@ -69,6 +70,20 @@ size_t logging_handler_ration(struct logging_handler *handler)
     throttle_wait(throttle, &handler->place, &quota);
     intake_note_limited(source, &handler->greeting.peer, 0);
     return 0;
+}
+
+bool logging_handler_read_at_rate(struct logging_handler *handler, size_t most)
+{
+    /* This goes on until nothing comes, since a record may be counted only at the connection's end.
+     * Until then it would leave its allowance to every other connection that waits. */
+    for (uint64_t got = 1; got && most && !intake_is_held(handler->source.intake); most -= got) {
+        size_t allowed = ration(handler);
+        uint64_t limit_before = handler->read_limit;
+        if (allowed && !logging_handler_read(handler, MIN(allowed, most)))
+            return false;
+        got = limit_before - handler->read_limit;
+    }
+    return true;
 }
 
 void logging_handler_charge(struct logging_handler *handler, uint32_t records)
