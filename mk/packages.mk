@@ -4,7 +4,7 @@ PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'z\?lib[a-z0-9.-]*-
 	bsdutils check libfaketime libjson-c-dev netcat-openbsd openssl python3-pytest \
 	python3-pytest-xdist sqlite3 tzdata zstd
 deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog-openssl \
-	rsyslog-relp shellcheck g++ libace-dev haproxy kcat logrotate postgresql
+	rsyslog-relp shellcheck g++ libace-dev haproxy kcat logrotate postgresql python3-graypy
 deps-all: PACKAGES += default-jdk-headless iproute2 liblog4j2-java
 deps-all: PACKAGES += clang libclang-rt-dev
 deps-all: PACKAGES += chromium-driver eslint fonts-dejavu-core node-typescript python3-selenium

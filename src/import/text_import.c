@@ -9,11 +9,11 @@
 
 #include "base/crc32c.h"
 #include "base/diag.h"
-#include "import/continuation.h"
 #include "import/file_kind.h"
 #include "import/line_parser.h"
 #include "import/line_reader.h"
 #include "import/year_tracker.h"
+#include "record/continuation.h"
 #include "record/parse/json/json_text.h"
 
 /* A writer that has left a line with no end for this long is not about to end it. */

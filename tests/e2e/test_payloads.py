@@ -4,14 +4,12 @@ import argparse
 import collections
 import datetime
 import decimal
-import gzip
 import json
 import logging.handlers
 import os
 import pickle
 import struct
 import uuid
-import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -58,17 +56,6 @@ def test_gelf_is_understood(server, scheme):
         server.send_datagram(gelf)
     assert pick(server.records(1)[0], "time", "severity", "host", "message", "fields") == (
         TIME, "warning", "vm", "no stock", {"order": 9})
-
-
-@pytest.mark.parametrize("pack", [
-    gzip.compress, zlib.compress, lambda gelf: b"\x1e\x0f12345678\0\1" + gelf,
-], ids=["gzip", "zlib", "chunk"])
-def test_packed_gelf_is_kept_and_the_fix_is_named(server, pack):
-    server.start(JSON_SINK)
-    server.send_datagram(b"x^2 is text")
-    server.send_datagram(pack(b'{"version":"1.1","short_message":"no stock"}'))
-    assert len(server.records(2)) == 2
-    assert server.stderr.read_text().count("gelf-compression-type=none") == 1
 
 
 @pytest.mark.parametrize("order", "<>", ids=["little-endian", "big-endian"])

@@ -56,8 +56,7 @@ static struct buffer frames_of(struct slice stream, uint32_t longest_read)
             ck_abort_msg("%zu bytes are held back", held.length);
     }
     output.state = ending;
-    if (held.length)
-        text_framing_finish(&framing, buffer_slice(&held), &output);
+    text_framing_finish(&framing, buffer_slice(&held), &output);
     batch_end_run(&batch);
 
     struct buffer frames = {0};
@@ -169,6 +168,72 @@ START_TEST(records_with_nothing_between_them_are_parted)
     EXPECT("<1>Mar  4 05:06:07 a <2> b<1>Mar 14 05:06:07 c<1>1 2026-03-04 d",
            "[<1>Mar  4 05:06:07 a <2> b][<1>Mar 14 05:06:07 c][<1>1 2026-03-04 d]");
     EXPECT("<1>a <1>Mar  4 05:06:07 b\n", "[<1>a <1>Mar  4 05:06:07 b]");
+}
+END_TEST
+
+START_TEST(json_objects_end_at_their_own_brace)
+{
+    EXPECT("{\"a\":\"}{\"}{\"b\":\"\\\"}{\"}\n", "[{\"a\":\"}{\"}][{\"b\":\"\\\"}{\"}]");
+    EXPECT("{\"a\":1}{ \"b\":2}\n{\"c\":3}{\"d\":4}\n",
+           "[{\"a\":1}][{ \"b\":2}][{\"c\":3}][{\"d\":4}]");
+    EXPECT("{\"a\":1}{\"b\":{}{\"c\":3}", "[{\"a\":1}][{\"b\":{}][{\"c\":3}]");
+    EXPECT("{\"a\":1}{\"b\":\"x}{\"c\":3}", "[{\"a\":1}][{\"b\":\"x}][{\"c\":3}]");
+    EXPECT("{a}{b} text\n{\"a\":1} and {\"b\":2}\n", "[{a}{b} text][{\"a\":1} and {\"b\":2}]");
+}
+END_TEST
+
+#define EXPECT_TRACE(trace)                                                                        \
+    EXPECT("<11>failed\n" trace "\nplain words\n<14>next\n",                                       \
+           "[<11>failed\n" trace "][plain words][<14>next]")
+
+START_TEST(a_stack_trace_belongs_to_the_syslog_line_before_it)
+{
+    limit = MIB;
+    between_reads = _i ? STREAM_PAUSED : STREAM_FLOWING;
+    EXPECT_TRACE("org.shop.Cart$Empty: none\n\tat a.B.c(B.java:1)\nCaused by: x\n\t... 3 more");
+    EXPECT_TRACE("Traceback (most recent call last):\n  File \"a.py\", line 1\n    f()\nKeyError: 1"
+                 "\n\nDuring handling of the above exception, another exception occurred:\n\n"
+                 "Traceback (most recent call last):\n  File \"a.py\", line 3\nshop.Gone: no");
+    EXPECT_TRACE("panic: nil map\n[signal SIGSEGV: x]\n\ngoroutine 1 [running]:\nmain.(*T).f(0x1)\n"
+                 "\t/a.go:5 +0x1d\nmain.main()\n\t/a.go:9\nexit status 2");
+    EXPECT_TRACE("System.Data.SqlException (0x80131904): lost\n ---> System.Exception: x\n"
+                 "   at A.B()\n   --- End of inner exception stack trace ---\n"
+                 "--- End of stack trace from previous location ---\n   at C.D()");
+    EXPECT_TRACE("Error: gone\n    at f (/a.js:1:2) {\n  code: 'E'\n}");
+    EXPECT_TRACE("TypeError [ERR_INVALID_ARG]: bad\n    at f (/a.js:1:2)");
+    EXPECT("<11>a\r\n\tat b\r\n\tat c", "[<11>a\n\tat b\n\tat c]");
+    EXPECT("<11>a\nwww.example.org\n<11>b\n 2026-03-04 05:06:07 c\n<11>d\n{\"e\":1}\n",
+           "[<11>a][www.example.org][<11>b][ 2026-03-04 05:06:07 c][<11>d][{\"e\":1}]");
+    EXPECT("<11>a\n  step 2\n<11>b\nError: c\nError: d\n",
+           "[<11>a][  step 2][<11>b][Error: c][Error: d]");
+    EXPECT("<html>\n  <body>\n", "[<html>][  <body>]");
+    limit = LIMIT;
+    EXPECT("<11>a\n\tat 123456789\n\tat 123456789\n", "[<11>a\n\tat 123456789][\tat 123456789]");
+}
+END_TEST
+
+static bool is_held_after(struct text_framing *framing, struct slice read)
+{
+    struct batch_builder batch = {0};
+    struct frame_output output = {.batch = &batch, .limit = MIB};
+    batch_begin_run(&batch, &(struct origin){0});
+    text_framing_cut(framing, read, &output);
+    bool is_held = framing->trace.held.length;
+    trace_joiner_close(&framing->trace, &output);
+    buffer_free(&batch.bytes);
+    return is_held;
+}
+
+START_TEST(a_record_waits_only_where_a_trace_is_likely)
+{
+    struct text_framing framing = {0};
+    ck_assert(!is_held_after(&framing, SLICE("<14>fine\n")));
+    ck_assert(is_held_after(&framing, SLICE("<11>failed\n")));
+    ck_assert(is_held_after(&framing, SLICE("<14>caught an exception\n")));
+    ck_assert(!is_held_after(&framing, SLICE("<11>failed\n<14>fine\n")));
+    ck_assert(!is_held_after(&framing, SLICE("\tat a trace that came late\n")));
+    for (int i = 0; i < 20; i++)
+        ck_assert_int_eq(is_held_after(&framing, SLICE("<14>fine\n")), i < 16);
 }
 END_TEST
 
@@ -386,6 +451,9 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_wrong_count_costs_no_other_record);
     tcase_add_test(tests, line_ends_may_change);
     tcase_add_test(tests, records_with_nothing_between_them_are_parted);
+    tcase_add_test(tests, json_objects_end_at_their_own_brace);
+    tcase_add_loop_test(tests, a_stack_trace_belongs_to_the_syslog_line_before_it, 0, 2);
+    tcase_add_test(tests, a_record_waits_only_where_a_trace_is_likely);
     tcase_add_test(tests, text_that_looks_like_framing_stays_in_its_record);
     tcase_add_test(tests, a_long_trace_between_nuls_is_one_record);
     tcase_add_test(tests, counted_json_may_end_in_a_newline);

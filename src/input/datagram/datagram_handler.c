@@ -8,9 +8,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/diag.h"
 #include "base/loss.h"
 #include "base/memory.h"
+#include "input/datagram/gelf_unpacker.h"
 #include "input/rate/excess.h"
 #include "input/stream/binary_framing.h"
 
@@ -38,6 +40,8 @@ struct datagram_handler {
     uint32_t drops; /* the kernel's count, as last seen */
     struct diag_limit drop_reports;
     struct excess excess;
+    struct gelf_unpacker gelf;
+    struct event_handler *chunk_timer; /* while GELF messages wait for chunks */
 };
 
 struct datagrams {
@@ -104,7 +108,7 @@ static struct datagram examine(const struct datagram_handler *handler, const str
         datagram.bytes = binary_framing_pickle_in(bytes);
     if (datagram.bytes.length == 0) {
         datagram.payload = handler->is_unix ? PAYLOAD_LOCAL : PAYLOAD_TEXT;
-        datagram.bytes = slice_without_line_end(bytes);
+        datagram.bytes = bytes;
     }
     return datagram;
 }
@@ -117,26 +121,6 @@ static struct origin origin_of(const struct datagram_handler *handler,
     if (handler->is_unix && origin.host.length == 0)
         origin.host = slice_from_text(handler->host_name);
     return origin;
-}
-
-/* This goes by the first two bytes of gzip, of zlib at three levels, and of a GELF chunk. */
-static bool is_compressed_or_chunked(struct slice bytes)
-{
-    static const char starts[][2] = {
-        {'\x1f', '\x8b'}, {'x', '\x01'}, {'x', '\x9c'}, {'x', '\xda'}, {'\x1e', '\x0f'}};
-    bool found = false;
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        found |= slice_starts_with(bytes, (struct slice){starts[i], sizeof starts[i]});
-    return found;
-}
-
-static void warn_of_compression(struct slice peer)
-{
-    static struct diag_limit limit;
-    diag_limited(&limit, DIAG_WARNING,
-                 "%.*s sends compressed or chunked GELF, which is stored unread; have it send over "
-                 "TCP, or turn compression off (in Docker: gelf-compression-type=none)",
-                 SLICE_PRINTF(peer));
 }
 
 /* Takes the datagrams from `first` on that are of one origin. Returns where it stopped. */
@@ -155,12 +139,13 @@ static size_t take_run(struct datagram_handler *handler, const struct datagrams 
         if (datagram.payload != leader.payload ||
             memcmp(&datagram.peer, &leader.peer, sizeof leader.peer) != 0)
             break;
-        if (is_compressed_or_chunked(datagram.bytes))
-            warn_of_compression(origin.peer);
         if (datagram.overflowed)
             frame_output_unfinished(&output, datagram.bytes);
-        else
+        else if (datagram.payload == PAYLOAD_PICKLE)
             frame_output_add(&output, datagram.bytes);
+        else
+            gelf_unpacker_feed(&handler->gelf, &datagram.peer, datagram.bytes, handler->is_unix,
+                               &output);
     }
     if (input_has_rates(handler->source.input))
         excess_drop(&handler->excess, &leader.peer, output.batch);
@@ -212,6 +197,27 @@ static void count_drops(struct datagram_handler *handler)
                  handler->source.input->name, cause_of_drops(handler));
 }
 
+static void on_chunk_timer(void *context)
+{
+    struct datagram_handler *handler = context;
+    /* A chunk is not late while it is the server that does not read. */
+    if (!handler->source.paused)
+        gelf_chunks_age(&handler->gelf.chunks);
+    if (handler->gelf.chunks.count)
+        reactor_set_timer(handler->chunk_timer, SECOND);
+    else
+        reactor_remove(&handler->chunk_timer);
+}
+
+static void watch_chunks(struct datagram_handler *handler)
+{
+    if (handler->gelf.chunks.count == 0 || handler->chunk_timer)
+        return;
+    handler->chunk_timer =
+        reactor_on_timer(intake_reactor(handler->source.intake), on_chunk_timer, handler);
+    reactor_set_timer(handler->chunk_timer, SECOND);
+}
+
 static void on_input(void *context)
 {
     struct datagram_handler *handler = CONTAINER_OF(context, struct datagram_handler, source);
@@ -222,6 +228,7 @@ static void on_input(void *context)
         for (size_t at = 0; at < read.count;)
             at = take_run(handler, &read, at);
     }
+    watch_chunks(handler);
     handler->was_paused |= handler->source.paused;
     count_drops(handler);
     handler->was_paused = handler->source.paused;
@@ -237,6 +244,8 @@ static void close_handler(struct source *source)
     struct datagram_handler *handler = CONTAINER_OF(source, struct datagram_handler, source);
     count_drops(handler);
     excess_release(&handler->excess);
+    gelf_unpacker_free(&handler->gelf);
+    reactor_remove(&handler->chunk_timer);
     intake_remove(source);
     free(handler);
 }

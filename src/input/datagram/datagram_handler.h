@@ -1,4 +1,4 @@
-/* Reads a UDP or Unix datagram socket: each datagram is one record. */
+/* Reads a UDP or Unix datagram socket. */
 #pragma once
 
 #include "input/intake.h"

@@ -127,8 +127,37 @@ bool framer_reconsider(struct framer *framer, struct frame_output *output, struc
     return sound;
 }
 
+const struct buffer *framer_held_record(const struct framer *framer)
+{
+    static const struct buffer none;
+    return is_text(framer->protocol) ? &framer->text.trace.held : &none;
+}
+
+static bool holds_whole_object(const struct framer *framer)
+{
+    return is_text(framer->protocol) && framer->unfinished.length && framer->text.is_searching &&
+           line_search_has_object(&framer->text.search);
+}
+
+bool framer_waits(const struct framer *framer)
+{
+    return framer_held_record(framer)->length || holds_whole_object(framer);
+}
+
+void framer_end_wait(struct framer *framer, struct frame_output *output)
+{
+    if (framer_held_record(framer)->length)
+        trace_joiner_close(&framer->text.trace, output);
+    else if (holds_whole_object(framer))
+        framer_reconsider(framer, output, &(struct error){0});
+}
+
 bool framer_shed(struct framer *framer, struct frame_output *output, struct error *error)
 {
+    if (framer_held_record(framer)->length) {
+        framer_end_wait(framer, output);
+        return true;
+    }
     size_t held = framer->unfinished.length;
     /* A RELP client sends the record again, whole, when it reconnects. */
     if (framer->protocol != PROTOCOL_RELP && held > 2 * LONGEST_HEADER) {
@@ -147,7 +176,7 @@ bool framer_finish(struct framer *framer, struct frame_output *output, struct er
     struct slice rest = buffer_slice(&framer->unfinished);
     if (rest.length && protocol_is_binary(framer->protocol))
         binary_framing_finish(framer->protocol, rest, output);
-    else if (rest.length && framer->protocol != PROTOCOL_RELP)
+    else if (is_text(framer->protocol))
         text_framing_finish(&framer->text, rest, output);
     buffer_free(&framer->unfinished);
     return sound;
@@ -161,7 +190,8 @@ bool framer_awaits_first_end(const struct framer *framer)
 
 bool framer_runs_together(const struct framer *framer)
 {
-    return is_text(framer->protocol) && framer->text.style == TEXT_RUN_ON;
+    return is_text(framer->protocol) && framer->text.style == TEXT_RUN_ON &&
+           framer->text.search.opening != '{';
 }
 
 void framer_save(const struct framer *framer, struct buffer *out)

@@ -29,7 +29,17 @@ bool framer_feed(struct framer *framer, struct slice fresh, struct frame_output 
  * for seconds. */
 bool framer_reconsider(struct framer *framer, struct frame_output *output, struct error *error);
 
-/* Frees the unfinished frame's memory now, by cutting that frame short. Fails if it cannot be. */
+/* The record that a stack trace may yet continue, or an empty buffer. framer_save leaves it out,
+ * and framer_finish adds it. */
+const struct buffer *framer_held_record(const struct framer *framer);
+
+/* Whether it holds a record that is whole unless more of it comes in a moment, and what adds that
+ * record once the moment is over. */
+bool framer_waits(const struct framer *framer);
+void framer_end_wait(struct framer *framer, struct frame_output *output);
+
+/* Frees memory now: that of the held record, or else that of the unfinished frame, by cutting it
+ * short. Fails if it cannot. */
 bool framer_shed(struct framer *framer, struct frame_output *output, struct error *error);
 
 /* The stream has ended: cleanly, unless the output says STREAM_BROKEN. Adds the unfinished frame,
@@ -39,7 +49,8 @@ bool framer_finish(struct framer *framer, struct frame_output *output, struct er
 /* Whether it holds text, and has never seen a record's end. */
 bool framer_awaits_first_end(const struct framer *framer);
 
-/* Whether its latest records had nothing between them. */
+/* Whether its latest records had nothing between them, and do not show their own ends as JSON
+ * objects do. */
 bool framer_runs_together(const struct framer *framer);
 
 /* Carry a framer of any protocol but RELP from one process to the next. */

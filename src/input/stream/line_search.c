@@ -31,8 +31,7 @@ static enum likeness starts_record(const struct line_search *search, struct slic
     return json != UNLIKE ? json : octet_count_or_priority(bytes);
 }
 
-/* With no line end before it, a priority starts a record only if a version or a date follows. */
-static enum likeness starts_header(struct slice bytes)
+enum likeness line_search_header(struct slice bytes)
 {
     const struct slice headers[] = {SLICE("<#>1 #-"), SLICE("<#>??? ?? #:#:"), SLICE("<#>#-#-#T")};
     enum likeness best = UNLIKE;
@@ -51,6 +50,25 @@ static bool may_be_quoted(const struct line_search *search, char before)
            (before == ' ' || before == '"' || before == '\'' || before == '=');
 }
 
+/* Whether a JSON object has ended before the byte that the search has reached. */
+static bool follow_object(struct line_search *search, struct slice bytes, struct line_end *end)
+{
+    size_t at = search->scanned;
+    char byte = bytes.data[at];
+    bool runs_on = search->expected == TEXT_RUN_ON;
+    *end = (struct line_end){at, byte == '{' ? TEXT_RUN_ON : style_of(byte)};
+    if ((at || search->is_skipping) && search->object.depth == 0) {
+        search->follows_object = byte == ' ' || byte == '\t' || byte == '\r';
+        return json_extent_is_whole(&search->object) &&
+               (byte == '{' || (runs_on && (byte == '\n' || byte == '\0')));
+    }
+    /* No JSON has "}{" outside a string, so an object that lacks a brace costs no other. */
+    if (runs_on && byte == '{' && search->object.is_after_brace)
+        return true;
+    json_extent_step(&search->object, byte);
+    return false;
+}
+
 /* Whether the frame ends at the byte that the search has reached. */
 static enum likeness examine(struct line_search *search, struct slice bytes,
                              const struct frame_output *output, struct line_end *end)
@@ -58,6 +76,8 @@ static enum likeness examine(struct line_search *search, struct slice bytes,
     size_t at = search->scanned;
     char byte = bytes.data[at];
     bool can_wait = output->state < STREAM_SILENT;
+    if (search->follows_object && follow_object(search, bytes, end))
+        return ALIKE;
     search->is_past_number |= !decimal_is_digit(byte);
     if (search->seeks_count && search->is_past_number && decimal_is_digit(byte)) {
         size_t spare = 0;
@@ -65,14 +85,14 @@ static enum likeness examine(struct line_search *search, struct slice bytes,
         *end = (struct line_end){at + spare, TEXT_COUNTED};
         return likeness == MAYBE && !can_wait ? UNLIKE : likeness;
     }
-    if (search->expected == TEXT_RUN_ON && !text_is_line_end(byte)) {
+    if (search->expected == TEXT_RUN_ON && !search->follows_object && !text_is_line_end(byte)) {
         bool is_json = search->opening == '{';
         enum likeness likeness = UNLIKE;
         if (is_json && byte == '}')
             likeness = protocol_compare(slice_after(bytes, at), SLICE("}{\""));
         else if (!is_json && byte == '<' &&
                  (at ? !may_be_quoted(search, bytes.data[at - 1]) : search->is_skipping))
-            likeness = starts_header(slice_after(bytes, at));
+            likeness = line_search_header(slice_after(bytes, at));
         *end = (struct line_end){at + is_json, TEXT_RUN_ON};
         return likeness == MAYBE && !can_wait ? UNLIKE : likeness;
     }
@@ -114,13 +134,20 @@ bool line_search_run(struct line_search *search, struct slice bytes, size_t wind
     struct slice searched = slice_head(bytes, window);
     for (; search->scanned < searched.length; search->scanned++) {
         struct slice rest = slice_after(searched, search->scanned);
-        if (!search->seeks_count && search->expected != TEXT_RUN_ON)
+        if (!search->seeks_count && search->expected != TEXT_RUN_ON && !search->follows_object)
             search->scanned += search->seeks_cr ? scan_unprintable(rest) : scan_line_end(rest);
         if (search->scanned == searched.length)
             break;
         enum likeness likeness = examine(search, bytes, output, end);
         if (likeness != UNLIKE)
             return likeness == ALIKE;
+    }
+    /* A sender that is known to end no lines has no more to say of a whole object. */
+    if (line_search_has_object(search) && search->scanned == bytes.length &&
+        (output->state == STREAM_SILENT ||
+         (output->state == STREAM_PAUSED && search->expected == TEXT_RUN_ON))) {
+        *end = (struct line_end){bytes.length, TEXT_RUN_ON};
+        return true;
     }
     if (!gives_up(search, bytes, window, output->state))
         return false;

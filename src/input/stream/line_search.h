@@ -4,6 +4,8 @@
 #pragma once
 
 #include "input/stream/frame_output.h"
+#include "input/stream/json_extent.h"
+#include "input/stream/protocol.h"
 
 /* What ends a frame. These are stored by number. */
 enum text_style {
@@ -25,9 +27,11 @@ struct line_search {
     bool allows_quotes;     /* a header that stands as a word of the text starts no record */
     bool is_skipping;       /* the bytes before `scanned` are dropped after each call */
     bool is_past_number;    /* it is past any digits that open the line */
-    size_t scanned;         /* how much is known to hold no end */
-    unsigned others;        /* how many unexpected line ends that holds */
-    size_t first_other;     /* and where the first is */
+    bool follows_object;    /* it may be a JSON object with no line end after it */
+    struct json_extent object;
+    size_t scanned;     /* how much is known to hold no end */
+    unsigned others;    /* how many unexpected line ends that holds */
+    size_t first_other; /* and where the first is */
 };
 
 struct line_end {
@@ -35,10 +39,19 @@ struct line_end {
     enum text_style style; /* for LF, NUL and CR, that is the byte at `at` */
 };
 
+/* Whether a priority starts the bytes, with a version and a date or just a date after it. */
+enum likeness line_search_header(struct slice bytes);
+
 /* Looks for an end among the first `window` bytes. If there is none and `scanned` has reached
  * `window`, the frame is longer than that. */
 bool line_search_run(struct line_search *search, struct slice bytes, size_t window,
                      const struct frame_output *output, struct line_end *end);
+
+/* Whether all that it has searched is one whole JSON object. */
+static inline bool line_search_has_object(const struct line_search *search)
+{
+    return search->follows_object && json_extent_is_whole(&search->object);
+}
 
 /* The last resort, for a sender that may be ending no lines: searches again as for TEXT_RUN_ON. */
 bool line_search_run_on(const struct line_search *search, struct slice bytes, size_t window,

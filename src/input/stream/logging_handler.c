@@ -83,6 +83,7 @@ static bool cut_frames(struct logging_handler *handler, struct slice plain)
                               : framer_reconsider(&handler->framer, &output, &error);
     if (handler->held_replies.length > replies_before)
         intake_await_sync(&handler->source, handler->held_replies.length - replies_before);
+    logging_handler_time_wait(handler, output.batch->run_count > 0);
     end_frames(handler, &output);
     /* Each line has its own time to end in. */
     if (handler->framer.unfinished.length < held_before + plain.length &&
@@ -167,7 +168,7 @@ static void take_unfinished_frame(struct logging_handler *handler)
     /* A short last line may have been held back in case it was the start of a greeting. */
     if (handler->greeting.held.length && handler->stage == STAGE_GREETING)
         take_bytes(handler, (struct slice){0});
-    if (handler->framer.unfinished.length == 0)
+    if (handler->framer.unfinished.length == 0 && !framer_waits(&handler->framer))
         return;
     struct frame_output output = begin_frames(handler);
     output.state = handler->has_hung_up && !handler->is_interrupted ? STREAM_CLOSED : STREAM_BROKEN;
@@ -186,6 +187,7 @@ static void close_handler(struct source *source)
     if (handler->transport.tls)
         transport_end(&handler->transport);
     reactor_remove(&handler->timer);
+    reactor_remove(&handler->wait_timer);
     buffer_free(&handler->held_replies);
     transport_release(&handler->transport);
     greeting_release(&handler->greeting);
@@ -285,9 +287,11 @@ static void set_timer(struct logging_handler *handler)
 void logging_handler_finish_callback(struct logging_handler *handler)
 {
     set_timer(handler);
-    intake_account(&handler->source,
-                   handler->framer.unfinished.capacity + handler->greeting.held.capacity +
-                       handler->held_replies.capacity + handler->transport.outgoing.capacity);
+    intake_account(&handler->source, handler->framer.unfinished.capacity +
+                                         framer_held_record(&handler->framer)->capacity +
+                                         handler->greeting.held.capacity +
+                                         handler->held_replies.capacity +
+                                         handler->transport.outgoing.capacity);
 }
 
 bool logging_handler_read(struct logging_handler *handler, size_t most)

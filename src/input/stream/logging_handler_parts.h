@@ -38,7 +38,9 @@ struct logging_handler {
     char *saved_input; /* the name of its input under the server before, if there was one */
     struct buffer held_replies;  /* they wait until the records before them are on stable storage */
     struct event_handler *timer; /* while something is due */
-    uint64_t read_limit;         /* bytes that it may still read: UINT64_MAX until it is to end */
+    struct event_handler *wait_timer; /* while framer_waits */
+    int64_t wait_deadline;
+    uint64_t read_limit; /* bytes that it may still read: UINT64_MAX until it is to end */
 
     /* These keep it to its sender's rate. */
     struct throttle_place place;
@@ -77,6 +79,9 @@ bool logging_handler_read(struct logging_handler *handler, size_t most);
  * second is for every frame that the connection adds. */
 bool logging_handler_read_at_rate(struct logging_handler *handler, size_t most);
 void logging_handler_charge(struct logging_handler *handler, uint32_t records);
+
+/* In logging_handler_wait.c. Call it whenever the framer has been fed. */
+void logging_handler_time_wait(struct logging_handler *handler, bool has_added_frames);
 
 /* These are in logging_handler_reports.c. A disallowed connection is also counted as a loss, and
  * the warning about line ends comes once for each connection. */

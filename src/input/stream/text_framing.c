@@ -91,15 +91,21 @@ static void begin_search(struct text_framing *framing, struct slice bytes,
         .seeks_cr = !framing->has_ended_one || expected == TEXT_CR,
         .seeks_count = framing->lines_to_seek_count > 0,
         .scanned = wrong_count ? bytes.length - wrong_count->body.length : 0};
+    framing->search.follows_object = bytes.data[0] == '{' && !framing->search.is_style_repeated;
 }
 
 /* A wrong count is left out only where it plainly was meant as one. */
-static void add_line(const struct text_framing *framing, struct slice line, enum text_style end,
+static void add_line(struct text_framing *framing, struct slice line, enum text_style end,
                      struct frame_output *output)
 {
     struct octet_count count;
     bool was_counted = (end == TEXT_COUNTED || framing->search.expected == TEXT_COUNTED) &&
                        read_count(framing, line, &count) == ALIKE;
+    if (!was_counted && framing->is_syslog) {
+        trace_joiner_add(&framing->trace, without_cr(line), end == TEXT_LF, output);
+        return;
+    }
+    trace_joiner_close(&framing->trace, output);
     if (was_counted && count.body.length + (end != TEXT_COUNTED) < count.length)
         frame_output_unfinished(output, count.body);
     else
@@ -127,10 +133,12 @@ static size_t cut_line(struct text_framing *framing, struct slice bytes,
     struct line_end end;
     bool has_end = line_search_run(search, bytes, window, output, &end);
     if (!has_end && (search->scanned >= window || output->state >= STREAM_SILENT) &&
-        !framing->is_style_repeated && has_end_byte(search->expected) &&
-        (framing->is_syslog || search->opening == '{'))
+        (search->follows_object ? !line_search_has_object(search)
+                                : !framing->is_style_repeated && has_end_byte(search->expected) &&
+                                      (framing->is_syslog || search->opening == '{')))
         has_end = line_search_run_on(search, bytes, window, output, &end);
     if (!has_end && search->scanned >= window) {
+        trace_joiner_close(&framing->trace, output);
         frame_output_add(output, slice_head(bytes, window));
         search->is_skipping = true;
         search->scanned = 0;
@@ -156,6 +164,10 @@ static size_t cut_frame(struct text_framing *framing, struct slice bytes,
         if ((first == '\0' && framing->style == TEXT_LF && framing->is_syslog) ||
             (first == '\n' && (framing->style == TEXT_NUL || framing->style == TEXT_CR)))
             framing->style = TEXT_UNDECIDED;
+        if (first == '\n')
+            trace_joiner_add_blank(&framing->trace, output);
+        else if (first == '\0')
+            trace_joiner_close(&framing->trace, output);
         return 1;
     }
     struct octet_count count;
@@ -168,6 +180,7 @@ static size_t cut_frame(struct text_framing *framing, struct slice bytes,
         begin_search(framing, bytes, form == ALIKE ? &count : NULL);
         return cut_line(framing, bytes, output);
     }
+    trace_joiner_close(&framing->trace, output);
     /* As numbered lines count past their length, one or two fit by chance, and keep their number.
      */
     if (framing->credit < LEAST_CREDIT + 2 && count.length <= output->limit) {
@@ -186,12 +199,13 @@ static size_t cut_frame(struct text_framing *framing, struct slice bytes,
 /* A fast path for cut_frame, for as long as the bytes are whole lines in the expected style. Each
  * is copied while its end is sought, which on lines of usual length AVX2 does no faster than SSE2.
  */
-ALWAYS_INLINE size_t cut_usual_lines(const struct text_framing *framing, struct slice bytes,
+ALWAYS_INLINE size_t cut_usual_lines(struct text_framing *framing, struct slice bytes,
                                      char line_end, struct frame_output *output)
 {
     const bool is_syslog = framing->is_syslog;
     const size_t limit = output->limit;
     struct slice rest = bytes;
+    size_t length = 0;
     while (rest.length && (rest.data[0] == '<') == is_syslog && rest.data[0] != '\r' &&
            (is_syslog || !octet_count_is_possible(rest))) {
         struct slice window = slice_head(rest, limit);
@@ -199,9 +213,13 @@ ALWAYS_INLINE size_t cut_usual_lines(const struct text_framing *framing, struct 
         size_t end = scan_for(SCAN_LINE_END, window, true, to);
         if (end == 0 || end == window.length || rest.data[end] != line_end)
             break;
-        batch_add_placed_frame(output->batch, without_cr(slice_head(rest, end)).length, false);
+        length = without_cr(slice_head(rest, end)).length;
+        batch_add_placed_frame(output->batch, length, false);
         rest = slice_after(rest, end + 1);
     }
+    if (length && is_syslog && line_end == '\n')
+        framing->trace =
+            (struct trace_joiner){.placed = length, .patience = framing->trace.patience};
     return bytes.length - rest.length;
 }
 
@@ -224,10 +242,10 @@ static size_t cut_usual_counted(struct slice bytes, struct frame_output *output)
     return bytes.length - rest.length;
 }
 
-static size_t cut_usual(const struct text_framing *framing, struct slice bytes,
+static size_t cut_usual(struct text_framing *framing, struct slice bytes,
                         struct frame_output *output)
 {
-    if (!framing->is_style_repeated)
+    if (!framing->is_style_repeated || framing->trace.held.length)
         return 0;
     if (framing->style == TEXT_COUNTED)
         return framing->credit == MOST_CREDIT ? cut_usual_counted(bytes, output) : 0;
@@ -256,8 +274,11 @@ static size_t cut_some(struct text_framing *framing, struct slice bytes,
         if (used || framing->is_searching)
             return used;
     }
-    if (framing->is_searching)
-        return cut_line(framing, bytes, output);
+    if (framing->is_searching) {
+        size_t used = cut_line(framing, bytes, output);
+        framing->trace.came_in_pieces = true;
+        return used;
+    }
     size_t used = cut_usual(framing, bytes, output);
     return used ? used : cut_frame(framing, bytes, output);
 }
@@ -272,6 +293,7 @@ size_t text_framing_cut(struct text_framing *framing, struct slice bytes,
             break;
         rest = slice_after(rest, used);
     }
+    trace_joiner_pause(&framing->trace, rest, output);
     return bytes.length - rest.length;
 }
 
@@ -294,9 +316,12 @@ void text_framing_finish(struct text_framing *framing, struct slice rest,
     bool is_line = is_unended_line(framing, rest);
     if (!is_line)
         read_count(framing, rest, &count);
-    if (is_line && output->state == STREAM_CLOSED)
-        frame_output_add(output, without_cr(rest));
-    else if (rest.length)
+    if (is_line && output->state == STREAM_CLOSED) {
+        trace_joiner_add(&framing->trace, without_cr(rest), false, output);
+        return;
+    }
+    trace_joiner_close(&framing->trace, output);
+    if (rest.length)
         frame_output_unfinished(output, without_cr(count.body));
 }
 

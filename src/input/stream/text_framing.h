@@ -4,6 +4,7 @@
 
 #include "base/wire.h"
 #include "input/stream/line_search.h"
+#include "input/stream/trace_joiner.h"
 
 /* Starts zeroed. */
 struct text_framing {
@@ -18,10 +19,12 @@ struct text_framing {
     uint64_t skip_count;     /* what is still to be dropped of an oversize counted frame */
     bool is_searching;       /* the unfinished frame has no count, or a wrong one */
     struct line_search search;
+    struct trace_joiner trace;
 };
 
 /* Returns how many bytes it used. The next call starts with the rest. That is never much more than
- * twice the output's limit, except while a stream's first count is being checked. */
+ * twice the output's limit, except while a stream's first count is being checked. The last record
+ * may stay in `trace`, until a later call or trace_joiner_close. */
 size_t text_framing_cut(struct text_framing *framing, struct slice bytes,
                         struct frame_output *output);
 

@@ -1,0 +1,45 @@
+/* The short wait for more of a record that may be whole already. */
+#include <sys/ioctl.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "input/stream/logging_handler_parts.h"
+
+/* This outlasts the delayed acknowledgement that a sender's second write may be waiting for. */
+#define MOMENT (200 * MILLISECOND)
+
+/* Each read starts the moment anew, but a trickle of lines holds a record no longer than this. */
+#define LONGEST_WAIT (3 * SECOND)
+
+static void on_wait_over(void *context)
+{
+    struct logging_handler *handler = context;
+    struct source *source = &handler->source;
+    /* A line is not late while it is the server that does not read. */
+    int unread = 0;
+    if (ioctl(source->fd, FIONREAD, &unread) == 0 && unread) {
+        reactor_set_timer(handler->wait_timer, MOMENT);
+        return;
+    }
+    reactor_remove(&handler->wait_timer);
+    struct frame_output output = intake_begin(source->intake, source->input, handler->origin);
+    framer_end_wait(&handler->framer, &output);
+    uint32_t records = intake_end(source->intake, &output, source->input, handler->origin.peer);
+    if (records)
+        logging_handler_charge(handler, records);
+    logging_handler_finish_callback(handler);
+}
+
+void logging_handler_time_wait(struct logging_handler *handler, bool has_added_frames)
+{
+    if (!framer_waits(&handler->framer)) {
+        reactor_remove(&handler->wait_timer);
+        return;
+    }
+    int64_t now = clock_steady();
+    if (has_added_frames || !handler->wait_timer)
+        handler->wait_deadline = now + LONGEST_WAIT;
+    if (!handler->wait_timer)
+        handler->wait_timer = reactor_on_timer(handler->transport.reactor, on_wait_over, handler);
+    reactor_set_timer(handler->wait_timer, MAX(0, MIN(MOMENT, handler->wait_deadline - now)));
+}

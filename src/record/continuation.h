@@ -1,0 +1,27 @@
+/* Tells the later lines of a stack trace, or of other indented text, from lines that stand alone.
+ */
+#pragma once
+
+#include "base/decimal.h"
+#include "record/time/timestamp.h"
+
+/* A quick test of a line's first byte. The usual line starts with a time, a priority or a brace. */
+static inline bool continuation_may_start(char first)
+{
+    return !decimal_is_digit(first) && first != '<' && first != '{';
+}
+
+/* What speaks for a line's belonging to the record before it. */
+enum continuation {
+    CONTINUATION_NONE,
+    CONTINUATION_INDENT, /* only that it is indented */
+    CONTINUATION_OPENER, /* a trace may open so, but so may a message: "Error: no disk" */
+    CONTINUATION_TRACE
+};
+
+/* Whether the line is indented and names a call, as "  at f (a.js:1)" does. */
+bool continuation_is_frame(struct slice line);
+
+/* Whether `line` belongs to the `record` before it. Neither is empty. */
+enum continuation continuation_follows(struct slice record, struct slice line,
+                                       const struct timestamp_reader *times);
