@@ -529,3 +529,16 @@ def test_the_metrics_give_a_certificates_expiry_and_warn_of_it(server):
     expiry = re.search(r'certificate_expiry_time_seconds{section="web",key="cert"} (\d+)', metrics)
     assert round((int(expiry[1]) - time.time()) / 86400) == 3
     assert 'logpond_warnings{kind="certificate_expiring"} 1\n' in metrics
+
+
+def test_the_page_names_a_limited_sender_and_the_metrics_only_count_it(server):
+    server.start(WEB, DISCARD, "[input main]\nlisten = udp://127.0.0.1:0\nrate = 1/h")
+    client = Client(server)
+    for text in b"kept", b"dropped":
+        server.send_datagram(text)
+    warnings = wait_until(lambda: client.api("status")["warnings"])
+    assert [(one["kind"], one["subject"]) for one in warnings] == [("rate", "127.0.0.1")]
+    metrics = client.fetch("/metrics").text
+    assert {"logpond_limited_senders 1", 'logpond_warnings{kind="rate"} 1',
+            'logpond_losses_total{cause="over_rate"} 1'} <= set(metrics.splitlines())
+    assert "127.0.0.1" not in metrics
