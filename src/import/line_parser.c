@@ -6,12 +6,12 @@
 #include "base/memory.h"
 #include "import/file_kind.h"
 #include "import/own_line.h"
-#include "import/plain_line.h"
 #include "import/year_tracker.h"
 #include "record/parse/encoding.h"
 #include "record/parse/json/json_record.h"
 #include "record/parse/json/json_text.h"
 #include "record/parse/parser.h"
+#include "record/parse/plain_line.h"
 #include "record/parse/syslog/header_word.h"
 #include "record/parse/syslog/host_word.h"
 #include "record/priority.h"
@@ -58,6 +58,7 @@ struct line_parser *line_parser_new(const struct import_options *options, const 
         .parser = parser_new(),
         .converter = encoding_converter_new(),
     };
+    parser_leave_plain_lines(parser->parser);
     return parser;
 }
 
@@ -154,7 +155,7 @@ static void read_plain(struct line_parser *parser, struct record *record)
 {
     const char *start = record->message.data;
     record->time = parser->previous;
-    plain_line_read(&parser->times, parser->age + YEAR_TRACKER_SLACK, record);
+    plain_line_read_from_file(&parser->times, parser->age + YEAR_TRACKER_SLACK, record);
     if (record->message.data != start && record->field_count == 0 &&
         json_may_be_object(record->message))
         json_record_parse(&parser->times, JSON_AFTER_HEADER, &parser->fields, record);

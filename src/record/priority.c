@@ -55,14 +55,8 @@ struct slice priority_facility_name(uint8_t facility)
     return facility_names[facility];
 }
 
-static bool parse(struct vocabulary vocabulary, struct slice text, uint8_t *number,
-                  struct error *error)
+static bool find(struct vocabulary vocabulary, struct slice text, uint8_t *number)
 {
-    uint64_t digits = 0;
-    if (decimal_parse(text, vocabulary.count - 1, &digits)) {
-        *number = (uint8_t)digits;
-        return true;
-    }
     for (size_t i = 0; i < vocabulary.count; i++) {
         if (slice_is_keyword(text, vocabulary.names[i].data)) {
             *number = (uint8_t)i;
@@ -75,6 +69,19 @@ static bool parse(struct vocabulary vocabulary, struct slice text, uint8_t *numb
             return true;
         }
     }
+    return false;
+}
+
+static bool parse(struct vocabulary vocabulary, struct slice text, uint8_t *number,
+                  struct error *error)
+{
+    uint64_t digits = 0;
+    if (decimal_parse(text, vocabulary.count - 1, &digits)) {
+        *number = (uint8_t)digits;
+        return true;
+    }
+    if (find(vocabulary, text, number))
+        return true;
     struct spelling spelling = spelling_of(text);
     for (size_t i = 0; i < vocabulary.count; i++)
         spelling_offer(&spelling, vocabulary.names[i].data);
@@ -88,8 +95,15 @@ bool priority_parse_severity(struct slice text, uint8_t *severity, struct error 
     return parse(severities, text, severity, error);
 }
 
+static const struct vocabulary facilities = {"facility", facility_names, FACILITY_COUNT,
+                                             facility_aliases};
+
+bool priority_is_facility(struct slice text)
+{
+    return find(facilities, text, &(uint8_t){0});
+}
+
 bool priority_parse_facility(struct slice text, uint8_t *facility, struct error *error)
 {
-    struct vocabulary facilities = {"facility", facility_names, FACILITY_COUNT, facility_aliases};
     return parse(facilities, text, facility, error);
 }

@@ -19,14 +19,26 @@ enum severity {
     SEVERITY_COUNT
 };
 
-enum { FACILITY_USER = 1, FACILITY_COUNT = 24 };
+enum { FACILITY_USER = 1, FACILITY_DAEMON = 3, FACILITY_LOCAL0 = 16, FACILITY_COUNT = 24 };
 
 /* No name is longer than this, and so many bytes of any may be read, which makes for a quick copy.
  */
 enum { PRIORITY_NAME_SIZE = 8 };
 
+/* Whether logger, Docker, systemd or rsyslog may have put it on every line of a pipe or a file,
+ * whatever the line says. */
+static inline bool priority_is_blanket(uint8_t facility, uint8_t severity)
+{
+    unsigned facilities = 1U << FACILITY_USER | 1U << FACILITY_DAEMON | 1U << FACILITY_LOCAL0;
+    unsigned severities = 1U << SEVERITY_ERR | 1U << SEVERITY_NOTICE | 1U << SEVERITY_INFO;
+    return facilities >> facility & severities >> severity & 1;
+}
+
 struct slice priority_severity_name(uint8_t severity);
 struct slice priority_facility_name(uint8_t facility);
+
+/* Whether it is a facility's name or alias, in any case. */
+bool priority_is_facility(struct slice text);
 
 /* These take a name in any case, a usual alias ("warn", "error"), or the number. */
 bool priority_parse_severity(struct slice text, uint8_t *severity, struct error *error);

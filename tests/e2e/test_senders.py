@@ -3,8 +3,8 @@
 A case has `transport`, `wire` (one code point a byte) and `expect`: an object for each record, with
 only the values beyond debate. A key that ends in `_has` asks for a substring, which is how a time
 with no year passes on any date. Cases whose `source` is an address imitate the shape of that public
-bug report in new words; the rest were captured from the client named. The expected values are
-model-labelled.
+bug report in new words; those marked `own` are made up, and the rest were captured from the client
+named. The expected values are model-labelled.
 """
 
 import os

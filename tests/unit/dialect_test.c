@@ -4,6 +4,8 @@
 
 #include "base/buffer.h"
 #include "record/parse/parser.h"
+#include "record/parse/relayed_fields.h"
+#include "record/priority.h"
 #include "record/time/calendar.h"
 #include "record/time/timestamp.h"
 #include "unit.h"
@@ -191,7 +193,179 @@ static const struct shape {
     {"<13>2026-03-04 05:06:07 shop ERROR: unpaid", USUAL,
      "peer||||2026-03-04 05:06:07 shop ERROR: unpaid"},
     {"<13>shop: 2026-03-04 05:06:07: paid", NULL, "peer|shop|||2026-03-04 05:06:07: paid"},
-    {"2026-03-04 05:06:07 main pool: full", NULL, "peer||||2026-03-04 05:06:07 main pool: full"},
+    {"2026-03-04 05:06:07 main pool: full", USUAL, "peer||||2026-03-04 05:06:07 main pool: full"},
+};
+
+static const struct reading {
+    const char *line;
+    const char *time;
+    const char *severity;
+    const char *host;
+} readings[] = {
+    /* Java */
+    {"2026-03-04 05:06:07,250 ERROR [main] org.example.Job: gone", USUAL ".25", "err", "peer"},
+    {"2026-03-04 05:06:07.250 [http-nio-80-exec-1] WARN  o.e.Job - slow", USUAL ".25", "warning",
+     "peer"},
+    {"2026-03-04T06:06:07.250+01:00  INFO 812 --- [shop] [   main] o.e.App : ERROR rate 0",
+     USUAL ".25", "info", "peer"},
+    {"\033[2m2026-03-04 05:06:07.250\033[0;39m \033[31mERROR\033[0;39m 812 --- [main] x",
+     USUAL ".25", "err", "peer"},
+    {"05:06:07.250 [Test worker] DEBUG o.e.Job - x", NULL, "debug", "peer"},
+    {"12 [main] FATAL o.e.Job - x", NULL, "crit", "peer"},
+    {"[2026-03-04T05:06:07,250][WARN ][o.e.Node] [n1] x", USUAL ".25", "warning", "peer"},
+    {"WARN  [main] 2026-03-04 05:06:07,250 Job.java:9 - x", USUAL ".25", "warning", "peer"},
+    {"[ERROR] [2026-03-04 05:06:07] x", USUAL, "err", "peer"},
+    {"04-Mar-2026 05:06:07.250 SEVERE [main] org.example.Job.run x", USUAL ".25", "err", "peer"},
+    {"Mar 04, 2026 5:06:07 AM org.example.Job run\nSEVERE: gone", USUAL, "err", "peer"},
+    {"Mar 04, 2026 5:06:07 AM org.example.Job run", USUAL, "notice", "peer"},
+    {"WARNING: slow", NULL, "warning", "peer"},
+
+    /* PHP */
+    {"[04-Mar-2026 05:06:07 UTC] PHP Warning:  Undefined variable $a", USUAL, "warning", "peer"},
+    {"[04-Mar-2026 06:06:07 Europe/Berlin] PHP Fatal error:  Uncaught Error", USUAL, "crit",
+     "peer"},
+    {"[04-Mar-2026 05:06:07 Europe/Nowhere] x", USUAL, "notice", "peer"},
+    {"PHP Parse error:  syntax error", NULL, "err", "peer"},
+    {"[04-Mar-2026 05:06:07] WARNING: [pool www] busy", USUAL, "warning", "peer"},
+    {"[2026-03-04T05:06:07.250000+00:00] shop.CRITICAL: gone [] []", USUAL ".25", "crit", "peer"},
+    {"[2026-03-04 05:06:07] production.EMERGENCY: gone", USUAL, "emerg", "peer"},
+
+    /* Python */
+    {"ERROR:shop.cart:gone", NULL, "err", "peer"},
+    {"2026-03-04 05:06:07,250 - shop - WARNING - slow", USUAL ".25", "warning", "peer"},
+    {"2026-03-04 05:06:07,250 shop INFO paid", USUAL ".25", "info", "peer"},
+    {"2026-03-04 05:06:07,250:ERROR:shop:gone", USUAL ".25", "err", "peer"},
+    {"[2026-03-04 06:06:07 +0100] [12] [CRITICAL] WORKER TIMEOUT", USUAL, "crit", "peer"},
+    {"[2026-03-04 05:06:07,250: ERROR/MainProcess] gone", USUAL ".25", "err", "peer"},
+    {"2026-03-04 05:06:07.250 | DEBUG    | shop:buy:4 - x", USUAL ".25", "debug", "peer"},
+    {"2026-03-04 05:06:07 [error    ] gone", USUAL, "err", "peer"},
+
+    /* Web servers */
+    {"2026/03/04 05:06:07 [emerg] 7#7: bind() failed", USUAL, "emerg", "peer"},
+    {"[Wed Mar 04 05:06:07.250000 2026] [core:error] [pid 7] x", USUAL ".25", "err", "peer"},
+    {"[Wed Mar 04 05:06:07 2026] [warn] [client 192.0.2.1] x", USUAL, "warning", "peer"},
+    {"[Wed Mar 04 05:06:07 2026] [ssl:trace3] [pid 7] x", USUAL, "debug", "peer"},
+    {"192.0.2.1 - ERROR [04/Mar/2026:06:06:07 +0100] \"GET /[error] HTTP/1.1\" 500 1", USUAL,
+     "notice", "peer"},
+    {"localhost - ann [04/Mar/2026:05:06:07 +0000] \"GET / HTTP/1.1\" 200 1", USUAL, "notice",
+     "peer"},
+    {"192.0.2.1 - - [04/Mar/2036:05:06:07 +0000] \"GET / HTTP/1.1\" 200 1", NULL, "notice", "peer"},
+
+    /* Other programs */
+    {"E0304 05:06:07.250000       1 sync.go:9] gone", USUAL ".25", "err", "peer"},
+    {"E, [2026-03-04T05:06:07.250000 #7] ERROR -- : gone", USUAL ".25", "err", "peer"},
+    {"2026-03-04T05:06:07.250Z\twarn\tshop/cart.go:9\tslow", USUAL ".25", "warning", "peer"},
+    {"2026-03-04 05:06:07.250 +00:00 [WRN] slow", USUAL ".25", "warning", "peer"},
+    {"2026-03-04 05:06:07.2500|ERROR|Shop|gone", USUAL ".25", "err", "peer"},
+    {"2026-03-04 05:06:07.250 UTC [7] ann@shop ERROR:  gone", USUAL ".25", "err", "peer"},
+    {"2026-03-04T05:06:07.250000Z 0 [Warning] [MY-010068] x", USUAL ".25", "warning", "peer"},
+    {"2026-03-04T05:06:07.250Z stderr F level=error msg=x", USUAL ".25", "err", "peer"},
+    {"7:M 04 Mar 2026 05:06:07.250 * Ready", USUAL ".25", "notice", "peer"},
+    {"type=LOGIN msg=audit(1772600767.250:7): pid=1", USUAL ".25", "notice", "peer"},
+    {"Mar  4 05:06:07 daemon.err dnsmasq[1]: x", USUAL, "err", "peer"},
+    {"2026-03-04T05:06:07Z worker-1 ERROR: gone", USUAL, "err", "peer"},
+    {"2026-03-04T05:06:07Z org.example.Job main: gone", USUAL, "notice", "peer"},
+    {"26/03/04 05:06:07 ERROR SparkContext: gone", NULL, "err", "peer"},
+    {"NOTICE: PHP message: PHP Fatal error:  x", NULL, "crit", "peer"},
+    {"NOTICE: PHP message:", NULL, "notice", "peer"},
+
+    /* logfmt */
+    {"caller=a.go:1 level=error err=gone", NULL, "err", "peer"},
+    {"time=\"2026-03-04T05:06:07Z\" level=warning msg=\"a \\\"b\\\" level=fatal\"", USUAL,
+     "warning", "peer"},
+    {"msg=\"a \\\" level=fatal\" level=info ts=1772600767.25", USUAL ".25", "info", "peer"},
+    {"logger=db t=2026-03-04T06:06:07+0100 lvl=eror msg=x", USUAL, "err", "peer"},
+    {"time=2026-03-04T05:06:07.250Z level=INFO+2 msg=x", USUAL ".25", "info", "peer"},
+    {"level=1 msg=x time=250", NULL, "notice", "peer"},
+    {"level=critical battery=3", NULL, "notice", "peer"},
+
+    /* Under a header */
+    {"<27>Mar  4 05:06:07 shop[1]: ts=2026-03-04T05:06:07.25Z level=info msg=x", USUAL ".25",
+     "info", "peer"},
+    {"<30>Mar  4 05:06:07 shop[1]: 2026-03-04 09:06:07,250 ERROR gone", USUAL, "err", "peer"},
+    {"<30>Mar  4 05:06:07 shop[1]: ERROR count is 0", USUAL, "info", "peer"},
+    {"<10>Mar  4 05:06:07 shop[1]: level=info msg=x", USUAL, "crit", "peer"},
+    {"<38>Mar  4 05:06:07 shop[1]: 2026-03-04 09:06:07 ERROR x", USUAL, "info", "peer"},
+
+    /* Neither a level nor a time */
+    {"error count is 0", NULL, "notice", "peer"},
+    {"no ERROR was found", NULL, "notice", "peer"},
+    {"3 ERROR lines", NULL, "notice", "peer"},
+    {"GET /ERROR HTTP/1.1", NULL, "notice", "peer"},
+    {"HTTP 200 sent", NULL, "notice", "peer"},
+    {"EMERGENCY exit opened", NULL, "notice", "peer"},
+    {"Alert: door open", NULL, "notice", "peer"},
+    {"user [alert] logged in", NULL, "notice", "peer"},
+    {"[error-mailer] sent", NULL, "notice", "peer"},
+    {"state=ERROR job=4", NULL, "notice", "peer"},
+    {"\"ERROR\" is a word", NULL, "notice", "peer"},
+    {"restored [2026-03-04 05:06:07] again", NULL, "notice", "peer"},
+    {"backup of [04/Mar/2026:05:06:07 +0000] kept", NULL, "notice", "peer"},
+    {"expires: 2026-03-04 05:06:07", NULL, "notice", "peer"},
+    {"1772600767 bytes sent", NULL, "notice", "peer"},
+    {"1772600767.25 dollars", NULL, "notice", "peer"},
+    {"E1399 is a code", NULL, "notice", "peer"},
+    {"2026-03-04 05:06:07 found ERROR in log", USUAL, "notice", "peer"},
+    {"2026-03-04 05:06:07 job set to ERROR state", USUAL, "notice", "peer"},
+    {"2026-03-04 05:06:07 example.info: up", USUAL, "notice", "peer"},
+
+    /* Hosts */
+    {"<13>Mar  4 05:06:07 shop.info sshd[1]: x", USUAL, "notice", "shop.info"},
+    {"<13>Mar  4 05:06:07 mail.example.org sshd[1]: x", USUAL, "notice", "mail.example.org"},
+    {"<13>Mar  4 05:06:07 FILES MSWinEventLog\t1\tSystem", USUAL, "notice", "FILES"},
+    {"<13>Mar  4 05:06:07 local0.warn gw1 app[1]: x", USUAL, "notice", "gw1"},
+    {"<13>Mar  4 05:06:07 sw1: %LINK-3-UPDOWN: x", USUAL, "notice", "sw1"},
+    {"<13>Mär  4 05:06:07 pc1 app: x", USUAL, "notice", "pc1"},
+    {"<13>mars 4 05:06:07 pc1 app: x", USUAL, "notice", "pc1"},
+    {"<13>Mar  4 05:06:07 local0.err app: x", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 stderr app[1]: x", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 info app[1]: x", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 KNOCK port=22", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 DROP IN=eth0", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 GET /a 200", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 eth0 is down", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 replication lag 4 s", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 server.js listening now", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 192.0.2.7 - - [04/Mar/2026:05:06:07 +0000] \"GET /\"", USUAL, "notice",
+     "peer"},
+    {"<13>Mar  4 05:06:07 Ospf3: %OSPF3-4-ADJ: x", USUAL, "notice", "peer"},
+    {"{\"host\":\"shop.example\",\"method\":\"GET\",\"hostname\":\"web1\"}", NULL, "notice",
+     "web1"},
+    {"{\"msg\":\"connected\",\"host\":\"db1\",\"port\":5432}", NULL, "notice", "peer"},
+    {"{\"msg\":\"x\",\"host\":\"shop.example:443\"}", NULL, "notice", "peer"},
+    {"{\"message\":\"x\",\"@version\":\"1\",\"host\":\"ls1\",\"path\":\"/a.log\"}", NULL, "notice",
+     "ls1"},
+    {"{\"short_message\":\"x\",\"host\":\"vm\",\"method\":\"GET\"}", NULL, "notice", "vm"},
+
+    /* Scales and names in JSON */
+    {"{\"level\":0,\"msg\":\"x\"}", NULL, "notice", "peer"},
+    {"{\"level\":2,\"msg\":\"x\"}", NULL, "notice", "peer"},
+    {"{\"level\":2,\"short_message\":\"x\"}", NULL, "crit", "peer"},
+    {"{\"severity\":1,\"facility\":4}", NULL, "alert", "peer"},
+    {"{\"level\":3,\"severity\":\"info\"}", NULL, "info", "peer"},
+    {"{\"level\":50,\"severityText\":\"WARN\"}", NULL, "warning", "peer"},
+    {"{\"level\":30,\"funcName\":\"f\"}", NULL, "warning", "peer"},
+    {"{\"level\":400,\"channel\":\"shop\"}", NULL, "err", "peer"},
+    {"{\"LogLevel\":2}", NULL, "info", "peer"},
+    {"{\"reqId\":\"a\",\"level\":3}", NULL, "err", "peer"},
+    {"{\"reqId\":\"a\",\"level\":30}", NULL, "info", "peer"},
+    {"{\"severityNumber\":13,\"timeUnixNano\":\"1772600767250000000\"}", USUAL ".25", "warning",
+     "peer"},
+    {"{\"SeverityText\":\"FATAL2\",\"Resource\":{\"host.name\":\"vm\"}}", NULL, "crit", "vm"},
+    {"{\"EventID\":7,\"Level\":2,\"TimeCreated\":\"\\/Date(1772600767250)\\/\"}", USUAL ".25",
+     "err", "peer"},
+    {"{\"EventID\":4625,\"EventType\":\"AUDIT_FAILURE\",\"Computer\":\"dc1\"}", NULL, "warning",
+     "dc1"},
+    {"{\"log\":{\"level\":\"information\"},\"host\":{\"name\":\"relay\"},\"winlog\":{\"computer_"
+     "name\":\"dc1\"}}",
+     NULL, "info", "dc1"},
+    {"{\"t\":{\"$date\":\"2026-03-04T05:06:07Z\"},\"s\":\"D2\"}", USUAL, "debug", "peer"},
+    {"{\"s\":\"E\",\"EventType\":\"Error\",\"Computer\":\"mine\",\"date\":1772600767}", NULL,
+     "notice", "peer"},
+    {"{\"date\":\"2026-03-04T05:06:07.250000Z\",\"log\":\"2026-03-04 05:06:07 WARN x\"}",
+     USUAL ".25", "warning", "peer"},
+    {"{\"short_message\":\"level=info msg=x\",\"level\":3}", NULL, "info", "peer"},
+    {"{\"short_message\":\"{\\\"level\\\":\\\"debug\\\"}\",\"level\":3}", NULL, "debug", "peer"},
 };
 
 static const char *const spellings_of_the_usual_time[] = {
@@ -318,6 +492,33 @@ START_TEST(each_senders_header_gives_its_parts)
 }
 END_TEST
 
+START_TEST(a_time_a_level_and_a_host_are_taken_only_on_good_evidence)
+{
+    const struct reading *wanted = &readings[_i];
+    struct record record = parse(slice_from_text(wanted->line));
+    struct slice severity = priority_severity_name(record.severity);
+    ck_assert_msg(record.time == (wanted->time ? utc(wanted->time) : origin.received),
+                  "wrong time for %s", wanted->line);
+    ck_assert_msg(slice_is_keyword(severity, wanted->severity), "%.*s for %s",
+                  SLICE_PRINTF(severity), wanted->line);
+    ck_assert_msg(slice_is_keyword(record.host, wanted->host), "host %.*s for %s",
+                  SLICE_PRINTF(record.host), wanted->line);
+}
+END_TEST
+
+START_TEST(a_relay_keeps_a_severity_that_differs_from_the_lines_own)
+{
+    struct record record = parse(SLICE("level=info msg=x"));
+    struct buffer scratch = {0};
+    ck_assert_uint_eq(relayed_fields_describe(&record, &scratch).length, 0);
+    record.severity = SEVERITY_ERR;
+    struct slice mark = relayed_fields_describe(&record, &scratch);
+    buffer_printf(&text, "<11>1 - vm - - - %.*s level=info msg=x", SLICE_PRINTF(mark));
+    ck_assert_uint_eq(parse(buffer_slice(&text)).severity, SEVERITY_ERR);
+    buffer_free(&scratch);
+}
+END_TEST
+
 START_TEST(each_spelling_of_a_time_gives_the_same_record)
 {
     expect_time(spellings_of_the_usual_time[_i], USUAL);
@@ -354,13 +555,15 @@ START_TEST(a_damaged_header_leaves_the_rest_of_the_line_in_the_message)
 {
     static const char telling[] = " -:[]\"=%*/,.019+TZ(";
     for (int round = 0; round < 100000; round++) {
-        const char *line = shapes[unit_random(COUNT_OF(shapes))].line;
+        const char *line = round % 2 ? shapes[unit_random(COUNT_OF(shapes))].line
+                                     : readings[unit_random(COUNT_OF(readings))].line;
         size_t length = unit_random(2) ? strlen(line) : 1 + unit_random(strlen(line));
         char *bytes = memory_resize(NULL, length, 1);
         for (size_t i = 0; i < length; i++)
             bytes[i] = unit_random(30) ? line[i] : telling[unit_random(sizeof telling - 1)];
         struct record record = parse((struct slice){bytes, length});
-        if (record.message.data + record.message.length != bytes + length ||
+        if ((line[0] != '{' && record.message.data + record.message.length != bytes + length &&
+             bytes[length - 1] != '\n') ||
             !calendar_is_in_range(record.time))
             ck_abort_msg("wrong for \"%.*s\"", SLICE_PRINTF(record.raw));
         free(bytes);
@@ -372,6 +575,9 @@ void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_loop_test(tests, each_senders_header_gives_its_parts, 0, COUNT_OF(shapes));
+    tcase_add_loop_test(tests, a_time_a_level_and_a_host_are_taken_only_on_good_evidence, 0,
+                        COUNT_OF(readings));
+    tcase_add_test(tests, a_relay_keeps_a_severity_that_differs_from_the_lines_own);
     tcase_add_loop_test(tests, each_spelling_of_a_time_gives_the_same_record, 0,
                         COUNT_OF(spellings_of_the_usual_time));
     tcase_add_loop_test(tests, times_are_right_across_years_zones_and_clock_changes, 0,

@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "record/parse/ace_record.h"
 #include "record/parse/encoding.h"
 #include "record/parse/field_list.h"
 #include "record/parse/json/json_record.h"
 #include "record/parse/json/json_text.h"
+#include "record/parse/plain_line.h"
 #include "record/parse/python/python_record.h"
 #include "record/parse/relayed_fields.h"
 #include "record/parse/syslog/rfc3164.h"
@@ -23,6 +25,7 @@ struct parser {
     struct timestamp_reader times;
     struct field_list fields;
     struct encoding_converter *converter;
+    bool leaves_plain_lines;
 };
 
 struct parser *parser_new(void)
@@ -64,6 +67,11 @@ void parser_set_origin(struct parser *parser, const struct origin *origin)
 void parser_keep_records_in(struct parser *parser, struct arena *memory)
 {
     parser->fields.lasting = memory;
+}
+
+void parser_leave_plain_lines(struct parser *parser)
+{
+    parser->leaves_plain_lines = true;
 }
 
 static struct slice convert(struct parser *parser, struct slice text)
@@ -108,7 +116,17 @@ static void parse_text(struct parser *parser, struct frame frame, struct record 
         enum json_setting setting = has_priority                        ? JSON_AFTER_PRIORITY
                                     : record->message.data == text.data ? JSON_ALONE
                                                                         : JSON_AFTER_HEADER;
+        const char *message = record->message.data;
+        size_t count_before = parser->fields.count;
         json_record_parse(&parser->times, setting, &parser->fields, record);
+        if (parser->fields.count != count_before || record->message.data != message)
+            return;
+    }
+    if (has_priority || record->message.data != text.data) {
+        if (priority_is_blanket(record->facility, record->severity))
+            plain_line_read_wrapped(&parser->times, record);
+    } else if (!parser->leaves_plain_lines && record->time == record->received) {
+        plain_line_read(&parser->times, record->received + DAY, record);
     }
 }
 

@@ -20,6 +20,10 @@ void parser_set_origin(struct parser *parser, const struct origin *origin);
 /* With an arena, the next records last as long as that does, and the frame and the origin. */
 void parser_keep_records_in(struct parser *parser, struct arena *memory);
 
+/* From now on, the caller reads the time and the level of a line with no header: see plain_line.h.
+ */
+void parser_leave_plain_lines(struct parser *parser);
+
 /* Fills in all of `record` but its position. It is valid while the frame's bytes are, until the
  * next call on this parser. A cut frame gets the field truncated=true. */
 void parser_parse(struct parser *parser, struct frame frame, struct record *record);

@@ -8,6 +8,8 @@
 #include "record/format/format_private.h"
 #include "record/parse/json/json_record.h"
 #include "record/parse/json/json_text.h"
+#include "record/parse/plain_line.h"
+#include "record/priority.h"
 #include "record/reading.h"
 
 #define ID "fields@32473"
@@ -60,6 +62,19 @@ static size_t length_of_pairs(const struct record *record, struct buffer *scratc
     return scratch->length;
 }
 
+/* Whether the next server would read the message afresh, and so undo what a rule has set. */
+static bool could_overrule_header(const struct record *record)
+{
+    if (json_find_object(record->message).length)
+        return true;
+    if (!priority_is_blanket(record->facility, record->severity))
+        return false;
+    struct record again = *record;
+    plain_line_read_wrapped(
+        &(struct timestamp_reader){.zone = zone_local(), .received = record->received}, &again);
+    return again.severity != record->severity || again.time != record->time;
+}
+
 struct slice relayed_fields_describe(const struct record *record, struct buffer *scratch)
 {
     size_t length = length_of_pairs(record, scratch);
@@ -68,7 +83,7 @@ struct slice relayed_fields_describe(const struct record *record, struct buffer 
     buffer_append(scratch, SLICE("[" ID));
     size_t names_start = scratch->length;
     append_altered_names(record, scratch);
-    if (length == 0 && scratch->length == names_start && !json_find_object(record->message).length)
+    if (length == 0 && scratch->length == names_start && !could_overrule_header(record))
         return record->structured_data;
 
     buffer_printf(scratch, " length=\"%zu\" types=\"", length);

@@ -151,8 +151,7 @@ static void put_severity(struct record *record, struct slice text)
 {
     struct error unused;
     uint8_t severity = 0;
-    if ((!decimal_is_digit(text.data[0]) && level_parse(text, &severity)) ||
-        priority_parse_severity(text, &severity, &unused))
+    if (level_parse_name(text, &severity) || priority_parse_severity(text, &severity, &unused))
         record->severity = severity;
 }
 

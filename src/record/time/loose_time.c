@@ -11,6 +11,7 @@
 
 enum { EARLIEST_YEAR = 1970, LATEST_YEAR = 2099, EPOCH_DIGITS = 10, MOST_EPOCH_DIGITS = 19 };
 enum { COMPACT_DATE_DIGITS = 8, LOWER_CASE = 0x20 };
+enum { LONGEST_MONTH = sizeof "september" - 1, LONGEST_FOREIGN_MONTH = 5 };
 
 struct parts {
     int year; /* 0 if none was written */
@@ -52,7 +53,7 @@ static int take_name(struct slice *text, const char *const *names, int count)
 {
     struct slice rest = *text;
     struct slice word = reading_take_letters(&rest);
-    for (int i = 0; i < count && word.length >= 3; i++) {
+    for (int i = 0; i < count && word.length >= 3 && word.length <= LONGEST_MONTH; i++) {
         if ((word.data[0] | LOWER_CASE) == names[i][0] &&
             (word.data[1] | LOWER_CASE) == names[i][1] &&
             strncasecmp(names[i], word.data, word.length) == 0) {
@@ -73,20 +74,58 @@ static void skip_weekday(struct slice *text)
     }
 }
 
+static bool take_separator(struct slice *text)
+{
+    bool mark = take_one_of(text, "-/.:,_");
+    return reading_take_blanks(text) || mark;
+}
+
+/* Some libraries abbreviate the month in the system's language. These differ from the English. */
+static int find_foreign_month(struct slice word)
+{
+    static const char *const names[] = {" ene gen janv ",
+                                        " fev f\xc3\xa9vr ",
+                                        " m\xc3\xa4r m\xe4r m?r mrz mrt mars ",
+                                        " abr avr ",
+                                        " mai mei maj mag ",
+                                        " giu juin ",
+                                        " lug juil ",
+                                        " ago ao\xc3\xbbt ",
+                                        " set ",
+                                        " okt ott out ",
+                                        "",
+                                        " dez dic des d\303\251c "};
+    char wanted[LONGEST_FOREIGN_MONTH + sizeof "  "] = " ";
+    for (size_t i = 0; i < word.length; i++)
+        wanted[i + 1] = (char)tolower((unsigned char)word.data[i]);
+    wanted[word.length + 1] = ' ';
+    for (int i = 0; i < (int)COUNT_OF(names); i++) {
+        if (strstr(names[i], wanted))
+            return i + 1;
+    }
+    return 0;
+}
+
 static bool take_month_name(struct slice *text, struct parts *parts)
 {
     static const char *const names[] = {"january",   "february", "march",    "april",
                                         "may",       "june",     "july",     "august",
                                         "september", "october",  "november", "december"};
-    parts->month = take_name(text, names, COUNT_OF(names));
+    struct slice word = {text->data, 0};
+    while (word.length < text->length && word.length < LONGEST_MONTH &&
+           (unsigned char)text->data[word.length] >= '?' && text->data[word.length] != '_')
+        word.length++;
+    /* A number follows any month, which spares most words the search. */
+    struct slice rest = slice_after(*text, word.length);
+    parts->month = 0;
+    if (word.length >= 3 && take_separator(&rest) && decimal_span(slice_head(rest, 1))) {
+        parts->month = take_name(text, names, COUNT_OF(names));
+        if (parts->month == 0 && word.length <= LONGEST_FOREIGN_MONTH &&
+            (parts->month = find_foreign_month(word)) != 0)
+            *text = slice_after(*text, word.length);
+    }
     parts->style = parts->month ? LOOSE_TIME_SYSLOG : LOOSE_TIME_DIGITS;
     return parts->month != 0;
-}
-
-static bool take_separator(struct slice *text)
-{
-    bool mark = take_one_of(text, "-/.:,_");
-    return reading_take_blanks(text) || mark;
 }
 
 static bool take_month(struct slice *text, struct parts *parts)
@@ -176,9 +215,14 @@ static bool take_clock(struct slice *text, struct parts *parts)
         return false;
     }
     int64_t fraction = take_fraction(text);
+    size_t before = text->length;
     apply_half_of_day(text, &hour);
-    if (fraction == 0) /* Cisco's call managers write it after "PM". */
+    bool is_twelve_hour = text->length < before;
+    /* Cisco's call managers write the fraction after "PM", and Huawei a counter after it. */
+    if (fraction == 0 && is_twelve_hour)
         fraction = take_fraction(text);
+    else if (slice_starts_with(*text, SLICE(".")))
+        take_fraction(text);
     parts->clock = hour * HOUR + minute * MINUTE + second * SECOND + fraction;
     return hour < 24 && minute < 60 && second <= 60;
 }
@@ -274,6 +318,7 @@ static bool take_calendar_time(const struct timestamp_reader *reader, struct sli
     if (parts.has_offset ||
         zone_abbreviation_offset(parts.zone, reader->zone, local, &parts.offset)) {
         found->time = local - parts.offset * SECOND;
+        found->has_zone = true;
     } else {
         found->time = zone_local_to_time(reader->zone, local, reader->received);
         found->unknown_zone = parts.zone;

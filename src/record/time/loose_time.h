@@ -17,6 +17,7 @@ struct loose_time {
     int64_t time;
     enum loose_time_style style;
     bool ends_in_colon;
+    bool has_zone;             /* the text gave the offset */
     struct slice unknown_zone; /* a name that gave no offset, so that the reader's zone was used */
 };
 

@@ -161,6 +161,26 @@ const struct zone *zone_find(struct slice name, struct error *error)
     return zone;
 }
 
+const struct zone *zone_of_place(struct slice name)
+{
+    struct slice rest = name;
+    struct slice area = reading_take_letters(&rest);
+    if (area.length < 2 || area.data[0] > 'Z' || (area.length > 2 && area.data[1] <= 'Z') ||
+        !reading_take(&rest, '/'))
+        return NULL;
+    while (reading_take_letters(&rest).length &&
+           (reading_take(&rest, '_') || reading_take(&rest, '-') || reading_take(&rest, '/'))) {
+    }
+    const struct zone *zone = rest.length ? NULL : find_known(name);
+    if (zone || rest.length)
+        return zone;
+    char *path = memory_printf("%s/%.*s", zone_folder(), SLICE_PRINTF(name));
+    bool exists = access(path, F_OK) == 0;
+    free(path);
+    struct error ignored;
+    return exists ? zone_find(name, &ignored) : NULL;
+}
+
 /* Links are followed now, since one like /etc/localtime may lead elsewhere on a later run. */
 static char *name_of_file(const char *path)
 {

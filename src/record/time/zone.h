@@ -18,6 +18,10 @@ const struct zone *zone_local(void);
  * ":/path/of/a/file". Reads the zone's file, from $TZDIR if that is set, on first use. */
 const struct zone *zone_find(struct slice name, struct error *error);
 
+/* For a sender's text: only a name like "Europe/Berlin", spelled just as the zone folder has it, so
+ * that the zones kept are few. NULL for anything else. */
+const struct zone *zone_of_place(struct slice name);
+
 /* A name by which zone_find gives the same zone on a later run, even if the server's has changed.
  * A file that is no link into the zone folder goes by its path, and so follows its contents. */
 const char *zone_name(const struct zone *zone);

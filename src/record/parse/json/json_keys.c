@@ -3,33 +3,26 @@
 #include <ctype.h>
 
 #include "base/memory.h"
-#include "base/short_slice.h"
+#include "record/parse/json/json_key_table.h"
 #include "record/parse/json/json_time.h"
 #include "record/parse/level.h"
 #include "record/priority.h"
 #include "record/reading.h"
 
-enum part {
-    PART_MESSAGE,
-    PART_LEVEL,
-    PART_TIME,
-    PART_HOST,
-    PART_APP,
-    PART_PID,
-    PART_MSGID,
-    PART_FACILITY,
-    PART_COUNT
-};
-
 _Static_assert((int)PART_COUNT <= JSON_MOST_USED_KEYS, "each part may use a key");
 
-/* Keys that tell which library wrote the object. */
-enum sign {
-    SIGN_PYTHON = 1,
-    SIGN_HOSTNAME = 2,
-    SIGN_LEVEL = 4,
-    SIGN_SERILOG_TIME = 8,
-    SIGN_SERILOG_LEVEL = 16
+/* The scale of a level's number is the first one that has a sign here and knows the number. */
+static const struct {
+    unsigned signs;
+    enum level_scale scale;
+} scale_signs[] = {
+    {SIGN_GELF, LEVEL_SCALE_SYSLOG},
+    {SIGN_WINDOWS, LEVEL_SCALE_WINDOWS},
+    {SIGN_SYSLOG, LEVEL_SCALE_SYSLOG},
+    {SIGN_PYTHON, LEVEL_SCALE_PYTHON},
+    {SIGN_DOTNET | SIGN_SERILOG_TIME, LEVEL_SCALE_DOTNET},
+    {SIGN_NEXTCLOUD, LEVEL_SCALE_FROM_DEBUG},
+    {SIGN_MONOLOG, LEVEL_SCALE_MONOLOG},
 };
 
 struct mapping {
@@ -38,6 +31,8 @@ struct mapping {
     const struct timestamp_reader *times;
     struct record *record;
     unsigned signs;
+    const struct field *level_number; /* the first, which counts only if no level has a name */
+    uint8_t its_severity;
 };
 
 enum outcome {
@@ -84,14 +79,58 @@ static enum outcome take_journal_message(struct mapping *mapping, const struct f
     return TAKEN;
 }
 
+static bool note_number(struct mapping *mapping, const struct field *member, enum level_scale scale)
+{
+    if (!mapping->level_number && level_parse_number(member->value, scale, &mapping->its_severity))
+        mapping->level_number = member;
+    return mapping->level_number != NULL;
+}
+
+static enum outcome take_level_on(enum level_scale scale, struct mapping *mapping,
+                                  const struct field *member)
+{
+    if (level_parse_name(member->value, &mapping->record->severity))
+        return TAKEN;
+    note_number(mapping, member, scale);
+    return UNUSABLE;
+}
+
 static enum outcome take_level(struct mapping *mapping, const struct field *member)
 {
-    return level_parse(member->value, &mapping->record->severity) ? TAKEN : UNUSABLE;
+    if (level_parse_name(member->value, &mapping->record->severity))
+        return TAKEN;
+    for (size_t i = 0; i < COUNT_OF(scale_signs); i++) {
+        if (mapping->signs & scale_signs[i].signs &&
+            note_number(mapping, member, scale_signs[i].scale))
+            return UNUSABLE;
+    }
+    note_number(mapping, member, LEVEL_SCALE_UNKNOWN);
+    return UNUSABLE;
+}
+
+static enum outcome take_level_name(struct mapping *mapping, const struct field *member)
+{
+    return level_parse_name(member->value, &mapping->record->severity) ? TAKEN : UNUSABLE;
+}
+
+static enum outcome take_level_letter(struct mapping *mapping, const struct field *member)
+{
+    return level_parse_letter(member->value, &mapping->record->severity) ? TAKEN : UNUSABLE;
+}
+
+static enum outcome take_syslog_level(struct mapping *mapping, const struct field *member)
+{
+    return take_level_on(LEVEL_SCALE_SYSLOG, mapping, member);
 }
 
 static enum outcome take_python_level(struct mapping *mapping, const struct field *member)
 {
-    return level_parse_python(member->value, &mapping->record->severity) ? TAKEN : UNUSABLE;
+    return take_level_on(LEVEL_SCALE_PYTHON, mapping, member);
+}
+
+static enum outcome take_otel_level(struct mapping *mapping, const struct field *member)
+{
+    return take_level_on(LEVEL_SCALE_OPENTELEMETRY, mapping, member);
 }
 
 static enum outcome take_facility(struct mapping *mapping, const struct field *member)
@@ -107,9 +146,13 @@ static enum outcome take_time(struct mapping *mapping, const struct field *membe
     return is_time ? TAKEN : UNUSABLE;
 }
 
-static enum outcome take_python_time(struct mapping *mapping, const struct field *member)
+/* Fluent Bit puts "date" first, as a number or with a fraction. Any other may be a birthday. */
+static enum outcome take_shipping_time(struct mapping *mapping, const struct field *member)
 {
-    return mapping->signs & SIGN_PYTHON ? take_time(mapping, member) : UNUSABLE;
+    bool fits = member == &mapping->fields->fields[mapping->first] &&
+                (member->type == FIELD_JSON ||
+                 (member->value.length && memchr(member->value.data, '.', member->value.length)));
+    return fits ? take_time(mapping, member) : UNUSABLE;
 }
 
 static enum outcome take_name(struct slice *name, const struct field *member, bool may_be_integer)
@@ -126,6 +169,21 @@ static enum outcome take_name(struct slice *name, const struct field *member, bo
 static enum outcome take_host(struct mapping *mapping, const struct field *member)
 {
     return take_name(&mapping->record->host, member, false);
+}
+
+/* A plain "host" is as often the one that a client asked for, or that a program connected to. */
+static enum outcome take_own_host(struct mapping *mapping, const struct field *member)
+{
+    unsigned signs = mapping->signs;
+    struct slice name = member->value;
+    if (!(signs & SIGN_GELF) && signs & SIGN_REQUEST)
+        return UNUSABLE;
+    if (signs & (SIGN_GELF | SIGN_SHIPPER) || name.length == 0)
+        return take_host(mapping, member);
+    const char *colon = memchr(name.data, ':', name.length);
+    bool has_port = colon && (name.data[0] == '[' || colon == memrchr(name.data, ':', name.length));
+    bool is_blank = name.length == 1 && !isalnum((unsigned char)name.data[0]);
+    return signs & SIGN_TARGET || has_port || is_blank ? UNUSABLE : take_host(mapping, member);
 }
 
 static enum outcome take_app(struct mapping *mapping, const struct field *member)
@@ -146,10 +204,9 @@ static enum outcome take_pid(struct mapping *mapping, const struct field *member
     return take_name(&mapping->record->pid, member, true);
 }
 
-static enum outcome take_python_pid(struct mapping *mapping, const struct field *member)
+static enum outcome take_integer_pid(struct mapping *mapping, const struct field *member)
 {
-    return is_integer(member) && mapping->signs & SIGN_PYTHON ? take_pid(mapping, member)
-                                                              : UNUSABLE;
+    return is_integer(member) ? take_pid(mapping, member) : UNUSABLE;
 }
 
 static enum outcome take_msgid(struct mapping *mapping, const struct field *member)
@@ -157,157 +214,49 @@ static enum outcome take_msgid(struct mapping *mapping, const struct field *memb
     return take_name(&mapping->record->msgid, member, false);
 }
 
-#define RULE(key, part, take, sign)                                                                \
-    {                                                                                              \
-        {key, sizeof(key) - 1}, take, part, sign                                                   \
-    }
-
-/* For each part, the first usable key wins. */
-static const struct rule {
-    struct slice key;
-    enum outcome (*take)(struct mapping *mapping, const struct field *member);
-    uint8_t part;
-    uint8_t sign;
-} rules[] = {
-    RULE("short_message", PART_MESSAGE, take_message, 0),
-    RULE("msg", PART_MESSAGE, take_message, 0),
-    RULE("message", PART_MESSAGE, take_message, 0),
-    RULE("MESSAGE", PART_MESSAGE, take_journal_message, 0),
-    RULE("@m", PART_MESSAGE, take_message, 0),
-    RULE("@mt", PART_MESSAGE, take_message, 0),
-    RULE("RenderedMessage", PART_MESSAGE, take_message, 0),
-    RULE("MessageTemplate", PART_MESSAGE, take_message, 0),
-    RULE("Message", PART_MESSAGE, take_message, 0),
-    RULE("@message", PART_MESSAGE, take_message, 0),
-    RULE("event", PART_MESSAGE, take_message, 0),
-    RULE("log", PART_MESSAGE, take_message, 0),
-    RULE("full_message", PART_MESSAGE, take_message, 0),
-    RULE("fields.message", PART_MESSAGE, take_message, 0),
-
-    /* Names come before numbers, whose scales differ. */
-    RULE("levelname", PART_LEVEL, take_level, SIGN_PYTHON),
-    RULE("level_name", PART_LEVEL, take_level, 0),
-    RULE("levelno", PART_LEVEL, take_python_level, SIGN_PYTHON),
-    RULE("level", PART_LEVEL, take_level, SIGN_LEVEL),
-    RULE("severity", PART_LEVEL, take_level, 0),
-    RULE("log.level", PART_LEVEL, take_level, 0),
-    RULE("PRIORITY", PART_LEVEL, take_level, 0),
-    RULE("@l", PART_LEVEL, take_level, SIGN_SERILOG_LEVEL),
-    RULE("Level", PART_LEVEL, take_level, 0),
-    RULE("LogLevel", PART_LEVEL, take_level, 0),
-    RULE("@level", PART_LEVEL, take_level, 0),
-    RULE("lvl", PART_LEVEL, take_level, 0),
-    RULE("Severity", PART_LEVEL, take_level, 0),
-    RULE("level_number", PART_LEVEL, take_python_level, 0),
-
-    RULE("created", PART_TIME, take_python_time, 0),
-    RULE("@timestamp", PART_TIME, take_time, 0),
-    RULE("@t", PART_TIME, take_time, SIGN_SERILOG_TIME),
-    RULE("time", PART_TIME, take_time, 0),
-    RULE("timestamp", PART_TIME, take_time, 0),
-    RULE("ts", PART_TIME, take_time, 0),
-    RULE("__REALTIME_TIMESTAMP", PART_TIME, take_time, 0),
-    RULE("Timestamp", PART_TIME, take_time, 0),
-    RULE("asctime", PART_TIME, take_time, SIGN_PYTHON),
-    RULE("datetime", PART_TIME, take_time, 0),
-    RULE("timeMillis", PART_TIME, take_time, 0),
-    RULE("EventTime", PART_TIME, take_time, 0),
-    RULE("t.$date", PART_TIME, take_time, 0),
-
-    RULE("hostname", PART_HOST, take_host, SIGN_HOSTNAME),
-    RULE("host", PART_HOST, take_host, 0),
-    RULE("_HOSTNAME", PART_HOST, take_host, 0),
-    RULE("host.name", PART_HOST, take_host, 0),
-    RULE("host.hostname", PART_HOST, take_host, 0),
-    RULE("Hostname", PART_HOST, take_host, 0),
-    RULE("MachineName", PART_HOST, take_host, 0),
-    RULE("Properties.MachineName", PART_HOST, take_host, 0),
-
-    RULE("app", PART_APP, take_app, 0),
-    RULE("SYSLOG_IDENTIFIER", PART_APP, take_app, 0),
-    RULE("_COMM", PART_APP, take_app, 0),
-    RULE("service.name", PART_APP, take_app, 0),
-    RULE("service", PART_APP, take_app, 0),
-    RULE("logger", PART_APP, take_app, 0),
-    RULE("logger_name", PART_APP, take_app, 0),
-    RULE("loggerName", PART_APP, take_app, 0),
-    RULE("log.logger", PART_APP, take_app, 0),
-    RULE("name", PART_APP, take_logger_name, 0),
-    RULE("SourceContext", PART_APP, take_app, 0),
-    RULE("Properties.SourceContext", PART_APP, take_app, 0),
-    RULE("SourceName", PART_APP, take_app, 0),
-    RULE("_app", PART_APP, take_app, 0),
-    RULE("_logger", PART_APP, take_app, 0),
-    RULE("_logger_name", PART_APP, take_app, 0),
-
-    RULE("pid", PART_PID, take_pid, 0),
-    RULE("_PID", PART_PID, take_pid, 0),
-    RULE("SYSLOG_PID", PART_PID, take_pid, 0),
-    RULE("process.pid", PART_PID, take_pid, 0),
-    RULE("process", PART_PID, take_python_pid, 0),
-    RULE("ProcessId", PART_PID, take_pid, 0),
-    RULE("Properties.ProcessId", PART_PID, take_pid, 0),
-    RULE("ProcessID", PART_PID, take_pid, 0),
-    RULE("_pid", PART_PID, take_pid, 0),
-
-    RULE("msgid", PART_MSGID, take_msgid, 0),
-
-    RULE("facility", PART_FACILITY, take_facility, 0),
-    RULE("SYSLOG_FACILITY", PART_FACILITY, take_facility, 0),
+static enum outcome (*const takers[])(struct mapping *mapping, const struct field *member) = {
+    [TAKE_MESSAGE] = take_message,
+    [TAKE_JOURNAL_MESSAGE] = take_journal_message,
+    [TAKE_LEVEL] = take_level,
+    [TAKE_PYTHON_LEVEL] = take_python_level,
+    [TAKE_SYSLOG_LEVEL] = take_syslog_level,
+    [TAKE_LEVEL_NAME] = take_level_name,
+    [TAKE_OTEL_LEVEL] = take_otel_level,
+    [TAKE_LEVEL_LETTER] = take_level_letter,
+    [TAKE_TIME] = take_time,
+    [TAKE_SHIPPING_TIME] = take_shipping_time,
+    [TAKE_HOST] = take_host,
+    [TAKE_OWN_HOST] = take_own_host,
+    [TAKE_APP] = take_app,
+    [TAKE_LOGGER_NAME] = take_logger_name,
+    [TAKE_PID] = take_pid,
+    [TAKE_INTEGER_PID] = take_integer_pid,
+    [TAKE_MSGID] = take_msgid,
+    [TAKE_FACILITY] = take_facility,
 };
 
-enum { RULE_COUNT = COUNT_OF(rules), SLOT_BITS = 11, SLOT_COUNT = 1 << SLOT_BITS, WORD_BITS = 64 };
-
-/* A hash table of the rules' numbers, counted from 1. It is so sparse that most other keys meet an
- * empty slot. */
-static uint8_t slots[SLOT_COUNT];
-
-static inline size_t slot_of(struct slice key)
-{
-    const unsigned char *bytes = (const unsigned char *)key.data;
-    uint32_t outline = (uint32_t)key.length << 16 | bytes[key.length - 1] * 256U | bytes[0];
-    return outline * 0x9e3779b1U >> (32 - SLOT_BITS);
-}
-
-static __attribute__((constructor)) void fill_slots(void)
-{
-    for (size_t i = 0; i < RULE_COUNT; i++) {
-        size_t slot = slot_of(rules[i].key);
-        while (slots[slot])
-            slot = (slot + 1) % SLOT_COUNT;
-        slots[slot] = (uint8_t)(i + 1);
-    }
-}
-
-static inline const struct rule *rule_for(struct slice key)
-{
-    if (key.length == 0)
-        return NULL;
-    for (size_t slot = slot_of(key); slots[slot]; slot = (slot + 1) % SLOT_COUNT) {
-        if (short_slice_equals(key, rules[slots[slot] - 1].key))
-            return &rules[slots[slot] - 1];
-    }
-    return NULL;
-}
+enum { WORD_BITS = 64 };
 
 void json_keys_apply(const struct timestamp_reader *times, enum json_setting setting,
                      struct field_list *fields, size_t first, size_t end, struct record *record,
                      struct json_used_keys *used)
 {
     unsigned signs = 0;
-    uint64_t present[RULE_COUNT / WORD_BITS + 1] = {0}; /* a bit for each rule */
-    size_t places[RULE_COUNT];
+    uint64_t present[JSON_MOST_KEYS / WORD_BITS] = {0}; /* a bit for each key */
+    size_t places[JSON_MOST_KEYS];
     /* Backwards, so that the first of a repeated key is the one that counts. */
     for (size_t place = end; place-- > first;) {
-        const struct rule *rule = rule_for(fields->fields[place].key);
-        if (!rule)
+        const struct json_key *known = json_key_find(fields->fields[place].key);
+        if (!known)
             continue;
-        size_t number = (size_t)(rule - rules);
+        size_t number = (size_t)(known - json_key_table);
+        signs |= known->sign;
+        if (known->part == PART_NONE)
+            continue;
         present[number / WORD_BITS] |= UINT64_C(1) << number % WORD_BITS;
         places[number] = place;
-        signs |= rule->sign;
     }
-    struct mapping mapping = {fields, first, times, record, signs};
+    struct mapping mapping = {fields, first, times, record, signs, NULL, 0};
     /* Serilog's compact format leaves out the level Information. */
     if ((signs & (SIGN_SERILOG_TIME | SIGN_SERILOG_LEVEL)) == SIGN_SERILOG_TIME)
         record->severity = SEVERITY_INFO;
@@ -318,23 +267,28 @@ void json_keys_apply(const struct timestamp_reader *times, enum json_setting set
     for (size_t word = 0; word < COUNT_OF(present); word++) {
         for (uint64_t bits = present[word]; bits; bits &= bits - 1) {
             size_t number = word * WORD_BITS + (size_t)__builtin_ctzll(bits);
-            const struct rule *rule = &rules[number];
-            if (settled >> rule->part & 1)
+            const struct json_key *known = &json_key_table[number];
+            if (settled >> known->part & 1 || known->needs & ~signs)
                 continue;
-            enum outcome outcome = rule->take(&mapping, &fields->fields[places[number]]);
+            enum outcome outcome = takers[known->take](&mapping, &fields->fields[places[number]]);
             if (outcome != UNUSABLE)
-                settled |= 1U << rule->part;
+                settled |= 1U << known->part;
             if (outcome == TAKEN)
                 used->places[used->count++] = places[number];
         }
+    }
+    used->has_level_name = settled >> PART_LEVEL & 1;
+    if (!used->has_level_name && mapping.level_number) {
+        record->severity = mapping.its_severity;
+        used->places[used->count++] = (size_t)(mapping.level_number - fields->fields);
     }
     used->has_message = setting == JSON_ALONE && settled >> PART_MESSAGE & 1;
 }
 
 bool json_keys_is_level(struct slice key)
 {
-    const struct rule *rule = rule_for(key);
-    return rule && rule->part == PART_LEVEL;
+    const struct json_key *known = json_key_find(key);
+    return known && known->part == PART_LEVEL && !known->needs;
 }
 
 /* Looks only for the key's last letters and digits, since nesting or an escape may part the rest.
@@ -348,8 +302,9 @@ static bool may_have_key(struct slice text, struct slice key)
     const char *end = text.data + text.length;
     for (const char *quote = text.data; (quote = memchr(quote, '"', (size_t)(end - quote)));
          quote++) {
-        if ((size_t)(quote - text.data) >= tail.length &&
-            slice_equals(slice_between(quote - tail.length, quote), tail))
+        size_t place = (size_t)(quote - text.data);
+        if (place > tail.length && slice_equals(slice_between(quote - tail.length, quote), tail) &&
+            (start || !isalnum((unsigned char)text.data[place - tail.length - 1])))
             return true;
     }
     return false;
@@ -368,8 +323,10 @@ bool json_keys_may_give(struct slice text, const struct property *property)
         return true;
     if (property->kind == PROPERTY_FIELD)
         return may_have_key(text, property->key);
-    for (size_t i = 0; i < RULE_COUNT; i++) {
-        if (kinds[rules[i].part] == property->kind && may_have_key(text, rules[i].key))
+    for (size_t i = 0; i < json_key_count; i++) {
+        if (json_key_table[i].part != PART_NONE &&
+            kinds[json_key_table[i].part] == property->kind &&
+            may_have_key(text, json_key_table[i].key))
             return true;
     }
     return false;

@@ -11,6 +11,7 @@ struct json_used_keys {
     size_t places[JSON_MOST_USED_KEYS];
     size_t count;
     bool has_message;
+    bool has_level_name;
 };
 
 /* The object's members are the fields from `first` to before `end`. Fills in the record from them,

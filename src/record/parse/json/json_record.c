@@ -4,6 +4,7 @@
 #include "record/parse/json/json_fields.h"
 #include "record/parse/json/json_keys.h"
 #include "record/parse/json/json_text.h"
+#include "record/parse/plain_line.h"
 #include "record/priority.h"
 #include "record/reading.h"
 
@@ -112,8 +113,9 @@ ALWAYS_INLINE void shorten_keys(struct field_list *fields, size_t first, bool as
     }
 }
 
-/* The object was the record itself, so its fields are the members that the record has not used. */
-static void keep_other_members(struct field_list *fields, size_t first,
+/* The object was the record itself, so its fields are the members that the record has not used.
+ * Gives whether it is in logpond's own format. */
+static bool keep_other_members(struct field_list *fields, size_t first,
                                const struct json_used_keys *used, struct record *record)
 {
     bool is_own = is_own_format(fields, first);
@@ -133,6 +135,7 @@ static void keep_other_members(struct field_list *fields, size_t first,
     record->message = slice_without_line_end(record->message);
     if (is_own)
         json_record_recognize(fields, record);
+    return is_own;
 }
 
 static void keep_all_members(struct field_list *fields, size_t first, struct record *record)
@@ -157,6 +160,26 @@ ALWAYS_INLINE struct json_outcome add_members(struct field_list *fields, struct 
     return outcome;
 }
 
+/* Docker and Fluent Bit wrap each line that a program writes. If the line is a record in JSON, it
+ * has the last word, as it does under a syslog header. */
+static void unwrap(const struct timestamp_reader *times, struct field_list *fields,
+                   struct record *record)
+{
+    size_t first = fields->count;
+    struct record inner = *record;
+    struct json_outcome outcome = add_members(fields, &inner);
+    struct json_used_keys used = {0};
+    if (outcome.is_whole && !outcome.skipped_members)
+        json_keys_apply(times, JSON_ALONE, fields, first, fields->count, &inner, &used);
+    if (used.has_message) {
+        *record = inner;
+        keep_other_members(fields, first, &used, record);
+    } else {
+        record->severity = inner.severity;
+        fields->count = first;
+    }
+}
+
 void json_record_parse(const struct timestamp_reader *times, enum json_setting setting,
                        struct field_list *fields, struct record *record)
 {
@@ -170,10 +193,16 @@ void json_record_parse(const struct timestamp_reader *times, enum json_setting s
     struct json_used_keys used;
     json_keys_apply(times, setting, fields, first, fields->count - outcome.ends_in_scrap, record,
                     &used);
-    if (used.has_message)
-        keep_other_members(fields, first, &used, record);
-    else
+    if (!used.has_message) {
         keep_all_members(fields, first, record);
+        return;
+    }
+    if (keep_other_members(fields, first, &used, record) || used.has_level_name)
+        return;
+    if (json_may_be_object(record->message))
+        unwrap(times, fields, record);
+    else
+        plain_line_read_wrapped(times, record);
 }
 
 void json_record_add_fields(struct field_list *fields, struct record *record)

@@ -1,6 +1,7 @@
 #include "record/parse/json/json_time.h"
 
 #include "record/number.h"
+#include "record/reading.h"
 #include "record/time/loose_time.h"
 
 enum { SECOND_DIGITS = 10, MICROSECOND_DIGITS = 16, NANOSECOND_DIGITS = 19 };
@@ -31,6 +32,9 @@ bool json_time_parse(const struct timestamp_reader *reader, struct slice text, i
         *time = usual;
         return true;
     }
+    /* PowerShell writes "/Date(1772600767250)/". */
+    if (reading_take_text(&text, SLICE("/Date(")))
+        text = slice_head(text, decimal_span(text));
     struct number number;
     return number_parse(text, &number) ? from_epoch(&number, time) : from_text(reader, text, time);
 }

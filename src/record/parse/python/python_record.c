@@ -181,14 +181,15 @@ static bool take_attribute(struct slice key, const struct pickle_value *value,
     if (slice_equals(key, SLICE("name")))
         return take_text(value, &record->app);
     if (slice_equals(key, SLICE("levelno"))) {
-        attributes->has_level_number = value->text.length <= LONGEST_LEVEL &&
-                                       level_parse_python(value->text, &record->severity);
+        attributes->has_level_number =
+            value->text.length <= LONGEST_LEVEL &&
+            level_parse_number(value->text, LEVEL_SCALE_PYTHON, &record->severity);
         return attributes->has_level_number;
     }
     if (slice_equals(key, SLICE("levelname")))
         return value->text.length <= LONGEST_LEVEL &&
-               level_parse(value->text,
-                           attributes->has_level_number ? &ignored : &record->severity);
+               level_parse_name(value->text,
+                                attributes->has_level_number ? &ignored : &record->severity);
     /* Python's own handlers merge these into the message, but another program's may not. */
     if (slice_equals(key, SLICE("args")) || slice_equals(key, SLICE("exc_info")))
         return is_none(value) || (value->kind == PICKLE_LIST && !value->first);

@@ -1,9 +1,14 @@
 #include "record/parse/syslog/cisco_header.h"
 
+#include <ctype.h>
+
+#include "base/clock.h"
 #include "record/parse/syslog/host_word.h"
 #include "record/parse/syslog/syslog_tag.h"
 #include "record/parse/syslog/vocabulary.h"
+#include "record/time/calendar.h"
 #include "record/time/loose_time.h"
+#include "record/time/zone_abbreviation.h"
 
 enum { MOST_PARTS = 6 };
 
@@ -53,6 +58,22 @@ static bool take_part(struct slice *text, struct slice *part)
     return true;
 }
 
+/* The time was read in `zone`, and the operator's name for the right one may be in any case. */
+static void correct_zone(struct loose_time *time, const struct zone *zone, struct slice name)
+{
+    char capitals[sizeof "CEST"];
+    struct slice known = {capitals, slice_head(name, sizeof capitals).length};
+    for (size_t i = 0; i < known.length; i++)
+        capitals[i] = (char)toupper((unsigned char)name.data[i]);
+    int64_t local = time->time + zone_offset_at(zone, time->time) * SECOND;
+    int32_t offset = 0;
+    if (!time->has_zone && zone_abbreviation_offset(known, zone, local, &offset) &&
+        calendar_is_in_range(local - offset * SECOND))
+        time->time = local - offset * SECOND;
+    else
+        time->unknown_zone = name;
+}
+
 /* A star or a dot before it says that the clock is not synchronised. */
 static bool take_time(struct chain *chain, const struct timestamp_reader *times)
 {
@@ -67,7 +88,7 @@ static bool take_time(struct chain *chain, const struct timestamp_reader *times)
     struct slice name;
     if (chain->marked && !chain->time.ends_in_colon && take_part(&rest, &name) &&
         cisco_header_mnemonic(rest).length) {
-        chain->time.unknown_zone = name;
+        correct_zone(&chain->time, times->zone, name);
         chain->time.ends_in_colon = true;
         chain->text = rest;
     }

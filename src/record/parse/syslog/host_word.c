@@ -3,8 +3,10 @@
 #include <arpa/inet.h>
 #include <ctype.h>
 
+#include "base/memory.h"
 #include "record/parse/syslog/header_word.h"
 #include "record/parse/syslog/vocabulary.h"
+#include "record/priority.h"
 #include "record/reading.h"
 #include "record/time/zone_abbreviation.h"
 
@@ -72,15 +74,64 @@ static bool belongs_to_time(struct slice word)
             slice_equals(word, SLICE("PM")) || slice_equals(word, SLICE("DST")));
 }
 
+static bool has_ending(struct slice word, const char *const *endings, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        size_t length = strlen(endings[i]);
+        if (word.length > length + 2 &&
+            tolower((unsigned char)word.data[word.length - 1]) == endings[i][length - 1] &&
+            slice_is_keyword(slice_after(word, word.length - length), endings[i]))
+            return true;
+    }
+    return false;
+}
+
+/* "org.example.Job", "server.js" or "nginx.service" */
+static bool names_code(struct slice word)
+{
+    static const char *const endings[] = {".c",  ".conf", ".cpp", ".exe", ".go", ".java",
+                                          ".js", ".log",  ".php", ".py",  ".rb", ".service"};
+    const char *dot = memrchr(word.data, '.', word.length);
+    if (!dot)
+        return false;
+    struct slice last = slice_between(dot + 1, word.data + word.length);
+    return (word.data[0] >= 'a' && last.length > 2 && is_capitalised(slice_head(last, 2))) ||
+           has_ending(word, endings, COUNT_OF(endings));
+}
+
+struct slice host_word_level(struct slice word)
+{
+    struct slice rest = word;
+    struct slice level = reading_take_letters(&rest);
+    if (level.length == 2 && reading_take(&rest, '(') && reading_take_number(&rest, 3, &(int){0}) &&
+        reading_take(&rest, ')'))
+        return level;
+    if (!vocabulary_may_end_in_label(word))
+        return (struct slice){0};
+    rest = slice_after(rest, decimal_span(rest));
+    struct slice facility = slice_between(word.data, rest.data);
+    if (reading_take(&rest, '|'))
+        reading_take_letters(&rest);
+    bool dotted = reading_take(&rest, '.');
+    if (dotted || reading_take(&rest, ':'))
+        level = reading_take_letters(&rest);
+    if (rest.length || vocabulary_classify(level) != WORD_LEVEL)
+        return (struct slice){0};
+    bool is_domain = dotted && (level.data[0] >= 'a') == (word.data[0] >= 'a') &&
+                     slice_is_keyword(level, "info") && !priority_is_facility(facility);
+    return is_domain ? (struct slice){0} : level;
+}
+
 bool host_word_fits_tag(struct slice word, struct slice app, bool has_pid)
 {
     if (!is_letters(word))
-        return host_word_is_evident(word);
+        return host_word_is_evident(word) && host_word_level(word).length == 0 &&
+               (has_pid || !names_code(word));
     if (belongs_to_time(word))
         return false;
     enum word_class class = vocabulary_classify(word);
     if (has_pid)
-        return class != WORD_LEVEL;
+        return class < WORD_STREAM;
     if (class >= WORD_PROSE)
         return false;
     return (class == WORD_UNKNOWN && !is_capitalised(word)) ||
@@ -106,27 +157,48 @@ static bool starts_with_data(struct slice text)
     return reading_take(&text, '=') || reading_take(&text, '[') || reading_take(&text, '{');
 }
 
-static bool has_ending(struct slice word, struct slice ending)
+/* The "- ann [04/Mar" that follows the client's address in an access line. */
+static bool follows_client(struct slice message)
 {
-    return word.length > ending.length + 2 &&
-           slice_equals(slice_after(word, word.length - ending.length), ending);
+    if (!reading_take_text(&message, SLICE("- ")))
+        return false;
+    message = slice_after(message, header_word(HEADER_WORD_TAG, message).length);
+    return reading_take_text(&message, SLICE(" [")) && decimal_span(message) == 2;
+}
+
+static bool is_capitals(struct slice word)
+{
+    for (size_t i = 0; i < word.length; i++) {
+        if (!isupper((unsigned char)word.data[i]))
+            return false;
+    }
+    return true;
 }
 
 bool host_word_fits_message(struct slice word, struct slice message)
 {
+    static const char *const endings[] = {"ed", "ing", "ion", "ment", "ly", "ity", "ure"};
+    struct slice rest = message;
+    struct slice next = reading_take_letters(&rest);
+    if (next.length && next.data[0] >= 'a' && reading_take(&rest, ' ') &&
+        vocabulary_classify(next) == WORD_VERB)
+        return false;
     if (!is_letters(word))
-        return host_word_is_evident(word);
+        return host_word_is_evident(word) && !names_code(word) && !follows_client(message);
     enum word_class class = vocabulary_classify(word);
     if (class >= WORD_PROSE || message.length == 0)
         return false;
     if (host_word_starts_event(message))
         return true;
-    bool opens_sentence =
-        class == WORD_SUBJECT || has_ending(word, SLICE("ed")) || has_ending(word, SLICE("ing"));
+    bool opens_sentence = class == WORD_SUBJECT || has_ending(word, endings, COUNT_OF(endings));
     if (is_capitalised(word))
         return !opens_sentence && starts_with_data(message);
+    /* Windows names its hosts in capitals, as programs do their actions: "KNOCK port=22". */
+    if (is_capitals(word))
+        return !opens_sentence &&
+               (message.data[0] == '{' ||
+                (!is_capitals(next) && next.data[0] <= 'Z' && !starts_with_data(message)));
     /* A capital shows where the sentence really starts, as in "staging Started in 2 s". */
-    struct slice next = reading_take_letters(&message);
     return !opens_sentence ||
            (next.length && is_capitalised(next) && vocabulary_classify(next) != WORD_UNKNOWN);
 }

@@ -7,6 +7,10 @@
 /* An IP address, or a name with a digit, a dot, a hyphen or an underscore. */
 bool host_word_is_evident(struct slice word);
 
+/* The level in F5's "notice", busybox's "daemon.info", AIX's "auth|security:info", Monolog's
+ * "shop.INFO" or ESXi's "In(14)". Empty for any other word, such as "example.info". */
+struct slice host_word_level(struct slice word);
+
 /* For a word between a time and a tag. It is a host unless the two read like "Disk error:". */
 bool host_word_fits_tag(struct slice word, struct slice app, bool has_pid);
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
+#include "record/parse/level.h"
 #include "record/parse/syslog/cisco_header.h"
 #include "record/parse/syslog/host_word.h"
 #include "record/parse/syslog/pair_header.h"
@@ -40,21 +42,9 @@ static struct slice take_word(struct slice *text)
     return word;
 }
 
-/* F5's "notice", busybox's "daemon.info", AIX's "auth|security:info" or ESXi's "In(14)". */
 static bool is_level(struct slice word)
 {
-    struct slice rest = word;
-    struct slice last = reading_take_letters(&rest);
-    int priority = 0;
-    if (last.length == 2 && reading_take(&rest, '('))
-        return reading_take_number(&rest, 3, &priority) && reading_take(&rest, ')');
-    rest = slice_after(rest, decimal_span(rest));
-    if (reading_take(&rest, '|'))
-        reading_take_letters(&rest);
-    if (reading_take(&rest, '.') || reading_take(&rest, ':'))
-        last = reading_take_letters(&rest);
-    return rest.length == 0 && vocabulary_classify(last) == WORD_LEVEL &&
-           last.data + last.length == word.data + word.length;
+    return word.length && host_word_level(word).length;
 }
 
 /* Reads a tag, and what some devices put before it. If there is none, all of it is the message. */
@@ -156,13 +146,26 @@ static bool read_bracketed(struct slice text, struct header *header)
     return true;
 }
 
+/* Before a code such as %ASA-6-302013, "word:" is a firewall's name. Switches put a program's name
+ * there, so with other codes the word must look like a host. */
+static bool is_host_before_code(struct slice word, struct slice code)
+{
+    static const char *const firewalls[] = {"ASA-", "FTD-", "FWSM-", "PIX-"};
+    for (size_t i = 0; i < COUNT_OF(firewalls); i++) {
+        if (slice_starts_with(code, slice_from_text(firewalls[i])))
+            return true;
+    }
+    bool is_capitalised =
+        isupper((unsigned char)word.data[0]) && islower((unsigned char)word.data[1]);
+    return code.length && (memchr(word.data, '.', word.length) ||
+                           (!is_capitalised && decimal_is_digit(word.data[word.length - 2])));
+}
+
 static bool read_host(struct slice text, enum expectation expectation, const struct origin *origin,
                       struct header *header)
 {
     struct slice word = take_word(&text);
-    /* A firewall's name may end in a colon, as a tag does. */
-    bool has_colon = syslog_tag_ends(word) && cisco_header_mnemonic(text).length;
-    word.length -= has_colon;
+    word.length -= syslog_tag_ends(word) && is_host_before_code(word, cisco_header_mnemonic(text));
     if (word.length == 0 || syslog_tag_ends(word) || slice_equals(word, SLICE("-")) ||
         is_level(word))
         return false;
@@ -179,13 +182,23 @@ static bool read_host(struct slice text, enum expectation expectation, const str
     return origin->payload != PAYLOAD_LOCAL && fits_message(header, expectation);
 }
 
+/* "user.info web1 app: " */
+static bool read_level_first(struct slice text, enum expectation expectation,
+                             const struct origin *origin, struct header *header)
+{
+    *header = (struct header){.level = take_word(&text)};
+    return is_level(header->level) && vocabulary_classify(header->level) != WORD_LEVEL &&
+           read_host(text, expectation, origin, header) && header->tag.app.length;
+}
+
 static struct header read_header(struct slice text, enum expectation expectation,
                                  const struct origin *origin)
 {
     struct header header = {0};
     if (read_forwarded(text, &header) ||
         (expectation >= HOST_LIKELY && text.length && read_bracketed(text, &header)) ||
-        read_host(text, expectation, origin, &header))
+        read_host(text, expectation, origin, &header) ||
+        read_level_first(text, expectation, origin, &header))
         return header;
     header = (struct header){0};
     /* After syslog's time, "error: " is a tag. Otherwise it is how the message starts. */
@@ -278,7 +291,7 @@ static void read_untimed(struct slice text, const struct origin *origin,
     if (!is_empty(&header))
         apply(&header, fields, record);
     else if (!read_host_first(text, times, fields, record))
-        pair_header_read(text, times, record);
+        pair_header_read(text, true, times, record);
 }
 
 __attribute__((noinline)) void loose_header_parse(struct slice text, bool had_priority,
@@ -297,7 +310,7 @@ __attribute__((noinline)) void loose_header_parse(struct slice text, bool had_pr
         if (had_priority)
             read_untimed(text, origin, times, fields, record);
         else
-            pair_header_read(text, times, record);
+            pair_header_read(text, false, times, record);
         return;
     }
     struct header header = read_header(rest, expectation, origin);
@@ -305,6 +318,8 @@ __attribute__((noinline)) void loose_header_parse(struct slice text, bool had_pr
                      : !is_convincing(&header, expectation, text))
         return;
     record->time = time.time;
+    if (!had_priority && header.level.length)
+        level_parse_name(host_word_level(header.level), &record->severity);
     /* An application's own line stays whole. */
     if (expectation == HOST_POSSIBLE && is_empty(&header))
         return;

@@ -2,58 +2,120 @@
 
 #include <stdio.h>
 
+#include "base/memory.h"
+#include "base/short_slice.h"
+#include "record/parse/level.h"
 #include "record/parse/syslog/header_word.h"
 #include "record/reading.h"
 #include "record/time/loose_time.h"
 
 enum { MOST_PAIRS = 16, MOST_TIME_LENGTH = 96 };
-enum key { DATE, TIME, TZ, TIMEZONE, EVENTTIME, TIMESTAMP, DEVNAME, KEY_COUNT };
+enum part { DATE, TIME, ZONE, EVENTTIME, TIMESTAMP, DEVNAME, LEVEL, MESSAGE, PART_COUNT };
 
-static const char *const key_names[KEY_COUNT] = {
-    [DATE] = "date",         [TIME] = "time",           [TZ] = "tz",
-    [TIMEZONE] = "timezone", [EVENTTIME] = "eventtime", [TIMESTAMP] = "timestamp",
-    [DEVNAME] = "devname",
+#define KEY(text, part)                                                                            \
+    {                                                                                              \
+        {text, sizeof(text) - 1}, part                                                             \
+    }
+
+static const struct {
+    struct slice text;
+    enum part part;
+} keys[] = {
+    KEY("date", DATE),
+    KEY("time", TIME),
+    KEY("t", TIME),
+    KEY("tz", ZONE),
+    KEY("timezone", ZONE),
+    KEY("eventtime", EVENTTIME),
+    KEY("timestamp", TIMESTAMP),
+    KEY("ts", TIMESTAMP),
+    KEY("devname", DEVNAME),
+    KEY("level", LEVEL),
+    KEY("lvl", LEVEL),
+    KEY("severity", LEVEL),
+    KEY("msg", MESSAGE),
+    KEY("message", MESSAGE),
+    KEY("event", MESSAGE),
+    KEY("err", MESSAGE),
+    KEY("error", MESSAGE),
 };
 
 static bool take_pair(struct slice *text, struct slice *key, struct slice *value)
 {
-    *key = header_word(HEADER_WORD_HOST, *text);
+    *key = header_word(HEADER_WORD_TAG, *text);
     *text = slice_after(*text, key->length);
     if (key->length == 0 || !reading_take(text, '='))
         return false;
     bool quoted = reading_take(text, '"');
     size_t length = 0;
-    while (length < text->length &&
-           (quoted ? text->data[length] != '"'
-                   : text->data[length] != ' ' && text->data[length] != ','))
-        length++;
+    for (; length < text->length; length++) {
+        char byte = text->data[length];
+        if (quoted ? byte == '"' : byte == ' ' || byte == ',' || byte == '|')
+            break;
+        length += quoted && byte == '\\' && length + 1 < text->length;
+    }
     *value = slice_head(*text, length);
     *text = slice_after(*text, length);
     if (quoted && !reading_take(text, '"'))
         return false;
-    reading_take(text, ',');
+    if (!reading_take(text, ','))
+        reading_take(text, '|');
     reading_take_blanks(text);
     return true;
+}
+
+/* `wants_time` says to read on past a message and a level, for a time that may follow them. */
+static void read_pairs(struct slice text, bool wants_time, struct slice values[PART_COUNT])
+{
+    struct slice key;
+    struct slice value;
+    for (int pair = 0; pair < MOST_PAIRS && take_pair(&text, &key, &value); pair++) {
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            if (key.data[0] == keys[i].text.data[0] && short_slice_equals(key, keys[i].text) &&
+                values[keys[i].part].length == 0)
+                values[keys[i].part] = value;
+        }
+        /* Further on, a number under "time" may be a duration. */
+        if (pair == 0 && decimal_span(values[TIME]) > strlen("20260304"))
+            values[TIMESTAMP] = value;
+        if (!wants_time && values[LEVEL].length && values[MESSAGE].length)
+            break;
+    }
 }
 
 static bool read_time(struct slice text, const struct timestamp_reader *times,
                       struct loose_time *found)
 {
-    return loose_time_take(times, &text, found);
+    return text.length && loose_time_take(times, &text, found);
 }
 
-static bool read_clock(const struct slice values[KEY_COUNT], struct slice zone,
-                       const struct timestamp_reader *times, struct loose_time *found)
+static bool read_clock(const struct slice values[PART_COUNT], const struct timestamp_reader *times,
+                       struct loose_time *found)
 {
     char text[MOST_TIME_LENGTH];
     if (values[TIME].length == 0)
         return false;
-    int length = snprintf(text, sizeof text, "%.*s %.*s %.*s", SLICE_PRINTF(values[DATE]),
-                          SLICE_PRINTF(values[TIME]), SLICE_PRINTF(zone));
-    /* A bare number may be a duration. */
+    /* The colon shows that an offset as short as "-02" is a part of the time. */
+    int length = snprintf(text, sizeof text, "%.*s %.*s %.*s:", SLICE_PRINTF(values[DATE]),
+                          SLICE_PRINTF(values[TIME]), SLICE_PRINTF(values[ZONE]));
     return length > 0 && (size_t)length < sizeof text &&
            read_time(slice_trim((struct slice){text, (size_t)length}), times, found) &&
            found->style != LOOSE_TIME_EPOCH;
+}
+
+static bool find_time(const struct slice values[PART_COUNT], const struct timestamp_reader *times,
+                      struct loose_time *found)
+{
+    /* The device's clock is only as good as what is known of its zone. */
+    return (values[ZONE].length == 0 && read_time(values[EVENTTIME], times, found)) ||
+           read_clock(values, times, found) || read_time(values[TIMESTAMP], times, found);
+}
+
+/* Alone, "level=critical" may be that of a battery. */
+static bool set_severity(const struct slice values[PART_COUNT], struct record *record)
+{
+    return (values[MESSAGE].length || values[TIME].length || values[TIMESTAMP].length) &&
+           level_parse_name(values[LEVEL], &record->severity);
 }
 
 bool pair_header_may_start(struct slice text)
@@ -62,24 +124,25 @@ bool pair_header_may_start(struct slice text)
     return reading_take(&text, '=');
 }
 
-void pair_header_read(struct slice text, const struct timestamp_reader *times,
+void pair_header_read(struct slice text, bool had_priority, const struct timestamp_reader *times,
                       struct record *record)
 {
-    struct slice values[KEY_COUNT] = {0};
-    struct slice key;
-    struct slice value;
-    for (int pair = 0; pair < MOST_PAIRS && take_pair(&text, &key, &value); pair++) {
-        for (enum key known = 0; known < KEY_COUNT; known++) {
-            if (values[known].length == 0 && key.data[0] == key_names[known][0] &&
-                slice_equals(key, slice_from_text(key_names[known])))
-                values[known] = value;
-        }
-    }
+    struct slice values[PART_COUNT] = {0};
+    read_pairs(text, true, values);
     record->host = values[DEVNAME];
-    /* The device's clock is only as good as what is known of its zone. */
-    struct slice zone = values[TZ].length ? values[TZ] : values[TIMEZONE];
     struct loose_time found;
-    if ((zone.length == 0 && read_time(values[EVENTTIME], times, &found)) ||
-        read_clock(values, zone, times, &found) || read_time(values[TIMESTAMP], times, &found))
+    if (find_time(values, times, &found))
+        record->time = found.time;
+    if (!had_priority)
+        set_severity(values, record);
+}
+
+void pair_header_read_wrapped(const struct timestamp_reader *times, struct record *record)
+{
+    struct slice values[PART_COUNT] = {0};
+    read_pairs(record->message, false, values);
+    struct loose_time found;
+    if (values[DATE].length == 0 && values[MESSAGE].length && set_severity(values, record) &&
+        find_time(values, times, &found) && found.has_zone)
         record->time = found.time;
 }

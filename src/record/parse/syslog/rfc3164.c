@@ -4,12 +4,14 @@
 #include "record/parse/syslog/loose_header.h"
 #include "record/parse/syslog/pair_header.h"
 #include "record/parse/syslog/syslog_tag.h"
+#include "record/parse/syslog/vocabulary.h"
 #include "record/time/loose_time.h"
 
 /* Settles most hosts without a look at the whole word. */
 static inline bool is_surely_host(struct slice word, const struct syslog_tag *tag)
 {
-    return word.data[0] >= 'a' && (decimal_is_digit(word.data[word.length - 1]) || tag->pid.length);
+    return word.data[0] >= 'a' && (decimal_is_digit(word.data[word.length - 1]) ||
+                                   (tag->pid.length && !vocabulary_may_end_in_label(word)));
 }
 
 /* A whole header, or one with a pid and no host, as syslog(3) writes it. */
@@ -65,6 +67,16 @@ void rfc3164_parse_bare(struct slice text, const struct origin *origin,
                         struct timestamp_reader *times, struct field_list *fields,
                         struct record *record)
 {
-    if (may_have_header(text) && !read_usual_header(text, times, record))
+    if (!may_have_header(text))
+        return;
+    if (!read_usual_header(text, times, record))
         loose_header_parse(text, false, origin, times, fields, record);
+    /* "2026-03-04T05:06:07Z worker-1 ERROR: " is an application's own line. */
+    if (record->pid.length == 0 && vocabulary_may_end_in_label(record->app) &&
+        decimal_is_digit(text.data[0]) && record->app.data[0] <= 'Z' &&
+        vocabulary_classify(record->app) == WORD_LEVEL) {
+        record->host = record->app = (struct slice){0};
+        record->time = record->received;
+        record->message = text;
+    }
 }

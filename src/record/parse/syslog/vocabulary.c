@@ -1,8 +1,5 @@
 #include "record/parse/syslog/vocabulary.h"
 
-#include <pthread.h>
-#include <stdint.h>
-
 #include "base/memory.h"
 
 enum { LOWER_CASE = 0x20, SLOT_COUNT = 1024 };
@@ -11,59 +8,183 @@ static const char *const levels[] = {
     "alert", "crit",          "critical", "debug",  "emerg", "emergency", "err",  "error",  "fatal",
     "info",  "informational", "notice",   "severe", "trace", "verbose",   "warn", "warning"};
 
-static const char *const prose[] = {
-    "a",          "about",        "accepted",   "access",      "added",
-    "after",      "all",          "already",    "an",          "and",
-    "another",    "any",          "are",        "at",          "attempt",
-    "bad",        "be",           "because",    "been",        "before",
-    "but",        "by",           "can",        "cannot",      "caught",
-    "closed",     "closing",      "complete",   "completed",   "configuration",
-    "connect",    "connected",    "connecting", "connection",  "connections",
-    "could",      "created",      "deleted",    "denied",      "did",
-    "disconnect", "disconnected", "do",         "does",        "done",
-    "during",     "each",         "errors",     "exception",   "exiting",
-    "expired",    "failed",       "failure",    "finished",    "for",
-    "found",      "from",         "full",       "got",         "had",
-    "has",        "have",         "hello",      "how",         "i",
-    "if",         "illegal",      "in",         "information", "invalid",
-    "is",         "it",           "its",        "last",        "listening",
-    "loaded",     "loading",      "lost",       "message",     "missing",
-    "my",         "no",           "not",        "note",        "nothing",
-    "now",        "of",           "ok",         "on",          "opened",
-    "our",        "out",          "panic",      "please",      "reason",
-    "received",   "refused",      "rejected",   "reloading",   "removed",
-    "restarting", "running",      "sending",    "sent",        "shutting",
-    "some",       "something",    "started",    "starting",    "status",
-    "stopped",    "stopping",     "success",    "successful",  "successfully",
-    "that",       "the",          "there",      "these",       "this",
-    "timeout",    "to",           "too",        "trying",      "unable",
-    "unexpected", "unknown",      "usage",      "using",       "waiting",
-    "was",        "we",           "were",       "what",        "when",
-    "while",      "will",         "with",       "you",         "your"};
+static const char *const prose[] = {"a",
+                                    "about",
+                                    "accept",
+                                    "accepted",
+                                    "access",
+                                    "added",
+                                    "after",
+                                    "all",
+                                    "allow",
+                                    "already",
+                                    "an",
+                                    "and",
+                                    "another",
+                                    "any",
+                                    "at",
+                                    "attempt",
+                                    "bad",
+                                    "be",
+                                    "because",
+                                    "been",
+                                    "before",
+                                    "but",
+                                    "by",
+                                    "can",
+                                    "cannot",
+                                    "caught",
+                                    "close",
+                                    "closed",
+                                    "closing",
+                                    "complete",
+                                    "completed",
+                                    "configuration",
+                                    "connect",
+                                    "connected",
+                                    "connecting",
+                                    "connection",
+                                    "connections",
+                                    "could",
+                                    "created",
+                                    "delete",
+                                    "deleted",
+                                    "denied",
+                                    "deny",
+                                    "did",
+                                    "disconnect",
+                                    "disconnected",
+                                    "do",
+                                    "does",
+                                    "done",
+                                    "drop",
+                                    "during",
+                                    "each",
+                                    "errors",
+                                    "exception",
+                                    "exiting",
+                                    "expired",
+                                    "fail",
+                                    "failed",
+                                    "failure",
+                                    "finished",
+                                    "for",
+                                    "found",
+                                    "from",
+                                    "full",
+                                    "get",
+                                    "got",
+                                    "hello",
+                                    "how",
+                                    "i",
+                                    "if",
+                                    "illegal",
+                                    "in",
+                                    "information",
+                                    "invalid",
+                                    "it",
+                                    "its",
+                                    "last",
+                                    "listen",
+                                    "listening",
+                                    "loaded",
+                                    "loading",
+                                    "lost",
+                                    "message",
+                                    "missing",
+                                    "my",
+                                    "no",
+                                    "not",
+                                    "note",
+                                    "nothing",
+                                    "now",
+                                    "ok",
+                                    "on",
+                                    "opened",
+                                    "our",
+                                    "out",
+                                    "panic",
+                                    "pass",
+                                    "please",
+                                    "put",
+                                    "reason",
+                                    "received",
+                                    "refused",
+                                    "reject",
+                                    "rejected",
+                                    "reloading",
+                                    "removed",
+                                    "restarting",
+                                    "running",
+                                    "sending",
+                                    "sent",
+                                    "shutting",
+                                    "some",
+                                    "something",
+                                    "started",
+                                    "starting",
+                                    "status",
+                                    "stopped",
+                                    "stopping",
+                                    "success",
+                                    "successful",
+                                    "successfully",
+                                    "that",
+                                    "the",
+                                    "there",
+                                    "these",
+                                    "this",
+                                    "timeout",
+                                    "to",
+                                    "too",
+                                    "trying",
+                                    "unable",
+                                    "unexpected",
+                                    "unknown",
+                                    "usage",
+                                    "using",
+                                    "waiting",
+                                    "we",
+                                    "what",
+                                    "when",
+                                    "while",
+                                    "with",
+                                    "you",
+                                    "your"};
+
+static const char *const verbs[] = {"are", "had", "has",  "have", "is",
+                                    "of",  "was", "went", "were", "will"};
+
+static const char *const streams[] = {"stderr", "stdout"};
 
 static const char *const subjects[] = {
-    "account", "admin",  "alarm",       "application", "authentication", "backup",
-    "battery", "cache",  "certificate", "check",       "client",         "clock",
-    "command", "config", "cpu",         "data",        "database",       "device",
-    "disk",    "door",   "down",        "download",    "event",          "fan",
-    "file",    "group",  "health",      "heartbeat",   "high",           "interface",
-    "job",     "kernel", "key",         "lease",       "license",        "link",
-    "load",    "lock",   "log",         "login",       "logout",         "low",
-    "memory",  "module", "network",     "new",         "node",           "operation",
-    "order",   "packet", "password",    "payment",     "peer",           "pool",
-    "port",    "power",  "process",     "query",       "queue",          "read",
-    "ready",   "reboot", "reload",      "request",     "response",       "restart",
-    "retry",   "route",  "scan",        "send",        "server",         "service",
-    "session", "set",    "shutdown",    "signal",      "socket",         "start",
-    "stop",    "sync",   "system",      "task",        "temperature",    "test",
-    "thread",  "time",   "transaction", "up",          "update",         "upgrade",
-    "upload",  "user",   "volume",      "worker",      "write"};
+    "account",  "admin",     "alarm",       "application", "audit",       "authentication",
+    "backup",   "battery",   "begin",       "block",       "cache",       "certificate",
+    "check",    "client",    "clock",       "command",     "commit",      "config",
+    "cpu",      "create",    "data",        "database",    "device",      "disk",
+    "door",     "down",      "download",    "end",         "event",       "fan",
+    "file",     "group",     "head",        "health",      "heartbeat",   "high",
+    "insert",   "interface", "job",         "kernel",      "key",         "lease",
+    "license",  "link",      "load",        "lock",        "log",         "login",
+    "logout",   "low",       "memory",      "metric",      "module",      "network",
+    "new",      "node",      "notify",      "open",        "operation",   "order",
+    "packet",   "password",  "patch",       "payment",     "peer",        "ping",
+    "pool",     "port",      "post",        "power",       "process",     "query",
+    "queue",    "read",      "ready",       "reboot",      "reload",      "request",
+    "response", "restart",   "result",      "retry",       "route",       "scan",
+    "select",   "send",      "server",      "service",     "session",     "set",
+    "shutdown", "signal",    "snapshot",    "socket",      "start",       "stats",
+    "stop",     "sync",      "system",      "task",        "temperature", "test",
+    "thread",   "time",      "transaction", "up",          "update",      "upgrade",
+    "upload",   "user",      "volume",      "worker",      "write"};
 
 /* A hash table, since every record from a host named in letters alone is looked up. */
 static struct slot {
     const char *word;
     enum word_class class;
 } slots[SLOT_COUNT];
+
+bool vocabulary_label_endings[VOCABULARY_ENDING_COUNT];
 
 static bool spells(struct slice word, const char *known)
 {
@@ -87,20 +208,24 @@ static struct slot *find_slot(struct slice word)
 
 static void add_words(const char *const *words, size_t count, enum word_class class)
 {
-    for (size_t i = 0; i < count; i++)
-        *find_slot(slice_from_text(words[i])) = (struct slot){words[i], class};
+    for (size_t i = 0; i < count; i++) {
+        struct slice word = slice_from_text(words[i]);
+        *find_slot(word) = (struct slot){words[i], class};
+        if (class >= WORD_STREAM)
+            vocabulary_label_endings[vocabulary_ending(word)] = true;
+    }
 }
 
-static void fill_slots(void)
+static __attribute__((constructor)) void fill_slots(void)
 {
     add_words(levels, COUNT_OF(levels), WORD_LEVEL);
     add_words(prose, COUNT_OF(prose), WORD_PROSE);
+    add_words(verbs, COUNT_OF(verbs), WORD_VERB);
+    add_words(streams, COUNT_OF(streams), WORD_STREAM);
     add_words(subjects, COUNT_OF(subjects), WORD_SUBJECT);
 }
 
 enum word_class vocabulary_classify(struct slice word)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fill_slots);
     return find_slot(word)->class;
 }
