@@ -2,9 +2,10 @@
 
 A case has `transport`, `wire` (one code point a byte) and `expect`: an object for each record, with
 only the values beyond debate. A key that ends in `_has` asks for a substring, which is how a time
-with no year passes on any date. Cases whose `source` is an address imitate the shape of that public
-bug report in new words; those marked `own` are made up, and the rest were captured from the client
-named. The expected values are model-labelled.
+with no year passes on any date. A `whole` case is not sent byte by byte, since a pause would
+end its record. Cases whose `source` is an address imitate the shape of that public bug report in
+new words, those marked `own` are made up, and the rest were captured from the client named. The
+expected values are model-labelled.
 """
 
 import os
@@ -44,7 +45,8 @@ def seen_as(expected, record):
 ], ids=["datagrams", "whole", "bytewise"])
 def test_real_senders_need_no_settings(server, transport, send):
     server.start(JSON_SINK)
-    cases = [case for case in CASES if case["transport"] == transport]
+    cases = [case for case in CASES if case["transport"] == transport
+             and not (case.get("whole") and send is send_bytewise)]
     assert cases
     count = 0
     for case in cases:
