@@ -138,3 +138,18 @@ ALWAYS_INLINE bool scan_copy_if_plain(enum scan_target target, struct slice byte
 #endif
     return scan_for(target, bytes, true, to) == bytes.length;
 }
+
+/* As memchr, for a byte that is likely to be among the first few. */
+ALWAYS_INLINE const char *scan_near(struct slice bytes, char byte)
+{
+#ifdef __SSE2__
+    if (bytes.length >= SCAN_BLOCK) {
+        __m128i block;
+        memcpy(&block, bytes.data, SCAN_BLOCK);
+        unsigned hits = (unsigned)_mm_movemask_epi8(scan_equal(block, byte));
+        if (hits)
+            return bytes.data + __builtin_ctz(hits);
+    }
+#endif
+    return bytes.length ? memchr(bytes.data, byte, bytes.length) : NULL;
+}

@@ -69,6 +69,10 @@ def test_a_removed_or_set_field_changes_in_the_message_and_the_structured_data(s
         '{"cookie":"SECRET"}': "{}",
         '{"a":1,"cookie":"SECRET and cut': '{"a":1',
         '{"a":1 oops "cookie":"SECRET"}': '{"a":1 oops "',
+        '{"cookie":1,"a":"cookie and cut': '{"a":"cookie and cut',
+        'sent {"a":1,"cookie":"SECRET"} twice': 'sent {"a":1} twice',
+        '{"a":"x","cookie":7,"b":"y"}': '{"a":"x","b":"y"}',
+        '{"a":1,"cookie":"SECRET"}': '{"a":1}',
         '{"short_message":"m","_cookie":"SECRET"}': '{"short_message":"m"}',
     }
     formats = ["json", "text", "rfc5424", "rfc3164", "csv", "pretty"]
@@ -78,8 +82,10 @@ def test_a_removed_or_set_field_changes_in_the_message_and_the_structured_data(s
         set.fields.user = a"]
         set.fields.s.user = a"]
         [rule private]
+        extract = json
         remove = fields.cookie fields.h.auth fields.s.cookie fields.t
-        """, *[file_sink(name, name) for name in formats])
+        """, *[file_sink(name, name) for name in formats],
+                 "[sink records]\ntype = store\npath = records")
     server.send_lines(*[HEAD + "api: " + body for body in bodies],
                       '<14>1 - h a - - [s cookie="SECRET\\"" user="x"][t a="SECRET"][u] text')
     for name in formats:
@@ -88,6 +94,7 @@ def test_a_removed_or_set_field_changes_in_the_message_and_the_structured_data(s
         assert "SECRET" not in path.read_text()
     records = read_json(server.folder / "json.log")
     assert messages(records) == [*bodies.values(), "text"]
+    assert sorted(wait_for(len(records), stored, server), key=str) == sorted(records, key=str)
     assert records[0]["fields"] == {"s.user": 'a"]', "a": 1, "user": 'a"]'}
     assert '[s user="a\\"\\]"][u] text' in read_lines(server.folder / "rfc5424.log")[-1]
 

@@ -73,9 +73,9 @@ ALWAYS_INLINE void add(struct findings *findings, enum part part, struct slice v
 }
 
 /* Gives what comes before the first `mark`, or all, and takes the mark too. */
-static struct slice take_until(struct slice *text, char mark)
+ALWAYS_INLINE struct slice take_until(struct slice *text, char mark)
 {
-    const char *at = text->length ? memchr(text->data, mark, text->length) : NULL;
+    const char *at = scan_near(*text, mark);
     struct slice part = at ? slice_between(text->data, at) : *text;
     *text = slice_after(*text, part.length + (at != NULL));
     return part;
@@ -154,7 +154,10 @@ static struct slice without_port(struct slice address)
 /* "[vhost] client ident user", where a user may have spaces, and a client may be a list. */
 static bool add_visitor(struct findings *findings, struct slice front)
 {
-    const char *dash = memmem(front.data, front.length, " - ", 3);
+    /* It nearly always follows the first word, and memmem is slow to start. */
+    const char *dash = scan_near(front, ' ');
+    if (dash && !slice_starts_with(slice_between(dash, front.data + front.length), SLICE(" - ")))
+        dash = memmem(front.data, front.length, " - ", 3);
     struct slice user;
     if (dash) {
         user = slice_between(dash + 3, front.data + front.length);

@@ -201,25 +201,32 @@ static enum extractor_result extract_groups(const struct extractor *extractor, s
     return EXTRACTOR_FOUND;
 }
 
-/* Reads the first object that has a key. */
+struct slice extractor_find_object(struct slice message)
+{
+    const char *end = slice_after(message, message.length).data;
+    for (const char *at = message.data; at != end && (at = memchr(at, '{', (size_t)(end - at)));
+         at++) {
+        struct json_cursor cursor = {at + 1, end};
+        if (json_take_string(&cursor, &(struct json_value){0}) && json_take_mark(&cursor, ':'))
+            return slice_between(at, end);
+    }
+    return (struct slice){0};
+}
+
 static bool extract_json(struct slice message, struct findings *findings)
 {
-    const char *end = message.data + message.length;
-    for (const char *at = message.data; (at = memchr(at, '{', (size_t)(end - at))); at++) {
-        struct json_cursor cursor = {at + 1, end};
-        if (json_take_string(&cursor, &(struct json_value){0}) && json_take_mark(&cursor, ':')) {
-            json_fields_parse(slice_between(at, end), &findings->list);
-            struct field_list *list = &findings->list;
-            size_t count = list->count;
-            list->count = 0;
-            for (size_t i = 0; i < count; i++) {
-                if (findings_wants(findings, list->fields[i].key))
-                    list->fields[list->count++] = list->fields[i];
-            }
-            return count > 0;
-        }
+    struct slice object = extractor_find_object(message);
+    if (object.length == 0)
+        return false;
+    struct field_list *list = &findings->list;
+    json_fields_parse(object, list);
+    size_t count = list->count;
+    list->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (findings_wants(findings, list->fields[i].key))
+            list->fields[list->count++] = list->fields[i];
     }
-    return false;
+    return count > 0;
 }
 
 static enum extractor_result extract(const struct extractor *extractor, const struct record *record,
@@ -254,6 +261,7 @@ enum extractor_result extractor_apply(const struct extractor *extractor, struct 
     struct findings *findings = &scratch->findings;
     findings->wanted = extractor->wanted;
     findings->wanted_count = extractor->wanted_count;
+    findings->has_unique_keys = extractor->form == FORM_ACCESS;
     findings->keeps_count = extractor->keeps_count;
     findings->list.lasting = memory;
     enum extractor_result result = extract(extractor, record, scratch);

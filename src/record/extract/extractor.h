@@ -36,6 +36,9 @@ const struct slice *extractor_keys(const struct extractor *extractor, size_t *co
 /* Whether some message could give this key. */
 bool extractor_may_give(const struct extractor *extractor, struct slice key);
 
+/* What `json` reads: the message from its first object that has a key, or the empty slice. */
+struct slice extractor_find_object(struct slice message);
+
 /* The working memory of one thread, for any number of extractors. */
 struct extractor_scratch;
 

@@ -33,17 +33,40 @@ static struct field *copy_survivors(struct field *to, const struct record *recor
     return to;
 }
 
+/* Keys like SPT and DPT are too alike for the quick test of field_list_number_repeats. */
+static bool may_repeat(const struct field_list *list)
+{
+    uint64_t seen[8] = {0};
+    for (size_t i = 0; i < list->count; i++) {
+        struct slice key = list->fields[i].key;
+        const unsigned char *bytes = (const unsigned char *)key.data;
+        size_t hash = key.length ? bytes[0] * 37U + bytes[key.length / 2] * 11U +
+                                       bytes[key.length - 1] * 5U + key.length
+                                 : 0;
+        uint64_t bit = UINT64_C(1) << hash % 64;
+        if (seen[hash / 64 % 8] & bit)
+            return true;
+        seen[hash / 64 % 8] |= bit;
+    }
+    return false;
+}
+
 void findings_join(struct findings *findings, struct record *record)
 {
     struct field_list *list = &findings->list;
     size_t found = list->count;
-    if (found > 1)
+    if (found > 1 && !findings->has_unique_keys && may_repeat(list))
         field_list_number_repeats(list);
+    if (record->field_count == 0) {
+        record->fields = field_list_keep(list);
+        record->field_count = found;
+        record->extracted_field_count = findings->keeps_count ? (uint32_t)found : 0;
+        return;
+    }
     /* When the old fields follow the new, those that are replaced get a number as repeats. */
     for (size_t i = 0; i < record->field_count; i++)
         field_list_add(list, record->fields[i]);
-    if (record->field_count)
-        field_list_number_repeats(list);
+    field_list_number_repeats(list);
 
     const struct field *numbered = list->fields + found;
     size_t beside = record_fields_beside_message(record);

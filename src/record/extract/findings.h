@@ -8,7 +8,8 @@ struct findings {
     struct field_list list;
     const struct slice *wanted; /* NULL if all keys are */
     size_t wanted_count;
-    bool keeps_count; /* see extractor_keep_count */
+    bool has_unique_keys; /* the extractor never gives a key twice */
+    bool keeps_count;     /* see extractor_keep_count */
 };
 
 ALWAYS_INLINE bool findings_wants(const struct findings *findings, struct slice key)
@@ -34,10 +35,11 @@ ALWAYS_INLINE void findings_add_text(struct findings *findings, struct slice key
 
 ALWAYS_INLINE void findings_add(struct findings *findings, struct slice key, struct slice value)
 {
-    if (findings_wants(findings, key))
-        field_list_add(
-            &findings->list,
-            (struct field){key, value, findings_is_number(value) ? FIELD_JSON : FIELD_TEXT});
+    if (!findings_wants(findings, key))
+        return;
+    bool is_number = value.length && value.data[0] <= '9' && findings_is_number(value);
+    field_list_add(&findings->list,
+                   (struct field){key, value, is_number ? FIELD_JSON : FIELD_TEXT});
 }
 
 /* Gives the record a new array of fields, in the list's lasting arena. */

@@ -1,6 +1,7 @@
 #include "record/extract/pairs.h"
 
 #include "base/memory.h"
+#include "base/scan_inline.h"
 #include "record/parse/json/json_text.h"
 #include "record/reading.h"
 
@@ -12,7 +13,10 @@ static inline bool starts_key(char byte)
 
 static inline bool is_key_byte(char byte)
 {
-    return starts_key(byte) || decimal_is_digit(byte) || byte == '.' || byte == '-';
+    /* A bit for each ASCII byte: - . and the digits, then @ _ and the letters. */
+    static const uint64_t bits[4] = {0x03ff600000000000, 0x07fffffe87ffffff, UINT64_MAX,
+                                     UINT64_MAX};
+    return bits[(unsigned char)byte / 64] >> (unsigned char)byte % 64 & 1;
 }
 
 /* The start of the run of a key's bytes that ends at `end`. */
@@ -27,7 +31,7 @@ static inline const char *run_before(const char *start, const char *end)
 static struct slice take_key(struct slice *text)
 {
     const char *sign;
-    while (text->length && (sign = memchr(text->data, '=', text->length))) {
+    while (text->length && (sign = scan_near(*text, '='))) {
         const char *key = run_before(text->data, sign);
         bool is_in_url = key != text->data && (key[-1] == '?' || key[-1] == '&' || key[-1] == '/');
         while (key != sign && (*key == '-' || *key == '.'))
@@ -63,7 +67,12 @@ static void take_quoted(struct slice *text, struct slice key, struct findings *f
 /* It ends at a space, or at a bracket that it did not open, as in "(uid=0)". */
 static struct slice take_bare(struct slice *text)
 {
+    static const bool is_mark[256] = {
+        ['('] = true, [')'] = true, ['['] = true, [']'] = true, ['='] = true};
     size_t end = 0;
+    while (end < text->length && (unsigned char)text->data[end] > ' ' &&
+           !is_mark[(unsigned char)text->data[end]])
+        end++;
     bool has_sign = false;
     for (size_t depth = 0; end < text->length; end++) {
         char byte = text->data[end];

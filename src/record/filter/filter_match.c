@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/short_slice.h"
 #include "record/filter/filter_tree.h"
 #include "record/filter/words.h"
 #include "record/parse/json/json_keys.h"
@@ -65,10 +66,12 @@ static enum filter_verdict has_regex(struct slice value, const struct regex *reg
     return result == REGEX_GAVE_UP ? FILTER_UNDECIDED : verdict_of(result == REGEX_FOUND);
 }
 
-static bool is_text(struct slice value, const struct filter_node *test)
+ALWAYS_INLINE bool is_text(struct slice value, const struct filter_node *test)
 {
+    if (value.length != test->text_length)
+        return false;
     return test->ignores_case ? slice_is_keyword(value, test->text)
-                              : slice_equals(value, filter_node_text(test));
+                              : short_slice_equals(value, filter_node_text(test));
 }
 
 static bool fits_glob(struct slice value, const struct filter_node *test)
@@ -80,7 +83,7 @@ static bool fits_glob(struct slice value, const struct filter_node *test)
 static bool fits_number(struct slice value, const struct filter_node *test)
 {
     struct number number;
-    return number_parse(value, &number) &&
+    return value.length && number_parse(value, &number) &&
            filter_relation_holds(test->relation, number_compare(&number, &test->number));
 }
 
@@ -138,8 +141,11 @@ static enum filter_verdict test_field(const struct filter_node *test, const stru
 {
     enum filter_verdict outcome = FILTER_FAILS;
     bool is_present = false;
+    struct slice wanted = test->property.key;
     for (size_t i = 0; i < record->field_count && outcome != FILTER_PASSES; i++) {
-        if (!field_list_is_key_or_repeat(record->fields[i].key, test->property.key))
+        struct slice key = record->fields[i].key;
+        if (key.length < wanted.length || key.data[0] != wanted.data[0] ||
+            !field_list_is_key_or_repeat(key, wanted))
             continue;
         is_present = true;
         enum filter_verdict verdict =
@@ -165,6 +171,8 @@ ALWAYS_INLINE enum filter_verdict run_test(enum filter_kind kind, const struct f
     case FILTER_PRIORITY:
         return verdict_of(has_priority(record, test));
     default:
+        if (kind == FILTER_NUMBER && test->property.kind == PROPERTY_FIELD && !record->field_count)
+            return FILTER_FAILS;
         return test->property.kind == PROPERTY_FIELD
                    ? test_field(test, record, scratch)
                    : test_value(kind, test, property_text(&test->property, record), scratch);
@@ -253,6 +261,23 @@ ALWAYS_INLINE struct filter_verdicts test_each(enum filter_kind kind,
     return verdicts;
 }
 
+/* Leaves out the records whose app or host differs from the test's in length, as most do. */
+static uint64_t with_fitting_length(const struct filter_node *test, const struct record *records,
+                                    uint64_t candidates)
+{
+    bool is_app = test->property.kind == PROPERTY_APP;
+    if (!is_app && test->property.kind != PROPERTY_HOST)
+        return candidates;
+    uint64_t fitting = 0;
+    for (uint64_t left = candidates; left; left &= left - 1) {
+        int i = __builtin_ctzll(left);
+        const struct slice *name = is_app ? &records[i].app : &records[i].host;
+        fitting |= (uint64_t)((name->length == test->text_length) | records[i].has_unread_fields)
+                   << i;
+    }
+    return fitting;
+}
+
 static struct filter_verdicts judge(const struct filter_node *node, const struct record *records,
                                     uint64_t candidates, struct filter_scratch *scratch);
 
@@ -285,7 +310,10 @@ static struct filter_verdicts judge(const struct filter_node *node, const struct
     case FILTER_PRIORITY:
         return test_each(FILTER_PRIORITY, node, records, candidates, scratch);
     case FILTER_TEXT:
-        return test_each(FILTER_TEXT, node, records, candidates, scratch);
+        return test_each(FILTER_TEXT, node, records, with_fitting_length(node, records, candidates),
+                         scratch);
+    case FILTER_NUMBER:
+        return test_each(FILTER_NUMBER, node, records, candidates, scratch);
     default:
         return test_each(node->kind, node, records, candidates, scratch);
     }

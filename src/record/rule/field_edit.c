@@ -1,6 +1,7 @@
 #include "record/rule/field_edit.h"
 
 #include "base/escape.h"
+#include "record/extract/extractor.h"
 #include "record/parse/json/json_record.h"
 #include "record/parse/json/json_text.h"
 #include "record/parse/syslog/structured_data.h"
@@ -61,6 +62,11 @@ static void append_json_value(struct buffer *out, const struct field *field)
     buffer_append_byte(out, '"');
 }
 
+static bool has_members(struct json_cursor cursor)
+{
+    return json_take_mark(&cursor, '{') && !json_take_mark(&cursor, '}');
+}
+
 /* Takes what follows an object's opening brace. Fails where the text stops being JSON. */
 static bool edit_members(struct edit *edit, struct json_cursor *cursor)
 {
@@ -74,7 +80,7 @@ static bool edit_members(struct edit *edit, struct json_cursor *cursor)
         json_unescape(edit->path, value.text);
         json_skip_space(cursor);
         const char *value_start = cursor->at;
-        bool is_object = json_is_at(*cursor, '{') && edit->path->length <= FIELD_LONGEST_PREFIX;
+        bool is_object = has_members(*cursor) && edit->path->length <= FIELD_LONGEST_PREFIX;
         bool is_target = member_is_meant(edit) && !(is_object && edit->replacement);
         bool sound;
         if (is_object && !is_target) {
@@ -103,18 +109,30 @@ static bool edit_members(struct edit *edit, struct json_cursor *cursor)
     return true;
 }
 
+/* Text that cannot be read may hold a field that is to go, so it is cut off at the field's name. */
+static void cut_off(struct edit *edit, struct slice unread, struct slice after_name)
+{
+    const char *dot = memrchr(edit->key.data, '.', edit->key.length);
+    edit->path->length = 0;
+    buffer_append(edit->path, slice_after(edit->key, dot ? (size_t)(dot + 1 - edit->key.data) : 0));
+    buffer_append(edit->path, after_name);
+    const char *found = memmem(unread.data, unread.length, edit->path->data, edit->path->length);
+    if (found && !edit->replacement)
+        leave_out(edit, found, unread.data + unread.length);
+}
+
 static void edit_object(struct edit *edit, struct slice object)
 {
     struct json_cursor cursor = json_cursor_of(object);
-    if (json_take_mark(&cursor, '{'))
-        edit_members(edit, &cursor);
-    /* What cannot be read may hold the member too, so it is cut off at the member's name. */
-    const char *dot = memrchr(edit->key.data, '.', edit->key.length);
-    struct slice name =
-        dot ? slice_after(edit->key, (size_t)(dot + 1 - edit->key.data)) : edit->key;
-    const char *found = memmem(cursor.at, json_rest(cursor).length, name.data, name.length);
-    if (found && !edit->replacement)
-        leave_out(edit, found, cursor.end);
+    json_take_mark(&cursor, '{');
+    edit_members(edit, &cursor);
+    if (cursor.at != cursor.end)
+        cut_off(edit, json_rest(cursor), SLICE("\""));
+}
+
+static void edit_unread_elements(struct edit *edit, struct slice message)
+{
+    cut_off(edit, message, SLICE("=\""));
 }
 
 static void append_parameter_value(struct buffer *out, struct slice value)
@@ -194,11 +212,12 @@ static bool rewrite_elements(struct field_editor *editor, struct edit edit, stru
 /* The members are read anew, as they would be from a sender who had written the message so. */
 static void rewrite_message(struct field_editor *editor, struct edit edit, struct record *record)
 {
-    if (!json_may_be_object(record->message))
+    struct slice object = extractor_find_object(record->message);
+    if (object.length == 0)
         return;
     edit.is_gelf =
         property_text(&(struct property){PROPERTY_FIELD, SLICE("short_message")}, record).length;
-    if (!rewrite(editor, edit, &record->message, json_find_object(record->message), edit_object) ||
+    if (!rewrite(editor, edit, &record->message, object, edit_object) ||
         !record->message_field_count)
         return;
     struct field_list *list = &editor->list;
@@ -242,42 +261,105 @@ static size_t drop(const struct edit *edit, struct record *record, size_t first,
     return dropped;
 }
 
-static size_t drop_extracted(const struct edit *edit, struct record *record)
+static void drop_extracted(const struct edit *edit, struct record *record)
 {
     size_t dropped =
         drop(edit, record, record_fields_beside_text(record), record_fields_beside_message(record));
     record->extracted_field_count -= (uint32_t)dropped;
-    return dropped;
+}
+
+static bool has_field(const struct edit *edit, const struct record *record)
+{
+    for (size_t i = 0; i < record->field_count; i++) {
+        if (is_meant(edit, record->fields[i].key))
+            return true;
+    }
+    return false;
 }
 
 void field_edit_set(struct field_editor *editor, struct record *record, struct field field)
 {
     struct edit edit = {.key = field.key, .replacement = &field};
+    if (!has_field(&edit, record)) {
+        insert(editor, record, field);
+        return;
+    }
     rewrite_message(editor, edit, record);
     if (rewrite_elements(editor, edit, record))
         field.type = FIELD_STRUCTURED;
     drop_extracted(&edit, record);
     struct field *fields = (struct field *)record->fields;
-    bool exists = false;
-    for (size_t i = 0; i < record->field_count; i++) {
-        if (!is_meant(&edit, fields[i].key))
-            continue;
-        exists = true;
-        if (i < record_fields_beside_message(record))
+    for (size_t i = 0; i < record_fields_beside_text(record); i++) {
+        if (is_meant(&edit, fields[i].key))
             fields[i] = (struct field){fields[i].key, field.value, field.type};
     }
-    if (!exists)
+    if (!has_field(&edit, record))
         insert(editor, record, field);
+}
+
+/* Where the message has the member, with one comma. Empty unless it is written plainly at the top.
+ */
+static struct slice place_of(const struct field *member, struct slice message)
+{
+    if (!slice_lies_within(member->key, message) || !slice_lies_within(member->value, message) ||
+        member->key.data[-1] != '"')
+        return (struct slice){0};
+    const char *start = member->key.data - 1;
+    const char *end = member->value.data + member->value.length + (member->value.data[-1] == '"');
+    if (end >= message.data + message.length)
+        return (struct slice){0};
+    if (*end == '}' && start[-1] == ',')
+        return slice_between(start - 1, end);
+    return *end == ',' ? slice_between(start, end + 1) : (struct slice){0};
+}
+
+static void move_along(struct slice *text, struct slice old, struct slice gap, const char *fresh)
+{
+    if (slice_lies_within(*text, old))
+        text->data = fresh + (text->data - old.data) - (text->data > gap.data ? gap.length : 0);
+}
+
+/* The usual case needs no second reading of the message: one plain member, and nothing else. */
+static bool remove_plain_member(struct field_editor *editor, const struct edit *edit,
+                                struct record *record)
+{
+    struct field *fields = (struct field *)record->fields;
+    size_t meant = 0;
+    size_t place = 0;
+    for (size_t i = 0; i < record->field_count; i++) {
+        if (is_meant(edit, fields[i].key)) {
+            meant++;
+            place = i;
+        }
+    }
+    struct slice old = record->message;
+    size_t first = record_fields_beside_message(record);
+    struct slice gap =
+        meant == 1 && place >= first ? place_of(&fields[place], old) : (struct slice){0};
+    if (gap.length == 0)
+        return false;
+    size_t before = (size_t)(gap.data - old.data);
+    char *fresh = field_list_scratch(&editor->list, old.length - gap.length);
+    memcpy(fresh, old.data, before);
+    memcpy(fresh + before, gap.data + gap.length, old.length - before - gap.length);
+    record->message = (struct slice){fresh, old.length - gap.length};
+    record->message_field_count--;
+    memmove(&fields[place], &fields[place + 1], (--record->field_count - place) * sizeof *fields);
+    for (size_t i = first; i < record->field_count; i++) {
+        move_along(&fields[i].key, old, gap, fresh);
+        move_along(&fields[i].value, old, gap, fresh);
+    }
+    return true;
 }
 
 void field_edit_remove(struct field_editor *editor, struct record *record, struct slice key)
 {
     struct edit edit = {.key = key};
-    size_t first = 0;
-    while (first < record->field_count && !is_meant(&edit, record->fields[first].key))
-        first++;
-    if (first == record->field_count && !record->has_unread_fields)
+    if (!record->has_unread_fields &&
+        (!has_field(&edit, record) || remove_plain_member(editor, &edit, record)))
         return;
+    if (record->has_unread_fields && structured_data_is_unread(record->message, true))
+        rewrite(editor, edit, &record->message, record->message, edit_unread_elements);
     rewrite_message(editor, edit, record);
     rewrite_elements(editor, edit, record);
     record->message_field_count -=

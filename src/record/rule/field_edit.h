@@ -1,4 +1,4 @@
-/* Sets and removes fields. A field that is a member of a JSON message, or a parameter of the
+/* Sets and removes fields. A field that is a member of JSON in the message, or a parameter of the
  * structured data, changes there too, so that no format still shows the old value. */
 #pragma once
 

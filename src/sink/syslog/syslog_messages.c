@@ -92,10 +92,11 @@ static struct slice format_into(struct syslog_messages *messages, const struct r
 static bool has_come_back(const struct record *record)
 {
     struct slice raw = record->raw;
-    bool is_as_sent = slice_lies_within(record->message, raw);
-    return record->is_local && (slice_starts_with(record->message, SLICE("host=")) ||
-                                (raw.length && !is_as_sent &&
-                                 memmem(raw.data, raw.length, ": host=", strlen(": host="))));
+    if (!record->is_local || raw.length == 0 || slice_lies_within(record->message, raw))
+        return record->is_local && slice_starts_with(record->message, SLICE("host="));
+    const char *tag_end = memmem(raw.data, raw.length, ": ", 2);
+    return tag_end &&
+           slice_starts_with(slice_between(tag_end, raw.data + raw.length), SLICE(": host="));
 }
 
 struct slice syslog_messages_format(struct syslog_messages *messages, const struct record *record)
