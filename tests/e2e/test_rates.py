@@ -114,6 +114,14 @@ def test_a_reload_limits_an_open_connection_and_a_stop_reads_the_rest(server):
     assert messages(server.records()) == numbered(100) + numbered(1000, "later")
 
 
+def test_waiting_does_not_part_a_stack_trace_from_its_record(server):
+    server.start(limited("2/s"))
+    trace = "".join(f"\n\tat com.example.Shop.pay(Shop.java:{line})" for line in range(20))
+    texts = [f"{text}{trace}" for text in numbered(7)]
+    server.send_lines(*(f"<11>Mar  4 05:06:07 web-1 shop: {text}" for text in texts))
+    assert messages(server.records(7)) == texts
+
+
 def test_relp_is_acknowledged_at_the_rate(server):
     server.start(limited("100/s"))
     start = time.monotonic()
