@@ -111,8 +111,8 @@ static bool can_drop_captures(struct slice pattern, uint32_t options, const pcre
     return compiles;
 }
 
-struct regex *regex_compile(struct slice pattern, bool ignores_case, size_t *offset,
-                            struct error *error)
+static struct regex *build(struct slice pattern, bool ignores_case, bool keeps_groups,
+                           size_t *offset, struct error *error)
 {
     uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C |
                        (ignores_case ? PCRE2_CASELESS : 0);
@@ -125,7 +125,7 @@ struct regex *regex_compile(struct slice pattern, bool ignores_case, size_t *off
     uint32_t highest_reference = pattern_info(itemised, PCRE2_INFO_BACKREFMAX);
     if (highest_reference)
         options |= PCRE2_AUTO_CALLOUT;
-    else if (can_drop_captures(pattern, options, itemised))
+    else if (!keeps_groups && can_drop_captures(pattern, options, itemised))
         options |= PCRE2_NO_AUTO_CAPTURE;
     pcre2_code_free(itemised);
 
@@ -145,6 +145,17 @@ struct regex *regex_compile(struct slice pattern, bool ignores_case, size_t *off
                             .name_size = pattern_info(code, PCRE2_INFO_NAMEENTRYSIZE)};
     pcre2_pattern_info(code, PCRE2_INFO_NAMETABLE, (void *)&regex->names);
     return regex;
+}
+
+struct regex *regex_compile(struct slice pattern, bool ignores_case, size_t *offset,
+                            struct error *error)
+{
+    return build(pattern, ignores_case, false, offset, error);
+}
+
+struct regex *regex_compile_with_groups(struct slice pattern, size_t *offset, struct error *error)
+{
+    return build(pattern, false, true, offset, error);
 }
 
 void regex_free(struct regex *regex)
@@ -206,14 +217,19 @@ void regex_scratch_free(struct regex_scratch *scratch)
     free(scratch);
 }
 
-static enum regex_result backtrack(const struct regex *regex, struct slice text,
-                                   struct regex_scratch *scratch)
+static void renew_budget(const struct regex *regex, struct slice text,
+                         struct regex_scratch *scratch)
 {
     int64_t steps = BASE_STEPS + STEPS_PER_BYTE * (int64_t)text.length;
     scratch->meter =
         (struct meter){.steps_left = steps, .highest_reference = regex->highest_reference};
     pcre2_set_match_limit(scratch->context, steps < UINT32_MAX ? (uint32_t)steps : UINT32_MAX);
+}
 
+static enum regex_result backtrack(const struct regex *regex, struct slice text,
+                                   struct regex_scratch *scratch)
+{
+    renew_budget(regex, text, scratch);
     int result = pcre2_match(regex->code, (PCRE2_SPTR)(text.length ? text.data : ""), text.length,
                              0, 0, scratch->match, scratch->context);
     if (text.length > SHORT_TEXT)
@@ -240,13 +256,18 @@ struct slice regex_group_name(const struct regex *regex, size_t group)
     return slice_from_text((const char *)regex->names + group * regex->name_size + 2);
 }
 
-enum regex_result regex_capture(const struct regex *regex, struct slice text,
-                                struct regex_scratch *scratch)
+static void make_room_for_groups(const struct regex *regex, struct regex_scratch *scratch)
 {
     if (pcre2_get_ovector_count(scratch->match) <= regex->capture_count) {
         pcre2_match_data_free(scratch->match);
         scratch->match = memory_checked(pcre2_match_data_create(regex->capture_count + 1, NULL));
     }
+}
+
+enum regex_result regex_capture(const struct regex *regex, struct slice text,
+                                struct regex_scratch *scratch)
+{
+    make_room_for_groups(regex, scratch);
     enum regex_result result = backtrack(regex, text, scratch);
     if (result == REGEX_GAVE_UP && regex->scan &&
         regex_scan_search(regex->scan, text) == REGEX_NOT_FOUND)
@@ -264,4 +285,28 @@ bool regex_group_text(const struct regex *regex, size_t group, struct slice text
         return false;
     *value = slice_after(slice_head(text, ends[1]), ends[0]);
     return true;
+}
+
+bool regex_each(const struct regex *regex, struct slice text, bool is_cut,
+                struct regex_scratch *scratch, regex_visitor *visit, void *context)
+{
+    make_room_for_groups(regex, scratch);
+    renew_budget(regex, text, scratch);
+    const size_t *ends = pcre2_get_ovector_pointer(scratch->match);
+    uint32_t options = PCRE2_NOTEMPTY | (is_cut ? PCRE2_PARTIAL_HARD : 0);
+    int result = 0;
+    for (size_t from = 0; result >= 0 && from < text.length; from = ends[1]) {
+        result = pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.length, from, options,
+                             scratch->match, scratch->context);
+        if (result == 1 || result == PCRE2_ERROR_PARTIAL)
+            visit(context, ends[0], ends[1]);
+        for (size_t group = 1; (int)group < result; group++) {
+            if (ends[2 * group] < ends[2 * group + 1])
+                visit(context, ends[2 * group], ends[2 * group + 1]);
+        }
+    }
+    if (text.length > SHORT_TEXT)
+        renew_stack(scratch);
+    return result >= 0 || result == PCRE2_ERROR_NOMATCH || result == PCRE2_ERROR_PARTIAL ||
+           (!is_cut && regex->scan && regex_scan_search(regex->scan, text) == REGEX_NOT_FOUND);
 }

@@ -37,3 +37,13 @@ enum regex_result regex_capture(const struct regex *regex, struct slice text,
 /* After regex_capture has found a match in `text`. False if the group had no part in it. */
 bool regex_group_text(const struct regex *regex, size_t group, struct slice text,
                       const struct regex_scratch *scratch, struct slice *value);
+
+/* For regex_each, which needs the groups that have no name too. */
+struct regex *regex_compile_with_groups(struct slice pattern, size_t *offset, struct error *error);
+
+typedef void regex_visitor(void *context, size_t start, size_t end);
+
+/* Visits the groups of every match, or the whole match if no group has a part in it. In text that
+ * `is_cut`, it also visits what could begin a match at the end. Returns false if it gave up. */
+bool regex_each(const struct regex *regex, struct slice text, bool is_cut,
+                struct regex_scratch *scratch, regex_visitor *visit, void *context);
