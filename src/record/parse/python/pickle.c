@@ -276,15 +276,23 @@ static bool step_control(struct pickle_machine *machine, enum pickle_opcode opco
     return true;
 }
 
-static bool run_to_stop(struct pickle_machine *machine)
+static bool run_to_stop(struct pickle_machine *machine, size_t *used)
 {
     while (!machine->input.failed) {
+        struct slice source = machine->input.rest;
+        size_t made = machine->value_count;
         enum pickle_opcode opcode = wire_take_u8(&machine->input);
-        if (opcode == STOP)
+        if (opcode == STOP) {
+            ++*used;
             return machine->depth == 1;
+        }
         if (!step_control(machine, opcode) && !step_scalar(machine, opcode) &&
             !step_container(machine, opcode) && !step_object(machine, opcode))
             break;
+        source.length -= machine->input.rest.length;
+        *used += machine->input.failed ? 0 : source.length;
+        if (machine->value_count > made)
+            machine->values[made].source = source;
     }
     return false;
 }
@@ -292,8 +300,10 @@ static bool run_to_stop(struct pickle_machine *machine)
 struct pickle pickle_parse(struct slice bytes, struct field_list *fields)
 {
     struct pickle_machine machine = pickle_machine_start(bytes, fields);
-    bool whole = run_to_stop(&machine);
-    return pickle_machine_finish(&machine, whole);
+    size_t used = 0;
+    struct pickle pickle = pickle_machine_finish(&machine, run_to_stop(&machine, &used));
+    pickle.used = used;
+    return pickle;
 }
 
 void pickle_free(struct pickle *pickle)

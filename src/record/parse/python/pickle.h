@@ -22,6 +22,7 @@ struct pickle_item {
 struct pickle_value {
     enum pickle_kind kind;
     struct slice text;
+    struct slice source; /* the opcode that made it, with its argument */
     double real;
     struct pickle_item *first; /* the contents; for an object, the arguments that would make it */
     struct pickle_item *last;
@@ -34,8 +35,10 @@ enum { PICKLE_MOST_VALUES = 16384 };
 struct pickle {
     struct pickle_value *root; /* NULL if nothing could be read */
     bool whole;
-    struct pickle_value *values; /* private */
-    struct pickle_item *items;
+    struct pickle_value *values; /* all that were made, in order, also those outside the root */
+    size_t value_count;
+    size_t used;               /* how many bytes were understood */
+    struct pickle_item *items; /* private */
 };
 
 /* The values borrow from `bytes` and from the scratch room of `fields`. Where the bytes end early,

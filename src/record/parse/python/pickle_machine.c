@@ -149,5 +149,9 @@ struct pickle pickle_machine_finish(struct pickle_machine *machine, bool whole)
         salvage_members(machine);
     free(machine->stack);
     free(machine->memo);
-    return (struct pickle){root, whole, machine->values, machine->items};
+    return (struct pickle){.root = root,
+                           .whole = whole,
+                           .values = machine->values,
+                           .value_count = machine->value_count,
+                           .items = machine->items};
 }
