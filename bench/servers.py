@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
+import masks
 import rules
 from workloads import FACILITY_PAIRS, Workload
 
@@ -37,6 +38,7 @@ def logpond(work: Workload, site: Site, server_lines: str = "", sinks: str = "")
                   f"format = {'json' if work.json_out else 'text'}\n"
                   + (f"match = facility in {pair}\n" if work.sinks > 1 else ""))
     sinks += rules.LOGPOND if work.rules else ""
+    sinks += masks.LOGPOND if work.masks else ""
     (site.home / "conf").write_text(
         f"[server]\nstate-dir = {site.home}/state\n{server_lines}\n"
         f"[input main]\nlisten = {scheme}://127.0.0.1:{site.port}\n"
@@ -69,6 +71,8 @@ def rsyslog(work: Workload, site: Site, synced: bool = False) -> list[str]:
                        for name, key in fields.items())
     actions = rules.rsyslog(site.home) if work.rules else ""
     text = "shaped" if work.rules else "RSYSLOG_FileFormat"
+    if work.masks:
+        actions, text = masks.RSYSLOG, "masked"
     if work.json_in:
         actions = 'module(load="mmjsonparse")\naction(type="mmjsonparse" cookie="")\n'
     for number, (one, other) in enumerate(FACILITY_PAIRS[:work.sinks]):
@@ -125,6 +129,7 @@ Setup = Callable[[Workload, Site], list[str]]
 SERVERS: dict[str, Setup] = {
     "logpond": logpond,
     "logpond, 1 reactor": partial(logpond, server_lines="reactors = 1"),
+    "logpond, no masks": lambda work, site: logpond(replace(work, masks=False), site),
     "logpond, no rules": lambda work, site: logpond(replace(work, rules=False), site),
     "rsyslog": rsyslog,
     "rsyslog, synced": partial(rsyslog, synced=True),

@@ -18,6 +18,7 @@ class Workload:
     json_in: bool = False
     per_host: bool = False
     rules: bool = False
+    masks: bool = False
     sinks: int = 1  # more than one part the records among them by facility
     servers: tuple[str, ...] = ("logpond", "logpond, 1 reactor", "rsyslog", "syslog-ng",
                                 "bare copy")
@@ -40,6 +41,8 @@ WORKLOADS = {
     "json-in": Workload(500_000, lines=samples.json_lines, json_in=True, json_out=True,
                         servers=WITH_RSYSLOG),
     "rfc5424": Workload(2_000_000, lines=samples.rfc5424, servers=WITH_RSYSLOG),
+    "masks": Workload(2_000_000, lines=rules.mixed_lines, masks=True,
+                      servers=("logpond", "logpond, no masks", "rsyslog")),
     "rules": Workload(2_000_000, lines=rules.mixed_lines, rules=True, servers=BY_RULES),
     "rules-json": Workload(2_000_000, lines=rules.mixed_lines, rules=True, json_out=True,
                            servers=BY_RULES),

@@ -90,6 +90,7 @@ int main(void)
     print_section("server", server_settings);
     print_section("input NAME", input_settings);
     print_section("sender NAME", sender_settings);
+    print_section("mask NAME", mask_settings);
     print_section("rule NAME", rule_settings);
     print_section("sink NAME", sink_common_settings);
     for (const struct sink_type *const *type = sink_types; *type; type++) {

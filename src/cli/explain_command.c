@@ -134,6 +134,10 @@ static void explain_line(struct explainer *explainer, struct slice line)
     size_t used = text_framing_cut(&framing, line, &output);
     text_framing_finish(&framing, slice_after(line, used), &output);
     batch_end_run(&cut);
+    struct masker *masker = masker_new(explainer->configuration->masks);
+    if (masker)
+        batch_mask(&cut, 0, masker);
+    masker_free(masker);
 
     struct batch frames = {.body.rest = slice_after(buffer_slice(&cut.bytes), BATCH_HEADER_SIZE)};
     struct record_batch batch = {0};

@@ -83,6 +83,7 @@ static void add_configuration(const struct configuration *configuration,
                               struct import_options *into)
 {
     const struct zone *common = configuration->input_count ? configuration->inputs[0].zone : NULL;
+    into->masks = configuration->masks;
     into->max_record = MIB;
     for (size_t i = 0; i < configuration->input_count; i++) {
         const struct input *input = &configuration->inputs[i];

@@ -51,8 +51,14 @@ static bool add_record(void *context, const struct record *record, struct place 
 {
     (void)place;
     struct import *import = context;
-    if (record->position > import->start.place)
-        import_add(import, record, record->position, sum_of(record));
+    if (record->position > import->start.place) {
+        struct arena memory = {0};
+        struct record masked = *record;
+        if (import->masker)
+            masker_hide_record(import->masker, &masked, &memory);
+        import_add(import, &masked, record->position, sum_of(record));
+        arena_free(&memory);
+    }
     return import_may_continue(import);
 }
 

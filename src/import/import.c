@@ -21,6 +21,7 @@ bool import_open(struct import *import, const struct importer_type *type, const 
 {
     struct error *error = &import->failure;
     import->type = type;
+    import->masker = masker_new(import->options.masks);
     import->totals = (struct import_totals){
         .earliest = INT64_MAX, .latest = INT64_MIN, .earliest_expired = INT64_MAX};
     import->importer = type->open(settings, false, error);
@@ -56,6 +57,7 @@ void import_close(struct import *import)
     if (!import->has_failed && import->totals.records && import->retention.keep_size)
         import->is_full |= import->type->size(import->importer) > keep_size(import);
     bookmarks_free(import->bookmarks);
+    masker_free(import->masker);
     if (import->importer)
         import->type->close(import->importer);
 }

@@ -41,6 +41,7 @@ struct import {
     struct error failure; /* for this reason */
 
     struct bookmarks *bookmarks;
+    struct masker *masker; /* NULL with no masks */
 
     /* The rest is private. */
     const struct importer_type *type;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -105,16 +106,19 @@ void import_files_free(struct import_files *files)
     free(files->items);
 }
 
-static bool copy_all(struct import *import, int from, int to)
+static bool copy_all(struct import *import, int from, int to, uint64_t room)
 {
     char *piece = memory_zeroed(PIECE);
     ssize_t count = 0;
+    bool is_full = false;
     do {
         import->show_progress(import->context, &import->totals, 0);
         count = read(from, piece, PIECE);
-    } while (count > 0 && import_may_continue(import) &&
+        is_full = count > 0 && __builtin_sub_overflow(room, count, &room);
+    } while (count > 0 && !is_full && import_may_continue(import) &&
              files_write(to, (struct slice){piece, (size_t)count}));
     free(piece);
+    errno = is_full ? EFBIG : errno;
     return count == 0;
 }
 
@@ -124,7 +128,7 @@ static void read_pipe(struct import *import, int fd, const char *path)
     const char *folder = getenv("TMPDIR");
     char *name = memory_printf("%s/logpond-XXXXXX", folder && *folder ? folder : "/var/tmp");
     int copy = mkostemp(name, O_CLOEXEC);
-    if (copy >= 0 && unlink(name) == 0 && copy_all(import, fd, copy)) {
+    if (copy >= 0 && unlink(name) == 0 && copy_all(import, fd, copy, UINT64_MAX)) {
         text_import_run(import, copy, path, false);
     } else if (import_may_continue(import)) {
         diag(DIAG_ERROR, "cannot copy %s to %s: %s; set TMPDIR to a folder that has room", path,
@@ -133,6 +137,23 @@ static void read_pipe(struct import *import, int fd, const char *path)
     }
     files_close_quietly(copy);
     free(name);
+}
+
+/* The copy has the secrets in it, so with masks it must stay off the disk. */
+static void read_pipe_in_memory(struct import *import, int fd, const char *path)
+{
+    uint64_t room = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 4;
+    int copy = memfd_create("import", MFD_CLOEXEC);
+    if (copy >= 0 && copy_all(import, fd, copy, room)) {
+        text_import_run(import, copy, path, false);
+    } else if (import_may_continue(import)) {
+        diag(DIAG_ERROR,
+             "cannot hold %s in a quarter of the memory, as masks need of a pipe: %s; name the "
+             "files themselves, or compress what you pipe",
+             path, strerror(errno));
+        import->totals.failed_inputs++;
+    }
+    files_close_quietly(copy);
 }
 
 void import_files_read(struct import *import, const char *path)
@@ -145,7 +166,7 @@ void import_files_read(struct import *import, const char *path)
         if (import_may_continue(import))
             report(&import->totals, "read", path);
     } else if (!S_ISREG(status.st_mode) || lseek(fd, 0, SEEK_CUR) != 0) {
-        read_pipe(import, fd, path);
+        (import->masker ? read_pipe_in_memory : read_pipe)(import, fd, path);
     } else if (!is_standard && files_read_at(fd, &head, KIB, 0) &&
                file_kind_is_database(buffer_slice(&head))) {
         database_import_run(import, path, buffer_slice(&head));

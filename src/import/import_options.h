@@ -2,6 +2,7 @@
 #pragma once
 
 #include "input/sender.h"
+#include "record/mask/mask.h"
 #include "record/rule/rule.h"
 
 /* The `input` of a record that was made from a line, and did not come whole with its own. */
@@ -16,5 +17,6 @@ struct import_options {
     const char *encoding; /* NULL for UTF-8 */
     int year;             /* in which each file starts, or 0 to go by its age */
     size_t max_record;
+    struct mask_list masks;
     struct rule_list rules; /* borrowed */
 };

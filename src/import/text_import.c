@@ -156,9 +156,13 @@ static void store_record(struct text_import *text, struct position end)
 {
     if (text->record.length == 0)
         return;
+    struct frame frame = {buffer_slice(&text->record), text->record_is_cut};
+    if (text->import->masker)
+        masker_hide_frame(
+            text->import->masker,
+            &(struct origin){.encoding = slice_from_text(text->import->options.encoding)}, frame);
     struct record record;
-    line_parser_parse(text->parser,
-                      (struct frame){buffer_slice(&text->record), text->record_is_cut}, &record);
+    line_parser_parse(text->parser, frame, &record);
     struct import_totals *totals = &text->import->totals;
     uint64_t before = totals->records;
     import_add(text->import, &record, end.place, end.sum);

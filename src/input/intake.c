@@ -65,6 +65,8 @@ struct intake {
     int64_t received; /* the clock is read once a batch; 0 until then */
     int64_t received_steady;
     uint32_t count_at_begin; /* the batch's, at intake_begin */
+    size_t length_at_begin;
+    struct masker *masker; /* or NULL */
     struct event_handler *flusher;
     size_t turn_bytes;
     bool turn_was_local;
@@ -276,8 +278,20 @@ void intake_free(struct intake *intake)
     activity_free(&intake->activity);
     pending_acks_free(&intake->acks);
     buffer_free(&intake->plain_text);
+    masker_free(intake->masker);
     free(intake->scratch);
     free(intake);
+}
+
+void intake_set_masks(struct intake *intake, struct mask_list masks)
+{
+    masker_free(intake->masker);
+    intake->masker = masker_new(masks);
+}
+
+struct masker *intake_masker(const struct intake *intake)
+{
+    return intake->masker;
 }
 
 struct reactor *intake_reactor(const struct intake *intake)
@@ -426,6 +440,7 @@ struct frame_output intake_begin(struct intake *intake, const struct input *inpu
     }
     origin.received = intake->received;
     intake->turn_was_local |= origin.payload == PAYLOAD_LOCAL;
+    intake->length_at_begin = intake->batch.bytes.length;
     batch_begin_run(&intake->batch, &origin);
     intake->count_at_begin = intake->batch.count;
     intake->quiet_ticks = 0;
@@ -445,6 +460,8 @@ uint32_t intake_end(struct intake *intake, const struct frame_output *output,
     }
     intake->turn_bytes += batch_run_size(batch);
     batch_end_run(&intake->batch);
+    if (intake->masker)
+        batch_mask(&intake->batch, intake->length_at_begin, intake->masker);
     if (output->cut_any)
         input_report_cut(input, peer, output->limit);
     if (intake->flow == FLOW_OPEN && intake->batch.bytes.length >= BATCH_TARGET)

@@ -61,6 +61,10 @@ struct intake *intake_new(struct reactor *reactor, struct spool *spool,
 /* Closes the sources, and makes a last try to spool what is in hand. Accepts NULL. */
 void intake_free(struct intake *intake);
 
+/* Borrows the masks that intake_end is to apply to every frame. With none, there is no masker. */
+void intake_set_masks(struct intake *intake, struct mask_list masks);
+struct masker *intake_masker(const struct intake *intake);
+
 struct reactor *intake_reactor(const struct intake *intake);
 struct rate_limiter *intake_limiter(const struct intake *intake);
 struct throttle *intake_throttle(const struct intake *intake);

@@ -92,6 +92,11 @@ static void read_input(struct loader *loader, const struct section *section)
                &configuration->senders, loader->reads_keys, loader->problems);
 }
 
+static void read_mask(struct loader *loader, const struct section *section)
+{
+    mask_settings_read(&loader->configuration->masks, section, loader->base, loader->problems);
+}
+
 static void read_sender(struct loader *loader, const struct section *section)
 {
     sender_list_read(&loader->configuration->senders, section, loader->base, loader->problems);
@@ -118,6 +123,7 @@ static const struct section_kind {
     {"server", read_server, false, NULL}, {"input", read_input, true, "main"},
     {"sender", read_sender, true, ""},    {"sink", read_sink, true, NULL},
     {"web", read_web, false, NULL},       {"rule", read_rule, true, NULL},
+    {"mask", read_mask, true, NULL},
 };
 
 static const struct section_kind *find_kind(const struct section *section,
@@ -418,6 +424,7 @@ void configuration_free(struct configuration *configuration)
         input_release(&configuration->inputs[i]);
     certificate_list_free(&configuration->certificates);
     web_settings_free(configuration->web);
+    mask_settings_release(&configuration->masks);
     sender_list_release(&configuration->senders);
     rule_list_free(&configuration->rules);
     free(configuration->sinks);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/certificates.h"
+#include "config/mask_settings.h"
 #include "config/rule_settings.h"
 #include "config/web_settings.h"
 #include "input/input.h"
@@ -30,6 +31,7 @@ struct configuration {
     struct input *inputs;
     size_t input_count;
     struct sender_list senders;
+    struct mask_list masks;
     struct rule_list rules;
     struct sink_config *sinks;
     size_t sink_count;

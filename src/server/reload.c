@@ -22,6 +22,10 @@ bool reload_apply(struct server *server, const struct configuration *configurati
         delivery_reject(&server->delivery);
         return false;
     }
+    mask_settings_carry_counts(configuration->masks, server->configuration->masks);
+    struct intake *intake;
+    for (size_t i = 0; (intake = reactor_pool_intake(server->pool, i)); i++)
+        intake_set_masks(intake, configuration->masks);
     spool_resize(server->spool, configuration->server.spool_size);
     delivery_adopt(&server->delivery);
     website_settle(server, true);

@@ -111,6 +111,7 @@ void survey_take(struct server *server, struct status *status)
     survey_inputs(server, status);
     status_rank_senders(status);
     status->now = clock_wall();
+    status->masks = configuration->masks;
     status->certificates = &configuration->certificates;
     certificate_list_review(status->certificates);
     status->warnings = notice_list_take();

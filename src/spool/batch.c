@@ -111,6 +111,26 @@ void batch_end_run(struct batch_builder *batch)
     batch->run_count = 0;
 }
 
+void batch_mask(struct batch_builder *batch, size_t from, struct masker *masker)
+{
+    struct batch runs = {
+        .body.rest = slice_after(buffer_slice(&batch->bytes), from ? from : BATCH_HEADER_SIZE)};
+    while (batch_next_run(&runs, &runs.origin)) {
+        const char *candidate = runs.body.rest.data;
+        struct frame frame;
+        for (uint64_t position; batch_next_frame(&runs, &frame, &position);) {
+            const char *end = frame.bytes.data + frame.bytes.length;
+            if (candidate < frame.bytes.data)
+                candidate = frame.bytes.data +
+                            masker_skip(masker, &runs.origin,
+                                        slice_between(frame.bytes.data,
+                                                      batch->bytes.data + batch->bytes.length));
+            if (candidate < end || frame.cut)
+                masker_hide_frame(masker, &runs.origin, frame);
+        }
+    }
+}
+
 void batch_clear(struct batch_builder *batch)
 {
     buffer_clear(&batch->bytes);

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/wire.h"
+#include "record/mask/mask.h"
 #include "record/origin.h"
 
 enum { BATCH_HEADER_SIZE = 36 };
@@ -81,6 +82,9 @@ static inline size_t batch_run_size(const struct batch_builder *batch)
 
 /* A run with no frames leaves no trace. */
 void batch_end_run(struct batch_builder *batch);
+
+/* Masks the runs that have been added, and ended, since `bytes` had the length `from`. */
+void batch_mask(struct batch_builder *batch, size_t from, struct masker *masker);
 
 void batch_clear(struct batch_builder *batch);
 

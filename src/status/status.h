@@ -5,6 +5,7 @@
 #include "base/notice.h"
 #include "config/certificates.h"
 #include "input/activity.h"
+#include "record/mask/mask.h"
 #include "sink/runner/sink_health.h"
 #include "sink/runner/tally.h"
 
@@ -40,6 +41,7 @@ struct status {
     uint64_t losses[LOSS_CAUSE_COUNT];
     struct notice_list warnings;
     const struct certificate_list *certificates;
+    struct mask_list masks; /* borrowed */
 
     struct activity activity;
     struct input_status *inputs;

@@ -83,6 +83,19 @@ static void write_sink(const struct status *status, const struct sink_status *si
     json_close(out, '}');
 }
 
+static void write_masks(struct mask_list masks, struct buffer *out)
+{
+    json_open(out, "masks", '[');
+    for (size_t i = 0; i < masks.count; i++) {
+        json_open(out, NULL, '{');
+        json_string(out, "name", slice_from_text(masks.items[i].name));
+        json_number(out, "hidden", masks.items[i].hidden);
+        json_number(out, "undecided", masks.items[i].undecided);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
 static void write_summary(const struct status *status, struct buffer *out)
 {
     json_boolean(out, "healthy", status_is_healthy(status));
@@ -136,6 +149,7 @@ void status_write_json(const struct status *status, struct buffer *out)
     for (size_t i = 0; i < status->input_count; i++)
         write_input(&status->inputs[i], out);
     json_close(out, ']');
+    write_masks(status->masks, out);
     json_open(out, "senders", '[');
     for (size_t i = 0; i < status->sender_count; i++) {
         json_open(out, NULL, '{');

@@ -104,6 +104,19 @@ static void write_inputs(const struct status *status, struct buffer *out)
     }
 }
 
+static void write_masks(struct mask_list masks, struct buffer *out)
+{
+    if (masks.count == 0)
+        return;
+    declare(out, "mask_hidden_total", "Secrets that the mask has hidden.");
+    for (size_t i = 0; i < masks.count; i++)
+        write_sample(out, "mask_hidden_total", "mask", masks.items[i].name, masks.items[i].hidden);
+    declare(out, "mask_undecided_total", "Messages hidden whole, since a pattern gave up.");
+    for (size_t i = 0; i < masks.count; i++)
+        write_sample(out, "mask_undecided_total", "mask", masks.items[i].name,
+                     masks.items[i].undecided);
+}
+
 static void write_rules(const struct status *status, struct buffer *out)
 {
     for (size_t i = 0; status->rule_count && i < COUNT_OF(rule_families); i++) {
@@ -207,6 +220,7 @@ void status_write_metrics(const struct status *status, struct buffer *out)
     write_single(out, "limited_senders", "Senders that a rate held back in the last minute.",
                  status->limited_count);
     write_inputs(status, out);
+    write_masks(status->masks, out);
     write_rules(status, out);
     write_sinks(status, out);
     write_storage(status, out);

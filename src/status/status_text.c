@@ -129,6 +129,21 @@ static void write_senders(const struct status *status, int width, struct buffer 
     buffer_append_byte(out, '\n');
 }
 
+static void write_masks(struct mask_list masks, int width, struct buffer *out)
+{
+    if (masks.count)
+        buffer_printf(out, "\n%-*s %12s\n", width, "MASK", "HIDDEN");
+    for (size_t i = 0; i < masks.count; i++) {
+        const struct mask *mask = &masks.items[i];
+        buffer_printf(out, "%-*s %12" PRIu64 "\n", width, mask->name, mask->hidden);
+        if (mask->undecided)
+            buffer_printf(out,
+                          "  messages hidden whole, since a pattern gave up: %" PRIu64
+                          "; simplify its repeats\n",
+                          mask->undecided);
+    }
+}
+
 static void write_storage(const struct status *status, const struct sink_storage *storage,
                           struct buffer *out)
 {
@@ -196,6 +211,7 @@ void status_write_text(const struct status *status, struct buffer *out)
     write_summary(status, out);
     write_inputs(status, width, out);
     write_senders(status, width, out);
+    write_masks(status->masks, width, out);
     write_rules(status, width, out);
     buffer_printf(out, "\n%-*s %12s %10s %10s %8s %12s  %-7s  %s\n", width, "SINK", "DELIVERED",
                   "FILTERED", "BACKLOG", "SKIPPED", "OLDEST", "STATE", "TYPE");

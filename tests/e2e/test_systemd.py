@@ -129,6 +129,23 @@ def test_connections_and_unfinished_frames_survive_a_restart(server, manager, he
         assert lines.recv(1) == b""  # so the store has let go of it
 
 
+@pytest.mark.parametrize("comes_back", [True, False])
+def test_a_secret_that_spans_a_restart_is_masked(server, manager, held_port, comes_back):
+    manager.start(server, JSON_SINK, "[mask cards]\nfind = card",
+                  f"[input main]\nlisten = tcp://127.0.0.1:{held_port}")
+    with server.connect() as client:
+        client.sendall(b"paid 4111 1111 11")
+        server.stop()
+        assert b"4111 1111" not in (server.folder / "state/connections").read_bytes()
+        if comes_back:
+            client.sendall(b"11 1111\n")
+        else:
+            manager.catch_up()
+            manager.empty()
+        manager.start(server)
+        assert messages(server.records(1)) == ["paid " + "*" * (19 if comes_back else 12)]
+
+
 def test_an_unfinished_frame_becomes_a_record_if_its_connection_does_not_come_back(server, manager):
     manager.start(server, JSON_SINK)
     with server.connect() as client:

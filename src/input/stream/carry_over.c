@@ -68,6 +68,24 @@ bool carry_over_save(struct source *source, struct buffer *out)
     return true;
 }
 
+void carry_over_mask(struct source *source, struct masker *masker)
+{
+    struct logging_handler *handler = handler_of(source);
+    struct origin origin = handler->origin;
+    struct slice held = buffer_slice(&handler->framer.unfinished);
+    enum protocol protocol = handler->framer.protocol;
+    /* A protocol is confirmed only by a whole first frame. */
+    if (protocol == PROTOCOL_AUTO && held.length)
+        protocol = protocol_detect(held);
+    if (protocol_is_binary(protocol))
+        origin.payload = protocol == PROTOCOL_ACE ? PAYLOAD_ACE : PAYLOAD_PICKLE;
+    if (protocol == PROTOCOL_PYTHON)
+        held = slice_after(held, slice_head(held, sizeof(uint32_t)).length);
+    masker_hide_frame(masker, &origin, (struct frame){held, true});
+    masker_hide_frame(masker, &handler->origin,
+                      (struct frame){buffer_slice(&handler->greeting.held), true});
+}
+
 void carry_over_forget(struct source *source)
 {
     buffer_free(&handler_of(source)->greeting.held);

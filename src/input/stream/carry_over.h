@@ -18,6 +18,9 @@ void carry_over_judge(struct source *source, const struct listeners *listeners);
 bool carry_over_save(struct source *source, struct buffer *out);
 void carry_over_forget(struct source *source);
 
+/* Masks the bytes that the connection holds, as if they were a cut record. */
+void carry_over_mask(struct source *source, struct masker *masker);
+
 /* Goes on from what was saved under `input_name`, with the settings of `input` until it is judged.
  * With an `fd` of -1, the connection has ended there. */
 void carry_over_restore(struct intake *intake, const struct input *input, struct slice input_name,

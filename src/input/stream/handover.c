@@ -1,7 +1,9 @@
 #include "input/stream/handover.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/descriptors.h"
@@ -22,40 +24,63 @@ static uint64_t socket_cookie(int fd)
     return cookie;
 }
 
-struct descriptor_list handover_save(struct reactor_pool *pool, const char *path)
+/* Lists the sources that `file` describes in `saved`. With `masks`, their unfinished frames are
+ * masked first, for good. */
+static void describe_all(struct reactor_pool *pool, bool masks, struct buffer *file,
+                         struct buffer *saved)
 {
-    struct buffer file = {0};
     struct buffer state = {0};
-    struct buffer saved = {0}; /* of source pointers */
-    stamp_append(&stamp, &file);
+    file->length = saved->length = 0;
+    stamp_append(&stamp, file);
     struct intake *intake;
     for (size_t i = 0; (intake = reactor_pool_intake(pool, i)); i++) {
         for (struct source *source = NULL; (source = intake_next_source(intake, source));) {
             state.length = 0;
+            if (masks && source->is_connection)
+                carry_over_mask(source, intake_masker(intake));
             if (!source->is_connection || !carry_over_save(source, &state))
                 continue;
-            wire_put_u64(&file, socket_cookie(source->fd));
-            wire_put_string(&file, slice_from_text(source->input->name));
-            wire_put_string(&file, buffer_slice(&state));
-            buffer_append_bytes(&saved, &source, sizeof(struct source *));
+            wire_put_u64(file, socket_cookie(source->fd));
+            wire_put_string(file, slice_from_text(source->input->name));
+            wire_put_string(file, buffer_slice(&state));
+            buffer_append_bytes(saved, &source, sizeof(struct source *));
         }
     }
-    stamp_seal(&file);
+    stamp_seal(file);
+    buffer_free(&state);
+}
 
+struct descriptor_list handover_save(struct reactor_pool *pool, const char *path)
+{
+    struct buffer file = {0};
+    struct buffer saved = {0}; /* of source pointers */
+    describe_all(pool, false, &file, &saved);
     size_t count = saved.length / sizeof(struct source *);
     struct error error;
-    if (count && !files_replace(path, buffer_slice(&file), &error)) {
+    bool is_sound = true;
+    int in_memory = -1;
+    /* A secret may span the restart, and can be found only in its whole frame. So the frames go on
+     * in memory, and the disk gets masked ones, in case their connections do not come back. */
+    if (count && intake_masker(reactor_pool_intake(pool, 0))) {
+        in_memory = memfd_create("handover", MFD_CLOEXEC);
+        is_sound = (in_memory >= 0 && files_write(in_memory, buffer_slice(&file))) ||
+                   error_from_errno(&error, "cannot hold their unfinished records in memory");
+        describe_all(pool, true, &file, &saved);
+    }
+    if (count && !(is_sound && files_replace(path, buffer_slice(&file), &error))) {
         diag(DIAG_WARNING, "connections cannot be kept for the next start: %s", error.text);
         count = 0;
     }
-    struct descriptor_list fds = {memory_resize(NULL, count, sizeof(int)), count};
+    struct descriptor_list fds = {memory_resize(NULL, count + 1, sizeof(int)), 0};
+    /* It goes first, since the store may have no room for the last. */
+    if (count && in_memory >= 0)
+        fds.items[fds.count++] = in_memory;
     for (size_t i = 0; i < count; i++) {
         struct source *source = ((struct source **)(void *)saved.data)[i];
         carry_over_forget(source);
-        fds.items[i] = source->fd;
+        fds.items[fds.count++] = source->fd;
     }
     buffer_free(&saved);
-    buffer_free(&state);
     buffer_free(&file);
     return fds;
 }
@@ -90,6 +115,17 @@ static struct slice entries_in(struct slice file, const char *path)
     return (struct slice){0};
 }
 
+/* Masks change no length, so a file of another size is not this one's twin. */
+static void prefer_unmasked(int fd, struct buffer *file)
+{
+    struct stat status;
+    struct buffer twin = {0};
+    if (fstat(fd, &status) == 0 && (size_t)status.st_size == file->length &&
+        files_read_at(fd, &twin, file->length, 0) && twin.length == file->length)
+        memcpy(file->data, twin.data, twin.length);
+    buffer_free(&twin);
+}
+
 void handover_restore(struct reactor_pool *pool, const char *path,
                       struct descriptor_list connections, const struct input *inputs,
                       size_t input_count)
@@ -101,8 +137,12 @@ void handover_restore(struct reactor_pool *pool, const char *path,
 
     struct buffer file = {0};
     struct wire_reader reader = {0};
-    if (files_read_all(path, &file))
+    if (files_read_all(path, &file)) {
+        /* What is no socket has no cookie, and so comes first. */
+        if (connections.count && returned[0].cookie == 0)
+            prefer_unmasked(returned[0].fd, &file);
         reader.rest = entries_in(buffer_slice(&file), path);
+    }
     while (reader.rest.length) {
         struct returned key = {.cookie = wire_take_u64(&reader)};
         struct slice name = wire_take_string(&reader);

@@ -111,11 +111,24 @@ static bool can_drop_captures(struct slice pattern, uint32_t options, const pcre
     return compiles;
 }
 
+static bool needs_unicode(struct slice pattern)
+{
+    for (size_t i = 0; i < pattern.length; i++) {
+        if (pattern.data[i] & 0x80 ||
+            (i && pattern.data[i - 1] == '\\' && strchr("pPxX", pattern.data[i])))
+            return true;
+    }
+    return false;
+}
+
 static struct regex *build(struct slice pattern, bool ignores_case, bool keeps_groups,
                            size_t *offset, struct error *error)
 {
     uint32_t options = PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_NEVER_BACKSLASH_C |
                        (ignores_case ? PCRE2_CASELESS : 0);
+    /* In UTF mode, \S+ stops at an invalid byte, and would leave the rest of a secret. */
+    if (keeps_groups && !needs_unicode(pattern))
+        options = PCRE2_NEVER_BACKSLASH_C;
     pcre2_code *itemised = compile(pattern, options | PCRE2_AUTO_CALLOUT, offset, error);
     if (!itemised)
         return NULL;
@@ -135,7 +148,9 @@ static struct regex *build(struct slice pattern, bool ignores_case, bool keeps_g
     if (!code)
         return NULL;
     /* Where executable memory is forbidden this fails, and pcre2_match interprets the pattern. */
-    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
+    /* In UTF mode, the JIT of PCRE2 10.42 has \S match no character past ASCII. */
+    if (!keeps_groups || !(options & PCRE2_UTF))
+        pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
 
     struct regex *regex = memory_zeroed(sizeof *regex);
     *regex = (struct regex){.code = code,
@@ -307,6 +322,5 @@ bool regex_each(const struct regex *regex, struct slice text, bool is_cut,
     }
     if (text.length > SHORT_TEXT)
         renew_stack(scratch);
-    return result >= 0 || result == PCRE2_ERROR_NOMATCH || result == PCRE2_ERROR_PARTIAL ||
-           (!is_cut && regex->scan && regex_scan_search(regex->scan, text) == REGEX_NOT_FOUND);
+    return result >= 0 || result == PCRE2_ERROR_NOMATCH || result == PCRE2_ERROR_PARTIAL;
 }

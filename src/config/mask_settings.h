@@ -1,0 +1,15 @@
+/* The [mask] sections. */
+#pragma once
+
+#include "config/setting.h"
+#include "record/mask/mask.h"
+
+extern const struct setting mask_settings[];
+
+/* Adds a mask to the list, which is to be released whether or not there were problems. */
+void mask_settings_read(struct mask_list *list, const struct section *section, const char *base,
+                        struct problems *problems);
+void mask_settings_release(struct mask_list *list);
+
+/* Has each mask go on from the counts of the earlier one of its name. */
+void mask_settings_carry_counts(struct mask_list list, struct mask_list earlier);

@@ -1,0 +1,8 @@
+/* Finds the few places in a text at which a built-in mask has to look closely. */
+#pragma once
+
+#include "base/slice.h"
+
+/* The first offset from `at` on that may start a card's number, or one of the stems that each
+ * credential has in its key or in itself, in any case. Gives the length if there is none. */
+size_t candidates_next(struct slice text, size_t at);

@@ -1,0 +1,12 @@
+/* The keys whose values are passwords or tokens. */
+#pragma once
+
+#include "base/slice.h"
+
+struct credential_key {
+    unsigned kinds; /* a set of mask_kind, which is empty for any other key */
+    bool is_header; /* the value may have several words */
+};
+
+/* Goes by the key's end, in any case and with any marks between its words. */
+struct credential_key credential_keys_find(struct slice key, bool is_in_url);

@@ -1,0 +1,61 @@
+/* The secrets found in one text. Finders only mark bytes, so that each sees the text as it was
+ * sent. secrets_paint then overwrites them. Only this folder uses it. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "record/mask/mask.h"
+
+/* A pattern's match may run over the quote that ends a value, and such a quote is kept. */
+enum secret_mark { UNMARKED, MARKED_BUT_QUOTES, MARKED };
+
+struct secrets {
+    struct mask_list masks;
+    unsigned kinds; /* of all the masks */
+    struct slice text;
+    bool is_cut;
+    bool is_trial;           /* nothing is counted */
+    size_t credential_bytes; /* the sum of their lengths */
+    struct buffer marks;     /* empty, or a secret_mark for each byte */
+};
+
+/* The byte at that offset, or 0 outside the text. */
+static inline char secrets_byte(const struct secrets *secrets, size_t at)
+{
+    return (char)(at < secrets->text.length ? secrets->text.data[at] : 0);
+}
+
+static inline bool secrets_byte_in(const struct secrets *secrets, size_t at, const char *set)
+{
+    for (char byte = secrets_byte(secrets, at); *set; set++) {
+        if (*set == byte)
+            return true;
+    }
+    return false;
+}
+
+static inline size_t secrets_skip(const struct secrets *secrets, size_t at, const char *set)
+{
+    while (secrets_byte_in(secrets, at, set))
+        at++;
+    return at;
+}
+
+/* The first mask that finds one of these kinds. */
+struct mask *secrets_mask_for(const struct secrets *secrets, unsigned kinds);
+
+/* Counts a secret for `mask`, unless that is NULL or the bytes are hidden already. */
+void secrets_mark(struct secrets *secrets, struct mask *mask, size_t start, size_t end,
+                  enum secret_mark mark);
+
+/* Whether an escape such as \n, \u003d or %20 ends just before `at`. */
+bool secrets_follows_escape(const struct secrets *secrets, size_t at);
+
+/* Where the contents of a string end that start at `at`. Its quotes have `escapes` backslashes
+ * before them: none in JSON, one in JSON within a string, three a level further down. */
+size_t secrets_string_end(struct slice text, size_t at, char quote, size_t escapes);
+
+/* Overwrites the marked bytes in the text itself, so that any JSON in it stays valid. `is_json`
+ * says that the text is one JSON value, which may be a bare number. */
+void secrets_paint(const struct secrets *secrets, bool is_json);
