@@ -35,9 +35,10 @@ static void describe_frames(const struct batch_builder *built, size_t limit, str
 static bool shed(struct framer *framer, struct frame_output output)
 {
     struct error error;
-    size_t held = framer->unfinished.length;
+    size_t held = framer->unfinished.length + framer_held_record(framer)->length;
     bool sound = framer_shed(framer, &output, &error);
-    fuzz_require(!sound || framer->unfinished.length < held, "shedding frees memory",
+    size_t left = framer->unfinished.length + framer_held_record(framer)->length;
+    fuzz_require(!sound || left < held, "shedding frees memory",
                  buffer_slice(&framer->unfinished));
     return sound;
 }

@@ -164,6 +164,8 @@ bool framer_shed(struct framer *framer, struct frame_output *output, struct erro
         output->limit = MIN(output->limit, held - LONGEST_HEADER);
         if (!framer_reconsider(framer, output, error))
             return false;
+        if (framer_held_record(framer)->length)
+            framer_end_wait(framer, output);
     }
     return framer->unfinished.length < held ||
            error_set(error, "it holds the most memory, and the server has none to spare");
