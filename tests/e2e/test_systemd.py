@@ -247,3 +247,13 @@ def test_a_connection_that_waits_for_its_rate_loses_nothing_in_a_restart(server,
         server.wait_to_say("is over its rate")
     server.stop()
     assert messages(server.records()) == texts
+
+
+def test_a_record_that_waits_for_its_trace_survives_a_restart(server, manager):
+    manager.start(server, JSON_SINK)
+    with server.connect() as client:
+        client.sendall(b"<11>failed\n\tat a\nhalf ")
+        server.stop()
+        manager.start(server)
+        client.sendall(b"and half\n")
+        assert messages(server.records(2)) == ["failed\n\tat a", "half and half"]
