@@ -1,9 +1,9 @@
 #include "record/continuation.h"
 
 #include "base/memory.h"
+#include "record/parse/plain_line.h"
 #include "record/parse/syslog/header_word.h"
 #include "record/reading.h"
-#include "record/time/loose_time.h"
 
 /* Only so much of a record's end is looked at, so that a long trace takes linear time. */
 enum { LOOK_BACK = 2048 };
@@ -27,12 +27,7 @@ static bool contains(struct slice text, const char *part)
 static bool is_dated(struct slice text, const struct timestamp_reader *times)
 {
     text = slice_trim(text);
-    reading_take(&text, '[');
-    struct slice time = slice_head(text, LOOK_BACK);
-    const char *bracket = time.length ? memchr(time.data, ']', time.length) : NULL;
-    time = slice_trim(bracket ? slice_between(time.data, bracket) : time);
-    return time.length && loose_time_may_start(time) &&
-           loose_time_take(times, &time, &(struct loose_time){0});
+    return text.length && plain_line_take_time(times, &text, &(int64_t){0});
 }
 
 /* "org.shop.Cart$Empty", but not a host's or a file's name. */
