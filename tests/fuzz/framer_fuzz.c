@@ -38,8 +38,7 @@ static bool shed(struct framer *framer, struct frame_output output)
     size_t held = framer->unfinished.length + framer_held_record(framer)->length;
     bool sound = framer_shed(framer, &output, &error);
     size_t left = framer->unfinished.length + framer_held_record(framer)->length;
-    fuzz_require(!sound || left < held, "shedding frees memory",
-                 buffer_slice(&framer->unfinished));
+    fuzz_require(!sound || left < held, "shedding frees memory", buffer_slice(&framer->unfinished));
     return sound;
 }
 

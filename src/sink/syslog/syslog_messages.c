@@ -91,12 +91,14 @@ static struct slice format_into(struct syslog_messages *messages, const struct r
  * message, only the frame still tells. */
 static bool has_come_back(const struct record *record)
 {
+    if (!record->is_local)
+        return false;
     struct slice raw = record->raw;
-    if (!record->is_local || raw.length == 0 || slice_lies_within(record->message, raw))
-        return record->is_local && slice_starts_with(record->message, SLICE("host="));
-    const char *tag_end = memmem(raw.data, raw.length, ": ", 2);
-    return tag_end &&
-           slice_starts_with(slice_between(tag_end, raw.data + raw.length), SLICE(": host="));
+    bool is_in_frame = slice_lies_within(record->message, raw);
+    const char *tag_end = raw.length ? memmem(raw.data, raw.length, ": ", 2) : NULL;
+    if (tag_end && (!is_in_frame || tag_end < record->message.data))
+        return slice_starts_with(slice_between(tag_end, raw.data + raw.length), SLICE(": host="));
+    return slice_starts_with(record->message, SLICE("host="));
 }
 
 struct slice syslog_messages_format(struct syslog_messages *messages, const struct record *record)
