@@ -14,10 +14,11 @@
 
 enum { PLACES = 4, NIBBLES = 16, BLOCK = 32, SHORTEST_CARD = 13 };
 
-/* Those in a row share a bit. Each name in credential_keys.c has one of them in it. */
+/* Each name in credential_keys.c has one of these in it. Those in a row share a bit, so a mix of
+ * them is a candidate too: "pass" beside "auth" would let every "path" in. */
 static const char *const stems[8][3] = {
     {"pw"},           {"key", "jwt"},   {"://", ":\\/", ":\\\\"}, {"eyj", "psk"},
-    {"pass", "auth"}, {"secr", "cred"}, {"toke", "cook"},         {"bear", "sig=", "sign"},
+    {"pass", "cook"}, {"secr", "cred"}, {"toke", "auth"},         {"bear", "sig=", "sign"},
 };
 
 static uint8_t low_nibbles[PLACES][NIBBLES];

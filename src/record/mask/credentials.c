@@ -24,11 +24,12 @@ static bool is_key_byte(char byte)
 }
 
 /* Moves past `word`, if that is next in any case. */
-static bool take(const struct secrets *secrets, size_t *at, const char *word)
+ALWAYS_INLINE bool take(const struct secrets *secrets, size_t *at, const char *word)
 {
     size_t length = 0;
     for (; word[length]; length++) {
-        if (tolower((unsigned char)secrets_byte(secrets, *at + length)) != word[length])
+        char byte = secrets_byte(secrets, *at + length);
+        if ((byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte) != word[length])
             return false;
     }
     *at += length;

@@ -38,11 +38,10 @@ static void hide_converted(struct masker *masker, iconv_t descriptor, struct fra
     struct buffer converted = {0};
     struct buffer sources = {0};
     convert(descriptor, text.bytes, &converted, &sources);
-    char *before = memory_resize(NULL, converted.length + 1, 1);
-    memcpy(before, buffer_text(&converted), converted.length);
+    char *before = slice_to_text(buffer_slice(&converted));
     masker_find(masker, (struct frame){buffer_slice(&converted), text.cut});
     secrets_paint(&masker->secrets, false);
-    for (size_t i = 0; i < converted.length; i++) {
+    for (size_t i = 0; sources.data && i < converted.length; i++) {
         struct slice source;
         memcpy(&source, sources.data + i * sizeof source, sizeof source);
         if (converted.data[i] != before[i])

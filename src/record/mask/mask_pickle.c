@@ -105,7 +105,8 @@ static void hide_value(struct masker *masker, const struct pickle_value *value,
     bool is_number = value->kind == PICKLE_LITERAL || value->kind == PICKLE_FLOAT ||
                      (value->source.length && ((uint8_t)value->source.data[0] == LONG1 ||
                                                (uint8_t)value->source.data[0] == LONG4));
-    if (is_string ? value->text.length == 0 : !is_number || value->source.length < 2)
+    if (is_string ? !value->text.data || value->text.length == 0
+                  : !is_number || value->source.length < 2)
         return;
     bool is_cut = frame.cut && value->text.data && is_string &&
                   value->text.data + value->text.length == frame.bytes.data + frame.bytes.length;
