@@ -50,14 +50,13 @@ bool secrets_follows_escape(const struct secrets *secrets, size_t at)
 
 size_t secrets_string_end(struct slice text, size_t at, char quote, size_t escapes)
 {
-    size_t width = (size_t)(uint32_t)escapes + 1; /* of a quote; no record has 2^32 bytes */
+    size_t escaped = 2 * escapes + 1; /* the backslashes before a quote within the string */
     for (size_t backslashes = 0; at < text.length; at++) {
-        if (text.data[at] == quote && backslashes % (2 * width) == escapes)
-            return at - escapes;
-        /* The string around this one has ended. */
-        if (text.data[at] == quote && (backslashes + 1) % width)
-            return at - backslashes;
-        backslashes = text.data[at] == '\\' ? backslashes + 1 : 0;
+        /* With any other number than `escapes`, the string around this one has ended. */
+        if (text.data[at] == quote && backslashes != escaped)
+            return at - (backslashes < escapes ? backslashes : escapes);
+        /* One more than that is a backslash of the string's own. */
+        backslashes = text.data[at] == '\\' && backslashes < escaped ? backslashes + 1 : 0;
     }
     return text.length;
 }
