@@ -36,12 +36,14 @@ static enum regex_result search_long(const char *pattern, const char *filler, co
 START_TEST(metering_keeps_a_patterns_meaning)
 {
     static const char *const cases[][2] = {
-        {"^a+?b*+c{2}d{1,}?$", "aabccd"},  {"^\\Qa*b+?\\E+$", "a*b+??"},
-        {"(?x) ^a + ? b * # c*", "aab"},   {"^a+(?#note)?b$", "aab"},
-        {"^\\p{Lu}\\x{e9}+[*+]$", "Ééé*"}, {"^(ab){2}\\1(?<=b{1})$", "ababab"},
-        {"^(a)?(?(1)b+|c)$", "abb"},       {"^(\\((?1)*\\))$", "(()())"},
-        {"^a\\*{2}b{x}$", "a**b{x}"},      {"^a+\\Q*\\E$", "aa*"},
-        {"^(a)(?<n>b)(?1)$", "aba"},       {"", ""},
+        {"^a+?b*+c{2}d{1,}?$", "aabccd"},   {"^\\Qa*b+?\\E+$", "a*b+??"},
+        {"(?x) ^a + ? b * # c*", "aab"},    {"^a+(?#note)?b$", "aab"},
+        {"^\\p{Lu}\\x{e9}+[*+]$", "Ééé*"},  {"^(ab){2}\\1(?<=b{1})$", "ababab"},
+        {"^(a)?(?(1)b+|c)$", "abb"},        {"^(\\((?1)*\\))$", "(()())"},
+        {"^a\\*{2}b{x}$", "a**b{x}"},       {"^a+\\Q*\\E$", "aa*"},
+        {"^(a)(?<n>b)(?1)$", "aba"},        {"", ""},
+        {"^\\S+ \\D\\W{2}$", "müller é€😀"}, {"^[\\S][\\s\\S][\\W\\d].\\N\\H\\V$", "ééééééé"},
+        {"^\\Q\\S\\E\\\\S$", "\\S\\S"},     {"^(?:\\S\\D){2}(?<=\\W)$", "éééé"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         ck_assert_msg(search(cases[i][0], slice_from_text(cases[i][1])) == REGEX_FOUND, "%s",

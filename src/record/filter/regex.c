@@ -67,33 +67,43 @@ static pcre2_code *compile(struct slice pattern, uint32_t options, size_t *offse
     return code;
 }
 
-struct repeats {
+/* What is added to a pattern, by offset. */
+struct edits {
     struct slice pattern;
-    bool *ends_at; /* by offset in the pattern */
+    bool *ends_repeat;
+    bool *starts_negation; /* \S, \D or \W */
 };
 
-static int note_repeat(pcre2_callout_enumerate_block *block, void *context)
+static int note_item(pcre2_callout_enumerate_block *block, void *context)
 {
-    struct repeats *repeats = context;
-    struct slice rest = slice_after(repeats->pattern, block->pattern_position);
+    struct edits *edits = context;
+    struct slice rest = slice_after(edits->pattern, block->pattern_position);
     struct slice item = slice_trim(slice_head(rest, block->next_item_length));
     /* One byte alone is a literal between \Q and \E. */
     if (item.length > 1 && strchr("*+?}", item.data[item.length - 1]))
-        repeats->ends_at[item.data + item.length - repeats->pattern.data] = true;
+        edits->ends_repeat[item.data + item.length - edits->pattern.data] = true;
+    if (item.length > 1 && item.data[0] == '\\' && strchr("SDW", item.data[1]))
+        edits->starts_negation[item.data - edits->pattern.data] = true;
     return 0;
 }
 
-/* `itemised` is the pattern with automatic callouts, which tell where each of its items lies. */
+/* `itemised` is the pattern with automatic callouts, which tell where each of its items lies. Where
+ * invalid UTF-8 is allowed, the JIT of PCRE2 10.42 has \S, \D and \W match nothing past ASCII, so
+ * they become sets. */
 static void append_metered(struct buffer *out, struct slice pattern, const pcre2_code *itemised)
 {
-    struct repeats repeats = {pattern, memory_zeroed((pattern.length + 1) * sizeof(bool))};
-    pcre2_callout_enumerate(itemised, note_repeat, &repeats);
+    bool *marks = memory_zeroed(2 * (pattern.length + 1) * sizeof(bool));
+    struct edits edits = {pattern, marks, marks + pattern.length + 1};
+    pcre2_callout_enumerate(itemised, note_item, &edits);
     for (size_t i = 0; i < pattern.length; i++) {
-        buffer_append_byte(out, pattern.data[i]);
-        if (repeats.ends_at[i + 1])
+        if (edits.starts_negation[i])
+            buffer_printf(out, "[^\\%c]", pattern.data[++i] | 0x20);
+        else
+            buffer_append_byte(out, pattern.data[i]);
+        if (edits.ends_repeat[i + 1])
             buffer_append(out, SLICE("(?C)"));
     }
-    free(repeats.ends_at);
+    free(marks);
 }
 
 /* Beside a callout, a group that captures also turns off the JIT's shortcuts, and a search has no
@@ -148,9 +158,7 @@ static struct regex *build(struct slice pattern, bool ignores_case, bool keeps_g
     if (!code)
         return NULL;
     /* Where executable memory is forbidden this fails, and pcre2_match interprets the pattern. */
-    /* In UTF mode, the JIT of PCRE2 10.42 has \S match no character past ASCII. */
-    if (!keeps_groups || !(options & PCRE2_UTF))
-        pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
+    pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
 
     struct regex *regex = memory_zeroed(sizeof *regex);
     *regex = (struct regex){.code = code,
