@@ -17,7 +17,7 @@ def sink(*lines, path="logs/all.log"):
 
 
 def from_host(host, *texts):
-    return [f"<13>Mar  4 05:06:07 {host} app: {text}" for text in texts]
+    return [f"<13>Mar  4 05:06:07 {host} app[7]: {text}" for text in texts]
 
 
 def files(server):
