@@ -165,6 +165,13 @@ class Disk:
         return not any(node.unsynced for path, node in self.root.walk(self.folder)
                        if path.match(pattern))
 
+    def append(self, path, data):
+        """Once the program has ended, adds to a file as if the program had."""
+        self._read_journal()
+        with path.open("ab") as file:
+            self.nodes[path.stat().st_ino].change(file.tell(), data)
+            file.write(data)
+
     def _take_down(self):
         """Also proves that the program changed nothing by a call that the library does not see."""
         tops = [path for path in self.folder.iterdir() if path.is_dir()]

@@ -83,6 +83,35 @@ def test_records_that_ask_for_no_acknowledgement_are_synced_all_the_same(tmp_pat
         assert messages(server.records(len(sent))) == sent
 
 
+@pytest.mark.parametrize("fail", ["", "write 1"], ids=["at_once", "after_reopening"])
+def test_a_torn_line_that_no_record_completes_is_not_joined_to_the_next(tmp_path, fail):
+    with machine_in(tmp_path / "machine", "torn") as machine:
+        server, disk = machine.server, machine.disk
+        log = server.folder / "logs/all.log"
+
+        def store(name, **faults):
+            server.start(env=disk.environment(**faults))
+            with closing(Sender(server.address(), name, relp=True)) as sender:
+                sender.send(1)
+                sender.await_replies()
+            wait_until(lambda: log.exists() and log.read_text().endswith(f"{name}.0 ;\n"))
+
+        server.configure("[sink all]\ntype = file\npath = logs/all.log\nformat = {message}")
+        store(1)
+        server.stop()
+        # A power cut leaves this when it takes from the spool a record that the file has begun.
+        disk.append(log, b"torn")
+        disk.lose_power(lambda path, unsynced: unsynced)
+        # The failure stops the sink when its ledger counts the torn line, which has no end yet.
+        store(2, fail=fail, only="*/all.log")
+        with disk.between_calls():
+            server.kill()
+        disk.lose_power(lambda path, unsynced: unsynced[1:] if path.name == log.name else unsynced)
+        drain(server)
+        assert log.read_text() == "1.0 ;\ntorn\n2.0 ;\n"
+        assert bool(disk.faults) == bool(fail)
+
+
 def survives_failure(folder, kind, number, after_kill, stop):
     """Fails one call, and cuts the power later on. Gives whether the server made that many."""
     with machine_in(folder / str(number), f"{kind} {number}") as machine:

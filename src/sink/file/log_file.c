@@ -144,15 +144,26 @@ struct ledger_entry log_file_entry(const struct log_file *file, uint64_t positio
                                  .kind = file->adopted ? LEDGER_ADOPTED : LEDGER_LIVE};
 }
 
+/* Finds whether the file's first `length` bytes end within a line. */
+static bool check_line_end(const struct log_file *file, uint64_t length, bool *is_torn,
+                           struct error *error)
+{
+    char last = '\n';
+    if (length && pread(file->fd, &last, 1, (off_t)length - 1) < 0)
+        return files_explain(error, "read", file->path);
+    *is_torn = last != '\n';
+    return true;
+}
+
 /* Gives up on what the file holds past `length`, and goes on at its end, on a line of its own. */
 static bool start_at_end(struct log_file *file, uint64_t size, struct error *error)
 {
-    char last = '\n';
-    if (size && pread(file->fd, &last, 1, (off_t)size - 1) < 0)
-        return files_explain(error, "read", file->path);
-    if (last != '\n' && !files_write(file->fd, SLICE("\n")))
+    bool is_torn = false;
+    if (!check_line_end(file, size, &is_torn, error))
+        return false;
+    if (is_torn && !files_write(file->fd, SLICE("\n")))
         return files_explain(error, "write to", file->path);
-    file->length = size + (last != '\n');
+    file->length = size + is_torn;
     file->surplus = 0;
     return true;
 }
@@ -243,6 +254,7 @@ enum log_file_state log_file_check(struct log_file *file, const struct owner *ow
         return LOG_FILE_KNOWN;
 
     bool is_moved = file->moved_to && file->surplus;
+    bool was_opened = file->edition;
     uint64_t edition = reserved_paths_edition();
     int fd = open_and_lock(file, owner, is_moved ? file->moved_to : file->path, OPEN_RETRIES,
                            &status, error);
@@ -260,7 +272,11 @@ enum log_file_state log_file_check(struct log_file *file, const struct owner *ow
     file->fd = fd;
     if (!usable)
         return LOG_FILE_FAILED;
-    if (known) {
+    /* An earlier run may have accepted a torn line, and ended before it had a record to add. */
+    bool is_torn = false;
+    if (known && !was_opened && !check_line_end(file, file->length, &is_torn, error))
+        return LOG_FILE_FAILED;
+    if (known && !is_torn) {
         file->surplus = size - file->length;
         return LOG_FILE_KNOWN;
     }
@@ -273,7 +289,14 @@ enum log_file_state log_file_check(struct log_file *file, const struct owner *ow
     file->moved_to = NULL;
     file->inode = status.st_ino;
     file->name_is_safe = file->is_changed = false;
-    return start_at_end(file, size, error) ? LOG_FILE_CHANGED : LOG_FILE_FAILED;
+    if (!start_at_end(file, size, error))
+        return LOG_FILE_FAILED;
+    /* The entry will count the newline that ends a torn line, so no replay would make it again. */
+    if ((is_torn || file->length > size) && fdatasync(file->fd) != 0) {
+        files_explain(error, "sync", file->path);
+        return LOG_FILE_FAILED;
+    }
+    return LOG_FILE_CHANGED;
 }
 
 /* How many bytes of `lines` are in place: the whole lines before the first difference, or with no
