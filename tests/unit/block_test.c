@@ -16,8 +16,7 @@ static const char *const forms[] = {
     "<38>Jan 12 09:00:0# web-# sshd[#]: Failed password for % from 10.#.#.# port # ssh2",
     "<38>Jan 12 09:00:01 WEB-1 sshd[7]: failed % password %",
     "<4>Jan 12 09:00:02 fw kernel: [#.#] drop IN=% OUT= DPT=# %",
-    "<14>Jan 12 09:00:03 app-# api: {\"level\":\"%\",\"id\":\"%\",\"n\":#,\"o\":{\"k\":[#, "
-    "\"%\"]}}",
+    "<14>Jan 12 09:00:03 app-# api: {\"level\":\"%\",\"id\":\"%\",\"n\":#,\"o\":{\"k\":[#, 1]}}",
     "{\"msg\":\"order # %\",\"id\":\"%\",\"time\":\"2026-01-12T09:00:04.#Z\",\"level\":\"warn\"}",
     "<14>Jan 12 09:00:03 app-1 api: {\"id\":\"%\",\"text\":\"failed\\npassword %\"}",
     "<14>Jan 12 09:00:03 app-2 api: {\"n\":#,\"id\":\"cut %",
@@ -286,7 +285,9 @@ static void compare_answers(struct search *search, struct slice packed,
     struct query query = make_query(filter, header);
     struct query counting = query;
     counting.order = QUERY_ANY_ORDER;
-    counting.fields = unit_random(4096) & unit_random(4096) & unit_random(4096);
+    counting.fields = 0;
+    for (uint32_t i = unit_random(4); i > 0; i--)
+        counting.fields |= QUERY_FIELD(unit_random(PROPERTY_FIELD + 1));
     counting.fields |= unit_random(8) ? 0 : QUERY_PLACE;
     counting.key_count = unit_random(2);
     counting.grain = PICK(((int64_t[]){0, SECOND / 10, SECOND, DAY}));
@@ -369,12 +370,12 @@ START_TEST(a_changed_or_missing_byte_is_noticed)
     struct buffer packed = make_records(100);
     struct buffer block = write_block(buffer_slice(&packed), BLOCK_QUICK);
     struct block_reader *reader = block_reader_new();
-    for (size_t at = 0; at < 2 * block.length; at++) {
-        bool is_cut = at >= block.length;
-        block.data[at % block.length] ^= 0x10;
-        struct block_location location = block_rig_store(
-            slice_head(buffer_slice(&block), is_cut ? at - block.length : SIZE_MAX));
-        block.data[at % block.length] ^= 0x10;
+    for (size_t round = 0; round < 2 * block.length; round++) {
+        size_t at = round / 2;
+        block.data[at] ^= 0x10;
+        struct block_location location =
+            block_rig_store(slice_head(buffer_slice(&block), round % 2 ? at : SIZE_MAX));
+        block.data[at] ^= 0x10;
         struct error error;
         packed.length = 0;
         ck_assert_msg(!block_unpack(reader, location, &packed, &error), "at %zu", at);
