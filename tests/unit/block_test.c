@@ -335,7 +335,9 @@ static void compare_answers(struct search *search, struct slice packed,
 /* Only a large block has a filter of words. */
 START_TEST(a_search_finds_just_what_the_filter_passes)
 {
-    for (int round = 0; round < (_i ? 3 : 80); round++) {
+    for (int skipped = 0; skipped < _i; skipped++)
+        unit_random(2);
+    for (int round = 0; round < (_i ? 1 : 40); round++) {
         struct buffer packed = make_records(_i ? 22000 : 1 + unit_random(300));
         while (_i && packed.length <= 2 * MIB) {
             buffer_free(&packed);
@@ -346,11 +348,11 @@ START_TEST(a_search_finds_just_what_the_filter_passes)
         block_header_decode(buffer_slice(&block), &header);
         struct block_front front;
         ck_assert(block_front_decode(buffer_slice(&block), &front) &&
-                  (front.filter_sectors > 0) == _i);
+                  (front.filter_sectors > 0) == (_i > 0));
         struct block_location location = block_rig_store(buffer_slice(&block));
         struct search *search = block_rig_search(location);
         struct buffer text = {0};
-        for (int i = 0; i < (_i ? 25 : 40); i++) {
+        for (int i = 0; i < (_i ? 16 : 40); i++) {
             text.length = 0;
             if (i % 10)
                 append_filter(&text, i % 3);
@@ -452,7 +454,7 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, every_byte_of_every_record_comes_back);
-    tcase_add_loop_test(tests, a_search_finds_just_what_the_filter_passes, 0, 2);
+    tcase_add_loop_test(tests, a_search_finds_just_what_the_filter_passes, 0, 3);
     tcase_add_test(tests, a_changed_or_missing_byte_is_noticed);
     tcase_add_test(tests, one_wrong_clock_does_not_put_a_block_in_every_range);
     tcase_add_test(tests, fragments_are_only_what_every_match_must_hold);

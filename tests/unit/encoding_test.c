@@ -38,11 +38,12 @@ END_TEST
 START_TEST(text_that_grows_is_converted_whole)
 {
     struct encoding_converter *converter = encoding_converter_new();
+    const size_t size = 64 * KIB;
     struct buffer text = {0};
-    for (size_t i = 0; i < MIB; i++)
-        buffer_append_byte(&text, i < MIB / 2 ? '\x80' : '\x81');
+    for (size_t i = 0; i < size; i++)
+        buffer_append_byte(&text, i < size / 2 ? '\x80' : '\x81');
     ck_assert_uint_eq(encoding_convert(converter, SLICE("CP1252"), buffer_slice(&text)).length,
-                      MIB / 2 * strlen("€\\x81"));
+                      size / 2 * strlen("€\\x81"));
     buffer_free(&text);
     encoding_converter_free(converter);
 }

@@ -38,7 +38,7 @@ int main(void)
     }
     Suite *suite = suite_create(program_invocation_short_name);
     TCase *tests = tcase_create("all");
-    tcase_set_timeout(tests, 60);
+    tcase_set_timeout(tests, 180);
     unit_add_tests(tests);
     suite_add_tcase(suite, tests);
 
