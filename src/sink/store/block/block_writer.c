@@ -202,11 +202,8 @@ static int compare_streams(const void *a, const void *b, void *all)
     enum { APP = 3 };
     uint32_t x = *(const uint32_t *)a;
     uint32_t y = *(const uint32_t *)b;
-    struct slice first = ((struct stream *)all)[x].names[APP];
-    struct slice second = ((struct stream *)all)[y].names[APP];
-    int order = compare_numbers((uint32_t)first.length, (uint32_t)second.length);
-    if (order == 0)
-        order = memcmp(first.data, second.data, first.length);
+    const struct stream *streams = all;
+    int order = slice_compare(streams[x].names[APP], streams[y].names[APP]);
     return order ? order : compare_numbers(x, y);
 }
 
