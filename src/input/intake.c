@@ -8,19 +8,11 @@
 #include "base/files.h"
 #include "base/loss.h"
 #include "base/memory.h"
-#include "input/stream/pending_acks.h"
+#include "input/intake_parts.h"
 
 /* A batch is large enough to make the write cheap, and small enough to stay in the processor's
  * cache. */
 #define BATCH_TARGET (192 * KIB)
-
-/* This covers all unfinished frames and waiting replies together, with two of the longest records
- * on top. */
-#define MEMORY_BUDGET (16 * MIB)
-
-/* Frames that grow and are shed leave gaps in the heap, which could take the budget again. They are
- * given back each time that this much has been shed. */
-#define SHED_BETWEEN_TRIMS (2 * MIB)
 
 /* While turns come quickly and each brings little, they are spaced out by this much. The records
  * then share their wake-ups and writes. */
@@ -34,61 +26,6 @@
 
 #define RETRY_DELAY (500 * MILLISECOND)
 #define HOLDUP_END_DELAY (2 * SECOND)
-#define DRAIN_TICK (25 * MILLISECOND)
-#define DRAIN_LIMIT (2 * SECOND)
-
-/* One quiet tick proves nothing: on a busy machine it can come before the sources' first turn. */
-enum { QUIET_TICKS_TO_STOP = 2 };
-
-enum flow { FLOW_OPEN, FLOW_HELD, FLOW_HELD_AND_REPORTED };
-
-struct intake {
-    struct reactor *reactor;
-    struct spool *spool;
-    TAILQ_HEAD(, source) sources;
-    TAILQ_HEAD(, source) paused;
-    char *scratch;
-    struct buffer plain_text;
-    struct pending_acks acks;
-    struct activity activity;
-    struct rate_limiter *limiter;
-    struct throttle *throttle;
-    struct surge_watch *surges;
-    _Atomic uint64_t sources_closed;
-    size_t memory;
-    size_t siblings;
-    size_t longest_record; /* the highest max-record that its sources have had */
-    bool shedding;
-    size_t shed_since_trim;
-
-    struct batch_builder batch;
-    int64_t received; /* the clock is read once a batch; 0 until then */
-    int64_t received_steady;
-    uint32_t count_at_begin; /* the batch's, at intake_begin */
-    size_t length_at_begin;
-    struct masker *masker; /* or NULL */
-    struct event_handler *flusher;
-    size_t turn_bytes;
-    bool turn_was_local;
-    int64_t last_busy_turn; /* on the steady clock */
-
-    enum flow flow;
-    int reported_cause; /* the refusal's code, while it is in the holdups */
-    bool is_in_holdups;
-    struct error refusal;
-    struct event_handler *retry_timer;
-    int64_t held_since; /* these two are for datagrams */
-    struct event_handler *watch_timer;
-
-    struct event_handler *drain_timer;
-    int64_t drain_deadline;
-    unsigned quiet_ticks;
-    bool keeps_connections;
-    reactor_callback *on_drained;
-    void *drained_context;
-};
-
-static _Atomic size_t memory_of_all;
 
 /* How many intakes have said that they are held up. Only the first says so, and only the last that
  * it is over. */
@@ -351,8 +288,7 @@ void intake_remove(struct source *source)
         unpause(source);
     if (source->acks)
         pending_acks_forget(&source->intake->acks, source);
-    source->intake->memory -= source->memory;
-    memory_of_all -= source->memory;
+    intake_set_memory(source, 0);
     source->intake->sources_closed++;
     TAILQ_REMOVE(&source->intake->sources, source, link);
     reactor_remove(&source->reader);
@@ -394,43 +330,6 @@ void intake_await_sync(struct source *source, size_t token)
     pending_acks_add(&source->intake->acks, source, token);
 }
 
-static struct source *largest_source(const struct intake *intake)
-{
-    struct source *largest = TAILQ_FIRST(&intake->sources);
-    for (struct source *source = largest; source; source = TAILQ_NEXT(source, link)) {
-        if (source->memory > largest->memory)
-            largest = source;
-    }
-    return largest;
-}
-
-void intake_account(struct source *source, size_t memory)
-{
-    struct intake *intake = source->intake;
-    if (memory == source->memory)
-        return;
-    intake->memory += memory - source->memory;
-    memory_of_all += memory - source->memory;
-    source->memory = memory;
-    if (intake->shedding)
-        return;
-    if (intake->longest_record < source->input->max_record)
-        intake->longest_record = source->input->max_record;
-    size_t budget = MEMORY_BUDGET + 2 * intake->longest_record;
-    /* Pausing would free nothing, since unfinished frames end only if they are read. */
-    intake->shedding = true;
-    while (memory_of_all > budget && intake->memory > budget / intake->siblings) {
-        struct source *largest = largest_source(intake);
-        intake->shed_since_trim += largest->memory;
-        largest->ops->shed(largest);
-    }
-    if (intake->shed_since_trim >= SHED_BETWEEN_TRIMS) {
-        intake->shed_since_trim = 0;
-        memory_trim();
-    }
-    intake->shedding = false;
-}
-
 struct frame_output intake_begin(struct intake *intake, const struct input *input,
                                  struct origin origin)
 {
@@ -467,40 +366,4 @@ uint32_t intake_end(struct intake *intake, const struct frame_output *output,
     if (intake->flow == FLOW_OPEN && intake->batch.bytes.length >= BATCH_TARGET)
         offer_batch(intake);
     return records;
-}
-
-static void on_drain_timer(void *context)
-{
-    struct intake *intake = context;
-    if (intake->flow != FLOW_OPEN || !STAILQ_EMPTY(&intake->acks.queue))
-        intake->quiet_ticks = 0;
-    intake_retry(intake);
-    if (intake->quiet_ticks++ < QUIET_TICKS_TO_STOP && clock_steady() < intake->drain_deadline)
-        reactor_set_timer(intake->drain_timer, DRAIN_TICK);
-    else
-        intake->on_drained(intake->drained_context);
-}
-
-bool intake_keeps_connections(const struct intake *intake)
-{
-    return intake->keeps_connections;
-}
-
-void intake_drain(struct intake *intake, bool keeps_connections, reactor_callback *on_drained,
-                  void *context)
-{
-    intake->on_drained = on_drained;
-    intake->drained_context = context;
-    intake->keeps_connections = keeps_connections;
-    intake_retry(intake);
-    throttle_lift(intake->throttle);
-    for (struct source *source = TAILQ_FIRST(&intake->sources); source;
-         source = TAILQ_NEXT(source, link)) {
-        if (source->is_connection)
-            source->ops->drain(source);
-    }
-
-    intake->drain_deadline = clock_steady() + DRAIN_LIMIT;
-    intake->drain_timer = reactor_on_timer(intake->reactor, on_drain_timer, intake);
-    reactor_set_timer(intake->drain_timer, DRAIN_TICK);
 }
