@@ -166,13 +166,8 @@ START_TEST(only_wanted_keys_are_made)
     for (size_t i = 0; i < COUNT_OF(tries); i++) {
         struct extractor *extractor = parse(tries[i][0]);
         extractor_want_only(extractor, keys, i);
-        ck_assert(extractor_may_give(extractor, SLICE("anything")));
         ck_assert_str_eq(outcome(extractor, record), tries[i][1]);
     }
-    struct extractor *extractor = parse("access");
-    ck_assert(extractor_may_give(extractor, SLICE("status")));
-    ck_assert(!extractor_may_give(extractor, SLICE("host")));
-    extractor_free(extractor);
 }
 END_TEST
 

@@ -162,15 +162,6 @@ const struct slice *extractor_keys(const struct extractor *extractor, size_t *co
     return extractor->keys;
 }
 
-bool extractor_may_give(const struct extractor *extractor, struct slice key)
-{
-    for (size_t i = 0; i < extractor->key_count; i++) {
-        if (field_list_is_key_or_repeat(key, extractor->keys[i]))
-            return true;
-    }
-    return extractor->key_count == 0;
-}
-
 struct extractor_scratch *extractor_scratch_new(void)
 {
     return memory_zeroed(sizeof(struct extractor_scratch));

@@ -33,9 +33,6 @@ void extractor_keep_count(struct extractor *extractor);
  * where the message chooses them. */
 const struct slice *extractor_keys(const struct extractor *extractor, size_t *count);
 
-/* Whether some message could give this key. */
-bool extractor_may_give(const struct extractor *extractor, struct slice key);
-
 /* What `json` reads: the message from its first object that has a key, or the empty slice. */
 struct slice extractor_find_object(struct slice message);
 

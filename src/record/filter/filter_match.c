@@ -34,12 +34,7 @@ void filter_scratch_free(struct filter_scratch *scratch)
 static bool has_words(const struct record *record, struct slice phrase,
                       struct filter_scratch *scratch)
 {
-    if (!scratch->words) {
-        /* Parsing the phrase needed the same locale, so only memory can be lacking now. */
-        struct error ignored;
-        scratch->words = memory_checked(words_new(&ignored));
-    }
-    if (words_hold(scratch->words, record->message, phrase))
+    if (words_hold(words_on_first_use(&scratch->words), record->message, phrase))
         return true;
     /* A JSON message has the words of its members, unless they are escaped twice over. */
     size_t count = record->field_count;

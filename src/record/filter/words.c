@@ -52,6 +52,15 @@ struct words *words_new(struct error *error)
     return words;
 }
 
+struct words *words_on_first_use(struct words **words)
+{
+    if (!*words) {
+        struct error ignored;
+        *words = memory_checked(words_new(&ignored));
+    }
+    return *words;
+}
+
 void words_free(struct words *words)
 {
     if (!words)

@@ -15,6 +15,9 @@ struct words;
 struct words *words_new(struct error *error);
 void words_free(struct words *words);
 
+/* Makes `*words` if it is NULL. A lack of the locale then counts as one of memory. */
+struct words *words_on_first_use(struct words **words);
+
 /* Gives " each word with one space on either side ", or " " if there is none, so that a search for
  * a phrase is a search for a substring. The result is valid until the next call. */
 struct slice words_fold(struct words *words, struct slice text);

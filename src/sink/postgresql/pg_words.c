@@ -17,9 +17,7 @@ static size_t fold_count;
 
 static void find_folds(void)
 {
-    /* Parsing the phrase needed the same locale, so only memory can be lacking now. */
-    struct error ignored;
-    struct words *words = memory_checked(words_new(&ignored));
+    struct words *words = words_on_first_use(&(struct words *){NULL});
     struct buffer text = {0};
     for (uint32_t from = 'A'; from <= LAST_WITH_CASE && fold_count < MOST_FOLDS; from++) {
         if (from >= 0xd800 && from <= 0xdfff) /* surrogates are no characters */

@@ -5,14 +5,6 @@
 #include "base/decimal.h"
 #include "base/scan.h"
 
-static struct words *words_of(struct block_reader *reader)
-{
-    struct error ignored; /* The filter was parsed with the same locale. */
-    if (!reader->words)
-        reader->words = memory_checked(words_new(&ignored));
-    return reader->words;
-}
-
 static struct needles list_needles(struct block_reader *reader, struct slice texts, bool are_words,
                                    bool ignore_case)
 {
@@ -146,7 +138,8 @@ static bool mark_texts(struct block_reader *reader, const struct column *column,
     bool must_fold = needle->ignores_case && column->alphabet & ALPHABET_FOREIGN;
     for (uint32_t i = 0; must_fold && i < column->text_count; i++) {
         struct slice text = column_text(column, i);
-        if (!marks[i] && is_foreign(text) && folded_has(words_of(reader), text, needle))
+        if (!marks[i] && is_foreign(text) &&
+            folded_has(words_on_first_use(&reader->words), text, needle))
             any = marks[i] = true;
     }
     return any;
@@ -205,7 +198,7 @@ static void add_word_items(struct fitting *fitting, struct slice constant)
 {
     if (constant.length == 0)
         return;
-    struct slice folded = words_fold_piece(words_of(fitting->reader), constant);
+    struct slice folded = words_fold_piece(words_on_first_use(&fitting->reader->words), constant);
     for (struct slice word; (word = words_take(&folded)).length;) {
         uint64_t may_be = 0;
         for (uint32_t i = 0; i < fitting->phrase->count; i++)

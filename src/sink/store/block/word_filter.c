@@ -203,11 +203,8 @@ static bool needs_folding(struct slice text)
 static struct slice fold(struct word_list *list, struct slice text,
                          struct slice (*how)(struct words *, struct slice))
 {
-    struct error ignored;
-    if (!list->words)
-        list->words = memory_checked(words_new(&ignored));
     list->folded.length = 0;
-    buffer_append(&list->folded, how(list->words, text));
+    buffer_append(&list->folded, how(words_on_first_use(&list->words), text));
     buffer_reserve(&list->folded, PADDING);
     return buffer_slice(&list->folded);
 }
