@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import logpond, messages, read_json, read_lines, search_store, wait_for, wait_until
+from fake_clock import FakeClock
+from harness import (logpond, messages, noise, read_json, read_lines, search_store, wait_for,
+                     wait_until)
 
 RECIPES = Path(__file__).parents[2] / "conf/recipes"
 HEAD = "<14>Jan  2 03:04:05 web-1.example.org "
@@ -99,6 +101,27 @@ def test_a_removed_or_set_field_changes_in_the_message_and_the_structured_data(s
     assert '[s user="a\\"\\]"][u] text' in read_lines(server.folder / "rfc5424.log")[-1]
 
 
+def test_a_removed_pair_leaves_the_message_and_pairs_copy_no_json(server):
+    bodies = {
+        "a=1 cookie=SECRET b=2": "a=1 b=2",
+        'cookie="SECRET \\" x" a=1, cookie=SECRET, cookie.b=SECRET': "a=1",
+        "in (cookie=SECRET) a=1;cookie='SECRET and cut": "in () a=1",
+        "CEF:0|v|p|1|2|n|3|cookie=SECRET \\= SECRET b=2": "CEF:0|v|p|1|2|n|3|b=2",
+        '{"a":"x=1","cookie":"id=SECRET; b=SECRET"}': '{"a":"x=1"}',
+        '{"msg":"x a=1","cookie":"SECRET"}': '{"msg":"x a=1"}',
+        '{"message":"msg=m cookie=\\"SECRET\\" a=1","a":2}': '{"message":"msg=m a=1","a":2}',
+        '{"msg":"cookie=SECRET"}': '{"msg":""}',
+        'a=1 {"cookie":"id=SECRET"} cookie=SECRET': "a=1 {}",
+        "no cookie here, my_cookie=1": "no cookie here, my_cookie=1",
+    }
+    records = shaped(server, "[rule private]\nextract = pairs\nremove = fields.cookie",
+                     *[HEAD + "api: " + body for body in bodies],
+                     json.dumps({"log": '{"a":1,"cookie":"SECRET"}', "stream": "stdout"}))
+    assert messages(records) == [*bodies.values(), '{"a":1}']
+    assert "SECRET" not in str(records)
+    assert records[5]["fields"] == {"a": 1, "msg": "x a=1"}
+
+
 def test_a_set_with_no_valid_value_changes_nothing(server):
     good, bad, absent = shaped(server, """
         [input]
@@ -175,6 +198,55 @@ def test_a_backlog_keeps_the_rules_of_its_arrival_through_reloads_and_a_crash(se
     assert counts(server) == {"mark": 1}
 
 
+def test_a_thinned_backlog_keeps_what_a_rule_since_renamed_made_wanted(server, receiver):
+    peer = receiver("tcp", listening=False)
+    rest = (f"[sink relay]\ntype = syslog\nto = {peer.url}\nmatch = severity = err\n"
+            "format = {fields.n} {message}\n[server]\nspool-size = 256K")
+    rule = '[rule {0}]\nmatch = app = {0}\nextract = "n {{n}}"\nset.severity = err'
+    server.start(rule.format("a"), rest)
+    for turn in range(2):
+        server.send_lines(*[f"{HEAD}{app}: n {turn}{app}" for app in "ab"],
+                          *[HEAD + "c: " + noise(500, number) for number in range(1000)])
+        if turn == 0:
+            server.reload(rule.format("b"), rest)
+    wait_until(lambda: counts(server) == {"b": 1})
+    server.kill()
+    server.start(rest)
+    peer.listen()
+    server.send_lines("<11>last")
+    assert wait_for(3, peer.lines) == ["0a n 0a", "1b n 1b", "- last"]
+
+
+def test_a_new_rule_mends_a_refused_record_when_it_is_resent(server):
+    sink = """
+        [sink out]
+        type = program
+        command = sh -c 'cat > in; grep -q poison in && exit 65; cat in >> out.log'
+        wait = 1ms
+        format = {message}
+        """
+    server.start(sink)
+    server.send_lines(HEAD + 'api: {"a":1,"poison":2}', "good")
+    wait_until(lambda: server.is_caught_up() and server.status()["sinks"][0]["held_aside"])
+    server.reload("[rule mend]\nremove = fields.poison", sink)
+    refused = ["refused", "-c", server.config, "out"]
+    assert logpond(*refused, "--format", "{message}").stdout == '{"a":1}\n'
+    logpond(*refused, "--resend")
+    assert wait_for(2, read_lines, server.folder / "out.log") == ["good", '{"a":1}']
+
+
+def test_the_time_of_receipt_is_that_of_arrival_whatever_the_clock_does_later(server, receiver):
+    clock, peer = FakeClock(server.folder, "-400d"), receiver("tcp", listening=False)
+    server.start("[rule clock]\nset.time = {received}", file_sink("out"),
+                 f"[sink relay]\ntype = syslog\nto = {peer.url}\nformat = json",
+                 env=clock.environment)
+    server.send_lines(HEAD + "a: one")
+    [record] = wait_for(1, read_json, server.folder / "out.log")
+    server.restart()
+    peer.listen()
+    assert json.loads(wait_for(1, peer.lines)[0])["time"] == record["time"] == record["received"]
+
+
 def test_check_gives_each_mistake_its_line_and_fix(server):
     mistakes = {
         "match = hots = a": "host", "extract = acess": '"access"', "set.severity = bad": "err",
@@ -182,6 +254,7 @@ def test_check_gives_each_mistake_its_line_and_fix(server):
         "set.time = noon": "{received}", "set.host = a b": "no spaces", "set.app = {ap}": '"app"',
         "remove = cookie": "write fields.cookie", "remove = host": "set.host",
         "remove = fields.a[2]": "write fields.a", "remove = fields.a*": "wildcard",
+        "set.host = fields.a": "write {fields.a}", "set.app = %msgid%": "write {msgid}",
         "remvoe = pid": '"remove"', "[rule idle]": "does nothing",
     }
     server.configure("[rule wrong]\n" + "\n".join(mistakes))
@@ -220,23 +293,40 @@ def test_import_applies_the_rules_and_knows_what_the_server_stored(server):
         ("web-1", "err", 502), ("web-2", "err", 502)]
 
 
-@pytest.mark.parametrize("recipe, line, header, fields", [
-    ("nginx", HEAD + "nginx: " + ACCESS, {"severity": "err"},
+RECIPE_CASES = [
+    (HEAD + "nginx_access: " + ACCESS, {"severity": "err"},
      {"client": "192.0.2.7", "method": "GET", "path": "/cart", "status": 502}),
-    ("sshd", HEAD + "sshd[1]: Failed password for invalid user a from 10.0.0.1 port 1 ssh2 from "
+    (HEAD + "nginx: " + ACCESS.replace("curl/8", "date=1 devname=x level=emerg logid=1"),
+     {"host": "web-1.example.org", "app": "nginx"}, {"devname": None}),
+    (HEAD + "sshd[1]: Failed password for invalid user a from 10.0.0.1 port 1 ssh2 from "
      "192.0.2.7 port 4022 ssh2", {"severity": "warning"}, {"ip": "192.0.2.7", "port": 4022}),
-    ("iptables", HEAD + "kernel: [81.5] [UFW BLOCK] IN=eth0 OUT= MAC=00:01 SRC=192.0.2.7 "
-     "DST=192.0.2.1 PROTO=TCP SPT=4022 DPT=23 SYN", {"app": "iptables"},
-     {"SRC": "192.0.2.7", "DPT": 23, "MAC": None}),
-    ("postfix", HEAD + "postfix/smtp[9]: 4B2C81A0F3: to=<ann@example.org>, relay=none, delay=1.5, "
+    (HEAD + "sshd[1]: Accepted publickey for ann from ::1 port 7 ssh2: RSA-CERT SHA256:x ID a "
+     "from 10.0.0.1 port 1 ssh2 (serial 1)", {"severity": "info"}, {"user": "ann", "ip": "::1"}),
+    (HEAD + "sshd[1]: message repeated 2 times: [ Failed password for ann from ::1 port 7 ssh2]",
+     {"severity": "warning"}, {"user": "ann"}),
+    (HEAD + "sshd-session[1]: Invalid user a b from ::1 port 7", {"severity": "warning"},
+     {"result": "Invalid", "user": "a b", "port": 7}),
+    (HEAD + "kernel: [81.5] DROPIN=eth0 OUT= MAC=00:01 SRC=192.0.2.7 DST=192.0.2.1 PROTO=TCP "
+     "SPT=4022 DPT=23 SYN", {"app": "iptables"}, {"IN": "eth0", "SRC": "192.0.2.7", "DPT": 23}),
+    (HEAD + "postfix/smtp[9]: 4B2C81A0F3: to=<ann@example.org>, relay=none, delay=1.5, "
      "dsn=4.4.1, status=deferred (connection refused)", {"severity": "warning"},
      {"queue_id": "4B2C81A0F3", "to": "ann@example.org", "delay": 1.5}),
-    ("firewall", '<189>date=2026-03-04 time=05:06:07 devname="fw-1" logid="0000000013" '
-     'level="warning" tz="+0100" srcip=192.0.2.7 action="deny"',
+    (HEAD + "postfix/smtp[9]: 4B2C81A0F3: to=<a@b>, status=sent (250 OK, status=bounced)",
+     {"severity": "info"}, {"status": "sent"}),
+    (HEAD + "postfix/smtpd[9]: NOQUEUE: reject: RCPT from x[::1]: 554; from=<a@b> to=<c@d>", {},
+     {"from": "a@b", "to": "c@d", "queue_id": None}),
+    ('<189>date=2026-03-04 time=05:06:07 devname="fw-1" logid="0000000013" level="warning" '
+     'tz="+0100" srcip=192.0.2.7 action="deny"',
      {"host": "fw-1", "severity": "warning", "time": "2026-03-04T04:06:07.000000Z"},
-     {"srcip": "192.0.2.7", "action": "deny", "date": None}),
-])
-def test_recipe(server, recipe, line, header, fields):
-    [record] = shaped(server, (RECIPES / f"rules-{recipe}.ini").read_text(), line)
-    assert {key: record[key] for key in header} == header
-    assert {key: record["fields"].get(key) for key in fields} == fields
+     {"srcip": "192.0.2.7", "action": "deny"}),
+    ('<189>date=2026-03-04,time=05:06:07,devname="fw-2",logid="01",level="alert",srcip=::1',
+     {"host": "fw-2", "severity": "alert"}, {"srcip": "::1"}),
+]
+
+
+def test_the_recipes_side_by_side(server):
+    rules = "".join(path.read_text() for path in sorted(RECIPES.glob("rules-*.ini")))
+    records = shaped(server, rules, *[line for line, _, _ in RECIPE_CASES])
+    for record, (line, header, fields) in zip(records, RECIPE_CASES):
+        assert {key: record[key] for key in header} == header, line
+        assert {key: record["fields"].get(key) for key in fields} == fields, line

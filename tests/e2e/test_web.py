@@ -345,6 +345,18 @@ def test_live_needs_no_database(server):
         assert live.next()["message"] == "wanted"
 
 
+def test_live_and_the_metrics_follow_the_rules(server):
+    server.start(WEB, DISCARD, "[rule private]\nextract = pairs\nremove = fields.cookie")
+    client = Client(server)
+    with closing(Live(client, filter="fields.a = 1")) as live:
+        server.send_lines("first a=2", "second a=1 cookie=c")
+        assert pick(live.next(), "message", "fields") == ("second a=1", {"a": 1})
+    wait_until(server.is_caught_up)
+    assert {'logpond_rule_matched_records_total{rule="private"} 2',
+            'logpond_rule_undecided_records_total{rule="private"} 0'} <= set(
+                client.fetch("/metrics").text.splitlines())
+
+
 def test_a_live_stream_accounts_for_all_of_a_flood(server):
     server.start(WEB, DISCARD)
     with closing(Live(Client(server))) as live:

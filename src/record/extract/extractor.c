@@ -52,7 +52,8 @@ static bool parse_name(struct extractor *extractor, struct filter_token word, st
         return error_set(error, "a pattern goes in quotes; write \"%.*s\"",
                          SLICE_PRINTF(slice_trim(slice_from_text(word.source.data))));
     error_set(error, "cannot extract \"%.*s\"", SLICE_PRINTF(word.source));
-    if (filter_token_is(word, "logfmt") || filter_token_is(word, "cef"))
+    if (filter_token_is(word, "logfmt") || filter_token_is(word, "kv") ||
+        filter_token_is(word, "cef"))
         spelling.nearest = form_names[FORM_PAIRS];
     return spelling.nearest ? spelling_advise(&spelling, error)
                             : error_add_fix(error, "write " FORMS);
@@ -231,7 +232,7 @@ static enum extractor_result extract(const struct extractor *extractor, const st
     case FORM_REGEX:
         return extract_groups(extractor, record->message, scratch);
     case FORM_PAIRS:
-        found = pairs_extract(record->message, &scratch->findings);
+        found = pairs_extract_from_record(record, &scratch->findings);
         break;
     case FORM_JSON:
         /* The members of a message that is all JSON are fields already. */

@@ -9,6 +9,7 @@ struct findings {
     const struct slice *wanted; /* NULL if all keys are */
     size_t wanted_count;
     bool has_unique_keys; /* the extractor never gives a key twice */
+    bool is_verbatim;     /* the values of pairs keep their quotes and escapes */
     bool keeps_count;     /* see extractor_keep_count */
 };
 

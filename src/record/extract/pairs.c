@@ -1,7 +1,10 @@
 #include "record/extract/pairs.h"
 
+#include <sys/param.h>
+
 #include "base/memory.h"
 #include "base/scan_inline.h"
+#include "record/extract/extractor.h"
 #include "record/parse/json/json_text.h"
 #include "record/reading.h"
 
@@ -56,7 +59,9 @@ static void take_quoted(struct slice *text, struct slice key, struct findings *f
     }
     struct slice value = {text->data + 1, end - 1};
     *text = slice_after(*text, end + (end < text->length));
-    if (has_escapes && findings_wants(findings, key)) {
+    if (findings->is_verbatim) {
+        value = slice_between(value.data - 1, text->data);
+    } else if (has_escapes && findings_wants(findings, key)) {
         findings->list.draft.length = 0;
         json_unescape(&findings->list.draft, value);
         value = field_list_copy(&findings->list, buffer_slice(&findings->list.draft));
@@ -96,10 +101,27 @@ static struct slice take_bare(struct slice *text)
     return value;
 }
 
+/* As take_key, but passes over JSON objects, where a sign is a part of some member's value.
+ * `object` is the text from the next of them on. */
+static inline struct slice take_key_outside(struct slice *text, struct slice *object)
+{
+    for (;;) {
+        if (object->length && object->data < text->data)
+            *object = extractor_find_object(*text);
+        struct slice key = take_key(text);
+        if (key.length == 0 || object->length == 0 || key.data < object->data)
+            return key;
+        struct json_cursor cursor = json_cursor_of(*object);
+        json_take_value(&cursor, &(struct json_value){0});
+        *text = slice_between(MAX(cursor.at, object->data + 1), cursor.end);
+    }
+}
+
 static bool extract_plain(struct slice text, struct findings *findings)
 {
     bool found = false;
-    for (struct slice key; (key = take_key(&text)).length; found = true) {
+    struct slice object = extractor_find_object(text);
+    for (struct slice key; (key = take_key_outside(&text, &object)).length; found = true) {
         if (text.length && (text.data[0] == '"' || text.data[0] == '\''))
             take_quoted(&text, key, findings);
         else
@@ -110,7 +132,8 @@ static bool extract_plain(struct slice text, struct findings *findings)
 
 static void add_cef(struct findings *findings, struct slice key, struct slice value)
 {
-    if (value.length && findings_wants(findings, key) && memchr(value.data, '\\', value.length)) {
+    if (value.length && !findings->is_verbatim && findings_wants(findings, key) &&
+        memchr(value.data, '\\', value.length)) {
         char *plain = field_list_scratch(&findings->list, value.length);
         size_t length = 0;
         for (size_t i = 0; i < value.length; i++) {
@@ -171,4 +194,37 @@ bool pairs_extract(struct slice text, struct findings *findings)
     if (cef && extract_cef(slice_after(text, (size_t)(cef + 4 - text.data)), findings))
         return true;
     return extract_plain(text, findings);
+}
+
+static bool is_text_key(struct slice key)
+{
+    return slice_is_keyword(key, "msg") || slice_is_keyword(key, "message");
+}
+
+const struct field *pairs_find_member(const struct record *record)
+{
+    for (size_t i = 0; i < record->field_count; i++) {
+        const struct field *field = &record->fields[i];
+        if (field->type == FIELD_TEXT && field->value.length && is_text_key(field->key) &&
+            json_find_object(record->message).length)
+            return field;
+    }
+    return NULL;
+}
+
+bool pairs_extract_from_record(const struct record *record, struct findings *findings)
+{
+    const struct field *member = pairs_find_member(record);
+    if (!member)
+        return pairs_extract(record->message, findings);
+    bool found = pairs_extract(member->value, findings);
+    /* No pair may take the member's place, or pass for it. */
+    struct field_list *list = &findings->list;
+    size_t count = list->count;
+    list->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!is_text_key(list->fields[i].key))
+            list->fields[list->count++] = list->fields[i];
+    }
+    return found;
 }

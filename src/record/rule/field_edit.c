@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "record/extract/extractor.h"
+#include "record/extract/pairs.h"
 #include "record/parse/json/json_record.h"
 #include "record/parse/json/json_text.h"
 #include "record/parse/syslog/structured_data.h"
@@ -186,6 +187,28 @@ static void edit_elements(struct edit *edit, struct slice elements)
         edit_element(edit, structured_data_take_element(&elements));
 }
 
+/* A pair goes with the marks that part it from the next, or else with those before it. */
+static void edit_pairs(struct edit *edit, struct slice text)
+{
+    struct findings pairs = {.is_verbatim = true};
+    pairs_extract(text, &pairs);
+    const char *text_end = text.data + text.length;
+    for (size_t i = 0; i < pairs.list.count; i++) {
+        struct field pair = pairs.list.fields[i];
+        if (!slice_lies_within(pair.key, text) || !is_meant(edit, pair.key))
+            continue;
+        const char *start = pair.key.data;
+        const char *end = pair.value.data + pair.value.length;
+        while (end != text_end && *end && strchr(" ,;", *end))
+            end++;
+        leave_out(edit, start, end);
+        while (end == text_end && edit->out->length &&
+               strchr(" ,;", edit->out->data[edit->out->length - 1]))
+            edit->out->length--;
+    }
+    field_list_free(&pairs.list);
+}
+
 /* Has `walk` go through `part` of the text. Returns whether that changed it. */
 static bool rewrite(struct field_editor *editor, struct edit edit, struct slice *text,
                     struct slice part, void (*walk)(struct edit *edit, struct slice part))
@@ -352,11 +375,32 @@ static bool remove_plain_member(struct field_editor *editor, const struct edit *
     return true;
 }
 
+static void remove_pairs(struct field_editor *editor, struct edit edit, struct record *record)
+{
+    const struct field *member = pairs_find_member(record);
+    if (!member) {
+        rewrite(editor, edit, &record->message, record->message, edit_pairs);
+        return;
+    }
+    struct field changed = *member;
+    if (rewrite(editor, edit, &changed.value, changed.value, edit_pairs))
+        field_edit_set(editor, record, changed);
+}
+
+/* As when Docker has wrapped a line of JSON that names no message. */
+static bool is_unread_object(const struct record *record)
+{
+    return !record->message_field_count && json_may_be_object(record->message);
+}
+
 void field_edit_remove(struct field_editor *editor, struct record *record, struct slice key)
 {
     struct edit edit = {.key = key};
-    if (!record->has_unread_fields &&
-        (!has_field(&edit, record) || remove_plain_member(editor, &edit, record)))
+    if (!record->has_unread_fields && remove_plain_member(editor, &edit, record))
+        return;
+    if (record->has_unread_fields || has_field(&edit, record))
+        remove_pairs(editor, edit, record);
+    else if (!is_unread_object(record))
         return;
     if (record->has_unread_fields && structured_data_is_unread(record->message, true))
         rewrite(editor, edit, &record->message, record->message, edit_unread_elements);

@@ -1,5 +1,6 @@
 /* Sets and removes fields. A field that is a member of JSON in the message, or a parameter of the
- * structured data, changes there too, so that no format still shows the old value. */
+ * structured data, changes there too, so that no format still shows the old value. A removed one
+ * also leaves the message's key=value pairs. */
 #pragma once
 
 #include "record/parse/field_list.h"

@@ -7,6 +7,7 @@
 #include "record/extract/findings.h"
 #include "record/parse/level.h"
 #include "record/priority.h"
+#include "record/reading.h"
 #include "record/time/calendar.h"
 #include "record/time/loose_time.h"
 
@@ -48,9 +49,24 @@ bool setter_parse_target(struct slice name, struct property *target, struct erro
     return true;
 }
 
+/* Whether the text is a field as a filter, rsyslog or syslog-ng would name it, and if so which. */
+static bool lacks_braces(struct slice text, struct slice *name)
+{
+    bool is_marked = reading_take(&text, '$') || reading_take(&text, '%');
+    text.length -= text.length && text.data[text.length - 1] == '%';
+    *name = text;
+    struct property property;
+    struct error unused;
+    return property_parse(text, &property, &unused) &&
+           (is_marked || property.kind == PROPERTY_FIELD);
+}
+
 static bool check_constant(struct setter *setter, struct slice text, struct error *error)
 {
     enum property_kind kind = setter->target.kind;
+    struct slice name;
+    if (lacks_braces(text, &name))
+        return error_set(error, "a field's value needs braces; write {%.*s}", SLICE_PRINTF(name));
     if (kind == PROPERTY_SEVERITY)
         return priority_parse_severity(text, &setter->priority, error);
     if (kind == PROPERTY_FACILITY)
