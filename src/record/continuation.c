@@ -63,10 +63,24 @@ static bool starts_with_any(struct slice line, const char *const *starts)
 
 static bool opens_trace(struct slice line)
 {
-    static const char *const starts[] = {"Exception in thread ",  "Unhandled exception. ",
-                                         "Unhandled Exception: ", "panic: ",
-                                         "fatal error: ",         NULL};
+    static const char *const starts[] = {"Exception in thread ",
+                                         "Unhandled exception. ",
+                                         "Unhandled Exception: ",
+                                         "panic: ",
+                                         "fatal error: ",
+                                         "thread '",
+                                         "** (",
+                                         NULL};
     return starts_with_any(line, starts) || names_exception(line);
+}
+
+/* "app.rb:5:in `pay'", which Ruby's loggers do not indent. */
+static bool is_ruby_frame(struct slice line)
+{
+    struct slice word = header_word(HEADER_WORD_TAG, line);
+    struct slice rest = slice_after(line, word.length);
+    return ends_with(word, SLICE(":in")) &&
+           (slice_starts_with(rest, SLICE(" `")) || slice_starts_with(rest, SLICE(" '")));
 }
 
 static bool starts_trace_part(struct slice line)
@@ -77,23 +91,43 @@ static bool starts_trace_part(struct slice line)
         "During handling of the above",
         "Stack trace:",
         "The above exception was",
-        "goroutine ",
-        "created by ",
         "--- End of ",
         "stack backtrace:",
+        "stack traceback:",
+        "note: run with `RUST_",
         "[signal SIG",
+        "#0 ",
         NULL,
     };
-    if (starts_with_any(line, starts))
-        return true;
-    /* PHP numbers its frames. */
-    return reading_take(&line, '#') && reading_take_number(&line, 3, &(int){0}) &&
-           reading_take(&line, ' ');
+    return starts_with_any(line, starts) || is_ruby_frame(line) ||
+           (slice_starts_with(line, SLICE("goroutine ")) && ends_with(line, SLICE("]:")));
 }
 
-/* Python ends a trace with the exception, and Go does not indent the names of functions. */
+static bool starts_with_java_level(struct slice line)
+{
+    static const char *const starts[] = {
+        "SEVERE: ", "WARNING: ", "INFO: ", "CONFIG: ", "FINE: ", "FINER: ", "FINEST: ", NULL};
+    return starts_with_any(line, starts);
+}
+
+/* java.util.logging gives "Mar 04, 2026 5:06:07 AM org.shop.Cart pay" a line of its own. */
+static bool is_java_heading(struct slice record)
+{
+    const char *comma = record.length < LOOK_BACK ? memrchr(record.data, ',', record.length) : NULL;
+    if (!comma)
+        return false;
+    struct slice rest = slice_after(record, (size_t)(comma + 1 - record.data));
+    int number;
+    return reading_take(&rest, ' ') && reading_take_number(&rest, 4, &number) &&
+           reading_take(&rest, ' ') && reading_take_number(&rest, 2, &number) &&
+           reading_take(&rest, ':') && !contains(rest, "\n") && !contains(rest, ": ");
+}
+
+/* Whether the line is one that is not indented, and that only a trace in progress vouches for. */
 static bool goes_on_with_trace(struct slice record, struct slice line)
 {
+    static const char *const footers[] = {"Node.js v",     "note: Some details are",    "[SQL: ",
+                                          "[parameters: ", "(Background on this error", NULL};
     if (record.length > LOOK_BACK)
         record = slice_after(record, record.length - LOOK_BACK);
     const char *end = memrchr(record.data, '\n', record.length);
@@ -101,13 +135,21 @@ static bool goes_on_with_trace(struct slice record, struct slice line)
         return false;
     struct slice last = slice_after(record, (size_t)(end + 1 - record.data));
     struct slice word = header_word(HEADER_WORD_TAG, line);
+    if (starts_with_any(line, footers))
+        return true;
     if (line.length == 1)
         return line.data[0] == '}' || line.data[0] == ']';
+    /* PHP numbers its frames. */
+    if (line.data[0] == '#')
+        return last.data[0] == '#' && decimal_is_digit(line.data[1]);
+    /* Go does not indent the names of functions. */
     if (ends_with(line, SLICE(")")) && memchr(word.data, '(', word.length))
         return last.data[0] == '\t' || slice_starts_with(last, SLICE("goroutine "));
     if (last.data[0] == '\t' && contains(last, ".go:"))
         return slice_starts_with(line, SLICE("exit status ")) ||
+               slice_starts_with(line, SLICE("created by ")) ||
                (word.length == line.length && contains(word, "."));
+    /* Python ends a trace with the exception. */
     return is_indented(last) && (ends_with(word, SLICE(":")) || word.length == line.length) &&
            (contains(record, "Traceback (") || contains(record, "\n  File \""));
 }
@@ -115,27 +157,62 @@ static bool goes_on_with_trace(struct slice record, struct slice line)
 bool continuation_is_frame(struct slice line)
 {
     static const char *const starts[] = {"at ", "File \"", "---> ", "+ Exception Group ", NULL};
-    return is_indented(line) && slice_trim(line).length &&
-           starts_with_any(slice_trim(line), starts);
+    static const char *const places[] = {".go:", ".rb:", ".ex:", ".erl:", ") called at "};
+    if (!is_indented(line))
+        return false;
+    line = slice_trim(slice_head(line, LOOK_BACK));
+    bool found = line.length && starts_with_any(line, starts);
+    for (size_t i = 0; i < COUNT_OF(places) && !found; i++)
+        found = contains(line, places[i]);
+    return found;
+}
+
+/* "Mar  4 05:" is known without being parsed. */
+static bool has_usual_start(struct slice line)
+{
+    return !continuation_may_start(line.data[0]) ||
+           (line.length > 9 && line.data[3] == ' ' && line.data[9] == ':' && !is_indented(line) &&
+            decimal_is_digit(line.data[8]));
+}
+
+bool continuation_may_be_second(struct slice line)
+{
+    return !has_usual_start(line) && (is_indented(line) || starts_trace_part(line) ||
+                                      opens_trace(line) || starts_with_java_level(line));
+}
+
+static bool has_header(struct slice record, const struct timestamp_reader *times)
+{
+    record = slice_head(record, LOOK_BACK);
+    const char *end = memchr(record.data, '\n', record.length);
+    return record.data[0] == '<' || is_dated(record, times) ||
+           (end && is_java_heading(slice_between(record.data, end)));
+}
+
+bool continuation_is_stray(struct slice record, struct slice line,
+                           const struct timestamp_reader *times)
+{
+    return !has_usual_start(line) && has_header(record, times) && !is_dated(line, times);
 }
 
 enum continuation continuation_follows(struct slice record, struct slice line,
                                        const struct timestamp_reader *times)
 {
-    /* A whole object takes nothing more, and "Mar  4 05:" is known without being parsed. */
-    if (!continuation_may_start(line.data[0]) || is_indented(record) ||
-        (line.length > 9 && line.data[3] == ' ' && line.data[9] == ':' && !is_indented(line)) ||
+    /* A whole object takes nothing more. */
+    if (has_usual_start(line) || is_indented(record) ||
         (slice_starts_with(record, SLICE("{\"")) && record.data[record.length - 1] == '}'))
         return CONTINUATION_NONE;
-    if (starts_trace_part(line) || continuation_is_frame(line))
+    if (is_indented(line)) {
+        if (is_dated(line, times))
+            return CONTINUATION_NONE;
+        return continuation_is_frame(line) ? CONTINUATION_TRACE : CONTINUATION_INDENT;
+    }
+    if (starts_trace_part(line) || (starts_with_java_level(line) && is_java_heading(record)))
         return CONTINUATION_TRACE;
-    if (is_indented(line))
-        return is_dated(line, times) ? CONTINUATION_NONE : CONTINUATION_INDENT;
     if (goes_on_with_trace(record, line))
         return is_dated(line, times) ? CONTINUATION_NONE : CONTINUATION_TRACE;
     /* Where records have no header, an exception is more likely the start of something new. */
-    if (!opens_trace(line) ||
-        (record.data[0] != '<' && !is_dated(slice_head(record, LOOK_BACK), times)))
+    if (!opens_trace(line) || !has_header(record, times))
         return CONTINUATION_NONE;
     /* Java leaves out the frames of an exception that is thrown often. */
     return contains(header_word(HEADER_WORD_TAG, line), ".") ? CONTINUATION_TRACE

@@ -22,6 +22,14 @@ enum continuation {
 /* Whether the line is indented and names a call, as "  at f (a.js:1)" does. */
 bool continuation_is_frame(struct slice line);
 
+/* Whether the line could continue some record of one line. This is quicker than the next two. */
+bool continuation_may_be_second(struct slice line);
+
+/* Whether `line` lacks the priority or date that `record` starts with. It may then be part of an
+ * exception's message, which only a frame after it can show. */
+bool continuation_is_stray(struct slice record, struct slice line,
+                           const struct timestamp_reader *times);
+
 /* Whether `line` belongs to the `record` before it. Neither is empty. */
 enum continuation continuation_follows(struct slice record, struct slice line,
                                        const struct timestamp_reader *times);

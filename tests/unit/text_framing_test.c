@@ -92,7 +92,7 @@ START_TEST(frames_that_end_in_nul_may_hold_newlines)
 {
     EXPECT("<1>one\0<1>two\nlines\0", "[<1>one][<1>two\nlines]");
     EXPECT("<1>one\n\0<1>two\n\0", "[<1>one][<1>two]");
-    EXPECT("<1>one\nmore\0<1>two\nlines\0", "[<1>one][more][<1>two\nlines]");
+    EXPECT("<1>one\nmore\0<1>two\nlines\0", "[<1>one\nmore][<1>two\nlines]");
 }
 END_TEST
 
@@ -201,14 +201,47 @@ START_TEST(a_stack_trace_belongs_to_the_syslog_line_before_it)
                  "--- End of stack trace from previous location ---\n   at C.D()");
     EXPECT_TRACE("Error: gone\n    at f (/a.js:1:2) {\n  code: 'E'\n}");
     EXPECT_TRACE("TypeError [ERR_INVALID_ARG]: bad\n    at f (/a.js:1:2)");
+    EXPECT_TRACE("a.rb:5:in `pay': no (RuntimeError)\n\tfrom a.rb:9:in `<main>'");
+    EXPECT_TRACE("NoMethodError (undefined x):\n\napp/a.rb:5:in 'A#b'\nlib/c.rb:1:in 'd'");
+    EXPECT_TRACE("java.lang.AssertionError: \nExpected: 1\n     but: 2\n\tat a.B.c(B.java:1)");
+    EXPECT_TRACE("/a.js:3\n  throw e\n  ^\n\nError: x\n    at f (/a.js:3:1)\n\nNode.js v20.1.0");
+    EXPECT_TRACE("main.pay\n\t/a.go:5\nruntime.main\n\t/proc.go:250\ncreated by main.f\n\t/a.go:1");
+    EXPECT_TRACE("thread 'main' panicked at a.rs:2:5:\nno\nstack backtrace:\n   0: main");
+    EXPECT_TRACE("Stack trace:\n#0 /a.php(3): f()\n#1 {main}\n  thrown in /a.php on line 2");
+    EXPECT_TRACE("** (RuntimeError) no\n    (shop 0.1.0) lib/a.ex:5: A.pay/1");
+    EXPECT("<11>a\nKeyError: two\nlines\0<14>b\0", "[<11>a\nKeyError: two\nlines][<14>b]");
     EXPECT("<11>a\r\n\tat b\r\n\tat c", "[<11>a\n\tat b\n\tat c]");
     EXPECT("<11>a\nwww.example.org\n<11>b\n 2026-03-04 05:06:07 c\n<11>d\n{\"e\":1}\n",
            "[<11>a][www.example.org][<11>b][ 2026-03-04 05:06:07 c][<11>d][{\"e\":1}]");
     EXPECT("<11>a\n  step 2\n<11>b\nError: c\nError: d\n",
            "[<11>a][  step 2][<11>b][Error: c][Error: d]");
+    EXPECT("<11>a\nb\n\nc\ngoroutine 5 ended\ncreated by ann\n#1 wins\n",
+           "[<11>a][b][c][goroutine 5 ended][created by ann][#1 wins]");
     EXPECT("<html>\n  <body>\n", "[<html>][  <body>]");
     limit = LIMIT;
     EXPECT("<11>a\n\tat 123456789\n\tat 123456789\n", "[<11>a\n\tat 123456789][\tat 123456789]");
+}
+END_TEST
+
+/* The lines before it bring the framing onto its fast path. */
+#define EXPECT_PLAIN(record)                                                                       \
+    EXPECT("a\nb\nc\nd\ne\n" record "\nINFO: f\ng\n\tat h\n",                                      \
+           "[a][b][c][d][e][" record "][INFO: f][g\n\tat h]")
+
+START_TEST(a_stack_trace_belongs_to_a_line_with_no_priority_too)
+{
+    limit = MIB;
+    EXPECT(
+        "a\nb\nc\nd\ne\n2026-03-04 05:06:07 ERROR f\na.b.Gone: x\n\tat g\nMar  4 05:06:07 h i:\n"
+        "Error: j\n    at k\nMar 04, 2026 5:06:07 AM a.B c\nSEVERE: no\na.b.Gone\n\tat d\n\n"
+        "Mar 04, 2026 5:06:08 AM a.B c\nINFO: yes\nINFO: alone\n",
+        "[a][b][c][d][e][2026-03-04 05:06:07 ERROR f\na.b.Gone: x\n\tat g][Mar  4 05:06:07 h i:\n"
+        "Error: j\n    at k][Mar 04, 2026 5:06:07 AM a.B c\nSEVERE: no\na.b.Gone\n\tat d]"
+        "[Mar 04, 2026 5:06:08 AM a.B c\nINFO: yes][INFO: alone]");
+    EXPECT_PLAIN("ERROR:root:no\nTraceback (most recent call last):\n  File \"a\"\nKeyError: 1");
+    EXPECT_PLAIN("java.io.IOException: gone\n\tat a.B.c(B.java:1)");
+    EXPECT_PLAIN("panic: no\n\ngoroutine 1 [running]:\nmain.main()\n\t/a.go:9");
+    EXPECT("{\"a\":1}\n\tat b\n", "[{\"a\":1}][\tat b]");
 }
 END_TEST
 
@@ -227,6 +260,8 @@ static bool is_held_after(struct text_framing *framing, struct slice read)
 START_TEST(a_record_waits_only_where_a_trace_is_likely)
 {
     struct text_framing framing = {0};
+    ck_assert(is_held_after(&framing, SLICE("<14>first\n")));
+    ck_assert(!is_held_after(&framing, SLICE("plain\n")));
     ck_assert(!is_held_after(&framing, SLICE("<14>fine\n")));
     ck_assert(is_held_after(&framing, SLICE("<11>failed\n")));
     ck_assert(is_held_after(&framing, SLICE("<14>caught an exception\n")));
@@ -453,6 +488,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, records_with_nothing_between_them_are_parted);
     tcase_add_test(tests, json_objects_end_at_their_own_brace);
     tcase_add_loop_test(tests, a_stack_trace_belongs_to_the_syslog_line_before_it, 0, 2);
+    tcase_add_test(tests, a_stack_trace_belongs_to_a_line_with_no_priority_too);
     tcase_add_test(tests, a_record_waits_only_where_a_trace_is_likely);
     tcase_add_test(tests, text_that_looks_like_framing_stays_in_its_record);
     tcase_add_test(tests, a_long_trace_between_nuls_is_one_record);

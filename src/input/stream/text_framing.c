@@ -4,6 +4,7 @@
 
 #include "base/scan_inline.h"
 #include "input/stream/octet_count.h"
+#include "record/continuation.h"
 
 /* A counted frame adds one to the credit and a line takes two, so one odd frame changes little. */
 enum { MOST_CREDIT = 4, LINE_COST = 2, LEAST_CREDIT = -4 * LINE_COST };
@@ -101,15 +102,15 @@ static void add_line(struct text_framing *framing, struct slice line, enum text_
     struct octet_count count;
     bool was_counted = (end == TEXT_COUNTED || framing->search.expected == TEXT_COUNTED) &&
                        read_count(framing, line, &count) == ALIKE;
-    if (!was_counted && framing->is_syslog) {
-        trace_joiner_add(&framing->trace, without_cr(line), end == TEXT_LF, output);
+    if (!was_counted) {
+        trace_joiner_add(&framing->trace, without_cr(line), end, output);
         return;
     }
     trace_joiner_close(&framing->trace, output);
-    if (was_counted && count.body.length + (end != TEXT_COUNTED) < count.length)
+    if (count.body.length + (end != TEXT_COUNTED) < count.length)
         frame_output_unfinished(output, count.body);
     else
-        frame_output_add(output, without_cr(was_counted ? count.body : line));
+        frame_output_add(output, without_cr(count.body));
 }
 
 /* Each of these takes from the front of `bytes`, and returns 0 if it needs more. */
@@ -213,13 +214,15 @@ ALWAYS_INLINE size_t cut_usual_lines(struct text_framing *framing, struct slice 
         size_t end = scan_for(SCAN_LINE_END, window, true, to);
         if (end == 0 || end == window.length || rest.data[end] != line_end)
             break;
-        length = without_cr(slice_head(rest, end)).length;
+        struct slice line = without_cr(slice_head(rest, end));
+        if (!is_syslog && continuation_may_start(line.data[0]) && continuation_may_be_second(line))
+            break;
+        length = line.length;
         batch_add_placed_frame(output->batch, length, false);
         rest = slice_after(rest, end + 1);
     }
-    if (length && is_syslog && line_end == '\n')
-        framing->trace =
-            (struct trace_joiner){.placed = length, .patience = framing->trace.patience};
+    if (length && line_end == '\n')
+        trace_joiner_note_placed(&framing->trace, length);
     return bytes.length - rest.length;
 }
 
@@ -317,7 +320,7 @@ void text_framing_finish(struct text_framing *framing, struct slice rest,
     if (!is_line)
         read_count(framing, rest, &count);
     if (is_line && output->state == STREAM_CLOSED) {
-        trace_joiner_add(&framing->trace, without_cr(rest), false, output);
+        trace_joiner_add(&framing->trace, without_cr(rest), TEXT_UNDECIDED, output);
         return;
     }
     trace_joiner_close(&framing->trace, output);

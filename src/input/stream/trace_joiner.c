@@ -8,9 +8,9 @@
 #include "record/reading.h"
 #include "record/time/zone.h"
 
-enum { PATIENCE = 16, MOST_BLANKS = 3, HINT_REACH = 512 };
+enum { PATIENCE = 16, MOST_BLANKS = 3, MOST_DOUBTFUL_LINES = 16, HINT_REACH = 512 };
 
-/* The open record if it has a priority, or else the empty slice. */
+/* The open record, or the empty slice if there is none that a trace could follow. */
 static struct slice open_record(const struct trace_joiner *joiner,
                                 const struct frame_output *output)
 {
@@ -18,7 +18,9 @@ static struct slice open_record(const struct trace_joiner *joiner,
         return buffer_slice(&joiner->held);
     struct slice all = buffer_slice(&output->batch->bytes);
     struct slice last = slice_after(all, all.length - joiner->placed);
-    return last.data[0] == '<' && octet_count_or_priority(last) == ALIKE ? last : (struct slice){0};
+    bool takes_none = last.data[0] == ' ' || last.data[0] == '\t' || last.data[0] == '{' ||
+                      (last.data[0] == '<' && octet_count_or_priority(last) != ALIKE);
+    return takes_none ? (struct slice){0} : last;
 }
 
 static void hold(struct trace_joiner *joiner, struct frame_output *output)
@@ -34,54 +36,91 @@ static void hold(struct trace_joiner *joiner, struct frame_output *output)
 void trace_joiner_close(struct trace_joiner *joiner, struct frame_output *output)
 {
     if (joiner->held.length) {
-        struct slice all = buffer_slice(&joiner->held);
-        struct slice record = slice_head(all, all.length - joiner->opener);
-        frame_output_add(output, joiner->opener ? slice_without_line_end(record) : record);
-        frame_output_add(output, slice_after(all, record.length));
+        struct slice rest = buffer_slice(&joiner->held);
+        const char *end = rest.data + rest.length - joiner->doubtful;
+        /* No frame has vouched for the doubtful lines, so each is a record. */
+        while (end && end < rest.data + rest.length) {
+            frame_output_add(output, slice_between(rest.data, end));
+            rest = slice_after(rest, (size_t)(end + 1 - rest.data));
+            end = memchr(rest.data, '\n', rest.length);
+        }
+        frame_output_add(output, rest);
         buffer_free(&joiner->held);
     }
-    *joiner = (struct trace_joiner){.patience = joiner->patience};
+    trace_joiner_note_placed(joiner, 0);
 }
 
-static enum continuation judge(const struct trace_joiner *joiner, struct slice line,
-                               const struct frame_output *output)
+/* Whether the record is of the kind that a trace follows. */
+static bool announces_trace(struct slice record)
+{
+    static const char *const hints[] = {"xception", "Error", "ERROR", "panic", "Traceback"};
+    int priority = 0;
+    if (reading_take(&record, '<') && reading_take_number(&record, 3, &priority) &&
+        priority % SEVERITY_COUNT <= SEVERITY_WARNING)
+        return true;
+    bool found = record.length && record.data[record.length - 1] == ':';
+    record = slice_head(record, HINT_REACH);
+    for (size_t i = 0; i < COUNT_OF(hints) && !found; i++)
+        found = memmem(record.data, record.length, hints[i], strlen(hints[i]));
+    return found;
+}
+
+enum verdict { STANDS_ALONE, DOUBTFUL, DOUBTFUL_OPENER, BELONGS };
+
+static enum verdict judge(const struct trace_joiner *joiner, struct slice line,
+                          const struct frame_output *output)
 {
     if (line.length == 0 || !continuation_may_start(line.data[0]))
-        return CONTINUATION_NONE;
+        return STANDS_ALONE;
     /* A line that would take the record past the limit stands alone, so that none is lost. */
     struct slice record = open_record(joiner, output);
     if (record.length == 0 || record.length + joiner->blanks + line.length >= output->limit)
-        return CONTINUATION_NONE;
-    enum continuation kind = continuation_follows(
-        record, line, &(struct timestamp_reader){.zone = zone_local(), .received = clock_wall()});
-    /* An indent alone starts no trace, and one doubtful line does not vouch for another. */
-    if ((kind == CONTINUATION_INDENT && !joiner->is_continued) ||
-        (kind == CONTINUATION_OPENER && joiner->opener))
-        return CONTINUATION_NONE;
-    return kind;
+        return STANDS_ALONE;
+    struct timestamp_reader times = {.zone = zone_local(), .received = clock_wall()};
+    enum continuation kind = continuation_follows(record, line, &times);
+    /* An indent alone starts no trace. */
+    if (kind == CONTINUATION_TRACE || (kind == CONTINUATION_INDENT && joiner->takes_indent))
+        return BELONGS;
+    if (joiner->doubtful_lines == MOST_DOUBTFUL_LINES)
+        return STANDS_ALONE;
+    if (kind == CONTINUATION_OPENER)
+        return DOUBTFUL_OPENER;
+    bool expects_trace = joiner->takes_indent || joiner->doubtful ||
+                         (record.data[0] == '<' && announces_trace(record));
+    return expects_trace && continuation_is_stray(record, line, &times) ? DOUBTFUL : STANDS_ALONE;
 }
 
-void trace_joiner_add(struct trace_joiner *joiner, struct slice line, bool ends_in_newline,
+void trace_joiner_add(struct trace_joiner *joiner, struct slice line, enum text_style end,
                       struct frame_output *output)
 {
-    enum continuation kind = judge(joiner, line, output);
-    if (kind != CONTINUATION_NONE) {
-        hold(joiner, output);
-        buffer_append(&joiner->held, slice_head(SLICE("\n\n\n\n"), joiner->blanks + 1U));
-        buffer_append(&joiner->held, line);
-        joiner->blanks = 0;
-        joiner->is_continued = true;
-        joiner->opener = kind == CONTINUATION_OPENER ? line.length : 0;
-    } else {
+    enum verdict verdict = judge(joiner, line, output);
+    if (verdict == STANDS_ALONE) {
         trace_joiner_close(joiner, output);
         frame_output_add(output, line);
         joiner->placed = line.length <= output->limit ? line.length : 0;
+    } else {
+        hold(joiner, output);
+        struct slice gap = slice_head(SLICE("\n\n\n\n"), joiner->blanks + 1U);
+        buffer_append(&joiner->held, gap);
+        buffer_append(&joiner->held, line);
+        joiner->blanks = 0;
+        joiner->takes_indent = verdict != DOUBTFUL;
+        /* A sender that ends its records with a NUL means its newlines as text. */
+        bool is_sure = verdict == BELONGS || end == TEXT_NUL;
+        joiner->doubtful = is_sure ? 0 : joiner->doubtful + gap.length + line.length;
+        joiner->doubtful_lines = is_sure ? 0 : joiner->doubtful_lines + 1;
     }
     /* A frame that stands alone is from a trace that came too late. */
-    if (kind == CONTINUATION_TRACE || (line.length && continuation_is_frame(line)))
+    if (verdict == BELONGS || (line.length && continuation_is_frame(line)))
         joiner->patience = PATIENCE;
-    if (!ends_in_newline)
+    if (end != TEXT_LF)
         trace_joiner_close(joiner, output);
+}
+
+void trace_joiner_note_placed(struct trace_joiner *joiner, size_t length)
+{
+    *joiner = (struct trace_joiner){
+        .placed = length, .patience = joiner->patience, .has_paused = joiner->has_paused};
 }
 
 void trace_joiner_add_blank(struct trace_joiner *joiner, struct frame_output *output)
@@ -90,27 +129,15 @@ void trace_joiner_add_blank(struct trace_joiner *joiner, struct frame_output *ou
         trace_joiner_close(joiner, output);
 }
 
-/* Whether the record is of the kind that a trace follows. */
-static bool announces_trace(struct slice record)
-{
-    static const char *const hints[] = {"xception", "Error", "panic", "Traceback"};
-    int priority = 0;
-    if (reading_take(&record, '<') && reading_take_number(&record, 3, &priority) &&
-        priority % SEVERITY_COUNT <= SEVERITY_ERR)
-        return true;
-    bool found = record.data[record.length - 1] == ':';
-    record = slice_head(record, HINT_REACH);
-    for (size_t i = 0; i < COUNT_OF(hints) && !found; i++)
-        found = memmem(record.data, record.length, hints[i], strlen(hints[i]));
-    return found;
-}
-
 static bool is_worth_a_wait(struct trace_joiner *joiner, struct slice record,
                             enum stream_state state)
 {
     if (state != STREAM_PAUSED)
         return state == STREAM_FLOWING;
-    if (joiner->held.length || joiner->came_in_pieces || announces_trace(record))
+    /* Nothing is known yet of how a new syslog sender writes its traces. */
+    bool is_first = !joiner->has_paused && record.data[0] == '<';
+    joiner->has_paused = true;
+    if (is_first || joiner->held.length || joiner->came_in_pieces || announces_trace(record))
         return true;
     if (joiner->patience == 0)
         return false;
