@@ -128,6 +128,7 @@ static bool goes_on_with_trace(struct slice record, struct slice line)
 {
     static const char *const footers[] = {"Node.js v",     "note: Some details are",    "[SQL: ",
                                           "[parameters: ", "(Background on this error", NULL};
+    bool has_priority = record.data[0] == '<';
     if (record.length > LOOK_BACK)
         record = slice_after(record, record.length - LOOK_BACK);
     const char *end = memrchr(record.data, '\n', record.length);
@@ -149,8 +150,10 @@ static bool goes_on_with_trace(struct slice record, struct slice line)
         return slice_starts_with(line, SLICE("exit status ")) ||
                slice_starts_with(line, SLICE("created by ")) ||
                (word.length == line.length && contains(word, "."));
-    /* Python ends a trace with the exception. */
-    return is_indented(last) && (ends_with(word, SLICE(":")) || word.length == line.length) &&
+    /* Python ends a trace with the exception. Among records with a priority, the lines after that
+     * are the rest of its message. */
+    return (is_indented(last) ? ends_with(word, SLICE(":")) || word.length == line.length
+                              : has_priority) &&
            (contains(record, "Traceback (") || contains(record, "\n  File \""));
 }
 
@@ -161,7 +164,9 @@ bool continuation_is_frame(struct slice line)
     if (!is_indented(line))
         return false;
     line = slice_trim(slice_head(line, LOOK_BACK));
-    bool found = line.length && starts_with_any(line, starts);
+    bool found = (line.length && starts_with_any(line, starts)) ||
+                 (slice_starts_with(line, SLICE("... ")) &&
+                  (ends_with(line, SLICE(" more")) || ends_with(line, SLICE(" frames omitted"))));
     for (size_t i = 0; i < COUNT_OF(places) && !found; i++)
         found = contains(line, places[i]);
     return found;

@@ -182,6 +182,7 @@ START_TEST(json_objects_end_at_their_own_brace)
 }
 END_TEST
 
+#define EXPECT_WHOLE(trace) EXPECT("<11>a\n" trace "\n<14>b\n", "[<11>a\n" trace "][<14>b]")
 #define EXPECT_TRACE(trace)                                                                        \
     EXPECT("<11>failed\n" trace "\nplain words\n<14>next\n",                                       \
            "[<11>failed\n" trace "][plain words][<14>next]")
@@ -190,10 +191,11 @@ START_TEST(a_stack_trace_belongs_to_the_syslog_line_before_it)
 {
     limit = MIB;
     between_reads = _i ? STREAM_PAUSED : STREAM_FLOWING;
-    EXPECT_TRACE("org.shop.Cart$Empty: none\n\tat a.B.c(B.java:1)\nCaused by: x\n\t... 3 more");
-    EXPECT_TRACE("Traceback (most recent call last):\n  File \"a.py\", line 1\n    f()\nKeyError: 1"
-                 "\n\nDuring handling of the above exception, another exception occurred:\n\n"
-                 "Traceback (most recent call last):\n  File \"a.py\", line 3\nshop.Gone: no");
+    EXPECT_TRACE("org.shop.Cart$Empty: none\n\tat a.B.c(B.java:1)\nCaused by: x\ny\n\t... 3 more");
+    EXPECT_WHOLE(
+        "Traceback (most recent call last):\n  File \"a.py\", line 1\n    f()\nKeyError: 1"
+        "\n\nDuring handling of the above exception, another exception occurred:\n\n"
+        "Traceback (most recent call last):\n  File \"a.py\", line 3\nshop.Gone: two\nlines");
     EXPECT_TRACE("panic: nil map\n[signal SIGSEGV: x]\n\ngoroutine 1 [running]:\nmain.(*T).f(0x1)\n"
                  "\t/a.go:5 +0x1d\nmain.main()\n\t/a.go:9\nexit status 2");
     EXPECT_TRACE("System.Data.SqlException (0x80131904): lost\n ---> System.Exception: x\n"
