@@ -9,9 +9,7 @@
 
 #include "base/clock.h"
 #include "base/descriptors.h"
-#include "base/loss.h"
 #include "base/memory.h"
-#include "input/stream/foreign_client.h"
 #include "input/stream/logging_handler_parts.h"
 
 /* A connection gets one read a turn, so that a flood cannot keep the reactor from a quiet sender.
@@ -25,165 +23,10 @@
 #define LINE_END_PATIENCE (3 * SECOND)
 #define PARTING_LIMIT (5 * SECOND)
 
-static struct frame_output begin_frames(struct logging_handler *handler)
-{
-    struct frame_output output =
-        intake_begin(handler->source.intake, handler->source.input, handler->origin);
-    output.replies = &handler->held_replies;
-    return output;
-}
-
-static void end_frames(struct logging_handler *handler, const struct frame_output *output)
-{
-    uint32_t records =
-        intake_end(handler->source.intake, output, handler->source.input, handler->origin.peer);
-    if (records)
-        logging_handler_charge(handler, records);
-}
-
-static void say_goodbye_if_due(struct logging_handler *handler)
-{
-    if (handler->stage != STAGE_CLOSING || handler->held_replies.length)
-        return;
-    if (handler->framer.protocol == PROTOCOL_RELP) {
-        struct buffer goodbye = {0};
-        relp_framing_say_goodbye(&goodbye);
-        transport_send(&handler->transport, buffer_slice(&goodbye));
-        buffer_free(&goodbye);
-    }
-    transport_end(&handler->transport);
-}
-
-static void begin_closing(struct logging_handler *handler)
-{
-    handler->stage = STAGE_CLOSING;
-    say_goodbye_if_due(handler);
-}
-
-/* Reports a stream that cannot be read any further, and begins to close it. Returns whether there
- * are replies to wait for. */
-static bool close_broken_stream(struct logging_handler *handler, const struct error *error)
-{
-    logging_handler_report_closing(handler, error->text);
-    loss_add(LOSS_BROKEN_STREAM, 1);
-    if (handler->held_replies.length)
-        begin_closing(handler);
-    return handler->held_replies.length > 0;
-}
-
-/* Empty `plain` text has the framer decide on what it holds. This and take_bytes return whether the
- * connection is to be read any further. */
-static bool cut_frames(struct logging_handler *handler, struct slice plain)
-{
-    size_t held_before = handler->framer.unfinished.length;
-    size_t replies_before = handler->held_replies.length;
-    struct frame_output output = begin_frames(handler);
-    struct error error;
-    bool sound = plain.length ? framer_feed(&handler->framer, plain, &output, &error)
-                              : framer_reconsider(&handler->framer, &output, &error);
-    if (handler->held_replies.length > replies_before)
-        intake_await_sync(&handler->source, handler->held_replies.length - replies_before);
-    logging_handler_time_wait(handler, output.batch->run_count > 0);
-    end_frames(handler, &output);
-    /* Each line has its own time to end in. */
-    if (handler->framer.unfinished.length < held_before + plain.length &&
-        !framer_awaits_first_end(&handler->framer))
-        reactor_remove(&handler->timer);
-
-    if (!sound)
-        return close_broken_stream(handler, &error);
-    if (handler->framer.protocol == PROTOCOL_RELP && handler->framer.relp.closed)
-        begin_closing(handler);
-    return true;
-}
-
-static void begin_records(struct logging_handler *handler)
-{
-    handler->stage = STAGE_RECORDS;
-    handler->origin = input_origin(handler->source.input, &handler->greeting.peer, handler->peer);
-    if (handler->source.is_tls)
-        transport_start_tls(&handler->transport, handler->source.input->tls);
-}
-
-/* An HTTP client that sends no TLS to a TLS port gets its answer in plain text. */
-static enum likeness answer_plain_http(struct logging_handler *handler, struct slice bytes,
-                                       bool has_ended)
-{
-    struct buffer answer = {0};
-    struct error error;
-    enum likeness http = foreign_client_detect_http(
-        bytes, has_ended ? STREAM_CLOSED : STREAM_PAUSED, &answer, &error);
-    if (http == ALIKE) {
-        transport_send(&handler->transport, buffer_slice(&answer));
-        begin_closing(handler);
-        close_broken_stream(handler, &error);
-    }
-    buffer_free(&answer);
-    return http;
-}
-
-/* Passes what was read through the greeting, TLS and the framer. */
-static bool take_bytes(struct logging_handler *handler, struct slice bytes)
-{
-    /* A connection that is closing is still read, since closing on unread bytes would destroy the
-     * replies. */
-    if (handler->stage == STAGE_CLOSING)
-        return true;
-    if (handler->stage == STAGE_GREETING) {
-        bool has_ended = bytes.length == 0;
-        enum greeting_result result =
-            greeting_feed(&handler->greeting, handler->source.input, &bytes);
-        if (result == GREETING_REFUSED)
-            greeting_release(&handler->greeting);
-        if (result != GREETING_DONE)
-            return result == GREETING_UNFINISHED;
-        enum likeness http =
-            handler->source.is_tls ? answer_plain_http(handler, bytes, has_ended) : UNLIKE;
-        if (http == MAYBE)
-            greeting_hold(&handler->greeting, bytes);
-        if (http != UNLIKE)
-            return true;
-        begin_records(handler);
-    }
-    bool was_shaking_hands = awaits_handshake(handler);
-    struct error error;
-    enum tls_status status = transport_decode(&handler->transport, &bytes,
-                                              intake_plain_text(handler->source.intake), &error);
-    /* A reload may have changed `ca` since the handshake began. */
-    if (was_shaking_hands && handler->was_adopted && !awaits_handshake(handler) &&
-        !tls_admits(handler->source.input->tls, handler->transport.tls)) {
-        logging_handler_report_disallowed(handler, DISALLOWED_BY_CA);
-        return false;
-    }
-    bool goes_on = bytes.length == 0 || cut_frames(handler, bytes);
-    greeting_release(&handler->greeting);
-    if (status == TLS_FAILED)
-        logging_handler_report_closing(handler, error.text);
-    handler->has_hung_up |= status == TLS_CLOSED;
-    return goes_on && status == TLS_OPEN;
-}
-
-static void take_unfinished_frame(struct logging_handler *handler)
-{
-    /* A short last line may have been held back in case it was the start of a greeting. */
-    if (handler->greeting.held.length && handler->stage == STAGE_GREETING)
-        take_bytes(handler, (struct slice){0});
-    if (handler->framer.unfinished.length == 0 && !framer_waits(&handler->framer))
-        return;
-    struct frame_output output = begin_frames(handler);
-    output.state = handler->has_hung_up && !handler->is_interrupted ? STREAM_CLOSED : STREAM_BROKEN;
-    struct error error;
-    if (!framer_finish(&handler->framer, &output, &error))
-        logging_handler_report_closing(handler, error.text);
-    end_frames(handler, &output);
-    if (framer_runs_together(&handler->framer))
-        logging_handler_warn_of_line_ends(handler);
-}
-
 static void close_handler(struct source *source)
 {
     struct logging_handler *handler = handler_of(source);
-    take_unfinished_frame(handler);
+    logging_handler_take_unfinished_frame(handler);
     if (handler->transport.tls)
         transport_end(&handler->transport);
     reactor_remove(&handler->timer);
@@ -212,7 +55,7 @@ static bool stop_reading(struct logging_handler *handler)
     bool is_spent = handler->read_limit == 0;
     if (is_spent && handler->is_disallowed && handler->framer.protocol == PROTOCOL_RELP) {
         handler->read_limit = UINT64_MAX;
-        begin_closing(handler);
+        logging_handler_begin_closing(handler);
         return true;
     }
     if (!is_spent || !logging_handler_is_kept(handler)) {
@@ -230,8 +73,8 @@ static bool stop_reading(struct logging_handler *handler)
 static bool reconsider_frame(struct logging_handler *handler)
 {
     reactor_remove(&handler->timer);
-    bool goes_on =
-        handler->framer.protocol == PROTOCOL_RELP || cut_frames(handler, (struct slice){0});
+    bool goes_on = handler->framer.protocol == PROTOCOL_RELP ||
+                   logging_handler_cut_frames(handler, (struct slice){0});
     if (framer_awaits_first_end(&handler->framer) || framer_runs_together(&handler->framer))
         logging_handler_warn_of_line_ends(handler);
     handler->is_reconsidered = true;
@@ -311,7 +154,8 @@ bool logging_handler_read(struct logging_handler *handler, size_t most)
     handler->read_limit -= (size_t)got;
     handler->uncharged_bytes += (size_t)got;
     handler->is_reconsidered = false;
-    return take_bytes(handler, (struct slice){scratch, (size_t)got}) && handler->read_limit > 0;
+    return logging_handler_take_bytes(handler, (struct slice){scratch, (size_t)got}) &&
+           handler->read_limit > 0;
 }
 
 static bool read_turn(struct logging_handler *handler)
@@ -361,7 +205,7 @@ static void on_synced(struct source *source, size_t reply_length, bool safe)
     }
     if (held->length == 0)
         buffer_free(held);
-    say_goodbye_if_due(handler);
+    logging_handler_say_goodbye_if_due(handler);
     logging_handler_finish_callback(handler);
 }
 
@@ -369,9 +213,9 @@ static void shed(struct source *source)
 {
     struct logging_handler *handler = handler_of(source);
     struct error error;
-    struct frame_output output = begin_frames(handler);
+    struct frame_output output = logging_handler_begin_frames(handler);
     bool sound = framer_shed(&handler->framer, &output, &error);
-    end_frames(handler, &output);
+    logging_handler_end_frames(handler, &output);
     if (sound) {
         logging_handler_finish_callback(handler);
         return;
@@ -424,7 +268,7 @@ static void drain(struct source *source)
         logging_handler_is_kept(handler))
         return;
     if (handler->framer.protocol == PROTOCOL_RELP)
-        begin_closing(handler);
+        logging_handler_begin_closing(handler);
     else
         transport_end(&handler->transport);
 }

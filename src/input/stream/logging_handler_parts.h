@@ -75,8 +75,23 @@ bool logging_handler_is_kept(const struct logging_handler *handler);
 /* Reads once, up to `most` bytes. Returns whether the connection is to be read any further. */
 bool logging_handler_read(struct logging_handler *handler, size_t most);
 
-/* These are in logging_handler_rate.c. The first is the same within the sender's rate, and the
- * second is for every frame that the connection adds. */
+/* These are in logging_handler_decode.c. The first passes what was read through the greeting, TLS
+ * and the framer. The second feeds the framer alone, which with no text decides on what it holds.
+ * Both return whether the connection is to be read any further. */
+bool logging_handler_take_bytes(struct logging_handler *handler, struct slice bytes);
+bool logging_handler_cut_frames(struct logging_handler *handler, struct slice plain);
+void logging_handler_take_unfinished_frame(struct logging_handler *handler);
+
+/* These bracket any call of the framer that may add frames. */
+struct frame_output logging_handler_begin_frames(struct logging_handler *handler);
+void logging_handler_end_frames(struct logging_handler *handler, const struct frame_output *output);
+
+/* A connection that is closing takes no more records, and says goodbye once its replies are out. */
+void logging_handler_begin_closing(struct logging_handler *handler);
+void logging_handler_say_goodbye_if_due(struct logging_handler *handler);
+
+/* These are in logging_handler_rate.c. The first is logging_handler_read within the sender's rate,
+ * and the second is for every frame that the connection adds. */
 bool logging_handler_read_at_rate(struct logging_handler *handler, size_t most);
 void logging_handler_charge(struct logging_handler *handler, uint32_t records);
 

@@ -14,19 +14,16 @@
 static void on_wait_over(void *context)
 {
     struct logging_handler *handler = context;
-    struct source *source = &handler->source;
     /* A line is not late while it is the server that does not read. */
     int unread = 0;
-    if (ioctl(source->fd, FIONREAD, &unread) == 0 && unread) {
+    if (ioctl(handler->source.fd, FIONREAD, &unread) == 0 && unread) {
         reactor_set_timer(handler->wait_timer, MOMENT);
         return;
     }
     reactor_remove(&handler->wait_timer);
-    struct frame_output output = intake_begin(source->intake, source->input, handler->origin);
+    struct frame_output output = logging_handler_begin_frames(handler);
     framer_end_wait(&handler->framer, &output);
-    uint32_t records = intake_end(source->intake, &output, source->input, handler->origin.peer);
-    if (records)
-        logging_handler_charge(handler, records);
+    logging_handler_end_frames(handler, &output);
     logging_handler_finish_callback(handler);
 }
 
