@@ -12,12 +12,13 @@
 
 enum { HEADER_SIZE = 100 };
 
+/* The message itself is left out, since a checksum would give away a secret that is masked. */
 static uint32_t sum_of(const struct record *record)
 {
-    char received[sizeof(uint64_t)];
-    wire_store_u64(received, (uint64_t)record->received);
-    uint32_t sum = crc32c(0, (struct slice){received, sizeof received});
-    return crc32c(crc32c(sum, record->host), record->message);
+    char numbers[2 * sizeof(uint64_t)];
+    wire_store_u64(numbers, (uint64_t)record->received);
+    wire_store_u64(numbers + sizeof(uint64_t), record->message.length);
+    return crc32c(crc32c(0, (struct slice){numbers, sizeof numbers}), record->host);
 }
 
 static bool compare_record(void *context, const struct record *record, struct place place)
