@@ -5,7 +5,6 @@
 #include <ctype.h>
 #include <stdint.h>
 
-#include "base/decimal.h"
 #include "base/memory.h"
 
 #ifdef __x86_64__
@@ -13,6 +12,9 @@
 #endif
 
 enum { PLACES = 4, NIBBLES = 16, BLOCK = 32, SHORTEST_CARD = 13 };
+
+/* The digits that a card has, whether it is in one piece, in fours, or in 4, 6 and 5. */
+static const char card_shape[SHORTEST_CARD + 1] = "9999_999__9_9";
 
 /* Each name in credential_keys.c has one of these in it. Those in a row share a bit, so a mix of
  * them is a candidate too: "pass" beside "auth" would let every "path" in. */
@@ -23,7 +25,12 @@ static const char *const stems[8][3] = {
 
 static uint8_t low_nibbles[PLACES][NIBBLES];
 static uint8_t high_nibbles[PLACES][NIBBLES];
-static uint8_t whole_bytes[PLACES][UINT8_MAX + 1];
+/* For each byte, the places that allow it: four bits for each row of stems, and then a card's. */
+static uint64_t places_of[UINT8_MAX + 1];
+
+#define CARD_BIT (COUNT_OF(stems) * PLACES)
+#define FIRST_PLACES (UINT64_C(0x11111111) | UINT64_C(1) << CARD_BIT)
+#define LAST_PLACES (UINT64_C(0x88888888) | UINT64_C(1) << (CARD_BIT + SHORTEST_CARD - 1))
 
 __attribute__((constructor)) static void fill_tables(void)
 {
@@ -37,21 +44,25 @@ __attribute__((constructor)) static void fill_tables(void)
                 continue;
             low_nibbles[place][byte % NIBBLES] |= (uint8_t)(1U << row);
             high_nibbles[place][byte / NIBBLES] |= (uint8_t)(1U << row);
-            whole_bytes[place][byte] |= (uint8_t)(1U << row);
+            places_of[byte] |= UINT64_C(1) << (row * PLACES + place);
         }
+    }
+    for (size_t place = 0; place < SHORTEST_CARD; place++) {
+        for (int byte = 0; byte <= UINT8_MAX; byte++)
+            places_of[byte] |= (uint64_t)(card_shape[place] != '9' || isdigit(byte))
+                               << (CARD_BIT + place);
     }
 }
 
-static size_t next_by_bytes(struct slice text, size_t at)
+/* This is the shift-and search: a bit says that the bytes so far fit up to its place. */
+size_t candidates_next_by_bytes(struct slice text, size_t at)
 {
-    for (; at + PLACES <= text.length; at++) {
-        const uint8_t *bytes = (const uint8_t *)text.data + at;
-        if (whole_bytes[0][bytes[0]] & whole_bytes[1][bytes[1]] & whole_bytes[2][bytes[2]] &
-            whole_bytes[3][bytes[3]])
-            return at;
-        if (at + SHORTEST_CARD <= text.length && decimal_is_digit((char)bytes[SHORTEST_CARD - 1]) &&
-            decimal_span((struct slice){text.data + at, PLACES}) == PLACES)
-            return at;
+    uint64_t fitting = 0;
+#pragma GCC unroll 4
+    for (; at < text.length; at++) {
+        fitting = (2 * fitting + FIRST_PLACES) & places_of[(uint8_t)text.data[at]];
+        if (fitting & LAST_PLACES)
+            return at + 1 - ((fitting & LAST_PLACES) >> CARD_BIT ? SHORTEST_CARD : PLACES);
     }
     return text.length;
 }
@@ -96,7 +107,7 @@ AVX2 ALWAYS_INLINE uint32_t candidates_at(const char *at)
     uint64_t digits = digits_at(at) | digits_at(at + BLOCK) << BLOCK;
     uint64_t two = digits & digits >> 1;
     uint64_t four = two & two >> 2;
-    /* A card has these digits, whether it is in one piece, in fours, or in 4, 6 and 5. */
+    /* This is card_shape. */
     uint64_t cards = four & two >> 5 & digits >> 7 & digits >> 10 & digits >> 12;
     return (uint32_t)cards |
            ~(uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(found, _mm256_setzero_si256()));
@@ -124,5 +135,5 @@ size_t candidates_next(struct slice text, size_t at)
     if (__builtin_cpu_supports("avx2"))
         return next_by_blocks(text, at);
 #endif
-    return next_by_bytes(text, at);
+    return candidates_next_by_bytes(text, at);
 }
