@@ -1,6 +1,7 @@
 #include "spool/batch.h"
 
 #include "base/crc32c.h"
+#include "base/utf8.h"
 
 enum {
     HEADER_CRC_AT = 4,
@@ -125,7 +126,7 @@ void batch_mask(struct batch_builder *batch, size_t from, struct masker *masker)
                             masker_skip(masker, &runs.origin,
                                         slice_between(frame.bytes.data,
                                                       batch->bytes.data + batch->bytes.length));
-            if (candidate < end || frame.cut)
+            if (candidate < end || frame.cut || utf8_looks_like_utf16(frame.bytes))
                 masker_hide_frame(masker, &runs.origin, frame);
         }
     }

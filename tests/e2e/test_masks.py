@@ -1,5 +1,6 @@
 """[mask]: a secret reaches no disk and no diagnostic, whichever way it comes."""
 
+import gzip
 import json
 import pickle
 import struct
@@ -52,6 +53,31 @@ def test_no_protocol_brings_a_secret_to_the_disk(server):
         assert fields == {"ssn": "*" * 11, "a.password": "*******", "b.password": ["*******", ""],
                           "n": 5}
     server.kill()
+    assert_nowhere(server.folder)
+
+
+def test_packed_encoded_joined_and_unfinished_records_are_masked(server):
+    server.start(MASK, JSON_SINK, "[sink stuck]\ntype = program\ncommand = sh -c 'exit 75'\n",
+                 "[input main]\nlisten = tcp://127.0.0.1:0 udp://127.0.0.1:0\n",
+                 "[input old]\nlisten = tcp://127.0.0.1:0\nencoding = ISO-8859-1\n")
+    packed = gzip.compress(json.dumps({"version": "1.1", "host": "h", "short_message": "gelf",
+                                       "_password": "hunter2"}).encode(), 0)
+    for number, part in enumerate([packed[:20], packed[20:]]):
+        server.send_datagram(b"\x1e\x0f12345678" + bytes([number, 2]) + part)
+    assert server.records(1)[0]["fields"] == {"password": "*******"}
+    server.send("grün pw=hunterß\n".encode("latin-1"), input="old")
+    server.records(2)
+    server.send(b"<11>Jan  1 00:00:00 web app: failed\n\tat Db.open(db://bo:hunter2@h)\n")
+    with server.connect() as client:
+        client.sendall(b"GET /?token=hunter2 HTTP/1.1\r\nHost: h\r\n\r\n")
+        server.wait_to_say("speaks HTTP")
+    with server.connect() as client:
+        client.sendall(b"whole\nhalf pw=hunter")
+        server.records(4)
+        server.stop()
+    assert messages(server.records())[1:4] == [
+        "grün pw=*******", "failed\n\tat Db.open(db://bo:*******@h)", "whole"]
+    assert not server.said("hunter")
     assert_nowhere(server.folder)
 
 

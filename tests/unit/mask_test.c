@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "record/mask/candidates.h"
 #include "record/mask/mask.h"
 #include "record/parse/json/json_text.h"
 #include "spool/batch.h"
@@ -86,6 +87,20 @@ static const char *const texts[] = {
     "{'password': '`a`', 'n': 1} <password>`b c`</password> run --token `d` PASSWORD '`e''f`'",
     "Failed password for root, bypass=1 tokens=5 password_length=8 key=a PWD=/root ; monkey=1",
     "passwd: pam_unix(passwd:chauthtok): changed, /etc/passwd: gone, Accepted publickey for bo",
+    "{u'pw': u'`a b`'} pw=Some(\"`a b`\") [\"pw\"]=> string(3) \"`a b`\" \"pw\";s:1:\"`a`\";",
+    "{\\x22pw\\x22:\\x22`a \\x5C\\x22b`\\x22} {&quot;pw&quot;:&quot;`a b`&quot;} pw='`a'b`' c",
+    "q=%7B%22pw%22%3A+%22`a`%22%7D&pw=`%22a%22b`&n=1 1,\"{\"\"pw\"\":\"\"`a b`\"\"}\"",
+    "{\"m\":\"{\\n\\\"pw\\\":\\n\\\"`a`\\\"} {\\u0022pw\\u0022:\\u0022`a b`\\u0022} pw:\\t`c`\"}",
+    "<i name=\"pw\" value=\"`a`\"/><D Name=\"pw\">`b`</D><w:Pw T=\"x\">`c`</w:Pw><n>1</n>",
+    "[(b'cookie', b'`a`')] [\"--token\",\"`b`\",\"c\"] [\"pw\",\"name\",\"age\"] pw -> `d`",
+    "form-data; name=\"pw\"\r\n\r\n`a`\r\nuser[pw][0]=`b` API key: `c` DBPASS=`d` cache key: e",
+    "-----BEGIN RSA PRIVATE KEY-----`\nMIIE\n`-----END RSA PRIVATE KEY----- read",
+    "\033[36mpw\033[0m=`a` \033[1;2mpw=\033[0m\"`a b`\" #033[0m`4111111111111111`",
+    "`4111.1111.1111.1111` `4111%201111%201111%201111` 4111.111111 111111",
+    "trace_id=4111111111111111 {\"spanId\": 4111111111111111} id=`4111111111111111`",
+    "no token: connection refused (using password: YES) passwd: password changed for bo",
+    "pw: `invalid` n=1 password: `swordfish` user: bo A::Token::check http://secret:80/",
+    "password authentication failed for user \"bo\" <label for=\"password\">Name</label>",
 };
 
 START_TEST(secrets_are_hidden_and_nothing_else)
@@ -95,12 +110,43 @@ START_TEST(secrets_are_hidden_and_nothing_else)
 }
 END_TEST
 
+START_TEST(the_scan_is_the_same_on_every_processor)
+{
+    static const char *const starts[] = {
+        "pW=a", "KEY=", "jwt:",          "://a",           ":\\/\\",       "eyJh", "psk\xff",
+        "Pass", "cook", "secr",          "cred",           "toke",         "auth", "Bear",
+        "sig=", "sign", "4222222222222", "4111 1111 1111", "3782-822463-1"};
+    for (size_t i = 0; i < COUNT_OF(starts) * 100; i++) {
+        size_t at = i / COUNT_OF(starts);
+        struct buffer text = {0};
+        buffer_printf(&text, "%.*s%*s%s%*s", at < 24 ? 0 : 24, "at 2026-01-12 09:00:01, ",
+                      (int)(at < 24 ? at : at - 24), "", starts[i % COUNT_OF(starts)],
+                      (int)(i % 2 * 70), "");
+        ck_assert_uint_eq(candidates_next(buffer_slice(&text), 0), at);
+        ck_assert_uint_eq(candidates_next_by_bytes(buffer_slice(&text), 0), at);
+        buffer_free(&text);
+    }
+}
+END_TEST
+
 START_TEST(a_number_in_json_becomes_a_string)
 {
     expect((struct setup){0}, "{\"c\":[4111111111111111],\"pw\":-1.5e3,\"token\":7}",
            "{\"c\":[\"**************\"],\"pw\":\"****\",\"token\":0}");
     expect((struct setup){0}, "{\"m\":\"{\\\"pw\\\":123456}\"}",
            "{\"m\":\"{\\\"pw\\\":\\\"**\\\"}\"}");
+}
+END_TEST
+
+START_TEST(utf16_is_searched_though_no_input_reads_it)
+{
+    for (size_t start = 0; start <= 2; start += 2) {
+        struct buffer text = {0};
+        buffer_append(&text, slice_after(SLICE("\xff\xfep\0w\0=\0\xfc\0b\0 \0c\0"), start));
+        hide((struct setup){0}, &text);
+        ck_assert_mem_eq(text.data + 2 - start, "p\0w\0=\0*\0*\0 \0c\0", text.length - 2 + start);
+        buffer_free(&text);
+    }
 }
 END_TEST
 
@@ -197,8 +243,10 @@ END_TEST
 
 START_TEST(repeated_openings_finish_on_a_long_record)
 {
-    static const char *const pieces[] = {"password=", "pw:[", "a://b:", "4111 ",        "\\",
-                                         "{\"",       "eyJ-", "<pw>",   "Cookie: a=1; "};
+    static const char *const pieces[] = {
+        "password=", "pw:[",   "a://b:", "4111 ",         "\\",
+        "{\"",       "eyJ-",   "<pw>",   "Cookie: a=1; ", "pw=&quot;",
+        "('pw',\"",  "<pw a=", "pw[",    "[0m",           "-BEGIN PRIVATE KEY-----"};
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
         struct buffer text = {0};
         buffer_append(&text, SLICE("pw=9 pw="));
@@ -214,7 +262,9 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, secrets_are_hidden_and_nothing_else);
+    tcase_add_test(tests, the_scan_is_the_same_on_every_processor);
     tcase_add_test(tests, a_number_in_json_becomes_a_string);
+    tcase_add_test(tests, utf16_is_searched_though_no_input_reads_it);
     tcase_add_test(tests, a_secret_at_a_cut_is_hidden);
     tcase_add_test(tests, patterns_hide_their_groups_and_keep_the_syntax);
     tcase_add_test(tests, a_pattern_that_gives_up_hides_the_message);

@@ -4,13 +4,14 @@
 
 #include "base/decimal.h"
 #include "base/memory.h"
+#include "record/mask/characters.h"
+#include "record/mask/pairs.h"
 
 /* A form in a URL has + for a space. */
 #define SEPARATORS " -+"
-#define DIGITS "0123456789"
 #define LENGTH(digits) (1U << (digits))
 
-enum { PREFIX = 4, MOST_DIGITS = 19, SHORTEST_GROUP = 3, LONGEST_GROUP = 6, LONGEST_TEXT = 24 };
+enum { PREFIX = 4, MOST_DIGITS = 19, SHORTEST_GROUP = 3, LONGEST_GROUP = 6, LONGEST_TEXT = 32 };
 enum { FROM_16 = LENGTH(16) | LENGTH(17) | LENGTH(18) | LENGTH(19) };
 
 static const struct issuer {
@@ -46,7 +47,7 @@ static unsigned lengths_at(const struct secrets *secrets, size_t at)
     bool starts_track = before == 'B' && secrets_byte(secrets, at - 2) == '%';
     struct slice digits = slice_head(slice_after(secrets->text, at), PREFIX);
     uint64_t prefix = 0;
-    if ((is_within && !starts_track && !secrets_follows_escape(secrets, at)) ||
+    if ((is_within && !starts_track && !characters_follows_escape(secrets, at)) ||
         !decimal_parse(digits, UINT64_MAX, &prefix))
         return 0;
     for (size_t i = 0; i < COUNT_OF(issuers); i++) {
@@ -56,36 +57,52 @@ static unsigned lengths_at(const struct secrets *secrets, size_t at)
     return 0;
 }
 
-static bool passes_luhn(struct slice text)
+static bool passes_luhn(const char *digits, size_t count)
 {
     unsigned sum = 0;
-    for (bool doubles = false; text.length;) {
-        char byte = text.data[--text.length];
-        if (!decimal_is_digit(byte))
-            continue;
-        unsigned digit = (unsigned)(byte - '0') << doubles;
+    for (bool doubles = false; count; doubles = !doubles) {
+        unsigned digit = (unsigned)(digits[--count] - '0') << doubles;
         sum += digit / 10 + digit % 10;
-        doubles = !doubles;
     }
     return sum % 10 == 0;
+}
+
+/* Tracers draw their ids at random, and nobody types a card there. */
+static bool is_trace_id(const struct secrets *secrets, size_t at)
+{
+    static const char *const keys[] = {"trace_id", "traceid",   "trace-id", "span_id",
+                                       "spanid",   "parent_id", "parentid", "parent-id"};
+    size_t end = at;
+    while (at - end < strlen("\\\": \\\"") && secrets_byte_in(secrets, end - 1, "\\=: " QUOTES))
+        end--;
+    for (size_t i = 0; end < at && i < COUNT_OF(keys); i++) {
+        if (secrets_is_at(secrets, end - strlen(keys[i]), keys[i]))
+            return true;
+    }
+    return false;
 }
 
 /* Each group may be the last, since an expiry date or a second card can follow in the same way. */
 void cards_find(struct secrets *secrets, size_t at)
 {
     unsigned lengths = lengths_at(secrets, at);
+    char digits[MOST_DIGITS];
     size_t count = 0;
-    for (size_t group = at, end = 0; lengths; group = end + 1) {
-        end = secrets_skip(secrets, group, DIGITS);
+    for (size_t next = at; lengths;) {
+        size_t group = next;
+        size_t end = next = secrets_skip(secrets, group, DIGITS);
         size_t size = end - group;
-        count += size;
-        if (size == 0 || count > MOST_DIGITS || (group > at && size > LONGEST_GROUP))
+        if (size == 0 || count + size > MOST_DIGITS || (group > at && size > LONGEST_GROUP))
             return;
+        memcpy(digits + count, secrets->text.data + group, size);
+        count += size;
         if (lengths & LENGTH(count) && !isalpha((unsigned char)secrets_byte(secrets, end)) &&
-            passes_luhn((struct slice){secrets->text.data + at, end - at}))
+            passes_luhn(digits, count) && !is_trace_id(secrets, at))
             secrets_mark(secrets, secrets_mask_for(secrets, MASK_CARD), at, end, MARKED);
-        if (!secrets_byte_in(secrets, end, SEPARATORS) || size < SHORTEST_GROUP ||
-            (group == at && size != PREFIX))
+        /* Only dots between fours are no decimal points. */
+        bool is_dotted = secrets_byte(secrets, at + PREFIX) == '.';
+        if (!characters_take(secrets, &next, is_dotted ? "." : SEPARATORS) ||
+            size < SHORTEST_GROUP || ((group == at || is_dotted) && size != PREFIX))
             return;
     }
 }
@@ -94,7 +111,7 @@ void cards_find_cut(struct secrets *secrets)
 {
     size_t end = secrets->text.length;
     for (size_t at = end > LONGEST_TEXT ? end - LONGEST_TEXT : 0; at < end; at++) {
-        if (secrets_skip(secrets, at, DIGITS SEPARATORS) == end && lengths_at(secrets, at))
+        if (secrets_skip(secrets, at, DIGITS SEPARATORS ".%") == end && lengths_at(secrets, at))
             secrets_mark(secrets, secrets_mask_for(secrets, MASK_CARD), at, end, MARKED);
     }
 }

@@ -10,11 +10,11 @@ enum { BOTH = MASK_PASSWORD | MASK_TOKEN };
 enum usage {
     ANY_ENDING,
     HEADER,
-    OWN_WORD, /* it is also the end of other words, as in "bypass" */
+    OWN_WORD, /* it is so short that base64 may end in it */
     IN_URL    /* it is the whole name of a query's parameter */
 };
 
-/* Each has one of the stems of candidates.c in it. */
+/* Each has one of the stems of candidates.c in it. The first that fits counts. */
 static const struct name {
     const char *text;
     unsigned kinds;
@@ -27,7 +27,12 @@ static const struct name {
     {"passcode", MASK_PASSWORD, ANY_ENDING},
     {"passwort", MASK_PASSWORD, ANY_ENDING},
     {"pwd", MASK_PASSWORD, ANY_ENDING},
-    {"pass", MASK_PASSWORD, OWN_WORD},
+    {"bypass", 0, ANY_ENDING},
+    {"compass", 0, ANY_ENDING},
+    {"askpass", 0, ANY_ENDING},
+    {"pass", MASK_PASSWORD, ANY_ENDING},
+    {"bindpw", MASK_PASSWORD, ANY_ENDING},
+    {"rootpw", MASK_PASSWORD, ANY_ENDING},
     {"pw", MASK_PASSWORD, OWN_WORD},
     {"psk", MASK_PASSWORD, OWN_WORD},
     {"secret", BOTH, ANY_ENDING},
@@ -35,9 +40,12 @@ static const struct name {
     {"credential", BOTH, ANY_ENDING},
     {"credentials", BOTH, ANY_ENDING},
     {"secretkey", BOTH, ANY_ENDING},
+    {"secretkeybase", BOTH, ANY_ENDING},
+    {"basicauth", BOTH, ANY_ENDING},
     {"privatekey", BOTH, ANY_ENDING},
     {"authorization", BOTH, HEADER},
     {"cookie", MASK_TOKEN, HEADER},
+    {"cookies", MASK_TOKEN, ANY_ENDING},
     {"token", MASK_TOKEN, ANY_ENDING},
     {"jwt", MASK_TOKEN, ANY_ENDING},
     {"bearer", MASK_TOKEN, ANY_ENDING},
@@ -45,8 +53,10 @@ static const struct name {
     {"apikeys", MASK_TOKEN, ANY_ENDING},
     {"accesskey", MASK_TOKEN, ANY_ENDING},
     {"accountkey", MASK_TOKEN, ANY_ENDING},
+    {"appkey", MASK_TOKEN, ANY_ENDING},
     {"authkey", MASK_TOKEN, ANY_ENDING},
     {"encryptionkey", MASK_TOKEN, ANY_ENDING},
+    {"licensekey", MASK_TOKEN, ANY_ENDING},
     {"masterkey", MASK_TOKEN, ANY_ENDING},
     {"sessionkey", MASK_TOKEN, ANY_ENDING},
     {"signingkey", MASK_TOKEN, ANY_ENDING},
@@ -60,15 +70,16 @@ static const struct name {
 
 /* These may follow a name, as may digits. */
 static const char *const suffixes[] = {"confirmation", "confirm", "again", "repeat", "hash",
-                                       "value",        "plain",   "new",   "old"};
+                                       "value",        "plain",   "new",   "old",    "digest",
+                                       "text",         "raw",     "string"};
 
 /* Takes `word` off the key's end, passing over the marks between words. */
 static bool take_ending(struct slice *key, const char *word)
 {
     size_t at = key->length;
     for (size_t left = strlen(word); left; left--) {
-        while (at &&
-               (key->data[at - 1] == '_' || key->data[at - 1] == '-' || key->data[at - 1] == '.'))
+        while (at && (key->data[at - 1] == '_' || key->data[at - 1] == '-' ||
+                      key->data[at - 1] == '.' || key->data[at - 1] == ' '))
             at--;
         if (at == 0 || tolower((unsigned char)key->data[--at]) != word[left - 1])
             return false;

@@ -4,13 +4,12 @@
 
 #include "base/decimal.h"
 #include "base/memory.h"
+#include "record/mask/characters.h"
 #include "record/mask/credential_keys.h"
-
-#define BLANKS " \t"
-#define SPACES " \t\r\n"
+#include "record/mask/pairs.h"
 
 enum {
-    LONGEST_KEY = 64,
+    LONGEST_LABEL = 32, /* of a key in PEM */
     LONGEST_USER_INFO = 2048,
     LONGEST_SCHEME = 20,
     MOST_OVERLAPS = 8,
@@ -18,72 +17,17 @@ enum {
     BOTH = MASK_PASSWORD | MASK_TOKEN
 };
 
-static bool is_key_byte(char byte)
-{
-    return isalnum((unsigned char)byte) || byte == '_' || byte == '-' || byte == '.';
-}
-
-/* Moves past `word`, if that is next in any case. */
-ALWAYS_INLINE bool take(const struct secrets *secrets, size_t *at, const char *word)
-{
-    size_t length = 0;
-    for (; word[length]; length++) {
-        char byte = secrets_byte(secrets, *at + length);
-        if ((byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte) != word[length])
-            return false;
-    }
-    *at += length;
-    return true;
-}
-
-static bool is_at(const struct secrets *secrets, size_t at, const char *word)
-{
-    return take(secrets, &at, word);
-}
-
-/* Moves past a quote with any backslashes before it. */
-static bool take_quote(const struct secrets *secrets, size_t *at)
-{
-    size_t quote = secrets_skip(secrets, *at, "\\");
-    if (!secrets_byte_in(secrets, quote, "\"'"))
-        return take(secrets, at, "%22") || take(secrets, at, "&quot;");
-    *at = quote + 1;
-    return true;
-}
-
-static size_t end_of_key(const struct secrets *secrets, size_t start)
-{
-    size_t end = start;
-    while (end - start < LONGEST_KEY && is_key_byte(secrets_byte(secrets, end)))
-        end++;
-    return end;
-}
-
-static bool starts_pair(const struct secrets *secrets, size_t at)
-{
-    size_t end = end_of_key(secrets, at);
-    return end > at && secrets_byte(secrets, end) == '=' &&
-           !secrets_byte_in(secrets, end + 1, "=") && end + 1 < secrets->text.length;
-}
-
-/* Whether the quote at `at` looks like the end of a string, and not like part of a secret. */
-static bool closes_string(const struct secrets *secrets, size_t at)
-{
-    return secrets_byte_in(secrets, at, "\"'") &&
-           (!secrets_byte(secrets, at + 1) || secrets_byte_in(secrets, at + 1, SPACES ",;}])"));
-}
-
 /* A secret may have any mark in it, so a mark ends it only where something else plainly starts. */
 static size_t end_of_word(const struct secrets *secrets, size_t at, bool is_in_url)
 {
     for (; at < secrets->text.length && !secrets_byte_in(secrets, at, SPACES); at++) {
         size_t after_backslashes = secrets_skip(secrets, at, "\\");
-        if (closes_string(secrets, after_backslashes))
+        if (secrets_closes_string(secrets, after_backslashes))
             return at + (after_backslashes - at) / 2 * 2;
         if (is_in_url && secrets_byte(secrets, at) == '&')
             break;
         if (secrets_byte_in(secrets, at, "&,;") &&
-            (secrets_byte(secrets, at + 1) == ' ' || starts_pair(secrets, at + 1)))
+            (secrets_byte(secrets, at + 1) == ' ' || pairs_starts(secrets, at + 1)))
             break;
         at = after_backslashes > at ? after_backslashes - 1 : at;
     }
@@ -96,9 +40,22 @@ static size_t end_of_string(const struct secrets *secrets, size_t start, size_t 
     char quote = secrets->text.data[start - 1];
     size_t end = secrets_string_end(secrets->text, start, quote, escapes);
     /* SQL doubles a quote. */
-    while (is_at(secrets, end, "''"))
+    while (secrets_is_at(secrets, end, "''"))
         end = secrets_string_end(secrets->text, end + 2, quote, escapes);
     return end;
+}
+
+/* The same for a quote that is spelt with several bytes, from `quote` to `start`. */
+static size_t end_of_spelt_string(const struct secrets *secrets, size_t quote, size_t start)
+{
+    struct slice spelling = {secrets->text.data + quote, start - quote};
+    size_t at = start;
+    while (at < secrets->text.length &&
+           !slice_starts_with(slice_after(secrets->text, at), spelling)) {
+        if (characters_next(secrets, &at) == '\\')
+            characters_take(secrets, &at, QUOTES "\\");
+    }
+    return at < secrets->text.length ? at : secrets->text.length;
 }
 
 static size_t end_of_container(const struct secrets *secrets, size_t at)
@@ -120,15 +77,15 @@ static size_t end_of_container(const struct secrets *secrets, size_t at)
 static size_t end_of_list(const struct secrets *secrets, size_t at)
 {
     for (;;) {
-        size_t value = end_of_key(secrets, at) + 1;
+        size_t value = pairs_end_of_key(secrets, at) + 1;
         size_t quote = secrets_skip(secrets, value, "\\");
         if (secrets_byte(secrets, value - 1) == '=' && secrets_byte(secrets, quote) == '"' &&
-            !closes_string(secrets, quote))
+            !secrets_closes_string(secrets, quote))
             at = end_of_string(secrets, quote + 1, quote - value) + quote - value + 1;
         else
             at = end_of_word(secrets, at, false);
         size_t next = secrets_skip(secrets, at + 1, BLANKS);
-        if (!secrets_byte_in(secrets, at, "&,;") || !starts_pair(secrets, next))
+        if (!secrets_byte_in(secrets, at, "&,;") || !pairs_starts(secrets, next))
             return at;
         at = next;
     }
@@ -140,10 +97,10 @@ static size_t end_of_header(const struct secrets *secrets, size_t *start)
     static const char *const schemes[] = {"basic ", "bearer ", "digest ", "negotiate ",
                                           "ntlm ",  "token ",  "oauth "};
     for (size_t i = 0; i < COUNT_OF(schemes); i++) {
-        if (take(secrets, start, schemes[i]))
+        if (secrets_take(secrets, start, schemes[i]))
             return end_of_list(secrets, *start = secrets_skip(secrets, *start, BLANKS));
     }
-    size_t end = end_of_key(secrets, *start);
+    size_t end = pairs_end_of_key(secrets, *start);
     bool may_be_scheme = end - *start <= LONGEST_SCHEME && secrets_byte(secrets, end) == ' ';
     return end_of_list(secrets, may_be_scheme ? end + 1 : *start);
 }
@@ -161,96 +118,109 @@ static size_t mark(struct secrets *secrets, unsigned kinds, size_t start, size_t
     return hides_rest ? secrets->text.length : start;
 }
 
-struct pair {
-    size_t key;
-    size_t key_end;
-    size_t value;
-    bool has_quoted_key;
-    char separator; /* = : > or a space */
-};
-
-static bool take_separator(const struct secrets *secrets, struct pair *pair)
-{
-    size_t at = pair->key_end;
-    if (!take(secrets, &at, "]"))
-        take(secrets, &at, "%5d");
-    pair->has_quoted_key = take_quote(secrets, &at);
-    if (pair->has_quoted_key)
-        take(secrets, &at, "]");
-    /* {"name":"password","value":"..."} */
-    size_t member = secrets_skip(secrets, at + 1, BLANKS);
-    if (pair->has_quoted_key && secrets_byte(secrets, at) == ',' && take_quote(secrets, &member) &&
-        take(secrets, &member, "value") && take_quote(secrets, &member))
-        at = member;
-    size_t blanks = at;
-    at = secrets_skip(secrets, at, pair->has_quoted_key ? SPACES : BLANKS);
-    pair->separator = secrets_byte(secrets, at);
-    if (secrets_byte_in(secrets, at, "=:")) {
-        at += is_at(secrets, at, "=>") || is_at(secrets, at, ":=") ? 2 : 1;
-        /* This is an empty value, and then the next pair. */
-        if (pair->separator == '=' && at == blanks + 1 && secrets_byte(secrets, at) == ' ' &&
-            starts_pair(secrets, at + 1))
-            return false;
-    } else if (take(secrets, &at, "%3d") || take(secrets, &at, "%3a") ||
-               take(secrets, &at, "\\u003d")) {
-        pair->separator = '=';
-    } else if (pair->separator == '>' && secrets_byte_in(secrets, pair->key - 1, "<:")) {
-        at++;
-    } else {
-        pair->separator = ' ';
-        pair->value = at;
-        /* An option of a command, or SQL's PASSWORD 'text'. */
-        return at > blanks && !pair->has_quoted_key &&
-               (secrets_byte(secrets, pair->key) == '-'
-                    ? secrets_byte(secrets, at) != '-'
-                    : is_at(secrets, pair->key, "password ") && take_quote(secrets, &at));
-    }
-    pair->value = secrets_skip(secrets, at, pair->has_quoted_key ? SPACES : BLANKS);
-    return true;
-}
-
 /* Whether the quote after a key, as in "enter password:", ends a string that holds the key. */
 static bool ends_prompt(const struct secrets *secrets, const struct pair *pair, size_t quote)
 {
-    if (pair->has_quoted_key || !closes_string(secrets, quote) ||
+    if (pair->quote_length || !secrets_closes_string(secrets, quote) ||
         secrets_byte(secrets, quote - 1) == '\\')
         return false;
     const char *opening = memrchr(secrets->text.data, secrets->text.data[quote], pair->key);
     size_t at = opening ? (size_t)(opening - secrets->text.data) : 0;
-    return opening && secrets_byte_in(secrets, at - 1, ":=[, ") && !closes_string(secrets, at);
+    return opening && secrets_byte_in(secrets, at - 1, ":=[, ") &&
+           !secrets_closes_string(secrets, at);
 }
 
-/* The shell's PWD, a file named passwd, and the program of that name. */
-static bool is_harmless(const struct secrets *secrets, const struct pair *pair)
+/* In "cannot read token: no such file" a sentence goes on, and no secret follows. */
+static bool goes_on_as_prose(const struct secrets *secrets, size_t at)
+{
+    static const char *const openings[] = {
+        "access ",     "authentication ", "bad ",     "cannot ",   "changed ", "connection ",
+        "context ",    "could ",          "denied ",  "dial ",     "error ",   "expired ",
+        "failed ",     "invalid ",        "missing ", "no ",       "not ",     "password ",
+        "permission ", "request ",        "timed ",   "token ",    "unable ",  "unexpected ",
+        "unknown ",    "user ",           "wrong ",   "incorrect "};
+    for (size_t i = 0; i < COUNT_OF(openings); i++) {
+        if (!secrets_take(secrets, &at, openings[i]))
+            continue;
+        size_t end = at;
+        while (islower((unsigned char)secrets_byte(secrets, end)))
+            end++;
+        return end > at && end - at < SHORTEST_TOKEN &&
+               (end == secrets->text.length ? !secrets->is_cut
+                                            : secrets_byte_in(secrets, end, SPACES QUOTES));
+    }
+    return secrets_is_at(secrets, at, "yes)") || secrets_is_at(secrets, at, "no)");
+}
+
+/* The shell's PWD, and a file, program, class or host that is named like a key. */
+static bool is_harmless(const struct secrets *secrets, const struct pair *pair, bool is_header)
 {
     struct slice key = {secrets->text.data + pair->key, pair->key_end - pair->key};
     if (slice_equals(key, SLICE("PWD")) || slice_equals(key, SLICE("OLDPWD")))
         return secrets_byte(secrets, pair->value) == '/' &&
                secrets_byte(secrets, pair->key - 1) != ';';
-    return is_at(secrets, pair->key_end, ":chauthtok") || is_at(secrets, pair->key_end, ": pam_") ||
-           (secrets_byte(secrets, pair->key - 1) == '/' && is_at(secrets, pair->key_end, ": "));
+    if (secrets_is_at(secrets, pair->key_end, ": "))
+        return secrets_byte(secrets, pair->key - 1) == '/' ||
+               secrets_is_at(secrets, pair->value, "pam_") ||
+               (!is_header && goes_on_as_prose(secrets, pair->value));
+    size_t port_end = secrets_skip(secrets, pair->value, DIGITS);
+    return secrets_is_at(secrets, pair->key_end, ":chauthtok") ||
+           (secrets_is_at(secrets, pair->key - 2, "::") &&
+            secrets_is_at(secrets, pair->key_end, "::")) ||
+           (secrets_is_at(secrets, pair->key - 3, "://") && pair->form == PAIR_COLON &&
+            (port_end == secrets->text.length || secrets_byte_in(secrets, port_end, "/\" ")));
+}
+
+static size_t end_of_element(const struct secrets *secrets, size_t start)
+{
+    for (size_t end = start + secrets_is_at(secrets, start, "<!["); end < secrets->text.length;
+         end++) {
+        if (secrets_is_at(secrets, end, "</") || secrets_is_at(secrets, end, "<\\/"))
+            return end;
+    }
+    return secrets->text.length;
+}
+
+/* Gives the end of the contents of a value in quotes, and moves `*start` to their start. Gives 0
+ * for any other value. */
+static size_t end_of_quoted(const struct secrets *secrets, const struct pair *pair, size_t *start)
+{
+    size_t opening = pairs_skip_wrapper(secrets, *start);
+    size_t quote = secrets_skip(secrets, opening, "\\");
+    size_t inside = opening;
+    size_t end = 0;
+    bool is_doubled = pair->quote_length == 2 && secrets_is_at(secrets, pair->key_end, "\"\"") &&
+                      secrets_take(secrets, &inside, "\"\"");
+    if (!is_doubled && secrets_byte_in(secrets, quote, QUOTES)) {
+        inside = quote + 1;
+        end = ends_prompt(secrets, pair, quote) ? inside
+                                                : end_of_string(secrets, inside, quote - opening);
+        /* A careless sender does not escape a quote within the secret. */
+        while (end > inside && secrets_byte(secrets, end) == secrets->text.data[quote] &&
+               isalnum((unsigned char)secrets_byte(secrets, end + 1)))
+            end = end_of_word(secrets, end + 1, false);
+    } else if (is_doubled || ((pair->quote_length || secrets_byte(secrets, opening) != '%') &&
+                              characters_take(secrets, &inside, QUOTES))) {
+        end = end_of_spelt_string(secrets, opening, inside);
+    }
+    *start = end ? inside : *start;
+    return end;
 }
 
 static size_t find_value(struct secrets *secrets, const struct pair *pair, bool is_in_url,
                          struct credential_key key)
 {
     size_t start = pair->value;
-    size_t quote = secrets_skip(secrets, start += is_at(secrets, start, "b'"), "\\");
-    if (pair->separator == '>') {
-        size_t end = start + is_at(secrets, start, "<![");
-        while (end < secrets->text.length && !is_at(secrets, end, "</") &&
-               !is_at(secrets, end, "<\\/"))
-            end++;
+    if (pair->form == PAIR_ELEMENT)
+        return mark(secrets, key.kinds, start, end_of_element(secrets, start));
+    size_t end = end_of_quoted(secrets, pair, &start);
+    /* With a third item it is rather a list of names. */
+    if (pair->form == PAIR_TUPLE && secrets_byte(secrets, end + pair->quote_length) == ',')
+        return start;
+    if (end)
         return mark(secrets, key.kinds, start, end);
-    }
-    if (secrets_byte_in(secrets, quote, "\"'")) {
-        if (ends_prompt(secrets, pair, quote))
-            return start;
-        return mark(secrets, key.kinds, quote + 1,
-                    end_of_string(secrets, quote + 1, quote - start));
-    }
-    size_t end = secrets_byte_in(secrets, start, "{[") ? end_of_container(secrets, start) : start;
-    if (pair->has_quoted_key && pair->separator == ':') {
+    end = secrets_byte_in(secrets, start, "{[") ? end_of_container(secrets, start) : start;
+    if (pair->quote_length && pair->form == PAIR_COLON) {
         for (bool is_bare = end == start; is_bare && end < secrets->text.length &&
                                           !secrets_byte_in(secrets, end, SPACES ",}]\\");)
             end++;
@@ -274,12 +244,13 @@ static size_t find_user_info(struct secrets *secrets, size_t start)
     size_t at = start;
     for (; at < secrets->text.length && at - start < LONGEST_USER_INFO; at++) {
         char byte = secrets->text.data[at];
-        if (secrets_byte_in(secrets, at, SPACES) || closes_string(secrets, at) ||
-            (byte == '"' && !colon) || (byte == '[' && at == start) || is_at(secrets, at, "://"))
+        if (secrets_byte_in(secrets, at, SPACES) || secrets_closes_string(secrets, at) ||
+            (byte == '"' && !colon) || (byte == '[' && at == start) ||
+            secrets_is_at(secrets, at, "://"))
             break;
         /* A careless password has these in it too, but a port before them starts a path. */
         if (secrets_byte_in(secrets, at, "/?#\\") &&
-            (!colon || at_sign > colon || secrets_skip(secrets, colon + 1, "0123456789") == at))
+            (!colon || at_sign > colon || secrets_skip(secrets, colon + 1, DIGITS) == at))
             break;
         colon = byte == ':' && !colon ? at : colon;
         at_sign = byte == '@' ? at : at_sign;
@@ -295,8 +266,8 @@ static size_t find_user_info(struct secrets *secrets, size_t start)
 
 static size_t end_of_token(const struct secrets *secrets, size_t at)
 {
-    while (is_key_byte(secrets_byte(secrets, at)) || secrets_byte_in(secrets, at, "~+/=%") ||
-           is_at(secrets, at, "\\/"))
+    while (secrets_is_key_byte(secrets, at) || secrets_byte_in(secrets, at, "~+/=%") ||
+           secrets_is_at(secrets, at, "\\/"))
         at++;
     return at;
 }
@@ -311,7 +282,7 @@ static size_t find_bearer(struct secrets *secrets, size_t start)
     bool is_word = end - start < SHORTEST_TOKEN && letters + 1 >= end &&
                    !decimal_is_digit(secrets_byte(secrets, letters)) &&
                    !(secrets->is_cut && end == secrets->text.length);
-    return is_word || starts_pair(secrets, start) ? start : mark(secrets, MASK_TOKEN, start, end);
+    return is_word || pairs_starts(secrets, start) ? start : mark(secrets, MASK_TOKEN, start, end);
 }
 
 /* A JSON Web Token is the base64 of {" and more, in parts with dots between. */
@@ -319,11 +290,28 @@ static size_t find_web_token(struct secrets *secrets, size_t start)
 {
     size_t end = start;
     size_t dots = 0;
-    for (; is_key_byte(secrets_byte(secrets, end)); end++)
+    for (; secrets_is_key_byte(secrets, end); end++)
         dots += secrets->text.data[end] == '.';
     bool is_token = (dots >= 2 && end - start >= SHORTEST_TOKEN) ||
                     (secrets->is_cut && end == secrets->text.length);
     return is_token ? mark(secrets, MASK_TOKEN, start, end) : start;
+}
+
+/* From -----BEGIN PRIVATE KEY----- to its END, where `at` is the word KEY. */
+static size_t find_private_key(struct secrets *secrets, size_t at)
+{
+    size_t label = at;
+    while (at - label < LONGEST_LABEL && secrets_byte(secrets, label - 1) != '-')
+        label--;
+    size_t start = at + strlen("key");
+    secrets_take(secrets, &start, " block");
+    if (!secrets_is_at(secrets, label, "begin ") || !secrets_take(secrets, &start, "-----"))
+        return at;
+    size_t end = start;
+    while (end < secrets->text.length && !secrets_is_at(secrets, end, "-----") &&
+           secrets->text.data[end] != '"')
+        end++;
+    return mark(secrets, BOTH, start, end);
 }
 
 static size_t find_from(struct secrets *secrets, size_t at)
@@ -332,23 +320,26 @@ static size_t find_from(struct secrets *secrets, size_t at)
         size_t start = secrets_skip(secrets, at + 1, "\\/");
         return secrets->text.data[start - 1] == '/' ? find_user_info(secrets, start) : at;
     }
-    struct pair pair = {.key = at, .key_end = end_of_key(secrets, at)};
-    while (at - pair.key < LONGEST_KEY && is_key_byte(secrets_byte(secrets, pair.key - 1)) &&
-           !secrets_follows_escape(secrets, pair.key))
-        pair.key--;
+    struct pair pair = pairs_key_around(secrets, at);
     if (pair.key == at && secrets->kinds & MASK_TOKEN &&
         slice_starts_with(slice_after(secrets->text, at), SLICE("eyJ")))
         return find_web_token(secrets, at);
     size_t token = at;
-    if (take(secrets, &token, "bearer ") || take(secrets, &token, "bearer%20"))
+    if (secrets_take(secrets, &token, "bearer") && characters_take(secrets, &token, " +"))
         return find_bearer(secrets, token);
-    if (!take_separator(secrets, &pair))
-        return at;
+    if (!pairs_find_value(secrets, &pair))
+        return secrets_is_at(secrets, at - strlen("private "), "private key")
+                   ? find_private_key(secrets, at)
+                   : at;
     bool is_in_url = secrets_byte_in(secrets, pair.key - 1, "?&") ||
-                     is_at(secrets, pair.key - strlen("\\u0026"), "\\u0026");
+                     secrets_is_at(secrets, pair.key - strlen("\\u0026"), "\\u0026");
+    /* In "API key" the word before tells which key it is. */
+    size_t name = secrets_is_at(secrets, pair.key - 1, " key")
+                      ? pairs_key_around(secrets, pair.key - 1).key
+                      : pair.key;
     struct credential_key key = credential_keys_find(
-        (struct slice){secrets->text.data + pair.key, pair.key_end - pair.key}, is_in_url);
-    return key.kinds & secrets->kinds && !is_harmless(secrets, &pair)
+        (struct slice){secrets->text.data + name, pair.key_end - name}, is_in_url);
+    return key.kinds & secrets->kinds && !is_harmless(secrets, &pair, key.is_header)
                ? find_value(secrets, &pair, is_in_url, key)
                : at;
 }

@@ -4,6 +4,7 @@
 
 #include "base/decimal.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "record/mask/candidates.h"
 #include "record/mask/cards.h"
 #include "record/mask/credential_keys.h"
@@ -179,7 +180,7 @@ static void spare_relayed_pairs(struct secrets *secrets, size_t at)
 static void spare_syntax(struct secrets *secrets)
 {
     struct slice text = secrets->text;
-    size_t priority = secrets_skip(secrets, 1, "0123456789");
+    size_t priority = secrets_skip(secrets, 1, DIGITS);
     if (text.data[0] != '<' || priority >= sizeof "<191" || secrets_byte(secrets, priority) != '>')
         return;
     memset(secrets->marks.data, UNMARKED, priority + 1);
@@ -218,7 +219,9 @@ void masker_hide_frame(struct masker *masker, const struct origin *origin, struc
     if (origin->payload == PAYLOAD_ACE)
         frame.bytes = slice_after(frame.bytes, slice_head(frame.bytes, ACE_TEXT_AT).length);
     frame.bytes = slice_without_line_end(frame.bytes);
-    if (origin->encoding.length) {
+    if (utf8_looks_like_utf16(frame.bytes)) {
+        masker_hide_utf16(masker, frame);
+    } else if (origin->encoding.length) {
         masker_hide_encoded(masker, origin->encoding, frame);
     } else if (masker_find(masker, frame)) {
         spare_syntax(&masker->secrets);

@@ -38,7 +38,7 @@ struct masker *masker_new(struct mask_list masks);
 void masker_free(struct masker *masker);
 
 /* How many of the first bytes surely start no secret, where `bytes` are whole frames from `origin`
- * with anything between them. It is far quicker than a call for each frame. */
+ * with anything between them, and not in UTF-16. It is far quicker than a call for each frame. */
 size_t masker_skip(const struct masker *masker, const struct origin *origin, struct slice bytes);
 
 /* Overwrites the frame's bytes where they lie. Of the origin it reads the payload and encoding. */

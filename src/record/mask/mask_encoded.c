@@ -52,6 +52,23 @@ static void hide_converted(struct masker *masker, iconv_t descriptor, struct fra
     buffer_free(&converted);
 }
 
+/* Only ASCII matters here, so it is enough to leave out the NULs, in either order of bytes. */
+void masker_hide_utf16(struct masker *masker, struct frame text)
+{
+    struct buffer narrow = {0};
+    for (size_t i = 0; i < text.bytes.length; i++) {
+        if (text.bytes.data[i])
+            buffer_append_byte(&narrow, text.bytes.data[i]);
+    }
+    masker_find(masker, (struct frame){buffer_slice(&narrow), text.cut});
+    secrets_paint(&masker->secrets, false);
+    for (size_t i = 0, next = 0; i < text.bytes.length && next < narrow.length; i++) {
+        if (text.bytes.data[i])
+            ((char *)text.bytes.data)[i] = narrow.data[next++];
+    }
+    buffer_free(&narrow);
+}
+
 void masker_hide_encoded(struct masker *masker, struct slice encoding, struct frame text)
 {
     struct secrets *secrets = &masker->secrets;

@@ -26,5 +26,8 @@ bool masker_find_in_value(struct masker *masker, struct slice key, struct frame 
 
 void masker_hide_pickle(struct masker *masker, struct frame frame);
 
+/* No input reads UTF-16, but a sender's mistake must not bring its secrets to the disk. */
+void masker_hide_utf16(struct masker *masker, struct frame text);
+
 /* For text that is not in UTF-8. */
 void masker_hide_encoded(struct masker *masker, struct slice encoding, struct frame text);

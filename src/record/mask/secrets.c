@@ -37,17 +37,6 @@ static bool is_hex(const struct secrets *secrets, size_t at, size_t count)
     return count == 0;
 }
 
-bool secrets_follows_escape(const struct secrets *secrets, size_t at)
-{
-    return (secrets_byte(secrets, at - 2) == '\\' && secrets_byte_in(secrets, at - 1, "nrt")) ||
-           (secrets_byte_in(secrets, at - 3, "%") && is_hex(secrets, at - 2, 2)) ||
-           /* This is how rsyslog writes a control character. */
-           (secrets_byte(secrets, at - 4) == '#' && secrets_byte(secrets, at - 3) == '0' &&
-            is_hex(secrets, at - 2, 2)) ||
-           (secrets_byte(secrets, at - 6) == '\\' && secrets_byte(secrets, at - 5) == 'u' &&
-            is_hex(secrets, at - 4, 4));
-}
-
 size_t secrets_string_end(struct slice text, size_t at, char quote, size_t escapes)
 {
     size_t escaped = 2 * escapes + 1; /* the backslashes before a quote within the string */
@@ -138,7 +127,10 @@ static bool starts_json(const struct secrets *secrets, size_t at, size_t end, si
     }
     size_t quote = secrets_skip(secrets, first, "\\");
     *escapes = quote - first;
-    return quote < end && secrets_byte(secrets, quote) == '"';
+    /* JSON within CSV has each quote doubled, and is painted as text. */
+    bool is_doubled =
+        secrets_byte(secrets, quote + 1) == '"' && secrets_is_key_byte(secrets, quote + 2);
+    return quote < end && secrets_byte(secrets, quote) == '"' && !is_doubled;
 }
 
 /* An escape is painted whole or not at all. */

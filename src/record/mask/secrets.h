@@ -2,10 +2,13 @@
  * sent. secrets_paint then overwrites them. Only this folder uses it. */
 #pragma once
 
+#include <ctype.h>
 #include <stdint.h>
 
 #include "base/buffer.h"
 #include "record/mask/mask.h"
+
+#define DIGITS "0123456789"
 
 /* A pattern's match may run over the quote that ends a value, and such a quote is kept. */
 enum secret_mark { UNMARKED, MARKED_BUT_QUOTES, MARKED };
@@ -42,15 +45,42 @@ static inline size_t secrets_skip(const struct secrets *secrets, size_t at, cons
     return at;
 }
 
+static inline bool secrets_is_key_byte(const struct secrets *secrets, size_t at)
+{
+    return isalnum((unsigned char)secrets_byte(secrets, at)) || secrets_byte_in(secrets, at, "_-.");
+}
+
+/* Moves past `word`, if that is next in any case. */
+ALWAYS_INLINE bool secrets_take(const struct secrets *secrets, size_t *at, const char *word)
+{
+    size_t length = 0;
+    for (; word[length]; length++) {
+        char byte = secrets_byte(secrets, *at + length);
+        if ((byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte) != word[length])
+            return false;
+    }
+    *at += length;
+    return true;
+}
+
+static inline bool secrets_is_at(const struct secrets *secrets, size_t at, const char *word)
+{
+    return secrets_take(secrets, &at, word);
+}
+
+/* Whether the quote at `at` looks like the end of a string, and not like part of a secret. */
+static inline bool secrets_closes_string(const struct secrets *secrets, size_t at)
+{
+    return secrets_byte_in(secrets, at, "\"'") &&
+           (!secrets_byte(secrets, at + 1) || secrets_byte_in(secrets, at + 1, " \t\r\n,;}])"));
+}
+
 /* The first mask that finds one of these kinds. */
 struct mask *secrets_mask_for(const struct secrets *secrets, unsigned kinds);
 
 /* Counts a secret for `mask`, unless that is NULL or the bytes are hidden already. */
 void secrets_mark(struct secrets *secrets, struct mask *mask, size_t start, size_t end,
                   enum secret_mark mark);
-
-/* Whether an escape such as \n, \u003d or %20 ends just before `at`. */
-bool secrets_follows_escape(const struct secrets *secrets, size_t at);
 
 /* Where the contents of a string end that start at `at`. Its quotes have `escapes` backslashes
  * before them: none in JSON, one in JSON within a string, three a level further down. */
