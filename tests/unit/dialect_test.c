@@ -219,6 +219,8 @@ static const struct reading {
     {"Mar 04, 2026 5:06:07 AM org.example.Job run\nSEVERE: gone", USUAL, "err", "peer"},
     {"Mar 04, 2026 5:06:07 AM org.example.Job run", USUAL, "notice", "peer"},
     {"WARNING: slow", NULL, "warning", "peer"},
+    {"05:06:07,250 ERROR [org.jboss] (main) x", NULL, "err", "peer"},
+    {"[05:06:07] [Server thread/WARN]: x", NULL, "warning", "peer"},
 
     /* PHP */
     {"[04-Mar-2026 05:06:07 UTC] PHP Warning:  Undefined variable $a", USUAL, "warning", "peer"},
@@ -229,6 +231,8 @@ static const struct reading {
     {"[04-Mar-2026 05:06:07] WARNING: [pool www] busy", USUAL, "warning", "peer"},
     {"[2026-03-04T05:06:07.250000+00:00] shop.CRITICAL: gone [] []", USUAL ".25", "crit", "peer"},
     {"[2026-03-04 05:06:07] production.EMERGENCY: gone", USUAL, "emerg", "peer"},
+    {"ERROR - 2026-03-04 05:06:07 --> x", USUAL, "err", "peer"},
+    {"PHP Catchable fatal error:  x", NULL, "err", "peer"},
 
     /* Python */
     {"ERROR:shop.cart:gone", NULL, "err", "peer"},
@@ -253,6 +257,7 @@ static const struct reading {
 
     /* Other programs */
     {"E0304 05:06:07.250000       1 sync.go:9] gone", USUAL ".25", "err", "peer"},
+    {"2026-03-04T05:06:07Z W0304 05:06:07.250000 1 sync.go:9] slow", USUAL, "warning", "peer"},
     {"E, [2026-03-04T05:06:07.250000 #7] ERROR -- : gone", USUAL ".25", "err", "peer"},
     {"2026-03-04T05:06:07.250Z\twarn\tshop/cart.go:9\tslow", USUAL ".25", "warning", "peer"},
     {"2026-03-04 05:06:07.250 +00:00 [WRN] slow", USUAL ".25", "warning", "peer"},
@@ -268,6 +273,10 @@ static const struct reading {
     {"26/03/04 05:06:07 ERROR SparkContext: gone", NULL, "err", "peer"},
     {"NOTICE: PHP message: PHP Fatal error:  x", NULL, "crit", "peer"},
     {"NOTICE: PHP message:", NULL, "notice", "peer"},
+    {"2026-03-04T05:06:07.250+0000 E STORAGE  [conn1] x", USUAL ".25", "err", "peer"},
+    {"2026-03-04T05:06:07.250+0000 D2 -  [conn1] x", USUAL ".25", "debug", "peer"},
+    {"2026-03-04 05:06:07 I saw [it]", USUAL, "notice", "peer"},
+    {"2026-03-04 05:06:07, Error      CBS    x", USUAL, "err", "peer"},
 
     /* logfmt */
     {"caller=a.go:1 level=error err=gone", NULL, "err", "peer"},
@@ -278,6 +287,8 @@ static const struct reading {
     {"time=2026-03-04T05:06:07.250Z level=INFO+2 msg=x", USUAL ".25", "info", "peer"},
     {"level=1 msg=x time=250", NULL, "notice", "peer"},
     {"level=critical battery=3", NULL, "notice", "peer"},
+    {"level=warn part=db took=3s", NULL, "warning", "peer"},
+    {"@timestamp=2026-03-04T05:06:07Z log.level=error msg=x", USUAL, "err", "peer"},
 
     /* Under a header */
     {"<27>Mar  4 05:06:07 shop[1]: ts=2026-03-04T05:06:07.25Z level=info msg=x", USUAL ".25",
@@ -286,6 +297,13 @@ static const struct reading {
     {"<30>Mar  4 05:06:07 shop[1]: ERROR count is 0", USUAL, "info", "peer"},
     {"<10>Mar  4 05:06:07 shop[1]: level=info msg=x", USUAL, "crit", "peer"},
     {"<38>Mar  4 05:06:07 shop[1]: 2026-03-04 09:06:07 ERROR x", USUAL, "info", "peer"},
+    {"<27>Mar  4 05:06:07 shop[1]: I0304 05:06:07.250000 1 main.go:3] up", USUAL, "info", "peer"},
+    {"<27>Mar  4 05:06:07 shop[1]: INFO:root:up", USUAL, "info", "peer"},
+    {"<27>Mar  4 05:06:07 shop[1]: [DEBUG] up", USUAL, "debug", "peer"},
+    {"<27>Mar  4 05:06:07 shop[1]: FATAL: gone", USUAL, "err", "peer"},
+    {"<27>Mar  4 05:06:07 shop[1]: no INFO file", USUAL, "err", "peer"},
+    {"<27>Mar  4 05:06:07 shop[1]: 2026/03/04 05:06:07 [emerg] 7#7: x", USUAL, "crit", "peer"},
+    {"<13>Mar  4 05:06:07 door: level=alert msg=open", USUAL, "crit", "peer"},
 
     /* Neither a level nor a time */
     {"error count is 0", NULL, "notice", "peer"},
@@ -320,6 +338,10 @@ static const struct reading {
     {"<13>Mar  4 05:06:07 local0.err app: x", USUAL, "notice", "peer"},
     {"<13>Mar  4 05:06:07 stderr app[1]: x", USUAL, "notice", "peer"},
     {"<13>Mar  4 05:06:07 info app[1]: x", USUAL, "notice", "peer"},
+    {"2026-03-04 05:06:07,250 pool-1 Job: x", USUAL ".25", "notice", "peer"},
+    {"2026-03-04T05:06:07Z main.go:12 db: x", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 WRN db: x", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 LOGIN_FAILED user=ann", USUAL, "notice", "peer"},
     {"<13>Mar  4 05:06:07 KNOCK port=22", USUAL, "notice", "peer"},
     {"<13>Mar  4 05:06:07 DROP IN=eth0", USUAL, "notice", "peer"},
     {"<13>Mar  4 05:06:07 GET /a 200", USUAL, "notice", "peer"},
@@ -336,6 +358,27 @@ static const struct reading {
     {"{\"message\":\"x\",\"@version\":\"1\",\"host\":\"ls1\",\"path\":\"/a.log\"}", NULL, "notice",
      "ls1"},
     {"{\"short_message\":\"x\",\"host\":\"vm\",\"method\":\"GET\"}", NULL, "notice", "vm"},
+    {"<13>Mar  4 05:06:07 wireless client roamed", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 checkpoint complete", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 db connection lost", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 eth0 link up", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 v1.2.3 starting", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 500ms elapsed", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 WAN connection: lost", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 DHCP Request seen", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 192.0.2.7 GET /a 200", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 shop.py main: x", USUAL, "notice", "peer"},
+    {"<13>Mar  4 05:06:07 gandalf last message repeated 3 times", USUAL, "notice", "gandalf"},
+    {"<13>Mar  4 05:06:07 gandalf -- MARK --", USUAL, "notice", "gandalf"},
+    {"<13>Mar  4 05:06:07 gandalf my app: x", USUAL, "notice", "gandalf"},
+    {"<13>Mar  4 05:06:07 gandalf [main] x", USUAL, "notice", "gandalf"},
+    {"<13>Mar  4 05:06:07 gandalf Order saved", USUAL, "notice", "gandalf"},
+    {"<13>Mar  4 05:06:07 localhost order saved", USUAL, "notice", "localhost"},
+    {"<13>Mar  4 05:06:07 pi order saved", USUAL, "notice", "pi"},
+    {"<13>Mar  4 05:06:07 www.example.com.py nginx: x", USUAL, "notice", "www.example.com.py"},
+    {"<13>Mar  4 05:06:07 eth0 kernel: x", USUAL, "notice", "eth0"},
+    {"{\"host\":\"shop.example\",\"userAgent\":\"curl\"}", NULL, "notice", "peer"},
+    {"{\"msg\":\"x\",\"host\":\"0.0.0.0\"}", NULL, "notice", "peer"},
 
     /* Scales and names in JSON */
     {"{\"level\":0,\"msg\":\"x\"}", NULL, "notice", "peer"},
@@ -346,6 +389,15 @@ static const struct reading {
     {"{\"level\":50,\"severityText\":\"WARN\"}", NULL, "warning", "peer"},
     {"{\"level\":30,\"funcName\":\"f\"}", NULL, "warning", "peer"},
     {"{\"level\":400,\"channel\":\"shop\"}", NULL, "err", "peer"},
+    {"{\"Channel\":\"System\",\"Level\":4,\"Computer\":\"w1\"}", NULL, "info", "w1"},
+    {"{\"Event\":{\"System\":{\"Level\":2,\"Computer\":\"w1\"}}}", NULL, "err", "w1"},
+    {"{\"severity\":17,\"observedTimestamp\":\"2026-03-04T05:06:07Z\"}", USUAL, "err", "peer"},
+    {"{\"severityNumber\":\"SEVERITY_NUMBER_WARN\"}", NULL, "warning", "peer"},
+    {"{\"t\":{\"$date\":{\"$numberLong\":\"1772600767250\"}},\"s\":\"W\"}", USUAL ".25", "warning",
+     "peer"},
+    {"{\"instant\":{\"epochSecond\":1772600767,\"nanoOfSecond\":250000000}}", USUAL ".25", "notice",
+     "peer"},
+    {"{\"timestamp\":{\"seconds\":1772600767,\"nanos\":250000000}}", USUAL ".25", "notice", "peer"},
     {"{\"LogLevel\":2}", NULL, "info", "peer"},
     {"{\"reqId\":\"a\",\"level\":3}", NULL, "err", "peer"},
     {"{\"reqId\":\"a\",\"level\":30}", NULL, "info", "peer"},

@@ -31,11 +31,13 @@ struct scan {
     uint8_t severity;
 };
 
-static bool is_one_of(char byte, const char *bytes)
+ALWAYS_INLINE bool is_one_of(char byte, const char *bytes)
 {
-    while (*bytes && *bytes != byte)
-        bytes++;
-    return *bytes;
+    bool is_found = false;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < strlen(bytes); i++)
+        is_found |= bytes[i] == byte;
+    return is_found;
 }
 
 /* A line's end counts as a line feed. */
@@ -45,11 +47,17 @@ static char first_of(struct slice text)
 }
 
 /* A bracket, a bar, or the colon of "05:06:07:ERROR". */
-static bool ends_time(struct slice text)
+static size_t find_end_of_time(struct slice text)
 {
-    char byte = text.data[0];
-    return byte == ']' || byte == '|' || byte == '\n' ||
-           (byte == ':' && text.length > 1 && text.data[1] >= 'A');
+    static const bool may_end[UINT8_MAX + 1] = {
+        [']'] = true, ['|'] = true, ['\n'] = true, [':'] = true};
+    size_t end = 0;
+    for (; end < text.length; end++) {
+        if (may_end[(uint8_t)text.data[end]] &&
+            (text.data[end] != ':' || (end + 1 < text.length && text.data[end + 1] >= 'A')))
+            break;
+    }
+    return end;
 }
 
 /* PHP puts the name of its zone between the time and the closing bracket. */
@@ -60,9 +68,7 @@ static bool take_time(const struct timestamp_reader *times, struct slice *text, 
         text->length && memchr(text->data, ':', slice_head(*text, LONGEST_DATE).length);
     if (!(has_clock || decimal_span(*text) >= strlen("20260304")) || !loose_time_may_start(*text))
         return false;
-    size_t end = 0;
-    while (end < text->length && end < LONGEST_TIME && !ends_time(slice_after(*text, end)))
-        end++;
+    size_t end = find_end_of_time(slice_head(*text, LONGEST_TIME + 1));
     struct slice rest = end < LONGEST_TIME ? slice_head(*text, end) : *text;
     struct loose_time found;
     if (!loose_time_take(times, &rest, &found))
@@ -72,7 +78,8 @@ static bool take_time(const struct timestamp_reader *times, struct slice *text, 
     if (found.style == LOOSE_TIME_EPOCH &&
         !(reading_take(&fraction, '.') && decimal_span(fraction) >= 3))
         return false;
-    bool is_closed = end < text->length && text->data[end] == ']' && rest.length;
+    bool is_closed =
+        end < slice_head(*text, LONGEST_TIME).length && text->data[end] == ']' && rest.length;
     const struct zone *zone = is_closed ? zone_of_place(rest) : NULL;
     if (zone) {
         rest = slice_between(text->data, rest.data);
@@ -123,12 +130,26 @@ static bool read_glog(struct scan *scan)
     return scan->has_time = scan->has_level;
 }
 
+/* The "E STORAGE  [conn1]" that follows the time in MongoDB's text. */
+static bool read_component(struct scan *scan)
+{
+    struct slice rest = scan->text;
+    struct slice letter = slice_head(rest, 1 + decimal_span(slice_after(rest, 1)));
+    rest = slice_after(rest, letter.length);
+    if (!reading_take_blanks(&rest) || first_of(rest) > 'Z')
+        return false;
+    rest = slice_after(rest, header_word(HEADER_WORD_HOST, rest).length);
+    return scan->has_level = reading_take_blanks(&rest) && first_of(rest) == '[' &&
+                             level_parse_letter(letter, &scan->severity);
+}
+
 /* "192.0.2.1 - ann [04/Mar/2026:05:06:07 +0000]", or the "msg=audit(1772600767.250:7)" of auditd.
  * The rest of such a line is a client's text, so it has no level. */
 static bool read_access(struct scan *scan)
 {
     struct slice rest = scan->text;
-    if (reading_take_text(&rest, SLICE("type=")) || reading_take_text(&rest, SLICE("node="))) {
+    if (rest.length > 4 && rest.data[4] == '=' &&
+        (reading_take_text(&rest, SLICE("type=")) || reading_take_text(&rest, SLICE("node=")))) {
         struct slice mark = SLICE(" msg=audit(");
         const char *at = memmem(rest.data, rest.length, mark.data, mark.length);
         if (!at)
@@ -142,11 +163,11 @@ static bool read_access(struct scan *scan)
         return false;
     struct slice client = slice_between(rest.data, open);
     rest = slice_after(rest, client.length);
+    if (rest.length <= strlen("[04/Mar/") || rest.data[3] != '/' || rest.data[7] != '/')
+        return false;
     bool is_sentence = !memmem(client.data, client.length, "- ", 2) &&
                        reading_take_letters(&client).length && first_of(client) == ' ';
-    return scan->has_time = !is_sentence && rest.length > strlen("[04/Mar/") &&
-                            rest.data[3] == '/' && rest.data[7] == '/' &&
-                            plain_line_take_time(scan->times, &rest, &scan->time);
+    return scan->has_time = !is_sentence && plain_line_take_time(scan->times, &rest, &scan->time);
 }
 
 /* The levels that only some program's own phrase shows. */
@@ -159,6 +180,7 @@ static bool take_phrase(struct scan *scan)
         {"PHP Fatal error:", SEVERITY_CRIT},
         {"PHP Parse error:", SEVERITY_ERR},
         {"PHP Recoverable fatal error:", SEVERITY_ERR},
+        {"PHP Catchable fatal error:", SEVERITY_ERR},
         {"PHP Warning:", SEVERITY_WARNING},
         {"PHP Notice:", SEVERITY_NOTICE},
         {"Fatal error:", SEVERITY_CRIT},
@@ -167,8 +189,10 @@ static bool take_phrase(struct scan *scan)
         {"fail: ", SEVERITY_ERR},
     };
     /* php-fpm passes on all that PHP writes as a notice. */
-    if (reading_take_text(&scan->text, SLICE("NOTICE: PHP message:")))
+    if (first_of(scan->text) == 'N' &&
+        reading_take_text(&scan->text, SLICE("NOTICE: PHP message:")))
         reading_take_blanks(&scan->text);
+#pragma GCC unroll 16
     for (size_t i = 0; i < COUNT_OF(phrases); i++) {
         if (first_of(scan->text) == phrases[i].text[0] &&
             reading_take_text(&scan->text, slice_from_text(phrases[i].text))) {
@@ -201,17 +225,21 @@ static bool read_level(struct scan *scan, struct slice word)
     const char *dot = next == ':' ? memrchr(word.data, '.', word.length) : NULL;
     if (dot)
         word = slice_between(dot + 1, rest.data);
-    if (word.length < 3 || is_one_of(scan->before, "=/\\'"))
+    /* Some put the thread first, as in "[main/WARN]". */
+    if (word.length < 3 || is_one_of(scan->before, "=\\'") ||
+        (scan->before == '/' && !(scan->depth && next == ']')))
         return false;
+    bool is_column = scan->has_time && slice_starts_with(rest, SLICE("  "));
     reading_take_blanks(&rest);
     bool is_capitals = isupper((unsigned char)word.data[word.length - 2]);
     bool is_enclosed = (is_one_of(scan->before, "[<:") && is_one_of(first_of(rest), "]>")) ||
                        (is_one_of(scan->before, "\t|") && is_one_of(next, "\t|"));
     bool is_label = next == ':' && scan->plain_words == 0 && scan->depth == 0;
-    bool is_marked = is_capitals
-                         ? is_one_of(next, scan->depth ? " :|]),/" : " \t:|[>")
-                         : !dot && scan->plain_words == 0 &&
-                               (is_enclosed || (is_label && slice_starts_with(rest, SLICE(": "))));
+    bool is_marked =
+        is_capitals
+            ? (scan->depth ? is_one_of(next, " :|]),/") : is_one_of(next, " \t:|[>"))
+            : !dot && scan->plain_words == 0 &&
+                  (is_enclosed || is_column || (is_label && slice_starts_with(rest, SLICE(": "))));
     uint8_t severity = 0;
     if (!is_marked || !level_parse_word(word, &severity) ||
         (severity < SEVERITY_CRIT && !is_enclosed &&
@@ -228,7 +256,7 @@ static bool starts_sentence(struct scan *scan, struct slice word)
     struct slice after_letters = word;
     reading_take_letters(&after_letters);
     bool is_letters = after_letters.length == 0;
-    if (scan->depth || (is_letters && word.length == 1) ||
+    if (scan->depth || ((is_letters || scan->has_level) && word.length == 1) ||
         (scan->before == ':' && !scan->has_level))
         return false;
     scan->may_have_time &= !is_letters;
@@ -268,6 +296,9 @@ static bool take_word(struct scan *scan)
     while (word.length < scan->text.length && is_word_byte(word.data[word.length]))
         word.length++;
     scan->text = slice_after(scan->text, word.length);
+    /* The seconds of "05:06:07,250". */
+    if (scan->before == ':' && decimal_is_digit(word.data[0]) && reading_take(&scan->text, ','))
+        scan->text = slice_after(scan->text, decimal_span(scan->text));
     if (!scan->has_level && read_level(scan, word))
         scan->has_level = true;
     else if (starts_sentence(scan, word))
@@ -304,7 +335,8 @@ static struct scan scan_line(const struct timestamp_reader *times, struct slice 
                         .may_have_time = !is_dated};
     if (text.length && memchr(text.data, '\033', scan.text.length))
         scan.text = colours_remove(slice_head(text, 2 * sizeof room), room, sizeof room);
-    if (scan.text.length && !read_glog(&scan) && !read_access(&scan)) {
+    if (scan.text.length && !read_glog(&scan) && !(is_dated && read_component(&scan)) &&
+        !read_access(&scan)) {
         scan.has_time = is_dated;
         read_words(&scan);
     }
@@ -368,18 +400,33 @@ static bool may_be_dated(struct slice text)
     if (text.length < strlen("2026-03-04 05:06:07"))
         return false;
     const char *at = text.data + (text.data[0] == '[');
-    return decimal_is_digit(at[1]) ? is_one_of(at[4], "-/") || is_one_of(at[2], "-/")
-                                   : at != text.data && at[3] == ' ';
+    return decimal_is_digit(at[1])
+               ? is_one_of(at[4], "-/") || is_one_of(at[2], "-/") || at[8] == ':'
+               : at != text.data && at[3] == ' ';
+}
+
+/* "INFO:" or "[DEBUG]" */
+static bool may_start_with_level(struct slice text)
+{
+    reading_take(&text, '[');
+    return text.length > 2 && isupper((unsigned char)text.data[2]);
 }
 
 void plain_line_read_wrapped(const struct timestamp_reader *times, struct record *record)
 {
     struct slice rest = record->message;
+    uint8_t given = record->severity;
     if (first_of(rest) >= 'a' && pair_header_may_start(rest)) {
         pair_header_read_wrapped(times, record);
-    } else if (may_be_dated(rest) && plain_line_take_time(times, &rest, &(int64_t){0})) {
-        struct scan scan = scan_line(times, rest, true);
-        if (scan.has_level)
+    } else if (may_be_dated(rest) || (given == SEVERITY_ERR && may_start_with_level(rest))) {
+        bool is_dated = plain_line_take_time(times, &rest, &(int64_t){0});
+        struct scan scan = scan_line(times, rest, is_dated);
+        /* Docker calls all of stderr an error, where many programs write their chatter too. */
+        if (scan.has_level &&
+            (scan.has_time || (given == SEVERITY_ERR && scan.severity >= SEVERITY_INFO)))
             record->severity = scan.severity;
     }
+    /* One program's emergency is not the system's, which is written to every terminal. */
+    if (record->severity < SEVERITY_CRIT && record->severity != given)
+        record->severity = SEVERITY_CRIT;
 }

@@ -23,5 +23,6 @@ void plain_line_read_from_file(const struct timestamp_reader *times, int64_t lat
                                struct record *record);
 
 /* For a line that another program has wrapped in a header of its own. It takes more to overrule
- * that header's severity: the line must be logfmt, or start with a time. */
+ * that header's severity: the line must be logfmt or start with a time, unless its level is only
+ * info or debug. It never makes an alert or an emergency. */
 void plain_line_read_wrapped(const struct timestamp_reader *times, struct record *record);

@@ -12,6 +12,7 @@
 enum { EARLIEST_YEAR = 1970, LATEST_YEAR = 2099, EPOCH_DIGITS = 10, MOST_EPOCH_DIGITS = 19 };
 enum { COMPACT_DATE_DIGITS = 8, LOWER_CASE = 0x20 };
 enum { LONGEST_MONTH = sizeof "september" - 1, LONGEST_FOREIGN_MONTH = 5 };
+enum { MOST_BEFORE_MINUTES = 48 };
 
 struct parts {
     int year; /* 0 if none was written */
@@ -26,7 +27,7 @@ struct parts {
     struct slice zone;
 };
 
-static bool take_one_of(struct slice *text, const char *bytes)
+ALWAYS_INLINE bool take_one_of(struct slice *text, const char *bytes)
 {
     for (; *bytes; bytes++) {
         if (reading_take(text, *bytes))
@@ -36,10 +37,17 @@ static bool take_one_of(struct slice *text, const char *bytes)
 }
 
 /* A whole number of `least` to `most` digits. */
-static bool take_digits(struct slice *text, size_t least, size_t most, int *number)
+ALWAYS_INLINE bool take_digits(struct slice *text, size_t least, size_t most, int *number)
 {
-    size_t count = decimal_span(slice_head(*text, most + 1));
-    return count >= least && count <= most && reading_take_number(text, count, number);
+    size_t count = 0;
+    int value = 0;
+    for (; count <= most && count < text->length && decimal_is_digit(text->data[count]); count++)
+        value = value * 10 + (text->data[count] - '0');
+    if (count < least || count > most)
+        return false;
+    *number = value;
+    *text = slice_after(*text, count);
+    return true;
 }
 
 static bool is_at_end(struct slice text)
@@ -68,13 +76,14 @@ static void skip_weekday(struct slice *text)
 {
     static const char *const names[] = {"monday", "tuesday",  "wednesday", "thursday",
                                         "friday", "saturday", "sunday"};
-    if (take_name(text, names, COUNT_OF(names))) {
+    struct slice initial = *text;
+    if (take_one_of(&initial, "MTWFSmtwfs") && take_name(text, names, COUNT_OF(names))) {
         reading_take(text, ',');
         reading_take_blanks(text);
     }
 }
 
-static bool take_separator(struct slice *text)
+ALWAYS_INLINE bool take_separator(struct slice *text)
 {
     bool mark = take_one_of(text, "-/.:,_");
     return reading_take_blanks(text) || mark;
@@ -130,7 +139,8 @@ static bool take_month_name(struct slice *text, struct parts *parts)
 
 static bool take_month(struct slice *text, struct parts *parts)
 {
-    return take_month_name(text, parts) || take_digits(text, 1, 2, &parts->month);
+    parts->style = LOOSE_TIME_DIGITS;
+    return take_digits(text, 1, 2, &parts->month) || take_month_name(text, parts);
 }
 
 static bool take_day(struct slice *text, struct parts *parts)
@@ -155,12 +165,14 @@ static bool take_compact_date(struct slice *text, struct parts *parts)
 /* With what parts it from the clock. */
 static bool take_date(struct slice *text, struct parts *parts)
 {
-    if (decimal_span(slice_head(*text, COMPACT_DATE_DIGITS)) == COMPACT_DATE_DIGITS)
+    size_t digits = decimal_span(slice_head(*text, COMPACT_DATE_DIGITS));
+    if (digits == COMPACT_DATE_DIGITS)
         return take_compact_date(text, parts);
-    if (take_month_name(text, parts))
-        return take_separator(text) && take_day(text, parts) && take_separator(text) &&
+    if (digits == 0)
+        return take_month_name(text, parts) && take_separator(text) && take_day(text, parts) &&
+               take_separator(text) &&
                (decimal_span(*text) != 4 || (take_year(text, parts) && take_separator(text)));
-    if (decimal_span(slice_head(*text, 5)) == 4) {
+    if (digits == 4) {
         if (!take_year(text, parts) || !take_separator(text) || !take_month(text, parts) ||
             !take_separator(text) || !take_day(text, parts))
             return false;
@@ -191,6 +203,8 @@ static void apply_half_of_day(struct slice *text, int *hour)
 {
     struct slice rest = *text;
     reading_take_blanks(&rest);
+    if (rest.length < 2 || rest.data[1] != 'M')
+        return;
     struct slice word = reading_take_letters(&rest);
     bool afternoon = slice_equals(word, SLICE("PM"));
     if ((!afternoon && !slice_equals(word, SLICE("AM"))) || *hour > 12 ||
@@ -252,7 +266,8 @@ static void take_zone(struct slice *text, struct parts *parts)
     struct slice rest = *text;
     reading_take_blanks(&rest);
     struct slice name = reading_take_letters(&rest);
-    if (is_at_end(rest) && (zone_abbreviation_is_known(name) || slice_equals(name, SLICE("DST")))) {
+    if (name.length && is_at_end(rest) &&
+        (zone_abbreviation_is_known(name) || slice_equals(name, SLICE("DST")))) {
         parts->zone = name;
         *text = rest;
     }
@@ -305,7 +320,8 @@ static bool take_calendar_time(const struct timestamp_reader *reader, struct sli
                                struct loose_time *found)
 {
     struct parts parts = {0};
-    skip_weekday(text);
+    if (decimal_span(slice_head(*text, 1)) == 0)
+        skip_weekday(text);
     if (!take_date(text, &parts) || !take_clock(text, &parts))
         return false;
     take_zone(text, &parts);
@@ -348,6 +364,8 @@ bool loose_time_may_start(struct slice text)
     if (digits > 0)
         return digits <= 2 || digits == 4 || digits == COMPACT_DATE_DIGITS ||
                digits == EPOCH_DIGITS;
+    if (text.length == 0 || !memchr(text.data, ':', slice_head(text, MOST_BEFORE_MINUTES).length))
+        return false;
     struct parts parts;
     skip_weekday(&text);
     return decimal_span(slice_head(text, 1)) > 0 || take_month_name(&text, &parts);

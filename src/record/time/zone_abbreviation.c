@@ -33,7 +33,8 @@ static const struct meaning others[] = {
 /* Most times are followed by no word, or by one that is not in capitals. */
 static bool may_be_name(struct slice name)
 {
-    return name.length > 1 && name.length <= MOST_LENGTH && name.data[0] <= 'Z';
+    return name.length > 1 && name.length <= MOST_LENGTH && name.data[0] <= 'Z' &&
+           name.data[name.length - 1] <= 'Z';
 }
 
 static bool is_named(const struct meaning *meaning, struct slice name)

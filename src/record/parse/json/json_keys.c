@@ -16,13 +16,10 @@ static const struct {
     unsigned signs;
     enum level_scale scale;
 } scale_signs[] = {
-    {SIGN_GELF, LEVEL_SCALE_SYSLOG},
-    {SIGN_WINDOWS, LEVEL_SCALE_WINDOWS},
-    {SIGN_SYSLOG, LEVEL_SCALE_SYSLOG},
-    {SIGN_PYTHON, LEVEL_SCALE_PYTHON},
-    {SIGN_DOTNET | SIGN_SERILOG_TIME, LEVEL_SCALE_DOTNET},
-    {SIGN_NEXTCLOUD, LEVEL_SCALE_FROM_DEBUG},
-    {SIGN_MONOLOG, LEVEL_SCALE_MONOLOG},
+    {SIGN_GELF, LEVEL_SCALE_SYSLOG},          {SIGN_WINDOWS, LEVEL_SCALE_WINDOWS},
+    {SIGN_SYSLOG, LEVEL_SCALE_SYSLOG},        {SIGN_OPENTELEMETRY, LEVEL_SCALE_OPENTELEMETRY},
+    {SIGN_PYTHON, LEVEL_SCALE_PYTHON},        {SIGN_DOTNET | SIGN_SERILOG_TIME, LEVEL_SCALE_DOTNET},
+    {SIGN_NEXTCLOUD, LEVEL_SCALE_FROM_DEBUG}, {SIGN_MONOLOG, LEVEL_SCALE_MONOLOG},
 };
 
 struct mapping {
@@ -130,6 +127,9 @@ static enum outcome take_python_level(struct mapping *mapping, const struct fiel
 
 static enum outcome take_otel_level(struct mapping *mapping, const struct field *member)
 {
+    struct slice name = member->value;
+    if (reading_take_text(&name, SLICE("SEVERITY_NUMBER_")))
+        return level_parse_name(name, &mapping->record->severity) ? TAKEN : UNUSABLE;
     return take_level_on(LEVEL_SCALE_OPENTELEMETRY, mapping, member);
 }
 
@@ -144,6 +144,19 @@ static enum outcome take_time(struct mapping *mapping, const struct field *membe
 {
     bool is_time = json_time_parse(mapping->times, member->value, &mapping->record->time);
     return is_time ? TAKEN : UNUSABLE;
+}
+
+/* Log4j and protocol buffers give the nanoseconds in a member of their own. */
+static enum outcome take_seconds(struct mapping *mapping, const struct field *member)
+{
+    if (take_time(mapping, member) == UNUSABLE)
+        return UNUSABLE;
+    const struct field *rest = find(mapping, SLICE("instant.nanoOfSecond"));
+    uint64_t nanoseconds = 0;
+    if ((rest || (rest = find(mapping, SLICE("timestamp.nanos")))) &&
+        decimal_parse(rest->value, 999999999, &nanoseconds))
+        mapping->record->time += (int64_t)nanoseconds / 1000;
+    return TAKEN;
 }
 
 /* Fluent Bit puts "date" first, as a number or with a fraction. Any other may be a birthday. */
@@ -182,7 +195,8 @@ static enum outcome take_own_host(struct mapping *mapping, const struct field *m
         return take_host(mapping, member);
     const char *colon = memchr(name.data, ':', name.length);
     bool has_port = colon && (name.data[0] == '[' || colon == memrchr(name.data, ':', name.length));
-    bool is_blank = name.length == 1 && !isalnum((unsigned char)name.data[0]);
+    bool is_blank = (name.length <= 2 && !isalnum((unsigned char)name.data[0])) ||
+                    slice_equals(name, SLICE("0.0.0.0"));
     return signs & SIGN_TARGET || has_port || is_blank ? UNUSABLE : take_host(mapping, member);
 }
 
@@ -224,6 +238,7 @@ static enum outcome (*const takers[])(struct mapping *mapping, const struct fiel
     [TAKE_OTEL_LEVEL] = take_otel_level,
     [TAKE_LEVEL_LETTER] = take_level_letter,
     [TAKE_TIME] = take_time,
+    [TAKE_SECONDS] = take_seconds,
     [TAKE_SHIPPING_TIME] = take_shipping_time,
     [TAKE_HOST] = take_host,
     [TAKE_OWN_HOST] = take_own_host,

@@ -179,6 +179,10 @@ static bool read_chain(struct chain *chain, const struct timestamp_reader *times
 bool cisco_header_parse(struct slice text, const struct timestamp_reader *times,
                         struct field_list *fields, struct record *record)
 {
+    /* What starts with "2026-" is known only by a code, so its time need not be read twice. */
+    if (decimal_span(text) == 4 && text.length > 4 &&
+        (text.data[4] == '-' || text.data[4] == '/') && !memchr(text.data, '%', text.length))
+        return false;
     struct chain chain = {.text = text, .fields = fields};
     size_t count_before = fields->count;
     if (!read_chain(&chain, times)) {

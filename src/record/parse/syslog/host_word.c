@@ -87,7 +87,7 @@ static bool has_ending(struct slice word, const char *const *endings, size_t cou
 }
 
 /* "org.example.Job", "server.js" or "nginx.service" */
-static bool names_code(struct slice word)
+static bool names_code(struct slice word, bool has_tag)
 {
     static const char *const endings[] = {".c",  ".conf", ".cpp", ".exe", ".go", ".java",
                                           ".js", ".log",  ".php", ".py",  ".rb", ".service"};
@@ -95,8 +95,23 @@ static bool names_code(struct slice word)
     if (!dot)
         return false;
     struct slice last = slice_between(dot + 1, word.data + word.length);
+    /* "www.example.com.py" is in Paraguay. */
+    bool is_domain = has_tag && memchr(word.data, '.', word.length) != dot;
     return (word.data[0] >= 'a' && last.length > 2 && is_capitalised(slice_head(last, 2))) ||
-           has_ending(word, endings, COUNT_OF(endings));
+           (!is_domain && has_ending(word, endings, COUNT_OF(endings)));
+}
+
+/* "eth0", "v1.2" or "500ms" */
+static bool names_part_or_amount(struct slice word)
+{
+    struct slice stem = reading_take_letters(&word);
+    if (decimal_span(word) == 0)
+        return false;
+    if (stem.length)
+        return vocabulary_is_part(stem) || (slice_equals(stem, SLICE("v")) && word.length > 2 &&
+                                            word.data[1] == '.' && decimal_is_digit(word.data[2]));
+    word = slice_after(word, decimal_span(word));
+    return word.length <= 2 && is_letters(word);
 }
 
 struct slice host_word_level(struct slice word)
@@ -126,7 +141,7 @@ bool host_word_fits_tag(struct slice word, struct slice app, bool has_pid)
 {
     if (!is_letters(word))
         return host_word_is_evident(word) && host_word_level(word).length == 0 &&
-               (has_pid || !names_code(word));
+               (has_pid || !names_code(word, true));
     if (belongs_to_time(word))
         return false;
     enum word_class class = vocabulary_classify(word);
@@ -157,9 +172,11 @@ static bool starts_with_data(struct slice text)
     return reading_take(&text, '=') || reading_take(&text, '[') || reading_take(&text, '{');
 }
 
-/* The "- ann [04/Mar" that follows the client's address in an access line. */
-static bool follows_client(struct slice message)
+/* The "- ann [04/Mar" or "GET /" that follows the client's address in an access line. */
+static bool follows_client(struct slice word, struct slice message)
 {
+    if (decimal_is_digit(word.data[0]) && reading_take_letters(&message).length)
+        return slice_starts_with(message, SLICE(" /"));
     if (!reading_take_text(&message, SLICE("- ")))
         return false;
     message = slice_after(message, header_word(HEADER_WORD_TAG, message).length);
@@ -169,22 +186,39 @@ static bool follows_client(struct slice message)
 static bool is_capitals(struct slice word)
 {
     for (size_t i = 0; i < word.length; i++) {
-        if (!isupper((unsigned char)word.data[i]))
+        if (!isupper((unsigned char)word.data[i]) && word.data[i] != '_')
             return false;
     }
     return true;
 }
 
-bool host_word_fits_message(struct slice word, struct slice message)
+/* Whether a message shows that it starts here, and not a word earlier: by a capital, by data, by a
+ * tag with a space in it, or by one of syslogd's own phrases. */
+static bool shows_own_start(struct slice message)
+{
+    if (isupper((unsigned char)message.data[0]) || starts_with_data(message) ||
+        slice_starts_with(message, SLICE("-- MARK")) ||
+        slice_starts_with(message, SLICE("last message repeated")))
+        return true;
+    message = slice_after(message, header_word(HEADER_WORD_TAG, message).length);
+    struct slice second = header_word(HEADER_WORD_TAG, slice_trim(message));
+    return second.length && second.data[second.length - 1] == ':';
+}
+
+bool host_word_fits_message(struct slice word, struct slice message, bool is_expected)
 {
     static const char *const endings[] = {"ed", "ing", "ion", "ment", "ly", "ity", "ure"};
+    /* "LOGIN_FAILED user=ann" */
+    if (memchr(word.data, '_', word.length) && starts_with_data(message) && is_capitals(word))
+        return false;
     struct slice rest = message;
     struct slice next = reading_take_letters(&rest);
     if (next.length && next.data[0] >= 'a' && reading_take(&rest, ' ') &&
         vocabulary_classify(next) == WORD_VERB)
         return false;
     if (!is_letters(word))
-        return host_word_is_evident(word) && !names_code(word) && !follows_client(message);
+        return host_word_is_evident(word) && !names_code(word, false) &&
+               !names_part_or_amount(word) && !follows_client(word, message);
     enum word_class class = vocabulary_classify(word);
     if (class >= WORD_PROSE || message.length == 0)
         return false;
@@ -199,6 +233,13 @@ bool host_word_fits_message(struct slice word, struct slice message)
                (message.data[0] == '{' ||
                 (!is_capitals(next) && next.data[0] <= 'Z' && !starts_with_data(message)));
     /* A capital shows where the sentence really starts, as in "staging Started in 2 s". */
-    return !opens_sentence ||
-           (next.length && is_capitalised(next) && vocabulary_classify(next) != WORD_UNKNOWN);
+    if (opens_sentence)
+        return next.length && is_capitalised(next) && vocabulary_classify(next) != WORD_UNKNOWN;
+    for (size_t i = 0; i < word.length; i++) {
+        if (isupper((unsigned char)word.data[i]))
+            return true; /* "MikroTik" */
+    }
+    /* Few words have two letters, so the vocabulary knows them. */
+    return is_expected || word.length == 2 || slice_equals(word, SLICE("localhost")) ||
+           shows_own_start(message);
 }

@@ -14,8 +14,9 @@ struct slice host_word_level(struct slice word);
 /* For a word between a time and a tag. It is a host unless the two read like "Disk error:". */
 bool host_word_fits_tag(struct slice word, struct slice app, bool has_pid);
 
-/* For a word between a time and a message with no tag. */
-bool host_word_fits_message(struct slice word, struct slice message);
+/* For a word between a time and a message with no tag. Where a host `is_expected`, any uncommon
+ * word in lower case will do. */
+bool host_word_fits_message(struct slice word, struct slice message, bool is_expected);
 
 /* Whether `text` starts in a device's own format, which no sentence leads up to: CEF, LEEF, a code
  * such as %LINK-3-UPDOWN, or comma-separated values. */

@@ -16,9 +16,11 @@
 /* Further from the time of receipt, a long number is more likely a count or an id. */
 #define EPOCH_REACH (DAY * 365 * 5)
 
+enum { COMMA_PLACE = sizeof "2026-03-04 05:06:07" - 1 };
+
 /* How strongly what came before a word says that a host stands there. */
 enum expectation {
-    HOST_UNLIKELY, /* no time, or a Unix socket */
+    HOST_UNLIKELY, /* no time, a library's time, or a Unix socket */
     HOST_POSSIBLE, /* a time such as applications write */
     HOST_LIKELY,   /* a time such as syslog has */
     HOST_CERTAIN   /* RFC 5424's version and a time */
@@ -93,10 +95,12 @@ static bool fits_tag(const struct header *header, enum expectation expectation)
             decimal_span(host) == host.length);
 }
 
-static bool fits_message(const struct header *header, enum expectation expectation)
+static bool fits_message(const struct header *header, enum expectation expectation,
+                         const struct origin *origin)
 {
     struct slice message = header->message;
-    if (!host_word_fits_message(header->host, message))
+    /* Only a file has no peer, and a syslog file names a host on every line. */
+    if (!host_word_fits_message(header->host, message, origin->peer.length == 0))
         return false;
     if (expectation == HOST_LIKELY)
         return true;
@@ -179,7 +183,7 @@ static bool read_host(struct slice text, enum expectation expectation, const str
         return header_word(HEADER_WORD_HOST, word).length == word.length;
     if (has_tag)
         return fits_tag(header, expectation);
-    return origin->payload != PAYLOAD_LOCAL && fits_message(header, expectation);
+    return origin->payload != PAYLOAD_LOCAL && fits_message(header, expectation, origin);
 }
 
 /* "user.info web1 app: " */
@@ -249,20 +253,26 @@ static bool take_time(struct slice *text, const struct timestamp_reader *times,
                       struct loose_time *time, enum expectation *expectation)
 {
     bool has_version = reading_take_text(text, SLICE("1 "));
+    /* Only logging libraries write "2026-03-04 05:06:07,250", and then a thread or a logger. */
+    bool has_comma = text->length > COMMA_PLACE + 1 && text->data[COMMA_PLACE] == ',' &&
+                     decimal_is_digit(text->data[COMMA_PLACE + 1]);
     if (!loose_time_take(times, text, time))
         return false;
     /* A relay may have put its own time before the sender's. */
     struct slice rest = *text;
     struct loose_time second;
-    if (loose_time_take(times, &rest, &second) && second.style == LOOSE_TIME_SYSLOG &&
+    if (loose_time_may_start(rest) && loose_time_take(times, &rest, &second) &&
+        second.style == LOOSE_TIME_SYSLOG &&
         host_word_is_evident(header_word(HEADER_WORD_HOST, rest))) {
         *time = second;
         *text = rest;
     }
     if (has_version)
         *expectation = HOST_CERTAIN;
+    else if (time->style == LOOSE_TIME_SYSLOG)
+        *expectation = HOST_LIKELY;
     else
-        *expectation = time->style == LOOSE_TIME_SYSLOG ? HOST_LIKELY : HOST_POSSIBLE;
+        *expectation = has_comma ? HOST_UNLIKELY : HOST_POSSIBLE;
     return has_version || time->style != LOOSE_TIME_EPOCH ||
            llabs(time->time - times->received) < EPOCH_REACH;
 }
@@ -321,7 +331,7 @@ __attribute__((noinline)) void loose_header_parse(struct slice text, bool had_pr
     if (!had_priority && header.level.length)
         level_parse_name(host_word_level(header.level), &record->severity);
     /* An application's own line stays whole. */
-    if (expectation == HOST_POSSIBLE && is_empty(&header))
+    if (expectation <= HOST_POSSIBLE && is_empty(&header))
         return;
     keep(fields, SLICE("zone"), time.unknown_zone);
     apply(&header, fields, record);

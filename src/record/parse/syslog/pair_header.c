@@ -6,6 +6,7 @@
 #include "base/short_slice.h"
 #include "record/parse/level.h"
 #include "record/parse/syslog/header_word.h"
+#include "record/priority.h"
 #include "record/reading.h"
 #include "record/time/loose_time.h"
 
@@ -29,10 +30,14 @@ static const struct {
     KEY("eventtime", EVENTTIME),
     KEY("timestamp", TIMESTAMP),
     KEY("ts", TIMESTAMP),
+    KEY("@timestamp", TIMESTAMP),
     KEY("devname", DEVNAME),
     KEY("level", LEVEL),
     KEY("lvl", LEVEL),
     KEY("severity", LEVEL),
+    KEY("loglevel", LEVEL),
+    KEY("log_level", LEVEL),
+    KEY("log.level", LEVEL),
     KEY("msg", MESSAGE),
     KEY("message", MESSAGE),
     KEY("event", MESSAGE),
@@ -114,12 +119,18 @@ static bool find_time(const struct slice values[PART_COUNT], const struct timest
 /* Alone, "level=critical" may be that of a battery. */
 static bool set_severity(const struct slice values[PART_COUNT], struct record *record)
 {
-    return (values[MESSAGE].length || values[TIME].length || values[TIMESTAMP].length) &&
-           level_parse_name(values[LEVEL], &record->severity);
+    uint8_t severity = 0;
+    if (!level_parse_name(values[LEVEL], &severity) ||
+        (severity < SEVERITY_ERR &&
+         !(values[MESSAGE].length || values[TIME].length || values[TIMESTAMP].length)))
+        return false;
+    record->severity = severity;
+    return true;
 }
 
 bool pair_header_may_start(struct slice text)
 {
+    reading_take(&text, '@');
     text = slice_after(text, header_word(HEADER_WORD_HOST, text).length);
     return reading_take(&text, '=');
 }

@@ -71,10 +71,13 @@ void rfc3164_parse_bare(struct slice text, const struct origin *origin,
         return;
     if (!read_usual_header(text, times, record))
         loose_header_parse(text, false, origin, times, fields, record);
-    /* "2026-03-04T05:06:07Z worker-1 ERROR: " is an application's own line. */
-    if (record->pid.length == 0 && vocabulary_may_end_in_label(record->app) &&
-        decimal_is_digit(text.data[0]) && record->app.data[0] <= 'Z' &&
-        vocabulary_classify(record->app) == WORD_LEVEL) {
+    /* "2026-03-04T05:06:07Z worker-1 ERROR: " or "... main.go:12 db: " is an application's own
+     * line. */
+    if (record->pid.length == 0 && record->app.length && decimal_is_digit(text.data[0]) &&
+        ((vocabulary_may_end_in_label(record->app) && record->app.data[0] <= 'Z' &&
+          vocabulary_classify(record->app) == WORD_LEVEL) ||
+         (record->host.length && memchr(record->host.data, ':', record->host.length) &&
+          !host_word_is_evident(record->host)))) {
         record->host = record->app = (struct slice){0};
         record->time = record->received;
         record->message = text;

@@ -17,6 +17,9 @@ enum word_class {
 /* Ignores letter case. */
 enum word_class vocabulary_classify(struct slice word);
 
+/* Whether those letters and a number name a part of a machine, as in "eth0". */
+bool vocabulary_is_part(struct slice stem);
+
 enum { VOCABULARY_ENDING_LENGTH = 3, VOCABULARY_ENDING_COUNT = 2048 };
 
 /* Only for vocabulary_may_end_in_label. */
