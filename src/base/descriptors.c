@@ -53,6 +53,14 @@ void descriptors_give_back(enum descriptor_use use)
     pthread_mutex_unlock(&mutex);
 }
 
+uint64_t descriptors_shared(void)
+{
+    pthread_mutex_lock(&mutex);
+    uint64_t count = shared;
+    pthread_mutex_unlock(&mutex);
+    return count;
+}
+
 bool descriptors_are_scarce(void)
 {
     pthread_mutex_lock(&mutex);

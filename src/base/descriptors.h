@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum descriptor_use { DESCRIPTORS_CONNECTIONS, DESCRIPTORS_FILES, DESCRIPTOR_USE_COUNT };
 
@@ -16,5 +17,8 @@ void descriptors_restore_limit(void);
 bool descriptors_take(enum descriptor_use use, bool must);
 void descriptors_give_back(enum descriptor_use use);
 
-/* Whether three quarters of those that connections and files share are in use. */
+/* How many there are for connections and files together. */
+uint64_t descriptors_shared(void);
+
+/* Whether three quarters of those are in use. */
 bool descriptors_are_scarce(void);

@@ -17,13 +17,17 @@ def limited(rate, *more, listen="tcp://127.0.0.1:0 udp://127.0.0.1:0"):
     return "\n".join([JSON_SINK, f"[input main]\nlisten = {listen}\nrate = {rate}", *more])
 
 
-def connect(server, source=FLOODER, scheme="tcp"):
-    client = socket.socket()
-    client.settimeout(TIMEOUT)
+def connect(server, source=FLOODER, scheme="tcp", patience=TIMEOUT):
+    client = socket.socket(socket.AF_INET6 if ":" in source else socket.AF_INET)
+    client.settimeout(patience)
     # Otherwise its port stays closed to other tests' listeners for a minute.
     client.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     client.bind((source, 0))
-    client.connect(server.address(scheme))
+    try:
+        client.connect(server.address(scheme))
+    except OSError:
+        client.close()
+        raise
     return client
 
 
@@ -144,15 +148,45 @@ def test_tls_is_slowed_and_loses_nothing(server, ca):
     assert 7000 <= 2000 * (time.monotonic() - start + 2) + 1000
 
 
-def test_waiting_connections_leave_descriptors_for_others(server):
-    server.start(limited("1/h"), prefix=["prlimit", "--nofile=160:160"])
+def test_waiting_connections_behind_a_proxy_leave_descriptors_for_others(server):
+    server.start(limited("1/h", f"proxy-from = {FLOODER}"), prefix=["prlimit", "--nofile=160:160"])
     for text in numbered(300):
-        with connect(server) as client:
-            client.sendall(as_lines([text]))
+        with connect(server) as proxy:
+            proxy.sendall(f"PROXY TCP4 192.0.2.1 192.0.2.99 1 514\r\n{text}\n".encode())
     server.send_lines("other")
+    wait_until(lambda: "other" in messages(server.records()))
     assert server.status()["received"] < 301
     server.stop()
     assert sorted(messages(server.records())) == sorted([*numbered(300), "other"])
+
+
+@pytest.mark.parametrize("flooder, listen", [(FLOODER, "127.0.0.1"), ("::1", "[::1]")])
+def test_one_record_connections_are_slowed_as_they_are_made(server, request, flooder, listen):
+    if flooder == "::1":
+        request.getfixturevalue("ipv6")
+
+    def configuration(rate):
+        return limited(rate, listen=f"tcp://{listen}:0")
+
+    def send(text, source=flooder, patience=TIMEOUT):
+        with connect(server, source, patience=patience) as client:
+            client.sendall(as_lines([text]))
+        sent.append(text)
+
+    server.start(configuration("1/h"), prefix=["prlimit", "--nofile=400:400"])
+    sent = []
+    with pytest.raises(TimeoutError):
+        for text in numbered(200):
+            send(text, patience=0.5)
+            if len(sent) % 20 == 0:
+                server.status()  # This keeps the sender from getting far ahead of the server.
+    assert len(sent) > 70 and server.status()["received"] <= 5
+    if flooder == FLOODER:
+        send("other", "127.0.0.3")
+        wait_until(lambda: "other" in messages(server.records()))
+    server.reload(configuration("unlimited"))
+    send("again")
+    assert sorted(messages(server.records(len(sent)))) == sorted(sent)
 
 
 @pytest.mark.parametrize("ending", ["silence", "stop"])

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/name_table.h"
 #include "base/random.h"
 
 /* A key's hash picks a set, and its bucket is one of that set's. */
@@ -25,10 +26,17 @@ struct bucket {
     bool has_run_dry; /* since it was last full */
 };
 
+struct waiting_sender {
+    struct name_entry entry;
+    struct address peer;
+    size_t connections;
+};
+
 struct rate_limiter {
     pthread_mutex_t mutex;
     uint64_t seed;
     struct bucket (*sets)[SET_SIZE]; /* made at the first use */
+    struct name_table waiting;
 };
 
 struct rate_limiter *rate_limiter_new(void)
@@ -44,6 +52,7 @@ void rate_limiter_free(struct rate_limiter *limiter)
     if (!limiter)
         return;
     pthread_mutex_destroy(&limiter->mutex);
+    name_table_free(&limiter->waiting);
     free(limiter->sets);
     free(limiter);
 }
@@ -132,4 +141,27 @@ uint64_t rate_limiter_take(struct rate_limiter *limiter, const struct quota *quo
     bucket->has_run_dry |= taken < records;
     pthread_mutex_unlock(&limiter->mutex);
     return taken;
+}
+
+size_t rate_limiter_add_waiting(struct rate_limiter *limiter, const struct address *peer,
+                                int change)
+{
+    pthread_mutex_lock(&limiter->mutex);
+    struct name_entry *entry =
+        name_table_find(&limiter->waiting, (struct slice){(const char *)peer, sizeof *peer});
+    if (!entry) {
+        struct waiting_sender *fresh = memory_zeroed(sizeof *fresh);
+        fresh->peer = *peer;
+        entry = &fresh->entry;
+        entry->name = (struct slice){(const char *)&fresh->peer, sizeof *peer};
+        name_table_add(&limiter->waiting, entry);
+    }
+    struct waiting_sender *sender = CONTAINER_OF(entry, struct waiting_sender, entry);
+    size_t count = sender->connections += (size_t)change;
+    if (count == 0) {
+        name_table_remove(&limiter->waiting, entry);
+        free(sender);
+    }
+    pthread_mutex_unlock(&limiter->mutex);
+    return count;
 }

@@ -41,3 +41,7 @@ void rate_limiter_charge(struct rate_limiter *limiter, const struct quota *quota
  * number. */
 uint64_t rate_limiter_take(struct rate_limiter *limiter, const struct quota *quota, int64_t now,
                            uint64_t records);
+
+/* Changes the count of a sender's connections that wait for their rate, and gives the new count. */
+size_t rate_limiter_add_waiting(struct rate_limiter *limiter, const struct address *peer,
+                                int change);

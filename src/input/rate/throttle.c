@@ -102,12 +102,13 @@ void throttle_leave(struct throttle_place *place)
         return;
     TAILQ_REMOVE(&place->queue->places, place, link);
     place->queue->length--;
+    rate_limiter_add_waiting(place->queue->throttle->limiter, &place->queue->key.peer, -1);
     place->queue = NULL;
     reactor_resume(place->source->reader);
 }
 
-/* A sender that connects for each record does not feel the wait, and would take every descriptor
- * from the others. */
+/* Connections that the connect gate cannot hold back, such as a proxy's, would take every
+ * descriptor from the others. */
 static bool is_crowding(const struct throttle_queue *queue)
 {
     return queue->length > SHORT_QUEUE && descriptors_are_scarce();
@@ -172,6 +173,7 @@ void throttle_wait(struct throttle *throttle, struct throttle_place *place,
         name_table_add(&throttle->queues, &queue->entry);
     }
     place->queue = queue;
+    rate_limiter_add_waiting(throttle->limiter, &queue->key.peer, 1);
     TAILQ_INSERT_TAIL(&queue->places, place, link);
     reactor_suspend(place->source->reader);
     if (++queue->length == 1)

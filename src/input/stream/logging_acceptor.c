@@ -9,6 +9,7 @@
 #include "base/descriptors.h"
 #include "base/diag.h"
 #include "base/memory.h"
+#include "input/rate/connect_gate.h"
 #include "net/listening_socket.h"
 
 enum { ACCEPTS_A_TURN = 64 };
@@ -19,6 +20,7 @@ struct logging_acceptor {
     struct source source;
     struct dispatcher dispatcher;
     struct event_handler *back_off_timer;
+    struct connect_gate gate;
     bool has_emptied_queue;
 };
 
@@ -44,11 +46,14 @@ static void on_back_off_timer(void *context)
     reactor_resume(acceptor->source.reader);
 }
 
-static void start_handler(const struct logging_acceptor *acceptor, int fd, struct address peer)
+static void start_handler(struct logging_acceptor *acceptor, int fd, struct address peer)
 {
     const struct input *input = acceptor->source.input;
     /* Behind a proxy it is the client that must be allowed, which the handler finds out. */
-    if (network_list_contains(&input->proxy_from, &peer) || input_admits(input, &peer)) {
+    bool is_proxy = network_list_contains(&input->proxy_from, &peer);
+    if (is_proxy || input_admits(input, &peer)) {
+        if (!is_proxy && input_has_rates(input))
+            connect_gate_watch(&acceptor->gate, &peer);
         acceptor->dispatcher.dispatch(
             acceptor->dispatcher.context,
             &(struct connection_setup){input, fd, peer, acceptor->source.is_tls});
@@ -112,6 +117,7 @@ static void close_acceptor(struct source *source)
 {
     struct logging_acceptor *acceptor = CONTAINER_OF(source, struct logging_acceptor, source);
     reactor_remove(&acceptor->back_off_timer);
+    connect_gate_open(&acceptor->gate);
     intake_remove(source);
     free(acceptor);
 }
@@ -125,5 +131,8 @@ struct source *logging_acceptor_start(struct intake *intake, const struct input 
     acceptor->back_off_timer =
         reactor_on_timer(intake_reactor(intake), on_back_off_timer, acceptor);
     intake_add(intake, &acceptor->source, &ops, input, fd, on_input);
+    acceptor->gate.listener = &acceptor->source;
+    /* A server that crashed may have left its filter on systemd's socket. */
+    connect_gate_open(&acceptor->gate);
     return &acceptor->source;
 }
