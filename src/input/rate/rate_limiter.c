@@ -77,11 +77,14 @@ static double worth(struct bucket *bucket, int64_t now)
     return bucket->rate > 0 ? 1 - bucket->tokens / bucket->size + bucket->has_run_dry : -1;
 }
 
-static struct bucket *find_or_replace(struct bucket set[SET_SIZE], const struct bucket_key *key,
+/* Each rate has a bucket of its own. Otherwise a connection that ends under the rate from before a
+ * reload would refill that of its sender's other connections. */
+static struct bucket *find_or_replace(struct bucket set[SET_SIZE], const struct bucket *fresh,
                                       int64_t now)
 {
     for (struct bucket *bucket = set; bucket < set + SET_SIZE; bucket++) {
-        if (memcmp(&bucket->key, key, sizeof *key) == 0)
+        if (memcmp(&bucket->key, &fresh->key, sizeof fresh->key) == 0 &&
+            bucket->rate == fresh->rate && bucket->size == fresh->size)
             return bucket;
     }
     struct bucket *least = set;
@@ -89,7 +92,7 @@ static struct bucket *find_or_replace(struct bucket set[SET_SIZE], const struct 
         if (worth(bucket, now) < worth(least, now))
             least = bucket;
     }
-    *least = (struct bucket){.key = *key};
+    *least = *fresh;
     return least;
 }
 
@@ -105,10 +108,9 @@ static struct bucket *lock_bucket(struct rate_limiter *limiter, const struct quo
     pthread_mutex_lock(&limiter->mutex);
     if (!limiter->sets)
         limiter->sets = memory_zeroed(SET_COUNT * sizeof *limiter->sets);
-    struct bucket *bucket = find_or_replace(limiter->sets[hash % SET_COUNT], &quota->key, now);
-    if (bucket->rate != rate || bucket->size != size)
-        *bucket = (struct bucket){
-            .key = quota->key, .rate = rate, .size = size, .tokens = size, .filled_at = now};
+    struct bucket fresh = {
+        .key = quota->key, .rate = rate, .size = size, .tokens = size, .filled_at = now};
+    struct bucket *bucket = find_or_replace(limiter->sets[hash % SET_COUNT], &fresh, now);
     refill(bucket, now);
     return bucket;
 }

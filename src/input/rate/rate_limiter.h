@@ -17,7 +17,7 @@ struct bucket_key {
     uint64_t scope; /* tells one address's buckets apart */
 };
 
-/* Which bucket a sender draws on. A bucket starts full again when its rate changes. */
+/* Which bucket a sender draws on. Another rate means another bucket. */
 struct quota {
     struct bucket_key key;
     struct rate rate; /* the calls below need a count */
