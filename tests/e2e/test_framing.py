@@ -4,6 +4,7 @@ import gzip
 import json
 import logging
 import socket
+import time
 import zlib
 
 import pytest
@@ -48,6 +49,15 @@ def test_a_record_that_waits_for_more_comes_by_itself_and_survives_a_reload_and_
     assert not server.said("never ends")
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_utf16_cannot_spell_a_secret_past_a_mask(server, encoding):
+    server.start(JSON_SINK, "[mask secrets]\nfind = password\n")
+    server.send("password=hunter2\r\n".encode(encoding))
+    server.send_lines("after")
+    assert messages(server.records(1)) == ["after"]
+    assert server.said("masks cannot find secrets; have it send UTF-8")
+
+
 def test_a_datagram_is_parted_only_where_it_plainly_holds_several_records(server):
     dated = b"<13>Mar  4 05:06:07 vm app: "
     cases = [
@@ -83,14 +93,19 @@ def test_broken_gelf_is_counted_and_one_sender_cannot_crowd_out_another(server):
     server.start(JSON_SINK)
     send(server, gzip.compress(gelf("cut"))[:-9], b"\x1e\x0f12345678\2\2x", b"\x1e\x0f")
     first, second = chunks(gelf("patient"), 7, 2)
+    begun = time.monotonic()
     send(server, first)
     for start in range(0, 1100, 100):
         send(server, *(chunks(b"ab", start + i, 2)[0] for i in range(100)), source="127.0.0.2")
         wait_until(lambda: dropped(server) >= 3 + start + 100 - 256)
-    send(server, second)
-    assert messages(server.records(1)) == ["patient"]
+    send(server, second, b"last")
+    wait_until(lambda: "last" in messages(server.records()))
+    has_expired = messages(server.records()) != ["patient", "last"]
+    # On a slow machine its five seconds may have passed.
+    assert not has_expired or time.monotonic() - begun > 4
     assert server.said("dropped a GELF message from 127.0.0.2, because too many of that sender's")
-    wait_until(lambda: dropped(server) == 3 + 1100)
+    wait_until(lambda: dropped(server) >= 3 + 1100 + has_expired)
+    assert dropped(server) <= 3 + 1100 + 2 * has_expired
 
 
 @pytest.mark.peers

@@ -1,5 +1,6 @@
 /* Turns what a connection has sent into frames for the intake, and into replies. */
 #include "base/loss.h"
+#include "base/utf8.h"
 #include "input/stream/foreign_client.h"
 #include "input/stream/logging_handler_parts.h"
 
@@ -49,12 +50,24 @@ static bool close_broken_stream(struct logging_handler *handler, const struct er
     return handler->held_replies.length > 0;
 }
 
+/* Each NUL of UTF-16 would end a record, and spell a secret out past the masks. */
+static bool evades_masks(const struct logging_handler *handler, struct slice plain)
+{
+    return !handler->framer.passed_foreign_check && intake_masker(handler->source.intake) &&
+           utf8_looks_like_utf16(plain) && !protocol_is_binary(protocol_detect(plain));
+}
+
 bool logging_handler_cut_frames(struct logging_handler *handler, struct slice plain)
 {
+    struct error error;
+    if (evades_masks(handler, plain)) {
+        error_set(&error,
+                  "it sends UTF-16, in which masks cannot find secrets; have it send UTF-8");
+        return close_broken_stream(handler, &error);
+    }
     size_t held_before = handler->framer.unfinished.length;
     size_t replies_before = handler->held_replies.length;
     struct frame_output output = logging_handler_begin_frames(handler);
-    struct error error;
     bool sound = plain.length ? framer_feed(&handler->framer, plain, &output, &error)
                               : framer_reconsider(&handler->framer, &output, &error);
     if (handler->held_replies.length > replies_before)
