@@ -8,7 +8,7 @@ bool findings_is_number(struct slice text)
 {
     reading_take(&text, '-');
     size_t whole = decimal_span(text);
-    if (whole == 0 || whole > MOST_EXACT_DIGITS || (whole > 1 && text.data[0] == '0'))
+    if (whole == 0 || whole > MOST_EXACT_DIGITS || (text.data[0] == '0' && whole > 1))
         return false;
     text = slice_after(text, whole);
     return text.length == 0 ||

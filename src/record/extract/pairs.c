@@ -14,12 +14,26 @@ static inline bool starts_key(char byte)
            (unsigned char)byte >= 0x80;
 }
 
+enum { IN_KEY = 1, BREAKS_VALUE };
+
+static const uint8_t roles[256] = {[0 ... ' '] = BREAKS_VALUE,
+                                   ['('] = BREAKS_VALUE,
+                                   [')'] = BREAKS_VALUE,
+                                   ['['] = BREAKS_VALUE,
+                                   [']'] = BREAKS_VALUE,
+                                   ['='] = BREAKS_VALUE,
+                                   ['-'] = IN_KEY,
+                                   ['.'] = IN_KEY,
+                                   ['_'] = IN_KEY,
+                                   ['@'] = IN_KEY,
+                                   ['0' ... '9'] = IN_KEY,
+                                   ['A' ... 'Z'] = IN_KEY,
+                                   ['a' ... 'z'] = IN_KEY,
+                                   [0x80 ... 0xff] = IN_KEY};
+
 static inline bool is_key_byte(char byte)
 {
-    /* A bit for each ASCII byte: - . and the digits, then @ _ and the letters. */
-    static const uint64_t bits[4] = {0x03ff600000000000, 0x07fffffe87ffffff, UINT64_MAX,
-                                     UINT64_MAX};
-    return bits[(unsigned char)byte / 64] >> (unsigned char)byte % 64 & 1;
+    return roles[(unsigned char)byte] == IN_KEY;
 }
 
 /* The start of the run of a key's bytes that ends at `end`. */
@@ -31,7 +45,7 @@ static inline const char *run_before(const char *start, const char *end)
 }
 
 /* Takes all up to the next "key=", and gives the key, or the empty slice at the end. */
-static struct slice take_key(struct slice *text)
+static struct slice seek_key(struct slice *text)
 {
     const char *sign;
     while (text->length && (sign = scan_near(*text, '='))) {
@@ -44,6 +58,20 @@ static struct slice take_key(struct slice *text)
             return slice_between(key, sign);
     }
     return (struct slice){0};
+}
+
+/* The same, but quick where the pair comes next, as it mostly does. */
+ALWAYS_INLINE struct slice take_key(struct slice *text)
+{
+    const char *end = text->data + text->length;
+    const char *key = text->data + (text->length && text->data[0] == ' ');
+    const char *sign = key;
+    while (sign != end && is_key_byte(*sign))
+        sign++;
+    if (end - sign < 2 || sign[0] != '=' || sign[1] == '=' || !starts_key(*key))
+        return seek_key(text);
+    *text = slice_between(sign + 1, end);
+    return slice_between(key, sign);
 }
 
 /* A value whose quote is never closed, as in a cut message, is all the rest. */
@@ -72,11 +100,8 @@ static void take_quoted(struct slice *text, struct slice key, struct findings *f
 /* It ends at a space, or at a bracket that it did not open, as in "(uid=0)". */
 static struct slice take_bare(struct slice *text)
 {
-    static const bool is_mark[256] = {
-        ['('] = true, [')'] = true, ['['] = true, [']'] = true, ['='] = true};
     size_t end = 0;
-    while (end < text->length && (unsigned char)text->data[end] > ' ' &&
-           !is_mark[(unsigned char)text->data[end]])
+    while (end < text->length && roles[(unsigned char)text->data[end]] != BREAKS_VALUE)
         end++;
     bool has_sign = false;
     for (size_t depth = 0; end < text->length; end++) {

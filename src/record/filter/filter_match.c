@@ -264,13 +264,11 @@ static uint64_t with_fitting_length(const struct filter_node *test, const struct
     if (!is_app && test->property.kind != PROPERTY_HOST)
         return candidates;
     uint64_t fitting = 0;
-    for (uint64_t left = candidates; left; left &= left - 1) {
-        int i = __builtin_ctzll(left);
-        const struct slice *name = is_app ? &records[i].app : &records[i].host;
-        fitting |= (uint64_t)((name->length == test->text_length) | records[i].has_unread_fields)
-                   << i;
+    for (int i = 63 - __builtin_clzll(candidates | 1); candidates && i >= 0; i--) {
+        size_t length = is_app ? records[i].app.length : records[i].host.length;
+        fitting = 2 * fitting + ((length == test->text_length) | records[i].has_unread_fields);
     }
-    return fitting;
+    return fitting & candidates;
 }
 
 static struct filter_verdicts judge(const struct filter_node *node, const struct record *records,
