@@ -4,7 +4,21 @@
 #include "fuzz.h"
 #include "record/extract/extractor.h"
 #include "record/property.h"
+#include "record/rule/field_edit.h"
 #include "records.h"
+
+static void try_removal(struct record record, struct slice key, struct arena *memory)
+{
+    size_t size = record.field_count * sizeof *record.fields;
+    record.fields = memcpy(arena_take(memory, size), record.fields, size);
+    struct field_editor editor = {.list.lasting = memory};
+    field_edit_remove(&editor, &record, key);
+    fuzz_require(record.extracted_field_count + record.message_field_count <= record.field_count,
+                 "the counts of fields still fit", record.raw);
+    fuzz_require(!property_text(&(struct property){PROPERTY_FIELD, key}, &record).length,
+                 "a removed field is gone", record.raw);
+    field_editor_free(&editor);
+}
 
 static void try_extractor(struct extractor *extractor, const struct record *before)
 {
@@ -27,6 +41,8 @@ static void try_extractor(struct extractor *extractor, const struct record *befo
                           "the last fields are still the message's");
     if (all.field_count) {
         struct field field = all.fields[all.field_count / 2];
+        if (field.key.length)
+            try_removal(all, field.key, &memory);
         struct record one = *before;
         extractor_want_only(extractor, &field.key, 1);
         extractor_apply(extractor, &one, scratch, &memory);

@@ -312,7 +312,7 @@ void field_edit_set(struct field_editor *editor, struct record *record, struct f
         field.type = FIELD_STRUCTURED;
     drop_extracted(&edit, record);
     struct field *fields = (struct field *)record->fields;
-    for (size_t i = 0; i < record_fields_beside_text(record); i++) {
+    for (size_t i = 0; fields && i < record_fields_beside_text(record); i++) {
         if (is_meant(&edit, fields[i].key))
             fields[i] = (struct field){fields[i].key, field.value, field.type};
     }
