@@ -249,7 +249,8 @@ static void rewrite_message(struct field_editor *editor, struct edit edit, struc
     json_record_add_fields(list, record);
     field_list_number_repeats(list);
     record->field_count = list->count;
-    record->fields = list->count ? field_list_keep(list) : NULL;
+    if (list->count)
+        record->fields = field_list_keep(list);
     field_list_clear(list);
 }
 
@@ -312,7 +313,7 @@ void field_edit_set(struct field_editor *editor, struct record *record, struct f
         field.type = FIELD_STRUCTURED;
     drop_extracted(&edit, record);
     struct field *fields = (struct field *)record->fields;
-    for (size_t i = 0; fields && i < record_fields_beside_text(record); i++) {
+    for (size_t i = 0; i < record_fields_beside_text(record); i++) {
         if (is_meant(&edit, fields[i].key))
             fields[i] = (struct field){fields[i].key, field.value, field.type};
     }
