@@ -180,10 +180,21 @@ static bool has_usual_start(struct slice line)
             decimal_is_digit(line.data[8]));
 }
 
+/* No line of a trace starts as "level=info" or "INFO done" does. */
+static bool starts_with_pair_or_level(struct slice line)
+{
+    struct slice word = header_word(HEADER_WORD_TAG, line);
+    if (word.length < 2 || word.length == line.length)
+        return false;
+    char last = word.data[word.length - 1];
+    return line.data[word.length] == '=' || (last >= 'A' && last <= 'Z');
+}
+
 bool continuation_may_be_second(struct slice line)
 {
-    return !has_usual_start(line) && (is_indented(line) || starts_trace_part(line) ||
-                                      opens_trace(line) || starts_with_java_level(line));
+    return !has_usual_start(line) && !starts_with_pair_or_level(line) &&
+           (is_indented(line) || starts_trace_part(line) || opens_trace(line) ||
+            starts_with_java_level(line));
 }
 
 static bool has_header(struct slice record, const struct timestamp_reader *times)

@@ -37,12 +37,14 @@ void trace_joiner_close(struct trace_joiner *joiner, struct frame_output *output
 {
     if (joiner->held.length) {
         struct slice rest = buffer_slice(&joiner->held);
-        const char *end = rest.data + rest.length - joiner->doubtful;
+        size_t length = rest.length - joiner->doubtful;
         /* No frame has vouched for the doubtful lines, so each is a record. */
-        while (end && end < rest.data + rest.length) {
-            frame_output_add(output, slice_between(rest.data, end));
-            rest = slice_after(rest, (size_t)(end + 1 - rest.data));
-            end = memchr(rest.data, '\n', rest.length);
+        while (length < rest.length) {
+            frame_output_add(output, slice_head(rest, length));
+            rest = slice_after(rest, length + 1);
+            length = 0;
+            while (length < rest.length && rest.data[length] != '\n')
+                length++;
         }
         frame_output_add(output, rest);
         buffer_free(&joiner->held);
