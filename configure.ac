@@ -67,7 +67,12 @@ LOGPOND_OPTIONAL([kafka], [rdkafka], [librdkafka-dev])
 LOGPOND_OPTIONAL([systemd], [libsystemd], [libsystemd-dev])
 LOGPOND_OPTIONAL([postgresql], [libpq], [libpq-dev])
 LOGPOND_OPTIONAL([web], [libmicrohttpd], [libmicrohttpd-dev])
-AS_IF([test "$with_web" = no], [LEFT_OUT="$LEFT_OUT net/http"])
+AS_IF([test "$with_web" = no], [LEFT_OUT="$LEFT_OUT net/http input/http" with_protobuf=no],
+      [LOGPOND_LIBRARY([gnutls], [libgnutls28-dev], [, or configure --without-web])])
+LOGPOND_OPTIONAL([http], [libcurl], [libcurl4-openssl-dev])
+LOGPOND_OPTIONAL([protobuf], [libprotobuf-c], [libprotobuf-c-dev])
+AS_IF([test "$with_protobuf" = no], [LEFT_OUT="$LEFT_OUT input/http/protobuf"],
+      [LOGPOND_LIBRARY([snappy], [libsnappy-dev], [, or configure --without-protobuf])])
 AC_SUBST([LIBRARY_CFLAGS])
 
 dnl When make runs configure, the flags of that one run must not become the defaults.

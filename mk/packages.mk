@@ -1,8 +1,8 @@
 # The Debian and Ubuntu packages that the other targets need.
 
 PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'z\?lib[a-z0-9.-]*-dev' configure.ac) \
-	bsdutils check libfaketime libjson-c-dev netcat-openbsd openssl python3-pytest \
-	python3-pytest-xdist sqlite3 tzdata zstd
+	bsdutils check curl libfaketime libjson-c-dev netcat-openbsd openssl protobuf-c-compiler \
+	python3-pytest python3-pytest-xdist sqlite3 tzdata zstd
 deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog-openssl \
 	rsyslog-relp shellcheck g++ libace-dev haproxy kcat logrotate postgresql python3-graypy
 deps-all: PACKAGES += default-jdk-headless iproute2 liblog4j2-java

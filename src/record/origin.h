@@ -11,7 +11,10 @@ enum payload {
     PAYLOAD_LOCAL = 1,  /* the same from a Unix socket; `host` is only for records that name none */
     PAYLOAD_ACE = 2,    /* an ACE logging record, with its eight-byte header */
     PAYLOAD_PICKLE = 3, /* a Python log record, without the length before it */
+    PAYLOAD_ENTRY = 4,  /* a line, and what its carrier said about it: see entry.h */
 };
+
+enum { ORIGIN_LONGEST_LABELS = 1 << 16 };
 
 struct origin {
     int64_t received;
@@ -21,6 +24,7 @@ struct origin {
     struct slice zone;     /* for times that name none; empty means the server's */
     struct slice encoding; /* empty means UTF-8 */
     struct slice host;     /* if not empty, it overrides the record's */
+    struct slice labels;   /* a JSON object of what holds for each of the frames, or empty */
 };
 
 /* One record's bytes, without their framing. */

@@ -1,0 +1,43 @@
+/* A way of sending records over HTTP. Adding one takes a file and a row in push_protocols.c. */
+#pragma once
+
+#include "input/http/push.h"
+
+struct push_reply {
+    unsigned status;
+    const char *media_type; /* NULL with no body */
+    struct buffer body;
+};
+
+struct push_protocol {
+    const char *name;
+
+    /* Whether records that are sent to this path are its own. */
+    bool (*claims)(struct slice path);
+
+    /* Adds the body's records to the push. If it `streams`, it is called as the body arrives: it
+     * takes the whole records off the front of `body`, and is given the rest again with what
+     * follows. Otherwise it is called once, with `is_last` set. */
+    bool (*decode)(struct push *push, struct slice *body, bool is_last, struct error *error);
+
+    /* Its bodies have no bound, so their records are stored as they come. Its senders are made to
+     * wait where others are told to try again. */
+    bool streams;
+
+    /* The reply once the records are on stable storage. */
+    void (*answer)(const struct push *push, struct push_reply *reply);
+
+    /* Optional. Words a refusal, whose status is set, as the clients expect. Else it is plain text.
+     */
+    void (*refuse)(const struct push *push, const char *why, struct push_reply *reply);
+
+    /* Optional. Answers what clients ask before they send, or gives false if that is not its own.
+     * It tells nothing of any record. */
+    bool (*answer_probe)(struct slice method, struct slice path, struct push_reply *reply);
+};
+
+/* Gives NULL if no protocol takes records at that path. */
+const struct push_protocol *push_protocol_find(struct slice path);
+
+/* Gives false if no protocol knows the probe. */
+bool push_protocols_answer_probe(struct slice method, struct slice path, struct push_reply *reply);
