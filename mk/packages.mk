@@ -8,6 +8,8 @@ deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog
 deps-all: PACKAGES += default-jdk-headless iproute2 liblog4j2-java
 deps-all: PACKAGES += clang libclang-rt-dev
 deps-all: PACKAGES += chromium-driver eslint fonts-dejavu-core node-typescript python3-selenium
+# Some builds of Node.js bring their own npm, and conflict with the distribution's.
+deps-all: PACKAGES += $(if $(shell command -v npm),,nodejs npm)
 deps-all: PACKAGES += git lintian man-db systemd
 deps-all deps-deb deps-vm: PACKAGES += build-essential debhelper
 deps-vm: PACKAGES += debootstrap e2fsprogs qemu-system-x86

@@ -60,6 +60,13 @@ $(BUILD)/nginx:
 $(BUILD)/syslog-ng/run:
 	$(call step,UNPACK) bench/unpack-syslog-ng.sh $(@D)
 
+# The clients that are written for Node.js. No package's own scripts are run.
+$(BUILD)/node/installed: tests/node/package.json tests/node/package-lock.json
+	$(call need,npm --version,npm)
+	$(call step,NPM) cp $^ $(@D) && cd $(@D) && \
+		npm ci --ignore-scripts --no-audit --no-fund --loglevel error >/dev/null && touch $(@F)
+
+check-peers: $(BUILD)/node/installed
 check-peers: all $(KAFKA_MOCK) $(BUILD)/promtool $(BUILD)/nginx $(BUILD)/syslog-ng/run
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m peers
