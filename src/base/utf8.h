@@ -39,6 +39,16 @@ static inline void utf8_append(struct buffer *out, uint32_t character)
         buffer_append_byte(out, (char)(0x80 | (character >> (6 * following) & 0x3f)));
 }
 
+/* The first `most` bytes, or up to three fewer, so as not to end inside a character. */
+static inline struct slice utf8_head(struct slice text, size_t most)
+{
+    struct slice head = slice_head(text, most);
+    while (head.length < text.length && head.length && head.length + 3 > most &&
+           (text.data[head.length] & 0xc0) == 0x80)
+        head.length--;
+    return head;
+}
+
 /* C0, DEL and C1: what a terminal may take for a command. */
 static inline bool utf8_is_control(uint32_t character)
 {

@@ -25,21 +25,37 @@ struct push {
     uint64_t rejected;            /* records that could not be read, or kept in any part */
     struct error first_rejection; /* why, if there are any */
     struct buffer notes;          /* the protocol's own, from `decode` to `answer` */
+    void *state;                  /* what a protocol that streams has of an unfinished record */
+    void (*free_state)(void *state);
+
+    bool is_in_run;
+    bool has_cut_labels;
+    size_t labels_size;
+    size_t repeated_size; /* what the labels add to the records, once each has its own */
+    struct buffer scratch;
 };
 
 void push_release(struct push *push);
 
 /* The records added next are of this payload, and share `labels`: a JSON object, or empty. Copies
- * the labels. */
+ * the labels, without any members that would take them past ORIGIN_LONGEST_LABELS. */
 void push_begin_run(struct push *push, enum payload payload, struct slice labels);
 
-/* Each adds a record, cut at max_record. They fail with PUSH_TOO_LARGE once the records, each with
- * its labels, come to several times max_request. */
+/* Each adds a record, cut at max_record. An entry's line and attributes are each sure of half of
+ * that, and attributes are left out whole. They fail with PUSH_TOO_LARGE once the records, each
+ * with its labels, come to several times max_request. */
 bool push_add_line(struct push *push, struct slice line, struct error *error);
 bool push_add_entry(struct push *push, const struct entry *entry, struct error *error);
+
+/* The same, for an entry of which the protocol has had to leave out a part. */
+bool push_add_cut_entry(struct push *push, const struct entry *entry, struct error *error);
+
+/* Sets the error of a request that grows past its limit as it is decoded, and gives false. */
+bool push_fail_too_large(struct error *error);
 
 /* Counts a record that is left out. */
 void push_reject(struct push *push, const char *why);
 
-/* Ends the last run, after which `records` can be read. */
+/* Ends the last run, after which `records` can be read. If the protocol streams, the caller may
+ * then clear `records` and decode more. */
 void push_finish(struct push *push);

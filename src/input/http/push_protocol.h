@@ -9,6 +9,15 @@ struct push_reply {
     struct buffer body;
 };
 
+/* A request that brings no records. */
+struct push_probe {
+    struct slice method;
+    struct slice path;
+    const char *elasticsearch_version; /* the one to claim, or NULL for the default */
+};
+
+#define PUSH_ELASTICSEARCH_VERSION "8.19.0"
+
 struct push_protocol {
     const char *name;
 
@@ -33,11 +42,14 @@ struct push_protocol {
 
     /* Optional. Answers what clients ask before they send, or gives false if that is not its own.
      * It tells nothing of any record. */
-    bool (*answer_probe)(struct slice method, struct slice path, struct push_reply *reply);
+    bool (*answer_probe)(const struct push_probe *probe, struct push_reply *reply);
 };
+
+extern const struct push_protocol lines_protocol;
+extern const struct push_protocol bulk_protocol;
 
 /* Gives NULL if no protocol takes records at that path. */
 const struct push_protocol *push_protocol_find(struct slice path);
 
 /* Gives false if no protocol knows the probe. */
-bool push_protocols_answer_probe(struct slice method, struct slice path, struct push_reply *reply);
+bool push_protocols_answer_probe(const struct push_probe *probe, struct push_reply *reply);
