@@ -22,6 +22,7 @@ from typing import Callable
 import backlog
 import clickhouse
 import databases
+import http_in
 import outage
 import samples
 import store
@@ -147,6 +148,16 @@ class Bench:
             return {key: figures[key] for key in ("CPU ns/record", "peak MiB")}
         replace(self, only=[]).compare("sharing", tuple(works), measure)
 
+    def http(self) -> None:
+        """The same records in each protocol of HTTP, and as JSON lines over TCP."""
+        works = http_in.workloads(self.scaled(2_000_000))
+
+        def measure(name: str) -> Figures:
+            figures = self.rig.run(logpond, works[name])
+            del figures["disk bytes/byte"]
+            return figures
+        replace(self, only=[]).compare("http", tuple(works), measure)
+
     def cores(self) -> None:
         """One JSON sink works off a backlog, so that no sender takes a share of the cores."""
         allowed = sorted(os.sched_getaffinity(0))
@@ -203,6 +214,7 @@ class Bench:
 
 OTHER_MEASURES: dict[str, Callable[[Bench], None]] = {
     measure.__name__: measure for measure in (Bench.udp, Bench.delay, Bench.long, Bench.scaling,
+                                              Bench.http,
                                               Bench.sharing, Bench.cores, Bench.append,
                                               Bench.outage, Bench.sqlite, Bench.postgresql,
                                               Bench.store, Bench.growth, Bench.imports)}

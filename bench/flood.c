@@ -3,6 +3,9 @@
  * usage: flood tcp|tls PORT FILE RECORDS CONNECTIONS RECORDS_A_WRITE   as fast as they are taken
  *        flood relp PORT FILE RECORDS CONNECTIONS WINDOW               until all are acknowledged
  *        flood udp PORT FILE RECORDS 1 RECORDS_A_SECOND
+ *        flood http PORT FILE RECORDS CONNECTIONS RECORDS_A_REQUEST    until all are answered
+ *
+ * For http, the file holds whole requests, each after its length as 32 bits, little-endian.
  *
  * It prints "go" when it is ready to send, and the caller starts its clock there. */
 #include <arpa/inet.h>
@@ -16,6 +19,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/wire.h"
 #include "net/relp.h"
 
 enum { DATAGRAMS_A_CALL = 32 };
@@ -32,8 +36,6 @@ struct flood {
 
 static void load_lines(struct flood *flood, const char *path)
 {
-    if (!files_read_all(path, &flood->text) || flood->text.length == 0)
-        err(1, "%s", path);
     flood->starts = memory_zeroed((flood->text.length + 1) * sizeof *flood->starts);
     for (size_t at = 0; at < flood->text.length; at++) {
         if (flood->text.data[at] == '\n')
@@ -184,6 +186,54 @@ static void flood_relp(const struct flood *flood)
     free(numbers);
 }
 
+/* Adds to `answer`, and says whether that is whole. */
+static bool read_answer(int fd, struct buffer *answer)
+{
+    ssize_t got = read(fd, buffer_reserve(answer, 64 * KIB), 64 * KIB);
+    if (got <= 0)
+        errx(1, "the server closed an HTTP connection");
+    answer->length += (size_t)got;
+    const char *head = buffer_text(answer);
+    const char *body = strstr(head, "\r\n\r\n");
+    if (!body)
+        return false;
+    if (!slice_starts_with(buffer_slice(answer), SLICE("HTTP/1.1 2")))
+        errx(1, "the server answered: %s", head);
+    const char *length = strcasestr(head, "\nContent-Length:");
+    return (size_t)(body + 4 - head) + (length ? strtoul(strchr(length, ':') + 1, NULL, 10) : 0) <=
+           answer->length;
+}
+
+/* Each connection waits for an answer before it sends again, as real clients do. */
+static void flood_http(const struct flood *flood)
+{
+    struct buffer *answers = memory_zeroed(flood->connections * sizeof *answers);
+    struct wire_reader requests = {0};
+    write_all(STDOUT_FILENO, SLICE("go\n"));
+    size_t sent = 0;
+    size_t answered = 0;
+    for (bool is_first = true; answered < flood->records; is_first = false) {
+        if (!is_first && poll(flood->sockets, flood->connections, -1) < 0)
+            err(1, "poll");
+        for (size_t i = 0; i < flood->connections; i++) {
+            int fd = flood->sockets[i].fd;
+            if (!is_first && !(flood->sockets[i].revents && read_answer(fd, &answers[i])))
+                continue;
+            answered += is_first ? 0 : flood->amount;
+            answers[i].length = 0;
+            if (sent >= flood->records)
+                continue;
+            if (requests.rest.length == 0)
+                requests.rest = buffer_slice(&flood->text);
+            write_all(fd, wire_take_string(&requests));
+            sent += flood->amount;
+        }
+    }
+    for (size_t i = 0; i < flood->connections; i++)
+        buffer_free(&answers[i]);
+    free(answers);
+}
+
 static void flood_datagrams(const struct flood *flood)
 {
     write_all(STDOUT_FILENO, SLICE("go\n"));
@@ -210,9 +260,13 @@ static void flood_datagrams(const struct flood *flood)
 int main(int argc, char **argv)
 {
     if (argc != 7)
-        errx(2, "usage: flood tcp|tls|relp|udp PORT FILE RECORDS CONNECTIONS AMOUNT");
+        errx(2, "usage: flood tcp|tls|relp|udp|http PORT FILE RECORDS CONNECTIONS AMOUNT");
     static struct flood flood;
-    load_lines(&flood, argv[3]);
+    if (!files_read_all(argv[3], &flood.text) || flood.text.length == 0)
+        err(1, "%s", argv[3]);
+    bool is_http = strcmp(argv[1], "http") == 0;
+    if (!is_http)
+        load_lines(&flood, argv[3]);
     flood.records = strtoul(argv[4], NULL, 10);
     flood.connections = strtoul(argv[5], NULL, 10);
     flood.amount = strtoul(argv[6], NULL, 10);
@@ -228,6 +282,8 @@ int main(int argc, char **argv)
     }
     if (is_udp)
         flood_datagrams(&flood);
+    else if (is_http)
+        flood_http(&flood);
     else if (strcmp(argv[1], "relp") == 0)
         flood_relp(&flood);
     else if (strcmp(argv[1], "tls") == 0)

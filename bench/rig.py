@@ -155,12 +155,23 @@ class Rig:
             path.write_text("".join(lines[i % len(lines)] + "\n" for i in range(SAMPLE_RECORDS)))
         return self.samples[work.lines]
 
+    def payload(self, work: Workload) -> Path:
+        """The file that bench/flood sends."""
+        sample = self.sample(work)
+        if not work.request:
+            return sample
+        lines = sample.read_text().splitlines()
+        requests = (work.request(lines[at:at + work.amount])
+                    for at in range(0, len(lines) - work.amount + 1, work.amount))
+        return cached(sample.with_name(f"{sample.name}-{work.request.__name__}-{work.amount}"),
+                      (len(request).to_bytes(4, "little") + request for request in requests))
+
     @contextmanager
     def serve(self, setup: Setup, work: Workload) -> Iterator[Running]:
         with tempfile.TemporaryDirectory(dir=self.folder) as home:
             site = Site(free_port(), Path(home), Path(home, "out"), self.certificate)
             site.out.mkdir()
-            self.sample(work)
+            self.payload(work)
             if not (command := setup(work, site)):
                 raise NotInstalled("it is not installed")
             server = Running(site, subprocess.Popen(command, stdout=subprocess.DEVNULL,
@@ -174,7 +185,7 @@ class Rig:
 
     def flood(self, server: Running, work: Workload) -> float:
         """Returns when all is sent, and gives the time of the first byte."""
-        command = [BUILD / "bench/flood", work.transport, server.site.port, self.sample(work),
+        command = [BUILD / "bench/flood", work.transport, server.site.port, self.payload(work),
                    work.records, work.connections, work.amount]
         with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as sender:
             assert sender.stdout
@@ -196,7 +207,7 @@ class Rig:
             sent = time.time()
             if (lines := server.settled_lines(work.records, patience=10)) != work.records:
                 raise Failure(f"{lines} lines written for {work.records} records")
-            end = max(server.last_write(), sent if work.transport == "relp" else 0)
+            end = max(server.last_write(), sent if work.transport in ("relp", "http") else 0)
             written = sum(path.stat().st_size for path in server.site.out.iterdir())
             return {"records/s": work.records / (end - start),
                     "CPU ns/record": (server.cpu_seconds() - cpu) / work.records * 1e9,

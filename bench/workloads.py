@@ -1,7 +1,7 @@
 """What is sent, and what a server is to do with it."""
 
 from dataclasses import dataclass, field
-from typing import Callable
+from typing import Callable, Optional
 
 import rules
 import samples
@@ -14,6 +14,7 @@ class Workload:
     amount: int = 400  # records a write; for RELP, the window; for UDP, records a second
     transport: str = "tcp"
     lines: Callable[[], list[str]] = field(default=samples.rfc3164)
+    request: Optional[Callable[[list[str]], bytes]] = None  # for HTTP, of `amount` lines
     json_out: bool = False
     json_in: bool = False
     per_host: bool = False
