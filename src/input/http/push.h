@@ -26,6 +26,7 @@ struct push {
     struct error first_rejection; /* why, if there are any */
     struct buffer notes;          /* the protocol's own, from `decode` to `answer` */
     void *state;                  /* what a protocol that streams has of an unfinished record */
+    size_t state_size;            /* the memory that it holds */
     void (*free_state)(void *state);
 
     bool is_in_run;

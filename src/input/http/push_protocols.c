@@ -5,6 +5,7 @@
 static const struct push_protocol *const protocols[] = {
     &lines_protocol,
     &bulk_protocol,
+    &journal_protocol,
 };
 
 const struct push_protocol *push_protocol_find(struct slice path)
