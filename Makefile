@@ -185,6 +185,7 @@ distclean: clean
 	$(RM) -r autom4te.cache configure config.h config.h.in config.log config.mak config.status
 
 include mk/lazy.mk
+include mk/protobuf.mk
 include mk/install.mk
 include mk/tests.mk
 include mk/bench.mk

@@ -48,6 +48,8 @@ struct push_protocol {
 extern const struct push_protocol lines_protocol;
 extern const struct push_protocol bulk_protocol;
 extern const struct push_protocol journal_protocol;
+extern const struct push_protocol otlp_protocol;
+extern const struct push_protocol loki_protocol;
 
 /* Gives NULL if no protocol takes records at that path. */
 const struct push_protocol *push_protocol_find(struct slice path);

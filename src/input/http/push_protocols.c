@@ -6,6 +6,8 @@ static const struct push_protocol *const protocols[] = {
     &lines_protocol,
     &bulk_protocol,
     &journal_protocol,
+    &otlp_protocol,
+    &loki_protocol,
 };
 
 const struct push_protocol *push_protocol_find(struct slice path)

@@ -1,0 +1,55 @@
+#include "input/http/protobuf/message_pool.h"
+
+/* The largest request fits, even if each of its records is a time and a few letters. */
+enum { TIMES_THE_REQUEST = 6 };
+
+void message_pool_reset(struct message_pool *pool, const struct push *push)
+{
+    arena_clear(&pool->arena);
+    pool->left = TIMES_THE_REQUEST * push->max_request;
+    pool->ran_out = false;
+}
+
+void message_pool_release(struct message_pool *pool)
+{
+    arena_free(&pool->arena);
+}
+
+static void *take(void *context, size_t size)
+{
+    struct message_pool *pool = context;
+    size_t padded = size + alignof(void *);
+    if (padded > pool->left) {
+        pool->ran_out = true;
+        return NULL;
+    }
+    pool->left -= padded;
+    return arena_take(&pool->arena, size);
+}
+
+static void keep(void *pool, void *memory)
+{
+    (void)pool;
+    (void)memory;
+}
+
+void *message_pool_unpack(struct message_pool *pool, const ProtobufCMessageDescriptor *type,
+                          struct slice bytes)
+{
+    ProtobufCAllocator allocator = {take, keep, pool};
+    return protobuf_c_message_unpack(type, &allocator, bytes.length, (const uint8_t *)bytes.data);
+}
+
+void *message_pool_unpack_request(struct message_pool *pool, const ProtobufCMessageDescriptor *type,
+                                  struct slice body, struct error *error)
+{
+    void *request = message_pool_unpack(pool, type, body);
+    if (!request && pool->ran_out) {
+        error_set(error, "the request has too many parts; send fewer records at a time");
+        error->code = PUSH_TOO_LARGE;
+    } else if (!request) {
+        error_set(error, "the body is not this protocol's protobuf; if it is JSON, send "
+                         "Content-Type: application/json");
+    }
+    return request;
+}

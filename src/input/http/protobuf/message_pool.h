@@ -1,0 +1,34 @@
+/* Memory of a bounded size for what protobuf-c unpacks. Two bytes of a message can take a hundred
+ * there. */
+#pragma once
+
+#include <protobuf-c/protobuf-c.h>
+
+#include "base/arena.h"
+#include "input/http/push.h"
+
+#define MESSAGE_POOL_RAN_OUT "a record has too many parts"
+
+struct message_pool {
+    struct arena arena;
+    size_t left;
+    bool ran_out;
+};
+
+/* Ends the messages that it holds. A zeroed pool needs this before its first use. */
+void message_pool_reset(struct message_pool *pool, const struct push *push);
+
+void message_pool_release(struct message_pool *pool);
+
+/* Gives NULL if the message is malformed, or the pool has run out. */
+void *message_pool_unpack(struct message_pool *pool, const ProtobufCMessageDescriptor *type,
+                          struct slice bytes);
+
+/* The same for the whole of a request, with the reason. */
+void *message_pool_unpack_request(struct message_pool *pool, const ProtobufCMessageDescriptor *type,
+                                  struct slice body, struct error *error);
+
+static inline struct slice message_bytes(ProtobufCBinaryData field)
+{
+    return (struct slice){(const char *)field.data, field.len};
+}
