@@ -214,8 +214,7 @@ class Bench:
 
 OTHER_MEASURES: dict[str, Callable[[Bench], None]] = {
     measure.__name__: measure for measure in (Bench.udp, Bench.delay, Bench.long, Bench.scaling,
-                                              Bench.http,
-                                              Bench.sharing, Bench.cores, Bench.append,
+                                              Bench.http, Bench.sharing, Bench.cores, Bench.append,
                                               Bench.outage, Bench.sqlite, Bench.postgresql,
                                               Bench.store, Bench.growth, Bench.imports)}
 

@@ -4,10 +4,12 @@
 set -eu
 mkdir -p "$1"
 cd "$1"
-libraries=$(apt-cache depends syslog-ng-core | sed -n 's/^ *Depends: \(lib.*\)/\1/p')
+packages="syslog-ng-core syslog-ng-mod-http"
+# shellcheck disable=SC2086 # a list of package names
+libraries=$(apt-cache depends $packages | sed -n 's/^ *Depends: \(lib.*\)/\1/p' | sort -u)
 missing=$(for library in $libraries; do dpkg -s "$library" >/dev/null 2>&1 || echo "$library"; done)
 # shellcheck disable=SC2086 # a list of package names
-apt-get -qq download syslog-ng-core $missing
+apt-get -qq download $packages $missing
 for package in ./*.deb; do dpkg -x "$package" root; done
 rm ./*.deb
 

@@ -4,7 +4,9 @@
 
 FUZZ_CC = clang
 FUZZ_SECONDS = 30
-FUZZ_TARGETS = $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_TARGETS = $(filter-out $(FUZZ_LEFT_OUT), \
+	$(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c)))
+FUZZ_LEFT_OUT = $(if $(filter input/http,$(LEFT_OUT)),push)
 FUZZ_SUPPORT = $(call objects,$(filter-out %_fuzz.c,$(wildcard tests/fuzz/*.c)))
 fuzzers = $(FUZZ_TARGETS:%=$1/tests/fuzz/%_fuzz)
 

@@ -6,6 +6,7 @@ PACKAGES = autoconf gcc libc6-dev pkg-config $(shell grep -o 'z\?lib[a-z0-9.-]*-
 deps-all: PACKAGES += clang-format clang-tidy flake8 mandoc mypy rsyslog rsyslog-openssl \
 	rsyslog-relp shellcheck g++ libace-dev haproxy kcat logrotate postgresql python3-graypy
 deps-all: PACKAGES += default-jdk-headless iproute2 liblog4j2-java
+deps-all: PACKAGES += python3-elasticsearch rsyslog-elasticsearch
 deps-all: PACKAGES += clang libclang-rt-dev
 deps-all: PACKAGES += chromium-driver eslint fonts-dejavu-core node-typescript python3-selenium
 # Some builds of Node.js bring their own npm, and conflict with the distribution's.

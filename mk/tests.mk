@@ -57,8 +57,15 @@ $(BUILD)/nginx:
 		dpkg --fsys-tarfile nginx_*.deb | tar -x --strip-components 3 ./usr/sbin/nginx && \
 		$(RM) nginx_*.deb
 
-$(BUILD)/syslog-ng/run:
+$(BUILD)/syslog-ng/run: bench/unpack-syslog-ng.sh
 	$(call step,UNPACK) bench/unpack-syslog-ng.sh $(@D)
+
+# Its package would have the machine listen for journals.
+$(BUILD)/systemd-journal-upload:
+	$(call step,UNPACK) cd $(@D) && apt-get -qq download systemd-journal-remote && \
+		dpkg --fsys-tarfile systemd-journal-remote_*.deb | \
+		tar -x --transform 's|.*/||' --wildcards '*/systemd/$(@F)' && \
+		$(RM) systemd-journal-remote_*.deb
 
 # The clients that are written for Node.js. No package's own scripts are run.
 $(BUILD)/node/installed: tests/node/package.json tests/node/package-lock.json
@@ -66,7 +73,7 @@ $(BUILD)/node/installed: tests/node/package.json tests/node/package-lock.json
 	$(call step,NPM) cp $^ $(@D) && cd $(@D) && \
 		npm ci --ignore-scripts --no-audit --no-fund --loglevel error >/dev/null && touch $(@F)
 
-check-peers: $(BUILD)/node/installed
+check-peers: $(BUILD)/node/installed $(BUILD)/systemd-journal-upload
 check-peers: all $(KAFKA_MOCK) $(BUILD)/promtool $(BUILD)/nginx $(BUILD)/syslog-ng/run
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m peers
