@@ -9,6 +9,9 @@
 /* The last frame may take a batch past this. */
 #define MOST_BYTES (96 * KIB)
 
+/* Labels are stored once, but each record gets their fields and each line spells them out. */
+#define MOST_LABEL_BYTES (256 * KIB)
+
 #define LONG_RECORD (24 * KIB)
 
 void record_batch_hold(struct record_batch *batch, struct routing *routing)
@@ -28,14 +31,15 @@ void record_batch_start(struct record_batch *batch, uint64_t position)
     release_routings(batch);
     batch->range = (struct spool_range){position, position};
     batch->after_last_frame = position;
-    batch->count = 0;
+    batch->count = batch->label_bytes = 0;
     batch_clear(&batch->frames);
     arena_clear(&batch->memory);
 }
 
 static bool is_full(const struct record_batch *batch)
 {
-    return batch->frames.count >= RECORD_BATCH_MOST || batch->frames.bytes.length >= MOST_BYTES;
+    return batch->frames.count >= RECORD_BATCH_MOST || batch->frames.bytes.length >= MOST_BYTES ||
+           batch->label_bytes >= MOST_LABEL_BYTES;
 }
 
 /* Takes as much of the current run as fits, with one copy. */
@@ -45,7 +49,12 @@ static void take_from_run(struct record_batch *batch, struct batch *frames)
     size_t room = MOST_BYTES - own->bytes.length;
     batch_begin_run(own, &frames->origin);
     batch_set_gap(own, (uint32_t)(frames->next_position - batch->after_last_frame));
-    batch_move_frames(frames, own, RECORD_BATCH_MOST - own->count, room);
+    size_t labels = frames->origin.labels.length;
+    size_t most = RECORD_BATCH_MOST - own->count;
+    if (labels)
+        most = MIN(most, (MOST_LABEL_BYTES - batch->label_bytes) / labels + 1);
+    batch_move_frames(frames, own, (uint32_t)most, room);
+    batch->label_bytes += labels * own->run_count;
     if (own->run_count)
         batch->range.end = batch->after_last_frame = frames->next_position;
     batch_end_run(own);

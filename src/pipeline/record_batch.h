@@ -26,6 +26,7 @@ struct record_batch {
     size_t capacity;
     struct batch_builder frames;
     uint64_t after_last_frame;
+    size_t label_bytes; /* counted anew for each frame */
     struct routing **held;
     size_t held_count;
 };

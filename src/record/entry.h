@@ -33,7 +33,7 @@ static inline void entry_store(const struct entry *entry, char *at)
         memcpy(at + entry->attributes.length, entry->line.data, entry->line.length);
 }
 
-/* Borrows from the frame. */
+/* Borrows from the frame. One that is too short for its header and attributes is all line. */
 static inline struct entry entry_load(struct slice frame)
 {
     struct wire_reader reader = {.rest = frame};
@@ -42,5 +42,5 @@ static inline struct entry entry_load(struct slice frame)
     entry.severity = wire_take_u8(&reader);
     entry.attributes = wire_take_string(&reader);
     entry.line = reader.rest;
-    return entry;
+    return reader.failed ? (struct entry){.severity = ENTRY_NO_SEVERITY, .line = frame} : entry;
 }

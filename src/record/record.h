@@ -40,7 +40,7 @@ struct record {
     struct slice msgid;
     struct slice message;
     struct slice structured_data; /* well-formed RFC 5424 elements, as they were sent */
-    struct slice raw;             /* the frame as it arrived */
+    struct slice raw;             /* the frame as it arrived, or an entry's line */
     const struct field *fields;   /* no two share a key */
     size_t field_count;
     size_t message_field_count; /* so many of the last fields are the members of a JSON message */

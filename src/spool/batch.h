@@ -12,8 +12,10 @@ enum { BATCH_HEADER_SIZE = 36 };
 #define BATCH_MAGIC "\xf7LPB"
 #define BATCH_FRAME_CUT 0x80000000U
 
-/* How a body is stored. */
-enum batch_codec { BATCH_PLAIN = 0, BATCH_ZSTD = 1 };
+/* How a body is stored. One with bookmarks is plain, and is followed by its serials. */
+enum batch_codec { BATCH_PLAIN = 0, BATCH_ZSTD = 1, BATCH_BOOKMARKED = 2 };
+
+enum { BATCH_SERIALS_SIZE = 16 };
 
 struct batch_header {
     uint64_t first; /* the position that the body counts from */
@@ -36,13 +38,23 @@ struct batch_builder {
     size_t frames_start;
     uint32_t run_count;
     uint32_t count;
-    uint64_t first;   /* set by the spool, once it has taken the batch */
+    uint64_t first; /* set by the spool, once it has taken the batch */
+    bool has_bookmarks;
     bool cannot_wait; /* it holds datagrams: see spool_append */
     bool is_urgent;   /* any longer wait for room would lose some datagrams */
 };
 
-/* The frames added next come from `origin`, whose strings are cut at 255 bytes. */
+/* Whether it has nothing for the spool. */
+static inline bool batch_is_empty(const struct batch_builder *batch)
+{
+    return batch->count == 0 && !batch->has_bookmarks;
+}
+
+/* The frames added next come from `origin`. Its strings but the labels are cut at 255 bytes. */
 void batch_begin_run(struct batch_builder *batch, const struct origin *origin);
+
+/* Ends a run that has frames, and begins another from the same origin, which shares its labels. */
+void batch_split_run(struct batch_builder *batch, const struct origin *origin);
 
 /* Corrects the payload of the run that has been begun. */
 void batch_set_payload(struct batch_builder *batch, enum payload payload);
@@ -83,6 +95,14 @@ static inline size_t batch_run_size(const struct batch_builder *batch)
 /* A run with no frames leaves no trace. */
 void batch_end_run(struct batch_builder *batch);
 
+/* Adds a bookmark between two runs: see bookmarks.h. An empty value forgets the key. */
+void batch_add_bookmark(struct batch_builder *batch, struct slice key, struct slice value);
+
+typedef void bookmark_visitor(void *context, struct slice key, struct slice value);
+
+/* Visits the bookmarks among the runs of a body, in order. */
+void batch_visit_bookmarks(struct slice runs, bookmark_visitor *visit, void *context);
+
 /* Masks the runs that have been added, and ended, since `bytes` had the length `from`. */
 void batch_mask(struct batch_builder *batch, size_t from, struct masker *masker);
 
@@ -98,6 +118,7 @@ struct batch {
     uint64_t next_position;
     uint32_t left_in_run;
     struct origin origin; /* of the current run, if batch_has_frame came to it */
+    struct slice labels;  /* of the current run, which the next may share */
 };
 
 bool batch_next_run(struct batch *batch, struct origin *origin);

@@ -10,6 +10,8 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "spool/bookmark_replay.h"
+#include "spool/bookmark_table.h"
 #include "spool/cursor_list.h"
 #include "spool/positions.h"
 #include "spool/segment_scan.h"
@@ -18,6 +20,7 @@
 struct recovery {
     struct spool *spool;
     bool knows_id;
+    struct bookmark_replay replay;
 };
 
 static int is_segment(const struct dirent *entry)
@@ -91,6 +94,7 @@ static bool find_end(const struct spool *spool, struct segment *segment, uint64_
     while ((result = segment_scan_next(&scan, file_size, 0, &header, &body, error)) == SCAN_BATCH) {
         segment->end = header.first + header.span;
         segment->size = scan.offset;
+        segment->has_bookmarks |= header.codec == BATCH_BOOKMARKED;
     }
     segment_scan_free(&scan);
     return result == SCAN_END;
@@ -117,15 +121,29 @@ static bool seal_and_sync(struct recovery *recovery, struct segment *segment, co
     return true;
 }
 
+static bool survey_bookmarks(struct recovery *recovery, struct segment *segment, const char *path,
+                             struct error *error)
+{
+    (void)path;
+    return bookmark_replay_survey(&recovery->replay, segment, error);
+}
+
+static bool replay_bookmarks(struct recovery *recovery, struct segment *segment, const char *path,
+                             struct error *error)
+{
+    return bookmark_replay_apply(&recovery->replay, segment, path, error);
+}
+
 /* A crash in the middle of thinning leaves a draft, or a segment whose records are also in the one
- * before it. That one has been synced by now. */
+ * before it. That one has been synced by now. A segment of only bookmarks has no positions. */
 static void drop_leftovers(struct spool *spool)
 {
     unlinkat(spool->folder_fd, SEGMENT_DRAFT, 0);
     const struct segment *kept = NULL;
     for (struct segment *segment = TAILQ_FIRST(&spool->segments), *next; segment; segment = next) {
         next = TAILQ_NEXT(segment, link);
-        if (!kept || segment->end > kept->end) {
+        if (!kept || segment->end > kept->end ||
+            (segment->first == segment->end && segment->unsaved_serial)) {
             kept = segment;
             continue;
         }
@@ -162,7 +180,12 @@ bool recovery_run(struct spool *spool, struct error *error)
     if (!recovery.knows_id)
         random_fill(&spool->id, sizeof spool->id);
     spool->salt = segment_salt(&spool->id);
-    if (!cursor_list_load(spool, error) || !for_each_segment(&recovery, seal_and_sync, error))
+    recovery.replay.spool = spool;
+    if (!bookmark_table_load(spool, &recovery.replay.first_segment, error) ||
+        !cursor_list_load(spool, error) || !for_each_segment(&recovery, seal_and_sync, error))
+        return false;
+    if (!for_each_segment(&recovery, survey_bookmarks, error) ||
+        !for_each_segment(&recovery, replay_bookmarks, error))
         return false;
     if (fsync(spool->folder_fd) != 0)
         return files_explain(error, "sync", spool->folder);

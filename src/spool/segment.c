@@ -9,9 +9,9 @@
 
 enum { NAME_DIGITS = 16, CRC_AT = SEGMENT_HEADER_SIZE - sizeof(uint32_t) };
 
-enum { FLAG_SEALED = 1, FLAG_THINNED = 2, FLAG_RESERVE = 4 };
+enum { FLAG_SEALED = 1, FLAG_THINNED = 2, FLAG_RESERVE = 4, FLAG_BOOKMARKS = 8 };
 
-static const struct stamp stamp = {"LOGPONDS", 1};
+static const struct stamp stamp = {"LOGPONDS", 2};
 
 char *segment_path(const char *folder, uint64_t first)
 {
@@ -40,7 +40,8 @@ bool segment_write_header(const struct segment *segment, const struct spool_id *
     wire_put_u64(&header, segment->size);
     wire_put_u32(&header, (segment->sealed ? FLAG_SEALED : 0U) |
                               (segment->is_thinned ? FLAG_THINNED : 0U) |
-                              (segment->is_reserve ? FLAG_RESERVE : 0U));
+                              (segment->is_reserve ? FLAG_RESERVE : 0U) |
+                              (segment->has_bookmarks ? FLAG_BOOKMARKS : 0U));
     wire_put_u32(&header, crc32c(0, buffer_slice(&header)));
     bool written = files_write_at(segment->fd, buffer_slice(&header), 0);
     buffer_free(&header);
@@ -62,6 +63,7 @@ static bool parse_header(struct slice header, struct segment *segment, struct sp
     segment->sealed = flags & FLAG_SEALED;
     segment->is_thinned = flags & FLAG_THINNED;
     segment->is_reserve = flags & FLAG_RESERVE;
+    segment->has_bookmarks = flags & FLAG_BOOKMARKS;
     return true;
 }
 

@@ -26,16 +26,20 @@ struct segment {
     bool is_reserve;   /* it is in the reserve: it holds datagrams that came to a full spool */
     bool is_thinned;
     bool being_thinned;
+    bool has_bookmarks;
+    uint64_t
+        unsaved_serial; /* of its last batch with bookmarks, or 0 once the table's file has it */
     size_t thinned_for; /* how many cursors it was thinned for, if that is known */
     unsigned rewrites;  /* how often its file has been replaced */
 };
 
 TAILQ_HEAD(segment_list, segment);
 
-/* Whether a thread works on it with no lock, so that it must not be freed. */
+/* Whether it must not be freed yet, since a thread works on it with no lock, or it has the only
+ * copy of some bookmarks. */
 static inline bool segment_is_busy(const struct segment *segment)
 {
-    return segment->syncing || segment->being_thinned;
+    return segment->syncing || segment->being_thinned || segment->unsaved_serial;
 }
 
 /* Gives its descriptor, or -1, for the caller to close. */

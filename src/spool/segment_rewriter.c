@@ -68,7 +68,9 @@ static bool is_worth_thinning_for(struct job *job, const struct cursor *cursor,
 static bool is_due(struct job *job, const struct segment *segment)
 {
     job->holder_count = 0;
-    if (!segment->sealed || segment->is_reserve)
+    /* Thinning drops bookmarks, and must be able to read the whole segment. */
+    if (!segment->sealed || segment->is_reserve || segment->unsaved_serial ||
+        segment->end > job->spool->withheld_from)
         return false;
     FOR_EACH_CURSOR (cursor, job->spool) {
         if (!cursor_records_in(cursor, segment))
@@ -154,8 +156,9 @@ static void copy_kept_frames(struct job *job, struct batch *batch)
                 continue;
             if (!in_run || position != job->next) {
                 if (in_run)
-                    batch_end_run(&job->batch);
-                batch_begin_run(&job->batch, &batch->origin);
+                    batch_split_run(&job->batch, &batch->origin);
+                else
+                    batch_begin_run(&job->batch, &batch->origin);
                 batch_set_gap(&job->batch, (uint32_t)(position - job->next));
                 in_run = true;
             }
@@ -252,6 +255,7 @@ static void publish_result(struct job *job)
     kept->end = job->result.end;
     kept->size = kept->synced = job->result.size;
     kept->is_thinned = true;
+    kept->has_bookmarks = false;
     kept->rewrites += !job->previous;
     if (!job->previous || kept->thinned_for < job->holder_count)
         kept->thinned_for = job->holder_count;

@@ -37,6 +37,12 @@ static bool view(struct segment_scan *scan, uint64_t size, uint64_t offset, size
     return true;
 }
 
+/* A batch of only bookmarks has no position, and is given to those who want everything. */
+static bool is_passed(const struct batch_header *header, uint64_t wanted)
+{
+    return wanted && header->first + header->span <= wanted;
+}
+
 /* Reads the batch at the scan's offset. One that ends before `wanted` is judged by its header. */
 static enum probe probe_batch(struct segment_scan *scan, uint64_t size, uint64_t wanted,
                               struct batch_header *header, struct slice *body)
@@ -46,7 +52,7 @@ static enum probe probe_batch(struct segment_scan *scan, uint64_t size, uint64_t
         return PROBE_FAILED;
     if (bytes.length < BATCH_HEADER_SIZE || !batch_header_load(bytes.data, scan->salt, header))
         return PROBE_UNSOUND;
-    if (header->first + header->span <= wanted)
+    if (is_passed(header, wanted))
         return PROBE_SOUND;
     if (!view(scan, size, scan->offset + BATCH_HEADER_SIZE, header->body_length, &bytes))
         return PROBE_FAILED;
@@ -133,7 +139,7 @@ enum scan_result segment_scan_next(struct segment_scan *scan, uint64_t size, uin
     enum scan_result result;
     do
         result = next_sound_batch(scan, size, wanted, header, body);
-    while (result == SCAN_BATCH && header->first + header->span <= wanted);
+    while (result == SCAN_BATCH && is_passed(header, wanted));
     if (result == SCAN_FAILED)
         error_from_errno(error, "cannot read spool segment %016" PRIx64, scan->first);
     return result;

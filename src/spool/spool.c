@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "spool/bookmark_table.h"
 #include "spool/cursor_list.h"
 #include "spool/delivered.h"
 #include "spool/janitor.h"
@@ -63,6 +64,8 @@ struct spool *spool_open(const struct spool_options *options, struct error *erro
     spool->delivered = delivered_new();
     spool->syncer = syncer_new();
     spool->janitor = janitor_new();
+    spool->bookmarks = bookmark_table_new();
+    spool->withheld_from = UINT64_MAX;
     monitor_init(&spool->monitor);
     TAILQ_INIT(&spool->segments);
 
@@ -93,6 +96,7 @@ void spool_close(struct spool *spool)
         free(segment);
     }
     monitor_destroy(&spool->monitor);
+    bookmark_table_free(spool->bookmarks);
     janitor_free(spool->janitor);
     syncer_free(spool->syncer);
     free(spool->delivered);

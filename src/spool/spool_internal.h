@@ -8,6 +8,8 @@
  *  2. The writer's lock (spool_writer.c), held across the writes of an append or a seal. Readers,
  *     cursors and the status never take it.
  *     A cursor's file lock (cursor.c), held to save that one cursor. No thread holds both.
+ *     The lock of the bookmarks (bookmark_table.c) may be taken under the writer's. No other is
+ *     taken under it.
  *  3. The spool's `monitor`. It guards the segments and whatever changes in the parts, unless their
  *     owner says otherwise. It is never held across disk work, a diagnostic or `on_change`.
  *
@@ -40,11 +42,15 @@ struct spool {
     struct delivered *delivered;
     struct syncer *syncer;
     struct janitor *janitor;
+    struct bookmark_table *bookmarks;
 
     /* Readers wait on the monitor for a change in these. */
     struct monitor monitor;
     struct segment_list segments;
     _Atomic uint64_t end; /* only the writer changes it, and it may be read with no lock */
+    /* Sinks read no further, since a batch with bookmarks lies here that is not synced yet. It is
+     * UINT64_MAX if there is none. Only the syncer's module changes it. */
+    uint64_t withheld_from;
     uint64_t nudges;
     bool finished;
 };

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <zstd.h>
 
@@ -93,6 +94,12 @@ static bool is_in_active_segment(const struct spool_reader *reader)
     return last && !last->sealed && last->first == reader->scan.first;
 }
 
+/* With the lock held. A weak reader stores nothing, so it need not wait for a sync. */
+static uint64_t limit_of(const struct spool_reader *reader)
+{
+    return reader->is_weak ? UINT64_MAX : reader->spool->withheld_from;
+}
+
 static void start_scan(struct spool_reader *reader, uint64_t segment, unsigned rewrites)
 {
     reader->scan.first = segment;
@@ -138,6 +145,10 @@ static enum spool_read look_for_more(struct spool_reader *reader, struct error *
             reader->is_inside = false;
             return SPOOL_READ_SEGMENT_END;
         }
+        if (MAX(reader->position, segment ? segment->first : spool->end) >= limit_of(reader)) {
+            reader->position = MAX(reader->position, limit_of(reader));
+            return SPOOL_READ_CAUGHT_UP;
+        }
         if (!segment) {
             reader->position = spool->end;
             return spool->finished ? SPOOL_READ_FINISHED : SPOOL_READ_CAUGHT_UP;
@@ -152,6 +163,7 @@ static enum spool_read look_for_more(struct spool_reader *reader, struct error *
     if (fd < 0)
         return fail_to_enter(reader, segment, error);
     reader->seen = *segment;
+    reader->seen.end = MIN(segment->end, limit_of(reader));
     return SPOOL_READ_BATCH;
 }
 
@@ -188,9 +200,13 @@ enum spool_read spool_reader_next(struct spool_reader *reader, struct batch *bat
         switch (segment_scan_next(&reader->scan, reader->seen.size, reader->position, &header,
                                   &body, error)) {
         case SCAN_BATCH:
+            if (header.span == 0)
+                break;
             reader->batch_offset = reader->scan.offset - header.body_length - BATCH_HEADER_SIZE;
             if (header.codec == BATCH_ZSTD)
                 body = unpack(reader, body);
+            else if (header.codec == BATCH_BOOKMARKED)
+                body = slice_head(body, body.length - BATCH_SERIALS_SIZE);
             *batch = (struct batch){.body.rest = body, .next_position = header.first};
             reader->position = header.first + header.span;
             return SPOOL_READ_BATCH;
@@ -273,8 +289,9 @@ void spool_reader_wait(struct spool_reader *reader, int64_t deadline)
     struct spool *spool = reader->spool;
     buffer_clear(&reader->scan.window); /* all of it has been read */
     monitor_lock(&spool->monitor);
-    if (spool->end == reader->position && !spool->finished && spool->nudges == reader->nudges &&
-        (!reader->is_inside || is_in_active_segment(reader)))
+    bool is_at_end = spool->end == reader->position && !spool->finished &&
+                     (!reader->is_inside || is_in_active_segment(reader));
+    if ((is_at_end || reader->position >= limit_of(reader)) && spool->nudges == reader->nudges)
         monitor_wait(&spool->monitor, deadline);
     monitor_unlock(&spool->monitor);
 }

@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/crc32c.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "spool/bookmark_table.h"
 #include "spool/cursor_list.h"
 #include "spool/delivered.h"
 #include "spool/janitor.h"
@@ -23,6 +25,8 @@ struct spool_writer {
     /* The unsealed segment, or NULL. No other thread frees it or changes its `fd`, `size` or `end`,
      * so the writer reads those without the monitor. */
     struct segment *active;
+
+    struct batch_header header; /* of the batch that is being appended */
 
     _Atomic uint64_t appended;
 };
@@ -57,6 +61,13 @@ static void seal(struct spool *spool)
     monitor_lock(&spool->monitor);
     segment->sealed = true;
     segment->sealed_at = clock_steady();
+    /* A segment of only bookmarks must not leave its name to the next. */
+    if (segment->end == segment->first) {
+        positions_note_skip(spool, (struct spool_range){spool->end, spool->end + 1});
+        spool->end++;
+    }
+    if (segment->unsaved_serial)
+        syncer_hurry(spool);
     syncer_schedule(spool);
     janitor_wake(spool);
     monitor_unlock(&spool->monitor);
@@ -72,6 +83,14 @@ void spool_writer_seal(struct spool *spool, uint64_t last_first)
     pthread_mutex_unlock(&writer->mutex);
 }
 
+/* The header is filled in only now, since a seal may have moved the spool's end. */
+static bool write_to(struct spool *spool, const struct segment *segment, struct slice batch)
+{
+    spool->writer->header.first = spool->end;
+    batch_header_store(&spool->writer->header, spool->salt, (char *)batch.data);
+    return files_write_at(segment->fd, batch, segment->size);
+}
+
 /* The segment joins the spool only with its first batch in it, so a failure leaves nothing. A crash
  * can leave a file with no whole batch, which recovery removes. */
 static bool start_segment(struct spool *spool, struct slice batch, bool in_reserve,
@@ -85,8 +104,8 @@ static bool start_segment(struct spool *spool, struct slice batch, bool in_reser
                     : open(spool_storage_folder(spool), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
     if (fresh.fd >= 0 && follows_full)
         space_preallocate(spool, fresh.fd);
-    bool started = fresh.fd >= 0 && segment_write_header(&fresh, &spool->id) &&
-                   files_write_at(fresh.fd, batch, fresh.size);
+    bool started =
+        fresh.fd >= 0 && segment_write_header(&fresh, &spool->id) && write_to(spool, &fresh, batch);
     if (started) {
         spool->writer->active = memory_zeroed(sizeof fresh);
         *spool->writer->active = fresh;
@@ -111,7 +130,7 @@ static enum spool_append write_batch(struct spool *spool, struct slice batch, bo
     bool has_room = space_check_limit(spool, batch.length, in_reserve, error);
     bool is_full = is_same_kind && segment->size + batch.length > space_segment_size(spool);
     monitor_unlock(&spool->monitor);
-    if (has_room && is_same_kind && !is_full && files_write_at(segment->fd, batch, segment->size))
+    if (has_room && is_same_kind && !is_full && write_to(spool, segment, batch))
         return SPOOL_APPENDED;
     /* The seal fences off the bytes of a failed write, and lets the segment be freed once it is
      * delivered, which may be the very space that is missing. */
@@ -174,8 +193,26 @@ static enum spool_append write_where_it_fits(struct spool *spool, const struct b
     }
 }
 
+bool spool_has_room(struct spool *spool, size_t length, struct error *error)
+{
+    length = MIN(length, spool_usage(spool).limit / 2);
+    for (;;) {
+        uint64_t announcements = space_announcements(spool);
+        monitor_lock(&spool->monitor);
+        bool has_room = space_check_limit(spool, length, false, error);
+        bool has_asked = !has_room && space_want_room(spool, false, announcements);
+        monitor_unlock(&spool->monitor);
+        /* Only a sealed segment can go. Sealing one that is not the oldest would make many tiny
+         * ones, since callers ask again and again. */
+        if (has_asked)
+            spool_writer_seal(spool, spool_first(spool));
+        if (has_room || has_asked)
+            return has_room;
+    }
+}
+
 /* Readers, cursors and the syncer learn of a batch only here, when all of it is in the file. */
-static void publish(struct spool *spool, const struct batch_builder *batch)
+static void publish(struct spool *spool, const struct batch_builder *batch, uint64_t serial)
 {
     struct segment *segment = spool->writer->active;
     monitor_lock(&spool->monitor);
@@ -190,28 +227,56 @@ static void publish(struct spool *spool, const struct batch_builder *batch)
     space_add(spool, segment, batch->bytes.length);
     cursor_list_offer(spool, batch->count);
     syncer_note_append(spool, segment);
+    if (serial)
+        syncer_note_bookmarks(spool, segment, serial,
+                              (struct spool_range){batch->first, spool->end});
     space_warn(spool);
     monitor_unlock(&spool->monitor);
+}
+
+/* Numbers a batch that has bookmarks, by which bookmark_replay.c notices one that is missing. */
+static uint64_t add_serials(struct spool *spool, struct batch_builder *batch)
+{
+    struct batch_header *header = &spool->writer->header;
+    uint64_t serial = bookmark_table_serial(spool) + 1;
+    size_t length = batch->bytes.length;
+    wire_put_u64(&batch->bytes, serial);
+    wire_put_u64(&batch->bytes, syncer_synced_serial(spool));
+    header->codec = BATCH_BOOKMARKED;
+    header->body_length += BATCH_SERIALS_SIZE;
+    header->body_crc = crc32c(header->body_crc, slice_after(buffer_slice(&batch->bytes), length));
+    return serial;
+}
+
+static struct slice body_of(const struct batch_builder *batch)
+{
+    return slice_after(buffer_slice(&batch->bytes), BATCH_HEADER_SIZE);
 }
 
 enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
                                struct error *error)
 {
-    struct slice body = slice_after(buffer_slice(&batch->bytes), BATCH_HEADER_SIZE);
+    struct spool_writer *writer = spool->writer;
+    size_t length = batch->bytes.length;
     struct batch_header header = {.span = batch->count,
                                   .count = batch->count,
-                                  .body_length = (uint32_t)body.length,
-                                  .body_crc = crc32c(0, body)};
-    enum spool_append result = SPOOL_FAILED;
-    pthread_mutex_lock(&spool->writer->mutex);
-    if (positions_reserve(spool, header.span, error)) {
-        header.first = batch->first = spool->end;
-        batch_header_store(&header, spool->salt, batch->bytes.data);
-        result = write_where_it_fits(spool, batch, error);
-    }
+                                  .body_length = (uint32_t)body_of(batch).length,
+                                  .body_crc = crc32c(0, body_of(batch))};
+    pthread_mutex_lock(&writer->mutex);
+    writer->header = header;
+    uint64_t serial = batch->has_bookmarks ? add_serials(spool, batch) : 0;
+    /* The seal before this batch and the one after it may each skip a position. */
+    enum spool_append result = positions_reserve(spool, (uint64_t)header.span + 2, error)
+                                   ? write_where_it_fits(spool, batch, error)
+                                   : SPOOL_FAILED;
+    batch->first = spool->end;
     if (result == SPOOL_APPENDED)
-        publish(spool, batch);
-    pthread_mutex_unlock(&spool->writer->mutex);
+        publish(spool, batch, serial);
+    batch->bytes.length = length;
+    /* This follows the publishing, so a sync that begins after a copy of the table covers it. */
+    if (result == SPOOL_APPENDED && serial)
+        bookmark_table_apply(spool, body_of(batch), serial, writer->active->first);
+    pthread_mutex_unlock(&writer->mutex);
     monitor_wake(&spool->monitor);
     return result;
 }
@@ -219,10 +284,10 @@ enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
 bool spool_skip(struct spool *spool, uint64_t count, uint64_t *first, struct error *error)
 {
     pthread_mutex_lock(&spool->writer->mutex);
+    /* A gap between two segments is in nobody's backlog. */
+    seal(spool);
     bool is_reserved = positions_reserve(spool, count, error);
     if (is_reserved) {
-        /* A gap between two segments is in nobody's backlog. */
-        seal(spool);
         monitor_lock(&spool->monitor);
         *first = spool->end;
         spool->end += count;

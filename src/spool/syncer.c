@@ -8,6 +8,7 @@
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "spool/bookmark_table.h"
 #include "spool/janitor.h"
 #include "spool/spool_thread.h"
 #include "spool/spool_writer.h"
@@ -21,6 +22,10 @@ struct syncer {
     bool is_awaited;
     uint64_t synced_end;
     struct spool_range unsafe; /* covers every sync that has failed */
+
+    uint64_t serial; /* of the last batch with bookmarks */
+    _Atomic uint64_t synced_serial;
+    uint64_t next_withheld; /* what the spool's `withheld_from` will be after the pass under way */
 };
 
 struct syncer *syncer_new(void)
@@ -79,7 +84,7 @@ static void sync_segments_due(struct spool *spool, int64_t time)
     uint64_t goal = spool->end;
     struct segment *segment;
     TAILQ_FOREACH (segment, &spool->segments, link) {
-        if (segment->first >= goal)
+        if (segment->first > goal)
             break;
         if (segment->sync_due > time) {
             syncer->due = MIN(syncer->due, segment->sync_due);
@@ -89,6 +94,64 @@ static void sync_segments_due(struct spool *spool, int64_t time)
             sync_segment(spool, segment);
     }
     syncer->synced_end = goal;
+}
+
+/* Sinks get the records that came with bookmarks only now. Else a sink could make safe what a power
+ * cut then takes from the spool, and the input, set back to an older bookmark, would send it again.
+ *
+ * A failed sync releases them too. They can still be read, and the sinks are then the quickest way
+ * to safety. */
+static void sync_all_segments(struct spool *spool)
+{
+    struct syncer *syncer = spool->syncer;
+    uint64_t serial = syncer->serial;
+    syncer->next_withheld = UINT64_MAX;
+    sync_segments_due(spool, NEVER);
+    syncer->synced_serial = serial;
+    if (spool->withheld_from != syncer->next_withheld) {
+        spool->withheld_from = syncer->next_withheld;
+        monitor_wake(&spool->monitor);
+        janitor_wake(spool);
+    }
+}
+
+static bool must_save_bookmarks(const struct spool *spool)
+{
+    const struct segment *segment;
+    TAILQ_FOREACH (segment, &spool->segments, link) {
+        if (segment->sealed && segment->unsaved_serial)
+            return true;
+    }
+    return false;
+}
+
+/* Unlocks meanwhile. The copy is taken first and written after a sync, so the file is never ahead
+ * of the records. Until it is in place the segments stay, and a start reads them again. */
+static void save_bookmarks(struct spool *spool)
+{
+    static struct diag_limit limit;
+    struct buffer copy = {0};
+    monitor_unlock(&spool->monitor);
+    uint64_t serial = bookmark_table_copy(spool, &copy);
+    monitor_lock(&spool->monitor);
+    sync_all_segments(spool);
+    monitor_unlock(&spool->monitor);
+    struct error error;
+    bool saved = bookmark_table_save(spool, buffer_slice(&copy), &error);
+    if (!saved)
+        diag_limited(&limit, DIAG_WARNING, "%s; the spool keeps its segments meanwhile",
+                     error.text);
+    buffer_free(&copy);
+    monitor_lock(&spool->monitor);
+
+    struct segment *segment;
+    TAILQ_FOREACH (segment, &spool->segments, link) {
+        if (saved && segment->unsaved_serial <= serial)
+            segment->unsaved_serial = 0;
+    }
+    if (!saved)
+        syncer_schedule(spool);
+    janitor_wake(spool);
 }
 
 /* Closes the file of one segment that needs no more writes or syncs, if there is one. */
@@ -117,9 +180,14 @@ static void *run(void *argument)
         syncer->due = NEVER;
         bool is_awaited = syncer->is_awaited;
         syncer->is_awaited = false;
-        sync_segments_due(spool, is_awaited || is_last ? NEVER : clock_steady());
+        if (is_awaited || is_last)
+            sync_all_segments(spool);
+        else
+            sync_segments_due(spool, clock_steady());
         if (is_awaited)
             spool_report_change(spool);
+        if (must_save_bookmarks(spool))
+            save_bookmarks(spool);
         while (close_finished_file(spool))
             continue;
     }
@@ -129,7 +197,11 @@ static void *run(void *argument)
 
 bool syncer_start(struct spool *spool, struct error *error)
 {
-    return spool_thread_start(&spool->syncer->thread, "spool sync", run, spool, error);
+    struct syncer *syncer = spool->syncer;
+    syncer->synced_serial = syncer->serial = bookmark_table_serial(spool);
+    if (must_save_bookmarks(spool))
+        syncer->due = 0;
+    return spool_thread_start(&syncer->thread, "spool sync", run, spool, error);
 }
 
 void syncer_stop(struct spool *spool)
@@ -153,14 +225,44 @@ void syncer_note_append(struct spool *spool, struct segment *segment)
     syncer_schedule(spool);
 }
 
-void spool_sync_soon(struct spool *spool)
+static void ask_for_sync(struct syncer *syncer)
 {
-    struct syncer *syncer = spool->syncer;
-    monitor_lock(&spool->monitor);
     syncer->is_awaited = true;
     syncer->due = 0;
+}
+
+void syncer_hurry(struct spool *spool)
+{
+    ask_for_sync(spool->syncer);
+    pthread_cond_signal(&spool->syncer->thread.wake);
+}
+
+void syncer_note_bookmarks(struct spool *spool, struct segment *segment, uint64_t serial,
+                           struct spool_range records)
+{
+    struct syncer *syncer = spool->syncer;
+    if (!spool->folder)
+        return;
+    segment->has_bookmarks = true;
+    segment->unsaved_serial = syncer->serial = serial;
+    if (records.end > records.first) {
+        spool->withheld_from = MIN(spool->withheld_from, records.first);
+        syncer->next_withheld = MIN(syncer->next_withheld, records.first);
+    }
+    syncer_hurry(spool);
+}
+
+uint64_t syncer_synced_serial(const struct spool *spool)
+{
+    return spool->syncer->synced_serial;
+}
+
+void spool_sync_soon(struct spool *spool)
+{
+    monitor_lock(&spool->monitor);
+    ask_for_sync(spool->syncer);
     monitor_unlock(&spool->monitor);
-    pthread_cond_signal(&syncer->thread.wake);
+    pthread_cond_signal(&spool->syncer->thread.wake);
 }
 
 enum spool_safety spool_safety(struct spool *spool, struct spool_range range)

@@ -363,7 +363,7 @@ static const struct {
     const char *pattern;
     struct stamp stamp;
 } future_files[] = {
-    {"*.seg", {"LOGPONDS", 2}}, {"main.cursor", {"LOGPONDM", 3}}, {"identity", {"LOGPONDM", 3}}};
+    {"*.seg", {"LOGPONDS", 3}}, {"main.cursor", {"LOGPONDM", 3}}, {"identity", {"LOGPONDM", 3}}};
 
 static struct buffer read_all_files(void)
 {

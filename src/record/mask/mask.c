@@ -5,6 +5,7 @@
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "base/utf8.h"
+#include "record/entry.h"
 #include "record/mask/candidates.h"
 #include "record/mask/cards.h"
 #include "record/mask/credential_keys.h"
@@ -215,6 +216,13 @@ void masker_hide_frame(struct masker *masker, const struct origin *origin, struc
     if (origin->payload == PAYLOAD_PICKLE) {
         masker_hide_pickle(masker, frame);
         return;
+    }
+    if (origin->payload == PAYLOAD_ENTRY) {
+        struct entry entry = entry_load(frame.bytes);
+        if (entry.attributes.length)
+            masker_hide_frame(masker, &(struct origin){0},
+                              (struct frame){.bytes = entry.attributes});
+        frame.bytes = entry.line;
     }
     if (origin->payload == PAYLOAD_ACE)
         frame.bytes = slice_after(frame.bytes, slice_head(frame.bytes, ACE_TEXT_AT).length);

@@ -5,7 +5,9 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "record/entry.h"
 #include "record/parse/ace_record.h"
+#include "record/parse/carrier.h"
 #include "record/parse/encoding.h"
 #include "record/parse/field_list.h"
 #include "record/parse/json/json_record.h"
@@ -17,6 +19,8 @@
 #include "record/parse/syslog/rfc5424.h"
 #include "record/priority.h"
 #include "record/reading.h"
+#include "record/time/calendar.h"
+#include "record/time/time_text.h"
 #include "record/time/timestamp.h"
 
 struct parser {
@@ -25,6 +29,8 @@ struct parser {
     struct timestamp_reader times;
     struct field_list fields;
     struct encoding_converter *converter;
+    struct carrier_labels labels;
+    bool knows_labels; /* they are those of the origin, and in the right memory */
     bool leaves_plain_lines;
 };
 
@@ -42,6 +48,7 @@ void parser_free(struct parser *parser)
         return;
     encoding_converter_free(parser->converter);
     field_list_free(&parser->fields);
+    field_list_free(&parser->labels.fields);
     buffer_free(&parser->zone_name);
     free(parser);
 }
@@ -59,6 +66,7 @@ static void change_zone(struct parser *parser, struct slice name)
 void parser_set_origin(struct parser *parser, const struct origin *origin)
 {
     parser->origin = *origin;
+    parser->knows_labels = false;
     parser->times.received = origin->received;
     if (!slice_equals(origin->zone, buffer_slice(&parser->zone_name)))
         change_zone(parser, origin->zone);
@@ -66,7 +74,8 @@ void parser_set_origin(struct parser *parser, const struct origin *origin)
 
 void parser_keep_records_in(struct parser *parser, struct arena *memory)
 {
-    parser->fields.lasting = memory;
+    parser->fields.lasting = parser->labels.fields.lasting = memory;
+    parser->knows_labels = false;
 }
 
 void parser_leave_plain_lines(struct parser *parser)
@@ -94,23 +103,34 @@ static bool take_priority(struct slice *text, struct record *record)
     return true;
 }
 
-static void parse_text(struct parser *parser, struct frame frame, struct record *record)
+ALWAYS_INLINE struct slice text_of(struct parser *parser, struct slice text)
 {
-    struct slice text = frame.bytes;
     if (parser->origin.encoding.length)
         text = convert(parser, text);
     text = slice_without_line_end(text);
     reading_take_bom(&text);
-    record->message = text;
+    return text;
+}
+
+/* Takes any syslog header off the record's message. Gives whether it has a priority. */
+ALWAYS_INLINE bool read_header(struct parser *parser, bool is_cut, struct record *record)
+{
+    struct slice text = record->message;
     bool has_priority = take_priority(&text, record);
     if (!has_priority)
         rfc3164_parse_bare(text, &parser->origin, &parser->times, &parser->fields, record);
     else if (!rfc5424_may_start(text) ||
-             !rfc5424_parse(text, frame.cut, &parser->times, &parser->fields, record))
+             !rfc5424_parse(text, is_cut, &parser->times, &parser->fields, record))
         rfc3164_parse(text, &parser->origin, &parser->times, &parser->fields, record);
+    return has_priority;
+}
+
+/* `text` is the whole line, with any header. */
+ALWAYS_INLINE void read_message(struct parser *parser, struct slice text, bool has_priority,
+                                bool is_cut, struct record *record)
+{
     /* A relay has read this message already. */
-    if (record->structured_data.length &&
-        relayed_fields_restore(&parser->fields, frame.cut, record))
+    if (record->structured_data.length && relayed_fields_restore(&parser->fields, is_cut, record))
         return;
     if (json_may_be_object(record->message)) {
         enum json_setting setting = has_priority                        ? JSON_AFTER_PRIORITY
@@ -128,6 +148,105 @@ static void parse_text(struct parser *parser, struct frame frame, struct record 
     } else if (!parser->leaves_plain_lines && record->time == record->received) {
         plain_line_read(&parser->times, record->received + DAY, record);
     }
+}
+
+static void parse_text(struct parser *parser, struct frame frame, struct record *record)
+{
+    struct slice text = record->message = text_of(parser, frame.bytes);
+    bool has_priority = read_header(parser, frame.cut, record);
+    read_message(parser, text, has_priority, frame.cut, record);
+}
+
+static void begin_carrier(struct parser *parser, struct slice attributes, struct carrier *carrier,
+                          struct record *record)
+{
+    if (!parser->knows_labels)
+        carrier_read_labels(&parser->labels, parser->origin.labels);
+    parser->knows_labels = true;
+    carrier_begin(carrier, &parser->labels, attributes, &parser->fields, record);
+}
+
+/* Here the labels only fill in what the line leaves open. */
+static __attribute__((noinline)) void parse_labelled_text(struct parser *parser, struct frame frame,
+                                                          struct record *record)
+{
+    struct carrier carrier;
+    begin_carrier(parser, (struct slice){0}, &carrier, record);
+    carrier_give_priority(&carrier, record);
+    parse_text(parser, frame, record);
+    carrier_give_names(&carrier, record);
+    carrier_end(&carrier, true, record);
+}
+
+/* Carriers mostly bring an application's own words, of which many look like a loose header. */
+static bool is_sure_header(const struct record *header, bool has_priority,
+                           const struct carrier *carrier)
+{
+    bool has_time = header->time != header->received;
+    if (has_priority)
+        return header->structured_data.length || (has_time && header->host.length) ||
+               (has_time && header->pid.length);
+    return has_time && header->host.length && header->pid.length &&
+           carrier_allows_app(carrier, header->app);
+}
+
+/* Where the members of a JSON line became the record, those that the carrier overrules would else
+ * be gone. */
+static void keep_overruled(struct field_list *fields, const struct record *line, int64_t time,
+                           uint8_t severity)
+{
+    if (line->severity != severity)
+        field_list_add(fields, (struct field){SLICE("level"),
+                                              priority_severity_name(line->severity), FIELD_TEXT});
+    if (llabs(line->time - time) >= SECOND) {
+        fields->draft.length = 0;
+        time_text_append(&(struct time_text){0}, line->time, &fields->draft);
+        struct slice text = field_list_copy(fields, buffer_slice(&fields->draft));
+        field_list_add(fields, (struct field){SLICE("time"), text, FIELD_TEXT});
+    }
+}
+
+static __attribute__((noinline)) void parse_entry(struct parser *parser, struct frame frame,
+                                                  struct record *record)
+{
+    struct field_list *fields = &parser->fields;
+    struct entry entry = entry_load(frame.bytes);
+    struct carrier carrier;
+    begin_carrier(parser, entry.attributes, &carrier, record);
+    record->raw = entry.line;
+    struct slice text = record->message = text_of(parser, entry.line);
+
+    size_t count = fields->count;
+    struct record header = *record;
+    bool has_priority = read_header(parser, frame.cut, &header);
+    if ((!has_priority && header.message.data == text.data) ||
+        is_sure_header(&header, has_priority, &carrier)) {
+        *record = header;
+    } else {
+        has_priority = false;
+        fields->count = count;
+    }
+
+    carrier_give_names(&carrier, record);
+    bool has_severity = carrier_give_priority(&carrier, record) || entry.severity < SEVERITY_COUNT;
+    bool has_time = entry.time && calendar_is_in_range(entry.time);
+    uint8_t severity = entry.severity < SEVERITY_COUNT ? entry.severity : record->severity;
+    if (has_severity)
+        record->severity = severity;
+    bool may_be_json = json_may_be_object(record->message);
+    const char *message = record->message.data;
+    int64_t time_before = record->time;
+    if (may_be_json || record->structured_data.length || !has_severity || !has_time)
+        read_message(parser, text, has_priority, frame.cut, record);
+    if (may_be_json && record->message.data != message && record->message_field_count == 0)
+        keep_overruled(fields, record,
+                       has_time && record->time != time_before ? entry.time : record->time,
+                       has_severity ? severity : record->severity);
+    if (has_severity)
+        record->severity = severity;
+    if (has_time)
+        record->time = entry.time;
+    carrier_end(&carrier, false, record);
 }
 
 static void parse_ace(struct parser *parser, struct frame frame, struct record *record)
@@ -184,8 +303,14 @@ void parser_parse(struct parser *parser, struct frame frame, struct record *reco
     case PAYLOAD_PICKLE:
         parse_pickle(parser, frame, record);
         break;
+    case PAYLOAD_ENTRY:
+        parse_entry(parser, frame, record);
+        break;
     default:
-        parse_text(parser, frame, record);
+        if (origin->labels.length)
+            parse_labelled_text(parser, frame, record);
+        else
+            parse_text(parser, frame, record);
         break;
     }
 

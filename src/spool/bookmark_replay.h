@@ -1,0 +1,19 @@
+/* At a start, brings the table of bookmarks up to date from the segments. The table is saved
+ * whenever a segment with bookmarks is sealed, so there are seldom more than two to read. */
+#pragma once
+
+#include "spool/spool_internal.h"
+
+/* Set the first two members and zero the rest. */
+struct bookmark_replay {
+    struct spool *spool;
+    uint64_t first_segment;
+    uint64_t synced_serial; /* the highest that any batch knew to be synced */
+};
+
+/* Take all segments in order through the first of these, and then through the second. Each needs
+ * the segment's file open and its size known. */
+bool bookmark_replay_survey(struct bookmark_replay *replay, struct segment *segment,
+                            struct error *error);
+bool bookmark_replay_apply(struct bookmark_replay *replay, struct segment *segment,
+                           const char *path, struct error *error);
