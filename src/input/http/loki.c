@@ -89,6 +89,7 @@ static bool decode(struct push *push, struct slice *body, bool is_last, struct e
                        ? json_walk_request(*body, "streams", read_stream, &writer, &writer)
                        : loki_protobuf_decode(&writer, *body);
     entry_writer_release(&writer);
+    *body = slice_after(*body, body->length);
     return decoded;
 }
 

@@ -36,6 +36,7 @@ static bool decode(struct push *push, struct slice *body, bool is_last, struct e
     bool decoded = json_walk_applies(push) ? otlp_json_decode(&writer, *body)
                                            : otlp_protobuf_decode(&writer, *body);
     entry_writer_release(&writer);
+    *body = slice_after(*body, body->length);
     return decoded;
 }
 

@@ -10,6 +10,41 @@
 
 enum { MILLION = 1000000 };
 
+/* The tags of fields 1 and 2, when they hold bytes. */
+enum { FIRST_TAG = 0x0a, SECOND_TAG = 0x12 };
+
+/* A call to protobuf-c takes some 500 instructions, and a record would need two for each attribute.
+ * So the usual spelling of a KeyValue and of a string is known at a glance, and any other is left
+ * to the library. This takes a field of less than 16 KiB. */
+ALWAYS_INLINE bool take_short_field(struct slice *bytes, unsigned char tag, struct slice *field)
+{
+    const unsigned char *at = (const unsigned char *)bytes->data;
+    if (bytes->length < 2 || at[0] != tag)
+        return false;
+    size_t start = 2, length = at[1];
+    if (length >= 0x80) {
+        if (bytes->length < 3 || at[2] >= 0x80)
+            return false;
+        length = (length & 0x7f) | (size_t)at[start++] << 7;
+    }
+    if (length > bytes->length - start)
+        return false;
+    *field = (struct slice){bytes->data + start, length};
+    *bytes = slice_after(*bytes, start + length);
+    return true;
+}
+
+ALWAYS_INLINE bool is_usual_string(struct slice bytes, struct slice *text)
+{
+    return take_short_field(&bytes, FIRST_TAG, text) && bytes.length == 0;
+}
+
+ALWAYS_INLINE bool is_usual_member(struct slice bytes, struct slice *key, struct slice *value)
+{
+    return take_short_field(&bytes, FIRST_TAG, key) &&
+           take_short_field(&bytes, SECOND_TAG, value) && bytes.length == 0;
+}
+
 static void write_integer(struct buffer *out, int64_t number)
 {
     if (number < 0)
@@ -123,16 +158,27 @@ static bool write_value(struct message_pool *pool, struct buffer *out, const Otl
 bool otlp_value_write_member(struct message_pool *pool, struct buffer *out, struct slice bytes,
                              int depth)
 {
-    const Otlp__KeyValue *member = message_pool_unpack(pool, &otlp__key_value__descriptor, bytes);
-    if (!member)
-        return false;
-    entry_write_string(out, message_bytes(member->key), ':');
-    return write_value(pool, out, unpack_value(pool, message_bytes(member->value)), depth);
+    struct slice key, value, text;
+    if (!is_usual_member(bytes, &key, &value)) {
+        const Otlp__KeyValue *member =
+            message_pool_unpack(pool, &otlp__key_value__descriptor, bytes);
+        if (!member)
+            return false;
+        key = message_bytes(member->key);
+        value = message_bytes(member->value);
+    }
+    entry_write_string(out, key, ':');
+    if (!is_usual_string(value, &text))
+        return write_value(pool, out, unpack_value(pool, value), depth);
+    entry_write_string(out, text, ',');
+    return true;
 }
 
 bool otlp_value_as_line(struct message_pool *pool, struct buffer *scratch, struct slice bytes,
                         struct slice *line)
 {
+    if (is_usual_string(bytes, line))
+        return true;
     const Otlp__Value *value = unpack_value(pool, bytes);
     if (!value)
         return false;
