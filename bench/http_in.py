@@ -1,7 +1,9 @@
 """The same records as each protocol of HTTP in carries them."""
 
 import json
+import struct
 from dataclasses import replace
+from datetime import datetime
 from typing import Callable
 
 import samples
@@ -38,9 +40,38 @@ def bulk(lines: list[str]) -> bytes:
                 "".join(f'{{"create":{{"_index":"logs"}}}}\n{line}\n' for line in lines).encode())
 
 
+def varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def field(number: int, value: int | str | bytes) -> bytes:
+    if isinstance(value, int):
+        return varint(number << 3) + varint(value)
+    data = value.encode() if isinstance(value, str) else value
+    return varint(number << 3 | 2) + varint(len(data)) + data
+
+
+def otlp_record(line: str) -> bytes:
+    """The host and the app vary from record to record, so they are attributes too."""
+    document = json.loads(line)
+    time = datetime.fromisoformat(document.pop("@timestamp").replace("Z", "+00:00"))
+    nanoseconds = struct.pack("<Q", round(time.timestamp() * 1000) * 10**6)
+    head = (b"\x09" + nanoseconds + field(2, 9) + field(3, document.pop("log.level")) +
+            field(5, field(1, document.pop("message"))))
+    return head + b"".join(
+        field(6, field(1, key) + field(2, field(3 if isinstance(value, int) else 1, value)))
+        for key, value in document.items()) + b"\x59" + nanoseconds
+
+
+def otlp(lines: list[str]) -> bytes:
+    scope = b"".join(field(2, otlp_record(line)) for line in lines)
+    return post("/v1/logs", "application/x-protobuf", field(1, field(2, scope)))
+
+
 REQUESTS: dict[str, Callable[[list[str]], bytes]] = {
     "JSON lines, HTTP": json_lines,
     "Elasticsearch bulk": bulk,
+    "OTLP protobuf": otlp,
 }
 
 
