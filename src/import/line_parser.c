@@ -222,6 +222,7 @@ static void apply_rules(struct line_parser *parser, struct frame text, struct re
         parser->rule_scratch = rule_scratch_new();
     arena_clear(&parser->rule_memory);
     record->raw = text.bytes;
+    record->carrier_size = 0;
     rule_list_apply(&options->rules, record,
                     record->host.length ? zone_of_host(options, record->host) : options->zone,
                     parser->rule_scratch, &parser->rule_memory);

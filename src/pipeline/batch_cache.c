@@ -96,7 +96,7 @@ void batch_cache_add(struct batch_cache *cache, struct cached_batch *cached)
     cached->state = BATCH_UNPARSED;
     measure(cache, cached);
     TAILQ_INSERT_TAIL(&cache->batches, cached, link);
-    if (twin && spool_bookmarks_are_near(&twin->after, &cached->after))
+    if (twin && spool_places_are_near(&twin->after, &cached->after))
         retire(cache, cached);
 }
 

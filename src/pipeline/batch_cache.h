@@ -16,8 +16,8 @@ struct cached_batch {
     bool has_long_record; /* so nothing is read ahead of it */
     const void *maker;
     int64_t read_cost;
-    uint64_t spool_end;          /* when it was read */
-    struct spool_bookmark after; /* where the spool goes on */
+    uint64_t spool_end;       /* when it was read */
+    struct spool_place after; /* where the spool goes on */
 
     /* The rest is private. */
     TAILQ_ENTRY(cached_batch) link;

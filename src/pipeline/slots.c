@@ -38,7 +38,7 @@ static enum spool_read read_batches(struct pipeline_reader *reader, struct cache
         struct record_batch *batch = &cached->batch;
         do {
             has_frames = !record_batch_take(batch, &frames, spool_reader_position(source));
-            cached->after = spool_reader_bookmark(source, batch->range.end);
+            cached->after = spool_reader_place(source, batch->range.end);
         } while (!has_frames && TAILQ_EMPTY(made) &&
                  batch->range.end - batch->range.first < RECORD_BATCH_MOST / 2 &&
                  spool_reader_next_adjoining(source, &frames));
@@ -109,13 +109,13 @@ static void add_slot(struct pipeline_reader *reader, struct cached_batch *cached
 }
 
 /* Follows another reader into a segment, unless the spool has given that up meanwhile. */
-static bool change_segment(struct pipeline_reader *reader, const struct spool_bookmark *bookmark)
+static bool change_segment(struct pipeline_reader *reader, const struct spool_place *place)
 {
     struct pipeline *pipeline = reader->pipeline;
     reader->is_claiming = true;
     monitor_unlock(&pipeline->monitor);
     bool has_left = spool_reader_leave_segment(reader->source);
-    bool exists = spool_holds_bookmark(pipeline->spool, bookmark);
+    bool exists = spool_holds_place(pipeline->spool, place);
     monitor_lock(&pipeline->monitor);
     reader->is_claiming = false;
     if (has_left)

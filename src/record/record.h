@@ -32,6 +32,7 @@ struct record {
     /* So many fields, just before a JSON message's members, are what rules found in the message.
      * Nothing stores this. */
     uint32_t extracted_field_count;
+    uint32_t carrier_size; /* of the attributes and labels that came with `raw`; not stored */
     struct slice peer;
     struct slice input;
     struct slice host;

@@ -234,29 +234,29 @@ bool spool_reader_next_adjoining(struct spool_reader *reader, struct batch *batc
            batch->next_position == position && reader->scan.first == segment;
 }
 
-struct spool_bookmark spool_reader_bookmark(const struct spool_reader *reader, uint64_t position)
+struct spool_place spool_reader_place(const struct spool_reader *reader, uint64_t position)
 {
-    return (struct spool_bookmark){.position = position,
-                                   .segment = reader->scan.first,
-                                   .rewrites = reader->seen.rewrites,
-                                   .offset = position < reader->position ? reader->batch_offset
-                                                                         : reader->scan.offset};
+    return (struct spool_place){.position = position,
+                                .segment = reader->scan.first,
+                                .rewrites = reader->seen.rewrites,
+                                .offset = position < reader->position ? reader->batch_offset
+                                                                      : reader->scan.offset};
 }
 
-bool spool_holds_bookmark(struct spool *spool, const struct spool_bookmark *bookmark)
+bool spool_holds_place(struct spool *spool, const struct spool_place *place)
 {
     monitor_lock(&spool->monitor);
-    const struct segment *segment = find_in(&spool->segments, bookmark->segment);
+    const struct segment *segment = find_in(&spool->segments, place->segment);
     bool holds =
-        segment && segment->first == bookmark->segment && segment->rewrites == bookmark->rewrites;
+        segment && segment->first == place->segment && segment->rewrites == place->rewrites;
     monitor_unlock(&spool->monitor);
     return holds;
 }
 
-bool spool_reader_is_near(const struct spool_reader *reader, const struct spool_bookmark *bookmark)
+bool spool_reader_is_near(const struct spool_reader *reader, const struct spool_place *place)
 {
-    return reader->is_inside && reader->scan.first == bookmark->segment &&
-           reader->seen.rewrites == bookmark->rewrites;
+    return reader->is_inside && reader->scan.first == place->segment &&
+           reader->seen.rewrites == place->rewrites;
 }
 
 bool spool_reader_leave_segment(struct spool_reader *reader)
@@ -267,15 +267,15 @@ bool spool_reader_leave_segment(struct spool_reader *reader)
     return was_inside;
 }
 
-void spool_reader_go_to(struct spool_reader *reader, const struct spool_bookmark *bookmark)
+void spool_reader_go_to(struct spool_reader *reader, const struct spool_place *place)
 {
-    if (!spool_reader_is_near(reader, bookmark)) {
+    if (!spool_reader_is_near(reader, place)) {
         spool_reader_close_file(reader);
-        start_scan(reader, bookmark->segment, bookmark->rewrites);
+        start_scan(reader, place->segment, place->rewrites);
     }
     reader->is_inside = true;
-    reader->scan.offset = bookmark->offset;
-    reader->position = bookmark->position;
+    reader->scan.offset = place->offset;
+    reader->position = place->position;
 }
 
 void spool_reader_drop_batch(struct spool_reader *reader)

@@ -29,11 +29,11 @@ enum spool_read spool_reader_next(struct spool_reader *reader, struct batch *bat
 uint64_t spool_reader_position(const struct spool_reader *reader);
 
 /* The next batch, if it is at hand and follows the last with no gap. If not, the reader may have
- * moved, and must go to a bookmark. */
+ * moved, and must go to a place. */
 bool spool_reader_next_adjoining(struct spool_reader *reader, struct batch *batch);
 
 /* A place from which any reader can go on without a search. It keeps nothing from being freed. */
-struct spool_bookmark {
+struct spool_place {
     uint64_t position;
 
     /* The rest is private. */
@@ -43,26 +43,25 @@ struct spool_bookmark {
 };
 
 /* Whether they are in one segment, as it was at one time. */
-static inline bool spool_bookmarks_are_near(const struct spool_bookmark *a,
-                                            const struct spool_bookmark *b)
+static inline bool spool_places_are_near(const struct spool_place *a, const struct spool_place *b)
 {
     return a->segment == b->segment && a->rewrites == b->rewrites;
 }
 
 /* The position must be in the last batch, or at its end. */
-struct spool_bookmark spool_reader_bookmark(const struct spool_reader *reader, uint64_t position);
+struct spool_place spool_reader_place(const struct spool_reader *reader, uint64_t position);
 
-/* Whether the bookmark's segment is still as it was. */
-bool spool_holds_bookmark(struct spool *spool, const struct spool_bookmark *bookmark);
+/* Whether the place's segment is still as it was. */
+bool spool_holds_place(struct spool *spool, const struct spool_place *place);
 
 /* Whether the reader is in that segment. */
-bool spool_reader_is_near(const struct spool_reader *reader, const struct spool_bookmark *bookmark);
+bool spool_reader_is_near(const struct spool_reader *reader, const struct spool_place *place);
 
 /* Closes the reader's file, which can take a while. Returns whether it was in a segment. */
 bool spool_reader_leave_segment(struct spool_reader *reader);
 
-/* This does no disk work if the reader is near the bookmark or has left its segment. */
-void spool_reader_go_to(struct spool_reader *reader, const struct spool_bookmark *bookmark);
+/* This does no disk work if the reader is near the place or has left its segment. */
+void spool_reader_go_to(struct spool_reader *reader, const struct spool_place *place);
 
 /* The reader keeps its place, and its batch stays valid. */
 void spool_reader_close_file(struct spool_reader *reader);

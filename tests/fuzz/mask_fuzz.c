@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
+#include "record/entry.h"
 #include "record/mask/mask.h"
 #include "record/parse/python/pickle.h"
 #include "strict_json.h"
@@ -33,7 +34,7 @@ static bool is_whole_dict(struct slice bytes)
 void fuzz_one(struct slice input)
 {
     static const char *const encodings[] = {"", "CP932", "ISO-2022-JP"};
-    struct origin origin = {.payload = (enum payload)fuzz_choose(&input, PAYLOAD_PICKLE + 1)};
+    struct origin origin = {.payload = (enum payload)fuzz_choose(&input, PAYLOAD_ENTRY + 1)};
     origin.encoding = slice_from_text(FUZZ_PICK(&input, encodings));
     bool is_cut = fuzz_choose(&input, 2);
     if (input.length == 0)
@@ -44,6 +45,9 @@ void fuzz_one(struct slice input)
     if (origin.payload == PAYLOAD_PICKLE) {
         fuzz_require(!is_whole_dict(input) || is_whole_dict(masked), "a pickle stays whole",
                      masked);
+    } else if (origin.payload == PAYLOAD_ENTRY && entry_load(input).line.data != input.data) {
+        fuzz_require_same(slice_head(input, ENTRY_HEADER_SIZE),
+                          slice_head(masked, ENTRY_HEADER_SIZE), "an entry's header stays");
     } else if (origin.payload == PAYLOAD_TEXT && !origin.encoding.length &&
                slice_starts_with(input, SLICE("{\"")) && strict_json_is_compact(input)) {
         fuzz_require(strict_json_is_compact(masked), "JSON stays valid", masked);

@@ -1,4 +1,5 @@
-/* Input: payload, encoding, zone, time of receipt and whether it was cut; then a frame. */
+/* Input: payload, encoding, zone, time of receipt and whether it was cut; then a frame. With a
+ * payload from 4 on, the frame follows a line of labels. */
 #include "fuzz.h"
 #include "record/priority.h"
 #include "record/time/calendar.h"
@@ -34,19 +35,24 @@ static void set_up(void)
     veteran = parser_new();
 }
 
-static struct origin take_origin(struct slice *input)
+static struct origin take_origin(struct slice *input, bool *is_cut)
 {
-    static const enum payload payloads[] = {PAYLOAD_TEXT, PAYLOAD_LOCAL, PAYLOAD_ACE,
-                                            PAYLOAD_PICKLE};
     static const char *const encodings[] = {"", "", "", "CP1252", "EUC-JP", "GB18030"};
     static const char *const zones[] = {"UTC", "Europe/Berlin", "Pacific/Apia", "-11:00"};
     const int64_t times[] = {calendar_days(2026, 3, 29) * DAY + HOUR,
                              calendar_days(2028, 1, 1) * DAY - 1, 0};
     struct origin origin = {.peer = SLICE("192.0.2.7"), .input = SLICE("net")};
-    origin.payload = FUZZ_PICK(input, payloads);
+    size_t kind = fuzz_choose(input, PAYLOAD_ENTRY + 2);
+    origin.payload = kind > PAYLOAD_ENTRY ? PAYLOAD_TEXT : (enum payload)kind;
     origin.encoding = slice_from_text(FUZZ_PICK(input, encodings));
     origin.zone = slice_from_text(FUZZ_PICK(input, zones));
     origin.received = FUZZ_PICK(input, times);
+    *is_cut = fuzz_choose(input, 2);
+    const char *end = input->length ? memchr(input->data, '\n', input->length) : NULL;
+    if (kind >= PAYLOAD_ENTRY && end) {
+        origin.labels = slice_between(input->data, end);
+        *input = slice_after(*input, origin.labels.length + 1);
+    }
     return origin;
 }
 
@@ -102,8 +108,8 @@ void fuzz_one(struct slice input)
 {
     if (!veteran)
         set_up();
-    struct origin origin = take_origin(&input);
-    struct frame frame = {.cut = fuzz_choose(&input, 2)};
+    struct frame frame;
+    struct origin origin = take_origin(&input, &frame.cut);
     frame.bytes = fuzz_take_piece(&input, SIZE_MAX);
     if (frame.bytes.length == 0)
         return; /* no framer makes such a frame */

@@ -163,6 +163,7 @@ static void begin_carrier(struct parser *parser, struct slice attributes, struct
     if (!parser->knows_labels)
         carrier_read_labels(&parser->labels, parser->origin.labels);
     parser->knows_labels = true;
+    record->carrier_size = (uint32_t)(attributes.length + parser->origin.labels.length);
     carrier_begin(carrier, &parser->labels, attributes, &parser->fields, record);
 }
 
@@ -278,7 +279,7 @@ static void set_defaults(const struct origin *origin, struct record *record)
     record->severity = SEVERITY_NOTICE;
     record->is_local = origin->payload == PAYLOAD_LOCAL;
     record->has_unread_fields = false;
-    record->message_field_count = record->extracted_field_count = 0;
+    record->message_field_count = record->extracted_field_count = record->carrier_size = 0;
     record->peer = origin->peer;
     record->input = origin->input;
     record->host = record->app = record->pid = record->msgid = (struct slice){0};

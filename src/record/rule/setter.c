@@ -117,7 +117,8 @@ static struct slice fill_in(const struct setter *setter, const struct record *re
         return part->literal;
     if (sole && !property_is_time(sole))
         return template_text(part, record);
-    size_t longest = setter->literal_length + SPARE_LENGTH + MOST_GROWTH * record->raw.length;
+    size_t longest = setter->literal_length + SPARE_LENGTH +
+                     MOST_GROWTH * (record->raw.length + record->carrier_size);
     struct buffer *out = &editor->text;
     struct time_text utc = {0};
     out->length = 0;
