@@ -79,11 +79,27 @@ static struct buffer read_body(struct push push, struct slice body, size_t read_
 
 void fuzz_one(struct slice input)
 {
-    static const char *const paths[] = {"/", "/_bulk", "/\"logs/_bulk", "/logs/_doc/1", "/upload"};
+    static const char *const paths[] = {"/",       "/_bulk",   "/\"logs/_bulk",    "/logs/_doc/1",
+                                        "/upload", "/v1/logs", "/loki/api/v1/push"};
     static const size_t limits[] = {64, 200, MIB};
     struct push push = {.path = slice_from_text(FUZZ_PICK(&input, paths)), .max_request = 4 * KIB};
     push.max_record = FUZZ_PICK(&input, limits);
     size_t read_size = 1 + fuzz_choose(&input, 256);
+
+    /* OTLP and Loki take JSON, protobuf, or that in one literal of snappy, which chance seldom
+     * makes. */
+    struct buffer packed = {0};
+    if (slice_starts_with(input, SLICE("{")))
+        push.media_type = SLICE("application/json");
+    else if (slice_starts_with(push.path, SLICE("/loki")) &&
+             slice_starts_with(input, SLICE("\n"))) {
+        size_t size = input.length;
+        char head[] = {(char)(size | 0x80), (char)(size >> 7), '\xf4', (char)(size - 1),
+                       (char)((size - 1) >> 8)};
+        buffer_append_bytes(&packed, head, sizeof head);
+        buffer_append(&packed, input);
+        input = buffer_slice(&packed);
+    }
 
     struct buffer whole = read_body(push, input, input.length);
     if (push_protocol_find(push.path)->streams) {
@@ -92,4 +108,5 @@ void fuzz_one(struct slice input)
         buffer_free(&split);
     }
     buffer_free(&whole);
+    buffer_free(&packed);
 }

@@ -131,7 +131,8 @@ static void use_index(struct bulk_reader *reader, struct json_value index)
         json_string(&reader->labels, "_index", slice_head(name, LONGEST_INDEX));
         json_close(&reader->labels, '}');
     }
-    push_begin_run(reader->push, PAYLOAD_TEXT, buffer_slice(&reader->labels));
+    push_begin_run(reader->push, PAYLOAD_TEXT,
+                   name.length ? buffer_slice(&reader->labels) : LINES_NO_LABELS);
 }
 
 /* The members that follow the opening brace of a failed item, or of a refusal. */

@@ -104,7 +104,17 @@ static struct slice take_json(struct lines_reader *reader, struct slice text)
     struct json_cursor cursor = json_cursor_of(text);
     if (opens_object(cursor))
         return take_object(reader, text);
-    return json_take_mark(&cursor, '[') && opens_object(cursor) ? take_array(reader, text) : text;
+    if (!json_take_mark(&cursor, '[') || !opens_object(cursor))
+        return text;
+    /* A line of text may start with an array. One too long to keep whole is better taken apart. */
+    cursor = json_cursor_of(text);
+    json_skip_space(&cursor);
+    struct slice rest = json_rest(cursor);
+    struct slice line = slice_trim(lines_take(&rest));
+    reader->not_json_until = line.data + line.length;
+    bool is_array =
+        line.length > reader->output.limit || strchr("[]{},", line.data[line.length - 1]);
+    return is_array ? take_array(reader, text) : text;
 }
 
 static struct slice take_some(struct lines_reader *reader, struct slice text)
@@ -151,7 +161,7 @@ static bool decode(struct push *push, struct slice *body, bool is_last, struct e
     if (utf8_looks_like_utf16(text))
         return error_set(error, "the body is in UTF-16; send UTF-8");
     reading_take_bom(&text);
-    push_begin_run(push, PAYLOAD_TEXT, (struct slice){0});
+    push_begin_run(push, PAYLOAD_TEXT, LINES_NO_LABELS);
     struct lines_reader reader = {.output = {.batch = &push->records, .limit = push->max_record},
                                   .not_json_until = text.data};
     text = is_array_of_lines(text) ? take_array(&reader, text) : take_json(&reader, text);

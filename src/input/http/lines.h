@@ -4,6 +4,9 @@
 #include "input/http/push.h"
 #include "record/parse/json/json_text.h"
 
+/* Trace ids get their one spelling only in a run that has labels, be they empty. */
+#define LINES_NO_LABELS SLICE("{}")
+
 /* Takes a line off the front of `text`, which is not empty, and gives it without its LF or CRLF. */
 static inline struct slice lines_take(struct slice *text)
 {
