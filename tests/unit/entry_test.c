@@ -40,6 +40,13 @@ static const struct {
     {0, NONE, "", "", "{\"spanId\":\"s\",\"traceId\":\"t\"}",
      "|notice|peer|||{\"spanId\":\"s\",\"traceId\":\"t\"}|"
      "{\"trace_id\":\"t\",\"span_id\":\"s\",\"spanId\":\"s\",\"traceId\":\"t\"}"},
+    /* Another logpond, through OTLP and through Elasticsearch's protocol. */
+    {0, NONE, "", "{\"facility\":\"mail\",\"msgid\":\"M\"}", "x", "|notice|peer|||x|{}"},
+    {0, NONE, "", "",
+     "{\"@timestamp\":\"" AT_NOON "\",\"received\":\"" AT_NOON
+     "\",\"peer\":\"p\",\"host.name\":\"h\","
+     "\"facility\":\"mail\",\"log.level\":\"err\",\"service.name\":\"a\",\"message\":\"m\"}",
+     AT_NOON "|err|h|a||m|{}"},
     /* Only a sure header is taken off. */
     {NOON, NONE, "{\"job\":\"logs\"}", "", "Mar  4 05:06:07 web1 sshd[3]: in",
      AT_NOON "|notice|web1|sshd|3|in|{\"job\":\"logs\"}"},

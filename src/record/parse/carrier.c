@@ -7,9 +7,9 @@
 #include "record/priority.h"
 
 enum {
-    ONLY_LABEL = 1, /* among a line's attributes, the key may mean anything */
-    STAND_IN = 2,   /* it means something else, and so stays a field when it is used */
-    SYSLOG_NUMBER = 4
+    ONLY_LABEL = 1,   /* among a line's attributes, the key may mean anything */
+    STAND_IN = 2,     /* it means something else, and so stays a field when it is used */
+    SYSLOG_NUMBER = 4 /* a number under it is one of syslog's */
 };
 
 #define KEY(text, part, traits)                                                                    \
@@ -48,12 +48,15 @@ static const struct known_key {
     KEY("SYSLOG_PID", PID, 0),
     KEY("pid", PID, ONLY_LABEL),
 
+    KEY("msgid", MSGID, 0),
+
     KEY("PRIORITY", SEVERITY, SYSLOG_NUMBER),
     KEY("level", SEVERITY, 0),
     KEY("severity", SEVERITY, 0),
     KEY("detected_level", SEVERITY, 0),
 
-    KEY("SYSLOG_FACILITY", FACILITY, 0),
+    KEY("SYSLOG_FACILITY", FACILITY, SYSLOG_NUMBER),
+    KEY("facility", FACILITY, 0),
 
     KEY("trace_id", TRACE, 0),
     KEY("trace.id", TRACE, 0),
@@ -118,7 +121,8 @@ static bool is_usable(const struct known_key *known, const struct field *field, 
                level_parse_name(value, number);
     case CARRIER_FACILITY: {
         struct error ignored;
-        return priority_parse_facility(value, number, &ignored);
+        return (known->traits & SYSLOG_NUMBER || !decimal_span(value)) &&
+               priority_parse_facility(value, number, &ignored);
     }
     default:
         return true;
@@ -219,6 +223,8 @@ void carrier_give_names(const struct carrier *carrier, struct record *record)
         record->app = value_of(carrier, CARRIER_APP);
     if (record->pid.length == 0)
         record->pid = value_of(carrier, CARRIER_PID);
+    if (record->msgid.length == 0)
+        record->msgid = value_of(carrier, CARRIER_MSGID);
 }
 
 bool carrier_give_priority(const struct carrier *carrier, struct record *record)
@@ -243,7 +249,7 @@ static bool is_taken(const struct carrier *carrier, enum carrier_part part, bool
     if (part >= CARRIER_SEVERITY)
         return carrier->choices[part].number ==
                (part == CARRIER_SEVERITY ? record->severity : record->facility);
-    const struct slice names[] = {record->host, record->app, record->pid};
+    const struct slice names[] = {record->host, record->app, record->pid, record->msgid};
     return are_defaults || slice_equals(value_of(carrier, part), names[part]);
 }
 

@@ -11,6 +11,7 @@ enum carrier_part {
     CARRIER_HOST,
     CARRIER_APP,
     CARRIER_PID,
+    CARRIER_MSGID,
     CARRIER_SEVERITY,
     CARRIER_FACILITY,
     CARRIER_TRACE,
@@ -45,7 +46,7 @@ struct carrier {
 void carrier_begin(struct carrier *carrier, const struct carrier_labels *labels,
                    struct slice attributes, struct field_list *fields, struct record *record);
 
-/* Fills in the host, app and pid that the record lacks. */
+/* Fills in the host, app, pid and msgid that the record lacks. */
 void carrier_give_names(const struct carrier *carrier, struct record *record);
 
 /* Sets the facility and the severity, as far as it has them. Gives whether it has a severity. */

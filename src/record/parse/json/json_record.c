@@ -59,31 +59,35 @@ static bool is_severity(struct slice text)
     return false;
 }
 
-/* Whether the keys, their order and their values are just as the json format writes them. */
+/* Whether the keys, their order and their values are just as the json or the ecs format writes
+ * them. */
 static bool is_own_format(const struct field_list *fields, size_t first)
 {
     static const struct {
         const char *key;
         bool is_optional;
         bool (*fits)(struct slice value);
+        const char *ecs_key;
     } members[] = {
-        {"time", false, is_own_time},
-        {"received", false, is_own_time},
-        {"peer", true, NULL},
-        {"input", true, NULL},
-        {"host", true, NULL},
-        {"facility", false, is_facility},
-        {"severity", false, is_severity},
-        {"app", true, NULL},
-        {"pid", true, NULL},
-        {"msgid", true, NULL},
-        {"message", false, NULL},
+        {"time", false, is_own_time, "@timestamp"},
+        {"received", false, is_own_time, NULL},
+        {"peer", true, NULL, NULL},
+        {"input", true, NULL, NULL},
+        {"host", true, NULL, "host.name"},
+        {"facility", false, is_facility, NULL},
+        {"severity", false, is_severity, "log.level"},
+        {"app", true, NULL, "service.name"},
+        {"pid", true, NULL, NULL},
+        {"msgid", true, NULL, NULL},
+        {"message", false, NULL, NULL},
     };
     const struct field *next = &fields->fields[first];
     const struct field *end = &fields->fields[fields->count];
     for (size_t i = 0; i < COUNT_OF(members); i++) {
         if (next < end && next->type == FIELD_TEXT &&
-            slice_equals(next->key, slice_from_text(members[i].key)) &&
+            (slice_equals(next->key, slice_from_text(members[i].key)) ||
+             (members[i].ecs_key &&
+              slice_equals(next->key, slice_from_text(members[i].ecs_key)))) &&
             (!members[i].fits || members[i].fits(next->value)))
             next++;
         else if (!members[i].is_optional)
