@@ -28,7 +28,8 @@ struct segment *eviction_choose(const struct spool *spool)
         return NULL;
     struct segment *segment;
     TAILQ_FOREACH (segment, &spool->segments, link) {
-        if (segment->sealed && may_give_up(spool, segment, shortage))
+        /* On a full disk the bookmarks may stay unsaved for long, and must not hold up the rest. */
+        if (segment->sealed && !segment->unsaved_serial && may_give_up(spool, segment, shortage))
             return segment_is_busy(segment) ? NULL : segment;
     }
     return NULL;
