@@ -33,7 +33,7 @@ static enum merit weigh(const struct input *input, const struct tls_files *files
     bool wants_tls = files->ca || files->cert || files->key;
     bool is_tls = endpoint_is_tls(to);
     bool takes_relp = input->protocol == PROTOCOL_AUTO || input->protocol == PROTOCOL_RELP;
-    if (!find_way_in(input, to) || (wants_tls && !is_tls) ||
+    if (endpoint_is_http(to) || !find_way_in(input, to) || (wants_tls && !is_tls) ||
         (is_tls && input->tls_files.ca && !files->cert) ||
         (!takes_relp && input->protocol != PROTOCOL_SYSLOG))
         return UNUSABLE;

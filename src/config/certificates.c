@@ -18,7 +18,7 @@
 void certificate_list_add(struct certificate_list *list, const struct section *section,
                           const char *base, const char *key, const char *name)
 {
-    const struct entry *entry = section_find(section, key);
+    const struct ini_entry *entry = section_find(section, key);
     struct certificate found = {.key = key, .place = entry ? entry->place : section->place};
     found.path = *name == '/' ? memory_strdup(name) : memory_printf("%s/%s", base, name);
     struct stat status;
@@ -38,7 +38,7 @@ void certificate_list_add_tls(struct certificate_list *list, const struct sectio
 {
     static const char *const keys[] = {"cert", "ca"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const struct entry *entry = section_find(section, keys[i]);
+        const struct ini_entry *entry = section_find(section, keys[i]);
         char *name = entry ? ini_line_unquote(slice_from_text(entry->value)) : NULL;
         if (name)
             certificate_list_add(list, section, base, keys[i], name);

@@ -167,7 +167,7 @@ void ini_free(struct ini *ini)
     *ini = (struct ini){0};
 }
 
-const struct entry *section_find(const struct section *section, const char *key)
+const struct ini_entry *section_find(const struct section *section, const char *key)
 {
     for (size_t i = 0; i < section->entry_count; i++) {
         if (strcmp(section->entries[i].key, key) == 0)

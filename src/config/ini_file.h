@@ -8,7 +8,7 @@
 #include "base/slice.h"
 #include "config/problems.h"
 
-struct entry {
+struct ini_entry {
     char *key;   /* in lower case, with - for _, but for what follows "set.fields." */
     char *value; /* trimmed, without its comment; quotes are still in it */
     struct ini_place place;
@@ -19,7 +19,7 @@ struct section {
     char *kind; /* in lower case */
     char *name; /* as written, or NULL; letters, digits and - _ . only, so safe in a file's name */
     struct ini_place place;
-    struct entry *entries;
+    struct ini_entry *entries;
     size_t entry_count;
 };
 
@@ -48,4 +48,4 @@ void ini_include(struct ini *ini, const char *pattern, const char *base, struct 
 void ini_free(struct ini *ini);
 
 /* The first entry with this key, or NULL. */
-const struct entry *section_find(const struct section *section, const char *key);
+const struct ini_entry *section_find(const struct section *section, const char *key);

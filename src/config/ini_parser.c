@@ -179,8 +179,8 @@ static void add_entry(struct ini_parser *parser, struct slice key, const char *v
     struct section *section = &parser->ini->sections[parser->ini->section_count - 1];
     section->entries =
         memory_resize(section->entries, section->entry_count + 1, sizeof *section->entries);
-    section->entries[section->entry_count++] =
-        (struct entry){.key = fold_key(key), .value = memory_strdup(value), .place = parser->place};
+    section->entries[section->entry_count++] = (struct ini_entry){
+        .key = fold_key(key), .value = memory_strdup(value), .place = parser->place};
 }
 
 static int accept_pair(void *context, const char *section, const char *name, const char *value)

@@ -79,7 +79,7 @@ static bool parse_text(const struct setting_value *value, void *field, struct er
 }
 
 static void assign(const struct reading *reading, const struct setting *row, void *target,
-                   const struct entry *entry, struct claim claim)
+                   const struct ini_entry *entry, struct claim claim)
 {
     if (!secret_is_in_reach(claim.source))
         return;
@@ -94,10 +94,10 @@ static void assign(const struct reading *reading, const struct setting *row, voi
     free(key);
 }
 
-static const struct entry *first_with_key(const struct section *section, const struct setting *row,
-                                          struct slice key)
+static const struct ini_entry *first_with_key(const struct section *section,
+                                              const struct setting *row, struct slice key)
 {
-    for (const struct entry *entry = section->entries;; entry++) {
+    for (const struct ini_entry *entry = section->entries;; entry++) {
         struct claim claim;
         if (claim_key(row, entry->key, &claim) && slice_equals(claim.key, key))
             return entry;
@@ -111,7 +111,7 @@ static void read_absent(const struct reading *reading, const struct setting *row
         problems_add(reading->problems, place, "%s has no \"%s\"; add a line like: %s = %s",
                      reading->title, row->key, row->key, row->example);
     } else if (row->initial) {
-        struct entry entry = {(char *)row->key, (char *)row->initial, place};
+        struct ini_entry entry = {(char *)row->key, (char *)row->initial, place};
         assign(reading, row, target, &entry,
                (struct claim){slice_from_text(row->key), SECRET_IN_LINE});
     }
@@ -122,12 +122,13 @@ static void read_setting(const struct reading *reading, const struct setting *ro
     const struct section *section = reading->section;
     bool is_given = false;
     for (size_t i = 0; i < section->entry_count; i++) {
-        const struct entry *entry = &section->entries[i];
+        const struct ini_entry *entry = &section->entries[i];
         struct claim claim;
         if (!claim_key(row, entry->key, &claim))
             continue;
         is_given = true;
-        const struct entry *first = row->repeats ? entry : first_with_key(section, row, claim.key);
+        const struct ini_entry *first =
+            row->repeats ? entry : first_with_key(section, row, claim.key);
         if (entry == first)
             assign(reading, row, target, entry, claim);
         else
@@ -181,7 +182,7 @@ bool settings_gather_secrets(const struct section *section, const char *base,
 {
     for (const struct setting *row = settings; row && row->key; row++) {
         for (size_t i = 0; i < section->entry_count; i++) {
-            const struct entry *entry = &section->entries[i];
+            const struct ini_entry *entry = &section->entries[i];
             struct claim claim;
             if (!claim_key(row, entry->key, &claim) || claim.source == SECRET_IN_LINE)
                 continue;

@@ -4,6 +4,7 @@
 #include "config/setting_types.h"
 #include "net/tls.h"
 
+#define WEB_TOKEN_FILE "web-token" /* in the state folder */
 #define WEB_USUAL_LISTEN "127.0.0.1:10081"
 
 struct web_settings {

@@ -6,28 +6,24 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#define ZLIB_CONST
-#include <zlib.h>
-#include <zstd.h>
 
 #include "base/clock.h"
+#include "base/decompressor.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/wire.h"
 
 #define PIECE (128 * KIB)
 
-enum { GZIP_WINDOW = 16 + MAX_WBITS, GZIP_TIME_AT = 4, HEAD_SIZE = 10 };
+enum { GZIP_TIME_AT = 4, HEAD_SIZE = 10 };
 
 struct unpacker {
     int fd;
     pid_t child;         /* a program that unpacks the file into `fd`, or 0 */
     const char *packing; /* its name, or NULL */
-    z_stream *gzip;
-    ZSTD_DCtx *zstd;
+    struct decompressor *decompressor;
     struct buffer packed;
     struct slice unused; /* of `packed` */
-    bool is_within_member;
     bool has_failed;
     struct error failure;
     int64_t original_time;
@@ -109,12 +105,11 @@ struct unpacker *unpacker_new(int fd)
     if (!unpacker->packing)
         return unpacker;
     if (strcmp(unpacker->packing, "gzip") == 0) {
-        z_stream *gzip = memory_zeroed(sizeof *gzip);
-        unpacker->gzip = memory_checked(inflateInit2(gzip, GZIP_WINDOW) == Z_OK ? gzip : NULL);
+        unpacker->decompressor = decompressor_new(COMPRESSED_GZIP);
         if (head.length == HEAD_SIZE && wire_load_u32(head.data + GZIP_TIME_AT))
             unpacker->original_time = wire_load_u32(head.data + GZIP_TIME_AT) * SECOND;
     } else if (strcmp(unpacker->packing, "zstd") == 0) {
-        unpacker->zstd = memory_checked(ZSTD_createDCtx());
+        unpacker->decompressor = decompressor_new(COMPRESSED_ZSTD);
     } else {
         start_program(unpacker);
     }
@@ -127,10 +122,7 @@ void unpacker_free(struct unpacker *unpacker)
         return;
     if (unpacker->child)
         end_program(unpacker);
-    if (unpacker->gzip)
-        inflateEnd(unpacker->gzip);
-    free(unpacker->gzip);
-    ZSTD_freeDCtx(unpacker->zstd);
+    decompressor_free(unpacker->decompressor);
     buffer_free(&unpacker->packed);
     free(unpacker);
 }
@@ -146,57 +138,20 @@ static bool read_piece(struct unpacker *unpacker, struct buffer *into)
     return count > 0;
 }
 
-static void unpack_gzip(struct unpacker *unpacker, struct buffer *into)
-{
-    /* Tapes and some copying programs add zeros after a member. */
-    while (!unpacker->is_within_member && unpacker->unused.length && !unpacker->unused.data[0])
-        unpacker->unused = slice_after(unpacker->unused, 1);
-    if (!unpacker->is_within_member && unpacker->unused.length == 0)
-        return;
-    z_stream *gzip = unpacker->gzip;
-    gzip->next_in = (const Bytef *)unpacker->unused.data;
-    gzip->avail_in = (uInt)unpacker->unused.length;
-    gzip->next_out = (Bytef *)buffer_reserve(into, PIECE);
-    gzip->avail_out = PIECE;
-    int result = inflate(gzip, Z_NO_FLUSH);
-    into->length += PIECE - gzip->avail_out;
-    unpacker->unused = slice_after(unpacker->unused, unpacker->unused.length - gzip->avail_in);
-    unpacker->is_within_member = result != Z_STREAM_END;
-    if (result == Z_STREAM_END)
-        inflateReset(gzip);
-    else if (result != Z_OK && result != Z_BUF_ERROR)
-        fail_as_damaged(unpacker, "damaged");
-}
-
-static void unpack_zstd(struct unpacker *unpacker, struct buffer *into)
-{
-    if (!unpacker->is_within_member && unpacker->unused.length == 0)
-        return;
-    ZSTD_inBuffer in = {unpacker->unused.data, unpacker->unused.length, 0};
-    ZSTD_outBuffer out = {buffer_reserve(into, PIECE), PIECE, 0};
-    size_t result = ZSTD_decompressStream(unpacker->zstd, &out, &in);
-    into->length += out.pos;
-    unpacker->unused = slice_after(unpacker->unused, in.pos);
-    unpacker->is_within_member = result != 0;
-    if (ZSTD_isError(result)) {
-        char *how = memory_printf("damaged (%s)", ZSTD_getErrorName(result));
-        fail_as_damaged(unpacker, how);
-        free(how);
-    }
-}
-
 bool unpacker_read(struct unpacker *unpacker, struct buffer *into)
 {
     if (unpacker->has_failed || unpacker->fd < 0)
         return false;
-    if (!unpacker->gzip && !unpacker->zstd) {
+    if (!unpacker->decompressor) {
         bool has_more = read_piece(unpacker, into);
         if (!has_more && unpacker->child && !end_program(unpacker))
             fail_as_damaged(unpacker, "cut short or damaged");
         return has_more;
     }
     for (size_t before = into->length;;) {
-        (unpacker->gzip ? unpack_gzip : unpack_zstd)(unpacker, into);
+        struct error damage;
+        if (!decompressor_step(unpacker->decompressor, &unpacker->unused, into, &damage))
+            fail_as_damaged(unpacker, damage.text);
         if (into->length > before || unpacker->has_failed)
             return into->length > before;
         if (unpacker->unused.length)
@@ -206,7 +161,7 @@ bool unpacker_read(struct unpacker *unpacker, struct buffer *into)
             break;
         unpacker->unused = buffer_slice(&unpacker->packed);
     }
-    if (unpacker->is_within_member && !unpacker->has_failed)
+    if (decompressor_is_within_member(unpacker->decompressor) && !unpacker->has_failed)
         fail_as_damaged(unpacker, "cut short");
     return false;
 }

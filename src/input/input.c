@@ -6,6 +6,8 @@
 #include "base/hash.h"
 #include "base/loss.h"
 #include "base/memory.h"
+#include "build_config.h"
+#include "input/http/push_protocol.h"
 
 const struct setting input_settings[] = {
     {.key = "listen",
@@ -13,7 +15,8 @@ const struct setting input_settings[] = {
      .offset = offsetof(struct input, listen),
      .example = "tcp://127.0.0.1:10000",
      .schemes = SCHEME_BIT(SCHEME_TCP) | SCHEME_BIT(SCHEME_UDP) | SCHEME_BIT(SCHEME_TLS) |
-                SCHEME_BIT(SCHEME_UNIX) | SCHEME_BIT(SCHEME_RELP) | SCHEME_BIT(SCHEME_RELP_TLS),
+                SCHEME_BIT(SCHEME_UNIX) | SCHEME_BIT(SCHEME_RELP) | SCHEME_BIT(SCHEME_RELP_TLS) |
+                SCHEME_BIT(SCHEME_HTTP) | SCHEME_BIT(SCHEME_HTTPS),
      .doc = "Addresses to listen on, parted by spaces. Port 0 picks a free port."},
     {.key = "allow",
      .type = &setting_networks,
@@ -52,7 +55,7 @@ const struct setting input_settings[] = {
     {.key = "cert",
      .type = &setting_path,
      .offset = offsetof(struct input, tls_files.cert),
-     .doc = "For tls://, the server's certificate and its chain, in PEM form."},
+     .doc = "For tls:// and https://, the server's certificate and its chain, in PEM form."},
     {.key = "key",
      .type = &setting_path,
      .offset = offsetof(struct input, tls_files.key),
@@ -61,32 +64,77 @@ const struct setting input_settings[] = {
      .type = &setting_path,
      .offset = offsetof(struct input, tls_files.ca),
      .doc = "With this, a TLS client must present a certificate that it signed."},
+    {.key = "token",
+     .type = &setting_text,
+     .offset = offsetof(struct input, token),
+     .secret = true,
+     .doc = "With this, an HTTP request must bring it as a Bearer token, as the password of Basic, "
+            "or as an ApiKey. It does not guard addresses of other schemes."},
+    {.key = "max-request",
+     .type = &setting_size,
+     .offset = offsetof(struct input, max_request),
+     .initial = "64M",
+     .min = KIB,
+     .max = 512 * MIB,
+     .doc = "Largest body of an HTTP request, after decompression. A larger one is refused."},
+    {.key = "elasticsearch-version",
+     .type = &setting_text,
+     .offset = offsetof(struct input, elasticsearch_version),
+     .initial = PUSH_ELASTICSEARCH_VERSION,
+     .max = 32,
+     .doc = "The version that Elasticsearch's clients are told of."},
     {0},
 };
 
-static bool listens_with_tls(const struct input *input)
+static bool listens_with(const struct input *input, bool (*test)(const struct endpoint *))
 {
     for (size_t i = 0; i < input->listen.count; i++) {
-        if (endpoint_is_tls(&input->listen.items[i]))
+        if (test(&input->listen.items[i]))
             return true;
     }
     return false;
+}
+
+static bool is_https(const struct endpoint *endpoint)
+{
+    return endpoint->scheme == SCHEME_HTTPS;
+}
+
+static void check_http(struct input *input, const struct section *section,
+                       struct problems *problems)
+{
+    bool has_http = listens_with(input, endpoint_is_http);
+    input->needs_token = input->token || section_find(section, "token-credential");
+    if (input->needs_token && !has_http)
+        problems_add(problems, input->listen.place,
+                     "a token guards only HTTP, and no address here has it; listen on http:// or "
+                     "https://, or remove the token");
+    if (input->token && strpbrk(input->token, "\r\n"))
+        problems_add(problems, section->place,
+                     "the token has several lines, which no request can bring; keep one");
+#ifndef HAVE_WEB
+    if (has_http)
+        problems_add(problems, input->listen.place,
+                     "this logpond was built without http:// and https://; install the package "
+                     "libmicrohttpd-dev, and build it again without --without-web");
+#endif
 }
 
 static void load_tls(struct input *input, const struct section *section, struct problems *problems)
 {
     const struct tls_files *files = &input->tls_files;
     struct error error;
-    if (!listens_with_tls(input)) {
+    if (!listens_with(input, endpoint_is_tls)) {
         /* Without this check, the operator would believe that a plain port is guarded. */
         if (files->cert || files->key || files->ca)
             problems_add(problems, input->listen.place,
                          "cert, key and ca are for TLS, and no address here has it; listen on "
-                         "tls://, or remove them");
+                         "tls:// or https://, or remove them");
     } else if (!files->cert) {
         problems_add(problems, input->listen.place,
-                     "tls:// needs a certificate; add lines like \"cert = server.pem\" and "
-                     "\"key = server.key\"");
+                     "%s needs a certificate; add lines like \"cert = server.pem\" and "
+                     "\"key = server.key\"",
+                     listens_with(input, is_https) ? "https://" : "tls://");
     } else if (!(input->tls = tls_server_context(files, &error))) {
         problems_add(problems, section_find(section, "cert")->place, "%s", error.text);
     }
@@ -97,8 +145,10 @@ void input_read(struct input *input, const struct section *section, const char *
 {
     input->name = memory_strdup(section->name);
     input->senders = senders;
-    if (settings_read(section, base, &(struct setting_group){input_settings, input}, 1, problems) &&
-        reads_keys)
+    if (!settings_read(section, base, &(struct setting_group){input_settings, input}, 1, problems))
+        return;
+    check_http(input, section, problems);
+    if (reads_keys)
         load_tls(input, section, problems);
 }
 

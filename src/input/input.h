@@ -18,6 +18,10 @@ struct input {
     const struct zone *zone; /* NULL for the server's */
     char *encoding;
     struct tls_files tls_files;
+    uint64_t max_request;
+    char *elasticsearch_version;
+    char *token; /* NULL also if it is in a credential that is out of reach */
+    bool needs_token;
 
     struct tls_context *tls;           /* if it listens on tls:// */
     const struct sender_list *senders; /* borrowed */

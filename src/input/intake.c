@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/diag.h"
@@ -50,20 +51,25 @@ static void end_holdup(struct intake *intake)
         diag(DIAG_INFO, "the spool has room, and reading goes on");
 }
 
+static void hold_flow(struct intake *intake, int earlier_cause)
+{
+    if (intake->flow == FLOW_OPEN && intake->batch.cannot_wait) {
+        intake->held_since = clock_steady();
+        reactor_set_timer(intake->watch_timer, WATCH_INTERVAL);
+    }
+    /* A new cause starts the wait anew: a full spool needs no timer, but a full disk does. */
+    if (intake->flow == FLOW_OPEN || intake->refusal.code != earlier_cause) {
+        intake->flow = FLOW_HELD;
+        reactor_set_timer(intake->retry_timer, RETRY_DELAY);
+    }
+}
+
 static void offer_batch(struct intake *intake)
 {
     int earlier_cause = intake->refusal.code;
     if (intake->batch.count &&
         spool_append(intake->spool, &intake->batch, &intake->refusal) != SPOOL_APPENDED) {
-        if (intake->flow == FLOW_OPEN && intake->batch.cannot_wait) {
-            intake->held_since = clock_steady();
-            reactor_set_timer(intake->watch_timer, WATCH_INTERVAL);
-        }
-        /* A new cause starts the wait anew: a full spool needs no timer, but a full disk does. */
-        if (intake->flow == FLOW_OPEN || intake->refusal.code != earlier_cause) {
-            intake->flow = FLOW_HELD;
-            reactor_set_timer(intake->retry_timer, RETRY_DELAY);
-        }
+        hold_flow(intake, earlier_cause);
         return;
     }
     struct spool_range range = {intake->batch.first, intake->batch.first + intake->batch.count};
@@ -71,6 +77,12 @@ static void offer_batch(struct intake *intake)
         spool_sync_soon(intake->spool);
     batch_clear(&intake->batch);
     intake->received = 0;
+    if (intake->wanted_room &&
+        !spool_has_room(intake->spool, intake->wanted_room, &intake->refusal)) {
+        hold_flow(intake, earlier_cause);
+        return;
+    }
+    intake->wanted_room = 0;
     if (intake->flow != FLOW_OPEN)
         reopen_flow(intake);
 }
@@ -201,6 +213,8 @@ void intake_free(struct intake *intake)
         struct source *source = TAILQ_FIRST(&intake->sources);
         source->ops->close(source);
     }
+    if (intake->annex.data)
+        intake->annex.free(intake->annex.data);
     offer_batch(intake);
     if (intake->batch.count) {
         diag(DIAG_ERROR, "%s", intake->refusal.text);
@@ -282,6 +296,22 @@ void intake_add(struct intake *intake, struct source *source, const struct sourc
     TAILQ_INSERT_TAIL(&intake->sources, source, link);
 }
 
+void intake_add_connection(struct intake *intake, struct source *source,
+                           const struct source_ops *ops, const struct connection_setup *setup,
+                           const char *peer, reactor_callback *on_input)
+{
+    intake_add(intake, source, ops, setup->input, setup->fd, on_input);
+    source->is_tls = setup->is_tls;
+    source->is_http = setup->is_http;
+    source->is_connection = true;
+    source->peer = peer;
+}
+
+struct intake_annex *intake_annex(struct intake *intake)
+{
+    return &intake->annex;
+}
+
 void intake_remove(struct source *source)
 {
     if (source->paused)
@@ -298,6 +328,18 @@ void intake_remove(struct source *source)
 bool intake_is_held(const struct intake *intake)
 {
     return intake->flow != FLOW_OPEN;
+}
+
+bool intake_has_room(struct intake *intake, size_t size)
+{
+    struct error ignored;
+    if (intake->flow != FLOW_OPEN)
+        return false;
+    if (spool_has_room(intake->spool, intake->batch.bytes.length + size, &ignored))
+        return true;
+    intake->wanted_room = MIN(size, BATCH_TARGET);
+    offer_batch(intake);
+    return false;
 }
 
 bool intake_may_read(struct source *source)

@@ -16,6 +16,7 @@
 #include "spool/spool.h"
 
 struct intake;
+struct listeners;
 struct source;
 
 struct source_ops {
@@ -29,6 +30,8 @@ struct source_ops {
     bool (*is_short_of_room)(const struct source *source);
     /* Answers a call of intake_await_sync. */
     void (*on_synced)(struct source *source, size_t token, bool safe);
+    /* For an HTTP connection, in place of what carry_over_judge does for others. */
+    void (*judge)(struct source *source, const struct listeners *listeners);
 };
 
 /* Part of every acceptor and handler. */
@@ -37,7 +40,9 @@ struct source {
     struct intake *intake;
     const struct input *input; /* borrowed; a reload changes it */
     bool is_tls;
+    bool is_http;
     bool is_connection;
+    const char *peer; /* a connection's address */
     reactor_callback *on_input;
     struct event_handler *reader;
     int fd;
@@ -46,6 +51,14 @@ struct source {
     size_t memory;
     TAILQ_ENTRY(source) link;
     TAILQ_ENTRY(source) paused_link;
+};
+
+struct connection_setup {
+    const struct input *input; /* borrowed */
+    int fd;                    /* counted among DESCRIPTORS_CONNECTIONS */
+    struct address peer;
+    bool is_tls;
+    bool is_http;
 };
 
 struct intake_options {
@@ -88,11 +101,28 @@ const char *intake_holdup(const struct intake *intake, uint64_t *records);
 void intake_add(struct intake *intake, struct source *source, const struct source_ops *ops,
                 const struct input *input, int fd, reactor_callback *on_input);
 
+/* The same for a connection. It borrows `peer`. */
+void intake_add_connection(struct intake *intake, struct source *source,
+                           const struct source_ops *ops, const struct connection_setup *setup,
+                           const char *peer, reactor_callback *on_input);
+
+/* What an intake's HTTP connections share. It starts zeroed, and is freed after the sources. */
+struct intake_annex {
+    void *data;
+    void (*free)(void *data);
+};
+
+struct intake_annex *intake_annex(struct intake *intake);
+
 /* Undoes intake_add, and closes the descriptor. */
 void intake_remove(struct source *source);
 
 /* Whether the spool has refused its batch. */
 bool intake_is_held(const struct intake *intake);
+
+/* Whether the spool would take so many more bytes. If it would not even take a batch, the intake is
+ * held as if it had refused one. */
+bool intake_has_room(struct intake *intake, size_t size);
 
 /* A source asks before each read. If the answer is no, it is paused until there is room. */
 bool intake_may_read(struct source *source);
@@ -128,3 +158,6 @@ void intake_retry(struct intake *intake);
 void intake_drain(struct intake *intake, bool keeps_connections, reactor_callback *on_drained,
                   void *context);
 bool intake_keeps_connections(const struct intake *intake);
+
+/* Says that a source has not fallen quiet, though it adds no frames. */
+void intake_prolong_drain(struct intake *intake);

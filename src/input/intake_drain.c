@@ -25,6 +25,11 @@ bool intake_keeps_connections(const struct intake *intake)
     return intake->keeps_connections;
 }
 
+void intake_prolong_drain(struct intake *intake)
+{
+    intake->quiet_ticks = 0;
+}
+
 void intake_drain(struct intake *intake, bool keeps_connections, reactor_callback *on_drained,
                   void *context)
 {

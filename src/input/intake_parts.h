@@ -32,7 +32,10 @@ struct intake {
     bool turn_was_local;
     int64_t last_busy_turn; /* on the steady clock */
 
+    struct intake_annex annex;
+
     enum flow flow;
+    size_t wanted_room; /* the flow stays held until the spool has this much */
     int reported_cause; /* the refusal's code, while it is in the holdups */
     bool is_in_holdups;
     struct error refusal;

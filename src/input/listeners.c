@@ -232,6 +232,7 @@ static void start_serving(const struct listeners *listeners, struct listener *li
     }
     listener->source->input = listener->input;
     listener->source->is_tls = endpoint_is_tls(&listener->endpoint);
+    listener->source->is_http = endpoint_is_http(&listener->endpoint);
     if (!is_same)
         diag(DIAG_INFO, "input \"%s\" is listening on %s", listener->input->name,
              endpoint_format(&listener->endpoint).text);
@@ -258,11 +259,11 @@ void listeners_reject(struct listeners *listeners)
     remove_closed(listeners);
 }
 
-const struct listener *listeners_find(const struct listeners *listeners, int connection,
-                                      struct slice input_name, bool is_tls)
+const struct listener *listeners_find(const struct listeners *listeners,
+                                      const struct source *connection, struct slice input_name)
 {
     struct endpoint_address local;
-    listening_socket_identify(connection, &local);
+    listening_socket_identify(connection->fd, &local);
     const struct listener *best = NULL;
     unsigned best_fit = 0;
     for (size_t i = 0; i < listeners->count; i++) {
@@ -273,7 +274,8 @@ const struct listener *listeners_find(const struct listeners *listeners, int con
         if (fit && listener->endpoint.port == listening_socket_port(&local))
             fit += SOCKET_FIT_EXACT;
         else if (!slice_is_keyword(input_name, listener->input->name) ||
-                 endpoint_is_tls(&listener->endpoint) != is_tls)
+                 endpoint_is_tls(&listener->endpoint) != connection->is_tls ||
+                 endpoint_is_http(&listener->endpoint) != connection->is_http)
             fit = 0;
         if (fit > best_fit) {
             best = listener;

@@ -45,8 +45,8 @@ void listeners_reject(struct listeners *listeners);
 
 /* The listener at which a connection would arrive now, or NULL. Where its port has gone, that is
  * one of the same kind that its input has on another. */
-const struct listener *listeners_find(const struct listeners *listeners, int connection,
-                                      struct slice input_name, bool is_tls);
+const struct listener *listeners_find(const struct listeners *listeners,
+                                      const struct source *connection, struct slice input_name);
 
 /* Takes the connections that are waiting, and no more, as the server stops. Later ones are refused,
  * unless the sockets are `kept` for the next server. */

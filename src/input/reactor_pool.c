@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/thread.h"
+#include "build_config.h"
+#include "input/http/http_connection.h"
 
 /* Plain connections stay with one reactor until it has this many more than another. Reading them is
  * cheap, and so a script's one-record connections keep the order that they were made in. */
@@ -150,19 +152,31 @@ struct intake *reactor_pool_choose(struct reactor_pool *pool, bool is_tls)
     return choose_member(pool, is_tls)->intake;
 }
 
+static void start_handler(struct intake *intake, const struct connection_setup *setup)
+{
+#ifdef HAVE_WEB
+    if (setup->is_http) {
+        http_connection_start(intake, setup);
+        return;
+    }
+#endif
+    logging_handler_start(intake, setup);
+}
+
 static void take_over(void *context)
 {
     struct handover *handover = context;
-    logging_handler_start(handover->intake, &handover->setup);
+    start_handler(handover->intake, &handover->setup);
     free(handover);
 }
 
 void reactor_pool_dispatch(void *untyped, const struct connection_setup *setup)
 {
     struct reactor_pool *pool = untyped;
-    struct member *member = choose_member(pool, setup->is_tls);
+    /* Requests are decompressed and decoded on their reactor, which is as much work as TLS. */
+    struct member *member = choose_member(pool, setup->is_tls || setup->is_http);
     if (is_on_main(member) || pool->is_paused) {
-        logging_handler_start(member->intake, setup);
+        start_handler(member->intake, setup);
         return;
     }
     struct handover *handover = memory_zeroed(sizeof *handover);

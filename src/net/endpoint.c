@@ -18,6 +18,8 @@ static const struct {
     [SCHEME_TLS] = {"tls", SOCK_STREAM, 6514},
     [SCHEME_RELP] = {"relp", SOCK_STREAM, 2514},
     [SCHEME_RELP_TLS] = {"relp+tls", SOCK_STREAM, 6514},
+    [SCHEME_HTTP] = {"http", SOCK_STREAM, 4318},
+    [SCHEME_HTTPS] = {"https", SOCK_STREAM, 4318},
 };
 
 static bool parse_scheme(struct slice name, unsigned schemes, enum scheme *scheme,
@@ -78,6 +80,9 @@ static bool parse_host_and_port(struct slice text, struct endpoint *endpoint, st
 {
     if (text.length && text.data[text.length - 1] == '/')
         text.length--;
+    if (endpoint_is_http(endpoint) && text.length && memchr(text.data, '/', text.length))
+        return error_set(error, "the address takes no path, since it serves those of all "
+                                "protocols; end it after the port");
     const char *colon = memrchr(text.data, ':', text.length);
     if (!colon || text.data[text.length - 1] == ']')
         return error_set(error, "the port is missing; write it like %s://%.*s:%u",
@@ -128,7 +133,13 @@ bool endpoint_is_datagram(const struct endpoint *endpoint)
 
 bool endpoint_is_tls(const struct endpoint *endpoint)
 {
-    return endpoint->scheme == SCHEME_TLS || endpoint->scheme == SCHEME_RELP_TLS;
+    return endpoint->scheme == SCHEME_TLS || endpoint->scheme == SCHEME_RELP_TLS ||
+           endpoint->scheme == SCHEME_HTTPS;
+}
+
+bool endpoint_is_http(const struct endpoint *endpoint)
+{
+    return endpoint->scheme == SCHEME_HTTP || endpoint->scheme == SCHEME_HTTPS;
 }
 
 bool endpoint_is_relp(const struct endpoint *endpoint)

@@ -9,7 +9,16 @@
 #include "base/error.h"
 #include "base/slice.h"
 
-enum scheme { SCHEME_TCP, SCHEME_UDP, SCHEME_UNIX, SCHEME_TLS, SCHEME_RELP, SCHEME_RELP_TLS };
+enum scheme {
+    SCHEME_TCP,
+    SCHEME_UDP,
+    SCHEME_UNIX,
+    SCHEME_TLS,
+    SCHEME_RELP,
+    SCHEME_RELP_TLS,
+    SCHEME_HTTP,
+    SCHEME_HTTPS
+};
 
 /* For sets of schemes. */
 #define SCHEME_BIT(scheme) (1U << (scheme))
@@ -32,6 +41,7 @@ struct endpoint_text endpoint_format(const struct endpoint *endpoint);
 
 bool endpoint_is_datagram(const struct endpoint *endpoint);
 bool endpoint_is_tls(const struct endpoint *endpoint);
+bool endpoint_is_http(const struct endpoint *endpoint);
 bool endpoint_is_relp(const struct endpoint *endpoint);
 
 /* One way to reach an endpoint, ready for socket() and then bind() or connect(). */

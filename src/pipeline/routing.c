@@ -24,7 +24,7 @@ void routing_store_route(struct buffer *stored, const struct section *section, b
     buffer_append_byte(stored, final ? STORED_FINAL_ROUTE : STORED_ROUTE);
     wire_put_u64(stored, final ? born : 0);
     for (size_t i = 0; i < section->entry_count; i++) {
-        const struct entry *entry = &section->entries[i];
+        const struct ini_entry *entry = &section->entries[i];
         if (is_filter_key(entry->key)) {
             wire_put_string(stored, slice_from_text(entry->key));
             wire_put_string(stored, slice_from_text(entry->value));
@@ -56,7 +56,7 @@ static bool load_rule(struct wire_reader *reader, struct slice name, struct rule
     for (struct slice key; (key = wire_take_string(reader)).length;) {
         section.entries =
             memory_resize(section.entries, section.entry_count + 1, sizeof *section.entries);
-        section.entries[section.entry_count++] = (struct entry){
+        section.entries[section.entry_count++] = (struct ini_entry){
             slice_to_text(key), slice_to_text(wire_take_string(reader)), section.place};
     }
     struct problems problems = {0};

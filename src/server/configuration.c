@@ -217,7 +217,7 @@ static void read_sections(struct configuration *configuration, bool reads_keys,
 static void read_included_files(struct ini *ini, const char *base, struct problems *problems)
 {
     for (size_t i = 0; i < ini->section_count; i++) {
-        const struct entry *entry = section_find(&ini->sections[i], "include");
+        const struct ini_entry *entry = section_find(&ini->sections[i], "include");
         if (entry && *entry->value && strcmp(ini->sections[i].kind, "server") == 0) {
             char *pattern = ini_line_unquote(slice_from_text(entry->value));
             ini_include(ini, pattern, base, entry->place, problems);
@@ -315,7 +315,7 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
     struct ini *ini = &configuration->ini;
     add_default_sections(ini, problems);
     /* Set as a value and not read as a line, so that nothing in it can be a comment or a key. */
-    struct entry *listen = &ini->sections[0].entries[0];
+    struct ini_entry *listen = &ini->sections[0].entries[0];
     listen->place = (struct ini_place){"--listen", 0};
     if (*urls) {
         free(listen->value);
@@ -380,7 +380,7 @@ struct ini_place configuration_place_of(const struct configuration *configuratio
 {
     const struct ini *ini = &configuration->ini;
     for (size_t i = 0; i < ini->section_count; i++) {
-        const struct entry *entry = section_find(&ini->sections[i], key);
+        const struct ini_entry *entry = section_find(&ini->sections[i], key);
         if (entry && strcmp(ini->sections[i].kind, "server") == 0)
             return entry->place;
     }

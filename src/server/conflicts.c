@@ -1,7 +1,10 @@
 #include "server/conflicts.h"
 
+#include <stdlib.h>
 #include <strings.h>
 
+#include "base/files.h"
+#include "base/memory.h"
 #include "record/format/path_template.h"
 #include "sink/reserved_paths.h"
 
@@ -196,8 +199,27 @@ static void find_shared_folder(const struct configuration *configuration,
     }
 }
 
+static void find_shared_token(const struct configuration *configuration, const struct input *input,
+                              struct problems *problems)
+{
+    if (!input->token || !configuration->server.state_dir)
+        return;
+    char *path = memory_printf("%s/" WEB_TOKEN_FILE, configuration->server.state_dir);
+    struct buffer page_token = {0};
+    if (files_read_all(path, &page_token) &&
+        slice_equals(slice_trim(buffer_slice(&page_token)), slice_from_text(input->token)))
+        problems_add(problems, input->listen.place,
+                     "the token of [input %s] is also the web page's, so every sender could read "
+                     "the records; give the input one of its own",
+                     input->name);
+    buffer_free(&page_token);
+    free(path);
+}
+
 void conflicts_find(const struct configuration *configuration, struct problems *problems)
 {
+    for (size_t i = 0; i < configuration->input_count; i++)
+        find_shared_token(configuration, &configuration->inputs[i], problems);
     for (size_t i = 0; i < configuration->input_count; i++)
         find_shared_ports(configuration, configuration->inputs[i].listen.items,
                           configuration->inputs[i].listen.count,

@@ -12,7 +12,7 @@ static void survey_intake(const struct intake *intake, struct status *status)
         if (!source->is_connection)
             continue;
         traffic_table_entry(&activity->inputs, slice_from_text(source->input->name))->connections++;
-        traffic_table_entry(&activity->senders, logging_handler_peer(source))->connections++;
+        traffic_table_entry(&activity->senders, slice_from_text(source->peer))->connections++;
     }
     uint64_t held = 0;
     const char *holdup = intake_holdup(intake, &held);

@@ -47,7 +47,7 @@ const struct setting sink_common_settings[] = {
 
 static const struct sink_type *type_named_in(const struct section *section, bool *is_left_out)
 {
-    const struct entry *entry = section_find(section, "type");
+    const struct ini_entry *entry = section_find(section, "type");
     if (!entry)
         return NULL;
     char *name = ini_line_unquote(slice_from_text(entry->value));

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/name_table.h"
 #include "build_config.h"
+#include "input/reply_counts.h"
 #include "status/status.h"
 
 /* A metric that has a value for each input, or for each sink. */
@@ -101,6 +102,16 @@ static void write_inputs(const struct status *status, struct buffer *out)
         for (size_t j = 0; j < status->input_count; j++)
             write_sample(out, family->name, "input", status->inputs[j].name,
                          value_of(family, status->inputs[j].traffic));
+    }
+}
+
+static void write_replies(struct buffer *out)
+{
+    declare(out, "http_requests_total", "Requests that the HTTP inputs have answered.");
+    for (unsigned status = 0; status < REPLY_STATUS_END; status++) {
+        if (reply_counts_total(status))
+            buffer_printf(out, "logpond_http_requests_total{status=\"%u\"} %" PRIu64 "\n", status,
+                          reply_counts_total(status));
     }
 }
 
@@ -220,6 +231,7 @@ void status_write_metrics(const struct status *status, struct buffer *out)
     write_single(out, "limited_senders", "Senders that a rate held back in the last minute.",
                  status->limited_count);
     write_inputs(status, out);
+    write_replies(out);
     write_masks(status->masks, out);
     write_rules(status, out);
     write_sinks(status, out);

@@ -14,18 +14,17 @@ struct web_site {
     struct web_jobs *jobs;
 };
 
-static bool begin_request(void *context, struct MHD_Connection *connection, int fd,
-                          const char *method, void **kept)
+static bool begin_request(void *context, const struct http_start *start, void **kept)
 {
     struct web_site *site = context;
     struct web_request *request = *kept = memory_zeroed(sizeof *request);
-    *request = (struct web_request){.connection = connection,
-                                    .fd = fd,
+    *request = (struct web_request){.connection = start->connection,
+                                    .fd = start->fd,
                                     .sources = site->sources,
                                     .token = &site->token,
                                     .is_secure = web_site_has_tls(site) || site->behind_tls_proxy,
                                     .jobs = site->jobs};
-    if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0)
+    if (strcmp(start->method, "GET") != 0 && strcmp(start->method, "HEAD") != 0)
         web_request_refuse(request, WEB_NOT_ALLOWED, "nothing here can be changed; use GET");
     return !request->is_broken;
 }
@@ -61,7 +60,7 @@ struct web_site *web_site_new(const struct web_sources *sources,
     struct web_site *site = memory_zeroed(sizeof *site);
     *site = (struct web_site){
         .sources = sources, .token = *token, .behind_tls_proxy = settings->behind_tls_proxy};
-    struct http_handler handler = {site, begin_request, answer_request, end_request};
+    struct http_handler handler = {site, begin_request, NULL, answer_request, end_request};
     struct http_certificate certificate = {buffer_slice(&settings->cert),
                                            buffer_slice(&settings->key)};
     site->jobs = web_jobs_new(sources->reactor, on_resume, site, error);

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "config/web_settings.h"
 #include "library/openssl.h"
 
 static bool make(const char *path, struct buffer *text, struct error *error)
@@ -35,7 +36,7 @@ static bool parse(const char *path, struct slice text, struct web_token *token, 
 
 static bool load(const char *state_dir, bool may_make, struct web_token *token, struct error *error)
 {
-    char *path = memory_printf("%s/web-token", state_dir);
+    char *path = memory_printf("%s/" WEB_TOKEN_FILE, state_dir);
     struct buffer text = {0};
     bool loaded = files_read_all(path, &text);
     bool is_missing = !loaded && errno == ENOENT;

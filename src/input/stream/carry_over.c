@@ -5,60 +5,64 @@
 #include "input/stream/logging_handler_parts.h"
 
 /* Whether a proxy that is no longer trusted has named the peer. */
-static bool has_lost_its_proxy(const struct logging_handler *handler, const struct input *input)
+static bool has_lost_its_proxy(int fd, const struct greeting *greeting, const struct input *input)
 {
     struct sockaddr_storage from = {0};
     socklen_t length = sizeof from;
-    if (getpeername(handler->source.fd, (struct sockaddr *)&from, &length) != 0)
+    if (getpeername(fd, (struct sockaddr *)&from, &length) != 0)
         return false; /* it has ended already */
     struct address neighbour = address_from_socket(&from);
-    return memcmp(&neighbour, &handler->greeting.peer, sizeof neighbour) != 0 &&
+    return memcmp(&neighbour, &greeting->peer, sizeof neighbour) != 0 &&
            !network_list_contains(&input->proxy_from, &neighbour);
 }
 
-/* Why the connection would not be accepted now, or NULL if it would. */
-static const char *reason_to_refuse(const struct logging_handler *handler,
-                                    const struct listener *listener)
+const char *carry_over_adopt(struct source *source, const struct listeners *listeners,
+                             struct slice input_name, const struct greeting *greeting,
+                             const struct tls_session *tls)
 {
+    const struct listener *listener = listeners_find(listeners, source, input_name);
     if (!listener)
         return "no input listens on its address any more";
     const struct input *input = listener->input;
-    if (endpoint_is_tls(&listener->endpoint) != handler->source.is_tls)
-        return handler->source.is_tls ? "its port no longer takes TLS" : "its port now needs TLS";
-    if (has_lost_its_proxy(handler, input))
+    if (endpoint_is_http(&listener->endpoint) != source->is_http)
+        return source->is_http ? "its port no longer takes HTTP" : "its port now needs HTTP";
+    if (endpoint_is_tls(&listener->endpoint) != source->is_tls)
+        return source->is_tls ? "its port no longer takes TLS" : "its port now needs TLS";
+    if (has_lost_its_proxy(source->fd, greeting, input))
         return "its proxy is no longer in proxy-from";
     /* A proxy that has yet to name its client is judged once it has. */
-    if (!input_allows(input, &handler->greeting.peer) &&
-        !(!handler->greeting.header_seen &&
-          network_list_contains(&input->proxy_from, &handler->greeting.peer)))
+    if (!input_allows(input, &greeting->peer) &&
+        !(!greeting->header_seen && network_list_contains(&input->proxy_from, &greeting->peer)))
         return "it is no longer in allow";
-    if (handler->source.is_tls && !awaits_handshake(handler) &&
-        !tls_admits(input->tls, handler->transport.tls))
+    if (tls && tls_is_established(tls) && !tls_admits(input->tls, tls))
         return DISALLOWED_BY_CA;
+    source->input = input;
     return NULL;
 }
 
 void carry_over_judge(struct source *source, const struct listeners *listeners)
 {
+    if (source->is_http) {
+        source->ops->judge(source, listeners);
+        return;
+    }
     struct logging_handler *handler = handler_of(source);
     if (handler->is_disallowed || handler->stage > STAGE_RECORDS)
         return;
-    const struct listener *listener =
-        listeners_find(listeners, source->fd, handler->origin.input, source->is_tls);
-    const char *objection = reason_to_refuse(handler, listener);
+    const char *objection = carry_over_adopt(source, listeners, handler->origin.input,
+                                             &handler->greeting, handler->transport.tls);
     if (objection) {
         logging_handler_disallow(handler, objection);
         return;
     }
     handler->was_adopted = true;
-    source->input = listener->input;
-    handler->origin = input_origin(listener->input, &handler->greeting.peer, handler->peer);
+    handler->origin = input_origin(source->input, &handler->greeting.peer, handler->peer);
 }
 
 bool carry_over_save(struct source *source, struct buffer *out)
 {
     const struct logging_handler *handler = handler_of(source);
-    if (!logging_handler_is_kept(handler))
+    if (source->is_http || !logging_handler_is_kept(handler))
         return false;
     buffer_append_bytes(out, &handler->greeting.peer, sizeof handler->greeting.peer);
     buffer_append_byte(out, (char)(handler->stage == STAGE_RECORDS));
@@ -70,6 +74,8 @@ bool carry_over_save(struct source *source, struct buffer *out)
 
 void carry_over_mask(struct source *source, struct masker *masker)
 {
+    if (source->is_http)
+        return;
     struct logging_handler *handler = handler_of(source);
     struct origin origin = handler->origin;
     struct slice held = buffer_slice(&handler->framer.unfinished);

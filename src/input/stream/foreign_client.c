@@ -11,7 +11,8 @@
 enum { LONGEST_METHOD = 32, LONGEST_HEADER_NAME = 128, MOST_HEADERS = 32 };
 
 #define HTTP_EXPLANATION                                                                           \
-    "This is a syslog port of logpond. It takes syslog, RELP and lines of text, but not HTTP.\n"
+    "This is a syslog port of logpond. It takes syslog, RELP and lines of text, but not HTTP.\n"   \
+    "To take records over HTTP, add an http:// or https:// address to listen in an [input].\n"
 
 /* Takes a method or a header's name, and the byte that must follow it. */
 static enum likeness take_word(struct slice *bytes, size_t longest, char follower)
@@ -127,7 +128,7 @@ enum likeness foreign_client_detect_http(struct slice bytes, enum stream_state s
                   "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nContent-Length: %zu\r\n"
                   "Connection: close\r\n\r\n" HTTP_EXPLANATION,
                   sizeof HTTP_EXPLANATION - 1);
-    error_set(error, "it speaks HTTP to a syslog port; have it send syslog or lines of text, or "
+    error_set(error, "it speaks HTTP to a syslog port; listen on http:// or https:// for it, or "
                      "for the web page and the metrics, use the address in [web]");
     return ALIKE;
 }

@@ -54,9 +54,10 @@ static void start_handler(struct logging_acceptor *acceptor, int fd, struct addr
     if (is_proxy || input_admits(input, &peer)) {
         if (!is_proxy && input_has_rates(input))
             connect_gate_watch(&acceptor->gate, &peer);
-        acceptor->dispatcher.dispatch(
-            acceptor->dispatcher.context,
-            &(struct connection_setup){input, fd, peer, acceptor->source.is_tls});
+        acceptor->dispatcher.dispatch(acceptor->dispatcher.context,
+                                      &(struct connection_setup){input, fd, peer,
+                                                                 acceptor->source.is_tls,
+                                                                 acceptor->source.is_http});
     } else {
         close(fd);
         descriptors_give_back(DESCRIPTORS_CONNECTIONS);

@@ -284,9 +284,7 @@ struct logging_handler *logging_handler_new(struct intake *intake,
     handler->framer.protocol = (enum protocol)setup->input->protocol;
     handler->origin = input_origin(setup->input, &setup->peer, handler->peer);
     handler->read_limit = UINT64_MAX;
-    intake_add(intake, &handler->source, &ops, setup->input, setup->fd, on_input);
-    handler->source.is_tls = setup->is_tls;
-    handler->source.is_connection = true;
+    intake_add_connection(intake, &handler->source, &ops, setup, handler->peer, on_input);
     return handler;
 }
 
@@ -294,9 +292,4 @@ void logging_handler_start(struct intake *intake, const struct connection_setup 
 {
     /* Reading at once keeps a script's one-record connections in the order they were made in. */
     on_input(&logging_handler_new(intake, setup)->source);
-}
-
-struct slice logging_handler_peer(struct source *source)
-{
-    return handler_of(source)->origin.peer;
 }

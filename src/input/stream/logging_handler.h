@@ -4,15 +4,11 @@
 
 #include "input/intake.h"
 
-struct connection_setup {
-    const struct input *input; /* borrowed */
-    int fd;                    /* counted among DESCRIPTORS_CONNECTIONS */
-    struct address peer;
-    bool is_tls;
-};
-
 /* The handler takes over the descriptor, and frees itself when the connection ends. */
 void logging_handler_start(struct intake *intake, const struct connection_setup *setup);
 
-/* Gives the peer's address. The source's `is_connection` must be set. */
-struct slice logging_handler_peer(struct source *source);
+#define HANDSHAKE_FAILED "the TLS handshake failed: "
+
+/* Tells the operator, now and then, why a connection of any kind was closed. */
+void logging_handler_report_closed(const char *peer, struct slice input, const char *prefix,
+                                   const char *cause);

@@ -1,6 +1,7 @@
 /* Turns what a connection has sent into frames for the intake, and into replies. */
 #include "base/loss.h"
 #include "base/utf8.h"
+#include "input/stream/carry_over.h"
 #include "input/stream/foreign_client.h"
 #include "input/stream/logging_handler_parts.h"
 

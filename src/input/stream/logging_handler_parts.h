@@ -8,8 +8,6 @@
 #include "input/stream/logging_handler.h"
 #include "input/stream/transport.h"
 
-#define DISALLOWED_BY_CA "the new ca does not admit it"
-
 enum stage {
     STAGE_GREETING,
     STAGE_RECORDS,

@@ -3,14 +3,20 @@
 #include "base/loss.h"
 #include "input/stream/logging_handler_parts.h"
 
-void logging_handler_report_closing(const struct logging_handler *handler, const char *cause)
+void logging_handler_report_closed(const char *peer, struct slice input, const char *prefix,
+                                   const char *cause)
 {
     static struct diag_limit limit;
+    diag_limited(&limit, DIAG_WARNING, "closed the connection from %s to input \"%.*s\": %s%s",
+                 peer, SLICE_PRINTF(input), prefix, cause);
+}
+
+void logging_handler_report_closing(const struct logging_handler *handler, const char *cause)
+{
     bool is_handshake =
         awaits_handshake(handler) && handler->stage <= STAGE_RECORDS && !handler->is_disallowed;
-    diag_limited(&limit, DIAG_WARNING, "closed the connection from %s to input \"%.*s\": %s%s",
-                 handler->peer, SLICE_PRINTF(handler->origin.input),
-                 is_handshake ? "the TLS handshake failed: " : "", cause);
+    logging_handler_report_closed(handler->peer, handler->origin.input,
+                                  is_handshake ? HANDSHAKE_FAILED : "", cause);
 }
 
 void logging_handler_report_disallowed(const struct logging_handler *handler, const char *cause)

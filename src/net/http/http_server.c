@@ -1,5 +1,6 @@
 #include "net/http/http_server.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/buffer.h"
@@ -10,6 +11,7 @@
 enum {
     MOST_CLIENTS = 128,
     ASSURED_CLIENTS = 4, /* so that monitoring works when senders have used up the descriptors */
+    RUNS_A_TURN = 8,     /* each reads once from every connection that is ready */
     STALL_SECONDS = 60   /* for a client that has stopped reading */
 };
 
@@ -26,20 +28,38 @@ struct http_server {
     struct event_handler *input;
     struct event_handler *timer;
     size_t client_count;
+    struct http_client *attaching;
+    bool has_resumed;
     bool closing;
 };
 
-/* The library's timeout starts again with every byte, so a request gets a deadline of its own. */
-struct client {
+struct http_client {
+    struct http_server *server;
+    struct MHD_Connection *connection; /* NULL once the library has closed it */
     int fd;
+    /* The library's timeout starts again with every byte, so a request gets a deadline of its own.
+     * An attached client has none. */
     struct event_handler *deadline;
+    void *owner; /* while it is attached */
+    bool is_detached;
+    bool is_suspended;
 };
+
+struct slice http_header(struct MHD_Connection *connection, const char *name)
+{
+    return slice_from_text(MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name));
+}
 
 void http_server_run(struct http_server *server)
 {
-    MHD_run(server->daemon);
     MHD_UNSIGNED_LONG_LONG delay = 0;
-    if (MHD_get_timeout(server->daemon, &delay) == MHD_YES)
+    bool is_timed = true;
+    for (int i = 0; i < RUNS_A_TURN && is_timed && delay == 0; i++) {
+        server->has_resumed = false;
+        MHD_run(server->daemon);
+        is_timed = server->has_resumed || MHD_get_timeout(server->daemon, &delay) == MHD_YES;
+    }
+    if (is_timed)
         reactor_set_timer(server->timer, (int64_t)delay * MILLISECOND);
     else
         reactor_suspend(server->timer);
@@ -52,7 +72,7 @@ static void on_ready(void *server)
 
 static void on_deadline(void *context)
 {
-    const struct client *client = context;
+    const struct http_client *client = context;
     shutdown(client->fd, SHUT_RDWR);
 }
 
@@ -60,24 +80,31 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
                           enum MHD_ConnectionNotificationCode event)
 {
     struct http_server *server = context;
-    struct client *client = *kept;
+    struct http_client *client = *kept;
     if (event == MHD_CONNECTION_NOTIFY_STARTED) {
-        *kept = client = memory_zeroed(sizeof *client);
+        *kept = client = server->attaching ? server->attaching : memory_zeroed(sizeof *client);
+        client->connection = connection;
         client->fd =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        client->deadline = reactor_on_timer(server->reactor, on_deadline, client);
-        reactor_set_timer(client->deadline, REQUEST_TIMEOUT);
+        if (client->owner) {
+            MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+        } else {
+            client->deadline = reactor_on_timer(server->reactor, on_deadline, client);
+            reactor_set_timer(client->deadline, REQUEST_TIMEOUT);
+        }
         descriptors_take(DESCRIPTORS_CONNECTIONS, true);
         server->client_count++;
     } else {
         server->client_count--;
         descriptors_give_back(DESCRIPTORS_CONNECTIONS);
         reactor_remove(&client->deadline);
-        free(client);
+        client->connection = NULL;
+        if (!client->owner)
+            free(client);
     }
 }
 
-static struct client *client_of(struct MHD_Connection *connection)
+static struct http_client *client_of(struct MHD_Connection *connection)
 {
     return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
@@ -88,19 +115,22 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   const char *body, size_t *body_length, void **kept)
 {
     (void)version;
-    (void)body;
     struct http_server *server = context;
-    if (server->closing)
+    struct http_client *client = client_of(connection);
+    if (server->closing || client->is_detached)
         return MHD_NO;
-    struct client *client = client_of(connection);
     bool stays_open = true;
     if (!*kept) {
         stays_open =
-            server->handler.begin(server->handler.context, connection, client->fd, method, kept);
+            server->handler.begin(client->owner ? client->owner : server->handler.context,
+                                  &(struct http_start){connection, client->fd, method, path}, kept);
     } else if (*body_length) {
+        if (server->handler.take)
+            server->handler.take(*kept, (struct slice){body, *body_length});
         *body_length = 0;
     } else {
-        reactor_suspend(client->deadline);
+        if (client->deadline)
+            reactor_suspend(client->deadline);
         stays_open = server->handler.answer(*kept, path);
     }
     return stays_open ? MHD_YES : MHD_NO;
@@ -111,10 +141,12 @@ static void on_request_end(void *context, struct MHD_Connection *connection, voi
 {
     (void)why;
     const struct http_server *server = context;
-    if (*kept)
+    const struct http_client *client = client_of(connection);
+    if (*kept && !client->is_detached)
         server->handler.end(*kept);
     *kept = NULL;
-    reactor_set_timer(client_of(connection)->deadline, REQUEST_TIMEOUT);
+    if (client->deadline)
+        reactor_set_timer(client->deadline, REQUEST_TIMEOUT);
 }
 
 static bool start_daemon(struct http_server *server, struct error *error)
@@ -131,7 +163,8 @@ static bool start_daemon(struct http_server *server, struct error *error)
             (has_tls ? MHD_USE_TLS : 0U),
         0, NULL, NULL, on_request, server, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
         MHD_OPTION_NOTIFY_COMPLETED, on_request_end, server, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        CLIENT_MEMORY, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)STALL_SECONDS, MHD_OPTION_ARRAY,
+        CLIENT_MEMORY, MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)STALL_SECONDS, MHD_OPTION_ARRAY,
         has_tls ? tls : &tls[COUNT_OF(tls) - 1], MHD_OPTION_END);
     if (!server->daemon)
         return error_set(error, "libmicrohttpd could not start; check %sthe limit on open files",
@@ -191,4 +224,57 @@ void http_server_add(struct http_server *server, int fd, const struct sockaddr *
 {
     MHD_add_connection(server->daemon, fd, from, length);
     http_server_run(server);
+}
+
+size_t http_server_clients(const struct http_server *server)
+{
+    return server->client_count;
+}
+
+struct http_client *http_server_attach(struct http_server *server, int fd, void *owner)
+{
+    struct http_client *client = server->attaching = memory_zeroed(sizeof *client);
+    *client = (struct http_client){.server = server, .owner = owner};
+    struct sockaddr nowhere = {.sa_family = AF_UNIX};
+    MHD_add_connection(server->daemon, fd, &nowhere, sizeof nowhere);
+    /* Later versions of the library start a connection only when they next run. */
+    if (!client->connection)
+        http_server_run(server);
+    server->attaching = NULL;
+    return client;
+}
+
+static void run_soon(struct http_server *server)
+{
+    server->has_resumed = true;
+    reactor_set_timer(server->timer, 0);
+}
+
+void http_client_detach(struct http_client *client)
+{
+    if (!client->connection) {
+        free(client);
+        return;
+    }
+    client->owner = NULL;
+    client->is_detached = true;
+    /* The library can miss an end that comes along with bytes, but not a timeout. */
+    MHD_set_connection_option(client->connection, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
+    http_client_resume(client);
+    run_soon(client->server);
+}
+
+void http_client_suspend(struct http_client *client)
+{
+    client->is_suspended = true;
+    MHD_suspend_connection(client->connection);
+}
+
+void http_client_resume(struct http_client *client)
+{
+    if (!client->is_suspended)
+        return;
+    client->is_suspended = false;
+    MHD_resume_connection(client->connection);
+    run_soon(client->server);
 }

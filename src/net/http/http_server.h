@@ -7,14 +7,26 @@
 #include "library/web.h"
 #include "reactor/reactor.h"
 
+/* A request whose headers have arrived. The strings last until it is over. */
+struct http_start {
+    struct MHD_Connection *connection;
+    int fd;
+    const char *method;
+    const char *path; /* decoded, without the query */
+};
+
+/* The value of a request's header. Its `data` is NULL if there is none. */
+struct slice http_header(struct MHD_Connection *connection, const char *name);
+
 /* The two callbacks that return bool give false to have the connection closed. */
 struct http_handler {
     void *context;
     /* The headers have arrived. It must set `*request`, which the other callbacks are given. If it
      * answers this early, the body is not read and the connection is closed afterwards. */
-    bool (*begin)(void *context, struct MHD_Connection *connection, int fd, const char *method,
-                  void **request);
-    /* The request is complete, and any body has been discarded. It answers, or suspends the
+    bool (*begin)(void *context, const struct http_start *start, void **request);
+    /* Optional. It is given each part of the body, which is otherwise discarded. */
+    void (*take)(void *request, struct slice part);
+    /* The request is complete. It answers, or suspends the
      * connection and is called again after the resume. */
     bool (*answer)(void *request, const char *path);
     /* The request is over, whether or not it was answered. */
@@ -48,3 +60,18 @@ void http_server_add(struct http_server *server, int fd, const struct sockaddr *
 
 /* Serves the connections that are ready. Call it after resuming one. */
 void http_server_run(struct http_server *server);
+
+size_t http_server_clients(const struct http_server *server);
+
+/* A connection that has an owner, which bounds its time and is the context of its requests. */
+struct http_client;
+
+/* As http_server_add, for one end of a socket pair. The result lasts until it is detached. */
+struct http_client *http_server_attach(struct http_server *server, int fd, void *owner);
+
+/* The handler hears no more of it, not even of its request's end. Not for the handler to call. */
+void http_client_detach(struct http_client *client);
+
+/* The first is for the handler's `answer`. The second does nothing unless it is suspended. */
+void http_client_suspend(struct http_client *client);
+void http_client_resume(struct http_client *client);

@@ -23,8 +23,8 @@ static void take_section(struct wire_reader *reader, struct section *section)
     wire_take_u64(reader);
     section->name = slice_to_text(wire_take_string(reader));
     for (struct slice key; (key = wire_take_string(reader)).length;) {
-        struct entry entry = {slice_to_text(key), slice_to_text(wire_take_string(reader)),
-                              section->place};
+        struct ini_entry entry = {slice_to_text(key), slice_to_text(wire_take_string(reader)),
+                                  section->place};
         section->entries =
             memory_resize(section->entries, section->entry_count + 1, sizeof *section->entries);
         section->entries[section->entry_count++] = entry;

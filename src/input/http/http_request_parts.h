@@ -1,0 +1,48 @@
+/* What http_request.c, which receives and answers, shares with http_request_store.c. */
+#pragma once
+
+#include "input/http/http_body.h"
+#include "input/http/http_request.h"
+#include "input/http/http_storer.h"
+#include "input/http/request_memory.h"
+
+struct http_request {
+    struct http_sender sender;
+    struct http_client *client;
+    enum http_request_stage stage;
+
+    struct MHD_Connection *connection;
+    const char *method;
+    const struct push_protocol *protocol; /* NULL for a probe */
+    char media_type[128];
+    struct http_body body;
+    bool has_rest; /* the body has ended, and the protocol has yet to be told */
+    struct push push;
+    struct request_memory memory;
+    struct http_storer storer;
+    struct http_reply reply;
+
+    /* These are on the steady clock. */
+    int64_t began; /* the request, and later its wait for room */
+    int64_t last_heard;
+    int64_t next_work;
+};
+
+static inline bool http_request_streams(const struct http_request *request)
+{
+    return request->protocol && request->protocol->streams;
+}
+
+/* Decides on a refusal, which the stage then says how to send. With `wait`, the client is to try
+ * again after that long. */
+void http_request_refuse(struct http_request *request, unsigned status, int64_t wait,
+                         const char *why);
+
+/* Decodes what a stream has sent so far, or all of a body that has ended. */
+void http_request_decode(struct http_request *request, bool is_last);
+
+/* Refuses the request if its sender's rate or a full spool would, and gives false. */
+bool http_request_check_flow(struct http_request *request);
+
+/* Counts its memory, or refuses it and gives false. */
+bool http_request_account(struct http_request *request);

@@ -1,0 +1,31 @@
+/* Moves a push's records to the intake a step at a time, and learns when they are safe. So masks,
+ * counts and a full spool apply as for any source, and a large request shares its reactor. */
+#pragma once
+
+#include "input/http/push.h"
+#include "input/intake.h"
+
+/* Starts zeroed, and again after http_storer_release. */
+struct http_storer {
+    struct batch unmoved;
+    size_t promised; /* the room in the spool that it has been given and has yet to use */
+    unsigned syncs;  /* that it waits for */
+    bool has_failed; /* one of its syncs has */
+};
+
+/* Borrows the records, which must be finished, until it has none left. */
+void http_storer_load(struct http_storer *storer, const struct push *push);
+
+static inline bool http_storer_has_records(const struct http_storer *storer)
+{
+    return storer->unmoved.body.rest.length > 0;
+}
+
+/* Whether the spool has room for all the records, which other requests then cannot count on. */
+bool http_storer_claim_room(struct http_storer *storer, struct intake *intake);
+
+/* Moves some, but at most `most`, as coming from `origin`. Gives their number. */
+uint32_t http_storer_step(struct http_storer *storer, struct source *source, struct origin origin,
+                          uint64_t most);
+
+void http_storer_release(struct http_storer *storer);
