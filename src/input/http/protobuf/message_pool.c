@@ -1,12 +1,13 @@
 #include "input/http/protobuf/message_pool.h"
 
-/* The largest request fits, even if each of its records is a time and a few letters. */
-enum { TIMES_THE_REQUEST = 6 };
+#include "base/memory.h"
 
+/* There is room for a copy of the largest request, and for as much again in bookkeeping. That is
+ * enough for half a million records under the default limit. */
 void message_pool_reset(struct message_pool *pool, const struct push *push)
 {
     arena_clear(&pool->arena);
-    pool->left = TIMES_THE_REQUEST * push->max_request;
+    pool->left = 2 * push->max_request + MIB;
     pool->ran_out = false;
 }
 
