@@ -8,7 +8,7 @@
 struct reactor_pool;
 
 /* `count` is how many reactors read connections. Borrows `main` and `spool`. Only `plain_count` of
- * them get connections without TLS. */
+ * them get connections with neither TLS nor HTTP. */
 struct reactor_pool *reactor_pool_new(struct reactor *main, struct spool *spool, size_t count,
                                       size_t plain_count, struct error *error);
 

@@ -13,9 +13,10 @@ from contextlib import ExitStack, closing
 import pytest
 
 from certificates import make_ca, make_certificate
-from disk import LIBRARY
+from disk import Disk
 from harness import (JSON_SINK, SANITIZED, TIMEOUT, as_lines, logpond, messages, noise, numbered,
                      wait_until)
+from machine import needs_ordinary_build
 
 HTTP = "[input main]\nlisten = http://127.0.0.1:0\n"
 HTTPS = "[input main]\nlisten = https://127.0.0.1:0\ncert = server.pem\nkey = server.key\n"
@@ -260,11 +261,10 @@ def test_a_rate_refuses_requests_and_slows_a_stream(server):
     assert messages(server.records(17)) == numbered(12) + numbered(5)
 
 
-@pytest.mark.skip
+@needs_ordinary_build
 def test_a_failed_sync_is_no_success(server, tmp_path_factory):
-    server.start(HTTP, JSON_SINK, env={
-        "LD_PRELOAD": LIBRARY, "FAULTS_FOLDER": server.folder, "FAULTS_FAIL": "sync 1",
-        "FAULTS_NOTES": tmp_path_factory.mktemp("notes"), "FAULTS_ONLY": "*/spool/*.seg"})
+    disk = Disk(server.folder, tmp_path_factory.mktemp("disk") / "notes")
+    server.start(HTTP, JSON_SINK, env=disk.environment(fail="sync 1", only="*.seg"))
     reply = post(server, "a line")
     assert reply.status == 503 and reply.headers["Retry-After"]
     wait_until(lambda: post(server, "a line").status == 200)
