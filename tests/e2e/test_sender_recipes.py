@@ -12,7 +12,9 @@ from urllib.request import urlopen
 import pytest
 
 from certificates import make_certificate
-from harness import JSON_SINK, TIMEOUT, as_lines, messages, noise, numbered, pick, run, wait_until
+from harness import (BUILD, JSON_SINK, TIMEOUT, as_lines, messages, noise, numbered, pick, run,
+                     wait_until)
+from journal_export import journal_entry
 from peers import accepts, find_program, has_unread_bytes, running, syslog_ng, unpacked
 from shipped import ROOT
 
@@ -22,6 +24,7 @@ TAG = "systemd-networkd-wait-online"
 HEADER = f"<30>Mar  4 05:06:07 web1 {TAG}[12345]: "
 LONG = noise(150_000)
 DURING = numbered(100, "during")
+TOKEN = "0123456789abcdef0123456789abcdef"
 
 
 class Site(ExitStack):
@@ -32,15 +35,21 @@ class Site(ExitStack):
         self.server, self.folder, self.port = server, server.folder, port
 
     def start(self, scheme="tcp", *settings):
-        tls = "cert = server.pem\nkey = server.key" * (scheme == "tls")
+        tls = "cert = server.pem\nkey = server.key" * (scheme in ("tls", "https"))
         self.server.start(f"[input main]\nlisten = {scheme}://127.0.0.1:{self.port}", tls,
                           *settings, JSON_SINK)
+
+    def start_https(self, *settings):
+        (self.folder / "ingest.token").touch(0o600)
+        (self.folder / "ingest.token").write_text(TOKEN)
+        self.start("https", "token-file = ingest.token", *settings)
 
     def recipes(self, sender):
         """The blocks of code under that heading."""
         section = (ROOT / "docs/senders.md").read_text().split(f"\n## {sender}\n")[1]
-        text = re.sub("10000|6514", str(self.port), section.split("\n## ")[0])
+        text = re.sub("10000|6514|4318|19532", str(self.port), section.split("\n## ")[0])
         text = re.sub("/etc/ssl/logpond|/var/log/nginx", str(self.folder), text)
+        text = text.replace("TOKEN", TOKEN)
         text = re.sub(r'(?<=[pP]eer=")logs.example.org|(?<=Peers=")logs.example.org', "localhost",
                       text)
         return re.findall(r"(?s)```\w*\n(.*?)```", text.replace("logs.example.org", "127.0.0.1"))
@@ -112,7 +121,7 @@ def test_rsyslog_that_restarts_during_an_outage(site, rsyslog, kind):
     site.expect(*DURING[3 if kind == "relp" else 1:])
 
 
-@pytest.mark.parametrize("scheme", ["tcp", "tls"])
+@pytest.mark.parametrize("scheme", ["tcp", "tls", "https"])
 def test_syslog_ng(site, other_port, scheme):
     def log(*texts):
         with socket.create_connection(("127.0.0.1", other_port), TIMEOUT) as client:
@@ -121,7 +130,11 @@ def test_syslog_ng(site, other_port, scheme):
     recipe, tls = site.recipes("syslog-ng")
     if scheme == "tls":
         recipe = re.sub(r'port\(\d+\) transport\("tcp"\)', tls, recipe)
-    site.start(scheme, "ca = ca.pem" * (scheme == "tls"))
+    if scheme == "https":
+        [recipe] = site.recipes("syslog-ng over HTTP")
+        site.start_https("rate = 20/s")
+    else:
+        site.start(scheme, "ca = ca.pem" * (scheme == "tls"))
     site.enter_context(syslog_ng(site.folder, f"""
         source s_src {{ network(ip("127.0.0.1") port({other_port})); }};\n{recipe}"""))
     wait_until(lambda: accepts(other_port))
@@ -129,6 +142,8 @@ def test_syslog_ng(site, other_port, scheme):
     assert pick(site.server.records(1)[0], "app", "pid", "message") == (TAG, "12345", LONG)
     site.restart(log)
     site.expect(*DURING)
+    log("past the rate")
+    site.expect("past the rate")
 
 
 def test_logger(site):
@@ -260,3 +275,72 @@ def test_log4j2(site):
     assert site.server.records(2)[1]["message"].startswith("first")
     site.restart(log, numbered(3, "lost"))
     wait_until(lambda: log("after") or messages(site.server.records())[-1].startswith("after"))
+
+
+def test_curl(site):
+    site.start_https()
+    (site.folder / "app.log").write_bytes(as_lines([LONG, "second"]))
+    run("sh", "-c", site.recipes("curl")[0], cwd=site.folder)
+    assert messages(site.server.records(2)) == [LONG, "second"]
+
+
+def test_rsyslog_over_http(site, rsyslog):
+    def log(*texts):
+        rsyslog.send_lines(*(HEADER + text for text in texts))
+
+    site.start_https()
+    start, action = site.recipes("rsyslog over HTTP")
+    rsyslog.start(action, inputs=start)
+    log(LONG)
+    [record] = site.server.records(1)
+    assert pick(record, "host", "app", "pid", "facility", "severity", "fields") == (
+        "web1", TAG, "12345", "daemon", "info", {"_index": "syslog"})
+    assert record["message"].strip() == LONG
+    site.restart(log)
+    site.expect(*DURING)
+
+
+def test_rsyslog_over_http_loses_nothing_to_a_rate(site, rsyslog):
+    """It takes any answer for a success, even a 429."""
+    site.start_https("rate = 100/s")
+    start, action = site.recipes("rsyslog over HTTP")
+    rsyslog.start(action, inputs=start)
+    for name in "first", "second":
+        rsyslog.send_lines(*(HEADER + text for text in numbered(250, name)))
+        site.expect(*numbered(250, name))
+
+
+def test_elasticsearch_clients(site):
+    site.start_https()
+    python, node = site.recipes("Elasticsearch's clients")
+    run(sys.executable, "-c", python + """
+assert client.ping()
+assert client.index(index="one", id=1, document={"message": "single"})["result"] == "created"
+done, [refused] = helpers.bulk(client, [{"_op_type": "delete", "_index": "shop", "_id": 1},
+                                        {"_index": "two", "message": "kept"}], raise_on_error=False)
+assert (done, refused["delete"]["status"]) == (1, 400)""")
+    result = run(find_program("node"), "-e",
+                 node.rstrip(";\n") + ".then(stats => console.log(stats.successful, stats.failed))",
+                 env={"NODE_PATH": BUILD / "node/node_modules"})
+    assert result.stdout == "1 0\n"
+    assert [(*pick(record, "message", "severity"), record["fields"]["_index"])
+            for record in site.server.records(4)] == [
+        ("no stock", "err", "shop"), ("single", "notice", "one"), ("kept", "notice", "two"),
+        ("no stock", "err", "shop")]
+
+
+def test_journal_upload(site):
+    site.start("https", "ca = ca.pem")
+    texts = [f"{LONG}\nsecond line", *numbered(5000)]
+    (export := site.folder / "export").write_bytes(b"".join(
+        journal_entry(__CURSOR=f"s=1;i={number:x}", __REALTIME_TIMESTAMP=1772600767250000,
+                      _HOSTNAME="web1", SYSLOG_IDENTIFIER=TAG, PRIORITY=4, MESSAGE=text.encode())
+        for number, text in enumerate(texts)))
+    settings = dict(re.findall("(.*)=(.*)", site.recipes("systemd-journal-upload")[1]))
+    run(unpacked("systemd-journal-upload"), "--url", settings["URL"],
+        "--key", settings["ServerKeyFile"], "--cert", settings["ServerCertificateFile"],
+        "--trust", settings["TrustedCertificateFile"], export)
+    records = site.server.records(len(texts))
+    assert messages(records) == texts
+    assert pick(records[0], "time", "host", "app", "severity") == (
+        "2026-03-04T05:06:07.250000Z", "web1", TAG, "warning")
