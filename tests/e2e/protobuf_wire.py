@@ -45,7 +45,8 @@ class OtlpProtobuf:
         return b"" if value is None else field(numbers[type(value)], value)
 
     def members(self, number, members):
-        return repeated(number, (field(1, key) + field(2, self.value(value))
+        """An empty key is left out, as protobuf's libraries do."""
+        return repeated(number, ((field(1, key) if key else b"") + field(2, self.value(value))
                                  for key, value in members.items()))
 
     def record(self, body=None, attributes={}, time=0, observed=0, number=0, name="", trace="",

@@ -38,8 +38,8 @@ def nested(depth):
 @each_encoding
 def test_otlp_records_keep_all_that_they_say(server, otlp):
     values = {"text": 'a "b"\n\0ü', "long": "x" * 300, "longer": "y" * 20000, "": "no key",
-              "yes": True, "least": -2**63, "zero": 0, "short": -0.0625, "third": 1 / 3,
-              "huge": 1e300, "list": [1, None, [], {}, {"a": "b"}]}
+              "yes": True, "least": -2**63, "most": 2**63 - 1, "zero": 0, "short": -0.0625,
+              "third": 1 / 3, "huge": 1e300, "list": [1, None, [], {}, {"a": "b"}]}
     first = otlp.scope([
         otlp.record("paid", {"order": 42}, NANOSECONDS, 5, 17, "", TRACE.upper(), SPAN, "payment"),
         otlp.record("name wins", observed=NANOSECONDS, number=17, name="Warn", trace="00" * 16),

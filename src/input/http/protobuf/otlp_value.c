@@ -7,42 +7,55 @@
 #include "input/http/otlp.h"
 #include "library/openssl.h"
 #include "proto/otlp.pb-c.h"
+#include "record/reading.h"
 
 enum { MILLION = 1000000 };
 
-/* The tags of fields 1 and 2, when they hold bytes. */
-enum { FIRST_TAG = 0x0a, SECOND_TAG = 0x12 };
+/* The tags of fields 1 and 2 when they hold bytes, and of a Value's integer. */
+enum { FIRST_TAG = 0x0a, SECOND_TAG = 0x12, INTEGER_TAG = 0x18 };
 
 /* A call to protobuf-c takes some 500 instructions, and a record would need two for each attribute.
- * So the usual spelling of a KeyValue and of a string is known at a glance, and any other is left
- * to the library. This takes a field of less than 16 KiB. */
-ALWAYS_INLINE bool take_short_field(struct slice *bytes, unsigned char tag, struct slice *field)
+ * So the usual spelling of a KeyValue, a string and an integer is known at a glance, and any other
+ * is left to the library. This takes a tag, and a number of up to 63 bits after it. */
+ALWAYS_INLINE bool take_tagged_number(struct slice *bytes, char tag, uint64_t *number)
 {
-    const unsigned char *at = (const unsigned char *)bytes->data;
-    if (bytes->length < 2 || at[0] != tag)
+    if (!reading_take(bytes, tag))
         return false;
-    size_t start = 2, length = at[1];
-    if (length >= 0x80) {
-        if (bytes->length < 3 || at[2] >= 0x80)
-            return false;
-        length = (length & 0x7f) | (size_t)at[start++] << 7;
+    *number = 0;
+    for (unsigned shift = 0; shift < 63 && bytes->length; shift += 7) {
+        unsigned char byte = (unsigned char)bytes->data[0];
+        *bytes = slice_after(*bytes, 1);
+        *number |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return true;
     }
-    if (length > bytes->length - start)
+    return false;
+}
+
+ALWAYS_INLINE bool take_field(struct slice *bytes, char tag, struct slice *field)
+{
+    uint64_t length;
+    if (!take_tagged_number(bytes, tag, &length) || length > bytes->length)
         return false;
-    *field = (struct slice){bytes->data + start, length};
-    *bytes = slice_after(*bytes, start + length);
+    *field = slice_head(*bytes, (size_t)length);
+    *bytes = slice_after(*bytes, field->length);
     return true;
+}
+
+ALWAYS_INLINE bool is_usual_integer(struct slice bytes, uint64_t *number)
+{
+    return take_tagged_number(&bytes, INTEGER_TAG, number) && bytes.length == 0;
 }
 
 ALWAYS_INLINE bool is_usual_string(struct slice bytes, struct slice *text)
 {
-    return take_short_field(&bytes, FIRST_TAG, text) && bytes.length == 0;
+    return take_field(&bytes, FIRST_TAG, text) && bytes.length == 0;
 }
 
 ALWAYS_INLINE bool is_usual_member(struct slice bytes, struct slice *key, struct slice *value)
 {
-    return take_short_field(&bytes, FIRST_TAG, key) &&
-           take_short_field(&bytes, SECOND_TAG, value) && bytes.length == 0;
+    return take_field(&bytes, FIRST_TAG, key) && take_field(&bytes, SECOND_TAG, value) &&
+           bytes.length == 0;
 }
 
 static void write_integer(struct buffer *out, int64_t number)
@@ -168,9 +181,15 @@ bool otlp_value_write_member(struct message_pool *pool, struct buffer *out, stru
         value = message_bytes(member->value);
     }
     entry_write_string(out, key, ':');
-    if (!is_usual_string(value, &text))
+    uint64_t number;
+    if (is_usual_string(value, &text)) {
+        entry_write_string(out, text, ',');
+    } else if (is_usual_integer(value, &number)) {
+        buffer_append_decimal(out, number);
+        buffer_append_byte(out, ',');
+    } else {
         return write_value(pool, out, unpack_value(pool, value), depth);
-    entry_write_string(out, text, ',');
+    }
     return true;
 }
 
