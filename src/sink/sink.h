@@ -148,6 +148,11 @@ void sink_confirm(struct sink_link *link, uint64_t position);
  * again while the server runs. Only the sink's own thread may call. */
 void sink_confirm_ahead(struct sink_link *link, uint64_t position);
 
+/* The destination has named the record at `position` as one that it will never take. It is set
+ * aside with no search, once the sink has failed with SINK_REFUSED or is opened again. Only the
+ * sink's own thread may call. */
+void sink_refuse(struct sink_link *link, uint64_t position, const char *reason);
+
 /* The highest position confirmed so far. Any thread may call. */
 uint64_t sink_confirmed(struct sink_link *link);
 

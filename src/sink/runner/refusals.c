@@ -9,6 +9,10 @@ static bool is_refusal(const struct error *error)
 
 bool refusals_note(struct sink_work *work, struct error *error)
 {
+    bool knows_culprits = work->has_newly_refused && error->code == SINK_REFUSED;
+    work->has_newly_refused = false;
+    if (knows_culprits)
+        return true;
     uint64_t first = 0;
     uint64_t count = is_refusal(error) ? tally_in_doubt(&work->tally, &work->settled, &first) : 0;
     if (count == 0)
@@ -107,7 +111,11 @@ bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
 {
     const struct record *parsed = routed_batch_record(routed, index);
     bool is_undecided = routed->is_undecided[index];
-    const char *reason = is_undecided ? undecided_reason : work->refusal.text;
+    const char *reason =
+        is_undecided ? undecided_reason : refused_records_reason(&work->refused, parsed->position);
+    bool was_sought = !reason;
+    if (was_sought)
+        reason = work->refusal.text;
     struct aside_record record = {.kind = is_undecided ? ASIDE_UNDECIDED : ASIDE_REFUSED,
                                   .position = parsed->position,
                                   .reason = slice_from_text(reason)};
@@ -127,13 +135,13 @@ bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
                      "sink \"%s\" gives up a record (when-full = skip), since %s", name,
                      error->text);
     } else {
-        if (!is_undecided)
+        if (was_sought)
             culprit_search_reprieve(&work->search);
         return false;
     }
     settled_records_add(&work->settled, settled);
     tally_mark_settled(span, settled);
-    if (!is_undecided)
+    if (was_sought)
         culprit_search_set_aside(&work->search, clock_steady());
     return true;
 }

@@ -17,9 +17,10 @@ bool refusals_try_witness(struct sink_work *work, const struct sink_plan *plan,
 static inline bool refusals_must_set_aside(const struct sink_work *work,
                                            const struct routed_batch *routed, size_t index)
 {
+    uint64_t position = routed_batch_record(routed, index)->position;
     return routed->is_undecided[index] ||
-           (work->search.has_culprit &&
-            work->search.suspect == routed_batch_record(routed, index)->position);
+           (work->search.has_culprit && work->search.suspect == position) ||
+           (work->refused.count && refused_records_reason(&work->refused, position));
 }
 
 /* Sets it aside and marks it in the span, or with `when-full = skip` and no room, gives it up. */

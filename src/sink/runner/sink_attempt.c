@@ -180,6 +180,8 @@ static bool do_due_work(struct attempt *attempt, enum spool_read read, struct er
     if (work->settled.count)
         settled_records_drop_before(&work->settled,
                                     set_aside_first_repeatable(work->sources.aside));
+    if (work->refused.count)
+        refused_records_drop_before(&work->refused, attempt->offered);
     set_aside_tidy(work->sources.aside);
     return true;
 }

@@ -61,6 +61,7 @@ static void take_assignment(struct sink_runner *runner)
     if (!sink_plan_equals(runner->plan, next->plan)) {
         runner->plan_is_saved = false;
         runner->work.search = (struct culprit_search){0};
+        refused_records_drop_before(&runner->work.refused, UINT64_MAX);
     }
     sink_plan_free(runner->plan);
     runner->plan = next->plan;
@@ -190,6 +191,7 @@ static void free_parts(struct sink_runner *runner)
     sink_link_destroy(&runner->work.link);
     tally_destroy(&runner->work.tally);
     set_aside_close(runner->work.sources.aside);
+    refused_records_drop_before(&runner->work.refused, UINT64_MAX);
     free(runner->work.settled.items);
     free(runner);
 }

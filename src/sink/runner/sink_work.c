@@ -9,6 +9,15 @@ void sink_confirm_ahead(struct sink_link *link, uint64_t position)
         settled_records_add(&work->settled, (struct settled_record){position, SETTLED_DELIVERED});
 }
 
+void sink_refuse(struct sink_link *link, uint64_t position, const char *reason)
+{
+    struct sink_work *work = CONTAINER_OF(link, struct sink_work, link);
+    if (link->is_on_trial)
+        return;
+    refused_records_add(&work->refused, position, reason);
+    work->has_newly_refused = true;
+}
+
 bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct open_sink *sink,
                     struct error *error)
 {

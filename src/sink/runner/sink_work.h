@@ -4,6 +4,7 @@
 
 #include "base/diag.h"
 #include "sink/runner/culprit_search.h"
+#include "sink/runner/refused_records.h"
 #include "sink/runner/settled_records.h"
 #include "sink/runner/sink_feed.h"
 #include "sink/runner/sink_link.h"
@@ -30,6 +31,8 @@ struct sink_work {
 
     struct culprit_search search;
     struct error refusal; /* the last that the suspect met */
+    struct refused_records refused;
+    bool has_newly_refused; /* since the last failure */
     struct settled_records settled;
     struct diag_limit set_aside_reports;
 };
