@@ -35,7 +35,7 @@ _logpond() {
         return
         ;;
     LEVEL) words='debug info notice warning err crit alert emerg' ;;
-    FORMAT) words='text json csv pretty rfc5424 rfc3164 raw' ;;
+    FORMAT) words='text json ecs csv pretty rfc5424 rfc3164 raw' ;;
     '')
         if [[ $command == refused && $current != -* ]]; then
             words=$("$program" check ${config:+-c "$config"} 2>/dev/null |

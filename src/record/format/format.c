@@ -19,6 +19,11 @@ static void write_json(struct formatter *formatter, const struct record *record,
     format_json_record(record, &formatter->time, &formatter->received, out);
 }
 
+static void write_ecs(struct formatter *formatter, const struct record *record, struct buffer *out)
+{
+    format_json_ecs(record, &formatter->time, &formatter->received, out);
+}
+
 static void write_raw(struct formatter *formatter, const struct record *record, struct buffer *out)
 {
     struct slice raw = record->raw;
@@ -33,12 +38,20 @@ static void write_value(const struct formatter *formatter, const struct template
                         const struct record *record, struct buffer *out)
 {
     struct slice value = template_value(part, record);
-    if (part->json)
+    if (part->json || formatter->options.escapes_json)
         escape_json(out, value);
     else if (part->property.kind == PROPERTY_MESSAGE)
         format_append_message(formatter, value, out);
     else
         escape_text(out, value);
+}
+
+static void write_fields(const struct record *record, bool as_string, struct buffer *out)
+{
+    struct buffer object = {0};
+    format_json_fields(record, as_string ? &object : out);
+    escape_json(out, buffer_slice(&object));
+    buffer_free(&object);
 }
 
 static void write_template(struct formatter *formatter, const struct record *record,
@@ -49,6 +62,8 @@ static void write_template(struct formatter *formatter, const struct record *rec
         const struct template_part *part = &pattern->parts[i];
         if (part->kind == TEMPLATE_LITERAL)
             buffer_append(out, part->literal);
+        else if (part->kind == TEMPLATE_ALL_FIELDS)
+            write_fields(record, part->json, out);
         else if (!template_append_time(part, record, &formatter->time, &formatter->received, out))
             write_value(formatter, part, record, out);
     }
@@ -60,6 +75,7 @@ static const struct {
 } named_formats[] = {
     {"text", {.write = format_write_text}},
     {"json", {.write = write_json, .utc = true}},
+    {"ecs", {.write = write_ecs, .utc = true}},
     {"csv", {.write = format_write_csv, .utc = true}},
     {"pretty", {.write = format_write_pretty}},
     {"rfc5424", {.write = format_write_rfc5424, .utc = true}},
@@ -87,7 +103,7 @@ static bool parse_template(const char *text, struct format *format, struct error
     if (strpbrk(text, "\r\n"))
         return error_set(error, "the template has a line end in it; remove it, since a record is "
                                 "always one line");
-    if (!template_parse(slice_from_text(text), &format->pattern, error))
+    if (!template_parse_format(slice_from_text(text), &format->pattern, error))
         return false;
     if (format->pattern.count == 1 && format->pattern.parts[0].kind == TEMPLATE_LITERAL)
         return error_set(error, "the template has no field; write one in single braces, like "
@@ -116,6 +132,17 @@ void format_free(struct format *format)
 bool format_is_syslog(const struct format *format)
 {
     return format->write == format_write_rfc5424 || format->write == format_write_rfc3164;
+}
+
+bool format_is_json(const struct format *format)
+{
+    if (format->write != write_template)
+        return format->write == write_json || format->write == write_ecs;
+    struct slice start = format->pattern.parts[0].literal;
+    size_t brackets = 0;
+    for (; start.length && strchr("{[ ", start.data[0]); start = slice_after(start, 1))
+        brackets += start.data[0] != ' ';
+    return brackets && slice_starts_with(start, SLICE("\""));
 }
 
 struct formatter *formatter_new(const struct format *format, struct format_options options)

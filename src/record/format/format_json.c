@@ -69,20 +69,22 @@ ALWAYS_INLINE void put_time(struct writer *writer, struct slice opening, struct 
     writer->at += time_text_format(cache, time, writer->at).length;
 }
 
-void format_json_record(const struct record *record, struct time_text *time,
-                        struct time_text *received, struct buffer *out)
+ALWAYS_INLINE void write_record(const struct record *record, struct time_text *time,
+                                struct time_text *received, bool is_ecs, struct buffer *out)
 {
     struct writer writer =
         start_writing(out, record->peer.length + record->input.length + record->host.length +
                                record->app.length + record->pid.length + record->msgid.length);
-    put_time(&writer, SLICE("{\"time\":\""), time, record->time);
+    put_time(&writer, is_ecs ? SLICE("{\"@timestamp\":\"") : SLICE("{\"time\":\""), time,
+             record->time);
     put_time(&writer, NEXT_STRING("received"), received, record->received);
     put_if_present(&writer, NEXT_STRING("peer"), record->peer);
     put_if_present(&writer, NEXT_STRING("input"), record->input);
-    put_if_present(&writer, NEXT_STRING("host"), record->host);
+    put_if_present(&writer, is_ecs ? NEXT_STRING("host.name") : NEXT_STRING("host"), record->host);
     put_name(&writer, NEXT_STRING("facility"), priority_facility_name(record->facility));
-    put_name(&writer, NEXT_STRING("severity"), priority_severity_name(record->severity));
-    put_if_present(&writer, NEXT_STRING("app"), record->app);
+    put_name(&writer, is_ecs ? NEXT_STRING("log.level") : NEXT_STRING("severity"),
+             priority_severity_name(record->severity));
+    put_if_present(&writer, is_ecs ? NEXT_STRING("service.name") : NEXT_STRING("app"), record->app);
     put_if_present(&writer, NEXT_STRING("pid"), record->pid);
     put_if_present(&writer, NEXT_STRING("msgid"), record->msgid);
     put(&writer, NEXT_STRING("message"));
@@ -95,6 +97,18 @@ void format_json_record(const struct record *record, struct time_text *time,
     } else {
         buffer_append(out, SLICE("\"}"));
     }
+}
+
+void format_json_record(const struct record *record, struct time_text *time,
+                        struct time_text *received, struct buffer *out)
+{
+    write_record(record, time, received, false, out);
+}
+
+void format_json_ecs(const struct record *record, struct time_text *time,
+                     struct time_text *received, struct buffer *out)
+{
+    write_record(record, time, received, true, out);
 }
 
 /* With a comma after it. */

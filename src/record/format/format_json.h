@@ -9,5 +9,9 @@
 void format_json_record(const struct record *record, struct time_text *time,
                         struct time_text *received, struct buffer *out);
 
+/* The same, but the time, host, severity and app have the names of the Elastic Common Schema. */
+void format_json_ecs(const struct record *record, struct time_text *time,
+                     struct time_text *received, struct buffer *out);
+
 /* Appends the record's `fields` as a flat object: {} if it has none. */
 void format_json_fields(const struct record *record, struct buffer *out);

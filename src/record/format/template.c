@@ -37,10 +37,15 @@ static bool take_suffix(struct slice *name, const char *suffix)
     return true;
 }
 
-static bool parse_field(struct slice name, struct template_part *part, struct error *error)
+static bool parse_field(struct slice name, bool is_format, struct template_part *part,
+                        struct error *error)
 {
     name = slice_trim(name);
     part->json = take_suffix(&name, ":json");
+    if (is_format && slice_is_keyword(name, "fields")) {
+        part->kind = TEMPLATE_ALL_FIELDS;
+        return true;
+    }
     part->is_short = take_suffix(&name, ":short");
     part->kind = slice_is_keyword(name, "date") ? TEMPLATE_DATE : TEMPLATE_PROPERTY;
     if (part->kind == TEMPLATE_PROPERTY && !parse_property(name, &part->property, error))
@@ -52,7 +57,7 @@ static bool parse_field(struct slice name, struct template_part *part, struct er
 
 /* Each of these reads from `at`, and gives where the next part starts, or NULL on an error. */
 
-static char *read_field(char *at, struct template_part *part, struct error *error)
+static char *read_field(char *at, bool is_format, struct template_part *part, struct error *error)
 {
     char *end = at + 1 + strcspn(at + 1, "{}\"");
     if (*end != '}') {
@@ -61,7 +66,7 @@ static char *read_field(char *at, struct template_part *part, struct error *erro
                   at);
         return NULL;
     }
-    return parse_field(slice_between(at + 1, end), part, error) ? end + 1 : NULL;
+    return parse_field(slice_between(at + 1, end), is_format, part, error) ? end + 1 : NULL;
 }
 
 /* Makes doubled braces single, in place. */
@@ -85,18 +90,29 @@ static char *read_literal(char *at, struct template_part *part, struct error *er
     return at;
 }
 
-bool template_parse(struct slice text, struct template_parts *parsed, struct error *error)
+static bool parse(struct slice text, bool is_format, struct template_parts *parsed,
+                  struct error *error)
 {
     *parsed = (struct template_parts){.text = slice_to_text(text)};
     char *at = parsed->text;
     while (at && *at) {
         struct template_part *part = add_part(parsed);
         bool is_field = at[0] == '{' && at[1] != '{';
-        at = is_field ? read_field(at, part, error) : read_literal(at, part, error);
+        at = is_field ? read_field(at, is_format, part, error) : read_literal(at, part, error);
     }
     if (!at)
         template_free(parsed);
     return at != NULL;
+}
+
+bool template_parse(struct slice text, struct template_parts *parsed, struct error *error)
+{
+    return parse(text, false, parsed, error);
+}
+
+bool template_parse_format(struct slice text, struct template_parts *parsed, struct error *error)
+{
+    return parse(text, true, parsed, error);
 }
 
 void template_free(struct template_parts *parsed)

@@ -5,7 +5,7 @@
 #include "record/property.h"
 #include "record/time/time_text.h"
 
-enum template_part_kind { TEMPLATE_LITERAL, TEMPLATE_PROPERTY, TEMPLATE_DATE };
+enum template_part_kind { TEMPLATE_LITERAL, TEMPLATE_PROPERTY, TEMPLATE_DATE, TEMPLATE_ALL_FIELDS };
 
 struct template_part {
     enum template_part_kind kind;
@@ -24,6 +24,8 @@ struct template_parts {
 
 /* On failure there is nothing to free. */
 bool template_parse(struct slice text, struct template_parts *parsed, struct error *error);
+/* The same for a format, which alone may hold {fields}. */
+bool template_parse_format(struct slice text, struct template_parts *parsed, struct error *error);
 void template_free(struct template_parts *parsed);
 
 /* If a field is a time or the date, appends that and returns true. */
