@@ -74,6 +74,10 @@ $(BUILD)/node/installed: tests/node/package.json tests/node/package-lock.json
 		npm ci --ignore-scripts --no-audit --no-fund --loglevel error >/dev/null && touch $(@F)
 
 check-peers: $(BUILD)/node/installed $(BUILD)/systemd-journal-upload
+$(BUILD)/clickhouse/run:
+	$(call step,UNPACK) tests/unpack-clickhouse.sh $(@D)
+
+check-peers: $(BUILD)/clickhouse/run
 check-peers: all $(KAFKA_MOCK) $(BUILD)/promtool $(BUILD)/nginx $(BUILD)/syslog-ng/run
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m peers

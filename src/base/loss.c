@@ -19,6 +19,7 @@ static const struct {
     [LOSS_SPLIT] = {"split", "long records sent in parts"},
     [LOSS_OVERFLOWED] = {"overflowed", "records sent to an overflow file"},
     [LOSS_REFUSED] = {"refused", "records set aside because their destination refused them"},
+    [LOSS_REJECTED] = {"rejected", "records that an OTLP receiver rejected in a partial success"},
     [LOSS_UNDECIDED] = {"undecided", "records set aside because a filter could not decide"},
     [LOSS_SKIPPED] = {"skipped", "records given up to make room in the spool"},
     [LOSS_FORGOTTEN] = {"forgotten", "records discarded on request"},

@@ -14,6 +14,7 @@ enum loss_cause {
     LOSS_SPLIT,         /* records sent in parts, since they were too long for their receiver */
     LOSS_OVERFLOWED,    /* records kept in an overflow file, and not where they belong */
     LOSS_REFUSED,       /* records set aside, since their destination will not take them */
+    LOSS_REJECTED,      /* records that an OTLP receiver threw away, without saying which */
     LOSS_UNDECIDED,     /* records set aside, since a filter could not decide on them */
     LOSS_SKIPPED,       /* records given up for a sink, to make room in the spool */
     LOSS_FORGOTTEN,     /* records that the operator let go */

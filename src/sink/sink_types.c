@@ -7,6 +7,7 @@
 
 extern const struct sink_type discard_sink_type;
 extern const struct sink_type file_sink_type;
+extern const struct sink_type http_sink_type;
 extern const struct sink_type kafka_sink_type;
 extern const struct sink_type postgresql_sink_type;
 extern const struct sink_type program_sink_type;
@@ -29,6 +30,9 @@ const struct sink_type *const sink_types[] = {
 #ifdef HAVE_KAFKA
     &kafka_sink_type,
 #endif
+#ifdef HAVE_HTTP
+    &http_sink_type,
+#endif
     NULL,
 };
 
@@ -39,6 +43,7 @@ static const struct optional_type {
 } optional_types[] = {
     {"postgresql", "libpq-dev"},
     {"kafka", "librdkafka-dev"},
+    {"http", "libcurl4-openssl-dev"},
     {0},
 };
 

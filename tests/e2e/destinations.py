@@ -11,6 +11,7 @@ from contextlib import ExitStack, closing, suppress
 
 from certificates import make_ca, make_certificate
 from harness import TIMEOUT, messages, read_lines, read_rows, read_store
+from http_receiver import HttpReceiver
 from kafka_cluster import KafkaCluster
 from stream_peer import RelpSession
 
@@ -316,3 +317,27 @@ class Kafka(Destination):
 
     def read(self):
         return self.cluster.values()
+
+
+class HttpLines(Destination):
+    protocol = "lines"
+
+    def __init__(self, folder, request):
+        super().__init__(folder, request)
+        self.peer = self.enter_context(
+            HttpReceiver(self.protocol, request.getfixturevalue("held_port")))
+        self.read = self.peer.messages
+        self.go_down, self.come_up = self.peer.stop, self.peer.start
+        self.hang, self.resume = self.peer.awake.clear, self.peer.awake.set
+
+    def settings(self):
+        return f"type = http\nprotocol = {self.protocol}\nurl = {self.peer.url}\nbatch-size = 200K"
+
+
+class HttpOtlp(HttpLines):
+    protocol = "otlp"
+
+
+class HttpBulk(HttpLines):
+    protocol = "elasticsearch"
+    exactly_once = True

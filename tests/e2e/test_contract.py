@@ -22,6 +22,9 @@ DESTINATIONS = {
     destinations.SyslogRelp: [],
     destinations.SyslogRelpTls: SLOW,
     destinations.Kafka: SLOW,
+    destinations.HttpLines: [],
+    destinations.HttpOtlp: SLOW,
+    destinations.HttpBulk: SLOW,
 }
 
 PADDING = "x" * 200  # so that a few thousand records overfill any buffer on the way

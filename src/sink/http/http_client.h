@@ -1,0 +1,25 @@
+/* Posts to one URL over a kept connection. Calls must not overlap, except http_client_cancel. */
+#pragma once
+
+#include "sink/http/http_settings.h"
+
+struct http_client;
+
+/* Valid until the client's next post. */
+struct http_reply {
+    long status;
+    struct slice body;   /* cut, if it is far longer than any sound reply to the request */
+    int64_t retry_after; /* how long the receiver asks to be left alone, or 0 */
+};
+
+/* Borrows the settings. Their own Content-Type wins over this one. */
+struct http_client *http_client_new(const struct http_settings *settings, const char *url,
+                                    const char *content_type, bool compresses);
+void http_client_free(struct http_client *client);
+
+/* Blocks. Fails if no reply came, with an error that may quote secrets. */
+bool http_client_post(struct http_client *client, struct slice body, size_t longest_reply,
+                      struct http_reply *reply, struct error *error);
+
+/* Makes a post that is under way, and all later ones, fail at once. Any thread may call. */
+void http_client_cancel(struct http_client *client);

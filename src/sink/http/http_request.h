@@ -1,0 +1,57 @@
+/* One request for some of a batch's open items, and what came of it. */
+#pragma once
+
+#include "sink/http/http_batch.h"
+#include "sink/http/http_client.h"
+
+enum http_verdict {
+    HTTP_DONE,      /* the items' fates say the rest */
+    HTTP_LATER,     /* send the open items again after a pause */
+    HTTP_TOO_LARGE, /* send fewer at a time */
+    HTTP_FAILED     /* the sink fails with the error, which may be a refusal */
+};
+
+struct http_protocol;
+
+/* It starts zeroed but for the first three, and is used again and again. */
+struct http_request {
+    const struct http_settings *settings;
+    const struct http_protocol *protocol;
+    struct http_client *client;
+
+    struct http_batch *batch;
+    size_t limit; /* on the items' bytes, though one is always sent */
+
+    size_t end;   /* it holds the batch's open items before this index... */
+    size_t count; /* ...which are so many */
+    size_t size;  /* their bytes */
+    struct buffer joined;
+
+    struct http_reply reply;
+    enum http_verdict verdict;
+    uint64_t dropped;   /* so many of the accepted were thrown away, and it is not known which */
+    struct error error; /* why, for any of those or a verdict other than HTTP_DONE */
+};
+
+/* Blocks. The batch must have an open item. */
+void http_request_run(struct http_request *request);
+
+/* The rest is for the protocols' readers of replies. */
+
+/* Gives all its items this fate. A refusal's reason is the request's error. */
+void http_request_settle(struct http_request *request, enum http_fate fate);
+
+/* What a status other than a success means, for a request or an item. `words` are the receiver's.
+ */
+enum http_verdict http_request_judge(const struct http_request *request, long status,
+                                     struct slice words, struct error *error);
+
+/* Sets the error to `lead` and the start of the receiver's words, on one line and with no secret.
+ */
+void http_request_quote(const struct http_request *request, const char *lead, struct slice words,
+                        struct error *error);
+
+/* The reply is a success, but not of this protocol. */
+void http_request_mistrust(struct http_request *request);
+
+bool http_is_page(struct slice body);
