@@ -147,18 +147,19 @@ void set_aside_close(struct set_aside *aside)
 static bool append_entry(struct set_aside *aside, struct aside_entry entry, struct error *error)
 {
     struct buffer bytes = {0};
-    if (aside->size == 0) {
-        aside_file_append_stamp(&bytes);
-        aside->name_is_safe = false;
-    }
+    aside_file_append_stamp(&bytes); /* it also goes over that of an earlier version */
+    size_t stamp_size = bytes.length;
+    uint64_t end = aside->size ? aside->size : stamp_size;
+    aside->name_is_safe &= aside->size > 0;
     entry.spool_id = slice_from_text(spool_id(aside->spool));
     aside_file_append_entry(&entry, &bytes);
     int fd = open(aside->path, O_WRONLY | O_CLOEXEC | (aside->size ? 0 : O_CREAT), 0600);
-    bool stored = fd >= 0 && files_write_at(fd, buffer_slice(&bytes), aside->size) &&
+    bool stored = fd >= 0 && files_write_at(fd, slice_head(buffer_slice(&bytes), stamp_size), 0) &&
+                  files_write_at(fd, slice_after(buffer_slice(&bytes), stamp_size), end) &&
                   fdatasync(fd) == 0 && (aside->name_is_safe || files_sync_parent(aside->path));
     aside->name_is_safe |= stored;
     if (stored) {
-        aside->size += bytes.length;
+        aside->size = end + bytes.length - stamp_size;
     } else {
         files_explain(error, "write", aside->path);
         (void)!ftruncate(fd, (off_t)aside->size);

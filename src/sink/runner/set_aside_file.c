@@ -10,7 +10,7 @@
 
 enum { HEAD_SIZE = 2 * sizeof(uint32_t) }; /* the length of the rest, and its checksum */
 
-static const struct stamp stamp = {"LOGPONDA", 1};
+static const struct stamp stamp = {"LOGPONDA", 2};
 
 char *aside_file_path(const char *folder, const char *sink)
 {
