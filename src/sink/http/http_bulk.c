@@ -87,14 +87,13 @@ static bool is_accepted(struct result result)
     return result.status < 300 || result.status == STATUS_CONFLICT;
 }
 
-static void note_failure(struct http_request *request, struct http_item *item, struct result result,
+static void note_failure(struct http_post *request, struct http_item *item, struct result result,
                          bool accepts_others)
 {
     struct error error;
-    enum http_verdict verdict =
-        http_request_judge(request, (long)result.status, result.error, &error);
+    enum http_verdict verdict = http_post_judge(request, (long)result.status, result.error, &error);
     if (error.code == SINK_REFUSED && accepts_others) {
-        http_request_quote(request, "the receiver refused it", result.error, &error);
+        http_post_quote(request, "the receiver refused it", result.error, &error);
         item->fate = HTTP_REFUSED;
         item->reason = memory_strdup(error.text);
         return;
@@ -109,7 +108,7 @@ static void note_failure(struct http_request *request, struct http_item *item, s
     }
 }
 
-static void read_reply(struct http_request *request)
+static void read_reply(struct http_post *request)
 {
     struct result *results = memory_resize(NULL, request->count, sizeof *results);
     if (take_results(request->reply.body, results, request->count)) {
@@ -126,7 +125,7 @@ static void read_reply(struct http_request *request)
                 note_failure(request, item, results[i], accepts_any);
         }
     } else {
-        http_request_mistrust(request);
+        http_post_mistrust(request);
     }
     free(results);
 }

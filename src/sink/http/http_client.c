@@ -247,7 +247,7 @@ static bool explain(struct http_client *client, CURLcode result, struct error *e
 }
 
 bool http_client_post(struct http_client *client, struct slice body, size_t longest_reply,
-                      struct http_reply *reply, struct error *error)
+                      struct http_answer *reply, struct error *error)
 {
     if (client->compresses)
         body = gzip_body(client, body);
@@ -258,8 +258,8 @@ bool http_client_post(struct http_client *client, struct slice body, size_t long
     curl_easy_setopt(client->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.length);
     curl_multi_add_handle(client->multi, client->easy);
     CURLcode result = transfer(client);
-    *reply = (struct http_reply){.body = buffer_slice(&client->body),
-                                 .retry_after = read_retry_after(client)};
+    *reply = (struct http_answer){.body = buffer_slice(&client->body),
+                                  .retry_after = read_retry_after(client)};
     curl_easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &reply->status);
     /* A status stands though the rest broke off, as when a receiver refuses a request early. */
     bool is_answered = reply->status >= 200 || explain(client, result, error);

@@ -6,7 +6,7 @@
 struct http_client;
 
 /* Valid until the client's next post. */
-struct http_reply {
+struct http_answer {
     long status;
     struct slice body;   /* cut, if it is far longer than any sound reply to the request */
     int64_t retry_after; /* how long the receiver asks to be left alone, or 0 */
@@ -19,7 +19,7 @@ void http_client_free(struct http_client *client);
 
 /* Blocks. Fails if no reply came, with an error that may quote secrets. */
 bool http_client_post(struct http_client *client, struct slice body, size_t longest_reply,
-                      struct http_reply *reply, struct error *error);
+                      struct http_answer *reply, struct error *error);
 
 /* Makes a post that is under way, and all later ones, fail at once. Any thread may call. */
 void http_client_cancel(struct http_client *client);

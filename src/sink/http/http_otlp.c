@@ -191,21 +191,21 @@ static void append(struct http_encoder *encoder, const struct record *record, st
 
 /* A partial success must not be sent again, and does not say which records it rejects. Only if that
  * is all of them can they be set aside. */
-static void read_reply(struct http_request *request)
+static void read_reply(struct http_post *request)
 {
     if (http_is_page(request->reply.body)) {
-        http_request_mistrust(request);
+        http_post_mistrust(request);
         return;
     }
     struct slice partial = http_json_member(request->reply.body, SLICE("partialSuccess"));
     uint64_t rejected = 0;
     decimal_parse(http_json_member(partial, SLICE("rejectedLogRecords")), UINT64_MAX, &rejected);
     if (rejected)
-        http_request_quote(request, "the receiver answered with a partial success",
-                           http_json_member(partial, SLICE("errorMessage")), &request->error);
+        http_post_quote(request, "the receiver answered with a partial success",
+                        http_json_member(partial, SLICE("errorMessage")), &request->error);
     bool rejects_all = rejected >= request->count;
     request->dropped = rejects_all ? 0 : rejected;
-    http_request_settle(request, rejects_all ? HTTP_REFUSED : HTTP_ACCEPTED);
+    http_post_settle(request, rejects_all ? HTTP_REFUSED : HTTP_ACCEPTED);
 }
 
 const struct http_protocol http_otlp_protocol = {

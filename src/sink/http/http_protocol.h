@@ -1,7 +1,7 @@
 /* How a kind of receiver wants its records, and how it answers. */
 #pragma once
 
-#include "sink/http/http_request.h"
+#include "sink/http/http_post.h"
 #include "sink/sink.h"
 
 /* What a protocol keeps while a sink is open. */
@@ -26,7 +26,7 @@ struct http_protocol {
     void (*append)(struct http_encoder *encoder, const struct record *record, struct buffer *out);
 
     /* Reads a reply whose status is a success. Without this, that accepts all the items. */
-    void (*read_reply)(struct http_request *request);
+    void (*read_reply)(struct http_post *request);
 };
 
 extern const struct http_protocol http_bulk_protocol;

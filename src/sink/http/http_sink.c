@@ -35,7 +35,7 @@ struct http_sink {
     size_t limit;           /* on a batch and a request, which grows towards... */
     size_t ceiling;         /* ...this, the most that the receiver is believed to take */
 
-    struct http_request request;
+    struct http_post request;
     bool is_in_flight;
     pthread_t thread;
     int landed_fd; /* an eventfd, which that thread writes as it ends */
@@ -66,7 +66,7 @@ static const struct http_protocol *const protocols[] = {
 static void *fly(void *argument)
 {
     struct http_sink *sink = argument;
-    http_request_run(&sink->request);
+    http_post_run(&sink->request);
     eventfd_write(sink->landed_fd, 1);
     return NULL;
 }
@@ -80,7 +80,7 @@ static bool start_request(struct http_sink *sink, struct error *error)
 
 static void join_request(struct http_sink *sink)
 {
-    const struct http_request *request = &sink->request;
+    const struct http_post *request = &sink->request;
     eventfd_t ignored = 0;
     pthread_join(sink->thread, NULL);
     eventfd_read(sink->landed_fd, &ignored);
@@ -133,7 +133,7 @@ static bool pause_for(struct http_sink *sink, int64_t pause, int64_t stall_time,
 /* Sends requests until the batch has no open item. */
 static bool send_all(struct http_sink *sink, struct error *error)
 {
-    const struct http_request *request = &sink->request;
+    const struct http_post *request = &sink->request;
     struct sink_link *link = sink->setup->link;
     int64_t pause = 0;
     int64_t stall_time = NEVER;

@@ -14,7 +14,7 @@ enum http_verdict {
 struct http_protocol;
 
 /* It starts zeroed but for the first three, and is used again and again. */
-struct http_request {
+struct http_post {
     const struct http_settings *settings;
     const struct http_protocol *protocol;
     struct http_client *client;
@@ -27,31 +27,31 @@ struct http_request {
     size_t size;  /* their bytes */
     struct buffer joined;
 
-    struct http_reply reply;
+    struct http_answer reply;
     enum http_verdict verdict;
     uint64_t dropped;   /* so many of the accepted were thrown away, and it is not known which */
     struct error error; /* why, for any of those or a verdict other than HTTP_DONE */
 };
 
 /* Blocks. The batch must have an open item. */
-void http_request_run(struct http_request *request);
+void http_post_run(struct http_post *request);
 
 /* The rest is for the protocols' readers of replies. */
 
 /* Gives all its items this fate. A refusal's reason is the request's error. */
-void http_request_settle(struct http_request *request, enum http_fate fate);
+void http_post_settle(struct http_post *request, enum http_fate fate);
 
 /* What a status other than a success means, for a request or an item. `words` are the receiver's.
  */
-enum http_verdict http_request_judge(const struct http_request *request, long status,
-                                     struct slice words, struct error *error);
+enum http_verdict http_post_judge(const struct http_post *request, long status, struct slice words,
+                                  struct error *error);
 
 /* Sets the error to `lead` and the start of the receiver's words, on one line and with no secret.
  */
-void http_request_quote(const struct http_request *request, const char *lead, struct slice words,
-                        struct error *error);
+void http_post_quote(const struct http_post *request, const char *lead, struct slice words,
+                     struct error *error);
 
 /* The reply is a success, but not of this protocol. */
-void http_request_mistrust(struct http_request *request);
+void http_post_mistrust(struct http_post *request);
 
 bool http_is_page(struct slice body);

@@ -1,4 +1,4 @@
-#include "sink/http/http_request.h"
+#include "sink/http/http_post.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -45,8 +45,8 @@ bool http_is_page(struct slice body)
     return slice_starts_with(slice_trim(body), SLICE("<"));
 }
 
-void http_request_quote(const struct http_request *request, const char *lead, struct slice words,
-                        struct error *error)
+void http_post_quote(const struct http_post *request, const char *lead, struct slice words,
+                     struct error *error)
 {
     /* Secrets are hidden before the cut, which could leave half of one. */
     char *text = slice_to_text(slice_head(slice_trim(words), 16 * KIB));
@@ -59,8 +59,8 @@ void http_request_quote(const struct http_request *request, const char *lead, st
     free(text);
 }
 
-enum http_verdict http_request_judge(const struct http_request *request, long status,
-                                     struct slice words, struct error *error)
+enum http_verdict http_post_judge(const struct http_post *request, long status, struct slice words,
+                                  struct error *error)
 {
     const struct meaning *meaning = meanings;
     while (meaning->last && (status < meaning->first || status > meaning->last))
@@ -69,14 +69,14 @@ enum http_verdict http_request_judge(const struct http_request *request, long st
     snprintf(lead, sizeof lead, "the receiver answered %ld", status);
     /* These may hold credentials in a form that would not be recognised. */
     bool is_withheld = status == 401 || status < 400 || http_is_page(words);
-    http_request_quote(request, lead, is_withheld ? SLICE("") : words, error);
+    http_post_quote(request, lead, is_withheld ? SLICE("") : words, error);
     if (meaning->fix)
         error_add_fix(error, "%s", meaning->fix);
     error->code = meaning->code;
     return meaning->verdict;
 }
 
-void http_request_mistrust(struct http_request *request)
+void http_post_mistrust(struct http_post *request)
 {
     error_set(&request->error,
               "the receiver answered %ld, but with %s; check the port and the path in \"url\", and "
@@ -87,7 +87,7 @@ void http_request_mistrust(struct http_request *request)
     request->verdict = HTTP_FAILED;
 }
 
-void http_request_settle(struct http_request *request, enum http_fate fate)
+void http_post_settle(struct http_post *request, enum http_fate fate)
 {
     for (struct http_item *item = request->batch->items;
          item < request->batch->items + request->end; item++) {
@@ -99,7 +99,7 @@ void http_request_settle(struct http_request *request, enum http_fate fate)
     }
 }
 
-static void choose_items(struct http_request *request)
+static void choose_items(struct http_post *request)
 {
     const struct http_batch *batch = request->batch;
     request->count = request->size = 0;
@@ -114,7 +114,7 @@ static void choose_items(struct http_request *request)
     }
 }
 
-static struct slice make_body(struct http_request *request)
+static struct slice make_body(struct http_post *request)
 {
     const struct http_batch *batch = request->batch;
     const struct http_protocol *protocol = request->protocol;
@@ -134,9 +134,9 @@ static struct slice make_body(struct http_request *request)
     return buffer_slice(body);
 }
 
-void http_request_run(struct http_request *request)
+void http_post_run(struct http_post *request)
 {
-    const struct http_reply *reply = &request->reply;
+    const struct http_answer *reply = &request->reply;
     choose_items(request);
     request->verdict = HTTP_DONE;
     request->dropped = 0;
@@ -147,11 +147,11 @@ void http_request_run(struct http_request *request)
         http_secrets_hide(request->settings, request->error.text);
         request->verdict = HTTP_FAILED;
     } else if (reply->status >= 300) {
-        request->verdict = http_request_judge(request, reply->status, reply->body, &request->error);
+        request->verdict = http_post_judge(request, reply->status, reply->body, &request->error);
     } else if (request->protocol->read_reply) {
         request->protocol->read_reply(request);
     } else {
-        http_request_settle(request, HTTP_ACCEPTED);
+        http_post_settle(request, HTTP_ACCEPTED);
     }
     if (request->verdict == HTTP_TOO_LARGE && request->count == 1)
         request->verdict = HTTP_FAILED;
