@@ -142,7 +142,7 @@ void http_post_run(struct http_post *request)
     request->dropped = 0;
     /* An item's error may quote its record. */
     size_t room = REPLY_ROOM + 4 * request->size + request->count * REPLY_ROOM_FOR_ITEM;
-    if (!http_client_post(request->client, make_body(request), room, &request->reply,
+    if (!curl_client_post(request->client, make_body(request), room, &request->reply,
                           &request->error)) {
         http_secrets_hide(request->settings, request->error.text);
         request->verdict = HTTP_FAILED;

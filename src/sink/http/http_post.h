@@ -1,8 +1,8 @@
 /* One request for some of a batch's open items, and what came of it. */
 #pragma once
 
+#include "sink/http/curl_client.h"
 #include "sink/http/http_batch.h"
-#include "sink/http/http_client.h"
 
 enum http_verdict {
     HTTP_DONE,      /* the items' fates say the rest */
@@ -17,7 +17,7 @@ struct http_protocol;
 struct http_post {
     const struct http_settings *settings;
     const struct http_protocol *protocol;
-    struct http_client *client;
+    struct curl_client *client;
 
     struct http_batch *batch;
     size_t limit; /* on the items' bytes, though one is always sent */

@@ -100,7 +100,7 @@ static void join_request(struct http_sink *sink)
 static bool drop_batches(struct http_sink *sink)
 {
     if (sink->is_in_flight) {
-        http_client_cancel(sink->request.client);
+        curl_client_cancel(sink->request.client);
         join_request(sink);
     }
     struct sink_link *link = sink->setup->link;
@@ -234,7 +234,7 @@ static void http_close(struct sink *self)
 {
     struct http_sink *sink = CONTAINER_OF(self, struct http_sink, base);
     drop_batches(sink);
-    http_client_free(sink->request.client);
+    curl_client_free(sink->request.client);
     http_batch_free(&sink->building);
     http_batch_free(&sink->sending);
     buffer_free(&sink->request.joined);
@@ -296,7 +296,7 @@ static struct sink *http_open(const struct sink_setup *setup, struct error *erro
         ending ? http_url_extend(&settings->url, ending) : memory_strdup(settings->url.text);
     bool compresses = settings->compress == HTTP_COMPRESS_GZIP ||
                       (settings->compress == HTTP_COMPRESS_AUTO && protocol->always_takes_gzip);
-    sink->request.client = http_client_new(settings, url, choose_format(sink, error), compresses);
+    sink->request.client = curl_client_new(settings, url, choose_format(sink, error), compresses);
     free(url);
     return &sink->base;
 }

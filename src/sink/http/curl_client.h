@@ -1,9 +1,9 @@
-/* Posts to one URL over a kept connection. Calls must not overlap, except http_client_cancel. */
+/* Posts to one URL over a kept connection. Calls must not overlap, except curl_client_cancel. */
 #pragma once
 
 #include "sink/http/http_settings.h"
 
-struct http_client;
+struct curl_client;
 
 /* Valid until the client's next post. */
 struct http_answer {
@@ -13,13 +13,13 @@ struct http_answer {
 };
 
 /* Borrows the settings. Their own Content-Type wins over this one. */
-struct http_client *http_client_new(const struct http_settings *settings, const char *url,
+struct curl_client *curl_client_new(const struct http_settings *settings, const char *url,
                                     const char *content_type, bool compresses);
-void http_client_free(struct http_client *client);
+void curl_client_free(struct curl_client *client);
 
 /* Blocks. Fails if no reply came, with an error that may quote secrets. */
-bool http_client_post(struct http_client *client, struct slice body, size_t longest_reply,
+bool curl_client_post(struct curl_client *client, struct slice body, size_t longest_reply,
                       struct http_answer *reply, struct error *error);
 
 /* Makes a post that is under way, and all later ones, fail at once. Any thread may call. */
-void http_client_cancel(struct http_client *client);
+void curl_client_cancel(struct curl_client *client);

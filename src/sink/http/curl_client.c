@@ -1,4 +1,4 @@
-#include "sink/http/http_client.h"
+#include "sink/http/curl_client.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -19,7 +19,7 @@
 
 enum { POLL_MILLISECONDS = 250, WITH_GZIP_HEADER = 15 + 16, ZLIB_MEMORY_LEVEL = 8 };
 
-struct http_client {
+struct curl_client {
     const struct http_settings *settings;
     CURLM *multi; /* it keeps the connection */
     CURL *easy;
@@ -39,7 +39,7 @@ struct http_client {
 
 static size_t take_body(const char *bytes, size_t size, size_t count, void *argument)
 {
-    struct http_client *client = argument;
+    struct curl_client *client = argument;
     size_t taken = MIN(size * count, client->longest_body - client->body.length);
     buffer_append_bytes(&client->body, bytes, taken);
     return taken;
@@ -55,19 +55,19 @@ static void keep_header(struct slice line, const char *name, struct buffer *valu
 
 static size_t take_header(const char *bytes, size_t size, size_t count, void *argument)
 {
-    struct http_client *client = argument;
+    struct curl_client *client = argument;
     struct slice line = {bytes, size * count};
     keep_header(line, "retry-after:", &client->retry_after);
     keep_header(line, "date:", &client->date);
     return line.length;
 }
 
-static void add_header(struct http_client *client, const char *header)
+static void add_header(struct curl_client *client, const char *header)
 {
     client->headers = memory_checked(curl_slist_append(client->headers, header));
 }
 
-static void add_named_header(struct http_client *client, const char *name, const char *value)
+static void add_named_header(struct curl_client *client, const char *name, const char *value)
 {
     char *header = memory_printf("%s: %s", name, value);
     if (!http_settings_has_header(client->settings, name))
@@ -75,7 +75,7 @@ static void add_named_header(struct http_client *client, const char *name, const
     free(header);
 }
 
-static void make_headers(struct http_client *client, const char *content_type)
+static void make_headers(struct curl_client *client, const char *content_type)
 {
     struct slice given = buffer_slice(&client->settings->headers);
     for (const char *header; (header = http_settings_next_header(&given));)
@@ -105,12 +105,12 @@ static void start_library(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-struct http_client *http_client_new(const struct http_settings *settings, const char *url,
+struct curl_client *curl_client_new(const struct http_settings *settings, const char *url,
                                     const char *content_type, bool compresses)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_library);
-    struct http_client *client = memory_zeroed(sizeof *client);
+    struct curl_client *client = memory_zeroed(sizeof *client);
     client->settings = settings;
     client->multi = memory_checked(curl_multi_init());
     CURL *easy = client->easy = memory_checked(curl_easy_init());
@@ -140,7 +140,7 @@ struct http_client *http_client_new(const struct http_settings *settings, const 
     return client;
 }
 
-void http_client_free(struct http_client *client)
+void curl_client_free(struct curl_client *client)
 {
     curl_easy_cleanup(client->easy);
     curl_multi_cleanup(client->multi);
@@ -154,13 +154,13 @@ void http_client_free(struct http_client *client)
     free(client);
 }
 
-void http_client_cancel(struct http_client *client)
+void curl_client_cancel(struct curl_client *client)
 {
     client->is_cancelled = true;
     curl_multi_wakeup(client->multi);
 }
 
-static struct slice gzip_body(struct http_client *client, struct slice body)
+static struct slice gzip_body(struct curl_client *client, struct slice body)
 {
     z_stream *gzip = &client->gzip;
     deflateReset(gzip);
@@ -174,7 +174,7 @@ static struct slice gzip_body(struct http_client *client, struct slice body)
 
 /* The timeout starts anew while the request is going out, so that a slow link gets a batch through.
  * A reply that trickles in does not extend it. */
-static CURLcode transfer(struct http_client *client)
+static CURLcode transfer(struct curl_client *client)
 {
     curl_off_t sent = -1;
     int64_t deadline = NEVER;
@@ -197,7 +197,7 @@ static CURLcode transfer(struct http_client *client)
 
 /* A date is measured against the receiver's own clock where it tells that, since either may be
  * wrong. */
-static int64_t read_retry_after(struct http_client *client)
+static int64_t read_retry_after(struct curl_client *client)
 {
     struct slice text = buffer_slice(&client->retry_after);
     uint64_t seconds = 0;
@@ -211,7 +211,7 @@ static int64_t read_retry_after(struct http_client *client)
     return MAX(0, MIN(ahead, LONGEST_RETRY_AFTER / SECOND)) * SECOND;
 }
 
-static bool explain(struct http_client *client, CURLcode result, struct error *error)
+static bool explain(struct curl_client *client, CURLcode result, struct error *error)
 {
     const char *cause = client->complaint[0] ? client->complaint : curl_easy_strerror(result);
     long system_error = 0;
@@ -246,7 +246,7 @@ static bool explain(struct http_client *client, CURLcode result, struct error *e
     return false;
 }
 
-bool http_client_post(struct http_client *client, struct slice body, size_t longest_reply,
+bool curl_client_post(struct curl_client *client, struct slice body, size_t longest_reply,
                       struct http_answer *reply, struct error *error)
 {
     if (client->compresses)
