@@ -23,6 +23,7 @@ import backlog
 import clickhouse
 import databases
 import http_in
+import http_out
 import outage
 import samples
 import store
@@ -158,6 +159,11 @@ class Bench:
             return figures
         replace(self, only=[]).compare("http", tuple(works), measure)
 
+    def elasticsearch(self) -> None:
+        work = Workload(self.scaled(2_000_000))
+        self.compare("elasticsearch", WITH_RSYSLOG,
+                     lambda name: http_out.measure(self.rig, name, work))
+
     def cores(self) -> None:
         """One JSON sink works off a backlog, so that no sender takes a share of the cores."""
         allowed = sorted(os.sched_getaffinity(0))
@@ -216,7 +222,8 @@ OTHER_MEASURES: dict[str, Callable[[Bench], None]] = {
     measure.__name__: measure for measure in (Bench.udp, Bench.delay, Bench.long, Bench.scaling,
                                               Bench.http, Bench.sharing, Bench.cores, Bench.append,
                                               Bench.outage, Bench.sqlite, Bench.postgresql,
-                                              Bench.store, Bench.growth, Bench.imports)}
+                                              Bench.store, Bench.growth, Bench.imports,
+                                              Bench.elasticsearch)}
 
 
 def report(title: str, results: dict[str, Figures]) -> None:

@@ -59,7 +59,8 @@ def rsyslog_input(work: Workload, site: Site) -> str:
     }[work.transport]
 
 
-def rsyslog(work: Workload, site: Site, synced: bool = False) -> list[str]:
+def rsyslog(work: Workload, site: Site, synced: bool = False, output: str = "",
+            batch: int = 1024) -> list[str]:
     fields = {"timereported": "time", "hostname": "host", "programname": "app", "procid": "pid",
               "syslogfacility-text": "facility", "syslogseverity-text": "severity",
               "fromhost-ip": "peer", "$!all-json" if work.json_in else "msg": "message"}
@@ -75,7 +76,7 @@ def rsyslog(work: Workload, site: Site, synced: bool = False) -> list[str]:
         actions, text = masks.RSYSLOG, "masked"
     if work.json_in:
         actions = 'module(load="mmjsonparse")\naction(type="mmjsonparse" cookie="")\n'
-    for number, (one, other) in enumerate(FACILITY_PAIRS[:work.sinks]):
+    for number, (one, other) in enumerate([] if output else FACILITY_PAIRS[:work.sinks]):
         if work.sinks > 1:
             actions += f"if $syslogfacility == {one} or $syslogfacility == {other} then "
         target = ('dynaFile="byhost" dynaFileCacheSize="1000"' if work.per_host
@@ -85,7 +86,8 @@ def rsyslog(work: Workload, site: Site, synced: bool = False) -> list[str]:
                     f'template="{"json" if work.json_out else text}")\n')
     # It acknowledges what is in its queue, so only with none does that follow the file's sync.
     queue = 'queue.type="Direct"' if synced else (
-        'queue.type="FixedArray" queue.size="20000" queue.dequeueBatchSize="1024" '
+        f'queue.type="FixedArray" queue.size="{max(20000, 16 * batch)}" '
+        f'queue.dequeueBatchSize="{batch}" '
         'queue.workerThreads="2" queue.timeoutEnqueue="60000"')
     (site.home / "conf").write_text(f"""
 global(workDirectory="{site.home}" net.enableDNS="off" maxMessageSize="8k"
@@ -96,7 +98,7 @@ template(name="byhost" type="string" string="{site.out}/%hostname%.log")
 template(name="json" type="list" option.jsonf="on") {{ {columns} }}
 main_queue({queue})
 {rsyslog_input(work, site)}
-{actions}""")
+{actions}{output}""")
     command = program("RSYSLOGD", "rsyslogd")
     return command and [*command, "-n", "-f", f"{site.home}/conf", "-i", f"{site.home}/pid"]
 
