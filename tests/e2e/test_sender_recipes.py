@@ -135,6 +135,7 @@ def test_syslog_ng(site, other_port, scheme):
         site.start_https("rate = 20/s")
     else:
         site.start(scheme, "ca = ca.pem" * (scheme == "tls"))
+    recipe = recipe.replace("reliable(yes)", f'reliable(yes) dir("{site.folder}")')
     site.enter_context(syslog_ng(site.folder, f"""
         source s_src {{ network(ip("127.0.0.1") port({other_port})); }};\n{recipe}"""))
     wait_until(lambda: accepts(other_port))
