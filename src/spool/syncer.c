@@ -42,6 +42,21 @@ void syncer_free(struct syncer *syncer)
     free(syncer);
 }
 
+/* Unlocks meanwhile. A sender is told of a failed sync and sends again, but later bookmarks would
+ * just pass over the records. So the bytes, which can mostly still be read, get a second write. */
+static void write_again(struct spool *spool, const struct segment *segment)
+{
+    uint64_t from = segment->synced;
+    uint64_t size = segment->size;
+    monitor_unlock(&spool->monitor);
+    struct buffer bytes = {0};
+    if (files_read_at(segment->fd, &bytes, size - from, from) &&
+        files_write_at(segment->fd, buffer_slice(&bytes), from) && fdatasync(segment->fd) == 0)
+        (void)fsync(spool->folder_fd); /* the first failure has been reported */
+    buffer_free(&bytes);
+    monitor_lock(&spool->monitor);
+}
+
 /* Unlocks meanwhile, and `syncing` keeps the segment and its descriptor. Only the bytes that were
  * published before the sync began count as synced. */
 static void sync_segment(struct spool *spool, struct segment *segment)
@@ -69,6 +84,8 @@ static void sync_segment(struct spool *spool, struct segment *segment)
     struct spool_range *unsafe = &spool->syncer->unsafe;
     if (!synced)
         *unsafe = (struct spool_range){unsafe->end ? unsafe->first : segment->first, segment->end};
+    if (!synced && segment->has_bookmarks)
+        write_again(spool, segment);
     segment->syncing = false;
     segment->synced = size;
     if (segment->sealed)
@@ -99,8 +116,8 @@ static void sync_segments_due(struct spool *spool, int64_t time)
 /* Sinks get the records that came with bookmarks only now. Else a sink could make safe what a power
  * cut then takes from the spool, and the input, set back to an older bookmark, would send it again.
  *
- * A failed sync releases them too. They can still be read, and the sinks are then the quickest way
- * to safety. */
+ * A sync that fails twice releases them too. They can still be read, and the sinks are then the
+ * quickest way to safety. */
 static void sync_all_segments(struct spool *spool)
 {
     struct syncer *syncer = spool->syncer;
