@@ -109,9 +109,10 @@ static void check_http(struct input *input, const struct section *section,
         problems_add(problems, input->listen.place,
                      "a token guards only HTTP, and no address here has it; listen on http:// or "
                      "https://, or remove the token");
-    if (input->token && strpbrk(input->token, "\r\n"))
+    if (input->token &&
+        (strpbrk(input->token, "\r\n") || !slice_trim(slice_from_text(input->token)).length))
         problems_add(problems, section->place,
-                     "the token has several lines, which no request can bring; keep one");
+                     "the token is blank or has several lines; put it on one line");
 #ifndef HAVE_WEB
     if (has_http)
         problems_add(problems, input->listen.place,

@@ -19,6 +19,7 @@
 
 #define HEADERS_LIMIT (15 * SECOND) /* with a proxy's header and the TLS handshake */
 #define IDLE_LIMIT (5 * MINUTE)
+#define CROWDED_IDLE_LIMIT (2 * SECOND) /* while descriptors are scarce */
 #define UNREAD_LIMIT MINUTE
 
 /* Closing on unread bytes would reset the connection and destroy a refusal, and many clients read
@@ -92,7 +93,9 @@ static int64_t find_deadline(const struct http_connection *connection)
         return http_request_deadline(connection->request);
     if (!connection->is_idle)
         return connection->waits_since + HEADERS_LIMIT;
-    return connection->is_stopping ? 0 : connection->waits_since + IDLE_LIMIT;
+    if (connection->is_stopping)
+        return 0;
+    return connection->waits_since + (descriptors_are_scarce() ? CROWDED_IDLE_LIMIT : IDLE_LIMIT);
 }
 
 static int64_t find_relay_deadline(const struct http_connection *connection)
@@ -127,6 +130,7 @@ void http_connection_review(struct http_connection *connection)
     else if (!connection->unread_since)
         connection->unread_since = now;
     (wants_bytes(connection) ? reactor_resume : reactor_suspend)(connection->source.reader);
+    http_relay_pace(connection);
 
     int64_t deadline = find_deadline(connection);
     int64_t relay_deadline = find_relay_deadline(connection);

@@ -35,7 +35,14 @@ struct http_connection {
  * call it. */
 void http_connection_review(struct http_connection *connection);
 
-/* The rest are in http_relay.c. None may be called from a callback of a request. */
+/* The rest are in http_relay.c. This one takes no more replies while some are unread, so that a
+ * long one stays with its request, whose memory is counted. */
+void http_relay_pace(const struct http_connection *connection);
+
+/* How long an idle connection is to keep its link. */
+int64_t http_relay_patience(const struct http_connection *connection);
+
+/* None of those below may be called from a callback of a request. */
 
 /* Gives `plain`, after any `unrelayed`, to libmicrohttpd. What it cannot take yet is kept. */
 void http_relay_feed(struct http_connection *connection, struct slice plain);
@@ -45,6 +52,3 @@ void http_relay_settle(struct http_connection *connection);
 
 /* Ends the link, and any request. */
 void http_relay_close(struct http_connection *connection);
-
-/* How long an idle connection is to keep its link. */
-int64_t http_relay_patience(const struct http_connection *connection);

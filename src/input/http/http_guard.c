@@ -18,7 +18,8 @@ static bool is_token(struct slice offered, const char *token)
 {
     uint8_t digests[2][SHA256_DIGEST_LENGTH];
     SHA256((const uint8_t *)offered.data, offered.length, digests[0]);
-    SHA256((const uint8_t *)token, strlen(token), digests[1]);
+    struct slice wanted = slice_trim(slice_from_text(token));
+    SHA256((const uint8_t *)wanted.data, wanted.length, digests[1]);
     return CRYPTO_memcmp(digests[0], digests[1], sizeof digests[0]) == 0;
 }
 

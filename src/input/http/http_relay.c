@@ -132,6 +132,12 @@ void http_relay_feed(struct http_connection *connection, struct slice plain)
     http_server_run(relay->server);
 }
 
+void http_relay_pace(const struct http_connection *connection)
+{
+    if (connection->relay)
+        (connection->unread_since ? reactor_suspend : reactor_resume)(connection->relay->reader);
+}
+
 void http_relay_settle(struct http_connection *connection)
 {
     if (!connection->relay)

@@ -19,6 +19,9 @@
 /* Fresh memory costs more than the copy into it, so a busy connection keeps buffers up to this. */
 #define LARGEST_KEPT (8 * MIB)
 
+/* What the bytes of a stream that are in hand at one time may expand to. */
+#define LARGEST_STREAM_PART (64 * MIB)
+
 #define KNOWN_PATHS                                                                                \
     "send records by POST to /v1/logs (OTLP), /loki/api/v1/push (Loki), /_bulk (Elasticsearch), "  \
     "/upload (systemd's journal) or / (lines or JSON)"
@@ -146,9 +149,9 @@ static bool on_begin(void *owner, const struct http_start *start, void **kept)
     push->media_type = read_media_type(request);
     push->origin = *request->sender.origin;
     push->max_record = input->max_record;
-    push->max_request = input->max_request;
     if (strcmp(start->method, "POST") == 0 || strcmp(start->method, "PUT") == 0)
         request->protocol = push_protocol_find(push->path);
+    push->max_request = http_request_streams(request) ? LARGEST_STREAM_PART : input->max_request;
     check_headers(request);
     bool stays_open = request->stage == REQUEST_RECEIVING || send_reply(request);
     announce(request);

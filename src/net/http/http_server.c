@@ -86,9 +86,9 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
         client->connection = connection;
         client->fd =
             MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-        if (client->owner) {
-            MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
-        } else {
+        if (!client->owner) {
+            MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT,
+                                      (unsigned)STALL_SECONDS);
             client->deadline = reactor_on_timer(server->reactor, on_deadline, client);
             reactor_set_timer(client->deadline, REQUEST_TIMEOUT);
         }
@@ -163,8 +163,7 @@ static bool start_daemon(struct http_server *server, struct error *error)
             (has_tls ? MHD_USE_TLS : 0U),
         0, NULL, NULL, on_request, server, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
         MHD_OPTION_NOTIFY_COMPLETED, on_request_end, server, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-        CLIENT_MEMORY, MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)STALL_SECONDS, MHD_OPTION_ARRAY,
+        CLIENT_MEMORY, MHD_OPTION_CONNECTION_LIMIT, (unsigned)INT_MAX, MHD_OPTION_ARRAY,
         has_tls ? tls : &tls[COUNT_OF(tls) - 1], MHD_OPTION_END);
     if (!server->daemon)
         return error_set(error, "libmicrohttpd could not start; check %sthe limit on open files",
