@@ -4,7 +4,9 @@
 
 #include "base/memory.h"
 
-#define STEP (192 * KIB)
+/* A usual request goes in one step, and so tends to wait for one sync. */
+#define STEP MIB
+#define LONGEST_RUN (192 * KIB)
 
 static _Atomic size_t promised_to_all;
 
@@ -38,11 +40,12 @@ uint32_t http_storer_step(struct http_storer *storer, struct source *source, str
     size_t size_before = unmoved->body.rest.length;
     uint32_t count = 0;
     while (count < most && size_before - unmoved->body.rest.length < STEP &&
-           batch_has_frame(unmoved)) {
+           !intake_is_held(source->intake) && batch_has_frame(unmoved)) {
         origin.payload = unmoved->origin.payload;
         origin.labels = unmoved->origin.labels;
         struct frame_output output = intake_begin(source->intake, source->input, origin);
-        batch_move_frames(unmoved, output.batch, (uint32_t)MIN(most - count, UINT32_MAX), STEP);
+        batch_move_frames(unmoved, output.batch, (uint32_t)MIN(most - count, UINT32_MAX),
+                          LONGEST_RUN);
         /* Any run may end a batch, and each batch has a sync that can fail. */
         storer->syncs++;
         intake_await_sync(source, 0);
