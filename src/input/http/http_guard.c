@@ -1,6 +1,7 @@
 #include "input/http/http_guard.h"
 
 #include "base/buffer.h"
+#include "base/instance.h"
 #include "library/openssl.h"
 #include "net/http/http_server.h"
 
@@ -51,6 +52,11 @@ static bool brings_token(struct slice authorization, const char *token)
 unsigned http_guard_check(struct MHD_Connection *connection, const struct input *input,
                           struct error *error)
 {
+    if (slice_is_keyword(http_header(connection, INSTANCE_HEADER), instance_name())) {
+        error_set(error, "it comes from a sink of this very server, so each record would go round "
+                         "for ever; point that sink at another server");
+        return MHD_HTTP_LOOP_DETECTED;
+    }
     if (comes_from_page(connection)) {
         error_set(error, "web pages may not send records; send from a program, without the headers "
                          "Origin and Sec-Fetch-Site");
