@@ -30,6 +30,7 @@ struct curl_client {
     struct buffer compressed;
 
     /* These are about the latest reply. */
+    bool has_begun; /* until then libcurl may still give the status of the one before */
     struct buffer body;
     size_t longest_body;
     struct buffer retry_after;
@@ -57,6 +58,7 @@ static size_t take_header(const char *bytes, size_t size, size_t count, void *ar
 {
     struct curl_client *client = argument;
     struct slice line = {bytes, size * count};
+    client->has_begun = true;
     keep_header(line, "retry-after:", &client->retry_after);
     keep_header(line, "date:", &client->date);
     return line.length;
@@ -252,6 +254,7 @@ bool curl_client_post(struct curl_client *client, struct slice body, size_t long
     if (client->compresses)
         body = gzip_body(client, body);
     client->body.length = client->retry_after.length = client->date.length = 0;
+    client->has_begun = false;
     client->longest_body = longest_reply;
     client->complaint[0] = '\0';
     curl_easy_setopt(client->easy, CURLOPT_POSTFIELDS, body.length ? body.data : "");
@@ -260,7 +263,8 @@ bool curl_client_post(struct curl_client *client, struct slice body, size_t long
     CURLcode result = transfer(client);
     *reply = (struct http_answer){.body = buffer_slice(&client->body),
                                   .retry_after = read_retry_after(client)};
-    curl_easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &reply->status);
+    if (client->has_begun)
+        curl_easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &reply->status);
     /* A status stands though the rest broke off, as when a receiver refuses a request early. */
     bool is_answered = reply->status >= 200 || explain(client, result, error);
     curl_multi_remove_handle(client->multi, client->easy);
