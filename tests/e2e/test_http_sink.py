@@ -42,6 +42,8 @@ def refused(server):
 @pytest.mark.parametrize("format, content_type, read", [
     ('{{"text":"{message:json}"}}', "application/json", lambda body: json.loads(body)["text"]),
     ('{{ "text":"{message}"}}', "application/json", lambda body: json.loads(body)["text"]),
+    ('{{"all":{fields},"text":"{message}"}}', "application/json",
+     lambda body: json.loads(body)["all"] == {} and json.loads(body)["text"]),
     ("[{app}] {message}", "text/plain; charset=utf-8",
      lambda body: body.removeprefix("[-] ").replace("\\x1b", "\x1b")),
 ])
@@ -187,13 +189,13 @@ def test_wrong_settings_lose_nothing_and_show_no_secret(server, peer, protocol, 
     server.send_lines(*(sent := numbered(20)))
     server.wait_to_say(f'sink "out" is stuck.*{fix}')
     assert pick(status(server), "delivered", "set_aside", "backlog") == (0, 0, 20)
-    shown = json.dumps(server.status()) + server.stderr.read_text() + "".join(
+    shown = json.dumps(server.status())
+    server.stop()  # also so that no later record can be accepted out of turn
+    shown += server.stderr.read_text() + "".join(
         path.read_text("latin-1") for path in (server.folder / "state").rglob("*")
-        if path.is_file() and path.suffix != ".new")
+        if path.is_file())
     assert not any(secret in shown for secret in ["hunter22", "0pen-sesame", "t0p-secret"])
 
-    # Stopped first, so that no later record can be accepted out of turn.
-    server.stop()
     far.answer = far.judge = lambda _: None
     server.start()
     assert wait_for(20, far.messages) == sent

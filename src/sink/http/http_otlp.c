@@ -157,7 +157,7 @@ static void append_fields(const struct record *record, struct buffer *out)
             trace = field.value;
         else if (is_id(field, SLICE("span_id"), SPAN_ID_LENGTH))
             span = field.value;
-        else
+        else if (i < record_fields_beside_message(record))
             append_attribute(field, out);
     }
     if (record->facility != FACILITY_USER)
