@@ -171,6 +171,7 @@ class Rig:
         with tempfile.TemporaryDirectory(dir=self.folder) as home:
             site = Site(free_port(), Path(home), Path(home, "out"), self.certificate)
             site.out.mkdir()
+            (site.home / "in").mkdir()
             self.payload(work)
             if not (command := setup(work, site)):
                 raise NotInstalled("it is not installed")
@@ -183,8 +184,20 @@ class Rig:
                 server.process.kill()
                 server.process.wait()
 
+    def move_in(self, server: Running, work: Workload) -> float:
+        """Has a whole file appear where the server follows files."""
+        lines = self.sample(work).read_bytes().splitlines(keepends=True)
+        rounds, rest = divmod(work.records, len(lines))
+        draft = cached(server.site.home / "draft", [b"".join(lines)] * rounds + lines[:rest])
+        os.sync()
+        start = time.time()
+        draft.rename(server.site.home / "in/app.log")
+        return start
+
     def flood(self, server: Running, work: Workload) -> float:
         """Returns when all is sent, and gives the time of the first byte."""
+        if work.transport == "file":
+            return self.move_in(server, work)
         command = [BUILD / "bench/flood", work.transport, server.site.port, self.payload(work),
                    work.records, work.connections, work.amount]
         with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as sender:

@@ -31,7 +31,7 @@ def program(name: str, default: str) -> list[str]:
 
 
 def logpond(work: Workload, site: Site, server_lines: str = "", sinks: str = "") -> list[str]:
-    scheme = "tcp" if work.transport == "relp" else work.transport
+    scheme = "tcp" if work.transport in ("relp", "file") else work.transport
     for number, pair in enumerate([] if sinks else FACILITY_PAIRS[:work.sinks]):
         name = "{host}" if work.per_host else number
         sinks += (f"[sink out{number}]\ntype = file\npath = {site.out}/{name}.log\n"
@@ -42,6 +42,7 @@ def logpond(work: Workload, site: Site, server_lines: str = "", sinks: str = "")
     (site.home / "conf").write_text(
         f"[server]\nstate-dir = {site.home}/state\n{server_lines}\n"
         f"[input main]\nlisten = {scheme}://127.0.0.1:{site.port}\n"
+        + (f"files = {site.home}/in/*.log\n" if work.transport == "file" else "")
         + (f"cert = {site.certificate}\n" if scheme == "tls" else "") + sinks)
     return [*program("LOGPOND", str(BUILD / "logpond")), "serve", "-c", f"{site.home}/conf"]
 
@@ -53,6 +54,11 @@ def rsyslog_input(work: Workload, site: Site) -> str:
                f'input(type="imptcp" {where} socketBacklog="4096")',
         "tls": f'module(load="imtcp" streamDriver.name="ossl" streamDriver.mode="1" '
                f'streamDriver.authMode="anon")\ninput(type="imtcp" {where})',
+        # The port only shows that it has started.
+        "file": f'module(load="imptcp")\ninput(type="imptcp" {where})\n'
+                f'module(load="imfile" mode="inotify")\n'
+                f'input(type="imfile" file="{site.home}/in/*.log" tag="file" needParse="on" '
+                f'maxSubmitAtOnce="1024" maxLinesAtOnce="0" persistStateInterval="0")',
         "relp": f'module(load="imrelp")\ninput(type="imrelp" {where})',
         "udp": f'module(load="imudp" batchSize="128")\n'
                f'input(type="imudp" {where} rcvbufSize="16m")',

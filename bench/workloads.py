@@ -47,6 +47,7 @@ WORKLOADS = {
     "rules": Workload(2_000_000, lines=rules.mixed_lines, rules=True, servers=BY_RULES),
     "rules-json": Workload(2_000_000, lines=rules.mixed_lines, rules=True, json_out=True,
                            servers=BY_RULES),
+    "file": Workload(4_000_000, transport="file", servers=WITH_RSYSLOG),
     "ten-sinks": Workload(2_000_000, sinks=10, servers=WITH_RSYSLOG),
 }
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -186,7 +187,8 @@ static char *user_name(uid_t id)
     return found ? memory_strdup(found->pw_name) : memory_printf("%u", id);
 }
 
-static void explain_refusal(struct error *error, const char *path)
+/* Gives what is in the way, or zeros. */
+static struct stat explain_refusal(struct error *error, const char *path)
 {
     char *obstacle = memory_strdup(path);
     struct stat status = {0};
@@ -204,6 +206,7 @@ static void explain_refusal(struct error *error, const char *path)
     free(owner);
     free(self);
     free(obstacle);
+    return status;
 }
 
 static bool explain_sandbox(struct error *error, const char *path, bool is_folder)
@@ -246,4 +249,49 @@ bool files_explain(struct error *error, const char *action, const char *path)
     default:
         return false;
     }
+}
+
+const char *files_hidden_by(const char *path)
+{
+    static const char *const hidden[][2] = {{"/home", "ProtectHome"},
+                                            {"/root", "ProtectHome"},
+                                            {"/run/user", "ProtectHome"},
+                                            {"/tmp", "PrivateTmp"},
+                                            {"/var/tmp", "PrivateTmp"}};
+    for (size_t i = 0; getenv("INVOCATION_ID") && i < COUNT_OF(hidden); i++) {
+        size_t length = strlen(hidden[i][0]);
+        if (strncmp(path, hidden[i][0], length) == 0 && (!path[length] || path[length] == '/'))
+            return hidden[i][1];
+    }
+    return NULL;
+}
+
+static void explain_group(struct error *error, struct stat obstacle)
+{
+    struct group entry;
+    struct group *found = NULL;
+    char strings[4096];
+    getgrgid_r(obstacle.st_gid, &entry, strings, sizeof strings, &found);
+    if (found && obstacle.st_gid != 0 && obstacle.st_mode & S_IRGRP)
+        error_add_fix(error, "its group may read it, so add that user to %s, and restart logpond",
+                      found->gr_name);
+    else
+        error_add_fix(error, "one way is to give it to the group adm, and let the group read it");
+}
+
+bool files_explain_reading(struct error *error, const char *path)
+{
+    error_from_errno(error, "cannot read %s", path);
+    bool is_refusal = error->code == EACCES || error->code == EPERM;
+    if (is_refusal)
+        explain_group(error, explain_refusal(error, path));
+    const char *setting = files_hidden_by(path);
+    if (setting && (is_refusal || error->code == ENOENT))
+        error_add_fix(
+            error,
+            "if the systemd unit hides it, put \"[Service]\" and \"%s=%s\" in the drop-in "
+            "/etc/systemd/system/logpond.service.d/paths.conf, and run `systemctl "
+            "daemon-reload` and `systemctl restart logpond`",
+            setting, strcmp(setting, "PrivateTmp") == 0 ? "no" : "read-only");
+    return false;
 }

@@ -48,3 +48,9 @@ void files_set_aside(const char *path, const char *consequence);
  * file that is in the way with its owner and mode, and under systemd, the drop-in that allows it.
  * Returns false. */
 bool files_explain(struct error *error, const char *action, const char *path);
+
+/* The same for a file or folder that cannot be read. */
+bool files_explain_reading(struct error *error, const char *path);
+
+/* The setting of the systemd unit that may hide a path from this process, or NULL. */
+const char *files_hidden_by(const char *path);

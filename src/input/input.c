@@ -13,11 +13,22 @@ const struct setting input_settings[] = {
     {.key = "listen",
      .type = &setting_endpoints,
      .offset = offsetof(struct input, listen),
-     .example = "tcp://127.0.0.1:10000",
      .schemes = SCHEME_BIT(SCHEME_TCP) | SCHEME_BIT(SCHEME_UDP) | SCHEME_BIT(SCHEME_TLS) |
                 SCHEME_BIT(SCHEME_UNIX) | SCHEME_BIT(SCHEME_RELP) | SCHEME_BIT(SCHEME_RELP_TLS) |
                 SCHEME_BIT(SCHEME_HTTP) | SCHEME_BIT(SCHEME_HTTPS),
      .doc = "Addresses to listen on, parted by spaces. Port 0 picks a free port."},
+    {.key = "files",
+     .type = &setting_file_patterns,
+     .offset = offsetof(struct input, files),
+     .repeats = true,
+     .doc = "Files to follow, as patterns parted by spaces. ** stands for any folders. An input "
+            "needs this or listen."},
+    {.key = "start",
+     .type = &setting_choice,
+     .offset = offsetof(struct input, start),
+     .initial = "beginning",
+     .choices = (const char *const[]){"beginning", "end", NULL},
+     .doc = "Where to start in the files that are there when a pattern is first used."},
     {.key = "allow",
      .type = &setting_networks,
      .offset = offsetof(struct input, allow),
@@ -146,6 +157,12 @@ void input_read(struct input *input, const struct section *section, const char *
 {
     input->name = memory_strdup(section->name);
     input->senders = senders;
+    if (!section_find(section, "listen") && !section_find(section, "files"))
+        problems_add(problems, section->place,
+                     "[input %s] has no \"listen\"; add a line like: listen = "
+                     "tcp://127.0.0.1:10000, or files = /var/log/shop/*.log",
+                     section->name);
+    input->listen.place = section->place;
     if (!settings_read(section, base, &(struct setting_group){input_settings, input}, 1, problems))
         return;
     check_http(input, section, problems);

@@ -1,15 +1,21 @@
-/* An [input] section: where to listen, and how to take what arrives there. */
+/* An [input] section: where to listen or which files to follow, and how to take what arrives there.
+ */
 #pragma once
 
+#include "input/file/file_pattern.h"
 #include "input/rate/rate_limiter.h"
 #include "input/sender.h"
 #include "input/stream/protocol.h"
 #include "net/tls.h"
 #include "record/origin.h"
 
+enum { START_AT_BEGINNING, START_AT_END };
+
 struct input {
     char *name;
     struct endpoint_list listen;
+    struct file_patterns files;
+    unsigned start;
     struct network_list allow; /* empty for all */
     struct network_list proxy_from;
     unsigned protocol; /* an enum protocol */

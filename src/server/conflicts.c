@@ -216,8 +216,36 @@ static void find_shared_token(const struct configuration *configuration, const s
     free(path);
 }
 
+struct own_output conflicts_own_output(const struct configuration *configuration)
+{
+    struct own_output own = {0};
+    if (configuration->server.state_dir)
+        own_output_add_path(&own, configuration->server.state_dir);
+    for (size_t i = 0; i < configuration->sink_count; i++)
+        own_output_add_sink(&own, &configuration->sinks[i].claims);
+    return own;
+}
+
+static void find_followed_output(const struct configuration *configuration,
+                                 struct problems *problems)
+{
+    struct own_output own = conflicts_own_output(configuration);
+    for (size_t i = 0; i < configuration->input_count; i++) {
+        const struct file_patterns *files = &configuration->inputs[i].files;
+        FOR_EACH_TEXT (pattern, &files->texts) {
+            if (own_output_meets(&own, pattern))
+                problems_add(problems, files->place,
+                             "files: %s matches logpond's own output, so each record would go "
+                             "round for ever; narrow the pattern, or move the sink or state-dir",
+                             pattern);
+        }
+    }
+    buffer_free(&own.patterns);
+}
+
 void conflicts_find(const struct configuration *configuration, struct problems *problems)
 {
+    find_followed_output(configuration, problems);
     for (size_t i = 0; i < configuration->input_count; i++)
         find_shared_token(configuration, &configuration->inputs[i], problems);
     for (size_t i = 0; i < configuration->input_count; i++)

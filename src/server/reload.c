@@ -5,6 +5,7 @@
 #include "base/diag.h"
 #include "base/memory.h"
 #include "input/stream/carry_over.h"
+#include "server/conflicts.h"
 #include "server/server_parts.h"
 #include "server/service_manager.h"
 
@@ -30,6 +31,10 @@ bool reload_apply(struct server *server, const struct configuration *configurati
     delivery_adopt(&server->delivery);
     website_settle(server, true);
     listeners_adopt(&server->listeners);
+    file_follower_configure(server->follower,
+                            file_plan_new(configuration->inputs, configuration->input_count,
+                                          conflicts_own_output(configuration)),
+                            configuration->masks);
     return true;
 }
 

@@ -47,6 +47,7 @@ static void on_stop_signal(void *context)
     server->stopping = true;
     service_manager_notify("STOPPING=1");
     stop_answering(server);
+    file_follower_stop(server->follower);
     spool_lift_limit(server->spool);
     listeners_stop_accepting(&server->listeners, hands_over(server));
     reactor_pool_drain(server->pool, hands_over(server));
@@ -121,6 +122,7 @@ static bool open_parts(struct server *server, struct error *error)
     handle_signals(server);
     if (!open_state(server, error))
         return false;
+    server->follower = file_follower_new(server->spool);
     server->pool = reactor_pool_new(server->reactor, server->spool,
                                     configuration_reactors(server->configuration),
                                     configuration_plain_reactors(server->configuration), error);
@@ -167,6 +169,7 @@ static void hand_over(struct server *server)
 static void close_parts(struct server *server)
 {
     stop_answering(server);
+    bool follower_ended = file_follower_free(server->follower);
     if (server->pool) {
         reactor_pool_join(server->pool);
         if (server->stopping && hands_over(server))
@@ -177,8 +180,8 @@ static void close_parts(struct server *server)
     bool sinks_ended = delivery_stop(&server->delivery);
     tails_close(&server->tails);
     loss_report();
-    if (!sinks_ended) {
-        /* To that sink this is a crash, which it is built to recover from. */
+    if (!sinks_ended || !follower_ended) {
+        /* To that thread this is a crash, which it is built to recover from. */
         spool_shut_down(server->spool);
         _exit(EXIT_SUCCESS);
     }

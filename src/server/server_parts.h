@@ -4,6 +4,7 @@
 
 #include "control/control_socket.h"
 #include "control/tails.h"
+#include "input/file/file_follower.h"
 #include "input/listeners.h"
 #include "input/reactor_pool.h"
 #include "server/delivery.h"
@@ -21,6 +22,7 @@ struct server {
     struct delivery delivery;
     struct reactor_pool *_Atomic pool; /* the spool's threads read it */
     struct listeners listeners;
+    struct file_follower *follower;
     struct control_socket *control;
     struct tails tails;
     struct web *web;

@@ -21,6 +21,16 @@ static void survey_intake(const struct intake *intake, struct status *status)
         error_set(&status->holdup, "%s", holdup);
 }
 
+static void survey_follower(const struct file_follower *follower, struct status *status)
+{
+    activity_merge(&status->activity, file_follower_activity(follower));
+    uint64_t held = 0;
+    const char *holdup = file_follower_holdup(follower, &held);
+    status->held += held;
+    if (holdup)
+        error_set(&status->holdup, "%s", holdup);
+}
+
 static void survey_inputs(const struct server *server, struct status *status)
 {
     const struct traffic_table *table = &status->activity.inputs;
@@ -43,7 +53,12 @@ static void survey_inputs(const struct server *server, struct status *status)
         }
         buffer_text(&urls);
         size_t place = input ? (size_t)(input - configuration->inputs) : removed++;
-        status->inputs[place] = (struct input_status){traffic->name, urls.data, traffic};
+        status->inputs[place] =
+            (struct input_status){.name = traffic->name, .listen = urls.data, .traffic = traffic};
+        if (input && input->files.texts.length) {
+            status->inputs[place].patterns = &input->files.texts;
+            status->inputs[place].progress = file_follower_progress(server->follower, input->name);
+        }
         status->received += traffic->records;
     }
     status->input_count = removed;
@@ -92,9 +107,12 @@ void survey_take(struct server *server, struct status *status)
     struct intake *intake;
     for (size_t i = 0; (intake = reactor_pool_intake(server->pool, i)); i++)
         survey_intake(intake, status);
+    file_follower_pause(server->follower);
+    survey_follower(server->follower, status);
     status->spool = spool_usage(server->spool);
     for (size_t i = 0; i < server->delivery.count; i++)
         survey_sink(server, server->delivery.outlets[i].cursor, status);
+    file_follower_resume(server->follower);
     reactor_pool_resume(server->pool);
 
     for (struct cursor *cursor = NULL; (cursor = cursor_next(server->spool, cursor));) {

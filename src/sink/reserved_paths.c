@@ -48,6 +48,11 @@ static char *resolve(const char *path, unsigned links)
     return resolved;
 }
 
+char *reserved_paths_resolve(const char *path)
+{
+    return resolve(path, 0);
+}
+
 static bool leads_to(const char *path, const struct stat *file)
 {
     struct stat status;

@@ -19,5 +19,8 @@ bool reserved_paths_include(const char *path);
 /* Whether one of them, as it is written, has that CRC-32C. */
 bool reserved_paths_include_checksum(uint32_t checksum);
 
+/* As realpath, but also for a path whose end is still to be made. For the caller to free. */
+char *reserved_paths_resolve(const char *path);
+
 /* Whether two absolute paths lead to one file or folder, or will once it is made. */
 bool reserved_paths_are_same(const char *a, const char *b);

@@ -5,6 +5,7 @@
 #include "base/notice.h"
 #include "config/certificates.h"
 #include "input/activity.h"
+#include "input/file/file_follower.h"
 #include "record/mask/mask.h"
 #include "sink/runner/sink_health.h"
 #include "sink/runner/tally.h"
@@ -13,6 +14,8 @@ struct input_status {
     const char *name;
     char *listen; /* its URLs, separated by spaces; empty once it has left the configuration */
     const struct traffic *traffic;
+    const struct buffer *patterns; /* of its files, each with a NUL; or NULL */
+    struct file_progress progress;
 };
 
 struct rule_status {

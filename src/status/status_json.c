@@ -38,6 +38,14 @@ static void write_input(const struct input_status *input, struct buffer *out)
     for (struct slice url; (url = slice_next_item(&urls)).length;)
         json_string(out, NULL, url);
     json_close(out, ']');
+    if (input->patterns) {
+        json_open(out, "patterns", '[');
+        FOR_EACH_TEXT (pattern, input->patterns)
+            json_string(out, NULL, slice_from_text(pattern));
+        json_close(out, ']');
+        json_number(out, "files", input->progress.files);
+        json_number(out, "bytes_behind", input->progress.behind);
+    }
     json_close(out, '}');
 }
 

@@ -98,7 +98,11 @@ static void write_inputs(const struct status *status, int width, struct buffer *
     for (const struct input_status *input = status->inputs;
          input < status->inputs + status->input_count; input++) {
         write_traffic(status, input->traffic, width, out);
-        buffer_printf(out, "  %s", *input->listen ? input->listen : "(removed)");
+        buffer_printf(out, "  %s", *input->listen || input->patterns ? input->listen : "(removed)");
+        if (input->patterns)
+            buffer_printf(out, "%s%" PRIu64 " file%s, %s behind", *input->listen ? "; " : "",
+                          input->progress.files, spelling_plural(input->progress.files),
+                          in_bytes(input->progress.behind).text);
     }
     buffer_append_byte(out, '\n');
 }

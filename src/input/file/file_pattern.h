@@ -1,0 +1,26 @@
+/* The patterns of an input's `files`: paths with a shell's wildcards, and ** for any folders. */
+#pragma once
+
+#include "base/buffer.h"
+#include "config/setting.h"
+
+/* A buffer in which each text ends with a NUL. */
+#define FOR_EACH_TEXT(text, list)                                                                  \
+    for (const char *(text) = (list)->data; (text) && (text) < (list)->data + (list)->length;      \
+         (text) += strlen(text) + 1)
+
+struct file_patterns {
+    struct buffer texts; /* absolute, each with a NUL */
+    struct ini_place place;
+};
+
+extern const struct setting_type setting_file_patterns;
+
+bool file_pattern_matches(const char *pattern, const char *path);
+
+/* Appends a pattern that matches only this path. */
+void file_pattern_append_literal(struct buffer *out, struct slice path);
+
+/* The names of a pattern before the first with a wildcard, as a path for the caller to free.
+ * `rest` is set to the others, and is empty or starts with a slash. */
+char *file_pattern_root(const char *pattern, const char **rest);

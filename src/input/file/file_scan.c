@@ -1,0 +1,444 @@
+#include "input/file/file_scan.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/diag.h"
+#include "base/files.h"
+#include "input/file/rotated_file.h"
+#include "sink/file/owner_mark.h"
+#include "sink/reserved_paths.h"
+
+/* A shorter text may well start another file by chance. */
+enum { TELLING_LENGTH = 128 };
+
+/* How much later than the last write that was seen a copy without that write can have ended. */
+#define COPY_SLACK_NANOSECONDS (2 * SECOND * 1000)
+
+struct series {
+    struct name_entry entry;
+    const struct followed_file *member; /* one that was known before this scan, or NULL */
+    int64_t modified;                   /* the latest among those */
+    bool is_moving;
+};
+
+struct scan {
+    struct file_tracker *tracker;
+    const struct file_plan *plan;
+    struct file_listing *listing;
+    struct own_output own;
+    struct file_facts own_streams[2];
+    struct name_table series;
+    struct followed_file **lost;
+    size_t lost_count;
+    bool is_settled;
+};
+
+static struct series *series_of(struct scan *scan, const char *path)
+{
+    struct name_entry *entry = name_table_find(&scan->series, slice_from_text(path));
+    if (entry)
+        return CONTAINER_OF(entry, struct series, entry);
+    struct series *series = file_listing_keep(scan->listing, memory_zeroed(sizeof *series));
+    series->entry.name = slice_from_text(file_listing_keep(scan->listing, memory_strdup(path)));
+    name_table_add(&scan->series, &series->entry);
+    return series;
+}
+
+/* A listing that was made during a rotation may lack a file, so nothing new is concluded from it.
+ */
+static void put_off(struct scan *scan, const char *series)
+{
+    series_of(scan, series)->is_moving = true;
+    scan->is_settled = false;
+}
+
+static bool is_own(struct scan *scan, const struct sighting *sighting)
+{
+    bool found = own_output_includes(&scan->own, sighting->path);
+    for (size_t i = 0; i < COUNT_OF(scan->own_streams); i++)
+        found |= scan->own_streams[i].inode == sighting->facts.inode &&
+                 scan->own_streams[i].device == sighting->facts.device;
+    struct owner_mark mark;
+    if (!found && (!sighting->file || sighting->facts.changed != sighting->file->facts.changed))
+        found = (sighting->facts.links > 1 && reserved_paths_include(sighting->path)) ||
+                (owner_mark_read(-1, sighting->path, &mark) &&
+                 reserved_paths_include_checksum(mark.path));
+    if (found && sighting->is_match)
+        file_listing_complain(scan->listing, sighting->name,
+                              "logpond writes it, so each record would go round for ever; narrow "
+                              "the pattern, or move the sink");
+    return found;
+}
+
+static void note_failure(struct scan *scan, const struct sighting *sighting, const char *series)
+{
+    if (errno == ESTALE)
+        put_off(scan, series);
+    else if (sighting->input)
+        file_listing_complain(scan->listing, sighting->path, NULL);
+}
+
+/* Whether its inode still holds its text. One that cannot be read is given the benefit. */
+static bool holds_text(struct followed_file *file, const struct file_facts *facts)
+{
+    if (file->is_packed)
+        return facts->size == file->facts.size;
+    bool holds = facts->size >= file->position.offset &&
+                 (!followed_file_open(file) || fingerprint_fits(&file->print, file->content) ||
+                  file->content->failure);
+    if (!holds)
+        followed_file_note_truncated(file);
+    return holds;
+}
+
+static void attach(struct scan *scan, struct followed_file *file, struct sighting *sighting)
+{
+    sighting->file = sighting->first->file = file;
+    file->lost_at = 0;
+    file->is_misplaced = false;
+    file->failure = file->failure == ESTALE ? 0 : file->failure;
+    file->is_gone = false;
+    /* A file that has moved to a live name of its own starts another series. */
+    bool is_live = strcmp(sighting->path, sighting->series) == 0;
+    if (sighting->is_match && is_live) {
+        followed_file_set(file, &file->series, sighting->series);
+        followed_file_set(file, &file->name, sighting->name);
+        file->is_rotated = false;
+    } else if (sighting->input && !file_plan_find(scan->plan, file->name)) {
+        followed_file_set(file, &file->name, sighting->name);
+    }
+    file->input =
+        sighting->is_match && is_live ? sighting->input : file_plan_find(scan->plan, file->name);
+    if (is_own(scan, sighting))
+        file->input = NULL;
+    if (file->facts.changed != sighting->facts.changed || file->size != sighting->facts.size ||
+        file->failure ||
+        (file->due == NEVER && file->position.offset < file->size && !file->is_binary &&
+         !file->is_packed))
+        followed_file_wake(file);
+    file->facts = sighting->facts;
+    file->size = sighting->facts.size;
+    file_watch_add_file(&scan->tracker->watch, sighting->folder, file);
+    errno = file->failure;
+    if (file->input && file->failure)
+        note_failure(scan, sighting, file->series);
+    if (file->input && file->is_binary)
+        file_listing_complain(scan->listing, file->path,
+                              "it is not text in UTF-8 or a like encoding; narrow the pattern");
+}
+
+static void find_by_inode(struct scan *scan, struct followed_file *file)
+{
+    struct sighting *sighting = file_listing_find_path(scan->listing, slice_from_text(file->path));
+    struct sighting *first = file_listing_find_inode(scan->listing, &file->facts);
+    if (!sighting || sighting->first != first)
+        sighting = first;
+    if (sighting && !first->file && sighting->facts.born == file->facts.born) {
+        if (followed_file_set(file, &file->path, sighting->path)) {
+            file->is_rotated = true;
+            put_off(scan, file->series);
+        }
+        if ((sighting->facts.changed == file->facts.changed &&
+             sighting->facts.size == file->size) ||
+            holds_text(file, &sighting->facts)) {
+            attach(scan, file, sighting);
+            return;
+        }
+    }
+    file->input = file_plan_find(scan->plan, file->name);
+    if (!file->lost_at) {
+        file->lost_at = clock_steady();
+        put_off(scan, file->series);
+    }
+    file->is_misplaced = false;
+    if (file->content)
+        followed_file_wake(file);
+    scan->lost[scan->lost_count++] = file;
+}
+
+/* A compressor deletes the original once it is done. */
+static bool is_being_packed(const struct scan *scan, const struct sighting *sighting)
+{
+    struct slice unpacked = rotated_file_unpacked(sighting->path);
+    return sighting->path[unpacked.length] && file_listing_find_path(scan->listing, unpacked);
+}
+
+static bool has_same_inode(const struct followed_file *file, const struct sighting *sighting)
+{
+    return file->facts.inode == sighting->facts.inode && file->facts.born == sighting->facts.born;
+}
+
+static bool may_hold(const struct followed_file *file, const struct sighting *sighting)
+{
+    if (has_same_inode(file, sighting))
+        return true;
+    if (!file->print.length || !rotated_file_is_akin(file->series, sighting->path))
+        return false;
+    if (file->is_packed)
+        return sighting->facts.size == file->facts.size;
+    bool has_same_name = strcmp(basename(file->series), basename(sighting->path)) == 0;
+    if (!has_same_name && sighting->is_match && strcmp(sighting->path, sighting->series) == 0 &&
+        !file->is_gone)
+        return false;
+    if (sighting->facts.modified == file->facts.modified && file->facts.inode)
+        return true;
+    /* At a live name this takes a file that has been replaced by a longer edition. */
+    if (has_same_name || (sighting->is_match && strcmp(sighting->path, sighting->series) == 0))
+        return file->print.length >= TELLING_LENGTH && file->facts.inode &&
+               strcmp(file->path, sighting->path) == 0 && clock_steady() - file->lost_at < SECOND;
+    return !file->is_rotated || sighting->path[rotated_file_unpacked(sighting->path).length] ||
+           file->print.length >= TELLING_LENGTH;
+}
+
+/* The length of the copy, if the file is one that was made before the last lines were written. */
+static uint64_t length_of_short_copy(const struct followed_file *file,
+                                     const struct sighting *sighting, struct file_content *content)
+{
+    if (file->facts.inode || file->is_rotated || strcmp(sighting->path, file->path) == 0 ||
+        sighting->facts.modified - COPY_SLACK_NANOSECONDS > file->facts.modified)
+        return 0;
+    uint64_t length = content->unpacker ? 0 : sighting->facts.size;
+    for (size_t more = content->unpacker != NULL; more && length < file->print.length;
+         length += more)
+        more = file_content_view(content, length, MIB).length;
+    return length < file->print.length ? length : 0;
+}
+
+static void inherit(struct scan *scan, struct followed_file *file, struct sighting *sighting,
+                    bool is_packed)
+{
+    followed_file_close(file);
+    if (followed_file_set(file, &file->path, sighting->path))
+        file->is_rotated = true;
+    file->is_packed = is_packed;
+    file->is_unsaved = true;
+    file->has_backlog = false;
+    file->facts.changed = 0;
+    buffer_free(&file->unsent);
+    attach(scan, file, sighting);
+}
+
+/* Of the lost texts that the file starts with, the longest is its own. */
+static void find_by_content(struct scan *scan, struct sighting *sighting, bool takes_short_copy)
+{
+    struct file_content *content = NULL;
+    struct buffer head = {0};
+    struct followed_file *best = NULL;
+    uint64_t short_length = 0;
+    for (size_t i = 0; i < scan->lost_count; i++) {
+        struct followed_file *file = scan->lost[i];
+        if (!file->lost_at || (best && best->print.length >= file->print.length) ||
+            (takes_short_copy && file->facts.inode) || !may_hold(file, sighting))
+            continue;
+        if (series_of(scan, file->series)->is_moving) {
+            put_off(scan, sighting->series);
+            continue;
+        }
+        if (!content) {
+            if (is_own(scan, sighting))
+                break;
+            if (!(content = file_content_open(sighting->path, &sighting->facts))) {
+                /* The text may be in there, so it is remembered until the file can be read. */
+                file->lost_at = clock_steady();
+                if (errno == ESTALE)
+                    put_off(scan, file->series);
+                break;
+            }
+            buffer_append(&head, file_content_view(content, 0, FINGERPRINT_HEAD));
+        }
+        if (!fingerprint_fits_head(&file->print, buffer_slice(&head)))
+            continue;
+        uint64_t length = takes_short_copy ? length_of_short_copy(file, sighting, content) : 0;
+        if (takes_short_copy ? length
+                             : file->is_packed || fingerprint_fits(&file->print, content)) {
+            best = file;
+            short_length = length;
+        }
+    }
+    if (short_length) {
+        best->print = fingerprint_take(content, short_length);
+        best->position.offset = MIN(best->position.offset, short_length);
+    }
+    if (best)
+        inherit(scan, best, sighting, content->unpacker);
+    file_content_close(content);
+    buffer_free(&head);
+}
+
+/* Whether it is the copy that copytruncate is making, or has made, of a file that is still whole.
+ */
+static bool is_copy_of_live(struct scan *scan, const struct sighting *sighting,
+                            struct file_content *content, const char *series)
+{
+    const struct sighting *live = file_listing_find_path(scan->listing, slice_from_text(series));
+    if (!live || live == sighting)
+        return false;
+    struct fingerprint print =
+        fingerprint_take(content, content->unpacker ? 0 : sighting->facts.size);
+    struct file_content *original = file_content_open(live->path, &live->facts);
+    bool is_copy = original && print.length && fingerprint_fits(&print, original);
+    /* The truncation may have come since the live file was checked. */
+    if (!original ? errno == ESTALE
+                  : !is_copy && live->file && !fingerprint_fits(&live->file->print, original)) {
+        if (live->file)
+            live->file->facts.changed = 0;
+        put_off(scan, series);
+        is_copy = true;
+    }
+    file_content_close(original);
+    return is_copy;
+}
+
+static void start_at_end(struct followed_file *file, struct file_content *content, uint64_t size)
+{
+    if (content && content->unpacker) {
+        file->print = fingerprint_take(content, FINGERPRINT_HEAD);
+        return;
+    }
+    file->position.offset = size;
+    if (!content)
+        return;
+    file->print = fingerprint_take(content, size);
+    /* A line that is half written is read whole, if its start is near. */
+    uint64_t from = size - MIN(size, 64 * KIB);
+    struct slice last = file_content_view(content, from, size - from);
+    const char *end = last.length ? memrchr(last.data, '\n', last.length) : NULL;
+    if (end || from == 0)
+        file->position.offset = end ? from + (size_t)(end + 1 - last.data) : 0;
+    else
+        file->position.is_skipping = true;
+}
+
+static void take_up(struct scan *scan, struct sighting *sighting)
+{
+    const struct series *series = series_of(scan, sighting->series);
+    const struct followed_file *member = series->member;
+    /* In logrotate's olddir, only files since the one that was found there are new. */
+    bool is_away = member && strcmp(member->series, sighting->series) != 0;
+    const char *home = is_away ? member->series : sighting->series;
+    bool is_live = strcmp(sighting->path, sighting->series) == 0;
+    if (series->is_moving || series_of(scan, home)->is_moving ||
+        (!sighting->input &&
+         (!member || !member->input || is_live || sighting->facts.modified < series->modified)) ||
+        (!is_live && sighting->facts.size == 0) || is_own(scan, sighting))
+        return;
+    bool is_old = sighting->is_first_look && !member;
+    struct file_content *content = file_content_open(sighting->path, &sighting->facts);
+    if (!content && (errno == ESTALE || !is_old)) {
+        note_failure(scan, sighting, home);
+        return;
+    }
+    if (content && is_copy_of_live(scan, sighting, content, home)) {
+        file_content_close(content);
+        return;
+    }
+    struct followed_file *file = memory_zeroed(sizeof *file);
+    *file = (struct followed_file){.id = ++scan->tracker->last_id,
+                                   .due = NEVER,
+                                   .is_packed = content && content->unpacker,
+                                   .is_rotated = !sighting->is_match};
+    followed_file_set(file, &file->name, sighting->input ? sighting->name : member->name);
+    followed_file_set(file, &file->series, home);
+    followed_file_set(file, &file->path, sighting->path);
+    file->is_passed_over = is_old && (!sighting->is_match || file->is_packed);
+    if (file->is_passed_over || (is_old && sighting->input->starts_at_end))
+        start_at_end(file, content, sighting->facts.size);
+    static struct diag_limit limit;
+    if (file->is_passed_over && sighting->is_match)
+        diag_limited(&limit, DIAG_INFO,
+                     "%s was compressed before it was followed; `logpond import` reads it",
+                     sighting->name);
+    file_content_close(content);
+    file_tracker_add(scan->tracker, file);
+    attach(scan, file, sighting);
+    /* While the spool is full its turn may be far off, and the file deleted by then. */
+    if (!file->is_packed && !file->is_passed_over)
+        followed_file_open(file);
+    followed_file_rest(file);
+}
+
+static int compare_sightings(const void *untyped_a, const void *untyped_b)
+{
+    const struct sighting *a = *(const struct sighting *const *)untyped_a;
+    const struct sighting *b = *(const struct sighting *const *)untyped_b;
+    int order = strcmp(a->series, b->series);
+    return order ? order : rotated_file_compare(a->series, a->path, b->path);
+}
+
+static bool is_free(const struct scan *scan, const struct sighting *sighting)
+{
+    return !sighting->first->file && !is_being_packed(scan, sighting);
+}
+
+/* A listing takes time, and so may show a text both before and after a rotation. */
+static void put_off_moving_series(struct scan *scan)
+{
+    struct sighting **sightings = scan->listing->sightings;
+    for (size_t first = 0, end = 0; first < scan->listing->count; first = end) {
+        const char *series = sightings[first]->series;
+        bool has_news = false;
+        for (; end < scan->listing->count && strcmp(sightings[end]->series, series) == 0; end++)
+            has_news |= sightings[end]->input && is_free(scan, sightings[end]);
+        for (size_t i = first; has_news && end - first > 1 && i < end; i++) {
+            struct file_facts now;
+            if (!file_facts_read(AT_FDCWD, sightings[i]->path, &now) ||
+                now.inode != sightings[i]->facts.inode || now.born != sightings[i]->facts.born)
+                put_off(scan, series);
+        }
+    }
+}
+
+static void join_series(struct scan *scan, const char *name, const struct followed_file *file)
+{
+    struct series *series = series_of(scan, name);
+    series->member = file;
+    series->modified = MAX(series->modified, file->facts.modified);
+}
+
+bool file_scan_match(struct file_tracker *tracker, const struct file_plan *plan,
+                     struct file_listing *listing)
+{
+    struct scan scan = {.tracker = tracker,
+                        .plan = plan,
+                        .listing = listing,
+                        .own = own_output_resolve(&plan->own),
+                        .lost = memory_resize(NULL, tracker->count, sizeof(struct followed_file *)),
+                        .is_settled = true};
+    file_facts_read(STDOUT_FILENO, "", &scan.own_streams[0]);
+    file_facts_read(STDERR_FILENO, "", &scan.own_streams[1]);
+    for (size_t i = 0; i < tracker->count; i++)
+        file_watch_remove_file(&tracker->watch, tracker->files[i]);
+    for (size_t i = 0; i < tracker->count; i++) {
+        if (!tracker->files[i]->is_finished)
+            find_by_inode(&scan, tracker->files[i]);
+        followed_file_rest(tracker->files[i]);
+    }
+    if (listing->count)
+        qsort((void *)listing->sightings, listing->count, sizeof(struct sighting *),
+              compare_sightings);
+    put_off_moving_series(&scan);
+    for (size_t i = 0; scan.lost_count && i < 2 * listing->count; i++) {
+        struct sighting *sighting = listing->sightings[i % listing->count];
+        if (is_free(&scan, sighting))
+            find_by_content(&scan, sighting, i >= listing->count);
+    }
+    for (size_t i = 0; i < tracker->count; i++) {
+        const struct followed_file *file = tracker->files[i];
+        join_series(&scan, file->series, file);
+        if (file->is_rotated && !file->lost_at)
+            join_series(&scan, file_listing_keep(listing, rotated_file_series(file->path)), file);
+    }
+    for (size_t i = 0; i < listing->count; i++) {
+        if (is_free(&scan, listing->sightings[i]))
+            take_up(&scan, listing->sightings[i]);
+    }
+    name_table_free(&scan.series);
+    buffer_free(&scan.own.patterns);
+    free((void *)scan.lost);
+    return scan.is_settled;
+}

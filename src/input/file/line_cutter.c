@@ -1,0 +1,89 @@
+#include "input/file/line_cutter.h"
+
+#include "input/stream/trace_joiner.h"
+#include "record/continuation.h"
+
+#define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")
+
+void line_cutter_detect(struct file_position *position, struct slice text)
+{
+    struct slice line = {0};
+    if (position->is_container_log)
+        return;
+    if (position->is_skipping)
+        line_cutter_take(&text, false, &line);
+    position->is_container_log = line_cutter_take(&text, false, &line) &&
+                                 container_line_parse(line, &(struct container_line){0});
+}
+
+static size_t cut_lines(struct slice text, bool is_forced, struct frame_output *output)
+{
+    struct trace_joiner joiner = {0};
+    struct slice rest = text;
+    const char *open = text.data;
+    bool is_syslog = false;
+    for (struct slice line; line_cutter_take(&rest, output->state == STREAM_CLOSED, &line);) {
+        if (line.length == 0) {
+            trace_joiner_add_blank(&joiner, output);
+            continue;
+        }
+        if (joiner.held.length || line.length > output->limit ||
+            (continuation_may_start(line.data[0]) &&
+             (is_syslog || continuation_may_be_second(line)))) {
+            trace_joiner_add(&joiner, line, TEXT_LF, output);
+        } else {
+            batch_add_frame(output->batch, (struct frame){.bytes = line});
+            trace_joiner_note_placed(&joiner, line.length);
+        }
+        if (joiner.held.length == 0) {
+            open = line.data;
+            is_syslog = line.data[0] == '<';
+        }
+    }
+    if (output->state >= STREAM_SILENT || (is_forced && open == text.data))
+        trace_joiner_close(&joiner, output);
+    else
+        trace_joiner_pause(&joiner, rest, output);
+    const char *end = joiner.held.length ? open : rest.data;
+    buffer_free(&joiner.held);
+    return (size_t)(end - text.data);
+}
+
+/* How much at the front is of no record. */
+static size_t pass_over(struct file_position *position, struct slice text)
+{
+    if (position->offset == 0 && slice_starts_with(text, BYTE_ORDER_MARK))
+        return BYTE_ORDER_MARK.length;
+    size_t length = 0;
+    if (position->is_skipping) {
+        const char *end = memchr(text.data, '\n', text.length);
+        position->is_skipping = !end;
+        length = end ? (size_t)(end + 1 - text.data) : text.length;
+    }
+    while (length < text.length && text.data[length] == '\0')
+        length++;
+    return length;
+}
+
+void line_cutter_cut(struct file_position *position, struct slice text, struct frame_output *output)
+{
+    if (text.length == 0)
+        return;
+    bool is_full = text.length >= line_cutter_window(output->limit);
+    size_t passed = pass_over(position, text);
+    position->offset += passed;
+    text = slice_after(text, passed);
+    bool is_forced = is_full && passed == 0;
+    enum stream_state state = output->state;
+    /* The start of a line with no end in sight is taken as if it were the file's last. */
+    if (is_forced && !memchr(text.data, '\n', text.length)) {
+        position->is_skipping = true;
+        output->state = STREAM_CLOSED;
+    }
+    size_t used = position->is_container_log ? container_cutter_cut(position, text, false, output)
+                                             : cut_lines(text, is_forced, output);
+    if (used == 0 && is_forced)
+        used = container_cutter_cut(position, text, true, output);
+    position->offset += used;
+    output->state = state;
+}

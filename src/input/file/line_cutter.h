@@ -1,0 +1,54 @@
+/* Cuts a stretch of a followed file into records. Nothing is kept between calls but the position:
+ * a record that may not be complete is left in the file, and cut again with what follows. So a
+ * restart can fall anywhere. It does no I/O. */
+#pragma once
+
+#include "input/file/container_line.h"
+#include "input/stream/frame_output.h"
+
+/* Starts zeroed. */
+struct file_position {
+    uint64_t offset;  /* all before it has been taken */
+    bool is_skipping; /* it is within a line that has been cut */
+    bool is_container_log;
+    struct stream_position {
+        uint64_t offset; /* the same for one stream, which may be ahead of the other */
+        bool is_skipping;
+    } streams[CONTAINER_STREAMS];
+};
+
+/* A text of this length is enough to move the position on, whatever it holds. */
+static inline size_t line_cutter_window(size_t limit)
+{
+    return 3 * limit + ((size_t)1 << 20);
+}
+
+/* `text` starts at the position's offset. The output's state says how long a record is to wait for
+ * its trace: any does in STREAM_FLOWING, a likely one in STREAM_PAUSED, and from STREAM_SILENT on
+ * none. STREAM_CLOSED also takes a line that has not ended.
+ *
+ * The frames are entries for a container's log, and otherwise lines. Call line_cutter_detect first
+ * to learn which. */
+void line_cutter_cut(struct file_position *position, struct slice text,
+                     struct frame_output *output);
+void line_cutter_detect(struct file_position *position, struct slice text);
+
+/* For line_cutter.c. Takes the whole lines of `text`, and gives the length of those before the
+ * first that is to be cut again. With `is_forced` that is none. */
+size_t container_cutter_cut(struct file_position *position, struct slice text, bool is_forced,
+                            struct frame_output *output);
+
+/* Takes a line, and the end that it may lack only if `is_last`. Leaves out a CR, and the NULs that
+ * a crash or copytruncate puts before it. */
+static inline bool line_cutter_take(struct slice *text, bool is_last, struct slice *line)
+{
+    const char *end = text->length ? memchr(text->data, '\n', text->length) : NULL;
+    if (!end && !(is_last && text->length))
+        return false;
+    *line = end ? slice_between(text->data, end) : *text;
+    *text = slice_after(*text, line->length + (end != NULL));
+    while (line->length && line->data[0] == '\0')
+        *line = slice_after(*line, 1);
+    line->length -= line->length && line->data[line->length - 1] == '\r';
+    return true;
+}

@@ -1,0 +1,329 @@
+"""[input] files: each line arrives once, whatever happens to its file or to the server."""
+
+import gzip
+import json
+import os
+import random
+import shutil
+import socket
+
+import pytest
+
+from harness import (JSON_SINK, UNPRIVILEGED, as_lines, logpond, messages, noise, numbered, pick,
+                     run, wait_until)
+
+ID = "0123456789abcdef" * 4
+
+
+@pytest.fixture
+def logs(tmp_path):
+    (tmp_path / "logs").mkdir()
+    return tmp_path / "logs"
+
+
+def follow(server, pattern="logs/*.log", *parts, name="files", sink=JSON_SINK, **options):
+    server.launch(f"[input {name}]\nfiles = {pattern}", *parts, sink, **options)
+    server.wait_to_say("is following")
+
+
+def append(path, data):
+    with path.open("ab") as file:
+        file.write(data if isinstance(data, bytes) else as_lines(data))
+
+
+def arrived(server, count):
+    return messages(server.records(count))
+
+
+def warnings(server):
+    return "\n".join(json.dumps(warning) for warning in server.status()["warnings"])
+
+
+def pack(path):
+    path.with_name(f"{path.name}.gz").write_bytes(gzip.compress(path.read_bytes()))
+    path.unlink()
+
+
+def rotate(live, copies=False, packs=False):
+    for number in range(40, 0, -1):
+        for suffix in "", ".gz":
+            if (old := live.with_name(f"{live.name}.{number}{suffix}")).exists():
+                old.rename(live.with_name(f"{live.name}.{number + 1}{suffix}"))
+    first = live.with_name(f"{live.name}.1")
+    (shutil.copyfile if copies else os.rename)(live, first)
+    live.write_bytes(b"")
+    if packs:
+        pack(first)
+
+
+def test_lines_are_cut_named_and_masked(server, logs):
+    append(logs / "shop.log", b"\xef\xbb\xbfone\r\n\n\0\0\0two caf\xe9\n" + b"x" * 3_000_000
+           + b"\npassword=hunter2\n2026-03-04 05:06:07 host-a cron[7]: named\nhal")
+    follow(server, "logs/*.log", "encoding = ISO-8859-1\nmax-record = 1K\ntimezone = Asia/Tokyo",
+           "[mask secrets]\nfind = password")
+    records = server.records(5)
+    assert messages(records)[:3] == ["one", "two café", "x" * 1024]
+    assert "hunter2" not in json.dumps(records)
+    assert pick(records[0], "host", "app", "fields") == (
+        socket.gethostname(), "shop", {"file": str(logs / "shop.log")})
+    assert pick(records[4], "host", "app") == ("host-a", "cron")
+    assert records[4]["time"].startswith("2026-03-03T20:06:07")
+    wait_until(lambda: pick(server.status()["inputs"][0], "files", "bytes_behind") == (1, 3))
+    server.kill()
+    append(logs / "shop.log", b"f\n")
+    follow(server)
+    assert arrived(server, 6)[5:] == ["half"]
+
+
+def test_a_trace_stays_whole_across_reads_and_restarts(server, logs):
+    traces = [f"2026-03-04 05:06:07 ERROR failed {number}\njava.io.IOException: gone"
+              + "\n\tat org.shop.Cart.pay(Cart.java:7)" * 30 for number in range(600)]
+    text = as_lines(traces)
+    append(logs / "shop.log", text[:-100])
+    follow(server)
+    server.records(599)
+    server.kill()
+    append(logs / "shop.log", text[-100:])
+    follow(server)
+    assert [message.split("failed ")[1] for message in arrived(server, 600)] == [
+        trace.split("failed ")[1] for trace in traces]
+
+
+@pytest.mark.parametrize("pattern", ["logs/*.log", "logs/*"])
+@pytest.mark.parametrize("copies", [False, True], ids=["rename", "copytruncate"])
+def test_rotations_while_the_server_is_down(server, logs, pattern, copies):
+    live = logs / "app.log"
+    append(live, ["history"])
+    rotate(live, packs=True)
+    expected = ["the same banner"]
+    append(live, expected)
+    follow(server, pattern)
+    for round in range(2):
+        server.records(len(expected))
+        server.kill()
+        for turn in range(3):
+            lines = numbered(200 * turn + 1, f"round {round} turn {turn}")
+            append(live, lines)
+            rotate(live, copies, packs=turn == round)
+            append(live, ["the same banner"])
+            expected += [*lines, "the same banner"]
+        append(live, lines := numbered(900, f"past the old position {round}"))
+        expected += lines
+        follow(server, pattern)
+    # Nothing tells which of the banners it was that had been read.
+    assert sorted(arrived(server, len(expected)), key=lambda line: "banner" in line) == sorted(
+        expected, key=lambda line: "banner" in line)
+
+
+def test_a_renamed_or_deleted_file_is_read_to_its_end(server, logs):
+    follow(server)
+    with (logs / "app.log").open("ab", buffering=0) as old, \
+            (logs / "gone.log").open("ab", buffering=0) as gone:
+        old.write(b"old 1\n")
+        gone.write(b"gone 1\n")
+        server.records(2)
+        (logs / "app.log").rename(logs / "elsewhere")
+        (logs / "gone.log").unlink()
+        gone.write(b"gone 2\ngone unended")
+        append(logs / "app.log", ["new"])
+        wait_until(lambda: "new" in arrived(server, 0))
+        old.write(b"old 2\nold unended")
+    assert sorted(arrived(server, 7)) == [
+        "gone 1", "gone 2", "gone unended", "new", "old 1", "old 2", "old unended"]
+    wait_until(lambda: server.status()["inputs"][0]["files"] == 2)
+
+
+def test_a_file_is_known_by_its_content(server, logs):
+    banner = numbered(500, "banner")
+    for name in "ab":
+        append(logs / f"{name}.log", [*banner, name])
+    append(logs / "short.log", ["up"])
+    append(logs / "reused.log", ["up"])
+    follow(server)
+    server.records(1004)
+    server.stop()
+    # All get other inodes, as they get another device at some boots.
+    shutil.copytree(logs, logs.with_name("copy"))
+    shutil.rmtree(logs)
+    logs.with_name("copy").rename(logs)
+    (logs / "reused.log").unlink()
+    append(logs / "reused.log", ["up", "again"])
+    for name in "ab":
+        append(logs / f"{name}.log", [f"more {name}"])
+    follow(server)
+    assert sorted(arrived(server, 1008)[1004:]) == ["again", "more a", "more b", "up"]
+
+
+def test_other_names_inputs_and_patterns_read_nothing_again(server, logs):
+    append(logs / "a.log", ["one"])
+    os.link(logs / "a.log", logs / "b.log")
+    (logs / "c.log").symlink_to("a.log")
+    follow(server, "logs/*.log", "[input second]\nfiles = logs/a*")
+    server.records(1)
+    server.reload(JSON_SINK)
+    server.restart(JSON_SINK)
+    append(logs / "a.log", ["two"])
+    server.reload("[input renamed]\nfiles = logs/**/c.* logs/**/deep.log\nstart = end", JSON_SINK)
+    server.records(2)
+    (logs / "x/y").mkdir(parents=True)
+    append(logs / "x/y/deep.log", ["three"])
+    assert arrived(server, 3) == ["one", "two", "three"]
+
+
+def test_start_at_the_end_holds_only_for_the_first_look(server, logs):
+    append(logs / "a.log", b"before\nhal")
+    follow(server, "logs/*.log", "start = end")
+    server.kill()
+    append(logs / "a.log", b"f\n")
+    append(logs / "b.log", ["new"])
+    follow(server, "logs/*.log", "start = end")
+    assert sorted(arrived(server, 2)) == ["half", "new"]
+
+
+def test_container_logs_are_unwrapped(server, logs):
+    pieces = [("stdout", "P", "a long "), ("stderr", "F", "ERROR failed"), ("stdout", "P", 'and "'),
+              ("stderr", "F", "\tat org.shop.Cart.pay(Cart.java:7)"), ("stdout", "F", "split\\"),
+              ("stdout", "F", "last")]
+    time = "2026-03-04T05:06:07.123456789Z"
+    (pod := logs / "pods/shop_web-1_77/nginx").mkdir(parents=True)
+    (logs / f"web-1_shop_nginx-{ID}.log").symlink_to(pod / "0.log")
+    append(pod / "0.log", [" ".join([time, *piece]) for piece in pieces])
+    follow(server)
+    server.records(3)
+    append(logs / f"{ID}-json.log", [
+        json.dumps({"log": text + "\n" * (tag == "F"), "stream": stream, "time": time})
+        for stream, tag, text in pieces])
+    records = server.records(6)
+    for own in records[:3], records[3:]:
+        assert [record["fields"]["stream"] for record in own] == ["stdout", "stderr", "stdout"]
+        assert messages(own)[::2] == ['a long and "split\\', "last"]
+        assert own[1]["message"].endswith("failed\n\tat org.shop.Cart.pay(Cart.java:7)")
+        assert own[0]["time"].startswith("2026-03-04T05:06:07.123456")
+    assert pick(records[0]["fields"], "namespace", "pod", "container") == ("shop", "web-1", "nginx")
+    assert (records[0]["app"], records[3]["app"]) == ("nginx", ID[:12])
+    server.stop()
+    append(pod / "0.log", [f"{time} stdout F before"])
+    (pod / "0.log").rename(pod / "0.log.20260304-050607")
+    pack(pod / "0.log.20260304-050607")
+    append(pod / "0.log", [f"{time} stdout F after"])
+    follow(server)
+    assert arrived(server, 8)[6:] == ["before", "after"]
+
+
+@pytest.mark.parametrize("pattern", ["*.json", "out/*/*", "out/web/all.log", "link/*/*.log",
+                                     "state/spool/*", "store/*", "**"])
+def test_following_its_own_output_is_refused(server, tmp_path, pattern):
+    (tmp_path / "link").symlink_to("out")
+    server.configure(f"[input own]\nfiles = {pattern}", JSON_SINK,
+                     "[sink hosts]\ntype = file\npath = out/{host}/all.log",
+                     "[sink store]\ntype = store\npath = store")
+    assert "own output" in logpond("check", "-c", server.config, status=2).stderr
+
+
+def test_status_names_what_cannot_be_followed(server, logs):
+    append(logs / "closed.log", ["opened"])
+    (logs / "closed.log").chmod(0)
+    os.mkfifo(logs / "pipe.log")
+    append(logs / "binary.log", random.Random(0).randbytes(5000))
+    append(logs / "good.log", ["good"])
+    follow(server, "logs/*.log", prefix=UNPRIVILEGED)
+    server.records(1)
+    (logs / "link.log").symlink_to(server.folder / "records.json")
+    os.link(server.folder / "records.json", logs / "hard.log")
+    for text in ("closed.log: permission denied", "with mode 0000", "group adm",
+                 "pipe.log is not followed", "binary.log is not followed", "logpond writes it"):
+        wait_until(lambda: text in warnings(server), lambda: warnings(server))
+    (logs / "closed.log").chmod(0o644)
+    assert arrived(server, 2) == ["good", "opened"]
+    wait_until(lambda: "closed.log" not in warnings(server))
+
+
+def test_many_files_need_few_descriptors(server, logs):
+    for number in range(1500):
+        append(logs / f"f{number}.log", [f"first {number}"])
+    follow(server, prefix=["prlimit", "--nofile=256:256"])
+    server.records(1500)
+    for number in range(1500):
+        append(logs / f"f{number}.log", [f"second {number}"])
+    assert sorted(arrived(server, 3000)) == sorted(
+        numbered(1500, "first") + numbered(1500, "second"))
+
+
+def test_a_huge_file_shares_its_rate_with_a_quiet_one(server, logs):
+    append(logs / "huge.log", numbered(500_000))
+    follow(server, "logs/*.log", "rate = 100/s")
+    server.records(1)
+    append(logs / "quiet.log", ["quiet"])
+    wait_until(lambda: "quiet" in arrived(server, 0))
+    assert server.status()["inputs"][0]["bytes_behind"] > 5_000_000
+
+
+def test_rotations_while_the_spool_is_full(server, logs):
+    server.configure("[input files]\nfiles = logs/app.log", JSON_SINK,
+                     "[sink stuck]\ntype = program\ncommand = sh -c 'exit 75'")
+    append(server.config, ["spool-size = 1M"])
+    server.launch()
+    server.wait_to_say("is following")
+    expected = [f"line {number} {noise(900, number)}" for number in range(4000)]
+    append(logs / "app.log", expected[:3700])
+    wait_until(lambda: server.status()["held"])
+    for turn in range(3):
+        rotate(logs / "app.log", copies=turn != 1, packs=turn == 0)
+        append(logs / "app.log", expected[3700 + 100 * turn:][:100])
+    server.config.write_text(server.config.read_text().replace("= 1M", "= 64M"))
+    server.reload()
+    assert arrived(server, 4000) == expected
+    server.kill()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LOGPOND_FILE_ORDEALS", 2))))
+def test_an_ordeal_of_writes_rotations_and_kills(server, logs, seed):
+    chance = random.Random(seed)
+    pattern = "logs/*" if seed % 2 else "logs/*.log"
+    written = {logs / f"{name}.log": [] for name in "ab"}
+    follow(server, pattern)
+    for step in range(120):
+        live = chance.choice(list(written))
+        lines = numbered(chance.choice([1, 1, 3, 40, 400]), f"{live.stem} step {step}")
+        written[live] += lines
+        text = as_lines(lines)
+        middle = chance.randrange(len(text))
+        append(live, text[:middle])
+        if chance.random() < 0.12:
+            server.kill() if server.process else follow(server, pattern)
+        append(live, text[middle:])
+        if chance.random() < 0.3:
+            rotate(live, copies=chance.random() < 0.5, packs=chance.random() < 0.3)
+        if server.process and chance.random() < 0.5:
+            server.status()
+    if not server.process:
+        follow(server, pattern)
+    server.records(sum(map(len, written.values())))
+    wait_until(lambda: server.status()["inputs"][0]["bytes_behind"] == 0)
+    server.stop()
+    for live, lines in written.items():
+        assert sorted(line for line in arrived(server, 0) if line[0] == live.stem) == sorted(lines)
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("how", ["create\ncompress\ndelaycompress", "copytruncate\ncompress",
+                                 "nocreate\ndateext",
+                                 "create\nolddir old\ncreateolddir\ncompress"])
+def test_with_logrotate(server, logs, how):
+    rules = server.folder / "logrotate.conf"
+    rules.write_text(f"{logs}/app.log {{\nrotate 9\n{how}\n}}\n")
+    rules.chmod(0o644)
+    expected = []
+    follow(server)
+    for turn in range(1 if "dateext" in how else 5):
+        append(logs / "app.log", lines := numbered(300, f"turn {turn}"))
+        expected += lines
+        if server.process:
+            server.records(len(expected))
+        if turn == 2 or "dateext" in how:
+            server.kill()
+        run(shutil.which("logrotate", path=f"{os.environ['PATH']}:/usr/sbin"), "--force",
+            "--state", server.folder / "logrotate.state", rules)
+    append(logs / "app.log", ["last"])
+    follow(server)
+    assert arrived(server, len(expected) + 1) == [*expected, "last"]
