@@ -133,6 +133,23 @@ def test_a_renamed_or_deleted_file_is_read_to_its_end(server, logs):
     wait_until(lambda: server.status()["inputs"][0]["files"] == 2)
 
 
+@pytest.mark.parametrize("copies", [False, True], ids=["compress", "copytruncate"])
+def test_a_copy_that_lacks_the_last_lines_is_not_read_again(server, logs, copies):
+    live = logs / "app.log"
+    append(live, early := numbered(2000))
+    copy = live.read_bytes() if copies else gzip.compress(live.read_bytes())
+    append(live, ["late"])
+    follow(server)
+    server.records(2001)
+    server.kill()
+    (made := logs / ("app.log.1" if copies else "app.log.1.gz")).write_bytes(copy)
+    shutil.copystat(live, made)
+    live.write_bytes(b"") if copies else live.unlink()
+    append(live, ["new"])
+    follow(server)
+    assert arrived(server, 2002) == [*early, "late", "new"]
+
+
 def test_a_file_is_known_by_its_content(server, logs):
     banner = numbered(500, "banner")
     for name in "ab":

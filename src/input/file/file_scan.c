@@ -156,8 +156,13 @@ static void find_by_inode(struct scan *scan, struct followed_file *file)
         put_off(scan, file->series);
     }
     file->is_misplaced = false;
-    if (file->content)
+    if (file->content) {
+        /* It is read on, so its compressed copy must be known even if nothing was read so far. */
+        struct fingerprint head = fingerprint_take(file->content, FINGERPRINT_HEAD);
+        if (head.length > file->print.length)
+            file->print = head;
         followed_file_wake(file);
+    }
     scan->lost[scan->lost_count++] = file;
 }
 
@@ -199,14 +204,16 @@ static bool may_hold(const struct followed_file *file, const struct sighting *si
 static uint64_t length_of_short_copy(const struct followed_file *file,
                                      const struct sighting *sighting, struct file_content *content)
 {
-    if (file->facts.inode || file->is_rotated || strcmp(sighting->path, file->path) == 0 ||
+    bool was_truncated = !file->facts.inode;
+    if ((was_truncated ? file->is_rotated : !content->unpacker || file->is_packed) ||
+        strcmp(sighting->path, file->path) == 0 ||
         sighting->facts.modified - COPY_SLACK_NANOSECONDS > file->facts.modified)
         return 0;
     uint64_t length = content->unpacker ? 0 : sighting->facts.size;
     for (size_t more = content->unpacker != NULL; more && length < file->print.length;
          length += more)
         more = file_content_view(content, length, MIB).length;
-    return length < file->print.length ? length : 0;
+    return length < file->print.length && (was_truncated || length >= TELLING_LENGTH) ? length : 0;
 }
 
 static void inherit(struct scan *scan, struct followed_file *file, struct sighting *sighting,
@@ -233,7 +240,7 @@ static void find_by_content(struct scan *scan, struct sighting *sighting, bool t
     for (size_t i = 0; i < scan->lost_count; i++) {
         struct followed_file *file = scan->lost[i];
         if (!file->lost_at || (best && best->print.length >= file->print.length) ||
-            (takes_short_copy && file->facts.inode) || !may_hold(file, sighting))
+            !may_hold(file, sighting))
             continue;
         if (series_of(scan, file->series)->is_moving) {
             put_off(scan, sighting->series);
