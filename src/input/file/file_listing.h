@@ -22,6 +22,12 @@ struct sighting {
     struct sighting *first; /* of those with its inode */
 };
 
+/* Whether it matches a pattern, under a name that is no rotated one. */
+static inline bool sighting_is_live(const struct sighting *sighting)
+{
+    return sighting->is_match && strcmp(sighting->path, sighting->series) == 0;
+}
+
 /* Starts as {.watch}. */
 struct file_listing {
     struct file_watch *watch;

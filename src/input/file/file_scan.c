@@ -9,15 +9,10 @@
 #include "base/clock.h"
 #include "base/diag.h"
 #include "base/files.h"
+#include "input/file/lost_text.h"
 #include "input/file/rotated_file.h"
 #include "sink/file/owner_mark.h"
 #include "sink/reserved_paths.h"
-
-/* A shorter text may well start another file by chance. */
-enum { TELLING_LENGTH = 128 };
-
-/* How much later than the last write that was seen a copy without that write can have ended. */
-#define COPY_SLACK_NANOSECONDS (2 * SECOND * 1000)
 
 struct series {
     struct name_entry entry;
@@ -104,8 +99,7 @@ static void attach(struct scan *scan, struct followed_file *file, struct sightin
     file->failure = file->failure == ESTALE ? 0 : file->failure;
     file->is_gone = false;
     /* A file that has moved to a live name of its own starts another series. */
-    bool is_live = strcmp(sighting->path, sighting->series) == 0;
-    if (sighting->is_match && is_live) {
+    if (sighting_is_live(sighting)) {
         followed_file_set(file, &file->series, sighting->series);
         followed_file_set(file, &file->name, sighting->name);
         file->is_rotated = false;
@@ -113,7 +107,7 @@ static void attach(struct scan *scan, struct followed_file *file, struct sightin
         followed_file_set(file, &file->name, sighting->name);
     }
     file->input =
-        sighting->is_match && is_live ? sighting->input : file_plan_find(scan->plan, file->name);
+        sighting_is_live(sighting) ? sighting->input : file_plan_find(scan->plan, file->name);
     if (is_own(scan, sighting))
         file->input = NULL;
     if (file->facts.changed != sighting->facts.changed || file->size != sighting->facts.size ||
@@ -173,49 +167,6 @@ static bool is_being_packed(const struct scan *scan, const struct sighting *sigh
     return sighting->path[unpacked.length] && file_listing_find_path(scan->listing, unpacked);
 }
 
-static bool has_same_inode(const struct followed_file *file, const struct sighting *sighting)
-{
-    return file->facts.inode == sighting->facts.inode && file->facts.born == sighting->facts.born;
-}
-
-static bool may_hold(const struct followed_file *file, const struct sighting *sighting)
-{
-    if (has_same_inode(file, sighting))
-        return true;
-    if (!file->print.length || !rotated_file_is_akin(file->series, sighting->path))
-        return false;
-    if (file->is_packed)
-        return sighting->facts.size == file->facts.size;
-    bool has_same_name = strcmp(basename(file->series), basename(sighting->path)) == 0;
-    if (!has_same_name && sighting->is_match && strcmp(sighting->path, sighting->series) == 0 &&
-        !file->is_gone)
-        return false;
-    if (sighting->facts.modified == file->facts.modified && file->facts.inode)
-        return true;
-    /* At a live name this takes a file that has been replaced by a longer edition. */
-    if (has_same_name || (sighting->is_match && strcmp(sighting->path, sighting->series) == 0))
-        return file->print.length >= TELLING_LENGTH && file->facts.inode &&
-               strcmp(file->path, sighting->path) == 0 && clock_steady() - file->lost_at < SECOND;
-    return !file->is_rotated || sighting->path[rotated_file_unpacked(sighting->path).length] ||
-           file->print.length >= TELLING_LENGTH;
-}
-
-/* The length of the copy, if the file is one that was made before the last lines were written. */
-static uint64_t length_of_short_copy(const struct followed_file *file,
-                                     const struct sighting *sighting, struct file_content *content)
-{
-    bool was_truncated = !file->facts.inode;
-    if ((was_truncated ? file->is_rotated : !content->unpacker || file->is_packed) ||
-        strcmp(sighting->path, file->path) == 0 ||
-        sighting->facts.modified - COPY_SLACK_NANOSECONDS > file->facts.modified)
-        return 0;
-    uint64_t length = content->unpacker ? 0 : sighting->facts.size;
-    for (size_t more = content->unpacker != NULL; more && length < file->print.length;
-         length += more)
-        more = file_content_view(content, length, MIB).length;
-    return length < file->print.length && (was_truncated || length >= TELLING_LENGTH) ? length : 0;
-}
-
 static void inherit(struct scan *scan, struct followed_file *file, struct sighting *sighting,
                     bool is_packed)
 {
@@ -240,7 +191,7 @@ static void find_by_content(struct scan *scan, struct sighting *sighting, bool t
     for (size_t i = 0; i < scan->lost_count; i++) {
         struct followed_file *file = scan->lost[i];
         if (!file->lost_at || (best && best->print.length >= file->print.length) ||
-            !may_hold(file, sighting))
+            !lost_text_may_be_in(file, sighting))
             continue;
         if (series_of(scan, file->series)->is_moving) {
             put_off(scan, sighting->series);
@@ -260,7 +211,7 @@ static void find_by_content(struct scan *scan, struct sighting *sighting, bool t
         }
         if (!fingerprint_fits_head(&file->print, buffer_slice(&head)))
             continue;
-        uint64_t length = takes_short_copy ? length_of_short_copy(file, sighting, content) : 0;
+        uint64_t length = takes_short_copy ? lost_text_short_copy(file, sighting, content) : 0;
         if (takes_short_copy ? length
                              : file->is_packed || fingerprint_fits(&file->print, content)) {
             best = file;
