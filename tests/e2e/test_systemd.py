@@ -12,6 +12,7 @@ import pytest
 from harness import (JSON_SINK, LOGPOND, TIMEOUT, UNPRIVILEGED, logpond, messages, pick,
                      read_lines, run, wait_until)
 from relp_client import RelpClient
+from test_http_input import dial, status_on
 
 # Moves the given descriptors to 3, 4, ... and becomes the server, as systemd's child does.
 PASS_DESCRIPTORS = """import os, sys
@@ -257,3 +258,19 @@ def test_a_record_that_waits_for_its_trace_survives_a_restart(server, manager):
         manager.start(server)
         client.sendall(b"and half\n")
         assert messages(server.records(2)) == ["failed\n\tat a", "half and half"]
+
+
+def test_a_request_that_comes_during_a_restart_is_answered(server, manager, held_port):
+    manager.start(server, f"[input main]\nlisten = http://127.0.0.1:{held_port}", JSON_SINK,
+                  "[mask cards]\nfind = card")
+    request = b"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 3\r\n\r\n"
+    with dial(server) as idle:
+        idle.sendall(request + b"one")
+        assert status_on(idle) == 200
+        server.stop()
+        assert idle.recv(1) == b""
+    with dial(server) as early:
+        early.sendall(request + b"two")
+        manager.start(server)
+        assert status_on(early) == 200
+    assert messages(server.records(2)) == ["one", "two"]

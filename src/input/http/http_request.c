@@ -16,6 +16,10 @@
 #define BODY_PATIENCE (30 * SECOND)
 #define SLOWEST_BODY (8 * KIB)
 
+/* No client keeps a large part of the memory from the others for longer than this. */
+#define LONGEST_BODY_TIME (5 * MINUTE)
+#define QUIET_STREAM_MEMORY (256 * KIB)
+
 /* Fresh memory costs more than the copy into it, so a busy connection keeps buffers up to this. */
 #define LARGEST_KEPT (8 * MIB)
 
@@ -58,8 +62,10 @@ bool http_request_account(struct http_request *request)
 {
     size_t size = http_body_memory(&request->body) + request->push.records.bytes.length +
                   request->push.state_size;
-    /* What a request has touched stays resident until it ends. */
-    if (request_memory_set(&request->memory, MAX(size, request->memory.size)))
+    /* What a request has touched stays resident until it ends, but a stream gives it back. */
+    if (!http_request_streams(request))
+        size = MAX(size, request->memory.size);
+    if (request_memory_set(&request->memory, size))
         return true;
     http_request_refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE, SECOND,
                         "too many large requests are arriving at once; try again");
@@ -295,9 +301,11 @@ int64_t http_request_deadline(const struct http_request *request)
 {
     /* A stream is silent while its sender has nothing to log, as any other connection is. */
     if (http_request_streams(request))
-        return NEVER;
+        return request->memory.size > QUIET_STREAM_MEMORY ? request->last_heard + LONGEST_BODY_TIME
+                                                          : NEVER;
     int64_t earned = (int64_t)(request->body.received / SLOWEST_BODY) * SECOND;
-    return MIN(request->last_heard, request->began + earned) + BODY_PATIENCE;
+    int64_t due = MIN(request->last_heard, request->began + earned) + BODY_PATIENCE;
+    return MIN(due, request->began + LONGEST_BODY_TIME);
 }
 
 void http_request_judge(struct http_request *request)

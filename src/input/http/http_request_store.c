@@ -65,7 +65,6 @@ void http_request_decode(struct http_request *request, bool is_last)
     struct buffer *text = &request->body.text;
     struct slice rest = buffer_slice(text);
     struct error error = {0};
-    push->records.bytes.length = push->records.count = 0;
     if ((is_last && !http_body_finish(&request->body, &error)) ||
         !request->protocol->decode(push, &rest, is_last, &error)) {
         http_request_refuse(request,
@@ -75,10 +74,16 @@ void http_request_decode(struct http_request *request, bool is_last)
         return;
     }
     push_finish(push);
+    if (!is_last && rest.length < text->length) {
+        /* Clearing gives back the memory of a part that expanded greatly. */
+        struct buffer kept = {0};
+        buffer_append(&kept, rest);
+        buffer_clear(text);
+        buffer_append(text, buffer_slice(&kept));
+        buffer_free(&kept);
+    }
     if (!http_request_account(request))
         return;
-    if (!is_last && rest.length < text->length)
-        buffer_drop_front(text, text->length - rest.length);
     http_storer_load(&request->storer, push);
     if (!is_last && http_storer_has_records(&request->storer))
         request->stage = REQUEST_STORING_PART;
@@ -161,6 +166,7 @@ void http_request_work(struct http_request *request)
         return;
     if (request->has_rest && !http_storer_has_records(storer)) {
         request->has_rest = false;
+        request->push.records.bytes.length = request->push.records.count = 0;
         http_request_decode(request, true);
     }
     if (request->stage == REQUEST_ADMITTING && !http_storer_has_records(storer))
@@ -171,8 +177,9 @@ void http_request_work(struct http_request *request)
         move_some(request);
     if (request->stage == REQUEST_STORING_PART && !http_storer_has_records(storer)) {
         request->stage = REQUEST_RECEIVING;
-        if (request->body.text.length)
-            http_request_decode(request, false);
+        request->last_heard = clock_steady();
+        batch_clear(&request->push.records);
+        http_request_decode(request, false);
     }
     conclude_if_due(request);
 }

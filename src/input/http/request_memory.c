@@ -16,11 +16,14 @@ bool request_memory_set(struct request_memory *memory, size_t size)
     size_t before = memory->size;
     memory->size = size;
     if (memory->has_overdraft) {
-        memory->has_overdraft = size > 0;
-        is_overdraft_taken = size > 0;
+        if (size <= SMALL_REQUEST) {
+            total += size;
+            memory->has_overdraft = false;
+            is_overdraft_taken = false;
+        }
         return true;
     }
-    size_t all = total += size - before;
+    size_t all = atomic_fetch_add(&total, size - before) + size - before;
     if (size <= before || all <= BUDGET || (size <= SMALL_REQUEST && all <= BUDGET + RESERVE))
         return true;
     memory->has_overdraft = size > SMALL_REQUEST && !atomic_exchange(&is_overdraft_taken, true);

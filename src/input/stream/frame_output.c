@@ -1,14 +1,12 @@
 #include "input/stream/frame_output.h"
 
 #include "base/loss.h"
+#include "base/utf8.h"
 
 void frame_output_oversize(struct frame_output *output, struct slice bytes)
 {
-    /* The cut must not fall in the middle of a UTF-8 character. */
-    size_t length = output->limit;
-    while (length + 3 > output->limit && (bytes.data[length] & 0xc0) == 0x80)
-        length--;
-    batch_add_frame(output->batch, (struct frame){.bytes = slice_head(bytes, length), .cut = true});
+    batch_add_frame(output->batch,
+                    (struct frame){.bytes = utf8_head(bytes, output->limit), .cut = true});
     loss_add(LOSS_OVERSIZE, 1);
     output->cut_any = true;
 }
