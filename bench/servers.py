@@ -90,11 +90,12 @@ def rsyslog(work: Workload, site: Site, synced: bool = False, output: str = "",
         actions += (f'action(type="omfile" {target} ioBufferSize="256k" '
                     f'sync="{"on" if synced else "off"}" '
                     f'template="{"json" if work.json_out else text}")\n')
+    workers = 1 if work.transport == "file" else 2  # a second one slows imfile down
     # It acknowledges what is in its queue, so only with none does that follow the file's sync.
     queue = 'queue.type="Direct"' if synced else (
         f'queue.type="FixedArray" queue.size="{max(20000, 16 * batch)}" '
         f'queue.dequeueBatchSize="{batch}" '
-        'queue.workerThreads="2" queue.timeoutEnqueue="60000"')
+        f'queue.workerThreads="{workers}" queue.timeoutEnqueue="60000"')
     (site.home / "conf").write_text(f"""
 global(workDirectory="{site.home}" net.enableDNS="off" maxMessageSize="8k"
        processInternalMessages="on" internalmsg.severity="emerg"

@@ -255,6 +255,14 @@ def test_status_names_what_cannot_be_followed(server, logs):
     wait_until(lambda: "closed.log" not in warnings(server))
 
 
+def test_status_names_the_sandbox_and_a_folder(server, logs):
+    if not logs.is_relative_to("/tmp"):
+        pytest.skip("the unit does not hide this folder")
+    follow(server, "logs/*.log logs", env={"INVOCATION_ID": "1"})
+    assert "PrivateTmp=no" in warnings(server)
+    assert "it is a folder" in warnings(server)
+
+
 def test_many_files_need_few_descriptors(server, logs):
     for number in range(1500):
         append(logs / f"f{number}.log", [f"first {number}"])

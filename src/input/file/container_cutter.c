@@ -77,14 +77,13 @@ static const struct line_note *next_note(const struct stream *stream)
                                                                      : NULL;
 }
 
-static void emit(struct stream *stream, const char *name, struct buffer *attributes,
-                 struct batch_builder *batch)
+static void emit(struct stream *stream, const struct line_note *first, const char *name,
+                 struct buffer *attributes, struct batch_builder *batch)
 {
     const char *at = stream->records.bytes.data + stream->records_used;
     uint32_t word = wire_load_u32(at);
     struct slice text = {at + sizeof word, word & ~BATCH_FRAME_CUT};
     stream->records_used += sizeof word + text.length;
-    const struct line_note *first = next_note(stream);
     /* A record is its lines, with newlines between them. */
     for (size_t used = 0; used < text.length && next_note(stream); stream->notes_used++)
         for (used += next_note(stream)->length; used < text.length && text.data[used] == '\n';)
@@ -113,9 +112,9 @@ static void emit_in_order(struct stream *streams, struct batch_builder *batch)
         const struct line_note *err = next_note(&streams[1]);
         bool is_stderr = err && (!out || err->offset < out->offset);
         struct stream *stream = &streams[is_stderr];
-        if (stream->records_used == stream->records.bytes.length)
+        if ((!out && !err) || stream->records_used == stream->records.bytes.length)
             break;
-        emit(stream, is_stderr ? "stderr" : "stdout", &attributes, batch);
+        emit(stream, is_stderr ? err : out, is_stderr ? "stderr" : "stdout", &attributes, batch);
     }
     buffer_free(&attributes);
 }
@@ -154,6 +153,7 @@ size_t container_cutter_cut(struct file_position *position, struct slice text, b
     for (size_t i = 0; i < CONTAINER_STREAMS; i++) {
         streams[i] = (struct stream){.position = &position->streams[i],
                                      .is_skipping = position->streams[i].is_skipping,
+                                     .joiner.has_paused = true,
                                      .output = *output};
         streams[i].output.batch = &streams[i].records;
     }

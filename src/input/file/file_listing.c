@@ -256,6 +256,11 @@ bool file_listing_add_pattern(struct file_listing *listing, const struct file_in
     struct walk walk = {.listing = listing, .input = input, .is_first_look = is_first_look};
     const char *rest;
     char *root = file_listing_keep(listing, file_pattern_root(pattern, &rest));
+    struct stat status;
+    if (!*rest && stat(root, &status) == 0 && S_ISDIR(status.st_mode)) {
+        file_listing_complain(listing, root, "it is a folder; end the pattern with /*.log");
+        return true;
+    }
     if (!*rest) {
         rest = strrchr(pattern, '/');
         *strrchr(root, '/') = '\0';

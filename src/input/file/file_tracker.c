@@ -110,18 +110,19 @@ void file_tracker_save(struct file_tracker *tracker, struct batch_builder *batch
     save_patterns(&tracker->patterns, &tracker->saved_patterns, SLICE("\1"), batch);
     save_patterns(&tracker->saved_patterns, &tracker->patterns, SLICE(""), batch);
     tracker->saved_patterns.length = 0;
-    buffer_append(&tracker->saved_patterns, buffer_slice(&tracker->patterns));
+    if (tracker->patterns.data)
+        buffer_append(&tracker->saved_patterns, buffer_slice(&tracker->patterns));
 }
 
 /* An open file can say where it has been moved to. */
 static void list_around(struct file_listing *listing, struct followed_file *file)
 {
-    char path[PATH_MAX] = {0};
-    char link[sizeof "/proc/self/fd/2147483647"];
+    char target[PATH_MAX] = {0};
+    char descriptor[sizeof "/proc/self/fd/2147483647"];
     if (file->lost_at && file->content) {
-        snprintf(link, sizeof link, "/proc/self/fd/%d", file->content->fd);
-        if (readlink(link, path, sizeof path - 1) > 0)
-            file_listing_add_neighbours(listing, path, false);
+        snprintf(descriptor, sizeof descriptor, "/proc/self/fd/%d", file->content->fd);
+        if (readlink(descriptor, target, sizeof target - 1) > 0)
+            file_listing_add_neighbours(listing, target, false);
     }
     if (!file_listing_find_path(listing, slice_from_text(file->path)) || file->lost_at)
         file_listing_add_neighbours(listing, file->path, file->lost_at);

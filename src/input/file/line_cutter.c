@@ -18,7 +18,7 @@ void line_cutter_detect(struct file_position *position, struct slice text)
 
 static size_t cut_lines(struct slice text, bool is_forced, struct frame_output *output)
 {
-    struct trace_joiner joiner = {0};
+    struct trace_joiner joiner = {.has_paused = true};
     struct slice rest = text;
     const char *open = text.data;
     bool is_syslog = false;

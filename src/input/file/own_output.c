@@ -3,11 +3,15 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "base/thread.h"
 #include "input/file/file_pattern.h"
 #include "input/file/rotated_file.h"
 #include "sink/file/rotated_name.h"
 #include "sink/reserved_paths.h"
+
+#define LONGEST_LOOKUP (3 * SECOND)
 
 void own_output_add_path(struct own_output *own, const char *path)
 {
@@ -73,21 +77,76 @@ bool own_output_includes(const struct own_output *own, const char *path)
     struct rotated_name name;
     char *live =
         rotated_name_parse(path, &name) ? slice_to_text(name.live) : rotated_file_series(path);
-    bool includes = includes_live(own, path) || (strcmp(live, path) && includes_live(own, live));
+    bool includes =
+        includes_live(own, path) || (strcmp(live, path) != 0 && includes_live(own, live));
     free(live);
     return includes;
+}
+
+/* The last of the two threads to finish with it frees it. */
+struct lookup {
+    struct monitor monitor;
+    char *pattern;
+    struct buffer resolved;
+    unsigned users;
+};
+
+/* With its lock held. */
+static void leave_lookup(struct lookup *lookup)
+{
+    bool is_last = --lookup->users == 0;
+    monitor_wake(&lookup->monitor);
+    monitor_unlock(&lookup->monitor);
+    if (!is_last)
+        return;
+    monitor_destroy(&lookup->monitor);
+    buffer_free(&lookup->resolved);
+    free(lookup->pattern);
+    free(lookup);
+}
+
+static void *look_up(void *argument)
+{
+    struct lookup *lookup = argument;
+    append_resolved(&lookup->resolved, lookup->pattern);
+    monitor_lock(&lookup->monitor);
+    leave_lookup(lookup);
+    return NULL;
+}
+
+/* A followed file's disk may never answer, and must not hold up a reload. The pattern then stays as
+ * it is written. For the caller to free. */
+static char *resolve_in_time(const char *pattern)
+{
+    struct lookup *lookup = memory_zeroed(sizeof *lookup);
+    *lookup = (struct lookup){.pattern = memory_strdup(pattern), .users = 2};
+    monitor_init(&lookup->monitor);
+    pthread_t thread;
+    bool is_started = thread_start(&thread, "lookup", look_up, lookup, &(struct error){0});
+    int64_t deadline = clock_steady() + LONGEST_LOOKUP;
+    monitor_lock(&lookup->monitor);
+    lookup->users -= !is_started;
+    while (lookup->users > 1 && monitor_wait(&lookup->monitor, deadline))
+        continue;
+    bool is_done = is_started && lookup->users == 1;
+    char *resolved = memory_strdup(is_done ? lookup->resolved.data : pattern);
+    if (is_started && !is_done)
+        pthread_detach(thread);
+    leave_lookup(lookup);
+    if (is_done)
+        pthread_join(thread, NULL);
+    return resolved;
 }
 
 /* A pattern's text serves as a sample of the paths that it matches. */
 bool own_output_meets(const struct own_output *own, const char *pattern)
 {
     struct own_output resolved = own_output_resolve(own);
-    struct buffer real = {0};
-    append_resolved(&real, pattern);
-    bool meets = own_output_includes(&resolved, real.data);
+    char *real = resolve_in_time(pattern);
+    bool meets = own_output_includes(&resolved, real);
     FOR_EACH_TEXT (written, &resolved.patterns)
-        meets |= file_pattern_matches(real.data, written);
-    buffer_free(&real);
+        meets |= file_pattern_matches(real, written);
+    free(real);
     buffer_free(&resolved.patterns);
     return meets;
 }

@@ -19,7 +19,7 @@ static bool take_suffix(struct slice *text, const char *suffix)
 struct slice rotated_file_unpacked(const char *path)
 {
     static const char *const suffixes[] = {".gz", ".zst", ".xz", ".bz2", ".lz4"};
-    struct slice text = slice_from_text(path);
+    struct slice text = {path, strlen(path)};
     for (size_t i = 0; i < COUNT_OF(suffixes) && !take_suffix(&text, suffixes[i]); i++)
         continue;
     return text;
