@@ -10,8 +10,8 @@ enum { MOST_COUNT_DIGITS = 4, LEAST_DATE_DIGITS = 6 };
 static bool take_suffix(struct slice *text, const char *suffix)
 {
     size_t length = strlen(suffix);
-    bool has =
-        text->length > length && memcmp(text->data + text->length - length, suffix, length) == 0;
+    bool has = text->data && text->length > length &&
+               memcmp(text->data + text->length - length, suffix, length) == 0;
     text->length -= has ? length : 0;
     return has;
 }
