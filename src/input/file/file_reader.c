@@ -90,8 +90,11 @@ static bool read_some(struct followed_file *file, struct file_intake *intake, ui
         if (file->is_binary)
             return true;
         int64_t now = clock_steady();
-        if (from + read.length > file->print.length || !file->grown_at)
+        uint64_t known = MAX(file->size, from + read.length);
+        if (known > file->grown_to || !file->grown_at) {
             file->grown_at = now;
+            file->grown_to = known;
+        }
         fingerprint_extend(&file->print, from, read);
         bool is_at_end = text.length < size;
         if (allowance != UINT64_MAX && (size < most || is_at_end)) {

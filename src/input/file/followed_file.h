@@ -31,6 +31,7 @@ struct followed_file {
     uint64_t size; /* the latest that is known */
     int64_t due;   /* its next turn, or NEVER; all times are steady ones */
     int64_t grown_at;
+    uint64_t grown_to;
     int64_t lost_at; /* since when no scan has seen it, or 0 */
     int failure;     /* the errno of its last turn */
     bool has_backlog;
