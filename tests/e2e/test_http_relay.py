@@ -18,10 +18,11 @@ LINES = [
 
 
 def kept(server):
-    """The input adds a bulk's index as a field."""
+    """The input adds a bulk's index and OTLP's scope as fields."""
     return [(*pick(record, "time", "host", "facility", "severity", "app", "pid", "msgid"),
              record["message"],
-             {key: value for key, value in record.get("fields", {}).items() if key != "_index"})
+             {key: value for key, value in record.get("fields", {}).items()
+              if key not in ("_index", "otel.scope.name")})
             for record in server.records(len(LINES))]
 
 

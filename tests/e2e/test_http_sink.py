@@ -4,6 +4,7 @@ import json
 import ssl
 from collections import Counter
 from contextlib import ExitStack
+from urllib.parse import quote
 
 import pytest
 from certificates import make_ca, make_certificate
@@ -33,6 +34,11 @@ def status(server):
 def wait_for_counts(server, delivered, set_aside=0):
     wait_until(lambda: pick(status(server), "delivered", "set_aside") == (delivered, set_aside),
                lambda: status(server))
+
+
+def rejection(count):
+    return 200, json.dumps({"partialSuccess": {"rejectedLogRecords": str(count),
+                                               "errorMessage": "stale"}})
 
 
 def refused(server):
@@ -92,14 +98,20 @@ def test_otlp_has_the_types_of_fields_and_counts_a_partial_success(server, peer)
                 {"key": "a", "value": {"stringValue": "b\n"}},
                 {"key": "c", "value": {"kvlistValue": {"values": []}}}]}}]}}}
 
-    far.answer = lambda request: (200, json.dumps({"partialSuccess": {
-        "rejectedLogRecords": str(request.body.count(b"too old")), "errorMessage": "stale"}}))
+    far.answer = lambda _: rejection(1)
     server.send_lines("too old", "fresh")
     wait_for_counts(server, 3)
-    assert server.status()["losses"]["rejected"] == 1 and server.said("lost 1 of 2 .*stale")
-    server.send_lines("too old")
-    wait_for_counts(server, 3, 1)
-    assert "stale" in refused(server) and len(far.requests) == 3
+    server.wait_to_say("lost 1 of 2 .*stale")
+    assert server.status()["losses"]["rejected"] == 1 and len(far.requests) == 2
+
+
+def test_an_otlp_record_that_is_rejected_alone_is_set_aside_once_another_passes(server, peer):
+    far = peer("otlp")
+    far.answer = lambda request: b"too old" in request.body and rejection(1)
+    server.start(sink(far, "batch-size = 1K"))
+    server.send_lines("too old" + "!" * 1024, "fresh")
+    wait_for_counts(server, 1, 1)
+    assert "stale" in refused(server) and far.messages() == ["fresh"]
 
 
 @pytest.mark.parametrize("path, lines, posted, index", [
@@ -153,6 +165,32 @@ def test_a_refused_request_is_split_until_the_records_at_fault_are_found(server,
     assert "413" in refused(server) and "no poison" in refused(server)
 
 
+def test_a_batch_that_is_more_than_a_quota_allows_is_split(server, peer):
+    far = peer("lines")
+    far.answer = lambda request: len(request.body) > 5000 and (429, "over the burst size")
+    server.start(sink(far, "batch-size = 8K"))
+    server.send_lines(*(sent := numbered(60)))
+    assert wait_for(60, far.messages) == sent
+
+
+def test_a_page_is_a_success_where_one_is_asked_for(server, peer):
+    far = peer("each")
+    far.answer = lambda _: (200, "<html>Thank you")
+    server.start(sink(far, "header.accept = text/html"))
+    server.send_lines("one")
+    wait_for_counts(server, 1)
+
+
+def test_secrets_are_hidden_however_they_are_quoted(server, peer):
+    far = peer("lines")
+    far.answer = lambda request: (403, " ".join([
+        request.path, request.headers["Authorization"], quote(request.headers["X-Key"]), "end"]))
+    server.start(sink(far, "header.x-user = shop", "header.x-key = shop-key+more",
+                      path="/in/ab12?k=cd34").replace("//", "//anna:s3cret@"))
+    server.send_lines("one")
+    server.wait_to_say(r"403: \*+\?\*+ Basic \*+ \*+%2B\*+ end")
+
+
 @pytest.mark.parametrize("headers", [
     [("Retry-After", "1")],
     [("Date", "Sun, 06 Nov 1994 08:49:37 GMT"), ("retry-after", "Sun, 06 Nov 1994 08:49:38 GMT")],
@@ -172,7 +210,9 @@ def test_retry_after_is_honoured(server, peer, headers):
     ("lines", (404, "no table"), "404: no table; check the path"),
     ("lines", (400, "no column"), "400: no column; if it refuses every record, check"),
     ("lines", (307, "", ("Location", "/elsewhere")), "307; no redirect is followed"),
+    ("lines", (200, "<!-- login -->\n<HTML>"), "an HTML page; check the port"),
     ("otlp", (200, "<html>"), "an HTML page; check the port"),
+    ("otlp", rejection(20), "stale; if it rejects every record"),
     ("elasticsearch", (200, "\n<!DOCTYPE html>"), "an HTML page; check the port"),
     ("elasticsearch", (200, '{"errors":false,"items":[]}'), "no result for each record"),
     ("elasticsearch", 400, "400: .*if it refuses every record"),
@@ -182,13 +222,15 @@ def test_wrong_settings_lose_nothing_and_show_no_secret(server, peer, protocol, 
     far, proxy = peer(protocol), peer(protocol)
     setattr(far, "judge" if isinstance(answer, int) else "answer", lambda _: answer)
     (server.folder / "token").write_text("hunter22\n")
-    server.start(sink(far, "token-file = token", "header.X-Key = 0pen-sesame",
-                      path="/hook/t0p-secret"),
+    settings = sink(far, "token-file = token", "header.X-Key = 0pen-sesame",
+                    path="/hook/t0p-secret")
+    server.start(settings,
                  env={"http_proxy": proxy.url, "ALL_PROXY": proxy.url, "no_proxy": "",
                       "NO_PROXY": ""})
     server.send_lines(*(sent := numbered(20)))
     server.wait_to_say(f'sink "out" is stuck.*{fix}')
-    assert pick(status(server), "delivered", "set_aside", "backlog") == (0, 0, 20)
+    wait_until(lambda: pick(status(server), "delivered", "set_aside", "backlog") == (0, 0, 20),
+               lambda: status(server))
     shown = json.dumps(server.status())
     server.stop()  # also so that no later record can be accepted out of turn
     shown += server.stderr.read_text() + "".join(
@@ -196,11 +238,11 @@ def test_wrong_settings_lose_nothing_and_show_no_secret(server, peer, protocol, 
         if path.is_file())
     assert not any(secret in shown for secret in ["hunter22", "0pen-sesame", "t0p-secret"])
 
-    far.answer = far.judge = lambda _: None
-    server.start()
-    assert wait_for(20, far.messages) == sent
+    right = peer(protocol)  # the first may yet come to a request that the stop cut off
+    server.start(settings.replace(far.url, right.url))
+    assert wait_for(20, right.messages) == sent
     assert {(request.headers["Authorization"], request.headers["X-Key"], request.path[:6])
-            for request in far.requests} == {("Bearer hunter22", "0pen-sesame", "/hook/")}
+            for request in right.requests} == {("Bearer hunter22", "0pen-sesame", "/hook/")}
     assert not proxy.connections
 
 

@@ -233,11 +233,12 @@ static bool explain(struct curl_client *client, CURLcode result, struct error *e
         error_from_errno(error, "cannot connect to the receiver");
         error_add_fix(error, "check that it runs, and the host and port in \"url\"");
         break;
+    case CURLE_SSL_CACERT_BADFILE:
     case CURLE_PEER_FAILED_VERIFICATION:
-        error_set(error,
-                  "cannot trust the receiver: %s; name its authority in \"ca\", and use a host "
-                  "that its certificate has",
-                  cause);
+        error_set(error, "cannot trust the receiver: %s; %s", cause,
+                  strstr(cause, "has expired") || strstr(cause, "not yet valid")
+                      ? "renew its certificate, or correct this machine's clock"
+                      : "name its authority in \"ca\", and use a host that its certificate has");
         error->code = EKEYREJECTED;
         break;
     default:
@@ -265,8 +266,18 @@ bool curl_client_post(struct curl_client *client, struct slice body, size_t long
                                   .retry_after = read_retry_after(client)};
     if (client->has_begun)
         curl_easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &reply->status);
-    /* A status stands though the rest broke off, as when a receiver refuses a request early. */
+    curl_off_t sent = 0;
+    curl_easy_getinfo(client->easy, CURLINFO_SIZE_UPLOAD_T, &sent);
+    /* A status stands though the rest broke off, as when a receiver refuses a request early. But
+     * none can have accepted what it was never sent. */
     bool is_answered = reply->status >= 200 || explain(client, result, error);
+    if (is_answered && reply->status < 300 && (size_t)sent < body.length) {
+        is_answered = error_set(error,
+                                "the receiver answered %ld without reading the records; check the "
+                                "port and the path in \"url\"",
+                                reply->status);
+        error->code = EPROTO;
+    }
     curl_multi_remove_handle(client->multi, client->easy);
     return is_answered;
 }

@@ -177,7 +177,8 @@ static void append(struct http_encoder *encoder, const struct record *record, st
 {
     (void)encoder;
     append_resource(record, out);
-    buffer_append(out, SLICE("},\"scopeLogs\":[{\"logRecords\":[{"));
+    buffer_append(out,
+                  SLICE("},\"scopeLogs\":[{\"scope\":{\"name\":\"logpond\"},\"logRecords\":[{"));
     append_time("timeUnixNano", record->time, out);
     append_time("observedTimeUnixNano", record->received, out);
     buffer_append(out, SLICE("\"severityNumber\":"));
@@ -189,23 +190,24 @@ static void append(struct http_encoder *encoder, const struct record *record, st
     buffer_append(out, SLICE("}]}]},"));
 }
 
-/* A partial success must not be sent again, and does not say which records it rejects. Only if that
- * is all of them can they be set aside. */
+/* A partial success must not be sent again, and does not say which records it rejects. If that is
+ * all of them, a repeat doubles nothing, and it is a refusal like any other. */
 static void read_reply(struct http_post *request)
 {
-    if (http_is_page(request->reply.body)) {
-        http_post_mistrust(request);
-        return;
-    }
     struct slice partial = http_json_member(request->reply.body, SLICE("partialSuccess"));
     uint64_t rejected = 0;
     decimal_parse(http_json_member(partial, SLICE("rejectedLogRecords")), UINT64_MAX, &rejected);
     if (rejected)
         http_post_quote(request, "the receiver answered with a partial success",
                         http_json_member(partial, SLICE("errorMessage")), &request->error);
-    bool rejects_all = rejected >= request->count;
-    request->dropped = rejects_all ? 0 : rejected;
-    http_post_settle(request, rejects_all ? HTTP_REFUSED : HTTP_ACCEPTED);
+    if (rejected >= request->count) {
+        error_add_fix(&request->error, "if it rejects every record, check its limits and clock");
+        request->error.code = SINK_REFUSED;
+        request->verdict = HTTP_FAILED;
+        return;
+    }
+    request->dropped = rejected;
+    http_post_accept(request);
 }
 
 const struct http_protocol http_otlp_protocol = {

@@ -40,9 +40,14 @@ static const struct meaning {
     {0, 0, HTTP_FAILED, EIO, "check \"url\" and \"protocol\", and see its log"},
 };
 
-bool http_is_page(struct slice body)
+/* Other XML is no page, since some interfaces answer in that. */
+static bool is_page(struct slice body)
 {
-    return slice_starts_with(slice_trim(body), SLICE("<"));
+    char *start = slice_to_text(slice_head(slice_trim(body), KIB));
+    bool found = start[strspn(start, "\xef\xbb\xbf")] == '<' &&
+                 (strcasestr(start, "<html") || strcasestr(start, "<!doctype html"));
+    free(start);
+    return found;
 }
 
 void http_post_quote(const struct http_post *request, const char *lead, struct slice words,
@@ -68,7 +73,7 @@ enum http_verdict http_post_judge(const struct http_post *request, long status, 
     char lead[64];
     snprintf(lead, sizeof lead, "the receiver answered %ld", status);
     /* These may hold credentials in a form that would not be recognised. */
-    bool is_withheld = status == 401 || status < 400 || http_is_page(words);
+    bool is_withheld = status == 401 || status < 400 || is_page(words);
     http_post_quote(request, lead, is_withheld ? SLICE("") : words, error);
     if (meaning->fix)
         error_add_fix(error, "%s", meaning->fix);
@@ -82,20 +87,17 @@ void http_post_mistrust(struct http_post *request)
               "the receiver answered %ld, but with %s; check the port and the path in \"url\", and "
               "\"protocol\"",
               request->reply.status,
-              http_is_page(request->reply.body) ? "an HTML page" : "no result for each record");
+              is_page(request->reply.body) ? "an HTML page" : "no result for each record");
     request->error.code = EPROTO;
     request->verdict = HTTP_FAILED;
 }
 
-void http_post_settle(struct http_post *request, enum http_fate fate)
+void http_post_accept(struct http_post *request)
 {
     for (struct http_item *item = request->batch->items;
          item < request->batch->items + request->end; item++) {
-        if (item->fate != HTTP_OPEN)
-            continue;
-        item->fate = fate;
-        if (fate == HTTP_REFUSED)
-            item->reason = memory_strdup(request->error.text);
+        if (item->fate == HTTP_OPEN)
+            item->fate = HTTP_ACCEPTED;
     }
 }
 
@@ -148,10 +150,12 @@ void http_post_run(struct http_post *request)
         request->verdict = HTTP_FAILED;
     } else if (reply->status >= 300) {
         request->verdict = http_post_judge(request, reply->status, reply->body, &request->error);
+    } else if (is_page(reply->body) && !http_settings_has_header(request->settings, "accept")) {
+        http_post_mistrust(request); /* a login page or a site's front page takes any request */
     } else if (request->protocol->read_reply) {
         request->protocol->read_reply(request);
     } else {
-        http_post_settle(request, HTTP_ACCEPTED);
+        http_post_accept(request);
     }
     if (request->verdict == HTTP_TOO_LARGE && request->count == 1)
         request->verdict = HTTP_FAILED;

@@ -38,8 +38,8 @@ void http_post_run(struct http_post *request);
 
 /* The rest is for the protocols' readers of replies. */
 
-/* Gives all its items this fate. A refusal's reason is the request's error. */
-void http_post_settle(struct http_post *request, enum http_fate fate);
+/* Marks all its items as accepted. */
+void http_post_accept(struct http_post *request);
 
 /* What a status other than a success means, for a request or an item. `words` are the receiver's.
  */
@@ -53,5 +53,3 @@ void http_post_quote(const struct http_post *request, const char *lead, struct s
 
 /* The reply is a success, but not of this protocol. */
 void http_post_mistrust(struct http_post *request);
-
-bool http_is_page(struct slice body);

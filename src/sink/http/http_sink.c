@@ -153,6 +153,9 @@ static bool send_all(struct http_sink *sink, struct error *error)
         case HTTP_LATER:
             if (!pause_for(sink, MAX(pause, request->reply.retry_after), stall_time, error))
                 return false;
+            /* A batch may be more than a quota ever allows, or than a gateway waits for. */
+            if (pause > FIRST_PAUSE)
+                sink->limit = MAX(sink->limit / 2, sink->ceiling >> MOST_HALVINGS_AFTER_FAILURES);
             pause = MIN(2 * pause, LONGEST_PAUSE);
             break;
         case HTTP_TOO_LARGE:
