@@ -90,6 +90,25 @@ def test_each_bulk_action_gets_its_own_item(server):
     assert records[1]["fields"]["trace_id"] == "ab12"
 
 
+def test_the_names_that_agents_put_in_a_document_are_found(server):
+    fluent_bit = {"date": 1772600767.25, "log": "a\n",
+                  "kubernetes": {"host": "node1", "container_name": "shop"}}
+    vector = {"message": "b", "hostname": "web1", "appname": "su", "procid": 3, "traceId": "ab"}
+    filebeat = {"message": "c", "host": {"name": "web2"}, "container": {"name": "cart"},
+                "kubernetes": {"node": {"name": "node2"}}}
+    collector = {"body": {"text": "d"}, "severity_number": 17, "severity_text": "ERROR",
+                 "resource": {"attributes": {"service.name": "till", "host.name": "web3"}}}
+    start(server)
+    ask(server, "POST", "/", json.dumps([fluent_bit, vector]))
+    ask(server, "POST", "/_bulk", as_lines(map(json.dumps, [{"create": {}}, filebeat,
+                                                            {"create": {}}, collector])))
+    records = server.records(4)
+    assert [pick(record, "message", "host", "app") for record in records] == [
+        ("a", "node1", "shop"), ("b", "web1", "su"), ("c", "web2", "cart"), ("d", "web3", "till")]
+    assert records[0]["fields"]["kubernetes.host"] == "node1"
+    assert (records[1]["pid"], records[1]["fields"]["trace_id"]) == ("3", "ab")
+
+
 def test_a_small_bulk_request_cannot_grow_without_bound(server):
     start(server, "max-request = 1M")
     index = json.dumps({"index": {"_index": "i" * 255}})

@@ -29,6 +29,9 @@ static const struct known_key {
     KEY("hostname", HOST, 0),
     KEY("host_name", HOST, 0),
     KEY("k8s.node.name", HOST, STAND_IN),
+    KEY("kubernetes.host", HOST, STAND_IN),
+    KEY("kubernetes.pod_node_name", HOST, STAND_IN),
+    KEY("kubernetes.node.name", HOST, STAND_IN),
     KEY("node_name", HOST, ONLY_LABEL | STAND_IN),
     KEY("instance", HOST, ONLY_LABEL | STAND_IN),
 
@@ -39,6 +42,12 @@ static const struct known_key {
     KEY("application", APP, ONLY_LABEL),
     KEY("service", APP, ONLY_LABEL),
     KEY("_COMM", APP, STAND_IN),
+    KEY("appname", APP, STAND_IN),
+    KEY("k8s.container.name", APP, STAND_IN),
+    KEY("kubernetes.container_name", APP, STAND_IN),
+    KEY("kubernetes.container.name", APP, STAND_IN),
+    KEY("container.name", APP, STAND_IN),
+    KEY("container_name", APP, STAND_IN),
     KEY("container", APP, ONLY_LABEL | STAND_IN),
     KEY("unit", APP, ONLY_LABEL | STAND_IN),
     KEY("job", APP, ONLY_LABEL | STAND_IN),
@@ -47,6 +56,7 @@ static const struct known_key {
     KEY("_PID", PID, 0),
     KEY("SYSLOG_PID", PID, 0),
     KEY("pid", PID, ONLY_LABEL),
+    KEY("procid", PID, STAND_IN),
 
     KEY("msgid", MSGID, 0),
 
@@ -134,14 +144,14 @@ static bool is_better(uint8_t rank, struct carrier_choice other)
     return rank && (!other.rank || rank < other.rank);
 }
 
-/* Looks among the fields from `first` on, for the parts from `first_part` on. */
-static void choose(const struct field_list *fields, size_t first, enum carrier_part first_part,
-                   bool are_labels, struct carrier_choice *choices)
+/* Looks among the fields from `first` on. */
+static void choose(const struct field_list *fields, size_t first, bool are_labels,
+                   struct carrier_choice *choices)
 {
     memset(choices, 0, CARRIER_PART_COUNT * sizeof *choices);
     for (size_t place = first; place < fields->count; place++) {
         const struct known_key *known = find_key(fields->fields[place].key);
-        if (!known || known->part < first_part || (known->traits & ONLY_LABEL && !are_labels))
+        if (!known || (known->traits & ONLY_LABEL && !are_labels))
             continue;
         struct carrier_choice choice = {(uint32_t)place, (uint8_t)(known - keys + 1), 0};
         if (is_better(choice.rank, choices[known->part]) &&
@@ -168,7 +178,7 @@ void carrier_read_labels(struct carrier_labels *labels, struct slice json)
 {
     field_list_clear(&labels->fields);
     labels->has_unread_fields = !add_members(json, SLICE("labels"), &labels->fields);
-    choose(&labels->fields, 0, CARRIER_HOST, true, labels->choices);
+    choose(&labels->fields, 0, true, labels->choices);
 }
 
 void carrier_begin(struct carrier *carrier, const struct carrier_labels *labels,
@@ -177,7 +187,7 @@ void carrier_begin(struct carrier *carrier, const struct carrier_labels *labels,
     size_t first = fields->count;
     record->has_unread_fields =
         !add_members(attributes, SLICE("attributes"), fields) || labels->has_unread_fields;
-    choose(fields, first, CARRIER_HOST, false, carrier->choices);
+    choose(fields, first, false, carrier->choices);
     for (size_t part = 0; part < CARRIER_PART_COUNT; part++) {
         if (is_better(labels->choices[part].rank, carrier->choices[part])) {
             carrier->choices[part] = labels->choices[part];
@@ -280,7 +290,13 @@ void carrier_end(const struct carrier *carrier, bool are_defaults, struct record
 {
     struct field_list *list = carrier->fields;
     struct carrier_choice own[CARRIER_PART_COUNT];
-    choose(list, carrier->end, CARRIER_TRACE, false, own);
+    choose(list, carrier->end, false, own);
+    /* An agent such as Fluent Bit is a carrier too, which puts its labels in the line. */
+    struct slice *names[] = {&record->host, &record->app, &record->pid};
+    for (enum carrier_part part = CARRIER_HOST; part <= CARRIER_PID; part++) {
+        if (names[part]->length == 0 && own[part].rank)
+            *names[part] = list->fields[own[part].place].value;
+    }
     for (enum carrier_part part = CARRIER_TRACE; part <= CARRIER_SPAN; part++) {
         size_t first_member = list->count - record->message_field_count;
         struct field copy;

@@ -56,5 +56,6 @@ bool carrier_give_priority(const struct carrier *carrier, struct record *record)
 bool carrier_allows_app(const struct carrier *carrier, struct slice app);
 
 /* Removes the fields whose values the record has taken, and gives trace ids their one spelling. If
- * the carrier's names `are_defaults`, those that the line overruled go too. */
+ * the carrier's names `are_defaults`, those that the line overruled go too. A host, app or pid that
+ * is still missing is looked for among the line's own fields. */
 void carrier_end(const struct carrier *carrier, bool are_defaults, struct record *record);
