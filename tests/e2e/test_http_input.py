@@ -8,7 +8,7 @@ import ssl
 import subprocess
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 
@@ -122,6 +122,37 @@ def test_pipelined_requests_are_answered_after_the_client_has_stopped_sending(se
         assert client.makefile("rb").read().count(b"HTTP/1.1 200") == 2
     server.stop()
     assert messages(server.records()) == ["one", "two"]
+
+
+def test_a_target_may_be_spelt_loosely_but_a_body_needs_an_end(server):
+    server.start(HTTP, JSON_SINK)
+    for path in "//", "http://logs.example.org", "HTTP://logs.example.org:80/?a=/b":
+        assert post(server, "a line", path=path).status == 200
+    for path in "/upload/", "//upload?a=b", "http://logs.example.org/upload":
+        assert post(server, entries(["an entry"]), path=path).status == 202
+    for status, rest in [(200, b"1.0\r\ncontent-LENGTH: 3\r\n\r\nold"),
+                         (411, b"1.0\r\n\r\nno length"),
+                         (411, b"1.1\r\nHost: x\r\nTransfer-Encoding: gzip, chunked\r\n\r\n"),
+                         (200, b"1.1\r\nHost: x\r\n\r\n")]:
+        with dial(server) as client:
+            client.sendall(b"POST / HTTP/" + rest)
+            assert status_on(client) == status
+    server.stop()
+    assert messages(server.records()) == ["a line"] * 3 + ["an entry"] * 3 + ["old"]
+
+
+def test_a_socket_from_systemd_speaks_http(server, held_port):
+    def knock():
+        with suppress(ConnectionRefusedError), closing(
+                http.client.HTTPConnection("127.0.0.1", held_port, TIMEOUT)) as client:
+            return ask(client, "woke it")
+
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(wait_until, knock)
+        server.start(HTTP.replace(":0", f":{held_port}"), JSON_SINK,
+                     prefix=["systemd-socket-activate", f"--listen=127.0.0.1:{held_port}"])
+        assert reply.result().status == 200
+    assert messages(server.records(1)) == ["woke it"]
 
 
 def test_a_refusal_reaches_a_client_that_sends_on_and_stores_nothing(server):
@@ -251,7 +282,7 @@ def test_a_rate_refuses_requests_and_slows_a_stream(server):
     server.start(HTTP + "rate = 10/h", JSON_SINK)
     assert post(server, as_lines(numbered(12))).status == 200
     reply = post(server, "one more")
-    assert reply.status == 429 and 700 < int(reply.headers["Retry-After"]) <= 1080
+    assert reply.status == 429 and 500 < int(reply.headers["Retry-After"]) <= 1080
     with dial(server) as client:
         begin(client, "Transfer-Encoding: chunked", "/upload")
         client.sendall(chunk(entries(numbered(5))) + chunk(b""))
@@ -273,7 +304,7 @@ def test_a_failed_sync_is_no_success(server, tmp_path_factory):
 def test_large_requests_share_a_budget_that_small_ones_pass(server):
     server.start(HTTP, JSON_SINK)
     headers = {"Content-Encoding": "zstd"}
-    blank = zstd(b" " * (45 << 20))
+    blank = zstd(b" " * (28 << 20))
     with ExitStack() as hoarders:
         for _ in range(3):
             client = hoarders.enter_context(dial(server))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, JSON_SINK, messages, pick, run
+from harness import BUILD, JSON_SINK, SANITIZED, messages, pick, run
 from protobuf_wire import OtlpJson, OtlpProtobuf, field, repeated, snappy, varint
 from test_http_input import HTTP, connect
 
@@ -86,6 +86,23 @@ def test_a_bad_otlp_record_or_label_costs_only_itself(server, otlp):
         assert reply == field(1, field(1, 3) + field(2, why))
     assert [pick(record, "message", "app") for record in server.records(3)] == [
         ("before", "shop"), ("deep", "shop"), ("after", "shop")]
+
+
+def test_what_cannot_be_kept_of_a_record_is_never_built(server):
+    otlp, nuls = OtlpProtobuf(), "\0" * (1 << 20)
+    wide = {"first": 1, "list": [nuls] * 3, **{key: nuls for key in "abc"}, "last": 2}
+    records = [otlp.record("wide", wide, trace=TRACE), otlp.record([nuls] * 3), otlp.record("next")]
+    server.start(HTTP + "max-record = 1K", JSON_SINK)
+    assert post(server, OTLP, PROTOBUF, otlp.request())[0] == 200
+    before = server.memory()
+    request = otlp.request(({}, [otlp.scope(records)]),
+                           ({"huge": nuls * 3, "service.name": "shop"}, [otlp.scope(records[2:])]))
+    assert post(server, OTLP, PROTOBUF, request)[0] == 200
+    wide, long, following, labelled = server.records(4)
+    assert wide["fields"] == {"truncated": True, "first": 1, "last": 2, "trace_id": TRACE}
+    assert long["message"] == ('["' + "\\u0000" * 200)[:1024] and "fields" not in following
+    assert pick(labelled, "app", "fields") == ("shop", {"truncated": True})
+    assert SANITIZED or server.memory() - before < 70
 
 
 def test_otlp_json_may_be_spelt_as_protobuf_libraries_write_it(server):

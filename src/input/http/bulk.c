@@ -51,12 +51,12 @@ static struct target read_target(struct slice path)
 {
     struct slice parts[MOST_PATH_PARTS] = {0};
     size_t count = 0;
-    while (count < MOST_PATH_PARTS && reading_take(&path, '/') && path.length) {
+    while (count < MOST_PATH_PARTS && reading_take(&path, '/')) {
         const char *slash = memchr(path.data, '/', path.length);
         parts[count] = slash ? slice_between(path.data, slash) : path;
         path = slice_after(path, parts[count++].length);
     }
-    if (count == 0 || path.length > 1)
+    if (count == 0 || path.length)
         return (struct target){0};
     if (slice_equals(parts[count - 1], SLICE("_bulk")))
         return (struct target){TARGET_BULK, count > 1 ? parts[0] : (struct slice){0}};

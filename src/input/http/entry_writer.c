@@ -37,10 +37,6 @@ static void begin_run(struct entry_writer *writer)
         buffer_append(object, entry_written_value(&writer->labels));
         buffer_append_byte(object, '}');
     }
-    /* Labels that the push leaves out count too, or each of many scopes could have it sift through
-     * the same megabytes. */
-    if (object->length > ORIGIN_LONGEST_LABELS)
-        writer->push->repeated_size += object->length;
     push_begin_run(writer->push, PAYLOAD_ENTRY, buffer_slice(object));
     writer->has_run = true;
 }
@@ -55,14 +51,17 @@ bool entry_writer_add(struct entry_writer *writer, int64_t time, uint8_t severit
     }
     if (!writer->has_run)
         begin_run(writer);
-    writer->is_full = writer->lacks_labels
+    writer->is_full = writer->lacks_labels || writer->lacks_attributes
                           ? !push_add_cut_entry(writer->push, &entry, writer->error)
                           : !push_add_entry(writer->push, &entry, writer->error);
     return !writer->is_full;
 }
 
-void entry_write_member(struct buffer *out, struct slice key, struct slice text)
+void entry_writer_add_member(struct entry_writer *writer, struct buffer *out, struct slice key,
+                             struct slice text)
 {
-    entry_write_string(out, key, ':');
-    entry_write_string(out, text, ',');
+    size_t start = out->length;
+    entry_write_string(out, key, ':', entry_ceiling(writer->push));
+    entry_write_string(out, text, ',', entry_ceiling(writer->push));
+    entry_writer_end_member(writer, out, start);
 }

@@ -4,6 +4,8 @@
  * container takes the last one back. "Members" are the inside of an object in that form. */
 #pragma once
 
+#include <sys/param.h>
+
 #include "base/escape.h"
 #include "base/scan_inline.h"
 #include "input/http/push.h"
@@ -20,7 +22,8 @@ struct entry_writer {
     struct buffer scratch;
 
     bool lacks_labels; /* some could not be read, so the entries count as cut */
-    bool has_run;      /* whether the push has been given `labels` */
+    bool lacks_attributes;
+    bool has_run; /* whether the push has been given `labels` */
     size_t shared_length;
     bool lacks_shared_labels;
 };
@@ -38,6 +41,7 @@ void entry_writer_begin_scope(struct entry_writer *writer);
 static inline void entry_writer_begin(struct entry_writer *writer)
 {
     writer->line.length = writer->attributes.length = 0;
+    writer->lacks_attributes = false;
     buffer_append_byte(&writer->attributes, '{');
 }
 
@@ -45,9 +49,40 @@ static inline void entry_writer_begin(struct entry_writer *writer)
 bool entry_writer_add(struct entry_writer *writer, int64_t time, uint8_t severity,
                       struct slice line);
 
-/* Appends the text in quotes, and then `mark`: a colon after a key, or a comma after a value. */
-ALWAYS_INLINE void entry_write_string(struct buffer *out, struct slice text, char mark)
+/* Takes back the member of `labels` or `attributes` that begins at `start`, if it does not fit. */
+static inline void entry_writer_end_member(struct entry_writer *writer, struct buffer *out,
+                                           size_t start)
 {
+    bool is_label = out == &writer->labels;
+    if (out->length > (is_label ? ORIGIN_LONGEST_LABELS - 1 : writer->push->max_record)) {
+        out->length = start;
+        *(is_label ? &writer->lacks_labels : &writer->lacks_attributes) = true;
+    }
+}
+
+/* Appends a member to `labels` or `attributes`, if it fits. */
+void entry_writer_add_member(struct entry_writer *writer, struct buffer *out, struct slice key,
+                             struct slice text);
+
+/* What lies beyond so many bytes of a line, of attributes or of labels is never kept. The margin
+ * is for the character that straddles the limit. */
+static inline size_t entry_ceiling(const struct push *push)
+{
+    return MAX(push->max_record, ORIGIN_LONGEST_LABELS) + sizeof(uint32_t);
+}
+
+/* The part of the text that can end up below the ceiling. */
+static inline struct slice entry_clip(const struct buffer *out, struct slice text, size_t ceiling)
+{
+    return slice_head(text, ceiling - MIN(out->length, ceiling));
+}
+
+/* Appends the text in quotes, and then `mark`: a colon after a key, or a comma after a value. */
+ALWAYS_INLINE void entry_write_string(struct buffer *out, struct slice text, char mark,
+                                      size_t ceiling)
+{
+    if (out->length + text.length > ceiling)
+        text = entry_clip(out, text, ceiling);
     char *at = buffer_reserve(out, text.length + 3);
     *at++ = '"';
     if (scan_copy_if_plain(SCAN_QUOTING, text, at)) {
@@ -61,8 +96,6 @@ ALWAYS_INLINE void entry_write_string(struct buffer *out, struct slice text, cha
     at[1] = mark;
     buffer_end_at(out, at + 2);
 }
-
-void entry_write_member(struct buffer *out, struct slice key, struct slice text);
 
 /* Ends an array or an object with its `bracket`, and the comma after it. */
 static inline void entry_write_close(struct buffer *out, char bracket)

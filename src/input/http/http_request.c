@@ -20,9 +20,6 @@
 #define LONGEST_BODY_TIME (5 * MINUTE)
 #define QUIET_STREAM_MEMORY (256 * KIB)
 
-/* Fresh memory costs more than the copy into it, so a busy connection keeps buffers up to this. */
-#define LARGEST_KEPT (8 * MIB)
-
 /* What the bytes of a stream that are in hand at one time may expand to. */
 #define LARGEST_STREAM_PART (64 * MIB)
 
@@ -33,6 +30,21 @@
 static void announce(const struct http_request *request)
 {
     request->sender.on_change(request->sender.context, request->stage == REQUEST_NONE);
+}
+
+void http_request_drop_body(struct http_request *request)
+{
+    http_body_reset(&request->body);
+    buffer_free(&request->body.text);
+    request_memory_set(&request->memory, 0);
+}
+
+/* A refused request must not keep others out while its client goes on sending. */
+static void drop_all(struct http_request *request)
+{
+    http_request_drop_body(request);
+    request->storer.unmoved = (struct batch){0};
+    push_release(&request->push);
 }
 
 void http_request_refuse(struct http_request *request, unsigned status, int64_t wait,
@@ -48,6 +60,7 @@ void http_request_refuse(struct http_request *request, unsigned status, int64_t 
         content->media_type = HTTP_REPLY_TEXT;
         buffer_printf(&content->body, "%s\n", why);
     }
+    drop_all(request);
     request->stage = request->stage <= REQUEST_REFUSED ? REQUEST_REFUSED : REQUEST_ANSWERED;
     http_client_resume(request->client);
     /* A rate has its own warning, in the status. */
@@ -61,7 +74,7 @@ void http_request_refuse(struct http_request *request, unsigned status, int64_t 
 bool http_request_account(struct http_request *request)
 {
     size_t size = http_body_memory(&request->body) + request->push.records.bytes.length +
-                  request->push.state_size;
+                  request->push.notes.length + request->push.state_size;
     /* What a request has touched stays resident until it ends, but a stream gives it back. */
     if (!http_request_streams(request))
         size = MAX(size, request->memory.size);
@@ -94,12 +107,29 @@ static bool check_guards(struct http_request *request)
     return !status;
 }
 
-static void check_headers(struct http_request *request)
+/* The library would read a body of another coding until the connection ends, and would take one of
+ * HTTP/1.0 with no length for empty, which would be a success with nothing stored. */
+static bool check_framing(struct http_request *request, const char *version)
+{
+    struct slice coding = http_header(request->connection, "Transfer-Encoding");
+    if (coding.data ? slice_is_keyword(coding, "chunked")
+                    : !request->protocol || strcmp(version, MHD_HTTP_VERSION_1_0) != 0 ||
+                          http_header(request->connection, "Content-Length").data)
+        return true;
+    http_request_refuse(
+        request, MHD_HTTP_LENGTH_REQUIRED, 0,
+        "the body's end cannot be told; send Content-Length or just "
+        "\"Transfer-Encoding: chunked\", and name any compression in Content-Encoding");
+    return false;
+}
+
+static void check_headers(struct http_request *request, const char *version)
 {
     struct error error;
     uint64_t length = 0;
     decimal_parse(http_header(request->connection, "Content-Length"), UINT64_MAX, &length);
-    if (!check_guards(request) || (!http_request_streams(request) && !check_size(request, length)))
+    if (!check_guards(request) || !check_framing(request, version) ||
+        (!http_request_streams(request) && !check_size(request, length)))
         return;
     if (!request->protocol)
         return;
@@ -108,6 +138,21 @@ static void check_headers(struct http_request *request)
         http_request_refuse(request, MHD_HTTP_UNSUPPORTED_MEDIA_TYPE, 0, error.text);
     else if (!http_request_streams(request) && http_request_check_flow(request))
         buffer_reserve(&request->body.text, MIN(length, LARGEST_KEPT / 2));
+}
+
+/* A client that takes the server for a proxy sends the whole URL, and joining a base URL to a path
+ * often leaves a spare slash at either end. */
+static struct slice read_path(const char *target)
+{
+    const char *authority = target[0] == '/' ? NULL : strstr(target, "://");
+    if (authority)
+        target = strchr(authority + strlen("://"), '/');
+    struct slice path = slice_from_text(target ? target : "/");
+    while (slice_starts_with(path, SLICE("//")))
+        path = slice_after(path, 1);
+    while (path.length > 1 && path.data[path.length - 1] == '/')
+        path.length--;
+    return path;
 }
 
 static struct slice read_media_type(struct http_request *request)
@@ -151,14 +196,14 @@ static bool on_begin(void *owner, const struct http_start *start, void **kept)
     request->method = start->method;
     request->began = request->last_heard = clock_steady();
     struct push *push = &request->push;
-    push->path = slice_from_text(start->path);
+    push->path = read_path(start->path);
     push->media_type = read_media_type(request);
     push->origin = *request->sender.origin;
     push->max_record = input->max_record;
     if (strcmp(start->method, "POST") == 0 || strcmp(start->method, "PUT") == 0)
         request->protocol = push_protocol_find(push->path);
     push->max_request = http_request_streams(request) ? LARGEST_STREAM_PART : input->max_request;
-    check_headers(request);
+    check_headers(request, start->version);
     bool stays_open = request->stage == REQUEST_RECEIVING || send_reply(request);
     announce(request);
     return stays_open;

@@ -1,10 +1,14 @@
 /* What http_request.c, which receives and answers, shares with http_request_store.c. */
 #pragma once
 
+#include "base/memory.h"
 #include "input/http/http_body.h"
 #include "input/http/http_request.h"
 #include "input/http/http_storer.h"
 #include "input/http/request_memory.h"
+
+/* Fresh memory costs more than the copy into it, so a busy connection keeps buffers up to this. */
+#define LARGEST_KEPT (8 * MIB)
 
 struct http_request {
     struct http_sender sender;
@@ -37,6 +41,9 @@ static inline bool http_request_streams(const struct http_request *request)
  * again after that long. */
 void http_request_refuse(struct http_request *request, unsigned status, int64_t wait,
                          const char *why);
+
+/* Gives back the memory of a body that is no longer needed. What is left must be counted anew. */
+void http_request_drop_body(struct http_request *request);
 
 /* Decodes what a stream has sent so far, or all of a body that has ended. */
 void http_request_decode(struct http_request *request, bool is_last);

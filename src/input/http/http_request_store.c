@@ -82,6 +82,8 @@ void http_request_decode(struct http_request *request, bool is_last)
         buffer_append(text, buffer_slice(&kept));
         buffer_free(&kept);
     }
+    if (is_last && text->length > LARGEST_KEPT)
+        http_request_drop_body(request);
     if (!http_request_account(request))
         return;
     http_storer_load(&request->storer, push);

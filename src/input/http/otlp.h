@@ -30,10 +30,11 @@ uint8_t otlp_severity_of_name(struct slice name);
 bool otlp_add_record(struct entry_writer *writer, const struct otlp_record *record);
 
 /* Appends a member, unless the text is empty. */
-static inline void otlp_write_optional(struct buffer *out, struct slice key, struct slice text)
+static inline void otlp_write_optional(struct entry_writer *writer, struct buffer *out,
+                                       struct slice key, struct slice text)
 {
     if (text.length)
-        entry_write_member(out, key, text);
+        entry_writer_add_member(writer, out, key, text);
 }
 
 bool otlp_json_decode(struct entry_writer *writer, struct slice body);

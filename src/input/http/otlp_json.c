@@ -25,7 +25,7 @@ static bool read_string(struct json_cursor *cursor, const struct target *target,
     struct slice text;
     if (!json_walk_text(cursor, &target->writer->scratch, &text))
         return false;
-    entry_write_string(target->out, text, mark);
+    entry_write_string(target->out, text, mark, entry_ceiling(target->writer->push));
     return true;
 }
 
@@ -39,7 +39,7 @@ static bool read_literal(struct json_cursor *cursor, const struct target *target
         buffer_append(target->out, text);
         buffer_append_byte(target->out, ',');
     } else {
-        entry_write_string(target->out, text, ',');
+        entry_write_string(target->out, text, ',', entry_ceiling(target->writer->push));
     }
     return true;
 }
@@ -116,13 +116,24 @@ static bool read_key_value(struct json_cursor *cursor, void *target)
                           (struct json_member){"value", read_value}, target);
 }
 
+/* A KeyValue that is an attribute or a label. */
+static bool read_member(struct json_cursor *cursor, void *context)
+{
+    struct target *target = context;
+    size_t start = target->out->length;
+    if (!read_key_value(cursor, target))
+        return false;
+    entry_writer_end_member(target->writer, target->out, start);
+    return true;
+}
+
 static bool read_optional(struct json_cursor *cursor, struct entry_writer *writer,
                           struct buffer *out, struct slice key)
 {
     struct slice text;
     if (!json_walk_text(cursor, &writer->scratch, &text))
         return false;
-    otlp_write_optional(out, key, text);
+    otlp_write_optional(writer, out, key, text);
     return true;
 }
 
@@ -141,7 +152,7 @@ static bool read_id(struct json_cursor *cursor, struct entry_writer *writer, str
         return true;
     struct buffer *out = &writer->attributes;
     size_t start = out->length;
-    entry_write_member(out, key, id);
+    entry_writer_add_member(writer, out, key, id);
     for (size_t i = start; is_hex && i < out->length; i++)
         out->data[i] = (char)tolower((unsigned char)out->data[i]);
     return true;
@@ -194,7 +205,7 @@ static bool read_record_member(struct json_cursor *cursor, struct slice key, voi
     if (json_walk_key_is(key, "body"))
         return read_body(cursor, decoder);
     if (json_walk_key_is(key, "attributes"))
-        return json_walk_array(cursor, read_key_value,
+        return json_walk_array(cursor, read_member,
                                &(struct target){.writer = writer, .out = &writer->attributes});
     if (json_walk_key_is(key, "traceId"))
         return read_id(cursor, writer, OTLP_TRACE_ID);
@@ -230,7 +241,7 @@ static bool read_label(struct json_cursor *cursor, void *context)
     struct entry_writer *writer = context;
     struct json_cursor start = *cursor;
     size_t length = writer->labels.length;
-    if (read_key_value(cursor, &(struct target){.writer = writer, .out = &writer->labels}))
+    if (read_member(cursor, &(struct target){.writer = writer, .out = &writer->labels}))
         return true;
     writer->labels.length = length;
     writer->lacks_labels = true;

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-#define BUDGET (96 * MIB)
+#define BUDGET (64 * MIB)
 #define SMALL_REQUEST (2 * MIB)
 #define RESERVE (32 * MIB)
 

@@ -114,16 +114,15 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   const char *path, const char *method, const char *version,
                                   const char *body, size_t *body_length, void **kept)
 {
-    (void)version;
     struct http_server *server = context;
     struct http_client *client = client_of(connection);
     if (server->closing || client->is_detached)
         return MHD_NO;
     bool stays_open = true;
     if (!*kept) {
-        stays_open =
-            server->handler.begin(client->owner ? client->owner : server->handler.context,
-                                  &(struct http_start){connection, client->fd, method, path}, kept);
+        stays_open = server->handler.begin(
+            client->owner ? client->owner : server->handler.context,
+            &(struct http_start){connection, client->fd, method, path, version}, kept);
     } else if (*body_length) {
         if (server->handler.take)
             server->handler.take(*kept, (struct slice){body, *body_length});

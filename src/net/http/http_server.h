@@ -13,6 +13,7 @@ struct http_start {
     int fd;
     const char *method;
     const char *path; /* decoded, without the query */
+    const char *version;
 };
 
 /* The value of a request's header. Its `data` is NULL if there is none. */

@@ -14,21 +14,20 @@ enum { MOST_SNAPPY_GROWTH = 22 };
  * it is, which is how logpond writes such a byte. */
 static bool take_label(struct json_cursor *cursor, struct entry_writer *writer)
 {
-    struct slice text;
+    struct slice name, text;
     json_skip_space(cursor);
     if (json_is_at(*cursor, '"')) {
-        if (!json_walk_text(cursor, &writer->scratch, &text))
+        if (!json_walk_text(cursor, &writer->line, &name))
             return false;
     } else {
         const char *start = cursor->at;
         while (cursor->at != cursor->end && *cursor->at != '=')
             cursor->at++;
-        text = slice_trim(slice_between(start, cursor->at));
+        name = slice_trim(slice_between(start, cursor->at));
     }
-    entry_write_string(&writer->labels, text, ':');
     if (!json_take_mark(cursor, '=') || !json_walk_text(cursor, &writer->scratch, &text))
         return false;
-    entry_write_string(&writer->labels, text, ',');
+    entry_writer_add_member(writer, &writer->labels, name, text);
     return true;
 }
 
@@ -47,7 +46,7 @@ static void read_labels(struct entry_writer *writer, struct slice text)
     }
     writer->labels.length = good_length;
     if (text.length && (!is_good || slice_trim(json_rest(cursor)).length))
-        entry_write_member(&writer->labels, SLICE("labels"), text);
+        entry_writer_add_member(writer, &writer->labels, SLICE("labels"), text);
 }
 
 static int64_t read_time(struct message_pool *pool, struct slice bytes)
@@ -68,8 +67,9 @@ static void read_entry(struct entry_writer *writer, struct message_pool *pool, s
     }
     entry_writer_begin(writer);
     for (size_t i = 0; i < entry->n_metadata; i++)
-        entry_write_member(&writer->attributes, message_bytes(entry->metadata[i]->name),
-                           message_bytes(entry->metadata[i]->value));
+        entry_writer_add_member(writer, &writer->attributes,
+                                message_bytes(entry->metadata[i]->name),
+                                message_bytes(entry->metadata[i]->value));
     entry_writer_add(writer, read_time(pool, message_bytes(entry->time)), ENTRY_NO_SEVERITY,
                      message_bytes(entry->line));
 }

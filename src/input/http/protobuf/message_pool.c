@@ -1,14 +1,16 @@
 #include "input/http/protobuf/message_pool.h"
 
 #include "base/memory.h"
+#include "input/http/entry_writer.h"
 
 /* There is room for a copy of the largest request, and for as much again in bookkeeping. That is
- * enough for half a million records under the default limit. */
+ * enough for a quarter of a million records under the default limit. */
 void message_pool_reset(struct message_pool *pool, const struct push *push)
 {
     arena_clear(&pool->arena);
     pool->left = 2 * push->max_request + MIB;
     pool->ran_out = false;
+    pool->ceiling = entry_ceiling(push);
 }
 
 void message_pool_release(struct message_pool *pool)

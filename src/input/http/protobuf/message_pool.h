@@ -13,6 +13,7 @@ struct message_pool {
     struct arena arena;
     size_t left;
     bool ran_out;
+    size_t ceiling; /* for writing its messages out: see entry_ceiling */
 };
 
 /* Ends the messages that it holds. A zeroed pool needs this before its first use. */

@@ -5,12 +5,14 @@
 #include "proto/otlp.pb-c.h"
 
 /* An id of zeros is none. */
-static void write_id(struct buffer *out, struct slice key, ProtobufCBinaryData id)
+static void write_id(struct entry_writer *writer, struct slice key, ProtobufCBinaryData id)
 {
     if (id.len == 0)
         return;
+    struct buffer *out = &writer->attributes;
     size_t start = out->length;
-    entry_write_string(out, key, ':');
+    id.len = MIN(id.len, writer->push->max_record);
+    entry_write_string(out, key, ':', SIZE_MAX);
     char *at = buffer_reserve(out, 2 * id.len + 3);
     unsigned any_bits = 0;
     *at++ = '"';
@@ -22,6 +24,7 @@ static void write_id(struct buffer *out, struct slice key, ProtobufCBinaryData i
     *at++ = '"';
     *at++ = ',';
     buffer_end_at(out, any_bits ? at : out->data + start);
+    entry_writer_end_member(writer, out, start);
 }
 
 static bool read_record(struct entry_writer *writer, struct message_pool *pool, struct slice bytes)
@@ -37,12 +40,14 @@ static bool read_record(struct entry_writer *writer, struct message_pool *pool, 
     struct buffer *out = &writer->attributes;
     entry_writer_begin(writer);
     for (size_t i = 0; i < message->n_attributes; i++) {
+        size_t start = out->length;
         if (!otlp_value_write_member(pool, out, message_bytes(message->attributes[i]), 0))
             return false;
+        entry_writer_end_member(writer, out, start);
     }
-    write_id(out, OTLP_TRACE_ID, message->trace_id);
-    write_id(out, OTLP_SPAN_ID, message->span_id);
-    otlp_write_optional(out, OTLP_EVENT_NAME, message_bytes(message->event_name));
+    write_id(writer, OTLP_TRACE_ID, message->trace_id);
+    write_id(writer, OTLP_SPAN_ID, message->span_id);
+    otlp_write_optional(writer, out, OTLP_EVENT_NAME, message_bytes(message->event_name));
     return otlp_value_as_line(pool, &writer->line, message_bytes(message->body), &record.line) &&
            otlp_add_record(writer, &record);
 }
@@ -57,6 +62,7 @@ static void read_labels(struct entry_writer *writer, struct message_pool *pool,
             writer->labels.length = length;
             writer->lacks_labels = true;
         }
+        entry_writer_end_member(writer, &writer->labels, length);
     }
 }
 
@@ -79,8 +85,9 @@ static void read_scope(struct entry_writer *writer, struct message_pool *pool, s
     const Otlp__Scope *scope = message_pool_unpack(pool, &otlp__scope__descriptor, bytes);
     entry_writer_begin_scope(writer);
     if (scope) {
-        otlp_write_optional(&writer->labels, OTLP_SCOPE_NAME, message_bytes(scope->name));
-        otlp_write_optional(&writer->labels, OTLP_SCOPE_VERSION, message_bytes(scope->version));
+        otlp_write_optional(writer, &writer->labels, OTLP_SCOPE_NAME, message_bytes(scope->name));
+        otlp_write_optional(writer, &writer->labels, OTLP_SCOPE_VERSION,
+                            message_bytes(scope->version));
         read_labels(writer, pool, scope->attributes, scope->n_attributes);
     } else {
         writer->lacks_labels = true;

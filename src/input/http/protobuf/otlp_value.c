@@ -102,10 +102,11 @@ static void write_real(struct buffer *out, double number)
     }
 }
 
-static void write_base64(struct buffer *out, ProtobufCBinaryData bytes)
+static void write_base64(struct buffer *out, ProtobufCBinaryData binary, size_t ceiling)
 {
-    unsigned char *room = (unsigned char *)buffer_reserve(out, bytes.len / 3 * 4 + 5);
-    out->length += (size_t)EVP_EncodeBlock(room, bytes.data, (int)bytes.len);
+    struct slice bytes = entry_clip(out, message_bytes(binary), ceiling);
+    uint8_t *room = (uint8_t *)buffer_reserve(out, bytes.length / 3 * 4 + 5);
+    out->length += (size_t)EVP_EncodeBlock(room, (const uint8_t *)bytes.data, (int)bytes.length);
 }
 
 static const Otlp__Value *unpack_value(struct message_pool *pool, struct slice bytes)
@@ -141,7 +142,7 @@ static bool write_value(struct message_pool *pool, struct buffer *out, const Otl
         return false;
     switch (value->kind_case) {
     case OTLP__VALUE__KIND_TEXT:
-        entry_write_string(out, message_bytes(value->text), ',');
+        entry_write_string(out, message_bytes(value->text), ',', pool->ceiling);
         return true;
     case OTLP__VALUE__KIND_ARRAY:
         return write_container(pool, out, message_bytes(value->array), false, depth + 1);
@@ -158,7 +159,7 @@ static bool write_value(struct message_pool *pool, struct buffer *out, const Otl
         break;
     case OTLP__VALUE__KIND_BINARY:
         buffer_append_byte(out, '"');
-        write_base64(out, value->binary);
+        write_base64(out, value->binary, pool->ceiling);
         buffer_append_byte(out, '"');
         break;
     default:
@@ -180,10 +181,10 @@ bool otlp_value_write_member(struct message_pool *pool, struct buffer *out, stru
         key = message_bytes(member->key);
         value = message_bytes(member->value);
     }
-    entry_write_string(out, key, ':');
+    entry_write_string(out, key, ':', pool->ceiling);
     uint64_t number;
     if (is_usual_string(value, &text)) {
-        entry_write_string(out, text, ',');
+        entry_write_string(out, text, ',', pool->ceiling);
     } else if (is_usual_integer(value, &number)) {
         buffer_append_decimal(out, number);
         buffer_append_byte(out, ',');
@@ -206,7 +207,7 @@ bool otlp_value_as_line(struct message_pool *pool, struct buffer *scratch, struc
         return true;
     }
     if (value->kind_case == OTLP__VALUE__KIND_BINARY) {
-        write_base64(scratch, value->binary);
+        write_base64(scratch, value->binary, pool->ceiling);
     } else if (value->kind_case != OTLP__VALUE__KIND__NOT_SET) {
         if (!write_value(pool, scratch, value, 0))
             return false;
