@@ -10,6 +10,8 @@ LINES = [
       for severity in range(8)),
     '<14>1 2026-03-04T05:06:07Z web1 app - - [order@1 id="7"] paid',
     '<14>1 2026-03-04T05:06:07Z web1 app - - - {"host":"other","n":1}',
+    '<14>1 2026-03-04T05:06:07Z web1 app - - - {"msg":"inner","trace_id":"%s"}' % ("ef" * 16),
+    "<14>1 2026-03-04T05:06:07Z web1 app - - - <9>Mar  4 05:06:07 db1 su[1]: quoted",
     "<11>1 2026-03-04T05:06:07Z web1 - - - - 2020-01-01T00:00:00Z INFO no app",
     json.dumps({"msg": 'two\nlines "é"', "level": "warn", "hostname": "web2", "app": "shop",
                 "user": {"id": 7}, "ok": True, "took": 1.5, "tags": ["a", {"b": None}],
@@ -18,11 +20,10 @@ LINES = [
 
 
 def kept(server):
-    """The input adds a bulk's index and OTLP's scope as fields."""
+    """The input adds a bulk's index as a field."""
     return [(*pick(record, "time", "host", "facility", "severity", "app", "pid", "msgid"),
              record["message"],
-             {key: value for key, value in record.get("fields", {}).items()
-              if key not in ("_index", "otel.scope.name")})
+             {key: value for key, value in record.get("fields", {}).items() if key != "_index"})
             for record in server.records(len(LINES))]
 
 

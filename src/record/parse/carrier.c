@@ -68,6 +68,8 @@ static const struct known_key {
     KEY("SYSLOG_FACILITY", FACILITY, SYSLOG_NUMBER),
     KEY("facility", FACILITY, 0),
 
+    KEY("otel.scope.name", RELAY, ONLY_LABEL),
+
     KEY("trace_id", TRACE, 0),
     KEY("trace.id", TRACE, 0),
     KEY("traceID", TRACE, 0),
@@ -124,6 +126,8 @@ static bool is_usable(const struct known_key *known, const struct field *field, 
     switch (known->part) {
     case CARRIER_APP: /* OpenTelemetry and Loki make this name up where none is set */
         return !slice_starts_with(value, SLICE("unknown_service"));
+    case CARRIER_RELAY:
+        return slice_equals(value, SLICE("logpond"));
     case CARRIER_SEVERITY:
         return level_parse_number(
                    value, known->traits & SYSLOG_NUMBER ? LEVEL_SCALE_SYSLOG : LEVEL_SCALE_UNKNOWN,
@@ -256,6 +260,8 @@ static bool is_taken(const struct carrier *carrier, enum carrier_part part, bool
 {
     if (!states(carrier, part))
         return false;
+    if (part == CARRIER_RELAY)
+        return true;
     if (part >= CARRIER_SEVERITY)
         return carrier->choices[part].number ==
                (part == CARRIER_SEVERITY ? record->severity : record->facility);
@@ -273,9 +279,11 @@ static bool respell_id(const struct carrier *carrier, enum carrier_part part,
     struct slice key = part == CARRIER_TRACE ? SLICE("trace_id") : SLICE("span_id");
     if (carrier->choices[part].rank) {
         fields[carrier->choices[part].place].key = key;
-        if (own.rank && own.place < first_member &&
-            slice_equals(fields[own.place].value, value_of(carrier, part)))
+        bool is_repeat = own.rank && slice_equals(fields[own.place].value, value_of(carrier, part));
+        if (is_repeat && own.place < first_member)
             fields[own.place].key.data = NULL;
+        else if (is_repeat && slice_equals(fields[own.place].key, key))
+            fields[carrier->choices[part].place].key.data = NULL;
     } else if (own.rank && own.place < first_member) {
         fields[own.place].key = key;
     } else if (own.rank && !slice_equals(fields[own.place].key, key)) {

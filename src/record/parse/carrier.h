@@ -14,6 +14,7 @@ enum carrier_part {
     CARRIER_MSGID,
     CARRIER_SEVERITY,
     CARRIER_FACILITY,
+    CARRIER_RELAY,
     CARRIER_TRACE,
     CARRIER_SPAN,
     CARRIER_PART_COUNT
@@ -51,6 +52,12 @@ void carrier_give_names(const struct carrier *carrier, struct record *record);
 
 /* Sets the facility and the severity, as far as it has them. Gives whether it has a severity. */
 bool carrier_give_priority(const struct carrier *carrier, struct record *record);
+
+/* Whether the line comes from another logpond's sink, and so has been read already. */
+static inline bool carrier_is_relay(const struct carrier *carrier)
+{
+    return carrier->choices[CARRIER_RELAY].rank;
+}
 
 /* False if the carrier itself names another app. */
 bool carrier_allows_app(const struct carrier *carrier, struct slice app);

@@ -219,7 +219,8 @@ static __attribute__((noinline)) void parse_entry(struct parser *parser, struct 
 
     size_t count = fields->count;
     struct record header = *record;
-    bool has_priority = read_header(parser, frame.cut, &header);
+    bool is_read = carrier_is_relay(&carrier);
+    bool has_priority = !is_read && read_header(parser, frame.cut, &header);
     if ((!has_priority && header.message.data == text.data) ||
         is_sure_header(&header, has_priority, &carrier)) {
         *record = header;
@@ -237,7 +238,9 @@ static __attribute__((noinline)) void parse_entry(struct parser *parser, struct 
     bool may_be_json = json_may_be_object(record->message);
     const char *message = record->message.data;
     int64_t time_before = record->time;
-    if (may_be_json || record->structured_data.length || !has_severity || !has_time)
+    if (is_read && may_be_json)
+        json_record_add_fields(fields, record);
+    else if (may_be_json || record->structured_data.length || !has_severity || !has_time)
         read_message(parser, text, has_priority, frame.cut, record);
     if (may_be_json && record->message.data != message && record->message_field_count == 0)
         keep_overruled(fields, record,
