@@ -43,7 +43,8 @@ enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
                                struct error *error);
 
 /* Whether the spool's size leaves room for so many more bytes, or for half of that size if that is
- * less. If not, it asks for room as a refused append does, and the error says why. */
+ * less, and its disk is not full. If not, it asks for room as a refused append does, and the error
+ * says why. */
 bool spool_has_room(struct spool *spool, size_t length, struct error *error);
 
 /* The positions from `first` up to, but without, `end`. */

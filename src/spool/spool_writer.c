@@ -193,13 +193,22 @@ static enum spool_append write_where_it_fits(struct spool *spool, const struct b
     }
 }
 
+/* A request larger than this may still pass a small disk a part at a time. */
+static bool has_room_on_disk(struct spool *spool, size_t length, struct error *error)
+{
+    length = MIN(length, MIB);
+    return space_plan_segment(spool, length, false, error) ||
+           (delivered_drop_all(spool) && space_plan_segment(spool, length, false, error));
+}
+
 bool spool_has_room(struct spool *spool, size_t length, struct error *error)
 {
     length = MIN(length, spool_usage(spool).limit / 2);
     for (;;) {
         uint64_t announcements = space_announcements(spool);
+        bool has_room = has_room_on_disk(spool, length, error);
         monitor_lock(&spool->monitor);
-        bool has_room = space_check_limit(spool, length, false, error);
+        has_room = space_check_limit(spool, length, false, error) && has_room;
         bool has_asked = !has_room && space_want_room(spool, false, announcements);
         monitor_unlock(&spool->monitor);
         /* Only a sealed segment can go. Sealing one that is not the oldest would make many tiny

@@ -13,6 +13,7 @@ import pytest
 
 from harness import as_lines, read_lines, read_rows, wait_for, wait_until
 from relp_client import RelpClient
+from test_http_input import HTTP, post
 
 MIB = 1 << 20
 STOPPED = "reading has stopped"
@@ -98,6 +99,19 @@ def test_a_disk_that_a_stranger_fills_stops_the_reading_until_there_is_room(serv
     assert wait_for(1 + len(sent), logged, disk) == ["before", *sent]
     server.wait_to_say("reading goes on")
     assert len(server.said(STOPPED)) == len(server.said("reading goes on")) == 1
+
+
+def test_a_full_disk_refuses_a_request_whole(server, disk):
+    server.start(HTTP, sink(), prefix=disk.enter)
+    assert post(server, "before").status == 200
+    wait_for(1, logged, disk)
+    disk.fill()
+    sent = text(MIB // 4)
+    assert post(server, as_lines(sent)).status == 503
+    disk.free()
+    wait_until(lambda: post(server, as_lines(sent)).status == 200)
+    server.stop()
+    assert logged(disk) == ["before", *sent]
 
 
 def test_a_disk_that_the_logs_fill_loses_and_doubles_nothing(server, disk, in_background):
