@@ -28,7 +28,7 @@ static void route_by(unsigned shift)
     struct buffer routes = {0};
     for (unsigned sink = 0; sink < SINK_COUNT; sink++) {
         char name[] = {(char)('0' + sink), 0};
-        struct entry match = {"match", memory_printf("fields.k = %u", sink + shift), {0}};
+        struct ini_entry match = {"match", memory_printf("fields.k = %u", sink + shift), {0}};
         struct section section = {
             .name = name, .entries = &match, .entry_count = sink + 1 < SINK_COUNT};
         routing_store_route(&routes, &section, false, 0);
