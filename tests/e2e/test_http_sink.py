@@ -1,6 +1,7 @@
 """The HTTP sink, beyond what test_contract.py asks of every sink."""
 
 import json
+import socket
 import ssl
 from collections import Counter
 from contextlib import ExitStack
@@ -8,7 +9,7 @@ from urllib.parse import quote
 
 import pytest
 from certificates import make_ca, make_certificate
-from harness import logpond, numbered, pick, wait_for, wait_until
+from harness import TIMEOUT, logpond, numbered, pick, wait_for, wait_until
 from http_receiver import HttpReceiver
 from shipped import ROOT
 
@@ -179,6 +180,22 @@ def test_a_page_is_a_success_where_one_is_asked_for(server, peer):
     server.start(sink(far, "header.accept = text/html"))
     server.send_lines("one")
     wait_for_counts(server, 1)
+
+
+def test_a_success_for_a_request_that_was_not_read_accepts_nothing(server, held_port):
+    settings = "[sink out]\ntype = http\nbatch-size = 8M\nwait = 10s\nurl = http://127.0.0.1:"
+    server.start(f"{settings}{held_port}")
+    server.send_lines(*["x" * 8000] * 2200)  # two batches, each more than the sockets hold
+    wait_until(lambda: status(server)["backlog"] == 2200)
+    server.stop()
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(TIMEOUT)
+        server.start(f"{settings}{listener.getsockname()[1]}")
+        with listener.accept()[0] as connection:
+            connection.recv(1)
+            connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")
+    server.wait_to_say("is stuck")  # the reset may overtake the answer
+    assert status(server)["delivered"] == 0
 
 
 def test_secrets_are_hidden_however_they_are_quoted(server, peer):
