@@ -23,6 +23,12 @@ static const struct family input_families[] = {
     {"input_connections", "Connections that are open.", offsetof(struct traffic, connections)},
 };
 
+static const struct family file_families[] = {
+    {"input_files", "Files that are followed.", offsetof(struct file_progress, files)},
+    {"input_behind_bytes", "What is still to be read of them.",
+     offsetof(struct file_progress, behind)},
+};
+
 static const struct family rule_families[] = {
     {"rule_matched_records_total", "Records that passed the rule's match.",
      offsetof(struct rule_status, matched)},
@@ -102,6 +108,15 @@ static void write_inputs(const struct status *status, struct buffer *out)
         for (size_t j = 0; j < status->input_count; j++)
             write_sample(out, family->name, "input", status->inputs[j].name,
                          value_of(family, status->inputs[j].traffic));
+    }
+    for (size_t i = 0; i < COUNT_OF(file_families); i++) {
+        const struct family *family = &file_families[i];
+        declare(out, family->name, family->help);
+        for (size_t j = 0; j < status->input_count; j++) {
+            if (status->inputs[j].patterns)
+                write_sample(out, family->name, "input", status->inputs[j].name,
+                             value_of(family, &status->inputs[j].progress));
+        }
     }
 }
 

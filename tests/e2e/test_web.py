@@ -424,6 +424,16 @@ def test_monitoring_shows_counts_and_nothing_private(server, receiver):
     assert client.api("status")["sinks"][0]["state"] == "stuck"
 
 
+def test_metrics_show_how_far_files_are_behind(server):
+    (server.folder / "app.log").write_text("hal")
+    server.start(WEB, "[input files]\nfiles = app.log", "[input main]\nlisten = tcp://127.0.0.1:0",
+                 "[sink json]\ntype = file\npath = records.json")
+    server.wait_to_say("is following")
+    metrics = Client(server).fetch("/metrics").text
+    assert re.findall(r"^logpond_input_(?:files|behind).*", metrics, re.M) == [
+        'logpond_input_files{input="files"} 1', 'logpond_input_behind_bytes{input="files"} 3']
+
+
 @pytest.mark.peers
 def test_promtool_finds_no_fault(server, receiver):
     promtool = shutil.which("promtool", path=f"{BUILD}:{os.environ['PATH']}")
