@@ -85,8 +85,10 @@ def test_a_trace_stays_whole_across_reads_and_restarts(server, logs):
     server.kill()
     append(logs / "shop.log", text[-100:])
     follow(server)
-    assert [message.split("failed ")[1] for message in arrived(server, 600)] == [
-        trace.split("failed ")[1] for trace in traces]
+    # A kill that comes late finds the start of the last trace sent already.
+    wait_until(lambda: "".join(arrived(server, 600)[599:]).count("Cart.java:7)") == 30)
+    assert [message.split("failed ")[1] for message in arrived(server, 600)[:599]] == [
+        trace.split("failed ")[1] for trace in traces[:599]]
 
 
 @pytest.mark.parametrize("pattern", ["logs/*.log", "logs/*"])
@@ -171,6 +173,68 @@ def test_a_file_is_known_by_its_content(server, logs):
     assert sorted(arrived(server, 1008)[1004:]) == ["again", "more a", "more b", "up"]
 
 
+def test_a_new_edition_is_read_on_but_a_new_file_is_read_whole(server, logs):
+    lines = numbered(30)
+    append(logs / "app.log", lines)
+    follow(server)
+    server.records(30)
+    append(logs / "draft", [*lines, "edited"])
+    (logs / "draft").replace(logs / "app.log")
+    assert arrived(server, 31) == [*lines, "edited"]
+    (logs / "app.log").unlink()
+    append(logs / "other.log", ["seen"])
+    server.records(32)
+    append(logs / "app.log", [*lines, "edited", "anew"])
+    assert arrived(server, 64)[32:] == [*lines, "edited", "anew"]
+
+
+def test_files_that_begin_alike_keep_their_own_copies(server, logs):
+    lives = [logs / name / "app.log" for name in "abc"]
+    banner = numbered(30, "banner")
+    for count, live in enumerate(lives, 20):
+        live.parent.mkdir()
+        append(live, banner[:count])
+    follow(server, "logs/*/app.log")
+    server.records(63)
+    server.kill()
+    for count, live in enumerate(lives, 20):
+        append(live, [*banner[count:], live.parent.name])
+        rotate(live, copies=True)
+    follow(server, "logs/*/app.log")
+    records = server.records(93)
+    for live in lives:
+        assert messages(record for record in records if record["fields"]["file"] == str(live)) == [
+            *banner, live.parent.name]
+
+
+def test_runs_that_write_the_same_are_all_read(server, logs):
+    live = logs / "app.log"
+    for path in live, logs / "second":
+        append(path, lines := numbered(50))
+    follow(server)
+    server.records(50)
+    server.kill()
+    rotate(live)
+    (logs / "second").replace(live)
+    rotate(live)
+    append(live, lines)
+    follow(server)
+    assert arrived(server, 150) == lines * 3
+
+
+def test_numbered_files_may_all_have_writers(server, logs):
+    for name in "worker.1.log", "worker.2.log":
+        append(logs / name, b"hal")
+    append(logs / "z.log", b"first\nunended")
+    follow(server)
+    server.records(1)
+    (logs / "z.log").unlink()
+    server.records(2)
+    for name in "worker.1.log", "worker.2.log":
+        append(logs / name, b"f\n")
+    assert arrived(server, 4) == ["first", "unended", "half", "half"]
+
+
 def test_other_names_inputs_and_patterns_read_nothing_again(server, logs):
     append(logs / "a.log", ["one"])
     os.link(logs / "a.log", logs / "b.log")
@@ -225,6 +289,28 @@ def test_container_logs_are_unwrapped(server, logs):
     append(pod / "0.log", [f"{time} stdout F after"])
     follow(server)
     assert arrived(server, 8)[6:] == ["before", "after"]
+
+
+def test_a_line_is_joined_and_masked_across_a_rotation(server, logs):
+    def write(*pieces):
+        append(logs / "0.log", [f"2026-03-04T05:06:07Z {piece}" for piece in pieces])
+
+    mask = "[mask secrets]\nfind = password"
+    write("stdout F first")
+    follow(server, "logs/*.log", mask)
+    server.records(1)
+    server.kill()
+    write("stdout P one pass", "stderr P two ", "stdout P word=hun")
+    rotate(logs / "0.log")
+    write("stdout F ter2 end", "stderr F halves", "stdout F last")
+    follow(server, "logs/*.log", mask)
+    server.records(4)
+    server.kill()
+    write("stdout F after")
+    follow(server, "logs/*.log", mask)
+    first, joined, *rest = arrived(server, 5)
+    assert (first, rest) == ("first", ["two halves", "last", "after"])
+    assert joined.startswith("one password=") and joined.endswith(" end") and "ter2" not in joined
 
 
 @pytest.mark.parametrize("pattern", ["*.json", "out/*/*", "out/web/all.log", "link/*/*.log",

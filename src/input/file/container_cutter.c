@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "input/file/line_cutter.h"
-#include "input/stream/trace_joiner.h"
 #include "record/entry.h"
 #include "record/format/json_writer.h"
 #include "record/parse/json/json_text.h"
@@ -124,7 +123,8 @@ static void pause_stream(struct stream *stream, int64_t last_time, bool is_force
     enum stream_state state = stream->output.state;
     if (stream->is_within_line && (is_forced || state == STREAM_CLOSED))
         end_line(stream);
-    if (is_forced || state >= STREAM_SILENT || last_time - stream->latest.time > LONGEST_GAP)
+    if (is_forced || line_cutter_has_waited(state, &stream->joiner, buffer_slice(&stream->text)) ||
+        last_time - stream->latest.time > LONGEST_GAP)
         trace_joiner_close(&stream->joiner, &stream->output);
     else
         trace_joiner_pause(&stream->joiner, buffer_slice(&stream->text), &stream->output);

@@ -145,7 +145,7 @@ static int64_t take_turns(struct file_follower *follower)
             if (file->position.offset != offset)
                 follower->next_turn = (i + 1) % tracker->count;
             /* The next of its series may have been waiting. */
-            if (file->has_successor && !file->has_backlog)
+            if (file->is_superseded && !file->has_backlog)
                 next = 0;
             if (follower->intake.batch.bytes.length >= BATCH_TARGET &&
                 !file_intake_offer(&follower->intake))

@@ -3,6 +3,30 @@
 #include "base/clock.h"
 #include "base/diag.h"
 
+/* The file before it, if that ends between the pieces of a container's line. */
+static struct followed_file *find_line_start(const struct followed_file *file)
+{
+    struct followed_file *older = file->older;
+    return file->position.is_container_log && file->position.offset == 0 && older &&
+                   older->position.is_container_log && older->unsent.length &&
+                   older->unsent.data[older->unsent.length - 1] == '\n'
+               ? older
+               : NULL;
+}
+
+static void cut(struct followed_file *file, struct followed_file *older, struct slice text,
+                struct frame_output *output)
+{
+    if (!older) {
+        line_cutter_cut(&file->position, text, output);
+        return;
+    }
+    uint64_t offset = older->position.offset;
+    line_cutter_cut_across(&older->position, buffer_slice(&older->unsent), &file->position, text,
+                           output);
+    buffer_drop_front(&older->unsent, older->position.offset - offset);
+}
+
 uint32_t file_intake_add(struct file_intake *intake, struct followed_file *file, struct slice text,
                          enum stream_state state)
 {
@@ -23,11 +47,12 @@ uint32_t file_intake_add(struct file_intake *intake, struct followed_file *file,
                             .labels = followed_file_labels(file)};
     struct frame_output output = {.batch = batch, .limit = input->max_record, .state = state};
     uint64_t offset = file->position.offset;
+    struct followed_file *older = find_line_start(file);
 
     monitor_lock(&intake->monitor);
     size_t start = batch->bytes.length;
     batch_begin_run(batch, &origin);
-    line_cutter_cut(&file->position, text, &output);
+    cut(file, older, text, &output);
     uint32_t records = batch->run_count;
     if (records)
         activity_count(&intake->activity, origin.input, origin.peer, records, batch_run_size(batch),
@@ -35,7 +60,9 @@ uint32_t file_intake_add(struct file_intake *intake, struct followed_file *file,
     batch_end_run(batch);
     if (intake->masker && records)
         batch_mask(batch, start, intake->masker);
-    if (records || file->position.offset != offset || file->is_unsaved)
+    if (older)
+        followed_file_save(older, batch);
+    if (records || older || file->position.offset != offset || file->is_unsaved)
         followed_file_save(file, batch);
     monitor_unlock(&intake->monitor);
 

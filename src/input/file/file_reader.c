@@ -10,18 +10,18 @@
 #define TURN_SIZE (192 * KIB)
 #define LONGEST_UNSENT (64 * KIB)
 
-/* How long a file must have been quiet for its last record to wait no more: for a trace, for a
- * trace that it announces, and in a rotated file for the end of its line. */
+/* How long a file must have been quiet for its last record to wait no more: for a trace, for
+ * the rest of one, and in a rotated file for the end of its line. */
 #define TRACE_WAIT (200 * MILLISECOND)
-#define ANNOUNCED_TRACE_WAIT (2 * SECOND)
+#define TRACE_END_WAIT (2 * SECOND)
 #define LINE_END_WAIT (4 * SECOND)
 
 /* Sets `due` to when the state will be another. */
 static enum stream_state state_at_end(const struct followed_file *file, int64_t now, int64_t *due)
 {
-    static const int64_t waits[] = {TRACE_WAIT, ANNOUNCED_TRACE_WAIT, LINE_END_WAIT};
+    static const int64_t waits[] = {TRACE_WAIT, TRACE_END_WAIT, LINE_END_WAIT};
     static const enum stream_state states[] = {STREAM_FLOWING, STREAM_PAUSED, STREAM_SILENT};
-    bool is_retired = file->is_rotated || file->has_successor || file->lost_at;
+    bool is_retired = file->is_rotated || file->is_superseded || file->lost_at;
     *due = NEVER;
     if (file->is_packed)
         return STREAM_CLOSED;
@@ -111,7 +111,7 @@ static bool read_some(struct followed_file *file, struct file_intake *intake, ui
         if (!is_at_end && unsent.length == text.length && size < most)
             continue;
         buffer_free(&file->unsent);
-        if (is_at_end && unsent.length <= LONGEST_UNSENT)
+        if (is_at_end && (unsent.length <= LONGEST_UNSENT || file->position.is_container_log))
             buffer_append(&file->unsent, unsent);
         file->has_backlog = !is_at_end;
         file->due = is_at_end && unsent.length == 0 ? NEVER : due;

@@ -14,10 +14,16 @@
 #include "sink/file/owner_mark.h"
 #include "sink/reserved_paths.h"
 
+struct lost_list {
+    struct followed_file *file;
+    struct lost_list *next;
+};
+
 struct series {
     struct name_entry entry;
     const struct followed_file *member; /* one that was known before this scan, or NULL */
     int64_t modified;                   /* the latest among those */
+    struct lost_list *lost;
     bool is_moving;
 };
 
@@ -28,8 +34,7 @@ struct scan {
     struct own_output own;
     struct file_facts own_streams[2];
     struct name_table series;
-    struct followed_file **lost;
-    size_t lost_count;
+    struct lost_list *lost;
     bool is_settled;
 };
 
@@ -95,6 +100,7 @@ static void attach(struct scan *scan, struct followed_file *file, struct sightin
 {
     sighting->file = sighting->first->file = file;
     file->lost_at = 0;
+    file->fate = NAME_UNKNOWN;
     file->is_misplaced = false;
     file->failure = file->failure == ESTALE ? 0 : file->failure;
     file->is_gone = false;
@@ -124,6 +130,13 @@ static void attach(struct scan *scan, struct followed_file *file, struct sightin
     if (file->input && file->is_binary)
         file_listing_complain(scan->listing, file->path,
                               "it is not text in UTF-8 or a like encoding; narrow the pattern");
+}
+
+static void add_lost(struct scan *scan, struct lost_list **list, struct followed_file *file)
+{
+    struct lost_list *added = file_listing_keep(scan->listing, memory_zeroed(sizeof *added));
+    *added = (struct lost_list){file, *list};
+    *list = added;
 }
 
 static void find_by_inode(struct scan *scan, struct followed_file *file)
@@ -157,7 +170,11 @@ static void find_by_inode(struct scan *scan, struct followed_file *file)
             file->print = head;
         followed_file_wake(file);
     }
-    scan->lost[scan->lost_count++] = file;
+    const char *beside = file_listing_keep(scan->listing, rotated_file_series(file->path));
+    add_lost(scan, &scan->lost, file);
+    add_lost(scan, &series_of(scan, file->series)->lost, file);
+    if (strcmp(beside, file->series) != 0)
+        add_lost(scan, &series_of(scan, beside)->lost, file);
 }
 
 /* A compressor deletes the original once it is done. */
@@ -181,6 +198,16 @@ static void inherit(struct scan *scan, struct followed_file *file, struct sighti
     attach(scan, file, sighting);
 }
 
+/* A file holds a text of its own series, and not that of another that begins alike. Only one under
+ * a name that nothing explains may hold any. */
+static const struct lost_list *candidates(struct scan *scan, const struct sighting *sighting)
+{
+    const struct lost_list *own = series_of(scan, sighting->series)->lost;
+    const struct sighting *live =
+        file_listing_find_path(scan->listing, slice_from_text(sighting->series));
+    return own || (live && live != sighting && sighting_is_live(live)) ? own : scan->lost;
+}
+
 /* Of the lost texts that the file starts with, the longest is its own. */
 static void find_by_content(struct scan *scan, struct sighting *sighting, bool takes_short_copy)
 {
@@ -188,9 +215,9 @@ static void find_by_content(struct scan *scan, struct sighting *sighting, bool t
     struct buffer head = {0};
     struct followed_file *best = NULL;
     uint64_t short_length = 0;
-    for (size_t i = 0; i < scan->lost_count; i++) {
-        struct followed_file *file = scan->lost[i];
-        if (!file->lost_at || (best && best->print.length >= file->print.length) ||
+    for (const struct lost_list *lost = candidates(scan, sighting); lost; lost = lost->next) {
+        struct followed_file *file = lost->file;
+        if (!file->lost_at || (best && best->print.length > file->print.length) ||
             !lost_text_may_be_in(file, sighting))
             continue;
         if (series_of(scan, file->series)->is_moving) {
@@ -234,7 +261,8 @@ static bool is_copy_of_live(struct scan *scan, const struct sighting *sighting,
                             struct file_content *content, const char *series)
 {
     const struct sighting *live = file_listing_find_path(scan->listing, slice_from_text(series));
-    if (!live || live == sighting)
+    /* A file that is older than a new live one only begins like it. */
+    if (!live || live == sighting || (!live->file && sighting->facts.born < live->facts.born))
         return false;
     struct fingerprint print =
         fingerprint_take(content, content->unpacker ? 0 : sighting->facts.size);
@@ -365,7 +393,6 @@ bool file_scan_match(struct file_tracker *tracker, const struct file_plan *plan,
                         .plan = plan,
                         .listing = listing,
                         .own = own_output_resolve(&plan->own),
-                        .lost = memory_resize(NULL, tracker->count, sizeof(struct followed_file *)),
                         .is_settled = true};
     file_facts_read(STDOUT_FILENO, "", &scan.own_streams[0]);
     file_facts_read(STDERR_FILENO, "", &scan.own_streams[1]);
@@ -380,7 +407,7 @@ bool file_scan_match(struct file_tracker *tracker, const struct file_plan *plan,
         qsort((void *)listing->sightings, listing->count, sizeof(struct sighting *),
               compare_sightings);
     put_off_moving_series(&scan);
-    for (size_t i = 0; scan.lost_count && i < 2 * listing->count; i++) {
+    for (size_t i = 0; scan.lost && i < 2 * listing->count; i++) {
         struct sighting *sighting = listing->sightings[i % listing->count];
         if (is_free(&scan, sighting))
             find_by_content(&scan, sighting, i >= listing->count);
@@ -397,6 +424,5 @@ bool file_scan_match(struct file_tracker *tracker, const struct file_plan *plan,
     }
     name_table_free(&scan.series);
     buffer_free(&scan.own.patterns);
-    free((void *)scan.lost);
     return scan.is_settled;
 }

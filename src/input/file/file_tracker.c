@@ -79,13 +79,16 @@ static void save_patterns(const struct buffer *list, const struct buffer *other,
 
 static void link_series(struct file_tracker *tracker)
 {
-    for (size_t i = 0; i < tracker->count; i++) {
-        struct followed_file *before = i ? tracker->files[i - 1] : NULL;
+    struct followed_file *next = NULL;
+    for (size_t i = tracker->count; i--; next = tracker->files[i]) {
         struct followed_file *file = tracker->files[i];
-        file->older = before && strcmp(before->series, file->series) == 0 ? before : NULL;
-        file->has_successor = false;
-        if (file->older)
-            before->has_successor = true;
+        file->older = NULL;
+        /* Numbers alone, as in worker.1.log and worker.2.log, may be those of several writers. */
+        file->is_superseded = next && strcmp(file->series, next->series) == 0 &&
+                              (file->is_rotated || file->lost_at || next->is_superseded ||
+                               !rotated_file_is_counted(next->path));
+        if (file->is_superseded)
+            next->older = file;
     }
 }
 
@@ -147,6 +150,7 @@ static bool is_out_of_reach(const struct followed_file *file)
 /* Its last turn sends what is in hand of it, and finishes it. */
 static void expire(struct followed_file *file)
 {
+    file->fate = file->lost_at ? NAME_VACATED : file->fate;
     int64_t age = clock_steady() - MAX(file->lost_at, file->grown_at);
     if (!file->lost_at || (file->content && file->input && file->position.offset < file->size) ||
         age < (file->is_gone ? GONE_MEMORY : LOST_MEMORY) ||

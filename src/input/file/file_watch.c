@@ -64,6 +64,16 @@ void file_watch_add_file(struct file_watch *watch, int folder, struct followed_f
     name_table_add(&watch->files, &file->watch);
 }
 
+static void note_event(struct followed_file *file, uint32_t mask)
+{
+    if (mask == IN_MODIFY)
+        followed_file_wake(file);
+    else if (mask & (IN_DELETE | IN_MOVED_FROM))
+        file->fate = NAME_VACATED;
+    else if (mask == IN_MOVED_TO && file->fate == NAME_UNKNOWN)
+        file->fate = NAME_TAKEN_OVER;
+}
+
 bool file_watch_read(struct file_watch *watch)
 {
     bool needs_scan = false;
@@ -73,15 +83,14 @@ bool file_watch_read(struct file_watch *watch)
         const struct inotify_event *event;
         for (char *at = events; at < events + length; at += sizeof *event + event->len) {
             event = (const void *)at;
-            if (event->mask != IN_MODIFY || event->len == 0) {
-                needs_scan = true;
+            needs_scan |= event->mask != IN_MODIFY || event->len == 0;
+            if (event->len == 0)
                 continue;
-            }
             char key[NAME_MAX + sizeof "2147483647/"];
             snprintf(key, sizeof key, "%d/%s", event->wd, event->name);
             struct name_entry *entry = name_table_find(&watch->files, slice_from_text(key));
             if (entry)
-                followed_file_wake(CONTAINER_OF(entry, struct followed_file, watch));
+                note_event(CONTAINER_OF(entry, struct followed_file, watch), event->mask);
         }
     }
     return needs_scan;

@@ -8,6 +8,13 @@
 
 #define FOLLOWED_FILE_PREFIX "file:"
 
+/* What is known of a file's name since a scan last found the file. */
+enum name_fate {
+    NAME_UNKNOWN,
+    NAME_TAKEN_OVER, /* another file was renamed over it, as by rsync or an editor */
+    NAME_VACATED,    /* it has stood empty, so a file that has it now is another */
+};
+
 struct followed_file {
     /* These are in its bookmark. */
     uint64_t id;
@@ -34,14 +41,15 @@ struct followed_file {
     uint64_t grown_to;
     int64_t lost_at; /* since when no scan has seen it, or 0 */
     int failure;     /* the errno of its last turn */
+    enum name_fate fate;
     bool has_backlog;
     bool is_misplaced; /* its last turn did not find it */
     bool is_binary;
     bool is_unsaved;
-    bool is_gone; /* its text is known to have been deleted or truncated */
-    bool has_successor;
-    bool is_expired;  /* it has been lost for so long that its next turn is its last */
-    bool is_finished; /* it is to be forgotten */
+    bool is_gone;       /* its text is known to have been deleted or truncated */
+    bool is_superseded; /* its writer has gone on to a later file of its series */
+    bool is_expired;    /* it has been lost for so long that its next turn is its last */
+    bool is_finished;   /* it is to be forgotten */
 };
 
 /* Gives NULL if the bookmark is not one that this version wrote. */

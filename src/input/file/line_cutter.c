@@ -1,6 +1,8 @@
 #include "input/file/line_cutter.h"
 
-#include "input/stream/trace_joiner.h"
+#include <sys/param.h>
+
+#include "base/memory.h"
 #include "record/continuation.h"
 
 #define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")
@@ -40,7 +42,7 @@ static size_t cut_lines(struct slice text, bool is_forced, struct frame_output *
             is_syslog = line.data[0] == '<';
         }
     }
-    if (output->state >= STREAM_SILENT || (is_forced && open == text.data))
+    if (line_cutter_has_waited(output->state, &joiner, rest) || (is_forced && open == text.data))
         trace_joiner_close(&joiner, output);
     else
         trace_joiner_pause(&joiner, rest, output);
@@ -86,4 +88,30 @@ void line_cutter_cut(struct file_position *position, struct slice text, struct f
         used = container_cutter_cut(position, text, true, output);
     position->offset += used;
     output->state = state;
+}
+
+void line_cutter_cut_across(struct file_position *older, struct slice rest,
+                            struct file_position *position, struct slice text,
+                            struct frame_output *output)
+{
+    /* The two are cut as one file, which has its seam here. */
+    uint64_t seam = older->offset + rest.length;
+    for (size_t i = 0; i < CONTAINER_STREAMS; i++) {
+        if (position->streams[i].offset) {
+            older->streams[i] = position->streams[i];
+            older->streams[i].offset += seam;
+        }
+    }
+    struct buffer both = {0};
+    buffer_append(&both, rest);
+    buffer_append(&both, text);
+    line_cutter_cut(older, buffer_slice(&both), output);
+    buffer_free(&both);
+    *position = *older;
+    older->offset = MIN(older->offset, seam);
+    position->offset -= older->offset;
+    for (size_t i = 0; i < CONTAINER_STREAMS; i++) {
+        older->streams[i].offset = MIN(older->streams[i].offset, seam);
+        position->streams[i].offset -= older->streams[i].offset;
+    }
 }

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "input/file/container_line.h"
-#include "input/stream/frame_output.h"
+#include "input/stream/trace_joiner.h"
 
 /* Starts zeroed. */
 struct file_position {
@@ -24,8 +24,8 @@ static inline size_t line_cutter_window(size_t limit)
 }
 
 /* `text` starts at the position's offset. The output's state says how long a record is to wait for
- * its trace: any does in STREAM_FLOWING, a likely one in STREAM_PAUSED, and from STREAM_SILENT on
- * none. STREAM_CLOSED also takes a line that has not ended.
+ * its trace: any does in STREAM_FLOWING, one whose trace has begun in STREAM_PAUSED, and from
+ * STREAM_SILENT on none. STREAM_CLOSED also takes a line that has not ended.
  *
  * The frames are entries for a container's log, and otherwise lines. Call line_cutter_detect first
  * to learn which. */
@@ -33,10 +33,25 @@ void line_cutter_cut(struct file_position *position, struct slice text,
                      struct frame_output *output);
 void line_cutter_detect(struct file_position *position, struct slice text);
 
+/* The same for the start of a container's log, whose runtime rotates even between the pieces of a
+ * line. `rest` is the end of the file before, from the offset of `older` on. Both positions move.
+ */
+void line_cutter_cut_across(struct file_position *older, struct slice rest,
+                            struct file_position *position, struct slice text,
+                            struct frame_output *output);
+
 /* For line_cutter.c. Takes the whole lines of `text`, and gives the length of those before the
  * first that is to be cut again. With `is_forced` that is none. */
 size_t container_cutter_cut(struct file_position *position, struct slice text, bool is_forced,
                             struct frame_output *output);
+
+/* Whether the open record is to wait no more. `rest` is the half-written line after it. */
+static inline bool line_cutter_has_waited(enum stream_state state,
+                                          const struct trace_joiner *joiner, struct slice rest)
+{
+    return state >= STREAM_SILENT ||
+           (state == STREAM_PAUSED && joiner->held.length == 0 && rest.length == 0);
+}
 
 /* Takes a line, and the end that it may lack only if `is_last`. Leaves out a CR, and the NULs that
  * a crash or copytruncate puts before it. */

@@ -14,6 +14,16 @@ static bool has_same_inode(const struct followed_file *file, const struct sighti
     return file->facts.inode == sighting->facts.inode && file->facts.born == sighting->facts.born;
 }
 
+static bool may_be_longer_edition(const struct followed_file *file, const struct sighting *sighting)
+{
+    if (!file->facts.inode || strcmp(file->path, sighting->path) != 0)
+        return false;
+    if (file->fate != NAME_UNKNOWN)
+        return file->fate == NAME_TAKEN_OVER;
+    /* An inode is reused only after its file has been deleted. */
+    return file->print.length >= TELLING_LENGTH && file->facts.inode != sighting->facts.inode;
+}
+
 bool lost_text_may_be_in(const struct followed_file *file, const struct sighting *sighting)
 {
     if (has_same_inode(file, sighting))
@@ -27,10 +37,8 @@ bool lost_text_may_be_in(const struct followed_file *file, const struct sighting
         return false;
     if (sighting->facts.modified == file->facts.modified && file->facts.inode)
         return true;
-    /* At a live name this takes a file that has been replaced by a longer edition. */
     if (has_same_name || sighting_is_live(sighting))
-        return file->print.length >= TELLING_LENGTH && file->facts.inode &&
-               strcmp(file->path, sighting->path) == 0 && clock_steady() - file->lost_at < SECOND;
+        return may_be_longer_edition(file, sighting);
     return !file->is_rotated || !file->facts.inode ||
            sighting->path[rotated_file_unpacked(sighting->path).length] ||
            file->print.length >= TELLING_LENGTH;

@@ -86,6 +86,11 @@ char *rotated_file_series(const char *path)
     return memory_printf("%.*s%.*s", SLICE_PRINTF(parts.before), SLICE_PRINTF(parts.after));
 }
 
+bool rotated_file_is_counted(const char *path)
+{
+    return split(path).is_count;
+}
+
 int rotated_file_compare(const char *series, const char *a, const char *b)
 {
     int liveness = (strcmp(a, series) == 0) - (strcmp(b, series) == 0);

@@ -16,3 +16,6 @@ int rotated_file_compare(const char *series, const char *a, const char *b);
 
 /* Whether a rotation of any kind could have given a file of `series` that name. */
 bool rotated_file_is_akin(const char *series, const char *path);
+
+/* Whether a count, and not a date, sets it apart from its series. */
+bool rotated_file_is_counted(const char *path);
