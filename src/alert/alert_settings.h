@@ -1,0 +1,22 @@
+/* Reads the [alert] sections. */
+#pragma once
+
+#include "config/setting.h"
+
+/* Immutable once read, so threads may share one. */
+struct alert {
+    char *name;
+    char *query;    /* as written, or NULL */
+    char *when;     /* as written, or NULL */
+    int64_t repeat; /* 0 for never */
+    uint8_t severity;
+    struct condition *condition; /* the query and `when`, parsed */
+};
+
+extern const struct setting alert_settings[];
+
+/* NULL if the section has mistakes. It borrows nothing from the section. */
+struct alert *alert_read(const struct section *section, struct problems *problems);
+
+/* Accepts NULL. */
+void alert_free(struct alert *alert);
