@@ -10,10 +10,11 @@ struct search;
 /* Where a statement is asked. */
 struct answer_scope {
     struct time_range range;
-    bool by_receipt;         /* the range and `every` go by `received`, and not by `time` */
-    const struct zone *zone; /* in which days begin */
-    size_t most_rows;        /* or 0 for all */
-    size_t most_bytes;       /* for the groups; each core takes a few MiB more */
+    const struct place *before; /* only the records before this place, unless it is NULL */
+    bool by_receipt;            /* the range and `every` go by `received`, and not by `time` */
+    const struct zone *zone;    /* in which days begin */
+    size_t most_rows;           /* or 0 for all */
+    size_t most_bytes;          /* for the groups; each core takes a few MiB more */
 };
 
 /* Fails if the statement cannot be asked in this scope, as `patterns new` cannot with no start. */

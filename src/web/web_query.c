@@ -33,12 +33,13 @@ static bool find_source(struct web_query *query, struct web_request *request)
 /* A token is a place, written as "STAMP_ID". It may also be the id of a record alone. */
 static bool read_token(struct web_query *query, struct web_request *request)
 {
-    const char *text = web_request_parameter(request, "before");
-    query->is_first_page = !text;
+    query->is_first_page = !web_request_parameter(request, "before");
+    const char *name = query->is_first_page ? "upto" : "before";
+    const char *text = web_request_parameter(request, name);
     if (!text)
         return true;
     if (!strchr(text, '_')) {
-        bool done = web_parameters_number(request, "before", 0, INT64_MAX, &query->before_id);
+        bool done = web_parameters_number(request, name, 0, INT64_MAX, &query->before_id);
         query->records.before = (struct place){0, query->before_id};
         return done;
     }
@@ -50,8 +51,10 @@ static bool read_token(struct web_query *query, struct web_request *request)
     if (has_both)
         place->id = strtoll(end + 1, &end, 10);
     return (has_both && *end == '\0' && errno == 0) ||
-           web_request_blame(request, "before", 0,
-                             "before is no token; give the \"next\" of an answer, or an id");
+           web_request_blame(request, name, 0,
+                             query->is_first_page
+                                 ? "upto is no token; give the one from /api/range"
+                                 : "before is no token; give the \"next\" of an answer, or an id");
 }
 
 bool web_query_read(struct web_query *query, struct web_request *request)
@@ -71,6 +74,7 @@ bool web_query_read(struct web_query *query, struct web_request *request)
         return web_request_blame(request, "since", 0,
                                  "since is not before until; swap them, or give their dates");
     query->records = answer_query(query->statement, scope);
+    scope->before = &query->records.before;
     query->refiner = stage_runners_init(&query->runners, query->statement);
     return read_token(query, request) && find_source(query, request);
 }
