@@ -7,6 +7,7 @@
 #include "web/web_live.h"
 #include "web/web_page.h"
 #include "web/web_parameters.h"
+#include "web/web_range.h"
 #include "web/web_records.h"
 #include "web/web_rows.h"
 #include "web/web_summary.h"
@@ -74,6 +75,7 @@ static const struct route {
     {"/healthz", show_health, true},
     {"/api/status", show_status, false},
     {"/api/check", check_filter, false},
+    {"/api/range", web_range_answer, false},
     {"/api/records", web_records_list, false},
     {"/api/context", web_records_context, false},
     {"/api/download", web_download_answer, false},

@@ -1,6 +1,6 @@
 // Shows the query in the URL, and turns what the controls say into a new one.
 
-import {apiUrl} from "./api.js";
+import {apiUrl, asApiError} from "./api.js";
 import {clearCounts, showCounts} from "./counts.js";
 import {find, refill} from "./dom.js";
 import {acceptFilter, checkFilter, filterBox} from "./filter_box.js";
@@ -9,10 +9,10 @@ import {watchHealth} from "./health.js";
 import {takeKey} from "./keys.js";
 import {follow, isLivePaused} from "./live.js";
 import {clearNotes} from "./notes.js";
-import {currentQuery, go, linkTo, parametersOf} from "./query.js";
+import {currentQuery, fixRange, go, linkTo, parametersOf, releaseRange} from "./query.js";
 import {chosenRange, editEnds, rangeMenu, showRange} from "./range_picker.js";
 import {endList, list, startList} from "./record_list.js";
-import {search} from "./search.js";
+import {sayFailure, search} from "./search.js";
 import {showStatus} from "./status_view.js";
 import {plainText} from "./text.js";
 
@@ -109,6 +109,7 @@ async function showQuery() {
     const {signal} = current;
     const query = currentQuery();
     showControls(query);
+    if (recordsView.hidden || query.live) releaseRange();
     if (recordsView.hidden) return;
 
     // The old answers stay, dimmed, until the new ones replace them.
@@ -116,6 +117,8 @@ async function showQuery() {
     list.setAttribute("aria-busy", "true");
     endList("Searching…");
     const {column, givesRows} = await checkFilter(query.filter);
+    const isLive = query.live && !givesRows;
+    const failure = column || isLive ? null : await fixRange(query, signal).catch(asApiError);
     if (signal.aborted) return;
     clearNotes();
     showKindOfAnswer(query, givesRows);
@@ -123,7 +126,10 @@ async function showQuery() {
         clearCounts("");
         startList();
         endList("The filter has a mistake");
-    } else if (query.live && !givesRows) {
+    } else if (failure) {
+        clearCounts("");
+        sayFailure(failure);
+    } else if (isLive) {
         follow(query, signal);
         keepCounting(query, signal);
     } else {
@@ -136,7 +142,9 @@ async function showQuery() {
 async function submit(changes) {
     const range = chosenRange();
     const filter = await acceptFilter();
-    if (filter !== null) go({filter, ...range, ...changes});
+    if (filter === null) return;
+    releaseRange();
+    go({filter, ...range, ...changes});
 }
 
 function toggleLive() {
@@ -172,5 +180,5 @@ showQuery();
 watchHealth((status, isBack) => {
     useStatus(status);
     // Live mode reconnects by itself, and a list that is being read is left alone.
-    if (isBack && !list.childElementCount) showQuery();
+    if (isBack && !list.childElementCount && !currentQuery().live) showQuery();
 });

@@ -1,5 +1,6 @@
 // What the page shows. It lives only in the URL, so links, reloading and Back all work.
 
+import {ask} from "./api.js";
 import {iso} from "./format.js";
 
 const DEFAULTS = {
@@ -11,11 +12,15 @@ const DEFAULTS = {
     before: "",
     sink: "",
     live: "",
+    columns: "",
 };
 
 /** @typedef {typeof DEFAULTS} Query */
 
 const KEYS = /** @type {(keyof Query)[]} */ (Object.keys(DEFAULTS));
+
+/** @type {{range: string, parameters: import("./api.js").Parameters} | null} */
+let fixed = null;
 
 /** @returns {Query} */
 export function currentQuery() {
@@ -37,10 +42,11 @@ export function linkTo(changes) {
 }
 
 /**
- * With no changes, this runs the same query again.
+ * With no changes, this runs the same query again, up to the present.
  * @param {Partial<Query>} changes
  */
 export function go(changes) {
+    if (!Object.keys(changes).length) releaseRange();
     const link = linkTo(changes);
     if (link !== location.pathname + location.search) history.pushState(null, "", link);
     dispatchEvent(new PopStateEvent("popstate"));
@@ -54,10 +60,38 @@ export function goToPeriod(since, until) {
     go({since: iso(since), until: iso(until), live: ""});
 }
 
+/** @param {Query} query */
+const rangeOf = ({since, until, sink}) => ({since: since === "all" ? "" : since, until, sink});
+
+/** @param {Query} query */
+const isFixed = query => fixed?.range === JSON.stringify(rangeOf(query));
+
+/** Makes the next search take in what has arrived since the last. */
+export function releaseRange() {
+    fixed = null;
+}
+
 /**
- * The API's parameters for the query.
+ * Has the server say what the range means now, and where its records end. That holds until the
+ * range changes or is released, so a click on a count opens the very records that were counted.
+ * Throws an ApiError.
  * @param {Query} query
+ * @param {AbortSignal} signal
  */
-export function parametersOf({filter, since, until, by, sink}) {
-    return {filter, since: since === "all" ? "" : since, until, by, sink};
+export async function fixRange(query, signal) {
+    if (isFixed(query)) return;
+    releaseRange();
+    const {since = "", until = ""} = await ask("range", rangeOf(query), signal);
+    fixed = {range: JSON.stringify(rangeOf(query)), parameters: {since, until}};
+}
+
+/**
+ * The API's parameters for the query. Every request of a search starts from these, so that all
+ * its answers hold the same records.
+ * @param {Query} query
+ * @returns {import("./api.js").Parameters}
+ */
+export function parametersOf(query) {
+    const {filter, by} = query;
+    return {filter, by, ...rangeOf(query), ...(isFixed(query) ? fixed?.parameters : {})};
 }

@@ -62,7 +62,8 @@ function sayNothingFound({filter, since, until}) {
 }
 
 /** @param {import("./api.js").ApiError} error */
-function sayFailure(error) {
+export function sayFailure(error) {
+    if (list.hasAttribute("aria-busy")) startList();
     if (error.code === "no-database") {
         endList(
             "Searching needs a sink that stores records",
@@ -136,8 +137,6 @@ export async function search(query, givesRows, signal) {
         await (givesRows ? fillWithRows : fill)(query, signal);
     } catch (caught) {
         const error = asApiError(caught);
-        if (signal.aborted) return;
-        if (list.hasAttribute("aria-busy")) startList();
-        sayFailure(error);
+        if (!signal.aborted) sayFailure(error);
     }
 }
