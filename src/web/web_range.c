@@ -28,9 +28,11 @@ static bool write_range(struct web_query *query, struct error *error)
         json_time(out, "since", query->scope.range.since);
     if (query->scope.range.until != INT64_MAX)
         json_time(out, "until", query->scope.range.until);
+    char *token = memory_printf("%" PRId64 "_%" PRId64, end.stamp, end.id);
     /* An end that lay before the damage would keep the answers from telling of it. */
     if (!search_gaps(query->search)->damaged_parts)
-        buffer_printf(out, ",\"upto\":\"%" PRId64 "_%" PRId64 "\"", end.stamp, end.id);
+        json_string(out, "upto", slice_from_text(token));
+    free(token);
     web_query_end_answer(query, 0);
     return true;
 }

@@ -81,8 +81,8 @@ export function releaseRange() {
 export async function fixRange(query, signal) {
     if (isFixed(query)) return;
     releaseRange();
-    const {since = "", until = ""} = await ask("range", rangeOf(query), signal);
-    fixed = {range: JSON.stringify(rangeOf(query)), parameters: {since, until}};
+    const {since = "", until = "", upto} = await ask("range", rangeOf(query), signal);
+    fixed = {range: JSON.stringify(rangeOf(query)), parameters: {since, until, upto}};
 }
 
 /**
