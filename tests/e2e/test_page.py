@@ -364,7 +364,7 @@ def test_a_stuck_sink_and_a_silent_sender_stand_out(server, page, receiver):
             Response.json({...await (await real(...request)).json(), now})""", an_hour_on)
     page.expect("#senders .doubtful .state", "silent")
     page.expect("#health .doubtful", "1 sender silent")
-    page.click("#senders button")
+    page.click("#senders a")
     page.expect_messages("hello")
     assert page.query()["filter"] == "peer = 127.0.0.1"
 

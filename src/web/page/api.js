@@ -64,7 +64,24 @@
  * @property {string | null} oldest
  * @property {number | null} reach_seconds
  *
+ * @typedef {object} FiringGroup
+ * @property {Record<string, string | null>} group
+ * @property {string} since
+ * @property {string} from where the range of its records starts
+ * @property {number} count
+ * @property {string} value
+ * @property {string} query
+ *
+ * @typedef {object} Alert
+ * @property {string} name
+ * @property {string | null} query
+ * @property {string | null} when
+ * @property {number} firing
+ * @property {boolean} full
+ * @property {FiringGroup[]} groups
+ *
  * @typedef {object} Status
+ * @property {Alert[]} [alerts]
  * @property {string} version
  * @property {string} now
  * @property {string} started

@@ -2,6 +2,7 @@
 
 import {asApiError, ask} from "./api.js";
 import {element, find} from "./dom.js";
+import {rememberQuery} from "./recent.js";
 import {safeText} from "./text.js";
 
 /** Long enough that a term being typed is not called a mistake. */
@@ -61,7 +62,10 @@ export async function checkFilter(filter) {
 export async function acceptFilter() {
     const filter = filterBox.value;
     const {column} = await checkFilter(filter);
-    if (!column) return filter.trim();
+    if (!column) {
+        rememberQuery(filter.trim());
+        return filter.trim();
+    }
     if (filterBox.value === filter) {
         const offset = Array.from(filter)
             .slice(0, column - 1)
@@ -74,5 +78,9 @@ export async function acceptFilter() {
 
 filterBox.addEventListener("input", () => {
     clearTimeout(typingTimer);
-    typingTimer = setTimeout(() => checkFilter(filterBox.value), TYPING_PAUSE_MS);
+    typingTimer = setTimeout(() => {
+        // A query that is being completed is only unfinished.
+        if (filterBox.getAttribute("aria-expanded") === "true") showMistake();
+        else checkFilter(filterBox.value);
+    }, TYPING_PAUSE_MS);
 });

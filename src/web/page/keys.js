@@ -2,6 +2,8 @@
 
 import {find} from "./dom.js";
 import {filterBox} from "./filter_box.js";
+import {showHelp} from "./help.js";
+import {visit} from "./links.js";
 import {moveFocus} from "./record_list.js";
 
 /** @param {string} id */
@@ -12,8 +14,14 @@ function press(id) {
 
 /** @type {Record<string, () => void>} */
 const ANYWHERE = {
-    "/": () => filterBox.focus(),
-    "?": () => press("show-help"),
+    "/": () => {
+        if (!filterBox.offsetParent) visit({view: ""});
+        filterBox.focus();
+    },
+    "?": showHelp,
+    s: () => visit({view: "status"}),
+    r: () => press("records-tab"),
+    a: () => press("make-alert"),
     "-": () => press("zoom-out"),
     l: () => press("live"),
     p: () => press("pause"),
@@ -28,7 +36,9 @@ const ON_A_RECORD = {...ANYWHERE, ArrowDown: ANYWHERE.j, ArrowUp: ANYWHERE.k};
 export function takeKey(event) {
     const {target, key} = event;
     if (event.ctrlKey || event.altKey || event.metaKey || !(target instanceof Element)) return;
-    if (target === filterBox && key === "Escape") filterBox.blur();
+    // A box or a menu takes letters for itself, so Escape is the way back to the shortcuts.
+    if (key === "Escape" && target.matches("main :is(input, select)"))
+        /** @type {HTMLElement} */ (target).blur();
     const action = (target.matches("summary") ? ON_A_RECORD : ANYWHERE)[key];
     if (action && !target.closest("input, select, dialog")) {
         event.preventDefault();

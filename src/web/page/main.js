@@ -1,5 +1,7 @@
 // Shows the query in the URL, and turns what the controls say into a new one.
 
+import "./alert_dialog.js";
+import "./completion.js";
 import {apiUrl, asApiError} from "./api.js";
 import {clearCounts, showCounts} from "./counts.js";
 import {find, refill} from "./dom.js";
@@ -7,6 +9,7 @@ import {acceptFilter, checkFilter, filterBox} from "./filter_box.js";
 import {zoneName} from "./format.js";
 import {watchHealth} from "./health.js";
 import {takeKey} from "./keys.js";
+import {visit} from "./links.js";
 import {follow, isLivePaused} from "./live.js";
 import {clearNotes} from "./notes.js";
 import {currentQuery, fixRange, go, linkTo, parametersOf, releaseRange} from "./query.js";
@@ -162,14 +165,11 @@ rangeMenu.addEventListener("change", () =>
 sinkMenu.addEventListener("change", () => submit({sink: sinkMenu.value}));
 clockMenu.addEventListener("change", () => submit({by: clockMenu.value}));
 find("live", HTMLElement).addEventListener("click", toggleLive);
-find("show-help", HTMLElement).addEventListener("click", () =>
-    find("help", HTMLDialogElement).showModal(),
-);
 for (const {view, tab} of TABS) {
     tab.addEventListener("click", event => {
         if (event.ctrlKey || event.metaKey || event.shiftKey) return;
         event.preventDefault();
-        go({view});
+        visit({view});
     });
 }
 addEventListener("keydown", takeKey);

@@ -1,8 +1,10 @@
-// The view of sinks, senders and inputs. Whatever needs attention comes first.
+// The view of alerts, sinks, senders and inputs. Whatever needs attention comes first.
 
-import {button, element, find, refill} from "./dom.js";
+import {element, find} from "./dom.js";
+import {showAlerts} from "./firing_list.js";
 import {MINUTE, SECOND, bytes, count, counted, duration, sum} from "./format.js";
-import {go} from "./query.js";
+import {link} from "./links.js";
+import {keyed, patch} from "./patch.js";
 import {term} from "./terms.js";
 import {safeText} from "./text.js";
 
@@ -109,7 +111,7 @@ function sinkRows(status) {
             const held = `It holds ${counted(sink.held_aside, "record")} set aside; see `;
             rows.push(wideRow("doubtful", held, safeText(`logpond refused ${sink.name}`)));
         }
-        return rows;
+        return rows.map(made => keyed(sink.name, made));
     });
 }
 
@@ -121,20 +123,19 @@ function senderRows(status) {
     ];
     const rows = senders.slice(0, MOST_SENDERS).map(sender => {
         const silent = isSilent(status, sender);
-        const link = button("plain", safeText(sender.peer || "local"), () =>
-            go({
-                view: "",
-                filter: term("peer", "=", sender.peer),
-                ...(silent ? {since: "all", until: ""} : {}),
-            }),
-        );
-        return element(
+        const address = link("", safeText(sender.peer || "local"), {
+            view: "",
+            filter: term("peer", "=", sender.peer),
+            ...(silent ? {since: "all", until: ""} : {}),
+        });
+        const row = element(
             "tr",
             silent ? "doubtful" : "good",
-            cell(link),
+            cell(address),
             stateCell(silent ? "silent" : "active"),
             ...trafficCells(status, sender),
         );
+        return keyed(sender.peer, row);
     });
     if (senders.length > MOST_SENDERS)
         rows.push(
@@ -177,20 +178,32 @@ function figures(status) {
     ];
 }
 
+/**
+ * Each cell gets its column's name, which a narrow screen shows in place of the table's head.
+ * @param {string} id
+ * @param {HTMLTableRowElement[]} rows
+ */
+function fillTable(id, rows) {
+    const body = find(id, HTMLElement);
+    const heads = body.closest("table")?.querySelectorAll("th") || [];
+    for (const {cells} of rows)
+        Array.from(cells, (made, i) => (made.dataset.label = heads[i].textContent?.trim()));
+    patch(body, rows);
+}
+
 /** @param {Status} status */
 export function showStatus(status) {
-    refill(find("figures", HTMLElement), figures(status));
-    refill(
+    patch(find("figures", HTMLElement), figures(status));
+    patch(
         find("warnings", HTMLElement),
         status.warnings.map(warning => element("p", "", safeText(warning.text, 1000))),
     );
-    refill(
-        find("sinks", HTMLElement),
-        status.sinks.length ? sinkRows(status) : [wideRow("", "There are no sinks.")],
-    );
-    refill(find("senders", HTMLElement), senderRows(status));
-    refill(
-        find("inputs", HTMLElement),
+    showAlerts(status);
+    const noSinks = [wideRow("", "There are no sinks.")];
+    fillTable("sinks", status.sinks.length ? sinkRows(status) : noSinks);
+    fillTable("senders", senderRows(status));
+    fillTable(
+        "inputs",
         status.inputs.map(input =>
             element(
                 "tr",
