@@ -13,6 +13,7 @@ struct answer_scope {
     const struct place *before; /* only the records before this place, unless it is NULL */
     bool by_receipt;            /* the range and `every` go by `received`, and not by `time` */
     const struct zone *zone;    /* in which days begin */
+    bool keeps_origins;         /* the table is for drill_append_row too */
     size_t most_rows;           /* or 0 for all */
     size_t most_bytes;          /* for the groups; each core takes a few MiB more */
 };

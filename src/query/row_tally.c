@@ -8,6 +8,7 @@
 #include "base/spelling.h"
 #include "query/stage/group_key.h"
 #include "query/stage/stage_advice.h"
+#include "query/units.h"
 
 enum { LONGEST_SAMPLE = 40 };
 
@@ -22,6 +23,7 @@ struct misses {
 struct losses {
     uint64_t counted;
     uint64_t undecided;
+    bool has_doubtful_fields; /* repeated or unread ones, which a filter and a group read apart */
     struct misses misses[TABLE_MOST_COLUMNS];
 };
 
@@ -110,11 +112,23 @@ static void add_non_numbers(struct misses *misses, struct slice sample, uint64_t
     misses->not_numbers += count;
 }
 
+static bool has_doubtful_fields(const struct record *record)
+{
+    bool has_repeat = false;
+    for (size_t i = 0; i < record->field_count; i++) {
+        struct slice key = record->fields[i].key;
+        has_repeat |= key.length && key.data[key.length - 1] == ']';
+    }
+    return has_repeat || record->has_unread_fields;
+}
+
 static void add_to_group(struct worker *worker, const struct record *record, uint64_t count)
 {
     struct groups *groups = &worker->groups;
     const struct row_stage *stage = worker->keys.stage;
     worker->losses.counted += count;
+    if (worker->keys.scope->keeps_origins)
+        worker->losses.has_doubtful_fields |= has_doubtful_fields(record);
     struct group *group = groups->count && stage->has_one_group ? groups->list[0] : NULL;
     if (group)
         group->records += count;
@@ -181,6 +195,7 @@ bool row_tally_end_pass(struct row_tally *tally)
     for (struct worker *worker = tally->workers; worker; worker = worker->next) {
         grouping_collect(&tally->grouping, &worker->groups);
         all->counted += worker->losses.counted;
+        all->has_doubtful_fields |= worker->losses.has_doubtful_fields;
         all->undecided += worker->losses.undecided;
         for (size_t i = 0; i < tally->grouping.shape.count; i++) {
             const struct misses *own = &worker->losses.misses[i];
@@ -252,12 +267,54 @@ static void apply_limit(const struct row_tally *tally, struct table *table)
                 most * table->column_count * sizeof *table->cells);
 }
 
+/* Whether two groups have hosts that differ only in case, which a filter ignores. */
+static bool has_twin_hosts(const struct row_tally *tally, size_t by)
+{
+    const struct row_stage *stage = tally->statement->rows;
+    const struct groups *groups = &tally->grouping.groups;
+    struct groups spelt = {.shape = &(struct group_shape){.count = 0}};
+    struct groups folded = {.shape = spelt.shape};
+    struct arena memory = {0};
+    for (size_t i = 0; i < groups->count && spelt.count == folded.count; i++) {
+        struct cell cells[TABLE_MOST_COLUMNS];
+        struct slice key = groups->list[i]->entry.name;
+        arena_clear(&memory);
+        group_key_to_cells(stage, slice_after(key, stage->every.length ? sizeof(int64_t) : 0),
+                           cells, &memory);
+        struct slice host = cells[by].text;
+        groups_get(&spelt, host);
+        char *lower = arena_take(&memory, host.length);
+        for (size_t j = 0; j < host.length; j++)
+            lower[j] = (char)(host.data[j] >= 'A' && host.data[j] <= 'Z' ? host.data[j] | 0x20
+                                                                         : host.data[j]);
+        groups_get(&folded, (struct slice){lower, host.length});
+    }
+    bool has_twins = spelt.count != folded.count;
+    groups_free(&spelt);
+    groups_free(&folded);
+    arena_free(&memory);
+    return has_twins;
+}
+
+static void find_ambiguities(const struct row_tally *tally, struct table *table)
+{
+    const struct row_stage *stage = tally->statement->rows;
+    for (size_t i = 0; i < stage->by_count; i++)
+        table->is_ambiguous[i] =
+            stage->by[i].kind == PROPERTY_HOST
+                ? has_twin_hosts(tally, i)
+                : stage->by[i].kind == PROPERTY_FIELD && tally->losses.has_doubtful_fields;
+}
+
 void row_tally_finish(struct row_tally *tally, struct table *table)
 {
     const struct row_stage *stage = tally->statement->rows;
     table->columns = stage->columns;
     table->column_count = stage->column_count;
     stage->stage.type->fill(stage, tally->scope, &tally->grouping, table);
+    units_find(tally->statement, &tally->grouping.shape, table);
+    if (tally->scope->keeps_origins)
+        find_ambiguities(tally, table);
     if (tally->losses.counted) {
         note_unknown_groups(tally, table);
         note_misses(tally, table);

@@ -4,18 +4,34 @@
 
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "query/stage/origin.h"
 #include "query/stage/stage_advice.h"
 #include "query/stage/stage_parser.h"
 #include "record/filter/filter_quotes.h"
 
 enum { MOST_STAGES = 32 };
 
-static const struct stage_type *const types[] = {&extract_stage, &where_stage, &stats_stage,
-                                                 &top_stage, &patterns_stage};
+static const struct stage_type *const types[] = {&extract_stage, &where_stage,    &stats_stage,
+                                                 &top_stage,     &patterns_stage, &like_stage,
+                                                 &exactly_stage};
 
 static bool makes_rows(const struct stage_type *type)
 {
     return type->fill != NULL;
+}
+
+const char *statement_stage_word(size_t index)
+{
+    return index < COUNT_OF(types) ? types[index]->word : NULL;
+}
+
+bool statement_starts_rows(const char *stage)
+{
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (filter_token_is(filter_token_first(stage), types[i]->word))
+            return makes_rows(types[i]);
+    }
+    return false;
 }
 
 static struct stage *new_stage(const struct stage_type *type)
@@ -66,8 +82,7 @@ static void add_stage(struct statement *statement, struct stage *stage)
         extract_narrow(stage, &statement->needs);
 }
 
-/* Ends the text at its first | outside quotes and parentheses. Gives what follows, or NULL. */
-static char *cut_at_pipe(char *text)
+char *statement_cut_at_pipe(char *text)
 {
     size_t depth = 0;
     for (struct filter_token token = filter_token_first(text); token.kind != TOKEN_END;
@@ -164,12 +179,12 @@ static struct statement *parse(const char *text, bool is_live, size_t *column, s
     statement->text = unquoted ? unquoted : memory_strdup(text);
     struct error cause;
     struct stage_parser parser = {.statement = statement, .error = &cause};
-    char *rest = cut_at_pipe(statement->text);
+    char *rest = statement_cut_at_pipe(statement->text);
     bool has_stages = rest != NULL;
     bool done = parse_filter(statement, &parser);
     for (int count = 0; done && rest; count++) {
         char *piece = rest;
-        rest = cut_at_pipe(piece);
+        rest = statement_cut_at_pipe(piece);
         parser.mistake = piece - 1;
         done = count < MOST_STAGES
                    ? parse_stage(statement, piece, is_live, &parser)

@@ -18,6 +18,15 @@ struct statement *statement_parse_live(const char *text, size_t *column, struct 
 
 void statement_free(struct statement *statement);
 
+/* The word of each kind of stage, and then NULL. */
+const char *statement_stage_word(size_t index);
+
+/* Ends the text at its first | outside quotes and parentheses. Gives what follows, or NULL. */
+char *statement_cut_at_pipe(char *text);
+
+/* Whether the text after a | starts with a stage that makes rows. */
+bool statement_starts_rows(const char *stage);
+
 /* Ends a statement that gives records with a `top` of all the values of a field, in which the
  * absent value counts too. Borrows the name. */
 bool statement_count_by(struct statement *statement, const char *name, struct error *error);

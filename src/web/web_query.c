@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "query/drill.h"
 #include "query/left_out.h"
 #include "record/format/json_writer.h"
 #include "web/web_parameters.h"
@@ -57,6 +58,20 @@ static bool read_token(struct web_query *query, struct web_request *request)
                                  : "before is no token; give the \"next\" of an answer, or an id");
 }
 
+/* Before rows, an `extract` finds only the fields that those need, so the rows must go. */
+static struct statement *parse_without_rows(const char *text, size_t *column, struct error *error)
+{
+    struct statement *statement = statement_parse(text, column, error);
+    if (!statement || !statement_makes_rows(statement))
+        return statement;
+    statement_free(statement);
+    struct buffer shorter = {0};
+    drill_append_query(text, NULL, NULL, 0, &shorter);
+    statement = statement_parse(buffer_text(&shorter), column, error);
+    buffer_free(&shorter);
+    return statement;
+}
+
 bool web_query_read(struct web_query *query, struct web_request *request)
 {
     struct answer_scope *scope = &query->scope;
@@ -64,7 +79,9 @@ bool web_query_read(struct web_query *query, struct web_request *request)
         .range = TIME_RANGE_ALL, .zone = zone_local(), .most_bytes = MEMORY_FOR_GROUPS};
     query->now = clock_wall();
     query->timeout = DEFAULT_TIMEOUT;
-    if (!web_parameters_statement(request, statement_parse, &query->statement) ||
+    if (!web_parameters_statement(request,
+                                  query->ignores_rows ? parse_without_rows : statement_parse,
+                                  &query->statement) ||
         !web_parameters_time(request, "since", query->now, &scope->range.since) ||
         !web_parameters_time(request, "until", query->now, &scope->range.until) ||
         !web_parameters_either(request, "by", "time", "received", &scope->by_receipt) ||

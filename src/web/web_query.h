@@ -12,6 +12,7 @@
 struct web_query {
     const struct source_type *source_type;
     char *location;
+    bool ignores_rows; /* set it first, to take only the stages that give records */
     struct statement *statement;
     struct answer_scope scope;
     struct query records;

@@ -4,6 +4,7 @@
 #include "record/format/json_writer.h"
 #include "web/web_access.h"
 #include "web/web_download.h"
+#include "web/web_fields.h"
 #include "web/web_live.h"
 #include "web/web_page.h"
 #include "web/web_parameters.h"
@@ -81,6 +82,8 @@ static const struct route {
     {"/api/download", web_download_answer, false},
     {"/api/rows", web_rows_answer, false},
     {"/api/summary", web_summary_answer, false},
+    {"/api/fields", web_fields_answer, false},
+    {"/api/words", web_fields_list_words, false},
     {"/api/live", web_live_answer, false},
 };
 

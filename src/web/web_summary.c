@@ -205,6 +205,7 @@ void web_summary_answer(struct web_request *request)
     struct summary_task *task = memory_zeroed(sizeof *task);
     task->most_buckets = DEFAULT_BUCKETS;
     task->most_values = DEFAULT_VALUES;
+    task->query.ignores_rows = true;
     if (web_parameters_number(request, "buckets", 2, MOST_BUCKETS, &task->most_buckets) &&
         web_parameters_number(request, "limit", 1, MOST_VALUES, &task->most_values) &&
         read_tops(task, request) && web_query_read(&task->query, request) &&

@@ -206,6 +206,19 @@ struct slice blanking_next_word(struct slice pattern, size_t *at)
     return slice_after(slice_head(pattern, end), start);
 }
 
+bool blanking_fits(struct slice key, struct slice pattern)
+{
+    size_t at = 0;
+    for (size_t i = 0; i < pattern.length; i++) {
+        size_t start = at;
+        if (at == key.length ||
+            (pattern.data[i] == BLANK ? blanking_next_word(key, &at).data != key.data + start
+                                      : key.data[at++] != pattern.data[i]))
+            return false;
+    }
+    return at == key.length;
+}
+
 void blanking_show(struct slice pattern, struct buffer *out)
 {
     for (size_t i = 0; i < pattern.length; i++)

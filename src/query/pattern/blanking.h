@@ -16,5 +16,8 @@ bool blanking_names_exception(struct slice word);
 /* The next word of a pattern from `*at` on, or the empty slice at its end. Moves `at` past it. */
 struct slice blanking_next_word(struct slice pattern, size_t *at);
 
+/* Whether `key` is the pattern, or becomes it if some more of its words are blanked. */
+bool blanking_fits(struct slice key, struct slice pattern);
+
 /* Appends a pattern as people read it, with <*> for each blank. */
 void blanking_show(struct slice pattern, struct buffer *out);

@@ -3,6 +3,7 @@
  * pattern that has such a word. */
 #include "query/pattern/pattern_merge.h"
 
+#include <stdlib.h>
 #include <strings.h>
 #include <sys/param.h>
 
@@ -191,7 +192,8 @@ static void append_variant(struct slice pattern, struct slice blanked, struct bu
 }
 
 /* Returns whether any pattern changed. */
-static bool merge_once(struct groups *patterns, const struct pattern_history *history)
+static bool merge_once(struct groups *patterns, const struct pattern_history *history,
+                       struct pattern_leaf *leaves, size_t leaf_count)
 {
     struct outline outline;
     struct variants variants = {0};
@@ -205,6 +207,7 @@ static bool merge_once(struct groups *patterns, const struct pattern_history *hi
     }
     struct groups merged = {.shape = patterns->shape};
     struct buffer variant = {0};
+    struct slice *successors = memory_resize(NULL, patterns->count + 1, sizeof *successors);
     bool has_changed = false;
     for (size_t i = 0; i < patterns->count; i++) {
         struct slice pattern = patterns->list[i]->entry.name;
@@ -215,7 +218,14 @@ static bool merge_once(struct groups *patterns, const struct pattern_history *hi
         append_variant(pattern, word ? word->text : SLICE(""), &variant);
         groups_merge(&merged, buffer_slice(&variant), patterns->list[i]);
         has_changed |= word != NULL;
+        if (leaf_count) {
+            successors[i] = groups_get(&merged, buffer_slice(&variant))->entry.name;
+            patterns->list[i]->records = i; /* Its count has moved on, so this can lead there. */
+        }
     }
+    for (size_t i = 0; i < leaf_count; i++)
+        leaves[i].pattern = successors[groups_get(patterns, leaves[i].pattern)->records];
+    free(successors);
     buffer_free(&variant);
     key_counts_free(&variants.of_old);
     key_counts_free(&variants.of_new);
@@ -224,8 +234,10 @@ static bool merge_once(struct groups *patterns, const struct pattern_history *hi
     return has_changed;
 }
 
-void pattern_merge(struct groups *patterns, const struct pattern_history *history)
+void pattern_merge(struct groups *patterns, const struct pattern_history *history,
+                   struct pattern_leaf *leaves, size_t leaf_count)
 {
-    for (int round = 0; round < MOST_ROUNDS && merge_once(patterns, history); round++)
+    for (int round = 0; round < MOST_ROUNDS && merge_once(patterns, history, leaves, leaf_count);
+         round++)
         continue;
 }

@@ -8,6 +8,14 @@ struct pattern_history {
     bool (*is_new)(const struct pattern_history *history, struct group *pattern);
 };
 
+/* A key as it was before the merging, and the pattern that it ends in. */
+struct pattern_leaf {
+    struct slice key;
+    struct slice pattern;
+};
+
 /* The groups' keys are patterns: see blanking.h. The result does not depend on their order. A new
- * pattern is no proof that an ordinary word of an old one varies, so it cannot hide itself. */
-void pattern_merge(struct groups *patterns, const struct pattern_history *history);
+ * pattern is no proof that an ordinary word of an old one varies, so it cannot hide itself.
+ * The `pattern` of each leaf must be one of the keys, and follows it. */
+void pattern_merge(struct groups *patterns, const struct pattern_history *history,
+                   struct pattern_leaf *leaves, size_t leaf_count);

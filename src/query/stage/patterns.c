@@ -7,11 +7,15 @@
 #include "query/stage/group_key.h"
 #include "query/stage/stage_parser.h"
 
-enum { EXAMPLE, EARLIEST }; /* the aggregates; only `new` has the second */
+enum { EXAMPLE, EARLIEST }; /* the aggregates; only `new` and `compare` have the second */
+
+/* With `compare`, it ends the keys of the records before the range. No pattern has this byte. */
+#define BEFORE_RANGE '\0'
 
 struct patterns {
     struct row_stage rows;
     bool only_new;
+    bool marks_new;
 };
 
 static bool parse(struct stage *stage, struct stage_parser *parser)
@@ -27,8 +31,14 @@ static bool parse(struct stage *stage, struct stage_parser *parser)
     group_shape_add(&patterns->rows.shape,
                     (struct aggregate){AGGREGATE_EXAMPLE, .property.kind = PROPERTY_MESSAGE});
     patterns->only_new = stage_parser_take_if(parser, "new");
-    return stage_parser_end(parser, patterns->only_new ? "| before a further stage"
-                                                       : "new, or | before a further stage");
+    patterns->marks_new = !patterns->only_new && stage_parser_take_if(parser, "compare");
+    if (patterns->marks_new)
+        stage_parser_add_column(
+            parser, &patterns->rows, parser->token,
+            (struct column){SLICE("new"), COLUMN_MARK, {.kind = PROPERTY_FIELD}});
+    return stage_parser_end(parser, patterns->only_new || patterns->marks_new
+                                        ? "| before a further stage"
+                                        : "new, compare, or | before a further stage");
 }
 
 /* The day before is read in the same pass, so that its messages get the same patterns. */
@@ -36,11 +46,14 @@ static bool prepare(const struct row_stage *stage, const struct answer_scope *sc
                     struct row_pass *pass, struct error *error)
 {
     pass->most_bytes /= 4; /* Merging takes the rest. */
-    if (!((const struct patterns *)stage)->only_new)
+    const struct patterns *patterns = (const struct patterns *)stage;
+    if (!patterns->only_new && !patterns->marks_new)
         return true;
     if (scope->range.since == INT64_MIN) {
-        error_set(error, "\"patterns new\" compares a range with the day before it; give the range "
-                         "a start, as with --since 1h");
+        error_set(error,
+                  "\"patterns %s\" compares a range with the day before it; give the range "
+                  "a start, as with --since 1h",
+                  patterns->only_new ? "new" : "compare");
         error->code = EINVAL;
         return false;
     }
@@ -55,6 +68,9 @@ static struct slice key_of(struct key_maker *maker, const struct record *record)
 {
     maker->key.length = 0;
     blanking_append(record->message, &maker->key);
+    if (((const struct patterns *)maker->stage)->marks_new &&
+        (maker->scope->by_receipt ? record->received : record->time) < maker->scope->range.since)
+        buffer_append_byte(&maker->key, BEFORE_RANGE);
     return buffer_slice(&maker->key);
 }
 
@@ -64,7 +80,7 @@ struct history {
     int64_t since;
 };
 
-/* Without `new` no earlier records are read, so all patterns are. */
+/* If no earlier records were read, all patterns are new. */
 static bool is_new(const struct pattern_history *base, struct group *pattern)
 {
     const struct history *history = (const struct history *)base;
@@ -74,19 +90,66 @@ static bool is_new(const struct pattern_history *base, struct group *pattern)
                                                .time >= history->since;
 }
 
+/* The records before the range shape the patterns and date them, but give no count or example. */
+static void discount_earlier(struct groups *groups)
+{
+    const struct group_shape *shape = groups->shape;
+    struct groups joined = {.shape = shape};
+    for (size_t i = 0; i < groups->count; i++) {
+        struct group *group = groups->list[i];
+        struct slice key = group->entry.name;
+        if (key.length && key.data[key.length - 1] == BEFORE_RANGE) {
+            key.length--;
+            group->records = 0;
+            void *example = group_state(shape, group, EXAMPLE);
+            aggregate_free_state(&shape->aggregates[EXAMPLE], example);
+            memset(example, 0, aggregate_state_size(&shape->aggregates[EXAMPLE]));
+        }
+        groups_merge(&joined, key, group);
+    }
+    groups_free(groups);
+    *groups = joined;
+}
+
+static void list_leaves(struct groups *groups, struct table *table)
+{
+    groups_rank(groups, SIZE_MAX, grouping_compare_bytes, NULL);
+    table->leaves = arena_take(&table->memory, groups->count * sizeof *table->leaves);
+    for (size_t i = 0; i < groups->count && groups->list[i]->records; i++) {
+        struct slice key = table_text_cell(groups->list[i]->entry.name, &table->memory).text;
+        table->leaves[table->leaf_count++] = (struct pattern_leaf){key, key};
+    }
+}
+
+static const struct pattern_leaf *keep_pattern(struct slice pattern, struct table *table)
+{
+    struct pattern_leaf *leaf = arena_take(&table->memory, sizeof *leaf);
+    leaf->key = leaf->pattern = table_text_cell(pattern, &table->memory).text;
+    return leaf;
+}
+
 static void fill(const struct row_stage *stage, const struct answer_scope *scope,
                  struct grouping *grouping, struct table *table)
 {
-    bool only_new = ((const struct patterns *)stage)->only_new;
+    const struct patterns *patterns = (const struct patterns *)stage;
     struct groups *groups = &grouping->groups;
     const struct group_shape *shape = groups->shape;
     struct history history = {{is_new}, shape, scope->range.since};
-    pattern_merge(groups, &history.base);
+    if (patterns->marks_new)
+        discount_earlier(groups);
+    if (scope->keeps_origins)
+        list_leaves(groups, table);
+    pattern_merge(groups, &history.base, table->leaves, table->leaf_count);
+    for (size_t i = 0; i < table->leaf_count; i++)
+        table->leaves[i].pattern = table_text_cell(table->leaves[i].pattern, &table->memory).text;
     groups_rank(groups, SIZE_MAX, grouping_compare_bytes, NULL);
     struct buffer text = {0};
+    bool has_old = false;
     for (size_t i = 0; i < groups->count; i++) {
         struct group *group = groups->list[i];
-        if (!is_new(&history.base, group))
+        bool is_old = !is_new(&history.base, group);
+        has_old |= is_old;
+        if (patterns->only_new ? is_old : !group->records)
             continue;
         text.length = 0;
         blanking_show(group->entry.name, &text);
@@ -95,9 +158,13 @@ static void fill(const struct row_stage *stage, const struct answer_scope *scope
         cells[1] = table_text_cell(buffer_slice(&text), &table->memory);
         cells[2] = aggregate_result(&shape->aggregates[EXAMPLE], group_state(shape, group, EXAMPLE),
                                     &table->memory);
+        if (scope->keeps_origins)
+            cells[1].leaf = keep_pattern(group->entry.name, table);
+        if (patterns->marks_new && !is_old)
+            cells[3] = table_text_cell(SLICE("yes"), &table->memory);
     }
     buffer_free(&text);
-    if (only_new && groups->count && table->row_count == groups->count)
+    if (shape->count > EARLIEST && groups->count && !has_old)
         table_add_note(table, NOTE_REMARK,
                        "no record matches in the day before the range, so every pattern is new");
     stage_note_cut(grouping, "patterns", table);

@@ -14,6 +14,7 @@ struct cell {
     union {
         double number; /* near enough to sort and draw by */
         int64_t time;
+        const struct pattern_leaf *leaf; /* one of a pattern's, with `keeps_origins` */
     };
 };
 
@@ -22,8 +23,11 @@ enum column_role {
     COLUMN_INTERVAL, /* the time at which the row's interval starts */
     COLUMN_RESULT,   /* of a function */
     COLUMN_AVERAGE,  /* the same, with more digits than a reader wants */
-    COLUMN_EXAMPLE
+    COLUMN_EXAMPLE,
+    COLUMN_MARK /* "yes", or absent */
 };
+
+enum unit { UNIT_UNKNOWN, UNIT_RECORDS, UNIT_MILLISECONDS, UNIT_BYTES };
 
 struct column {
     struct slice name; /* as the query wrote it; no two are the same */
@@ -53,6 +57,13 @@ struct table {
     size_t rows_past_limit; /* left out for the caller's `most_rows` */
     struct note *notes;
     size_t note_count;
+    enum unit units[TABLE_MOST_COLUMNS];
+
+    /* Only with `keeps_origins`. For each field that makes a group, whether a filter on its value
+     * might pass other records than the group's. */
+    bool is_ambiguous[TABLE_MOST_COLUMNS];
+    struct pattern_leaf *leaves;
+    size_t leaf_count;
 
     size_t row_capacity;
     struct arena memory; /* for the cells' text */

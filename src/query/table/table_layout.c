@@ -208,14 +208,17 @@ void table_layout_row(struct table_layout *layout, size_t row, struct buffer *ou
     const struct cell *cells = table_row(layout->table, row);
     size_t owed = 0;
     for (size_t i = 0; i < layout->table->column_count; i++) {
-        struct slice text = show(layout, i, &cells[i]);
-        if (layout->table->columns[i].role != COLUMN_EXAMPLE) {
-            place(layout, i, text, &owed, out);
-        } else if (!slice_equals(cells[i].text, cells[i - 1].text)) {
+        enum column_role role = layout->table->columns[i].role;
+        if (role != COLUMN_EXAMPLE && (role != COLUMN_MARK || cells[i].type != CELL_ABSENT))
+            place(layout, i, show(layout, i, &cells[i]), &owed, out);
+    }
+    for (size_t i = 0; i < layout->table->column_count; i++) {
+        if (layout->table->columns[i].role == COLUMN_EXAMPLE &&
+            !slice_equals(cells[i].text, cells[i - 1].text)) {
             /* It goes under its pattern, since the two would not fit side by side. */
             buffer_printf(out, "\n%*s", (int)(layout->widths[0] + GAP), "");
             paint(layout, DIM, out);
-            buffer_append(out, text);
+            buffer_append(out, show(layout, i, &cells[i]));
             paint(layout, RESET, out);
         }
     }

@@ -19,6 +19,11 @@ enum form { FORM_PAIRS, FORM_JSON, FORM_ACCESS, FORM_HOLES, FORM_REGEX };
 static const char *const form_names[] = {
     [FORM_PAIRS] = "pairs", [FORM_JSON] = "json", [FORM_ACCESS] = "access"};
 
+const char *extractor_form_word(size_t index)
+{
+    return index < COUNT_OF(form_names) ? form_names[index] : NULL;
+}
+
 struct extractor {
     enum form form;
     struct hole_pattern *pattern;

@@ -21,6 +21,9 @@ struct extractor;
 struct extractor *extractor_parse(const char *text, size_t *offset, struct error *error);
 void extractor_free(struct extractor *extractor);
 
+/* The forms that are one word, such as "pairs", and then NULL. */
+const char *extractor_form_word(size_t index);
+
 /* Says that only these keys will be read, which may be none, so that other fields may be left out.
  * Copies the keys. Call it at most once, before the extractor is in use. */
 void extractor_want_only(struct extractor *extractor, const struct slice *keys, size_t count);

@@ -1,0 +1,7 @@
+/* What a query can be made of: the fields of its newest matches, and the words of the language. */
+#pragma once
+
+#include "web/web_request.h"
+
+void web_fields_answer(struct web_request *request);
+void web_fields_list_words(struct web_request *request);
