@@ -6,9 +6,9 @@
 /* Immutable once read, so threads may share one. */
 struct alert {
     char *name;
-    char *query;    /* as written, or NULL */
-    char *when;     /* as written, or NULL */
-    int64_t repeat; /* 0 for never */
+    char *query; /* as written, or NULL */
+    char *when;  /* as written, or NULL */
+    int64_t repeat;
     uint8_t severity;
     struct condition *condition; /* the query and `when`, parsed */
 };

@@ -2,7 +2,8 @@
  * thread, clock or file, so the same calls give the same notices. Calls must not overlap.
  *
  * Its time moves with watch_advance and with each record's `received`. A step of over
- * WATCH_LONGEST_STEP either way is a jump of the clock or a stop of the server: no time passes. */
+ * WATCH_LONGEST_STEP is a jump of the clock or a stop of the server, in which no time passes. Only
+ * watch_advance and watch_skip turn the clock back. */
 #pragma once
 
 #include "alert/alert_settings.h"

@@ -291,3 +291,45 @@ double aggregate_error(const struct aggregate *aggregate, const void *state)
     bool is_percentile = aggregate->function == AGGREGATE_PERCENTILE;
     return is_percentile && ((const struct percentile *)state)->is_rounded ? 0.01 : 0;
 }
+
+bool aggregate_read_number(struct slice text, bool takes_durations, double *number)
+{
+    struct amount amount;
+    if (!amount_parse(text, &amount) &&
+        !(takes_durations && text.length && parse_milliseconds(text, &amount)))
+        return false;
+    *number = amount_to_double(&amount);
+    return true;
+}
+
+void aggregate_save(const struct aggregate *aggregate, const void *state, struct buffer *out)
+{
+    if (aggregate->function == AGGREGATE_DISTINCT) {
+        distinct_save(state, aggregate->most_exact, out);
+    } else if (aggregate->function == AGGREGATE_PERCENTILE) {
+        percentile_save(state, out);
+    } else {
+        struct total total = *(const struct total *)state;
+        amount_carry(&total.amount);
+        wire_put_varint(out, total.count);
+        for (size_t i = 0; i < AMOUNT_LIMBS; i++)
+            wire_put_varint(out, (uint64_t)total.amount.limbs[i]);
+    }
+}
+
+void aggregate_load(const struct aggregate *aggregate, void *state, struct wire_reader *reader)
+{
+    if (aggregate->function == AGGREGATE_DISTINCT) {
+        distinct_load(state, aggregate->most_exact, reader);
+    } else if (aggregate->function == AGGREGATE_PERCENTILE) {
+        percentile_load(state, reader);
+    } else {
+        struct total *total = state;
+        total->count = wire_take_varint(reader);
+        for (size_t i = 0; i < AMOUNT_LIMBS; i++) {
+            int64_t limb = (int64_t)wire_take_varint(reader);
+            total->amount.limbs[i] = limb % 1000000000;
+            reader->failed |= total->amount.limbs[i] != limb;
+        }
+    }
+}

@@ -2,6 +2,7 @@
  * it has seen: not on their order, nor on how they were shared among states that were merged. */
 #pragma once
 
+#include "base/wire.h"
 #include "query/table/table.h"
 
 enum aggregate_function {
@@ -55,3 +56,11 @@ struct cell aggregate_result(const struct aggregate *aggregate, const void *stat
 
 /* The share by which the result may be off: 0 if it is exact. */
 double aggregate_error(const struct aggregate *aggregate, const void *state);
+
+/* Reads a value as a sum would. */
+bool aggregate_read_number(struct slice text, bool takes_durations, double *number);
+
+/* The stored form of a state, but not of a count or an example. Loading is into a zeroed state, and
+ * damage sets the reader's `failed`. */
+void aggregate_save(const struct aggregate *aggregate, const void *state, struct buffer *out);
+void aggregate_load(const struct aggregate *aggregate, void *state, struct wire_reader *reader);

@@ -99,3 +99,28 @@ void distinct_free(struct distinct *distinct)
     key_counts_free(&distinct->hashes);
     free(distinct->registers);
 }
+
+void distinct_save(const struct distinct *distinct, size_t most_exact, struct buffer *out)
+{
+    key_counts_save(&distinct->hashes, out);
+    wire_put_short_string(out,
+                          (struct slice){(const char *)distinct->registers,
+                                         distinct->registers ? register_count(most_exact) : 0});
+}
+
+void distinct_load(struct distinct *distinct, size_t most_exact, struct wire_reader *reader)
+{
+    key_counts_load(&distinct->hashes, reader);
+    struct slice registers = wire_take_short_string(reader);
+    if (registers.length != register_count(most_exact)) {
+        reader->failed |= registers.length > 0;
+        return;
+    }
+    start_estimating(distinct, most_exact);
+    uint8_t longest = 0;
+    for (size_t i = 0; i < registers.length; i++) {
+        distinct->registers[i] = (uint8_t)registers.data[i];
+        longest = MAX(longest, distinct->registers[i]);
+    }
+    reader->failed |= !longest || longest > LONGEST_RUN + 1;
+}

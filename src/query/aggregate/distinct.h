@@ -14,6 +14,8 @@ void distinct_add(struct distinct *distinct, struct slice value, size_t most_exa
 void distinct_merge(struct distinct *into, const struct distinct *from, size_t most_exact);
 uint64_t distinct_count(const struct distinct *distinct, size_t most_exact);
 void distinct_free(struct distinct *distinct);
+void distinct_save(const struct distinct *distinct, size_t most_exact, struct buffer *out);
+void distinct_load(struct distinct *distinct, size_t most_exact, struct wire_reader *reader);
 
 /* The share by which 19 estimates of 20 are off at most. */
 double distinct_error(size_t most_exact);

@@ -50,3 +50,29 @@ void key_counts_free(struct key_counts *counts)
     free(counts->slots);
     *counts = (struct key_counts){0};
 }
+
+void key_counts_save(const struct key_counts *counts, struct buffer *out)
+{
+    wire_put_varint(out, counts->used);
+    for (size_t i = 0; i < counts->capacity; i++) {
+        if (counts->slots[i].count) {
+            wire_put_u64(out, counts->slots[i].key);
+            wire_put_varint(out, counts->slots[i].count);
+        }
+    }
+}
+
+uint64_t key_counts_load(struct key_counts *counts, struct wire_reader *reader)
+{
+    uint64_t sum = 0;
+    for (uint64_t left = wire_take_varint(reader); left && !reader->failed; left--) {
+        uint64_t key = wire_take_u64(reader);
+        uint64_t count = wire_take_varint(reader);
+        reader->failed |= !count || (sum | count) >> 52;
+        if (!reader->failed) {
+            key_counts_add(counts, key, count);
+            sum += count;
+        }
+    }
+    return sum;
+}

@@ -1,8 +1,7 @@
 /* A count for each 64-bit key, in a hash table. A zeroed struct is empty. */
 #pragma once
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/wire.h"
 
 struct key_count {
     uint64_t key;
@@ -25,3 +24,7 @@ uint64_t key_counts_get(const struct key_counts *counts, uint64_t key);
 
 /* Leaves it empty. */
 void key_counts_free(struct key_counts *counts);
+
+/* Loading adds to the counts, and gives the sum of those that it read. */
+void key_counts_save(const struct key_counts *counts, struct buffer *out);
+uint64_t key_counts_load(struct key_counts *counts, struct wire_reader *reader);

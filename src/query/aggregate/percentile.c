@@ -114,3 +114,21 @@ double percentile_find(const struct percentile *percentile, uint32_t share)
     middle = percentile->has_fractions ? middle : trunc(middle);
     return fmin(fmax(middle, percentile->least), percentile->most);
 }
+
+void percentile_save(const struct percentile *percentile, struct buffer *out)
+{
+    wire_put_u64(out, bits_of(percentile->least));
+    wire_put_u64(out, bits_of(percentile->most));
+    buffer_append_byte(out, (char)(percentile->is_rounded | percentile->has_fractions << 1));
+    key_counts_save(&percentile->values, out);
+}
+
+void percentile_load(struct percentile *percentile, struct wire_reader *reader)
+{
+    percentile->least = value_of(wire_take_u64(reader));
+    percentile->most = value_of(wire_take_u64(reader));
+    uint8_t flags = wire_take_u8(reader);
+    percentile->is_rounded = flags & 1;
+    percentile->has_fractions = flags & 2;
+    percentile->total = key_counts_load(&percentile->values, reader);
+}

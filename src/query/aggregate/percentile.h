@@ -20,6 +20,8 @@ struct percentile {
 
 void percentile_add(struct percentile *percentile, double value, uint64_t count, size_t most_exact);
 void percentile_merge(struct percentile *into, const struct percentile *from, size_t most_exact);
+void percentile_save(const struct percentile *percentile, struct buffer *out);
+void percentile_load(struct percentile *percentile, struct wire_reader *reader);
 
 /* The least value that `share` of the values, out of PERCENTILE_ALL, do not exceed. There must be
  * one. It is whole if they all are. */

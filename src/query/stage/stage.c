@@ -35,3 +35,12 @@ void stage_note_cut(const struct grouping *grouping, const char *noun, struct ta
             " record%s each are left out; narrow the search",
             noun, grouping->cut_records, spelling_plural(grouping->cut_records));
 }
+
+void stage_narrow_to(struct statement *statement, const struct stage *last)
+{
+    for (const struct stage *stage = statement->first; stage; stage = stage->next)
+        stage->type->list_needs(stage, &statement->needs);
+    last->type->list_needs(last, &statement->needs);
+    for (struct stage *stage = statement->first; stage; stage = stage->next)
+        extract_narrow(stage, &statement->needs);
+}

@@ -94,6 +94,9 @@ bool extract_gives(const struct stage *stage, struct slice key);
 /* Tells an `extract` what the stages up to the rows read. */
 void extract_narrow(struct stage *stage, const struct stage_needs *needs);
 
+/* Has each `extract` give only what the statement's stages read, and a `last` one outside it. */
+void stage_narrow_to(struct statement *statement, const struct stage *last);
+
 /* Takes the filter out of a `where`. */
 struct filter *where_take_filter(struct stage *stage);
 

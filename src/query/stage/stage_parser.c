@@ -1,5 +1,6 @@
 #include "query/stage/stage_parser.h"
 
+#include "base/decimal.h"
 #include "query/stage/stage_advice.h"
 
 struct filter_token stage_parser_take(struct stage_parser *parser)
@@ -106,4 +107,15 @@ bool stage_parser_take_groups(struct stage_parser *parser, struct row_stage *sta
         stage->by[stage->by_count++] = property;
     } while (stage_parser_take_if(parser, ","));
     return true;
+}
+
+struct slice stage_parser_take_duration(struct stage_parser *parser)
+{
+    struct filter_token first = parser->token;
+    struct slice text = stage_parser_take(parser).text;
+    /* A number may stand apart from its unit. */
+    if (first.kind == TOKEN_BARE && decimal_span(text) == text.length &&
+        parser->token.kind == TOKEN_BARE && !filter_token_is(parser->token, "by"))
+        text = slice_between(text.data, filter_token_end(stage_parser_take(parser)));
+    return text;
 }

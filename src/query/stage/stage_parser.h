@@ -39,3 +39,6 @@ bool stage_parser_take_groups(struct stage_parser *parser, struct row_stage *sta
 /* Adds a column that was written at `token`, unless there is one of that name or no room. */
 bool stage_parser_add_column(struct stage_parser *parser, struct row_stage *stage,
                              struct filter_token token, struct column column);
+
+/* Takes the text of a length of time, such as 5m or 5 minutes. */
+struct slice stage_parser_take_duration(struct stage_parser *parser);

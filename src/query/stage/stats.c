@@ -1,8 +1,8 @@
 /* stats: functions of the records, for each group and interval. */
-#include "base/decimal.h"
+#include "query/stage/stats.h"
+
 #include "query/stage/group_key.h"
 #include "query/stage/stage_advice.h"
-#include "query/stage/stage_parser.h"
 #include "query/stage/stats_rows.h"
 
 /* How many different values `distinct` and a percentile tell apart: alone, and in each group. */
@@ -61,29 +61,36 @@ static bool parse_argument(struct stage_parser *parser, struct filter_token word
     return stage_parser_take_if(parser, ")") || stage_parser_unexpected(parser, ")");
 }
 
-static bool parse_function(struct stats *stats, struct stage_parser *parser, struct result *result)
+bool stats_parse_function(struct stage_parser *parser, struct aggregate *aggregate,
+                          struct filter_token *field)
 {
     struct filter_token word = parser->token;
     if (word.kind != TOKEN_BARE || filter_token_is(word, "by") || filter_token_is(word, "every"))
         return stage_parser_unexpected(parser, "a function, such as count or avg(took)");
     stage_parser_take(parser);
-    struct aggregate aggregate = {.property.kind = PROPERTY_FIELD};
-    if (!aggregate_parse_function(word.text, &aggregate, parser->error)) {
+    *aggregate = (struct aggregate){.property.kind = PROPERTY_FIELD};
+    if (!aggregate_parse_function(word.text, aggregate, parser->error)) {
         const char *fix = stage_advice_for_function(word);
         if (fix)
             error_set(parser->error, "unknown function \"%.*s\"; %s", SLICE_PRINTF(word.text), fix);
         return stage_parser_blame(parser, word);
     }
-    bool is_count = aggregate.function == AGGREGATE_COUNT;
-    if (is_count && parser->token.kind == TOKEN_OPEN)
-        return refuse_argument_of_count(parser);
+    if (aggregate->function != AGGREGATE_COUNT)
+        return parse_argument(parser, word, aggregate, field);
+    return parser->token.kind != TOKEN_OPEN || refuse_argument_of_count(parser);
+}
+
+static bool parse_function(struct stats *stats, struct stage_parser *parser, struct result *result)
+{
+    struct filter_token word = parser->token;
     struct filter_token field = word;
-    if (!is_count && !parse_argument(parser, word, &aggregate, &field))
+    struct aggregate aggregate = {0};
+    if (!stats_parse_function(parser, &aggregate, &field))
         return false;
 
     struct buffer name = {0};
     buffer_append(&name, word.text);
-    if (!is_count)
+    if (aggregate.function != AGGREGATE_COUNT)
         buffer_printf(&name, "(%.*s)", SLICE_PRINTF(field.source));
     *result = (struct result){word,
                               {table_text_cell(buffer_slice(&name), &stats->names).text,
@@ -99,12 +106,7 @@ static bool parse_every(struct row_stage *rows, struct stage_parser *parser)
     struct filter_token first = parser->token;
     if (!filter_token_is_value(first))
         return stage_parser_unexpected(parser, "a length of time, such as 5m");
-    struct slice text = stage_parser_take(parser).text;
-    /* A number may stand apart from its unit. */
-    if (first.kind == TOKEN_BARE && decimal_span(text) == text.length &&
-        parser->token.kind == TOKEN_BARE && !filter_token_is(parser->token, "by"))
-        text = slice_between(text.data, filter_token_end(stage_parser_take(parser)));
-    if (!interval_parse(text, &rows->every, parser->error))
+    if (!interval_parse(stage_parser_take_duration(parser), &rows->every, parser->error))
         return stage_parser_blame(parser, first);
     struct column start = {SLICE("time"), COLUMN_INTERVAL, {.kind = PROPERTY_TIME}};
     if (!stage_parser_add_column(parser, rows, first, start))

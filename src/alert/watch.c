@@ -1,0 +1,204 @@
+/* Takes a watch's records to their groups, and keeps its time. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "alert/watch_private.h"
+#include "base/crc32c.h"
+#include "base/memory.h"
+
+static uint32_t fingerprint_of(const struct alert *alert)
+{
+    char *text =
+        memory_printf("%s\n%s", alert->query ? alert->query : "", alert->when ? alert->when : "");
+    uint32_t fingerprint = crc32c(0, slice_from_text(text));
+    free(text);
+    return fingerprint;
+}
+
+struct watch *watch_new(const struct alert *alert, alert_notice_handler *handler, void *context)
+{
+    const struct statement *statement = alert->condition->statement;
+    struct watch *watch = memory_zeroed(sizeof *watch);
+    *watch = (struct watch){
+        .alert = alert,
+        .condition = alert->condition,
+        .handler = handler,
+        .context = context,
+        .scratch = filter_scratch_new(),
+        .runner = statement_has_record_stages(statement) ? stage_runner_new(statement) : NULL,
+        .fingerprint = fingerprint_of(alert),
+        .throttles = {{.summary_due = NEVER}, {.summary_due = NEVER}}};
+    return watch;
+}
+
+void watch_free(struct watch *watch)
+{
+    if (!watch)
+        return;
+    for (uint32_t i = 0; i < watch->count; i++) {
+        window_free(&watch->queue[i]->window, watch->condition);
+        free(watch->queue[i]->example);
+        free(watch->queue[i]);
+    }
+    name_table_free(&watch->table);
+    filter_scratch_free(watch->scratch);
+    stage_runner_free(watch->runner);
+    buffer_free(&watch->key);
+    buffer_free(&watch->deleted);
+    free(watch->queue);
+    free(watch->dirty);
+    free(watch->ghosts);
+    free(watch);
+}
+
+void watch_skip(struct watch *watch, int64_t now)
+{
+    if (!watch->has_started) {
+        watch->has_started = true;
+    } else {
+        int64_t earlier = watch->unbroken_since > watch->now ? watch->break_length : 0;
+        watch->break_length = MIN(earlier + llabs(now - watch->wall), watch->condition->span);
+        watch->unbroken_since = watch->now + 1;
+    }
+    watch->wall = now;
+}
+
+void watch_advance(struct watch *watch, int64_t now)
+{
+    int64_t step = now - watch->wall;
+    if (!watch->has_started || llabs(step) > WATCH_LONGEST_STEP) {
+        watch_skip(watch, now);
+        step = 1;
+    } else if (step > 0) {
+        watch->wall = now;
+    } else {
+        return;
+    }
+    watch->now += step;
+    /* With no `by`, records are missed even if there has never been one. */
+    if (!watch->count && !watch->condition->rows.by_count && condition_is_absence(watch->condition))
+        watch_get_group(watch, (struct slice){&(char){GROUP_VALUES}, 1});
+    while (watch->count && watch->queue[0]->due <= watch->now)
+        watch_judge(watch, watch->queue[0]);
+    for (int is_firing = 1; is_firing >= 0; is_firing--) {
+        if (watch->throttles[is_firing].summary_due <= watch->now)
+            watch_summarise(watch, is_firing);
+    }
+}
+
+/* NULL for a record that has none of the values to group by. */
+static struct watch_group *group_of(struct watch *watch, const struct record *record)
+{
+    const struct row_stage *rows = &watch->condition->rows;
+    struct buffer *key = &watch->key;
+    bool has_values = !rows->by_count;
+    key->length = 0;
+    buffer_append_byte(key, GROUP_VALUES);
+    for (size_t i = 0; i < rows->by_count; i++) {
+        struct slice value = slice_head(property_text(&rows->by[i], record), WATCH_LONGEST_VALUE);
+        has_values |= value.length > 0;
+        wire_put_short_string(key, value);
+    }
+    if (!has_values)
+        return NULL;
+    if (!watch->recent || !slice_equals(watch->recent->entry.name, buffer_slice(key)))
+        watch->recent = watch_get_group(watch, buffer_slice(key));
+    return watch->recent;
+}
+
+static void take_match(struct watch *watch, const struct record *record)
+{
+    if (slice_equals(record->input, SLICE(ALERT_INPUT)))
+        return;
+    struct record extended;
+    if (watch->runner) {
+        extended = *record;
+        record = &extended;
+        if (stage_runner_apply(watch->runner, &extended) != FILTER_PASSES)
+            return;
+    }
+    struct watch_group *group = group_of(watch, record);
+    if (group)
+        watch_hear(watch, group, record);
+    if (watch->bytes > WATCH_MOST_BYTES)
+        watch_evict(watch);
+}
+
+void watch_feed(struct watch *watch, const struct record *records, size_t count)
+{
+    const struct filter *filter = statement_filter(watch->condition->statement);
+    for (size_t size = 0; count; records += size, count -= size) {
+        size = MIN(count, 64);
+        uint64_t matches = UINT64_MAX >> (64 - size);
+        if (filter)
+            matches = filter_judge_many(filter, records, matches, watch->scratch).passing;
+        for (size_t i = 0; i < size; i++) {
+            /* A record may reach the spool after later ones, so none turns the clock back. */
+            if (records[i].received > watch->wall)
+                watch_advance(watch, records[i].received);
+            if (matches >> i & 1)
+                take_match(watch, &records[i]);
+        }
+    }
+}
+
+struct watch_counts watch_counts(const struct watch *watch)
+{
+    return watch->counts;
+}
+
+static bool has_value(const struct watch *watch, const struct watch_group *group,
+                      struct slice wanted)
+{
+    struct slice names[CONDITION_MOST_NAMES];
+    struct slice values[CONDITION_MOST_NAMES];
+    for (size_t i = watch_group_values(watch, group, names, values); i--;) {
+        struct slice rest = slice_trim(slice_after(wanted, MIN(names[i].length, wanted.length)));
+        if (slice_equals(wanted, values[i]) ||
+            (slice_starts_with(wanted, names[i]) && slice_starts_with(rest, SLICE("=")) &&
+             slice_equals(slice_trim(slice_after(rest, 1)), values[i])))
+            return true;
+    }
+    return false;
+}
+
+/* Whether it has the values, or is held back by a silent route that has them. */
+static bool is_meant(const struct watch *watch, const struct watch_group *group,
+                     const struct slice *values, size_t count)
+{
+    size_t found = 0;
+    while (found < count && has_value(watch, group, values[found]))
+        found++;
+    for (size_t i = 0; count == 1 && i < ROUTE_COUNT; i++) {
+        if (group->routes[i] && group->routes[i]->is_firing &&
+            has_value(watch, group->routes[i], values[0]))
+            return true;
+    }
+    return found == count;
+}
+
+size_t watch_forget(struct watch *watch, const struct slice *values, size_t count)
+{
+    struct watch_group **groups = memory_zeroed((watch->count + 1) * sizeof(struct watch_group *));
+    size_t found = 0;
+    size_t firing = 0;
+    for (uint32_t i = 0; i < watch->count; i++) {
+        struct watch_group *group = watch->queue[i];
+        if (group_is_route(group) || !is_meant(watch, group, values, count))
+            continue;
+        groups[found++] = group;
+        if (group->is_firing || group->is_pending) {
+            watch_set_firing(watch, group, false);
+            groups[found - 1] = groups[firing];
+            groups[firing++] = group;
+        }
+    }
+    if (firing == 1)
+        watch_tell_group(watch, groups[0], true);
+    else if (firing)
+        watch_tell_summary(watch, groups, firing, true);
+    for (size_t i = 0; i < found; i++)
+        watch_drop_group(watch, groups[i]);
+    free(groups);
+    return found;
+}

@@ -1,0 +1,72 @@
+/* One group's recent records, as slices of time whose aggregates can be merged.
+ *
+ * Records are together if their own times are, which keeps a backlog spread out and still shows a
+ * burst from a host whose clock is wrong. They are also together if they arrived so and are live:
+ * stamped with about their time of receipt, or by a clock that keeps the same distance from ours.
+ * A slice leaves once the span has passed since its arrival, whatever its records say.
+ *
+ * Times of arrival are uptimes: see watch_private.h. A zeroed struct is an empty window. */
+#pragma once
+
+#include "alert/condition.h"
+#include "base/wire.h"
+
+struct window_slice {
+    int64_t arrived;
+    int64_t first; /* the records' own times */
+    int64_t last;
+    int64_t lag; /* from the first record's own time to its receipt */
+    uint64_t records;
+    void *state;   /* the aggregate's; NULL for a count */
+    uint32_t host; /* a hash of the first record's */
+    bool is_live;
+    bool is_fresh; /* it has grown since the window was last measured */
+};
+
+struct window {
+    struct window_slice *slices; /* in the order of `first` */
+    uint32_t count;
+    uint32_t capacity;
+    uint32_t recent; /* probably the slice that the next record joins */
+    uint32_t opened; /* slices since it was last measured */
+    uint64_t records;
+    size_t bytes;
+};
+
+/* The records of a window that come nearest to firing, or are furthest past it. */
+struct window_reading {
+    bool has_value;
+    double value;
+    uint64_t records;
+    int64_t last; /* their latest own time if they are not live, or else 0 */
+};
+
+void window_free(struct window *window, const struct condition *condition);
+
+/* Returns whether the record opened a slice. */
+bool window_add(struct window *window, const struct condition *condition,
+                const struct record *record, int64_t now);
+
+/* Gives an empty window live records of which only the number is known. */
+void window_add_count(struct window *window, const struct condition *condition, uint64_t records,
+                      int64_t arrived, int64_t time);
+
+/* Whether it should be measured now, before a backlog pushes out slices that never were. */
+bool window_is_crowded(const struct window *window, const struct condition *condition);
+
+/* Drops the slices that are too old, and gives the time when the next will be, or NEVER. */
+int64_t window_expire(struct window *window, const struct condition *condition, int64_t now);
+
+/* Only their own times add up the records that arrived before `unbroken_since` with the others. */
+struct window_reading window_measure(struct window *window, const struct condition *condition,
+                                     int64_t unbroken_since);
+
+void window_save(const struct window *window, const struct condition *condition,
+                 struct buffer *out);
+
+/* For an empty window. Damage sets the reader's `failed`. */
+void window_load(struct window *window, const struct condition *condition,
+                 struct wire_reader *reader);
+
+/* Reads a stored time or count. One so large that arithmetic could overflow is damage. */
+int64_t window_load_number(struct wire_reader *reader);
