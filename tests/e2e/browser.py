@@ -11,8 +11,8 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 # WebDriver's codes.
-ENTER, SHIFT, ESCAPE, END, HOME, LEFT, UP, RIGHT, DOWN = (
-    "\ue007\ue008\ue00c\ue010\ue011\ue012\ue013\ue014\ue015")
+TAB, ENTER, SHIFT, ESCAPE, END, HOME, LEFT, UP, RIGHT, DOWN = (
+    "\ue004\ue007\ue008\ue00c\ue010\ue011\ue012\ue013\ue014\ue015")
 
 
 def start_chromium():
@@ -100,6 +100,20 @@ class Page:
 
     def press(self, *keys):
         self.actions().send_keys(*keys).perform()
+
+    def tab_to(self, selector):
+        """Presses Tab until that element has the focus."""
+        for _ in range(200):
+            if self.script("return document.activeElement.matches(arguments[0])", selector):
+                return
+            self.press(TAB)
+        raise AssertionError(f"Tab does not reach {selector}")
+
+    def is_in_view(self, selector):
+        """Whether its middle is on the screen, with nothing over it."""
+        return self.script("""const box = arguments[0].getClientRects()[0];
+            return arguments[0].contains(document.elementFromPoint(
+                box.x + box.width / 2, box.y + box.height / 2))""", self.find(selector))
 
     def search(self, filter):
         self.find("#filter").clear()

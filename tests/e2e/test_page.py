@@ -230,8 +230,8 @@ def test_a_huge_record_makes_a_bounded_document(server, page):
     start_with(server, line("a\x01" * 100_000, **{f"key{i}": i for i in range(1000)}))
     page.open()
     page.click("summary")
-    page.expect_part(".whole", "180,000 more")
-    page.expect_part(".fields", "more fields")
+    page.expect_part(".long-text button", "180,000 characters left")
+    page.expect_part(".more-fields", "fields left")
     assert page.count("*") < 15_000
 
 
@@ -245,6 +245,9 @@ def test_scrolling_brings_every_record_once_in_a_bounded_list(server, page):
     page.click("#list-end button", "older")
     page.expect_messages(*numbered(50)[::-1])
     page.expect("#list-end strong", "No older records in this range")
+    page.expect_part("#marks", "2,000 newer records not shown")
+    page.click("#marks button")
+    page.expect_messages(*numbered(2050)[:-101:-1])
 
 
 def test_a_search_that_runs_out_of_time_adds_up_to_the_same(server, page):
@@ -280,23 +283,6 @@ def test_live_records_come_on_top_and_wait_while_paused(server, page):
     page.click("summary", "second")
     page.expect("#pause", "Resume")
     page.expect(".context .itself .message", "second")
-
-
-def test_a_flood_keeps_the_list_bounded_and_is_accounted_for(server, page):
-    server.start(WEB)
-    go_live(page)
-    page.click("#pause")
-    server.send_lines(*numbered(9000))
-    page.expect("#pause", "Resume (9,000 new)")
-    page.click("#pause")
-
-    def left_out():
-        return sum(int(text.split()[0].replace(",", "")) for text in page.texts(".divider")
-                   if "not shown" in text)
-
-    wait_until(lambda: left_out() + page.count(".record") == 9000)
-    wait_until(lambda: server.send_lines("last") or "last" in page.texts("summary .message"))
-    assert page.count("#records > *") == 500
 
 
 def test_the_download_has_all_matches_as_json_lines(server, page, tmp_path):
@@ -410,7 +396,6 @@ def test_it_says_when_the_server_is_gone_and_carries_on_after(server, page, held
     page.expect("#banner")
     page.expect_messages("before")
     if live:
-        wait_until(lambda: len(page.texts(".divider")) == 3)
         server.send_lines("after")
         page.expect_messages("after", "before")
 

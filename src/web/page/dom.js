@@ -40,6 +40,17 @@ export function button(className, label, action) {
 }
 
 /**
+ * Labels a button that shows more. With nothing left it goes, unless that would lose the
+ * keyboard's place.
+ * @param {HTMLElement} more
+ * @param {string} left how much, or "" for nothing
+ */
+export function offerMore(more, left) {
+    more.textContent = left ? `Show more (${left} left)` : "That is all";
+    more.hidden = !left && document.activeElement !== more;
+}
+
+/**
  * @param {string} tag
  * @param {Record<string, string | number>} attributes
  * @param {Child[]} children

@@ -1,61 +1,92 @@
-// Puts records at the top of the list as they arrive: once a frame, and only so many.
+// Puts records at the top of the list as they arrive: once a frame, and only so many. Each one is
+// in the list, waits for it, or is counted in the mark above it.
 
-import {apiUrl, asApiError, ask, parseRecords} from "./api.js";
+import {asApiError, ask} from "./api.js";
 import {element, find} from "./dom.js";
-import {clock, counted, shortCount, sum, undecidedNote} from "./format.js";
+import {clock, shortCount, sum, undecidedNote} from "./format.js";
+import {NO_GAP, describeGap, gapOf, joinGaps, showMarks} from "./gaps.js";
+import {listen} from "./live_stream.js";
 import {showNotes} from "./notes.js";
 import {parametersOf} from "./query.js";
 import {divider, endList, list, listEnd, recordRow, scroller, startList} from "./record_list.js";
 
 /**
- * A record, a number of records left out, or a note.
- * @typedef {import("./api.js").LogRecord | number | string} Arrival
+ * @typedef {import("./api.js").LogRecord} LogRecord
+ * @typedef {import("./gaps.js").Gap} Gap
+ * @typedef {{record?: LogRecord, gap?: Gap, note?: string}} Arrival one of the three
  */
 
 const MOST_ROWS = 500;
 /** At 60 frames a second this keeps up with the stream, and no frame takes long. */
 const ROWS_PER_FRAME = 20;
 const EARLIER_RECORDS = 50;
-const RETRY_MS = 2000;
 /** Scrolling further than this many pixels is reading, so it pauses. */
 const SCROLL_SLACK = 40;
 
 const pauseButton = find("pause", HTMLButtonElement);
+const marks = find("marks", HTMLElement);
 
-/** @type {Arrival[]} not yet shown, oldest first */
-let waiting = [];
-/** How many records were dropped from the front of `waiting`. */
-let pushedOut = 0;
+const freshState = () => ({
+    /** @type {Arrival[]} not yet shown, oldest first */
+    waiting: [],
+    /** What was dropped from the front of `waiting`. */
+    pushedOut: NO_GAP,
+    /** All that never came into the list, or has left it. */
+    missing: NO_GAP,
+    undecided: 0,
+    /** When the connection was lost, or 0. */
+    lostAt: 0,
+});
+
+let state = freshState();
 let isPaused = false;
 let frame = 0;
+/** @type {WeakMap<Element, LogRecord>} */
+const recordIn = new WeakMap();
 
 /** @param {Arrival} arrival */
-const recordsIn = arrival =>
-    typeof arrival === "number" ? arrival : Number(typeof arrival === "object");
+const leftBy = ({record, gap}) => (record ? gapOf(record) : gap || NO_GAP);
 
 /** @param {Arrival} arrival */
-function rowFor(arrival) {
-    if (typeof arrival === "object") return recordRow(arrival);
-    return divider(
-        typeof arrival === "string"
-            ? arrival
-            : `${counted(arrival, "record")} not shown; narrow the filter, or search`,
-    );
+function rowFor({record, gap, note = ""}) {
+    if (!record) return divider(gap ? describeGap(gap) : note);
+    const row = recordRow(record);
+    recordIn.set(row, record);
+    return row;
+}
+
+function addRows() {
+    const batch = state.waiting.splice(0, ROWS_PER_FRAME);
+    if (state.pushedOut.most) batch.unshift({gap: state.pushedOut});
+    state.pushedOut = NO_GAP;
+    if (batch.some(({note}) => !note)) listEnd.replaceChildren();
+    list.prepend(...batch.reverse().map(rowFor));
+    const dropped = Array.from(list.children).slice(MOST_ROWS);
+    state.missing = [
+        ...batch.map(({gap}) => gap || NO_GAP),
+        ...dropped.map(row => leftBy({record: recordIn.get(row)})),
+    ].reduce(joinGaps, state.missing);
+    for (const row of dropped) row.remove();
+    if (state.waiting.length) drawSoon();
 }
 
 function draw() {
     frame = 0;
-    const unseen = pushedOut + sum(waiting.map(recordsIn));
+    if (pauseButton.hidden) return;
+    // A link that is replaced between the press and the release would take no click.
+    if (marks.matches(":active")) drawSoon();
+    else if (!isPaused) addRows();
+
+    const {waiting, pushedOut, missing, undecided, lostAt} = state;
+    const unseen = pushedOut.least + sum(waiting.map(arrival => leftBy(arrival).least));
     const resume = unseen ? `Resume (${shortCount(unseen)} new)` : "Resume";
     pauseButton.textContent = isPaused ? resume : "Pause";
-    if (isPaused || !waiting.length) return;
-
-    if (unseen) listEnd.replaceChildren();
-    const batch = [...(pushedOut ? [pushedOut] : []), ...waiting.splice(0, ROWS_PER_FRAME)];
-    pushedOut = 0;
-    list.prepend(...batch.reverse().map(rowFor));
-    for (const row of Array.from(list.children).slice(MOST_ROWS)) row.remove();
-    if (waiting.length) drawSoon();
+    const lines = [
+        lostAt && `No connection since ${clock(lostAt)}; the list will catch up when it is back`,
+        missing.most && describeGap(missing),
+        undecided && undecidedNote(undecided),
+    ];
+    showMarks(...lines.flatMap(line => (line ? [element("p", "", line)] : [])));
 }
 
 function drawSoon() {
@@ -67,7 +98,8 @@ function drawSoon() {
  * @param {Arrival} arrival
  */
 function take(arrival) {
-    if (waiting.push(arrival) >= MOST_ROWS) pushedOut += recordsIn(waiting.shift() || 0);
+    if (state.waiting.push(arrival) >= MOST_ROWS)
+        state.pushedOut = joinGaps(state.pushedOut, leftBy(state.waiting.shift() || {}));
     drawSoon();
 }
 
@@ -77,7 +109,8 @@ function setPaused(paused) {
     pauseButton.classList.toggle("primary", paused);
     if (!paused) {
         scroller.scrollTop = 0;
-        scrollTo(0, 0);
+        // On a narrow screen the list's top comes into view, and not the page's.
+        scrollBy(0, Math.min(0, scroller.getBoundingClientRect().top));
     }
     drawSoon();
 }
@@ -85,61 +118,57 @@ function setPaused(paused) {
 export const isLivePaused = () => isPaused;
 
 /**
- * @param {string} filter
+ * Continues the list downwards with stored records, from the moment where the stream's begin.
+ * @param {import("./query.js").Query} query
+ * @param {string} until
+ * @param {number} limit
  * @param {AbortSignal} signal
- * @param {boolean} isFirstTry
  */
-function connect(filter, signal, isFirstTry) {
-    if (signal.aborted) return;
-    const stream = new EventSource(apiUrl("live", {filter}));
-    const close = () => stream.close();
-    let wasOpen = false;
-    signal.addEventListener("abort", close);
-    stream.addEventListener("open", () => {
-        wasOpen = true;
-        take(`Live since ${clock(Date.now())}`);
-    });
-    stream.addEventListener("message", event => take(parseRecords(event.data)));
-    stream.addEventListener("missed", event =>
-        take(JSON.parse(/** @type {MessageEvent} */ (event).data).missed),
+async function addStored(query, until, limit, signal) {
+    const request = {...parametersOf(query), by: "received", until, limit, timeout: "300ms"};
+    const {records = [], undecided = 0, notes} = await ask("records", request, signal).catch(
+        asApiError,
     );
-    stream.addEventListener("undecided", event =>
-        take(undecidedNote(JSON.parse(/** @type {MessageEvent} */ (event).data).undecided)),
-    );
-    // The browser would retry by itself, but not after a refusal.
-    stream.addEventListener("error", () => {
-        close();
-        signal.removeEventListener("abort", close);
-        if (wasOpen || isFirstTry) take(`No connection since ${clock(Date.now())}; trying again`);
-        setTimeout(() => connect(filter, signal, false), RETRY_MS);
-    });
+    if (signal.aborted || state.missing.most) return;
+    showNotes(notes);
+    list.append(...records.map((/** @type {LogRecord} */ record) => rowFor({record})));
+    if (records.length) listEnd.replaceChildren();
+    state.undecided += undecided;
+    drawSoon();
 }
 
 /**
- * Shows the last few stored records, if there are any, and then new ones until the signal aborts.
+ * Shows the last few records, and then new ones until the signal aborts.
  * @param {import("./query.js").Query} query
  * @param {AbortSignal} signal
  */
-export async function follow(query, signal) {
-    const request = {...parametersOf(query), limit: EARLIER_RECORDS, timeout: "300ms"};
-    const stored = await ask("records", request, signal).catch(asApiError);
-    if (signal.aborted) return;
-    const {records = [], undecided = 0, notes} = stored;
-    showNotes(notes);
-    startList(...records.map(recordRow));
-    if (undecided) list.append(divider(undecidedNote(undecided)));
-    if (records.length) listEnd.replaceChildren();
-    else endList("Waiting for records", element("p", "", "They appear here as they arrive."));
-
-    waiting = [];
-    pushedOut = 0;
+export function follow(query, signal) {
+    state = freshState();
+    startList();
+    endList("Waiting for records", element("p", "", "They appear here as they arrive."));
     setPaused(false);
     pauseButton.hidden = false;
-    signal.addEventListener("abort", () => {
-        pauseButton.hidden = true;
-        waiting = [];
-    });
-    connect(query.filter, signal, true);
+    signal.addEventListener("abort", () => (pauseButton.hidden = true));
+
+    /** @type {import("./live_stream.js").Listener} */
+    const listener = {
+        record: record => take({record}),
+        gap: gap => take({gap}),
+        undecided(records) {
+            state.undecided += records;
+            drawSoon();
+        },
+        begin(now, earlier) {
+            take({note: `Live since ${clock(Date.parse(now))}`});
+            const wanted = EARLIER_RECORDS - earlier.length;
+            if (wanted > 0) addStored(query, earlier.sort()[0] || now, wanted, signal);
+        },
+        connection(isConnected) {
+            state.lostAt = isConnected ? 0 : state.lostAt || Date.now();
+            drawSoon();
+        },
+    };
+    listen(query.filter, EARLIER_RECORDS, listener, signal);
 }
 
 pauseButton.addEventListener("click", () => setPaused(!isPaused));
@@ -149,7 +178,7 @@ for (const type of ["focusin", "mousedown"]) list.addEventListener(type, () => s
 addEventListener(
     "scroll",
     () => {
-        if (scroller.scrollTop > SCROLL_SLACK || list.getBoundingClientRect().top < -SCROLL_SLACK)
+        if (scroller.scrollTop - Math.min(0, scroller.getBoundingClientRect().top) > SCROLL_SLACK)
             setPaused(true);
     },
     {capture: true, passive: true},

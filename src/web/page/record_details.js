@@ -1,8 +1,9 @@
 // What an opened record shows: its whole message, its fields, and the lines around it.
 
 import {asApiError, ask} from "./api.js";
-import {button, element} from "./dom.js";
+import {button, element, offerMore} from "./dom.js";
 import {counted, iso} from "./format.js";
+import {isLong, longText} from "./long_text.js";
 import {noteLine} from "./notes.js";
 import {currentQuery} from "./query.js";
 import {asText, recordLine} from "./record_line.js";
@@ -11,10 +12,13 @@ import {safeText} from "./text.js";
 
 /** @typedef {import("./api.js").LogRecord} LogRecord */
 
-// A record may be megabytes. The download has all of it.
-const MESSAGE_LIMIT = 20000;
-const VALUE_LIMIT = 1000;
-const FIELD_LIMIT = 200;
+// A record may be megabytes, so at first it shows this much of its message, and of its long values
+// together. Buttons give the rest.
+const MESSAGE_PART = 20000;
+const VALUES_PART = 40000;
+const FIELDS_AT_ONCE = 200;
+/** A longer value makes no useful term of a filter. */
+const LONGEST_TERM = 1000;
 
 const FIRST_REACH = 5;
 const LAST_REACH = 320;
@@ -22,26 +26,58 @@ const LAST_REACH = 320;
 /**
  * @param {string} name
  * @param {string} value
+ * @param {number} part how much of a long text shows at first
  */
-function field(name, value) {
-    const shown = element("dd", "", safeText(value, VALUE_LIMIT));
-    if (name !== "time" && name !== "received" && isNameable(name) && value.length <= VALUE_LIMIT)
+function field(name, value, part) {
+    /** @param {string} text */
+    const show = text => (isLong(text) ? longText(text, "", part) : safeText(text, Infinity));
+    const shown = element("dd", "", show(value));
+    if (name !== "time" && name !== "received" && isNameable(name) && value.length <= LONGEST_TERM)
         shown.append(termButton(name, "=", value), termButton(name, "!=", value));
-    return element("div", "", element("dt", "", safeText(name)), shown);
+    return element("div", isLong(value) ? "wide" : "", element("dt", "", show(name)), shown);
 }
 
 /** @param {LogRecord} record */
 function fieldList(record) {
-    const all = [
+    const rest = [
         ...Object.entries(record).filter(([name]) => !["id", "message", "fields"].includes(name)),
         ...Object.entries(record.fields || {}).map(([key, value]) => [`fields.${key}`, value]),
-    ];
-    const shown = all.slice(0, FIELD_LIMIT).map(([name, value]) => field(`${name}`, asText(value)));
-    if (all.length > FIELD_LIMIT)
-        shown.push(
-            element("div", "muted", `and ${counted(all.length - FIELD_LIMIT, "more field")}`),
-        );
-    return element("dl", "fields", ...shown);
+    ].map(([name, value]) => [`${name}`, asText(value)]);
+    const fields = element("dl", "fields");
+    const showSome = () => {
+        const some = rest.splice(0, FIELDS_AT_ONCE);
+        const part = Math.ceil(VALUES_PART / some.flat().filter(isLong).length);
+        fields.append(...some.map(([name, value]) => field(name, value, part)));
+        offerMore(more, rest.length ? counted(rest.length, "field") : "");
+    };
+    const more = button("plain more-fields", "", showSome);
+    showSome();
+    return [fields, more];
+}
+
+/** @param {LogRecord} record */
+const content = record => [longText(record.message, "whole", MESSAGE_PART), ...fieldList(record)];
+
+/**
+ * A line around the opened record. It may be cut, so it opens too.
+ * @param {LogRecord} record
+ */
+function neighbourLine(record) {
+    const line = recordLine("div", record);
+    const toggle = () => {
+        const isOpen = line.getAttribute("aria-expanded") === "true";
+        if (isOpen) line.nextElementSibling?.remove();
+        else line.after(element("div", "details", ...content(record)));
+        line.setAttribute("aria-expanded", `${!isOpen}`);
+    };
+    line.tabIndex = 0;
+    line.setAttribute("role", "button");
+    line.setAttribute("aria-expanded", "false");
+    line.addEventListener("click", () => getSelection()?.isCollapsed && toggle());
+    line.addEventListener("keydown", event => {
+        if (/** @type {KeyboardEvent} */ (event).key === "Enter") toggle();
+    });
+    return line;
 }
 
 /**
@@ -87,7 +123,7 @@ async function showContext(place, record, reach) {
     /** @type {{records: LogRecord[], notes?: import("./api.js").Note[]}} */
     const {records, notes = []} = id ? await ask("context", {id, reach, sink}) : {records: []};
     const lines = records.reverse().map(neighbour => {
-        const line = recordLine("div", neighbour);
+        const line = neighbourLine(neighbour);
         line.classList.toggle("itself", neighbour.id === id);
         return line;
     });
@@ -127,11 +163,5 @@ function context(record) {
 
 /** @param {LogRecord} record */
 export function recordDetails(record) {
-    return element(
-        "div",
-        "details",
-        element("p", "whole", safeText(record.message, MESSAGE_LIMIT)),
-        fieldList(record),
-        ...context(record),
-    );
+    return element("div", "details", ...content(record), ...context(record));
 }

@@ -1,6 +1,7 @@
 // The list of records, newest first, and the notice at its end.
 
 import {element, find} from "./dom.js";
+import {showMarks} from "./gaps.js";
 import {recordDetails} from "./record_details.js";
 import {recordLine} from "./record_line.js";
 
@@ -27,6 +28,7 @@ export const divider = (...content) => element("p", "divider", ...content);
 /** @param {Node[]} rows */
 export function startList(...rows) {
     list.replaceChildren(...rows);
+    showMarks();
     list.removeAttribute("aria-busy");
     scroller.scrollTop = 0;
 }
@@ -47,6 +49,9 @@ export function moveFocus(step) {
     if (next) {
         next.focus({preventScroll: true});
         next.scrollIntoView({block: "nearest"});
+    } else if (row && step > 0) {
+        listEnd.scrollIntoView({block: "nearest"});
+        listEnd.querySelector("button")?.focus();
     }
 }
 

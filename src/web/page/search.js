@@ -3,6 +3,7 @@
 import {asApiError, ask} from "./api.js";
 import {button, element} from "./dom.js";
 import {count, counted, undecidedNote} from "./format.js";
+import {showMarks} from "./gaps.js";
 import {showNotes} from "./notes.js";
 import {go, parametersOf} from "./query.js";
 import {divider, endList, list, listEnd, recordRow, startList} from "./record_list.js";
@@ -14,6 +15,9 @@ import {safeText} from "./text.js";
 const PAGE = 100;
 /** Past this the list starts again, to keep the document small. */
 const MOST_ROWS = 2000;
+
+/** @type {Map<string, number>} how many records come before each place where the list restarted */
+const passed = new Map();
 
 /**
  * Resolves when the end of the list is in view, or the signal is aborted.
@@ -79,6 +83,14 @@ export function sayFailure(error) {
     }
 }
 
+/** @param {string} before */
+function markNewer(before) {
+    const records = passed.get(before);
+    const size = records ? counted(records, "newer record") : "Newer records";
+    const back = button("plain", "Back to the newest", () => go({before: ""}));
+    showMarks(element("p", "", `${size} not shown `, back));
+}
+
 /**
  * @param {Query} query
  * @param {AbortSignal} signal
@@ -91,10 +103,10 @@ async function fill(query, signal) {
         const timeout = before ? "1s" : "250ms";
         /** @type {import("./api.js").Page} */
         const page = await ask("records", {...request, before, timeout}, signal);
-        if (before === query.before)
-            startList(
-                ...(before ? [divider(button("plain", "Back to the newest", () => go({})))] : []),
-            );
+        if (before === query.before) {
+            startList();
+            if (before) markNewer(before);
+        }
         showNotes(page.notes?.filter(note => note.kind !== "range-unchecked"));
         list.append(...page.records.map(recordRow));
         if (page.undecided) list.append(divider(undecidedNote(page.undecided)));
@@ -105,6 +117,8 @@ async function fill(query, signal) {
         endList(page.partial ? "Searching further back…" : "Loading…");
         await endInView(signal);
     }
+    const newer = query.before ? passed.get(query.before) : 0;
+    if (newer !== undefined) passed.set(before, newer + list.querySelectorAll(".record").length);
     return endList(
         `That is ${count(MOST_ROWS)} records`,
         button("", "Show older ones", () => go({before})),
