@@ -69,13 +69,12 @@
  * @property {string} since
  * @property {string} from where the range of its records starts
  * @property {number} count
- * @property {string} value
  * @property {string} query
  *
  * @typedef {object} Alert
  * @property {string} name
- * @property {string | null} query
- * @property {string | null} when
+ * @property {string} query
+ * @property {string} when
  * @property {number} firing
  * @property {boolean} full
  * @property {FiringGroup[]} groups

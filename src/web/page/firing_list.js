@@ -1,7 +1,7 @@
 // The alerts in the status view. Each group that is firing opens its records.
 
 import {element, find} from "./dom.js";
-import {count, counted, duration} from "./format.js";
+import {HOUR, count, counted, duration, iso} from "./format.js";
 import {link} from "./links.js";
 import {keyed, patch} from "./patch.js";
 import {safeText} from "./text.js";
@@ -22,14 +22,16 @@ function groupLine(status, alert, firing) {
         value ? safeText(value) : element("i", "", "none"),
         " ",
     ]);
+    // A silence is explained by what came before it.
+    const isSilence = /^silent\b/i.test(alert.when);
+    const since = isSilence ? iso(Date.parse(firing.from) - HOUR) : firing.from;
     // An alert goes by the time of receipt, so a sender's wrong clock must not hide its records.
-    const records = {view: "", filter: firing.query, since: firing.from, until: "", by: "received"};
-    const line = link("firing", element("code", "", ...values), {...records, live: ""});
+    const records = {view: "", filter: firing.query, since, until: "", by: "received", live: ""};
+    const line = link("firing", element("code", "", ...values), records);
     if (!values.length) line.replaceChildren(element("code", "", "all its records"));
-    const measure = /^(silent|count|$)/i.test(alert.when || "") ? "" : firing.value;
     const age = duration(Date.parse(status.now) - Date.parse(firing.since));
-    const size = measure || (firing.count ? counted(firing.count, "record") : "silent");
-    line.append(element("span", "muted", safeText(size), `, for ${age}`));
+    const size = isSilence ? "" : `${counted(firing.count, "record")}, `;
+    line.append(element("span", "muted", `${size}firing for ${age}`));
     return keyed(JSON.stringify(firing.group), line);
 }
 
@@ -44,7 +46,7 @@ function alertCard(status, alert) {
         "",
         element("strong", "", alert.name),
         element("span", "state", alert.firing ? state : "quiet"),
-        element("code", "muted", safeText(alert.when || alert.query || "", 1000)),
+        element("code", "muted", safeText(alert.when || alert.query, 1000)),
     );
     const more = alert.firing - alert.groups.length;
     const remarks = [

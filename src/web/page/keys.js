@@ -40,7 +40,7 @@ export function takeKey(event) {
     if (key === "Escape" && target.matches("main :is(input, select)"))
         /** @type {HTMLElement} */ (target).blur();
     const action = (target.matches("summary") ? ON_A_RECORD : ANYWHERE)[key];
-    if (action && !target.closest("input, select, dialog")) {
+    if (action && !target.closest("input, select, dialog[open]")) {
         event.preventDefault();
         action();
     }

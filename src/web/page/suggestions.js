@@ -103,7 +103,8 @@ async function inStage(words, before) {
         return [...(await languageWords("extractors")), ...HOLES];
     if (stage === "patterns" && words.length === 1) return PATTERNS;
     if (stage === "top" && (words.length === 1 || /^(\d+|,)$/.test(last))) return groups();
-    if (stage !== "stats") return last === "~" ? [] : nextStages(before);
+    if (stage === "exactly" && words.length === 1) return groups();
+    if (stage !== "stats") return last === "~" || words.length === 1 ? [] : nextStages(before);
     if (last === "every") return INTERVALS;
     if (last === "(") {
         const numbers = beforeLast !== "distinct";
@@ -157,7 +158,7 @@ export async function suggest(query, caret) {
         .filter(({text, plain}) => fits(text.replace(/^"/, "")) || (plain && fits(plain)))
         .filter(({plain}) => plain !== undefined || !isUnclosed(typed))
         .map(({text, hint}) => {
-            const head = before + (/[|,=<>]$/.test(before) ? " " : "") + text;
+            const head = before + (/[|,]$| [=!<>]+$/.test(before) ? " " : "") + text;
             const rest = after.replace(text.endsWith(") ") ? /^\s*\)?\s*/ : /^\s*/, "");
             const done = /^[),]/.test(rest) ? head.trimEnd() : head;
             const tail = text.endsWith("(") ? rest.replace(/^\(/, "") : rest;

@@ -26,6 +26,8 @@ const HINTS = {
     stats: "Count or measure, by group or over time",
     top: "The commonest values",
     patterns: "The kinds of message",
+    like: "Keep the messages of one pattern",
+    exactly: "Keep one exact value",
     count: "The number of records",
     sum: "The total",
     avg: "The mean",
@@ -121,7 +123,16 @@ export async function valueWords(filter, name, prefix) {
     const field = unquoted(name);
     if (/^severity$/i.test(field)) return languageWords("severities");
     if (/^facility$/i.test(field)) return languageWords("facilities");
-    const {fields = [], sample} = await askFields({filter, field, prefix, limit: MOST_VALUES});
+    const request = {field, prefix, limit: MOST_VALUES};
+    let answer = await askFields({...request, filter});
+    if (prefix && answer.sample && !answer.fields?.[0]?.values.length) {
+        // A quiet host has none of the newest records. As a filter, the test can use the indexes.
+        const test = `${name} = "${prefix.replace(/[*?[\\"]/g, "\\$&")}*"`;
+        const isIndexed = !filter && /^(host|app)$/i.test(field);
+        const narrowed = isIndexed ? test : `${filter} | where ${test}`;
+        answer = await askFields({...request, filter: narrowed});
+    }
+    const {fields = [], sample} = answer;
     return (fields[0]?.values || []).filter(canBeTyped).map(({word, value, count}) => ({
         text: `${word} `,
         plain: value,
