@@ -9,7 +9,7 @@
 #include "query/stage/stats.h"
 
 /* How many different values a window tells apart before it estimates. */
-enum { MOST_EXACT_DISTINCT = 1024, MOST_EXACT_PERCENTILE = 256 };
+enum { MOST_EXACT_DISTINCT = 512, MOST_EXACT_PERCENTILE = 4096 };
 
 bool condition_accumulates(const struct condition *condition)
 {

@@ -27,6 +27,7 @@ struct watch *watch_new(const struct alert *alert, alert_notice_handler *handler
         .scratch = filter_scratch_new(),
         .runner = statement_has_record_stages(statement) ? stage_runner_new(statement) : NULL,
         .fingerprint = fingerprint_of(alert),
+        .most_bytes = condition_is_count(alert->condition) ? 16 * MIB : 64 * MIB,
         .throttles = {{.summary_due = NEVER}, {.summary_due = NEVER}}};
     return watch;
 }
@@ -120,7 +121,7 @@ static void take_match(struct watch *watch, const struct record *record)
     struct watch_group *group = group_of(watch, record);
     if (group)
         watch_hear(watch, group, record);
-    if (watch->bytes > WATCH_MOST_BYTES)
+    if (watch->bytes > watch->most_bytes)
         watch_evict(watch);
 }
 

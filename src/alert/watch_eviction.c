@@ -110,7 +110,7 @@ void watch_evict(struct watch *watch)
     struct watch_group **groups =
         watch_sort_groups(watch, group_has_values,
                           is_absence ? compare_youngest_first : compare_lightest_first, &count);
-    for (size_t i = 0; i < count && watch->bytes > WATCH_MOST_BYTES / 4 * 3; i++) {
+    for (size_t i = 0; i < count && watch->bytes > watch->most_bytes / 4 * 3; i++) {
         struct watch_group *routes[ROUTE_COUNT];
         memcpy(routes, groups[i]->routes, sizeof routes);
         if (!is_absence && !groups[i]->is_firing)

@@ -70,11 +70,13 @@ static int64_t settle(struct watch *watch, struct watch_group *group, bool holds
 {
     if (holds) {
         group->calm_since = NEVER;
+        /* A match is an event, so only another one repeats it. */
+        bool is_event = watch->condition->kind == CONDITION_MATCH;
         if (!group->is_firing)
             fire(watch, group);
-        else if (watch->now >= group->told + watch->alert->repeat)
+        else if ((is_event ? group->heard : watch->now) >= group->told + watch->alert->repeat)
             watch_announce(watch, group);
-        return group->told + watch->alert->repeat;
+        return is_event ? NEVER : group->told + watch->alert->repeat;
     }
     if (!group->is_firing)
         return NEVER;
@@ -241,11 +243,14 @@ void watch_hear(struct watch *watch, struct watch_group *group, const struct rec
     bool is_urgent = counts_up ? !group->is_firing && group->headroom <= 0 &&
                                      condition_holds(condition, (double)group->window.records)
                                : window_is_crowded(&group->window, condition);
+    group->heard = watch->now;
+    is_urgent |=
+        condition->kind == CONDITION_MATCH && watch->now >= group->told + watch->alert->repeat;
     /* A group that is firing steadily has no news until a slice leaves or it is to be repeated. */
     bool may_change =
         group->is_firing ? group->calm_since != NEVER || condition->is_below : !counts_up;
     bool is_hastened = may_change && group->due > watch->now + JUDGING_DELAY;
-    /* A count that is not firing has its example by the time it does, at no cost until then. */
+    /* Copying an example for each record would cost too much. */
     if (is_urgent || is_hastened || (opened && group->is_firing && group->window.opened == 1))
         keep_example(group, record);
     else if (group->dirty_place && group->window.bytes == bytes)

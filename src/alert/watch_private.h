@@ -8,8 +8,6 @@
 #include "alert/window.h"
 #include "base/name_table.h"
 
-#define WATCH_MOST_BYTES (16 * MIB)
-
 enum { WATCH_LONGEST_VALUE = 512, WATCH_LONGEST_EXAMPLE = 300, WATCH_MOST_NAMED = 10 };
 
 /* A group's key starts with its kind. A silence also has a group for each *route* by which its
@@ -20,9 +18,9 @@ enum { ROUTE_COUNT = 2 };
 
 struct watch_group {
     struct name_entry entry; /* its name is the key */
-    int64_t heard;           /* only for a silence */
-    int64_t due;             /* nothing can change before this, but by a record */
-    int64_t headroom;        /* a count cannot fire with fewer more records than this */
+    int64_t heard;
+    int64_t due;      /* nothing can change before this, but by a record */
+    int64_t headroom; /* a count cannot fire with fewer more records than this */
     struct window window;
     bool is_firing;
     bool is_pending; /* its state waits for a summary */
@@ -77,6 +75,7 @@ struct watch {
     uint32_t count, dirty_count, capacity;
     struct watch_group *recent; /* that of the last match, or NULL */
     size_t bytes;
+    size_t most_bytes;
     struct watch_counts counts;
     struct ghost *ghosts;
     struct buffer deleted; /* the keys that the next save deletes, as short strings */

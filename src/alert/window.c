@@ -1,17 +1,23 @@
 #include "alert/window.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "query/aggregate/percentile.h"
 
 /* Stamps in whole seconds, and the way here, make a right clock seem off by up to this. */
 #define CLOCK_NOISE (2 * SECOND)
 
 /* A window has room for so many spans: the live one, and those of backlogs and wrong clocks. */
 enum { MOST_SPANS = 4 };
+
+/* See add_to_percentile. No threshold is as far from 0. */
+enum { MOST_UNROUNDED = 32 };
+#define FAR_VALUE 1e40
 
 static uint32_t slices_in_span(const struct condition *condition)
 {
@@ -20,7 +26,7 @@ static uint32_t slices_in_span(const struct condition *condition)
 
 static int64_t grain_of(const struct condition *condition)
 {
-    return condition_is_count(condition) ? condition->span / 60 : condition->span / 20;
+    return condition->span / slices_in_span(condition);
 }
 
 static size_t state_bytes(const struct aggregate *aggregate, const void *state)
@@ -117,6 +123,29 @@ static struct window_slice *find_slice(struct window *window, int64_t grain, int
     return NULL;
 }
 
+/* Whether a percentile fires hangs only on how many values are past the threshold, and it is shown
+ * only if it is one of those. So the rest are all one value, and a crowded slice rounds the others
+ * by up to 3%, though never across the threshold. A group then takes little memory. */
+static void add_to_percentile(const struct condition *condition, struct percentile *percentile,
+                              const struct record *record)
+{
+    const struct aggregate *aggregate = condition_aggregate(condition);
+    double value = 0;
+    if (!aggregate_read_number(property_text(&aggregate->property, record), true, &value))
+        return;
+    if (!condition_holds(condition, value)) {
+        value = condition->is_below ? FAR_VALUE : -FAR_VALUE;
+    } else if (percentile->values.used >= MOST_UNROUNDED) {
+        int exponent = 0;
+        double fraction = frexp(value, &exponent);
+        double rounded = ldexp(round(fraction * 32), exponent - 5);
+        if (!condition_holds(condition, rounded))
+            rounded = ldexp(round(fraction * 32) + (condition->is_below ? -1 : 1), exponent - 5);
+        value = rounded;
+    }
+    percentile_add(percentile, value, 1, aggregate->most_exact);
+}
+
 bool window_add(struct window *window, const struct condition *condition,
                 const struct record *record, int64_t now)
 {
@@ -150,7 +179,10 @@ bool window_add(struct window *window, const struct condition *condition,
     if (slice->state) {
         const struct aggregate *aggregate = condition_aggregate(condition);
         window->bytes -= aggregate_bytes(aggregate, slice->state);
-        aggregate_add(aggregate, slice->state, record, 1);
+        if (aggregate->function == AGGREGATE_PERCENTILE)
+            add_to_percentile(condition, slice->state, record);
+        else
+            aggregate_add(aggregate, slice->state, record, 1);
         window->bytes += aggregate_bytes(aggregate, slice->state);
     }
     return is_new;
