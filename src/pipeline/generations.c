@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/stamp.h"
 #include "base/wire.h"
+#include "spool/cursor.h"
 
 #define ROOM_TO_GROW (16 * KIB)
 
@@ -275,7 +276,7 @@ void route_finder_seek(struct route_finder *finder, uint64_t position)
     } else {
         guess_route(finder, list);
     }
-    finder->takes_all = finder->route ? finder->route->takes_all : next == 0;
+    finder->takes_all = finder->route ? finder->route->takes_all : next == 0 || !cursor_name_is_of_sink(finder->sink);
     pthread_mutex_unlock(&generations->mutex);
 }
 

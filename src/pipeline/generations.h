@@ -33,7 +33,7 @@ struct routing *generations_find_rules(struct generations *generations, struct s
 struct rule_counts *generations_rule_counts(const struct generations *generations);
 
 /* One sink's way through the generations. It belongs to one thread at a time, and starts as
- * {.generations, .sink}. */
+ * {.generations, .sink}. For CURSOR_OF_ALERTS it takes every record. */
 struct route_finder {
     struct generations *generations;
     const char *sink;

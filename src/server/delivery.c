@@ -182,7 +182,7 @@ void delivery_adopt(struct delivery *delivery)
         if (plan || was_running)
             sink_runner_assign(outlet->runner, plan, position);
     }
-    for (struct cursor *cursor = NULL; (cursor = cursor_next(delivery->shared.spool, cursor));)
+    for (struct cursor *cursor = NULL; (cursor = cursor_next_of_sink(delivery->shared.spool, cursor));)
         retire_if_unused(delivery, cursor, true);
     stall_watch_wake(&delivery->stall_watch);
 }
@@ -198,7 +198,7 @@ void delivery_reject(struct delivery *delivery)
     }
     /* A start that fails leaves the cursors as they are, for the next. */
     for (struct cursor *cursor = NULL;
-         has_run && (cursor = cursor_next(delivery->shared.spool, cursor));)
+         has_run && (cursor = cursor_next_of_sink(delivery->shared.spool, cursor));)
         retire_if_unused(delivery, cursor, false);
 }
 
@@ -214,7 +214,7 @@ bool delivery_forget(struct spool *spool, const struct configuration *configurat
             return false;
         }
     }
-    for (struct cursor *cursor = NULL; (cursor = cursor_next(spool, cursor));) {
+    for (struct cursor *cursor = NULL; (cursor = cursor_next_of_sink(spool, cursor));) {
         if (strcmp(cursor_name(cursor), name) == 0 && cursor_state(cursor).backlog) {
             uint64_t count = cursor_forget(cursor);
             loss_add(LOSS_FORGOTTEN, count);

@@ -115,7 +115,7 @@ void survey_take(struct server *server, struct status *status)
     file_follower_resume(server->follower);
     reactor_pool_resume(server->pool);
 
-    for (struct cursor *cursor = NULL; (cursor = cursor_next(server->spool, cursor));) {
+    for (struct cursor *cursor = NULL; (cursor = cursor_next_of_sink(server->spool, cursor));) {
         if (!delivery_find(&server->delivery, cursor))
             survey_sink(server, cursor, status);
     }

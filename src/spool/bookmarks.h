@@ -13,6 +13,9 @@
 
 #include "spool/spool.h"
 
+/* Whether the appended batch of that `serial` has had its sync. */
+bool spool_bookmarks_are_safe(struct spool *spool, uint64_t serial);
+
 /* Visits the latest of each key that starts with `prefix`, of those appended so far. The slices
  * last for the call, which must not use the spool. Any thread may call. */
 void spool_visit_bookmarks(struct spool *spool, struct slice prefix, bookmark_visitor *visit,

@@ -296,6 +296,14 @@ struct cursor *cursor_next(struct spool *spool, const struct cursor *cursor)
     return next;
 }
 
+struct cursor *cursor_next_of_sink(struct spool *spool, const struct cursor *cursor)
+{
+    struct cursor *next = cursor_next(spool, cursor);
+    while (next && !cursor_name_is_of_sink(next->name))
+        next = cursor_next(spool, next);
+    return next;
+}
+
 void cursor_allow_skipping(struct cursor *cursor, bool allowed)
 {
     monitor_lock(&cursor->spool->monitor);

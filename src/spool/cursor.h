@@ -8,6 +8,14 @@
  * last reservation. So none is used twice, whatever a power cut takes. */
 #define POSITIONS_RESERVED (UINT64_C(1) << 32)
 
+/* The cursor on which the alerts read. No sink's name starts with a dot. */
+#define CURSOR_OF_ALERTS ".alerts"
+
+static inline bool cursor_name_is_of_sink(const char *name)
+{
+    return name[0] != '.';
+}
+
 struct cursor;
 
 /* The cursor of that name, or a new one at the spool's end, saved before this returns. It holds
@@ -23,6 +31,9 @@ uint64_t cursor_forget(struct cursor *cursor);
 
 /* Walks all of a spool's cursors; start with NULL. */
 struct cursor *cursor_next(struct spool *spool, const struct cursor *cursor);
+
+/* The same for the sinks' cursors alone. */
+struct cursor *cursor_next_of_sink(struct spool *spool, const struct cursor *cursor);
 
 /* Whether a full spool may drop the cursor's oldest records. */
 void cursor_allow_skipping(struct cursor *cursor, bool allowed);

@@ -38,7 +38,9 @@ struct segment *eviction_choose(const struct spool *spool)
 /* Adds a text, with its terminating NUL. */
 static void describe_loss(const struct cursor *cursor, uint64_t count, struct buffer *texts)
 {
-    if (cursor_may_skip(cursor))
+    if (!cursor_name_is_of_sink(cursor_name(cursor)))
+        buffer_printf(texts, "the alerts miss %" PRIu64 " datagrams", count);
+    else if (cursor_may_skip(cursor))
         buffer_printf(texts,
                       "sink \"%s\" gives up its %" PRIu64 " oldest records (when-full = skip)",
                       cursor_name(cursor), count);

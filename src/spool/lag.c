@@ -22,7 +22,7 @@ static bool is_overtaken(const struct spool *spool, const struct cursor *cursor,
     if (!cursor_records_in(cursor, segment))
         return false;
     FOR_EACH_CURSOR (other, spool) {
-        if (!cursor_is_stuck(other) && cursor_position(other) >= segment->end)
+        if (cursor_name_is_of_sink(cursor_name(other)) && !cursor_is_stuck(other) && cursor_position(other) >= segment->end)
             return true;
     }
     return false;
@@ -74,7 +74,10 @@ void lag_name_worst(const struct spool *spool, struct error *error)
     if (!worst)
         return;
     const char *name = cursor_name(worst);
-    if (cursor_is_retired(worst))
+    if (!cursor_name_is_of_sink(name))
+        error_add_fix(error, "the alerts have yet to read %" PRIu64 " record%s", longest,
+                      spelling_plural(longest));
+    else if (cursor_is_retired(worst))
         error_add_fix(error,
                       "the removed sink \"%s\" holds %" PRIu64
                       " record%s; run `logpond forget %s` to let its backlog go",

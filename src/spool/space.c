@@ -19,6 +19,9 @@
 #define RESERVE_SHARE 16
 #define RESERVE_SEGMENTS 4
 
+#define OVERDRAFT_SHARE 32
+#define LEAST_OVERDRAFT MIB
+
 /* This much of the disk is always left free, for the sinks' own state files. */
 #define DISK_FLOOR MIB
 
@@ -116,12 +119,15 @@ static uint64_t ordinary_limit(const struct space *space)
     return space->limit - space->limit / RESERVE_SHARE;
 }
 
-bool space_check_limit(const struct spool *spool, size_t length, bool in_reserve,
+bool space_check_limit(const struct spool *spool, size_t length, enum space_account account,
                        struct error *error)
 {
     const struct space *space = spool->space;
+    bool in_reserve = account == SPACE_RESERVE;
     uint64_t used = in_reserve ? space->reserve_used : space->used - space->reserve_used;
     uint64_t limit = in_reserve ? space->limit / RESERVE_SHARE : ordinary_limit(space);
+    if (account == SPACE_OVERDRAFT && used <= limit + MAX(limit / OVERDRAFT_SHARE, LEAST_OVERDRAFT))
+        return true;
     if (space->is_limit_lifted || used == 0 || used + SEGMENT_HEADER_SIZE + length <= limit)
         return true;
     error_set(error, "the spool is full");
@@ -170,9 +176,10 @@ uint64_t space_free_on_disk(const struct spool *spool)
     return is_known ? disk.f_bavail * disk.f_frsize : UINT64_MAX;
 }
 
-bool space_plan_segment(struct spool *spool, size_t length, bool in_reserve, struct error *error)
+bool space_plan_segment(struct spool *spool, size_t length, enum space_account account, struct error *error)
 {
     struct space *space = spool->space;
+    bool in_reserve = account == SPACE_RESERVE;
     uint64_t free_space = space_free_on_disk(spool);
     monitor_lock(&spool->monitor);
     uint64_t room = MIN(space->limit, free_space);
@@ -182,9 +189,9 @@ bool space_plan_segment(struct spool *spool, size_t length, bool in_reserve, str
 
     /* Sinks on the same disk write a record out before its segment can go, and may write more than
      * came in. So the spool leaves them as much as it holds. */
-    uint64_t owed = in_reserve ? space->reserve_used : space->used;
+    uint64_t owed = in_reserve ? space->reserve_used : account == SPACE_ORDINARY ? space->used : 0;
     bool fits = space->is_limit_lifted || free_space >= owed + length + DISK_FLOOR;
-    if (!in_reserve)
+    if (account == SPACE_ORDINARY)
         space->disk_is_full = !fits;
     if (!fits) {
         error_set(error,
@@ -227,6 +234,11 @@ bool spool_is_crowded(struct spool *spool)
 {
     const struct space *space = spool->space;
     return space->wants_room || space->used > space->limit / 4;
+}
+
+bool spool_is_full(struct spool *spool)
+{
+    return spool->space->wants_room;
 }
 
 struct spool_usage spool_usage(struct spool *spool)

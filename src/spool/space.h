@@ -4,6 +4,9 @@
 
 #include "spool/spool_internal.h"
 
+/* What a batch is counted against. An overdraft lies in ordinary segments, past their limit. */
+enum space_account { SPACE_ORDINARY, SPACE_RESERVE, SPACE_OVERDRAFT };
+
 /* Release it with free. */
 struct space *space_new(uint64_t limit);
 
@@ -35,7 +38,7 @@ struct shortage {
 struct shortage space_shortage(const struct spool *spool);
 
 /* Whether the limit leaves room for a batch. If not, the error names the sink that holds most. */
-bool space_check_limit(const struct spool *spool, size_t length, bool in_reserve,
+bool space_check_limit(const struct spool *spool, size_t length, enum space_account account,
                        struct error *error);
 
 /* The size to which the newest segment may grow. */
@@ -54,7 +57,7 @@ void space_warn(struct spool *spool);
 uint64_t space_free_on_disk(const struct spool *spool);
 
 /* Chooses the size of the next segment. Fails with ENOSPC if the disk cannot spare a batch. */
-bool space_plan_segment(struct spool *spool, size_t length, bool in_reserve, struct error *error);
+bool space_plan_segment(struct spool *spool, size_t length, enum space_account account, struct error *error);
 
 /* Gives a new segment's file its blocks in advance, if there is room to spare. */
 void space_preallocate(struct spool *spool, int fd);

@@ -38,7 +38,9 @@ enum spool_append { SPOOL_APPENDED, SPOOL_FULL, SPOOL_FAILED };
  *
  * While the spool is full, a batch that `cannot_wait` goes to a reserve. The oldest records there
  * make way as soon as all but the stuck and the slow sinks have them. A sink counts as slow once it
- * has kept a batch waiting until that `is_urgent`, while another sink was ready for it. */
+ * has kept a batch waiting until that `is_urgent`, while another sink was ready for it.
+ *
+ * A batch that `may_overdraw` is taken until the spool is well past full, and is never given up. */
 enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
                                struct error *error);
 
@@ -102,6 +104,9 @@ bool spool_skip(struct spool *spool, uint64_t count, uint64_t *first, struct err
 
 /* Whether sinks should confirm early, so that their segments can go. */
 bool spool_is_crowded(struct spool *spool);
+
+/* Whether an append has been refused, and no room has been made since. */
+bool spool_is_full(struct spool *spool);
 
 /* The spool's id, as 32 hexadecimal digits. */
 const char *spool_id(const struct spool *spool);

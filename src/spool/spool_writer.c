@@ -121,13 +121,14 @@ static bool start_segment(struct spool *spool, struct slice batch, bool in_reser
 
 /* Writes past the published end of the active segment, which may be a new one. If it refuses the
  * batch, it leaves a segment of the other kind unsealed. */
-static enum spool_append write_batch(struct spool *spool, struct slice batch, bool in_reserve,
+static enum spool_append write_batch(struct spool *spool, struct slice batch, enum space_account account,
                                      struct error *error)
 {
+    bool in_reserve = account == SPACE_RESERVE;
     const struct segment *segment = spool->writer->active;
     monitor_lock(&spool->monitor);
     bool is_same_kind = segment && segment->is_reserve == in_reserve;
-    bool has_room = space_check_limit(spool, batch.length, in_reserve, error);
+    bool has_room = space_check_limit(spool, batch.length, account, error);
     bool is_full = is_same_kind && segment->size + batch.length > space_segment_size(spool);
     monitor_unlock(&spool->monitor);
     if (has_room && is_same_kind && !is_full && write_to(spool, segment, batch))
@@ -138,7 +139,7 @@ static enum spool_append write_batch(struct spool *spool, struct slice batch, bo
         seal(spool);
     if (!has_room)
         return SPOOL_FULL;
-    if (!space_plan_segment(spool, batch.length, in_reserve, error))
+    if (!space_plan_segment(spool, batch.length, account, error))
         return SPOOL_FAILED;
     seal(spool);
     return start_segment(spool, batch, in_reserve, is_full, error) ? SPOOL_APPENDED : SPOOL_FAILED;
@@ -150,13 +151,13 @@ static bool is_lack_of_room(enum spool_append result, const struct error *error)
            (result == SPOOL_FAILED && (error->code == ENOSPC || error->code == EDQUOT));
 }
 
-static enum spool_append write_ordinary(struct spool *spool, struct slice batch,
+static enum spool_append write_ordinary(struct spool *spool, struct slice batch, enum space_account account,
                                         struct error *error)
 {
-    enum spool_append result = write_batch(spool, batch, false, error);
+    enum spool_append result = write_batch(spool, batch, account, error);
     /* Leaving the delivered segments to the janitor would stop the reading for a moment. */
     if (result == SPOOL_FAILED && is_lack_of_room(result, error) && delivered_drop_all(spool))
-        result = write_batch(spool, batch, false, error);
+        result = write_batch(spool, batch, account, error);
     return result;
 }
 
@@ -180,14 +181,14 @@ static enum spool_append write_where_it_fits(struct spool *spool, const struct b
     struct slice bytes = buffer_slice(&batch->bytes);
     for (;;) {
         uint64_t announcements = space_announcements(spool);
-        enum spool_append result = write_ordinary(spool, bytes, error);
+        enum spool_append result = write_ordinary(spool, bytes, batch->may_overdraw ? SPACE_OVERDRAFT : SPACE_ORDINARY, error);
         if (!is_lack_of_room(result, error))
             return result;
         if (!ask_for_room(spool, batch, false, announcements))
             continue;
         if (!batch->cannot_wait)
             return result;
-        result = write_batch(spool, bytes, true, error);
+        result = write_batch(spool, bytes, SPACE_RESERVE, error);
         if (!is_lack_of_room(result, error) || ask_for_room(spool, batch, true, announcements))
             return result;
     }
@@ -197,8 +198,8 @@ static enum spool_append write_where_it_fits(struct spool *spool, const struct b
 static bool has_room_on_disk(struct spool *spool, size_t length, struct error *error)
 {
     length = MIN(length, MIB);
-    return space_plan_segment(spool, length, false, error) ||
-           (delivered_drop_all(spool) && space_plan_segment(spool, length, false, error));
+    return space_plan_segment(spool, length, SPACE_ORDINARY, error) ||
+           (delivered_drop_all(spool) && space_plan_segment(spool, length, SPACE_ORDINARY, error));
 }
 
 bool spool_has_room(struct spool *spool, size_t length, struct error *error)
@@ -208,7 +209,7 @@ bool spool_has_room(struct spool *spool, size_t length, struct error *error)
         uint64_t announcements = space_announcements(spool);
         bool has_room = has_room_on_disk(spool, length, error);
         monitor_lock(&spool->monitor);
-        has_room = space_check_limit(spool, length, false, error) && has_room;
+        has_room = space_check_limit(spool, length, SPACE_ORDINARY, error) && has_room;
         bool has_asked = !has_room && space_want_room(spool, false, announcements);
         monitor_unlock(&spool->monitor);
         /* Only a sealed segment can go. Sealing one that is not the oldest would make many tiny
@@ -279,6 +280,7 @@ enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
                                    ? write_where_it_fits(spool, batch, error)
                                    : SPOOL_FAILED;
     batch->first = spool->end;
+    batch->serial = serial;
     if (result == SPOOL_APPENDED)
         publish(spool, batch, serial);
     batch->bytes.length = length;

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "spool/bookmark_table.h"
+#include "spool/bookmarks.h"
 #include "spool/janitor.h"
 #include "spool/spool_thread.h"
 #include "spool/spool_writer.h"
@@ -272,6 +273,11 @@ void syncer_note_bookmarks(struct spool *spool, struct segment *segment, uint64_
 uint64_t syncer_synced_serial(const struct spool *spool)
 {
     return spool->syncer->synced_serial;
+}
+
+bool spool_bookmarks_are_safe(struct spool *spool, uint64_t serial)
+{
+    return !spool->folder || serial <= syncer_synced_serial(spool);
 }
 
 void spool_sync_soon(struct spool *spool)
