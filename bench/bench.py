@@ -19,6 +19,7 @@ from pathlib import Path
 from random import Random
 from typing import Callable
 
+import alerts
 import backlog
 import clickhouse
 import databases
@@ -117,6 +118,12 @@ class Bench:
             cuts = statistics.quantiles(delays, n=100)
             return {"median µs": cuts[49], "99th centile µs": cuts[98]}
         self.compare("delay", WITH_RSYSLOG, measure)
+
+    def paging(self) -> None:
+        def measure(_: str) -> Figures:
+            with self.rig.serve(logpond, WORKLOADS["alerts"]) as server, server.connect() as client:
+                return alerts.measure_delay(client, server.site.home / "pages")
+        self.compare("paging", ("logpond",), measure, rounds=1)
 
     def long(self) -> None:
         self.throughput("long", Workload(60_000_000, servers=WITH_RSYSLOG), rounds=1)
@@ -223,7 +230,7 @@ OTHER_MEASURES: dict[str, Callable[[Bench], None]] = {
                                               Bench.http, Bench.sharing, Bench.cores, Bench.append,
                                               Bench.outage, Bench.sqlite, Bench.postgresql,
                                               Bench.store, Bench.growth, Bench.imports,
-                                              Bench.elasticsearch)}
+                                              Bench.paging, Bench.elasticsearch)}
 
 
 def report(title: str, results: dict[str, Figures]) -> None:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable
 
+import alerts
 import masks
 import rules
 from workloads import FACILITY_PAIRS, Workload
@@ -37,6 +38,8 @@ def logpond(work: Workload, site: Site, server_lines: str = "", sinks: str = "")
         sinks += (f"[sink out{number}]\ntype = file\npath = {site.out}/{name}.log\n"
                   f"format = {'json' if work.json_out else 'text'}\n"
                   + (f"match = facility in {pair}\n" if work.sinks > 1 else ""))
+    if work.alerts:
+        sinks += f"exclude = input = alerts\n{alerts.configuration(site.home)}"
     sinks += rules.LOGPOND if work.rules else ""
     sinks += masks.LOGPOND if work.masks else ""
     (site.home / "conf").write_text(
@@ -139,6 +142,7 @@ SERVERS: dict[str, Setup] = {
     "logpond": logpond,
     "logpond, 1 reactor": partial(logpond, server_lines="reactors = 1"),
     "logpond, no masks": lambda work, site: logpond(replace(work, masks=False), site),
+    "logpond, no alerts": lambda work, site: logpond(replace(work, alerts=False), site),
     "logpond, no rules": lambda work, site: logpond(replace(work, rules=False), site),
     "rsyslog": rsyslog,
     "rsyslog, synced": partial(rsyslog, synced=True),

@@ -20,6 +20,7 @@ class Workload:
     per_host: bool = False
     rules: bool = False
     masks: bool = False
+    alerts: bool = False
     sinks: int = 1  # more than one part the records among them by facility
     servers: tuple[str, ...] = ("logpond", "logpond, 1 reactor", "rsyslog", "syslog-ng",
                                 "bare copy")
@@ -47,6 +48,8 @@ WORKLOADS = {
     "rules": Workload(2_000_000, lines=rules.mixed_lines, rules=True, servers=BY_RULES),
     "rules-json": Workload(2_000_000, lines=rules.mixed_lines, rules=True, json_out=True,
                            servers=BY_RULES),
+    "alerts": Workload(4_000_000, lines=rules.mixed_lines, alerts=True,
+                       servers=("logpond", "logpond, no alerts")),
     "file": Workload(4_000_000, transport="file", servers=WITH_RSYSLOG),
     "ten-sinks": Workload(2_000_000, sinks=10, servers=WITH_RSYSLOG),
 }

@@ -40,6 +40,10 @@ _logpond() {
         if [[ $command == refused && $current != -* ]]; then
             words=$("$program" check ${config:+-c "$config"} 2>/dev/null |
                 sed -En 's/^  sink ([^:]+):.*/\1/p')
+        elif [[ $command == alert && $current != -* && $previous =~ ^(try|test|forget)$ ]]; then
+            words=$("$program" check ${config:+-c "$config"} 2>/dev/null | sed -n 's/^  alert //p')
+        elif [[ $command == alert && $current != -* ]]; then
+            words='try test forget'
         elif [[ $command ]]; then
             words=$(sed -En '/^Options:/,$ s/^  (-.,|   ) (--[a-z-]+).*/\2/p' <<<"$help")
         elif [[ $current == -* ]]; then

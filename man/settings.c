@@ -92,6 +92,7 @@ int main(void)
     print_section("sender NAME", sender_settings);
     print_section("mask NAME", mask_settings);
     print_section("rule NAME", rule_settings);
+    print_section("alert NAME", alert_settings);
     print_section("sink NAME", sink_common_settings);
     for (const struct sink_type *const *type = sink_types; *type; type++) {
         printf(".Ss type = %s\n", (*type)->name);

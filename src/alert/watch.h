@@ -8,12 +8,10 @@
 
 #include "alert/alert_settings.h"
 #include "base/clock.h"
+#include "record/origin.h"
 #include "record/record.h"
 
 #define WATCH_LONGEST_STEP (3 * SECOND)
-
-/* The input of the records that notices become. No watch matches those. */
-#define ALERT_INPUT "alerts"
 
 /* All of it lasts only for the call that hands it out. */
 struct alert_notice {

@@ -13,6 +13,8 @@ static void print_summary(const struct configuration *configuration)
             printf(" %s", endpoint_format(&input->listen.items[j]).text);
         putchar('\n');
     }
+    for (size_t i = 0; i < configuration->alert_count; i++)
+        printf("  alert %s\n", configuration->alerts[i]->name);
     for (size_t i = 0; i < configuration->sink_count; i++)
         printf("  sink %s: %s\n", configuration->sinks[i].name, configuration->sinks[i].type->name);
     if (configuration->has_default_sink)

@@ -155,19 +155,6 @@ static void explain_line(struct explainer *explainer, struct slice line)
     buffer_free(&cut.bytes);
 }
 
-static struct routing *routing_of(const struct configuration *configuration)
-{
-    struct buffer routes = {0};
-    for (size_t i = 0; i < configuration->sink_count; i++)
-        routing_store_route(&routes, configuration->sinks[i].section, configuration->sinks[i].final,
-                            0);
-    /* These filters have been parsed once already, so only memory can be lacking now. */
-    struct error unused;
-    struct routing *routing = memory_checked(routing_load(buffer_slice(&routes), &unused));
-    buffer_free(&routes);
-    return routing;
-}
-
 static void explain_lines(const struct configuration *configuration, const struct input *input,
                           const struct address *peer)
 {
@@ -177,7 +164,7 @@ static void explain_lines(const struct configuration *configuration, const struc
         .input = input,
         .origin = input_origin(input, peer, peer_text),
         .allowed = input->allow.count == 0 || network_list_contains(&input->allow, peer),
-        .routing = routing_of(configuration),
+        .routing = configuration_routing(configuration),
         .parser = parser_new(),
         .scratch = filter_scratch_new(),
         .rule_scratch = rule_scratch_new(),

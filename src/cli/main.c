@@ -8,6 +8,7 @@
 #include "build_config.h"
 #include "cli/command.h"
 
+extern const struct command alert_command;
 extern const struct command check_command;
 extern const struct command explain_command;
 extern const struct command search_command;
@@ -22,9 +23,9 @@ extern const struct command tail_command;
 extern const struct command web_command;
 
 static const struct command *const commands[] = {
-    &serve_command,  &check_command,  &send_command,   &explain_command,
-    &status_command, &reload_command, &forget_command, &refused_command,
-    &tail_command,   &search_command, &import_command, &web_command,
+    &serve_command,  &check_command,  &send_command,    &explain_command, &status_command,
+    &reload_command, &forget_command, &refused_command, &tail_command,    &search_command,
+    &import_command, &web_command,    &alert_command,
 };
 
 static void print_usage(FILE *out)

@@ -276,7 +276,8 @@ void route_finder_seek(struct route_finder *finder, uint64_t position)
     } else {
         guess_route(finder, list);
     }
-    finder->takes_all = finder->route ? finder->route->takes_all : next == 0 || !cursor_name_is_of_sink(finder->sink);
+    finder->takes_all = finder->route ? finder->route->takes_all
+                                      : next == 0 || !cursor_name_is_of_sink(finder->sink);
     pthread_mutex_unlock(&generations->mutex);
 }
 

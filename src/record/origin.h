@@ -12,7 +12,11 @@ enum payload {
     PAYLOAD_ACE = 2,    /* an ACE logging record, with its eight-byte header */
     PAYLOAD_PICKLE = 3, /* a Python log record, without the length before it */
     PAYLOAD_ENTRY = 4,  /* a line, and what its carrier said about it: see entry.h */
+    PAYLOAD_ALERT = 5,  /* an entry that an alert raised, whose line is "NAME: message" */
 };
+
+/* The input of the records that alerts raise. No alert matches those. */
+#define ALERT_INPUT "alerts"
 
 enum { ORIGIN_LONGEST_LABELS = 1 << 16 };
 

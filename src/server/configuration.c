@@ -88,6 +88,10 @@ static void read_web(struct loader *loader, const struct section *section)
 static void read_input(struct loader *loader, const struct section *section)
 {
     struct configuration *configuration = loader->configuration;
+    if (strcasecmp(section->name, ALERT_INPUT) == 0)
+        problems_add(loader->problems, section->place,
+                     "input = " ALERT_INPUT
+                     " marks the records that alerts raise; give this input another name");
     input_read(&configuration->inputs[configuration->input_count++], section, loader->base,
                &configuration->senders, loader->reads_keys, loader->problems);
 }
@@ -107,6 +111,14 @@ static void read_rule(struct loader *loader, const struct section *section)
     rule_settings_read(&loader->configuration->rules, section, loader->problems);
 }
 
+static void read_alert(struct loader *loader, const struct section *section)
+{
+    struct configuration *configuration = loader->configuration;
+    struct alert *alert = alert_read(section, loader->problems);
+    if (alert)
+        configuration->alerts[configuration->alert_count++] = alert;
+}
+
 static void read_sink(struct loader *loader, const struct section *section)
 {
     struct configuration *configuration = loader->configuration;
@@ -123,7 +135,7 @@ static const struct section_kind {
     {"server", read_server, false, NULL}, {"input", read_input, true, "main"},
     {"sender", read_sender, true, ""},    {"sink", read_sink, true, NULL},
     {"web", read_web, false, NULL},       {"rule", read_rule, true, NULL},
-    {"mask", read_mask, true, NULL},
+    {"mask", read_mask, true, NULL},      {"alert", read_alert, true, NULL},
 };
 
 static const struct section_kind *find_kind(const struct section *section,
@@ -189,6 +201,7 @@ static void read_sections(struct configuration *configuration, bool reads_keys,
     configuration->has_default_sink = !has_section(ini, "sink");
     add_default_sections(ini, problems);
     configuration->inputs = memory_zeroed(ini->section_count * sizeof *configuration->inputs);
+    configuration->alerts = memory_zeroed(ini->section_count * sizeof(struct alert *));
     configuration->sinks = memory_zeroed(ini->section_count * sizeof *configuration->sinks);
 
     struct loader loader = {.configuration = configuration,
@@ -387,6 +400,19 @@ struct ini_place configuration_place_of(const struct configuration *configuratio
     return (struct ini_place){path, 0};
 }
 
+struct routing *configuration_routing(const struct configuration *configuration)
+{
+    struct buffer routes = {0};
+    for (size_t i = 0; i < configuration->sink_count; i++)
+        routing_store_route(&routes, configuration->sinks[i].section, configuration->sinks[i].final,
+                            0);
+    /* These filters have been parsed once already, so only memory can be lacking now. */
+    struct error unused;
+    struct routing *routing = memory_checked(routing_load(buffer_slice(&routes), &unused));
+    buffer_free(&routes);
+    return routing;
+}
+
 size_t configuration_reactors(const struct configuration *configuration)
 {
     if (configuration->server.reactors)
@@ -422,6 +448,9 @@ void configuration_free(struct configuration *configuration)
         sink_config_release(&configuration->sinks[i]);
     for (size_t i = 0; i < configuration->input_count; i++)
         input_release(&configuration->inputs[i]);
+    for (size_t i = 0; i < configuration->alert_count; i++)
+        alert_free(configuration->alerts[i]);
+    free(configuration->alerts);
     certificate_list_free(&configuration->certificates);
     web_settings_free(configuration->web);
     mask_settings_release(&configuration->masks);

@@ -1,11 +1,13 @@
 /* A whole configuration, read and checked. Reading one binds, makes and changes nothing. */
 #pragma once
 
+#include "alert/alert_settings.h"
 #include "config/certificates.h"
 #include "config/mask_settings.h"
 #include "config/rule_settings.h"
 #include "config/web_settings.h"
 #include "input/input.h"
+#include "pipeline/routing.h"
 #include "query/source.h"
 #include "sink/sink_config.h"
 #include "spool/spool.h"
@@ -33,6 +35,8 @@ struct configuration {
     struct sender_list senders;
     struct mask_list masks;
     struct rule_list rules;
+    struct alert **alerts;
+    size_t alert_count;
     struct sink_config *sinks;
     size_t sink_count;
     struct web_settings *web; /* NULL with no [web] */
@@ -65,6 +69,9 @@ bool configuration_find_source(const struct configuration *configuration, const 
 /* Where a key of [server] is set, or else the whole of the file at `path`. */
 struct ini_place configuration_place_of(const struct configuration *configuration, const char *key,
                                         const char *path);
+
+/* Gives one reference to a routing of its sinks, with no rules. */
+struct routing *configuration_routing(const struct configuration *configuration);
 
 size_t configuration_reactors(const struct configuration *configuration);
 

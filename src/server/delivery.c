@@ -182,7 +182,8 @@ void delivery_adopt(struct delivery *delivery)
         if (plan || was_running)
             sink_runner_assign(outlet->runner, plan, position);
     }
-    for (struct cursor *cursor = NULL; (cursor = cursor_next_of_sink(delivery->shared.spool, cursor));)
+    for (struct cursor *cursor = NULL;
+         (cursor = cursor_next_of_sink(delivery->shared.spool, cursor));)
         retire_if_unused(delivery, cursor, true);
     stall_watch_wake(&delivery->stall_watch);
 }

@@ -10,6 +10,7 @@
 #include "control/control_socket.h"
 #include "net/unix_socket.h"
 #include "record/filter/filter_sense.h"
+#include "server/alert_routes.h"
 
 static bool is_under(const char *path, const char *folder)
 {
@@ -118,6 +119,8 @@ struct input_search {
 static void doubt_if_unknown(void *context, const char *name)
 {
     const struct input_search *search = context;
+    if (strcmp(name, ALERT_INPUT) == 0)
+        return;
     for (size_t i = 0; i < search->configuration->input_count; i++) {
         if (strcmp(search->configuration->inputs[i].name, name) == 0)
             return;
@@ -162,6 +165,7 @@ static void probe(const struct configuration *configuration, const char *path,
     probe_addresses(configuration, findings);
     excuse(configuration, findings);
     review_filters(configuration, &findings->doubts);
+    alert_routes_review(configuration, &findings->doubts);
     review_certificates(&configuration->certificates, &findings->doubts);
 }
 

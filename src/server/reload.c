@@ -9,18 +9,31 @@
 #include "server/server_parts.h"
 #include "server/service_manager.h"
 
+static bool propose_alerts(struct server *server, const struct configuration *configuration,
+                           struct problems *problems)
+{
+    struct error error;
+    if (configuration->alert_count == 0 || alerter_prepare(server->alerter, &error))
+        return true;
+    problems_add(problems, (struct ini_place){server->path, 0}, "%s", error.text);
+    return false;
+}
+
 bool reload_apply(struct server *server, const struct configuration *configuration,
                   struct problems *problems)
 {
+    alerter_pause(server->alerter);
     /* Every sink has its cursor before a record can arrive. */
     if (!delivery_propose(&server->delivery, configuration, problems) ||
         !listeners_propose(&server->listeners, configuration->inputs, configuration->input_count,
                            problems) ||
         !website_propose(server, configuration, problems) ||
+        !propose_alerts(server, configuration, problems) ||
         !delivery_store(&server->delivery, configuration, problems)) {
         website_settle(server, false);
         listeners_reject(&server->listeners);
         delivery_reject(&server->delivery);
+        alerter_resume(server->alerter);
         return false;
     }
     mask_settings_carry_counts(configuration->masks, server->configuration->masks);
@@ -29,6 +42,9 @@ bool reload_apply(struct server *server, const struct configuration *configurati
         intake_set_masks(intake, configuration->masks);
     spool_resize(server->spool, configuration->server.spool_size);
     delivery_adopt(&server->delivery);
+    alerter_configure(server->alerter, configuration->alerts, configuration->alert_count);
+    alerter_resume(server->alerter);
+    troubles_watch(server);
     website_settle(server, true);
     listeners_adopt(&server->listeners);
     file_follower_configure(server->follower,

@@ -34,6 +34,8 @@ static void stop_answering(struct server *server)
     heartbeat_stop(server->heartbeat);
     server->heartbeat = NULL;
     reactor_remove(&server->certificate_timer);
+    reactor_remove(&server->trouble_timer);
+    alert_commands_stop(server);
     website_stop(server);
     control_socket_close(server->control);
     server->control = NULL;
@@ -100,6 +102,7 @@ static bool open_state(struct server *server, struct error *error)
     server->spool = configuration_open_spool(server->configuration, on_spool_change, server, error);
     if (!server->spool || !delivery_init(&server->delivery, server->spool, state_dir, error))
         return false;
+    server->alerter = alerter_new(server->spool, server->delivery.shared.pipeline);
     if (!state_dir)
         return true;
     server->tails = (struct tails){.reactor = server->reactor,
@@ -177,6 +180,7 @@ static void close_parts(struct server *server)
         listeners_free(&server->listeners);
         reactor_pool_close(server->pool);
     }
+    alerter_free(server->alerter);
     bool sinks_ended = delivery_stop(&server->delivery);
     tails_close(&server->tails);
     loss_report();

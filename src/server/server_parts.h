@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "alert/alerter.h"
 #include "control/control_socket.h"
 #include "control/tails.h"
 #include "input/file/file_follower.h"
@@ -20,6 +21,9 @@ struct server {
     struct reactor *reactor;
     struct spool *spool;
     struct delivery delivery;
+    struct alerter *alerter;
+    struct alert_test *alert_test; /* the one under way, or NULL */
+    struct event_handler *trouble_timer;
     struct reactor_pool *_Atomic pool; /* the spool's threads read it */
     struct listeners listeners;
     struct file_follower *follower;
@@ -59,6 +63,17 @@ bool website_describe(const struct server *server, bool with_address, struct buf
 
 /* commands.c */
 extern const struct control_command server_commands[];
+
+/* alert_commands.c. The words of `forget` are parted by tabs. */
+enum control_outcome alert_commands_list(void *context, const char *argument,
+                                         struct buffer *answer);
+enum control_outcome alert_commands_forget(void *context, const char *argument,
+                                           struct buffer *answer);
+bool alert_commands_test(void *context, const char *name, int fd, struct error *error);
+void alert_commands_stop(struct server *server);
+
+/* troubles.c. Call it whenever the alerts have changed. */
+void troubles_watch(struct server *server);
 
 /* heartbeat.c. Keeps systemd's watchdog fed and its status line true. NULL if there is no systemd.
  */

@@ -95,6 +95,15 @@ static void survey_rules(const struct server *server, struct status *status)
     }
 }
 
+static void survey_alerts(const struct server *server, struct status *status)
+{
+    status->alert_count = server->configuration->alert_count;
+    status->alerts = memory_resize(NULL, status->alert_count, sizeof *status->alerts);
+    for (size_t i = 0; i < status->alert_count; i++)
+        status->alerts[i] =
+            alert_status_take(server->configuration->alerts[i], alerter_watch(server->alerter, i));
+}
+
 void survey_take(struct server *server, struct status *status)
 {
     const struct configuration *configuration = server->configuration;
@@ -103,6 +112,7 @@ void survey_take(struct server *server, struct status *status)
                             slice_from_text(configuration->inputs[i].name));
 
     /* With nothing being read, the figures of inputs, spool and sinks agree. */
+    alerter_pause(server->alerter);
     reactor_pool_pause(server->pool);
     struct intake *intake;
     for (size_t i = 0; (intake = reactor_pool_intake(server->pool, i)); i++)
@@ -114,6 +124,8 @@ void survey_take(struct server *server, struct status *status)
         survey_sink(server, server->delivery.outlets[i].cursor, status);
     file_follower_resume(server->follower);
     reactor_pool_resume(server->pool);
+    survey_alerts(server, status);
+    alerter_resume(server->alerter);
 
     for (struct cursor *cursor = NULL; (cursor = cursor_next_of_sink(server->spool, cursor));) {
         if (!delivery_find(&server->delivery, cursor))

@@ -38,12 +38,12 @@ struct batch_builder {
     size_t frames_start;
     uint32_t run_count;
     uint32_t count;
-    uint64_t first; /* set by the spool, once it has taken the batch */
+    uint64_t first;  /* set by the spool, once it has taken the batch */
     uint64_t serial; /* likewise: see spool_bookmarks_are_safe */
     bool has_bookmarks;
-    bool may_overdraw; /* it is the server's own word, which a full spool takes too */
-    bool cannot_wait; /* it holds datagrams: see spool_append */
-    bool is_urgent;   /* any longer wait for room would lose some datagrams */
+    bool is_of_alerts; /* so a full spool takes it too: see spool_append */
+    bool cannot_wait;  /* it holds datagrams: see spool_append */
+    bool is_urgent;    /* any longer wait for room would lose some datagrams */
 };
 
 /* Whether it has nothing for the spool. */

@@ -22,7 +22,8 @@ static bool is_overtaken(const struct spool *spool, const struct cursor *cursor,
     if (!cursor_records_in(cursor, segment))
         return false;
     FOR_EACH_CURSOR (other, spool) {
-        if (cursor_name_is_of_sink(cursor_name(other)) && !cursor_is_stuck(other) && cursor_position(other) >= segment->end)
+        if (cursor_name_is_of_sink(cursor_name(other)) && !cursor_is_stuck(other) &&
+            cursor_position(other) >= segment->end)
             return true;
     }
     return false;

@@ -27,6 +27,7 @@ struct segment {
     bool is_thinned;
     bool being_thinned;
     bool has_bookmarks;
+    bool has_no_alerts; /* false also if that is not known */
     uint64_t
         unsaved_serial; /* of its last batch with bookmarks, or 0 once the table's file has it */
     size_t thinned_for; /* how many cursors it was thinned for, if that is known */

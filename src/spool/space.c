@@ -176,7 +176,8 @@ uint64_t space_free_on_disk(const struct spool *spool)
     return is_known ? disk.f_bavail * disk.f_frsize : UINT64_MAX;
 }
 
-bool space_plan_segment(struct spool *spool, size_t length, enum space_account account, struct error *error)
+bool space_plan_segment(struct spool *spool, size_t length, enum space_account account,
+                        struct error *error)
 {
     struct space *space = spool->space;
     bool in_reserve = account == SPACE_RESERVE;

@@ -57,7 +57,8 @@ void space_warn(struct spool *spool);
 uint64_t space_free_on_disk(const struct spool *spool);
 
 /* Chooses the size of the next segment. Fails with ENOSPC if the disk cannot spare a batch. */
-bool space_plan_segment(struct spool *spool, size_t length, enum space_account account, struct error *error);
+bool space_plan_segment(struct spool *spool, size_t length, enum space_account account,
+                        struct error *error);
 
 /* Gives a new segment's file its blocks in advance, if there is room to spare. */
 void space_preallocate(struct spool *spool, int fd);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -186,6 +187,20 @@ uint64_t spool_first(struct spool *spool)
     uint64_t first = oldest ? oldest->first : spool->end;
     monitor_unlock(&spool->monitor);
     return first;
+}
+
+bool spool_has_no_alerts_ahead(struct spool *spool, uint64_t position, struct spool_range *rest)
+{
+    *rest = (struct spool_range){position, position};
+    bool has_none = false;
+    monitor_lock(&spool->monitor);
+    for (const struct segment *segment = TAILQ_LAST(&spool->segments, segment_list);
+         segment && segment->end > position; segment = TAILQ_PREV(segment, segment_list, link)) {
+        *rest = (struct spool_range){MAX(position, segment->first), segment->end};
+        has_none = segment->sealed && segment->has_no_alerts && !segment->is_thinned;
+    }
+    monitor_unlock(&spool->monitor);
+    return has_none;
 }
 
 const char *spool_id(const struct spool *spool)

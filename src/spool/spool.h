@@ -40,7 +40,7 @@ enum spool_append { SPOOL_APPENDED, SPOOL_FULL, SPOOL_FAILED };
  * make way as soon as all but the stuck and the slow sinks have them. A sink counts as slow once it
  * has kept a batch waiting until that `is_urgent`, while another sink was ready for it.
  *
- * A batch that `may_overdraw` is taken until the spool is well past full, and is never given up. */
+ * A batch that `is_of_alerts` is taken until the spool is well past full, and is never given up. */
 enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
                                struct error *error);
 
@@ -97,6 +97,10 @@ uint64_t spool_end(struct spool *spool);
 
 /* The lowest position that it still holds, or its end if it holds none. */
 uint64_t spool_first(struct spool *spool);
+
+/* Gives the rest of the segment that has the first record from `position` on, and returns whether
+ * that segment is sealed and known to hold no record that an alert raised. */
+bool spool_has_no_alerts_ahead(struct spool *spool, uint64_t position, struct spool_range *rest);
 
 /* Sets aside `count` fresh positions, from `*first` on, that no record will ever get. They are in
  * no cursor's backlog, and readers that are caught up wake and move past them. */

@@ -97,8 +97,11 @@ static bool start_segment(struct spool *spool, struct slice batch, bool in_reser
                           bool follows_full, struct error *error)
 {
     uint64_t first = spool->end;
-    struct segment fresh = {
-        .first = first, .end = first, .size = SEGMENT_HEADER_SIZE, .is_reserve = in_reserve};
+    struct segment fresh = {.first = first,
+                            .end = first,
+                            .size = SEGMENT_HEADER_SIZE,
+                            .is_reserve = in_reserve,
+                            .has_no_alerts = true};
     char *path = spool->folder ? segment_path(spool->folder, first) : NULL;
     fresh.fd = path ? open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
                     : open(spool_storage_folder(spool), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
@@ -121,8 +124,8 @@ static bool start_segment(struct spool *spool, struct slice batch, bool in_reser
 
 /* Writes past the published end of the active segment, which may be a new one. If it refuses the
  * batch, it leaves a segment of the other kind unsealed. */
-static enum spool_append write_batch(struct spool *spool, struct slice batch, enum space_account account,
-                                     struct error *error)
+static enum spool_append write_batch(struct spool *spool, struct slice batch,
+                                     enum space_account account, struct error *error)
 {
     bool in_reserve = account == SPACE_RESERVE;
     const struct segment *segment = spool->writer->active;
@@ -151,8 +154,8 @@ static bool is_lack_of_room(enum spool_append result, const struct error *error)
            (result == SPOOL_FAILED && (error->code == ENOSPC || error->code == EDQUOT));
 }
 
-static enum spool_append write_ordinary(struct spool *spool, struct slice batch, enum space_account account,
-                                        struct error *error)
+static enum spool_append write_ordinary(struct spool *spool, struct slice batch,
+                                        enum space_account account, struct error *error)
 {
     enum spool_append result = write_batch(spool, batch, account, error);
     /* Leaving the delivered segments to the janitor would stop the reading for a moment. */
@@ -181,7 +184,8 @@ static enum spool_append write_where_it_fits(struct spool *spool, const struct b
     struct slice bytes = buffer_slice(&batch->bytes);
     for (;;) {
         uint64_t announcements = space_announcements(spool);
-        enum spool_append result = write_ordinary(spool, bytes, batch->may_overdraw ? SPACE_OVERDRAFT : SPACE_ORDINARY, error);
+        enum spool_append result = write_ordinary(
+            spool, bytes, batch->is_of_alerts ? SPACE_OVERDRAFT : SPACE_ORDINARY, error);
         if (!is_lack_of_room(result, error))
             return result;
         if (!ask_for_room(spool, batch, false, announcements))
@@ -232,6 +236,7 @@ static void publish(struct spool *spool, const struct batch_builder *batch, uint
     }
     segment->size += batch->bytes.length;
     segment->end += batch->count;
+    segment->has_no_alerts &= !(batch->is_of_alerts && batch->count);
     spool->writer->appended += batch->count;
     spool->end = segment->end;
     space_add(spool, segment, batch->bytes.length);

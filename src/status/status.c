@@ -47,6 +47,9 @@ void status_release(struct status *status)
 {
     for (size_t i = 0; i < status->input_count; i++)
         free(status->inputs[i].listen);
+    for (size_t i = 0; i < status->alert_count; i++)
+        alert_status_release(&status->alerts[i]);
+    free(status->alerts);
     free(status->inputs);
     free(status->senders);
     free(status->rules);

@@ -9,6 +9,7 @@
 #include "record/mask/mask.h"
 #include "sink/runner/sink_health.h"
 #include "sink/runner/tally.h"
+#include "status/alert_status.h"
 
 struct input_status {
     const char *name;
@@ -32,7 +33,8 @@ struct sink_status {
     int64_t oldest_waiting; /* when that record was received, or 0 */
 };
 
-/* received = spool.appended + held, and is the sum over the inputs. */
+/* received is the sum over the inputs. With the records that alerts raise, it is spool.appended +
+ * held. */
 struct status {
     int64_t now;
     int64_t started;
@@ -54,6 +56,8 @@ struct status {
     size_t limited_count;
     struct rule_status *rules;
     size_t rule_count;
+    struct alert_status *alerts;
+    size_t alert_count;
     struct sink_status *sinks;
     size_t sink_count;
 };

@@ -168,6 +168,7 @@ void status_write_json(const struct status *status, struct buffer *out)
     }
     json_close(out, ']');
     write_rules(status, out);
+    alert_status_write_json(status->alerts, status->alert_count, out);
     json_open(out, "sinks", '[');
     for (size_t i = 0; i < status->sink_count; i++)
         write_sink(status, &status->sinks[i], out);

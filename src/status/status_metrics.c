@@ -36,6 +36,13 @@ static const struct family rule_families[] = {
      offsetof(struct rule_status, undecided)},
 };
 
+static const struct family alert_families[] = {
+    {"alert_firing", "Groups of the alert that are firing.", offsetof(struct watch_counts, firing)},
+    {"alert_groups", "Groups that it keeps in memory.", offsetof(struct watch_counts, groups)},
+    {"alert_dropped_groups_total", "Groups that it dropped at its bound on memory.",
+     offsetof(struct watch_counts, evicted)},
+};
+
 static const struct family sink_families[] = {
     {"sink_delivered_records_total", "Records that the destination has for good.",
      offsetof(struct sink_account, delivered)},
@@ -117,6 +124,17 @@ static void write_inputs(const struct status *status, struct buffer *out)
                 write_sample(out, family->name, "input", status->inputs[j].name,
                              value_of(family, &status->inputs[j].progress));
         }
+    }
+}
+
+static void write_alerts(const struct status *status, struct buffer *out)
+{
+    for (size_t i = 0; i < COUNT_OF(alert_families); i++) {
+        const struct family *family = &alert_families[i];
+        declare(out, family->name, family->help);
+        for (size_t j = 0; j < status->alert_count; j++)
+            write_sample(out, family->name, "alert", status->alerts[j].alert->name,
+                         value_of(family, &status->alerts[j].counts));
     }
 }
 
@@ -249,6 +267,7 @@ void status_write_metrics(const struct status *status, struct buffer *out)
     write_replies(out);
     write_masks(status->masks, out);
     write_rules(status, out);
+    write_alerts(status, out);
     write_sinks(status, out);
     write_storage(status, out);
     write_warnings(&status->warnings, out);

@@ -217,6 +217,10 @@ void status_write_text(const struct status *status, struct buffer *out)
     write_senders(status, width, out);
     write_masks(status->masks, width, out);
     write_rules(status, width, out);
+    if (status->alert_count) {
+        buffer_append_byte(out, '\n');
+        alert_status_write_text(status->alerts, status->alert_count, out);
+    }
     buffer_printf(out, "\n%-*s %12s %10s %10s %8s %12s  %-7s  %s\n", width, "SINK", "DELIVERED",
                   "FILTERED", "BACKLOG", "SKIPPED", "OLDEST", "STATE", "TYPE");
     for (size_t i = 0; i < status->sink_count; i++)

@@ -65,6 +65,7 @@ def test_every_command_and_option_is_completed():
     (["send", "--severity", "w"], ["warning"]),
     (["search", "--format", "=", "j"], ["json"]),
     (["search", "--limit", ""], []),
+    (["alert", "t"], ["try", "test"]),
     (["tail", "-n", ""], []),
     (["check", "-c", f"{ROOT}/conf/sam"], [f"{ROOT}/conf/sample.ini"]),
     (["send", "--ca", f"{ROOT}/conf/sam"], [f"{ROOT}/conf/sample.ini"]),

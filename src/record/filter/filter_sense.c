@@ -36,6 +36,22 @@ bool filter_sense_check(const struct filter *filter, struct error *error)
                             "for either of two, write \"or\", or a list such as app in (a, b)");
 }
 
+static bool needs_input(const struct filter_node *node, const char *input)
+{
+    for (const struct filter_node *operand = node->kind == FILTER_AND ? node->operands : NULL;
+         operand; operand = operand->next) {
+        if (needs_input(operand, input))
+            return true;
+    }
+    return node->kind == FILTER_TEXT && node->property.kind == PROPERTY_INPUT &&
+           strcmp(node->text, input) == 0;
+}
+
+bool filter_sense_needs_input(const struct filter *filter, const char *input)
+{
+    return needs_input(filter->root, input);
+}
+
 static void list_inputs(const struct filter_node *node,
                         void (*visit)(void *context, const char *name), void *context)
 {

@@ -10,6 +10,7 @@
 #include "record/parse/carrier.h"
 #include "record/parse/encoding.h"
 #include "record/parse/field_list.h"
+#include "record/parse/json/json_fields.h"
 #include "record/parse/json/json_record.h"
 #include "record/parse/json/json_text.h"
 #include "record/parse/plain_line.h"
@@ -253,6 +254,25 @@ static __attribute__((noinline)) void parse_entry(struct parser *parser, struct 
     carrier_end(&carrier, false, record);
 }
 
+/* Nothing is guessed here, since the message and the fields quote senders. */
+static __attribute__((noinline)) void parse_alert(struct parser *parser, struct frame frame,
+                                                  struct record *record)
+{
+    struct entry entry = entry_load(frame.bytes);
+    record->raw = record->message = entry.line;
+    const char *colon = memmem(entry.line.data, entry.line.length, ": ", 2);
+    if (colon) {
+        record->app = slice_between(entry.line.data, colon);
+        record->message = slice_after(entry.line, record->app.length + 2);
+    }
+    record->facility = FACILITY_DAEMON;
+    record->severity = entry.severity % SEVERITY_COUNT;
+    if (entry.time && calendar_is_in_range(entry.time))
+        record->time = entry.time;
+    record->carrier_size = (uint32_t)entry.attributes.length;
+    json_fields_parse(entry.attributes, &parser->fields);
+}
+
 static void parse_ace(struct parser *parser, struct frame frame, struct record *record)
 {
     ace_record_parse(frame.bytes, &parser->fields, record);
@@ -309,6 +329,9 @@ void parser_parse(struct parser *parser, struct frame frame, struct record *reco
         break;
     case PAYLOAD_ENTRY:
         parse_entry(parser, frame, record);
+        break;
+    case PAYLOAD_ALERT:
+        parse_alert(parser, frame, record);
         break;
     default:
         if (origin->labels.length)

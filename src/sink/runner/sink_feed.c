@@ -5,6 +5,10 @@
 
 #include "base/memory.h"
 #include "pipeline/rule_runner.h"
+#include "record/filter/filter_sense.h"
+
+/* Fewer records are read sooner than a new reader is made. */
+enum { SHORTEST_LEAP = 8192 };
 
 struct sink_feed {
     const struct feed_sources *sources;
@@ -14,6 +18,8 @@ struct sink_feed {
     struct pipeline_reader *reader;
     const struct routed_batch *spooled; /* valid unless `spooled_range` is empty */
     struct spool_range spooled_range;
+    uint64_t no_leap_before;
+    bool has_leapt; /* so the end of that segment is still to be told */
 
     struct resent_batch resent_frames;
     struct record_batch resent_records;
@@ -78,6 +84,8 @@ static enum spool_read hand_out(struct sink_feed *feed, const struct routed_batc
 
 void sink_feed_cut(struct sink_feed *feed, struct fed_batch *batch, uint64_t position)
 {
+    if (feed->has_leapt)
+        sink_feed_rewind(feed, position);
     feed->position = batch->range.first;
     hand_out(feed, batch->routed, position, batch);
 }
@@ -111,10 +119,49 @@ static bool read_resent(struct sink_feed *feed, struct error *error)
     return true;
 }
 
+static bool takes_only_alerts(const struct feed_sources *sources, struct spool_range range)
+{
+    struct route_finder routes = {.generations = sources->generations, .sink = sources->sink};
+    route_finder_seek(&routes, range.first);
+    bool does = routes.route && routes.end >= range.end && routes.route->match.count &&
+                filter_sense_needs_input(routes.route->match.items[0], ALERT_INPUT);
+    route_finder_release(&routes);
+    return does;
+}
+
+/* A page must not wait while its sink reads a backlog of other records. So a sink that takes only
+ * alerts passes a segment that has none without reading it. */
+static bool leap(struct sink_feed *feed, struct fed_batch *batch)
+{
+    static const struct routed_batch nothing;
+    const struct feed_sources *sources = feed->sources;
+    if (feed->position < feed->no_leap_before)
+        return false;
+    struct spool_range rest;
+    bool has_no_alerts = spool_has_no_alerts_ahead(sources->spool, feed->position, &rest);
+    feed->no_leap_before = rest.end;
+    if (!has_no_alerts || rest.end - rest.first < SHORTEST_LEAP ||
+        feed->position < set_aside_resending(sources->aside).end ||
+        !takes_only_alerts(sources, rest))
+        return false;
+    pipeline_reader_free(feed->reader);
+    start_reader(feed, rest.end);
+    feed->position = rest.end;
+    *batch = (struct fed_batch){.range = rest, .routed = &nothing};
+    return true;
+}
+
 enum spool_read sink_feed_next(struct sink_feed *feed, struct fed_batch *batch, struct error *error)
 {
     enum spool_read read = SPOOL_READ_SEGMENT_END;
+    if (feed->has_leapt) {
+        feed->has_leapt = false;
+        return read;
+    }
     if (feed->position >= feed->spooled_range.end) {
+        feed->has_leapt = leap(feed, batch);
+        if (feed->has_leapt)
+            return SPOOL_READ_BATCH;
         read = pipeline_reader_next(feed->reader, &feed->spooled, error);
         if (read == SPOOL_READ_FAILED)
             return read;

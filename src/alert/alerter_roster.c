@@ -1,0 +1,144 @@
+/* The alerts that run, and what becomes of them when the configuration changes. */
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "alert/alerter_parts.h"
+#include "alert/condition.h"
+#include "base/crc32c.h"
+#include "base/memory.h"
+#include "base/notice.h"
+#include "record/filter/filter_sense.h"
+#include "record/priority.h"
+
+#define MEMORY_WARNING "alert_memory"
+#define MEMORY_WARNING_LASTS HOUR
+
+static struct running_alert *find(struct running_alert *alerts, size_t count, uint32_t id)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (alerts[i].id == id)
+            return &alerts[i];
+    }
+    return NULL;
+}
+
+/* Alerts that differ in neither `query` nor `when` get ids in a row. */
+static uint32_t choose_id(const struct alerter *alerter, const struct alert *alert)
+{
+    uint32_t id = crc32c(0, slice_from_text(alert->query ? alert->query : ""));
+    id = crc32c(crc32c(id, SLICE("\n")), slice_from_text(alert->when ? alert->when : ""));
+    while (find(alerter->alerts, alerter->count, id))
+        id++;
+    return id;
+}
+
+static void note_own_input(void *found, const char *name)
+{
+    *(bool *)found |= strcmp(name, ALERT_OWN_INPUT) == 0;
+}
+
+static bool names_own_input(const struct alert *alert)
+{
+    const struct filter *filter = statement_filter(alert->condition->statement);
+    bool found = false;
+    if (filter)
+        filter_sense_list_inputs(filter, note_own_input, &found);
+    return found;
+}
+
+static void copy_key(void *watch, struct slice key, struct slice value)
+{
+    watch_restore(watch, key, value);
+}
+
+void alerter_configure(struct alerter *alerter, struct alert *const *alerts, size_t count)
+{
+    struct running_alert *old = alerter->alerts;
+    size_t old_count = alerter->count;
+    alerter->alerts = memory_resize(NULL, count, sizeof *alerter->alerts);
+    for (alerter->count = 0; alerter->count < count; alerter->count++) {
+        const struct alert *alert = alerts[alerter->count];
+        struct running_alert fresh = {.alert = alert,
+                                      .watch = watch_new(alert, checkpoint_add_notice, alerter),
+                                      .id = choose_id(alerter, alert),
+                                      .wants_troubles = names_own_input(alert)};
+        const struct running_alert *earlier = find(old, old_count, fresh.id);
+        if (earlier) {
+            checkpoint_add_state(alerter, earlier);
+            watch_save(earlier->watch, true, copy_key, fresh.watch);
+        } else {
+            checkpoint_restore(alerter, &fresh);
+        }
+        alerter->alerts[alerter->count] = fresh;
+    }
+    for (size_t i = 0; i < old_count; i++) {
+        if (!find(alerter->alerts, count, old[i].id))
+            watch_forget(old[i].watch, NULL, 0);
+        notice_withdraw(MEMORY_WARNING, old[i].alert->name);
+        watch_free(old[i].watch);
+    }
+    free(old);
+    checkpoint_drop_stale(alerter);
+    alerter->is_configured = true;
+}
+
+struct watch *alerter_watch(const struct alerter *alerter, size_t index)
+{
+    return alerter->alerts[index].watch;
+}
+
+void roster_review_memory(struct alerter *alerter)
+{
+    for (size_t i = 0; i < alerter->count; i++) {
+        struct running_alert *running = &alerter->alerts[i];
+        const char *name = running->alert->name;
+        uint64_t evicted = watch_counts(running->watch).evicted;
+        if (evicted > running->evicted) {
+            running->evicted = evicted;
+            running->evicted_at = clock_steady();
+            notice_raise(MEMORY_WARNING, name,
+                         "alert \"%s\" has more groups than its memory holds, and drops some; "
+                         "narrow its query, or group by a field with fewer values",
+                         name);
+        } else if (running->evicted_at &&
+                   clock_steady() > running->evicted_at + MEMORY_WARNING_LASTS) {
+            running->evicted_at = 0;
+            notice_withdraw(MEMORY_WARNING, name);
+        }
+    }
+}
+
+bool alerter_wants_troubles(const struct alerter *alerter)
+{
+    bool wants = false;
+    for (size_t i = 0; i < alerter->count; i++)
+        wants |= alerter->alerts[i].wants_troubles;
+    return wants;
+}
+
+void alerter_report_trouble(struct alerter *alerter, uint8_t severity, const char *kind,
+                            const char *subject, const char *text)
+{
+    char host[HOST_NAME_MAX + 1] = {0};
+    gethostname(host, sizeof host - 1);
+    const struct field fields[] = {{SLICE("kind"), slice_from_text(kind), FIELD_TEXT},
+                                   {SLICE("subject"), slice_from_text(subject), FIELD_TEXT}};
+    /* The present time would take the watches past a backlog that they have yet to read. */
+    struct record record = {.time = alerter->time,
+                            .received = alerter->time,
+                            .facility = FACILITY_DAEMON,
+                            .severity = severity,
+                            .peer = SLICE("127.0.0.1"),
+                            .input = SLICE(ALERT_OWN_INPUT),
+                            .host = slice_from_text(host),
+                            .app = SLICE("logpond"),
+                            .message = slice_from_text(text),
+                            .raw = slice_from_text(text),
+                            .fields = fields,
+                            .field_count = COUNT_OF(fields)};
+    for (size_t i = 0; i < alerter->count; i++) {
+        if (alerter->alerts[i].wants_troubles)
+            watch_feed(alerter->alerts[i].watch, &record, 1);
+    }
+}

@@ -1,0 +1,195 @@
+/* The server's side of `logpond alert`. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "alert/alert_record.h"
+#include "base/escape.h"
+#include "base/memory.h"
+#include "base/spelling.h"
+#include "server/alert_routes.h"
+#include "server/server_parts.h"
+
+#define TEST_PATIENCE (10 * SECOND)
+#define TEST_POLL (50 * MILLISECOND)
+
+enum { MOST_VALUES = 16 };
+
+struct tested_sink {
+    size_t outlet; /* its index, which no reload changes */
+    uint64_t set_aside_before;
+};
+
+/* A test alert on its way to the sinks, and the command that waits to hear of it. */
+struct alert_test {
+    int fd;
+    struct event_handler *timer;
+    uint64_t position;
+    int64_t deadline;
+    size_t count;
+    struct tested_sink sinks[];
+};
+
+static bool find_alert(const struct configuration *configuration, struct slice name, size_t *index,
+                       struct error *error)
+{
+    struct spelling spelling = spelling_of(name);
+    for (*index = 0; *index < configuration->alert_count; ++*index) {
+        if (slice_is_keyword(name, configuration->alerts[*index]->name))
+            return true;
+        spelling_offer(&spelling, configuration->alerts[*index]->name);
+    }
+    error_set(error, "the running server has no alert \"%.*s\"", SLICE_PRINTF(name));
+    spelling_advise(&spelling, error);
+    return false;
+}
+
+enum control_outcome alert_commands_list(void *context, const char *argument, struct buffer *answer)
+{
+    (void)argument;
+    struct status status = {0};
+    survey_take(context, &status);
+    if (status.alert_count)
+        alert_status_write_text(status.alerts, status.alert_count, answer);
+    else
+        buffer_printf(answer, "there is no [alert] in the configuration\n");
+    status_release(&status);
+    return CONTROL_DONE;
+}
+
+enum control_outcome alert_commands_forget(void *context, const char *argument,
+                                           struct buffer *answer)
+{
+    struct server *server = context;
+    struct slice words[1 + MOST_VALUES];
+    size_t count = 0;
+    for (const char *at = argument; at && count < COUNT_OF(words); count++) {
+        const char *end = strchrnul(at, '\t');
+        words[count] = slice_between(at, end);
+        at = *end ? end + 1 : NULL;
+    }
+    size_t index;
+    struct error error;
+    if (!find_alert(server->configuration, words[0], &index, &error)) {
+        buffer_printf(answer, "%s\n", error.text);
+        return CONTROL_FAILED;
+    }
+    alerter_pause(server->alerter);
+    size_t forgotten = watch_forget(alerter_watch(server->alerter, index), words + 1, count - 1);
+    alerter_save(server->alerter);
+    alerter_resume(server->alerter);
+    if (forgotten)
+        buffer_printf(answer, "forgot %zu group%s\n", forgotten, spelling_plural(forgotten));
+    else
+        buffer_printf(answer, "the alert knows no group with those values\n");
+    return forgotten ? CONTROL_DONE : CONTROL_FAILED;
+}
+
+void alert_commands_stop(struct server *server)
+{
+    if (!server->alert_test)
+        return;
+    reactor_remove(&server->alert_test->timer);
+    close(server->alert_test->fd);
+    free(server->alert_test);
+    server->alert_test = NULL;
+}
+
+enum test_outcome { TEST_TAKEN, TEST_FAILED, TEST_PENDING };
+
+static enum test_outcome describe_sink(const struct server *server, const struct tested_sink *sink,
+                                       struct buffer *out)
+{
+    const struct outlet *outlet = &server->delivery.outlets[sink->outlet];
+    const char *name = cursor_name(outlet->cursor);
+    struct sink_account account = sink_runner_account(outlet->runner);
+    struct sink_condition condition = sink_runner_condition(outlet->runner);
+    bool has_passed = account.position > server->alert_test->position;
+    buffer_printf(out, "sink %s: ", name);
+    if (has_passed && account.set_aside == sink->set_aside_before) {
+        buffer_printf(out, "took it\n");
+        return TEST_TAKEN;
+    }
+    if (has_passed) {
+        buffer_printf(out, "set a record aside; see `logpond refused %s`\n", name);
+    } else if (condition.stuck) {
+        buffer_printf(out, "is stuck, so the test waits in the spool: ");
+        escape_text(out, slice_from_text(condition.last_error.text));
+        buffer_append_byte(out, '\n');
+    } else {
+        buffer_printf(out, "has not confirmed it yet, with %" PRIu64 " record%s waiting\n",
+                      account.backlog, spelling_plural(account.backlog));
+    }
+    return has_passed || condition.stuck ? TEST_FAILED : TEST_PENDING;
+}
+
+static void follow_test(void *context)
+{
+    struct server *server = context;
+    struct alert_test *test = server->alert_test;
+    struct buffer lines = {0};
+    size_t outcomes[TEST_PENDING + 1] = {0};
+    for (size_t i = 0; i < test->count; i++)
+        outcomes[describe_sink(server, &test->sinks[i], &lines)]++;
+    if (outcomes[TEST_PENDING] && clock_steady() < test->deadline) {
+        reactor_set_timer(test->timer, TEST_POLL);
+    } else {
+        struct buffer answer = {0};
+        buffer_append(&answer,
+                      control_outcome_line(outcomes[TEST_TAKEN] == test->count ? CONTROL_DONE
+                                                                               : CONTROL_FAILED));
+        buffer_append(&answer, buffer_slice(&lines));
+        (void)send(test->fd, answer.data, answer.length, MSG_NOSIGNAL);
+        buffer_free(&answer);
+        alert_commands_stop(server);
+    }
+    buffer_free(&lines);
+}
+
+static struct alert_test *plan_test(const struct server *server, const struct alert *alert)
+{
+    const struct configuration *configuration = server->configuration;
+    struct alert_test *test =
+        memory_zeroed(sizeof *test + configuration->sink_count * sizeof *test->sinks);
+    bool *takes = alert_routes_find(configuration, alert);
+    for (size_t i = 0; i < configuration->sink_count; i++) {
+        for (size_t j = 0; takes[i] && j < server->delivery.count; j++) {
+            const struct outlet *outlet = &server->delivery.outlets[j];
+            if (strcmp(cursor_name(outlet->cursor), configuration->sinks[i].name) == 0)
+                test->sinks[test->count++] =
+                    (struct tested_sink){j, sink_runner_account(outlet->runner).set_aside};
+        }
+    }
+    free(takes);
+    return test;
+}
+
+bool alert_commands_test(void *context, const char *name, int fd, struct error *error)
+{
+    struct server *server = context;
+    size_t index;
+    if (!find_alert(server->configuration, slice_from_text(name), &index, error))
+        return false;
+    if (server->alert_test)
+        return error_set(error, "another test is under way; try again in a few seconds");
+    const struct alert *alert = server->configuration->alerts[index];
+    struct alert_test *test = plan_test(server, alert);
+    struct batch_builder batch = {.is_of_alerts = true};
+    alert_record_add_test(&batch, alert);
+    bool is_sent = test->count ? spool_append(server->spool, &batch, error) == SPOOL_APPENDED
+                               : error_set(error, "no sink takes that alert; add a sink with "
+                                                  "match = input = " ALERT_INPUT);
+    buffer_free(&batch.bytes);
+    if (!is_sent) {
+        free(test);
+        return false;
+    }
+    test->fd = fd;
+    test->position = batch.first;
+    test->deadline = clock_steady() + TEST_PATIENCE;
+    test->timer = reactor_on_timer(server->reactor, follow_test, server);
+    reactor_set_timer(test->timer, TEST_POLL);
+    server->alert_test = test;
+    return true;
+}

@@ -1,0 +1,18 @@
+/* What the alerts are doing at one moment, and the ways to show it. */
+#pragma once
+
+#include "alert/watch.h"
+#include "base/buffer.h"
+
+struct alert_status {
+    const struct alert *alert;
+    struct watch_counts counts;
+    struct buffer groups_json; /* the array of those that fired first */
+    struct buffer groups_text; /* the same as lines, escaped */
+};
+
+struct alert_status alert_status_take(const struct alert *alert, struct watch *watch);
+void alert_status_release(struct alert_status *status);
+
+void alert_status_write_json(const struct alert_status *alerts, size_t count, struct buffer *out);
+void alert_status_write_text(const struct alert_status *alerts, size_t count, struct buffer *out);
