@@ -5,7 +5,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-layers='base library reactor net record config spool pipeline query alert input,sink import,status control,web server cli'
+layers='base library reactor net record logfile config spool pipeline query alert input,sink import,status control,web server cli'
 types=$(grep -l '^const struct sink_type ' src/sink/*/*.c | cut -d/ -f3 | tr '\n' ' ')
 # `logpond send` is a syslog client, and shares that code with the syslog sink.
 exceptions='src/cli/send_command.c:syslog src/cli/shipper.c:syslog'

@@ -11,8 +11,8 @@
 #include "base/diag.h"
 #include "base/files.h"
 #include "import/database_import.h"
-#include "import/file_kind.h"
 #include "import/text_import.h"
+#include "logfile/file_kind.h"
 
 #define PIECE (128 * KIB)
 

@@ -4,9 +4,9 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "import/file_kind.h"
 #include "import/own_line.h"
 #include "import/year_tracker.h"
+#include "logfile/file_kind.h"
 #include "record/parse/encoding.h"
 #include "record/parse/json/json_record.h"
 #include "record/parse/json/json_text.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "import/unpacker.h"
+#include "logfile/unpacker.h"
 
 /* More of a line is dropped. Bookmarks count what is kept, so this must not change. */
 #define LINE_READER_LONGEST (16 * MIB)

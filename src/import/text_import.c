@@ -9,10 +9,10 @@
 
 #include "base/crc32c.h"
 #include "base/diag.h"
-#include "import/file_kind.h"
 #include "import/line_parser.h"
 #include "import/line_reader.h"
 #include "import/year_tracker.h"
+#include "logfile/file_kind.h"
 #include "record/continuation.h"
 #include "record/parse/json/json_text.h"
 

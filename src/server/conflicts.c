@@ -5,8 +5,8 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "logfile/reserved_paths.h"
 #include "record/format/path_template.h"
-#include "sink/reserved_paths.h"
 
 static bool is_within(const struct endpoint *endpoint, const char *network_text)
 {
@@ -221,8 +221,13 @@ struct own_output conflicts_own_output(const struct configuration *configuration
     struct own_output own = {0};
     if (configuration->server.state_dir)
         own_output_add_path(&own, configuration->server.state_dir);
-    for (size_t i = 0; i < configuration->sink_count; i++)
-        own_output_add_sink(&own, &configuration->sinks[i].claims);
+    for (size_t i = 0; i < configuration->sink_count; i++) {
+        const struct sink_claims *claims = &configuration->sinks[i].claims;
+        FOR_EACH_TEXT (path, &claims->database_files)
+            own_output_add_path(&own, path);
+        if (claims->path)
+            own_output_add_template(&own, claims->path);
+    }
     return own;
 }
 

@@ -11,7 +11,7 @@
 #include "base/memory.h"
 #include "base/spelling.h"
 #include "base/thread.h"
-#include "sink/reserved_paths.h"
+#include "logfile/reserved_paths.h"
 
 #define TIME_TO_FINISH (3 * SECOND)
 

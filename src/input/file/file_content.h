@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
-#include "import/unpacker.h"
+#include "logfile/unpacker.h"
 
 /* What the file system says of a file. */
 struct file_facts {

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
-#include "import/file_kind.h"
+#include "logfile/file_kind.h"
 
 #define TURN_SIZE (192 * KIB)
 #define LONGEST_UNSENT (64 * KIB)

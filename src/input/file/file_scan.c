@@ -11,8 +11,8 @@
 #include "base/files.h"
 #include "input/file/lost_text.h"
 #include "input/file/rotated_file.h"
-#include "sink/file/owner_mark.h"
-#include "sink/reserved_paths.h"
+#include "logfile/owner_mark.h"
+#include "logfile/reserved_paths.h"
 
 struct lost_list {
     struct followed_file *file;

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/descriptors.h"
-#include "import/file_kind.h"
+#include "logfile/file_kind.h"
 #include "record/format/json_writer.h"
 #include "spool/bookmarks.h"
 

@@ -8,8 +8,8 @@
 #include "base/thread.h"
 #include "input/file/file_pattern.h"
 #include "input/file/rotated_file.h"
-#include "sink/file/rotated_name.h"
-#include "sink/reserved_paths.h"
+#include "logfile/reserved_paths.h"
+#include "logfile/rotated_name.h"
 
 #define LONGEST_LOOKUP (3 * SECOND)
 
@@ -19,16 +19,11 @@ void own_output_add_path(struct own_output *own, const char *path)
     buffer_append_byte(&own->patterns, '\0');
 }
 
-void own_output_add_sink(struct own_output *own, const struct sink_claims *claims)
+void own_output_add_template(struct own_output *own, const struct path_template *path)
 {
-    FOR_EACH_TEXT (path, &claims->database_files)
-        own_output_add_path(own, path);
-    if (!claims->path)
-        return;
-    const char *text = path_template_text(claims->path);
+    const char *text = path_template_text(path);
     const char *at =
-        text +
-        strlen(path_template_fixed_name(claims->path) ? text : path_template_folder(claims->path));
+        text + strlen(path_template_fixed_name(path) ? text : path_template_folder(path));
     file_pattern_append_literal(&own->patterns, slice_between(text, at));
     for (; *at; at++) {
         if (*at == '{' && at[1] != '{') {

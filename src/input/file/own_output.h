@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "sink/sink_claims.h"
+#include "record/format/path_template.h"
 
 /* Starts zeroed. */
 struct own_output {
@@ -10,7 +10,7 @@ struct own_output {
 };
 
 void own_output_add_path(struct own_output *own, const char *path);
-void own_output_add_sink(struct own_output *own, const struct sink_claims *claims);
+void own_output_add_template(struct own_output *own, const struct path_template *path);
 
 /* A copy in which links are followed, as far as the paths exist now. It may block. */
 struct own_output own_output_resolve(const struct own_output *own);

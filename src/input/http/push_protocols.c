@@ -3,11 +3,7 @@
 #include "input/http/push_protocol.h"
 
 static const struct push_protocol *const protocols[] = {
-    &lines_protocol,
-    &bulk_protocol,
-    &journal_protocol,
-    &otlp_protocol,
-    &loki_protocol,
+    &lines_protocol, &bulk_protocol, &journal_protocol, &otlp_protocol, &loki_protocol,
 };
 
 const struct push_protocol *push_protocol_find(struct slice path)

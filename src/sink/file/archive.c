@@ -6,7 +6,7 @@
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "sink/file/rotated_name.h"
+#include "logfile/rotated_name.h"
 
 #define RETRY_INTERVAL MINUTE
 

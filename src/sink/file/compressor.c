@@ -15,12 +15,11 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/thread.h"
-#include "sink/file/owner_mark.h"
+#include "logfile/owner_mark.h"
 
 #define CHUNK (128 * KIB)
 
 const char *const compression_names[] = {"none", "gzip", "zstd", NULL};
-const char *const compression_suffixes[COMPRESSION_COUNT] = {"", ".gz", ".zst"};
 
 struct compressor {
     const struct log_folder *folder;

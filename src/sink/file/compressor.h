@@ -4,13 +4,11 @@
 
 #include <sys/queue.h>
 
+#include "logfile/rotated_name.h"
 #include "sink/file/log_folder.h"
 
 /* In the order of compression_names. */
-enum compression { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD, COMPRESSION_COUNT };
-
 extern const char *const compression_names[];
-extern const char *const compression_suffixes[COMPRESSION_COUNT];
 
 /* The compressor owns a job from compressor_add until it is collected or withdrawn. */
 struct compression_job {

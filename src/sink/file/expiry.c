@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "sink/file/rotated_name.h"
+#include "logfile/rotated_name.h"
 
 /* This fraction of `keep-size` is freed beyond the need, so that many small files go for each time
  * that they are all weighed. */

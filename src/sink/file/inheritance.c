@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "sink/file/rotated_name.h"
+#include "logfile/rotated_name.h"
 #include "sink/runner/sink_plan.h"
 
 /* Entries by path. */

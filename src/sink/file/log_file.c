@@ -10,8 +10,8 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
-#include "sink/file/rotated_name.h"
-#include "sink/reserved_paths.h"
+#include "logfile/reserved_paths.h"
+#include "logfile/rotated_name.h"
 
 #define COMPARED_AT_ONCE (16 * KIB)
 

@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/loss.h"
 #include "base/memory.h"
+#include "logfile/rotated_name.h"
 #include "sink/file/period.h"
-#include "sink/file/rotated_name.h"
 
 #define RETRY_INTERVAL SECOND
 #define RECOUNT_INTERVAL (10 * SECOND)

@@ -9,8 +9,8 @@
 #include "base/crc32c.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "logfile/reserved_paths.h"
 #include "sink/file/turn.h"
-#include "sink/reserved_paths.h"
 
 #define DATABASE_HEADER SLICE("SQLite format 3\0")
 

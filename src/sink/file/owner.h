@@ -9,8 +9,8 @@
 
 #include <errno.h>
 
+#include "logfile/owner_mark.h"
 #include "sink/file/log_folder.h"
-#include "sink/file/owner_mark.h"
 #include "sink/sink.h"
 
 /* The error's code when a file is another's. */

@@ -5,7 +5,7 @@
 #include <sys/queue.h>
 
 #include "base/memory.h"
-#include "sink/reserved_paths.h"
+#include "logfile/reserved_paths.h"
 
 #define POLL_INTERVAL (10 * MILLISECOND)
 

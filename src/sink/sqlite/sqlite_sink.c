@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "sink/reserved_paths.h"
+#include "logfile/reserved_paths.h"
 #include "sink/sqlite/sqlite_database.h"
 #include "sink/sqlite/sqlite_position.h"
 #include "sink/sqlite/sqlite_retention.h"

@@ -5,6 +5,10 @@
 
 #include "base/slice.h"
 
+enum compression { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD, COMPRESSION_COUNT };
+
+extern const char *const compression_suffixes[COMPRESSION_COUNT];
+
 struct rotated_name {
     struct slice live;
     struct slice plain; /* without the suffix */

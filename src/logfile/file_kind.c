@@ -1,4 +1,4 @@
-#include "import/file_kind.h"
+#include "logfile/file_kind.h"
 
 #include "base/memory.h"
 #include "record/reading.h"

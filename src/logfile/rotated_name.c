@@ -1,12 +1,13 @@
-#include "sink/file/rotated_name.h"
+#include "logfile/rotated_name.h"
 
 #include "base/clock.h"
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "record/time/calendar.h"
-#include "sink/file/compressor.h"
 
 #define STAMP_SHAPE SLICE(".00000000T000000.000000Z")
+
+const char *const compression_suffixes[COMPRESSION_COUNT] = {"", ".gz", ".zst"};
 
 char *rotated_name_make(const char *live, int64_t time)
 {

@@ -1,4 +1,4 @@
-#include "import/unpacker.h"
+#include "logfile/unpacker.h"
 
 #include <errno.h>
 #include <fcntl.h>

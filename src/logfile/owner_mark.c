@@ -1,4 +1,4 @@
-#include "sink/file/owner_mark.h"
+#include "logfile/owner_mark.h"
 
 #include <stdio.h>
 #include <sys/xattr.h>

@@ -1,4 +1,4 @@
-#include "sink/reserved_paths.h"
+#include "logfile/reserved_paths.h"
 
 #include <limits.h>
 #include <pthread.h>
