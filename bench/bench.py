@@ -26,6 +26,7 @@ import databases
 import http_in
 import http_out
 import outage
+import page
 import samples
 import store
 from queries import queries_about
@@ -220,6 +221,9 @@ class Bench:
     def growth(self) -> None:
         report("growth", store.measure_growth(self.rig, *self.traffic()))
 
+    def page(self) -> None:
+        report("page", page.measure(self.rig, *self.traffic(), self.cache))
+
     def imports(self) -> None:
         self.compare("imports", ("logpond",),
                      lambda _: store.measure_import(self.rig, self.logs), rounds=1)
@@ -230,7 +234,8 @@ OTHER_MEASURES: dict[str, Callable[[Bench], None]] = {
                                               Bench.http, Bench.sharing, Bench.cores, Bench.append,
                                               Bench.outage, Bench.sqlite, Bench.postgresql,
                                               Bench.store, Bench.growth, Bench.imports,
-                                              Bench.paging, Bench.elasticsearch)}
+                                              Bench.paging,
+                                              Bench.page, Bench.elasticsearch)}
 
 
 def report(title: str, results: dict[str, Figures]) -> None:

@@ -43,6 +43,13 @@ bool pass_begin(struct pass *pass, struct error *error)
     return planned;
 }
 
+static void rest(const struct scan *scan)
+{
+    const struct search *search = scan->pass->search;
+    if (search->is_in_background && search->type->rest && scan->reader->source)
+        search->type->rest(scan->reader->source);
+}
+
 void pass_end(struct pass *pass)
 {
     monitor_lock(&pass->monitor);
@@ -51,6 +58,8 @@ void pass_end(struct pass *pass)
     monitor_unlock(&pass->monitor);
     for (size_t i = 1; i < pass->scan_count; i++)
         pthread_join(pass->scans[i].thread, NULL);
+    for (size_t i = 0; i < pass->scan_count; i++)
+        rest(&pass->scans[i]);
     monitor_destroy(&pass->monitor);
     free(pass->parts);
     free(pass->host);
@@ -136,8 +145,10 @@ static bool read_in_turn(struct scan *scan, const struct part *part, struct erro
         return false;
     bool done = search->type->read(source, part, &scan->query, scan, error);
     if (search->is_in_background) {
-        if (search->type->rest)
-            search->type->rest(source);
+        /* Fresh memory costs more than a part that has ready counts. A count never blocks, so it
+         * keeps its memory unless it will have to wait for its next turn. */
+        if (scan->query.order != QUERY_ANY_ORDER || turns_are_awaited())
+            rest(scan);
         turns_give_back();
     }
     return done &&

@@ -47,6 +47,14 @@ bool turns_are_all_taken(void)
     return are_taken;
 }
 
+bool turns_are_awaited(void)
+{
+    monitor_lock(&turns.monitor);
+    bool are_awaited = !TAILQ_EMPTY(&turns.waiters);
+    monitor_unlock(&turns.monitor);
+    return are_awaited;
+}
+
 bool turns_take(const struct scan *scan, struct error *error)
 {
     size_t most = turns_at_once();

@@ -11,6 +11,8 @@ size_t turns_at_once(void);
 /* Also while one is free only because a waiter has yet to wake. */
 bool turns_are_all_taken(void);
 
+bool turns_are_awaited(void);
+
 /* Waits for a turn. Fails as scan_may_continue does. */
 bool turns_take(const struct scan *scan, struct error *error);
 

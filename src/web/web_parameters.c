@@ -9,8 +9,8 @@
 #include "record/time/spoken_time.h"
 
 static const char *const names[] = {
-    "filter", "since", "until", "before", "sink",  "timeout", "limit", "buckets", "top",   "id",
-    "reach",  "token", "by",    "format", "start", "end",     "upto",  "field",   "prefix"};
+    "filter", "since", "until", "before", "sink",  "timeout", "limit", "buckets", "top",    "id",
+    "reach",  "token", "by",    "format", "start", "end",     "upto",  "field",   "prefix", "when"};
 
 struct name_check {
     struct web_request *request;

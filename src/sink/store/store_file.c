@@ -17,7 +17,7 @@
 /* No writer makes a file nearly this long, and sums of offsets below it cannot overflow. */
 #define LONGEST_FILE (1024 * MIB)
 
-const struct stamp store_file_stamp = {"LOGPONDR", 1};
+const struct stamp store_file_stamp = {"LOGPONDR", 2};
 
 struct store_name store_file_name(uint32_t number)
 {

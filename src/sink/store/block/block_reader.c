@@ -66,6 +66,30 @@ static uint32_t take_item_count(struct wire_reader *wire, uint32_t most)
     return wire_take_count(wire, (uint32_t)MIN(wire->rest.length, most));
 }
 
+static void take_severities(struct wire_reader *wire, struct block_stream *stream)
+{
+    uint32_t left = stream->records;
+    stream->severities = wire_take_u8(wire);
+    wire->failed |= !stream->severities;
+    for (unsigned rest = stream->severities; rest; rest &= rest - 1)
+        left -= stream->by_severity[__builtin_ctz(rest)] =
+            rest & (rest - 1) ? wire_take_count(wire, left) : left;
+}
+
+/* Narrows the block's times to the stream's minutes. */
+static void take_minutes(struct wire_reader *wire, struct block_bounds *times)
+{
+    uint64_t first = block_period_of(times->least, MINUTE);
+    uint64_t last = block_period_of(times->most, MINUTE);
+    uint64_t later = wire_take_varint(wire);
+    uint64_t earlier = wire_take_varint(wire);
+    wire->failed |= later > last - first || earlier > last - first - later;
+    if (later && !wire->failed)
+        times->least = (int64_t)(first + later) * MINUTE;
+    if (earlier && !wire->failed)
+        times->most = (int64_t)(last - earlier + 1) * MINUTE - 1;
+}
+
 bool block_reader_load_streams(struct block_reader *reader)
 {
     if (reader->streams)
@@ -84,7 +108,14 @@ bool block_reader_load_streams(struct block_reader *reader)
         stream->usual_pid = wire_take_short_string(&wire);
         records -= stream->records = wire_take_count(&wire, records);
         stream->mean_size = wire_take_count(&wire, UINT32_MAX);
+        stream->severities = 0;
+        stream->times = reader->pages.front.header.times;
     }
+    bool is_of_version_1 = !wire.rest.length;
+    for (uint32_t i = 0; i < count && !is_of_version_1; i++)
+        take_severities(&wire, &streams[i]);
+    for (uint32_t i = 0; i < count && !is_of_version_1; i++)
+        take_minutes(&wire, &streams[i].times);
     if (wire.failed || records)
         return page_reader_fail(&reader->pages);
     reader->streams = streams;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "query/query.h"
+#include "record/priority.h"
 #include "sink/store/block/column.h"
 #include "sink/store/block/shaper.h"
 
@@ -15,7 +16,18 @@ struct block_stream {
     struct slice usual_pid;
     uint32_t records;
     uint32_t mean_size; /* of its packed records */
+    uint8_t severities; /* a bit for each that it has, or none if the block is of version 1 */
+    uint32_t by_severity[SEVERITY_COUNT]; /* only for those */
+    struct block_bounds times;            /* no record lies outside them */
 };
+
+static inline void block_stream_describe(const struct block_stream *stream, struct record *record)
+{
+    record->peer = stream->peer;
+    record->input = stream->input;
+    record->host = stream->host;
+    record->app = stream->app;
+}
 
 /* A text is its pieces, one after another. Only the last has no column. */
 struct piece {

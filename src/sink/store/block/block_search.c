@@ -55,23 +55,61 @@ static unsigned find_fields(const struct block_header *header, const struct quer
     return fields;
 }
 
-static void offer_streams(struct block_search *search)
+static bool misses(struct time_range range, struct block_bounds bounds)
 {
-    struct block_reader *reader = search->reader;
-    const struct block_header *header = &reader->pages.front.header;
-    struct record record = {.time = header->times.least, .received = header->received.least};
-    if (!block_reader_load_streams(reader))
+    return bounds.most < range.since || bounds.least >= range.until;
+}
+
+/* Whether the stream's counts tell all that the caller reads. Each stream has times of its own, so
+ * one sender's wrong clock does not spoil the block. */
+static bool is_summed_up(const struct block_search *search, const struct block_stream *stream)
+{
+    const struct query *query = search->query;
+    return (stream->severities || !(search->fields & QUERY_FIELD(PROPERTY_SEVERITY))) &&
+           covers(query->time, stream->times) &&
+           (!(search->fields & QUERY_FIELD(PROPERTY_TIME)) ||
+            covers(grain_of(query, PROPERTY_TIME, stream->times.least), stream->times));
+}
+
+static void offer_stream(struct block_search *search, const struct block_stream *stream,
+                         unsigned passing, struct record *record)
+{
+    int64_t stamp = search->reader->pages.front.header.stamps.least;
+    block_stream_describe(stream, record);
+    record->time = stream->times.least;
+    if (passing == UINT8_MAX && !(search->fields & QUERY_FIELD(PROPERTY_SEVERITY))) {
+        search->has_ended = !scan_offer_matches(search->scan, record, stamp, stream->records);
         return;
-    for (uint32_t i = 0; i < reader->stream_count && !search->has_ended; i++) {
-        const struct block_stream *stream = &reader->streams[i];
-        record.peer = stream->peer;
-        record.input = stream->input;
-        record.host = stream->host;
-        record.app = stream->app;
-        if (stream->records && selector_passes_stream(search->selector, i))
-            search->has_ended =
-                !scan_offer_matches(search->scan, &record, header->stamps.least, stream->records);
     }
+    for (unsigned rest = passing & stream->severities; rest && !search->has_ended;
+         rest &= rest - 1) {
+        record->severity = (uint8_t)__builtin_ctz(rest);
+        search->has_ended =
+            !scan_offer_matches(search->scan, record, stamp, stream->by_severity[record->severity]);
+    }
+}
+
+/* Answers from the page of streams alone, or offers nothing and returns false. */
+static bool offer_streams(struct block_search *search)
+{
+    const struct block_reader *reader = search->reader;
+    if ((search->edges | search->fields) & ~(SUMMARY_FIELDS | QUERY_FIELD(PROPERTY_TIME)))
+        return false;
+    const uint8_t *passing = selector_select_streams(search->selector);
+    if (!passing)
+        return false;
+    const struct block_stream *streams = reader->streams;
+    struct time_range range = search->query->time;
+    for (uint32_t i = 0; i < reader->stream_count; i++) {
+        if (passing[i] && !misses(range, streams[i].times) && !is_summed_up(search, &streams[i]))
+            return false;
+    }
+    struct record record = {.received = reader->pages.front.header.received.least};
+    for (uint32_t i = 0; i < reader->stream_count && !search->has_ended; i++) {
+        if (passing[i] && streams[i].records && !misses(range, streams[i].times))
+            offer_stream(search, &streams[i], passing[i], &record);
+    }
+    return true;
 }
 
 static bool are_all_sure(struct candidates rows, const struct block_shape *shape)
@@ -284,12 +322,9 @@ static void offer(struct block_search *search)
     const struct block_header *header = &search->reader->pages.front.header;
     search->fields = find_fields(header, search->query);
     search->edges = find_edges(header, search->query);
-    if (!search->edges && !(search->fields & ~(STREAM_FIELDS | QUERY_FIELD(PROPERTY_APP))) &&
-        selector_goes_by_stream(search->selector))
-        offer_streams(search);
-    else if (!block_reader_load_shapes(search->reader))
+    if (offer_streams(search) || !block_reader_load_shapes(search->reader))
         return;
-    else if (search->query->order == QUERY_ANY_ORDER)
+    if (search->query->order == QUERY_ANY_ORDER)
         offer_by_shape(search);
     else
         offer_in_order(search);

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "record/packed.h"
+#include "record/priority.h"
 #include "sink/store/block/column.h"
 #include "sink/store/block/shaper.h"
 
@@ -28,6 +29,8 @@ struct stream {
     uint32_t records;
     uint32_t packed_size;
     uint32_t number; /* as it is stored */
+    uint32_t by_severity[SEVERITY_COUNT];
+    struct block_bounds times;
 };
 
 struct shape {
@@ -113,7 +116,8 @@ static uint32_t find_stream(struct block_writer *writer, const struct record *re
     uint32_t number = 0;
     if (add_key(writer, &writer->stream_keys, packed_sender(record), &number)) {
         struct stream stream = {.names = {record->peer, record->input, record->host, record->app},
-                                .usual_pid = slice_head(record->pid, 0)};
+                                .usual_pid = slice_head(record->pid, 0),
+                                .times = {INT64_MAX, INT64_MIN}};
         buffer_append_bytes(&writer->streams, &stream, sizeof stream);
     }
     return number;
@@ -170,6 +174,8 @@ static void read_rows(struct block_writer *writer, enum shape_detail detail)
         row->stream = find_stream(writer, &record);
         struct stream *stream = &ITEMS(struct stream, writer->streams)[row->stream];
         stream->records++;
+        stream->by_severity[record.severity]++;
+        widen(&stream->times, record.time);
         stream->packed_size += (uint32_t)(writer->packed.length - rest.length) - row->offset;
         if (find_shape(writer, &record, detail, row) & SHAPE_HAS_ESCAPES)
             add_escaped_words(&writer->words, &record);
@@ -226,6 +232,25 @@ static const uint32_t *rank(struct block_writer *writer, uint32_t count, void *a
     return ranking;
 }
 
+/* The count of a stream's last severity is what the others leave. */
+static void write_severities(const struct stream *stream, struct buffer *page)
+{
+    unsigned severities = 0;
+    for (unsigned i = 0; i < SEVERITY_COUNT; i++)
+        severities |= (unsigned)(stream->by_severity[i] != 0) << i;
+    buffer_append_byte(page, (char)severities);
+    for (; severities & (severities - 1); severities &= severities - 1)
+        wire_put_varint(page, stream->by_severity[__builtin_ctz(severities)]);
+}
+
+/* Each end is counted from the block's own, so that most are 0. */
+static void write_minutes(struct block_bounds times, struct block_bounds all, struct buffer *page)
+{
+    wire_put_varint(page,
+                    block_period_of(times.least, MINUTE) - block_period_of(all.least, MINUTE));
+    wire_put_varint(page, block_period_of(all.most, MINUTE) - block_period_of(times.most, MINUTE));
+}
+
 static void write_streams(struct block_writer *writer)
 {
     struct stream *streams = ITEMS(struct stream, writer->streams);
@@ -245,6 +270,10 @@ static void write_streams(struct block_writer *writer)
         wire_put_varint(page, stream->records);
         wire_put_varint(page, stream->packed_size / stream->records);
     }
+    for (uint32_t i = 0; i < count; i++)
+        write_severities(&streams[ranking[i]], page);
+    for (uint32_t i = 0; i < count; i++)
+        write_minutes(streams[ranking[i]].times, writer->front.header.times, page);
     page_writer_set(&writer->pages, PAGE_OF_STREAMS, buffer_slice(page));
 }
 

@@ -105,10 +105,7 @@ static const uint8_t *judge_streams(struct selector *selector, struct test *test
     test->stream_verdicts = block_reader_take(reader, reader->stream_count, 1);
     struct record record = {0};
     for (uint32_t i = 0; i < reader->stream_count; i++) {
-        record.peer = reader->streams[i].peer;
-        record.input = reader->streams[i].input;
-        record.host = reader->streams[i].host;
-        record.app = reader->streams[i].app;
+        block_stream_describe(&reader->streams[i], &record);
         test->stream_verdicts[i] = (uint8_t)judge(selector, test, &record);
     }
     return test->stream_verdicts;
@@ -182,17 +179,40 @@ struct wanted_parts selector_parts(const struct selector *selector)
     return selector->parts;
 }
 
-bool selector_goes_by_stream(struct selector *selector)
+/* Returns false if the filter cannot decide. */
+static bool select_severities(struct selector *selector, const struct block_stream *stream,
+                              uint8_t *passing)
 {
-    return !selector->root ||
-           (goes_by_stream(selector->root) && !selector->reader->pages.front.has_unread_fields &&
-            !has_verdict(selector, selector->root, FILTER_UNDECIDED));
+    struct record record = {0};
+    block_stream_describe(stream, &record);
+    for (unsigned rest = stream->severities; rest; rest &= rest - 1) {
+        record.severity = (uint8_t)__builtin_ctz(rest);
+        enum filter_verdict verdict = judge(selector, selector->root, &record);
+        if (verdict == FILTER_UNDECIDED)
+            return false;
+        *passing |= (uint8_t)((verdict == FILTER_PASSES) << record.severity);
+    }
+    return stream->severities != 0;
 }
 
-bool selector_passes_stream(const struct selector *selector, uint32_t stream)
+const uint8_t *selector_select_streams(struct selector *selector)
 {
-    return (!selector->host_streams || selector->host_streams[stream]) &&
-           (!selector->root || selector->root->stream_verdicts[stream] == FILTER_PASSES);
+    struct block_reader *reader = selector->reader;
+    struct test *root = selector->root;
+    if ((root && (root->fields & ~SUMMARY_FIELDS || reader->pages.front.has_unread_fields)) ||
+        !block_reader_load_streams(reader) ||
+        (root && goes_by_stream(root) && has_verdict(selector, root, FILTER_UNDECIDED)))
+        return NULL;
+    uint8_t *passing = block_reader_take(reader, reader->stream_count, 1);
+    for (uint32_t i = 0; i < reader->stream_count; i++) {
+        if (selector->host_streams && !selector->host_streams[i])
+            continue;
+        if (!root || goes_by_stream(root))
+            passing[i] = !root || root->stream_verdicts[i] == FILTER_PASSES ? UINT8_MAX : 0;
+        else if (!select_severities(selector, &reader->streams[i], &passing[i]))
+            return NULL;
+    }
+    return passing;
 }
 
 /* The work on one shape. */

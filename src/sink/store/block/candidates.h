@@ -14,9 +14,9 @@ struct selector *selector_new(struct block_reader *reader, const struct query *q
 /* What a candidate needs in order to be tested, together with what the query's caller reads. */
 struct wanted_parts selector_parts(const struct selector *selector);
 
-/* Whether the streams alone settle it, as selector_passes_stream tells. */
-bool selector_goes_by_stream(struct selector *selector);
-bool selector_passes_stream(const struct selector *selector, uint32_t stream);
+/* If the page of streams alone settles it, gives for each stream a bit for each severity that
+ * passes. Otherwise gives NULL. */
+const uint8_t *selector_select_streams(struct selector *selector);
 
 /* Sets of rows, as in needles.h. */
 struct candidates {

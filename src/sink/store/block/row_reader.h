@@ -6,6 +6,8 @@
 
 #define STREAM_FIELDS                                                                              \
     (QUERY_FIELD(PROPERTY_PEER) | QUERY_FIELD(PROPERTY_INPUT) | QUERY_FIELD(PROPERTY_HOST))
+/* What the page of streams has counts by. */
+#define SUMMARY_FIELDS (STREAM_FIELDS | QUERY_FIELD(PROPERTY_APP) | QUERY_FIELD(PROPERTY_SEVERITY))
 #define TIME_FIELDS (QUERY_FIELD(PROPERTY_TIME) | QUERY_FIELD(PROPERTY_RECEIVED))
 
 struct wanted_parts {
