@@ -255,11 +255,13 @@ def test_a_search_that_runs_out_of_time_adds_up_to_the_same(server, page):
     start_with(server, *[line("a", "host0"), line("a", "host1"), "a" * 60 + "!"] * 30)
     page.open(view="status", filter='message ~ "^(a+)+$"')
     page.script("""const real = fetch;
-        window.fetch = (url, rest) => real(url.replace("timeout=1s", "timeout=1ms"), rest)""")
+        window.fetch = (url, rest) =>
+            real(url.replace(/timeout=(1s|400ms)/, "timeout=1ms"), rest)""")
     page.click("#records-tab")
     page.expect_part("#total", "At least")
     page.expect_part("#coverage", "Counted back to")
     assert page.count(".uncounted") == 1
+    page.expect_part("#top-host .amount", "≥")
     wait_until(lambda: page.script("document.querySelector('#coverage button')?.click()")
                or page.texts("#total") == ["60 records"])
     page.expect("#top-host .amount", "30", "30")

@@ -16,10 +16,12 @@
  * @typedef {{kind: string, text: string}} Note
  * @typedef {{undecided?: number, notes?: Note[]}} Gaps
  * @typedef {Gaps & {records: LogRecord[], next: Token, partial: boolean}} Page
- * @typedef {{name: string, role: string}} Column
+ * @typedef {{name: string, role: string, unit?: string}} Column
  * @typedef {Record<string, string | number | null>} Row
- * @typedef {Gaps & {columns: Column[], rows: Row[], more: number}} Rows
- * @typedef {{values: {value: string, count: number}[], others: number}} Top
+ * @typedef {{behind: {filter: string, since?: string, until?: string}[]}} Behind
+ * @typedef {{columns: Column[], rows: Row[], every?: {width: number}, more: number}} Table
+ * @typedef {Gaps & Behind & Table} Rows
+ * @typedef {{values: {value: string, count: number, isLeast?: boolean}[], others: number}} Top
  * @typedef {{start: string, width: number, buckets: number[][]}} Histogram
  *
  * @typedef {object} Summary

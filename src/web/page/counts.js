@@ -1,11 +1,14 @@
 // Fetches the counts behind the histogram and the top values. A long count shows as it grows.
 
+import {showTabs} from "./answer_tabs.js";
 import {asApiError, ask} from "./api.js";
 import {button, find} from "./dom.js";
-import {clock, day, undecidedNote} from "./format.js";
+import {clearFields, dimFields, showFields} from "./field_list.js";
+import {HOUR, clock, day, undecidedNote} from "./format.js";
 import {barCount, showHistogram} from "./histogram.js";
 import {showNotes} from "./notes.js";
 import {showEnds} from "./range_picker.js";
+import {intervalFor} from "./time_axis.js";
 import {showTopValues} from "./top_values.js";
 
 /**
@@ -17,11 +20,16 @@ import {showTopValues} from "./top_values.js";
 /** Counting costs the server its cores, so after this many steps it waits to be asked. */
 const STEPS = 8;
 const STEP_TIME = "1s";
+/** The first step is short, so that there is soon something to see. */
+const FIRST_STEP_TIME = "400ms";
 /** Far more than are shown, since a value may be common in one step and rare in another. */
 const TOP_VALUES = 200;
 
 const view = find("records-view", HTMLElement);
 const coverage = find("coverage", HTMLElement);
+
+/** Whether nothing of this query has been shown yet. */
+const isNewQuery = () => view.classList.contains("counting");
 
 /**
  * @param {Top} newer
@@ -32,7 +40,16 @@ function addTop(newer, older) {
     const counts = new Map();
     for (const {value, count} of [...newer.values, ...older.values])
         counts.set(value, (counts.get(value) || 0) + count);
-    const values = Array.from(counts, ([value, count]) => ({value, count}));
+    /** @type {(top: Top, value: string) => boolean} */
+    const mayLack = (top, value) => {
+        const listed = top.values.find(each => each.value === value);
+        return listed ? Boolean(listed.isLeast) : top.others > 0;
+    };
+    const values = Array.from(counts, ([value, count]) => ({
+        value,
+        count,
+        isLeast: mayLack(newer, value) || mayLack(older, value),
+    }));
     return {values: values.sort((a, b) => b.count - a.count), others: newer.others + older.others};
 }
 
@@ -57,11 +74,19 @@ function add(newer, older) {
     };
 }
 
+/**
+ * What a chart of the range would go by.
+ * @param {{since?: unknown, until?: unknown}} range
+ */
+const intervalOf = ({since, until}) =>
+    intervalFor(Date.parse(`${until}`) - Date.parse(`${since}`) || HOUR);
+
 /** @param {Summary | null} summary */
 function show(summary) {
     view.classList.remove("counting");
     showHistogram(summary);
-    showTopValues(summary);
+    showTopValues(summary, intervalOf(summary || {}));
+    showTabs(intervalOf(summary || {}));
     if (summary) showEnds(Date.parse(summary.since), Date.parse(summary.until));
 }
 
@@ -87,8 +112,11 @@ const restOf = (request, counted) => ({
 async function countOn(request, counted, signal) {
     for (let step = 0; step < STEPS; step++) {
         const rest = counted ? restOf(request, counted) : {};
+        if (isNewQuery()) rest.timeout = FIRST_STEP_TIME;
         /** @type {Summary} */
         const found = await ask("summary", {...request, ...rest}, signal);
+        // The fields come last, so that they hold up neither the list nor the histogram.
+        if (!counted) showFields({...request, buckets: 0, limit: 0}, intervalOf(found), signal);
         counted = counted ? add(counted, found) : found;
         show(counted);
         showNotes(found.notes);
@@ -120,6 +148,7 @@ async function countOrExplain(request, counted, signal) {
 /** @param {string} reason */
 export function clearCounts(reason) {
     show(null);
+    clearFields();
     for (const id of ["total", "period", "legend"]) find(id, HTMLElement).replaceChildren();
     coverage.replaceChildren(reason);
 }
@@ -130,5 +159,9 @@ export function clearCounts(reason) {
  */
 export function showCounts(parameters, signal) {
     const request = {...parameters, buckets: barCount(), limit: TOP_VALUES, timeout: STEP_TIME};
+    if (isNewQuery()) {
+        showTabs(intervalOf(parameters));
+        dimFields();
+    }
     return countOrExplain(request, null, signal);
 }

@@ -1,23 +1,10 @@
 // Records over time by severity. The legend reads out the bars under the pointer or the keyboard.
 
 import {button, element, find, refill, shape} from "./dom.js";
-import {
-    DAY,
-    HOUR,
-    MINUTE,
-    SECOND,
-    clock,
-    count,
-    counted,
-    day,
-    duration,
-    period,
-    shortCount,
-    sum,
-    zoneOffset,
-} from "./format.js";
+import {SECOND, count, counted, duration, period, shortCount, sum} from "./format.js";
 import {goToPeriod} from "./query.js";
 import {narrow} from "./terms.js";
+import {percent, timeAxis} from "./time_axis.js";
 
 /**
  * @typedef {import("./api.js").Summary} Summary
@@ -35,36 +22,12 @@ const BANDS = [
         to: i + 4,
     })),
 ];
-const TICKS = [
-    1,
-    10,
-    100,
-    SECOND,
-    5 * SECOND,
-    15 * SECOND,
-    MINUTE,
-    2 * MINUTE,
-    5 * MINUTE,
-    10 * MINUTE,
-    30 * MINUTE,
-    HOUR,
-    3 * HOUR,
-    6 * HOUR,
-    12 * HOUR,
-    DAY,
-    2 * DAY,
-    7 * DAY,
-    30 * DAY,
-    90 * DAY,
-    365 * DAY,
-];
 
 // In pixels. The thinnest band keeps one error visible among a million other records.
 const BASELINE = 80;
 const TALLEST = 66;
 const THINNEST = 2;
 const BAR_SPACING = 9;
-const TICK_SPACING = 84;
 
 const chart = find("histogram", SVGSVGElement);
 const selection = find("selection", SVGRectElement);
@@ -76,9 +39,6 @@ let postponed = null;
 /** @type {Choice | null} */
 let chosen = null;
 let isDragging = false;
-
-/** @param {number} fraction */
-const percent = fraction => `${(fraction * 100).toFixed(3)}%`;
 
 /** @param {Summary} shown */
 function scaleOf({histogram}) {
@@ -117,28 +77,7 @@ function drawBars({buckets, width}) {
 }
 
 /** @param {Summary} shown */
-function drawAxis(shown) {
-    const {start, length} = scaleOf(shown);
-    const room = (length * TICK_SPACING) / Math.max(chart.clientWidth, TICK_SPACING);
-    const step = TICKS.find(tick => tick >= room) || room;
-    const drawn = [shape("line", {class: "axis", x2: "100%", y1: BASELINE, y2: BASELINE})];
-    // Ticks fall on round times of the local clock.
-    const first = Math.ceil((start + zoneOffset(start)) / step) * step;
-    for (let local = first; local - zoneOffset(local) < start + length; local += step) {
-        const time = local - zoneOffset(local - zoneOffset(local));
-        if (time - start < room / 4 || start + length - time < room / 4) continue;
-        const x = percent((time - start) / length);
-        drawn.push(
-            shape("line", {class: "axis", x1: x, x2: x, y1: BASELINE, y2: BASELINE + 4}),
-            shape(
-                "text",
-                {x, y: BASELINE + 16, "text-anchor": "middle"},
-                local % DAY ? clock(time, step) : day(time),
-            ),
-        );
-    }
-    return drawn;
-}
+const drawAxis = shown => timeAxis(scaleOf(shown), chart.clientWidth, BASELINE);
 
 /** @param {Summary} shown */
 function drawUncounted(shown) {

@@ -3,6 +3,7 @@
 import "./alert_dialog.js";
 import "./completion.js";
 import {apiUrl, asApiError} from "./api.js";
+import {showColumnHeads} from "./columns.js";
 import {clearCounts, showCounts} from "./counts.js";
 import {find, refill} from "./dom.js";
 import {acceptFilter, checkFilter, filterBox} from "./filter_box.js";
@@ -51,6 +52,7 @@ function showControls(query) {
     document.title = `${query.filter && `${plainText(query.filter)} – `}logpond`;
     filterBox.value = query.filter;
     showRange(query);
+    showColumnHeads();
     clockMenu.value = query.by === "received" ? query.by : "";
     find("time-name", HTMLElement).textContent = clockMenu.value ? "Received" : "Time";
     find("live", HTMLElement).setAttribute("aria-pressed", `${Boolean(query.live)}`);

@@ -1,9 +1,10 @@
 // A record on one line.
 
+import {chosenColumns, shortName} from "./columns.js";
 import {element} from "./dom.js";
 import {clock, day} from "./format.js";
 import {currentQuery} from "./query.js";
-import {safeText} from "./text.js";
+import {plainText, safeText} from "./text.js";
 
 /** More than the widest screen shows. */
 const LINE_LIMIT = 400;
@@ -28,6 +29,21 @@ function body({message, fields}) {
 }
 
 /**
+ * @param {import("./api.js").LogRecord} record
+ * @param {string} name
+ */
+function chosenCell(record, name) {
+    const key = name.replace(/^fields\./, "");
+    const members = Object.entries(key === name ? record : record.fields || {});
+    const member = members.find(([known]) => known === key);
+    const text = member ? asText(member[1]) : "";
+    const cell = element("span", "", ...(text ? [safeText(text)] : []));
+    cell.title = plainText(text);
+    cell.dataset.name = plainText(shortName(name));
+    return cell;
+}
+
+/**
  * @param {"summary" | "div"} tag
  * @param {import("./api.js").LogRecord} record
  */
@@ -41,6 +57,7 @@ export function recordLine(tag, record) {
         seconds,
         element("span", "fraction", `.${fraction}`),
     );
+    const cells = chosenColumns().map(name => chosenCell(record, name));
     return element(
         tag,
         `line ${record.severity}`,
@@ -48,6 +65,7 @@ export function recordLine(tag, record) {
         element("span", "severity", record.severity),
         element("span", "host", safeText(record.host || "", 64)),
         element("span", "app", safeText(record.app || "", 64)),
+        ...(cells.length ? [element("span", "chosen", ...cells)] : []),
         body(record),
     );
 }

@@ -43,10 +43,10 @@ export function endList(title, ...advice) {
 
 /** @param {1 | -1} step */
 export function moveFocus(step) {
-    const lines = Array.from(list.querySelectorAll("summary"));
-    const row = document.activeElement && document.activeElement.closest(".record");
-    const next = lines[row ? lines.findIndex(line => line.parentNode === row) + step : 0];
-    if (next) {
+    const lines = Array.from(list.querySelectorAll("summary, tbody a"));
+    const row = document.activeElement && document.activeElement.closest(".record, tr");
+    const next = lines[row ? lines.findIndex(line => row.contains(line)) + step : 0];
+    if (next instanceof HTMLElement) {
         next.focus({preventScroll: true});
         next.scrollIntoView({block: "nearest"});
     } else if (row && step > 0) {

@@ -1,42 +1,103 @@
-// The rows that stats, top and patterns give, as a table.
+// Rows as a table. A click on a head sorts it, and one on a row opens the records behind it.
 
-import {element} from "./dom.js";
-import {clock, day} from "./format.js";
+import {button, element, refill} from "./dom.js";
+import {count} from "./format.js";
+import {go, linkTo} from "./query.js";
+import {asNumber, valueIn} from "./row_values.js";
 import {safeText} from "./text.js";
 
-const CELL_LIMIT = 1000;
-const RESULT = new Intl.NumberFormat("en", {maximumFractionDigits: 3});
+/**
+ * @typedef {import("./api.js").Column} Column
+ * @typedef {import("./api.js").Rows} Rows
+ * @typedef {{name: string, sign: number}} Order the sign is 1 for ascending, and -1 for descending
+ */
+
+/** The table grows by so many rows at a time, to keep the document small. */
+const PAGE = 200;
+const TEXTS = new Intl.Collator("en", {numeric: true});
 
 /**
- * @param {string | number | null} value
- * @param {string} role
+ * The places of the rows in that order. Absent values come last either way.
+ * @param {import("./api.js").Row[]} rows
+ * @param {Order} order
  */
-function content(value, role) {
-    if (value === null) return element("span", "muted", "–");
-    // Only the least and the greatest time are results that are no numbers.
-    if (role === "interval" || (role === "result" && typeof value === "string")) {
-        const time = Date.parse(`${value}`);
-        return `${day(time)} ${clock(time, time % 1000 ? 1 : 1000)}`;
-    }
-    if (role === "result" && typeof value === "number" && (value === 0 || Math.abs(value) >= 1))
-        return RESULT.format(value);
-    return safeText(`${value}`, CELL_LIMIT);
+function sorted(rows, {name, sign}) {
+    const values = rows.map(row => row[name] ?? null);
+    const areNumbers = values.every(value => value === null || !Number.isNaN(asNumber(value)));
+    return Array.from(rows.keys()).sort((i, j) => {
+        const [a, b] = [values[i], values[j]];
+        if (a === null || b === null) return Number(a === null) - Number(b === null);
+        return sign * (areNumbers ? asNumber(a) - asNumber(b) : TEXTS.compare(`${a}`, `${b}`));
+    });
 }
 
-/** @param {import("./api.js").Rows} answer */
-export function rowTable({columns, rows}) {
-    const heads = columns.map(({name, role}) => element("th", role, safeText(name)));
-    const lines = rows.map(row =>
-        element(
-            "tr",
-            "",
-            ...columns.map(({name, role}) => element("td", role, content(row[name], role))),
-        ),
+/**
+ * @param {Rows} answer
+ * @param {number} place
+ */
+function line({columns, rows, behind}, place) {
+    const cells = columns.map(column =>
+        element("td", column.role, valueIn(rows[place][column.name], column)),
     );
-    return element(
-        "table",
-        "",
-        element("thead", "", element("tr", "", ...heads)),
-        element("tbody", "", ...lines),
-    );
+    const first = cells[columns.findIndex(({role}) => role !== "mark")];
+    // A true link can be reached by keyboard, and opened in another tab.
+    const link = element("a", "", ...first.childNodes);
+    link.href = linkTo(behind[place]);
+    link.title = "Open these records";
+    first.append(link);
+    const made = element("tr", "", ...cells);
+    made.addEventListener("click", event => {
+        if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+        event.preventDefault();
+        // Selecting text ends in a click too.
+        if (!event.detail || getSelection()?.isCollapsed) go(behind[place]);
+    });
+    return made;
+}
+
+/** @param {Rows} answer */
+export function rowTable(answer) {
+    const {columns, rows} = answer;
+    const mark = columns.find(({role}) => role === "mark");
+    /** @type {Order} */
+    let order = history.state?.order || {name: mark ? mark.name : "", sign: -1};
+    let length = PAGE;
+
+    /** @param {Column} column */
+    function sortBy({name, role}) {
+        const first = role === "group" || role === "example" ? 1 : -1;
+        order = {name, sign: order.name === name ? -order.sign : first};
+        // Back then returns to the table as it was sorted.
+        history.replaceState({...history.state, order}, "");
+        draw();
+    }
+
+    /** @param {Column} column */
+    function head(column) {
+        const sort = button("plain", safeText(column.name), () => sortBy(column));
+        const made = element("th", column.role, sort);
+        if (column.name === order.name)
+            made.setAttribute("aria-sort", order.sign > 0 ? "ascending" : "descending");
+        return made;
+    }
+
+    function draw() {
+        refill(heads, columns.map(head));
+        const places = sorted(rows, order).slice(0, length);
+        body.replaceChildren(...places.map(place => line(answer, place)));
+        more.hidden = length >= rows.length;
+        more.textContent = `Show more of the ${count(rows.length)} rows`;
+    }
+
+    const heads = element("tr", "");
+    const body = element("tbody", "");
+    const more = button("more-rows", "", () => {
+        const firstNew = length;
+        length += PAGE;
+        draw();
+        body.children[firstNew].querySelector("a")?.focus();
+    });
+    draw();
+    const table = element("table", "", element("thead", "", heads), body);
+    return element("div", "row-table", table, more);
 }

@@ -7,7 +7,7 @@ import {showMarks} from "./gaps.js";
 import {showNotes} from "./notes.js";
 import {go, parametersOf} from "./query.js";
 import {divider, endList, list, listEnd, recordRow, startList} from "./record_list.js";
-import {rowTable} from "./row_table.js";
+import {MOST_TABLE_ROWS, rowsView} from "./rows_view.js";
 import {safeText} from "./text.js";
 
 /** @typedef {import("./query.js").Query} Query */
@@ -130,14 +130,15 @@ async function fill(query, signal) {
  * @param {AbortSignal} signal
  */
 async function fillWithRows(query, signal) {
+    const request = {...parametersOf(query), limit: MOST_TABLE_ROWS, timeout: "30s"};
     /** @type {import("./api.js").Rows} */
-    const answer = await ask("rows", {...parametersOf(query), timeout: "30s"}, signal);
-    showNotes(answer.notes);
-    startList(...(answer.rows.length ? [rowTable(answer)] : []));
-    if (answer.undecided) list.append(divider(undecidedNote(answer.undecided)));
-    if (!answer.rows.length) sayNothingFound(query);
-    else if (!answer.more) endList(counted(answer.rows.length, "row"));
-    else endList(`${counted(answer.more, "more row")} not shown; the download has all`);
+    const answer = await ask("rows", request, signal);
+    // The table and the chart show their units themselves.
+    showNotes(answer.notes?.filter(note => !note.text.endsWith(" is in milliseconds")));
+    startList(...(answer.rows.length ? rowsView(answer) : []));
+    if (answer.undecided) list.prepend(divider(undecidedNote(answer.undecided)));
+    if (answer.rows.length) endList("");
+    else sayNothingFound(query);
 }
 
 /**

@@ -1,7 +1,8 @@
-// Controls that narrow the filter to a value, written as docs/filters.md requires.
+// Controls that add a term or a stage to the query, written as docs/filters.md requires.
 
 import {button} from "./dom.js";
 import {currentQuery, go} from "./query.js";
+import {withEnding, withTerm} from "./query_edit.js";
 import {INVISIBLE, plainText} from "./text.js";
 
 /** @param {string} text */
@@ -25,13 +26,16 @@ function literal(field, value) {
  */
 export const isNameable = field => !/["\\]/.test(field) && field.search(INVISIBLE) < 0;
 
+/** @param {string} field */
+export const fieldWord = field => (isBare(field) ? field : `"${field}"`);
+
 /**
  * @param {string} field
  * @param {"=" | "!="} relation
  * @param {string} value
  */
 export function term(field, relation, value) {
-    const name = isBare(field) ? field : `"${field}"`;
+    const name = fieldWord(field);
     // JSON spells a byte that is not UTF-8 like \xfc, and so might a sender. Either must be found.
     const asBytes = value.replace(/\\x[89a-f][\da-f]/g, "\0");
     if (asBytes === value) return `${name} ${relation} ${literal(field, value)}`;
@@ -39,31 +43,8 @@ export function term(field, relation, value) {
     return `${name} ${relation === "=" ? "in" : "not in"} ${either}`;
 }
 
-/**
- * Only the server can tell a | between stages from one in a pattern, so this is right for both.
- * @param {string} filter
- * @param {string} added
- */
-function narrowStages(filter, added) {
-    // The field may be one that a stage has extracted.
-    if (/^"?fields\./.test(added)) return `${filter} | where ${added}`;
-    if (filter.startsWith("|")) return `${added} ${filter}`;
-    return `${added} ${/\bor\b/i.test(filter) ? "| where" : "and"} ${filter}`;
-}
-
 /** @param {string} added a term */
-export function narrow(added) {
-    const filter = currentQuery().filter.trim();
-    if (!filter) go({filter: added});
-    else if (filter.includes("|")) go({filter: narrowStages(filter, added)});
-    else if (/\bor\b/i.test(filter)) go({filter: `(${filter}) and ${added}`});
-    else
-        go({
-            filter: ` and ${filter} and `.includes(` and ${added} and `)
-                ? filter
-                : `${filter} and ${added}`,
-        });
-}
+export const narrow = added => go({filter: withTerm(currentQuery().filter, added)});
 
 /**
  * @param {string} field
@@ -80,5 +61,18 @@ export function termButton(field, relation, value, label) {
     );
     made.title = `${verb} ${plainText(term(field, "=", value))}`;
     if (!label) made.setAttribute("aria-label", made.title);
+    return made;
+}
+
+/**
+ * Ends the query with a stage that makes rows, or with none for "".
+ * @param {string} label
+ * @param {string} stage
+ */
+export function stageButton(label, stage) {
+    const made = button("plain", label, () =>
+        go({filter: withEnding(currentQuery().filter, stage), ...(stage ? {live: ""} : {})}),
+    );
+    if (stage) made.title = `| ${plainText(stage)}`;
     return made;
 }
