@@ -1,5 +1,6 @@
 #include "web/web_routes.h"
 
+#include "alert/condition.h"
 #include "base/memory.h"
 #include "record/format/json_writer.h"
 #include "web/web_access.h"
@@ -47,18 +48,35 @@ static void show_health(struct web_request *request)
                       &body);
 }
 
+/* Whether an alert with this query, which is sound, can have this `when`. */
+static bool check_when(const char *query, const char *when, struct error *error)
+{
+    struct statement *statement = statement_parse(query, NULL, error);
+    if (statement_makes_rows(statement)) {
+        statement_free(statement);
+        return error_set(error, "an alert's query makes no rows; leave out that stage");
+    }
+    struct condition *condition = condition_new(statement, when, 0, error);
+    bool is_sound = condition != NULL;
+    condition_free(condition);
+    return is_sound;
+}
+
 static void check_filter(struct web_request *request)
 {
     const char *text = web_request_parameter(request, "filter");
+    const char *when = web_request_parameter(request, "when");
     struct error error;
     size_t column = 0;
     struct statement *statement = statement_parse(text, &column, &error);
+    bool is_sound = statement && (!when || check_when(text, when, &error));
     struct buffer body = {0};
     json_open(&body, NULL, '{');
-    json_boolean(&body, "ok", statement != NULL);
-    if (!statement) {
+    json_boolean(&body, "ok", is_sound);
+    if (!is_sound) {
         json_string(&body, "error", slice_from_text(error.text));
-        json_number(&body, "column", column);
+        if (!statement)
+            json_number(&body, "column", column);
     } else if (statement_makes_rows(statement)) {
         json_boolean(&body, "rows", true);
     }

@@ -2,21 +2,22 @@
 
 import pytest
 
-from browser import DOWN, ENTER, ESCAPE, LEFT, UP
+from browser import DOWN, ENTER, ESCAPE, LEFT, TAB, UP
 from harness import logpond, wait_until
-from test_page import MARKUP, chromium, line, page, start_with  # noqa: F401
+from test_page import MARKUP, chromium, line, page, start_with
+
+__all__ = ["chromium", "page"]  # fixtures
 
 pytestmark = pytest.mark.peers
 
-TAB = "\ue004"
 OFFERED = "#suggestions li > bdi"
 
 
-def typed(page):  # noqa: F811
+def typed(page):
     return page.find("#filter").get_property("value")
 
 
-def test_suggestions_fit_the_place_of_the_caret(server, page):  # noqa: F811
+def test_suggestions_fit_the_place_of_the_caret(server, page):
     start_with(server, line("buried", "quiet", "cron"), *[line("noise")] * 2100,
                line("from 10.0.0.1 port", took=5, **{"user name": "Ann *"}),
                line("other", "db1", "or", took=7))
@@ -49,7 +50,7 @@ def test_suggestions_fit_the_place_of_the_caret(server, page):  # noqa: F811
         assert taken[:1] == ([after] if after else []), before
 
 
-def test_a_query_is_completed_by_keys_and_remembered(server, page):  # noqa: F811
+def test_a_query_is_completed_by_keys_and_remembered(server, page):
     start_with(server, line("ho", MARKUP), line("fine"))
     page.open()
     page.script("localStorage.clear()")
@@ -96,7 +97,7 @@ def test_a_query_is_completed_by_keys_and_remembered(server, page):  # noqa: F81
     assert page.script("return localStorage.getItem('recent-queries')") == ""
 
 
-def test_every_example_in_the_help_is_a_query_and_runs_at_a_click(server, page):  # noqa: F811
+def test_every_example_in_the_help_is_a_query_and_runs_at_a_click(server, page):
     start_with(server, line("fine"))
     page.open(view="status")
     page.press("?", ESCAPE, "?")  # A closed dialog that still has the focus must not take the keys.

@@ -2,26 +2,26 @@
 
 import pytest
 
-from browser import END, ENTER, ESCAPE
+from browser import END, ENTER, ESCAPE, TAB
 from harness import wait_until
-from test_page import STORE, WEB, chromium, line, page, start_with  # noqa: F401
+from test_page import STORE, WEB, chromium, line, page, start_with
+
+__all__ = ["chromium", "page"]  # fixtures
 
 pytestmark = pytest.mark.peers
 
-TAB = "\ue004"
 
-
-def focused(page):  # noqa: F811
+def focused(page):
     return page.script("return document.activeElement.id || document.activeElement.textContent")
 
 
-def beyond_the_edge(page, selector):  # noqa: F811
+def beyond_the_edge(page, selector):
     return page.script("""return [...document.querySelectorAll(arguments[0])].filter(e => {
         const {left, right} = e.getBoundingClientRect();
         return left < 0 || right > 360 }).map(e => e.outerHTML)""", selector)
 
 
-def test_a_stuck_sink_is_found_on_a_phone_and_by_keyboard(server, page, receiver):  # noqa: F811
+def test_a_stuck_sink_is_found_on_a_phone_and_by_keyboard(server, page, receiver):
     relay = f"[sink {'r' * 64}]\ntype = syslog\nto = {receiver('tcp', listening=False).url}\n"
     server.start(STORE, relay, WEB)
     server.send_lines("hello")
@@ -34,8 +34,8 @@ def test_a_stuck_sink_is_found_on_a_phone_and_by_keyboard(server, page, receiver
     page.press(ENTER)
     page.expect("#sinks .state", "stuck", "ok")
     assert focused(page) == "sinks-part"
-    assert page.script("return arguments[0].getBoundingClientRect().bottom < innerHeight",
-                       page.find("#sinks .state"))
+    assert page.script("return scrollY") > 0
+    assert page.is_in_view("#sinks .state") and page.is_in_view("#health .bad")
     page.expect("#sinks .bad [data-label=Backlog]", "1")
     assert beyond_the_edge(page, "body *") == []
 
@@ -53,7 +53,7 @@ def test_a_stuck_sink_is_found_on_a_phone_and_by_keyboard(server, page, receiver
     wait_until(lambda: page.find("#status-view").get_property("scrollTop"))
 
 
-def test_a_refresh_keeps_the_focus_the_selection_and_the_scroll(server, page):  # noqa: F811
+def test_a_refresh_keeps_the_focus_the_selection_and_the_scroll(server, page):
     start_with(server, line("hello"))
     page.resize(360, 300, mobile=True)
     page.open(view="status")

@@ -1,6 +1,6 @@
 // The dialog that turns the query in the box into an [alert] to paste.
 
-import {alertLines, draftOf} from "./alert_lines.js";
+import {alertLines, draftOf, whenOf} from "./alert_lines.js";
 import {asApiError, ask} from "./api.js";
 import {find} from "./dom.js";
 import {acceptFilter} from "./filter_box.js";
@@ -23,13 +23,12 @@ const KEYS = /** @type {(keyof typeof controls)[]} */ (Object.keys(controls));
 
 let plan = draftOf("");
 
-/** What is wrong with the controls, or "". */
+/** What `logpond check` would say is wrong, or "". */
 async function findMistake() {
-    const wrong = Object.values(controls).find(control => !control.checkValidity());
-    if (wrong) return wrong.title;
-    const by = controls.by.disabled ? "" : controls.by.value.trim();
-    const answer = by && (await ask("check", {filter: `| top 1 ${by}`}).catch(asApiError));
-    return answer.ok === false ? `For each: ${answer.error}` : "";
+    if (!controls.name.checkValidity()) return controls.name.title;
+    const when = whenOf(plan.draft);
+    const answer = await ask("check", {filter: plan.draft.query, when}).catch(asApiError);
+    return answer.ok === false ? answer.error : "";
 }
 
 async function showLines() {
@@ -51,7 +50,7 @@ async function open() {
     if (query === null) return;
     plan = draftOf(query);
     controls.measure.replaceChildren(
-        new Option("any record matches", ""),
+        ...(plan.draft.query ? [new Option("any record matches", "")] : []),
         ...plan.measures.map(name => new Option(plainText(name), name)),
         new Option("records stop coming", "silent"),
     );
@@ -62,7 +61,7 @@ async function open() {
 }
 
 find("make-alert", HTMLElement).addEventListener("click", open);
-form.addEventListener("input", showLines);
+for (const type of ["input", "change"]) form.addEventListener(type, showLines);
 form.addEventListener("submit", async event => {
     event.preventDefault();
     try {

@@ -58,13 +58,18 @@ export function draftOf(query) {
     return {draft, measures, leftOut: kind === "patterns" ? [kind, ...leftOut] : leftOut};
 }
 
-/** @param {Draft} draft */
-export function alertLines({name, query, measure, relation, threshold, window, by}) {
+/**
+ * Empty if any match fires.
+ * @param {Draft} draft
+ */
+export function whenOf({measure, relation, threshold, window, by}) {
     const condition = measure === "silent" ? measure : `${measure} ${relation} ${threshold} in`;
-    const when = `${condition} ${window}${by.trim() && ` by ${by}`}`;
-    return [
-        `[alert ${name}]\n`,
-        query && `query = ${forFile(query)}\n`,
-        measure && `when = ${forFile(when)}\n`,
-    ].join("");
+    return measure && forFile(`${condition} ${window}${by && ` by ${by}`}`);
+}
+
+/** @param {Draft} draft */
+export function alertLines(draft) {
+    const settings = Object.entries({query: forFile(draft.query), when: whenOf(draft)});
+    const lines = settings.map(([key, value]) => value && `${key} = ${value}\n`);
+    return `[alert ${draft.name}]\n${lines.join("")}`;
 }

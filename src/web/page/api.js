@@ -82,7 +82,7 @@
  * @property {FiringGroup[]} groups
  *
  * @typedef {object} Status
- * @property {Alert[]} [alerts]
+ * @property {Alert[]} alerts
  * @property {string} version
  * @property {string} now
  * @property {string} started

@@ -51,7 +51,7 @@ function alertCard(status, alert) {
     const more = alert.firing - alert.groups.length;
     const remarks = [
         more > 0 && `And ${count(more)} more.`,
-        alert.full && "It has reached its limit of memory, so it may miss some groups.",
+        alert.full && "It has reached its limit of memory, and has dropped some groups.",
     ].flatMap(text => (text ? [element("p", "muted", text)] : []));
     const groups = alert.groups.map(group => groupLine(status, alert, group));
     const tone = alert.firing ? "bad" : alert.full ? "doubtful" : "good";
@@ -60,7 +60,7 @@ function alertCard(status, alert) {
 
 /** @param {Status} status */
 export function showAlerts(status) {
-    const alerts = [...(status.alerts || [])].sort((a, b) => Number(!a.firing) - Number(!b.firing));
+    const alerts = [...status.alerts].sort((a, b) => Number(!a.firing) - Number(!b.firing));
     const none = "There are none. Under Records, the Alert button makes one from a query.";
     const cards = alerts.map(alert => alertCard(status, alert));
     patch(

@@ -27,7 +27,7 @@ function showBanner(text) {
 function showHealth(status, previous) {
     const stuck = status.sinks.filter(sink => sink.state === "stuck").length;
     const silent = status.senders.filter(sender => isSilent(status, sender)).length;
-    const firing = (status.alerts || []).filter(alert => alert.firing).length;
+    const firing = status.alerts.filter(alert => alert.firing).length;
     /** @type {Node[]} */
     const parts = [];
     if (previous && previous.started === status.started) {
