@@ -20,6 +20,7 @@ struct query answer_query(const struct statement *statement, const struct answer
     struct query query = QUERY_ALL;
     query.filter = statement_filter(statement);
     *(scope->by_receipt ? &query.received : &query.time) = scope->range;
+    query.last_id = scope->last_id;
     if (scope->before)
         query.before = *scope->before;
     return query;

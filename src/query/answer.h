@@ -11,6 +11,7 @@ struct search;
 struct answer_scope {
     struct time_range range;
     const struct place *before; /* only the records before this place, unless it is NULL */
+    int64_t last_id;            /* as in a query */
     bool by_receipt;            /* the range and `every` go by `received`, and not by `time` */
     const struct zone *zone;    /* in which days begin */
     bool keeps_origins;         /* the table is for drill_append_row too */

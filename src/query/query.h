@@ -56,6 +56,7 @@ struct query {
     struct time_range received;
     struct place after; /* only the records between these two places */
     struct place before;
+    int64_t last_id; /* if not 0, a source that has `find_last_id` leaves out the higher ids */
     enum query_order order;
 
     /* A QUERY_FIELD for each part that the caller reads. A source may leave out the others, except

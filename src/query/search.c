@@ -92,6 +92,12 @@ bool search_find(struct search *search, int64_t id, struct place *place, struct 
     return search->type->find(search->readers[0].source, id, place, error);
 }
 
+bool search_find_last_id(struct search *search, int64_t *id, struct error *error)
+{
+    return !search->type->find_last_id ||
+           search->type->find_last_id(search->readers[0].source, id, error);
+}
+
 static bool is_new_damage(struct search *search, const char *cause, struct place where)
 {
     uint32_t key =

@@ -85,6 +85,9 @@ struct place search_reached(const struct search *search);
 /* Gives the place of the record with this id, or leaves `place` alone if the record is gone. */
 bool search_find(struct search *search, int64_t id, struct place *place, struct error *error);
 
+/* Gives a query's `last_id` for the records that are stored by now, or leaves `id` alone. */
+bool search_find_last_id(struct search *search, int64_t *id, struct error *error);
+
 /* What the passes so far have had to leave out. The user must be told of it. */
 struct search_gaps {
     uint64_t undecided;       /* records that were FILTER_UNDECIDED */

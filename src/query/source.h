@@ -46,6 +46,10 @@ struct source_type {
     /* Gives the place of the record with this id, or leaves `place` alone if the record is gone. */
     bool (*find)(void *source, int64_t id, struct place *place, struct error *error);
 
+    /* Only for a source that may store a record at an earlier place than one that it has. Gives the
+     * highest id that it has given out, or 0 if it cannot tell. */
+    bool (*find_last_id)(void *source, int64_t *id, struct error *error);
+
     /* Optional. Gives back the working memory of `read`, for a search inside the server. */
     void (*rest)(void *source);
 

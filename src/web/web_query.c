@@ -31,6 +31,13 @@ static bool find_source(struct web_query *query, struct web_request *request)
     return true;
 }
 
+/* An `upto` may have a third part, which holds for the later pages too. */
+static int64_t last_id_of(const char *token)
+{
+    const char *last = token ? strrchr(token, '_') : NULL;
+    return last && last != strchr(token, '_') ? strtoll(last + 1, NULL, 10) : 0;
+}
+
 /* A token is a place, written as "STAMP_ID". It may also be the id of a record alone. */
 static bool read_token(struct web_query *query, struct web_request *request)
 {
@@ -51,6 +58,8 @@ static bool read_token(struct web_query *query, struct web_request *request)
     bool has_both = end != text && end[0] == '_' && end[1] != '\0';
     if (has_both)
         place->id = strtoll(end + 1, &end, 10);
+    if (has_both && query->is_first_page && *end == '_' && strtoll(end + 1, &end, 10) <= 0)
+        has_both = false;
     return (has_both && *end == '\0' && errno == 0) ||
            web_request_blame(request, name, 0,
                              query->is_first_page
@@ -90,6 +99,7 @@ bool web_query_read(struct web_query *query, struct web_request *request)
     if (scope->range.since >= scope->range.until)
         return web_request_blame(request, "since", 0,
                                  "since is not before until; swap them, or give their dates");
+    scope->last_id = last_id_of(web_request_parameter(request, "upto"));
     query->records = answer_query(query->statement, scope);
     scope->before = &query->records.before;
     query->refiner = stage_runners_init(&query->runners, query->statement);

@@ -22,13 +22,20 @@ static bool write_range(struct web_query *query, struct error *error)
     if (!search_each(query->search, &newest, &(struct search_visitor){take_end, &end, 1, NULL},
                      error))
         return false;
+    int64_t last_id = 0;
+    if (!search_find_last_id(query->search, &last_id, error))
+        return false;
     struct buffer *out = &query->out;
     json_open(out, NULL, '{');
     if (query->scope.range.since != INT64_MIN)
         json_time(out, "since", query->scope.range.since);
     if (query->scope.range.until != INT64_MAX)
         json_time(out, "until", query->scope.range.until);
-    char *token = memory_printf("%" PRId64 "_%" PRId64, end.stamp, end.id);
+    /* A copy of a database may have records that its own count of ids knows nothing of. */
+    char *token =
+        last_id && last_id >= end.id - 1
+            ? memory_printf("%" PRId64 "_%" PRId64 "_%" PRId64, end.stamp, end.id, last_id)
+            : memory_printf("%" PRId64 "_%" PRId64, end.stamp, end.id);
     /* An end that lay before the damage would keep the answers from telling of it. */
     if (!search_gaps(query->search)->damaged_parts)
         json_string(out, "upto", slice_from_text(token));

@@ -46,6 +46,7 @@ def test_two_servers_have_one_order_and_one_page(server, postgres, tmp_path_fact
         for number, text in enumerate(texts):
             (server, other)[number % 2].send_lines(text)
         postgres.messages(6)
+        fixed = Client(server).api("range")
         other.reload(postgres.sink())
         assert postgres.messages(12) == texts[::2] + texts[1::2]
     finally:
@@ -54,6 +55,9 @@ def test_two_servers_have_one_order_and_one_page(server, postgres, tmp_path_fact
     assert messages(search(server, "--limit", 3, "--context", 1, "5")) == texts[4:7]
 
     client = Client(server)
+    assert messages(client.api("records", timeout="30s", **fixed)["records"]) == texts[-2::-2]
+    assert client.api("rows", filter="| stats count", timeout="30s", **fixed)["rows"] == [
+        {"count": 6}]
     pages = [client.api("records", limit=5, timeout="30s")]
     while pages[-1]["next"]:
         server.send_lines("newer")

@@ -92,6 +92,8 @@ static void append_candidates(struct pg_statement *statement, const struct curso
         append_bound(statement, '>', query->after);
     if (!place_is_before(part->last, query->before))
         append_bound(statement, '<', query->before);
+    if (query->last_id)
+        buffer_printf(&statement->sql, " AND id <= %" PRId64, query->last_id);
     buffer_printf(&statement->sql, " AND ");
     pg_filter_append(statement, query, PG_POSSIBLE);
 }
@@ -237,6 +239,26 @@ static bool find(void *untyped, int64_t id, struct place *place, struct error *e
     return pg_reader_select(source->reader, &statement, take_stamp, place, error);
 }
 
+static bool take_id(void *id, const PGresult *row)
+{
+    *(int64_t *)id = pg_rows_number(row, 0);
+    return true;
+}
+
+/* No index gives max(id) quickly. The view hides the value from a user who may not read it. */
+static bool find_last_id(void *untyped, int64_t *id, struct error *error)
+{
+    const struct source *source = untyped;
+    if (!pg_reader_begin(source->reader, NULL, error))
+        return false;
+    struct pg_statement statement = {0};
+    buffer_append(&statement.sql,
+                  SLICE("SELECT coalesce(max(last_value), 0) FROM pg_sequences"
+                        " WHERE format('%I.%I', schemaname, sequencename)"
+                        " = pg_get_serial_sequence(to_regclass('records')::text, 'id')"));
+    return pg_reader_select(source->reader, &statement, take_id, id, error);
+}
+
 const struct source_type pg_source = {
     .is_shared = true,
     .locate = locate,
@@ -244,5 +266,6 @@ const struct source_type pg_source = {
     .plan = plan,
     .read = read_part,
     .find = find,
+    .find_last_id = find_last_id,
     .close = close_source,
 };
