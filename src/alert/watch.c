@@ -4,7 +4,9 @@
 
 #include "alert/watch_private.h"
 #include "base/crc32c.h"
+#include "base/hash.h"
 #include "base/memory.h"
+#include "base/short_slice.h"
 
 static uint32_t fingerprint_of(const struct alert *alert)
 {
@@ -88,7 +90,7 @@ void watch_advance(struct watch *watch, int64_t now)
 }
 
 /* NULL for a record that has none of the values to group by. */
-static struct watch_group *group_of(struct watch *watch, const struct record *record)
+static struct watch_group *find_group(struct watch *watch, const struct record *record)
 {
     const struct row_stage *rows = &watch->condition->rows;
     struct buffer *key = &watch->key;
@@ -100,11 +102,30 @@ static struct watch_group *group_of(struct watch *watch, const struct record *re
         has_values |= value.length > 0;
         wire_put_short_string(key, value);
     }
-    if (!has_values)
-        return NULL;
-    if (!watch->recent || !slice_equals(watch->recent->entry.name, buffer_slice(key)))
-        watch->recent = watch_get_group(watch, buffer_slice(key));
-    return watch->recent;
+    return has_values ? watch_get_group(watch, buffer_slice(key)) : NULL;
+}
+
+/* Most alerts group by one short value, which the cache finds without making a key. */
+static struct watch_group *group_of(struct watch *watch, const struct record *record)
+{
+    const struct row_stage *rows = &watch->condition->rows;
+    if (!rows->by_count && watch->count)
+        return watch->queue[0];
+    if (rows->by_count != 1)
+        return find_group(watch, record);
+    struct slice value =
+        rows->by[0].kind == PROPERTY_HOST ? record->host : property_text(&rows->by[0], record);
+    if (value.length > INT8_MAX)
+        return find_group(watch, record);
+    uint16_t slot = hash_slice(0, value) % WATCH_CACHE_SIZE;
+    struct watch_group *group = watch->cache[slot];
+    /* Its key is the kind, a byte of length, and the value. */
+    if (group && short_slice_equals(slice_after(group->entry.name, 2), value))
+        return group;
+    group = watch->cache[slot] = find_group(watch, record);
+    if (group)
+        group->cache_slot = slot;
+    return group;
 }
 
 static void take_match(struct watch *watch, const struct record *record)
@@ -130,10 +151,13 @@ void watch_feed(struct watch *watch, const struct record *records, size_t count)
     const struct filter *filter = statement_filter(watch->condition->statement);
     for (size_t size = 0; count; records += size, count -= size) {
         size = MIN(count, 64);
-        uint64_t matches = UINT64_MAX >> (64 - size);
-        if (filter)
-            matches = filter_judge_many(filter, records, matches, watch->scratch).passing;
-        for (size_t i = 0; i < size; i++) {
+        uint64_t all = UINT64_MAX >> (64 - size);
+        uint64_t matches =
+            filter ? filter_judge_many(filter, records, all, watch->scratch).passing : all;
+        /* Records mostly come in runs with one time of receipt, and then only matches matter. */
+        bool is_one_run = records[0].received == records[size - 1].received;
+        for (uint64_t left = is_one_run ? matches | 1 : all; left; left &= left - 1) {
+            int i = __builtin_ctzll(left);
             /* A record may reach the spool after later ones, so none turns the clock back. */
             if (records[i].received > watch->wall)
                 watch_advance(watch, records[i].received);

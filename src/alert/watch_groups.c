@@ -117,7 +117,8 @@ void watch_drop_group(struct watch *watch, struct watch_group *group)
     watch_set_firing(watch, group, false);
     watch->counts.groups -= !group_is_route(group);
     watch->bytes -= group->bytes;
-    watch->recent = NULL;
+    if (watch->cache[group->cache_slot] == group)
+        watch->cache[group->cache_slot] = NULL;
     window_free(&group->window, watch->condition);
     free(group->example);
     free(group);

@@ -206,11 +206,10 @@ static void note_heard(struct watch *watch, struct watch_group *group)
     watch_touch(watch, group);
 }
 
-static void hear_in_silence(struct watch *watch, struct watch_group *group,
-                            const struct record *record)
+static __attribute__((noinline)) void
+hear_in_silence(struct watch *watch, struct watch_group *group, const struct record *record)
 {
-    if (group->example && watch->now - group->heard < silence_grain(watch))
-        return;
+
     keep_example(group, record);
     const struct slice names[ROUTE_COUNT] = {record->input, record->peer};
     for (size_t i = 0; i < ROUTE_COUNT && watch->condition->rows.by_count; i++) {
@@ -230,7 +229,8 @@ void watch_hear(struct watch *watch, struct watch_group *group, const struct rec
 {
     const struct condition *condition = watch->condition;
     if (condition->kind == CONDITION_SILENCE) {
-        hear_in_silence(watch, group, record);
+        if (!group->example || watch->now - group->heard >= silence_grain(watch))
+            hear_in_silence(watch, group, record);
         return;
     }
     size_t bytes = group->window.bytes;

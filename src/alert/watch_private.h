@@ -14,19 +14,21 @@ enum { WATCH_LONGEST_VALUE = 512, WATCH_LONGEST_EXAMPLE = 300, WATCH_MOST_NAMED 
  * groups were last heard: an input, and a sender's address. The rest of their key is that name. */
 enum group_kind { GROUP_VALUES = 'g', GROUP_INPUT = 'i', GROUP_PEER = 'p' };
 
-enum { ROUTE_COUNT = 2 };
+enum { ROUTE_COUNT = 2, WATCH_CACHE_SIZE = 4096 };
 
 struct watch_group {
     struct name_entry entry; /* its name is the key */
     int64_t heard;
     int64_t due;      /* nothing can change before this, but by a record */
     int64_t headroom; /* a count cannot fire with fewer more records than this */
+    char *example;    /* escaped */
     struct window window;
     bool is_firing;
     bool is_pending; /* its state waits for a summary */
     bool is_named;   /* it fired in a notice of its own */
     bool is_stored;
-    uint8_t relapses;     /* how often it has fired again soon after it was resolved */
+    uint8_t relapses; /* how often it has fired again soon after it was resolved */
+    uint16_t cache_slot;
     uint32_t place;       /* in the queue */
     uint32_t dirty_place; /* in the list of changed groups, from 1; or 0 */
     uint32_t members;     /* of a route */
@@ -38,7 +40,7 @@ struct watch_group {
     int64_t search_from;
     struct window_reading reading; /* the last one that fired or held */
     struct watch_group *routes[ROUTE_COUNT];
-    char *example; /* escaped */
+
     size_t bytes;
     char key[];
 };
@@ -73,7 +75,7 @@ struct watch {
     struct watch_group **queue; /* a heap of all groups, by `due` */
     struct watch_group **dirty;
     uint32_t count, dirty_count, capacity;
-    struct watch_group *recent; /* that of the last match, or NULL */
+    struct watch_group *cache[WATCH_CACHE_SIZE]; /* recent ones, by the hash of their value */
     size_t bytes;
     size_t most_bytes;
     struct watch_counts counts;

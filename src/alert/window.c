@@ -13,7 +13,7 @@
 #define CLOCK_NOISE (2 * SECOND)
 
 /* A window has room for so many spans: the live one, and those of backlogs and wrong clocks. */
-enum { MOST_SPANS = 4 };
+enum { MOST_SPANS = 4, COUNT_SLICES = 60, OTHER_SLICES = 20 };
 
 /* See add_to_percentile. No threshold is as far from 0. */
 enum { MOST_UNROUNDED = 32 };
@@ -21,12 +21,14 @@ enum { MOST_UNROUNDED = 32 };
 
 static uint32_t slices_in_span(const struct condition *condition)
 {
-    return condition_is_count(condition) ? 60 : 20;
+    return condition_is_count(condition) ? COUNT_SLICES : OTHER_SLICES;
 }
 
 static int64_t grain_of(const struct condition *condition)
 {
-    return condition->span / slices_in_span(condition);
+    /* Dividing by a constant is much quicker, and this is done for each match. */
+    return condition_is_count(condition) ? condition->span / COUNT_SLICES
+                                         : condition->span / OTHER_SLICES;
 }
 
 static size_t state_bytes(const struct aggregate *aggregate, const void *state)

@@ -1,3 +1,4 @@
+#include "cli/alert_try.h"
 #include "cli/control_client.h"
 
 /* The request's words are parted by tabs, since a value may hold spaces. */
@@ -21,6 +22,13 @@ static enum exit_status ask(const struct invocation *invocation, char *const *wo
 static enum exit_status run(const struct invocation *invocation)
 {
     char *const *words = invocation->operand_list;
+    if (words[0] && strcmp(words[0], "try") == 0)
+        return alert_try_run(invocation);
+    for (size_t i = 0; alert_try_options[i].name; i++) {
+        if (invocation->options[i])
+            return command_usage_error(invocation->command, "--%s is only for try",
+                                       alert_try_options[i].name);
+    }
     if (!words[0])
         return control_client_run(invocation, "alert-list", true);
     if (strcmp(words[0], "test") == 0)
@@ -43,6 +51,6 @@ const struct command alert_command = {
                "try shows when an alert would have fired on the stored records.\n"
                "test sends a marked alert through the real sinks, and says which took it.\n"
                "forget drops the groups that have those values, such as a retired host.",
-    .options = (const struct command_option[]){{0}},
+    .options = alert_try_options,
     .run = run,
 };

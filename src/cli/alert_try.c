@@ -1,0 +1,146 @@
+#include "cli/alert_try.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+#include "alert/condition.h"
+#include "alert/watch.h"
+#include "base/diag.h"
+#include "base/spelling.h"
+#include "query/search.h"
+#include "record/time/spoken_time.h"
+#include "record/time/time_text.h"
+
+/* A longer gap between two records is a clock that was wrong, and is not walked through. */
+#define LONGEST_GAP (400 * DAY)
+
+enum { OPTION_SINCE, OPTION_UNTIL, OPTION_SINK };
+
+const struct command_option alert_try_options[] = {
+    [OPTION_SINCE] = {.name = "since",
+                      .argument = "TIME",
+                      .help = "try records received from then on: 7d, yesterday, 2026-03-04"},
+    [OPTION_UNTIL] = {.name = "until", .argument = "TIME", .help = "and before then"},
+    [OPTION_SINK] = {.name = "sink",
+                     .argument = "NAME",
+                     .help = "the sink to try (default: the first, local ones first)"},
+    {0},
+};
+
+struct trial {
+    struct watch *watch;
+    int64_t now; /* or 0 before the first record */
+    uint64_t records;
+    uint64_t notices;
+};
+
+static void print_notice(void *context, const struct alert_notice *notice)
+{
+    char text[TIME_TEXT_SIZE];
+    struct slice time =
+        time_text_format(&(struct time_text){.zone = zone_local()}, notice->time, text);
+    printf("%.*s %.*s\n", SLICE_PRINTF(time), SLICE_PRINTF(notice->message));
+    ((struct trial *)context)->notices++;
+}
+
+/* Time passes as it would have for a server that ran throughout. It goes back only where older
+ * history was imported later. */
+static void pass_time(struct trial *trial, int64_t until)
+{
+    if (!trial->now || until < trial->now - MINUTE || until > trial->now + LONGEST_GAP) {
+        trial->now = until;
+        watch_advance(trial->watch, until);
+    }
+    while (trial->now < until) {
+        trial->now = MIN(trial->now + SECOND, until);
+        watch_advance(trial->watch, trial->now);
+    }
+}
+
+static bool visit(void *context, const struct record *record, struct place place)
+{
+    (void)place;
+    struct trial *trial = context;
+    pass_time(trial, record->received);
+    watch_feed(trial->watch, record, 1);
+    trial->records++;
+    return !ferror(stdout);
+}
+
+static bool try_alert(const struct alert *alert, struct source_address address,
+                      struct time_range range, struct error *error)
+{
+    struct search *search = search_open(address, error);
+    if (!search)
+        return false;
+    struct trial trial = {0};
+    trial.watch = watch_new(alert, print_notice, &trial);
+    struct query query = QUERY_ALL;
+    query.filter = statement_filter(alert->condition->statement);
+    query.received = range;
+    query.order = QUERY_OLDEST_FIRST;
+    bool done = search_each(search, &query,
+                            &(struct search_visitor){.visit = visit, .context = &trial}, error);
+    if (done) {
+        /* A summary of the last records may still be a moment away. */
+        int64_t end = MIN(range.until, MAX(clock_wall(), trial.now + 2 * SECOND));
+        if (trial.now)
+            pass_time(&trial, MIN(end, trial.now + LONGEST_GAP));
+        fflush(stdout);
+        fprintf(stderr, "Records that passed the filter: %llu. Notices: %llu.\n",
+                (unsigned long long)trial.records, (unsigned long long)trial.notices);
+        command_warn_of_undecided(search_gaps(search)->undecided);
+        done = !search_describe_damage(search, error);
+    }
+    watch_free(trial.watch);
+    search_close(search);
+    return done;
+}
+
+static bool read_time(const char *text, int64_t *time, struct error *error)
+{
+    return !text ||
+           spoken_time_parse(slice_from_text(text), zone_local(), clock_wall(), time, error);
+}
+
+static const struct alert *find_alert(const struct configuration *configuration, const char *name,
+                                      struct error *error)
+{
+    struct spelling spelling = spelling_of(slice_from_text(name));
+    for (size_t i = 0; i < configuration->alert_count; i++) {
+        if (strcmp(configuration->alerts[i]->name, name) == 0)
+            return configuration->alerts[i];
+        spelling_offer(&spelling, configuration->alerts[i]->name);
+    }
+    error_set(error, "there is no [alert %s]", name);
+    if (configuration->alert_count)
+        spelling_advise(&spelling, error);
+    return NULL;
+}
+
+enum exit_status alert_try_run(const struct invocation *invocation)
+{
+    char *const *words = invocation->operand_list;
+    char *const *given = invocation->options;
+    struct time_range range = TIME_RANGE_ALL;
+    struct error error;
+    if (!words[1] || words[2])
+        return command_usage_error(invocation->command, "name one alert");
+    if (!read_time(given[OPTION_SINCE], &range.since, &error) ||
+        !read_time(given[OPTION_UNTIL], &range.until, &error))
+        return command_usage_error(invocation->command, "%s", error.text);
+    if (range.since >= range.until)
+        return command_usage_error(invocation->command, "--since is not before --until; swap them");
+    struct configuration *configuration = command_load_configuration(invocation);
+    if (!configuration)
+        return EXIT_USAGE;
+    const struct alert *alert = find_alert(configuration, words[1], &error);
+    struct source_address address;
+    enum exit_status status = EXIT_USAGE;
+    if (alert && configuration_find_source(configuration, given[OPTION_SINK], &address, &error))
+        status = try_alert(alert, address, range, &error) ? EXIT_DONE : EXIT_FAILED;
+    if (status != EXIT_DONE)
+        diag(DIAG_ERROR, "%s", error.text);
+    configuration_free(configuration);
+    return status;
+}

@@ -1,0 +1,9 @@
+/* `logpond alert try`: runs an alert over the stored records, and prints what it would have said. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const struct command_option alert_try_options[];
+
+/* The operands are "try" and the alert's name. */
+enum exit_status alert_try_run(const struct invocation *invocation);
