@@ -1,4 +1,5 @@
-/* A quick hash of bytes, for tables and estimates. Its values are never stored. */
+/* A quick hash of bytes, for tables and estimates. Alerts store some of its values for as long as
+ * a window, so a change to it needs a new version of their state. */
 #pragma once
 
 #include "base/wire.h"

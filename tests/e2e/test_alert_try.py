@@ -1,0 +1,29 @@
+"""`logpond alert try` on imported history."""
+
+from harness import logpond
+
+
+def test_an_alert_is_tried_on_history_with_no_server(tmp_path):
+    config = tmp_path / "logpond.ini"
+    config.write_text(f"""[server]
+state-dir = {tmp_path}/state
+[input net]
+listen = tcp://127.0.0.1:0
+[alert guessing]
+query = "failed password" | extract "from {{ip}} port"
+when = count >= 20 in 5m by ip
+[sink records]
+type = store
+path = {tmp_path}/records
+""")
+    line = "2024-03-01T{}Z web1 sshd[9]: Failed password for root from {} port 22\n"
+    (tmp_path / "auth.log").write_text(
+        "".join(line.format(f"09:{2 * n:02}:00", "192.0.2.8") for n in range(30))
+        + "".join(line.format(f"11:00:{n:02}", "192.0.2.7") for n in range(30)))
+    logpond("import", "-c", config, tmp_path / "auth.log")
+
+    fired, resolved = logpond("alert", "-c", config, "try", "guessing").stdout.splitlines()
+    assert ":19.000000" in fired and "is firing for ip = 192.0.2.7: 20 records" in fired
+    assert "is resolved for ip = 192.0.2.7" in resolved
+    assert not logpond("alert", "-c", config, "try", "guessing", "--since", "1d").stdout
+    assert "guessing" in logpond("alert", "-c", config, "try", "guesing", status=2).stderr
