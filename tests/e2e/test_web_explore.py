@@ -2,9 +2,11 @@
 
 import json
 import random
+import shutil
 import time
 from collections import Counter
 from datetime import datetime
+from pathlib import Path
 
 import pytest
 
@@ -130,3 +132,17 @@ def test_a_stores_ready_counts_are_exact(server, spread):
                 for severity, count in enumerate(counts) if count}
             assert Counter(entry[2] for entry in wanted) == {
                 top["value"]: top["count"] for top in answer["top"]["host"]["values"]}
+
+
+def test_a_store_of_version_1_is_counted_whole_beside_new_records(server):
+    """The file is an import of 60 records, one a minute, of which every third is an error."""
+    (server.folder / "records").mkdir()
+    shutil.copy(Path(__file__).with_name("store-version-1.bin"),
+                server.folder / "records/imported-00000001")
+    client = start(server, syslog("h0", "new", 3))
+    for query, total, errors in [("", 61, 21), ("host = h0", 31, 11), ("severity = err", 21, 21)]:
+        answer = client.api("summary", filter=query)
+        assert answer["total"] == total
+        assert sum(bucket[3] for bucket in answer["histogram"]["buckets"]) == errors
+    assert messages(client.api("records", filter="old")["records"]) == [
+        f"old {number}" for number in reversed(range(60))]
