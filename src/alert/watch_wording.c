@@ -101,6 +101,8 @@ static void append_query(const struct watch *watch, const struct watch_group *gr
         kept += values[i].length < WATCH_LONGEST_VALUE;
     }
     drill_append_query(watch->alert->query ? watch->alert->query : "", by, values, kept, out);
+    /* The notices quote a record and have its group's values, so they would be found too. */
+    buffer_printf(out, "%sinput != " ALERT_INPUT, out->length ? " | where " : "");
 }
 
 static void append_time(int64_t time, struct buffer *out)
@@ -115,8 +117,7 @@ static void append_search(struct draft *draft, int64_t since)
     struct buffer *out = &draft->message;
     buffer_append(out, SLICE(" Search: logpond search --received --since "));
     append_time(since, out);
-    if (!draft->query.length)
-        return;
+
     buffer_append(out, draft->query.data[0] == '-' ? SLICE(" -- '") : SLICE(" '"));
     for (size_t i = 0; i < draft->query.length; i++) {
         struct slice byte = {&draft->query.data[i], 1};
