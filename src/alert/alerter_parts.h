@@ -40,7 +40,7 @@ struct alerter {
 };
 
 /* alerter_checkpoint.c */
-void checkpoint_add_notice(void *alerter, const struct alert_notice *notice);
+void checkpoint_add_notice(void *context, const struct alert_notice *notice);
 
 /* Adds the changes of one alert's state to the next checkpoint. */
 void checkpoint_add_state(struct alerter *alerter, const struct running_alert *running);
