@@ -194,8 +194,12 @@ struct configuration *command_load_or_default(const struct invocation *invocatio
 
 bool command_load_libraries(void)
 {
+    static const char *const names[] = {"ssl",     "crypto",     "sqlite3",
+                                        "systemd", "microhttpd", "snappy"};
     struct error error;
-    bool loaded = library_load_all(&error);
+    bool loaded = true;
+    for (size_t i = 0; loaded && i < COUNT_OF(names); i++)
+        loaded = library_load(names[i], &error);
     if (!loaded)
         diag(DIAG_ERROR, "%s", error.text);
     return loaded;

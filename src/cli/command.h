@@ -56,7 +56,8 @@ struct configuration *command_load_configuration(const struct invocation *invoca
 /* The same, but where there is no configuration at all, one that prints what arrives. */
 struct configuration *command_load_or_default(const struct invocation *invocation);
 
-/* Does library_load_all, and prints the reason if it fails. */
+/* Loads the libraries that any server may call, and prints the reason if that fails. Those of one
+ * type of sink are loaded with its settings. */
 bool command_load_libraries(void);
 
 /* For a command that needs only to find the server or a sink: see configuration_skim. */

@@ -15,10 +15,11 @@
 enum { LARGEST_PAGE = 64 * KIB };
 
 static const struct {
+    const char *library;
     const char *soname;
     const char *name;
 } functions[] = {
-#define LAZY_ROW(library, name) {SONAME_##library, #name},
+#define LAZY_ROW(library, name) {#library, SONAME_##library, #name},
 #include "lazy_functions.h"
 };
 
@@ -64,10 +65,11 @@ void *library_function(enum lazy_function function)
     return table.addresses[function];
 }
 
-bool library_load_all(struct error *error)
+bool library_load(const char *name, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        if (!table.addresses[i] && !load(functions[i].soname, error))
+        if (strcmp(functions[i].library, name) == 0 && !table.addresses[i] &&
+            !load(functions[i].soname, error))
             return false;
     }
     return true;

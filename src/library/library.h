@@ -23,5 +23,6 @@ enum lazy_function {
 /* Ends the program with the reason if the library cannot be loaded, as the dynamic linker would. */
 void *library_function(enum lazy_function function);
 
-/* For the server, which must not find out later that one is missing. */
-bool library_load_all(struct error *error);
+/* For the server, which must not find out later that one is missing. `name` is as in LAZY. One that
+ * this build leaves out is no failure. */
+bool library_load(const char *name, struct error *error);

@@ -123,7 +123,7 @@ static void read_sink(struct loader *loader, const struct section *section)
 {
     struct configuration *configuration = loader->configuration;
     sink_config_read(&configuration->sinks[configuration->sink_count++], section, loader->base,
-                     loader->problems);
+                     loader->reads_keys, loader->problems);
 }
 
 static const struct section_kind {

@@ -112,6 +112,10 @@ struct sink_type {
     const struct setting *settings;
     size_t settings_size;
 
+    /* A library that only this type calls, by its name in src/library. A server with no such sink
+     * is spared its memory. */
+    const char *library;
+
     /* The sink finds its place after a crash by making the same bytes again. So if its settings
      * have changed meanwhile, the runner keeps to the old ones while the sink `is_replaying`. */
     bool replays;

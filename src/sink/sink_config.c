@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "config/ini_line.h"
+#include "library/library.h"
 #include "sink/sink_types.h"
 
 static bool parse_type(const struct setting_value *value, void *field, struct error *error)
@@ -94,7 +95,7 @@ static void read_without_type(struct sink_config *config, const struct section *
 }
 
 void sink_config_read(struct sink_config *config, const struct section *section, const char *base,
-                      struct problems *problems)
+                      bool will_run, struct problems *problems)
 {
     config->name = memory_strdup(section->name);
     config->section = section;
@@ -109,6 +110,10 @@ void sink_config_read(struct sink_config *config, const struct section *section,
     struct setting_group groups[] = {{sink_common_settings, config},
                                      {config->type->settings, config->settings}};
     struct error error;
+    if (will_run && config->type->library && !library_load(config->type->library, &error)) {
+        problems_add(problems, section->place, "%s", error.text);
+        return;
+    }
     /* The secrets are read first, so that a file which changes just now counts as changed at the
      * next reload. */
     if (!settings_gather_secrets(section, base, config->type->settings, &config->secrets, &error))

@@ -23,7 +23,8 @@ struct sink_config {
 
 extern const struct setting sink_common_settings[];
 
-/* Fills in a zeroed config, which is to be released whether or not there were problems. */
+/* Fills in a zeroed config, which is to be released whether or not there were problems. One
+ * that `will_run` has its library loaded. */
 void sink_config_read(struct sink_config *config, const struct section *section, const char *base,
-                      struct problems *problems);
+                      bool will_run, struct problems *problems);
 void sink_config_release(struct sink_config *config);

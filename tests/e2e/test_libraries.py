@@ -1,9 +1,10 @@
 """The heavy libraries are loaded only by the commands that call them."""
 
 import re
+import signal
 
 import pytest
-from harness import BUILD, LOGPOND, logpond, run
+from harness import BUILD, LOGPOND, logpond, run, wait_until
 
 
 def test_the_program_is_linked_to_none_of_them():
@@ -21,6 +22,15 @@ def test_one_that_cannot_be_loaded_stops_only_what_may_need_it(server, command):
     refusal = logpond(command, "-c", server.config, env=spoilt, status=1).stderr
     assert re.search(r"cannot load .*libssl.so.3.*; install the package", refusal)
     assert "hello" in logpond("explain", "-c", server.config, input="hello\n", env=spoilt).stdout
+
+
+def test_a_server_loads_a_sinks_library_only_for_such_a_sink(server):
+    (server.folder / "libcurl.so.4").write_text("")
+    server.configure()
+    server.start(env={"LD_LIBRARY_PATH": server.folder})
+    server.configure("[sink out]\ntype = http\nurl = http://127.0.0.1:1")
+    server.process.send_signal(signal.SIGHUP)
+    wait_until(lambda: server.said("install the package"))
 
 
 def test_a_search_loads_no_keys(server):

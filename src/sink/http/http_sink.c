@@ -306,6 +306,7 @@ static struct sink *http_open(const struct sink_setup *setup, struct error *erro
 
 const struct sink_type http_sink_type = {
     .name = "http",
+    .library = "curl",
     .settings = http_settings,
     .settings_size = sizeof(struct http_settings),
     .claim = http_settings_claim,

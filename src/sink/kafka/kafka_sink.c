@@ -243,6 +243,7 @@ static struct sink *kafka_open(const struct sink_setup *setup, struct error *err
 
 const struct sink_type kafka_sink_type = {
     .name = "kafka",
+    .library = "rdkafka",
     .settings = kafka_settings,
     .settings_size = sizeof(struct kafka_settings),
     .claim = kafka_claim,

@@ -294,6 +294,7 @@ static struct sink *postgresql_open(const struct sink_setup *setup, struct error
 
 const struct sink_type postgresql_sink_type = {
     .name = "postgresql",
+    .library = "pq",
     .settings = postgresql_settings,
     .settings_size = sizeof(struct postgresql_settings),
     .source = &pg_source,

@@ -59,7 +59,7 @@ static struct sink_plan *read_plan(struct buffer stored, struct error *error)
         take_section(&reader, &section);
     } while (reader.rest.length);
     struct problems problems = {0};
-    sink_config_read(&plan->config, &section, base, &problems);
+    sink_config_read(&plan->config, &section, base, true, &problems);
     plan->config.section = NULL;
     plan->config.base = NULL;
     clear_section(&section);
