@@ -1,4 +1,4 @@
-/* `logpond alert try`: runs an alert over the stored records, and prints what it would have said. */
+/* `logpond alert try`: prints what an alert would have said of the stored records. */
 #pragma once
 
 #include "cli/command.h"
