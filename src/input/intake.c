@@ -87,6 +87,12 @@ static void offer_batch(struct intake *intake)
         reopen_flow(intake);
 }
 
+void intake_flush(struct intake *intake)
+{
+    if (intake->flow == FLOW_OPEN)
+        offer_batch(intake);
+}
+
 static void send_acks(struct intake *intake)
 {
     struct pending_ack ack;
@@ -116,8 +122,7 @@ void intake_retry(struct intake *intake)
         reactor_resume(source->reader);
         source->on_input(source);
     }
-    if (intake->flow == FLOW_OPEN)
-        offer_batch(intake);
+    intake_flush(intake);
 }
 
 static void on_watch_timer(void *context)
@@ -178,8 +183,7 @@ static void on_turn_end(void *context)
     linger_after_small_turns(intake);
     /* An answer can close a source, which may add a last frame. */
     do {
-        if (intake->flow == FLOW_OPEN)
-            offer_batch(intake);
+        intake_flush(intake);
         send_acks(intake);
     } while (intake->flow == FLOW_OPEN && intake->batch.count);
 }
@@ -405,7 +409,7 @@ uint32_t intake_end(struct intake *intake, const struct frame_output *output,
         batch_mask(&intake->batch, intake->length_at_begin, intake->masker);
     if (output->cut_any)
         input_report_cut(input, peer, output->limit);
-    if (intake->flow == FLOW_OPEN && intake->batch.bytes.length >= BATCH_TARGET)
-        offer_batch(intake);
+    if (intake->batch.bytes.length >= BATCH_TARGET)
+        intake_flush(intake);
     return records;
 }

@@ -141,6 +141,9 @@ struct frame_output intake_begin(struct intake *intake, const struct input *inpu
 uint32_t intake_end(struct intake *intake, const struct frame_output *output,
                     const struct input *input, struct slice peer);
 
+/* Appends the batch now, and not at the end of the turn, unless the spool has refused it. */
+void intake_flush(struct intake *intake);
+
 /* Call it before intake_end. It asks for on_synced once all that the source has added is on stable
  * storage, or is known not to be. Answers come in the order asked. */
 void intake_await_sync(struct source *source, size_t token);

@@ -28,7 +28,6 @@ def change(server, how, *parts):
     elif how == "restart":
         server.restart(*parts)
     else:
-        server.status()  # a connection is closed a moment before its last records are spooled
         server.kill()
         server.start(*parts)
 

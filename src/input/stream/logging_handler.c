@@ -27,6 +27,8 @@ static void close_handler(struct source *source)
 {
     struct logging_handler *handler = handler_of(source);
     logging_handler_take_unfinished_frame(handler);
+    /* A sender that waits for the close then knows that its records outlast a crash. */
+    intake_flush(source->intake);
     if (handler->transport.tls)
         transport_end(&handler->transport);
     reactor_remove(&handler->timer);
