@@ -10,6 +10,8 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
          "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
+SEARCHING = "#records-view:not([hidden]):is(.counting, :has([aria-busy], .stale))"
+
 # WebDriver's codes.
 TAB, ENTER, SHIFT, ESCAPE, END, HOME, LEFT, UP, RIGHT, DOWN = (
     "\ue004\ue007\ue008\ue00c\ue010\ue011\ue012\ue013\ue014\ue015")
@@ -89,7 +91,19 @@ class Page:
             selector, text), lambda: f"there is no {selector} with {text!r}")
 
     def click(self, selector, text=""):
-        self.find(selector, text).click()
+        """Waits for a search's answers first, since each may move or replace what is clicked."""
+        from selenium.common import exceptions
+
+        def try_to_click():
+            if self.count(SEARCHING):
+                return False
+            try:
+                self.find(selector, text).click()
+            except exceptions.StaleElementReferenceException:
+                return False
+            return True
+
+        wait_until(try_to_click, lambda: f"the page never rests for a click on {selector}")
 
     def choose(self, menu, text):
         self.find(menu).find_element("xpath", f"option[. = '{text}']").click()

@@ -90,3 +90,11 @@ def test_odd_characters_mean_the_same_in_the_file_and_the_alert_opens(server, pa
     page.find("#records summary .app", "shop")
     listed = page.texts("#records summary .message > bdi")
     assert [text for text in listed if text.startswith("from")] == ["from 9"]
+
+
+def test_a_silent_host_opens_to_its_last_records(server, page):
+    server.start(STORE, WEB, "[alert gone]\nquery = app = shop\nwhen = silent 1s by host\n")
+    store(server, line("last words", "db1", time="2001-01-01T00:00:00Z"), line("other", app="x"))
+    page.open(view="status")
+    page.click(".firing", "db1")
+    page.expect_messages("last words")

@@ -107,13 +107,13 @@ def test_a_search_keeps_its_records_until_it_is_made_again(server, page, tmp_pat
     def now():
         return datetime.now(timezone.utc)
 
-    for margin in 2, 8, 32:  # A slow machine needs longer to make the search.
+    for margin in 2, 8, 24:  # A slow machine needs longer to make the search.
         leaves = now() + timedelta(seconds=margin)
         dated = (leaves - timedelta(minutes=15)).isoformat()
         host = f"host{margin}"
         store(server, *[line(text, host, time=dated) for text in numbered(250)])
         page.search(f"host = {host}")
-        wait_until(lambda: now() > leaves or page.count(".record"))
+        wait_until(lambda: now() > leaves or host in page.texts(".record .host"))
         if now() < leaves:
             break
     store(server, line("late", host, time=(now() - timedelta(minutes=5)).isoformat()))
