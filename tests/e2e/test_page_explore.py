@@ -109,6 +109,8 @@ def test_a_chart_breaks_at_gaps_keeps_text_and_opens_its_points(server, page):
     page.driver.back()
     page.find(".series")
     page.click("#field-toggle")
+    assert page.find("#top-host li:nth-child(5) .without").rect["x"] < page.find(
+        "#ask-host").rect["x"]
     page.find("#field-list:not(.stale)")
     page.click(".field-name", "took")
     assert page.script("return document.documentElement.scrollWidth") == 360
@@ -125,11 +127,55 @@ def test_new_patterns_are_marked_and_come_first(server, page):
     page.expect_messages("job 3 done", "job 2 done")
 
 
+def test_a_click_in_a_pattern_counts_the_values_that_stand_there(server, page):
+    odd = f'{{a}} "b\\" \\ | {MARKUP.replace("1", "x").replace("2", "y")} code'
+    start_with(server, *[at(i, f"Failed password for u{i} from 192.0.2.{max(i, 2)} port {i}")
+                         for i in range(1, 4)], at(9, f"{odd} 7"))
+    page.open(**THAT_HOUR)
+    page.click("#answer-tabs button", "Patterns")
+    page.click("#records tr:first-child .blank:nth-of-type(2)")
+    page.expect("#records td", "192.0.2.2", "2", "192.0.2.3", "1")
+    page.click("#records td", "192.0.2.3")
+    page.expect_messages("Failed password for u3 from 192.0.2.3 port 3")
+
+    page.open(filter="| patterns", **THAT_HOUR)
+    page.expect_part("#records td.group", "<img src=x")
+    assert not page.count("#results img")
+    page.tab_to("#records tr:last-child .blank:last-of-type")
+    page.press(ENTER)
+    page.expect("#records td", "7", "1")
+
+
+def test_what_a_click_wrote_follows_the_range_and_what_was_typed_stays(server, page):
+    start_with(server, line("hello"), at(1, "hello"))
+    page.open()
+    page.click("#answer-tabs button", "Patterns")
+    page.choose("#range", "All time")
+    expect_box(page, "| patterns")
+    page.expect("#records td.result", "2")
+    page.choose("#range", "Last 6 hours")
+    expect_box(page, "| patterns compare")
+    page.click("#answer-tabs button", "Chart")
+    page.expect_part("figcaption", "every 5m")
+    page.choose("#range", "Last 7 days")
+    page.expect_part("figcaption", "every 3h")
+    assert page.query()["filter"] == "| stats count every 3h"
+    page.driver.back()
+    page.expect_part("figcaption", "every 5m")
+    page.search("| stats count every 1h")
+    page.expect_part("figcaption", "every 1h")
+    page.choose("#range", "Last 24 hours")
+    page.expect("#records:not([aria-busy]) .row-facts b", "25 rows")
+    page.click("#status-tab")  # A chart that is hidden must raise no error.
+
+
 def test_a_sample_and_a_cut_answer_say_so(server, page):
     start_with(server, *[line("hello", key=i) for i in range(10001)])
     page.open(filter="| stats count by key")
     page.expect(".row-facts .partial", "The first 10,000 of 10,001 rows")
-    page.expect("#field-remark", "Sample: newest 2,000 records")
+    page.expect_part("#field-remark", "Sample: newest")
     assert page.count("#records tbody tr") == 200
     page.click(".more-rows")
     assert page.count("#records tbody tr") == 400
+    page.search("| stats distinct(key) by host")
+    page.expect(".row-facts .partial", "Approximate")

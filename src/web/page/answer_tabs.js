@@ -2,10 +2,9 @@
 
 import {find, refill} from "./dom.js";
 import {currentQuery} from "./query.js";
-import {partsOf, wordOf} from "./query_edit.js";
+import {intervalIn, patternsStage, withInterval} from "./query_edit.js";
+import {partsOf, wordOf} from "./query_text.js";
 import {stageButton} from "./terms.js";
-
-const EVERY = /\severy\s+(\d+\s+)?\S+/i;
 
 const place = find("answer-tabs", HTMLElement);
 
@@ -14,14 +13,11 @@ export function showTabs(interval) {
     const {filter, since} = currentQuery();
     const {rows} = partsOf(filter);
     const [stage = ""] = rows;
-    const isStats = wordOf(stage) === "stats";
-    const isChart = isStats && EVERY.test(stage);
-    const chart = `${isStats ? stage.replace(EVERY, "") : "stats count"} every ${interval}`;
-    // Only a range with a start has a time before it, against which a pattern can be new.
-    const patterns = since === "all" ? "patterns" : "patterns compare";
+    const chart = withInterval(wordOf(stage) === "stats" ? stage : "stats count", interval);
+    const patterns = patternsStage(since !== "all");
     const tabs = [
         {label: "List", ending: "", isShown: !stage},
-        {label: "Chart", ending: chart, isShown: isChart},
+        {label: "Chart", ending: chart, isShown: Boolean(intervalIn(stage))},
         {label: "Patterns", ending: patterns, isShown: wordOf(stage) === "patterns"},
     ];
     if (!tabs.some(tab => tab.isShown))

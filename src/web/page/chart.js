@@ -132,6 +132,8 @@ function panel({rows, behind, every, more}, lines, intervals) {
     });
     const frame = element("div", "picture", picture);
     new ResizeObserver(() => {
+        // It is also told when the chart is hidden or replaced.
+        if (!picture.clientHeight) return;
         scale = plot(picture, lines, intervals, arePartial, unit);
         picture.append(cursor);
         choose(chosen);

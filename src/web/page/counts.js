@@ -4,7 +4,7 @@ import {showTabs} from "./answer_tabs.js";
 import {asApiError, ask} from "./api.js";
 import {button, find} from "./dom.js";
 import {clearFields, dimFields, showFields} from "./field_list.js";
-import {HOUR, clock, day, undecidedNote} from "./format.js";
+import {clock, day, undecidedNote} from "./format.js";
 import {barCount, showHistogram} from "./histogram.js";
 import {showNotes} from "./notes.js";
 import {showEnds} from "./range_picker.js";
@@ -74,19 +74,12 @@ function add(newer, older) {
     };
 }
 
-/**
- * What a chart of the range would go by.
- * @param {{since?: unknown, until?: unknown}} range
- */
-const intervalOf = ({since, until}) =>
-    intervalFor(Date.parse(`${until}`) - Date.parse(`${since}`) || HOUR);
-
 /** @param {Summary | null} summary */
 function show(summary) {
     view.classList.remove("counting");
     showHistogram(summary);
-    showTopValues(summary, intervalOf(summary || {}));
-    showTabs(intervalOf(summary || {}));
+    showTopValues(summary, intervalFor(summary || {}));
+    showTabs(intervalFor(summary || {}));
     if (summary) showEnds(Date.parse(summary.since), Date.parse(summary.until));
 }
 
@@ -116,7 +109,7 @@ async function countOn(request, counted, signal) {
         /** @type {Summary} */
         const found = await ask("summary", {...request, ...rest}, signal);
         // The fields come last, so that they hold up neither the list nor the histogram.
-        if (!counted) showFields({...request, buckets: 0, limit: 0}, intervalOf(found), signal);
+        if (!counted) showFields({...request, buckets: 0, limit: 0}, intervalFor(found), signal);
         counted = counted ? add(counted, found) : found;
         show(counted);
         showNotes(found.notes);
@@ -160,7 +153,7 @@ export function clearCounts(reason) {
 export function showCounts(parameters, signal) {
     const request = {...parameters, buckets: barCount(), limit: TOP_VALUES, timeout: STEP_TIME};
     if (isNewQuery()) {
-        showTabs(intervalOf(parameters));
+        showTabs(intervalFor(parameters));
         dimFields();
     }
     return countOrExplain(request, null, signal);

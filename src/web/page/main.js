@@ -16,6 +16,7 @@ import {clearNotes} from "./notes.js";
 import {currentQuery, fixRange, go, linkTo, parametersOf, releaseRange} from "./query.js";
 import {chosenRange, editEnds, rangeMenu, showRange} from "./range_picker.js";
 import {endList, list, startList} from "./record_list.js";
+import {refitted} from "./refit.js";
 import {sayFailure, search} from "./search.js";
 import {showStatus} from "./status_view.js";
 import {plainText} from "./text.js";
@@ -40,6 +41,8 @@ const TABS = [
 let current = new AbortController();
 /** @type {import("./api.js").Status | null} */
 let lastStatus = null;
+/** @type {import("./api.js").Parameters} */
+let lastSearch = {};
 
 /** @param {Query} query */
 function showControls(query) {
@@ -108,7 +111,8 @@ async function keepCounting(query, signal) {
     }
 }
 
-async function showQuery() {
+/** @param {Event} [event] the browser's own for Back and Forward, which show a query as it was */
+async function showQuery(event) {
     current.abort();
     current = new AbortController();
     const {signal} = current;
@@ -124,7 +128,14 @@ async function showQuery() {
     const {column, givesRows} = await checkFilter(query.filter);
     const isLive = query.live && !givesRows;
     const failure = column || isLive ? null : await fixRange(query, signal).catch(asApiError);
+    const older = event?.isTrusted || failure ? {} : lastSearch;
+    const filter = await refitted(older, parametersOf(query), signal);
     if (signal.aborted) return;
+    if (filter !== query.filter) {
+        history.replaceState(null, "", linkTo({filter}));
+        showControls(Object.assign(query, {filter}));
+    }
+    lastSearch = parametersOf(query);
     clearNotes();
     showKindOfAnswer(query, givesRows);
     if (column) {

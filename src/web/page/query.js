@@ -61,7 +61,11 @@ export function goToPeriod(since, until) {
 }
 
 /** @param {Query} query */
-const rangeOf = ({since, until, sink}) => ({since: since === "all" ? "" : since, until, sink});
+export const rangeOf = ({since, until, sink}) => ({
+    since: since === "all" ? "" : since,
+    until,
+    sink,
+});
 
 /** @param {Query} query */
 const isFixed = query => fixed?.range === JSON.stringify(rangeOf(query));

@@ -1,21 +1,8 @@
 // The changes that clicks make to the text of a query.
 
-import {stagesOf, wordsOf} from "./query_text.js";
+import {partsOf, wordOf, wordsOf} from "./query_text.js";
 
-const ROW_STAGES = ["stats", "top", "patterns"];
-
-/** @param {string} stage */
-export const wordOf = stage => stage.split(/\W/)[0].toLowerCase();
-
-/**
- * `records` is the filter and the stages that pass records on, and `rows` is the rest.
- * @param {string} query
- */
-export function partsOf(query) {
-    const parts = stagesOf(query);
-    const end = parts.findIndex((part, i) => i && ROW_STAGES.includes(wordOf(part)));
-    return {records: end < 0 ? parts : parts.slice(0, end), rows: end < 0 ? [] : parts.slice(end)};
-}
+const EVERY = /\severy\s+((?:\d+\s+)?\S+)/i;
 
 /** @param {string[]} parts */
 const joined = (...parts) => parts.filter((part, i) => part || !i).join(" | ").trim();
@@ -61,3 +48,21 @@ export const withEnding = (query, ...stages) => joined(...partsOf(query).records
  * @param {string} stage one that passes records on
  */
 export const withStage = (query, stage) => withEnding(query, stage, ...partsOf(query).rows);
+
+/**
+ * What follows `every`, or "" if the stage makes no chart.
+ * @param {string} stage
+ */
+export const intervalIn = stage => (wordOf(stage) === "stats" && EVERY.exec(stage)?.[1]) || "";
+
+/**
+ * @param {string} stage a `stats`
+ * @param {string} interval
+ */
+export const withInterval = (stage, interval) => `${stage.replace(EVERY, "")} every ${interval}`;
+
+/**
+ * Only a range with a start has a time before it, against which a pattern can be new.
+ * @param {boolean} hasStart
+ */
+export const patternsStage = hasStart => (hasStart ? "patterns compare" : "patterns");

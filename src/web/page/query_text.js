@@ -2,6 +2,7 @@
 
 /** @typedef {{text: string, start: number, end: number}} Token */
 
+const ROW_STAGES = ["stats", "top", "patterns"];
 const QUOTED = /"(?:\\[^]|[^"\\])*"|'(?:\\[^]|[^'\\])*'/.source;
 const BARE = /(?:(?!![=~])[^ \t-\r\xa0(),"'=~<>&|;])+/.source;
 const TOKEN = new RegExp(`${QUOTED}|["'][^]*|[=!~<>]+|[(),&|;]|${BARE}`, "g");
@@ -18,6 +19,12 @@ export const isUnclosed = text => /^["']/.test(text) && !isQuoted(text);
 /** @param {string} text */
 export const unquoted = text =>
     isQuoted(text) ? text.slice(1, -1) : text.slice(isUnclosed(text) ? 1 : 0);
+
+/**
+ * For a filter's quotes, so that no character is taken for a glob.
+ * @param {string} text
+ */
+export const escaped = text => text.replace(/[*?[\\"]/g, "\\$&");
 
 /**
  * @param {string} query
@@ -44,14 +51,26 @@ export function stagesOf(query) {
     return starts.map((start, i) => query.slice(start, bars[i]?.start).trim());
 }
 
+/** @param {string} stage */
+export const wordOf = stage => stage.split(/\W/)[0].toLowerCase();
+
+/**
+ * `records` is the filter and the stages that pass records on, and `rows` is the rest.
+ * @param {string} query
+ */
+export function partsOf(query) {
+    const parts = stagesOf(query);
+    const end = parts.findIndex((part, i) => i && ROW_STAGES.includes(wordOf(part)));
+    return {records: end < 0 ? parts : parts.slice(0, end), rows: end < 0 ? [] : parts.slice(end)};
+}
+
 /**
  * What a query does with records, and the parts of its stage that makes rows, if it has one.
  * @param {string} query
  */
 export function outline(query) {
-    const stages = stagesOf(query);
-    const place = stages.findIndex((stage, i) => i && /^(stats|top|patterns)\b/i.test(stage));
-    const [kind = "", ...words] = place < 0 ? [] : wordsOf(stages[place]);
+    const {records, rows} = partsOf(query);
+    const [kind = "", ...words] = wordsOf(rows[0] || "");
     const isStats = kind.toLowerCase() === "stats";
     /** @type {Record<string, string[]>} */
     const parts = {functions: isStats || !kind ? [] : ["count"], by: [], every: []};
@@ -62,11 +81,11 @@ export function outline(query) {
         else if (word !== "," && (i || !/^\d+$/.test(word))) part.push(word);
     }
     return {
-        records: (place < 0 ? stages : stages.slice(0, place)).join(" | ").trim(),
+        records: records.join(" | ").trim(),
         kind: kind.toLowerCase(),
         functions: parts.functions,
         by: parts.by,
         every: parts.every.join(""),
-        afterRows: place < 0 ? [] : stages.slice(place + 1),
+        afterRows: rows.slice(1),
     };
 }

@@ -2,8 +2,9 @@
 
 import {button, element, refill} from "./dom.js";
 import {count} from "./format.js";
+import {patternParts} from "./pattern_parts.js";
 import {go, linkTo} from "./query.js";
-import {asNumber, valueIn} from "./row_values.js";
+import {CELL_LIMIT, asNumber, valueIn} from "./row_values.js";
 import {safeText} from "./text.js";
 
 /**
@@ -31,14 +32,23 @@ function sorted(rows, {name, sign}) {
     });
 }
 
+/** @param {Column[]} columns */
+export const arePatterns = columns => columns.some(({role}) => role === "example");
+
 /**
  * @param {Rows} answer
  * @param {number} place
  */
 function line({columns, rows, behind}, place) {
-    const cells = columns.map(column =>
-        element("td", column.role, valueIn(rows[place][column.name], column)),
-    );
+    const cells = columns.map(column => {
+        const value = rows[place][column.name];
+        const isPattern = column.role === "group" && arePatterns(columns);
+        const content =
+            isPattern && typeof value === "string" && value.length <= CELL_LIMIT
+                ? patternParts(value, `${behind[place].filter}`)
+                : valueIn(value, column);
+        return element("td", column.role, content);
+    });
     const first = cells[columns.findIndex(({role}) => role !== "mark")];
     // A true link can be reached by keyboard, and opened in another tab.
     const link = element("a", "", ...first.childNodes);
@@ -48,6 +58,7 @@ function line({columns, rows, behind}, place) {
     const made = element("tr", "", ...cells);
     made.addEventListener("click", event => {
         if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+        if (event.target instanceof HTMLButtonElement) return;
         event.preventDefault();
         // Selecting text ends in a click too.
         if (!event.detail || getSelection()?.isCollapsed) go(behind[place]);

@@ -6,7 +6,7 @@ import {safeText} from "./text.js";
 
 /** @typedef {import("./api.js").Column} Column */
 
-const CELL_LIMIT = 1000;
+export const CELL_LIMIT = 1000;
 const LARGE = new Intl.NumberFormat("en", {maximumFractionDigits: 3});
 const SMALL = new Intl.NumberFormat("en", {maximumSignificantDigits: 3});
 const SHORT = new Intl.NumberFormat("en", {notation: "compact", maximumSignificantDigits: 3});

@@ -3,7 +3,7 @@
 import {chart} from "./chart.js";
 import {element, find} from "./dom.js";
 import {count, counted} from "./format.js";
-import {rowTable} from "./row_table.js";
+import {arePatterns, rowTable} from "./row_table.js";
 
 /** As many as the API gives. A chart needs a row for each group in each interval. */
 export const MOST_TABLE_ROWS = 10000;
@@ -26,7 +26,8 @@ export function rowsView(answer) {
     const download = element("a", "", "Download CSV");
     download.href = find("download", HTMLAnchorElement).href;
     download.download = "";
-    const hint = `Click a ${every ? "point or a " : ""}row for its records`;
+    const alsoParts = arePatterns(columns) ? ", or a <*> for its values" : "";
+    const hint = `Click a ${every ? "point or a " : ""}row for its records${alsoParts}`;
     const head = element("p", "row-facts", ...facts, element("span", "muted", hint), download);
     return [head, ...(every ? chart(answer) : []), rowTable(answer)];
 }

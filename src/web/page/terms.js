@@ -3,19 +3,20 @@
 import {button} from "./dom.js";
 import {currentQuery, go} from "./query.js";
 import {withEnding, withTerm} from "./query_edit.js";
+import {escaped} from "./query_text.js";
 import {INVISIBLE, plainText} from "./text.js";
 
 /** @param {string} text */
-const isBare = text => /^[a-z][\w.@-]*$/i.test(text) && !/^(and|or|not|in)$/i.test(text);
+const needsNoQuotes = text => /^[a-z][\w.@-]*$/i.test(text) && !/^(and|or|not|in)$/i.test(text);
 
 /**
  * @param {string} field
  * @param {string} value
  */
 function literal(field, value) {
-    if (isBare(value) || (field === "peer" && /^[\da-f.:]+$/.test(value))) return value;
+    if (needsNoQuotes(value) || (field === "peer" && /^[\da-f.:]+$/.test(value))) return value;
     // The filter box holds one line of visible text, so "?" stands for any other character.
-    const glob = value.replace(/[*?[\\"]/g, "\\$&").replace(INVISIBLE, "?");
+    const glob = escaped(value).replace(INVISIBLE, "?");
     // A host that looks like a network would be refused as a mistake.
     return `"${field === "host" ? glob.replace(/\//g, "[/]") : glob}"`;
 }
@@ -27,7 +28,7 @@ function literal(field, value) {
 export const isNameable = field => !/["\\]/.test(field) && field.search(INVISIBLE) < 0;
 
 /** @param {string} field */
-export const fieldWord = field => (isBare(field) ? field : `"${field}"`);
+export const fieldWord = field => (needsNoQuotes(field) ? field : `"${field}"`);
 
 /**
  * @param {string} field

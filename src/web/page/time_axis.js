@@ -27,11 +27,13 @@ export function lengthWord(length) {
 }
 
 /**
- * What to write after `every` for a chart of a range this long.
- * @param {number} length
+ * What to write after `every` for a chart of the range.
+ * @param {{since?: unknown, until?: unknown}} range
  */
-export const intervalFor = length =>
-    lengthWord(STEPS.find(step => step >= length / POINTS_IN_A_CHART) || 365 * DAY);
+export function intervalFor({since, until}) {
+    const length = Date.parse(`${until}`) - Date.parse(`${since}`) || HOUR;
+    return lengthWord(STEPS.find(step => step >= length / POINTS_IN_A_CHART) || 365 * DAY);
+}
 
 /**
  * It spans the whole width of the picture that it is put in.

@@ -2,8 +2,8 @@
 
 import {asApiError, ask} from "./api.js";
 import {shortCount} from "./format.js";
-import {currentQuery} from "./query.js";
-import {isBare, unquoted} from "./query_text.js";
+import {currentQuery, rangeOf} from "./query.js";
+import {escaped, isBare, unquoted} from "./query_text.js";
 import {INVISIBLE} from "./text.js";
 
 /**
@@ -78,9 +78,8 @@ export async function languageWords(kind) {
  * @returns {Promise<{fields?: Field[], sample?: boolean}>}
  */
 function askFields(parameters) {
-    const {since, until, by, sink} = currentQuery();
-    const range = {since: since === "all" ? "" : since, until, by, sink};
-    return askOnce("fields", {...range, ...parameters, timeout: "300ms"});
+    const query = currentQuery();
+    return askOnce("fields", {...rangeOf(query), by: query.by, ...parameters, timeout: "300ms"});
 }
 
 /**
@@ -127,7 +126,7 @@ export async function valueWords(filter, name, prefix) {
     let answer = await askFields({...request, filter});
     if (prefix && answer.sample && !answer.fields?.[0]?.values.length) {
         // A quiet host has none of the newest records. As a filter, the test can use the indexes.
-        const test = `${name} = "${prefix.replace(/[*?[\\"]/g, "\\$&")}*"`;
+        const test = `${name} = "${escaped(prefix)}*"`;
         const isIndexed = !filter && /^(host|app)$/i.test(field);
         const narrowed = isIndexed ? test : `${filter} | where ${test}`;
         answer = await askFields({...request, filter: narrowed});
