@@ -4,6 +4,8 @@
 
 #include "base/memory.h"
 #include "base/wire.h"
+#include "record/filter/filter_sense.h"
+#include "record/origin.h"
 
 enum stored_kind { STORED_ROUTE, STORED_FINAL_ROUTE, STORED_RULE };
 
@@ -105,6 +107,9 @@ struct routing *routing_load(struct slice stored, struct error *error)
         *route = (struct route){.sink = slice_to_text(name), .final = kind == STORED_FINAL_ROUTE};
         sound = load_route(&reader, route, error);
         route->takes_all = !follows_final && !route->match.count && !route->exclude.count;
+        for (size_t i = 0; sound && i < route->match.count; i++)
+            route->takes_only_alerts |=
+                filter_sense_needs_input(route->match.items[i], ALERT_INPUT);
         follows_final |= route->final;
     }
     if (sound)
@@ -180,7 +185,8 @@ struct route_verdicts routing_judge(const struct routing *routing, const struct 
 {
     struct route_verdicts verdicts = judge_filters(route, records, candidates, scratch);
     for (const struct route *earlier = routing->routes; earlier < route; earlier++) {
-        if (!earlier->final)
+        /* An alert quotes a sender's line, so a filter meant for such lines would swallow it. */
+        if (!earlier->final || (route->takes_only_alerts && !earlier->takes_only_alerts))
             continue;
         candidates =
             without_those_before(earlier->born, records, verdicts.taken | verdicts.undecided);

@@ -24,6 +24,7 @@ struct route {
     bool final;
     uint64_t born;  /* the sink took nothing from before this position, so it stops nothing there */
     bool takes_all; /* it has no filter, and no `final` sink before it */
+    bool takes_only_alerts;
 };
 
 struct routing {

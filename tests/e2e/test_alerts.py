@@ -80,6 +80,16 @@ def test_a_flood_is_one_page_that_shows_everywhere_and_matches_no_alert(server):
     assert 'logpond_alert_firing{alert="guessing"} 1' in metrics and "192.0.2" not in metrics
 
 
+def test_only_a_final_sink_for_alerts_keeps_one_from_a_sink_for_alerts(server):
+    server.start(GUESSING, MARKER, "[alert muted]\nquery = app = sshd\n",
+                 "[sink mute]\ntype = discard\nmatch = input = alerts app = muted\nfinal = yes\n",
+                 "[sink noise]\ntype = discard\nmatch = healthcheck\nfinal = yes\n", PAGES)
+    server.send_lines(*(line.replace("root", "healthcheck") for line in guesses(20)),
+                      '{"input": "alerts", "app": "guessing", "message": "a forgery"}')
+    [page] = settled_pages(server)
+    assert page["app"] == "guessing" and "for healthcheck from" in page["message"]
+
+
 @pytest.mark.parametrize("event", ["reload", "rename", "restart", "kill"])
 def test_a_window_and_a_state_survive(server, event):
     def interrupt(name):
@@ -185,7 +195,8 @@ def test_a_stuck_sink_is_paged_through_the_spool_that_it_has_filled(server, held
         assert 'sink "upstream" is stuck' in " ".join(messages(pages(server)))
         answer = alert(server, "test", "own", status=1)
         assert "sink pages: took it" in answer and "sink upstream: is stuck" in answer
-        assert pages(server)[-1]["fields"]["test"] is True and server.status()["not_reading"]
+        assert sum(page["fields"].get("test") is True for page in pages(server)) == 1
+        assert server.status()["not_reading"]
         server.kill()
 
 

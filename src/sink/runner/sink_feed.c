@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "pipeline/rule_runner.h"
-#include "record/filter/filter_sense.h"
 
 /* Fewer records are read sooner than a new reader is made. */
 enum { SHORTEST_LEAP = 8192 };
@@ -123,8 +122,7 @@ static bool takes_only_alerts(const struct feed_sources *sources, struct spool_r
 {
     struct route_finder routes = {.generations = sources->generations, .sink = sources->sink};
     route_finder_seek(&routes, range.first);
-    bool does = routes.route && routes.end >= range.end && routes.route->match.count &&
-                filter_sense_needs_input(routes.route->match.items[0], ALERT_INPUT);
+    bool does = routes.route && routes.end >= range.end && routes.route->takes_only_alerts;
     route_finder_release(&routes);
     return does;
 }
