@@ -31,6 +31,12 @@ static const char *const names[] = {
     [AGGREGATE_MAX] = "max",     [AGGREGATE_AVG] = "avg", [AGGREGATE_DISTINCT] = "distinct",
 };
 
+const char *aggregate_function_word(size_t index)
+{
+    static const char *const percentiles[] = {"p50", "p90", "p95", "p99", NULL};
+    return index < COUNT_OF(names) ? names[index] : percentiles[index - COUNT_OF(names)];
+}
+
 /* Reads the 95 or the 99.9 after a p. */
 static bool parse_share(struct slice text, uint32_t *share)
 {

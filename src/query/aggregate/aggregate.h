@@ -27,6 +27,9 @@ struct aggregate {
     bool takes_durations;     /* like 30ms or 1.2s, as milliseconds */
 };
 
+/* The functions to offer a user, with the usual percentiles. NULL follows the last. */
+const char *aggregate_function_word(size_t index);
+
 /* Sets the function from a word such as "sum" or "p99.9". */
 bool aggregate_parse_function(struct slice word, struct aggregate *aggregate, struct error *error);
 
