@@ -187,7 +187,8 @@ static bool has_value(const struct watch *watch, const struct watch_group *group
     return false;
 }
 
-/* Whether it has the values, or is held back by a silent route that has them. */
+/* Whether it has the values, or came by a route that has them. A route that is not silent must be
+ * written NAME=VALUE, since a host may be named like its address. */
 static bool is_meant(const struct watch *watch, const struct watch_group *group,
                      const struct slice *values, size_t count)
 {
@@ -195,7 +196,8 @@ static bool is_meant(const struct watch *watch, const struct watch_group *group,
     while (found < count && has_value(watch, group, values[found]))
         found++;
     for (size_t i = 0; count == 1 && i < ROUTE_COUNT; i++) {
-        if (group->routes[i] && group->routes[i]->is_firing &&
+        if (group->routes[i] &&
+            (group->routes[i]->is_firing || memchr(values[0].data, '=', values[0].length)) &&
             has_value(watch, group->routes[i], values[0]))
             return true;
     }

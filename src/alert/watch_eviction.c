@@ -7,7 +7,8 @@
 #include "base/memory.h"
 
 /* What is left of an evicted group. A slow attack in a flood of invented groups is evicted while it
- * looks like one of them, and gets its count back with its next record. Ghosts are not saved. */
+ * looks like one of them, and gets its count back with its next record. A silence's group gets back
+ * when it was heard, which tells it from those that come only once. Ghosts are not saved. */
 struct ghost {
     uint64_t check : 28; /* of the key's hash */
     uint64_t records : 12;
@@ -42,8 +43,9 @@ static struct ghost *ghosts_for(const struct watch *watch, const struct watch_gr
 
 static void leave_ghost(struct watch *watch, const struct watch_group *group)
 {
-    uint64_t records = 0;
-    int64_t arrived = watch->now;
+    bool is_silence = watch->condition->kind == CONDITION_SILENCE;
+    uint64_t records = is_silence;
+    int64_t arrived = is_silence ? group->heard : watch->now;
     for (uint32_t i = 0; i < group->window.count; i++) {
         const struct window_slice *slice = &group->window.slices[i];
         /* A lone slice is together in time, whatever its clock. */
@@ -69,7 +71,7 @@ static void leave_ghost(struct watch *watch, const struct watch_group *group)
 
 void watch_recall(struct watch *watch, struct watch_group *group)
 {
-    if (!watch->ghosts)
+    if (!watch->ghosts || group_is_route(group))
         return;
     uint32_t check = 0;
     struct ghost *ways = ghosts_for(watch, group, &check);
@@ -77,8 +79,11 @@ void watch_recall(struct watch *watch, struct watch_group *group)
         if (ways[i].check != check || !worth_of(watch, ways[i]))
             continue;
         int64_t age = age_of(watch, ways[i]);
-        window_add_count(&group->window, watch->condition, ways[i].records, watch->now - age,
-                         watch->wall - age);
+        if (watch->condition->kind == CONDITION_SILENCE)
+            group->born = watch->now - age;
+        else
+            window_add_count(&group->window, watch->condition, ways[i].records, watch->now - age,
+                             watch->wall - age);
         ways[i].records = 0;
         return;
     }
@@ -102,7 +107,41 @@ static int compare_youngest_first(const void *left, const void *right)
     return -group_compare_oldest_first(left, right);
 }
 
-/* Where records are missed, the groups known for longest stay. Elsewhere the busiest do. */
+/* Where records are missed, groups are evicted in these rounds. The older half is spared the
+ * second, since a real host may have been heard only once before the flood began. */
+enum round { ROUND_CAME_AND_WENT, ROUND_HEARD_ONCE, ROUND_ANY };
+
+static enum round round_of(const struct watch *watch, const struct watch_group *group,
+                           bool is_young)
+{
+    int64_t span = watch->condition->span;
+    int64_t heard_for = group->heard - group->born;
+    if (!condition_is_absence(watch->condition) || (group->is_firing && group->is_named))
+        return ROUND_ANY;
+    /* By then its silence has been announced, even if a stop or its route held that back. */
+    bool is_long_gone = watch->now - MAX(group->heard, watch->unbroken_since) > 2 * span;
+    if (heard_for < span && !group->is_pending && (group->is_firing || is_long_gone))
+        return ROUND_CAME_AND_WENT;
+    return is_young && heard_for < tick_of(watch) ? ROUND_HEARD_ONCE : ROUND_ANY;
+}
+
+static void evict_group(struct watch *watch, struct watch_group *group)
+{
+    struct watch_group *routes[ROUTE_COUNT];
+    memcpy(routes, group->routes, sizeof routes);
+    /* A count that lacks some of its records would be a false alarm of too few. */
+    if (!group->is_firing &&
+        (watch->condition->kind == CONDITION_SILENCE || !condition_is_absence(watch->condition)))
+        leave_ghost(watch, group);
+    watch_drop_group(watch, group);
+    watch->counts.evicted++;
+    for (size_t i = 0; i < ROUTE_COUNT; i++) {
+        if (routes[i] && !routes[i]->members)
+            watch_judge(watch, routes[i]);
+    }
+}
+
+/* Where records are missed, the groups that keep coming stay. Elsewhere the busiest do. */
 void watch_evict(struct watch *watch)
 {
     bool is_absence = condition_is_absence(watch->condition);
@@ -110,16 +149,12 @@ void watch_evict(struct watch *watch)
     struct watch_group **groups =
         watch_sort_groups(watch, group_has_values,
                           is_absence ? compare_youngest_first : compare_lightest_first, &count);
-    for (size_t i = 0; i < count && watch->bytes > watch->most_bytes / 4 * 3; i++) {
-        struct watch_group *routes[ROUTE_COUNT];
-        memcpy(routes, groups[i]->routes, sizeof routes);
-        if (!is_absence && !groups[i]->is_firing)
-            leave_ghost(watch, groups[i]);
-        watch_drop_group(watch, groups[i]);
-        watch->counts.evicted++;
-        for (size_t r = 0; r < ROUTE_COUNT; r++) {
-            if (routes[r] && !routes[r]->members)
-                watch_judge(watch, routes[r]);
+    for (enum round round = ROUND_CAME_AND_WENT; round <= ROUND_ANY; round++) {
+        for (size_t i = 0; i < count && watch->bytes > watch->most_bytes / 4 * 3; i++) {
+            if (groups[i] && round_of(watch, groups[i], i < count / 2) == round) {
+                evict_group(watch, groups[i]);
+                groups[i] = NULL;
+            }
         }
     }
     free(groups);

@@ -12,7 +12,7 @@
 #define JUDGING_DELAY (500 * MILLISECOND)
 
 /* So many groups that all stop on one route are one fault, and not a fault each. */
-enum { FEWEST_ON_ROUTE = 10, MOST_RELAPSES = 4 };
+enum { FEWEST_ON_ROUTE = 10, MOST_RELAPSES = 7 };
 
 static void keep_example(struct watch_group *group, const struct record *record)
 {
@@ -31,20 +31,23 @@ static void keep_example(struct watch_group *group, const struct record *record)
     buffer_free(&text);
 }
 
-/* How long a condition must stay false. It doubles for a group that keeps coming back. */
+/* How long a condition must stay false. It doubles for a group that keeps coming back, until the
+ * group stays firing between its bouts and so is announced only after each `repeat`. */
 static int64_t calm_needed(const struct watch *watch, const struct watch_group *group)
 {
     const struct condition *condition = watch->condition;
     if (condition->kind == CONDITION_MATCH ||
         (condition->kind == CONDITION_SILENCE && !group->relapses))
         return 0;
-    return MIN(condition->span / 2, 5 * MINUTE) << group->relapses;
+    int64_t least = MIN(condition->span / 2, 5 * MINUTE);
+    return MIN(least << group->relapses, MAX(least, watch->alert->repeat));
 }
 
 /* Until when a group that fires again has relapsed. */
 static int64_t end_of_probation(const struct watch *watch, const struct watch_group *group)
 {
-    return group->fired_at ? group->told + 2 * watch->condition->span : 0;
+    int64_t length = MAX(2 * watch->condition->span, watch->alert->repeat);
+    return group->fired_at ? group->told + length : 0;
 }
 
 static void fire(struct watch *watch, struct watch_group *group)
@@ -209,7 +212,6 @@ static void note_heard(struct watch *watch, struct watch_group *group)
 static __attribute__((noinline)) void
 hear_in_silence(struct watch *watch, struct watch_group *group, const struct record *record)
 {
-
     keep_example(group, record);
     const struct slice names[ROUTE_COUNT] = {record->input, record->peer};
     for (size_t i = 0; i < ROUTE_COUNT && watch->condition->rows.by_count; i++) {

@@ -7,8 +7,8 @@
 #include "base/duration.h"
 #include "base/escape.h"
 #include "base/memory.h"
+#include "base/utf8.h"
 #include "query/drill.h"
-
 #include "record/time/time_text.h"
 
 /* A notice in the making. */
@@ -50,7 +50,11 @@ static void append_group(const struct watch *watch, const struct watch_group *gr
         buffer_append(out, i ? SLICE(", ") : SLICE(""));
         escape_text(out, names[i]);
         buffer_append(out, values[i].length ? SLICE(" = ") : SLICE(" absent"));
-        escape_word(out, slice_head(values[i], 128));
+        struct slice value = utf8_head(values[i], 128);
+        bool has_space = value.length && memchr(value.data, ' ', value.length);
+        buffer_append(out, has_space ? SLICE("\"") : SLICE(""));
+        (has_space ? escape_quoted : escape_word)(out, value);
+        buffer_append(out, has_space ? SLICE("\"") : SLICE(""));
     }
 }
 
@@ -289,10 +293,10 @@ void watch_tell_overflow(struct watch *watch)
     struct draft draft = start_draft(watch, "full", watch->counts.evicted);
     buffer_printf(&draft.message,
                   ": its groups have reached the bound on memory. It keeps the %llu %s, and has "
-                  "dropped %llu. A sender "
-                  "may be inventing values; narrow the query, or group by something else.",
+                  "dropped %llu. A sender may be inventing values; narrow the query, or group by "
+                  "something else.",
                   (unsigned long long)watch->counts.groups,
-                  condition_is_absence(watch->condition) ? "known for longest" : "busiest",
+                  condition_is_absence(watch->condition) ? "steadiest" : "busiest",
                   (unsigned long long)watch->counts.evicted);
     append_query(watch, NULL, &draft.query);
     append_search(&draft, watch->wall - watch->condition->span);

@@ -190,6 +190,21 @@ START_TEST(a_count_about_its_threshold_does_not_flap)
 }
 END_TEST
 
+START_TEST(a_fault_that_keeps_coming_back_is_soon_announced_only_after_repeat)
+{
+    start("query = failed\nwhen = count >= 1 in 1m\nrepeat = 1h");
+    for (int i = 0; i < 6; i++, pass(10 * MINUTE))
+        fail_at(rig.now, 1, 1);
+    assert_told(6, 5);
+    for (int i = 0; i < 30; i++, pass(10 * MINUTE))
+        fail_at(rig.now, 1, 1);
+    assert_told(11, 5);
+    pass(2 * HOUR);
+    assert_told(11, 6);
+    ck_assert_uint_eq(watch_counts(rig.watch).groups, 0);
+}
+END_TEST
+
 START_TEST(a_match_fires_once_in_each_repeat)
 {
     start("query = failed\nrepeat = 30m");
@@ -373,12 +388,41 @@ START_TEST(invented_groups_push_out_no_attack_and_no_known_host)
 }
 END_TEST
 
+START_TEST(a_new_host_is_watched_among_invented_ones)
+{
+    start("when = silent 1m by host");
+    for (int i = 0; i < 8; i++, pass(2 * SECOND)) {
+        if (i == 4 || i == 6)
+            send_at(rig.now, "new", "alive");
+        rig.peer = "inventor";
+        hear(i * 15000, (i + 1) * 15000);
+        rig.peer = "192.0.2.1";
+    }
+    ck_assert_uint_gt(watch_forget(rig.watch, &SLICE("peer=inventor"), 1), 20000);
+    pass(2 * MINUTE);
+    assert_told(1, 0);
+    assert_said("firing for host = new:");
+}
+END_TEST
+
+START_TEST(invented_hosts_that_have_gone_make_room_first)
+{
+    start("when = silent 1m by host");
+    hear(0, 60000);
+    pass(3 * MINUTE);
+    rig.peer = "relay";
+    hear(100000, 120000);
+    ck_assert_uint_eq(watch_forget(rig.watch, &SLICE("peer=relay"), 1), 20000);
+}
+END_TEST
+
 START_TEST(a_senders_text_stays_text)
 {
     start("query = failed\nwhen = count > 0 in 1m by host");
     send_at(rig.now, "a' $(b)*\x1b", "failed\n\x1b[2J");
     ck_assert(!strchr(buffer_text(&rig.said), '\x1b'));
     ck_assert_ptr_eq(strchr(rig.said.data, '\n'), rig.said.data + rig.said.length - 1);
+    assert_said("for host = \"a' $(b)*\\x1b\":");
     assert_said("a'\\'' $(b)");
 }
 END_TEST
@@ -427,6 +471,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_mistake_is_explained, 0, COUNT_OF(mistakes));
     tcase_add_test(tests, a_count_fires_at_its_record_repeats_and_resolves);
     tcase_add_test(tests, a_count_about_its_threshold_does_not_flap);
+    tcase_add_test(tests, a_fault_that_keeps_coming_back_is_soon_announced_only_after_repeat);
     tcase_add_test(tests, a_match_fires_once_in_each_repeat);
     tcase_add_loop_test(tests, own_times_tell_a_backlog_from_a_burst, 0, 2);
     tcase_add_loop_test(tests, a_jump_or_a_stop_neither_fires_nor_resolves, 0, 2);
@@ -437,6 +482,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_dead_relay_or_input_is_one_notice, 0, 2);
     tcase_add_test(tests, many_groups_are_a_few_notices_and_a_summary);
     tcase_add_loop_test(tests, invented_groups_push_out_no_attack_and_no_known_host, 0, 2);
+    tcase_add_test(tests, a_new_host_is_watched_among_invented_ones);
+    tcase_add_test(tests, invented_hosts_that_have_gone_make_room_first);
     tcase_add_test(tests, a_senders_text_stays_text);
     tcase_add_loop_test(tests, restarts_change_no_notice, 0, COUNT_OF(whens));
 }
