@@ -164,13 +164,6 @@ static const char *property_word(size_t index)
     return index < PROPERTY_FIELD ? property_name((enum property_kind)index) : NULL;
 }
 
-static const char *function_word(size_t index)
-{
-    static const char *const words[] = {"count", "sum", "min", "max", "avg", "distinct",
-                                        "p50",   "p90", "p95", "p99", NULL};
-    return words[index];
-}
-
 static void write_names(struct buffer *out, const char *key, uint8_t count,
                         struct slice (*name_of)(uint8_t number))
 {
@@ -186,7 +179,7 @@ void web_fields_list_words(struct web_request *request)
     json_open(&body, NULL, '{');
     write_words(&body, "properties", property_word);
     write_words(&body, "stages", statement_stage_word);
-    write_words(&body, "functions", function_word);
+    write_words(&body, "functions", aggregate_function_word);
     write_words(&body, "extractors", extractor_form_word);
     write_names(&body, "severities", SEVERITY_COUNT, priority_severity_name);
     write_names(&body, "facilities", FACILITY_COUNT, priority_facility_name);
