@@ -179,7 +179,8 @@ static bool print_rows(struct printer *printer, struct search *search)
 static bool note_left_out(struct printer *printer, struct search *search, const struct query *query)
 {
     struct buffer note = {0};
-    bool done = left_out_describe(search, query, &note, &(bool){false}, printer->error);
+    bool done = left_out_describe(search, query, printer->request->statement, &note, &(bool){false},
+                                  printer->error);
     progress_line_hide(&printer->progress);
     if (done && note.length)
         diag(DIAG_WARNING, "%s; add --received to go by the time of receipt", buffer_text(&note));

@@ -9,6 +9,7 @@
 #include "base/escape.h"
 #include "base/memory.h"
 #include "query/search_private.h"
+#include "query/stage_runners.h"
 
 /* A record that was on its way when the range began is no news. */
 #define ORDINARY_DELAY MINUTE
@@ -20,6 +21,8 @@ enum { MOST_NAMED = 5, LONGEST_NAME = 64 };
 
 /* It names the first hosts in the order of their bytes, which no race between workers changes. */
 struct hosts {
+    const struct search_refiner *refiner;
+    void *refiner_state;
     uint64_t records;
     size_t count;
     struct name {
@@ -28,6 +31,7 @@ struct hosts {
 };
 
 struct census {
+    const struct search_refiner *refiner;
     struct hosts all;
     bool is_partial;
     size_t count;
@@ -49,6 +53,9 @@ static void add_name(struct hosts *hosts, const struct name *name)
 static void add_record(void *state, const struct record *record, uint64_t count)
 {
     struct hosts *hosts = state;
+    struct record refined = *record;
+    if (hosts->refiner && hosts->refiner->refine(hosts->refiner_state, &refined) != FILTER_PASSES)
+        return;
     struct slice host = record->host.length ? slice_head(record->host, LONGEST_NAME) : SLICE("-");
     struct name name = {0};
     memcpy(name.bytes, host.data, host.length);
@@ -59,7 +66,11 @@ static void add_record(void *state, const struct record *record, uint64_t count)
 static void *make_hosts(void *context)
 {
     struct census *census = context;
-    return census->workers[census->count++] = memory_zeroed(sizeof(struct hosts));
+    struct hosts *hosts = memory_zeroed(sizeof *hosts);
+    hosts->refiner = census->refiner;
+    if (hosts->refiner)
+        hosts->refiner_state = hosts->refiner->make_state(hosts->refiner->context);
+    return census->workers[census->count++] = hosts;
 }
 
 /* Running out of time is no failure, and leaves the query at what is still to be counted. */
@@ -110,16 +121,19 @@ static void describe(const struct hosts *hosts, bool is_partial, struct buffer *
         buffer_printf(note, " and more hosts");
 }
 
-bool left_out_describe(struct search *search, const struct query *query, struct buffer *note,
-                       bool *is_unknown, struct error *error)
+bool left_out_describe(struct search *search, const struct query *query,
+                       const struct statement *statement, struct buffer *note, bool *is_unknown,
+                       struct error *error)
 {
+    struct stage_runners runners = {0};
+    struct census census = {.refiner = statement ? stage_runners_init(&runners, statement) : NULL};
     struct time_range range = query->time;
     struct query strays = QUERY_ALL;
     strays.filter = query->filter;
     strays.host = query->host;
     strays.received = (struct time_range){MAX(range.since, query->received.since),
                                           MIN(range.until, query->received.until)};
-    strays.fields = QUERY_FIELD(PROPERTY_HOST);
+    strays.fields = census.refiner ? QUERY_ALL_FIELDS : QUERY_FIELD(PROPERTY_HOST);
     struct time_range sides[] = {
         {INT64_MIN, MAX(range.since, INT64_MIN + ORDINARY_DELAY) - ORDINARY_DELAY},
         {MIN(range.until, INT64_MAX - ORDINARY_DELAY) + ORDINARY_DELAY, INT64_MAX}};
@@ -128,13 +142,13 @@ bool left_out_describe(struct search *search, const struct query *query, struct 
     struct search before = *search;
     search->known_damage = (struct buffer){0};
     search->deadlines.last = search->deadlines.first; /* Half a part also gives a least count. */
-    struct census census = {0};
     bool done = true;
     for (size_t i = 0; done && i < COUNT_OF(sides); i++) {
         strays.time = sides[i];
         if (i ? range.until != INT64_MAX : range.since != INT64_MIN)
             done = count_side(search, strays, &census, error);
     }
+    stage_runners_free(&runners);
     buffer_free(&search->known_damage);
     search->known_damage = before.known_damage;
     search->deadlines = before.deadlines;

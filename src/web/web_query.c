@@ -169,7 +169,8 @@ bool web_query_note_left_out(struct web_query *query, struct error *error)
     int64_t left = query->timeout - (clock_steady() - query->started);
     search_set_timeout(query->search, MAX(left, SHORTEST_LOOK));
     bool is_unknown = false;
-    bool done = left_out_describe(query->search, &query->records, &note, &is_unknown, error);
+    bool done = left_out_describe(query->search, &query->records, query->statement, &note,
+                                  &is_unknown, error);
     if (is_unknown)
         web_query_note(query, "range-unchecked",
                        SLICE("there was no time to check for records that were received in this "

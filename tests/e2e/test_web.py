@@ -275,6 +275,8 @@ def test_a_range_goes_by_own_time_and_names_the_hosts_that_it_leaves_out(server)
     for answer in page, summary, rows:
         [note] = answer["notes"]
         assert note["kind"] == "outside-range" and note["text"].endswith("from slow")
+    assert "notes" not in client.api("records", since="1h", filter='| like "now"')
+    assert client.api("records", since="1h", filter='| like "past"')["notes"][-1] == note
     page = client.api("records", since="1h", by="received")
     assert len(page["records"]) == 3 and "notes" not in page
     assert messages(client.api("records", until="2002-01-01")["records"]) == ["past"]

@@ -350,14 +350,15 @@ START_TEST(a_wrong_clock_is_named_and_an_ordinary_delay_is_not)
     struct query query = QUERY_ALL;
     query.time = (struct time_range){DAY + 1000 * SECOND, DAY + 1075 * SECOND};
     struct buffer told = {0};
-    ck_assert(left_out_describe(search, &query, &told, &(bool){false}, &error));
+    ck_assert(left_out_describe(search, &query, NULL, &told, &(bool){false}, &error));
     ck_assert_str_eq(buffer_text(&told),
                      "3 records were received in this range but are dated outside it, from c");
     told.length = 0;
     struct filter *filter = filter_parse("host != c or fields.x = 1", &error);
     query.filter = filter;
     query.time.until = DAY + 3000 * SECOND;
-    ck_assert(left_out_describe(search, &query, &told, &(bool){false}, &error) && told.length == 0);
+    ck_assert(left_out_describe(search, &query, NULL, &told, &(bool){false}, &error) &&
+              told.length == 0);
     ck_assert_uint_eq(search_gaps(search)->undecided, 0);
     filter_free(filter);
     buffer_free(&told);
