@@ -89,6 +89,18 @@ void watch_advance(struct watch *watch, int64_t now)
     }
 }
 
+void watch_run_until(struct watch *watch, int64_t end)
+{
+    while (watch->wall < end) {
+        int64_t due = MIN(watch->throttles[0].summary_due, watch->throttles[1].summary_due);
+        due = MIN(due, watch->count ? watch->queue[0]->due : NEVER);
+        int64_t idle = MAX(0, MIN(due - watch->now, end - watch->wall) - SECOND);
+        watch->wall += idle;
+        watch->now += idle;
+        watch_advance(watch, MIN(watch->wall + SECOND, end));
+    }
+}
+
 /* NULL for a record that has none of the values to group by. */
 static struct watch_group *find_group(struct watch *watch, const struct record *record)
 {

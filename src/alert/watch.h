@@ -38,6 +38,9 @@ void watch_feed(struct watch *watch, const struct record *records, size_t count)
 /* Says that all records received before `now` have been fed. Call it about four times a second. */
 void watch_advance(struct watch *watch, int64_t now);
 
+/* For history: a watch that has started goes on as if the server had run without a record. */
+void watch_run_until(struct watch *watch, int64_t end);
+
 /* Takes the place of watch_advance while records cannot arrive, as with a full spool. */
 void watch_skip(struct watch *watch, int64_t now);
 

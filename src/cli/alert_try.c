@@ -51,10 +51,8 @@ static void pass_time(struct trial *trial, int64_t until)
         trial->now = until;
         watch_advance(trial->watch, until);
     }
-    while (trial->now < until) {
-        trial->now = MIN(trial->now + SECOND, until);
-        watch_advance(trial->watch, trial->now);
-    }
+    watch_run_until(trial->watch, until);
+    trial->now = MAX(trial->now, until);
 }
 
 static bool visit(void *context, const struct record *record, struct place place)

@@ -24,6 +24,6 @@ path = {tmp_path}/records
 
     fired, resolved = logpond("alert", "-c", config, "try", "guessing").stdout.splitlines()
     assert ":19.000000" in fired and "is firing for ip = 192.0.2.7: 20 records" in fired
-    assert "is resolved for ip = 192.0.2.7" in resolved
+    assert ":40.000000" in resolved and "is resolved for ip = 192.0.2.7" in resolved
     assert not logpond("alert", "-c", config, "try", "guessing", "--since", "1d").stdout
     assert "guessing" in logpond("alert", "-c", config, "try", "guesing", status=2).stderr

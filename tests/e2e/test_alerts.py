@@ -236,16 +236,16 @@ def test_a_chat_that_was_away_gets_its_pages_from_among_a_backlog(server):
         chat.awake.clear()
         server.start(GUESSING, "[server]\nspool-size = 32M\n",
                      f"[sink chat]\ntype = http\nprotocol = each\nurl = {chat.url}\n"
-                     "match = input = alerts\nformat = {fields.ip}\n")
+                     "match = input = alerts\nformat = {fields.ip}\ntimeout = 10m\n")
         for number in range(3):
             server.send_lines(*guesses(20, f"192.0.2.{number}"))
-            wait_until(lambda: server.status()["spool"]["records"] == number * 200_021 + 21)
-            server.send(b"<14>web1 app: nothing\n" * 200_000)
+            wait_until(lambda: server.status()["spool"]["records"] == number * 5021 + 21)
+            server.send_lines(*[f"<14>web1 app: {'nothing ' * 110}"] * 5000)
         chat.awake.set()
         wait_until(server.is_caught_up)
         assert [text.strip() for text in chat.messages()] == [f"192.0.2.{n}" for n in range(3)]
         [sink] = server.status()["sinks"]
-        assert (sink["delivered"], sink["filtered"], sink["skipped"]) == (3, 600_060, 0)
+        assert (sink["delivered"], sink["filtered"], sink["skipped"]) == (3, 15_060, 0)
 
 
 @needs_ordinary_build
