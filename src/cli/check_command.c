@@ -11,6 +11,8 @@ static void print_summary(const struct configuration *configuration)
         printf("  input %s:", input->name);
         for (size_t j = 0; j < input->listen.count; j++)
             printf(" %s", endpoint_format(&input->listen.items[j]).text);
+        FOR_EACH_TEXT (pattern, &input->files.texts)
+            printf(" %s", pattern);
         putchar('\n');
     }
     for (size_t i = 0; i < configuration->alert_count; i++)

@@ -61,6 +61,7 @@ def test_lines_are_cut_named_and_masked(server, logs):
            + b"\npassword=hunter2\n2026-03-04 05:06:07 host-a cron[7]: named\nhal")
     follow(server, "logs/*.log", "encoding = ISO-8859-1\nmax-record = 1K\ntimezone = Asia/Tokyo",
            "[mask secrets]\nfind = password")
+    assert f"{logs}/*.log\n" in logpond("check", "-c", server.config).stdout
     records = server.records(5)
     assert messages(records)[:3] == ["one", "two café", "x" * 1024]
     assert "hunter2" not in json.dumps(records)
