@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/diag.h"
 #include "base/escape.h"
 #include "base/files.h"
@@ -56,6 +57,18 @@ static void print_entry(struct lister *lister, const struct aside_entry *entry)
     fwrite(lister->line.data, 1, lister->line.length, stdout);
 }
 
+/* An entry that the server is writing looks damaged until it is whole. */
+static enum aside_read read_patiently(struct aside_reader *reader, struct aside_entry *entry,
+                                      struct error *error)
+{
+    int64_t deadline = clock_steady() + SECOND;
+    enum aside_read read;
+    while ((read = aside_file_read(reader, entry, error)) == ASIDE_READ_DAMAGED &&
+           clock_steady() < deadline)
+        usleep(10 * MILLISECOND);
+    return read;
+}
+
 static bool print_file(const char *path, struct lister *lister, struct error *error)
 {
     struct aside_reader reader = {.fd = open(path, O_RDONLY | O_CLOEXEC), .path = path};
@@ -63,12 +76,12 @@ static bool print_file(const char *path, struct lister *lister, struct error *er
         return errno == ENOENT || files_explain(error, "read", path);
     struct aside_entry entry;
     enum aside_read read;
-    while ((read = aside_file_read(&reader, &entry, error)) == ASIDE_READ_ENTRY)
+    while ((read = read_patiently(&reader, &entry, error)) == ASIDE_READ_ENTRY)
         print_entry(lister, &entry);
     close(reader.fd);
     buffer_free(&reader.bytes);
     if (read == ASIDE_READ_DAMAGED)
-        error_set(error, "the rest of %s is damaged, or is being written just now", path);
+        error_set(error, "the rest of %s is damaged", path);
     return read == ASIDE_READ_END;
 }
 

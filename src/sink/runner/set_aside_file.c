@@ -71,11 +71,6 @@ enum aside_read aside_file_read(struct aside_reader *reader, struct aside_entry 
     enum aside_read read = reader->offset ? ASIDE_READ_ENTRY : pass_stamp(reader, error);
     if (read != ASIDE_READ_ENTRY)
         return read;
-    struct stat status;
-    if (fstat(reader->fd, &status) != 0) {
-        files_explain(error, "read", reader->path);
-        return ASIDE_READ_FAILED;
-    }
     if (!fill(reader, reader->offset, HEAD_SIZE, error))
         return ASIDE_READ_FAILED;
     if (reader->bytes.length < HEAD_SIZE)
@@ -83,6 +78,12 @@ enum aside_read aside_file_read(struct aside_reader *reader, struct aside_entry 
     uint32_t length = wire_load_u32(reader->bytes.data);
     uint32_t checksum = wire_load_u32(reader->bytes.data + sizeof length);
     uint64_t end = reader->offset + HEAD_SIZE + length;
+    /* Only now, since the entry may have been appended a moment ago. */
+    struct stat status;
+    if (fstat(reader->fd, &status) != 0) {
+        files_explain(error, "read", reader->path);
+        return ASIDE_READ_FAILED;
+    }
     if (end > (uint64_t)status.st_size)
         return ASIDE_READ_DAMAGED;
     if (!fill(reader, reader->offset + HEAD_SIZE, length, error))
