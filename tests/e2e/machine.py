@@ -42,7 +42,7 @@ class Machine:
         if self.logs_get_holes and "spool" in path.parts:
             return unsynced
         fates = [[], unsynced, unsynced[:random.randint(0, len(unsynced))]]
-        if self.logs_get_holes or ".log" not in path.name:
+        if self.logs_get_holes or not (".log" in path.name or path.suffix == ".json"):
             fates.append([piece for piece in unsynced if random.random() < 0.7])
         return random.choice(fates)
 
