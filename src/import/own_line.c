@@ -42,8 +42,7 @@ static bool take_fields(struct slice *line, struct field_list *fields)
     do {
         struct json_value key;
         struct json_value value;
-        if (!json_take_string(&cursor, &key) || !json_take_mark(&cursor, ':') ||
-            !json_take_value(&cursor, &value))
+        if (!json_take_member(&cursor, &key, &value))
             return false;
         bool is_json = value.kind == JSON_LITERAL || value.kind == JSON_CONTAINER;
         field_list_add(fields, (struct field){text_of(key, fields), text_of(value, fields),

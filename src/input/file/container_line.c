@@ -65,8 +65,7 @@ static bool parse_docker(struct slice raw, struct container_line *line)
     do {
         struct json_value key;
         struct json_value value;
-        if (!json_take_string(&cursor, &key) || !json_take_mark(&cursor, ':') ||
-            !json_take_value(&cursor, &value))
+        if (!json_take_member(&cursor, &key, &value))
             return false;
         if (slice_equals(key.text, SLICE("log")) && value.kind == JSON_STRING)
             line->text = value.text;

@@ -131,6 +131,14 @@ ALWAYS_INLINE bool json_take_word(struct json_cursor *cursor, struct json_value 
 /* Any value, after any white space. Its time is in proportion to its length, however deep it is. */
 bool json_take_value(struct json_cursor *cursor, struct json_value *value);
 
+/* A key, its colon and its value. */
+static inline bool json_take_member(struct json_cursor *cursor, struct json_value *key,
+                                    struct json_value *value)
+{
+    return json_take_string(cursor, key) && json_take_mark(cursor, ':') &&
+           json_take_value(cursor, value);
+}
+
 /* Appends the text with its escapes undone. Half a surrogate pair becomes U+FFFD. */
 void json_unescape(struct buffer *out, struct slice text);
 
