@@ -262,6 +262,8 @@ def test_a_search_that_runs_out_of_time_adds_up_to_the_same(server, page):
     page.expect_part("#coverage", "Counted back to")
     assert page.count(".uncounted") == 1
     page.expect_part("#top-host .amount", "≥")
+    assert page.script("""document.querySelector("#coverage button").click();
+        return document.querySelector("#coverage").textContent""") == "Counting…"
     wait_until(lambda: page.script("document.querySelector('#coverage button')?.click()")
                or page.texts("#total") == ["60 records"])
     page.expect("#top-host .amount", "30", "30")

@@ -120,7 +120,11 @@ async function countOn(request, counted, signal) {
     const reached = Date.parse((counted && (counted.covers_from || counted.until)) || "");
     coverage.replaceChildren(
         `Counted back to ${day(reached)}, ${clock(reached)}. `,
-        button("plain", "Count on", () => countOrExplain(request, counted, signal)),
+        button("plain", "Count on", () => {
+            // A second click would start a second count, and the slower one would be shown.
+            coverage.replaceChildren("Counting…");
+            countOrExplain(request, counted, signal);
+        }),
     );
 }
 
