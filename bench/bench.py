@@ -28,6 +28,7 @@ import http_out
 import outage
 import page
 import samples
+import shipped
 import store
 from queries import queries_about
 from rig import Failure, NotInstalled, Rig, wait_until
@@ -218,6 +219,10 @@ class Bench:
         if differences := list(store.disagreements(results, queries)):
             raise SystemExit("\n".join(differences))
 
+    def shipped(self) -> None:
+        self.compare("shipped", ("logpond", "rsyslog", "syslog-ng"),
+                     lambda name: shipped.measure(self.rig, name, *self.traffic()))
+
     def growth(self) -> None:
         report("growth", store.measure_growth(self.rig, *self.traffic()))
 
@@ -234,7 +239,7 @@ OTHER_MEASURES: dict[str, Callable[[Bench], None]] = {
                                               Bench.http, Bench.sharing, Bench.cores, Bench.append,
                                               Bench.outage, Bench.sqlite, Bench.postgresql,
                                               Bench.store, Bench.growth, Bench.imports,
-                                              Bench.paging,
+                                              Bench.paging, Bench.shipped,
                                               Bench.page, Bench.elasticsearch)}
 
 

@@ -1,0 +1,58 @@
+"""The configuration that the package installs, against peers that only write a file per host."""
+
+import json
+import os
+import time
+from contextlib import ExitStack
+from itertools import cycle, pairwise
+from pathlib import Path
+
+from rig import Failure, Rig, Running, wait_until
+from servers import SERVERS, Site, logpond
+from workloads import Workload
+
+SHIPPED = Path(__file__).resolve().parent.parent / "conf/logpond.ini"
+WORK = Workload(0, per_host=True)
+WRITE_SIZE = 64 << 10
+
+
+def as_shipped(work: Workload, site: Site) -> list[str]:
+    """Only the paths and the port are changed."""
+    command = logpond(work, site)
+    (site.home / "conf").write_text(
+        SHIPPED.read_text().replace("/var/lib/logpond", f"{site.home}/state")
+        .replace("/var/log/logpond", str(site.out)).replace(":10000", f":{site.port}"))
+    return command
+
+
+def send(server: Running, log: Path) -> float:
+    """Deals whole lines out to the connections, and gives the time of the first byte."""
+    with log.open("rb") as lines, ExitStack() as stack:
+        cuts, size = [0], log.stat().st_size
+        while lines.seek(cuts[-1] + WRITE_SIZE) < size:
+            cuts.append(lines.tell() + len(lines.readline()))
+        clients = [stack.enter_context(server.connect()) for _ in range(WORK.connections)]
+        start = time.time()
+        for client, (at, end) in zip(cycle(clients), pairwise([*cuts, size])):
+            while at < end:
+                at += os.sendfile(client.fileno(), lines.fileno(), at, end - at)
+    return start
+
+
+def measure(rig: Rig, name: str, log: Path, records: int) -> dict[str, float]:
+    """logpond's clock stops when both sinks have synced every record, which a search then finds."""
+    with rig.serve(as_shipped if name == "logpond" else SERVERS[name], WORK) as server:
+        start = send(server, log)
+        if name == "logpond":
+            wait_until(lambda: all(sink["delivered"] >= records for sink in
+                                   json.loads(server.command("status", "--json"))["sinks"]), 0.02)
+            end = time.time()
+            found = json.loads(server.command("search", "--format", "json", "| stats count"))["count"]
+        else:
+            found = server.settled_lines(records, patience=10)
+            end = server.last_write()
+        if found != records:
+            raise Failure(f"{found} found of {records} records")
+        return {"records/s": records / (end - start),
+                "CPU ns/record": server.cpu_seconds() / records * 1e9,
+                "peak MiB": server.peak_mib()}
