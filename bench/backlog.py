@@ -1,9 +1,11 @@
 """One sink works off a backlog of JSON records, on the given cores."""
 
+import os
 import signal
 import time
 from dataclasses import replace
 
+from comparison import Bench
 from rig import Failure, Rig
 from servers import Site, logpond
 from workloads import WORKLOADS, Workload
@@ -25,3 +27,12 @@ def measure(rig: Rig, records: int, cpus: list[int]) -> dict[str, float]:
             raise Failure(f"{lines} lines written for {records} records")
         return {"records/s": records / (server.last_write() - start),
                 "CPU ns/record": (server.cpu_seconds() - cpu) / records * 1e9}
+
+
+def compare(bench: Bench) -> None:
+    """One JSON sink works off a backlog, so that no sender takes a share of the cores."""
+    allowed = sorted(os.sched_getaffinity(0))
+    cpus = {"1 core": allowed[:1], "2 cores": allowed[:2]}
+    bench.compare_variants(
+        "cores", tuple(cpus),
+        lambda name: measure(bench.rig, bench.scaled(1_500_000), cpus[name]))

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Iterator
 
+from comparison import Bench
 from queries import RUNS
 from rig import NotInstalled, Rig, Running, free_port, wait_until
 from servers import logpond
@@ -40,7 +41,7 @@ def measure_sqlite(rig: Rig, records: int) -> dict[str, float]:
                 "in the last tenth": rates[-1],
                 "bytes/record": size / records,
                 "rare word, ms": search_milliseconds(server, "xylophone"),
-                "host's newest, ms": search_milliseconds(server, "host = node-007")}
+                "host's newest, ms": search_milliseconds(server, "host = web-07")}
 
 
 @contextmanager
@@ -69,3 +70,13 @@ def measure_postgresql(rig: Rig, records: int) -> dict[str, float]:
         setup = partial(logpond, sinks=f"[sink db]\ntype = postgresql\nurl = {url}\n")
         with rig.serve(setup, Workload(records)) as server:
             return {"records/s": delivery_rate(rig, server, records)}
+
+
+def compare_sqlite(bench: Bench) -> None:
+    bench.compare("sqlite", ("logpond",),
+                  lambda _: measure_sqlite(bench.rig, bench.scaled(10_000_000)), 1)
+
+
+def compare_postgresql(bench: Bench) -> None:
+    bench.compare("postgresql", ("logpond",),
+                  lambda _: measure_postgresql(bench.rig, bench.scaled(3_000_000)), 1)

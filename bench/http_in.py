@@ -7,20 +7,21 @@ from datetime import datetime
 from typing import Callable
 
 import samples
+from comparison import Bench, Figures
+from servers import logpond
 from workloads import Workload
 
 # The OpenTelemetry Collector sends 8,192 at a time, Filebeat 1,600, and an SDK 512.
 RECORDS_A_REQUEST = 2000
 
 
-def documents() -> list[str]:
+def documents(traffic: list[str]) -> list[str]:
     """As an application writes them in the Elastic Common Schema."""
     lines = []
-    for i, one in enumerate(samples.events(200)):
-        tag, message = one.text.split(": ", 1)
+    for i, one in enumerate(samples.events(traffic)):
         lines.append(json.dumps(
             {"@timestamp": f"2026-01-12T{one.clock}.{i % 1000:03}Z", "log.level": "info",
-             "host.name": one.host, "service.name": tag.partition("[")[0], "message": message,
+             "host.name": one.host, "service.name": one.app, "message": one.message,
              "status": 200 + i % 5, "request_id": f"{i * 2654435761:x}"},
             ensure_ascii=False, separators=(",", ":")))
     return lines
@@ -80,3 +81,14 @@ def workloads(records: int) -> dict[str, Workload]:
     tcp = Workload(whole_requests, amount=RECORDS_A_REQUEST, lines=documents, json_out=True)
     return {"JSON lines, TCP": tcp} | {name: replace(tcp, transport="http", request=request)
                                        for name, request in REQUESTS.items()}
+
+
+def compare(bench: Bench) -> None:
+    """The same records in each protocol of HTTP, and as JSON lines over TCP."""
+    works = workloads(bench.scaled(2_000_000))
+
+    def measure(name: str) -> Figures:
+        figures = bench.rig.run(logpond, works[name])
+        del figures["disk bytes/byte"]
+        return figures
+    bench.compare_variants("http", tuple(works), measure)

@@ -5,9 +5,10 @@ import subprocess
 import time
 from functools import partial
 
+from comparison import Bench
 from rig import RUN_LIMIT_SECONDS, Failure, Rig, free_port
 from servers import BUILD, Setup, logpond, rsyslog
-from workloads import Workload
+from workloads import WITH_RSYSLOG, Workload
 
 
 def setup(name: str, port: int) -> Setup:
@@ -40,3 +41,8 @@ def measure(rig: Rig, name: str, work: Workload) -> dict[str, float]:
                         "peak MiB": server.peak_mib()}
         finally:
             receiver.kill()
+
+
+def compare(bench: Bench) -> None:
+    work = Workload(bench.scaled(2_000_000))
+    bench.compare("elasticsearch", WITH_RSYSLOG, lambda name: measure(bench.rig, name, work))

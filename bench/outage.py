@@ -3,15 +3,16 @@
 import socket
 from functools import partial
 
+from comparison import Bench
 from rig import RUN_LIMIT_SECONDS, Failure, Rig
 from servers import logpond
 from workloads import Workload
 
-WANTED_HOSTS = ("node-000", "node-001")  # of the sample's 200
+WANTED_HOST = "web-05"  # which writes 1% of the traffic
 
 
 def count_wanted(rig: Rig, work: Workload) -> int:
-    wanted = [line.split()[3] in WANTED_HOSTS for line in rig.sample(work).read_text().splitlines()]
+    wanted = [line.split()[3] == WANTED_HOST for line in rig.sample(work).read_text().splitlines()]
     repeats, rest = divmod(work.records, len(wanted))
     return repeats * sum(wanted) + sum(wanted[:rest])
 
@@ -43,7 +44,7 @@ def measure(rig: Rig, records: int) -> dict[str, float]:
             type = syslog
             to = tcp://127.0.0.1:{dead.getsockname()[1]}
             format = text
-            match = host in ({", ".join(WANTED_HOSTS)})
+            match = host = {WANTED_HOST}
             """)
         with rig.serve(setup, work) as server:
             start = rig.flood(server, work)
@@ -55,3 +56,7 @@ def measure(rig: Rig, records: int) -> dict[str, float]:
                        "records kept": float(wanted := count_wanted(rig, work))}
             receive_lines(dead, wanted)
             return figures
+
+
+def compare(bench: Bench) -> None:
+    bench.compare("outage", ("logpond",), lambda _: measure(bench.rig, bench.scaled(36_000_000)), 1)

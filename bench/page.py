@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Callable
 from urllib.parse import urlencode
 
+from comparison import Bench, report
 from queries import RUNS
 from rig import Failure, Rig, free_port
 from servers import logpond
@@ -114,3 +115,7 @@ def measure(rig: Rig, log: Path, records: int, cache: Path) -> dict[str, dict[st
     if results["no filter"]["matches"] != COPIES * records:
         raise Failure(f"the histogram counts {results['no filter']['matches']} records")
     return results
+
+
+def compare(bench: Bench) -> None:
+    report("page", measure(bench.rig, *bench.traffic(), bench.cache))

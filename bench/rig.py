@@ -10,7 +10,7 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable, Iterable, Iterator, Optional
+from typing import Callable, Iterable, Iterator
 
 from samples import SAMPLE_RECORDS
 from servers import BUILD, Setup, Site
@@ -138,10 +138,10 @@ class Running:
 class Rig:
     """A scratch folder, with a certificate and the sample files."""
 
-    def __init__(self, folder: Path, own_lines: Optional[list[str]]) -> None:
+    def __init__(self, folder: Path, traffic: list[str]) -> None:
         self.folder = folder
-        self.own_lines = own_lines
-        self.samples: dict[Callable[[], list[str]], Path] = {}
+        self.traffic = traffic
+        self.samples: dict[Callable[[list[str]], list[str]], Path] = {}
         self.certificate = folder / "server.pem"
         subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj",
                         "/CN=localhost", "-keyout", self.certificate, "-out", self.certificate],
@@ -149,8 +149,7 @@ class Rig:
 
     def sample(self, work: Workload) -> Path:
         if work.lines not in self.samples:
-            is_replaced = self.own_lines and work.lines == Workload(0).lines
-            lines = self.own_lines if self.own_lines and is_replaced else work.lines()
+            lines = work.lines(self.traffic)
             path = self.samples[work.lines] = self.folder / f"sample{len(self.samples)}"
             path.write_text("".join(lines[i % len(lines)] + "\n" for i in range(SAMPLE_RECORDS)))
         return self.samples[work.lines]

@@ -2,9 +2,6 @@
 
 from pathlib import Path
 
-from samples import SAMPLE_RECORDS
-from traffic import Traffic
-
 LOGPOND = """
 [rule web]
 match = app = nginx
@@ -34,10 +31,6 @@ RULEBASES = {
     "sshd": "%-:word% %-:word% for %user:word% from %ip:word% port %port:number% ssh2",
     "kernel": "[%-:char-to:]%] %-:word% %.:v2-iptables%",
 }
-
-
-def mixed_lines() -> list[str]:
-    return b"".join(Traffic(1).seconds(SAMPLE_RECORDS)).decode().splitlines()
 
 
 def rsyslog(home: Path) -> str:

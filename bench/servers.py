@@ -11,7 +11,7 @@ from typing import Callable
 import alerts
 import masks
 import rules
-from workloads import FACILITY_PAIRS, Workload
+from workloads import FACILITIES, Workload
 
 BUILD = Path(os.environ.get("LOGPOND_BUILD", "build")).resolve()
 
@@ -33,11 +33,11 @@ def program(name: str, default: str) -> list[str]:
 
 def logpond(work: Workload, site: Site, server_lines: str = "", sinks: str = "") -> list[str]:
     scheme = "tcp" if work.transport in ("relp", "file") else work.transport
-    for number, pair in enumerate([] if sinks else FACILITY_PAIRS[:work.sinks]):
+    for number, facility in enumerate([] if sinks else FACILITIES[:work.sinks]):
         name = "{host}" if work.per_host else number
         sinks += (f"[sink out{number}]\ntype = file\npath = {site.out}/{name}.log\n"
                   f"format = {'json' if work.json_out else 'text'}\n"
-                  + (f"match = facility in {pair}\n" if work.sinks > 1 else ""))
+                  + (f"match = facility = {facility}\n" if work.sinks > 1 else ""))
     if work.alerts:
         sinks += f"exclude = input = alerts\n{alerts.configuration(site.home)}"
     sinks += rules.LOGPOND if work.rules else ""
@@ -85,9 +85,9 @@ def rsyslog(work: Workload, site: Site, synced: bool = False, output: str = "",
         actions, text = masks.RSYSLOG, "masked"
     if work.json_in:
         actions = 'module(load="mmjsonparse")\naction(type="mmjsonparse" cookie="")\n'
-    for number, (one, other) in enumerate([] if output else FACILITY_PAIRS[:work.sinks]):
+    for number, facility in enumerate([] if output else FACILITIES[:work.sinks]):
         if work.sinks > 1:
-            actions += f"if $syslogfacility == {one} or $syslogfacility == {other} then "
+            actions += f"if $syslogfacility == {facility} then "
         target = ('dynaFile="byhost" dynaFileCacheSize="1000"' if work.per_host
                   else f'file="{site.out}/{number}.log"')
         actions += (f'action(type="omfile" {target} ioBufferSize="256k" '
@@ -140,7 +140,6 @@ Setup = Callable[[Workload, Site], list[str]]
 
 SERVERS: dict[str, Setup] = {
     "logpond": logpond,
-    "logpond, 1 reactor": partial(logpond, server_lines="reactors = 1"),
     "logpond, no masks": lambda work, site: logpond(replace(work, masks=False), site),
     "logpond, no alerts": lambda work, site: logpond(replace(work, alerts=False), site),
     "logpond, no rules": lambda work, site: logpond(replace(work, rules=False), site),

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from itertools import cycle, pairwise
 from pathlib import Path
 
+from comparison import Bench
 from rig import Failure, Rig, Running, wait_until
 from servers import SERVERS, Site, logpond
 from workloads import Workload
@@ -56,3 +57,8 @@ def measure(rig: Rig, name: str, log: Path, records: int) -> dict[str, float]:
         return {"records/s": records / (end - start),
                 "CPU ns/record": server.cpu_seconds() / records * 1e9,
                 "peak MiB": server.peak_mib()}
+
+
+def compare(bench: Bench) -> None:
+    bench.compare("shipped", ("logpond", "rsyslog", "syslog-ng"),
+                  lambda name: measure(bench.rig, name, *bench.traffic()))

@@ -8,10 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import Iterator
 
-from queries import COUNT_PHRASE, RUNS, Query, Reply, Result
-from rig import Failure, Rig, Running, cached
+import clickhouse
+import comparison
+from comparison import Bench
+from queries import COUNT_PHRASE, RUNS, Query, Reply, Result, queries_about
+from rig import Failure, NotInstalled, Rig, Running
 from servers import logpond
-from traffic import RECORDS_A_SECOND, START, Traffic
+from traffic import RECORDS_A_SECOND, START
 from workloads import Workload
 
 HOUR = 3600
@@ -20,10 +23,6 @@ DAY = 24 * HOUR
 PACKAGE_LOGS = ("dpkg.log*", "alternatives.log*", "apt/history.log*", "apt/term.log*")
 
 with_store = partial(logpond, sinks="[sink kept]\ntype = store\npath = out/records\n")
-
-
-def traffic_file(cache: Path, records: int, seed: int) -> Path:
-    return cached(cache / f"traffic-{records}-{seed}.log", Traffic(seed).seconds(records))
 
 
 def stored_bytes(server: Running) -> int:
@@ -144,3 +143,27 @@ def measure_import(rig: Rig, folder: Path | None) -> dict[str, float]:
         stored = stored_bytes(server)
     return {"plain KiB": plain / 1024, "gzip -6 KiB": gzipped / 1024, "store KiB": stored / 1024,
             "x gzip's size": stored / gzipped, "MiB/s": plain / (1 << 20) / seconds}
+
+
+def compare(bench: Bench) -> None:
+    log, records = bench.traffic()
+    queries = queries_about(log)
+    results = {}
+    for name in bench.chosen(("logpond", *clickhouse.INDEXES)):
+        try:
+            results[name] = (measure(bench.rig, log, records, queries) if name == "logpond"
+                             else clickhouse.measure(bench.rig, name, log, records, queries))
+        except NotInstalled as error:
+            print(f"store: {name} is left out: {error}", flush=True)
+    if results:
+        report(results)
+    if differences := list(disagreements(results, queries)):
+        raise SystemExit("\n".join(differences))
+
+
+def compare_growth(bench: Bench) -> None:
+    comparison.report("growth", measure_growth(bench.rig, *bench.traffic()))
+
+
+def compare_import(bench: Bench) -> None:
+    bench.compare("imports", ("logpond",), lambda _: measure_import(bench.rig, bench.logs), 1)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Callable, Optional
 
-import rules
 import samples
 
 
@@ -13,7 +12,7 @@ class Workload:
     connections: int = 8
     amount: int = 400  # records a write; for RELP, the window; for UDP, records a second
     transport: str = "tcp"
-    lines: Callable[[], list[str]] = field(default=samples.rfc3164)
+    lines: Callable[[list[str]], list[str]] = field(default=samples.rfc3164)  # from the traffic
     request: Optional[Callable[[list[str]], bytes]] = None  # for HTTP, of `amount` lines
     json_out: bool = False
     json_in: bool = False
@@ -22,12 +21,10 @@ class Workload:
     masks: bool = False
     alerts: bool = False
     sinks: int = 1  # more than one part the records among them by facility
-    servers: tuple[str, ...] = ("logpond", "logpond, 1 reactor", "rsyslog", "syslog-ng",
-                                "bare copy")
+    servers: tuple[str, ...] = ("logpond", "rsyslog", "syslog-ng", "bare copy")
 
 
 WITH_RSYSLOG = ("logpond", "rsyslog")
-BY_REACTORS = ("logpond", "logpond, 1 reactor", "rsyslog")
 SYNCED = ("logpond", "rsyslog, synced", "rsyslog")
 BY_RULES = ("logpond", "logpond, no rules", "rsyslog")
 
@@ -36,23 +33,20 @@ WORKLOADS = {
     "json": Workload(3_000_000, json_out=True),
     "hosts": Workload(3_000_000, per_host=True),
     "chatty": Workload(600_000, connections=1000, amount=1),
-    "tls": Workload(2_000_000, transport="tls", servers=BY_REACTORS),
-    "tls-singly": Workload(2_000_000, amount=1, transport="tls", servers=BY_REACTORS),
+    "tls": Workload(2_000_000, transport="tls", servers=WITH_RSYSLOG),
+    "tls-singly": Workload(2_000_000, amount=1, transport="tls", servers=WITH_RSYSLOG),
     "relp-1": Workload(100_000, connections=1, amount=128, transport="relp", servers=SYNCED),
     "relp-50": Workload(1_000_000, connections=50, amount=128, transport="relp", servers=SYNCED),
     "json-in": Workload(500_000, lines=samples.json_lines, json_in=True, json_out=True,
                         servers=WITH_RSYSLOG),
     "rfc5424": Workload(2_000_000, lines=samples.rfc5424, servers=WITH_RSYSLOG),
-    "masks": Workload(2_000_000, lines=rules.mixed_lines, masks=True,
-                      servers=("logpond", "logpond, no masks", "rsyslog")),
-    "rules": Workload(2_000_000, lines=rules.mixed_lines, rules=True, servers=BY_RULES),
-    "rules-json": Workload(2_000_000, lines=rules.mixed_lines, rules=True, json_out=True,
-                           servers=BY_RULES),
-    "alerts": Workload(4_000_000, lines=rules.mixed_lines, alerts=True,
-                       servers=("logpond", "logpond, no alerts")),
+    "masks": Workload(2_000_000, masks=True, servers=("logpond", "logpond, no masks", "rsyslog")),
+    "rules": Workload(2_000_000, rules=True, servers=BY_RULES),
+    "rules-json": Workload(2_000_000, rules=True, json_out=True, servers=BY_RULES),
+    "alerts": Workload(4_000_000, alerts=True, servers=("logpond", "logpond, no alerts")),
     "file": Workload(4_000_000, transport="file", servers=WITH_RSYSLOG),
     "ten-sinks": Workload(2_000_000, sinks=10, servers=WITH_RSYSLOG),
 }
 
-# The sample's twenty facilities, two to a sink.
-FACILITY_PAIRS = [(first, first + 1) for first in range(4, 24, 2)]
+# The traffic's ten facilities, one to a sink.
+FACILITIES = (0, 2, 3, 4, 10, 16, 17, 18, 19, 23)
