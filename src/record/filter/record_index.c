@@ -1,0 +1,127 @@
+#include "record/filter/record_index.h"
+
+#include <stdatomic.h>
+#include <stddef.h>
+#include <sys/param.h>
+
+#include "base/short_slice.h"
+
+/* The properties of which records have few values. They follow each other in property_kind. */
+enum { FIRST_KIND = PROPERTY_PEER, COLUMN_COUNT = PROPERTY_APP - FIRST_KIND + 1 };
+
+static const size_t offsets[] = {[PROPERTY_PEER] = offsetof(struct record, peer),
+                                 [PROPERTY_INPUT] = offsetof(struct record, input),
+                                 [PROPERTY_HOST] = offsetof(struct record, host),
+                                 [PROPERTY_FACILITY] = offsetof(struct record, facility),
+                                 [PROPERTY_SEVERITY] = offsetof(struct record, severity),
+                                 [PROPERTY_APP] = offsetof(struct record, app)};
+
+enum column_state { COLUMN_ABSENT, COLUMN_BEING_MADE, COLUMN_READY };
+
+struct record_index {
+    const struct record *records;
+    size_t count;
+    _Atomic uint8_t states[COLUMN_COUNT];
+    struct record_column columns[COLUMN_COUNT];
+};
+
+struct record_index *record_index_new(const struct record *records, size_t count,
+                                      struct arena *memory)
+{
+    struct record_index *indexes =
+        arena_take(memory, howmany(count, RECORD_SET_MOST) * sizeof *indexes);
+    for (size_t first = 0; first < count; first += RECORD_SET_MOST) {
+        struct record_index *index = &indexes[first / RECORD_SET_MOST];
+        index->records = &records[first];
+        index->count = MIN(count - first, RECORD_SET_MOST);
+        record_index_forget_all(index);
+    }
+    return indexes;
+}
+
+/* The first `count` records, which are at least one. */
+static uint64_t members_before(size_t count)
+{
+    return UINT64_MAX >> (RECORD_SET_MOST - count);
+}
+
+struct record_set record_index_set(struct record_index *indexes, size_t first, size_t end)
+{
+    struct record_index *index = &indexes[first / RECORD_SET_MOST];
+    uint64_t members = members_before(MIN(end, record_index_next(first)) - first);
+    return (struct record_set){index->records, members << first % RECORD_SET_MOST, index};
+}
+
+static const void *member_of(const struct record *record, enum property_kind kind)
+{
+    return (const char *)record + offsets[kind];
+}
+
+static struct slice text_of(const struct record *record, enum property_kind kind)
+{
+    return *(const struct slice *)member_of(record, kind);
+}
+
+/* Goes through the records tag by tag, so that the lengths in a row are equal and predictable. */
+static void find_firsts(const struct record_index *index, enum property_kind kind,
+                        struct record_column *column)
+{
+    for (uint64_t left = members_before(index->count); left;) {
+        int first = __builtin_ctzll(left);
+        struct slice text = text_of(&index->records[first], kind);
+        uint64_t alike = left & record_index_find(column->tags, column->tags[first]);
+        for (left &= ~alike; alike; alike &= alike - 1) {
+            int i = __builtin_ctzll(alike);
+            struct slice other = text_of(&index->records[i], kind);
+            column->firsts[i] = (uint8_t)first;
+            if (other.data == text.data ? other.length != text.length
+                                        : !short_slice_equals(other, text))
+                left |= UINT64_C(1) << i;
+        }
+    }
+}
+
+static void make_column(const struct record_index *index, enum property_kind kind,
+                        struct record_column *column)
+{
+    bool is_priority = kind == PROPERTY_FACILITY || kind == PROPERTY_SEVERITY;
+    uint64_t unread = 0;
+    memset(column, 0, sizeof *column);
+    for (size_t i = index->count; i--;) {
+        const struct record *record = &index->records[i];
+        column->tags[i] = is_priority ? *(const uint8_t *)member_of(record, kind)
+                                      : record_index_tag(text_of(record, kind));
+        unread = 2 * unread + record->has_unread_fields;
+    }
+    column->unread = unread;
+    if (!is_priority)
+        find_firsts(index, kind, column);
+}
+
+const struct record_column *record_index_column(struct record_index *index, enum property_kind kind)
+{
+    unsigned number = kind - FIRST_KIND;
+    if (number >= COLUMN_COUNT)
+        return NULL;
+    uint8_t state = index->states[number];
+    if (state == COLUMN_ABSENT &&
+        atomic_compare_exchange_strong(&index->states[number], &state, COLUMN_BEING_MADE)) {
+        make_column(index, kind, &index->columns[number]);
+        state = COLUMN_READY;
+        atomic_store_explicit(&index->states[number], state, memory_order_release);
+    }
+    return state == COLUMN_READY ? &index->columns[number] : NULL;
+}
+
+void record_index_forget(struct record_index *index, enum property_kind kind)
+{
+    unsigned number = kind - FIRST_KIND;
+    if (index && number < COLUMN_COUNT)
+        atomic_init(&index->states[number], COLUMN_ABSENT);
+}
+
+void record_index_forget_all(struct record_index *index)
+{
+    for (unsigned number = 0; number < COLUMN_COUNT; number++)
+        record_index_forget(index, FIRST_KIND + number);
+}
