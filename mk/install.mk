@@ -12,7 +12,8 @@ install: all
 	install -D -m 644 -t '$(DESTDIR)$(mandir)/man5' $(filter %.5,$(MANUALS))
 	install -D -m 644 -t '$(DESTDIR)$(mandir)/man8' $(filter %.8,$(MANUALS))
 	install -D -m 644 -t '$(DESTDIR)$(docdir)' docs/*.md
-	install -D -m 644 -t '$(DESTDIR)$(docdir)/examples' conf/recipes/*
+	install -D -m 644 -t '$(DESTDIR)$(docdir)/guide' docs/guide/*.md
+	install -D -m 644 -t '$(DESTDIR)$(docdir)/examples' conf/recipes/* docs/examples/shop.log
 	test -e '$(CONFIG_DIR)/conf.d' || install -d '$(CONFIG_DIR)/conf.d'
 	test -e '$(CONFIG_DIR)/logpond.ini' || test -L '$(CONFIG_DIR)/logpond.ini' || \
 		install -m 644 conf/logpond.ini '$(CONFIG_DIR)'
@@ -22,7 +23,7 @@ uninstall:
 	$(RM) $(patsubst %,'$(DESTDIR)$(unitdir)/%',$(notdir $(UNITS)))
 	$(RM) '$(DESTDIR)$(sysusersdir)/logpond.conf'
 	$(RM) '$(DESTDIR)$(mandir)/man5/logpond.ini.5' '$(DESTDIR)$(mandir)/man8/logpond.8'
-	$(RM) $(patsubst docs/%,'$(DESTDIR)$(docdir)/%',$(wildcard docs/*.md))
+	$(RM) $(patsubst docs/%,'$(DESTDIR)$(docdir)/%',$(wildcard docs/*.md docs/guide/*.md docs/examples/*.log))
 	$(RM) $(patsubst conf/recipes/%,'$(DESTDIR)$(docdir)/examples/%',$(wildcard conf/recipes/*))
 	test ! -d '$(DESTDIR)$(docdir)' || find '$(DESTDIR)$(docdir)' -type d -empty -delete
 
