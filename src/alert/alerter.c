@@ -38,7 +38,12 @@ static void feed(struct alerter *alerter, const struct routed_batch *batch)
     for (size_t i = 0; i < alerter->count; i++) {
         if (is_deaf(alerter, &alerter->alerts[i]))
             watch_skip(alerter->alerts[i].watch, alerter->time);
-        watch_feed(alerter->alerts[i].watch, routed_batch_record(batch, 0), batch->count);
+    }
+    size_t end = batch->chosen[0] + batch->count;
+    for (size_t first = batch->chosen[0]; first < end; first = record_index_next(first)) {
+        struct record_set set = record_index_set(batch->batch->indexes, first, end);
+        for (size_t i = 0; i < alerter->count; i++)
+            watch_feed(alerter->alerts[i].watch, set);
     }
 }
 

@@ -139,6 +139,6 @@ void alerter_report_trouble(struct alerter *alerter, uint8_t severity, const cha
                             .field_count = COUNT_OF(fields)};
     for (size_t i = 0; i < alerter->count; i++) {
         if (alerter->alerts[i].wants_troubles)
-            watch_feed(alerter->alerts[i].watch, &record, 1);
+            watch_feed(alerter->alerts[i].watch, record_set_of(&record));
     }
 }

@@ -8,6 +8,8 @@
 #include "base/memory.h"
 #include "base/short_slice.h"
 
+#define MOMENT (10 * MILLISECOND)
+
 static uint32_t fingerprint_of(const struct alert *alert)
 {
     char *text =
@@ -158,24 +160,23 @@ static void take_match(struct watch *watch, const struct record *record)
         watch_evict(watch);
 }
 
-void watch_feed(struct watch *watch, const struct record *records, size_t count)
+void watch_feed(struct watch *watch, struct record_set set)
 {
     const struct filter *filter = statement_filter(watch->condition->statement);
-    for (size_t size = 0; count; records += size, count -= size) {
-        size = MIN(count, 64);
-        uint64_t all = UINT64_MAX >> (64 - size);
-        uint64_t matches =
-            filter ? filter_judge_many(filter, records, all, watch->scratch).passing : all;
-        /* Records mostly come in runs with one time of receipt, and then only matches matter. */
-        bool is_one_run = records[0].received == records[size - 1].received;
-        for (uint64_t left = is_one_run ? matches | 1 : all; left; left &= left - 1) {
-            int i = __builtin_ctzll(left);
-            /* A record may reach the spool after later ones, so none turns the clock back. */
-            if (records[i].received > watch->wall)
-                watch_advance(watch, records[i].received);
-            if (matches >> i & 1)
-                take_match(watch, &records[i]);
-        }
+    uint64_t matches =
+        filter ? filter_judge_many(filter, set, watch->scratch).passing : set.members;
+    /* Records mostly come within a moment, and then only the matches and the last move the time. */
+    int last = 63 - __builtin_clzll(set.members);
+    bool is_one_moment = llabs(set.records[last].received -
+                               set.records[__builtin_ctzll(set.members)].received) <= MOMENT;
+    for (uint64_t left = is_one_moment ? matches | UINT64_C(1) << last : set.members; left;
+         left &= left - 1) {
+        int i = __builtin_ctzll(left);
+        /* A record may reach the spool after later ones, so none turns the clock back. */
+        if (set.records[i].received > watch->wall)
+            watch_advance(watch, set.records[i].received);
+        if (matches >> i & 1)
+            take_match(watch, &set.records[i]);
     }
 }
 

@@ -8,8 +8,8 @@
 
 #include "alert/alert_settings.h"
 #include "base/clock.h"
+#include "record/filter/record_index.h"
 #include "record/origin.h"
-#include "record/record.h"
 
 #define WATCH_LONGEST_STEP (3 * SECOND)
 
@@ -32,8 +32,8 @@ struct watch;
 struct watch *watch_new(const struct alert *alert, alert_notice_handler *handler, void *context);
 void watch_free(struct watch *watch);
 
-/* Takes any number of records, in the spool's order. Feed every record, matching or not. */
-void watch_feed(struct watch *watch, const struct record *records, size_t count);
+/* Takes one or more records, in the spool's order. Feed every record, matching or not. */
+void watch_feed(struct watch *watch, struct record_set set);
 
 /* Says that all records received before `now` have been fed. Call it about four times a second. */
 void watch_advance(struct watch *watch, int64_t now);

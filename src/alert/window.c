@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/bisect.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/memory.h"
@@ -110,14 +111,29 @@ static void find_steady_clock(struct window *window, struct window_slice *newest
     }
 }
 
-static struct window_slice *find_slice(struct window *window, int64_t grain, int64_t time,
-                                       bool is_live, int64_t now)
+static bool begins_by(const void *slice, const void *time)
+{
+    return ((const struct window_slice *)slice)->first <= *(const int64_t *)time;
+}
+
+/* The slice that is open to a record by its own time. */
+static struct window_slice *find_by_time(struct window *window, int64_t grain, int64_t time,
+                                         int64_t now)
+{
+    size_t at = bisect(window->slices, window->count, sizeof *window->slices, &time, begins_by);
+    while (at-- && time - window->slices[at].first < grain) {
+        if (now - window->slices[at].arrived < grain)
+            return &window->slices[at];
+    }
+    return NULL;
+}
+
+static struct window_slice *find_live(struct window *window, int64_t grain, int64_t now)
 {
     for (uint32_t tried = 0, at = window->recent; tried < window->count; tried++, at--) {
         at = MIN(at, window->count - 1);
         struct window_slice *slice = &window->slices[at];
-        if (now - slice->arrived < grain &&
-            (is_live ? slice->is_live : time >= slice->first && time - slice->first < grain)) {
+        if (slice->is_live && now - slice->arrived < grain) {
             window->recent = at;
             return slice;
         }
@@ -156,10 +172,11 @@ bool window_add(struct window *window, const struct condition *condition,
     /* Where it is enough that records come, their times do not matter. */
     bool goes_by_receipt = condition->kind == CONDITION_MATCH || condition_is_absence(condition);
     bool is_live = goes_by_receipt || llabs(lag) <= CLOCK_NOISE;
-    struct window_slice *slice = find_slice(window, grain, record->time, is_live, now);
+    struct window_slice *slice =
+        is_live ? find_live(window, grain, now) : find_by_time(window, grain, record->time, now);
     /* A slice must not reach across a stop of the server. */
     if (slice && !goes_by_receipt && llabs(record->time - slice->first) > grain + 2 * CLOCK_NOISE)
-        slice = find_slice(window, grain, record->time, false, now);
+        slice = find_by_time(window, grain, record->time, now);
     bool is_new = !slice;
     if (is_new) {
         slice = insert(window, condition,

@@ -27,7 +27,7 @@ struct window {
     struct window_slice *slices; /* in the order of `first` */
     uint32_t count;
     uint32_t capacity;
-    uint32_t recent; /* probably the slice that the next record joins */
+    uint32_t recent; /* probably the slice that the next live record joins */
     uint32_t opened; /* slices since it was last measured */
     uint64_t records;
     size_t bytes;

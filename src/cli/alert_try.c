@@ -60,7 +60,7 @@ static bool visit(void *context, const struct record *record, struct place place
     (void)place;
     struct trial *trial = context;
     pass_time(trial, record->received);
-    watch_feed(trial->watch, record, 1);
+    watch_feed(trial->watch, record_set_of(record));
     trial->records++;
     return !ferror(stdout);
 }

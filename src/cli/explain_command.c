@@ -92,7 +92,7 @@ static void describe_routing(struct explainer *explainer, const struct record *r
         const struct route *route = &routing->routes[i];
         buffer_printf(out, "sink %s: ", route->sink);
         struct route_verdicts verdicts =
-            routing_judge(routing, route, record, 1, explainer->scratch);
+            routing_judge(routing, route, record_set_of(record), explainer->scratch);
         if (verdicts.taken) {
             describe_taking(&explainer->configuration->sinks[i], record, out);
             stopper = route->sink;
@@ -145,9 +145,10 @@ static void explain_line(struct explainer *explainer, struct slice line)
         const struct zone *zones[RECORD_BATCH_MOST];
         record_batch_find_zones(&batch, zones);
         for (size_t i = 0; i < batch.count; i++) {
-            explain_rules(&explainer->configuration->rules,
-                          (struct rule_subjects){&batch.records[i], 1, &zones[i], &batch.memory},
-                          explainer->rule_scratch, &explainer->out);
+            explain_rules(
+                &explainer->configuration->rules,
+                (struct rule_subjects){record_set_of(&batch.records[i]), &zones[i], &batch.memory},
+                explainer->rule_scratch, &explainer->out);
             explain_record(explainer, &batch.records[i]);
         }
     }

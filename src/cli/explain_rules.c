@@ -73,13 +73,13 @@ void explain_rules(const struct rule_list *rules, struct rule_subjects subject,
 {
     struct buffer changes = {0};
     for (size_t i = 0; i < rules->count; i++) {
-        struct record before = *subject.records;
+        struct record before = *subject.set.records;
         size_t size = before.field_count * sizeof *before.fields;
         if (size)
             before.fields = memcpy(arena_take(subject.memory, size), before.fields, size);
         struct filter_verdicts verdicts = rule_apply(&rules->items[i], subject, scratch);
         changes.length = 0;
-        add_changes(&before, subject.records, &changes);
+        add_changes(&before, subject.set.records, &changes);
         buffer_printf(out, "rule %s: %s\n", rules->items[i].name,
                       describe(verdicts, changes.length));
         buffer_append(out, buffer_slice(&changes));

@@ -102,6 +102,7 @@ void record_batch_parse(struct record_batch *batch, struct parser *parser)
     }
     parser_keep_records_in(parser, NULL);
     batch->count = batch->frames.count;
+    batch->indexes = record_index_new(batch->records, batch->count, &batch->memory);
 }
 
 bool record_batch_next(struct record_batch *batch, struct batch *frames, uint64_t position,

@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "pipeline/routing.h"
+#include "record/filter/record_index.h"
 #include "record/parse/parser.h"
 #include "spool/spool.h"
 
@@ -20,7 +21,8 @@ struct record_batch {
     struct spool_range range; /* it has every record of the spool in this range */
     struct record *records;
     size_t count;
-    struct arena memory; /* for what the records gain */
+    struct record_index *indexes; /* of the records, for filters */
+    struct arena memory;          /* for what the records gain */
 
     /* The rest is private. */
     size_t capacity;

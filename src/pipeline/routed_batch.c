@@ -34,15 +34,15 @@ static void route_stretch(struct routed_batch *routed, size_t first, size_t end,
     if (routes && !routes->route && !routes->takes_all)
         return;
     size_t count = routed->count;
-    for (; first < end; first += 64) {
-        uint64_t candidates = end - first < 64 ? (UINT64_C(1) << (end - first)) - 1 : UINT64_MAX;
-        struct route_verdicts verdicts = {.taken = candidates};
+    for (; first < end; first = record_index_next(first)) {
+        struct record_set set = record_index_set(routed->batch->indexes, first, end);
+        struct route_verdicts verdicts = {.taken = set.members};
         if (routes && !routes->takes_all)
-            verdicts = routing_judge(routes->routing, routes->route, &routed->batch->records[first],
-                                     candidates, scratch);
+            verdicts = routing_judge(routes->routing, routes->route, set, scratch);
+        size_t base = (size_t)(set.records - routed->batch->records);
         for (uint64_t chosen = verdicts.taken | verdicts.undecided; chosen; chosen &= chosen - 1) {
             unsigned bit = (unsigned)__builtin_ctzll(chosen);
-            routed->chosen[count] = (uint16_t)(first + bit);
+            routed->chosen[count] = (uint16_t)(base + bit);
             routed->is_undecided[count++] = verdicts.undecided >> bit & 1;
         }
     }

@@ -149,26 +149,24 @@ const struct route *routing_find(const struct routing *routing, const char *sink
     return NULL;
 }
 
-static struct route_verdicts judge_filters(const struct route *route, const struct record *records,
-                                           uint64_t candidates, struct filter_scratch *scratch)
+static struct route_verdicts judge_filters(const struct route *route, struct record_set set,
+                                           struct filter_scratch *scratch)
 {
     uint64_t undecided = 0;
     for (size_t i = 0; i < route->match.count; i++) {
-        struct filter_verdicts match =
-            filter_judge_many(route->match.items[i], records, candidates, scratch);
-        candidates = match.passing | match.undecided;
+        struct filter_verdicts match = filter_judge_many(route->match.items[i], set, scratch);
+        set.members = match.passing | match.undecided;
         undecided |= match.undecided;
     }
-    uint64_t matching = candidates;
-    for (size_t i = 0; candidates && i < route->exclude.count; i++) {
-        struct filter_verdicts exclude =
-            filter_judge_many(route->exclude.items[i], records, candidates, scratch);
-        candidates &= ~exclude.passing;
+    uint64_t matching = set.members;
+    for (size_t i = 0; set.members && i < route->exclude.count; i++) {
+        struct filter_verdicts exclude = filter_judge_many(route->exclude.items[i], set, scratch);
+        set.members &= ~exclude.passing;
         undecided |= exclude.undecided;
     }
-    return (struct route_verdicts){.taken = candidates & ~undecided,
-                                   .undecided = candidates & undecided,
-                                   .excluded = matching & ~candidates};
+    return (struct route_verdicts){.taken = set.members & ~undecided,
+                                   .undecided = set.members & undecided,
+                                   .excluded = matching & ~set.members};
 }
 
 static uint64_t without_those_before(uint64_t position, const struct record *records,
@@ -180,17 +178,17 @@ static uint64_t without_those_before(uint64_t position, const struct record *rec
 }
 
 struct route_verdicts routing_judge(const struct routing *routing, const struct route *route,
-                                    const struct record *records, uint64_t candidates,
-                                    struct filter_scratch *scratch)
+                                    struct record_set set, struct filter_scratch *scratch)
 {
-    struct route_verdicts verdicts = judge_filters(route, records, candidates, scratch);
-    for (const struct route *earlier = routing->routes; earlier < route; earlier++) {
+    struct route_verdicts verdicts = judge_filters(route, set, scratch);
+    for (const struct route *earlier = routing->routes;
+         earlier < route && (verdicts.taken | verdicts.undecided); earlier++) {
         /* An alert quotes a sender's line, so a filter meant for such lines would swallow it. */
         if (!earlier->final || (route->takes_only_alerts && !earlier->takes_only_alerts))
             continue;
-        candidates =
-            without_those_before(earlier->born, records, verdicts.taken | verdicts.undecided);
-        struct route_verdicts stopper = judge_filters(earlier, records, candidates, scratch);
+        set.members =
+            without_those_before(earlier->born, set.records, verdicts.taken | verdicts.undecided);
+        struct route_verdicts stopper = judge_filters(earlier, set, scratch);
         verdicts.stopped |= stopper.taken;
         verdicts.undecided = (verdicts.undecided | stopper.undecided) & ~stopper.taken;
         verdicts.taken &= ~(stopper.taken | stopper.undecided);

@@ -59,5 +59,4 @@ const struct route *routing_find(const struct routing *routing, const char *sink
 
 /* `route` is one of the routing's. */
 struct route_verdicts routing_judge(const struct routing *routing, const struct route *route,
-                                    const struct record *records, uint64_t candidates,
-                                    struct filter_scratch *scratch);
+                                    struct record_set set, struct filter_scratch *scratch);

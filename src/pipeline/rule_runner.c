@@ -49,22 +49,24 @@ static void run_generation(struct rule_runner *runner, const struct routing *rou
 {
     size_t first = record_batch_find(batch, range.first);
     size_t end = record_batch_find(batch, range.end);
-    uint64_t claimed[RECORD_BATCH_MOST / 64] = {0};
-    if (runner->counting)
-        rule_counts_claim(generations_rule_counts(runner->generations), range,
-                          &batch->records[first], end - first, claimed);
     if (!runner->scratch)
         runner->scratch = rule_scratch_new();
+    uint64_t counted[RECORD_BATCH_MOST / RECORD_SET_MOST] = {0};
+    if (runner->counting)
+        rule_counts_claim(generations_rule_counts(runner->generations), range, batch->records, end,
+                          counted);
     const struct rule_list *rules = &routing->rules;
     const struct zone *const *zones = rule_list_sets_time(rules) ? zones_of(runner, batch) : NULL;
-    for (const uint64_t *counted = claimed; first < end; first += 64, counted++) {
-        struct rule_subjects subjects = {&batch->records[first], MIN(end - first, 64),
-                                         zones ? &zones[first] : NULL, &batch->memory};
+    for (; first < end; first = record_index_next(first)) {
+        struct rule_subjects subjects = {record_index_set(batch->indexes, first, end), NULL,
+                                         &batch->memory};
+        subjects.zones = zones ? &zones[subjects.set.records - batch->records] : NULL;
         for (size_t i = 0; i < rules->count; i++) {
             struct filter_verdicts verdicts =
                 rule_apply(&rules->items[i], subjects, runner->scratch);
-            add(&routing->rule_counts[i]->matched, verdicts.passing & *counted);
-            add(&routing->rule_counts[i]->undecided, verdicts.undecided & *counted);
+            struct rule_count *count = routing->rule_counts[i];
+            add(&count->matched, verdicts.passing & counted[first / RECORD_SET_MOST]);
+            add(&count->undecided, verdicts.undecided & counted[first / RECORD_SET_MOST]);
         }
     }
 }

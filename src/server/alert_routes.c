@@ -11,9 +11,7 @@ static void run_rules(const struct rule_list *rules, struct record_batch *batch,
 {
     const struct zone *zone;
     record_batch_find_zones(batch, &zone);
-    for (size_t i = 0; i < rules->count; i++)
-        rule_apply(&rules->items[i],
-                   (struct rule_subjects){batch->records, 1, &zone, &batch->memory}, scratch);
+    rule_list_apply(rules, batch->records, zone, scratch, &batch->memory);
 }
 
 bool *alert_routes_find(const struct configuration *configuration, const struct alert *alert)
@@ -31,8 +29,10 @@ bool *alert_routes_find(const struct configuration *configuration, const struct 
     struct filter_scratch *scratch = filter_scratch_new();
     bool *takes = memory_zeroed(routing->count * sizeof *takes);
     for (size_t i = 0; i < routing->count; i++)
-        takes[i] = routing_judge(routing, &routing->routes[i], batch.records, 1, scratch).taken &&
-                   strcmp(configuration->sinks[i].type->name, "discard") != 0;
+        takes[i] =
+            routing_judge(routing, &routing->routes[i], record_set_of(batch.records), scratch)
+                .taken &&
+            strcmp(configuration->sinks[i].type->name, "discard") != 0;
     filter_scratch_free(scratch);
     routing_release(routing);
     rule_scratch_free(rule_scratch);

@@ -42,7 +42,7 @@ static void run(struct watch *watch, struct record *record, struct slice dice)
         record->host = slice_head(dice, 3);
         watch_advance(watch, record->received);
         if (fuzz_choose(&dice, 3))
-            watch_feed(watch, record, 1);
+            watch_feed(watch, record_set_of(record));
     }
 }
 

@@ -229,9 +229,20 @@ END_TEST
 
 static void append_any_filter(struct buffer *text, unsigned depth)
 {
-    static const char *const terms[] = {
-        "severity in (err, info)", "facility = mail", "app = a",        "one", "two",
-        "fields.absent = 1",       "message ~ e$",    "severity >= err"};
+    static const char *const terms[] = {"severity in (err, info)",
+                                        "facility = mail",
+                                        "app = a",
+                                        "one",
+                                        "two",
+                                        "fields.absent = 1",
+                                        "message ~ e$",
+                                        "severity >= err",
+                                        "app = a*",
+                                        "host = Web-1x01",
+                                        "host != web*",
+                                        "host ~ 2",
+                                        "app = ''",
+                                        "peer = 10.0.0.0/8"};
     unsigned form = depth ? unit_random(4) : 0;
     if (form == 0) {
         buffer_printf(text, "%s", terms[unit_random(COUNT_OF(terms))]);
@@ -247,30 +258,38 @@ static void append_any_filter(struct buffer *text, unsigned depth)
 START_TEST(many_records_at_once_are_judged_as_one_by_one)
 {
     static const char *const messages[] = {"one", "two", "one two", "three"};
-    struct record records[64];
+    /* The first hosts have the same tag in an index. */
+    static const char *const hosts[] = {"web-1x01", "WEB-1X01", "web-2x01", "w2b-1x01", "db", ""};
+    struct record records[61];
     for (size_t i = 0; i < COUNT_OF(records); i++)
         records[i] = (struct record){.facility = unit_random(4),
                                      .severity = unit_random(8),
                                      .has_unread_fields = unit_random(4) == 0,
                                      .app = unit_random(2) ? SLICE("a") : SLICE(""),
+                                     .host = slice_from_text(hosts[unit_random(COUNT_OF(hosts))]),
+                                     .peer = unit_random(2) ? SLICE("10.0.0.1") : SLICE("11.0.0.1"),
                                      .message = slice_from_text(messages[unit_random(4)])};
+    struct arena memory = {0};
+    struct record_index *index = record_index_new(records, COUNT_OF(records), &memory);
     struct filter_scratch *scratch = filter_scratch_new();
     struct buffer text = {0};
     for (unsigned round = 0; round < 300; round++, text.length = 0) {
         append_any_filter(&text, 3);
         struct filter *filter = parse(buffer_text(&text));
-        uint64_t candidates = (uint64_t)unit_random(UINT32_MAX) << 32 | unit_random(UINT32_MAX);
+        struct record_set set = record_index_set(index, unit_random(20), 41 + unit_random(21));
+        uint64_t candidates = set.members &= ~(uint64_t)unit_random(UINT32_MAX);
         struct filter_verdicts expected = {0};
         for (size_t i = 0; i < COUNT_OF(records); i++) {
             enum filter_verdict verdict = filter_judge(filter, &records[i], scratch);
             expected.passing |= (uint64_t)(verdict == FILTER_PASSES) << i & candidates;
             expected.undecided |= (uint64_t)(verdict == FILTER_UNDECIDED) << i & candidates;
         }
-        struct filter_verdicts many = filter_judge_many(filter, records, candidates, scratch);
+        struct filter_verdicts many = filter_judge_many(filter, set, scratch);
         ck_assert_msg(many.passing == expected.passing && many.undecided == expected.undecided,
                       "%s", text.data);
         filter_free(filter);
     }
+    arena_free(&memory);
     buffer_free(&text);
     filter_scratch_free(scratch);
 }

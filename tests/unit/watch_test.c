@@ -116,7 +116,7 @@ static void send_at(int64_t time, const char *host, const char *message)
                             .input = SLICE("net"),
                             .host = slice_from_text(host),
                             .message = slice_from_text(message)};
-    watch_feed(rig.watch, &record, 1);
+    watch_feed(rig.watch, record_set_of(&record));
 }
 
 static void fail_at(int64_t time, int ip, int count)
@@ -217,7 +217,7 @@ START_TEST(a_match_fires_once_in_each_repeat)
     struct record own = {.input = SLICE("alerts"), .message = SLICE("failed")};
     pass(2 * HOUR);
     own.received = rig.now;
-    watch_feed(rig.watch, &own, 1);
+    watch_feed(rig.watch, record_set_of(&own));
     assert_told(2, 1);
 }
 END_TEST

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include <sqlite3.h>
+#include <stdlib.h>
 
 #include "base/escape.h"
 #include "record/filter/words.h"
@@ -62,10 +63,6 @@ START_TEST(words_agree_with_fts5)
             buffer_append(&message, slice_from_text(pieces[unit_random(COUNT_OF(pieces))]));
         index_with_sqlite(database, buffer_slice(&message), &terms);
         assert_slice(words_fold(words, buffer_slice(&message)), buffer_text(&terms));
-        struct slice rest = buffer_slice(&terms);
-        for (struct slice word; (word = words_take(&rest)).length;)
-            ck_assert(words_hold(words, buffer_slice(&message),
-                                 (struct slice){word.data - 1, word.length + 2}));
         buffer_free(&terms);
         buffer_free(&message);
     }
@@ -74,8 +71,46 @@ START_TEST(words_agree_with_fts5)
 }
 END_TEST
 
+static void append_pieces(struct buffer *text, uint32_t count, bool is_ascii)
+{
+    static const char *const pieces[] = {
+        "a", "A",      "k",     "s",   "x",    "00", "fc",   "0123456789abcdefg",
+        " ", " ",      " - ",   "\\n", "\x10", "\t", "\xfc", "é",
+        "ſ", "\u212a", "\u0301"};
+    while (count--)
+        buffer_printf(text, "%s", pieces[unit_random(is_ascii ? 12 : COUNT_OF(pieces))]);
+}
+
+START_TEST(the_shortcuts_find_just_what_folding_does)
+{
+    struct words *words = words_new(&(struct error){0});
+    struct buffer text = {0};
+    unsigned found = 0;
+    for (int round = 0; round < 50000; round++) {
+        text.length = 0;
+        append_pieces(&text, 1 + unit_random(3), round % 4);
+        char *folded = slice_to_text(words_fold(words, buffer_slice(&text)));
+        struct phrase phrase = words_phrase(slice_from_text(folded));
+        text.length = 0;
+        buffer_printf(&text, "%s", round % 5 ? "" : "{\"");
+        append_pieces(&text, unit_random(30), round % 3);
+        struct slice all = words_fold(words, buffer_slice(&text));
+        bool holds = memmem(all.data, all.length, folded, strlen(folded));
+        if (phrase.clue.length && holds != (words_may_hold(buffer_slice(&text), &phrase) &&
+                                            words_hold(words, buffer_slice(&text), &phrase)))
+            ck_abort_msg("\"%s\" in \"%s\"", folded, buffer_text(&text));
+        found += holds && phrase.clue.length;
+        free(folded);
+    }
+    ck_assert_uint_gt(found, 1000);
+    buffer_free(&text);
+    words_free(words);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, case_is_folded_and_accents_are_kept);
     tcase_add_test(tests, words_agree_with_fts5);
+    tcase_add_test(tests, the_shortcuts_find_just_what_folding_does);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "record/property.h"
+#include "record/filter/record_index.h"
 
 /* Immutable, so threads may share one. */
 struct filter;
@@ -47,12 +47,12 @@ enum filter_verdict { FILTER_FAILS, FILTER_PASSES, FILTER_UNDECIDED };
 enum filter_verdict filter_judge(const struct filter *filter, const struct record *record,
                                  struct filter_scratch *scratch);
 
-/* Sets of up to 64 records of an array, with bit N for record N. Those in neither fail. */
+/* Members of a record_set. Those in neither fail. */
 struct filter_verdicts {
     uint64_t passing;
     uint64_t undecided;
 };
 
-/* Judges the `candidates`, one test at a time, which is much faster than one record at a time. */
-struct filter_verdicts filter_judge_many(const struct filter *filter, const struct record *records,
-                                         uint64_t candidates, struct filter_scratch *scratch);
+/* Judges one test at a time, which is much faster than one record at a time. */
+struct filter_verdicts filter_judge_many(const struct filter *filter, struct record_set set,
+                                         struct filter_scratch *scratch);

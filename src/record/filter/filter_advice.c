@@ -133,8 +133,10 @@ bool filter_advice_check_selector(struct filter_token word, struct error *error)
 {
     char first = word.text.data[0];
     if (filter_advice_is_selector(word.text.data))
-        return error_set(error, "this looks like a syslog selector; write it like facility = mail "
-                                "and severity >= info, or quote it to search for the words");
+        return error_set(error,
+                         "this looks like a syslog selector; for example, mail.* is facility = "
+                         "mail, and *.info is severity >= info; or quote it to search for "
+                         "the words");
     if (first == '{' && filter_token_after(word).kind == TOKEN_OPERATOR)
         return error_set(error, "this looks like a LogQL selector; leave out the braces, as in "
                                 "app = sshd and host = web-1");

@@ -11,6 +11,9 @@
 #include "record/parse/json/json_text.h"
 #include "record/reading.h"
 
+/* Fewer candidates are tested sooner than a column of the index is made. */
+enum { FEWEST_FOR_INDEX = 12 };
+
 /* The parts are made when first needed, so a sink pays only for what its filters use. */
 struct filter_scratch {
     struct regex_scratch *regex;
@@ -31,17 +34,22 @@ void filter_scratch_free(struct filter_scratch *scratch)
     free(scratch);
 }
 
-static bool has_words(const struct record *record, struct slice phrase,
+static bool has_words(const struct record *record, const struct phrase *phrase,
                       struct filter_scratch *scratch)
 {
-    if (words_hold(words_on_first_use(&scratch->words), record->message, phrase))
+    struct slice message = record->message;
+    bool is_ruled_out = !words_may_hold(message, phrase);
+    if (!is_ruled_out && words_hold(words_on_first_use(&scratch->words), message, phrase))
         return true;
     /* A JSON message has the words of its members, unless they are escaped twice over. */
     size_t count = record->field_count;
-    if (record->message_field_count && !memchr(record->message.data, '\\', record->message.length))
+    if (is_ruled_out ||
+        (record->message_field_count && !memchr(message.data, '\\', message.length)))
         count = record_fields_beside_message(record);
     for (size_t i = 0; i < count; i++) {
-        if (words_hold(scratch->words, record->fields[i].value, phrase))
+        struct slice value = record->fields[i].value;
+        if (!(is_ruled_out && slice_lies_within(value, message)) && words_may_hold(value, phrase) &&
+            words_hold(words_on_first_use(&scratch->words), value, phrase))
             return true;
     }
     return false;
@@ -160,7 +168,7 @@ ALWAYS_INLINE enum filter_verdict run_test(enum filter_kind kind, const struct f
 {
     switch (kind) {
     case FILTER_WORDS:
-        return verdict_of(has_words(record, filter_node_text(test), scratch));
+        return verdict_of(has_words(record, &test->phrase, scratch));
     case FILTER_TIME:
         return verdict_of(fits_time(record, test));
     case FILTER_PRIORITY:
@@ -256,35 +264,65 @@ ALWAYS_INLINE struct filter_verdicts test_each(enum filter_kind kind,
     return verdicts;
 }
 
-/* Leaves out the records whose app or host differs from the test's in length, as most do. */
-static uint64_t with_fitting_length(const struct filter_node *test, const struct record *records,
-                                    uint64_t candidates)
+static struct filter_verdicts test_records(const struct filter_node *test,
+                                           const struct record *records, uint64_t candidates,
+                                           struct filter_scratch *scratch)
 {
-    bool is_app = test->property.kind == PROPERTY_APP;
-    if (!is_app && test->property.kind != PROPERTY_HOST)
-        return candidates;
-    uint64_t fitting = 0;
-    for (int i = 63 - __builtin_clzll(candidates | 1); candidates && i >= 0; i--) {
-        size_t length = is_app ? records[i].app.length : records[i].host.length;
-        fitting = 2 * fitting + ((length == test->text_length) | records[i].has_unread_fields);
+    switch (test->kind) {
+    case FILTER_WORDS:
+        return test_each(FILTER_WORDS, test, records, candidates, scratch);
+    case FILTER_TEXT:
+        return test_each(FILTER_TEXT, test, records, candidates, scratch);
+    case FILTER_NUMBER:
+        return test_each(FILTER_NUMBER, test, records, candidates, scratch);
+    default:
+        return test_each(test->kind, test, records, candidates, scratch);
     }
-    return fitting & candidates;
 }
 
-static struct filter_verdicts judge(const struct filter_node *node, const struct record *records,
+/* Tests one record for each value. One with unread fields can stand for no other. */
+static struct filter_verdicts test_values(const struct filter_node *test,
+                                          const struct record *records, uint64_t candidates,
+                                          const struct record_column *column,
+                                          struct filter_scratch *scratch)
+{
+    struct filter_verdicts verdicts = {0};
+    if (candidates & column->unread)
+        verdicts = test_records(test, records, candidates & column->unread, scratch);
+    uint64_t left = candidates & ~column->unread;
+    if (test->kind == FILTER_PRIORITY) {
+        for (uint32_t numbers = test->priorities; numbers; numbers &= numbers - 1)
+            verdicts.passing |=
+                left & record_index_find(column->tags, (uint8_t)__builtin_ctz(numbers));
+        return verdicts;
+    }
+    if (test->kind == FILTER_TEXT)
+        left &= record_index_find(column->tags, record_index_tag(filter_node_text(test)));
+    for (uint64_t alike; left; left &= ~alike) {
+        int i = __builtin_ctzll(left);
+        alike = left & record_index_find(column->groups, column->groups[i]);
+        enum filter_verdict verdict =
+            test_value(test->kind, test, property_text(&test->property, &records[i]), scratch);
+        verdicts.passing |= verdict == FILTER_PASSES ? alike : 0;
+        verdicts.undecided |= verdict == FILTER_UNDECIDED ? alike : 0;
+    }
+    return verdicts;
+}
+
+static struct filter_verdicts judge(const struct filter_node *node, const struct record_set *set,
                                     uint64_t candidates, struct filter_scratch *scratch);
 
 /* One operand that fails settles an `and`, and one that passes an `or`, whatever the others leave
  * undecided. A `not` is an `or` of one, turned round. */
 static struct filter_verdicts judge_logic(const struct filter_node *node,
-                                          const struct record *records, uint64_t candidates,
+                                          const struct record_set *set, uint64_t candidates,
                                           struct filter_scratch *scratch)
 {
     uint64_t unsettled = candidates;
     uint64_t undecided = 0;
     for (const struct filter_node *operand = node->operands; operand && unsettled;
          operand = operand->next) {
-        struct filter_verdicts verdicts = judge(operand, records, unsettled, scratch);
+        struct filter_verdicts verdicts = judge(operand, set, unsettled, scratch);
         unsettled &=
             node->kind == FILTER_AND ? verdicts.passing | verdicts.undecided : ~verdicts.passing;
         undecided |= verdicts.undecided;
@@ -294,33 +332,28 @@ static struct filter_verdicts judge_logic(const struct filter_node *node,
     return (struct filter_verdicts){passing, undecided};
 }
 
-static struct filter_verdicts judge(const struct filter_node *node, const struct record *records,
+static struct filter_verdicts judge(const struct filter_node *node, const struct record_set *set,
                                     uint64_t candidates, struct filter_scratch *scratch)
 {
     if (node->operands)
-        return judge_logic(node, records, candidates, scratch);
-    switch (node->kind) {
-    case FILTER_PRIORITY:
-        return test_each(FILTER_PRIORITY, node, records, candidates, scratch);
-    case FILTER_TEXT:
-        return test_each(FILTER_TEXT, node, records, with_fitting_length(node, records, candidates),
-                         scratch);
-    case FILTER_NUMBER:
-        return test_each(FILTER_NUMBER, node, records, candidates, scratch);
-    default:
-        return test_each(node->kind, node, records, candidates, scratch);
-    }
+        return judge_logic(node, set, candidates, scratch);
+    const struct record_column *column =
+        set->index && __builtin_popcountll(candidates) >= FEWEST_FOR_INDEX
+            ? record_index_column(set->index, node->property.kind)
+            : NULL;
+    return column ? test_values(node, set->records, candidates, column, scratch)
+                  : test_records(node, set->records, candidates, scratch);
 }
 
-struct filter_verdicts filter_judge_many(const struct filter *filter, const struct record *records,
-                                         uint64_t candidates, struct filter_scratch *scratch)
+struct filter_verdicts filter_judge_many(const struct filter *filter, struct record_set set,
+                                         struct filter_scratch *scratch)
 {
-    return judge(filter->root, records, candidates, scratch);
+    return judge(filter->root, &set, set.members, scratch);
 }
 
 enum filter_verdict filter_judge(const struct filter *filter, const struct record *record,
                                  struct filter_scratch *scratch)
 {
-    struct filter_verdicts verdicts = judge(filter->root, record, 1, scratch);
+    struct filter_verdicts verdicts = filter_judge_many(filter, record_set_of(record), scratch);
     return verdicts.undecided ? FILTER_UNDECIDED : verdict_of(verdicts.passing);
 }

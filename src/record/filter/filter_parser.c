@@ -218,6 +218,7 @@ static struct filter_node *parse_words(struct filter_parser *parser)
     struct filter_node *node = filter_node_new(FILTER_WORDS, NULL);
     node->property.kind = PROPERTY_MESSAGE;
     filter_node_set_text(node, slice_to_text(folded));
+    node->phrase = words_phrase(filter_node_text(node));
     return node;
 }
 

@@ -8,6 +8,7 @@
 #include "record/filter/filter.h"
 #include "record/filter/glob.h"
 #include "record/filter/regex.h"
+#include "record/filter/words.h"
 #include "record/number.h"
 #include "record/property.h"
 
@@ -45,6 +46,7 @@ struct filter_node {
     char *text;
     size_t text_length;
     union {
+        struct phrase phrase;
         struct regex *regex;
         struct number number;
         int64_t time;

@@ -63,7 +63,7 @@ static struct slice text_of(const struct record *record, enum property_kind kind
 }
 
 /* Goes through the records tag by tag, so that the lengths in a row are equal and predictable. */
-static void find_firsts(const struct record_index *index, enum property_kind kind,
+static void find_groups(const struct record_index *index, enum property_kind kind,
                         struct record_column *column)
 {
     for (uint64_t left = members_before(index->count); left;) {
@@ -73,7 +73,7 @@ static void find_firsts(const struct record_index *index, enum property_kind kin
         for (left &= ~alike; alike; alike &= alike - 1) {
             int i = __builtin_ctzll(alike);
             struct slice other = text_of(&index->records[i], kind);
-            column->firsts[i] = (uint8_t)first;
+            column->groups[i] = (uint8_t)first;
             if (other.data == text.data ? other.length != text.length
                                         : !short_slice_equals(other, text))
                 left |= UINT64_C(1) << i;
@@ -94,8 +94,10 @@ static void make_column(const struct record_index *index, enum property_kind kin
         unread = 2 * unread + record->has_unread_fields;
     }
     column->unread = unread;
-    if (!is_priority)
-        find_firsts(index, kind, column);
+    if (is_priority)
+        memcpy(column->groups, column->tags, sizeof column->groups);
+    else
+        find_groups(index, kind, column);
 }
 
 const struct record_column *record_index_column(struct record_index *index, enum property_kind kind)

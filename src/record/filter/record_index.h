@@ -31,7 +31,7 @@ static inline struct record_set record_set_of(const struct record *record)
 /* One property of the records. */
 struct record_column {
     uint8_t tags[RECORD_SET_MOST];   /* a priority's number, or the record_index_tag of a text */
-    uint8_t firsts[RECORD_SET_MOST]; /* for a text, the first record that has the same */
+    uint8_t groups[RECORD_SET_MOST]; /* equal only for records that have the same value */
     uint64_t unread;                 /* the records that have unread fields */
 };
 
@@ -70,7 +70,7 @@ static inline uint8_t record_index_tag(struct slice text)
                      (bytes[last / 2] | 0x20U) * 101 + (bytes[0] | 0x20U) * 37 + last * 59);
 }
 
-/* The records that have that byte in a column's `tags` or `firsts`. */
+/* The records that have that byte in a column's `tags` or `groups`. */
 static inline uint64_t record_index_find(const uint8_t bytes[RECORD_SET_MOST], uint8_t wanted)
 {
     uint64_t found = 0;

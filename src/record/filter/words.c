@@ -4,6 +4,7 @@
 #include <locale.h>
 #include <pcre2.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <wctype.h>
 
 #include "base/escape.h"
@@ -12,7 +13,13 @@
 #include "base/utf8.h"
 #include "record/parse/json/json_text.h"
 
-enum { DOTTED_CAPITAL_I = 0x130, DOTLESS_SMALL_I = 0x131 };
+enum {
+    DOTTED_CAPITAL_I = 0x130,
+    DOTLESS_SMALL_I = 0x131,
+    LONG_SMALL_S = 0x17f,
+    KELVIN_SIGN = 0x212a
+};
+enum { CASE_BIT = 0x20 };
 
 /* Group 1 holds the combining accents of Latin letters, which continue a word but start none. */
 static const char word_character[] =
@@ -34,7 +41,7 @@ struct words {
 
 static char fold_ascii(char byte)
 {
-    return words_is_alphanumeric(byte) ? (char)(byte | 0x20) : ' ';
+    return words_is_alphanumeric(byte) ? (char)(byte | CASE_BIT) : ' ';
 }
 
 struct words *words_new(struct error *error)
@@ -174,21 +181,103 @@ struct slice words_take(struct slice *folded)
     return word;
 }
 
-/* Folding costs far more than looking, and changes nothing in plain ASCII but its case. */
-static bool surely_lacks(struct slice text, struct slice phrase)
+/* The compiler uses the processor's vector instructions for this type. */
+typedef signed char block __attribute__((vector_size(16)));
+
+struct phrase words_phrase(struct slice folded)
 {
-    for (struct slice word; (word = words_take(&phrase)).length;) {
-        if (scan_caseless(text, word) == text.length)
-            return scan_unprintable(text) == text.length;
+    struct phrase phrase = {.folded = folded};
+    for (struct slice word; (word = words_take(&folded)).length;) {
+        if (word.length > phrase.clue.length)
+            phrase.clue = slice_head(word, sizeof(block));
+    }
+    return phrase;
+}
+
+static inline block load_block(const char *at)
+{
+    block bytes;
+    memcpy(&bytes, at, sizeof bytes);
+    return bytes;
+}
+
+/* The bytes that folding may change in more than their case. */
+static inline block is_special(block bytes)
+{
+    return (bytes <= 0) | (bytes == '\\');
+}
+
+/* It looks for three of the clue's bytes, with no branch that depends on what it finds. */
+bool words_may_hold(struct slice text, const struct phrase *phrase)
+{
+    struct slice clue = phrase->clue;
+    size_t last = clue.length - 1;
+    if (text.length < last + sizeof(block))
+        return scan_json_special(text) < text.length || scan_caseless(text, clue) < text.length;
+    block front = (block){0} + (signed char)clue.data[0];
+    block middle = (block){0} + (signed char)clue.data[last / 2];
+    block back = (block){0} + (signed char)clue.data[last];
+    block found = is_special(load_block(text.data));
+    size_t final = text.length - last - sizeof(block);
+    for (size_t next = 0; next < final + sizeof(block); next += sizeof(block)) {
+        const char *at = text.data + MIN(next, final);
+        block end = load_block(at + last);
+        found |= is_special(end) |
+                 (((load_block(at) | CASE_BIT) == front) &
+                  ((load_block(at + last / 2) | CASE_BIT) == middle) & ((end | CASE_BIT) == back));
+    }
+    uint64_t halves[2];
+    memcpy(halves, &found, sizeof halves);
+    return halves[0] | halves[1];
+}
+
+/* Whether ASCII text starts with the words of `folded`, less its first space. */
+static bool starts_with_words(const struct words *words, struct slice text, struct slice folded)
+{
+    size_t at = 0;
+    for (size_t i = 1; i < folded.length; i++) {
+        if ((at < text.length ? words->ascii[(size_t)text.data[at++]] : ' ') != folded.data[i])
+            return false;
+        while (folded.data[i] == ' ' && at < text.length && !words_is_alphanumeric(text.data[at]))
+            at++;
+    }
+    return true;
+}
+
+static bool ascii_holds(const struct words *words, struct slice text, struct slice folded)
+{
+    struct slice first_word = words_take(&(struct slice){folded.data, folded.length});
+    for (size_t at = 0; (at += scan_caseless(slice_after(text, at), first_word)) < text.length;
+         at++) {
+        if ((at == 0 || !words_is_alphanumeric(text.data[at - 1])) &&
+            starts_with_words(words, slice_after(text, at), folded))
+            return true;
     }
     return false;
 }
 
-bool words_hold(struct words *words, struct slice text, struct slice phrase)
+/* Whether folding makes ASCII letters or digits of anything that is not ASCII. */
+static bool folds_into_ascii(struct slice text)
+{
+    while ((text = slice_after(text, scan_unprintable(text))).length) {
+        uint32_t character = 0;
+        text = slice_after(text, utf8_decode(text, &character));
+        if (character == 0 || character == LONG_SMALL_S || character == KELVIN_SIGN)
+            return true;
+    }
+    return false;
+}
+
+/* Folding costs far more than looking, so it is the last resort. */
+bool words_hold(struct words *words, struct slice text, const struct phrase *phrase)
 {
     text = json_readable(text, &words->unescaped);
-    if (surely_lacks(text, phrase))
+    if (scan_unprintable(text) == text.length)
+        return text.length && ascii_holds(words, text, phrase->folded);
+    struct slice clue = phrase->clue;
+    if (scan_unprintable(clue) == clue.length && scan_caseless(text, clue) == text.length &&
+        !folds_into_ascii(text))
         return false;
     struct slice folded = words_fold_piece(words, text);
-    return memmem(folded.data, folded.length, phrase.data, phrase.length) != NULL;
+    return memmem(folded.data, folded.length, phrase->folded.data, phrase->folded.length) != NULL;
 }

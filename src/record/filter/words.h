@@ -40,5 +40,17 @@ static inline bool words_is_parting(char byte)
 /* Takes the first word off what words_fold gave. Gives the empty slice at the end. */
 struct slice words_take(struct slice *folded);
 
-/* Whether words_fold of the text holds `phrase`, which is such a result too, and has a word. */
-bool words_hold(struct words *words, struct slice text, struct slice phrase);
+/* What a search looks for. It borrows the text. */
+struct phrase {
+    struct slice folded; /* as from words_fold, with at least one word */
+    struct slice clue;   /* the start of its longest word, which is likely to be the rarest */
+};
+
+struct phrase words_phrase(struct slice folded);
+
+/* A quick test that rules out most texts. No part of such a text holds the phrase either, and it
+ * has no escapes. */
+bool words_may_hold(struct slice text, const struct phrase *phrase);
+
+/* Whether words_fold of the text holds the phrase. */
+bool words_hold(struct words *words, struct slice text, const struct phrase *phrase);

@@ -149,14 +149,17 @@ static bool gives_fields(const struct rule *rule)
 struct filter_verdicts rule_apply(const struct rule *rule, struct rule_subjects subjects,
                                   struct rule_scratch *scratch)
 {
-    struct filter_verdicts verdicts = {.passing = UINT64_MAX >> (64 - subjects.count)};
+    struct record_set set = subjects.set;
+    struct filter_verdicts verdicts = {.passing = set.members};
     if (rule->match)
-        verdicts =
-            filter_judge_many(rule->match, subjects.records, verdicts.passing, scratch->filter);
+        verdicts = filter_judge_many(rule->match, set, scratch->filter);
+    if (!(verdicts.passing | verdicts.undecided))
+        return verdicts;
     scratch->editor.list.lasting = subjects.memory;
     for (uint64_t left = verdicts.passing | verdicts.undecided; left; left &= left - 1) {
         int i = __builtin_ctzll(left);
-        struct record *record = &subjects.records[i];
+        struct record *record = (struct record *)&set.records[i];
+        bool had_unread_fields = record->has_unread_fields;
         if (!(verdicts.passing >> i & 1) ||
             !extract_and_set(rule, record, subjects.zones ? subjects.zones[i] : NULL, scratch)) {
             /* So that no filter takes the lack of a field for an answer. */
@@ -164,7 +167,13 @@ struct filter_verdicts rule_apply(const struct rule *rule, struct rule_subjects 
             verdicts.undecided |= UINT64_C(1) << i;
         }
         remove_all(rule, record, scratch);
+        if (record->has_unread_fields != had_unread_fields)
+            record_index_forget_all(set.index);
     }
+    for (size_t i = 0; i < rule->setter_count; i++)
+        record_index_forget(set.index, rule->setters[i].target.kind);
+    for (size_t i = 0; i < rule->removal_count; i++)
+        record_index_forget(set.index, rule->removals[i].kind);
     return verdicts;
 }
 
@@ -172,5 +181,6 @@ void rule_list_apply(const struct rule_list *rules, struct record *record, const
                      struct rule_scratch *scratch, struct arena *memory)
 {
     for (size_t i = 0; i < rules->count; i++)
-        rule_apply(&rules->items[i], (struct rule_subjects){record, 1, &zone, memory}, scratch);
+        rule_apply(&rules->items[i], (struct rule_subjects){record_set_of(record), &zone, memory},
+                   scratch);
 }

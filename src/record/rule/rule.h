@@ -41,10 +41,9 @@ struct rule_scratch;
 struct rule_scratch *rule_scratch_new(void);
 void rule_scratch_free(struct rule_scratch *scratch);
 
-/* Up to 64 records. Their arrays of fields may be written to. */
+/* Rules change the records and their arrays of fields in place, and keep the index true. */
 struct rule_subjects {
-    struct record *records;
-    size_t count;
+    struct record_set set;
     const struct zone *const *zones; /* for each record; NULL will do if no rule sets the time */
     struct arena *memory;            /* what is new lasts as long as this and the rule do */
 };
