@@ -10,6 +10,7 @@
 #include "base/loss.h"
 #include "base/memory.h"
 #include "input/intake_parts.h"
+#include "spool/headway.h"
 
 /* A batch is large enough to make the write cheap, and small enough to stay in the processor's
  * cache. */
@@ -75,6 +76,8 @@ static void offer_batch(struct intake *intake)
     struct spool_range range = {intake->batch.first, intake->batch.first + intake->batch.count};
     if (pending_acks_place(&intake->acks, range) && intake->batch.count)
         spool_sync_soon(intake->spool);
+    else if (!intake->batch.cannot_wait)
+        headway_await(intake->spool, &intake->batch);
     batch_clear(&intake->batch);
     intake->received = 0;
     if (intake->wanted_room &&

@@ -14,6 +14,7 @@
 #include "pipeline/pacer.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/rule_runner.h"
+#include "spool/headway.h"
 
 enum { MOST_CORES = 8 };
 
@@ -38,7 +39,7 @@ struct pipeline_reader {
     struct pipeline *pipeline;
     const struct formatter *formatter;
     struct tools tools;
-    uint64_t position;
+    struct headway headway; /* everything before its position has been handed out */
     pthread_cond_t progress;
     bool is_waiting;
 

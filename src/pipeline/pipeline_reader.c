@@ -14,13 +14,14 @@ struct pipeline_reader *pipeline_reader_new(struct pipeline *pipeline, const cha
         .pipeline = pipeline,
         .formatter = formatter,
         .tools = tools_new(pipeline),
-        .position = position,
+        .headway.position = position,
         .source = spool_reader_new(pipeline->spool, position),
         .slots = memory_zeroed(pipeline->slot_count * sizeof *reader->slots)};
     for (size_t i = 0; i < pipeline->slot_count; i++)
         reader->slots[i].routes =
             (struct route_finder){.generations = pipeline->generations, .sink = sink};
     thread_condition_init(&reader->progress);
+    headway_add(pipeline->spool, &reader->headway);
     monitor_lock(&pipeline->monitor);
     TAILQ_INSERT_TAIL(&pipeline->readers, reader, link);
     pacer_add(&pipeline->pacer, &reader->claimed, position);
@@ -67,6 +68,7 @@ void pipeline_reader_free(struct pipeline_reader *reader)
         route_finder_release(&slot->routes);
         formatter_free(slot->formatter);
     }
+    headway_remove(pipeline->spool, &reader->headway);
     pthread_cond_destroy(&reader->progress);
     spool_reader_free(reader->source);
     tools_free(reader->tools);
@@ -109,7 +111,7 @@ enum spool_read pipeline_reader_next(struct pipeline_reader *reader,
     enum spool_read read = ready_first_slot(reader, error);
     const struct slot *slot = slot_at(reader, reader->first);
     reader->lends_first = read == SPOOL_READ_BATCH;
-    reader->position = reader->lends_first ? slot->range.end : reader->claimed.position;
+    reader->headway.position = reader->lends_first ? slot->range.end : reader->claimed.position;
     monitor_unlock(&pipeline->monitor);
     *batch = &slot->routed;
     return reader->lends_first && !slot->cached ? SPOOL_READ_SEGMENT_END : read;
@@ -117,7 +119,7 @@ enum spool_read pipeline_reader_next(struct pipeline_reader *reader,
 
 uint64_t pipeline_reader_position(const struct pipeline_reader *reader)
 {
-    return reader->position;
+    return reader->headway.position;
 }
 
 /* A reader that has caught up is not behind, so no worker touches its source. */

@@ -26,8 +26,9 @@ struct batch_header {
     uint32_t body_crc;
 };
 
-/* `salt` comes from the spool's identity, which senders do not know. So a search for the next
- * header after damage cannot be taken in by one that a sender put inside a record. */
+/* `salt` comes from the spool's identity, which senders do not know, and from the segment. So a
+ * search for the next header cannot be taken in by one that a sender put inside a record, or by one
+ * that is left from the file's earlier use. */
 void batch_header_store(const struct batch_header *header, uint32_t salt, char *at);
 bool batch_header_load(const char *at, uint32_t salt, struct batch_header *header);
 

@@ -35,16 +35,18 @@ const struct segment_list *delivered_segments(const struct spool *spool)
     return &spool->delivered->segments;
 }
 
-bool delivered_has_room(const struct spool *spool)
+bool delivered_holds(const struct spool *spool, uint64_t first)
 {
-    struct shortage shortage = space_shortage(spool);
-    return !shortage.wants_room && !shortage.wants_reserve && !shortage.disk_is_full;
+    const struct segment *segment = TAILQ_FIRST(&spool->delivered->segments);
+    while (segment && segment->first < first)
+        segment = TAILQ_NEXT(segment, link);
+    return segment && segment->first == first;
 }
 
 void delivered_keep(struct spool *spool, struct segment *segment)
 {
     struct delivered *delivered = spool->delivered;
-    if (segment->fd < 0 || !delivered_has_room(spool))
+    if (segment->fd < 0 || !space_is_ample(spool))
         return;
     struct segment *kept = memory_zeroed(sizeof *kept);
     *kept = *segment;
@@ -83,7 +85,7 @@ static bool is_affordable(struct spool *spool)
     /* The janitor may not look again until the newest segment has grown to its full size. */
     uint64_t needed = usage.bytes + space_segment_size(spool);
     uint64_t size = delivered->size;
-    if (!delivered_has_room(spool) || delivered->count > MOST_SEGMENTS || size > MOST_BYTES ||
+    if (!space_is_ample(spool) || delivered->count > MOST_SEGMENTS || size > MOST_BYTES ||
         needed + size > usage.limit)
         return false;
     monitor_unlock(&spool->monitor);

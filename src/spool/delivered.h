@@ -1,5 +1,5 @@
-/* Segments that no sink needs any more, kept for weak cursors. Their files have lost their names
- * and are only held open. So nothing syncs them, a crash leaves nothing of them, and they are no
+/* Segments that no sink needs any more, kept for weak cursors. Their files are removed or spare,
+ * and are only held open. So nothing syncs them, a start finds nothing of them, and they are no
  * part of the bytes used, by which the spool warns, thins and refuses. */
 #pragma once
 
@@ -11,8 +11,8 @@ struct delivered *delivered_new(void);
 /* They are in the order of their positions. */
 const struct segment_list *delivered_segments(const struct spool *spool);
 
-/* Whether delivered_keep would keep a segment now. */
-bool delivered_has_room(const struct spool *spool);
+/* Whether the segment that starts at `first` is among them. */
+bool delivered_holds(const struct spool *spool, uint64_t first);
 
 /* Takes the descriptor of a segment that is about to be freed, if it has one and there is room. */
 void delivered_keep(struct spool *spool, struct segment *segment);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -13,6 +14,7 @@
 #include "spool/eviction.h"
 #include "spool/lag.h"
 #include "spool/space.h"
+#include "spool/spares.h"
 #include "spool/spool_thread.h"
 
 #define SAVE_DELAY SECOND
@@ -39,7 +41,7 @@ void janitor_free(struct janitor *janitor)
 
 /* This need not wait for the cursors to be saved: one that points into a segment that is gone moves
  * on to the next. Nor need it be synced: a segment that comes back is behind them all. */
-static void remove_file(const struct spool *spool, const struct segment *segment)
+static void remove_file(struct spool *spool, const struct segment *segment)
 {
     static struct diag_limit limit;
     if (spool->folder) {
@@ -52,6 +54,14 @@ static void remove_file(const struct spool *spool, const struct segment *segment
         free(path);
     }
     files_close_quietly(segment->fd);
+}
+
+static void spare_or_remove_file(struct spool *spool, const struct segment *segment)
+{
+    if (spares_keep(spool, segment))
+        files_close_quietly(segment->fd);
+    else
+        remove_file(spool, segment);
 }
 
 static bool is_unneeded(const struct spool *spool, const struct segment *segment)
@@ -68,7 +78,7 @@ static bool free_unneeded_segment(struct spool *spool)
     if (!segment)
         return false;
     /* The file is opened while the segment is still listed, so that weak cursors see no gap. */
-    if (segment->fd < 0 && delivered_has_room(spool)) {
+    if (segment->fd < 0 && space_is_ample(spool)) {
         int fd = spool_open_segment(spool, segment);
         if (fd == SEGMENT_CHANGED)
             return true;
@@ -78,7 +88,7 @@ static bool free_unneeded_segment(struct spool *spool)
     }
     TAILQ_REMOVE(&spool->segments, segment, link);
     delivered_keep(spool, segment);
-    space_release(spool, segment, remove_file);
+    space_release(spool, segment, spare_or_remove_file);
     free(segment);
     return true;
 }
@@ -99,7 +109,7 @@ static bool evict_segment(struct spool *spool)
 /* Unlocks meanwhile. Returns whether there may be more to free. */
 static bool free_one(struct spool *spool)
 {
-    if (delivered_trim(spool))
+    if (spares_trim(spool) || delivered_trim(spool))
         return true;
     space_empty_reserve(spool);
     lag_clear_caught_up(spool);
@@ -133,7 +143,7 @@ static void *run(void *argument)
             cursor_list_save(spool);
             monitor_lock(&spool->monitor);
         } else if (!free_one(spool) && !janitor->is_woken && !janitor->thread.is_stopping) {
-            janitor_await_wake(spool, janitor->cursors_due);
+            janitor_await_wake(spool, MIN(janitor->cursors_due, spares_due(spool)));
         }
     }
     monitor_unlock(&spool->monitor);

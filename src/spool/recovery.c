@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -16,6 +17,7 @@
 #include "spool/positions.h"
 #include "spool/segment_scan.h"
 #include "spool/space.h"
+#include "spool/spares.h"
 
 struct recovery {
     struct spool *spool;
@@ -23,23 +25,29 @@ struct recovery {
     struct bookmark_replay replay;
 };
 
-static int is_segment(const struct dirent *entry)
+static int is_segment_or_spare(const struct dirent *entry)
 {
     uint64_t first;
-    return segment_parse_name(entry->d_name, &first);
+    return segment_parse_name(entry->d_name, &first) ||
+           fnmatch("*" SPARE_SUFFIX, entry->d_name, 0) == 0;
 }
 
+/* Leaves the spares out, and removes them. */
 static bool list_segments(struct spool *spool, struct error *error)
 {
     struct dirent **entries = NULL;
-    int count = scandir(spool->folder, &entries, is_segment, alphasort);
+    int count = scandir(spool->folder, &entries, is_segment_or_spare, alphasort);
     if (count < 0)
         return files_explain(error, "read", spool->folder);
     for (int i = 0; i < count; i++) {
-        struct segment *segment = memory_zeroed(sizeof *segment);
-        segment_parse_name(entries[i]->d_name, &segment->first);
-        segment->fd = -1;
-        TAILQ_INSERT_TAIL(&spool->segments, segment, link);
+        uint64_t first;
+        if (segment_parse_name(entries[i]->d_name, &first)) {
+            struct segment *segment = memory_zeroed(sizeof *segment);
+            *segment = (struct segment){.first = first, .fd = -1};
+            TAILQ_INSERT_TAIL(&spool->segments, segment, link);
+        } else {
+            (void)unlinkat(spool->folder_fd, entries[i]->d_name, 0);
+        }
         free(entries[i]);
     }
     free(entries);
@@ -84,8 +92,11 @@ static bool read_header(struct recovery *recovery, struct segment *segment, cons
 static bool find_end(const struct spool *spool, struct segment *segment, uint64_t file_size,
                      struct error *error)
 {
-    struct segment_scan scan = {
-        .folder = spool->folder, .first = segment->first, .fd = segment->fd, .salt = spool->salt};
+    struct segment_scan scan = {.folder = spool->folder,
+                                .first = segment->first,
+                                .fd = segment->fd,
+                                .salt = spool->salt,
+                                .has_stale_end = segment->is_reused};
     struct batch_header header;
     struct slice body;
     enum scan_result result;
@@ -179,7 +190,7 @@ bool recovery_run(struct spool *spool, struct error *error)
         return false;
     if (!recovery.knows_id)
         random_fill(&spool->id, sizeof spool->id);
-    spool->salt = segment_salt(&spool->id);
+    spool->salt = segment_spool_salt(&spool->id);
     recovery.replay.spool = spool;
     if (!bookmark_table_load(spool, &recovery.replay.first_segment, error) ||
         !cursor_list_load(spool, error) || !for_each_segment(&recovery, seal_and_sync, error))

@@ -7,9 +7,13 @@
 #include "base/files.h"
 #include "base/memory.h"
 
-enum { NAME_DIGITS = 16, CRC_AT = SEGMENT_HEADER_SIZE - sizeof(uint32_t) };
+enum {
+    NAME_DIGITS = 16,
+    FIRST_AT = STAMP_SIZE + sizeof(struct spool_id),
+    CRC_AT = SEGMENT_HEADER_SIZE - sizeof(uint32_t)
+};
 
-enum { FLAG_SEALED = 1, FLAG_THINNED = 2, FLAG_RESERVE = 4, FLAG_BOOKMARKS = 8 };
+enum { FLAG_SEALED = 1, FLAG_THINNED = 2, FLAG_RESERVE = 4, FLAG_BOOKMARKS = 8, FLAG_REUSED = 16 };
 
 static const struct stamp stamp = {"LOGPONDS", 2};
 
@@ -25,9 +29,16 @@ bool segment_parse_name(const char *name, uint64_t *first)
            strcmp(name + NAME_DIGITS, ".seg") == 0;
 }
 
-uint32_t segment_salt(const struct spool_id *id)
+uint32_t segment_spool_salt(const struct spool_id *id)
 {
     return crc32c(0, (struct slice){(const char *)id->bytes, sizeof id->bytes});
+}
+
+uint32_t segment_salt(uint32_t spool_salt, uint64_t first)
+{
+    char bytes[sizeof first];
+    wire_store_u64(bytes, first);
+    return crc32c(spool_salt, (struct slice){bytes, sizeof bytes});
 }
 
 bool segment_write_header(const struct segment *segment, const struct spool_id *id)
@@ -41,20 +52,36 @@ bool segment_write_header(const struct segment *segment, const struct spool_id *
     wire_put_u32(&header, (segment->sealed ? FLAG_SEALED : 0U) |
                               (segment->is_thinned ? FLAG_THINNED : 0U) |
                               (segment->is_reserve ? FLAG_RESERVE : 0U) |
-                              (segment->has_bookmarks ? FLAG_BOOKMARKS : 0U));
+                              (segment->has_bookmarks ? FLAG_BOOKMARKS : 0U) |
+                              (segment->is_reused ? FLAG_REUSED : 0U));
     wire_put_u32(&header, crc32c(0, buffer_slice(&header)));
     bool written = files_write_at(segment->fd, buffer_slice(&header), 0);
     buffer_free(&header);
     return written;
 }
 
+static bool is_sound(struct slice header)
+{
+    return header.length == SEGMENT_HEADER_SIZE &&
+           wire_load_u32(header.data + CRC_AT) == crc32c(0, slice_head(header, CRC_AT));
+}
+
+bool segment_file_is_of_another(int fd, uint64_t first)
+{
+    struct buffer header = {0};
+    bool is_of_another = files_read_at(fd, &header, SEGMENT_HEADER_SIZE, 0) &&
+                         is_sound(buffer_slice(&header)) &&
+                         wire_load_u64(header.data + FIRST_AT) != first;
+    buffer_free(&header);
+    return is_of_another;
+}
+
 static bool parse_header(struct slice header, struct segment *segment, struct spool_id *id)
 {
-    if (header.length < SEGMENT_HEADER_SIZE ||
-        wire_load_u32(header.data + CRC_AT) != crc32c(0, slice_head(header, CRC_AT)))
+    if (!is_sound(header))
         return false;
     memcpy(id, header.data + STAMP_SIZE, sizeof *id);
-    struct wire_reader reader = {.rest = slice_after(header, STAMP_SIZE + sizeof *id)};
+    struct wire_reader reader = {.rest = slice_after(header, FIRST_AT)};
     if (wire_take_u64(&reader) != segment->first)
         return false;
     segment->end = wire_take_u64(&reader);
@@ -64,6 +91,7 @@ static bool parse_header(struct slice header, struct segment *segment, struct sp
     segment->is_thinned = flags & FLAG_THINNED;
     segment->is_reserve = flags & FLAG_RESERVE;
     segment->has_bookmarks = flags & FLAG_BOOKMARKS;
+    segment->is_reused = flags & FLAG_REUSED;
     return true;
 }
 

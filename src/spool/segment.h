@@ -24,6 +24,8 @@ struct segment {
     bool sealed;       /* nothing more will be added */
     bool syncing;      /* the syncer is using `fd` without the lock */
     bool is_reserve;   /* it is in the reserve: it holds datagrams that came to a full spool */
+    bool was_filled;   /* this run wrote it, up to the full size of a segment */
+    bool is_reused;    /* its file was a spare, so older bytes follow its batches */
     bool is_thinned;
     bool being_thinned;
     bool has_bookmarks;
@@ -66,4 +68,9 @@ bool segment_write_header(const struct segment *segment, const struct spool_id *
 enum stamp_check segment_read_header(struct segment *segment, struct spool_id *id, const char *path,
                                      struct error *error);
 
-uint32_t segment_salt(const struct spool_id *id);
+/* Whether the file has a sound header that is not of the segment which starts at `first`. */
+bool segment_file_is_of_another(int fd, uint64_t first);
+
+/* The salt of a spool, and that of the batches in one of its segments. */
+uint32_t segment_spool_salt(const struct spool_id *id);
+uint32_t segment_salt(uint32_t spool_salt, uint64_t first);

@@ -135,7 +135,7 @@ static bool write_batch(struct job *job, uint64_t end)
         .codec = BATCH_ZSTD,
         .body_length = (uint32_t)length,
         .body_crc = crc32c(0, (struct slice){packed + BATCH_HEADER_SIZE, length})};
-    batch_header_store(&header, job->spool->salt, packed);
+    batch_header_store(&header, segment_salt(job->spool->salt, result->first), packed);
     batch_clear(&job->batch);
     uint64_t offset = result->size;
     result->size += BATCH_HEADER_SIZE + length;

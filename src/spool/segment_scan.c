@@ -43,6 +43,14 @@ static bool is_passed(const struct batch_header *header, uint64_t wanted)
     return wanted && header->first + header->span <= wanted;
 }
 
+/* Version 1 has the spool's salt in every segment. */
+static bool load_header(const struct segment_scan *scan, const char *at,
+                        struct batch_header *header)
+{
+    return batch_header_load(at, segment_salt(scan->salt, scan->first), header) ||
+           batch_header_load(at, scan->salt, header);
+}
+
 /* Reads the batch at the scan's offset. One that ends before `wanted` is judged by its header. */
 static enum probe probe_batch(struct segment_scan *scan, uint64_t size, uint64_t wanted,
                               struct batch_header *header, struct slice *body)
@@ -50,7 +58,7 @@ static enum probe probe_batch(struct segment_scan *scan, uint64_t size, uint64_t
     struct slice bytes;
     if (!view(scan, size, scan->offset, BATCH_HEADER_SIZE, &bytes))
         return PROBE_FAILED;
-    if (bytes.length < BATCH_HEADER_SIZE || !batch_header_load(bytes.data, scan->salt, header))
+    if (bytes.length < BATCH_HEADER_SIZE || !load_header(scan, bytes.data, header))
         return PROBE_UNSOUND;
     if (is_passed(header, wanted))
         return PROBE_SOUND;
@@ -122,7 +130,10 @@ static enum scan_result next_sound_batch(struct segment_scan *scan, uint64_t siz
     }
     if (probe == PROBE_FAILED)
         return SCAN_FAILED;
-    if (scan->offset > start)
+    /* A file changes hands under a reader that holds nothing back. After a power cut, its name and
+     * its header can be of different uses. */
+    if (scan->offset > start && (probe == PROBE_SOUND || !scan->has_stale_end) &&
+        !segment_file_is_of_another(scan->fd, scan->first))
         keep_damaged_bytes(scan, start, scan->offset);
     if (probe != PROBE_SOUND)
         return SCAN_END;

@@ -5,12 +5,13 @@
 #include "base/error.h"
 #include "spool/batch.h"
 
-/* Set the first four members and zero the rest. The caller owns the descriptor. */
+/* Set the first five members and zero the rest. The caller owns the descriptor. */
 struct segment_scan {
     const char *folder; /* NULL for a temporary spool */
     uint64_t first;
     int fd;
-    uint32_t salt;
+    uint32_t salt;      /* the spool's */
+    bool has_stale_end; /* what follows the last sound batch is no damage */
 
     uint64_t offset; /* of the next batch */
     struct buffer window;

@@ -67,7 +67,7 @@ void space_subtract(struct spool *spool, const struct segment *segment, uint64_t
 /* An ordinary segment counts until its file has gone. One of the reserve is subtracted first, since
  * space_empty_reserve could clear the reserve's count meanwhile. */
 void space_release(struct spool *spool, const struct segment *segment,
-                   void (*remove_file)(const struct spool *, const struct segment *))
+                   void (*remove_file)(struct spool *, const struct segment *))
 {
     if (segment->is_reserve)
         space_subtract(spool, segment, segment->size);
@@ -112,6 +112,12 @@ struct shortage space_shortage(const struct spool *spool)
 {
     const struct space *space = spool->space;
     return (struct shortage){space->wants_room, space->wants_reserve, space->disk_is_full};
+}
+
+bool space_is_ample(const struct spool *spool)
+{
+    const struct space *space = spool->space;
+    return !space->wants_room && !space->wants_reserve && !space->disk_is_full;
 }
 
 static uint64_t ordinary_limit(const struct space *space)

@@ -17,7 +17,7 @@ void space_subtract(struct spool *spool, const struct segment *segment, uint64_t
 /* Subtracts a segment that has left the list, and has `remove_file` called with no lock. Announces
  * the room after that. */
 void space_release(struct spool *spool, const struct segment *segment,
-                   void (*remove_file)(const struct spool *, const struct segment *));
+                   void (*remove_file)(struct spool *, const struct segment *));
 
 /* Tells those who wait for room to try again. May unlock meanwhile. */
 void space_announce_room(struct spool *spool);
@@ -36,6 +36,9 @@ struct shortage {
 };
 
 struct shortage space_shortage(const struct spool *spool);
+
+/* Whether there is none of those. */
+bool space_is_ample(const struct spool *spool);
 
 /* Whether the limit leaves room for a batch. If not, the error names the sink that holds most. */
 bool space_check_limit(const struct spool *spool, size_t length, enum space_account account,

@@ -18,6 +18,7 @@
 #include "spool/positions.h"
 #include "spool/recovery.h"
 #include "spool/space.h"
+#include "spool/spares.h"
 #include "spool/spool_writer.h"
 #include "spool/syncer.h"
 
@@ -41,7 +42,7 @@ static bool start(struct spool *spool, struct error *error)
 {
     if (!spool->folder) {
         random_fill(&spool->id, sizeof spool->id);
-        spool->salt = segment_salt(&spool->id);
+        spool->salt = segment_spool_salt(&spool->id);
     } else if (!lock_folder(spool, error) || !recovery_run(spool, error) ||
                !syncer_start(spool, error)) {
         return false;
@@ -63,6 +64,7 @@ struct spool *spool_open(const struct spool_options *options, struct error *erro
     spool->space = space_new(options->size);
     spool->cursors = cursor_list_new();
     spool->delivered = delivered_new();
+    spool->spares = spares_new();
     spool->syncer = syncer_new();
     spool->janitor = janitor_new();
     spool->bookmarks = bookmark_table_new();
@@ -83,6 +85,7 @@ void spool_shut_down(struct spool *spool)
     janitor_free_segments(spool);
     syncer_stop(spool);
     janitor_stop(spool);
+    spares_drop_all(spool);
 }
 
 void spool_close(struct spool *spool)
@@ -100,6 +103,7 @@ void spool_close(struct spool *spool)
     bookmark_table_free(spool->bookmarks);
     janitor_free(spool->janitor);
     syncer_free(spool->syncer);
+    free(spool->spares);
     free(spool->delivered);
     cursor_list_free(spool->cursors);
     free(spool->space);

@@ -40,6 +40,7 @@ struct spool {
     struct space *space;
     struct cursor_list *cursors;
     struct delivered *delivered;
+    struct spares *spares;
     struct syncer *syncer;
     struct janitor *janitor;
     struct bookmark_table *bookmarks;
@@ -51,6 +52,7 @@ struct spool {
     /* Sinks read no further, since a batch with bookmarks lies here that is not synced yet. It is
      * UINT64_MAX if there is none. Only the syncer's module changes it. */
     uint64_t withheld_from;
+    LIST_HEAD(, headway) headways;
     uint64_t nudges;
     bool finished;
 };

@@ -17,6 +17,7 @@
 #include "spool/lag.h"
 #include "spool/positions.h"
 #include "spool/space.h"
+#include "spool/spares.h"
 #include "spool/syncer.h"
 
 struct spool_writer {
@@ -87,8 +88,18 @@ void spool_writer_seal(struct spool *spool, uint64_t last_first)
 static bool write_to(struct spool *spool, const struct segment *segment, struct slice batch)
 {
     spool->writer->header.first = spool->end;
-    batch_header_store(&spool->writer->header, spool->salt, (char *)batch.data);
+    batch_header_store(&spool->writer->header, segment_salt(spool->salt, segment->first),
+                       (char *)batch.data);
     return files_write_at(segment->fd, batch, segment->size);
+}
+
+static int make_file(struct spool *spool, const char *path, bool follows_full)
+{
+    int fd = path ? open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
+                  : open(spool_storage_folder(spool), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
+    if (fd >= 0 && follows_full)
+        space_preallocate(spool, fd);
+    return fd;
 }
 
 /* The segment joins the spool only with its first batch in it, so a failure leaves nothing. A crash
@@ -103,10 +114,10 @@ static bool start_segment(struct spool *spool, struct slice batch, bool in_reser
                             .is_reserve = in_reserve,
                             .has_no_alerts = true};
     char *path = spool->folder ? segment_path(spool->folder, first) : NULL;
-    fresh.fd = path ? open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)
-                    : open(spool_storage_folder(spool), O_RDWR | O_TMPFILE | O_CLOEXEC, 0600);
-    if (fresh.fd >= 0 && follows_full)
-        space_preallocate(spool, fresh.fd);
+    fresh.fd = path && follows_full ? spares_take(spool, path) : -1;
+    fresh.is_reused = fresh.fd >= 0;
+    if (!fresh.is_reused)
+        fresh.fd = make_file(spool, path, follows_full);
     bool started =
         fresh.fd >= 0 && segment_write_header(&fresh, &spool->id) && write_to(spool, &fresh, batch);
     if (started) {
@@ -128,11 +139,13 @@ static enum spool_append write_batch(struct spool *spool, struct slice batch,
                                      enum space_account account, struct error *error)
 {
     bool in_reserve = account == SPACE_RESERVE;
-    const struct segment *segment = spool->writer->active;
+    struct segment *segment = spool->writer->active;
     monitor_lock(&spool->monitor);
     bool is_same_kind = segment && segment->is_reserve == in_reserve;
     bool has_room = space_check_limit(spool, batch.length, account, error);
     bool is_full = is_same_kind && segment->size + batch.length > space_segment_size(spool);
+    if (is_full)
+        segment->was_filled = true;
     monitor_unlock(&spool->monitor);
     if (has_room && is_same_kind && !is_full && write_to(spool, segment, batch))
         return SPOOL_APPENDED;
@@ -154,12 +167,19 @@ static bool is_lack_of_room(enum spool_append result, const struct error *error)
            (result == SPOOL_FAILED && (error->code == ENOSPC || error->code == EDQUOT));
 }
 
+/* Tells whether that has freed any of the disk. */
+static bool drop_what_is_delivered(struct spool *spool)
+{
+    bool had_spares = spares_drop_all(spool);
+    return delivered_drop_all(spool) || had_spares;
+}
+
 static enum spool_append write_ordinary(struct spool *spool, struct slice batch,
                                         enum space_account account, struct error *error)
 {
     enum spool_append result = write_batch(spool, batch, account, error);
     /* Leaving the delivered segments to the janitor would stop the reading for a moment. */
-    if (result == SPOOL_FAILED && is_lack_of_room(result, error) && delivered_drop_all(spool))
+    if (result == SPOOL_FAILED && is_lack_of_room(result, error) && drop_what_is_delivered(spool))
         result = write_batch(spool, batch, account, error);
     return result;
 }
@@ -203,7 +223,8 @@ static bool has_room_on_disk(struct spool *spool, size_t length, struct error *e
 {
     length = MIN(length, MIB);
     return space_plan_segment(spool, length, SPACE_ORDINARY, error) ||
-           (delivered_drop_all(spool) && space_plan_segment(spool, length, SPACE_ORDINARY, error));
+           (drop_what_is_delivered(spool) &&
+            space_plan_segment(spool, length, SPACE_ORDINARY, error));
 }
 
 bool spool_has_room(struct spool *spool, size_t length, struct error *error)

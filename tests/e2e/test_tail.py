@@ -16,6 +16,7 @@ from tails import tail_threads
 
 DISCARD = "[sink nowhere]\ntype = discard\n"
 SMALL_SPOOL = "[server]\nspool-size = 2M\n"
+HELD = (".seg (deleted)", ".spare (deleted)", ".spare")
 
 
 def unnamed_bytes(server):
@@ -23,7 +24,7 @@ def unnamed_bytes(server):
     total = 0
     for link in Path(f"/proc/{server.process.pid}/fd").iterdir():
         try:
-            total += link.stat().st_size if os.readlink(link).endswith(".seg (deleted)") else 0
+            total += link.stat().st_size if os.readlink(link).endswith(HELD) else 0
         except FileNotFoundError:
             pass
     return total

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -308,6 +310,61 @@ START_TEST(a_kill_loses_nothing)
 }
 END_TEST
 
+/* Delivers records until one starts a segment in a file that holds older ones, and adds "last". */
+static void crash_in_a_reused_file(void)
+{
+    unit_folder(); /* so that both processes have the same */
+    pid_t child = fork();
+    if (child == 0) {
+        start();
+        char path[PATH_MAX];
+        for (struct stat status = {0}; status.st_size < (off_t)KIB;) {
+            uint64_t position = spool_end(spool);
+            if (offer(SLICE("stale")) != SPOOL_APPENDED)
+                continue; /* the janitor is late */
+            cursor_advance(cursor, spool_end(spool));
+            snprintf(path, sizeof path, "%s/%016" PRIx64 ".seg", unit_folder(), position);
+            if (stat(path, &status) != 0)
+                status.st_size = 0;
+        }
+        append("last");
+        snprintf(path + strlen(path), sizeof ".mark", ".mark");
+        close(creat(path, 0600));
+        raise(SIGKILL);
+    }
+    int status = 0;
+    ck_assert(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
+}
+
+START_TEST(older_bytes_in_a_reused_file_are_neither_records_nor_damage)
+{
+    crash_in_a_reused_file();
+    char path[PATH_MAX];
+    ck_assert(find_files("*.mark", path));
+    path[strlen(path) - strlen(".mark")] = '\0';
+    const char *name = strrchr(path, '/') + 1;
+    uint64_t first;
+    ck_assert(segment_parse_name(name, &first));
+    const char *expected = "stale last ";
+    if (_i == 1) {
+        /* A power cut has left the file its new name, and the header of its earlier use. */
+        struct segment earlier = {.first = first - 1, .sealed = true, .fd = open(path, O_WRONLY)};
+        ck_assert(segment_write_header(&earlier, &(struct spool_id){0}) && close(earlier.fd) == 0);
+    } else if (_i == 2) {
+        /* It has left the new bytes under another name. */
+        char *other = segment_path(unit_folder(), first + 1);
+        ck_assert_int_eq(rename(path, other), 0);
+        free(other);
+        expected = "";
+    }
+    start();
+    cursor_advance(cursor, first);
+    expect_records(cursor, expected);
+    ck_assert_uint_eq(loss_total(LOSS_DAMAGED), 0);
+    ck_assert_uint_eq(count_files("damaged") + count_files("*.spare"), 0);
+}
+END_TEST
+
 START_TEST(a_torn_tail_costs_only_its_own_batch)
 {
     crash_after_three_records();
@@ -460,6 +517,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, an_empty_spool_takes_a_batch_larger_than_itself);
     tcase_add_test(tests, a_second_server_is_refused);
     tcase_add_test(tests, a_kill_loses_nothing);
+    tcase_add_loop_test(tests, older_bytes_in_a_reused_file_are_neither_records_nor_damage, 0, 3);
     tcase_add_test(tests, a_torn_tail_costs_only_its_own_batch);
     tcase_add_loop_test(tests, a_damaged_batch_is_set_aside_once_and_later_ones_are_delivered, 0,
                         4);

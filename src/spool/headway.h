@@ -1,0 +1,23 @@
+/* Keeps a flood of appends just ahead of the readers.
+ *
+ * Reading a socket costs less than parsing and writing, so with too few cores the inputs would race
+ * ahead. Their records would leave the processor's cache, take fresh memory and reach the disk, and
+ * all that would slow the sinks further. So an input pauses while a reader is a little way behind.
+ * It is never slowed below 256 MiB a second, and a reader that is slower is soon left behind. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "spool/spool.h"
+
+/* How far a reader has come. Its owner sets the position, with no lock. */
+struct headway {
+    LIST_ENTRY(headway) link;
+    _Atomic uint64_t position;
+};
+
+void headway_add(struct spool *spool, struct headway *headway);
+void headway_remove(struct spool *spool, struct headway *headway);
+
+/* Call it after appending a batch whose senders can wait. It may sleep for up to 4 ms. */
+void headway_await(struct spool *spool, const struct batch_builder *batch);
