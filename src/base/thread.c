@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -55,6 +56,14 @@ void thread_condition_init(pthread_cond_t *condition)
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(condition, &attributes);
     pthread_condattr_destroy(&attributes);
+}
+
+/* On Linux each thread has its own niceness. It works the same where the call is refused. */
+void thread_lower_priority(void)
+{
+    enum { NICENESS = 5 };
+    int niceness = nice(NICENESS);
+    (void)niceness;
 }
 
 size_t thread_cores_allowed(void)

@@ -14,6 +14,9 @@ bool thread_start(pthread_t *thread, const char *name, void *(*body)(void *), vo
  * milliseconds, which is most of a short job. The server's sandbox forbids this call. */
 void thread_send_elsewhere(pthread_t thread);
 
+/* Lets the calling thread give way to those that take records in. */
+void thread_lower_priority(void);
+
 /* How many processors this process may run on. */
 size_t thread_cores_allowed(void);
 

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/thread.h"
 #include "query/turns.h"
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
@@ -96,7 +97,7 @@ static void *work(void *argument)
     struct pass *pass = scan->pass;
     /* A thread inherits its niceness. */
     if (!pass->search->is_in_background && scan == &pass->scans[1])
-        search_lower_priority();
+        thread_lower_priority();
     if (!search_open_reader(pass->search, scan->reader, &(struct error){0}))
         return NULL;
     monitor_lock(&pass->monitor);

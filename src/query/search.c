@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/crc32c.h"
@@ -11,7 +10,7 @@
 #include "base/thread.h"
 #include "query/turns.h"
 
-enum { NICENESS = 5, MOST_KNOWN_DAMAGE = 4096 };
+enum { MOST_KNOWN_DAMAGE = 4096 };
 
 bool search_open_reader(const struct search *search, struct search_reader *reader,
                         struct error *error)
@@ -51,18 +50,11 @@ void search_close(struct search *search)
     free(search);
 }
 
-/* On Linux each thread has its own niceness. A search works the same where the call is refused. */
-void search_lower_priority(void)
-{
-    int niceness = nice(NICENESS);
-    (void)niceness;
-}
-
 void search_run_in_background(struct search *search)
 {
     search->is_in_background = true;
     search->most_workers = turns_at_once();
-    search_lower_priority();
+    thread_lower_priority();
 }
 
 void search_watch_cancellation(struct search *search, const atomic_bool *cancelled)

@@ -39,9 +39,6 @@ struct search {
 bool search_open_reader(const struct search *search, struct search_reader *reader,
                         struct error *error);
 
-/* Lets intake go first, for the rest of the calling thread's life. */
-void search_lower_priority(void);
-
 /* What a source could not read. */
 struct damage {
     uint64_t reports;

@@ -170,6 +170,7 @@ static bool compress_file(struct compressor *compressor, const char *path, struc
 static void *run(void *argument)
 {
     struct compressor *compressor = argument;
+    thread_lower_priority();
     monitor_lock(&compressor->monitor);
     while (!compressor->stopping) {
         struct compression_job *job = TAILQ_FIRST(&compressor->waiting);
