@@ -7,8 +7,8 @@
 #include "input/activity.h"
 #include "input/file/file_follower.h"
 #include "record/mask/mask.h"
+#include "sink/runner/record_counts.h"
 #include "sink/runner/sink_health.h"
-#include "sink/runner/tally.h"
 #include "status/alert_status.h"
 
 struct input_status {

@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "logfile/reserved_paths.h"
-#include "sink/file/turn.h"
+#include "sink/file/writer_turn.h"
 
 #define DATABASE_HEADER SLICE("SQLite format 3\0")
 
@@ -30,8 +30,8 @@ bool owner_start(struct owner *owner, struct error *error)
 {
     owner->path_checksum = crc32c(0, slice_from_text(owner->path));
     owner->shape_checksum = checksum_below_folder(owner, slice_from_text(owner->path));
-    owner->turn = turn_take(owner->setup, owner->folder->path, owner->path_checksum,
-                            owner->is_exclusive, error);
+    owner->turn = writer_turn_take(owner->setup, owner->folder->path, owner->path_checksum,
+                                   owner->is_exclusive, error);
     if (!owner->turn)
         return false;
     /* A full disk may refuse it, and must not keep retention from making room. */
@@ -51,7 +51,7 @@ void owner_stop(struct owner *owner, bool is_clean)
     if (is_clean)
         unlink(claim);
     free(claim);
-    turn_end(owner->turn, sink_confirmed(owner->setup->link));
+    writer_turn_end(owner->turn, sink_confirmed(owner->setup->link));
 }
 
 static bool is_of_this_server(const struct owner *owner, const struct owner_mark *mark)
@@ -70,7 +70,7 @@ static bool is_held_by_another(const struct owner *owner, const struct owner_mar
 {
     if (is_of_this_server(owner, mark))
         return mark->path != owner->path_checksum &&
-               (reserved_paths_include_checksum(mark->path) || turn_is_taken(mark->path));
+               (reserved_paths_include_checksum(mark->path) || writer_turn_is_taken(mark->path));
     char *claim = claim_path(mark->state_dir, mark->path);
     bool is_claimed = may_exist(claim);
     free(claim);

@@ -25,7 +25,7 @@ struct owner {
     /* The rest is private, and starts zeroed. */
     uint32_t path_checksum;
     uint32_t shape_checksum;
-    struct turn *turn;
+    struct writer_turn *turn;
 };
 
 /* Waits for a sink that has left the configuration to finish with these files. The owner is to be

@@ -14,7 +14,8 @@ bool refusals_note(struct sink_work *work, struct error *error)
     if (knows_culprits)
         return true;
     uint64_t first = 0;
-    uint64_t count = is_refusal(error) ? tally_in_doubt(&work->tally, &work->settled, &first) : 0;
+    uint64_t count =
+        is_refusal(error) ? record_counts_in_doubt(&work->counts, &work->settled, &first) : 0;
     if (count == 0)
         return false;
     work->refusal = *error;
@@ -106,7 +107,7 @@ static const char undecided_reason[] =
     "a filter cannot decide on it, since a ~ pattern gave up or not all its fields could be read";
 
 bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
-                        const struct routed_batch *routed, size_t index, struct tally_span *span,
+                        const struct routed_batch *routed, size_t index, struct counted_span *span,
                         struct error *error)
 {
     const struct record *parsed = routed_batch_record(routed, index);
@@ -140,7 +141,7 @@ bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
         return false;
     }
     settled_records_add(&work->settled, settled);
-    tally_mark_settled(span, settled);
+    record_counts_mark_settled(span, settled);
     if (was_sought)
         culprit_search_set_aside(&work->search, clock_steady());
     return true;

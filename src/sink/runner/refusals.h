@@ -4,7 +4,7 @@
 
 #include "sink/runner/sink_work.h"
 
-/* Takes note of a failure of `write`, `flush` or `commit`, before the tally is rewound. Returns
+/* Takes note of a failure of `write`, `flush` or `commit`, before the counts are rewound. Returns
  * whether it was a refusal, with something to try at once. */
 bool refusals_note(struct sink_work *work, struct error *error);
 
@@ -25,5 +25,5 @@ static inline bool refusals_must_set_aside(const struct sink_work *work,
 
 /* Sets it aside and marks it in the span, or with `when-full = skip` and no room, gives it up. */
 bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
-                        const struct routed_batch *routed, size_t index, struct tally_span *span,
+                        const struct routed_batch *routed, size_t index, struct counted_span *span,
                         struct error *error);

@@ -60,7 +60,7 @@ static bool end_stride(struct attempt *attempt, uint64_t position, struct error 
 }
 
 static bool set_aside(struct attempt *attempt, const struct routed_batch *routed, size_t index,
-                      struct tally_span *span, struct error *error)
+                      struct counted_span *span, struct error *error)
 {
     uint64_t position = routed_batch_record(routed, index)->position;
     if (refusals_set_aside(attempt->work, attempt->plan, routed, index, span, error))
@@ -77,7 +77,7 @@ static bool write_batch(struct attempt *attempt, struct fed_batch batch, struct 
 {
     struct sink_work *work = attempt->work;
     struct sink *sink = attempt->sink.self;
-    struct tally_span *span = tally_begin(&work->tally, batch.range);
+    struct counted_span *span = record_counts_begin(&work->counts, batch.range);
     work->fresh = MAX(work->fresh, batch.range.end);
     timeline_observe(work->timeline);
     for (size_t i = batch.first; i < batch.end; i++) {
@@ -85,12 +85,12 @@ static bool write_batch(struct attempt *attempt, struct fed_batch batch, struct 
         const struct settled_record *settled =
             settled_records_find(&work->settled, record->position);
         if (settled) {
-            tally_mark_settled(span, *settled);
+            record_counts_mark_settled(span, *settled);
         } else if (refusals_must_set_aside(work, batch.routed, i)) {
             if (!set_aside(attempt, batch.routed, i, span, error))
                 return false;
         } else {
-            tally_mark(span, record->position, TALLY_TAKEN);
+            record_counts_mark(span, record->position, COUNT_TAKEN);
             work->link.line = routed_batch_line(batch.routed, i);
             if (!sink->ops->write(sink, record, error) ||
                 (work->search.stride && ++attempt->in_stride >= work->search.stride &&
@@ -210,9 +210,9 @@ static void count_settled_in_gap(const struct attempt *attempt, uint64_t end)
     for (size_t i = settled_records_count_before(settled, attempt->offered);
          i < settled->count && settled->items[i].position < end; i++) {
         uint64_t position = settled->items[i].position;
-        struct tally_span *span =
-            tally_begin(&work->tally, (struct spool_range){position, position + 1});
-        tally_mark_settled(span, settled->items[i]);
+        struct counted_span *span =
+            record_counts_begin(&work->counts, (struct spool_range){position, position + 1});
+        record_counts_mark_settled(span, settled->items[i]);
     }
 }
 
@@ -287,11 +287,11 @@ enum attempt_outcome sink_attempt_run(struct sink_work *work, const struct sink_
     if (goal == UNTIL_TOLD || attempt.sink.self->is_replaying) {
         while ((outcome = deliver(&attempt, goal, error)) == ATTEMPT_REFUSED &&
                error->code == SINK_REFUSED && !work->search.wants_witness)
-            tally_rewind(&work->tally);
+            record_counts_rewind(&work->counts);
     }
     sink_feed_free(attempt.feed);
     sink_work_close(work, &attempt.sink);
     set_aside_tidy(work->sources.aside);
-    tally_rewind(&work->tally);
+    record_counts_rewind(&work->counts);
     return outcome;
 }

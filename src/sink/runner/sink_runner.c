@@ -189,7 +189,7 @@ static void free_parts(struct sink_runner *runner)
     sink_plan_free(runner->plan);
     monitor_destroy(&runner->monitor);
     sink_link_destroy(&runner->work.link);
-    tally_destroy(&runner->work.tally);
+    record_counts_destroy(&runner->work.counts);
     set_aside_close(runner->work.sources.aside);
     refused_records_drop_before(&runner->work.refused, UINT64_MAX);
     free(runner->work.settled.items);
@@ -223,7 +223,7 @@ struct sink_runner *sink_runner_start(const struct sink_context *context, struct
                                           .generations = context->generations,
                                           .sink = cursor_name(cursor)};
     work->health = (struct sink_health){.cursor = cursor, .mutex = PTHREAD_MUTEX_INITIALIZER};
-    tally_init(&work->tally, cursor, aside);
+    record_counts_init(&work->counts, cursor, aside);
     work->switch_plan_at = UINT64_MAX;
     work->switch_plan_by = NEVER;
     work->fresh = spool_end(context->spool);
@@ -252,7 +252,7 @@ void sink_runner_assign(struct sink_runner *runner, struct sink_plan *plan, uint
 
 struct sink_account sink_runner_account(struct sink_runner *runner)
 {
-    return tally_account(&runner->work.tally);
+    return record_counts_account(&runner->work.counts);
 }
 
 struct sink_condition sink_runner_condition(struct sink_runner *runner)
@@ -262,7 +262,7 @@ struct sink_condition sink_runner_condition(struct sink_runner *runner)
 
 bool sink_runner_watch(struct sink_runner *runner)
 {
-    struct sink_account account = tally_account(&runner->work.tally);
+    struct sink_account account = record_counts_account(&runner->work.counts);
     sink_health_watch(&runner->work.health, account.position, account.backlog);
     return account.backlog || !runner->work.awaits_records;
 }

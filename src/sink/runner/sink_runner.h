@@ -3,10 +3,10 @@
 #pragma once
 
 #include "pipeline/pipeline.h"
+#include "sink/runner/record_counts.h"
 #include "sink/runner/sink_health.h"
 #include "sink/runner/sink_plan.h"
 #include "sink/runner/stall_watch.h"
-#include "sink/runner/tally.h"
 
 struct sink_runner;
 

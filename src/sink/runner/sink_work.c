@@ -32,9 +32,9 @@ bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct
                                       .timeline = work->timeline,
                                       .link = &work->link};
     sink_report_storage(&work->link, (struct sink_storage){0});
-    tally_set_crediting(&work->tally, true);
+    record_counts_set_crediting(&work->counts, true);
     sink->self = plan->config.type->open(&sink->setup, error);
-    tally_set_crediting(&work->tally, false);
+    record_counts_set_crediting(&work->counts, false);
     if (!sink->self)
         sink_work_close(work, sink);
     return sink->self;

@@ -1,16 +1,16 @@
 /* What a sink's thread keeps from one attempt at delivery to the next, for the files of this
- * folder. Other threads use only `health`, `tally`, `sources.aside` and the atomic members. */
+ * folder. Other threads use only `health`, `counts`, `sources.aside` and the atomic members. */
 #pragma once
 
 #include "base/diag.h"
 #include "sink/runner/culprit_search.h"
+#include "sink/runner/record_counts.h"
 #include "sink/runner/refused_records.h"
 #include "sink/runner/settled_records.h"
 #include "sink/runner/sink_feed.h"
 #include "sink/runner/sink_link.h"
 #include "sink/runner/sink_plan.h"
 #include "sink/runner/stall_watch.h"
-#include "sink/runner/tally.h"
 
 struct sink_work {
     const char *state_dir;
@@ -18,7 +18,7 @@ struct sink_work {
     struct feed_sources sources;
     struct sink_link link;
     struct sink_health health;
-    struct tally tally;
+    struct record_counts counts;
     struct stall_watch *stall_watch;
     atomic_bool awaits_records; /* the thread is in no call of the sink, and so cannot block */
 

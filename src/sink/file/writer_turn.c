@@ -1,4 +1,4 @@
-#include "sink/file/turn.h"
+#include "sink/file/writer_turn.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -12,8 +12,8 @@
 /* A sink closes and opens again at each reload that its backlog spans. */
 #define TIME_TO_RETURN (500 * MILLISECOND)
 
-struct turn {
-    LIST_ENTRY(turn) link;
+struct writer_turn {
+    LIST_ENTRY(writer_turn) link;
     char *sink_name;
     char *folder;
     uint32_t path_checksum;
@@ -24,15 +24,15 @@ struct turn {
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, turn) turns;
+static LIST_HEAD(, writer_turn) turns;
 
-static bool is_over(const struct turn *turn)
+static bool is_over(const struct writer_turn *turn)
 {
     return turn->state == ENDED && clock_steady() - turn->ended >= TIME_TO_RETURN;
 }
 
 /* Two templates that are both configured run side by side, and their marks keep them apart. */
-static bool must_wait_for(const struct turn *turn, const struct turn *other)
+static bool must_wait_for(const struct writer_turn *turn, const struct writer_turn *other)
 {
     if (is_over(other) || (other->state != TAKEN && other->position >= turn->position) ||
         (!turn->is_exclusive && !other->is_exclusive) ||
@@ -46,7 +46,7 @@ static bool must_wait_for(const struct turn *turn, const struct turn *other)
 /* With the lock held. */
 static void forget_ended_turns(void)
 {
-    for (struct turn *turn = LIST_FIRST(&turns), *next; turn; turn = next) {
+    for (struct writer_turn *turn = LIST_FIRST(&turns), *next; turn; turn = next) {
         next = LIST_NEXT(turn, link);
         if (is_over(turn)) {
             LIST_REMOVE(turn, link);
@@ -57,10 +57,10 @@ static void forget_ended_turns(void)
     }
 }
 
-static bool try_to_take(struct turn *turn, struct error *cause)
+static bool try_to_take(struct writer_turn *turn, struct error *cause)
 {
     pthread_mutex_lock(&mutex);
-    const struct turn *other = LIST_FIRST(&turns);
+    const struct writer_turn *other = LIST_FIRST(&turns);
     while (other && !must_wait_for(turn, other))
         other = LIST_NEXT(other, link);
     if (other) {
@@ -74,15 +74,15 @@ static bool try_to_take(struct turn *turn, struct error *cause)
     return !other;
 }
 
-struct turn *turn_take(const struct sink_setup *setup, const char *folder, uint32_t path_checksum,
-                       bool is_exclusive, struct error *error)
+struct writer_turn *writer_turn_take(const struct sink_setup *setup, const char *folder,
+                                     uint32_t path_checksum, bool is_exclusive, struct error *error)
 {
-    struct turn *turn = memory_zeroed(sizeof *turn);
-    *turn = (struct turn){.sink_name = memory_strdup(setup->name),
-                          .folder = memory_strdup(folder),
-                          .path_checksum = path_checksum,
-                          .is_exclusive = is_exclusive,
-                          .position = setup->start};
+    struct writer_turn *turn = memory_zeroed(sizeof *turn);
+    *turn = (struct writer_turn){.sink_name = memory_strdup(setup->name),
+                                 .folder = memory_strdup(folder),
+                                 .path_checksum = path_checksum,
+                                 .is_exclusive = is_exclusive,
+                                 .position = setup->start};
     pthread_mutex_lock(&mutex);
     forget_ended_turns();
     LIST_INSERT_HEAD(&turns, turn, link);
@@ -95,14 +95,14 @@ struct turn *turn_take(const struct sink_setup *setup, const char *folder, uint3
         if ((clock_steady() >= stall_time &&
              (error->code == EBUSY || !sink_stall(setup->link, error))) ||
             (!sink_wait(setup->link, -1, 0, POLL_INTERVAL) && errno != ETIMEDOUT)) {
-            turn_end(turn, UINT64_MAX);
+            writer_turn_end(turn, UINT64_MAX);
             return NULL;
         }
     }
     return turn;
 }
 
-void turn_end(struct turn *turn, uint64_t position)
+void writer_turn_end(struct writer_turn *turn, uint64_t position)
 {
     pthread_mutex_lock(&mutex);
     turn->state = ENDED;
@@ -111,10 +111,10 @@ void turn_end(struct turn *turn, uint64_t position)
     pthread_mutex_unlock(&mutex);
 }
 
-bool turn_is_taken(uint32_t path_checksum)
+bool writer_turn_is_taken(uint32_t path_checksum)
 {
     pthread_mutex_lock(&mutex);
-    const struct turn *turn = LIST_FIRST(&turns);
+    const struct writer_turn *turn = LIST_FIRST(&turns);
     while (turn && !(turn->state == TAKEN && turn->path_checksum == path_checksum))
         turn = LIST_NEXT(turn, link);
     pthread_mutex_unlock(&mutex);

@@ -4,15 +4,16 @@
 
 #include "sink/sink.h"
 
-struct turn;
+struct writer_turn;
 
 /* For a sink about to open. `path_checksum` is that of its template.
  * Waits as sink_wait does, and gives NULL if that wait is ended. */
-struct turn *turn_take(const struct sink_setup *setup, const char *folder, uint32_t path_checksum,
-                       bool is_exclusive, struct error *error);
+struct writer_turn *writer_turn_take(const struct sink_setup *setup, const char *folder,
+                                     uint32_t path_checksum, bool is_exclusive,
+                                     struct error *error);
 
 /* `position` is the first that the sink has not confirmed. */
-void turn_end(struct turn *turn, uint64_t position);
+void writer_turn_end(struct writer_turn *turn, uint64_t position);
 
 /* Whether a sink with that template is open. */
-bool turn_is_taken(uint32_t path_checksum);
+bool writer_turn_is_taken(uint32_t path_checksum);

@@ -10,24 +10,24 @@
 #include "sink/runner/settled_records.h"
 
 /* A record with neither mark was filtered out, and one with both was given up. */
-enum tally_mark { TALLY_TAKEN, TALLY_SET_ASIDE, TALLY_MARK_COUNT };
+enum count_mark { COUNT_TAKEN, COUNT_SET_ASIDE, COUNT_MARKS };
 
 /* Positions that the sink has looked at, with a bit of each mark for each. */
-struct tally_span {
-    STAILQ_ENTRY(tally_span) link;
+struct counted_span {
+    STAILQ_ENTRY(counted_span) link;
     uint64_t first;
     uint64_t counted; /* those before this are in the totals */
     uint64_t end;
     uint64_t limit; /* `marks` has room up to here */
-    _Atomic uint64_t marks[][TALLY_MARK_COUNT];
+    _Atomic uint64_t marks[][COUNT_MARKS];
 };
 
-struct tally {
+struct record_counts {
     struct cursor *cursor;
     struct set_aside *aside;
     pthread_mutex_t mutex;
-    STAILQ_HEAD(, tally_span) unconfirmed;
-    struct tally_span *newest; /* the last of those, or NULL */
+    STAILQ_HEAD(, counted_span) unconfirmed;
+    struct counted_span *newest; /* the last of those, or NULL */
     uint64_t delivered;
     uint64_t filtered;
     uint64_t set_aside;
@@ -50,17 +50,19 @@ struct sink_account {
     uint64_t held_aside; /* those that wait in its file of such records, from earlier runs too */
 };
 
-void tally_init(struct tally *tally, struct cursor *cursor, struct set_aside *aside);
-void tally_destroy(struct tally *tally);
+void record_counts_init(struct record_counts *counts, struct cursor *cursor,
+                        struct set_aside *aside);
+void record_counts_destroy(struct record_counts *counts);
 
 /* From any thread. The rest belongs to the sink's. */
-struct sink_account tally_account(struct tally *tally);
+struct sink_account record_counts_account(struct record_counts *counts);
 
 /* The sink is about to look at these positions. The span is valid until its next begin or rewind.
  */
-struct tally_span *tally_begin(struct tally *tally, struct spool_range range);
+struct counted_span *record_counts_begin(struct record_counts *counts, struct spool_range range);
 
-static inline void tally_mark(struct tally_span *span, uint64_t position, enum tally_mark mark)
+static inline void record_counts_mark(struct counted_span *span, uint64_t position,
+                                      enum count_mark mark)
 {
     uint64_t bit = position - span->first;
     _Atomic uint64_t *word = &span->marks[bit / 64][mark];
@@ -69,15 +71,15 @@ static inline void tally_mark(struct tally_span *span, uint64_t position, enum t
         memory_order_relaxed);
 }
 
-void tally_mark_settled(struct tally_span *span, struct settled_record record);
+void record_counts_mark_settled(struct counted_span *span, struct settled_record record);
 
 /* What is not confirmed will be looked at again. */
-void tally_rewind(struct tally *tally);
+void record_counts_rewind(struct record_counts *counts);
 
 /* While this is on, whatever the cursor passes counts as delivered. It is for a sink that is being
  * opened, whose destination may turn out to hold records from an earlier try. */
-void tally_set_crediting(struct tally *tally, bool is_crediting);
+void record_counts_set_crediting(struct record_counts *counts, bool is_crediting);
 
 /* How many records were taken and are neither confirmed nor settled, and the oldest's position. */
-uint64_t tally_in_doubt(struct tally *tally, const struct settled_records *settled,
-                        uint64_t *first);
+uint64_t record_counts_in_doubt(struct record_counts *counts, const struct settled_records *settled,
+                                uint64_t *first);
