@@ -84,9 +84,10 @@ static void settle(struct position_keeper *keeper, uint64_t position)
     if (keeper->missing) {
         loss_add(LOSS_ROLLED_BACK, keeper->missing);
         diag(DIAG_WARNING,
-             "sink \"%s\": %" PRIu64 " records are lost, since its destination went back to an "
-             "earlier state and the spool no longer holds them",
-             keeper->setup->name, keeper->missing);
+             "sink \"%s\": %" PRIu64 " %s lost, since its destination went back to an "
+             "earlier state than the spool reaches",
+             keeper->setup->name, keeper->missing,
+             keeper->missing == 1 ? "record is" : "records are");
     }
     keeper->missing = keeper->missing_end = 0;
     cursor_keep_receipt(cursor,

@@ -10,7 +10,7 @@
 struct append {
     int fd;
     const char *path;
-    struct buffer lines; /* kept once it is written, to be handed back */
+    struct slice lines;
 };
 
 struct appender {
@@ -29,14 +29,11 @@ struct appender {
 
 static void write_round(struct appender *appender)
 {
-    for (size_t i = 0; i < appender->count; i++) {
-        struct append *append = &appender->round[i];
-        if (!appender->failed && !files_write(append->fd, buffer_slice(&append->lines)))
+    for (size_t i = 0; i < appender->count && !appender->failed; i++) {
+        const struct append *append = &appender->round[i];
+        if (!files_write(append->fd, append->lines))
             appender->failed = !files_explain(&appender->failure, "write to", append->path);
-        buffer_clear(&append->lines);
     }
-    for (size_t i = appender->count; i < appender->capacity; i++)
-        buffer_free(&appender->round[i].lines);
     appender->count = 0;
 }
 
@@ -74,8 +71,6 @@ void appender_free(struct appender *appender)
     monitor_unlock(&appender->monitor);
     if (appender->has_thread)
         pthread_join(appender->thread, NULL);
-    for (size_t i = 0; i < appender->capacity; i++)
-        buffer_free(&appender->round[i].lines);
     free(appender->round);
     monitor_destroy(&appender->monitor);
     free(appender);
@@ -92,18 +87,14 @@ bool appender_wait(struct appender *appender, struct error *error)
     return !appender->failed;
 }
 
-void appender_add(struct appender *appender, int fd, const char *path, struct buffer *lines)
+void appender_add(struct appender *appender, int fd, const char *path, struct slice lines)
 {
     if (appender->count == appender->capacity) {
-        size_t capacity = 2 * appender->capacity + 1;
-        appender->round = memory_resize(appender->round, capacity, sizeof *appender->round);
-        while (appender->capacity < capacity)
-            appender->round[appender->capacity++] = (struct append){0};
+        appender->capacity = 2 * appender->capacity + 1;
+        appender->round =
+            memory_resize(appender->round, appender->capacity, sizeof *appender->round);
     }
-    struct append *append = &appender->round[appender->count++];
-    struct buffer spare = append->lines;
-    *append = (struct append){fd, path, *lines};
-    *lines = spare;
+    appender->round[appender->count++] = (struct append){fd, path, lines};
 }
 
 bool appender_start_round(struct appender *appender, struct error *error)

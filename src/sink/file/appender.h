@@ -2,8 +2,8 @@
  * takes about as long to store a line as the sink does to make it. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/error.h"
+#include "base/slice.h"
 
 struct appender;
 
@@ -14,8 +14,7 @@ void appender_free(struct appender *appender);
 /* Returns once nothing is being written. After a write has failed, it fails every time. */
 bool appender_wait(struct appender *appender, struct error *error);
 
-/* After appender_wait: adds to the next round. It takes `lines`, and leaves an empty buffer in
- * their place. `fd` and `path` must last until the next wait. */
-void appender_add(struct appender *appender, int fd, const char *path, struct buffer *lines);
+/* After appender_wait: adds to the next round. All three must last until the next wait. */
+void appender_add(struct appender *appender, int fd, const char *path, struct slice lines);
 
 bool appender_start_round(struct appender *appender, struct error *error);

@@ -15,8 +15,13 @@
 #define LEAST_PENDING (384 * KIB)
 #define MOST_PENDING (4 * MIB)
 
-/* A file's sync costs about as much as writing a tenth of this. */
-#define WORTHWHILE_SYNC MIB
+/* Files keep their buffers from one write to the next. Past this much for all together, those that
+ * were written longest ago give theirs up. */
+#define MOST_KEPT (3 * MOST_PENDING)
+
+/* A file's sync takes about as much work as writing this. Syncing early lets the spool and the page
+ * cache use the same memory again. */
+#define WORTHWHILE_SYNC (256 * KIB)
 
 enum { FEW_FILES = 4 };
 
@@ -97,12 +102,29 @@ bool file_set_open(struct file_set *set, const struct owner *owner, struct buffe
     return set->checkpointer;
 }
 
+static void count_memory(struct file_set *set, struct log_file *file)
+{
+    set->memory -= file->memory;
+    file->memory = file->pending.capacity + file->writing.capacity;
+    set->memory += file->memory;
+}
+
+/* The appender must be idle. */
+static void free_buffers(struct file_set *set, struct log_file *file)
+{
+    if (!file->pending.length)
+        buffer_free(&file->pending);
+    buffer_free(&file->writing);
+    count_memory(set, file);
+}
+
 static void close_file(struct file_set *set, struct log_file *file)
 {
     struct error reported_by_the_next_flush;
     appender_wait(set->appender, &reported_by_the_next_flush);
     TAILQ_REMOVE(&set->open, file, open_link);
     log_file_close(file);
+    free_buffers(set, file);
     descriptors_give_back(DESCRIPTORS_FILES);
 }
 
@@ -166,6 +188,7 @@ void file_set_remove(struct file_set *set, struct log_file *file, bool gone)
             set, (struct ledger_entry){.path = slice_from_text(file->path), .kind = LEDGER_GONE});
     if (file->fd >= 0)
         close_file(set, file);
+    set->memory -= file->memory;
     name_table_remove(&set->files, &file->entry);
     log_file_free(file);
 }
@@ -234,8 +257,11 @@ static bool write_file(struct file_set *set, struct log_file *file, bool in_back
         return false;
     set->written += file->pending.length;
     if (in_background) {
-        file->length += file->pending.length;
-        appender_add(set->appender, file->fd, file->path, &file->pending);
+        struct buffer lines = file->pending;
+        file->pending = file->writing;
+        file->writing = lines;
+        file->length += lines.length;
+        appender_add(set->appender, file->fd, file->path, buffer_slice(&lines));
     } else if (!log_file_write(file, error)) {
         return false;
     }
@@ -245,10 +271,8 @@ static bool write_file(struct file_set *set, struct log_file *file, bool in_back
         LIST_INSERT_HEAD(&set->dirty, file, dirty_link);
     set->dirty_files += !file->dirty;
     file->dirty = true;
-    /* Each file keeps no more than its share of memory. */
-    if (file->pending.capacity > 2 * MOST_PENDING / set->files.count)
-        buffer_free(&file->pending);
     buffer_clear(&file->pending);
+    count_memory(set, file);
     return true;
 }
 
@@ -257,6 +281,9 @@ static bool write_pending(struct file_set *set, bool in_background, struct error
     /* First every entry, with one sync for all. Had a line gone first, a crash could leave it in a
      * file of which the ledger knows nothing, and it would be written twice. */
     bool done = appender_wait(set->appender, error) && store_entries(set, error);
+    for (struct log_file *file = TAILQ_FIRST(&set->open); file && set->memory > MOST_KEPT;
+         file = TAILQ_NEXT(file, open_link))
+        free_buffers(set, file);
     for (struct log_file *file = STAILQ_FIRST(&set->pending); done && file;
          file = STAILQ_NEXT(file, pending_link))
         done = file->pending.length == 0 || write_file(set, file, in_background, error);

@@ -27,6 +27,7 @@ struct file_set {
     LIST_HEAD(, log_file) dirty;
     size_t pending_bytes;
     size_t pending_files;
+    size_t memory; /* that its files keep for lines */
     size_t dirty_files;
     uint64_t checkpointed; /* `written`, at the last checkpoint */
     int64_t checkpointed_at;

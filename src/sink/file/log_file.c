@@ -125,6 +125,7 @@ void log_file_free(struct log_file *file)
 {
     log_file_close(file);
     buffer_free(&file->pending);
+    buffer_free(&file->writing);
     free(file->path);
     free(file->source);
     free(file->moved_to);

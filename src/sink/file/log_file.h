@@ -24,6 +24,8 @@ struct log_file {
     struct time_range received;
     uint64_t order; /* see struct ledger_entry, as for `source` */
 
+    struct buffer writing; /* the lines before those, which the appender may be writing */
+    size_t memory;         /* of both, as its set has counted it */
     char *path;
     char *source;      /* or NULL */
     char *moved_to;    /* where another program has put the file that holds the surplus, or NULL */
