@@ -357,3 +357,17 @@ def test_a_request_goes_on_through_a_rename_and_a_stop(server, held_port):
     assert server.wait() == 0
     assert [(record["input"], record["message"]) for record in server.records()] == [
         ("new", "one"), ("new", "two")]
+
+
+def test_a_body_that_expands_in_steps_keeps_its_order_and_its_end(server):
+    texts = [f"{number} {'x' * 900}" for number in range(3000)]
+    headers = {"Content-Encoding": "gzip"}
+    server.start(HTTP, JSON_SINK)
+    with connect(server) as client:
+        assert ask(client, gzip.compress(as_lines(texts))[:-4], headers).status == 400
+        assert ask(client, gzip.compress(as_lines(texts)), headers).status == 200
+        assert ask(client, gzip.compress(entries(texts)), headers, "/upload").status == 202
+    with dial(server) as client:
+        begin(client, "Content-Encoding: zstd\r\nTransfer-Encoding: chunked", "/upload")
+        client.sendall(chunk(zstd(entries(texts))))
+        assert messages(server.records(9000)) == texts * 3

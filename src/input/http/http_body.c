@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+#define EXPANSION_STEP (256 * KIB)
+
 bool http_body_begin(struct http_body *body, struct slice encoding, struct error *error)
 {
     static const struct {
@@ -31,14 +33,26 @@ static bool fail(const char *how, struct error *error)
     return error_set(error, "the compressed body is %s; check that Content-Encoding is right", how);
 }
 
-bool http_body_step(struct http_body *body, struct slice *bytes, struct error *error)
+void http_body_add(struct http_body *body, struct slice bytes)
 {
+    buffer_append(body->decompressor ? &body->packed : &body->text, bytes);
+    body->is_behind = body->decompressor;
+}
+
+bool http_body_expand(struct http_body *body, struct error *error)
+{
+    struct slice rest = slice_after(buffer_slice(&body->packed), body->packed_used);
     struct error damage;
-    if (body->decompressor)
-        return decompressor_step(body->decompressor, bytes, &body->text, &damage) ||
-               fail(damage.text, error);
-    buffer_append(&body->text, *bytes);
-    bytes->length = 0;
+    for (size_t end = body->text.length + EXPANSION_STEP;
+         body->is_behind && body->text.length < end;) {
+        size_t before = body->text.length;
+        if (!decompressor_step(body->decompressor, &rest, &body->text, &damage))
+            return fail(damage.text, error);
+        body->is_behind = rest.length || body->text.length > before;
+    }
+    body->packed_used = body->packed.length - rest.length;
+    if (rest.length == 0)
+        body->packed.length = body->packed_used = 0;
     return true;
 }
 
@@ -50,11 +64,13 @@ bool http_body_finish(const struct http_body *body, struct error *error)
 
 size_t http_body_memory(const struct http_body *body)
 {
-    return body->text.length + (body->decompressor ? decompressor_memory(body->decompressor) : 0);
+    return body->text.length + body->packed.length +
+           (body->decompressor ? decompressor_memory(body->decompressor) : 0);
 }
 
 void http_body_reset(struct http_body *body)
 {
     decompressor_free(body->decompressor);
+    buffer_free(&body->packed);
     *body = (struct http_body){.text = {body->text.data, 0, body->text.capacity}};
 }

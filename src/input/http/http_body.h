@@ -7,14 +7,20 @@
 struct http_body {
     struct buffer text;
     struct decompressor *decompressor;
+    struct buffer packed; /* compressed bytes that have yet to be expanded */
+    size_t packed_used;
+    bool is_behind;    /* http_body_expand has more to do */
     uint64_t received; /* before decompression */
 };
 
 /* Takes the value of Content-Encoding. Fails if it cannot undo that. */
 bool http_body_begin(struct http_body *body, struct slice encoding, struct error *error);
 
-/* Takes bytes off the front, and adds a bounded amount to `text`. Call it until it does neither. */
-bool http_body_step(struct http_body *body, struct slice *bytes, struct error *error);
+/* Adds the bytes to `text`, or if they are compressed, keeps them for http_body_expand. */
+void http_body_add(struct http_body *body, struct slice bytes);
+
+/* Adds a bounded amount to `text`, since a few bytes can expand to a great many. */
+bool http_body_expand(struct http_body *body, struct error *error);
 
 /* Fails if its compressed data was cut short. */
 bool http_body_finish(const struct http_body *body, struct error *error);

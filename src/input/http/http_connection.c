@@ -75,7 +75,8 @@ static enum http_request_stage stage_of(const struct http_connection *connection
 
 static bool awaits_client(const struct http_connection *connection)
 {
-    return stage_of(connection) <= REQUEST_RECEIVING && connection->unrelayed.length == 0;
+    return (!connection->request || http_request_wants_bytes(connection->request)) &&
+           connection->unrelayed.length == 0;
 }
 
 /* When it is to be closed, unless the client goes on. */

@@ -214,20 +214,13 @@ static bool is_receiving(const struct http_request *request)
     return request->stage == REQUEST_RECEIVING || request->stage == REQUEST_STORING_PART;
 }
 
-static void gather(struct http_request *request, struct slice bytes)
+void http_request_gather(struct http_request *request)
 {
-    struct http_body *body = &request->body;
     struct error error;
-    for (size_t before = SIZE_MAX; bytes.length || body->text.length != before;) {
-        before = body->text.length;
-        if (!http_body_step(body, &bytes, &error)) {
-            http_request_refuse(request, MHD_HTTP_BAD_REQUEST, 0, error.text);
-            return;
-        }
-        if (!check_size(request, body->text.length) || !http_request_account(request))
-            return;
-    }
-    if (http_request_streams(request) && request->stage == REQUEST_RECEIVING)
+    if (request->body.is_behind && !http_body_expand(&request->body, &error))
+        http_request_refuse(request, MHD_HTTP_BAD_REQUEST, 0, error.text);
+    else if (check_size(request, request->body.text.length) && http_request_account(request) &&
+             http_request_streams(request) && request->stage == REQUEST_RECEIVING)
         http_request_decode(request, false);
 }
 
@@ -240,9 +233,14 @@ static void on_body(void *kept, struct slice bytes)
     request->body.received += bytes.length;
     /* Compressed data can go on for ever and yield nothing. */
     size_t least_size = request->body.received / (request->body.decompressor ? 2 : 1);
-    if ((http_request_streams(request) || check_size(request, least_size)) && request->protocol)
-        gather(request, bytes);
-    if (request->stage != REQUEST_RECEIVING)
+    if ((http_request_streams(request) || check_size(request, least_size)) && request->protocol) {
+        bool was_behind = request->body.is_behind;
+        http_body_add(&request->body, bytes);
+        /* A body that is behind gets one step a turn, from http_request_work. */
+        if (!was_behind)
+            http_request_gather(request);
+    }
+    if (!http_request_wants_bytes(request))
         announce(request);
 }
 
@@ -334,6 +332,11 @@ void http_request_free(struct http_request *request)
 enum http_request_stage http_request_stage(const struct http_request *request)
 {
     return request->stage;
+}
+
+bool http_request_wants_bytes(const struct http_request *request)
+{
+    return request->stage <= REQUEST_RECEIVING && !request->body.is_behind;
 }
 
 bool http_request_will_end(const struct http_request *request)

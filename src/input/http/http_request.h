@@ -43,6 +43,9 @@ void http_request_free(struct http_request *request);
 
 enum http_request_stage http_request_stage(const struct http_request *request);
 
+/* Whether it waits for the client, rather than for work of the server's. */
+bool http_request_wants_bytes(const struct http_request *request);
+
 /* Whether one is under way that is not an endless stream. */
 bool http_request_will_end(const struct http_request *request);
 

@@ -45,6 +45,9 @@ void http_request_refuse(struct http_request *request, unsigned status, int64_t 
 /* Gives back the memory of a body that is no longer needed. What is left must be counted anew. */
 void http_request_drop_body(struct http_request *request);
 
+/* Expands a step of the body and checks its size. A stream's records are then decoded. */
+void http_request_gather(struct http_request *request);
+
 /* Decodes what a stream has sent so far, or all of a body that has ended. */
 void http_request_decode(struct http_request *request, bool is_last);
 

@@ -161,10 +161,20 @@ static void conclude_if_due(struct http_request *request)
         succeed(request);
 }
 
+/* A stream's next part waits until the last is stored. */
+static bool can_expand(const struct http_request *request)
+{
+    return request->body.is_behind && !http_storer_has_records(&request->storer);
+}
+
 void http_request_work(struct http_request *request)
 {
     struct http_storer *storer = &request->storer;
-    if (request->stage != REQUEST_ADMITTING && !is_storing(request))
+    if (can_expand(request)) {
+        request->last_heard = clock_steady();
+        http_request_gather(request);
+    }
+    if (can_expand(request) || (request->stage != REQUEST_ADMITTING && !is_storing(request)))
         return;
     if (request->has_rest && !http_storer_has_records(storer)) {
         request->has_rest = false;
@@ -188,7 +198,7 @@ void http_request_work(struct http_request *request)
 
 int64_t http_request_next_work(const struct http_request *request)
 {
-    if (request->stage == REQUEST_REFUSED)
+    if (request->stage == REQUEST_REFUSED || can_expand(request))
         return 0;
     bool can_move = is_storing(request) && !request->sender.source->paused &&
                     !request->storer.has_failed &&
