@@ -1,14 +1,9 @@
 #include "input/datagram/gelf_unpacker.h"
 
-#define ZLIB_CONST
-#include <stdlib.h>
-#include <sys/param.h>
-#include <zlib.h>
-
-#include "base/memory.h"
+#include "base/decompressor.h"
 #include "input/datagram/datagram_framing.h"
 
-enum { GZIP_OR_ZLIB = MAX_WBITS + 32, ZLIB_HEADER_DIVISOR = 31 };
+enum { ZLIB_HEADER_DIVISOR = 31 };
 
 static bool is_compressed(struct slice bytes)
 {
@@ -30,28 +25,20 @@ static bool is_text(struct slice bytes)
     return true;
 }
 
-/* Gives all the text, or the first `most` bytes. Fails if the data is damaged or cut short. */
-static bool expand(struct gelf_unpacker *unpacker, struct slice packed, size_t most,
-                   struct buffer *text)
+/* Gives all the text, or at least `most` bytes. Fails if the data is damaged or cut short. */
+static bool expand(struct slice packed, size_t most, struct buffer *text)
 {
-    z_stream *stream = unpacker->inflater;
-    if (!stream) {
-        stream = memory_zeroed(sizeof *stream);
-        unpacker->inflater =
-            memory_checked(inflateInit2(stream, GZIP_OR_ZLIB) == Z_OK ? stream : NULL);
-    }
-    inflateReset(stream);
-    stream->next_in = (const Bytef *)packed.data;
-    stream->avail_in = (uInt)packed.length;
-    int result = Z_OK;
-    while (result == Z_OK && text->length < most) {
-        size_t room = MIN(most - text->length, text->length + 4 * KIB);
-        stream->next_out = (Bytef *)buffer_reserve(text, room);
-        stream->avail_out = (uInt)room;
-        result = inflate(stream, Z_NO_FLUSH);
-        text->length += room - stream->avail_out;
-    }
-    return result == Z_OK || result == Z_STREAM_END;
+    struct decompressor *decompressor =
+        decompressor_new(packed.data[0] == 'x' ? COMPRESSED_DEFLATE : COMPRESSED_GZIP);
+    struct error ignored;
+    bool is_sound = true;
+    do {
+        size_t before = text->length;
+        is_sound = decompressor_step(decompressor, &packed, text, &ignored) &&
+                   (text->length > before || !decompressor_is_within_member(decompressor));
+    } while (is_sound && text->length < most && decompressor_is_within_member(decompressor));
+    decompressor_free(decompressor);
+    return is_sound;
 }
 
 static void add_message(struct gelf_unpacker *unpacker, const struct address *peer,
@@ -62,16 +49,16 @@ static void add_message(struct gelf_unpacker *unpacker, const struct address *pe
         return;
     }
     /* The text is not parted, or one small datagram could make a hundred thousand records. */
-    struct buffer text = {0};
+    struct buffer *text = &unpacker->text;
     size_t most = output->limit + sizeof "\r\n";
-    if (expand(unpacker, bytes, most, &text))
-        frame_output_add(output, text.length == most ? buffer_slice(&text)
-                                                     : slice_without_line_end(buffer_slice(&text)));
+    if (expand(bytes, most, text))
+        frame_output_add(output, text->length >= most ? buffer_slice(text)
+                                                      : slice_without_line_end(buffer_slice(text)));
     else if (is_text(bytes))
         datagram_framing_cut(bytes, is_local, output);
     else /* Stored as it is, it could carry a secret past the masks. */
         gelf_report_drop(peer, "its compressed data is damaged or cut short");
-    buffer_free(&text);
+    buffer_clear(text);
 }
 
 void gelf_unpacker_feed(struct gelf_unpacker *unpacker, const struct address *peer,
@@ -90,8 +77,5 @@ void gelf_unpacker_feed(struct gelf_unpacker *unpacker, const struct address *pe
 void gelf_unpacker_free(struct gelf_unpacker *unpacker)
 {
     gelf_chunks_free(&unpacker->chunks);
-    if (unpacker->inflater)
-        inflateEnd(unpacker->inflater);
-    free(unpacker->inflater);
-    unpacker->inflater = NULL;
+    buffer_free(&unpacker->text);
 }

@@ -8,11 +8,11 @@
 /* One for each socket. Starts zeroed. */
 struct gelf_unpacker {
     struct gelf_chunks chunks;
-    struct z_stream_s *inflater;
+    struct buffer text; /* scratch */
 };
 
-/* Adds the frames that the datagram holds or completes. It expands a message no further than the
- * output's limit, where that is cut like any other record. */
+/* Adds the frames that the datagram holds or completes. It expands a message little further than
+ * the output's limit, where that is cut like any other record. */
 void gelf_unpacker_feed(struct gelf_unpacker *unpacker, const struct address *peer,
                         struct slice datagram, bool is_local, struct frame_output *output);
 
