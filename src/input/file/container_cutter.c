@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "input/file/line_cutter.h"
 #include "record/entry.h"
-#include "record/format/json_writer.h"
 #include "record/parse/json/json_text.h"
 
 /* No trace follows a line once the other stream has gone on for this long. */
@@ -76,7 +75,7 @@ static const struct line_note *next_note(const struct stream *stream)
                                                                      : NULL;
 }
 
-static void emit(struct stream *stream, const struct line_note *first, const char *name,
+static void emit(struct stream *stream, const struct line_note *first, struct slice own,
                  struct buffer *attributes, struct batch_builder *batch)
 {
     const char *at = stream->records.bytes.data + stream->records_used;
@@ -88,16 +87,16 @@ static void emit(struct stream *stream, const struct line_note *first, const cha
         for (used += next_note(stream)->length; used < text.length && text.data[used] == '\n';)
             used++;
 
+    /* The runtime's attributes come first, in the same object. */
     attributes->length = 0;
     if (first->attributes.length)
         json_append_compact(attributes, first->attributes);
-    if (attributes->length)
-        attributes->length--;
-    else
-        json_open(attributes, NULL, '{');
-    json_string(attributes, "stream", slice_from_text(name));
-    json_close(attributes, '}');
-    struct entry entry = {first->time, ENTRY_NO_SEVERITY, buffer_slice(attributes), text};
+    if (attributes->length > SLICE("{}").length) {
+        attributes->data[attributes->length - 1] = ',';
+        buffer_append(attributes, slice_after(own, 1));
+        own = buffer_slice(attributes);
+    }
+    struct entry entry = {first->time, ENTRY_NO_SEVERITY, own, text};
     entry_store(&entry, batch_frame_room(batch, entry_size(&entry)));
     batch_add_placed_frame(batch, entry_size(&entry), word & BATCH_FRAME_CUT);
 }
@@ -113,7 +112,9 @@ static void emit_in_order(struct stream *streams, struct batch_builder *batch)
         struct stream *stream = &streams[is_stderr];
         if ((!out && !err) || stream->records_used == stream->records.bytes.length)
             break;
-        emit(stream, is_stderr ? err : out, is_stderr ? "stderr" : "stdout", &attributes, batch);
+        emit(stream, is_stderr ? err : out,
+             is_stderr ? SLICE("{\"stream\":\"stderr\"}") : SLICE("{\"stream\":\"stdout\"}"),
+             &attributes, batch);
     }
     buffer_free(&attributes);
 }

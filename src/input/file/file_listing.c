@@ -25,6 +25,7 @@ struct folder {
     size_t count;
     int failure;
     int number; /* in the watch */
+    bool has_listed_subfolders;
 };
 
 struct walk {
@@ -152,8 +153,11 @@ static struct folder *list_parent(struct file_listing *listing, const char *path
 
 void file_listing_add_neighbours(struct file_listing *listing, const char *path, bool goes_down)
 {
-    const struct folder *folder = list_parent(listing, path);
-    for (size_t i = 0; goes_down && i < folder->count; i++) {
+    struct folder *folder = list_parent(listing, path);
+    if (!goes_down || folder->has_listed_subfolders)
+        return;
+    folder->has_listed_subfolders = true;
+    for (size_t i = 0; i < folder->count; i++) {
         if (S_ISDIR(folder->entries[i].mode))
             list_folder(listing, join(listing, folder->path, folder->entries[i].name));
     }

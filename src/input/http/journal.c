@@ -7,8 +7,8 @@
 
 #include "base/decimal.h"
 #include "base/memory.h"
+#include "input/http/entry_writer.h"
 #include "input/http/push_protocol.h"
-#include "record/format/json_writer.h"
 #include "record/priority.h"
 #include "record/reading.h"
 #include "record/time/calendar.h"
@@ -20,9 +20,10 @@ enum journal_stage { AT_FIELD, IN_TEXT_VALUE, IN_BINARY_VALUE };
 
 struct journal_reader {
     enum journal_stage stage;
-    uint64_t left;               /* of a binary value */
-    char name[LONGEST_NAME + 1]; /* empty for a line that is no field */
-    struct buffer value;         /* as much as is needed to tell that it is past max-record */
+    uint64_t left; /* of a binary value */
+    char name[LONGEST_NAME];
+    size_t name_length;  /* 0 for a line that is no field */
+    struct buffer value; /* of a field that spans calls, up to one byte past max-record */
     bool has_seen_field;
     bool has_seen_other;
 
@@ -34,7 +35,7 @@ struct journal_reader {
         bool is_cut;
     } entry;
     struct buffer message;
-    struct buffer attributes; /* a JSON object, but for its closing brace */
+    struct buffer attributes; /* a JSON object, with a comma in place of its closing brace */
 };
 
 static void free_reader(void *state)
@@ -56,7 +57,7 @@ static void begin_entry(struct journal_reader *reader)
 static void end_entry(struct journal_reader *reader, struct push *push)
 {
     if (reader->attributes.length)
-        json_close(&reader->attributes, '}');
+        reader->attributes.data[reader->attributes.length - 1] = '}';
     const struct journal_entry *read = &reader->entry;
     struct entry entry = {.time = read->logged ? read->logged : read->written,
                           .severity = read->severity,
@@ -75,17 +76,19 @@ static void end_entry(struct journal_reader *reader, struct push *push)
     begin_entry(reader);
 }
 
-static void add_attribute(struct journal_reader *reader, size_t most)
+static void add_attribute(struct journal_reader *reader, struct slice name, struct slice value,
+                          size_t most)
 {
     struct buffer *out = &reader->attributes;
     size_t before = out->length;
-    bool fits = before + reader->value.length < most;
+    bool fits = before + value.length < most;
     if (fits) {
         if (before == 0)
-            json_open(out, NULL, '{');
-        json_string(out, reader->name, buffer_slice(&reader->value));
+            buffer_append_byte(out, '{');
+        entry_write_string(out, name, ':', SIZE_MAX);
+        entry_write_string(out, value, ',', SIZE_MAX);
     }
-    if (!fits || out->length >= most) {
+    if (!fits || out->length > most) {
         out->length = before;
         reader->entry.is_cut = true;
     }
@@ -93,11 +96,9 @@ static void add_attribute(struct journal_reader *reader, size_t most)
 
 /* Takes the fields that are part of every record, and those that mean nothing away from the
  * journal, such as its cursor. */
-static bool take_own_field(struct journal_reader *reader)
+static bool take_own_field(struct journal_reader *reader, struct slice name, struct slice value)
 {
     struct journal_entry *entry = &reader->entry;
-    struct slice name = slice_from_text(reader->name);
-    struct slice value = buffer_slice(&reader->value);
     uint64_t number = 0;
     if (slice_equals(name, SLICE("MESSAGE")) && !entry->has_message) {
         buffer_append(&reader->message, value);
@@ -119,12 +120,13 @@ static bool take_own_field(struct journal_reader *reader)
     return true;
 }
 
-static void end_field(struct journal_reader *reader, const struct push *push)
+static void end_field(struct journal_reader *reader, const struct push *push, struct slice value)
 {
-    if (!reader->name[0])
+    struct slice name = {reader->name, reader->name_length};
+    if (name.length == 0)
         reader->entry.is_cut = true;
-    else if (!take_own_field(reader))
-        add_attribute(reader, push->max_record);
+    else if (!take_own_field(reader, name, value))
+        add_attribute(reader, name, value, push->max_record);
     buffer_clear(&reader->value);
     reader->stage = AT_FIELD;
 }
@@ -150,7 +152,7 @@ static bool begin_field(struct journal_reader *reader, struct slice *body)
         reader->has_seen_other = true;
     }
     memcpy(reader->name, name.data, name.length);
-    reader->name[name.length] = '\0';
+    reader->name_length = name.length;
     reader->stage = mark == '\n' ? IN_BINARY_VALUE : IN_TEXT_VALUE;
     return true;
 }
@@ -166,13 +168,15 @@ static bool take_value(struct journal_reader *reader, const struct push *push, s
         const char *end = memchr(body->data, '\n', body->length);
         piece = end ? slice_between(body->data, end) : piece;
     }
-    if (reader->value.length <= push->max_record)
-        buffer_append(&reader->value,
-                      slice_head(piece, push->max_record + 1 - reader->value.length));
     *body = slice_after(*body, piece.length);
+    struct slice value = slice_head(piece, push->max_record + 1 - reader->value.length);
+    if (reader->value.length || body->length == 0) {
+        buffer_append(&reader->value, value);
+        value = buffer_slice(&reader->value);
+    }
     if (body->length == 0)
         return true;
-    end_field(reader, push);
+    end_field(reader, push, value);
     return reading_take(body, '\n');
 }
 
@@ -184,7 +188,7 @@ static bool end_body(struct journal_reader *reader, struct push *push, struct sl
     if (rest.length || (reader->stage == IN_BINARY_VALUE && reader->left))
         return error_set(error, "the body ends in the middle of a journal field");
     if (reader->stage != AT_FIELD)
-        end_field(reader, push);
+        end_field(reader, push, buffer_slice(&reader->value));
     end_entry(reader, push);
     return true;
 }
@@ -201,8 +205,8 @@ static bool decode(struct push *push, struct slice *body, bool is_last, struct e
     while (body->length) {
         if (reader->stage != AT_FIELD) {
             if (!take_value(reader, push, body))
-                return error_set(error, "the journal field %s is longer than its length says",
-                                 reader->name);
+                return error_set(error, "the journal field %.*s is longer than its length says",
+                                 (int)reader->name_length, reader->name);
         } else if (reading_take(body, '\n')) {
             end_entry(reader, push);
         } else if (!begin_field(reader, body)) {
