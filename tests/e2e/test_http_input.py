@@ -371,3 +371,28 @@ def test_a_body_that_expands_in_steps_keeps_its_order_and_its_end(server):
         begin(client, "Content-Encoding: zstd\r\nTransfer-Encoding: chunked", "/upload")
         client.sendall(chunk(zstd(entries(texts))))
         assert messages(server.records(9000)) == texts * 3
+
+
+def test_a_broken_upload_of_the_journal_is_stored_once(server):
+    def upload(*texts):
+        return "".join(f"__CURSOR=i={number}\nMESSAGE={text}\n\n"
+                       for number, text in enumerate(texts)).encode()
+
+    def break_off(body):
+        with dial(server) as client:
+            begin(client, "Transfer-Encoding: chunked", "/upload")
+            client.sendall(chunk(body))
+            client.shutdown(socket.SHUT_WR)
+            assert client.recv(1) == b""
+
+    server.start(HTTP, JSON_SINK)
+    break_off(upload("a", "b", "half")[:-4])
+    break_off(upload("a"))
+    break_off(upload("a", "b", "c", "d", "e"))
+    # A restored machine gives an old cursor to a new entry, and from there on all is new.
+    assert post(server, upload("a", "b", "c", "D", "e", "f"), path="/upload").status == 202
+    # After a success, or with no cursors, nothing says that it is a repeat.
+    assert post(server, upload("a"), path="/upload").status == 202
+    break_off(entries("x"))
+    assert post(server, entries("xz"), path="/upload").status == 202
+    assert "".join(messages(server.records(12))) == "abcdeDefaxxz"

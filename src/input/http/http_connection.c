@@ -88,8 +88,9 @@ static int64_t find_deadline(const struct http_connection *connection)
         return connection->has_hung_up ? 0 : connection->waits_since + PARTING_LIMIT;
     if (!awaits_client(connection))
         return NEVER;
+    /* A broken stream will be sent again, so it matters how much of it is safe. */
     if (connection->has_hung_up || connection->is_disallowed)
-        return 0;
+        return connection->request && http_request_awaits_sync(connection->request) ? NEVER : 0;
     if (stage_of(connection) == REQUEST_RECEIVING)
         return http_request_deadline(connection->request);
     if (!connection->is_idle)
@@ -266,9 +267,8 @@ static void serve(void *source)
 
 static void on_synced(struct source *source, size_t token, bool safe)
 {
-    (void)token;
     if (connection_of(source)->request)
-        http_request_note_sync(connection_of(source)->request, safe);
+        http_request_note_sync(connection_of(source)->request, token, safe);
 }
 
 static void drain(struct source *source)

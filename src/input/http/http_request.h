@@ -58,7 +58,8 @@ int64_t http_request_next_work(const struct http_request *request);
 void http_request_work(struct http_request *request);
 
 /* For the source's on_synced. */
-void http_request_note_sync(struct http_request *request, bool safe);
+void http_request_note_sync(struct http_request *request, size_t token, bool safe);
+bool http_request_awaits_sync(const struct http_request *request);
 
 /* Call it when a reload has changed the source's input and the origin. */
 void http_request_judge(struct http_request *request);

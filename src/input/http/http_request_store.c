@@ -206,12 +206,19 @@ int64_t http_request_next_work(const struct http_request *request)
     return can_move || request->stage == REQUEST_ADMITTING ? request->next_work : NEVER;
 }
 
-void http_request_note_sync(struct http_request *request, bool safe)
+bool http_request_awaits_sync(const struct http_request *request)
+{
+    return request->storer.syncs > 0;
+}
+
+void http_request_note_sync(struct http_request *request, size_t token, bool safe)
 {
     /* That request was refused in the middle of a stream. */
     if (request->storer.syncs == 0)
         return;
     request->storer.has_failed |= !safe;
+    if (!request->storer.has_failed && request->protocol->note_safe)
+        request->protocol->note_safe(&request->push, token);
     if (--request->storer.syncs)
         return;
     conclude_if_due(request);

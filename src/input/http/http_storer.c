@@ -44,11 +44,13 @@ uint32_t http_storer_step(struct http_storer *storer, struct source *source, str
         origin.payload = unmoved->origin.payload;
         origin.labels = unmoved->origin.labels;
         struct frame_output output = intake_begin(source->intake, source->input, origin);
+        uint32_t left_before = unmoved->left_in_run;
         batch_move_frames(unmoved, output.batch, (uint32_t)MIN(most - count, UINT32_MAX),
                           LONGEST_RUN);
+        storer->moved += left_before - unmoved->left_in_run;
         /* Any run may end a batch, and each batch has a sync that can fail. */
         storer->syncs++;
-        intake_await_sync(source, 0);
+        intake_await_sync(source, storer->moved);
         count += intake_end(source->intake, &output, source->input, origin.peer);
     }
     set_promised(storer, MIN(storer->promised, unmoved->body.rest.length));

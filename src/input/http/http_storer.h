@@ -9,6 +9,7 @@
 struct http_storer {
     struct batch unmoved;
     size_t promised; /* the room in the spool that it has been given and has yet to use */
+    size_t moved;    /* records, over all loads; each sync has the number so far as its token */
     unsigned syncs;  /* that it waits for */
     bool has_failed; /* one of its syncs has */
 };

@@ -6,8 +6,10 @@
 #include <stdlib.h>
 
 #include "base/decimal.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "input/http/entry_writer.h"
+#include "input/http/journal_upload.h"
 #include "input/http/push_protocol.h"
 #include "record/priority.h"
 #include "record/reading.h"
@@ -27,9 +29,14 @@ struct journal_reader {
     bool has_seen_field;
     bool has_seen_other;
 
+    struct journal_upload *upload; /* NULL unless the first entry had a cursor */
+    bool has_seen_entry;
+    bool has_succeeded;
+
     struct journal_entry {
         int64_t logged;  /* by the program's own account */
         int64_t written; /* to the journal */
+        uint64_t cursor; /* its hash, or 0 */
         uint8_t severity;
         bool has_message;
         bool is_cut;
@@ -41,6 +48,8 @@ struct journal_reader {
 static void free_reader(void *state)
 {
     struct journal_reader *reader = state;
+    if (reader->upload)
+        journal_upload_end(reader->upload, reader->has_succeeded);
     buffer_free(&reader->value);
     buffer_free(&reader->message);
     buffer_free(&reader->attributes);
@@ -52,6 +61,17 @@ static void begin_entry(struct journal_reader *reader)
     reader->entry = (struct journal_entry){.severity = ENTRY_NO_SEVERITY};
     buffer_clear(&reader->message);
     buffer_clear(&reader->attributes);
+}
+
+static bool is_repeat(struct journal_reader *reader, const struct push *push)
+{
+    uint64_t hash = hash_slice(reader->entry.cursor, buffer_slice(&reader->message));
+    if (!reader->has_seen_entry && reader->entry.cursor)
+        reader->upload = journal_upload_begin(
+            hash_slice(hash_slice(hash, push->origin.peer), push->origin.input));
+    reader->has_seen_entry = true;
+    return reader->upload &&
+           journal_upload_repeats(reader->upload, reader->entry.cursor ? hash : 0);
 }
 
 static void end_entry(struct journal_reader *reader, struct push *push)
@@ -68,10 +88,8 @@ static void end_entry(struct journal_reader *reader, struct push *push)
     if (!read->has_message && entry.attributes.length == 0) {
         if (read->is_cut)
             push_reject(push, "an entry has no field that could be kept");
-    } else if (read->is_cut) {
-        push_add_cut_entry(push, &entry, &too_large);
-    } else {
-        push_add_entry(push, &entry, &too_large);
+    } else if (!is_repeat(reader, push)) {
+        (read->is_cut ? push_add_cut_entry : push_add_entry)(push, &entry, &too_large);
     }
     begin_entry(reader);
 }
@@ -112,6 +130,8 @@ static bool take_own_field(struct journal_reader *reader, struct slice name, str
     } else if (slice_equals(name, SLICE("__REALTIME_TIMESTAMP")) &&
                decimal_parse(value, CALENDAR_LATEST, &number)) {
         entry->written = (int64_t)number;
+    } else if (slice_equals(name, SLICE("__CURSOR"))) {
+        entry->cursor = hash_slice(1, value);
     } else {
         return slice_starts_with(name, SLICE("__")) ||
                slice_equals(name, SLICE("_SOURCE_MONOTONIC_TIMESTAMP")) ||
@@ -223,13 +243,25 @@ static bool claims(struct slice path)
     return slice_equals(path, SLICE("/upload"));
 }
 
+static void note_safe(const struct push *push, uint64_t count)
+{
+    const struct journal_reader *reader = push->state;
+    if (reader && reader->upload)
+        journal_upload_note_safe(reader->upload, count);
+}
+
 static void answer(const struct push *push, struct push_reply *reply)
 {
-    (void)push;
+    struct journal_reader *reader = push->state;
+    reader->has_succeeded = true;
     reply->status = 202;
     reply->media_type = "text/plain";
     buffer_append(&reply->body, SLICE("OK.\n"));
 }
 
-const struct push_protocol journal_protocol = {
-    .name = "journal", .claims = claims, .decode = decode, .streams = true, .answer = answer};
+const struct push_protocol journal_protocol = {.name = "journal",
+                                               .claims = claims,
+                                               .decode = decode,
+                                               .streams = true,
+                                               .note_safe = note_safe,
+                                               .answer = answer};

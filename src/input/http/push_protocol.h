@@ -33,6 +33,9 @@ struct push_protocol {
      * wait where others are told to try again. */
     bool streams;
 
+    /* Optional. The first `count` records of the request are on stable storage. */
+    void (*note_safe)(const struct push *push, uint64_t count);
+
     /* The reply once the records are on stable storage. */
     void (*answer)(const struct push *push, struct push_reply *reply);
 
