@@ -40,11 +40,21 @@ bool address_parse(struct slice text, struct address *address)
 
 struct slice address_format(const struct address *address, char text[ADDRESS_TEXT_SIZE])
 {
-    if (memcmp(address->bytes, ipv4_prefix.bytes, IPV4_OFFSET) == 0)
-        inet_ntop(AF_INET, address->bytes + IPV4_OFFSET, text, ADDRESS_TEXT_SIZE);
-    else
-        inet_ntop(AF_INET6, address->bytes, text, ADDRESS_TEXT_SIZE);
-    return slice_from_text(text);
+    if (memcmp(address->bytes, ipv4_prefix.bytes, IPV4_OFFSET) != 0)
+        return slice_from_text(inet_ntop(AF_INET6, address->bytes, text, ADDRESS_TEXT_SIZE));
+    /* Each datagram needs this, and inet_ntop would spend most of its time in sprintf. */
+    char *at = text;
+    for (size_t i = IPV4_OFFSET; i < sizeof address->bytes; i++) {
+        unsigned number = address->bytes[i];
+        if (number >= 100)
+            *at++ = (char)('0' + number / 100);
+        if (number >= 10)
+            *at++ = (char)('0' + number / 10 % 10);
+        *at++ = (char)('0' + number % 10);
+        *at++ = '.';
+    }
+    *--at = '\0';
+    return slice_between(text, at);
 }
 
 bool network_parse(struct slice text, struct network *network, struct error *error)
