@@ -51,7 +51,8 @@ enum control_outcome alert_commands_list(void *context, const char *argument, st
     struct status status = {0};
     survey_take(context, &status);
     if (status.alert_count)
-        alert_status_write_text(status.alerts, status.alert_count, answer);
+        alert_status_write_text(status.alerts, status.alert_count, ALERT_STATUS_MOST_GROUPS,
+                                answer);
     else
         buffer_printf(answer, "there is no [alert] in the configuration\n");
     status_release(&status);

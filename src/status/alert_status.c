@@ -7,8 +7,6 @@
 #include "base/escape.h"
 #include "record/format/json_writer.h"
 
-enum { MOST_GROUPS_SHOWN = 50 };
-
 static void add_group(void *context, const struct alert_firing *firing)
 {
     struct alert_status *status = context;
@@ -35,7 +33,7 @@ struct alert_status alert_status_take(const struct alert *alert, struct watch *w
 {
     struct alert_status status = {.alert = alert, .counts = watch_counts(watch)};
     json_open(&status.groups_json, NULL, '[');
-    watch_list(watch, MOST_GROUPS_SHOWN, add_group, &status);
+    watch_list(watch, ALERT_STATUS_MOST_GROUPS, add_group, &status);
     json_close(&status.groups_json, ']');
     return status;
 }
@@ -66,7 +64,8 @@ void alert_status_write_json(const struct alert_status *alerts, size_t count, st
     json_close(out, ']');
 }
 
-void alert_status_write_text(const struct alert_status *alerts, size_t count, struct buffer *out)
+void alert_status_write_text(const struct alert_status *alerts, size_t count, size_t most_groups,
+                             struct buffer *out)
 {
     int width = (int)strlen("ALERT");
     for (size_t i = 0; i < count; i++)
@@ -78,8 +77,14 @@ void alert_status_write_text(const struct alert_status *alerts, size_t count, st
         buffer_printf(out, "%-*s %10" PRIu64 " %10" PRIu64 " %10" PRIu64 "  %s\n", width,
                       status->alert->name, counts.groups, counts.firing, counts.evicted,
                       counts.firing ? "FIRING" : "ok");
-        buffer_append(out, buffer_slice(&status->groups_text));
-        if (counts.firing > MOST_GROUPS_SHOWN)
-            buffer_printf(out, "  and %" PRIu64 " more\n", counts.firing - MOST_GROUPS_SHOWN);
+        struct slice lines = buffer_slice(&status->groups_text);
+        size_t shown = 0;
+        for (size_t i = 0; i < lines.length && shown < most_groups; i++) {
+            buffer_append_byte(out, lines.data[i]);
+            shown += lines.data[i] == '\n';
+        }
+        if (counts.firing > shown)
+            buffer_printf(out, "  and %" PRIu64 " more%s\n", counts.firing - shown,
+                          shown < ALERT_STATUS_MOST_GROUPS ? "; see `logpond alert`" : "");
     }
 }

@@ -10,7 +10,9 @@
 #include "build_config.h"
 #include "status/status.h"
 
-enum { BUSIEST_SHOWN = 10, QUIETEST_SHOWN = 5 };
+#define YEAR (365 * DAY)
+
+enum { BUSIEST_SHOWN = 10, QUIETEST_SHOWN = 5, ALERT_GROUPS_SHOWN = 5 };
 
 struct short_text {
     char text[32];
@@ -152,10 +154,13 @@ static void write_storage(const struct status *status, const struct sink_storage
                           struct buffer *out)
 {
     buffer_printf(out, "  stores %" PRIu64 " record%s in %s", storage->records,
-                  storage->records == 1 ? "" : "s", in_bytes(storage->bytes).text);
+                  spelling_plural(storage->records), in_bytes(storage->bytes).text);
     if (storage->oldest)
         buffer_printf(out, "; the oldest was received %s", ago(status, storage->oldest).text);
-    if (storage->reach >= SECOND)
+    if (storage->reach >= 3 * YEAR)
+        buffer_printf(out, "; at today's rate it will reach back %" PRId64 "y",
+                      storage->reach / YEAR);
+    else if (storage->reach >= SECOND)
         buffer_printf(out, "; at today's rate it will reach back %s",
                       duration_format(storage->reach / SECOND * SECOND).text);
     buffer_append_byte(out, '\n');
@@ -219,7 +224,7 @@ void status_write_text(const struct status *status, struct buffer *out)
     write_rules(status, width, out);
     if (status->alert_count) {
         buffer_append_byte(out, '\n');
-        alert_status_write_text(status->alerts, status->alert_count, out);
+        alert_status_write_text(status->alerts, status->alert_count, ALERT_GROUPS_SHOWN, out);
     }
     buffer_printf(out, "\n%-*s %12s %10s %10s %8s %12s  %-7s  %s\n", width, "SINK", "DELIVERED",
                   "FILTERED", "BACKLOG", "SKIPPED", "OLDEST", "STATE", "TYPE");
