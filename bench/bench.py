@@ -32,6 +32,7 @@ OTHER_MEASURES = {
     "outage": "outage:compare",
     "http": "http_in:compare",
     "elasticsearch": "http_out:compare",
+    "interfaces": "interfaces:compare",
     "sqlite": "databases:compare_sqlite",
     "postgresql": "databases:compare_postgresql",
     "shipped": "shipped:compare",
