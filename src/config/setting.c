@@ -143,13 +143,16 @@ static void read_setting(const struct reading *reading, const struct setting *ro
 static bool check_key(const struct reading *reading, const char *key,
                       const struct setting_group *groups, size_t group_count, struct error *error)
 {
-    struct spelling spelling = spelling_of(slice_from_text(key));
     for (size_t i = 0; i < group_count; i++) {
         for (const struct setting *row = groups[i].settings; row && row->key; row++) {
             if (setting_takes_key(row, key))
                 return true;
-            spelling_offer(&spelling, row->key);
         }
+    }
+    struct spelling spelling = spelling_of(slice_from_text(key));
+    for (size_t i = 0; i < group_count; i++) {
+        for (const struct setting *row = groups[i].settings; row && row->key; row++)
+            spelling_offer(&spelling, row->key);
     }
     error_set(error, "unknown key \"%.64s\" in %s", key, reading->title);
     return spelling_advise(&spelling, error);

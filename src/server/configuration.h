@@ -56,8 +56,10 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
  * Values with mistakes are left zero. */
 struct configuration *configuration_read(const char *path, struct problems *problems);
 
-/* The same without keys and certificates, for a command that only has to find the server or a sink.
- * Its user may not be allowed the keys, and loading them takes longer than most searches. */
+/* The same without keys, certificates and conflicts, for a command that only has to find the server
+ * or a sink. Its user may not be allowed the keys, and loading them takes longer than most
+ * searches.
+ */
 struct configuration *configuration_skim(const char *path, struct problems *problems);
 
 /* Lends the address of the searchable sink of that name, or for NULL of the first, with shared ones

@@ -235,16 +235,20 @@ static void find_followed_output(const struct configuration *configuration,
                                  struct problems *problems)
 {
     struct own_output own = conflicts_own_output(configuration);
+    struct own_output resolved = {0};
     for (size_t i = 0; i < configuration->input_count; i++) {
         const struct file_patterns *files = &configuration->inputs[i].files;
         FOR_EACH_TEXT (pattern, &files->texts) {
-            if (own_output_meets(&own, pattern))
+            if (resolved.patterns.length == 0)
+                resolved = own_output_resolve(&own);
+            if (own_output_meets(&resolved, pattern))
                 problems_add(problems, files->place,
                              "files: %s matches logpond's own output, so each record would go "
                              "round for ever; narrow the pattern, or move the sink or state-dir",
                              pattern);
         }
     }
+    buffer_free(&resolved.patterns);
     buffer_free(&own.patterns);
 }
 

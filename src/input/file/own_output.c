@@ -134,14 +134,12 @@ static char *resolve_in_time(const char *pattern)
 }
 
 /* A pattern's text serves as a sample of the paths that it matches. */
-bool own_output_meets(const struct own_output *own, const char *pattern)
+bool own_output_meets(const struct own_output *resolved, const char *pattern)
 {
-    struct own_output resolved = own_output_resolve(own);
     char *real = resolve_in_time(pattern);
-    bool meets = own_output_includes(&resolved, real);
-    FOR_EACH_TEXT (written, &resolved.patterns)
+    bool meets = own_output_includes(resolved, real);
+    FOR_EACH_TEXT (written, &resolved->patterns)
         meets |= file_pattern_matches(real, written);
     free(real);
-    buffer_free(&resolved.patterns);
     return meets;
 }

@@ -19,4 +19,4 @@ struct own_output own_output_resolve(const struct own_output *own);
 bool own_output_includes(const struct own_output *own, const char *path);
 
 /* Whether a pattern is plainly aimed at one. Others may still match one as the server runs. */
-bool own_output_meets(const struct own_output *own, const char *pattern);
+bool own_output_meets(const struct own_output *resolved, const char *pattern);
