@@ -40,6 +40,11 @@ def test_every_link_and_anchor_resolves():
     assert not broken, "\n".join(broken)
 
 
+def test_the_readme_lists_every_page():
+    pages = [str(page.relative_to(ROOT)) for page in ROOT.glob("docs/**/*.md")]
+    assert [page for page in pages if f"]({page})" not in README.read_text()] == []
+
+
 def configure(folder, text):
     """Moves the example's paths and ports into the test's own, and makes the secrets it names."""
     text = re.sub(r"(?<= )/(?=var|backup)", f"{folder}/", text)
