@@ -1,13 +1,11 @@
 #include "base/clean_text.h"
 
 #include <stdalign.h>
+#include <sys/param.h>
 
+#include "base/processor.h"
 #include "base/scan_inline.h"
 #include "base/utf8.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
 
 /* Room for the text if every byte of it is a quote. */
 ALWAYS_INLINE char *reserve(struct buffer *out, struct slice bytes, bool quoting)
@@ -46,9 +44,7 @@ size_t clean_text_append_portable(struct buffer *out, struct slice bytes, bool q
 }
 
 #ifdef __x86_64__
-#define AVX2 __attribute__((target("avx2,popcnt")))
-
-enum { BLOCK = sizeof(__m256i), LONGEST_CHARACTER = 4, GROUP = 8 };
+enum { BLOCK = sizeof(__m256i), LONGEST_CHARACTER = 4, GROUP = 8, STEP = 4 * BLOCK };
 
 /* For each way in which a group of bytes can hold quotes, the place in the group that each byte of
  * its escaped form comes from. The place after the group holds a backslash. */
@@ -66,46 +62,67 @@ static __attribute__((constructor)) void fill_shuffles(void)
     }
 }
 
-/* Each of these gives a bit for each byte of the block. */
-
-AVX2 static inline uint32_t equal_to(__m256i block, unsigned byte)
+AVX2 static inline __m256i load(const char *at)
 {
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(block, _mm256_set1_epi8((char)byte)));
+    return _mm256_loadu_si256((const __m256i *)(const void *)at);
+}
+
+AVX2 static inline __m256i repeat(unsigned byte)
+{
+    return _mm256_set1_epi8((char)byte);
+}
+
+/* Each of these three sets all bits of each byte that passes. */
+
+AVX2 static inline __m256i is(__m256i block, unsigned byte)
+{
+    return _mm256_cmpeq_epi8(block, repeat(byte));
+}
+
+AVX2 static inline __m256i from(__m256i block, unsigned lowest)
+{
+    return _mm256_cmpeq_epi8(_mm256_max_epu8(block, repeat(lowest)), block);
 }
 
 /* From 0x80 up to, but without, `limit`: those bytes are the lowest when taken as signed. */
-AVX2 static inline uint32_t high_below(__m256i block, unsigned limit)
+AVX2 static inline __m256i high_below(__m256i block, unsigned limit)
 {
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8((char)limit), block));
+    return _mm256_cmpgt_epi8(repeat(limit), block);
 }
 
-AVX2 static inline uint32_t unprintable(__m256i block)
+/* The top bit of each byte. */
+AVX2 static inline uint32_t bits_of(__m256i block)
 {
-    /* Adding one turns DEL negative, so one signed comparison finds both ends of the range. */
-    __m256i raised = _mm256_add_epi8(block, _mm256_set1_epi8(1));
-    return (uint32_t)_mm256_movemask_epi8(_mm256_cmpgt_epi8(_mm256_set1_epi8(' ' + 1), raised));
+    return (uint32_t)_mm256_movemask_epi8(block);
 }
 
-/* The bytes of the valid characters of several bytes that lie wholly in the block, but for the C1
- * controls. RFC 3629 narrows the second byte after four of the first ones, and so does C1 after
- * one. */
-AVX2 static inline uint32_t in_sound_characters(__m256i block)
+/* Adding one turns DEL negative, so one signed comparison finds both ends of the printable range.
+ */
+AVX2 static inline __m256i raised(__m256i block)
 {
-    uint32_t trailing = high_below(block, 0xc0);
-    uint32_t next_below_90 = high_below(block, 0x90) >> 1;
-    uint32_t next_below_a0 = high_below(block, 0xa0) >> 1;
-    uint32_t forbidden = ((equal_to(block, 0xc2) | equal_to(block, 0xe0)) & next_below_a0) |
-                         (equal_to(block, 0xed) & ~next_below_a0) |
-                         (equal_to(block, 0xf0) & next_below_90) |
-                         (equal_to(block, 0xf4) & ~next_below_90);
+    return _mm256_add_epi8(block, repeat(1));
+}
 
-    uint32_t below_e0 = high_below(block, 0xe0);
-    uint32_t below_f0 = high_below(block, 0xf0);
-    uint32_t leading = trailing >> 1 & ~high_below(block, 0xc2) & ~forbidden;
-    uint32_t four = leading & high_below(block, 0xf5) & ~below_f0 & trailing >> 2 & trailing >> 3;
-    uint32_t three_or_more = (leading & below_f0 & ~below_e0 & trailing >> 2) | four;
-    uint32_t any = (leading & below_e0) | three_or_more;
-    return any | any << 1 | three_or_more << 2 | four << 3;
+AVX2 static inline uint32_t below_printable(__m256i raised_block)
+{
+    return bits_of(_mm256_cmpgt_epi8(repeat(' ' + 1), raised_block));
+}
+
+/* The bytes that are not sound UTF-8 after the three before them, or that are control characters.
+ * RFC 3629 narrows the second byte after four of the first ones, and so does C1 after one. */
+AVX2 ALWAYS_INLINE uint32_t faults_in(__m256i block, __m256i earlier)
+{
+    __m256i straddling = _mm256_permute2x128_si256(earlier, block, 0x21);
+    __m256i one_back = _mm256_alignr_epi8(block, straddling, 15);
+    __m256i is_due = from(one_back, 0xc0) | from(_mm256_alignr_epi8(block, straddling, 14), 0xe0) |
+                     from(_mm256_alignr_epi8(block, straddling, 13), 0xf0);
+    __m256i below_90 = high_below(block, 0x90);
+    __m256i below_a0 = high_below(block, 0xa0);
+    __m256i faults = (is_due ^ high_below(block, 0xc0)) | is(block | repeat(1), 0xc1) |
+                     from(block, 0xf5) | ((is(one_back, 0xc2) | is(one_back, 0xe0)) & below_a0) |
+                     (is(one_back, 0xed) & ~below_a0) | (is(one_back, 0xf0) & below_90) |
+                     (is(one_back, 0xf4) & ~below_90);
+    return bits_of(faults) | (below_printable(raised(block)) & ~bits_of(block));
 }
 
 /* The length of a block's first `count` bytes once its quotes are escaped. */
@@ -126,54 +143,124 @@ AVX2 static inline void copy_with_backslashes(const char *block, uint32_t quotes
     }
 }
 
-AVX2 ALWAYS_INLINE size_t append_blocks(struct buffer *out, struct slice bytes, bool quoting)
+/* Copies the block at `start`, whose first `overlap` bytes are just before `*to` already. Moves
+ * `*to` past the bytes before the first fault, and gives their count. */
+AVX2 ALWAYS_INLINE size_t copy_block(const char *start, size_t overlap, uint32_t faults, char **to,
+                                     bool quoting)
+{
+    __m256i block = load(start);
+    uint32_t quotes = quoting ? bits_of(is(block, '"') | is(block, '\\')) : 0;
+    char *place = *to - escaped_length(quotes, overlap);
+    if (quoting)
+        copy_with_backslashes(start, quotes, place);
+    else
+        memcpy(place, start, BLOCK);
+    size_t count = _tzcnt_u32(faults >> overlap << overlap);
+    *to = place + escaped_length(quotes, count);
+    return count;
+}
+
+/* Appends the bytes before the first fault, and gives their count. Only printable ASCII has none,
+ * unless it `reads_utf8`, in which case they may end inside a character. */
+AVX2 ALWAYS_INLINE size_t append_blocks(struct buffer *out, struct slice bytes, bool quoting,
+                                        bool reads_utf8)
 {
     char *to = reserve(out, bytes, quoting);
     size_t last = bytes.length - BLOCK;
     size_t at = 0;
-    uint32_t any_quotes = 0;
-    for (bool goes_on = true; goes_on;) {
-        /* The last block overlaps bytes already copied, so as not to read past the end. */
-        size_t start = at < last ? at : last;
-        __m256i block = _mm256_loadu_si256((const __m256i *)(const void *)(bytes.data + start));
-        uint32_t quotes = quoting ? equal_to(block, '"') | equal_to(block, '\\') : 0;
-        to -= escaped_length(quotes, at - start);
-        /* One quote foretells more, and a choice for each block would often be mispredicted. */
-        any_quotes |= quotes;
-        if (any_quotes)
-            copy_with_backslashes(bytes.data + start, quotes, to);
-        else
-            _mm256_storeu_si256((__m256i *)(void *)to, block);
-
-        uint32_t stops = unprintable(block);
-        if (stops && _mm256_movemask_epi8(block))
-            stops &= ~in_sound_characters(block) & UINT32_MAX << (at - start);
-        if (__builtin_expect(stops == 0, 1)) {
-            to += escaped_length(quotes, BLOCK);
-            at = start + BLOCK;
-            goes_on = start < last;
-            continue;
-        }
-        size_t clean = (size_t)__builtin_ctz(stops);
-        to += escaped_length(quotes, clean);
-        at = start + clean;
-        /* A character may go on in the next block. */
-        goes_on = start < last && clean > BLOCK - LONGEST_CHARACTER;
+    __m256i earlier = _mm256_setzero_si256();
+    for (; at < last; at += BLOCK) {
+        __m256i block = load(bytes.data + at);
+        if (reads_utf8 ? faults_in(block, earlier) : below_printable(raised(block)))
+            break;
+        copy_block(bytes.data + at, 0, 0, &to, quoting);
+        earlier = block;
     }
+    /* The last block overlaps bytes already copied, so as not to read past the end. */
+    size_t start = MIN(at, last);
+    __m256i block = load(bytes.data + start);
+    uint32_t faults = below_printable(raised(block));
+    if (reads_utf8) {
+        uint32_t before = 0;
+        for (size_t back = 1; back < LONGEST_CHARACTER && back <= start; back++)
+            before |= (uint32_t)(uint8_t)bytes.data[start - back] << (32 - 8 * back);
+        faults = faults_in(block, _mm256_set1_epi32((int)before));
+    }
+    size_t count = copy_block(bytes.data + start, at - start, faults, &to, quoting);
     buffer_end_at(out, to);
-    return at;
+    return start + count;
+}
+
+/* Looks at four blocks at a time, with no branch for each, since a processor cannot predict the
+ * length of a message. The last blocks overlap, so as not to read past the end. */
+AVX2 ALWAYS_INLINE bool copy_blocks_if_plain(struct slice bytes, char *to, bool quoting)
+{
+    size_t last = bytes.length - BLOCK;
+    for (size_t at = 0; at < bytes.length; at += STEP) {
+        __m256i lowest = repeat(INT8_MAX);
+#pragma GCC unroll 4
+        for (size_t offset = 0; offset < STEP; offset += BLOCK) {
+            size_t start = MIN(at + offset, last);
+            __m256i block = load(bytes.data + start);
+            memcpy(to + start, &block, BLOCK);
+            lowest = _mm256_min_epi8(lowest, raised(block));
+            if (quoting)
+                lowest |= is(block, '"') | is(block, '\\');
+        }
+        if (below_printable(lowest))
+            return false;
+    }
+    return true;
+}
+
+AVX2 static bool copy_with_avx2(struct slice bytes, char *to, bool quoting)
+{
+    return quoting ? copy_blocks_if_plain(bytes, to, true) : copy_blocks_if_plain(bytes, to, false);
+}
+
+/* For text that starts with a character. One that is cut short or unsound is taken back. */
+AVX2 static __attribute__((noinline)) size_t append_utf8(struct buffer *out, struct slice bytes,
+                                                         bool quoting)
+{
+    if (bytes.length < BLOCK)
+        return clean_text_append_portable(out, bytes, quoting);
+    size_t count =
+        quoting ? append_blocks(out, bytes, true, true) : append_blocks(out, bytes, false, true);
+    if (count == 0 || (signed char)bytes.data[count - 1] >= 0)
+        return count;
+    size_t start = count - 1;
+    while ((bytes.data[start] & 0xc0) == 0x80)
+        start--;
+    if (utf8_decode(slice_between(bytes.data + start, bytes.data + count), &(uint32_t){0}))
+        return count;
+    out->length -= count - start;
+    return start;
 }
 
 AVX2 static size_t append_with_avx2(struct buffer *out, struct slice bytes, bool quoting)
 {
-    return quoting ? append_blocks(out, bytes, true) : append_blocks(out, bytes, false);
+    size_t count =
+        quoting ? append_blocks(out, bytes, true, false) : append_blocks(out, bytes, false, false);
+    if (count == bytes.length || (signed char)bytes.data[count] >= 0)
+        return count;
+    return count + append_utf8(out, slice_after(bytes, count), quoting);
 }
 #endif
+
+bool clean_text_copy_if_plain(struct slice bytes, char *to, bool quoting)
+{
+#ifdef __x86_64__
+    if (bytes.length >= BLOCK && processor_has_avx2())
+        return copy_with_avx2(bytes, to, quoting);
+#endif
+    return quoting ? scan_copy_if_plain(SCAN_QUOTING, bytes, to)
+                   : scan_copy_if_plain(SCAN_UNPRINTABLE, bytes, to);
+}
 
 size_t clean_text_append(struct buffer *out, struct slice bytes, bool quoting)
 {
 #ifdef __x86_64__
-    if (bytes.length >= BLOCK && __builtin_cpu_supports("avx2"))
+    if (bytes.length >= BLOCK && processor_has_avx2())
         return append_with_avx2(out, bytes, quoting);
 #endif
     return clean_text_append_portable(out, bytes, quoting);

@@ -138,9 +138,24 @@ ALWAYS_INLINE void escape(struct buffer *out, struct slice bytes, enum scan_targ
     }
 }
 
-void escape_text(struct buffer *out, struct slice bytes)
+ALWAYS_INLINE bool append_if_plain(struct buffer *out, struct slice bytes, bool quoting)
+{
+    if (!clean_text_copy_if_plain(bytes, buffer_reserve(out, bytes.length), quoting))
+        return false;
+    out->length += bytes.length;
+    return true;
+}
+
+/* Not inlined, so that plain text is spared the saving of its registers. */
+static __attribute__((noinline)) void escape_any_text(struct buffer *out, struct slice bytes)
 {
     escape(out, bytes, SCAN_UNPRINTABLE, append_for_text, SLICE("\\x"));
+}
+
+void escape_text(struct buffer *out, struct slice bytes)
+{
+    if (!append_if_plain(out, bytes, false))
+        escape_any_text(out, bytes);
 }
 
 void escape_lines(struct buffer *out, struct slice bytes)
@@ -174,7 +189,8 @@ void escape_file_name(struct buffer *out, struct slice bytes)
 
 void escape_json(struct buffer *out, struct slice bytes)
 {
-    escape(out, bytes, SCAN_QUOTING, append_for_json, SLICE("\\\\x"));
+    if (!append_if_plain(out, bytes, true))
+        escape(out, bytes, SCAN_QUOTING, append_for_json, SLICE("\\\\x"));
 }
 
 void escape_binary(struct buffer *out, struct slice bytes)

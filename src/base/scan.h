@@ -8,6 +8,10 @@
 /* LF or NUL. */
 size_t scan_line_end(struct slice bytes);
 
+/* The same, and copies the bytes before it. `to` has room for all of `bytes`, since some after the
+ * line's end may be copied too. */
+size_t scan_copy_line(struct slice bytes, char *to);
+
 /* Anything but printable ASCII. */
 size_t scan_unprintable(struct slice bytes);
 

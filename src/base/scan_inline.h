@@ -16,6 +16,7 @@ enum scan_target {
     SCAN_UNPRINTABLE, /* anything but printable ASCII; the rest add to this */
     SCAN_QUOTING,     /* a quote or a backslash */
     SCAN_SPACE,
+    SCAN_PAIR_SYNTAX, /* a quote, a backslash, a space or an equals sign */
     SCAN_SLASH
 };
 
@@ -25,8 +26,11 @@ ALWAYS_INLINE bool scan_is_target(enum scan_target target, unsigned char byte)
         return byte == '\n' || byte == '\0';
     if (target == SCAN_STRING_END)
         return byte == '"' || byte == '\\';
-    return byte < ' ' || byte > '~' || (target == SCAN_QUOTING && (byte == '"' || byte == '\\')) ||
-           (target == SCAN_SPACE && byte == ' ') || (target == SCAN_SLASH && byte == '/');
+    bool is_pair = target == SCAN_PAIR_SYNTAX;
+    return byte < ' ' || byte > '~' ||
+           ((target == SCAN_QUOTING || is_pair) && (byte == '"' || byte == '\\')) ||
+           ((target == SCAN_SPACE || is_pair) && byte == ' ') || (is_pair && byte == '=') ||
+           (target == SCAN_SLASH && byte == '/');
 }
 
 #ifdef __SSE2__
@@ -45,10 +49,12 @@ ALWAYS_INLINE unsigned scan_block(enum scan_target target, __m128i block)
     if (target == SCAN_STRING_END)
         return (unsigned)_mm_movemask_epi8(scan_equal(block, '"') | scan_equal(block, '\\'));
     /* Adding one turns DEL negative, so one signed comparison finds both ends of the range. */
-    char lowest_plain = target == SCAN_SPACE ? '!' : ' ';
+    char lowest_plain = target == SCAN_SPACE || target == SCAN_PAIR_SYNTAX ? '!' : ' ';
     __m128i hits = _mm_cmplt_epi8(_mm_add_epi8(block, _mm_set1_epi8(1)),
                                   _mm_set1_epi8((char)(lowest_plain + 1)));
-    if (target == SCAN_QUOTING)
+    if (target == SCAN_PAIR_SYNTAX)
+        hits |= scan_equal(block, '=');
+    if (target == SCAN_QUOTING || target == SCAN_PAIR_SYNTAX)
         hits |= scan_equal(block, '"') | scan_equal(block, '\\');
     if (target == SCAN_SLASH)
         hits |= scan_equal(block, '/');
@@ -137,6 +143,25 @@ ALWAYS_INLINE bool scan_copy_if_plain(enum scan_target target, struct slice byte
     }
 #endif
     return scan_for(target, bytes, true, to) == bytes.length;
+}
+
+/* The same for a text that may lie within `whole`, all of which may be read. A short one then takes
+ * one block whatever its length, so `to` needs room for a block. */
+ALWAYS_INLINE bool scan_copy_part_if_plain(enum scan_target target, struct slice bytes,
+                                           struct slice whole, char *to)
+{
+#ifdef __SSE2__
+    /* An empty text, whose data may be NULL, is read at the start. */
+    size_t offset = ((size_t)bytes.data - (size_t)whole.data) & -(size_t)(bytes.length != 0);
+    size_t starts = whole.length < SCAN_BLOCK ? 0 : whole.length - SCAN_BLOCK + 1;
+    if (__builtin_expect(bytes.length <= SCAN_BLOCK && offset < starts, 1)) {
+        unsigned hits = scan_piece(target, whole.data + offset, 0, SCAN_BLOCK, true, to);
+        return (size_t)__builtin_ctz(hits | 1U << SCAN_BLOCK) >= bytes.length;
+    }
+#else
+    (void)whole;
+#endif
+    return scan_copy_if_plain(target, bytes, to);
 }
 
 /* As memchr, for a byte that is likely to be among the first few. */

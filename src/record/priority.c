@@ -20,7 +20,7 @@ struct vocabulary {
     const struct alias *aliases; /* ends with a NULL name */
 };
 
-static const struct slice severity_names[SEVERITY_COUNT] = {
+const struct slice priority_severity_names[SEVERITY_COUNT] = {
     NAME("emerg"),   NAME("alert"),  NAME("crit"), NAME("err"),
     NAME("warning"), NAME("notice"), NAME("info"), NAME("debug"),
 };
@@ -35,7 +35,7 @@ static const struct alias severity_aliases[] = {
     {NULL, 0},
 };
 
-static const struct slice facility_names[FACILITY_COUNT] = {
+const struct slice priority_facility_names[FACILITY_COUNT] = {
     NAME("kern"),     NAME("user"),   NAME("mail"),   NAME("daemon"), NAME("auth"),
     NAME("syslog"),   NAME("lpr"),    NAME("news"),   NAME("uucp"),   NAME("cron"),
     NAME("authpriv"), NAME("ftp"),    NAME("ntp"),    NAME("audit"),  NAME("alert"),
@@ -44,16 +44,6 @@ static const struct slice facility_names[FACILITY_COUNT] = {
 };
 
 static const struct alias facility_aliases[] = {{"kernel", 0}, {"security", 4}, {NULL, 0}};
-
-struct slice priority_severity_name(uint8_t severity)
-{
-    return severity_names[severity];
-}
-
-struct slice priority_facility_name(uint8_t facility)
-{
-    return facility_names[facility];
-}
 
 static bool find(struct vocabulary vocabulary, struct slice text, uint8_t *number)
 {
@@ -91,11 +81,12 @@ static bool parse(struct vocabulary vocabulary, struct slice text, uint8_t *numb
 
 bool priority_parse_severity(struct slice text, uint8_t *severity, struct error *error)
 {
-    struct vocabulary severities = {"severity", severity_names, SEVERITY_COUNT, severity_aliases};
+    struct vocabulary severities = {"severity", priority_severity_names, SEVERITY_COUNT,
+                                    severity_aliases};
     return parse(severities, text, severity, error);
 }
 
-static const struct vocabulary facilities = {"facility", facility_names, FACILITY_COUNT,
+static const struct vocabulary facilities = {"facility", priority_facility_names, FACILITY_COUNT,
                                              facility_aliases};
 
 bool priority_is_facility(struct slice text)

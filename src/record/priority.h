@@ -34,8 +34,18 @@ static inline bool priority_is_blanket(uint8_t facility, uint8_t severity)
     return facilities >> facility & severities >> severity & 1;
 }
 
-struct slice priority_severity_name(uint8_t severity);
-struct slice priority_facility_name(uint8_t facility);
+extern const struct slice priority_severity_names[SEVERITY_COUNT];
+extern const struct slice priority_facility_names[FACILITY_COUNT];
+
+static inline struct slice priority_severity_name(uint8_t severity)
+{
+    return priority_severity_names[severity];
+}
+
+static inline struct slice priority_facility_name(uint8_t facility)
+{
+    return priority_facility_names[facility];
+}
 
 /* Whether it is a facility's name or alias, in any case. */
 bool priority_is_facility(struct slice text);

@@ -56,13 +56,14 @@ static inline struct slice reading_take_letters(struct slice *text)
 /* The digits after a second's decimal point, as microseconds. */
 static inline int64_t reading_take_fraction(struct slice *text)
 {
-    static const int32_t worth[] = {100000, 10000, 1000, 100, 10, 1};
-    size_t count = decimal_span(*text);
-    int32_t fraction = 0;
-    for (size_t i = 0; i < count && i < sizeof worth / sizeof *worth; i++)
-        fraction += (text->data[i] - '0') * worth[i];
+    static const int32_t worth[] = {0, 100000, 10000, 1000, 100, 10, 1};
+    size_t count = 0;
+    int32_t digits = 0;
+    for (; count < 6 && count < text->length && decimal_is_digit(text->data[count]); count++)
+        digits = digits * 10 + (text->data[count] - '0');
     *text = slice_after(*text, count);
-    return fraction;
+    *text = slice_after(*text, decimal_span(*text));
+    return digits * worth[count];
 }
 
 /* One digit or more, up to `most_digits`, which is at most 9. */

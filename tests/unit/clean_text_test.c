@@ -40,6 +40,14 @@ static void expect_agreement(struct slice text, bool quoting)
                          SLICE_PRINTF(buffer_slice(&out)));
         buffer_free(&out);
     }
+    bool is_plain = length == bytes.length && expected.length == length;
+    for (size_t i = 0; i < length; i++)
+        is_plain &= (unsigned char)from[i] < 0x80;
+    char *copy = memory_zeroed(bytes.length);
+    if (clean_text_copy_if_plain(bytes, copy, quoting) != is_plain ||
+        (is_plain && !slice_equals((struct slice){copy, length}, bytes)))
+        ck_abort_msg("misjudged or miscopied %.*s", SLICE_PRINTF(bytes));
+    free(copy);
     buffer_free(&expected);
     free(from);
 }
@@ -63,6 +71,8 @@ START_TEST(every_pair_of_bytes_is_judged_right_across_a_blocks_end)
         for (size_t trailing = 0; trailing <= 2; trailing++) {
             size_t at = 27 + (pair + trailing) % 7;
             memset(text, 'a', sizeof text);
+            /* From such a character on, the text is read as UTF-8. */
+            memcpy(text, "\xc3\xbc", pair % 5 ? 2 : 0);
             text[at] = (char)(pair >> 8);
             text[at + 1] = (char)pair;
             memset(text + at + 2, 0x80, trailing);

@@ -623,6 +623,30 @@ START_TEST(a_damaged_header_leaves_the_rest_of_the_line_in_the_message)
 }
 END_TEST
 
+/* A long line in a known second is read many bytes at a time, and a short one step by step. */
+START_TEST(a_header_is_read_the_same_before_a_short_and_a_long_message)
+{
+    static const char *const pieces[] = {"web1 ", "gw ", "app",   "cron", "Job",
+                                         "12",    "[",   "]",     ":",    ": ",
+                                         " ",     "%",   "[7]: ", "=",    "postfix/smtp"};
+    struct buffer line = {0};
+    for (int round = 0; round < 200000; round++) {
+        line.length = 0;
+        buffer_printf(&line, "<%d>Mar  4 05:06:07 %s", round % 192, pieces[round % 2]);
+        for (unsigned count = 1 + unit_random(5); count; count--)
+            buffer_append(&line, slice_from_text(pieces[unit_random(COUNT_OF(pieces))]));
+        buffer_append(&line, SLICE("x y z and then enough words to fill two more blocks"));
+        struct record whole = parse(buffer_slice(&line));
+        struct record brief = parse(slice_head(buffer_slice(&line), line.length - 46));
+        if (whole.facility * SEVERITY_COUNT + whole.severity != round % 192 ||
+            !slice_equals(whole.host, brief.host) || !slice_equals(whole.app, brief.app) ||
+            !slice_equals(whole.pid, brief.pid) || whole.message.data != brief.message.data)
+            ck_abort_msg("wrong for \"%.*s\"", SLICE_PRINTF(whole.raw));
+    }
+    buffer_free(&line);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -634,6 +658,7 @@ void unit_add_tests(TCase *tests)
                         COUNT_OF(spellings_of_the_usual_time));
     tcase_add_loop_test(tests, times_are_right_across_years_zones_and_clock_changes, 0,
                         COUNT_OF(clock_cases));
+    tcase_add_test(tests, a_header_is_read_the_same_before_a_short_and_a_long_message);
     tcase_add_test(tests, a_zone_that_stays_ambiguous_is_kept_as_a_field);
     tcase_add_test(tests, a_local_record_names_a_host_only_before_a_tag_or_by_its_own_name);
     tcase_add_test(tests, a_damaged_header_leaves_the_rest_of_the_line_in_the_message);

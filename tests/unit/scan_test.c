@@ -19,11 +19,22 @@ static bool is_json_special(unsigned char byte)
     return is_unprintable(byte) || byte == '"' || byte == '\\';
 }
 
+static size_t copy_line(struct slice bytes)
+{
+    char *copy = memory_zeroed(bytes.length);
+    size_t length = scan_copy_line(bytes, copy);
+    if (!slice_starts_with(bytes, (struct slice){copy, length}))
+        ck_abort_msg("the copy of %zu bytes differs", length);
+    free(copy);
+    return length;
+}
+
 static const struct {
     size_t (*scan)(struct slice bytes);
     bool (*is_target)(unsigned char byte);
 } scans[] = {
     {scan_line_end, is_line_end},
+    {copy_line, is_line_end},
     {scan_unprintable, is_unprintable},
     {scan_json_special, is_json_special},
 };
@@ -59,7 +70,7 @@ END_TEST
 START_TEST(the_first_of_several_targets_is_found)
 {
     static const char targets[] = "\n\0\"\\\x7f\x80\xff\x1f";
-    char bytes[200];
+    char bytes[400];
     for (int round = 0; round < 10000; round++) {
         size_t length = unit_random(round % 2 ? 20 : sizeof bytes);
         for (size_t i = 0; i < length; i++)

@@ -54,8 +54,28 @@ START_TEST(one_odd_byte_is_seen_in_every_place)
 }
 END_TEST
 
+START_TEST(a_part_is_judged_by_its_own_bytes_wherever_it_lies)
+{
+    enum { ODD_PLACE = 20 };
+    char *text = letters(LONGEST);
+    text[ODD_PLACE] = '=';
+    for (size_t start = 0; start <= LONGEST; start++) {
+        for (size_t end = start; end <= LONGEST; end++) {
+            char room[LONGEST];
+            struct slice part = slice_between(text + start, text + end);
+            bool is_plain = scan_copy_part_if_plain(SCAN_PAIR_SYNTAX, part,
+                                                    (struct slice){text, LONGEST}, room);
+            ck_assert(is_plain == (start > ODD_PLACE || end <= ODD_PLACE));
+            ck_assert(!is_plain || slice_equals((struct slice){room, part.length}, part));
+        }
+    }
+    free(text);
+}
+END_TEST
+
 void unit_add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_part_is_judged_by_its_own_bytes_wherever_it_lies);
     tcase_add_test(tests, a_copy_has_every_byte);
     tcase_add_test(tests, one_odd_byte_is_seen_in_every_place);
 }

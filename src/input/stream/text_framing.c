@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "base/scan_inline.h"
+#include "base/scan.h"
 #include "input/stream/octet_count.h"
 #include "record/continuation.h"
 
@@ -198,8 +198,7 @@ static size_t cut_frame(struct text_framing *framing, struct slice bytes,
 }
 
 /* A fast path for cut_frame, for as long as the bytes are whole lines in the expected style. Each
- * is copied while its end is sought, which on lines of usual length AVX2 does no faster than SSE2.
- */
+ * is copied while its end is sought. */
 ALWAYS_INLINE size_t cut_usual_lines(struct text_framing *framing, struct slice bytes,
                                      char line_end, struct frame_output *output)
 {
@@ -211,7 +210,7 @@ ALWAYS_INLINE size_t cut_usual_lines(struct text_framing *framing, struct slice 
            (is_syslog || !octet_count_is_possible(rest))) {
         struct slice window = slice_head(rest, limit);
         char *to = batch_frame_room(output->batch, window.length);
-        size_t end = scan_for(SCAN_LINE_END, window, true, to);
+        size_t end = scan_copy_line(window, to);
         if (end == 0 || end == window.length || rest.data[end] != line_end)
             break;
         struct slice line = without_cr(slice_head(rest, end));

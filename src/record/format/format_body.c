@@ -29,6 +29,21 @@ static bool needs_quotes(struct slice value)
     return value.length == 0;
 }
 
+/* Most pairs need neither quotes nor escapes. */
+ALWAYS_INLINE bool append_if_plain(const struct field *field, struct slice raw, struct buffer *out)
+{
+    struct slice key = field->key;
+    struct slice value = field->value;
+    char *at = line_start(out, key.length + value.length, raw).at;
+    if (key.length == 0 || value.length == 0 ||
+        !scan_copy_part_if_plain(SCAN_PAIR_SYNTAX, key, raw, at) ||
+        !scan_copy_part_if_plain(SCAN_PAIR_SYNTAX, value, raw, at + key.length + 1))
+        return false;
+    at[key.length] = '=';
+    out->length += key.length + 1 + value.length;
+    return true;
+}
+
 void format_append_pair(const struct field *field, struct buffer *out)
 {
     append_key(field->key, out);
@@ -42,16 +57,14 @@ void format_append_pair(const struct field *field, struct buffer *out)
     }
 }
 
-void format_append_body(const struct formatter *formatter, const struct record *record,
-                        struct buffer *out)
+void format_append_pairs(const struct record *record, size_t start, struct buffer *out)
 {
-    size_t start = out->length;
-    format_append_message(formatter, record->message, out);
     for (size_t i = 0; i < record_fields_beside_text(record); i++) {
         if (record->fields[i].type == FIELD_STRUCTURED)
             continue;
         if (out->length > start)
             buffer_append_byte(out, ' ');
-        format_append_pair(&record->fields[i], out);
+        if (!append_if_plain(&record->fields[i], record->raw, out))
+            format_append_pair(&record->fields[i], out);
     }
 }

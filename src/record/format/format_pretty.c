@@ -50,14 +50,18 @@ void format_write_pretty(struct formatter *formatter, const struct record *recor
     end_column(formatter, start, SEVERITY_WIDTH, out);
 
     start = paint(formatter, BLUE, out);
-    format_append_host(record, out);
+    struct line_writer writer = format_start_header(record, out);
+    format_put_host(&writer, record);
+    line_end(&writer);
     end_column(formatter, start, HOST_WIDTH, out);
 
     start = paint(formatter, MAGENTA, out);
+    writer = format_start_header(record, out);
     if (record->app.length)
-        format_append_tag(record, out);
+        format_put_tag(&writer, record);
     else
-        buffer_append_byte(out, '-');
+        line_put(&writer, SLICE("-"));
+    line_end(&writer);
     end_column(formatter, start, TAG_WIDTH, out);
 
     start = out->length;

@@ -39,25 +39,30 @@ static void append_elements_as_text(const struct record *record, struct buffer *
         buffer_append_byte(out, ' ');
 }
 
-ALWAYS_INLINE void append_tag_and_body(const struct formatter *formatter,
-                                       const struct record *record, struct buffer *out)
+/* All that follows the time. */
+ALWAYS_INLINE void finish_line(const struct formatter *formatter, const struct record *record,
+                               bool has_host, struct line_writer *writer)
 {
-    buffer_append_byte(out, ' ');
-    if (record->app.length) {
-        format_append_tag(record, out);
-        buffer_append(out, SLICE(": "));
+    line_put(writer, SLICE(" "));
+    if (has_host) {
+        format_put_host(writer, record);
+        line_put(writer, SLICE(" "));
     }
+    if (record->app.length) {
+        format_put_tag(writer, record);
+        line_put(writer, SLICE(": "));
+    }
+    line_end(writer);
     if (record->structured_data.length)
-        append_elements_as_text(record, out);
-    format_append_body(formatter, record, out);
+        append_elements_as_text(record, writer->out);
+    format_append_body(formatter, record, writer->out);
 }
 
 void format_write_text(struct formatter *formatter, const struct record *record, struct buffer *out)
 {
-    time_text_append(&formatter->time, record->time, out);
-    buffer_append_byte(out, ' ');
-    format_append_host(record, out);
-    append_tag_and_body(formatter, record, out);
+    struct line_writer writer = format_start_header(record, out);
+    line_put_time(&writer, &formatter->time, record->time);
+    finish_line(formatter, record, true, &writer);
 }
 
 void format_write_rfc3164(struct formatter *formatter, const struct record *record,
@@ -65,11 +70,8 @@ void format_write_rfc3164(struct formatter *formatter, const struct record *reco
 {
     append_priority(record, out);
     time_text_append_bsd(&formatter->time, record->time, out);
-    if (!formatter->options.omit_host) {
-        buffer_append_byte(out, ' ');
-        format_append_host(record, out);
-    }
-    append_tag_and_body(formatter, record, out);
+    struct line_writer writer = format_start_header(record, out);
+    finish_line(formatter, record, !formatter->options.omit_host, &writer);
 }
 
 static void append_header_field(struct slice value, size_t longest, struct buffer *out)

@@ -3,8 +3,9 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "base/escape.h"
 #include "base/memory.h"
+#include "base/short_slice.h"
+#include "record/format/line_writer.h"
 #include "record/format/template.h"
 
 enum {
@@ -223,7 +224,8 @@ static uint64_t digest_of(struct slice bytes)
 }
 
 /* Turns the name at `start` into its head, a digest of it all, and its literal suffix. */
-static void shorten(const struct name *name, size_t start, struct buffer *out)
+static __attribute__((noinline)) void shorten(const struct name *name, size_t start,
+                                              struct buffer *out)
 {
     uint64_t digest = digest_of(slice_after(buffer_slice(out), start));
     struct slice suffix = name->pattern.parts[name->pattern.count - 1].literal;
@@ -235,30 +237,47 @@ static void shorten(const struct name *name, size_t start, struct buffer *out)
     buffer_append(out, suffix);
 }
 
-/* No value is empty or starts with a dot, so a name with one in it is never "", "." or "..". */
-static void append_name(const struct name *name, const struct record *record,
-                        struct time_text *times, struct buffer *out)
+static __attribute__((noinline)) void append_field(const struct template_part *part,
+                                                   const struct record *record,
+                                                   const struct zone *zone, struct buffer *out)
 {
-    size_t start = out->length;
-    for (size_t i = 0; i < name->pattern.count; i++) {
-        const struct template_part *part = &name->pattern.parts[i];
-        if (part->kind == TEMPLATE_LITERAL)
-            buffer_append(out, part->literal);
-        else if (!template_append_time(part, record, times, times, out))
-            escape_file_name(out, template_value(part, record));
-    }
-    if (out->length - start > name->longest)
-        shorten(name, start, out);
+    struct time_text times = {.zone = zone};
+    if (!template_append_time(part, record, &times, &times, out))
+        escape_file_name(out, template_value(part, record));
 }
 
+/* Most paths have only a host, and most hosts need no escaping. */
+ALWAYS_INLINE bool append_plain_host(const struct template_part *part, const struct record *record,
+                                     struct buffer *out)
+{
+    struct slice host = record->host;
+    if (part->property.kind != PROPERTY_HOST || part->is_short || host.length == 0 ||
+        host.data[0] == '.' ||
+        !scan_copy_part_if_plain(SCAN_SLASH, host, record->raw,
+                                 line_start(out, host.length, record->raw).at))
+        return false;
+    out->length += host.length;
+    return true;
+}
+
+/* No value is empty or starts with a dot, so a name with one in it is never "", "." or "..". */
 void path_template_append(const struct path_template *path, const struct record *record,
                           const struct zone *zone, struct buffer *out)
 {
-    struct time_text times = {.zone = zone};
-    for (size_t i = 0; i < path->count; i++) {
-        if (i)
+    for (const struct name *name = path->names; name < path->names + path->count; name++) {
+        if (name != path->names)
             buffer_append_byte(out, '/');
-        append_name(&path->names[i], record, &times, out);
+        size_t start = out->length;
+        const struct template_part *end = name->pattern.parts + name->pattern.count;
+        for (const struct template_part *part = name->pattern.parts; part < end; part++) {
+            if (part->kind == TEMPLATE_LITERAL)
+                buffer_end_at(out, short_slice_copy(part->literal,
+                                                    buffer_reserve(out, part->literal.length)));
+            else if (!append_plain_host(part, record, out))
+                append_field(part, record, zone, out);
+        }
+        if (out->length - start > name->longest)
+            shorten(name, start, out);
     }
 }
 

@@ -90,17 +90,29 @@ static struct slice convert(struct parser *parser, struct slice text)
                            encoding_convert(parser->converter, parser->origin.encoding, text));
 }
 
-/* "<13>" */
-static bool take_priority(struct slice *text, struct record *record)
+/* "<13>". The digits are read as one word, since a processor cannot predict how many there are. */
+ALWAYS_INLINE bool take_priority(struct slice *text, struct record *record)
 {
-    struct slice rest = *text;
-    int priority = 0;
-    if (!reading_take(&rest, '<') || !reading_take_number(&rest, 3, &priority) ||
-        !reading_take(&rest, '>') || priority >= FACILITY_COUNT * SEVERITY_COUNT)
+    if (text->length < strlen("<1>") || text->data[0] != '<')
+        return false;
+    uint32_t word = 0;
+    if (__builtin_expect(text->length > sizeof word, 1))
+        word = wire_load_u32(text->data + 1);
+    else
+        word = (uint32_t)(uint8_t)text->data[1] | (uint32_t)(uint8_t)text->data[2] << 8 |
+               (uint32_t)(uint8_t)text->data[text->length - 1] << 16;
+    /* The top bit ends up set in the first byte that is no digit, or else in the last. */
+    uint32_t values = word ^ 0x30303030;
+    unsigned count =
+        (unsigned)__builtin_ctz(((values + 0x76767676) | values | 1U << 31) & 0x80808080) / 8;
+    uint32_t digits = values << (24 - 8 * count);
+    unsigned priority = (digits & 0xff) * 100 + (digits >> 8 & 0xff) * 10 + (digits >> 16 & 0xff);
+    if (count == 0 || (word >> 8 * count & 0xff) != '>' ||
+        priority >= FACILITY_COUNT * SEVERITY_COUNT)
         return false;
     record->facility = (uint8_t)(priority / SEVERITY_COUNT);
     record->severity = (uint8_t)(priority % SEVERITY_COUNT);
-    *text = rest;
+    *text = slice_after(*text, count + 2);
     return true;
 }
 
@@ -118,6 +130,8 @@ ALWAYS_INLINE bool read_header(struct parser *parser, bool is_cut, struct record
 {
     struct slice text = record->message;
     bool has_priority = take_priority(&text, record);
+    if (rfc3164_parse_quickly(text, &parser->times, record))
+        return has_priority;
     if (!has_priority)
         rfc3164_parse_bare(text, &parser->origin, &parser->times, &parser->fields, record);
     else if (!rfc5424_may_start(text) ||
@@ -151,7 +165,7 @@ ALWAYS_INLINE void read_message(struct parser *parser, struct slice text, bool h
     }
 }
 
-static void parse_text(struct parser *parser, struct frame frame, struct record *record)
+ALWAYS_INLINE void parse_text(struct parser *parser, struct frame frame, struct record *record)
 {
     struct slice text = record->message = text_of(parser, frame.bytes);
     bool has_priority = read_header(parser, frame.cut, record);
@@ -169,8 +183,7 @@ static void begin_carrier(struct parser *parser, struct slice attributes, struct
 }
 
 /* Here the labels only fill in what the line leaves open. */
-static __attribute__((noinline)) void parse_labelled_text(struct parser *parser, struct frame frame,
-                                                          struct record *record)
+static void parse_labelled_text(struct parser *parser, struct frame frame, struct record *record)
 {
     struct carrier carrier;
     begin_carrier(parser, (struct slice){0}, &carrier, record);
@@ -208,8 +221,7 @@ static void keep_overruled(struct field_list *fields, const struct record *line,
     }
 }
 
-static __attribute__((noinline)) void parse_entry(struct parser *parser, struct frame frame,
-                                                  struct record *record)
+static void parse_entry(struct parser *parser, struct frame frame, struct record *record)
 {
     struct field_list *fields = &parser->fields;
     struct entry entry = entry_load(frame.bytes);
@@ -255,8 +267,7 @@ static __attribute__((noinline)) void parse_entry(struct parser *parser, struct 
 }
 
 /* Nothing is guessed here, since the message and the fields quote senders. */
-static __attribute__((noinline)) void parse_alert(struct parser *parser, struct frame frame,
-                                                  struct record *record)
+static void parse_alert(struct parser *parser, struct frame frame, struct record *record)
 {
     struct entry entry = entry_load(frame.bytes);
     record->raw = record->message = entry.line;
@@ -294,6 +305,29 @@ static void parse_pickle(struct parser *parser, struct frame frame, struct recor
     record->message = slice_without_line_end(record->message);
 }
 
+static __attribute__((noinline)) void parse_other_payload(struct parser *parser, struct slice bytes,
+                                                          bool is_cut, struct record *record)
+{
+    struct frame frame = {bytes, is_cut};
+    switch (parser->origin.payload) {
+    case PAYLOAD_ACE:
+        parse_ace(parser, frame, record);
+        break;
+    case PAYLOAD_PICKLE:
+        parse_pickle(parser, frame, record);
+        break;
+    case PAYLOAD_ENTRY:
+        parse_entry(parser, frame, record);
+        break;
+    case PAYLOAD_ALERT:
+        parse_alert(parser, frame, record);
+        break;
+    default:
+        parse_labelled_text(parser, frame, record);
+        break;
+    }
+}
+
 /* Member by member, since compilers zero a whole struct of this size with a slow instruction. */
 static void set_defaults(const struct origin *origin, struct record *record)
 {
@@ -309,8 +343,10 @@ static void set_defaults(const struct origin *origin, struct record *record)
     record->message = record->structured_data = (struct slice){0};
 }
 
-void parser_parse(struct parser *parser, struct frame frame, struct record *record)
+void parser_parse_bytes(struct parser *parser, struct slice bytes, bool is_cut,
+                        struct record *record)
 {
+    struct frame frame = {bytes, is_cut};
     const struct origin *origin = &parser->origin;
     struct field_list *fields = &parser->fields;
     set_defaults(origin, record);
@@ -320,26 +356,10 @@ void parser_parse(struct parser *parser, struct frame frame, struct record *reco
     if (frame.cut)
         mark_truncated(fields);
 
-    switch (origin->payload) {
-    case PAYLOAD_ACE:
-        parse_ace(parser, frame, record);
-        break;
-    case PAYLOAD_PICKLE:
-        parse_pickle(parser, frame, record);
-        break;
-    case PAYLOAD_ENTRY:
-        parse_entry(parser, frame, record);
-        break;
-    case PAYLOAD_ALERT:
-        parse_alert(parser, frame, record);
-        break;
-    default:
-        if (origin->labels.length)
-            parse_labelled_text(parser, frame, record);
-        else
-            parse_text(parser, frame, record);
-        break;
-    }
+    if (__builtin_expect(origin->payload <= PAYLOAD_LOCAL && origin->labels.length == 0, 1))
+        parse_text(parser, frame, record);
+    else
+        parse_other_payload(parser, bytes, is_cut, record);
 
     if (origin->host.length && (origin->payload != PAYLOAD_LOCAL || record->host.length == 0))
         record->host = origin->host;

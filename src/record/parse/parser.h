@@ -24,6 +24,13 @@ void parser_keep_records_in(struct parser *parser, struct arena *memory);
  */
 void parser_leave_plain_lines(struct parser *parser);
 
+/* Only for parser_parse. A frame would be passed in memory, and its parts go in registers. */
+void parser_parse_bytes(struct parser *parser, struct slice bytes, bool is_cut,
+                        struct record *record);
+
 /* Fills in all of `record` but its position. It is valid while the frame's bytes are, until the
  * next call on this parser. A cut frame gets the field truncated=true. */
-void parser_parse(struct parser *parser, struct frame frame, struct record *record);
+static inline void parser_parse(struct parser *parser, struct frame frame, struct record *record)
+{
+    parser_parse_bytes(parser, frame.bytes, frame.cut, record);
+}

@@ -62,12 +62,12 @@ static inline const char *calendar_month_abbreviation(int month)
 /* Days since 1 January 1970. */
 static inline int64_t calendar_days(int year, int month, int day)
 {
-    int64_t march_year = year - (month <= 2);
-    int64_t era = calendar_floor(march_year, 400);
-    int64_t year_of_era = march_year - era * 400;
+    /* Counting from a thousand eras earlier lets every division be an unsigned one. */
+    enum { ERAS = 1000 };
+    uint32_t years = (uint32_t)(year + ERAS * 400 - (month <= 2));
     int day_of_year = (153 * (month + (month <= 2 ? 9 : -3)) + 2) / 5 + day - 1;
-    int64_t day_of_era = year_of_era * 365 + year_of_era / 4 - year_of_era / 100 + day_of_year;
-    return era * CALENDAR_ERA_DAYS + day_of_era - CALENDAR_EPOCH_DAY;
+    int64_t days = (int64_t)years * 365 + years / 4 - years / 100 + years / 400 + day_of_year;
+    return days - (int64_t)ERAS * CALENDAR_ERA_DAYS - CALENDAR_EPOCH_DAY;
 }
 
 /* 0 for Sunday, to 6 for Saturday. */

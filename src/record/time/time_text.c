@@ -12,17 +12,17 @@ enum {
     AT_HOUR = 11,
     AT_MINUTE = 14,
     AT_SECOND = 17,
-    AT_FRACTION = 20,
     AT_ZONE = 26
 };
 
-static inline void put_two_digits(char *to, int number)
+const char time_text_digit_pairs[] = "00010203040506070809101112131415161718192021222324"
+                                     "25262728293031323334353637383940414243444546474849"
+                                     "50515253545556575859606162636465666768697071727374"
+                                     "75767778798081828384858687888990919293949596979899";
+
+static void put_two_digits(char *to, int number)
 {
-    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
-                                "25262728293031323334353637383940414243444546474849"
-                                "50515253545556575859606162636465666768697071727374"
-                                "75767778798081828384858687888990919293949596979899";
-    memcpy(to, pairs + 2 * (size_t)number, 2);
+    time_text_put_pair(to, (unsigned)number);
 }
 
 /* RFC 3339 has no seconds in an offset, no offset of a day and no fifth digit in a year. In those
@@ -49,7 +49,7 @@ static void put_zone(struct time_text *cache, int minutes)
     }
 }
 
-static __attribute__((noinline)) void refill(struct time_text *cache, int64_t time)
+void time_text_refill(struct time_text *cache, int64_t time)
 {
     static const char blank[] = "0000-00-00T00:00:00.000000+00:00";
     int minutes = offset_minutes(cache->zone, time);
@@ -67,35 +67,15 @@ static __attribute__((noinline)) void refill(struct time_text *cache, int64_t ti
     put_zone(cache, minutes);
 }
 
-/* Makes the cache hold the second of `time`, and gives the microseconds within it. */
-static inline int seek(struct time_text *cache, int64_t time)
-{
-    if (cache->length == 0 || time < cache->second || time >= cache->second + SECOND)
-        refill(cache, time);
-    return (int)(time - cache->second);
-}
-
-struct slice time_text_format(struct time_text *cache, int64_t time, char text[TIME_TEXT_SIZE])
-{
-    int microsecond = seek(cache, time);
-    memcpy(text, cache->text, TIME_TEXT_SIZE);
-    if (microsecond) {
-        put_two_digits(text + AT_FRACTION, microsecond / 10000);
-        put_two_digits(text + AT_FRACTION + 2, microsecond / 100 % 100);
-        put_two_digits(text + AT_FRACTION + 4, microsecond % 100);
-    }
-    return (struct slice){text, cache->length};
-}
-
 void time_text_append_date(struct time_text *cache, int64_t time, struct buffer *out)
 {
-    seek(cache, time);
+    time_text_seek(cache, time);
     buffer_append_bytes(out, cache->text, AT_DAY + 2);
 }
 
 void time_text_append_bsd(struct time_text *cache, int64_t time, struct buffer *out)
 {
-    seek(cache, time);
+    time_text_seek(cache, time);
     char text[] = "Mmm dd hh:mm:ss";
     memcpy(text, calendar_month_abbreviation(cache->month), 3);
     memcpy(text + 4, cache->text + AT_DAY, 2);
@@ -107,7 +87,7 @@ void time_text_append_bsd(struct time_text *cache, int64_t time, struct buffer *
 
 void time_text_append_brief(struct time_text *cache, int64_t time, struct buffer *out)
 {
-    int millisecond = seek(cache, time) / 1000;
+    int millisecond = (int)time_text_seek(cache, time) / 1000;
     char fraction[4] = {'.', (char)('0' + millisecond / 100)};
     put_two_digits(fraction + 2, millisecond % 100);
     time_text_append_bsd(cache, time, out);

@@ -156,8 +156,7 @@ static bool knows_day(const struct timestamp_reader *reader, const char *at)
            llabs(day->local_midnight - reader->received) < SURELY_NEAREST;
 }
 
-static __attribute__((noinline)) size_t read_new_second(struct timestamp_reader *reader,
-                                                        struct slice text, int64_t *time)
+static size_t read_new_second(struct timestamp_reader *reader, struct slice text, int64_t *time)
 {
     const char *at = text.data;
     if (text.length < RFC3164_DATE_LENGTH || at[3] != ' ' || at[6] != ' ')
@@ -180,8 +179,7 @@ static __attribute__((noinline)) size_t read_new_second(struct timestamp_reader 
 size_t timestamp_read_rfc3164(struct timestamp_reader *reader, struct slice text, int64_t *time)
 {
     struct timestamp_second *second = &reader->second;
-    if (text.length >= sizeof second->text && second->received == reader->received &&
-        second->zone == reader->zone && memcmp(second->text, text.data, sizeof second->text) == 0) {
+    if (timestamp_take_known_second(reader, &text)) {
         *time = second->time;
         return sizeof second->text;
     }

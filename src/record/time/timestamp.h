@@ -1,6 +1,7 @@
 /* Reads the times that the syslog RFCs prescribe. loose_time.h reads all others, more slowly. */
 #pragma once
 
+#include "base/wire.h"
 #include "record/time/zone.h"
 
 /* Completes the times that lack a zone or a year. Zero it, then set `zone` and `received`; either
@@ -42,3 +43,16 @@ size_t timestamp_read_rfc3339(const struct timestamp_reader *reader, struct slic
 
 /* "Mar  4 05:06:07" or "Mar 04 05:06:07.25", in the year that puts it nearest to `received`. */
 size_t timestamp_read_rfc3164(struct timestamp_reader *reader, struct slice text, int64_t *time);
+
+/* Takes the last time that timestamp_read_rfc3164 read, if `text` starts with it too. */
+ALWAYS_INLINE bool timestamp_take_known_second(const struct timestamp_reader *reader,
+                                               struct slice *text)
+{
+    const struct timestamp_second *second = &reader->second;
+    if (text->length < sizeof second->text || second->received != reader->received ||
+        second->zone != reader->zone || wire_load_u64(second->text) != wire_load_u64(text->data) ||
+        wire_load_u64(second->text + 8) != wire_load_u64(text->data + 8))
+        return false;
+    *text = slice_after(*text, sizeof second->text);
+    return true;
+}

@@ -3,26 +3,19 @@
 #include "record/parse/syslog/host_word.h"
 #include "record/parse/syslog/loose_header.h"
 #include "record/parse/syslog/pair_header.h"
-#include "record/parse/syslog/syslog_tag.h"
-#include "record/parse/syslog/vocabulary.h"
 #include "record/time/loose_time.h"
 
-/* Settles most hosts without a look at the whole word. */
-static inline bool is_surely_host(struct slice word, const struct syslog_tag *tag)
-{
-    return word.data[0] >= 'a' && (decimal_is_digit(word.data[word.length - 1]) ||
-                                   (tag->pid.length && !vocabulary_may_end_in_label(word)));
-}
-
 /* A whole header, or one with a pid and no host, as syslog(3) writes it. */
-ALWAYS_INLINE bool read_usual_header(struct slice text, struct timestamp_reader *times,
-                                     struct record *record)
+static bool read_usual_header(struct slice text, struct timestamp_reader *times,
+                              struct record *record)
 {
     int64_t time = 0;
     size_t length = timestamp_read_rfc3164(times, text, &time);
     if (length == 0 && (length = timestamp_read_rfc3339(times, text, &time)) == 0)
         return false;
     text = slice_after(text, length);
+    if (rfc3164_read_commonest(text, time, record))
+        return true;
     struct slice host = header_word(HEADER_WORD_HOST, text);
     struct slice rest = slice_after(text, host.length);
     bool has_host = host.length > 0 && !syslog_tag_ends(host) && reading_take(&rest, ' ');
@@ -31,9 +24,9 @@ ALWAYS_INLINE bool read_usual_header(struct slice text, struct timestamp_reader 
     struct syslog_tag tag;
     if (!syslog_tag_take(&text, &tag))
         return false;
-    if (has_host
-            ? !is_surely_host(host, &tag) && !host_word_fits_tag(host, tag.app, tag.pid.length > 0)
-            : tag.pid.length == 0)
+    if (has_host ? !rfc3164_is_surely_host(host, &tag) &&
+                       !host_word_fits_tag(host, tag.app, tag.pid.length > 0)
+                 : tag.pid.length == 0)
         return false;
     record->time = time;
     if (has_host)

@@ -58,3 +58,34 @@ ALWAYS_INLINE bool syslog_tag_take(struct slice *text, struct syslog_tag *tag)
     *text = rest;
     return true;
 }
+
+/* The usual tag, which ends in a colon and a space within two blocks. No branch asks whether it has
+ * a pid, since a processor cannot predict that. Any other is left to syslog_tag_take. */
+ALWAYS_INLINE bool syslog_tag_take_usual(struct slice *text, struct syslog_tag *tag)
+{
+#ifdef __SSE2__
+    enum { BLOCK = sizeof(__m128i), REACH = 2 * BLOCK };
+    const char *at = text->data;
+    if (text->length < REACH + sizeof "]: ")
+        return false;
+    uint64_t stops = header_word_stops(HEADER_WORD_TAG, at) |
+                     header_word_stops(HEADER_WORD_TAG, at + BLOCK) << BLOCK;
+    size_t first = (size_t)__builtin_ctzll(stops | UINT64_C(1) << REACH);
+    size_t second = (size_t)__builtin_ctzll((stops & (stops - 1)) | UINT64_C(1) << REACH);
+    size_t has_pid = at[first] == '[';
+    size_t pid_length = (second - first - 1) & -has_pid;
+    size_t app_length = first + has_pid - 1;
+    size_t colon = app_length + pid_length + 2 * has_pid;
+    /* Whatever is no name starts with a hexadecimal digit, a capital or a sign. */
+    size_t is_name = has_pid | (at[0] > 'f');
+    if (first < 2 || first == REACH || memcmp(at + colon, ": ", 2) != 0 || at[0] == '%' ||
+        at[colon - 1] == ':' || (size_t)((at[colon - 1] == ']') & (pid_length != 0)) != has_pid ||
+        !(is_name || syslog_tag_is_name((struct slice){at, app_length})))
+        return false;
+    *tag = (struct syslog_tag){{at, app_length}, {at + first + 1, pid_length}};
+    *text = slice_after(*text, colon + 2);
+    return true;
+#else
+    return syslog_tag_take(text, tag);
+#endif
+}
