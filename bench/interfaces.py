@@ -111,8 +111,8 @@ def loki_json(events: Events) -> bytes:
 
 
 def journal_entry(one: Event) -> bytes:
-    return (f"__CURSOR=x={hash(one):x}\n"
-            f"__REALTIME_TIMESTAMP={TIME}000000\n_BOOT_ID={TIME:032x}\nPRIORITY=6\n_PID=4711\n"
+    """It has no cursor, since the sample is sent more than once and must not count as a repeat."""
+    return (f"__REALTIME_TIMESTAMP={TIME}000000\n_BOOT_ID={TIME:032x}\nPRIORITY=6\n_PID=4711\n"
             f"_UID=0\n_TRANSPORT=syslog\n_SYSTEMD_UNIT={one.app}.service\n_HOSTNAME={one.host}\n"
             f"SYSLOG_IDENTIFIER={one.app}\nMESSAGE={one.text}\n\n").encode()
 
@@ -279,17 +279,18 @@ def measure(rig: Rig, name: str, records: int) -> dict[str, float]:
         if name in SENDS:
             receiver = serve(stack, rig, TCP, "type = discard")
             seconds = measure_send(receiver, SENDS[name], lines(events) * rounds)
-            return {"CPU ns/record": seconds / records * 1e9}
-        listen, feed = INPUTS.get(name, INPUTS["TCP"])
-        sink, receives = SINKS.get(name, (JSON_FILE, ""))
-        server = serve(stack, rig, listen, sink,
-                       port=serve(stack, rig, receives, "type = discard").site.port if receives
-                       else 0, brokers=start_kafka(stack) if "{brokers}" in sink else "")
-        send = feed(server, events, rounds)
-        cpu = server.cpu_seconds()
-        send()
-        server.wait_for_delivery(records)
-        return {"CPU ns/record": (server.cpu_seconds() - cpu) / records * 1e9}
+        else:
+            listen, feed = INPUTS.get(name, INPUTS["TCP"])
+            sink, receives = SINKS.get(name, (JSON_FILE, ""))
+            port = serve(stack, rig, receives, "type = discard").site.port if receives else 0
+            server = serve(stack, rig, listen, sink, port=port,
+                           brokers=start_kafka(stack) if "{brokers}" in sink else "")
+            send = feed(server, events, rounds)
+            cpu = server.cpu_seconds()
+            send()
+            server.wait_for_delivery(records)
+            seconds = server.cpu_seconds() - cpu
+    return {"CPU ns/record": seconds / records * 1e9}
 
 
 def compare(bench: Bench) -> None:
