@@ -117,7 +117,7 @@ void fuzz_one(struct slice input)
     struct filter *filter = filter_parse(text, &error);
     pack_lines(input, &packed);
     describe_matches(buffer_slice(&packed), filter, &expected);
-    block_write(writer, buffer_slice(&packed), 0, BLOCK_QUICK, &block);
+    block_write(writer, buffer_slice(&packed), (struct block_options){0}, &block);
     change_pages(&block, changes);
 
     struct block_location location = block_rig_store(buffer_slice(&block));
@@ -138,7 +138,7 @@ void fuzz_one(struct slice input)
     struct block_reader *reader = block_reader_new();
     packed.length = 0;
     if (block_unpack(reader, location, &packed, &error))
-        block_write(writer, buffer_slice(&packed), 0, BLOCK_QUICK, &block);
+        block_write(writer, buffer_slice(&packed), (struct block_options){0}, &block);
     block_reader_free(reader);
     search_close(search);
     close(location.fd);

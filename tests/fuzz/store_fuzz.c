@@ -47,7 +47,7 @@ static void put_frame(struct store_file *file, struct slice *input)
                             .message = fuzz_take_piece(input, fuzz_choose(input, 8))};
     packed_append(&packed, &record);
     struct block_writer *writer = block_writer_new();
-    block_write(writer, buffer_slice(&packed), 0, BLOCK_QUICK, &block);
+    block_write(writer, buffer_slice(&packed), (struct block_options){0}, &block);
     block_writer_free(writer);
     commit.block = buffer_slice(&block);
     commit.notes = record.message;

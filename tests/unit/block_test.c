@@ -129,12 +129,13 @@ static struct buffer make_records(size_t count)
     return packed;
 }
 
-static struct buffer write_block(struct slice packed, enum block_effort effort)
+static struct buffer write_block(struct slice packed, bool is_thorough)
 {
     struct block_writer *writer = block_writer_new();
     struct buffer block = {0};
     struct block_header header =
-        block_write(writer, packed, START + unit_random(9000), effort, &block);
+        block_write(writer, packed,
+                    (struct block_options){START + unit_random(9000), is_thorough, false}, &block);
     struct block_header decoded;
     ck_assert(block_header_decode(buffer_slice(&block), &decoded));
     ck_assert_uint_eq(header.size, block.length);
@@ -370,7 +371,7 @@ END_TEST
 START_TEST(a_changed_or_missing_byte_is_noticed)
 {
     struct buffer packed = make_records(100);
-    struct buffer block = write_block(buffer_slice(&packed), BLOCK_QUICK);
+    struct buffer block = write_block(buffer_slice(&packed), false);
     struct block_reader *reader = block_reader_new();
     for (size_t round = 0; round < 2 * block.length; round++) {
         size_t at = round / 2;
@@ -397,7 +398,7 @@ START_TEST(one_wrong_clock_does_not_put_a_block_in_every_range)
     for (size_t i = 0; i < COUNT_OF(times); i++)
         packed_append(&packed,
                       &(struct record){.position = i + 1, .time = times[i], .received = START});
-    struct buffer block = write_block(buffer_slice(&packed), BLOCK_QUICK);
+    struct buffer block = write_block(buffer_slice(&packed), false);
     struct block_header header;
     block_header_decode(buffer_slice(&block), &header);
     struct query query = QUERY_ALL;

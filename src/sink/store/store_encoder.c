@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
-#include "record/packed.h"
 
 /* The memory that encoding takes. */
 struct workspace {
@@ -20,7 +19,7 @@ struct job {
     uint64_t turn;
     pthread_t thread;
     struct workspace *workspace;
-    struct store_block_order order;
+    struct block_options options;
     struct buffer notes;
     struct buffer block;
 };
@@ -54,67 +53,15 @@ struct store_encoder *store_encoder_new(size_t threads, store_committer *commit,
     return encoder;
 }
 
-struct sort_key {
-    int64_t received;
-    const char *start;
-};
-
-static int by_receipt(const void *left, const void *right)
-{
-    const struct sort_key *a = left;
-    const struct sort_key *b = right;
-    if (a->received != b->received)
-        return a->received < b->received ? -1 : 1;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
-/* The ids have no gaps. */
-static void sort_records(struct buffer *packed)
-{
-    struct field_list fields = {0};
-    struct record record = {0};
-    struct buffer list = {0};
-    bool is_sorted = true;
-    int64_t latest = INT64_MIN;
-    for (struct slice rest = buffer_slice(packed); rest.length; latest = record.received) {
-        struct sort_key key = {.start = rest.data};
-        packed_take(&rest, &fields, &record);
-        key.received = record.received;
-        is_sorted &= key.received >= latest;
-        buffer_append_bytes(&list, &key, sizeof key);
-    }
-    if (!is_sorted) {
-        struct sort_key *keys = (struct sort_key *)(void *)list.data;
-        size_t count = list.length / sizeof *keys;
-        uint64_t first_id = record.position + 1 - count;
-        qsort(keys, count, sizeof *keys, by_receipt);
-        struct buffer sorted = {0};
-        buffer_reserve(&sorted, packed->capacity - 1);
-        for (size_t i = 0; i < count; i++) {
-            struct slice rest = slice_between(keys[i].start, packed->data + packed->length);
-            packed_take(&rest, &fields, &record);
-            record.position = first_id + i;
-            packed_append(&sorted, &record);
-        }
-        buffer_free(packed);
-        *packed = sorted;
-    }
-    buffer_free(&list);
-    field_list_free(&fields);
-}
-
 static void encode(struct job *job)
 {
     job->block.length = 0;
     struct workspace *workspace = job->workspace;
     if (workspace->packed.length == 0)
         return;
-    if (job->order.sorts)
-        sort_records(&workspace->packed);
     if (!workspace->writer)
         workspace->writer = block_writer_new();
-    block_write(workspace->writer, buffer_slice(&workspace->packed), job->order.least_stamp,
-                job->order.effort, &job->block);
+    block_write(workspace->writer, buffer_slice(&workspace->packed), job->options, &job->block);
     workspace->packed.length = 0;
 }
 
@@ -170,8 +117,8 @@ static struct workspace *take_workspace(struct store_encoder *encoder, struct er
     return found;
 }
 
-bool store_encoder_submit(struct store_encoder *encoder, struct buffer *packed,
-                          struct store_block_order order, struct error *error)
+bool store_encoder_submit(struct store_encoder *encoder, struct buffer *packed, struct slice notes,
+                          struct block_options options, struct error *error)
 {
     join_until(encoder, encoder->job_count - 1);
     struct workspace *workspace = take_workspace(encoder, error);
@@ -182,15 +129,15 @@ bool store_encoder_submit(struct store_encoder *encoder, struct buffer *packed,
     *packed = emptied;
     /* After one full block another is likely. */
     if (workspace->packed.length >= BLOCK_FULL_SIZE)
-        buffer_reserve_large(packed, BLOCK_FULL_SIZE + 64 * KIB);
+        buffer_reserve_large(packed, BLOCK_FULL_SIZE + MIB);
 
     struct job *job = &encoder->jobs[encoder->submitted % encoder->job_count];
     job->encoder = encoder;
     job->turn = encoder->submitted;
     job->workspace = workspace;
-    job->order = order;
+    job->options = options;
     job->notes.length = 0;
-    buffer_append(&job->notes, order.notes);
+    buffer_append(&job->notes, notes);
     if (!thread_start(&job->thread, "store encoder", run_job, job, error))
         return false;
     encoder->submitted++;

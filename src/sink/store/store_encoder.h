@@ -8,14 +8,6 @@
 typedef bool store_committer(void *context, struct slice block, struct slice notes,
                              struct error *error);
 
-struct store_block_order {
-    struct slice notes;
-    int64_t least_stamp;
-    enum block_effort effort;
-    bool
-        sorts; /* puts the records in order of receipt, with their ids in the order that they had */
-};
-
 struct store_encoder;
 
 /* Each of the `threads` takes about two blocks' worth of memory. */
@@ -26,8 +18,8 @@ void store_encoder_free(struct store_encoder *encoder);
 
 /* Takes the contents of `packed`, which may be empty, and leaves it empty. Copies the notes. Waits
  * while all threads are busy. Fails once any block has. */
-bool store_encoder_submit(struct store_encoder *encoder, struct buffer *packed,
-                          struct store_block_order order, struct error *error);
+bool store_encoder_submit(struct store_encoder *encoder, struct buffer *packed, struct slice notes,
+                          struct block_options options, struct error *error);
 
 /* So many blocks can be under way for each thread. */
 enum { STORE_ENCODER_DEPTH = 2 };

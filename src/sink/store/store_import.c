@@ -20,7 +20,8 @@
 
 #define LOCK_NAME "import.lock"
 
-enum { MOST_THREADS = 16 };
+/* These keep up with the one thread that parses, and more would only take memory. */
+enum { MOST_THREADS = 3 };
 
 struct note {
     struct name_entry entry; /* its name is the key */
@@ -206,11 +207,9 @@ static bool end_block(struct import *import, struct error *error)
         put_short_text(&notes, note->entry.name);
         put_short_text(&notes, (struct slice){note->value, note->length});
     }
-    struct store_block_order order = {.notes = buffer_slice(&notes),
-                                      .least_stamp = INT64_MIN,
-                                      .effort = BLOCK_THOROUGH,
-                                      .sorts = true};
-    bool done = store_encoder_submit(import->encoder, &import->packed, order, error);
+    struct block_options options = {.least_stamp = INT64_MIN, .is_thorough = true, .sorts = true};
+    bool done = store_encoder_submit(import->encoder, &import->packed, buffer_slice(&notes),
+                                     options, error);
     buffer_free(&notes);
     /* Near keep-size, `size` must not lag by the blocks that are under way. */
     uint64_t under_way =

@@ -88,8 +88,10 @@ static void encode(struct slice packed, int64_t least_stamp, struct store_limits
 {
     bool is_final = pace == STORE_AT_REST || !store_block_is_small(packed.length, limits);
     struct block_writer *writer = block_writer_new();
-    block_write(writer, packed, least_stamp,
-                pace != STORE_HURRIED && is_final ? BLOCK_THOROUGH : BLOCK_QUICK, block);
+    block_write(writer, packed,
+                (struct block_options){.least_stamp = least_stamp,
+                                       .is_thorough = pace != STORE_HURRIED && is_final},
+                block);
     block_writer_free(writer);
 }
 

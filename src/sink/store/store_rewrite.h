@@ -24,9 +24,9 @@ struct store_sieve {
 };
 
 enum store_pace {
-    STORE_HURRIED, /* records are waiting */
+    STORE_HURRIED, /* a flood is waiting */
     STORE_BUSY,    /* a small block will soon be merged again */
-    STORE_AT_REST
+    STORE_AT_REST  /* no records have come for a while */
 };
 
 /* Replaces the file, or deletes it if nothing is left. It encodes for about a quarter of a second

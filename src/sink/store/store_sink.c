@@ -46,6 +46,7 @@ struct store_sink {
     int64_t next_id;
     int64_t least_stamp; /* of that block */
     int64_t stamp;       /* of its last record */
+    bool was_block_full; /* the last one, which takes a flood */
 
     struct position_keeper keeper;
     struct buffer notes;
@@ -150,8 +151,7 @@ static bool end_block(struct store_sink *sink, uint64_t position, struct error *
     if (!stored_position_next(&sink->keeper, position, &next, error))
         return false;
     store_positions_set(&sink->notes, sink->setup, next);
-    struct store_block_order order = {buffer_slice(&sink->notes), sink->least_stamp, BLOCK_QUICK,
-                                      false};
+    sink->was_block_full = sink->packed.length >= sink->folder.limits.block;
     /* The memory for a second block is not there if this one takes that of two, or while the page's
      * searches take all that they may. */
     if (turns_are_all_taken() || store_encoder_is_bulky(buffer_slice(&sink->packed))) {
@@ -159,7 +159,8 @@ static bool end_block(struct store_sink *sink, uint64_t position, struct error *
             return false;
         store_encoder_rest(sink->encoder);
     }
-    if (!store_encoder_submit(sink->encoder, &sink->packed, order, error))
+    if (!store_encoder_submit(sink->encoder, &sink->packed, buffer_slice(&sink->notes),
+                              (struct block_options){.least_stamp = sink->least_stamp}, error))
         return false;
     sink->unconfirmed[sink->submitted++ % MOST_UNCONFIRMED] = next;
     sink->least_stamp = sink->stamp;
@@ -243,11 +244,13 @@ static bool store_commit(struct sink *self, uint64_t position, bool wait, struct
     return true;
 }
 
-static bool do_upkeep(struct store_sink *sink, bool is_at_rest, bool *had_work, struct error *error)
+static bool do_upkeep(struct store_sink *sink, enum store_pace pace, bool *had_work,
+                      struct error *error)
 {
+    bool is_at_rest = pace == STORE_AT_REST;
     if (!await_encoders(sink, error) || !store_folder_notice_changes(&sink->folder, error))
         return false;
-    struct store_task task = store_upkeep_next(&sink->upkeep, is_at_rest);
+    struct store_task task = store_upkeep_next(&sink->upkeep, pace);
     *had_work = task.kind != STORE_NO_TASK;
     if (*had_work || is_at_rest)
         give_back_memory(sink);
@@ -269,8 +272,11 @@ static bool store_maintain(struct sink *self, struct sink_moment moment, int64_t
     if (!moment.caught_up && sink->confirmed < sink->submitted && start < sink->upkeep_in_flood)
         return true;
     bool had_work = false;
-    if (!do_upkeep(sink, moment.caught_up && start - sink->last_record >= TIME_TO_REST, &had_work,
-                   error))
+    bool is_at_rest = moment.caught_up && start - sink->last_record >= TIME_TO_REST;
+    enum store_pace pace = is_at_rest             ? STORE_AT_REST
+                           : sink->was_block_full ? STORE_HURRIED
+                                                  : STORE_BUSY;
+    if (!do_upkeep(sink, pace, &had_work, error))
         return fail(sink, error);
     int64_t end = clock_steady();
     sink->upkeep_in_flood = had_work ? end : end + interval;
@@ -324,7 +330,7 @@ static bool store_position(struct store_sink *sink, struct error *error)
     store_folder_close(&sink->folder, false);
     if (store_dir_is_full(error) &&
         store_folder_open(&sink->folder, sink->setup->settings, &ignored))
-        store_upkeep_do(&sink->upkeep, store_upkeep_next(&sink->upkeep, false), &ignored);
+        store_upkeep_do(&sink->upkeep, store_upkeep_next(&sink->upkeep, STORE_BUSY), &ignored);
     return false;
 }
 

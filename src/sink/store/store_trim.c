@@ -6,14 +6,16 @@
 
 enum {
     SAMPLES = 128,
-    ROUND_PART = 32,    /* a round takes at most this part of a large store */
-    TOLERANCE_PART = 64 /* see find_horizon */
+    ROUND_PART = 32,     /* a round takes at most this part of a large store */
+    TOLERANCE_PART = 64, /* see find_horizon */
+    DENSE_PART = 4       /* see count_dense_bytes */
 };
 
 struct step {
     struct store_trim *trim;
     struct store_folder *folder;
     struct block_reader *reader;
+    int64_t dense_bytes;
 };
 
 static bool can_be_trimmed(const struct store_entry *entry)
@@ -21,6 +23,7 @@ static bool can_be_trimmed(const struct store_entry *entry)
     return !entry->is_busy && (entry->span.records || entry->is_damaged);
 }
 
+/* One block of a sample. Each of its bytes stands for `weight` bytes of the store. */
 struct sample {
     struct host_shares *shares;
     double weight;
@@ -33,67 +36,98 @@ static void count_host(void *untyped, struct slice host, uint32_t records, uint3
     host_shares_add(sample->shares, host, (int64_t)(sample->weight * bytes), 0);
 }
 
-/* Points lie at even steps through the store, and a block counts for those that fall in it. */
-static bool sample_file(struct step *step, struct store_entry *entry, int64_t stride,
-                        int64_t *ahead, struct error *error)
+static void count_hosts(struct step *step, struct block_location location, double weight)
 {
-    struct store_file file;
-    bool done = store_folder_read(step->folder, entry, &file, error);
-    for (size_t i = 0; done && i < file.count; i++) {
-        const struct store_frame *frame = &file.frames[i];
-        *ahead -= frame->block.size;
-        if (*ahead >= 0)
-            continue;
-        int64_t points = -*ahead / stride + 1;
-        *ahead += points * stride;
-        struct sample sample = {&step->trim->shares, (double)(points * stride) / frame->block.size};
-        struct error ignored;
-        block_list_hosts(step->reader, store_file_block(&file, frame), count_host, &sample,
-                         &ignored);
-    }
-    store_file_close(&file);
-    return done;
+    struct error ignored;
+    block_list_hosts(step->reader, location, count_host,
+                     &(struct sample){&step->trim->shares, weight}, &ignored);
 }
 
-static bool begin_round(struct step *step, struct error *error)
-{
-    struct store_trim *trim = step->trim;
-    struct store_folder *folder = step->folder;
-    host_shares_free(&trim->shares);
-    int64_t size = (int64_t)folder->size;
-    int64_t stride = size / SAMPLES + 1;
-    int64_t ahead = stride / 2;
-    for (size_t i = 0; i < folder->catalog.count; i++) {
-        struct store_entry *entry = &folder->catalog.entries[i];
-        entry->knows_trim_from = false;
-        if (!can_be_trimmed(entry))
-            continue;
-        if (ahead >= entry->span.size)
-            ahead -= entry->span.size;
-        else if (!sample_file(step, entry, stride, &ahead, error))
-            return false;
-    }
-    int64_t most = MAX(size / ROUND_PART, 2 * (int64_t)folder->limits.file);
-    int64_t owed = host_shares_choose(&trim->shares, trim->was_misled);
-    trim->owed = MIN(owed, most) + 1;
-    trim->has_taken = trim->was_misled = false;
-    return true;
-}
-
+/* How a block is divided between the hosts that were chosen and the others. */
 struct census {
     const struct host_shares *shares;
     bool has_chosen;
     bool has_others;
+    uint64_t chosen_bytes;
+    uint64_t bytes;
 };
 
 static void note_host(void *untyped, struct slice host, uint32_t records, uint32_t bytes)
 {
     (void)records;
-    (void)bytes;
     struct census *census = untyped;
     bool is_chosen = host_shares_is_chosen(census->shares, host);
     census->has_chosen |= is_chosen;
     census->has_others |= !is_chosen;
+    census->chosen_bytes += is_chosen ? bytes : 0;
+    census->bytes += bytes;
+}
+
+/* To take a host out of a block, all the rest must be encoded again. That is quick enough to keep
+ * up with a flood only where the host has a good part of the block. */
+static void count_dense_bytes(struct step *step, struct block_location location, double weight)
+{
+    struct census census = {.shares = &step->trim->shares};
+    struct error ignored;
+    block_list_hosts(step->reader, location, note_host, &census, &ignored);
+    if (census.chosen_bytes >= census.bytes / DENSE_PART)
+        step->dense_bytes += (int64_t)(weight * (double)census.chosen_bytes);
+}
+
+typedef void sample_visitor(struct step *step, struct block_location location, double weight);
+
+/* Points lie at even steps through the store, and a block counts for those that fall in it. */
+static bool sample_blocks(struct step *step, sample_visitor *visit, struct error *error)
+{
+    struct store_folder *folder = step->folder;
+    int64_t stride = (int64_t)folder->size / SAMPLES + 1;
+    int64_t ahead = stride / 2;
+    bool done = true;
+    for (size_t i = 0; done && i < folder->catalog.count; i++) {
+        struct store_entry *entry = &folder->catalog.entries[i];
+        entry->knows_trim_from = false;
+        if (!can_be_trimmed(entry))
+            continue;
+        if (ahead >= entry->span.size) {
+            ahead -= entry->span.size;
+            continue;
+        }
+        struct store_file file;
+        done = store_folder_read(folder, entry, &file, error);
+        for (size_t k = 0; done && k < file.count; k++) {
+            const struct store_frame *frame = &file.frames[k];
+            ahead -= frame->block.size;
+            if (ahead >= 0)
+                continue;
+            int64_t covered = (-ahead / stride + 1) * stride;
+            ahead += covered;
+            visit(step, store_file_block(&file, frame), (double)covered / frame->block.size);
+        }
+        store_file_close(&file);
+    }
+    return done;
+}
+
+static bool begin_round(struct step *step, enum store_pace pace, struct error *error)
+{
+    struct store_trim *trim = step->trim;
+    host_shares_free(&trim->shares);
+    if (!sample_blocks(step, count_hosts, error))
+        return false;
+    int64_t size = (int64_t)step->folder->size;
+    int64_t most = MAX(size / ROUND_PART, 2 * (int64_t)step->folder->limits.file);
+    int64_t owed = host_shares_choose(&trim->shares, trim->was_misled);
+    if (trim->shares.least && pace == STORE_HURRIED) {
+        if (!sample_blocks(step, count_dense_bytes, error))
+            return false;
+        if (step->dense_bytes < size / ROUND_PART) {
+            trim->shares.least = 0;
+            owed = most;
+        }
+    }
+    trim->owed = MIN(owed, most) + 1;
+    trim->has_taken = trim->was_misled = false;
+    return true;
 }
 
 /* A block whose hosts cannot be read is sifted, which finds out why. */
@@ -238,7 +272,7 @@ static bool take_from_file(struct store_trim *trim, struct store_folder *folder,
 static bool take_step(struct step *step, enum store_pace pace, bool *can_go_on, struct error *error)
 {
     struct store_trim *trim = step->trim;
-    if (trim->owed <= 0 && !begin_round(step, error))
+    if (trim->owed <= 0 && !begin_round(step, pace, error))
         return false;
     struct store_entry *first[2];
     for (int64_t deadline = clock_steady() + TIME_SLICE;;) {
@@ -266,7 +300,7 @@ bool store_trim_step(struct store_trim *trim, struct store_folder *folder, enum 
 {
     if (store_trim_is_under_way(trim))
         return take_from_file(trim, folder, pace, error);
-    struct step step = {trim, folder, block_reader_new()};
+    struct step step = {trim, folder, block_reader_new(), 0};
     bool done = take_step(&step, pace, can_go_on, error);
     block_reader_free(step.reader);
     return done;

@@ -47,8 +47,9 @@ static bool is_untidy(const struct store_folder *folder, const struct store_entr
     return entry->is_untidy || !(entry->span.records || entry->is_damaged || has_notes);
 }
 
-struct store_task store_upkeep_next(struct store_upkeep *upkeep, bool is_at_rest)
+struct store_task store_upkeep_next(struct store_upkeep *upkeep, enum store_pace pace)
 {
+    bool is_at_rest = pace == STORE_AT_REST;
     const struct store_folder *folder = upkeep->folder;
     upkeep->ceiling = MIN(upkeep->ceiling, folder->size);
     retention_alarm_tend(&upkeep->trim.alarm);
@@ -62,7 +63,7 @@ struct store_task store_upkeep_next(struct store_upkeep *upkeep, bool is_at_rest
         upkeep->next_sweep = now + store_upkeep_interval(upkeep);
     }
     if (is_trimming || is_over_size(upkeep, folder->size))
-        return (struct store_task){.kind = STORE_TRIM, .pace = STORE_BUSY};
+        return (struct store_task){.kind = STORE_TRIM, .pace = is_at_rest ? STORE_BUSY : pace};
     size_t count = store_scraps_due(&folder->active, folder->limits);
     if (count)
         return (struct store_task){.kind = STORE_MERGE, .count = count};

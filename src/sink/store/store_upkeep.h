@@ -30,8 +30,7 @@ void store_upkeep_free(struct store_upkeep *upkeep);
 /* How often store_upkeep_next is to be asked, at the least. */
 int64_t store_upkeep_interval(const struct store_upkeep *upkeep);
 
-/* `is_at_rest` says that no records have come for a while. */
-struct store_task store_upkeep_next(struct store_upkeep *upkeep, bool is_at_rest);
+struct store_task store_upkeep_next(struct store_upkeep *upkeep, enum store_pace pace);
 bool store_upkeep_do(struct store_upkeep *upkeep, struct store_task task, struct error *error);
 
 /* Whether new records are to wait for store_upkeep_make_room, so that a flood cannot outrun

@@ -43,16 +43,18 @@ struct block_writer;
 struct block_writer *block_writer_new(void);
 void block_writer_free(struct block_writer *writer);
 
-enum block_effort {
-    BLOCK_QUICK,   /* for a flood, and for blocks that will soon be merged */
-    BLOCK_THOROUGH /* several times slower, and smaller */
+struct block_options {
+    int64_t least_stamp; /* no stamp will be below it */
+    /* Slower and smaller. It is not for a flood, or for blocks that will soon be merged. */
+    bool is_thorough;
+    /* Puts the records in order of receipt, and deals their ids out anew. Those have no gaps. */
+    bool sorts;
 };
 
 /* Appends a block of the records in `packed` (see record/packed.h), of which there is at least one.
- * Their positions are their ids, and rise, with or without gaps. No stamp will be below
- * `least_stamp`. */
+ * Their positions are their ids, and rise, with or without gaps. */
 struct block_header block_write(struct block_writer *writer, struct slice packed,
-                                int64_t least_stamp, enum block_effort effort, struct buffer *out);
+                                struct block_options options, struct buffer *out);
 
 /* Where a block starts. */
 struct block_location {

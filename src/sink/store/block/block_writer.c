@@ -105,7 +105,8 @@ ALWAYS_INLINE bool add_key(struct block_writer *writer, struct value_set *set, s
                            uint32_t *number)
 {
     uint32_t known = set->count;
-    *number = value_set_add(set, key);
+    struct set_value value = value_set_prepare(set, key);
+    *number = value_set_add(set, &value);
     if (*number == known)
         set->values[known].data = padded_keep(&writer->keys, key).data;
     return *number == known;
@@ -200,6 +201,23 @@ static void keep_rare_shapes_as_text(struct block_writer *writer)
 static int compare_numbers(uint32_t a, uint32_t b)
 {
     return (a > b) - (a < b);
+}
+
+static int compare_receipts(const void *a, const void *b)
+{
+    const struct row *x = a;
+    const struct row *y = b;
+    int order = (x->received > y->received) - (x->received < y->received);
+    return order ? order : compare_numbers(x->offset, y->offset);
+}
+
+static void sort_rows(struct block_writer *writer)
+{
+    struct row *rows = ITEMS(struct row, writer->rows);
+    const struct block_header *header = &writer->front.header;
+    qsort(rows, header->records, sizeof *rows, compare_receipts);
+    for (uint32_t i = 0; i < header->records; i++)
+        rows[i].id = header->ids.least + i;
 }
 
 /* A shape has one app, so its streams then have numbers close together. */
@@ -390,13 +408,15 @@ static void reset(struct block_writer *writer, struct slice packed, int level)
 }
 
 static struct block_header write_as(struct block_writer *writer, struct slice packed,
-                                    int64_t least_stamp, enum shape_detail detail, int level,
-                                    struct buffer *out)
+                                    struct block_options options, enum shape_detail detail,
+                                    int level, struct buffer *out)
 {
     reset(writer, packed, level);
     read_rows(writer, detail);
     if (detail == SHAPE_TEMPLATE)
         keep_rare_shapes_as_text(writer);
+    if (options.sorts)
+        sort_rows(writer);
     write_streams(writer);
     write_shapes(writer);
 
@@ -408,25 +428,26 @@ static struct block_header write_as(struct block_writer *writer, struct slice pa
     front->filter_sectors =
         word_list_write_filter(&writer->words, (out->length - start) / FILTER_SHARE, out);
     front->header.size = (uint32_t)(out->length - start);
-    front->header.stamps.least = MAX(least_stamp, ITEMS(struct row, writer->rows)->received);
-    front->header.stamps.most = MAX(least_stamp, front->header.received.most);
+    front->header.stamps.least =
+        MAX(options.least_stamp, ITEMS(struct row, writer->rows)->received);
+    front->header.stamps.most = MAX(options.least_stamp, front->header.received.most);
     block_front_encode(front, out->data + start);
     return front->header;
 }
 
 struct block_header block_write(struct block_writer *writer, struct slice packed,
-                                int64_t least_stamp, enum block_effort effort, struct buffer *out)
+                                struct block_options options, struct buffer *out)
 {
-    bool tries_text = effort == BLOCK_THOROUGH && packed.length <= SMALL_BLOCK;
-    int level = effort == BLOCK_QUICK         ? QUICK_LEVEL
+    bool tries_text = options.is_thorough && packed.length <= SMALL_BLOCK;
+    int level = !options.is_thorough          ? QUICK_LEVEL
                 : packed.length > SMALL_BLOCK ? THOROUGH_LEVEL
                 : packed.length > TINY_BLOCK  ? LEVEL_FOR_SMALL
                                               : LEVEL_FOR_TINY;
     size_t start = out->length;
-    struct block_header header = write_as(writer, packed, least_stamp, SHAPE_TEMPLATE, level, out);
+    struct block_header header = write_as(writer, packed, options, SHAPE_TEMPLATE, level, out);
     if (!tries_text)
         return header;
-    struct block_header as_text = write_as(writer, packed, least_stamp, SHAPE_TEXT, level, out);
+    struct block_header as_text = write_as(writer, packed, options, SHAPE_TEXT, level, out);
     if (as_text.size < header.size) {
         memmove(out->data + start, out->data + start + header.size, as_text.size);
         header = as_text;

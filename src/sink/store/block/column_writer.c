@@ -83,16 +83,22 @@ static bool write_numbers(struct column_writer *writer, const struct slice *valu
 static bool make_dictionary(struct value_set *distinct, const struct slice *values, uint32_t count,
                             int64_t *picks)
 {
-    enum { FEWEST_ROWS = 24, TRIAL_ROWS = 512 };
+    enum { FEWEST_ROWS = 24, TRIAL_ROWS = 512, AT_ONCE = 64 };
     if (count < FEWEST_ROWS)
         return false;
     value_set_reset(distinct, count);
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t known = distinct->count;
-        if (i == TRIAL_ROWS && known > TRIAL_ROWS * 15 / 16)
+    for (uint32_t done = 0; done < count; done += AT_ONCE) {
+        if (done == TRIAL_ROWS && distinct->count > TRIAL_ROWS * 15 / 16)
             return false;
-        uint32_t number = value_set_add(distinct, values[i]);
-        picks[i] = number == known ? 0 : number + 1;
+        struct set_value prepared[AT_ONCE];
+        uint32_t some = MIN(AT_ONCE, count - done);
+        for (uint32_t i = 0; i < some; i++)
+            prepared[i] = value_set_prepare(distinct, values[done + i]);
+        for (uint32_t i = 0; i < some; i++) {
+            uint32_t known = distinct->count;
+            uint32_t number = value_set_add(distinct, &prepared[i]);
+            picks[done + i] = number == known ? 0 : number + 1;
+        }
     }
     return distinct->count < count - count / 4;
 }

@@ -35,20 +35,27 @@ ALWAYS_INLINE struct slice value_set_get(const struct value_set *set, uint32_t n
     return (struct slice){set->values[number].data, set->values[number].length};
 }
 
-/* Gives the text's number. That is the earlier `count` if the text is new. */
-ALWAYS_INLINE uint32_t value_set_add(struct value_set *set, struct slice text)
+/* The first step of adding a text. A caller with many takes it for several at a time, so that the
+ * processor fetches their memory side by side. */
+ALWAYS_INLINE struct set_value value_set_prepare(const struct value_set *set, struct slice text)
 {
     uint32_t hash = (uint32_t)padded_hash(text, set->seed, 0);
-    struct padded_head head = padded_head(text);
-    uint32_t at = hash & set->mask;
+    __builtin_prefetch(&set->slots[hash & set->mask]);
+    return (struct set_value){text.data, (uint32_t)text.length, hash, padded_head(text)};
+}
+
+/* Gives the text's number. That is the earlier `count` if the text is new. */
+ALWAYS_INLINE uint32_t value_set_add(struct value_set *set, const struct set_value *text)
+{
+    uint32_t at = text->hash & set->mask;
     for (uint32_t slot; (slot = set->slots[at]); at = (at + 1) & set->mask) {
         const struct set_value *value = &set->values[slot - 1];
-        if (((value->hash ^ hash) | (value->length ^ text.length) | (value->head.low ^ head.low) |
-             (value->head.high ^ head.high)) == 0 &&
-            (text.length <= PADDING || padded_equals(value_set_get(set, slot - 1), text)))
+        if (((value->hash ^ text->hash) | (value->length ^ text->length) |
+             (value->head.low ^ text->head.low) | (value->head.high ^ text->head.high)) == 0 &&
+            (text->length <= PADDING || memcmp(value->data, text->data, text->length) == 0))
             return slot - 1;
     }
-    set->values[set->count] = (struct set_value){text.data, (uint32_t)text.length, hash, head};
+    set->values[set->count] = *text;
     set->slots[at] = ++set->count;
     if (set->count > set->mask / 2)
         value_set_grow(set);
