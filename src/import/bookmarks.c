@@ -5,7 +5,7 @@
 #include "base/name_table.h"
 #include "base/wire.h"
 
-enum { VERSION = 1, MOST_MARKS = 9, KEY_SIZE = sizeof(uint64_t) + sizeof(uint32_t) };
+enum { VERSION = 2, MOST_MARKS = 7, KEY_SIZE = sizeof(uint64_t) + sizeof(uint32_t) };
 
 /* One input's bookmarks, newest first. The older ones fit copies that were made earlier. */
 struct note {
@@ -49,7 +49,8 @@ static void load_note(void *context, struct slice key, struct slice bytes)
 {
     struct bookmarks *bookmarks = context;
     struct wire_reader reader = {.rest = bytes};
-    if (key.length != KEY_SIZE || wire_take_u8(&reader) != VERSION) {
+    uint8_t version = wire_take_u8(&reader);
+    if (key.length != KEY_SIZE || version == 0 || version > VERSION) {
         bookmarks->has_unknown_note = true;
         return;
     }
@@ -61,6 +62,8 @@ static void load_note(void *context, struct slice key, struct slice bytes)
         mark->sum = wire_take_u32(&reader);
         mark->floor = (int64_t)wire_take_u64(&reader);
         mark->time = (int64_t)wire_take_u64(&reader);
+        mark->lengths = version > 1 ? wire_take_u32(&reader) : 0;
+        mark->hidden = version > 1 ? wire_take_u32(&reader) : 0;
     }
 }
 
@@ -97,6 +100,11 @@ static int compare_places(const void *one, const void *other)
     uint64_t a = ((const struct bookmark_candidate *)one)->mark.place;
     uint64_t b = ((const struct bookmark_candidate *)other)->mark.place;
     return (a > b) - (a < b);
+}
+
+bool bookmarks_know_family(struct bookmarks *bookmarks, uint64_t family)
+{
+    return find_note(bookmarks, family, 0, false);
 }
 
 struct bookmark_candidate *bookmarks_turn_to(struct bookmarks *bookmarks, uint64_t family,
@@ -190,6 +198,8 @@ bool bookmarks_note(struct bookmarks *bookmarks, struct bookmark mark, struct er
         wire_put_u32(bytes, note->marks[i].sum);
         wire_put_u64(bytes, (uint64_t)note->marks[i].floor);
         wire_put_u64(bytes, (uint64_t)note->marks[i].time);
+        wire_put_u32(bytes, note->marks[i].lengths);
+        wire_put_u32(bytes, note->marks[i].hidden);
     }
     return bookmarks->type->note(bookmarks->importer, note->entry.name, buffer_slice(bytes), error);
 }

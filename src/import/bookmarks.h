@@ -9,10 +9,12 @@
 
 /* Says that each record up to a place is stored, if it was received at `floor` or later. */
 struct bookmark {
-    uint64_t place; /* how many bytes of lines there are up to there, or a database's id */
-    uint32_t sum;   /* of those lines, or of that record */
-    int64_t floor;  /* INT64_MIN unless older records were left out */
-    int64_t time;   /* of the last record */
+    uint64_t place;   /* how many bytes of lines there are up to there, or a database's id */
+    uint32_t sum;     /* of those lines, or of that record */
+    uint32_t lengths; /* these two are for text with secrets: see line_sums.h */
+    uint32_t hidden;
+    int64_t floor; /* INT64_MIN unless older records were left out */
+    int64_t time;  /* of the last record */
 };
 
 #define BOOKMARK_NONE ((struct bookmark){.floor = INT64_MIN})
@@ -31,6 +33,8 @@ struct bookmarks;
 struct bookmarks *bookmarks_load(const struct importer_type *type, void *importer,
                                  struct error *error);
 void bookmarks_free(struct bookmarks *bookmarks);
+
+bool bookmarks_know_family(struct bookmarks *bookmarks, uint64_t family);
 
 /* Turns to an input. Lends the bookmarks that may fit it, in order of place. Inputs of different
  * families are never the same. */

@@ -57,7 +57,8 @@ static bool add_record(void *context, const struct record *record, struct place 
         struct record masked = *record;
         if (import->masker)
             masker_hide_record(import->masker, &masked, &memory);
-        import_add(import, &masked, record->position, sum_of(record));
+        import_add(import, &masked,
+                   (struct bookmark){.place = record->position, .sum = sum_of(record)});
         arena_free(&memory);
     }
     return import_may_continue(import);

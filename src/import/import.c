@@ -149,7 +149,7 @@ static bool is_held(struct import *import)
            (import->overlap && overlap_holds(import->overlap, import->record_number++));
 }
 
-void import_add(struct import *import, const struct record *record, uint64_t place, uint32_t sum)
+void import_add(struct import *import, const struct record *record, struct bookmark after)
 {
     struct import_totals *totals = &import->totals;
     if (import->pass == IMPORT_COMPARING) {
@@ -168,14 +168,17 @@ void import_add(struct import *import, const struct record *record, uint64_t pla
                           keep_size(import) - MIN(keep_size(import) / 8, MOST_MARGIN);
     if (import->is_full || import->has_failed)
         return;
-    import->mark = (struct bookmark){place, sum, import->mark.floor, record->time};
+    after.floor = import->mark.floor;
+    after.time = record->time;
+    import->mark = after;
     if (record->received < import->floor) {
         import->mark.floor = MAX(import->mark.floor, record->received + 1);
-        totals->expired_records += !bookmarks_cover(import->bookmarks, place, record->received);
+        totals->expired_records +=
+            !bookmarks_cover(import->bookmarks, after.place, record->received);
         totals->earliest_expired = MIN(totals->earliest_expired, record->received);
     } else if (is_held(import)) {
         totals->held_records++;
-    } else if (!bookmarks_cover(import->bookmarks, place, record->received)) {
+    } else if (!bookmarks_cover(import->bookmarks, after.place, record->received)) {
         import->type->add(import->importer, record);
         import->has_uncommitted = true;
         if (!slice_equals(record->input, SLICE(IMPORT_INPUT)))

@@ -98,7 +98,7 @@ void import_find_overlap(struct import *import, int64_t age, import_pass *pass, 
 /* Lets later inputs be compared with all that has been added. */
 void import_commit(struct import *import);
 
-/* `place` and `sum` are those of a bookmark just after the record. */
-void import_add(struct import *import, const struct record *record, uint64_t place, uint32_t sum);
+/* `after` has the place and the checksums of a bookmark just after the record. */
+void import_add(struct import *import, const struct record *record, struct bookmark after);
 
 void import_end_input(struct import *import);

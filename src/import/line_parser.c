@@ -28,6 +28,7 @@ enum {
 struct line_parser {
     const struct import_options *options;
     struct slice app;
+    struct slice folder; /* the name of the one that the file is in */
     int64_t age;
     int64_t now;
     int64_t previous; /* the time of the line before */
@@ -50,6 +51,7 @@ struct line_parser *line_parser_new(const struct import_options *options, const 
     *parser = (struct line_parser){
         .options = options,
         .app = options->app ? slice_from_text(options->app) : file_kind_app(path),
+        .folder = file_kind_folder(path),
         .age = age,
         .now = clock_wall(),
         .previous = age,
@@ -123,8 +125,9 @@ static int64_t reference_time(const struct line_parser *parser)
                : parser->expected - DAY;
 }
 
-/* A line with a time and a host but no tag could be anyone's, unless the file or the very shape of
- * logpond's `text` format vouches for it. */
+/* A line with a time and a host but no tag could be anyone's, unless the file vouches for it, or
+ * it has the very time of rsyslog's and logpond's files, and then a sure host or the folder's name.
+ */
 static bool has_untagged_header(const struct line_parser *parser, struct slice line)
 {
     bool is_syslog = parser->syslog_votes > 0;
@@ -136,9 +139,10 @@ static bool has_untagged_header(const struct line_parser *parser, struct slice l
         time.style != LOOSE_TIME_SYSLOG)
         return false;
     struct slice host = header_word(HEADER_WORD_HOST, rest);
-    return is_syslog ||
-           (line.length - rest.length == TEXT_TIME_LENGTH && host_word_is_evident(host) &&
-            decimal_is_digit(host.data[host.length - 1]));
+    bool is_sure = host.length &&
+                   (slice_equals(host, parser->folder) ||
+                    (host_word_is_evident(host) && decimal_is_digit(host.data[host.length - 1])));
+    return is_syslog || (line.length - rest.length == TEXT_TIME_LENGTH && is_sure);
 }
 
 static const struct zone *zone_of_host(const struct import_options *options, struct slice host)

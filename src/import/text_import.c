@@ -11,6 +11,7 @@
 #include "base/diag.h"
 #include "import/line_parser.h"
 #include "import/line_reader.h"
+#include "import/line_sums.h"
 #include "import/year_tracker.h"
 #include "logfile/file_kind.h"
 #include "record/continuation.h"
@@ -23,12 +24,6 @@
 #define LOST_AGE (31 * DAY)
 
 enum { LINES_STUDIED = 200, LINES_PER_REPORT = 4096, FAMILY_BYTES = 256, MOST_BLANKS = 2 };
-
-/* A place after a line's text, in a stream in which each line has an LF before it. */
-struct position {
-    uint64_t place;
-    uint32_t sum;
-};
 
 struct text_import {
     struct import *import;
@@ -46,20 +41,15 @@ struct text_import {
     struct line_reader reader;
     struct year_tracker years;
     uint64_t line_count;
-    struct position before; /* the line in hand */
-    struct position after;
+    struct line_sums sums; /* of the lines that have been gathered */
     bool holds_line_back;
     bool lacks_line_end;
 
     struct buffer record; /* the lines that wait to see whether the next one belongs to them */
+    size_t record_known;  /* so many of its bytes lie before the bookmark */
     bool record_is_cut;
+    struct buffer copy; /* to mask */
 };
-
-static struct position position_after(struct position before, struct slice line)
-{
-    return (struct position){before.place + 1 + line.length,
-                             crc32c(crc32c(before.sum, SLICE("\n")), line)};
-}
 
 static int64_t modified_at(const struct stat *status)
 {
@@ -107,35 +97,96 @@ static bool next_line(struct text_import *text, struct line *line, bool is_surve
     if (text->holds_line_back)
         return false;
     text->lacks_line_end = !line->is_ended;
-    text->before = text->after;
-    text->after = position_after(text->before, line->text);
     return true;
 }
 
-/* Files that hosts were named for are different, though their lines be the same. */
-static uint64_t family_of(const struct import *import, struct slice first_line)
+/* Gives a masked copy, and adds it to the sums. */
+static struct slice mask_copy(struct text_import *text, struct line_sums *sums, struct frame record)
 {
+    text->copy.length = 0;
+    buffer_append(&text->copy, record.bytes);
+    record.bytes = buffer_slice(&text->copy);
+    if (text->import->masker)
+        line_sums_mask_record(sums, &text->import->options, text->import->masker, record);
+    return record.bytes;
+}
+
+/* Files that hosts were named for are different, though their lines be the same. Where the start of
+ * a line has a secret, only its length and the `shown` bytes before the secret count. */
+static uint64_t family_of(const struct import *import, struct slice start, size_t shown)
+{
+    uint32_t seed = shown < start.length ? (uint32_t)start.length : 0;
     return (uint64_t)crc32c(0, slice_from_text(import->options.host)) << 32 |
-           crc32c(0, slice_head(first_line, FAMILY_BYTES));
+           crc32c(seed, slice_head(start, shown));
 }
 
-/* A bookmark lies within a line if that had no end when it was imported. */
-static bool fits(const struct text_import *text, struct slice line, struct bookmark mark)
+/* An earlier import may have had other masks, which left more or less of the first line to see. */
+static uint64_t find_family(struct text_import *text, struct line first)
 {
-    if (mark.place == text->after.place)
-        return mark.sum == text->after.sum;
-    return mark.place > text->before.place + 1 &&
-           mark.sum ==
-               position_after(text->before, slice_head(line, mark.place - text->before.place - 1))
-                   .sum;
+    struct slice start = slice_head(first.text, FAMILY_BYTES);
+    for (size_t shown = start.length + 1; shown-- > 0;) {
+        uint64_t family = family_of(text->import, start, shown);
+        if (bookmarks_know_family(text->import->bookmarks, family))
+            return family;
+    }
+    struct slice masked =
+        mask_copy(text, &(struct line_sums){0}, (struct frame){first.text, first.is_cut});
+    size_t shown = 0;
+    while (shown < start.length && masked.data[shown] == start.data[shown])
+        shown++;
+    return family_of(text->import, start, shown);
 }
 
-/* Returns whether it has come to the end. */
+static bool continues_record(const struct text_import *text, struct line line)
+{
+    return text->record.length &&
+           text->record.length + MOST_BLANKS + line.text.length <
+               text->import->options.max_record &&
+           continuation_follows(buffer_slice(&text->record), line.text,
+                                line_parser_times(text->parser));
+}
+
+static void gather_line(struct text_import *text, struct line line)
+{
+    for (size_t i = 0; text->record.length && i <= MIN(line.blanks_before, MOST_BLANKS); i++)
+        buffer_append_byte(&text->record, '\n');
+    buffer_append(&text->record, line.text);
+    text->record_is_cut = line.is_cut;
+    line_sums_add_line(&text->sums, line.text);
+}
+
+/* Gives the record, masked, until the next line is gathered. */
+static struct frame end_record(struct text_import *text)
+{
+    struct frame record = {buffer_slice(&text->record), text->record_is_cut};
+    if (text->import->masker && record.bytes.length)
+        line_sums_mask_record(&text->sums, &text->import->options, text->import->masker, record);
+    text->record.length = 0;
+    return record;
+}
+
+/* The line has just been gathered, and `sums` are those from before it. A bookmark lies within a
+ * line if that had no end when it was imported. */
+static bool fits(struct text_import *text, struct line_sums sums, struct slice line,
+                 struct bookmark mark)
+{
+    if (mark.place <= sums.place + 1)
+        return false;
+    line_sums_add_line(&sums, slice_head(line, mark.place - sums.place - 1));
+    size_t beyond = text->sums.place - mark.place;
+    mask_copy(
+        text, &sums,
+        (struct frame){{text->record.data, text->record.length - beyond}, text->record_is_cut});
+    return line_sums_fit(&sums, mark);
+}
+
+/* Tries the bookmarks, and learns what it must of the lines. Returns whether a bookmark lies at the
+ * end of the file or beyond. */
 static bool survey(struct text_import *text, struct line line)
 {
     size_t count = 0;
     struct bookmark_candidate *candidates =
-        bookmarks_turn_to(text->import->bookmarks, family_of(text->import, line.text), &count);
+        bookmarks_turn_to(text->import->bookmarks, find_family(text, line), &count);
     size_t next = 0;
     bool was_at_bookmark = false;
     do {
@@ -145,31 +196,39 @@ static bool survey(struct text_import *text, struct line line)
             return false;
         year_tracker_follow(&text->years, line.text);
         was_at_bookmark = next < count;
-        for (; next < count && candidates[next].mark.place <= text->after.place; next++)
-            candidates[next].verdict =
-                fits(text, line.text, candidates[next].mark) ? BOOKMARK_FITS : BOOKMARK_DIFFERS;
+        if (!was_at_bookmark)
+            continue;
+        /* Only masks care where a record ends. */
+        if (!text->import->masker || !continues_record(text, line))
+            end_record(text);
+        struct line_sums before = text->sums;
+        gather_line(text, line);
+        for (; next < count && candidates[next].mark.place <= text->sums.place; next++)
+            candidates[next].verdict = fits(text, before, line.text, candidates[next].mark)
+                                           ? BOOKMARK_FITS
+                                           : BOOKMARK_DIFFERS;
     } while (next_line(text, &line, true));
-    return true;
+    return was_at_bookmark;
 }
 
-static void store_record(struct text_import *text, struct position end)
+static void store_record(struct text_import *text)
 {
-    if (text->record.length == 0)
+    struct frame frame = end_record(text);
+    size_t known = text->record_known;
+    text->record_known = 0;
+    if (known == frame.bytes.length)
         return;
-    struct frame frame = {buffer_slice(&text->record), text->record_is_cut};
-    if (text->import->masker)
-        masker_hide_frame(
-            text->import->masker,
-            &(struct origin){.encoding = slice_from_text(text->import->options.encoding)}, frame);
+    frame.bytes = slice_after(frame.bytes, known);
+    while (frame.bytes.length > 1 && frame.bytes.data[0] == '\n')
+        frame.bytes = slice_after(frame.bytes, 1);
     struct record record;
     line_parser_parse(text->parser, frame, &record);
     struct import_totals *totals = &text->import->totals;
     uint64_t before = totals->records;
-    import_add(text->import, &record, end.place, end.sum);
+    import_add(text->import, &record, line_sums_bookmark(&text->sums));
     totals->cut_records +=
-        totals->records > before && text->record.length > text->import->options.max_record &&
+        totals->records > before && frame.bytes.length > text->import->options.max_record &&
         record.field_count && slice_equals(record.fields[0].key, FIELD_TRUNCATED);
-    text->record.length = 0;
 }
 
 static void follow_year(struct text_import *text, struct slice line)
@@ -189,30 +248,24 @@ static void add_records(void *input, int64_t default_time)
     line_reader_close(&text->reader);
     line_reader_open(&text->reader, text->fd);
     text->years = (struct year_tracker){.last.year = text->first_year};
-    text->after = (struct position){0};
+    text->sums = (struct line_sums){0};
+    text->record.length = text->record_known = 0;
     line_parser_expect(text->parser, NEVER);
     line_parser_resume(text->parser, text->start.place ? text->start.time : default_time);
     struct line line;
     while (next_line(text, &line, false)) {
-        if (text->record.length &&
-            text->record.length + MOST_BLANKS + line.text.length <
-                text->import->options.max_record &&
-            continuation_follows(buffer_slice(&text->record), line.text,
-                                 line_parser_times(text->parser))) {
-            for (size_t i = 0; i <= MIN(line.blanks_before, MOST_BLANKS); i++)
-                buffer_append_byte(&text->record, '\n');
-        } else {
-            store_record(text, text->before);
+        if (!continues_record(text, line)) {
+            store_record(text);
             if (text->lacks_years)
                 follow_year(text, line.text);
         }
-        text->record_is_cut = line.is_cut;
-        if (text->after.place > text->start.place)
-            buffer_append(&text->record, line.text);
+        gather_line(text, line);
+        if (text->sums.place <= text->start.place)
+            text->record_known = text->record.length;
     }
     /* After an interrupt, the record in hand may lack some of its lines. */
     if (import_may_continue(text->import))
-        store_record(text, text->after);
+        store_record(text);
 }
 
 static void import_lines(struct text_import *text)
@@ -228,7 +281,7 @@ static void import_lines(struct text_import *text)
     bool is_surveyed = survey(text, first);
     struct bookmark longer = bookmarks_find_longer(import->bookmarks);
     text->start = import_begin_input(import);
-    if (import_may_continue(import) && !(is_surveyed && text->after.place == text->start.place)) {
+    if (import_may_continue(import) && !(is_surveyed && text->sums.place == text->start.place)) {
         text->lacks_years = text->years.lacks_years;
         text->first_year = import->options.year;
         if (text->lacks_years && !text->first_year)
@@ -278,4 +331,5 @@ void text_import_run(struct import *import, int fd, const char *path, bool may_g
     line_parser_free(text.parser);
     line_reader_close(&text.reader);
     buffer_free(&text.record);
+    buffer_free(&text.copy);
 }

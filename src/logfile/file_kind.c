@@ -101,10 +101,16 @@ int64_t file_kind_date(const char *path)
     return noon;
 }
 
+struct slice file_kind_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return last_part(slice_between(path, slash ? slash : path));
+}
+
 struct slice file_kind_app(const char *path)
 {
     struct slice stem = stem_of(path);
-    struct slice folder = last_part(slice_between(path, stem.data - (stem.data != path)));
+    struct slice folder = file_kind_folder(path);
     if (is_among(folder, "nginx apache2 httpd apt mysql postgresql redis squid audit"))
         return folder;
     /* A name with a digit is more likely a host's, or a container's. */

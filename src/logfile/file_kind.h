@@ -17,3 +17,6 @@ int64_t file_kind_date(const char *path);
 /* The program that a file is named for: "dpkg" for "dpkg.log.1.gz", and "nginx" for
  * "nginx/error.log". It is a part of `path`, or empty if the name does not tell. */
 struct slice file_kind_app(const char *path);
+
+/* The name of the folder that the file is in, or empty. */
+struct slice file_kind_folder(const char *path);

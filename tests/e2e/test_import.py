@@ -241,6 +241,42 @@ def test_a_file_is_stored_once_whatever_becomes_of_it(importer):
     assert sorted(importer.lines("{message}")) == sorted(lines + alike[0] + alike[1])
 
 
+def test_bookmarks_tell_nothing_of_secrets_and_outlast_a_change_of_masks(importer):
+    def log(secret, count):
+        return [f"first password={secret} id=7", "then password:", f"  {secret}"] + [
+            f"line {'x' * (number % 5)} id={number} password={secret}" for number in range(count)]
+
+    def add(masks, lines):
+        importer.server.configure(masks and f"[mask secrets]\n{masks}\n", STORE)
+        return importer.run(importer.write("app.log", lines)).stdout
+
+    def notes():
+        """Those of the only frame, less the trailer, which has a random salt."""
+        stored = next((importer.server.folder / "records").glob("imported-*")).read_bytes()
+        return stored[-52 - int.from_bytes(stored[-40:-36], "little"):-52]
+
+    passwords = 'find = password\npattern = "\\n  (\\w+)"'
+    add(passwords, log("abcd", 30))
+    first = notes()
+    shutil.rmtree(importer.server.folder / "records")
+    add(passwords, log("wxyz", 30))
+    assert first and notes() == first
+    assert "Imported 0" in add(passwords, log("wxyz", 30))
+    assert "Imported 5 " in add(passwords, log("wxyz", 35))
+    assert "Imported 5 " in add('pattern = "id=(\\d+)"', log("wxyz", 40))
+    assert "Imported 5 " in add("", log("wxyz", 45))
+    assert "Imported 5 " in add(passwords, log("wxyz", 50))
+    assert len(importer.records()) == 52
+    # The same masks tell it from a file whose lines are as long.
+    assert "Imported 52 " in add(passwords, [line.replace("x ", "y ") for line in log("wxyz", 50)])
+
+
+def test_a_folder_vouches_for_the_host_of_a_line_with_no_tag(importer):
+    importer.run(importer.write("vm/new.log", ["2024-03-04T05:06:07.418162+00:00 vm new one",
+                                               "2024-03-04T05:06:08.418162+00:00 not a host"]))
+    assert importer.lines("{host}|{message}") == ["vm|new one", "-|not a host"]
+
+
 def test_a_last_line_needs_no_end_once_its_writer_has_gone(importer):
     assert importer.run(importer.write("typed", b"one\ntwo", age=None)).stderr == ""
     importer.run(importer.write("typed", b"one\ntwo\nthree", age=None))

@@ -294,6 +294,7 @@ END_TEST
 START_TEST(in_a_flood_a_host_with_little_of_each_block_is_not_singled_out)
 {
     start("keep-size = 512K");
+    commit_and_maintain();
     for (int turn = 0; turn < 500; turn++) {
         write_records(3, "busiest");
         for (char host[] = "a"; host[0] <= 'u'; host[0]++)
@@ -301,7 +302,8 @@ START_TEST(in_a_flood_a_host_with_little_of_each_block_is_not_singled_out)
     }
     assert_done(rig_commit(written));
     struct scan *scan = read_parts(plan(TIME_RANGE_ALL));
-    ck_assert(scan->found > 1000 && scan->found < written / 2);
+    ck_assert_uint_gt(scan->found, 1000);
+    ck_assert_uint_lt(scan->found, written / 2);
     assert_found_once(scan, written - scan->found, written);
     rig_close();
 }
