@@ -120,6 +120,17 @@ static struct watch_group *find_group(struct watch *watch, const struct record *
 }
 
 /* Most alerts group by one short value, which the cache finds without making a key. */
+static struct slice sole_value(const struct watch *watch, const struct record *record)
+{
+    const struct property *by = &watch->condition->rows.by[0];
+    return by->kind == PROPERTY_HOST ? record->host : property_text(by, record);
+}
+
+static uint16_t cache_slot(struct slice value)
+{
+    return hash_slice(0, value) % WATCH_CACHE_SIZE;
+}
+
 static struct watch_group *group_of(struct watch *watch, const struct record *record)
 {
     const struct row_stage *rows = &watch->condition->rows;
@@ -127,11 +138,10 @@ static struct watch_group *group_of(struct watch *watch, const struct record *re
         return watch->queue[0];
     if (rows->by_count != 1)
         return find_group(watch, record);
-    struct slice value =
-        rows->by[0].kind == PROPERTY_HOST ? record->host : property_text(&rows->by[0], record);
+    struct slice value = sole_value(watch, record);
     if (value.length > INT8_MAX)
         return find_group(watch, record);
-    uint16_t slot = hash_slice(0, value) % WATCH_CACHE_SIZE;
+    uint16_t slot = cache_slot(value);
     struct watch_group *group = watch->cache[slot];
     /* Its key is the kind, a byte of length, and the value. */
     if (group && short_slice_equals(slice_after(group->entry.name, 2), value))
@@ -140,6 +150,23 @@ static struct watch_group *group_of(struct watch *watch, const struct record *re
     if (group)
         group->cache_slot = slot;
     return group;
+}
+
+/* The groups have mostly left the processor's cache, and waiting for each in turn takes longest. */
+static void prefetch_groups(const struct watch *watch, const struct record *records,
+                            uint64_t matches)
+{
+    if (watch->condition->rows.by_count != 1 || watch->runner)
+        return;
+    for (; matches; matches &= matches - 1) {
+        const struct record *record = &records[__builtin_ctzll(matches)];
+        const struct watch_group *group = watch->cache[cache_slot(sole_value(watch, record))];
+        if (group) {
+            __builtin_prefetch(group);
+            __builtin_prefetch(&group->window);
+            __builtin_prefetch(group->key);
+        }
+    }
 }
 
 static void take_match(struct watch *watch, const struct record *record)
@@ -165,6 +192,7 @@ void watch_feed(struct watch *watch, struct record_set set)
     const struct filter *filter = statement_filter(watch->condition->statement);
     uint64_t matches =
         filter ? filter_judge_many(filter, set, watch->scratch).passing : set.members;
+    prefetch_groups(watch, set.records, matches);
     /* Records mostly come within a moment, and then only the matches and the last move the time. */
     int last = 63 - __builtin_clzll(set.members);
     bool is_one_moment = llabs(set.records[last].received -

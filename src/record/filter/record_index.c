@@ -86,12 +86,13 @@ static void make_column(const struct record_index *index, enum property_kind kin
 {
     bool is_priority = kind == PROPERTY_FACILITY || kind == PROPERTY_SEVERITY;
     uint64_t unread = 0;
-    memset(column, 0, sizeof *column);
-    for (size_t i = index->count; i--;) {
+    memset(column->tags, 0, sizeof column->tags);
+    memset(column->groups, 0, sizeof column->groups);
+    for (size_t i = 0; i < index->count; i++) {
         const struct record *record = &index->records[i];
         column->tags[i] = is_priority ? *(const uint8_t *)member_of(record, kind)
                                       : record_index_tag(text_of(record, kind));
-        unread = 2 * unread + record->has_unread_fields;
+        unread |= (uint64_t)record->has_unread_fields << i;
     }
     column->unread = unread;
     if (is_priority)

@@ -13,13 +13,17 @@
 #include "base/utf8.h"
 #include "record/parse/json/json_text.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 enum {
     DOTTED_CAPITAL_I = 0x130,
     DOTLESS_SMALL_I = 0x131,
     LONG_SMALL_S = 0x17f,
     KELVIN_SIGN = 0x212a
 };
-enum { CASE_BIT = 0x20 };
+enum { CASE_BIT = 0x20, BLOCK = 32 };
 
 /* Group 1 holds the combining accents of Latin letters, which continue a word but start none. */
 static const char word_character[] =
@@ -181,54 +185,62 @@ struct slice words_take(struct slice *folded)
     return word;
 }
 
-/* The compiler uses the processor's vector instructions for this type. */
-typedef signed char block __attribute__((vector_size(16)));
-
 struct phrase words_phrase(struct slice folded)
 {
     struct phrase phrase = {.folded = folded};
     for (struct slice word; (word = words_take(&folded)).length;) {
         if (word.length > phrase.clue.length)
-            phrase.clue = slice_head(word, sizeof(block));
+            phrase.clue = slice_head(word, BLOCK);
     }
     return phrase;
 }
 
-static inline block load_block(const char *at)
+#ifdef __x86_64__
+#define AVX2 __attribute__((target("avx2")))
+
+AVX2 ALWAYS_INLINE __m256i load(const char *at)
 {
-    block bytes;
-    memcpy(&bytes, at, sizeof bytes);
-    return bytes;
+    __m256i block;
+    memcpy(&block, at, sizeof block);
+    return block;
+}
+
+AVX2 ALWAYS_INLINE __m256i equal_caseless(__m256i block, char byte)
+{
+    return _mm256_cmpeq_epi8(block | _mm256_set1_epi8(CASE_BIT), _mm256_set1_epi8(byte));
 }
 
 /* The bytes that folding may change in more than their case. */
-static inline block is_special(block bytes)
+AVX2 ALWAYS_INLINE __m256i is_special(__m256i block)
 {
-    return (bytes <= 0) | (bytes == '\\');
+    return _mm256_cmpgt_epi8(_mm256_set1_epi8(1), block) |
+           _mm256_cmpeq_epi8(block, _mm256_set1_epi8('\\'));
 }
 
-/* It looks for three of the clue's bytes, with no branch that depends on what it finds. */
+/* Looks for three of the clue's bytes, with no branch that depends on what it finds. */
+AVX2 static bool may_hold_by_blocks(struct slice text, struct slice clue)
+{
+    size_t last = clue.length - 1;
+    size_t final = text.length - last - BLOCK;
+    __m256i found = is_special(load(text.data));
+    for (size_t next = 0; next < final + BLOCK; next += BLOCK) {
+        const char *at = text.data + MIN(next, final);
+        found |= is_special(load(at + last)) |
+                 (equal_caseless(load(at), clue.data[0]) &
+                  equal_caseless(load(at + last / 2), clue.data[last / 2]) &
+                  equal_caseless(load(at + last), clue.data[last]));
+    }
+    return !_mm256_testz_si256(found, found);
+}
+#endif
+
 bool words_may_hold(struct slice text, const struct phrase *phrase)
 {
-    struct slice clue = phrase->clue;
-    size_t last = clue.length - 1;
-    if (text.length < last + sizeof(block))
-        return scan_json_special(text) < text.length || scan_caseless(text, clue) < text.length;
-    block front = (block){0} + (signed char)clue.data[0];
-    block middle = (block){0} + (signed char)clue.data[last / 2];
-    block back = (block){0} + (signed char)clue.data[last];
-    block found = is_special(load_block(text.data));
-    size_t final = text.length - last - sizeof(block);
-    for (size_t next = 0; next < final + sizeof(block); next += sizeof(block)) {
-        const char *at = text.data + MIN(next, final);
-        block end = load_block(at + last);
-        found |= is_special(end) |
-                 (((load_block(at) | CASE_BIT) == front) &
-                  ((load_block(at + last / 2) | CASE_BIT) == middle) & ((end | CASE_BIT) == back));
-    }
-    uint64_t halves[2];
-    memcpy(halves, &found, sizeof halves);
-    return halves[0] | halves[1];
+#ifdef __x86_64__
+    if (text.length >= phrase->clue.length + BLOCK && __builtin_cpu_supports("avx2"))
+        return may_hold_by_blocks(text, phrase->clue);
+#endif
+    return scan_json_special(text) < text.length || scan_caseless(text, phrase->clue) < text.length;
 }
 
 /* Whether ASCII text starts with the words of `folded`, less its first space. */
