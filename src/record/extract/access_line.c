@@ -92,7 +92,7 @@ static struct slice take_last(struct slice *text, char mark)
 
 /* Escapes stay, since servers use them to show bytes that are not text. A cut line lacks the last
  * quote. */
-static bool take_quoted(struct slice *text, struct slice *inside)
+ALWAYS_INLINE bool take_quoted(struct slice *text, struct slice *inside)
 {
     if (!slice_starts_with(*text, SLICE("\"")))
         return false;
@@ -133,7 +133,7 @@ static void add_request(struct findings *findings, struct slice request)
         add(findings, PROTOCOL, protocol);
 }
 
-static bool take_status_and_bytes(struct slice *text, struct findings *findings)
+ALWAYS_INLINE bool take_status_and_bytes(struct slice *text, struct findings *findings)
 {
     struct slice status = take_until(text, ' ');
     /* HAProxy writes -1 where there was no answer. */

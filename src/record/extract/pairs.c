@@ -142,6 +142,40 @@ static inline struct slice take_key_outside(struct slice *text, struct slice *ob
     }
 }
 
+#ifdef __SSE2__
+/* The bytes of the block at `at` that are from `low` to `high`, once `bits` are set in them. */
+ALWAYS_INLINE unsigned in_range(const char *at, char bits, char low, char high)
+{
+    __m128i block;
+    memcpy(&block, at, sizeof block);
+    block = _mm_add_epi8(block | _mm_set1_epi8(bits), _mm_set1_epi8((char)(INT8_MAX - high)));
+    return (unsigned)_mm_movemask_epi8(
+        _mm_cmpgt_epi8(block, _mm_set1_epi8((char)(INT8_MAX - 1 - (high - low)))));
+}
+
+/* Takes pairs for as long as they are of the commonest kind, with no loop over their bytes: a
+ * space, a short key of letters, and a short value of letters, digits and "-./:" before another
+ * space. */
+ALWAYS_INLINE void take_simple_pairs(struct slice *text, struct findings *findings)
+{
+    const char *at = text->data;
+    const char *end = at + text->length;
+    while (end - at > 2 * SCAN_BLOCK + 2 && *at == ' ') {
+        struct slice key = {at + 1, (size_t)__builtin_ctz(~in_range(at + 1, 0x20, 'a', 'z'))};
+        const char *start = key.data + key.length + 1;
+        unsigned plain = in_range(start, 0x20, 'a', 'z') | in_range(start, 0, '-', ':');
+        struct slice value = {start, (size_t)__builtin_ctz(~plain)};
+        if (key.length == 0 || start[-1] != '=' || start[value.length] != ' ')
+            break;
+        findings_add(findings, key, value);
+        at = start + value.length;
+    }
+    *text = slice_between(at, end);
+}
+#else
+#define take_simple_pairs(text, findings)
+#endif
+
 static bool extract_plain(struct slice text, struct findings *findings)
 {
     bool found = false;
@@ -151,6 +185,7 @@ static bool extract_plain(struct slice text, struct findings *findings)
             take_quoted(&text, key, findings);
         else
             findings_add(findings, key, take_bare(&text));
+        take_simple_pairs(&text, findings);
     }
     return found;
 }

@@ -83,7 +83,7 @@ static bool fits_glob(struct slice value, const struct filter_node *test)
     return value.length && glob_matches(glob, value);
 }
 
-static bool fits_number(struct slice value, const struct filter_node *test)
+ALWAYS_INLINE bool fits_number(struct slice value, const struct filter_node *test)
 {
     struct number number;
     return value.length && number_parse(value, &number) &&
@@ -139,27 +139,29 @@ static bool has_members(const struct record *record, struct slice key)
 }
 
 /* A key that the sender repeated passes if any of its values does. */
-static enum filter_verdict test_field(const struct filter_node *test, const struct record *record,
-                                      struct filter_scratch *scratch)
+ALWAYS_INLINE enum filter_verdict test_field(enum filter_kind kind, const struct filter_node *test,
+                                             const struct record *record,
+                                             struct filter_scratch *scratch)
 {
     enum filter_verdict outcome = FILTER_FAILS;
     bool is_present = false;
     struct slice wanted = test->property.key;
-    for (size_t i = 0; i < record->field_count && outcome != FILTER_PASSES; i++) {
+    for (size_t i = 0; i < record->field_count; i++) {
         struct slice key = record->fields[i].key;
-        if (key.length < wanted.length || key.data[0] != wanted.data[0] ||
-            !field_list_is_key_or_repeat(key, wanted))
+        if (key.length == 0 || key.data[0] != wanted.data[0] ||
+            !(short_slice_equals(key, wanted) || field_list_is_key_or_repeat(key, wanted)))
             continue;
         is_present = true;
-        enum filter_verdict verdict =
-            test_value(test->kind, test, record->fields[i].value, scratch);
-        if (verdict != FILTER_FAILS)
+        enum filter_verdict verdict = test_value(kind, test, record->fields[i].value, scratch);
+        if (verdict == FILTER_PASSES)
+            return verdict;
+        if (verdict == FILTER_UNDECIDED)
             outcome = verdict;
     }
-    if (outcome != FILTER_PASSES && test->kind == FILTER_GLOB &&
-        slice_equals(filter_node_text(test), SLICE("*")) && has_members(record, test->property.key))
+    if (kind == FILTER_GLOB && slice_equals(filter_node_text(test), SLICE("*")) &&
+        has_members(record, wanted))
         return FILTER_PASSES;
-    return is_present ? outcome : test_value(test->kind, test, (struct slice){0}, scratch);
+    return is_present ? outcome : test_value(kind, test, (struct slice){0}, scratch);
 }
 
 ALWAYS_INLINE enum filter_verdict run_test(enum filter_kind kind, const struct filter_node *test,
@@ -174,10 +176,8 @@ ALWAYS_INLINE enum filter_verdict run_test(enum filter_kind kind, const struct f
     case FILTER_PRIORITY:
         return verdict_of(has_priority(record, test));
     default:
-        if (kind == FILTER_NUMBER && test->property.kind == PROPERTY_FIELD && !record->field_count)
-            return FILTER_FAILS;
         return test->property.kind == PROPERTY_FIELD
-                   ? test_field(test, record, scratch)
+                   ? test_field(kind, test, record, scratch)
                    : test_value(kind, test, property_text(&test->property, record), scratch);
     }
 }

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/utf8.h"
+#include "record/filter/words.h"
 
 /* Stray bytes are numbered from here, above every character. */
 enum { STRAY_BYTES = 0x110000, ASCII_CASE_BIT = 0x20 };
@@ -128,6 +129,15 @@ static struct slice skip_to_candidate(struct slice pattern, struct slice text, b
 bool glob_matches(struct glob glob, struct slice text)
 {
     struct slice pattern = glob.pattern;
+    /* Most patterns start with plain text, in which most values soon differ. */
+    while (pattern.length && text.length && words_is_alphanumeric(pattern.data[0])) {
+        uint32_t byte = (unsigned char)text.data[0];
+        uint32_t wanted = (unsigned char)pattern.data[0];
+        if (byte != wanted && !(glob.ignores_case && other_case(byte) == wanted))
+            return false;
+        pattern = slice_after(pattern, 1);
+        text = slice_after(text, 1);
+    }
     struct slice after_star = {0};
     struct slice retry = {0};
     while (text.length) {

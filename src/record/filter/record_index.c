@@ -72,33 +72,46 @@ static void find_groups(const struct record_index *index, enum property_kind kin
         uint64_t alike = left & record_index_find(column->tags, column->tags[first]);
         for (left &= ~alike; alike; alike &= alike - 1) {
             int i = __builtin_ctzll(alike);
-            struct slice other = text_of(&index->records[i], kind);
             column->groups[i] = (uint8_t)first;
-            if (other.data == text.data ? other.length != text.length
-                                        : !short_slice_equals(other, text))
+            if (!short_slice_equals(text_of(&index->records[i], kind), text))
                 left |= UINT64_C(1) << i;
         }
     }
 }
 
+static void fill_with_texts(const struct record_index *index, enum property_kind kind,
+                            struct record_column *column)
+{
+    /* Records that arrived together point to one copy of their input and peer. */
+    struct slice first = text_of(index->records, kind);
+    size_t i = 1;
+    while (i < index->count && text_of(&index->records[i], kind).data == first.data &&
+           text_of(&index->records[i], kind).length == first.length)
+        i++;
+    memset(column->tags, record_index_tag(first), sizeof column->tags);
+    memset(column->groups, 0, sizeof column->groups);
+    if (i == index->count)
+        return;
+    for (; i < index->count; i++)
+        column->tags[i] = record_index_tag(text_of(&index->records[i], kind));
+    find_groups(index, kind, column);
+}
+
 static void make_column(const struct record_index *index, enum property_kind kind,
                         struct record_column *column)
 {
-    bool is_priority = kind == PROPERTY_FACILITY || kind == PROPERTY_SEVERITY;
     uint64_t unread = 0;
-    memset(column->tags, 0, sizeof column->tags);
-    memset(column->groups, 0, sizeof column->groups);
-    for (size_t i = 0; i < index->count; i++) {
-        const struct record *record = &index->records[i];
-        column->tags[i] = is_priority ? *(const uint8_t *)member_of(record, kind)
-                                      : record_index_tag(text_of(record, kind));
-        unread |= (uint64_t)record->has_unread_fields << i;
-    }
+    for (size_t i = 0; i < index->count; i++)
+        unread |= (uint64_t)index->records[i].has_unread_fields << i;
     column->unread = unread;
-    if (is_priority)
-        memcpy(column->groups, column->tags, sizeof column->groups);
-    else
-        find_groups(index, kind, column);
+    if (kind != PROPERTY_FACILITY && kind != PROPERTY_SEVERITY) {
+        fill_with_texts(index, kind, column);
+        return;
+    }
+    memset(column->tags, 0, sizeof column->tags);
+    for (size_t i = 0; i < index->count; i++)
+        column->tags[i] = *(const uint8_t *)member_of(&index->records[i], kind);
+    memcpy(column->groups, column->tags, sizeof column->groups);
 }
 
 const struct record_column *record_index_column(struct record_index *index, enum property_kind kind)
