@@ -4,6 +4,7 @@
 
 #include "alert/condition.h"
 #include "base/clock.h"
+#include "base/crc32c.h"
 #include "base/memory.h"
 #include "config/setting_types.h"
 #include "record/priority.h"
@@ -60,6 +61,14 @@ const struct setting alert_settings[] = {
     {0},
 };
 
+bool alert_parse_condition(struct alert *alert, struct error *error)
+{
+    struct statement *statement = statement_parse(alert->query, NULL, error);
+    if (statement)
+        alert->condition = condition_new(statement, alert->when, alert->repeat, error);
+    return alert->condition;
+}
+
 struct alert *alert_read(const struct section *section, struct problems *problems)
 {
     struct alert *alert = memory_zeroed(sizeof *alert);
@@ -74,14 +83,18 @@ struct alert *alert_read(const struct section *section, struct problems *problem
     }
     /* A name in `when` may be one that the query extracts, so `when` is read last. */
     struct error error;
-    alert->condition = condition_new(statement_parse(alert->query, NULL, &error), alert->when,
-                                     alert->repeat, &error);
-    if (!alert->condition)
+    if (!alert_parse_condition(alert, &error))
         problems_add(problems, section_find(section, "when")->place, "when: %s", error.text);
     if (is_sound && alert->condition)
         return alert;
     alert_free(alert);
     return NULL;
+}
+
+uint32_t alert_fingerprint(const struct alert *alert)
+{
+    uint32_t crc = crc32c(0, slice_from_text(alert->query ? alert->query : ""));
+    return crc32c(crc32c(crc, SLICE("\n")), slice_from_text(alert->when ? alert->when : ""));
 }
 
 void alert_free(struct alert *alert)

@@ -8,12 +8,13 @@
 #include "alert/alerter_parts.h"
 #include "base/diag.h"
 #include "base/memory.h"
+#include "record/priority.h"
 #include "spool/bookmarks.h"
 
 #define KEY_PREFIX "alert:"
 #define POSITION_KEY KEY_PREFIX "position"
 
-enum { POSITION_VERSION = 1 };
+enum { POSITION_VERSION = 1, DEFINITION_VERSION = 1, ID_DIGITS = 8 };
 
 /* Each checkpoint costs a sync, so notices that follow each other share one. */
 #define NOTICE_INTERVAL (100 * MILLISECOND)
@@ -81,14 +82,68 @@ void checkpoint_restore(struct alerter *alerter, const struct running_alert *run
     buffer_free(&keys.key);
 }
 
+static uint32_t id_in_key(struct slice key)
+{
+    char digits[ID_DIGITS + 1] = {0};
+    snprintf(digits, sizeof digits, "%.*s", SLICE_PRINTF(slice_after(key, strlen(KEY_PREFIX))));
+    return (uint32_t)strtoul(digits, NULL, 16);
+}
+
+void checkpoint_add_definition(struct alerter *alerter, const struct running_alert *running)
+{
+    const struct alert *alert = running->alert;
+    struct buffer value = {0};
+    buffer_append_byte(&value, DEFINITION_VERSION);
+    buffer_append_byte(&value, (char)alert->severity);
+    const char *texts[] = {alert->name, alert->query, alert->when};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        wire_put_short_string(&value, slice_from_text(texts[i] ? texts[i] : ""));
+    struct state_keys keys = keys_of(alerter, running);
+    batch_add_bookmark(&alerter->next, slice_head(buffer_slice(&keys.key), keys.prefix_length - 1),
+                       buffer_slice(&value));
+    buffer_free(&keys.key);
+    buffer_free(&value);
+}
+
+static char *take_text(struct wire_reader *reader)
+{
+    struct slice text = wire_take_short_string(reader);
+    return text.length ? slice_to_text(text) : NULL;
+}
+
+static void load_definition(void *context, struct slice key, struct slice value)
+{
+    struct alerter *alerter = context;
+    struct wire_reader reader = {.rest = value};
+    if (key.length != strlen(KEY_PREFIX) + ID_DIGITS || slice_equals(key, SLICE(POSITION_KEY)) ||
+        wire_take_u8(&reader) != DEFINITION_VERSION)
+        return;
+    struct alert *alert = memory_zeroed(sizeof *alert);
+    alert->severity = wire_take_u8(&reader) % SEVERITY_COUNT;
+    alert->name = take_text(&reader);
+    alert->query = take_text(&reader);
+    alert->when = take_text(&reader);
+    alert->repeat = HOUR;
+    if (!alert->name || !alert_parse_condition(alert, &(struct error){0})) {
+        alert_free(alert);
+        return;
+    }
+    alerter->alerts = memory_resize(alerter->alerts, alerter->count + 1, sizeof *alerter->alerts);
+    alerter->alerts[alerter->count++] =
+        (struct running_alert){.alert = alert, .id = id_in_key(key)};
+}
+
+void checkpoint_load_definitions(struct alerter *alerter)
+{
+    spool_visit_bookmarks(alerter->spool, SLICE(KEY_PREFIX), load_definition, alerter);
+}
+
 static void drop_if_stale(void *context, struct slice key, struct slice value)
 {
     (void)value;
     struct alerter *alerter = context;
     bool is_needed = alerter->count && slice_equals(key, SLICE(POSITION_KEY));
-    char digits[9] = {0};
-    snprintf(digits, sizeof digits, "%.*s", SLICE_PRINTF(slice_after(key, strlen(KEY_PREFIX))));
-    uint32_t id = (uint32_t)strtoul(digits, NULL, 16);
+    uint32_t id = id_in_key(key);
     for (size_t i = 0; i < alerter->count; i++)
         is_needed |= alerter->alerts[i].id == id;
     if (!is_needed)

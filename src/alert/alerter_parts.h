@@ -45,6 +45,13 @@ void checkpoint_add_notice(void *context, const struct alert_notice *notice);
 /* Adds the changes of one alert's state to the next checkpoint. */
 void checkpoint_add_state(struct alerter *alerter, const struct running_alert *running);
 
+/* Stores enough of an alert to resolve what it had firing, should a later start not have it. */
+void checkpoint_add_definition(struct alerter *alerter, const struct running_alert *running);
+
+/* Takes the last run's alerts for the alerter's own. They have no watches, and the caller is to
+ * free them. */
+void checkpoint_load_definitions(struct alerter *alerter);
+
 /* Has the next checkpoint delete the stored state of alerts that are gone. */
 void checkpoint_drop_stale(struct alerter *alerter);
 

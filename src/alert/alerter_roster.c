@@ -5,7 +5,6 @@
 
 #include "alert/alerter_parts.h"
 #include "alert/condition.h"
-#include "base/crc32c.h"
 #include "base/memory.h"
 #include "base/notice.h"
 #include "record/filter/filter_sense.h"
@@ -26,8 +25,7 @@ static struct running_alert *find(struct running_alert *alerts, size_t count, ui
 /* Alerts that differ in neither `query` nor `when` get ids in a row. */
 static uint32_t choose_id(const struct alerter *alerter, const struct alert *alert)
 {
-    uint32_t id = crc32c(0, slice_from_text(alert->query ? alert->query : ""));
-    id = crc32c(crc32c(id, SLICE("\n")), slice_from_text(alert->when ? alert->when : ""));
+    uint32_t id = alert_fingerprint(alert);
     while (find(alerter->alerts, alerter->count, id))
         id++;
     return id;
@@ -52,8 +50,21 @@ static void copy_key(void *watch, struct slice key, struct slice value)
     watch_restore(watch, key, value);
 }
 
+/* What was firing of an alert that is gone must not stay the last word. */
+static void resolve_all(struct alerter *alerter, struct running_alert *gone)
+{
+    if (!gone->watch) {
+        gone->watch = watch_new(gone->alert, checkpoint_add_notice, alerter);
+        checkpoint_restore(alerter, gone);
+        watch_skip(gone->watch, clock_wall());
+    }
+    watch_forget(gone->watch, NULL, 0);
+}
+
 void alerter_configure(struct alerter *alerter, struct alert *const *alerts, size_t count)
 {
+    if (!alerter->is_configured)
+        checkpoint_load_definitions(alerter);
     struct running_alert *old = alerter->alerts;
     size_t old_count = alerter->count;
     alerter->alerts = memory_resize(NULL, count, sizeof *alerter->alerts);
@@ -64,19 +75,22 @@ void alerter_configure(struct alerter *alerter, struct alert *const *alerts, siz
                                       .id = choose_id(alerter, alert),
                                       .wants_troubles = names_own_input(alert)};
         const struct running_alert *earlier = find(old, old_count, fresh.id);
-        if (earlier) {
+        if (earlier && earlier->watch) {
             checkpoint_add_state(alerter, earlier);
             watch_save(earlier->watch, true, copy_key, fresh.watch);
         } else {
             checkpoint_restore(alerter, &fresh);
         }
+        checkpoint_add_definition(alerter, &fresh);
         alerter->alerts[alerter->count] = fresh;
     }
     for (size_t i = 0; i < old_count; i++) {
         if (!find(alerter->alerts, count, old[i].id))
-            watch_forget(old[i].watch, NULL, 0);
+            resolve_all(alerter, &old[i]);
         notice_withdraw(MEMORY_WARNING, old[i].alert->name);
         watch_free(old[i].watch);
+        if (!alerter->is_configured)
+            alert_free((struct alert *)old[i].alert);
     }
     free(old);
     checkpoint_drop_stale(alerter);

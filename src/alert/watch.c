@@ -3,21 +3,11 @@
 #include <sys/param.h>
 
 #include "alert/watch_private.h"
-#include "base/crc32c.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/short_slice.h"
 
 #define MOMENT (10 * MILLISECOND)
-
-static uint32_t fingerprint_of(const struct alert *alert)
-{
-    char *text =
-        memory_printf("%s\n%s", alert->query ? alert->query : "", alert->when ? alert->when : "");
-    uint32_t fingerprint = crc32c(0, slice_from_text(text));
-    free(text);
-    return fingerprint;
-}
 
 struct watch *watch_new(const struct alert *alert, alert_notice_handler *handler, void *context)
 {
@@ -30,7 +20,7 @@ struct watch *watch_new(const struct alert *alert, alert_notice_handler *handler
         .context = context,
         .scratch = filter_scratch_new(),
         .runner = statement_has_record_stages(statement) ? stage_runner_new(statement) : NULL,
-        .fingerprint = fingerprint_of(alert),
+        .fingerprint = alert_fingerprint(alert),
         .most_bytes = condition_is_count(alert->condition) ? 16 * MIB : 64 * MIB,
         .throttles = {{.summary_due = NEVER}, {.summary_due = NEVER}}};
     return watch;

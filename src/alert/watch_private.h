@@ -61,7 +61,7 @@ struct watch {
     struct filter_scratch *scratch;
     struct stage_runner *runner; /* or NULL */
     struct buffer key;
-    uint32_t fingerprint; /* of the settings that give the state its meaning */
+    uint32_t fingerprint; /* the alert's */
 
     bool has_started;
     int64_t wall;
