@@ -29,7 +29,10 @@ struct segment {
     bool is_thinned;
     bool being_thinned;
     bool has_bookmarks;
-    bool has_no_alerts; /* false also if that is not known */
+    bool knows_alerts;           /* the next three are known only for the segments of this run */
+    uint64_t last_alert;         /* where its last batch of alerts begins, */
+    uint64_t alerts_end;         /* where that ends, */
+    uint64_t earlier_alerts_end; /* and where the one before it ends; 0 if there is none */
     uint64_t
         unsaved_serial; /* of its last batch with bookmarks, or 0 once the table's file has it */
     size_t thinned_for; /* how many cursors it was thinned for, if that is known */

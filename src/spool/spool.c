@@ -193,18 +193,34 @@ uint64_t spool_first(struct spool *spool)
     return first;
 }
 
-bool spool_has_no_alerts_ahead(struct spool *spool, uint64_t position, struct spool_range *rest)
+static struct spool_stretch stretch_of(const struct segment *segment, uint64_t position)
 {
-    *rest = (struct spool_range){position, position};
-    bool has_none = false;
+    struct spool_stretch stretch = {.range = {MAX(position, segment->first), segment->end}};
+    if (!segment->knows_alerts || segment->is_thinned)
+        return stretch;
+    struct spool_range before = {segment->earlier_alerts_end, segment->last_alert};
+    if (position >= segment->alerts_end) {
+        stretch.has_no_alerts = true;
+        stretch.is_growing = !segment->sealed;
+    } else if (stretch.range.first < before.first) {
+        stretch.range.end = before.first;
+    } else {
+        stretch.has_no_alerts = stretch.range.first < before.end;
+        stretch.range.end = stretch.has_no_alerts ? before.end : segment->alerts_end;
+    }
+    return stretch;
+}
+
+struct spool_stretch spool_stretch_at(struct spool *spool, uint64_t position)
+{
+    struct spool_stretch stretch = {.range = {position, position}};
     monitor_lock(&spool->monitor);
     for (const struct segment *segment = TAILQ_LAST(&spool->segments, segment_list);
-         segment && segment->end > position; segment = TAILQ_PREV(segment, segment_list, link)) {
-        *rest = (struct spool_range){MAX(position, segment->first), segment->end};
-        has_none = segment->sealed && segment->has_no_alerts && !segment->is_thinned;
-    }
+         segment && segment->end > position; segment = TAILQ_PREV(segment, segment_list, link))
+        stretch = stretch_of(segment, position);
+    stretch.range.end = MAX(stretch.range.first, MIN(stretch.range.end, spool->withheld_from));
     monitor_unlock(&spool->monitor);
-    return has_none;
+    return stretch;
 }
 
 const char *spool_id(const struct spool *spool)

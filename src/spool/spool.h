@@ -98,9 +98,15 @@ uint64_t spool_end(struct spool *spool);
 /* The lowest position that it still holds, or its end if it holds none. */
 uint64_t spool_first(struct spool *spool);
 
-/* Gives the rest of the segment that has the first record from `position` on, and returns whether
- * that segment is sealed and known to hold no record that an alert raised. */
-bool spool_has_no_alerts_ahead(struct spool *spool, uint64_t position, struct spool_range *rest);
+/* Records of one segment, from some position on. */
+struct spool_stretch {
+    struct spool_range range;
+    bool has_no_alerts; /* it is known to hold no record that an alert raised */
+    bool is_growing;    /* it reaches the end of the segment that is being written */
+};
+
+/* The stretch that has the first record from `position` on. It is empty if there is none. */
+struct spool_stretch spool_stretch_at(struct spool *spool, uint64_t position);
 
 /* Sets aside `count` fresh positions, from `*first` on, that no record will ever get. They are in
  * no cursor's backlog, and readers that are caught up wake and move past them. */

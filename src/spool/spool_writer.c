@@ -112,7 +112,7 @@ static bool start_segment(struct spool *spool, struct slice batch, bool in_reser
                             .end = first,
                             .size = SEGMENT_HEADER_SIZE,
                             .is_reserve = in_reserve,
-                            .has_no_alerts = true};
+                            .knows_alerts = true};
     char *path = spool->folder ? segment_path(spool->folder, first) : NULL;
     fresh.fd = path && follows_full ? spares_take(spool, path) : -1;
     fresh.is_reused = fresh.fd >= 0;
@@ -257,7 +257,11 @@ static void publish(struct spool *spool, const struct batch_builder *batch, uint
     }
     segment->size += batch->bytes.length;
     segment->end += batch->count;
-    segment->has_no_alerts &= !(batch->is_of_alerts && batch->count);
+    if (batch->is_of_alerts && batch->count) {
+        segment->earlier_alerts_end = segment->alerts_end;
+        segment->last_alert = batch->first;
+        segment->alerts_end = segment->end;
+    }
     spool->writer->appended += batch->count;
     spool->end = segment->end;
     space_add(spool, segment, batch->bytes.length);

@@ -126,14 +126,16 @@ def test_kills_in_a_small_spool_neither_lose_nor_double_a_page(server):
     assert sorted(states(settled_pages(server))) == [(f"a{n}", "firing") for n in range(6)]
 
 
-def test_a_changed_or_removed_alert_is_resolved_and_leaves_nothing(server):
+@pytest.mark.parametrize("how", ["reload", "restart"])
+def test_a_changed_or_removed_alert_is_resolved_and_leaves_nothing(server, how):
     server.start(GUESSING, PAGES)
     server.send_lines(*guesses(20))
     pages(server, 1)
-    server.reload(GUESSING.replace("20", "3"), PAGES)
+    getattr(server, how)(GUESSING.replace("20", "3"), PAGES)
+    assert pages(server, 2)[1]["fields"]["ip"] == "192.0.2.7"
     server.send_lines(*guesses(3))
     pages(server, 3)
-    server.reload(PAGES)
+    getattr(server, how)(PAGES)
     assert [state for _, state in states(pages(server, 4))] == ["firing", "resolved"] * 2
     wait_until(lambda: "alerts\n" not in server.read_threads("comm"))
     assert not (server.folder / "state/spool/.alerts.cursor").exists()
@@ -246,6 +248,18 @@ def test_a_chat_that_was_away_gets_its_pages_from_among_a_backlog(server):
         assert [text.strip() for text in chat.messages()] == [f"192.0.2.{n}" for n in range(3)]
         [sink] = server.status()["sinks"]
         assert (sink["delivered"], sink["filtered"], sink["skipped"]) == (3, 15_060, 0)
+
+
+def test_pages_from_amid_a_flood_all_arrive_and_the_rest_is_counted(server):
+    """The sink leaps over the records between them, also in the segment that is being written."""
+    server.start(GUESSING, MARKER, PAGES)
+    for number in range(6):
+        server.send_lines(*["<14>web1 app: nothing"] * 30_000, *guesses(20, f"192.0.2.{number}"))
+    assert sorted(page["fields"]["ip"] for page in settled_pages(server)) == [
+        f"192.0.2.{number}" for number in range(6)]
+    wait_until(server.is_caught_up)
+    [sink] = server.status()["sinks"]
+    assert (sink["delivered"], sink["filtered"], sink["skipped"]) == (7, 6 * 30_020 + 1, 0)
 
 
 @needs_ordinary_build

@@ -2,23 +2,28 @@
 
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "pipeline/rule_runner.h"
 
 /* Fewer records are read sooner than a new reader is made. */
-enum { SHORTEST_LEAP = 8192 };
+enum { SHORTEST_LEAP = 2048 };
+
+/* How long a sink that takes only alerts lets a flood pass before it looks again. */
+#define TIME_BETWEEN_LEAPS (20 * MILLISECOND)
 
 struct sink_feed {
     const struct feed_sources *sources;
     const struct formatter *formatter;
     uint64_t position;
 
-    struct pipeline_reader *reader;
+    struct pipeline_reader *reader;     /* NULL after a leap */
     const struct routed_batch *spooled; /* valid unless `spooled_range` is empty */
     struct spool_range spooled_range;
     uint64_t no_leap_before;
-    bool has_leapt; /* so the end of that segment is still to be told */
+    enum spool_read after_leap; /* what is still to be told of where it landed, or else a batch */
 
     struct resent_batch resent_frames;
     struct record_batch resent_records;
@@ -39,13 +44,21 @@ struct sink_feed *sink_feed_new(const struct feed_sources *sources,
     feed->sources = sources;
     feed->formatter = formatter;
     feed->position = position;
+    feed->after_leap = SPOOL_READ_BATCH;
     start_reader(feed, position);
     return feed;
 }
 
+static void stop_reader(struct sink_feed *feed)
+{
+    if (feed->reader)
+        pipeline_reader_free(feed->reader);
+    feed->reader = NULL;
+}
+
 void sink_feed_free(struct sink_feed *feed)
 {
-    pipeline_reader_free(feed->reader);
+    stop_reader(feed);
     buffer_free(&feed->resent_frames.body);
     record_batch_free(&feed->resent_records);
     free(feed);
@@ -61,8 +74,9 @@ void sink_feed_rewind(struct sink_feed *feed, uint64_t position)
     feed->position = position;
     if (position >= feed->spooled_range.first)
         return;
-    pipeline_reader_free(feed->reader);
+    stop_reader(feed);
     start_reader(feed, position);
+    feed->after_leap = SPOOL_READ_BATCH;
 }
 
 static enum spool_read hand_out(struct sink_feed *feed, const struct routed_batch *routed,
@@ -83,7 +97,7 @@ static enum spool_read hand_out(struct sink_feed *feed, const struct routed_batc
 
 void sink_feed_cut(struct sink_feed *feed, struct fed_batch *batch, uint64_t position)
 {
-    if (feed->has_leapt)
+    if (!feed->reader)
         sink_feed_rewind(feed, position);
     feed->position = batch->range.first;
     hand_out(feed, batch->routed, position, batch);
@@ -127,39 +141,41 @@ static bool takes_only_alerts(const struct feed_sources *sources, struct spool_r
     return does;
 }
 
-/* A page must not wait while its sink reads a backlog of other records. So a sink that takes only
- * alerts passes a segment that has none without reading it. */
+/* A page must not wait while its sink reads a backlog of other records, and a flood must not be
+ * parsed for nothing. So a sink that takes only alerts passes the stretches that have none. */
 static bool leap(struct sink_feed *feed, struct fed_batch *batch)
 {
     static const struct routed_batch nothing;
     const struct feed_sources *sources = feed->sources;
     if (feed->position < feed->no_leap_before)
         return false;
-    struct spool_range rest;
-    bool has_no_alerts = spool_has_no_alerts_ahead(sources->spool, feed->position, &rest);
-    feed->no_leap_before = rest.end;
-    if (!has_no_alerts || rest.end - rest.first < SHORTEST_LEAP ||
+    struct spool_stretch stretch = spool_stretch_at(sources->spool, feed->position);
+    struct spool_range range = stretch.range;
+    feed->no_leap_before = range.end;
+    if (!stretch.has_no_alerts || range.end - range.first < SHORTEST_LEAP ||
         feed->position < set_aside_resending(sources->aside).end ||
-        !takes_only_alerts(sources, rest))
+        !takes_only_alerts(sources, range))
         return false;
-    pipeline_reader_free(feed->reader);
-    start_reader(feed, rest.end);
-    feed->position = rest.end;
-    *batch = (struct fed_batch){.range = rest, .routed = &nothing};
+    stop_reader(feed);
+    feed->position = range.end;
+    feed->spooled_range = (struct spool_range){range.end, range.end};
+    feed->after_leap = stretch.is_growing ? SPOOL_READ_CAUGHT_UP : SPOOL_READ_SEGMENT_END;
+    *batch = (struct fed_batch){.range = range, .routed = &nothing};
     return true;
 }
 
 enum spool_read sink_feed_next(struct sink_feed *feed, struct fed_batch *batch, struct error *error)
 {
-    enum spool_read read = SPOOL_READ_SEGMENT_END;
-    if (feed->has_leapt) {
-        feed->has_leapt = false;
+    enum spool_read read = feed->after_leap;
+    feed->after_leap = SPOOL_READ_BATCH;
+    if (read != SPOOL_READ_BATCH)
         return read;
-    }
+    read = SPOOL_READ_SEGMENT_END;
     if (feed->position >= feed->spooled_range.end) {
-        feed->has_leapt = leap(feed, batch);
-        if (feed->has_leapt)
+        if (leap(feed, batch))
             return SPOOL_READ_BATCH;
+        if (!feed->reader)
+            start_reader(feed, feed->position);
         read = pipeline_reader_next(feed->reader, &feed->spooled, error);
         if (read == SPOOL_READ_FAILED)
             return read;
@@ -187,5 +203,8 @@ enum spool_read sink_feed_next(struct sink_feed *feed, struct fed_batch *batch, 
 
 void sink_feed_wait(struct sink_feed *feed, int64_t deadline)
 {
-    pipeline_reader_wait(feed->reader, deadline);
+    if (feed->reader)
+        pipeline_reader_wait(feed->reader, deadline);
+    else
+        usleep((useconds_t)MAX(0, MIN(deadline - clock_steady(), TIME_BETWEEN_LEAPS)));
 }
