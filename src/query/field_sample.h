@@ -1,6 +1,7 @@
 /* Which fields some records have, and their values, within bounds that no sender can move. */
 #pragma once
 
+#include "base/name_table.h"
 #include "query/aggregate/groups.h"
 
 enum { FIELD_SAMPLE_MOST_RECORDS = 2000 };

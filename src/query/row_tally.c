@@ -33,6 +33,7 @@ struct worker {
     struct stage_runner *runner; /* or NULL */
     struct key_maker keys;
     struct groups groups;
+    struct groups discarded; /* one group, in which records that need none show their losses */
     struct losses losses;
 };
 
@@ -75,6 +76,7 @@ static void free_workers(struct row_tally *tally)
         stage_runner_free(worker->runner);
         buffer_free(&worker->keys.key);
         groups_free(&worker->groups);
+        groups_free(&worker->discarded);
         clear_losses(&worker->losses);
         free(worker);
     }
@@ -97,7 +99,7 @@ void *row_tally_add_worker(void *context)
     worker->grouping = &tally->grouping;
     worker->runner = statement_has_record_stages(statement) ? stage_runner_new(statement) : NULL;
     worker->keys = (struct key_maker){.stage = statement->rows, .scope = tally->scope};
-    worker->groups.shape = &tally->grouping.shape;
+    worker->groups.shape = worker->discarded.shape = &tally->grouping.shape;
     return tally->workers = worker;
 }
 
@@ -135,8 +137,10 @@ static void add_to_group(struct worker *worker, const struct record *record, uin
     else
         group = grouping_add(worker->grouping, groups,
                              stage->stage.type->key_of(&worker->keys, record), count);
-    if (!group)
-        return;
+    if (!group) {
+        groups = &worker->discarded;
+        group = groups->count ? groups->list[0] : groups_get(groups, SLICE(""));
+    }
     for (size_t i = 0; i < groups->shape->count; i++) {
         const struct aggregate *aggregate = &groups->shape->aggregates[i];
         void *state = group_state(groups->shape, group, i);
@@ -150,8 +154,8 @@ static void add_to_group(struct worker *worker, const struct record *record, uin
             add_non_numbers(misses, property_text(&aggregate->property, record), count);
         misses->has_durations |= reading == AGGREGATE_DURATION;
     }
-    if (grouping_is_due(worker->grouping, groups))
-        grouping_collect(worker->grouping, groups);
+    if (grouping_is_due(worker->grouping, &worker->groups))
+        grouping_collect(worker->grouping, &worker->groups);
 }
 
 void row_tally_add(void *state, const struct record *record, uint64_t count)
@@ -277,7 +281,7 @@ static bool has_twin_hosts(const struct row_tally *tally, size_t by)
     struct arena memory = {0};
     for (size_t i = 0; i < groups->count && spelt.count == folded.count; i++) {
         struct cell cells[TABLE_MOST_COLUMNS];
-        struct slice key = groups->list[i]->entry.name;
+        struct slice key = groups->list[i]->key;
         arena_clear(&memory);
         group_key_to_cells(stage, slice_after(key, stage->every.length ? sizeof(int64_t) : 0),
                            cells, &memory);

@@ -68,11 +68,11 @@ static void write_field(struct fields_task *task, struct sampled_field *field)
     for (size_t i = 0; i < field->values.count && i < (size_t)task->most_values; i++) {
         const struct group *group = field->values.list[i];
         json_open(out, NULL, '{');
-        json_string(out, "value", group->entry.name);
+        json_string(out, "value", group->key);
         json_number(out, "count", group->records);
-        drill_append_value(&field->property, group->entry.name, &task->word);
+        drill_append_value(&field->property, group->key, &task->word);
         write_word(task, "word");
-        drill_append_term(&field->property, group->entry.name, &task->word);
+        drill_append_term(&field->property, group->key, &task->word);
         write_word(task, "term");
         json_close(out, '}');
     }

@@ -8,9 +8,10 @@
 #include "base/spelling.h"
 #include "record/time/spoken_time.h"
 
-static const char *const names[] = {
-    "filter", "since", "until", "before", "sink",  "timeout", "limit", "buckets", "top",    "id",
-    "reach",  "token", "by",    "format", "start", "end",     "upto",  "field",   "prefix", "when"};
+static const char *const names[] = {"filter", "since",   "until", "before", "sink",  "timeout",
+                                    "limit",  "buckets", "top",   "id",     "reach", "token",
+                                    "by",     "format",  "start", "end",    "upto",  "field",
+                                    "prefix", "when",    "empty"};
 
 struct name_check {
     struct web_request *request;

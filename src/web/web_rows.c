@@ -154,7 +154,9 @@ void web_rows_answer(struct web_request *request)
     struct web_query *query = &task->query;
     int64_t limit = DEFAULT_ROWS;
     if (web_parameters_number(request, "limit", 1, MOST_ROWS, &limit) &&
-        web_query_read(query, request) && web_rows_check(query, request)) {
+        web_query_read(query, request) &&
+        web_parameters_either(request, "empty", "keep", "fit", &query->scope.empty_rows_must_fit) &&
+        web_rows_check(query, request)) {
         query->scope.most_rows = (size_t)limit;
         query->scope.keeps_origins = true;
         task->text = memory_strdup(web_request_parameter(request, "filter"));

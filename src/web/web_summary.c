@@ -59,7 +59,7 @@ static void write_top(struct summary_task *task, struct summary_field *field)
     for (size_t i = 0; i < count; i++) {
         const struct group *group = values[i];
         json_open(out, NULL, '{');
-        json_string(out, "value", group->entry.name);
+        json_string(out, "value", group->key);
         json_number(out, "count", group->records);
         json_close(out, '}');
         others -= MIN(others, group->records); /* A second pass may have seen newer records. */

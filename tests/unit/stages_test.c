@@ -221,6 +221,8 @@ START_TEST(groups_past_the_memory_keep_the_largest_whole)
     table = ask("| stats count, sum(v), p50(v) by host | where count > 1", 256 * KIB);
     ck_assert(table->row_count == HEAVY && table_has_note(table, NOTE_CUT));
     assert_slice(table->cells[2].text, "1000");
+    table = ask("| stats sum(host) by host", 64 * KIB);
+    ck_assert(strstr(table->notes[1].text, "leaves out 22995 values"));
 }
 END_TEST
 

@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-enum { THRIFTY_MOST_EXACT = 128 };
+enum { THRIFTY_MOST_EXACT = 128, TIE_BITS = 20 };
 
 void grouping_init(struct grouping *grouping, const struct group_shape *shape, size_t most_bytes,
                    size_t most_wanted)
@@ -22,20 +22,30 @@ void grouping_free(struct grouping *grouping)
 {
     pthread_mutex_destroy(&grouping->lock);
     groups_free(&grouping->groups);
-    buffer_free(&grouping->cut_key);
     free((void *)grouping->ceilings);
 }
 
 /* The seed is fixed, so that the same groups are kept on every run. */
-static _Atomic uint64_t *ceiling_of(const struct grouping *grouping, struct slice key)
+static uint64_t fixed_hash(struct slice key)
 {
-    return &grouping->ceilings[hash_slice(0, key) % grouping->ceiling_count];
+    return hash_slice(0, key);
+}
+
+static _Atomic uint64_t *ceiling_at(const struct grouping *grouping, uint64_t hash)
+{
+    return &grouping->ceilings[(hash >> 32) * grouping->ceiling_count >> 32];
+}
+
+/* Groups are kept in the order of their ceilings, and some bits of the hash settle ties. */
+static uint64_t priority_at(const struct grouping *grouping, uint64_t hash)
+{
+    return *ceiling_at(grouping, hash) << TIE_BITS | (hash & ((1U << TIE_BITS) - 1));
 }
 
 static void add_to_ceilings(struct grouping *grouping, struct groups *groups)
 {
     for (size_t i = 0; i < groups->count; i++)
-        *ceiling_of(grouping, groups->list[i]->entry.name) += groups->list[i]->records;
+        *ceiling_at(grouping, fixed_hash(groups->list[i]->key)) += groups->list[i]->records;
     groups_free(groups);
 }
 
@@ -55,18 +65,18 @@ static void overflow(struct grouping *grouping)
         grouping->floor = groups->list[wanted - 1]->records;
     }
     grouping->ceiling_count = grouping->most_bytes / 8 / sizeof *grouping->ceilings + 1;
-    grouping->ceilings = memory_zeroed(grouping->ceiling_count * sizeof *grouping->ceilings);
+    size_t size = grouping->ceiling_count * sizeof *grouping->ceilings;
+    grouping->ceilings = memory_zeroed(size);
+    memory_prefer_huge_pages((void *)grouping->ceilings, size);
     add_to_ceilings(grouping, groups);
     grouping->has_overflowed = true;
 }
 
 bool grouping_pass_over(struct grouping *grouping, struct slice key, uint64_t records)
 {
-    if (!grouping->most_wanted)
-        return false;
     if (grouping->is_second_pass)
-        return *ceiling_of(grouping, key) < grouping->floor;
-    *ceiling_of(grouping, key) += records;
+        return priority_at(grouping, fixed_hash(key)) <= grouping->cut_priority;
+    *ceiling_at(grouping, fixed_hash(key)) += records;
     return true;
 }
 
@@ -76,69 +86,73 @@ static size_t bytes_after_cut(const struct grouping *grouping)
     return grouping->most_bytes / 8 * 3;
 }
 
-/* A group's place in the order in which groups are kept. */
 struct claim {
-    uint64_t ceiling;
-    struct group *group;
+    uint64_t priority;
+    size_t bytes;
 };
 
 static int compare_claims(const void *left, const void *right)
 {
     const struct claim *a = left;
     const struct claim *b = right;
-    if (a->ceiling != b->ceiling)
-        return a->ceiling > b->ceiling ? -1 : 1;
-    return slice_compare(a->group->entry.name, b->group->entry.name);
+    return (a->priority < b->priority) - (a->priority > b->priority);
 }
 
-/* Keeps the first groups that fit. Groups only grow, so one that does not fit now would not at the
- * end either, and none that is kept has missed a record. */
+static void raise_cut(struct grouping *grouping, uint64_t priority)
+{
+    grouping->is_cut = true;
+    grouping->cut_priority = MAX(grouping->cut_priority, priority);
+    grouping->cut_records = grouping->cut_priority >> TIE_BITS;
+}
+
+/* Keeps the first groups that fit. Groups only grow, so one that does not fit now
+ * would not at the end either, and none that is kept has missed a record. */
 static void cut(struct grouping *grouping)
 {
     struct groups *all = &grouping->groups;
+    uint64_t *priorities = memory_resize(NULL, all->count + 1, sizeof *priorities);
     struct claim *claims = memory_resize(NULL, all->count + 1, sizeof *claims);
+    for (size_t i = 0; i < all->count; i++) {
+        priorities[i] = fixed_hash(all->list[i]->key);
+        claims[i].bytes = group_bytes(all->shape, all->list[i]);
+    }
+    /* In a loop of their own, the reads of the ceilings overlap. */
     for (size_t i = 0; i < all->count; i++)
-        claims[i] = (struct claim){*ceiling_of(grouping, all->list[i]->entry.name), all->list[i]};
+        claims[i].priority = priorities[i] = priority_at(grouping, priorities[i]);
     qsort(claims, all->count, sizeof *claims, compare_claims);
-
-    struct groups kept = {.shape = all->shape};
-    for (const struct claim *claim = claims; claim < claims + all->count; claim++) {
-        struct slice key = claim->group->entry.name;
-        if (kept.count &&
-            kept.bytes + group_bytes(all->shape, claim->group) > bytes_after_cut(grouping)) {
-            grouping->is_cut = true;
-            grouping->cut_records = claim->ceiling;
-            grouping->cut_key.length = 0;
-            buffer_append(&grouping->cut_key, key);
+    for (size_t i = 0, bytes = 0; i < all->count; i++) {
+        bytes += claims[i].bytes;
+        if (i && bytes > bytes_after_cut(grouping)) {
+            raise_cut(grouping, claims[i].priority);
             break;
         }
-        groups_merge(&kept, key, claim->group);
     }
     free(claims);
+
+    size_t count = 0;
+    for (size_t i = 0; i < all->count; i++) {
+        struct group *group = all->list[i];
+        if (priorities[i] > grouping->cut_priority) {
+            all->list[i] = all->list[count];
+            all->list[count++] = group;
+        }
+    }
+    free(priorities);
+    struct groups kept = {.shape = all->shape};
+    groups_merge_all(&kept, all->list, count);
     groups_free(all);
     *all = kept;
 }
 
-static bool is_left_out(const struct grouping *grouping, struct slice key)
-{
-    if (!grouping->is_cut)
-        return false;
-    uint64_t ceiling = *ceiling_of(grouping, key);
-    return ceiling == grouping->cut_records
-               ? slice_compare(key, buffer_slice(&grouping->cut_key)) >= 0
-               : ceiling < grouping->cut_records;
-}
-
+/* It may bring groups that a cut has left out meanwhile. The next cut drops those. */
 static void merge(struct grouping *grouping, struct groups *own)
 {
-    if (!grouping->groups.count && !grouping->is_cut) {
+    if (!grouping->groups.count) {
+        groups_free(&grouping->groups);
         grouping->groups = *own;
         *own = (struct groups){.shape = own->shape};
     }
-    for (size_t i = 0; i < own->count; i++) {
-        if (!is_left_out(grouping, own->list[i]->entry.name))
-            groups_merge(&grouping->groups, own->list[i]->entry.name, own->list[i]);
-    }
+    groups_merge_all(&grouping->groups, own->list, own->count);
     size_t bytes = grouping->groups.bytes;
     if (grouping->is_second_pass && bytes + bytes_after_cut(grouping) > grouping->most_bytes)
         cut(grouping);
@@ -165,8 +179,8 @@ bool grouping_end_pass(struct grouping *grouping)
     if (!grouping->has_overflowed || grouping->is_second_pass)
         return false;
     grouping->is_second_pass = true;
-    grouping->is_cut = grouping->floor > 1;
-    grouping->cut_records = grouping->is_cut ? grouping->floor - 1 : 0;
+    if (grouping->floor > 1)
+        raise_cut(grouping, (grouping->floor << TIE_BITS) - 1);
     for (size_t i = 0; i < grouping->shape.count; i++)
         grouping->shape.aggregates[i].most_exact = THRIFTY_MOST_EXACT;
     return true;

@@ -17,7 +17,7 @@ struct grouping {
     bool is_cut;
     uint64_t cut_records; /* no group that is left out has more records than this */
 
-    struct buffer cut_key; /* of the first group that is left out */
+    _Atomic uint64_t cut_priority; /* groups with this or less are left out; it only rises */
     struct group_shape shape;
     size_t most_bytes;
     size_t most_wanted;

@@ -1,7 +1,6 @@
 /* Groups of records, each with a key and a state for every aggregate. */
 #pragma once
 
-#include "base/name_table.h"
 #include "query/aggregate/aggregate.h"
 
 /* What each group works out. */
@@ -14,7 +13,8 @@ struct group_shape {
 void group_shape_add(struct group_shape *shape, struct aggregate aggregate);
 
 struct group {
-    struct name_entry entry; /* its name is the key */
+    struct slice key;
+    uint64_t hash; /* of the key, with a seed that differs from run to run */
     uint64_t records;
     uint64_t states[];
 };
@@ -35,7 +35,7 @@ struct groups {
     size_t bytes; /* the sum of group_bytes */
 
     size_t capacity;
-    struct name_table table;
+    struct group_slot *slots; /* a hash table, with half as many places again as the list */
     struct arena memory;
 };
 
@@ -47,6 +47,9 @@ struct group *groups_get(struct groups *groups, struct slice key);
 
 /* Adds a group of the same shape to the one with that key. */
 void groups_merge(struct groups *groups, struct slice key, struct group *from);
+
+/* The same for many, each under its own key, and much faster. */
+void groups_merge_all(struct groups *groups, struct group *const *from, size_t count);
 
 /* Puts the `limit` groups with the most records first in the list, in that order, and ties in the
  * order that `compare_keys` gives. */

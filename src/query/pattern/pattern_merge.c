@@ -198,7 +198,7 @@ static bool merge_once(struct groups *patterns, const struct pattern_history *hi
     struct outline outline;
     struct variants variants = {0};
     for (size_t i = 0; i < patterns->count; i++) {
-        make_outline(patterns->list[i]->entry.name, &outline);
+        make_outline(patterns->list[i]->key, &outline);
         struct key_counts *counts =
             history->is_new(history, patterns->list[i]) ? &variants.of_new : &variants.of_old;
         key_counts_add(counts, outline.hash, IS_PATTERN);
@@ -210,7 +210,7 @@ static bool merge_once(struct groups *patterns, const struct pattern_history *hi
     struct slice *successors = memory_resize(NULL, patterns->count + 1, sizeof *successors);
     bool has_changed = false;
     for (size_t i = 0; i < patterns->count; i++) {
-        struct slice pattern = patterns->list[i]->entry.name;
+        struct slice pattern = patterns->list[i]->key;
         make_outline(pattern, &outline);
         const struct word *word =
             choose_word(&outline, &variants, history->is_new(history, patterns->list[i]));
@@ -219,7 +219,7 @@ static bool merge_once(struct groups *patterns, const struct pattern_history *hi
         groups_merge(&merged, buffer_slice(&variant), patterns->list[i]);
         has_changed |= word != NULL;
         if (leaf_count) {
-            successors[i] = groups_get(&merged, buffer_slice(&variant))->entry.name;
+            successors[i] = groups_get(&merged, buffer_slice(&variant))->key;
             patterns->list[i]->records = i; /* Its count has moved on, so this can lead there. */
         }
     }

@@ -97,7 +97,7 @@ static void discount_earlier(struct groups *groups)
     struct groups joined = {.shape = shape};
     for (size_t i = 0; i < groups->count; i++) {
         struct group *group = groups->list[i];
-        struct slice key = group->entry.name;
+        struct slice key = group->key;
         if (key.length && key.data[key.length - 1] == BEFORE_RANGE) {
             key.length--;
             group->records = 0;
@@ -116,7 +116,7 @@ static void list_leaves(struct groups *groups, struct table *table)
     groups_rank(groups, SIZE_MAX, grouping_compare_bytes, NULL);
     table->leaves = arena_take(&table->memory, groups->count * sizeof *table->leaves);
     for (size_t i = 0; i < groups->count && groups->list[i]->records; i++) {
-        struct slice key = table_text_cell(groups->list[i]->entry.name, &table->memory).text;
+        struct slice key = table_text_cell(groups->list[i]->key, &table->memory).text;
         table->leaves[table->leaf_count++] = (struct pattern_leaf){key, key};
     }
 }
@@ -152,14 +152,14 @@ static void fill(const struct row_stage *stage, const struct answer_scope *scope
         if (patterns->only_new ? is_old : !group->records)
             continue;
         text.length = 0;
-        blanking_show(group->entry.name, &text);
+        blanking_show(group->key, &text);
         struct cell *cells = table_add_row(table);
         cells[0] = table_count_cell(group->records, &table->memory);
         cells[1] = table_text_cell(buffer_slice(&text), &table->memory);
         cells[2] = aggregate_result(&shape->aggregates[EXAMPLE], group_state(shape, group, EXAMPLE),
                                     &table->memory);
         if (scope->keeps_origins)
-            cells[1].leaf = keep_pattern(group->entry.name, table);
+            cells[1].leaf = keep_pattern(group->key, table);
         if (patterns->marks_new && !is_old)
             cells[3] = table_text_cell(SLICE("yes"), &table->memory);
     }

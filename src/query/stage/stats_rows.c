@@ -57,7 +57,7 @@ static void add_groups(struct row_maker *maker)
     if (!maker->stage->by_count)
         groups_get(groups, SLICE("")); /* A count of nothing is 0. */
     for (size_t i = 0; i < groups->count; i++)
-        add_row(maker, 0, groups->list[i]->entry.name, groups->list[i]);
+        add_row(maker, 0, groups->list[i]->key, groups->list[i]);
     if (table->row_count)
         qsort_r(table->cells, table->row_count, table->column_count * sizeof *table->cells,
                 compare_rows, (void *)maker->stage);
@@ -65,8 +65,8 @@ static void add_groups(struct row_maker *maker)
 
 static int compare_by_time(const void *left, const void *right, void *stage)
 {
-    struct slice a = (*(const struct group *const *)left)->entry.name;
-    struct slice b = (*(const struct group *const *)right)->entry.name;
+    struct slice a = (*(const struct group *const *)left)->key;
+    struct slice b = (*(const struct group *const *)right)->key;
     int64_t a_start = group_key_take_start(&a);
     int64_t b_start = group_key_take_start(&b);
     return a_start != b_start ? (a_start < b_start ? -1 : 1) : group_key_compare(a, b, stage);
@@ -110,9 +110,9 @@ static bool plan_intervals(struct timetable *timetable, const struct groups *gro
     timetable->starts.length = 0;
     timetable->has_gaps = false;
     for (size_t i = 0; i < groups->count; i++) {
-        struct slice key = groups->list[i]->entry.name;
+        struct slice key = groups->list[i]->key;
         int64_t start = group_key_take_start(&key);
-        if (i && memcmp(groups->list[i - 1]->entry.name.data, &start, sizeof start) == 0)
+        if (i && memcmp(groups->list[i - 1]->key.data, &start, sizeof start) == 0)
             continue;
         add_empty_run(timetable, next, start, longest);
         buffer_append_bytes(&timetable->starts, &start, sizeof start);
@@ -132,7 +132,7 @@ static void list_series(const struct row_maker *maker, struct groups *series)
     if (!maker->stage->by_count)
         groups_get(series, SLICE(""));
     for (size_t i = 0; i < groups->count; i++)
-        groups_get(series, slice_after(groups->list[i]->entry.name, sizeof(int64_t)));
+        groups_get(series, slice_after(groups->list[i]->key, sizeof(int64_t)));
     groups_rank(series, SIZE_MAX, group_key_compare, maker->stage);
 }
 
@@ -147,8 +147,8 @@ static void add_every_series(struct row_maker *maker, const struct timetable *ti
         int64_t start = 0;
         memcpy(&start, timetable->starts.data + i * sizeof start, sizeof start);
         for (size_t j = 0; j < series->count; j++) {
-            struct slice values = series->list[j]->entry.name;
-            struct slice key = next < groups->count ? groups->list[next]->entry.name : SLICE("");
+            struct slice values = series->list[j]->key;
+            struct slice key = next < groups->count ? groups->list[next]->key : SLICE("");
             bool has_records =
                 key.length && group_key_take_start(&key) == start && slice_equals(key, values);
             add_row(maker, start, values, has_records ? groups->list[next++] : empty);
@@ -165,10 +165,12 @@ static void add_intervals(struct row_maker *maker, const struct answer_scope *sc
                 (void *)maker->stage);
     struct groups series = {.shape = &(struct group_shape){.count = 0}};
     list_series(maker, &series);
-    struct timetable timetable = {.stage = maker->stage,
-                                  .zone = scope->zone,
-                                  .most =
-                                      (groups->count + MOST_EMPTY_ROWS) / MAX(series.count, 1U)};
+    size_t most_rows = groups->count + MOST_EMPTY_ROWS;
+    /* A `where` may be looking for the empty rows, and the limit counts only what it passes. */
+    if (scope->empty_rows_must_fit && !maker->stage->stage.next)
+        most_rows = MIN(most_rows, scope->most_rows);
+    struct timetable timetable = {
+        .stage = maker->stage, .zone = scope->zone, .most = most_rows / MAX(series.count, 1U)};
     bool is_closed = scope->range.since != INT64_MIN && scope->range.until != INT64_MAX;
     /* A group that was cut is not empty. */
     bool fills =
@@ -178,7 +180,7 @@ static void add_intervals(struct row_maker *maker, const struct answer_scope *sc
     if (fills)
         add_every_series(maker, &timetable, &series);
     for (size_t i = 0; !fills && i < groups->count; i++) {
-        struct slice key = groups->list[i]->entry.name;
+        struct slice key = groups->list[i]->key;
         int64_t start = group_key_take_start(&key);
         add_row(maker, start, key, groups->list[i]);
     }

@@ -89,14 +89,14 @@ static void fill(const struct row_stage *stage, const struct answer_scope *scope
     size_t count = grouping->is_cut ? MIN(groups->count, top->limit + 1) : groups->count;
     for (size_t i = 0; i < count; i++) {
         const struct group *group = groups->list[i];
-        if (!top->counts_absent && group_key_is_empty(stage, group->entry.name)) {
+        if (!top->counts_absent && group_key_is_empty(stage, group->key)) {
             table_add_note(table, NOTE_REMARK, "not counted: %" PRIu64 " record%s with no %.*s%s",
                            group->records, spelling_plural(group->records),
                            SLICE_PRINTF(stage->columns[0].name),
                            stage->by_count > 1 ? ", nor any of the other fields" : "");
         } else if (table->row_count < top->limit) {
             struct cell *cells = table_add_row(table);
-            group_key_to_cells(stage, group->entry.name, cells, &table->memory);
+            group_key_to_cells(stage, group->key, cells, &table->memory);
             cells[stage->by_count] = table_count_cell(group->records, &table->memory);
             least = group->records;
         }

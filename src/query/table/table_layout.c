@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/memory.h"
+#include "base/scan.h"
 #include "base/utf8.h"
 #include "record/time/time_text.h"
 
@@ -35,7 +36,8 @@ struct table_layout {
 
 static size_t display_width(struct table_layout *layout, struct slice text)
 {
-    size_t width = 0;
+    size_t width = scan_unprintable(text);
+    text = slice_after(text, width);
     for (uint32_t character = 0; text.length;) {
         text = slice_after(text, MAX(utf8_decode(text, &character), 1U));
         if (character >= 0x80 && !layout->locale)
@@ -61,7 +63,7 @@ static bool sets_direction(uint32_t character)
 static void append_escaped(struct slice text, struct buffer *out)
 {
     const char *plain = text.data;
-    while (text.length) {
+    while ((text = slice_after(text, scan_unprintable(text))).length) {
         uint32_t character = (unsigned char)text.data[0];
         size_t length = character < 0x80 ? 1 : utf8_decode(text, &character);
         if (length && (character == '\t' || sets_direction(character))) {
