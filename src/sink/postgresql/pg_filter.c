@@ -265,15 +265,17 @@ static bool test_priority(struct translation *out, const struct filter_node *tes
     return true;
 }
 
-/* The quick test comes first, unless the message may be a JSON object, and so have escapes. */
+/* The quick test comes first, unless the message may be a JSON object that has escapes. */
 static bool test_words(struct translation *out, const struct filter_node *test)
 {
     const char *message = "coalesce(message, '')";
     out->is_exact = false;
     struct buffer like = {0};
     pg_words_like(filter_node_text(test), &like);
-    buffer_printf(out->sql, "(ascii(%s) NOT BETWEEN 33 AND 122 OR ascii(%s) = 64 OR ", message,
-                  message);
+    buffer_printf(out->sql,
+                  "((ascii(%s) NOT BETWEEN 33 AND 122 OR ascii(%s) = 64) AND"
+                  " strpos(%s, chr(92)) > 0 OR ",
+                  message, message, message);
     bool narrows = compare_text(out, message, "LIKE", buffer_slice(&like), true);
     buffer_free(&like);
     buffer_printf(out->sql, ") AND ");
