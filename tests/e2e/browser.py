@@ -12,6 +12,17 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
 
 SEARCHING = "#records-view:not([hidden]):is(.counting, :has([aria-busy], .stale))"
 
+# The page gives searches short time limits, and on a slow machine it would get partial answers.
+# With `held`, a test decides which request is slow: those that match wait for their release.
+WRAP_FETCH = r"""{
+    const real = fetch;
+    window.held = {pattern: null, releases: []};
+    window.fetch = async (url, rest) => {
+        if (held.pattern?.test(url)) await new Promise(release => held.releases.push(release));
+        return real(url.replace(/timeout=(\d{3}ms|\ds)/, "timeout=15s"), rest);
+    };
+}"""
+
 # WebDriver's codes.
 TAB, ENTER, SHIFT, ESCAPE, END, HOME, LEFT, UP, RIGHT, DOWN = (
     "\ue004\ue007\ue008\ue00c\ue010\ue011\ue012\ue013\ue014\ue015")
@@ -28,7 +39,9 @@ def start_chromium():
     for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "SEVERE"})
-    return webdriver.Chrome(service=Service(driver), options=options)
+    chromium = webdriver.Chrome(service=Service(driver), options=options)
+    chromium.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": WRAP_FETCH})
+    return chromium
 
 
 class Page:
@@ -105,7 +118,17 @@ class Page:
 
         wait_until(try_to_click, lambda: f"the page never rests for a click on {selector}")
 
+    def hold(self, pattern):
+        """Requests whose address matches wait from now on."""
+        self.script("held.pattern = new RegExp(arguments[0])", pattern)
+
+    def release(self):
+        """Lets the waiting requests go, the newest first, and gives how many there were."""
+        return self.script("held.pattern = null;"
+                           "return held.releases.splice(0).reverse().map(go => go()).length")
+
     def choose(self, menu, text):
+        wait_until(lambda: not self.count(SEARCHING), lambda: "the page never rests")
         self.find(menu).find_element("xpath", f"option[. = '{text}']").click()
 
     def actions(self):

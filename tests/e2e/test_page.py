@@ -270,6 +270,45 @@ def test_a_search_that_runs_out_of_time_adds_up_to_the_same(server, page):
     page.expect("#coverage:not(:empty)")
 
 
+def test_the_last_thing_asked_for_wins_however_slow_the_answers(server, page):
+    start_with(server, *map(line, numbered(30)), line("one"), line("two"))
+    page.open()
+    page.click("summary", "two")
+    page.find(".more")
+    page.hold("api/context")
+    page.click(".more")
+    page.click(".more")
+    assert page.release() == 1
+    wait_until(lambda: page.count(".context .line") == 21)
+
+    page.hold("api/check.*one")
+    page.search("one")
+    page.search("two")
+    page.expect_messages("two")
+    assert page.release() == 1
+    page.click("#answer-tabs button", "Patterns")
+    page.expect("#records td.group", "two")
+
+    page.hold("api/check")
+    page.search("one")
+    page.press(" or tw")
+    page.release()
+    page.expect_messages("one")
+    assert page.find("#filter").get_property("value") == "one or tw"
+
+    page.search("")
+    page.find("#field-list:not(.stale)")
+    page.hold("api/check")
+    extract = page.find("#extractors button", "JSON")
+    page.script("arguments[0].click(); arguments[0].click()", extract)
+    assert page.query() == {"filter": "| extract json"}
+    page.release()
+    page.expect("#records-view:not(.counting) #total", "32 records")
+    page.hold("api/check")
+    page.press(ESCAPE, ESCAPE, "aa")
+    assert page.release() == 1
+
+
 def test_live_records_come_on_top_and_wait_while_paused(server, page):
     start_with(server, line("stored"))
     page.open(filter="not noise")

@@ -17,18 +17,11 @@ def typed(page):
     return page.find("#filter").get_property("value")
 
 
-def be_patient(page):
-    """Suggestions come from what is read in a moment, which on a slow machine may be nothing."""
-    page.script("""const real = fetch;
-        window.fetch = (url, rest) => real(url.replace("timeout=300ms", "timeout=30s"), rest)""")
-
-
 def test_suggestions_fit_the_place_of_the_caret(server, page):
     start_with(server, line("buried", "quiet", "cron"), *[line("noise")] * 2100,
                line("from 10.0.0.1 port", took=5, **{"user name": "Ann *"}),
                line("other", "db1", "or", took=7))
     page.open()
-    be_patient(page)
     # The caret is at ^, and the first suggestion is taken.
     for before, after in [
             ("ho^", "host ^"), ("host ^", "host = ^"), ("host=W^", "host=web1 ^"),
@@ -60,7 +53,6 @@ def test_suggestions_fit_the_place_of_the_caret(server, page):
 def test_a_query_is_completed_by_keys_and_remembered(server, page):
     start_with(server, line("ho", MARKUP), line("fine"))
     page.open()
-    be_patient(page)
     page.script("localStorage.clear()")
     page.press("/", "ho")
     page.expect(OFFERED, "host")

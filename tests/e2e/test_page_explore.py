@@ -125,6 +125,21 @@ def test_new_patterns_are_marked_and_come_first(server, page):
     page.expect("#records td.mark", "new", "")
     page.press("j", "j", ENTER)
     page.expect_messages("job 3 done", "job 2 done")
+    page.open(filter="| patterns new", since="all")
+    page.expect("#list-end strong", "New patterns need a range with a start")
+    page.click("#list-end button", "all patterns")
+    page.expect("#records td.group", "job <*> done", "disk <*> is on fire")
+
+
+def test_empty_intervals_push_no_records_out_of_a_chart(server, page):
+    start_with(server, *[at(i % 60, "hello", f"web{i}") for i in range(200)])
+    page.open(filter="| stats count by host every 1m", **THAT_HOUR)
+    page.expect(".row-facts b", "200 rows")
+    page.expect_part(".note", "empty intervals are left out")
+    page.search("host = web1* | stats count by host every 1m")
+    page.expect(".row-facts b", "6,660 rows")
+    page.search("| stats count by host every 1m | where count = 0 and host = web1")
+    page.expect(".row-facts b", "59 rows")
 
 
 def test_a_click_in_a_pattern_counts_the_values_that_stand_there(server, page):

@@ -22,6 +22,8 @@ const controls = {
 const KEYS = /** @type {(keyof typeof controls)[]} */ (Object.keys(controls));
 
 let plan = draftOf("");
+/** A second click would fill the form in again while the user types in it. */
+let isOpening = false;
 
 /** What `logpond check` would say is wrong, or "". */
 async function findMistake() {
@@ -46,7 +48,10 @@ async function showLines() {
 }
 
 async function open() {
+    if (isOpening || dialog.open) return;
+    isOpening = true;
     const query = await acceptFilter();
+    isOpening = false;
     if (query === null) return;
     plan = draftOf(query);
     controls.measure.replaceChildren(
@@ -56,7 +61,7 @@ async function open() {
     );
     for (const key of KEYS) controls[key].value = plan.draft[key];
     showLines();
-    if (!dialog.open) dialog.showModal();
+    dialog.showModal();
     controls.name.select();
 }
 

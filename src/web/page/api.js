@@ -159,6 +159,7 @@ export async function ask(name, parameters, signal) {
             throw new ApiError("bad-parameter", "the filter is too long; shorten it");
         const parse = ["records", "context", "rows"].includes(name) ? parseRecords : JSON.parse;
         const body = parse(await response.text());
+        request.signal.throwIfAborted();
         if (!response.ok) throw new ApiError(body.code, body.error);
         return body;
     } catch (error) {

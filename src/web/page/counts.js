@@ -28,6 +28,9 @@ const TOP_VALUES = 200;
 const view = find("records-view", HTMLElement);
 const coverage = find("coverage", HTMLElement);
 
+/** @type {Parameters} Live mode counts again and again, and only the latest count is shown. */
+let latest = {};
+
 /** Whether nothing of this query has been shown yet. */
 const isNewQuery = () => view.classList.contains("counting");
 
@@ -108,6 +111,7 @@ async function countOn(request, counted, signal) {
         if (isNewQuery()) rest.timeout = FIRST_STEP_TIME;
         /** @type {Summary} */
         const found = await ask("summary", {...request, ...rest}, signal);
+        if (request !== latest) return;
         // The fields come last, so that they hold up neither the list nor the histogram.
         if (!counted) showFields({...request, buckets: 0, limit: 0}, intervalFor(found), signal);
         counted = counted ? add(counted, found) : found;
@@ -138,7 +142,7 @@ async function countOrExplain(request, counted, signal) {
         await countOn(request, counted, signal);
     } catch (caught) {
         const error = asApiError(caught);
-        if (!signal.aborted) clearCounts(`Not counted: ${error.message}`);
+        if (!signal.aborted && request === latest) clearCounts(`Not counted: ${error.message}`);
     }
 }
 
@@ -155,10 +159,10 @@ export function clearCounts(reason) {
  * @param {AbortSignal} signal
  */
 export function showCounts(parameters, signal) {
-    const request = {...parameters, buckets: barCount(), limit: TOP_VALUES, timeout: STEP_TIME};
+    latest = {...parameters, buckets: barCount(), limit: TOP_VALUES, timeout: STEP_TIME};
     if (isNewQuery()) {
         showTabs(intervalFor(parameters));
         dimFields();
     }
-    return countOrExplain(request, null, signal);
+    return countOrExplain(latest, null, signal);
 }

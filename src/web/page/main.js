@@ -28,6 +28,7 @@ const RECOUNT_MS = 3000;
 /** The types of sink that can be searched. */
 const SOURCES = ["store", "sqlite", "postgresql"];
 
+const form = find("query", HTMLFormElement);
 const recordsView = find("records-view", HTMLElement);
 const statusView = find("status-view", HTMLElement);
 const sinkMenu = find("sink", HTMLSelectElement);
@@ -43,6 +44,8 @@ let current = new AbortController();
 let lastStatus = null;
 /** @type {import("./api.js").Parameters} */
 let lastSearch = {};
+/** @type {Partial<Query> | null} what was submitted, while the server checks its filter */
+let pending = null;
 
 /** @param {Query} query */
 function showControls(query) {
@@ -60,6 +63,19 @@ function showControls(query) {
     find("time-name", HTMLElement).textContent = clockMenu.value ? "Received" : "Time";
     find("live", HTMLElement).setAttribute("aria-pressed", `${Boolean(query.live)}`);
     if (lastStatus) useStatus(lastStatus);
+}
+
+/**
+ * What the user has typed while the server was asked stays in the box.
+ * @param {string} typed what the box held before that
+ * @param {() => void} change
+ */
+function keepingEdits(typed, change) {
+    const {value, selectionStart, selectionEnd} = filterBox;
+    change();
+    if (value === typed) return;
+    filterBox.value = value;
+    filterBox.setSelectionRange(selectionStart, selectionEnd);
 }
 
 /**
@@ -126,6 +142,7 @@ async function showQuery(event) {
     list.setAttribute("aria-busy", "true");
     endList("Searching…");
     const {column, givesRows} = await checkFilter(query.filter);
+    if (signal.aborted) return;
     const isLive = query.live && !givesRows;
     const failure = column || isLive ? null : await fixRange(query, signal).catch(asApiError);
     const older = event?.isTrusted || failure ? {} : lastSearch;
@@ -133,7 +150,7 @@ async function showQuery(event) {
     if (signal.aborted) return;
     if (filter !== query.filter) {
         history.replaceState(null, "", linkTo({filter}));
-        showControls(Object.assign(query, {filter}));
+        keepingEdits(query.filter, () => showControls(Object.assign(query, {filter})));
     }
     lastSearch = parametersOf(query);
     clearNotes();
@@ -154,21 +171,34 @@ async function showQuery(event) {
     }
 }
 
-/** @param {Partial<Query>} changes made along with what has been typed and chosen */
+/** @param {Partial<Query> | null} changes */
+function setPending(changes) {
+    pending = changes;
+    form.ariaBusy = changes && "true";
+}
+
+/**
+ * A later submission takes this one's changes along, and any other change of the query drops it.
+ * @param {Partial<Query>} changes made along with what has been typed and chosen
+ */
 async function submit(changes) {
-    const range = chosenRange();
+    const all = {...pending, ...chosenRange(), ...changes};
+    const typed = filterBox.value;
+    setPending(all);
     const filter = await acceptFilter();
+    if (pending !== all) return;
+    setPending(null);
     if (filter === null) return;
     releaseRange();
-    go({filter, ...range, ...changes});
+    keepingEdits(typed, () => go({filter, ...all}));
 }
 
 function toggleLive() {
-    const {live, until} = currentQuery();
+    const {live, until} = {...currentQuery(), ...pending};
     submit(live ? {live: ""} : {live: "1", ...(until ? {since: "15m", until: ""} : {})});
 }
 
-find("query", HTMLFormElement).addEventListener("submit", event => {
+form.addEventListener("submit", event => {
     event.preventDefault();
     submit({});
 });
@@ -186,6 +216,7 @@ for (const {view, tab} of TABS) {
     });
 }
 addEventListener("keydown", takeKey);
+addEventListener("popstate", () => setPending(null));
 addEventListener("popstate", showQuery);
 
 find("zone", HTMLElement).textContent = zoneName();

@@ -45,9 +45,12 @@ export const withEnding = (query, ...stages) => joined(...partsOf(query).records
 
 /**
  * @param {string} query
- * @param {string} stage one that passes records on
+ * @param {string} stage one that passes records on, and is added only once
  */
-export const withStage = (query, stage) => withEnding(query, stage, ...partsOf(query).rows);
+export function withStage(query, stage) {
+    const {records, rows} = partsOf(query);
+    return records.includes(stage, 1) ? query : withEnding(query, stage, ...rows);
+}
 
 /**
  * What follows `every`, or "" if the stage makes no chart.

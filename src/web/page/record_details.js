@@ -138,24 +138,23 @@ async function showContext(place, record, reach) {
 function context(record) {
     const place = element("div", "context", "Loading…");
     let reach = FIRST_REACH;
-    const load = () =>
-        showContext(place, record, reach).then(
-            hasMore => {
-                more.hidden = !hasMore;
-            },
-            caught => {
-                const error = asApiError(caught);
-                place.replaceChildren(
-                    error.code === "no-database"
-                        ? "They need a sink that stores records."
-                        : error.message,
-                );
-            },
-        );
-    const more = button("plain more", "Show more", () => {
-        reach *= 4;
-        load();
-    });
+    let isLoading = false;
+    // Of two requests at once, the slower would be shown. A disabled button would lose the focus.
+    const load = async () => {
+        if (isLoading) return;
+        isLoading = true;
+        try {
+            more.hidden = !(await showContext(place, record, reach));
+            reach *= 4;
+        } catch (caught) {
+            const {code, message} = asApiError(caught);
+            place.replaceChildren(
+                code === "no-database" ? "They need a sink that stores records." : message,
+            );
+        }
+        isLoading = false;
+    };
+    const more = button("plain more", "Show more", load);
     more.hidden = true;
     load();
     return [element("h3", "", "Lines around it from ", safeText(record.host || ""), more), place];

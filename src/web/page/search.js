@@ -6,6 +6,8 @@ import {count, counted, undecidedNote} from "./format.js";
 import {showMarks} from "./gaps.js";
 import {showNotes} from "./notes.js";
 import {go, parametersOf} from "./query.js";
+import {withEnding} from "./query_edit.js";
+import {partsOf} from "./query_text.js";
 import {divider, endList, list, listEnd, recordRow, startList} from "./record_list.js";
 import {MOST_TABLE_ROWS, rowsView} from "./rows_view.js";
 import {safeText} from "./text.js";
@@ -63,6 +65,18 @@ function sayNothingFound({filter, since, until}) {
             button("", "Search all time", () => go({since: "all", until: ""})),
         );
     }
+}
+
+/** @param {Query} query */
+function askForStart({filter}) {
+    startList();
+    endList(
+        "New patterns need a range with a start",
+        element("p", "", "A pattern is new if the day before the range does not have it."),
+        button("", "Last hour", () => go({since: "1h", until: ""})),
+        button("", "Last 24 hours", () => go({since: "24h", until: ""})),
+        button("", "Show all patterns", () => go({filter: withEnding(filter, "patterns")})),
+    );
 }
 
 /** @param {import("./api.js").ApiError} error */
@@ -130,15 +144,17 @@ async function fill(query, signal) {
  * @param {AbortSignal} signal
  */
 async function fillWithRows(query, signal) {
-    const request = {...parametersOf(query), limit: MOST_TABLE_ROWS, timeout: "30s"};
+    const [stage] = partsOf(query.filter).rows;
+    if (query.since === "all" && /^patterns\s+(new|compare)$/i.test(stage))
+        return askForStart(query);
+    const request = {...parametersOf(query), limit: MOST_TABLE_ROWS, empty: "fit", timeout: "30s"};
     /** @type {import("./api.js").Rows} */
     const answer = await ask("rows", request, signal);
     // The table and the chart show their units themselves.
     showNotes(answer.notes?.filter(note => !note.text.endsWith(" is in milliseconds")));
     startList(...(answer.rows.length ? rowsView(answer) : []));
     if (answer.undecided) list.prepend(divider(undecidedNote(answer.undecided)));
-    if (answer.rows.length) endList("");
-    else sayNothingFound(query);
+    return answer.rows.length ? endList("") : sayNothingFound(query);
 }
 
 /**
