@@ -8,7 +8,7 @@
 #include "base/escape.h"
 #include "base/memory.h"
 #include "base/utf8.h"
-#include "query/drill.h"
+#include "query/drill_down.h"
 #include "record/time/time_text.h"
 
 /* A notice in the making. */

@@ -1,6 +1,6 @@
 #include "query/answer.h"
 
-#include "query/row_tally.h"
+#include "query/row_builder.h"
 #include "query/search_private.h"
 
 bool answer_check(const struct statement *statement, const struct answer_scope *scope,
@@ -9,10 +9,10 @@ bool answer_check(const struct statement *statement, const struct answer_scope *
     if (!statement_makes_rows(statement))
         return true;
     struct query query = answer_query(statement, scope);
-    struct row_tally *tally = row_tally_new(statement, scope, &query, error);
-    if (tally)
-        row_tally_free(tally);
-    return tally != NULL;
+    struct row_builder *builder = row_builder_new(statement, scope, &query, error);
+    if (builder)
+        row_builder_free(builder);
+    return builder != NULL;
 }
 
 struct query answer_query(const struct statement *statement, const struct answer_scope *scope)
@@ -30,22 +30,22 @@ bool answer_rows(struct search *search, const struct statement *statement,
                  const struct answer_scope *scope, struct table *table, struct error *error)
 {
     struct query query = answer_query(statement, scope);
-    struct row_tally *tally = row_tally_new(statement, scope, &query, error);
-    if (!tally)
+    struct row_builder *builder = row_builder_new(statement, scope, &query, error);
+    if (!builder)
         return false;
-    struct search_gatherer gatherer = {row_tally_add_worker, row_tally_add, tally};
+    struct search_gatherer gatherer = {row_builder_add_worker, row_builder_add, builder};
     /* A part of the rows is of no use, so there is nothing to finish once the time is up. */
     search->deadlines.last = search->deadlines.first;
     bool done = true;
     do {
         search_forget_undecided(search);
         done = search_gather(search, &query, &gatherer, error);
-    } while (done && row_tally_end_pass(tally));
+    } while (done && row_builder_end_pass(builder));
     if (done)
-        row_tally_finish(tally, table);
+        row_builder_finish(builder, table);
     struct error note;
     if (done && statement_explain_emptiness(statement, &note))
         table_add_note(table, NOTE_REMARK, "%s", note.text);
-    row_tally_free(tally);
+    row_builder_free(builder);
     return done;
 }

@@ -1,7 +1,7 @@
 /* A pass in order. Workers copy a part's matches into a batch, and the calling thread merges the
  * batches. Parts that overlap share the memory, and one whose batch is full is read on later.
  *
- * A key is a place, turned so that keys always rise in the query's order. */
+ * A key is a place, flipped so that keys always rise in the query's order. */
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/queue.h>
@@ -84,7 +84,7 @@ static struct merge *merge_of(const struct pass *pass)
 }
 
 /* Gives the key of a place, or the place of a key. */
-static struct place turn(const struct pass *pass, struct place place)
+static struct place flip(const struct pass *pass, struct place place)
 {
     return pass->query.order == QUERY_OLDEST_FIRST ? place
                                                    : (struct place){~place.stamp, ~place.id};
@@ -105,16 +105,16 @@ static void make_runs(struct merge *merge)
     const struct pass *pass = &merge->pass;
     size_t count = merge->heap_count = pass->part_count;
     bool rises = pass->query.order == QUERY_OLDEST_FIRST;
-    struct place least = place_next(turn(pass, pass->search->reached));
+    struct place least = place_next(flip(pass, pass->search->reached));
     struct place *ends = memory_resize(NULL, count, sizeof *ends);
     merge->runs = memory_resize(NULL, count, sizeof *merge->runs);
     merge->heap = (struct run **)memory_resize(NULL, count, sizeof(void *));
     for (size_t i = 0; i < count; i++) {
         const struct part *part = &pass->parts[i];
-        struct place start = turn(pass, rises ? part->first : part->last);
+        struct place start = flip(pass, rises ? part->first : part->last);
         if (place_is_before(start, least))
             start = least;
-        ends[i] = turn(pass, rises ? part->last : part->first);
+        ends[i] = flip(pass, rises ? part->last : part->first);
         merge->runs[i] = (struct run){
             .part = part, .start = start, .end = ends[i], .head = start, .batch.rest = start};
     }
@@ -187,7 +187,7 @@ static void work(struct scan *scan)
     scan->output = &reading;
     scan->query = pass->query;
     if (place_is_before(run->start, batch->rest))
-        query_resume(&scan->query, turn(pass, place_previous(batch->rest)));
+        query_resume(&scan->query, flip(pass, place_previous(batch->rest)));
     set_state(merge, run, RUN_READING);
     merge->reading++;
     bool done = pass_read(scan, run->part);
@@ -196,7 +196,7 @@ static void work(struct scan *scan)
     set_state(merge, run, RUN_READ);
     scan->output = NULL;
 
-    struct place advanced = turn(pass, scan->advanced);
+    struct place advanced = flip(pass, scan->advanced);
     if (!reading.is_full && scan->has_advanced && !place_is_before(advanced, batch->rest))
         batch->rest = place_next(advanced);
     if (reading.wanted == 0 && place_is_before(advanced, merge->horizon))
@@ -223,7 +223,7 @@ static bool take(struct scan *scan, const struct record *record, struct place pl
         if (verdict == FILTER_FAILS)
             return true;
     }
-    struct entry entry = {turn(scan->pass, place), verdict == FILTER_PASSES};
+    struct entry entry = {flip(scan->pass, place), verdict == FILTER_PASSES};
     size_t length = batch->entries.length;
     buffer_append_bytes(&batch->entries, &entry, sizeof entry);
     if (entry.is_match)
@@ -307,7 +307,7 @@ static bool visit_entry(struct merge *merge, struct run *run)
     struct entry entry;
     memcpy(&entry, run->unmerged.data, sizeof entry);
     run->unmerged = slice_after(run->unmerged, sizeof entry);
-    search->reached = turn(&merge->pass, entry.key);
+    search->reached = flip(&merge->pass, entry.key);
     if (!entry.is_match) {
         search->gaps.undecided++;
         return true;
@@ -330,8 +330,8 @@ static bool merge_runs(struct merge *merge, struct error *error)
                 return true;
         } else {
             /* The record of another run may have been at that very key. */
-            if (place_is_before(turn(pass, pass->search->reached), run->head))
-                pass->search->reached = turn(pass, place_previous(run->head));
+            if (place_is_before(flip(pass, pass->search->reached), run->head))
+                pass->search->reached = flip(pass, place_previous(run->head));
             if (!refill(merge, run, error))
                 return false;
         }

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "query/aggregate/grouping.h"
-#include "query/drill.h"
+#include "query/drill_down.h"
 #include "query/field_sample.h"
 #include "query/stage/stage_parser.h"
 #include "record/format/json_writer.h"

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "query/drill.h"
+#include "query/drill_down.h"
 #include "query/left_out.h"
 #include "record/format/json_writer.h"
 #include "web/web_parameters.h"

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "query/drill.h"
+#include "query/drill_down.h"
 #include "query/stage/stage.h"
 #include "query/table/table_export.h"
 #include "record/format/json_writer.h"

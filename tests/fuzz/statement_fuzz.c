@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "fuzz.h"
-#include "query/row_tally.h"
+#include "query/row_builder.h"
 #include "query/table/table_export.h"
 #include "query/table/table_layout.h"
 #include "records.h"
@@ -38,20 +38,20 @@ static void make_rows(const struct statement *statement, struct record record)
                                  .zone = zone_find(SLICE("CET-1CEST,M3.5.0,M10.5.0/3"), &error),
                                  .most_bytes = 2 * KIB};
     struct query query = answer_query(statement, &scope);
-    struct row_tally *tally = row_tally_new(statement, &scope, &query, &error);
-    fuzz_require(tally, "a range with a start suits any query", record.message);
+    struct row_builder *builder = row_builder_new(statement, &scope, &query, &error);
+    fuzz_require(builder, "a range with a start suits any query", record.message);
     struct slice message = record.message;
     do {
         for (size_t skipped = 0; skipped <= message.length && skipped < 6; skipped++) {
             record.message = slice_after(message, skipped);
-            row_tally_add(row_tally_add_worker(tally), &record, skipped + 1);
+            row_builder_add(row_builder_add_worker(builder), &record, skipped + 1);
         }
-    } while (row_tally_end_pass(tally));
+    } while (row_builder_end_pass(builder));
     struct table table = {0};
-    row_tally_finish(tally, &table);
+    row_builder_finish(builder, &table);
     check_table(&table, scope.zone);
     table_free(&table);
-    row_tally_free(tally);
+    row_builder_free(builder);
 }
 
 void fuzz_one(struct slice input)

@@ -8,7 +8,7 @@
 #include "query/aggregate/amount.h"
 #include "query/aggregate/interval.h"
 #include "query/pattern/blanking.h"
-#include "query/row_tally.h"
+#include "query/row_builder.h"
 #include "query/table/table_export.h"
 #include "record/time/calendar.h"
 #include "unit.h"
@@ -55,18 +55,18 @@ static void shuffle(void)
     }
 }
 
-static void tally_once(const struct statement *statement, size_t most_bytes, uint32_t worker_count,
+static void build_once(const struct statement *statement, size_t most_bytes, uint32_t worker_count,
                        struct table *table, struct buffer *text)
 {
     struct answer_scope scope = {.range = TIME_RANGE_ALL, .most_bytes = most_bytes};
     struct query query = answer_query(statement, &scope);
     struct error error;
-    struct row_tally *tally = row_tally_new(statement, &scope, &query, &error);
+    struct row_builder *builder = row_builder_new(statement, &scope, &query, &error);
     do {
         shuffle();
         void *workers[MOST_WORKERS];
         for (uint32_t i = 0; i < worker_count; i++)
-            workers[i] = row_tally_add_worker(tally);
+            workers[i] = row_builder_add_worker(builder);
         for (const struct sample *sample = samples; sample < samples + sample_count; sample++) {
             struct field field = {SLICE("v"), slice_from_text(sample->text), FIELD_TEXT};
             struct record record = {.host = slice_from_text(sample->host),
@@ -75,12 +75,12 @@ static void tally_once(const struct statement *statement, size_t most_bytes, uin
                                     .field_count = 1};
             uint32_t part = unit_random(sample->count);
             if (part)
-                row_tally_add(workers[unit_random(worker_count)], &record, part);
-            row_tally_add(workers[unit_random(worker_count)], &record, sample->count - part);
+                row_builder_add(workers[unit_random(worker_count)], &record, part);
+            row_builder_add(workers[unit_random(worker_count)], &record, sample->count - part);
         }
-    } while (row_tally_end_pass(tally));
-    row_tally_finish(tally, table);
-    row_tally_free(tally);
+    } while (row_builder_end_pass(builder));
+    row_builder_finish(builder, table);
+    row_builder_free(builder);
     for (size_t row = 0; row < table->row_count; row++)
         table_export_json(table, row, text);
     for (size_t i = 0; i < table->note_count; i++)
@@ -99,7 +99,7 @@ static const struct table *ask(const char *query, size_t most_bytes)
     struct buffer texts[2] = {0};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         table_free(&table);
-        tally_once(statement, most_bytes, i ? 2 + unit_random(MOST_WORKERS - 1) : 1, &table,
+        build_once(statement, most_bytes, i ? 2 + unit_random(MOST_WORKERS - 1) : 1, &table,
                    &texts[i]);
     }
     assert_slice(buffer_slice(&texts[0]), buffer_text(&texts[1]));

@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-enum { THRIFTY_MOST_EXACT = 128, TIE_BITS = 20 };
+enum { MOST_EXACT_IN_SECOND_PASS = 128, TIE_BITS = 20 };
 
 void grouping_init(struct grouping *grouping, const struct group_shape *shape, size_t most_bytes,
                    size_t most_wanted)
@@ -86,15 +86,15 @@ static size_t bytes_after_cut(const struct grouping *grouping)
     return grouping->most_bytes / 8 * 3;
 }
 
-struct claim {
+struct weight {
     uint64_t priority;
     size_t bytes;
 };
 
-static int compare_claims(const void *left, const void *right)
+static int compare_priorities(const void *left, const void *right)
 {
-    const struct claim *a = left;
-    const struct claim *b = right;
+    const struct weight *a = left;
+    const struct weight *b = right;
     return (a->priority < b->priority) - (a->priority > b->priority);
 }
 
@@ -111,23 +111,23 @@ static void cut(struct grouping *grouping)
 {
     struct groups *all = &grouping->groups;
     uint64_t *priorities = memory_resize(NULL, all->count + 1, sizeof *priorities);
-    struct claim *claims = memory_resize(NULL, all->count + 1, sizeof *claims);
+    struct weight *weights = memory_resize(NULL, all->count + 1, sizeof *weights);
     for (size_t i = 0; i < all->count; i++) {
         priorities[i] = fixed_hash(all->list[i]->key);
-        claims[i].bytes = group_bytes(all->shape, all->list[i]);
+        weights[i].bytes = group_bytes(all->shape, all->list[i]);
     }
     /* In a loop of their own, the reads of the ceilings overlap. */
     for (size_t i = 0; i < all->count; i++)
-        claims[i].priority = priorities[i] = priority_at(grouping, priorities[i]);
-    qsort(claims, all->count, sizeof *claims, compare_claims);
+        weights[i].priority = priorities[i] = priority_at(grouping, priorities[i]);
+    qsort(weights, all->count, sizeof *weights, compare_priorities);
     for (size_t i = 0, bytes = 0; i < all->count; i++) {
-        bytes += claims[i].bytes;
+        bytes += weights[i].bytes;
         if (i && bytes > bytes_after_cut(grouping)) {
-            raise_cut(grouping, claims[i].priority);
+            raise_cut(grouping, weights[i].priority);
             break;
         }
     }
-    free(claims);
+    free(weights);
 
     size_t count = 0;
     for (size_t i = 0; i < all->count; i++) {
@@ -182,6 +182,6 @@ bool grouping_end_pass(struct grouping *grouping)
     if (grouping->floor > 1)
         raise_cut(grouping, (grouping->floor << TIE_BITS) - 1);
     for (size_t i = 0; i < grouping->shape.count; i++)
-        grouping->shape.aggregates[i].most_exact = THRIFTY_MOST_EXACT;
+        grouping->shape.aggregates[i].most_exact = MOST_EXACT_IN_SECOND_PASS;
     return true;
 }

@@ -133,7 +133,7 @@ struct variants {
     struct key_counts of_new;
 };
 
-static uint64_t count_fellows(const struct variants *variants, uint64_t hash, bool is_new,
+static uint64_t count_sharers(const struct variants *variants, uint64_t hash, bool is_new,
                               bool is_name)
 {
     uint64_t of_old = key_counts_get(&variants->of_old, hash);
@@ -141,7 +141,7 @@ static uint64_t count_fellows(const struct variants *variants, uint64_t hash, bo
     return is_name ? of_old + of_new : MAX(of_old, of_new);
 }
 
-/* A pattern whose fellows have had two words blanked has none left to share a variant with. This
+/* Once similar patterns have had two words blanked, a pattern shares no variant with them. This
  * gives the first word on the way to them, or NULL. */
 static const struct word *choose_of_pair(const struct outline *outline,
                                          const struct variants *variants, bool is_new)
@@ -150,7 +150,7 @@ static const struct word *choose_of_pair(const struct outline *outline,
     for (const struct word *a = outline->words; a < end; a++) {
         for (const struct word *b = a + 1; b < end; b++) {
             if (outline->unblanked - a->times - b->times >= PLAIN_WORD.words_left &&
-                count_fellows(variants, outline->hash + a->change + b->change, is_new, false) >=
+                count_sharers(variants, outline->hash + a->change + b->change, is_new, false) >=
                     IS_PATTERN)
                 return a;
         }
@@ -166,7 +166,7 @@ static const struct word *choose_word(const struct outline *outline,
     uint64_t most = 0;
     for (const struct word *word = outline->words; word < outline->words + outline->count; word++) {
         bool is_name = word->proof.values < PLAIN_WORD.values;
-        uint64_t count = count_fellows(variants, outline->hash + word->change, is_new, is_name);
+        uint64_t count = count_sharers(variants, outline->hash + word->change, is_new, is_name);
         size_t left = outline->unblanked - word->times;
         if (count > most && (is_proven(word->proof, count, left) ||
                              is_proven(ANY_WORD, count % IS_PATTERN, left))) {

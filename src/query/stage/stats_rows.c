@@ -73,7 +73,7 @@ static int compare_by_time(const void *left, const void *right, void *stage)
 }
 
 /* The starts of the intervals to show, in order. */
-struct timetable {
+struct intervals {
     const struct row_stage *stage;
     const struct zone *zone;
     struct buffer starts;
@@ -81,48 +81,48 @@ struct timetable {
     bool has_gaps;
 };
 
-static size_t interval_count(const struct timetable *timetable)
+static size_t interval_count(const struct intervals *intervals)
 {
-    return timetable->starts.length / sizeof(int64_t);
+    return intervals->starts.length / sizeof(int64_t);
 }
 
 /* Adds the intervals from `next` on that begin before `limit`, unless they are too many. */
-static void add_empty_run(struct timetable *timetable, int64_t next, int64_t limit, size_t longest)
+static void add_empty_run(struct intervals *intervals, int64_t next, int64_t limit, size_t longest)
 {
-    struct interval every = timetable->stage->every;
+    struct interval every = intervals->stage->every;
     if (next < limit && (uint64_t)((limit - next) / every.length) > longest) {
-        timetable->has_gaps = true;
+        intervals->has_gaps = true;
         return;
     }
-    for (; next < limit && interval_count(timetable) <= timetable->most;
-         next = interval_next(every, timetable->zone, next))
-        buffer_append_bytes(&timetable->starts, &next, sizeof next);
+    for (; next < limit && interval_count(intervals) <= intervals->most;
+         next = interval_next(every, intervals->zone, next))
+        buffer_append_bytes(&intervals->starts, &next, sizeof next);
 }
 
 /* Intervals that the user asked for by a range are shown however long they are empty, if `longest`
  * allows. A range with no end ends now. Returns whether they all fit. */
-static bool plan_intervals(struct timetable *timetable, const struct groups *groups,
+static bool plan_intervals(struct intervals *intervals, const struct groups *groups,
                            struct time_range range, size_t longest)
 {
-    struct interval every = timetable->stage->every;
+    struct interval every = intervals->stage->every;
     bool has_start = range.since != INT64_MIN;
-    int64_t next = has_start ? interval_start(every, timetable->zone, range.since) : NEVER;
-    timetable->starts.length = 0;
-    timetable->has_gaps = false;
+    int64_t next = has_start ? interval_start(every, intervals->zone, range.since) : NEVER;
+    intervals->starts.length = 0;
+    intervals->has_gaps = false;
     for (size_t i = 0; i < groups->count; i++) {
         struct slice key = groups->list[i]->key;
         int64_t start = group_key_take_start(&key);
         if (i && memcmp(groups->list[i - 1]->key.data, &start, sizeof start) == 0)
             continue;
-        add_empty_run(timetable, next, start, longest);
-        buffer_append_bytes(&timetable->starts, &start, sizeof start);
-        next = interval_next(every, timetable->zone, start);
+        add_empty_run(intervals, next, start, longest);
+        buffer_append_bytes(&intervals->starts, &start, sizeof start);
+        next = interval_next(every, intervals->zone, start);
     }
     if (range.until != INT64_MAX)
-        add_empty_run(timetable, next, range.until, longest);
+        add_empty_run(intervals, next, range.until, longest);
     else if (has_start)
-        add_empty_run(timetable, next, clock_wall(), MIN(longest, (size_t)LONGEST_EMPTY_RUN));
-    return interval_count(timetable) <= timetable->most;
+        add_empty_run(intervals, next, clock_wall(), MIN(longest, (size_t)LONGEST_EMPTY_RUN));
+    return interval_count(intervals) <= intervals->most;
 }
 
 /* Lists each set of values once, in their order. */
@@ -136,16 +136,16 @@ static void list_series(const struct row_maker *maker, struct groups *series)
     groups_rank(series, SIZE_MAX, group_key_compare, maker->stage);
 }
 
-static void add_every_series(struct row_maker *maker, const struct timetable *timetable,
+static void add_every_series(struct row_maker *maker, const struct intervals *intervals,
                              const struct groups *series)
 {
     const struct groups *groups = &maker->grouping->groups;
     struct groups none = {.shape = groups->shape};
     struct group *empty = groups_get(&none, SLICE(""));
     size_t next = 0;
-    for (size_t i = 0; i < interval_count(timetable); i++) {
+    for (size_t i = 0; i < interval_count(intervals); i++) {
         int64_t start = 0;
-        memcpy(&start, timetable->starts.data + i * sizeof start, sizeof start);
+        memcpy(&start, intervals->starts.data + i * sizeof start, sizeof start);
         for (size_t j = 0; j < series->count; j++) {
             struct slice values = series->list[j]->key;
             struct slice key = next < groups->count ? groups->list[next]->key : SLICE("");
@@ -169,26 +169,26 @@ static void add_intervals(struct row_maker *maker, const struct answer_scope *sc
     /* A `where` may be looking for the empty rows, and the limit counts only what it passes. */
     if (scope->empty_rows_must_fit && !maker->stage->stage.next)
         most_rows = MIN(most_rows, scope->most_rows);
-    struct timetable timetable = {
+    struct intervals intervals = {
         .stage = maker->stage, .zone = scope->zone, .most = most_rows / MAX(series.count, 1U)};
     bool is_closed = scope->range.since != INT64_MIN && scope->range.until != INT64_MAX;
     /* A group that was cut is not empty. */
     bool fills =
         !maker->grouping->is_cut &&
-        ((is_closed && plan_intervals(&timetable, groups, scope->range, MOST_EMPTY_ROWS)) ||
-         plan_intervals(&timetable, groups, scope->range, LONGEST_EMPTY_RUN));
+        ((is_closed && plan_intervals(&intervals, groups, scope->range, MOST_EMPTY_ROWS)) ||
+         plan_intervals(&intervals, groups, scope->range, LONGEST_EMPTY_RUN));
     if (fills)
-        add_every_series(maker, &timetable, &series);
+        add_every_series(maker, &intervals, &series);
     for (size_t i = 0; !fills && i < groups->count; i++) {
         struct slice key = groups->list[i]->key;
         int64_t start = group_key_take_start(&key);
         add_row(maker, start, key, groups->list[i]);
     }
-    if (!fills || timetable.has_gaps)
+    if (!fills || intervals.has_gaps)
         table_add_note(maker->table, NOTE_REMARK,
                        "%s left out; narrow the range, or use a longer interval",
                        fills ? "long runs of empty intervals are" : "empty intervals are");
-    buffer_free(&timetable.starts);
+    buffer_free(&intervals.starts);
     groups_free(&series);
 }
 

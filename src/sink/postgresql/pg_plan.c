@@ -22,7 +22,7 @@ struct pg_cut {
 };
 
 /* Rows that were received from `first` to `last`. */
-struct stretch {
+struct row_span {
     int64_t first;
     int64_t last;
     uint64_t records;
@@ -40,7 +40,7 @@ static void add_cut(struct pg_plan *plan, int64_t received, uint64_t records)
     plan->cuts[plan->cut_count++] = (struct pg_cut){received, records};
 }
 
-static void cut_evenly(struct pg_plan *plan, struct stretch rows)
+static void cut_evenly(struct pg_plan *plan, struct row_span rows)
 {
     int64_t span = rows.last - rows.first + 1;
     int64_t count = MIN((int64_t)MIN(rows.records / PART_RECORDS + 1, MOST_PARTS_A_DAY), span);
@@ -50,7 +50,7 @@ static void cut_evenly(struct pg_plan *plan, struct stretch rows)
 
 static bool take_ends(void *context, const PGresult *row)
 {
-    struct stretch *rows = context;
+    struct row_span *rows = context;
     if (!PQgetisnull(row, 0, 0)) {
         rows->first = pg_rows_time(row, 0);
         rows->last = pg_rows_time(row, 1);
@@ -60,7 +60,7 @@ static bool take_ends(void *context, const PGresult *row)
 
 struct days {
     struct day {
-        struct stretch rows;
+        struct row_span rows;
         bool is_indexed;
     } * items;
     size_t count;
@@ -130,7 +130,7 @@ static void add_parts(const struct pg_plan *plan, struct time_range range,
 
 static bool add_unpunctual_day(void *scan, const PGresult *row)
 {
-    struct stretch rows = {.records = (uint64_t)pg_rows_number(row, 2)};
+    struct row_span rows = {.records = (uint64_t)pg_rows_number(row, 2)};
     take_ends(&rows, row);
     struct pg_plan day = {0};
     cut_evenly(&day, rows);

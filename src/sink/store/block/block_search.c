@@ -184,7 +184,7 @@ ALWAYS_INLINE void offer_row(struct block_search *search, struct row_reader *rea
 }
 
 /* Matches that differ in no more than their streams. */
-struct tally {
+struct stream_counts {
     struct time_range time;
     struct time_range received;
     uint32_t *counts;  /* by stream */
@@ -192,36 +192,38 @@ struct tally {
     uint32_t sample_count;
 };
 
-static void offer_tally(struct block_search *search, struct row_reader *reader, struct tally *tally)
+static void offer_counts(struct block_search *search, struct row_reader *reader,
+                         struct stream_counts *counted)
 {
-    for (uint32_t i = 0; i < tally->sample_count; i++) {
-        uint32_t row = tally->samples[i];
-        uint32_t *count = &tally->counts[reader->streams ? reader->streams[row] : 0];
+    for (uint32_t i = 0; i < counted->sample_count; i++) {
+        uint32_t row = counted->samples[i];
+        uint32_t *count = &counted->counts[reader->streams ? reader->streams[row] : 0];
         row_reader_read_times(reader, row);
         if (!search->has_ended)
             offer_matches(search, reader, row, *count);
         *count = 0;
     }
-    tally->sample_count = 0;
+    counted->sample_count = 0;
 }
 
 ALWAYS_INLINE void count_row(struct block_search *search, struct row_reader *reader, uint32_t row,
-                             struct tally *tally)
+                             struct stream_counts *counted)
 {
     if (!is_in_range(search, reader, row))
         return;
     int64_t time = reader->record.time;
     int64_t received = reader->record.received;
-    if (!time_range_holds(tally->time, time) || !time_range_holds(tally->received, received)) {
-        offer_tally(search, reader, tally);
-        tally->time = grain_of(search->query, PROPERTY_TIME, time);
-        tally->received = grain_of(search->query, PROPERTY_RECEIVED, received);
+    if (!time_range_holds(counted->time, time) || !time_range_holds(counted->received, received)) {
+        offer_counts(search, reader, counted);
+        counted->time = grain_of(search->query, PROPERTY_TIME, time);
+        counted->received = grain_of(search->query, PROPERTY_RECEIVED, received);
     }
-    if (tally->counts[reader->streams ? reader->streams[row] : 0]++ == 0)
-        tally->samples[tally->sample_count++] = row;
+    if (counted->counts[reader->streams ? reader->streams[row] : 0]++ == 0)
+        counted->samples[counted->sample_count++] = row;
 }
 
-static void offer_shape(struct block_search *search, struct block_shape *shape, struct tally *tally)
+static void offer_shape(struct block_search *search, struct block_shape *shape,
+                        struct stream_counts *counted)
 {
     struct candidates rows = selector_select(search->selector, shape);
     size_t words = row_set_words(shape);
@@ -244,12 +246,12 @@ static void offer_shape(struct block_search *search, struct block_shape *shape, 
         for (uint64_t rest = rows.maybe[word]; rest && !search->has_ended; rest &= rest - 1) {
             uint32_t row = (uint32_t)(word * 64) + (uint32_t)__builtin_ctzll(rest);
             if (are_alike)
-                count_row(search, reader, row, tally);
+                count_row(search, reader, row, counted);
             else
                 offer_row(search, reader, row, rows.sure[word] & rest & -rest);
         }
     }
-    offer_tally(search, reader, tally);
+    offer_counts(search, reader, counted);
 }
 
 static void offer_by_shape(struct block_search *search)
@@ -259,10 +261,11 @@ static void offer_by_shape(struct block_search *search)
     if (has_streams && !block_reader_load_streams(reader))
         return;
     size_t streams = has_streams ? reader->stream_count : 1;
-    struct tally tally = {.counts = block_reader_take(reader, streams, sizeof(uint32_t)),
-                          .samples = block_reader_take(reader, streams, sizeof(uint32_t))};
+    struct stream_counts counted = {.counts = block_reader_take(reader, streams, sizeof(uint32_t)),
+                                    .samples =
+                                        block_reader_take(reader, streams, sizeof(uint32_t))};
     for (uint32_t i = 0; i < reader->shape_count && !search->has_ended; i++)
-        offer_shape(search, &reader->shapes[i], &tally);
+        offer_shape(search, &reader->shapes[i], &counted);
 }
 
 /* What a search in order knows of one shape. */

@@ -1,4 +1,4 @@
-#include "query/row_tally.h"
+#include "query/row_builder.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -37,7 +37,7 @@ struct worker {
     struct losses losses;
 };
 
-struct row_tally {
+struct row_builder {
     const struct statement *statement;
     const struct answer_scope *scope;
     struct grouping grouping;
@@ -45,8 +45,9 @@ struct row_tally {
     struct losses losses; /* of the last pass */
 };
 
-struct row_tally *row_tally_new(const struct statement *statement, const struct answer_scope *scope,
-                                struct query *query, struct error *error)
+struct row_builder *row_builder_new(const struct statement *statement,
+                                    const struct answer_scope *scope, struct query *query,
+                                    struct error *error)
 {
     const struct row_stage *stage = statement->rows;
     struct row_pass pass = {*query, stage->shape, scope->most_bytes, 0};
@@ -55,11 +56,11 @@ struct row_tally *row_tally_new(const struct statement *statement, const struct 
     if (stage->stage.type->prepare && !stage->stage.type->prepare(stage, scope, &pass, error))
         return NULL;
     *query = pass.query;
-    struct row_tally *tally = memory_zeroed(sizeof *tally);
-    tally->statement = statement;
-    tally->scope = scope;
-    grouping_init(&tally->grouping, &pass.shape, pass.most_bytes, pass.most_wanted);
-    return tally;
+    struct row_builder *builder = memory_zeroed(sizeof *builder);
+    builder->statement = statement;
+    builder->scope = scope;
+    grouping_init(&builder->grouping, &pass.shape, pass.most_bytes, pass.most_wanted);
+    return builder;
 }
 
 static void clear_losses(struct losses *losses)
@@ -69,10 +70,10 @@ static void clear_losses(struct losses *losses)
     *losses = (struct losses){0};
 }
 
-static void free_workers(struct row_tally *tally)
+static void free_workers(struct row_builder *builder)
 {
-    for (struct worker *worker; (worker = tally->workers);) {
-        tally->workers = worker->next;
+    for (struct worker *worker; (worker = builder->workers);) {
+        builder->workers = worker->next;
         stage_runner_free(worker->runner);
         buffer_free(&worker->keys.key);
         groups_free(&worker->groups);
@@ -82,25 +83,25 @@ static void free_workers(struct row_tally *tally)
     }
 }
 
-void row_tally_free(struct row_tally *tally)
+void row_builder_free(struct row_builder *builder)
 {
-    free_workers(tally);
-    grouping_free(&tally->grouping);
-    clear_losses(&tally->losses);
-    free(tally);
+    free_workers(builder);
+    grouping_free(&builder->grouping);
+    clear_losses(&builder->losses);
+    free(builder);
 }
 
-void *row_tally_add_worker(void *context)
+void *row_builder_add_worker(void *context)
 {
-    struct row_tally *tally = context;
-    const struct statement *statement = tally->statement;
+    struct row_builder *builder = context;
+    const struct statement *statement = builder->statement;
     struct worker *worker = memory_zeroed(sizeof *worker);
-    worker->next = tally->workers;
-    worker->grouping = &tally->grouping;
+    worker->next = builder->workers;
+    worker->grouping = &builder->grouping;
     worker->runner = statement_has_record_stages(statement) ? stage_runner_new(statement) : NULL;
-    worker->keys = (struct key_maker){.stage = statement->rows, .scope = tally->scope};
-    worker->groups.shape = worker->discarded.shape = &tally->grouping.shape;
-    return tally->workers = worker;
+    worker->keys = (struct key_maker){.stage = statement->rows, .scope = builder->scope};
+    worker->groups.shape = worker->discarded.shape = &builder->grouping.shape;
+    return builder->workers = worker;
 }
 
 static void add_non_numbers(struct misses *misses, struct slice sample, uint64_t count)
@@ -158,7 +159,7 @@ static void add_to_group(struct worker *worker, const struct record *record, uin
         grouping_collect(worker->grouping, &worker->groups);
 }
 
-void row_tally_add(void *state, const struct record *record, uint64_t count)
+void row_builder_add(void *state, const struct record *record, uint64_t count)
 {
     struct worker *worker = state;
     if (!worker->runner) {
@@ -175,14 +176,15 @@ void row_tally_add(void *state, const struct record *record, uint64_t count)
 
 /* A function that found no number starts afresh with lengths of time. Beside plain numbers they are
  * left out, since nobody knows the unit of those. */
-static bool turn_to_durations(struct row_tally *tally)
+static bool turn_to_durations(struct row_builder *builder)
 {
-    struct grouping *grouping = &tally->grouping;
+    struct grouping *grouping = &builder->grouping;
     struct row_pass pass = {.shape = grouping->shape, .most_bytes = grouping->most_bytes};
     bool turns = false;
     for (size_t i = 0; i < pass.shape.count && !grouping->is_second_pass; i++) {
-        const struct misses *misses = &tally->losses.misses[i];
-        if (misses->has_durations && misses->absent + misses->not_numbers == tally->losses.counted)
+        const struct misses *misses = &builder->losses.misses[i];
+        if (misses->has_durations &&
+            misses->absent + misses->not_numbers == builder->losses.counted)
             turns = pass.shape.aggregates[i].takes_durations = true;
     }
     if (turns) {
@@ -192,24 +194,24 @@ static bool turn_to_durations(struct row_tally *tally)
     return turns;
 }
 
-bool row_tally_end_pass(struct row_tally *tally)
+bool row_builder_end_pass(struct row_builder *builder)
 {
-    struct losses *all = &tally->losses;
+    struct losses *all = &builder->losses;
     clear_losses(all);
-    for (struct worker *worker = tally->workers; worker; worker = worker->next) {
-        grouping_collect(&tally->grouping, &worker->groups);
+    for (struct worker *worker = builder->workers; worker; worker = worker->next) {
+        grouping_collect(&builder->grouping, &worker->groups);
         all->counted += worker->losses.counted;
         all->has_doubtful_fields |= worker->losses.has_doubtful_fields;
         all->undecided += worker->losses.undecided;
-        for (size_t i = 0; i < tally->grouping.shape.count; i++) {
+        for (size_t i = 0; i < builder->grouping.shape.count; i++) {
             const struct misses *own = &worker->losses.misses[i];
             all->misses[i].absent += own->absent;
             all->misses[i].has_durations |= own->has_durations;
             add_non_numbers(&all->misses[i], buffer_slice(&own->sample), own->not_numbers);
         }
     }
-    free_workers(tally);
-    return turn_to_durations(tally) || grouping_end_pass(&tally->grouping);
+    free_workers(builder);
+    return turn_to_durations(builder) || grouping_end_pass(&builder->grouping);
 }
 
 /* Any name is a field's, so a misspelt one shows only now. */
@@ -222,28 +224,28 @@ static void note_unknown(const struct property *property, struct table *table)
     table_add_note(table, NOTE_REMARK, "%s", advice.text);
 }
 
-static void note_unknown_groups(const struct row_tally *tally, struct table *table)
+static void note_unknown_groups(const struct row_builder *builder, struct table *table)
 {
-    const struct row_stage *stage = tally->statement->rows;
+    const struct row_stage *stage = builder->statement->rows;
     for (size_t i = 0; i < stage->by_count; i++) {
         size_t column = i + (stage->every.length != 0);
         size_t row = 0;
         while (row < table->row_count && table_row(table, row)[column].type == CELL_ABSENT)
             row++;
         /* The rows of `top` need not be all the groups. */
-        if (row == table->row_count && row + 1 >= tally->grouping.groups.count)
+        if (row == table->row_count && row + 1 >= builder->grouping.groups.count)
             note_unknown(&stage->by[i], table);
     }
 }
 
-static void note_misses(const struct row_tally *tally, struct table *table)
+static void note_misses(const struct row_builder *builder, struct table *table)
 {
-    const struct row_stage *stage = tally->statement->rows;
+    const struct row_stage *stage = builder->statement->rows;
     for (size_t i = 0; i < stage->shape.count; i++) {
-        const struct misses *misses = &tally->losses.misses[i];
-        if (misses->absent == tally->losses.counted)
+        const struct misses *misses = &builder->losses.misses[i];
+        if (misses->absent == builder->losses.counted)
             note_unknown(&stage->shape.aggregates[i].property, table);
-        if (tally->grouping.shape.aggregates[i].takes_durations)
+        if (builder->grouping.shape.aggregates[i].takes_durations)
             table_add_note(table, NOTE_REMARK, "%.*s is in milliseconds",
                            SLICE_PRINTF(stage->columns[stage->first_result + i].name));
         if (misses->not_numbers)
@@ -259,23 +261,23 @@ static void note_misses(const struct row_tally *tally, struct table *table)
 }
 
 /* Of intervals, the newest are kept. */
-static void apply_limit(const struct row_tally *tally, struct table *table)
+static void apply_limit(const struct row_builder *builder, struct table *table)
 {
-    size_t most = tally->scope->most_rows;
+    size_t most = builder->scope->most_rows;
     if (!most || table->row_count <= most)
         return;
     table->rows_past_limit = table->row_count - most;
     table->row_count = most;
-    if (tally->statement->rows->every.length)
+    if (builder->statement->rows->every.length)
         memmove(table->cells, table_row(table, table->rows_past_limit),
                 most * table->column_count * sizeof *table->cells);
 }
 
 /* Whether two groups have hosts that differ only in case, which a filter ignores. */
-static bool has_twin_hosts(const struct row_tally *tally, size_t by)
+static bool has_twin_hosts(const struct row_builder *builder, size_t by)
 {
-    const struct row_stage *stage = tally->statement->rows;
-    const struct groups *groups = &tally->grouping.groups;
+    const struct row_stage *stage = builder->statement->rows;
+    const struct groups *groups = &builder->grouping.groups;
     struct groups spelt = {.shape = &(struct group_shape){.count = 0}};
     struct groups folded = {.shape = spelt.shape};
     struct arena memory = {0};
@@ -300,30 +302,30 @@ static bool has_twin_hosts(const struct row_tally *tally, size_t by)
     return has_twins;
 }
 
-static void find_ambiguities(const struct row_tally *tally, struct table *table)
+static void find_ambiguities(const struct row_builder *builder, struct table *table)
 {
-    const struct row_stage *stage = tally->statement->rows;
+    const struct row_stage *stage = builder->statement->rows;
     for (size_t i = 0; i < stage->by_count; i++)
         table->is_ambiguous[i] =
             stage->by[i].kind == PROPERTY_HOST
-                ? has_twin_hosts(tally, i)
-                : stage->by[i].kind == PROPERTY_FIELD && tally->losses.has_doubtful_fields;
+                ? has_twin_hosts(builder, i)
+                : stage->by[i].kind == PROPERTY_FIELD && builder->losses.has_doubtful_fields;
 }
 
-void row_tally_finish(struct row_tally *tally, struct table *table)
+void row_builder_finish(struct row_builder *builder, struct table *table)
 {
-    const struct row_stage *stage = tally->statement->rows;
+    const struct row_stage *stage = builder->statement->rows;
     table->columns = stage->columns;
     table->column_count = stage->column_count;
-    stage->stage.type->fill(stage, tally->scope, &tally->grouping, table);
-    units_find(tally->statement, &tally->grouping.shape, table);
-    if (tally->scope->keeps_origins)
-        find_ambiguities(tally, table);
-    if (tally->losses.counted) {
-        note_unknown_groups(tally, table);
-        note_misses(tally, table);
+    stage->stage.type->fill(stage, builder->scope, &builder->grouping, table);
+    units_find(builder->statement, &builder->grouping.shape, table);
+    if (builder->scope->keeps_origins)
+        find_ambiguities(builder, table);
+    if (builder->losses.counted) {
+        note_unknown_groups(builder, table);
+        note_misses(builder, table);
     }
-    uint64_t undecided = tally->losses.undecided;
+    uint64_t undecided = builder->losses.undecided;
     if (undecided)
         table_add_note(table, NOTE_LEFT_OUT,
                        "left out %" PRIu64 " record%s on which a stage cannot decide: a ~ pattern "
@@ -336,5 +338,5 @@ void row_tally_finish(struct row_tally *tally, struct table *table)
         table_add_note(table, NOTE_LEFT_OUT,
                        "left out %" PRIu64 " row%s on which a ~ pattern gave up; simplify it",
                        undecided, spelling_plural(undecided));
-    apply_limit(tally, table);
+    apply_limit(builder, table);
 }

@@ -1,4 +1,4 @@
-#include "query/drill.h"
+#include "query/drill_down.h"
 
 #include <stdlib.h>
 
