@@ -17,7 +17,7 @@
 # make clean      removes what was built; distclean also forgets what configure found
 #
 # V=1 shows the commands. CFLAGS, CPPFLAGS and LDFLAGS follow the project's own flags, so they can
-# overrule them: CFLAGS='-O0 -g -fno-lto'. Those given to ./configure are remembered.
+# overrule them: CFLAGS='-O0 -g'. Those given to ./configure are remembered.
 #
 # This file configures and builds. Each other topic has a file in mk/.
 
@@ -102,14 +102,13 @@ ifdef SANITIZE
 CODE = -O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer \
 	-U_FORTIFY_SOURCE
 else
-# The path of a record crosses many files, so they are optimised together.
-CODE = -O2 $(LTO) $(HARDENING)
+CODE = -O2 $(PROFILE_FLAGS) $(HARDENING)
 ifeq ($(findstring _FORTIFY_SOURCE,$(CPPFLAGS) $(CFLAGS))$(filter -O0,$(CFLAGS)),)
 CODE += -U_FORTIFY_SOURCE $(FORTIFY)
 endif
 endif
 
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(TEST_CFLAGS) -fPIE $(CODE) $(CPPFLAGS) $(CFLAGS)
+COMPILE = $(CC) -pipe $(LANGUAGE) $(WARNINGS) -fPIE $(CODE) $(TEST_CFLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) -pthread -fPIE -pie $(CODE) $(CFLAGS) -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 ALL_LIBS = $(LIBRARIES) -lm $(LDLIBS)
 
@@ -179,7 +178,7 @@ run: $(BUILD)/logpond
 	@exec $< serve --config conf/sample.ini --show-token
 
 clean:
-	$(RM) -r $(BUILD)
+	$(RM) -r $(BUILD) tests/e2e/__pycache__
 
 distclean: clean
 	$(RM) -r autom4te.cache configure config.h config.h.in config.log config.mak config.status

@@ -1,7 +1,7 @@
 dnl configure finds the compiler and the libraries, and writes config.mak and config.h.
 dnl The rules are in the hand-written Makefile, which runs this when it needs to.
 AC_PREREQ([2.69])
-AC_INIT([logpond], [0.1.0])
+AC_INIT([logpond], [0.2.0])
 AC_CONFIG_SRCDIR([src/reactor/reactor.h])
 
 dnl LOGPOND_LIBRARY(PKG-CONFIG-NAME, DEBIAN-PACKAGE, [OTHER-REMEDY])
@@ -36,7 +36,8 @@ done
 CFLAGS=$given_cflags CPPFLAGS=$given_cppflags
 AC_SUBST([$1])])
 
-: "${CFLAGS=-g}"
+dnl Line numbers serve backtraces and profiles, and a full -g takes a sixth longer to build.
+: "${CFLAGS=-g1}"
 AC_CHECK_TOOLS([CC], [gcc cc clang])
 AS_IF([test -z "$CC"],
       [AC_MSG_ERROR([a C compiler is missing; install the package gcc, or run "make deps"])])
@@ -46,8 +47,6 @@ AC_CHECK_TOOL([PKG_CONFIG], [pkg-config])
 AS_IF([test -z "$PKG_CONFIG"],
       [AC_MSG_ERROR([pkg-config is missing; install the package pkg-config, or run "make deps"])])
 
-LOGPOND_FIRST_FLAG([LTO], [-flto=auto -flto])
-LOGPOND_FIRST_FLAG([LTO], [-ffat-lto-objects])
 LOGPOND_FIRST_FLAG([FORTIFY], [-D_FORTIFY_SOURCE=3 -D_FORTIFY_SOURCE=2])
 LOGPOND_FIRST_FLAG([HARDENING], [-fstack-protector-strong])
 LOGPOND_FIRST_FLAG([HARDENING], [-fstack-clash-protection])
@@ -78,7 +77,7 @@ AC_SUBST([LIBRARY_CFLAGS])
 dnl When make runs configure, the flags of that one run must not become the defaults.
 AC_ARG_ENABLE([saved-flags],
     [AS_HELP_STRING([--disable-saved-flags], [use CFLAGS, CPPFLAGS and LDFLAGS for the checks only])])
-AS_IF([test "$enable_saved_flags" = no], [CFLAGS=-g CPPFLAGS= LDFLAGS=])
+AS_IF([test "$enable_saved_flags" = no], [CFLAGS=-g1 CPPFLAGS= LDFLAGS=])
 
 dnl Folders are left for make to expand, since it may be given another prefix.
 AS_IF([test "$sysconfdir" = '${prefix}/etc'], [sysconfdir='${system_prefix}/etc'])

@@ -41,10 +41,10 @@ lint-man: $(MANUALS)
 
 lint-c: $(C_FILES:%.c=$(BUILD)/lint/%.ok)
 
-# Without LTO, which would put off the optimiser's warnings until a link.
+# Some warnings come only from the optimiser, so the file is compiled.
 $(BUILD)/lint/%.ok: %.c $(call find,.clang-tidy src tests,.clang-tidy) $(BUILD)/flags \
 		| $(GENERATED_HEADERS)
 	$(call need,command -v clang-tidy,clang-tidy)
-	$(call step,LINT) $(COMPILE) -Werror -fno-lto -MMD -MP -MT $@ -MF $(@:.ok=.d) -S -o /dev/null $<
+	$(call step,LINT) $(COMPILE) -Werror -g0 -MMD -MP -MT $@ -MF $(@:.ok=.d) -S -o /dev/null $<
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(CPPFLAGS) -fno-caret-diagnostics
 	@touch $@

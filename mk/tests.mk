@@ -1,10 +1,12 @@
 # The unit and end-to-end tests, and their slower variants.
 
 .PHONY: check check-unit check-e2e check-peers check-faults check-vm torture check-asan check-tsan \
-	check-all need-check
+	check-all need-check precompile-e2e
 
 # Check's macros convert numbers freely.
 $(BUILD)/tests/%.o $(BUILD)/lint/tests/%: private TEST_CFLAGS = -Wno-conversion
+# A suite takes longer to optimise than to run.
+$(UNIT_TESTS:=.o): private CODE += -O0 -U_FORTIFY_SOURCE
 
 need-check: config.mak
 	$(call need,$(PKG_CONFIG) --exists check,check)
@@ -12,10 +14,9 @@ need-check: config.mak
 
 $(UNIT_SUPPORT) $(UNIT_TESTS:=.o): | need-check
 
-# Where the objects hold machine code too, that spares each suite optimising the library anew.
+# Each suite is a program of its own, so that it can put a fake in place of a module.
 $(UNIT_TESTS): %: %.o $(BUILD)/libunit.a $(BUILD)/liblogpond.a
-	$(call step,LINK) $(LINK) $(if $(filter -ffat-lto-objects,$(LTO)),-fno-lto) \
-		-o $@ $^ $(ALL_LIBS) $$($(PKG_CONFIG) --libs check json-c)
+	$(call step,LINK) $(LINK) -o $@ $^ $(ALL_LIBS) $$($(PKG_CONFIG) --libs check json-c)
 
 FAULTS = $(BUILD)/tests/faults/faults.so
 
@@ -29,17 +30,22 @@ $(KAFKA_MOCK): %: %.o
 
 # The tests mostly wait, so several run at once: fewer with sanitizers, peers or faults.
 AT_ONCE = 4
-check-e2e: AT_ONCE = $(if $(SANITIZE),4,6)
+check-e2e: AT_ONCE = $(if $(SANITIZE),4,12)
 PYTEST = LOGPOND_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest tests/e2e -n $(AT_ONCE) \
 	$(PYTEST_FLAGS)
 
-check: $(UNIT_TESTS) all $(EXAMPLES) $(FAULTS)
-	@$(MAKE) check-unit
+check: precompile-e2e all $(EXAMPLES) $(FAULTS) check-unit
 	@$(MAKE) check-e2e
 
-check-unit: $(UNIT_TESTS)
-	@status=0; for suite in $^; do \
-		$$suite 2>$$suite.log || { cat $$suite.log >&2; status=1; }; done; exit $$status
+# The suites run side by side, so each one's report is shown whole when it ends.
+check-unit: $(UNIT_TESTS:=.run)
+$(UNIT_TESTS:=.run): %.run: % FORCE
+	@$< >$<.out 2>$<.log && cat $<.out || { cat $<.out $<.log >&2; exit 1; }
+
+# Each of pytest's workers would spend seconds rewriting the tests' assertions, unless it finds
+# that done. The run itself reports a test file that cannot be loaded.
+precompile-e2e:
+	@env -u PYTHONDONTWRITEBYTECODE $(PYTHON) -m pytest tests/e2e --collect-only >/dev/null || true
 
 check-e2e: all $(EXAMPLES) $(FAULTS)
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)

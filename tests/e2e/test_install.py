@@ -12,7 +12,7 @@ from shipped import ROOT, make_local
 VERSION = re.search(r"AC_INIT\(\[logpond\], \[(.*?)\]", (ROOT / "configure.ac").read_text())[1]
 
 # These builds are about what is installed, so they need not be fast programs.
-QUICK = "CFLAGS=-O0 -fno-lto"
+QUICK = "CFLAGS=-O0"
 
 in_git = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is no git checkout")
 
