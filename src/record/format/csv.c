@@ -10,38 +10,36 @@ static bool may_be_formula(struct slice text)
 {
     /* Some spreadsheets drop leading spaces, and some take the full-width signs too. */
     static const char *const signs[] = {"=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20"};
-    if (number_is_json(text))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        if (slice_starts_with(slice_trim(text), slice_from_text(signs[i])))
-            return true;
+    struct slice trimmed = slice_trim(text);
+    bool has_sign = false;
+    if (trimmed.length && strchr("=+-@\xef", trimmed.data[0])) {
+        for (size_t i = 0; i < COUNT_OF(signs); i++)
+            has_sign |= slice_starts_with(trimmed, slice_from_text(signs[i]));
     }
-    return slice_starts_with(text, SLICE("\t"));
+    return has_sign ? !number_is_json(text) : slice_starts_with(text, SLICE("\t"));
 }
 
 /* Puts quotes round what `out` has from `start` on, if it needs them. Semicolons and tabs part
- * cells in some spreadsheets. */
+ * cells in some spreadsheets. The text is escaped, so it has no NUL. */
 static void quote_from(size_t start, struct buffer *out)
 {
-    size_t quotes = 0;
-    bool has_separator = false;
-    for (size_t i = start; i < out->length; i++) {
-        char byte = out->data[i];
-        quotes += byte == '"';
-        has_separator |= byte == ',' || byte == ';' || byte == '\t' || byte == '\n';
-    }
-    if (!quotes && !has_separator)
+    if (!strpbrk(buffer_text(out) + start, "\",;\t\n"))
         return;
-    const char *from = buffer_reserve(out, quotes + 2);
+    size_t quotes = 0;
+    for (const char *at = out->data + start; (at = strchr(at, '"')); at++)
+        quotes++;
+    /* The text moves up, and comes back a run at a time, each with its last quote doubled. */
+    buffer_reserve(out, quotes + 3);
+    char *to = out->data + start;
+    const char *from = memmove(to + quotes + 2, to, out->length - start + 1);
     out->length += quotes + 2;
-    char *to = out->data + out->length;
-    *--to = '"';
-    while (from > out->data + start) {
-        *--to = *--from;
-        if (*to == '"')
-            *--to = '"';
+    *to++ = '"';
+    for (size_t i = 0; i <= quotes; i++) {
+        size_t length = (size_t)(strchrnul(from, '"') - from) + (i < quotes);
+        to = (char *)memmove(to, from, length) + length;
+        from += length;
+        *to++ = '"';
     }
-    *--to = '"';
 }
 
 void csv_append_cell(struct slice text, bool keeps_newlines, struct buffer *out)
