@@ -20,6 +20,16 @@ enum scan_target {
     SCAN_SLASH
 };
 
+/* `marks` is a literal, so this compiles to a few comparisons. */
+ALWAYS_INLINE bool scan_is_one_of(char byte, const char *marks)
+{
+    bool is_found = false;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < strlen(marks); i++)
+        is_found |= marks[i] == byte;
+    return is_found;
+}
+
 ALWAYS_INLINE bool scan_is_target(enum scan_target target, unsigned char byte)
 {
     if (target == SCAN_LINE_END)
@@ -162,6 +172,31 @@ ALWAYS_INLINE bool scan_copy_part_if_plain(enum scan_target target, struct slice
     (void)whole;
 #endif
     return scan_copy_if_plain(target, bytes, to);
+}
+
+/* The offset of the first of the `marks`, which are a literal, or else the length. With
+ * `is_word`, a space or anything but printable ASCII stops the search too. */
+ALWAYS_INLINE size_t scan_for_marks(struct slice bytes, const char *marks, bool is_word)
+{
+    size_t at = 0;
+#ifdef __SSE2__
+    for (; bytes.length - at >= SCAN_BLOCK; at += SCAN_BLOCK) {
+        __m128i block;
+        memcpy(&block, bytes.data + at, SCAN_BLOCK);
+        __m128i found = _mm_setzero_si128();
+#pragma GCC unroll 8
+        for (size_t i = 0; i < strlen(marks); i++)
+            found |= scan_equal(block, marks[i]);
+        unsigned hits =
+            (unsigned)_mm_movemask_epi8(found) | (is_word ? scan_block(SCAN_SPACE, block) : 0);
+        if (hits)
+            return at + (size_t)__builtin_ctz(hits);
+    }
+#endif
+    while (at < bytes.length && !scan_is_one_of(bytes.data[at], marks) &&
+           !(is_word && scan_is_target(SCAN_SPACE, (unsigned char)bytes.data[at])))
+        at++;
+    return at;
 }
 
 /* As memchr, for a byte that is likely to be among the first few. */

@@ -89,12 +89,12 @@ static inline bool reading_take_offset(struct slice *text, int32_t *offset)
     int32_t seconds = hours * 3600;
     for (int unit = 60; unit > 0; unit /= 60) {
         struct slice next = rest;
-        int count = 0;
         reading_take(&next, ':');
-        if (decimal_span(next) < 2 || !reading_take_number(&next, 2, &count) || count > 59)
+        if (next.length < 2 || next.data[0] < '0' || next.data[0] > '5' ||
+            !decimal_is_digit(next.data[1]))
             break;
-        seconds += count * unit;
-        rest = next;
+        seconds += ((next.data[0] - '0') * 10 + (next.data[1] - '0')) * unit;
+        rest = slice_after(next, 2);
     }
     *offset = west ? -seconds : seconds;
     *text = rest;

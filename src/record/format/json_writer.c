@@ -11,8 +11,11 @@ static void begin_value(struct buffer *out, const char *key)
 {
     if (out->length && !strchr("{[\n", out->data[out->length - 1]))
         buffer_append_byte(out, ',');
-    if (key)
-        buffer_printf(out, "\"%s\":", key);
+    if (key) {
+        buffer_append_byte(out, '"');
+        buffer_append(out, slice_from_text(key));
+        buffer_append(out, SLICE("\":"));
+    }
 }
 
 void json_open(struct buffer *out, const char *key, char bracket)

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/short_slice.h"
+#include "base/word_index.h"
 #include "record/parse/json/json_fields.h"
 #include "record/parse/level.h"
 #include "record/priority.h"
@@ -87,30 +88,19 @@ static const struct known_key {
     KEY("SPAN_ID", SPAN, 0),
 };
 
-_Static_assert(COUNT_OF(keys) <= 64, "each key has a bit");
+_Static_assert(COUNT_OF(keys) <= WORD_INDEX_MOST, "each key has a bit");
 
-enum { OUTLINES = 1024 };
+static struct word_index key_index;
 
-/* A bit for each key that has the outline, so that most others need no comparison. */
-static uint64_t keys_by_outline[OUTLINES];
-
-static size_t outline_of(struct slice key)
-{
-    return (key.length * 67 + (unsigned char)key.data[0] * (size_t)7 +
-            (unsigned char)key.data[key.length - 1]) %
-           OUTLINES;
-}
-
-static __attribute__((constructor)) void fill_outlines(void)
+static __attribute__((constructor)) void index_keys(void)
 {
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        keys_by_outline[outline_of(keys[i].text)] |= UINT64_C(1) << i;
+        word_index_add(&key_index, keys[i].text, i);
 }
 
 ALWAYS_INLINE const struct known_key *find_key(struct slice key)
 {
-    for (uint64_t bits = key.length ? keys_by_outline[outline_of(key)] : 0; bits;
-         bits &= bits - 1) {
+    for (uint64_t bits = word_index_rows(&key_index, key); bits; bits &= bits - 1) {
         const struct known_key *known = &keys[__builtin_ctzll(bits)];
         if (short_slice_equals(key, known->text))
             return known;

@@ -1,6 +1,7 @@
 #include "record/parse/level.h"
 
 #include "base/memory.h"
+#include "base/word_index.h"
 #include "record/parse/colours.h"
 #include "record/priority.h"
 #include "record/reading.h"
@@ -16,7 +17,7 @@ enum { LONGEST_NAME = 24, MOST_STEPS = 13, NONE = SEVERITY_COUNT };
         {text, sizeof(text) - 1}, SEVERITY_##severity, false                                       \
     }
 
-/* The commonest come first. A program's panic is not the whole system's, so it is no emergency. */
+/* A program's panic is not the whole system's, so it is no emergency. */
 static const struct name {
     struct slice text;
     uint8_t severity;
@@ -69,6 +70,16 @@ static const struct name {
     VALUE("audit failure", WARNING),
 };
 
+_Static_assert(COUNT_OF(names) <= WORD_INDEX_MOST, "each name has a bit");
+
+static struct word_index name_index;
+
+static __attribute__((constructor)) void index_names(void)
+{
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        word_index_add(&name_index, names[i].text, i);
+}
+
 #define FROM(number, severity)                                                                     \
     {                                                                                              \
         (number) + 1, SEVERITY_##severity                                                          \
@@ -108,7 +119,8 @@ static const struct step {
 /* One bit makes any letter lower case, so it is set on both sides. */
 static bool parse_name(struct slice text, bool must_be_distinct, uint8_t *severity)
 {
-    for (const struct name *name = names; name < names + COUNT_OF(names); name++) {
+    for (uint64_t bits = word_index_rows(&name_index, text); bits; bits &= bits - 1) {
+        const struct name *name = &names[__builtin_ctzll(bits)];
         if (name->text.length != text.length)
             continue;
         size_t same = 0;

@@ -1,9 +1,9 @@
 #include "record/parse/plain_line.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
 #include "base/memory.h"
+#include "base/scan_inline.h"
 #include "record/parse/colours.h"
 #include "record/parse/level.h"
 #include "record/parse/syslog/header_word.h"
@@ -31,15 +31,6 @@ struct scan {
     uint8_t severity;
 };
 
-ALWAYS_INLINE bool is_one_of(char byte, const char *bytes)
-{
-    bool is_found = false;
-#pragma GCC unroll 8
-    for (size_t i = 0; i < strlen(bytes); i++)
-        is_found |= bytes[i] == byte;
-    return is_found;
-}
-
 /* A line's end counts as a line feed. */
 static char first_of(struct slice text)
 {
@@ -49,14 +40,10 @@ static char first_of(struct slice text)
 /* A bracket, a bar, or the colon of "05:06:07:ERROR". */
 static size_t find_end_of_time(struct slice text)
 {
-    static const bool may_end[UINT8_MAX + 1] = {
-        [']'] = true, ['|'] = true, ['\n'] = true, [':'] = true};
     size_t end = 0;
-    for (; end < text.length; end++) {
-        if (may_end[(uint8_t)text.data[end]] &&
-            (text.data[end] != ':' || (end + 1 < text.length && text.data[end + 1] >= 'A')))
-            break;
-    }
+    while ((end += scan_for_marks(slice_after(text, end), "]|\n:", false)) < text.length &&
+           text.data[end] == ':' && (end + 1 == text.length || text.data[end + 1] < 'A'))
+        end++;
     return end;
 }
 
@@ -118,15 +105,16 @@ static bool read_glog(struct scan *scan)
 {
     struct slice rest = slice_after(scan->text, 1);
     int month = 0;
-    int day = 0;
     if (decimal_span(slice_head(rest, 5)) != 4 || !reading_take_number(&rest, 2, &month) ||
-        !reading_take_number(&rest, 2, &day) || month < 1 || month > 12)
+        month < 1 || month > 12)
         return false;
-    char text[LONGEST_TIME];
-    int length = snprintf(text, sizeof text, "%s %d%.*s", calendar_month_abbreviation(month), day,
-                          SLICE_PRINTF(slice_head(rest, strlen(" 05:06:07.250000"))));
+    char text[LONGEST_TIME] = "Mmm ";
+    struct slice clock = slice_head(rest, strlen("04 05:06:07.250000"));
+    memcpy(text, calendar_month_abbreviation(month), strlen("Mmm"));
+    memcpy(text + strlen("Mmm "), clock.data, clock.length);
+    size_t length = strlen("Mmm ") + clock.length;
     scan->has_level = level_parse_letter(slice_head(scan->text, 1), &scan->severity) &&
-                      take_time(scan->times, &(struct slice){text, (size_t)length}, &scan->time);
+                      take_time(scan->times, &(struct slice){text, length}, &scan->time);
     return scan->has_time = scan->has_level;
 }
 
@@ -226,18 +214,19 @@ static bool read_level(struct scan *scan, struct slice word)
     if (dot)
         word = slice_between(dot + 1, rest.data);
     /* Some put the thread first, as in "[main/WARN]". */
-    if (word.length < 3 || is_one_of(scan->before, "=\\'") ||
+    if (word.length < 3 || scan_is_one_of(scan->before, "=\\'") ||
         (scan->before == '/' && !(scan->depth && next == ']')))
         return false;
     bool is_column = scan->has_time && slice_starts_with(rest, SLICE("  "));
     reading_take_blanks(&rest);
     bool is_capitals = isupper((unsigned char)word.data[word.length - 2]);
-    bool is_enclosed = (is_one_of(scan->before, "[<:") && is_one_of(first_of(rest), "]>")) ||
-                       (is_one_of(scan->before, "\t|") && is_one_of(next, "\t|"));
+    bool is_enclosed =
+        (scan_is_one_of(scan->before, "[<:") && scan_is_one_of(first_of(rest), "]>")) ||
+        (scan_is_one_of(scan->before, "\t|") && scan_is_one_of(next, "\t|"));
     bool is_label = next == ':' && scan->plain_words == 0 && scan->depth == 0;
     bool is_marked =
         is_capitals
-            ? (scan->depth ? is_one_of(next, " :|]),/") : is_one_of(next, " \t:|[>"))
+            ? (scan->depth ? scan_is_one_of(next, " :|]),/") : scan_is_one_of(next, " \t:|[>"))
             : !dot && scan->plain_words == 0 &&
                   (is_enclosed || is_column || (is_label && slice_starts_with(rest, SLICE(": "))));
     uint8_t severity = 0;
@@ -278,7 +267,7 @@ static bool starts_sentence(struct scan *scan, struct slice word)
 /* Takes a time or a word. False if nothing more is to be found. */
 static bool take_word(struct scan *scan)
 {
-    if (scan->may_have_time && scan->text.data[0] <= 'Z' && is_one_of(scan->before, " \t[|") &&
+    if (scan->may_have_time && scan->text.data[0] <= 'Z' && scan_is_one_of(scan->before, " \t[|") &&
         take_time(scan->times, &scan->text, &scan->time)) {
         scan->has_time = true;
         scan->may_have_time = false;
@@ -290,9 +279,7 @@ static bool take_word(struct scan *scan)
         return false;
     }
     struct slice word = header_word(HEADER_WORD_HOST, scan->text);
-    const char *colon = memchr(word.data, ':', word.length);
-    if (colon)
-        word = slice_between(word.data, colon);
+    word = slice_head(word, scan_for_marks(scan->text, ":", true));
     while (word.length < scan->text.length && is_word_byte(word.data[word.length]))
         word.length++;
     scan->text = slice_after(scan->text, word.length);
@@ -401,7 +388,7 @@ static bool may_be_dated(struct slice text)
         return false;
     const char *at = text.data + (text.data[0] == '[');
     return decimal_is_digit(at[1])
-               ? is_one_of(at[4], "-/") || is_one_of(at[2], "-/") || at[8] == ':'
+               ? scan_is_one_of(at[4], "-/") || scan_is_one_of(at[2], "-/") || at[8] == ':'
                : at != text.data && at[3] == ' ';
 }
 

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/scan_inline.h"
 #include "record/reading.h"
 #include "record/time/calendar.h"
 #include "record/time/zone_abbreviation.h"
@@ -29,11 +30,10 @@ struct parts {
 
 ALWAYS_INLINE bool take_one_of(struct slice *text, const char *bytes)
 {
-    for (; *bytes; bytes++) {
-        if (reading_take(text, *bytes))
-            return true;
-    }
-    return false;
+    if (text->length == 0 || !scan_is_one_of(text->data[0], bytes))
+        return false;
+    *text = slice_after(*text, 1);
+    return true;
 }
 
 /* A whole number of `least` to `most` digits. */
@@ -162,9 +162,28 @@ static bool take_compact_date(struct slice *text, struct parts *parts)
            reading_take_number(text, 2, &parts->day) && take_one_of(text, "Tt");
 }
 
+/* The commonest date, "2026-03-04 " before a digit, in a few steps. */
+static bool take_iso_date(struct slice *text, struct parts *parts)
+{
+    const char *at = text->data;
+    int numbers[3];
+    if (text->length <= strlen("2026-03-04 ") || at[0] != '2' || at[1] != '0' ||
+        !timestamp_read_three_pairs(at + 2, '-', numbers) || (at[10] != ' ' && at[10] != 'T') ||
+        !decimal_is_digit(at[11]))
+        return false;
+    parts->year = 2000 + numbers[0];
+    parts->month = numbers[1];
+    parts->day = numbers[2];
+    parts->style = at[10] == 'T' ? LOOSE_TIME_SYSLOG : LOOSE_TIME_DIGITS;
+    *text = slice_after(*text, strlen("2026-03-04 "));
+    return true;
+}
+
 /* With what parts it from the clock. */
 static bool take_date(struct slice *text, struct parts *parts)
 {
+    if (take_iso_date(text, parts))
+        return true;
     size_t digits = decimal_span(slice_head(*text, COMPACT_DATE_DIGITS));
     if (digits == COMPACT_DATE_DIGITS)
         return take_compact_date(text, parts);
@@ -214,20 +233,32 @@ static void apply_half_of_day(struct slice *text, int *hour)
     *text = rest;
 }
 
+/* The hour, the minute and the second. The first way is only the quickest. */
+static bool take_clock_numbers(struct slice *text, bool is_compact, int numbers[3])
+{
+    size_t usual = strlen("05:06:07");
+    if (text->length > usual && !decimal_is_digit(text->data[usual]) &&
+        timestamp_read_three_pairs(text->data, ':', numbers)) {
+        *text = slice_after(*text, usual);
+        return true;
+    }
+    if (is_compact && decimal_span(slice_head(*text, 7)) == 6)
+        return reading_take_number(text, 2, &numbers[0]) &&
+               reading_take_number(text, 2, &numbers[1]) &&
+               reading_take_number(text, 2, &numbers[2]);
+    return take_digits(text, 1, 2, &numbers[0]) && reading_take(text, ':') &&
+           take_digits(text, 2, 2, &numbers[1]) && reading_take(text, ':') &&
+           take_digits(text, 2, 2, &numbers[2]);
+}
+
 static bool take_clock(struct slice *text, struct parts *parts)
 {
-    int hour = 0;
-    int minute = 0;
-    int second = 0;
-    if (parts->is_compact && decimal_span(slice_head(*text, 7)) == 6) {
-        reading_take_number(text, 2, &hour);
-        reading_take_number(text, 2, &minute);
-        reading_take_number(text, 2, &second);
-    } else if (!take_digits(text, 1, 2, &hour) || !reading_take(text, ':') ||
-               !take_digits(text, 2, 2, &minute) || !reading_take(text, ':') ||
-               !take_digits(text, 2, 2, &second)) {
+    int numbers[3];
+    if (!take_clock_numbers(text, parts->is_compact, numbers))
         return false;
-    }
+    int hour = numbers[0];
+    int minute = numbers[1];
+    int second = numbers[2];
     int64_t fraction = take_fraction(text);
     size_t before = text->length;
     apply_half_of_day(text, &hour);
@@ -262,12 +293,15 @@ static void take_offset(struct slice *text, struct parts *parts)
 
 static void take_zone(struct slice *text, struct parts *parts)
 {
-    take_offset(text, parts);
     struct slice rest = *text;
     reading_take_blanks(&rest);
+    if (take_one_of(&rest, "+-ZzUG"))
+        take_offset(text, parts);
+    rest = *text;
+    reading_take_blanks(&rest);
     struct slice name = reading_take_letters(&rest);
-    if (name.length && is_at_end(rest) &&
-        (zone_abbreviation_is_known(name) || slice_equals(name, SLICE("DST")))) {
+    if (name.length && (zone_abbreviation_is_known(name) || slice_equals(name, SLICE("DST"))) &&
+        is_at_end(rest)) {
         parts->zone = name;
         *text = rest;
     }
@@ -346,6 +380,8 @@ static bool take_calendar_time(const struct timestamp_reader *reader, struct sli
 /* From 2001 to 2065. */
 static bool take_epoch(struct slice *text, struct loose_time *found)
 {
+    if (text->length < EPOCH_DIGITS || !decimal_is_digit(text->data[4]))
+        return false;
     size_t count = decimal_span(slice_head(*text, MOST_EPOCH_DIGITS + 1));
     uint64_t seconds = 0;
     if (count < EPOCH_DIGITS || (count - EPOCH_DIGITS) % 3 != 0 || text->data[0] == '0' ||

@@ -49,22 +49,35 @@ static void put_zone(struct time_text *cache, int minutes)
     }
 }
 
-void time_text_refill(struct time_text *cache, int64_t time)
+static void put_day(struct time_text *cache, int64_t local, int minutes)
 {
     static const char blank[] = "0000-00-00T00:00:00.000000+00:00";
-    int minutes = offset_minutes(cache->zone, time);
-    struct civil_time civil = calendar_from_time(time + minutes * MINUTE);
-    cache->second = time - civil.microsecond;
+    struct civil_time civil = calendar_from_time(local);
+    cache->midnight = calendar_floor(local, DAY) * DAY;
+    cache->minutes = minutes;
     cache->month = civil.month;
     memcpy(cache->text, blank, sizeof cache->text);
     put_two_digits(cache->text + AT_YEAR, civil.year / 100);
     put_two_digits(cache->text + AT_YEAR + 2, civil.year % 100);
     put_two_digits(cache->text + AT_MONTH, civil.month);
     put_two_digits(cache->text + AT_DAY, civil.day);
-    put_two_digits(cache->text + AT_HOUR, civil.hour);
-    put_two_digits(cache->text + AT_MINUTE, civil.minute);
-    put_two_digits(cache->text + AT_SECOND, civil.second);
     put_zone(cache, minutes);
+}
+
+/* The clocks of senders differ, so the second changes far more often than the day. */
+void time_text_refill(struct time_text *cache, int64_t time)
+{
+    int minutes = offset_minutes(cache->zone, time);
+    int64_t local = time + minutes * MINUTE;
+    if (cache->length == 0 || minutes != cache->minutes ||
+        (uint64_t)(local - cache->midnight) >= DAY)
+        put_day(cache, local, minutes);
+    uint64_t of_day = (uint64_t)(local - cache->midnight);
+    unsigned seconds = (unsigned)(of_day / SECOND);
+    cache->second = time - (int64_t)(of_day % SECOND);
+    time_text_put_pair(cache->text + AT_HOUR, seconds / 3600);
+    time_text_put_pair(cache->text + AT_MINUTE, seconds / 60 % 60);
+    time_text_put_pair(cache->text + AT_SECOND, seconds % 60);
 }
 
 void time_text_append_date(struct time_text *cache, int64_t time, struct buffer *out)

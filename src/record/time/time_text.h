@@ -17,8 +17,10 @@ struct time_text {
     const struct zone *zone; /* NULL for UTC, written as Z */
 
     /* The rest is private. */
-    size_t length;  /* of `text`; 0 until the first use */
-    int64_t second; /* the time at which the second in `text` starts */
+    size_t length;    /* of `text`; 0 until the first use */
+    int64_t second;   /* the time at which the second in `text` starts */
+    int64_t midnight; /* of its day, counted as if it were UTC */
+    int minutes;      /* its offset */
     int month;
     char text[TIME_TEXT_SIZE];
 };

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/wire.h"
 #include "record/reading.h"
 #include "record/time/calendar.h"
 
@@ -23,26 +22,12 @@ static inline int two_digits(const char *at)
     return (at[0] - '0') * 10 + (at[1] - '0');
 }
 
-/* Reads "hh:mm:ss" or "yy-mm-dd" as one word, with no branch for each digit. */
-ALWAYS_INLINE bool read_three_pairs(const char *at, char mark, int numbers[3])
-{
-    const char zeros[] = {'0', '0', mark, '0', '0', mark, '0', '0'};
-    uint64_t digits = wire_load_u64(at) ^ wire_load_u64(zeros);
-    /* The addition sets the top bit of a digit that is above 9, and of a mark that differs. */
-    uint64_t faults = (digits | (digits + 0x76767f76767f7676)) & 0x8080808080808080;
-    uint64_t pairs = digits * 10 + (digits >> 8);
-    numbers[0] = (uint8_t)pairs;
-    numbers[1] = (uint8_t)(pairs >> 24);
-    numbers[2] = (uint8_t)(pairs >> 48);
-    return faults == 0;
-}
-
 /* "hh:mm:ss" and any fraction, as the time since midnight. A leap second runs into the next minute.
  */
 ALWAYS_INLINE bool take_clock(struct slice *text, int64_t *clock)
 {
     int numbers[3];
-    if (text->length < CLOCK_LENGTH || !read_three_pairs(text->data, ':', numbers))
+    if (text->length < CLOCK_LENGTH || !timestamp_read_three_pairs(text->data, ':', numbers))
         return false;
     int hour = numbers[0];
     int minute = numbers[1];
@@ -60,7 +45,7 @@ static bool take_rfc3339_date(struct slice *text, int64_t *midnight)
 {
     const char *at = text->data;
     int numbers[3];
-    if (text->length < RFC3339_DATE_LENGTH || !read_three_pairs(at + 2, '-', numbers) ||
+    if (text->length < RFC3339_DATE_LENGTH || !timestamp_read_three_pairs(at + 2, '-', numbers) ||
         (at[10] != 'T' && at[10] != 't'))
         return false;
     int century = two_digits(at);

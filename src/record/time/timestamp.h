@@ -28,6 +28,20 @@ struct timestamp_reader {
     } second;
 };
 
+/* Reads the eight bytes of "hh:mm:ss" or "yy-mm-dd" as one word, with no branch for each digit. */
+ALWAYS_INLINE bool timestamp_read_three_pairs(const char *at, char mark, int numbers[3])
+{
+    const char zeros[] = {'0', '0', mark, '0', '0', mark, '0', '0'};
+    uint64_t digits = wire_load_u64(at) ^ wire_load_u64(zeros);
+    /* The addition sets the top bit of a digit that is above 9, and of a mark that differs. */
+    uint64_t faults = (digits | (digits + 0x76767f76767f7676)) & 0x8080808080808080;
+    uint64_t pairs = digits * 10 + (digits >> 8);
+    numbers[0] = (uint8_t)pairs;
+    numbers[1] = (uint8_t)(pairs >> 24);
+    numbers[2] = (uint8_t)(pairs >> 48);
+    return faults == 0;
+}
+
 /* The start of that date, counted as if it were UTC, in the year that puts `clock` on it nearest to
  * `received`. Fails if no year has such a date. */
 bool timestamp_nearest_midnight(const struct timestamp_reader *reader, int month, int day,

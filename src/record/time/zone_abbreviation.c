@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/word_index.h"
 
 enum { MOST_LENGTH = 4 };
 
@@ -30,11 +31,22 @@ static const struct meaning others[] = {
     {"PST", 480},  {"MST", 480}, {"EST", 600},  {"EDT", 660},
 };
 
-/* Most times are followed by no word, or by one that is not in capitals. */
+/* A name's bit says only that some meaning may have it. */
+static struct word_index name_index;
+
+static __attribute__((constructor)) void index_names(void)
+{
+    for (size_t i = 0; i < COUNT_OF(prevailing); i++)
+        word_index_add(&name_index, slice_from_text(prevailing[i].name), 0);
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        word_index_add(&name_index, slice_from_text(others[i].name), 0);
+}
+
+/* Most times are followed by no word, or by one such as "INFO". */
 static bool may_be_name(struct slice name)
 {
     return name.length > 1 && name.length <= MOST_LENGTH && name.data[0] <= 'Z' &&
-           name.data[name.length - 1] <= 'Z';
+           word_index_rows(&name_index, name);
 }
 
 static bool is_named(const struct meaning *meaning, struct slice name)

@@ -42,6 +42,10 @@ bool host_word_is_evident(struct slice word)
     size_t dots = 0;
     for (size_t i = 0; i < word.length; i++) {
         char byte = word.data[i];
+        if (byte >= 'a' && byte <= 'z') {
+            letters++;
+            continue;
+        }
         if (byte == ':')
             return is_ipv6_address(word);
         if (!header_word_allows(HEADER_WORD_HOST, byte))

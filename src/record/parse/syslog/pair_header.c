@@ -1,9 +1,9 @@
 #include "record/parse/syslog/pair_header.h"
 
-#include <stdio.h>
-
 #include "base/memory.h"
+#include "base/scan_inline.h"
 #include "base/short_slice.h"
+#include "base/word_index.h"
 #include "record/parse/level.h"
 #include "record/parse/syslog/header_word.h"
 #include "record/priority.h"
@@ -45,6 +45,14 @@ static const struct {
     KEY("error", MESSAGE),
 };
 
+static struct word_index key_index;
+
+static __attribute__((constructor)) void index_keys(void)
+{
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        word_index_add(&key_index, keys[i].text, i);
+}
+
 static bool take_pair(struct slice *text, struct slice *key, struct slice *value)
 {
     *key = header_word(HEADER_WORD_TAG, *text);
@@ -52,13 +60,11 @@ static bool take_pair(struct slice *text, struct slice *key, struct slice *value
     if (key->length == 0 || !reading_take(text, '='))
         return false;
     bool quoted = reading_take(text, '"');
-    size_t length = 0;
-    for (; length < text->length; length++) {
-        char byte = text->data[length];
-        if (quoted ? byte == '"' : byte == ' ' || byte == ',' || byte == '|')
-            break;
-        length += quoted && byte == '\\' && length + 1 < text->length;
-    }
+    size_t length = quoted ? 0 : scan_for_marks(*text, " ,|", false);
+    while (quoted &&
+           (length += scan_for_marks(slice_after(*text, length), "\"\\", false)) < text->length &&
+           text->data[length] == '\\')
+        length += length + 1 < text->length ? 2 : 1;
     *value = slice_head(*text, length);
     *text = slice_after(*text, length);
     if (quoted && !reading_take(text, '"'))
@@ -75,9 +81,9 @@ static void read_pairs(struct slice text, bool wants_time, struct slice values[P
     struct slice key;
     struct slice value;
     for (int pair = 0; pair < MOST_PAIRS && take_pair(&text, &key, &value); pair++) {
-        for (size_t i = 0; i < COUNT_OF(keys); i++) {
-            if (key.data[0] == keys[i].text.data[0] && short_slice_equals(key, keys[i].text) &&
-                values[keys[i].part].length == 0)
+        for (uint64_t bits = word_index_rows(&key_index, key); bits; bits &= bits - 1) {
+            int i = __builtin_ctzll(bits);
+            if (short_slice_equals(key, keys[i].text) && values[keys[i].part].length == 0)
                 values[keys[i].part] = value;
         }
         /* Further on, a number under "time" may be a duration. */
@@ -98,13 +104,17 @@ static bool read_clock(const struct slice values[PART_COUNT], const struct times
                        struct loose_time *found)
 {
     char text[MOST_TIME_LENGTH];
-    if (values[TIME].length == 0)
+    if (values[TIME].length == 0 ||
+        values[DATE].length + values[TIME].length + values[ZONE].length + sizeof "  :" >
+            sizeof text)
         return false;
-    /* The colon shows that an offset as short as "-02" is a part of the time. */
-    int length = snprintf(text, sizeof text, "%.*s %.*s %.*s:", SLICE_PRINTF(values[DATE]),
-                          SLICE_PRINTF(values[TIME]), SLICE_PRINTF(values[ZONE]));
-    return length > 0 && (size_t)length < sizeof text &&
-           read_time(slice_trim((struct slice){text, (size_t)length}), times, found) &&
+    char *end = text;
+    for (enum part part = DATE; part <= ZONE; part++) {
+        end = short_slice_copy(values[part], end);
+        /* The colon shows that an offset as short as "-02" is a part of the time. */
+        *end++ = part == ZONE ? ':' : ' ';
+    }
+    return read_time(slice_trim(slice_between(text, end)), times, found) &&
            found->style != LOOSE_TIME_EPOCH;
 }
 

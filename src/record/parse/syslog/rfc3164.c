@@ -14,15 +14,13 @@ static bool read_usual_header(struct slice text, struct timestamp_reader *times,
     if (length == 0 && (length = timestamp_read_rfc3339(times, text, &time)) == 0)
         return false;
     text = slice_after(text, length);
-    if (rfc3164_read_commonest(text, time, record))
-        return true;
     struct slice host = header_word(HEADER_WORD_HOST, text);
     struct slice rest = slice_after(text, host.length);
     bool has_host = host.length > 0 && !syslog_tag_ends(host) && reading_take(&rest, ' ');
     if (has_host)
         text = rest;
     struct syslog_tag tag;
-    if (!syslog_tag_take(&text, &tag))
+    if (!syslog_tag_take_usual(&text, &tag) && !syslog_tag_take(&text, &tag))
         return false;
     if (has_host ? !rfc3164_is_surely_host(host, &tag) &&
                        !host_word_fits_tag(host, tag.app, tag.pid.length > 0)
@@ -47,6 +45,8 @@ void rfc3164_parse(struct slice text, const struct origin *origin, struct timest
 /* Most plain lines show at once that they start with no time, counter or pairs. */
 static bool may_have_header(struct slice text)
 {
+    if (text.length == 0 || text.data[0] == '{' || text.data[0] == '[')
+        return false;
     size_t digits = decimal_span(slice_head(text, HEADER_WORD_MOST_LENGTH));
     struct slice rest = slice_after(text, digits);
     if (digits > 0 && reading_take(&rest, ':'))

@@ -15,30 +15,26 @@ ALWAYS_INLINE bool rfc3164_is_surely_host(struct slice word, const struct syslog
                                    (tag->pid.length && !vocabulary_may_end_in_label(word)));
 }
 
-/* Reads a plain host and a plain tag after a time, with no call. */
-ALWAYS_INLINE bool rfc3164_read_commonest(struct slice text, int64_t time, struct record *record)
+/* Reads the commonest header with no call: a time in the same second as the record before, a plain
+ * host and a plain tag. That gives the same record as the two functions below. For any other text,
+ * it returns false and changes nothing. */
+ALWAYS_INLINE bool rfc3164_parse_quickly(struct slice text, const struct timestamp_reader *times,
+                                         struct record *record)
 {
+    if (!timestamp_take_known_second(times, &text))
+        return false;
     struct slice host = header_word(HEADER_WORD_HOST, text);
     struct slice rest = slice_after(text, host.length);
     struct syslog_tag tag;
     if (host.length == 0 || host.data[host.length - 1] == ':' || !reading_take(&rest, ' ') ||
         !syslog_tag_take_usual(&rest, &tag) || !rfc3164_is_surely_host(host, &tag))
         return false;
-    record->time = time;
+    record->time = times->second.time;
     record->host = host;
     record->app = tag.app;
     record->pid = tag.pid;
     record->message = rest;
     return true;
-}
-
-/* Gives whether the text has the commonest header, in the same second as the record before, and has
- * been read. That gives the same record as the two functions below, but sooner. */
-ALWAYS_INLINE bool rfc3164_parse_quickly(struct slice text, const struct timestamp_reader *times,
-                                         struct record *record)
-{
-    return timestamp_take_known_second(times, &text) &&
-           rfc3164_read_commonest(text, times->second.time, record);
 }
 
 /* Reads what follows the priority into a record that holds the defaults. Whatever is in doubt stays

@@ -1,5 +1,6 @@
 #include "record/parse/syslog/rfc5424.h"
 
+#include "base/scan_inline.h"
 #include "record/parse/syslog/host_word.h"
 #include "record/parse/syslog/structured_data.h"
 #include "record/reading.h"
@@ -23,7 +24,7 @@ static inline bool take_word(struct slice *text, struct slice *word)
     reading_take(text, ' ');
     if (take_nil(text))
         return true;
-    size_t length = 0;
+    size_t length = scan_for_marks(*text, "", true);
     while (length < text->length && (unsigned char)text->data[length] > ' ')
         length++;
     *word = slice_head(*text, length);

@@ -1,22 +1,15 @@
 #include "record/parse/syslog/structured_data.h"
 
+#include "base/scan_inline.h"
 #include "record/reading.h"
 
 /* Twice what the RFC allows. Each key holds a copy of its id, so a longer one would let a small
  * frame take a great deal of memory. */
 enum { MOST_ID_LENGTH = 64 };
 
-static bool is_name_byte(unsigned char byte)
-{
-    static const bool ends_name[256] = {['='] = true, [']'] = true, ['"'] = true};
-    return byte > ' ' && byte <= '~' && !ends_name[byte];
-}
-
 ALWAYS_INLINE bool take_name(struct slice *text, struct slice *name)
 {
-    size_t length = 0;
-    while (length < text->length && is_name_byte((unsigned char)text->data[length]))
-        length++;
+    size_t length = scan_for_marks(*text, "=]\"", true);
     *name = slice_head(*text, length);
     *text = slice_after(*text, length);
     return length > 0;
@@ -43,24 +36,29 @@ static struct slice unescaped(struct slice value, struct field_list *fields)
     return (struct slice){bytes, length};
 }
 
+/* The offset of the quote that ends a value, or the length. */
+ALWAYS_INLINE size_t find_end_of_value(struct slice text, bool *has_escapes)
+{
+    size_t at = 0;
+    while ((at += scan_for_marks(slice_after(text, at), "\"\\", false)) < text.length &&
+           text.data[at] == '\\') {
+        bool is_escaped = is_escape(text, at);
+        *has_escapes |= is_escaped;
+        at += 1 + (size_t)is_escaped;
+    }
+    return at;
+}
+
 static bool take_value(struct slice *text, struct field_list *fields, struct slice *value)
 {
     if (!reading_take(text, '"'))
         return false;
-    struct slice rest = *text;
     bool has_escapes = false;
-    for (size_t at = 0; at < rest.length; at++) {
-        if (rest.data[at] == '"') {
-            *value = has_escapes ? unescaped(slice_head(rest, at), fields) : slice_head(rest, at);
-            *text = slice_after(rest, at + 1);
-            return true;
-        }
-        if (is_escape(rest, at)) {
-            has_escapes = true;
-            at++;
-        }
-    }
-    return false;
+    *value = slice_head(*text, find_end_of_value(*text, &has_escapes));
+    *text = slice_after(*text, value->length);
+    if (has_escapes)
+        *value = unescaped(*value, fields);
+    return reading_take(text, '"');
 }
 
 /* What follows an element's "[". */
@@ -117,16 +115,15 @@ bool structured_data_is_unread(struct slice message, bool is_cut)
 
 struct slice structured_data_take_element(struct slice *elements)
 {
-    size_t at = 0;
-    for (bool is_quoted = false; at + 1 < elements->length; at++) {
-        if (is_quoted && is_escape(*elements, at))
-            at++;
-        else if (elements->data[at] == '"')
-            is_quoted = !is_quoted;
-        else if (elements->data[at] == ']' && !is_quoted)
+    struct slice rest = *elements;
+    for (;;) {
+        rest = slice_after(rest, scan_for_marks(rest, "\"]", false));
+        if (!reading_take(&rest, '"'))
             break;
+        rest = slice_after(rest, find_end_of_value(rest, &(bool){false}));
+        reading_take(&rest, '"');
     }
-    struct slice element = slice_head(*elements, at + 1);
+    struct slice element = slice_head(*elements, elements->length - rest.length + 1);
     *elements = slice_after(*elements, element.length);
     return element;
 }
