@@ -209,6 +209,25 @@ static bool shows_own_start(struct slice message)
     return second.length && second.data[second.length - 1] == ':';
 }
 
+/* "auto-update finished" or "log_rotate failed after 3 s": a name of words alone that ends in a
+ * common one, and then a verb that would lack its subject. */
+static bool is_subject_of(struct slice word, struct slice message)
+{
+    static const char *const endings[] = {"ed"};
+    struct slice last = reading_take_letters(&word);
+    while (reading_take(&word, '-') || reading_take(&word, '_'))
+        last = reading_take_letters(&word);
+    struct slice verb = reading_take_letters(&message);
+    if (word.length || last.length <= 2 || vocabulary_classify(last) == WORD_UNKNOWN ||
+        !has_ending(verb, endings, COUNT_OF(endings)) || verb.data[0] < 'a')
+        return false;
+    reading_take(&message, '.');
+    return message.length == 0 || slice_starts_with(message, SLICE(" in ")) ||
+           slice_starts_with(message, SLICE(" after ")) ||
+           slice_starts_with(message, SLICE(" with ")) ||
+           slice_starts_with(message, SLICE(" successfully"));
+}
+
 bool host_word_fits_message(struct slice word, struct slice message, bool is_expected)
 {
     static const char *const endings[] = {"ed", "ing", "ion", "ment", "ly", "ity", "ure"};
@@ -222,7 +241,8 @@ bool host_word_fits_message(struct slice word, struct slice message, bool is_exp
         return false;
     if (!is_letters(word))
         return host_word_is_evident(word) && !names_code(word, false) &&
-               !names_part_or_amount(word) && !follows_client(word, message);
+               !names_part_or_amount(word) && !follows_client(word, message) &&
+               (is_expected || !is_subject_of(word, message));
     enum word_class class = vocabulary_classify(word);
     if (class >= WORD_PROSE || message.length == 0)
         return false;
