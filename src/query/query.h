@@ -69,6 +69,9 @@ struct query {
     /* If not 0, the caller reads `time` and `received` only to learn which multiple of this they
      * follow, counted from the epoch. */
     int64_t grain;
+    /* If not NULL, it only wants to learn in which of these longer intervals they are. */
+    const struct interval *every;
+    const struct zone *zone;
 };
 
 #define QUERY_ALL                                                                                  \

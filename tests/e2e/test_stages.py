@@ -123,6 +123,14 @@ def test_intervals_follow_the_local_clock_and_show_the_empty_ones(server):
     assert len(received) <= 2 and sum(count for _, count in received) == 5
 
 
+def test_summaries_answer_only_for_records_that_share_an_interval(server):
+    times = ["2026-03-27T23:00:00Z", "2026-03-28T12:00:00Z", "2026-03-28T22:59:59Z"]
+    store(server, [line("x", time, host) for time, host in zip(times, "abb")])
+    for zone, counts in [("Europe/Berlin", [3]), ("UTC", [1, 2]), ("Asia/Kathmandu", [2, 1])]:
+        for query in "| stats count every 1d", "x | stats count every 1d":
+            assert [count for _, count in values(server, query, zone=zone)] == counts
+
+
 def test_patterns_and_the_new_ones(server):
     old, now = "2026-03-03T06:00:00Z", "2026-03-04T05:06:07Z"
     store(server, [line(f"Accepted key for {name} from 192.0.2.{len(name)}", time) for name, time in

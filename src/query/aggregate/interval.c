@@ -68,6 +68,14 @@ int64_t interval_start(struct interval interval, const struct zone *zone, int64_
     return MAX(start, CALENDAR_EARLIEST);
 }
 
+/* Where the clocks are put back, a time between the two could be in an earlier interval. */
+bool interval_holds_all(struct interval interval, const struct zone *zone, int64_t first,
+                        int64_t last)
+{
+    return zone_offset_at(zone, first) == zone_offset_at(zone, last) &&
+           interval_start(interval, zone, first) == interval_start(interval, zone, last);
+}
+
 int64_t interval_next(struct interval interval, const struct zone *zone, int64_t start)
 {
     /* No interval is shorter than this, but for one in which the clocks are put forward. */

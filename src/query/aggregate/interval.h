@@ -17,5 +17,9 @@ int64_t interval_grain(struct interval interval);
 /* When the interval that holds `time` starts. */
 int64_t interval_start(struct interval interval, const struct zone *zone, int64_t time);
 
+/* Whether all the times from `first` to `last` are surely in one interval. */
+bool interval_holds_all(struct interval interval, const struct zone *zone, int64_t first,
+                        int64_t last);
+
 /* When the interval after the one from `start` starts, or NEVER after the year 9999. */
 int64_t interval_next(struct interval interval, const struct zone *zone, int64_t start);

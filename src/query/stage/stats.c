@@ -169,8 +169,11 @@ static bool prepare(const struct row_stage *stage, const struct answer_scope *sc
     (void)error;
     if (!stage->every.length)
         return true;
-    if (!(pass->query.fields & (QUERY_FIELD(PROPERTY_TIME) | QUERY_FIELD(PROPERTY_RECEIVED))))
+    if (!(pass->query.fields & (QUERY_FIELD(PROPERTY_TIME) | QUERY_FIELD(PROPERTY_RECEIVED)))) {
         pass->query.grain = interval_grain(stage->every);
+        pass->query.every = &stage->every;
+        pass->query.zone = scope->zone;
+    }
     pass->query.fields |= QUERY_FIELD(scope->by_receipt ? PROPERTY_RECEIVED : PROPERTY_TIME);
     return true;
 }

@@ -1,3 +1,4 @@
+#include "query/aggregate/interval.h"
 #include "query/source.h"
 #include "sink/store/block/candidates.h"
 
@@ -43,14 +44,22 @@ static struct time_range grain_of(const struct query *query, enum property_kind 
     return (struct time_range){start, start + query->grain};
 }
 
+static bool are_times_alike(const struct query *query, enum property_kind kind,
+                            struct block_bounds times)
+{
+    return covers(grain_of(query, kind, times.least), times) ||
+           (query->every &&
+            interval_holds_all(*query->every, query->zone, times.least, times.most));
+}
+
 static unsigned find_fields(const struct block_header *header, const struct query *query)
 {
     unsigned fields = query->fields | (query->order == QUERY_ANY_ORDER ? 0 : QUERY_PLACE);
     if (fields == QUERY_ALL_FIELDS)
         return fields;
-    if (covers(grain_of(query, PROPERTY_TIME, header->times.least), header->times))
+    if (are_times_alike(query, PROPERTY_TIME, header->times))
         fields &= ~QUERY_FIELD(PROPERTY_TIME);
-    if (covers(grain_of(query, PROPERTY_RECEIVED, header->received.least), header->received))
+    if (are_times_alike(query, PROPERTY_RECEIVED, header->received))
         fields &= ~QUERY_FIELD(PROPERTY_RECEIVED);
     return fields;
 }
@@ -68,7 +77,7 @@ static bool is_summed_up(const struct block_search *search, const struct block_s
     return (stream->severities || !(search->fields & QUERY_FIELD(PROPERTY_SEVERITY))) &&
            covers(query->time, stream->times) &&
            (!(search->fields & QUERY_FIELD(PROPERTY_TIME)) ||
-            covers(grain_of(query, PROPERTY_TIME, stream->times.least), stream->times));
+            are_times_alike(query, PROPERTY_TIME, stream->times));
 }
 
 static void offer_stream(struct block_search *search, const struct block_stream *stream,
