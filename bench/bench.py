@@ -40,6 +40,9 @@ OTHER_MEASURES = {
     "growth": "store:compare_growth",
     "imports": "store:compare_import",
     "page": "page:compare",
+    "stages": "stages:compare",
+    "tail": "stages:compare_tail",
+    "search-flood": "stages:compare_during_flood",
 }
 
 
