@@ -16,6 +16,7 @@ static const struct {
     [LOSS_NOT_ALLOWED] = {"not_allowed", "connections and datagrams that were not allowed"},
     [LOSS_BROKEN_STREAM] = {"broken_stream", "connections closed for broken framing"},
     [LOSS_BROKEN_GELF] = {"broken_gelf", "GELF messages dropped as incomplete or damaged"},
+    [LOSS_MALFORMED] = {"malformed", "records left out of HTTP requests as unreadable"},
     [LOSS_SPLIT] = {"split", "long records sent in parts"},
     [LOSS_OVERFLOWED] = {"overflowed", "records sent to an overflow file"},
     [LOSS_REFUSED] = {"refused", "records set aside because their destination refused them"},

@@ -11,6 +11,7 @@ enum loss_cause {
     LOSS_NOT_ALLOWED,   /* connections and datagrams refused by `allow` */
     LOSS_BROKEN_STREAM, /* connections closed because their framing made no sense */
     LOSS_BROKEN_GELF,   /* GELF messages that lacked chunks, or could not be expanded */
+    LOSS_MALFORMED,     /* records of an HTTP request that could not be read */
     LOSS_SPLIT,         /* records sent in parts, since they were too long for their receiver */
     LOSS_OVERFLOWED,    /* records kept in an overflow file, and not where they belong */
     LOSS_REFUSED,       /* records set aside, since their destination will not take them */
