@@ -44,7 +44,10 @@ static void grow(struct name_table *table)
 
 void name_table_add(struct name_table *table, struct name_entry *entry)
 {
-    if (2 * table->count >= table->bucket_count)
+    /* While that costs little memory, the table is so sparse that a search seldom goes past the
+     * first entry. A processor cannot predict which does. */
+    size_t buckets_each = table->bucket_count < 8192 ? 16 : 2;
+    if (buckets_each * table->count >= table->bucket_count)
         grow(table);
     entry->hash = hash_slice(table->seed, entry->name);
     link_entry(table, entry);

@@ -86,7 +86,7 @@ static inline size_t json_key_slot(struct slice key)
     return outline * 0x9e3779b1U >> (32 - JSON_KEY_SLOT_BITS);
 }
 
-static inline const struct json_key *json_key_find(struct slice key)
+ALWAYS_INLINE const struct json_key *json_key_find(struct slice key)
 {
     if (key.length == 0)
         return NULL;
