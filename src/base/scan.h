@@ -1,4 +1,4 @@
-/* Finds the bytes that matter in long runs that do not, sixteen at a time. Each function gives the
+/* Finds the bytes that matter in long runs that do not, many at a time. Each function gives the
  * offset of the first such byte, or the length if there is none, and reads only inside the slice.
  */
 #pragma once

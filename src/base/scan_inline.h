@@ -1,5 +1,5 @@
-/* The loop behind scan.c and escape.c. Callers pass constants for `target` and `copy`, so each use
- * compiles to a plain loop of its own. */
+/* The searches of scan.h, for callers to whom a call would cost more than the search. They pass
+ * constants for `target`, `copy` and `marks`, so each use compiles to a plain loop of its own. */
 #pragma once
 
 #include <stdint.h>

@@ -8,7 +8,7 @@
 #include "record/reading.h"
 #include "record/time/zone.h"
 
-enum { PATIENCE = 16, MOST_BLANKS = 3, MOST_DOUBTFUL_LINES = 16, HINT_REACH = 512 };
+enum { WAITS_AFTER_TRACE = 16, MOST_BLANKS = 3, MOST_DOUBTFUL_LINES = 16, HINT_REACH = 512 };
 
 /* The open record, or the empty slice if there is none that a trace could follow. */
 static struct slice open_record(const struct trace_joiner *joiner,
@@ -114,7 +114,7 @@ void trace_joiner_add(struct trace_joiner *joiner, struct slice line, enum text_
     }
     /* A frame that stands alone is from a trace that came too late. */
     if (verdict == BELONGS || (line.length && continuation_is_frame(line)))
-        joiner->patience = PATIENCE;
+        joiner->waits_left = WAITS_AFTER_TRACE;
     if (end != TEXT_LF)
         trace_joiner_close(joiner, output);
 }
@@ -122,7 +122,7 @@ void trace_joiner_add(struct trace_joiner *joiner, struct slice line, enum text_
 void trace_joiner_note_placed(struct trace_joiner *joiner, size_t length)
 {
     *joiner = (struct trace_joiner){
-        .placed = length, .patience = joiner->patience, .has_paused = joiner->has_paused};
+        .placed = length, .waits_left = joiner->waits_left, .has_paused = joiner->has_paused};
 }
 
 void trace_joiner_add_blank(struct trace_joiner *joiner, struct frame_output *output)
@@ -141,9 +141,9 @@ static bool is_worth_a_wait(struct trace_joiner *joiner, struct slice record,
     joiner->has_paused = true;
     if (is_first || joiner->held.length || joiner->came_in_pieces || announces_trace(record))
         return true;
-    if (joiner->patience == 0)
+    if (joiner->waits_left == 0)
         return false;
-    joiner->patience--;
+    joiner->waits_left--;
     return true;
 }
 

@@ -16,7 +16,7 @@ struct trace_joiner {
     bool has_paused;     /* some record has been the last to arrive */
     bool came_in_pieces; /* it took more than one read */
     uint8_t blanks;      /* the empty lines since */
-    uint8_t patience;    /* so many more records wait, because the sender has sent a trace */
+    uint8_t waits_left;  /* so many more records wait, because the sender has sent a trace */
 };
 
 /* Adds a line, to the open record or as a new one. Only one that ends in a newline stays open. */

@@ -61,6 +61,13 @@ ALWAYS_INLINE void field_list_add(struct field_list *list, struct field field)
     list->fields[list->count++] = field;
 }
 
+/* Adds nothing for an empty text. */
+static inline void field_list_add_text(struct field_list *list, struct slice key, struct slice text)
+{
+    if (text.length)
+        field_list_add(list, (struct field){key, text, FIELD_TEXT});
+}
+
 /* The earliest field with that key, from the place `first` on, or NULL. */
 ALWAYS_INLINE const struct field *field_list_find(const struct field_list *list, size_t first,
                                                   struct slice key)

@@ -16,7 +16,7 @@ struct walk {
     struct field_list *fields;
     size_t most_fields;
     size_t key_room;
-    bool ends_in_scrap;
+    bool ends_in_cut_value;
     bool skipped_members;
 };
 
@@ -54,13 +54,13 @@ static bool holds_keys(struct json_cursor cursor)
 }
 
 /* Keeps a value that breaks off, so that a filter still finds its key. */
-static __attribute__((noinline)) void add_scrap(struct walk *walk, struct slice key,
-                                                struct slice rest)
+static __attribute__((noinline)) void add_cut_value(struct walk *walk, struct slice key,
+                                                    struct slice rest)
 {
     reading_take(&rest, '"');
     if (rest.length) {
         field_list_add(walk->fields, (struct field){key, rest, FIELD_TEXT});
-        walk->ends_in_scrap = true;
+        walk->ends_in_cut_value = true;
     }
 }
 
@@ -92,7 +92,7 @@ static bool take_any_value(struct walk *walk, struct json_cursor *cursor, struct
     struct json_cursor start = *cursor;
     struct json_value value;
     if (!json_take_value(cursor, &value)) {
-        add_scrap(walk, key, json_rest(start));
+        add_cut_value(walk, key, json_rest(start));
         /* An array that is never closed may have swallowed later members. */
         if (cursor->at != cursor->end)
             *cursor = start;
@@ -155,6 +155,6 @@ struct json_outcome json_fields_parse(struct slice text, struct field_list *fiel
     json_skip_space(&cursor);
     bool has_more_keys = holds_keys(cursor);
     return (struct json_outcome){.is_whole = sound && cursor.at == cursor.end,
-                                 .ends_in_scrap = walk.ends_in_scrap,
+                                 .ends_in_cut_value = walk.ends_in_cut_value,
                                  .skipped_members = walk.skipped_members || has_more_keys};
 }

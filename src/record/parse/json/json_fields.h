@@ -4,9 +4,9 @@
 #include "record/parse/field_list.h"
 
 struct json_outcome {
-    bool is_whole : 1;        /* the text was one object and nothing more */
-    bool ends_in_scrap : 1;   /* the last field's value broke off, and is the rest of the text */
-    bool skipped_members : 1; /* the text has members that gave no field */
+    bool is_whole : 1;          /* the text was one object and nothing more */
+    bool ends_in_cut_value : 1; /* the last field's value broke off, and is the rest of the text */
+    bool skipped_members : 1;   /* the text has members that gave no field */
 };
 
 /* Adds a field for each member, in order, until the text ends or stops being JSON. Keys may repeat.

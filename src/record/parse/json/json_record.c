@@ -195,8 +195,8 @@ void json_record_parse(const struct timestamp_reader *times, enum json_setting s
     if (setting == JSON_ALONE && (!outcome.is_whole || outcome.skipped_members))
         setting = JSON_AFTER_HEADER;
     struct json_used_keys used;
-    json_keys_apply(times, setting, fields, first, fields->count - outcome.ends_in_scrap, record,
-                    &used);
+    json_keys_apply(times, setting, fields, first, fields->count - outcome.ends_in_cut_value,
+                    record, &used);
     if (!used.has_message) {
         keep_all_members(fields, first, record);
         return;

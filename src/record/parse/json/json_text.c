@@ -11,7 +11,7 @@
 enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATES = 0x400, REPLACEMENT = 0xfffd };
 
 /* Each takes up to six bytes as JSON, so a container full of them stays text. */
-enum { MOST_STRAYS = 1024 };
+enum { MOST_CONTROLS = 1024 };
 
 bool json_is_literal(struct slice word)
 {
@@ -93,7 +93,7 @@ static bool survey_value(struct json_cursor *cursor, int depth, struct survey *s
 
 /* Counts the control characters that are not white space. A byte that is not UTF-8 is taken for
  * one. */
-static size_t count_strays(struct slice text, bool *has_controls)
+static size_t count_controls(struct slice text, bool *has_controls)
 {
     size_t count = 0;
     *has_controls = false;
@@ -117,8 +117,8 @@ static __attribute__((noinline)) bool take_container(struct json_cursor *cursor,
         return false;
     struct slice all = slice_between(start, cursor->at);
     bool has_controls;
-    size_t strays = count_strays(all, &has_controls);
-    if (survey.is_too_deep || strays > MOST_STRAYS)
+    size_t controls = count_controls(all, &has_controls);
+    if (survey.is_too_deep || controls > MOST_CONTROLS)
         *value = (struct json_value){all, JSON_OTHER, true};
     else
         *value = (struct json_value){all, JSON_CONTAINER,

@@ -1,7 +1,6 @@
 #include "record/parse/python/pickle.h"
 
 #include <byteswap.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,11 +13,6 @@ enum { LONGEST_NAME = 64 };
 static void push_new(struct pickle_machine *machine, enum pickle_kind kind, struct slice text)
 {
     pickle_machine_push(machine, pickle_machine_make(machine, kind, text));
-}
-
-static struct slice keep(struct pickle_machine *machine, const char *text)
-{
-    return field_list_copy(machine->scratch, slice_from_text(text));
 }
 
 /* Little-endian, of up to eight bytes. */
@@ -48,10 +42,14 @@ static void push_integer(struct pickle_machine *machine, size_t size, bool is_si
         return;
     }
     uint64_t sign_bit = is_signed && size ? UINT64_C(1) << (8 * size - 1) : 0;
-    char text[sizeof "-9223372036854775808"];
-    snprintf(text, sizeof text, "%" PRId64,
-             (int64_t)((take_unsigned(machine, size) ^ sign_bit) - sign_bit));
-    push_new(machine, PICKLE_LITERAL, keep(machine, text));
+    uint64_t value = (take_unsigned(machine, size) ^ sign_bit) - sign_bit;
+    bool is_negative = (int64_t)value < 0;
+    struct buffer *text = &machine->scratch->draft;
+    text->length = 0;
+    if (is_negative)
+        buffer_append_byte(text, '-');
+    buffer_append_decimal(text, is_negative ? -value : value);
+    push_new(machine, PICKLE_LITERAL, field_list_copy(machine->scratch, buffer_slice(text)));
 }
 
 /* An integer, in which 00 and 01 are False and True. */
@@ -90,7 +88,7 @@ static void push_class(struct pickle_machine *machine, struct slice module, stru
     char text[2 * LONGEST_NAME + 2];
     snprintf(text, sizeof text, "%.*s.%.*s", SLICE_PRINTF(slice_head(module, LONGEST_NAME)),
              SLICE_PRINTF(slice_head(name, LONGEST_NAME)));
-    push_new(machine, PICKLE_OBJECT, keep(machine, text));
+    push_new(machine, PICKLE_OBJECT, field_list_copy(machine->scratch, slice_from_text(text)));
 }
 
 /* Takes the class and its arguments from the stack. */

@@ -127,6 +127,7 @@ static bool is_routine(struct slice key)
         "pathname",        "filename", "module",     "lineno",      "funcName", "msecs",
         "relativeCreated", "thread",   "threadName", "processName", "taskName", "asctime",
     };
+#pragma GCC unroll 16
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (slice_equals(key, slice_from_text(keys[i])))
             return true;

@@ -37,12 +37,6 @@ struct slice cisco_header_mnemonic(struct slice message)
     return (struct slice){0};
 }
 
-static void keep(struct chain *chain, struct slice key, struct slice value)
-{
-    if (value.length)
-        field_list_add(chain->fields, (struct field){key, value, FIELD_TEXT});
-}
-
 /* "word: " or "word : " */
 static bool take_part(struct slice *text, struct slice *part)
 {
@@ -92,7 +86,7 @@ static bool take_time(struct chain *chain, const struct timestamp_reader *times)
         chain->time.ends_in_colon = true;
         chain->text = rest;
     }
-    keep(chain, SLICE("zone"), chain->time.unknown_zone);
+    field_list_add_text(chain->fields, SLICE("zone"), chain->time.unknown_zone);
     return true;
 }
 
@@ -116,7 +110,7 @@ static bool take_node(struct chain *chain)
         return false;
     chain->host = host;
     chain->marked = true;
-    keep(chain, SLICE("node"), node);
+    field_list_add_text(chain->fields, SLICE("node"), node);
     chain->text = slice_after(rest, node.length + 1);
     reading_take_blanks(&chain->text);
     return true;
@@ -140,10 +134,10 @@ static bool take_other_part(struct chain *chain)
     if (!take_part(&chain->text, &part))
         return false;
     if (decimal_span(part) == part.length) {
-        keep(chain, SLICE("sequence"), part);
+        field_list_add_text(chain->fields, SLICE("sequence"), part);
         chain->marked = true;
     } else if (is_uptime(part)) {
-        keep(chain, SLICE("uptime"), part);
+        field_list_add_text(chain->fields, SLICE("uptime"), part);
     } else if (chain->tag.app.length == 0 && reading_take(&part, '*')) {
         chain->tag.app = part;
     } else if (chain->host.length == 0 && vocabulary_classify(part) < WORD_PROSE) {

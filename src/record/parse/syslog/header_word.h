@@ -5,12 +5,8 @@
  */
 #pragma once
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "base/decimal.h"
-#include "base/slice.h"
+#include "base/scan_inline.h"
 
 enum { HEADER_WORD_MOST_LENGTH = 255 };
 
@@ -26,15 +22,10 @@ static inline bool header_word_allows(enum header_word_kind kind, char byte)
 }
 
 #ifdef __SSE2__
-static inline __m128i header_word_is(__m128i block, char byte)
-{
-    return _mm_cmpeq_epi8(block, _mm_set1_epi8(byte));
-}
-
 static inline __m128i header_word_is_between(__m128i block, char first, char last)
 {
     __m128i above = _mm_sub_epi8(block, _mm_set1_epi8(first));
-    return header_word_is(_mm_subs_epu8(above, _mm_set1_epi8((char)(last - first))), 0);
+    return scan_equal(_mm_subs_epu8(above, _mm_set1_epi8((char)(last - first))), 0);
 }
 
 /* A bit for each of the sixteen bytes at `at` that header_word_allows refuses. */
@@ -43,14 +34,14 @@ static inline unsigned header_word_stops(enum header_word_kind kind, const char 
     __m128i block = _mm_loadu_si128((const __m128i *)(const void *)at);
     if (kind == HEADER_WORD_TAG)
         return (unsigned)_mm_movemask_epi8(header_word_is_between(block, '\0', ' ') |
-                                           header_word_is(block, '[') | header_word_is(block, ']') |
-                                           header_word_is(block, '{') | header_word_is(block, '"') |
-                                           header_word_is(block, '='));
+                                           scan_equal(block, '[') | scan_equal(block, ']') |
+                                           scan_equal(block, '{') | scan_equal(block, '"') |
+                                           scan_equal(block, '='));
     return UINT16_MAX ^ (unsigned)_mm_movemask_epi8(header_word_is_between(block, 'a', 'z') |
                                                     header_word_is_between(block, 'A', 'Z') |
                                                     header_word_is_between(block, '0', ':') |
                                                     header_word_is_between(block, '-', '.') |
-                                                    header_word_is(block, '_'));
+                                                    scan_equal(block, '_'));
 }
 #endif
 

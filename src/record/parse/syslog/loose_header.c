@@ -212,12 +212,6 @@ static struct header read_header(struct slice text, enum expectation expectation
     return header;
 }
 
-static void keep(struct field_list *fields, struct slice key, struct slice value)
-{
-    if (value.length)
-        field_list_add(fields, (struct field){key, value, FIELD_TEXT});
-}
-
 static void apply(const struct header *header, struct field_list *fields, struct record *record)
 {
     record->host = header->host;
@@ -225,8 +219,8 @@ static void apply(const struct header *header, struct field_list *fields, struct
     record->pid = header->tag.pid;
     record->msgid = cisco_header_mnemonic(header->message);
     record->message = header->message;
-    keep(fields, SLICE("level"), header->level);
-    keep(fields, SLICE("device"), header->device);
+    field_list_add_text(fields, SLICE("level"), header->level);
+    field_list_add_text(fields, SLICE("device"), header->device);
 }
 
 static bool is_empty(const struct header *header)
@@ -288,7 +282,7 @@ static bool read_host_first(struct slice text, const struct timestamp_reader *ti
         return false;
     read_tag(text, &header);
     record->time = time.time;
-    keep(fields, SLICE("zone"), time.unknown_zone);
+    field_list_add_text(fields, SLICE("zone"), time.unknown_zone);
     apply(&header, fields, record);
     return true;
 }
@@ -302,6 +296,15 @@ static void read_untimed(struct slice text, const struct origin *origin,
         apply(&header, fields, record);
     else if (!read_host_first(text, times, fields, record))
         pair_header_read(text, true, times, record);
+}
+
+/* "INFO paid", as most applications go on after their time. Only a pid would make it a header. */
+static bool is_level_and_message(struct slice text)
+{
+    struct slice word = take_word(&text);
+    struct syslog_tag tag;
+    return vocabulary_may_end_in_label(word) && vocabulary_classify(word) == WORD_LEVEL &&
+           !(syslog_tag_take(&text, &tag) && tag.pid.length);
 }
 
 __attribute__((noinline)) void loose_header_parse(struct slice text, bool had_priority,
@@ -323,6 +326,8 @@ __attribute__((noinline)) void loose_header_parse(struct slice text, bool had_pr
             pair_header_read(text, false, times, record);
         return;
     }
+    if (!had_priority && is_level_and_message(rest))
+        return;
     struct header header = read_header(rest, expectation, origin);
     if (had_priority ? is_empty(&header) && time.style == LOOSE_TIME_EPOCH
                      : !is_convincing(&header, expectation, text))
@@ -333,6 +338,6 @@ __attribute__((noinline)) void loose_header_parse(struct slice text, bool had_pr
     /* An application's own line stays whole. */
     if (expectation <= HOST_POSSIBLE && is_empty(&header))
         return;
-    keep(fields, SLICE("zone"), time.unknown_zone);
+    field_list_add_text(fields, SLICE("zone"), time.unknown_zone);
     apply(&header, fields, record);
 }

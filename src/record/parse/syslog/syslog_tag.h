@@ -64,12 +64,12 @@ ALWAYS_INLINE bool syslog_tag_take(struct slice *text, struct syslog_tag *tag)
 ALWAYS_INLINE bool syslog_tag_take_usual(struct slice *text, struct syslog_tag *tag)
 {
 #ifdef __SSE2__
-    enum { BLOCK = sizeof(__m128i), REACH = 2 * BLOCK };
+    enum { REACH = 2 * SCAN_BLOCK };
     const char *at = text->data;
     if (text->length < REACH + sizeof "]: ")
         return false;
     uint64_t stops = header_word_stops(HEADER_WORD_TAG, at) |
-                     header_word_stops(HEADER_WORD_TAG, at + BLOCK) << BLOCK;
+                     header_word_stops(HEADER_WORD_TAG, at + SCAN_BLOCK) << SCAN_BLOCK;
     size_t first = (size_t)__builtin_ctzll(stops | UINT64_C(1) << REACH);
     size_t second = (size_t)__builtin_ctzll((stops & (stops - 1)) | UINT64_C(1) << REACH);
     size_t has_pid = at[first] == '[';
