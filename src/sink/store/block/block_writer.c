@@ -20,7 +20,11 @@ enum { FEWEST_FOR_A_TEMPLATE = 6 };
 /* The filter of words should add no more than this part to a block. */
 enum { FILTER_SHARE = 8 };
 
-enum { QUICK_LEVEL = 1, THOROUGH_LEVEL = 7, LEVEL_FOR_SMALL = 15, LEVEL_FOR_TINY = 19 };
+/* A shape's rows lie scattered among the others, where a processor does not look ahead by itself.
+ */
+enum { PREFETCH_ROWS = 32 };
+
+enum { THOROUGH_LEVEL = 7, LEVEL_FOR_SMALL = 15, LEVEL_FOR_TINY = 19 };
 
 /* The records of one peer, input, host and app. */
 struct stream {
@@ -335,23 +339,28 @@ static void write_table(struct block_writer *writer, const struct shape *shape, 
 {
     const struct row *rows = ITEMS(struct row, writer->rows);
     uint32_t count = shape->records;
-    struct slice *values = ROOM_FOR(struct slice, count, &writer->values);
-    int64_t *numbers = (int64_t *)values;
+    /* The numbers are done with before the values take their memory. */
+    int64_t *streams = ROOM_FOR(int64_t, 2 * (size_t)count, &writer->values);
+    int64_t *times = streams + count;
+    struct slice *values = (struct slice *)streams;
     page_writer_start_run(&writer->pages, out);
-    for (uint32_t i = 0; i < count; i++)
-        numbers[i] = ITEMS(struct stream, writer->streams)[rows[sorted[i]].stream].number;
-    write_numbers(writer, numbers, count, out);
     for (uint32_t i = 0; i < count; i++) {
         const struct row *row = &rows[sorted[i]];
-        numbers[i] = (int64_t)((uint64_t)row->time - (uint64_t)block_time_base(row->received));
+        streams[i] = ITEMS(struct stream, writer->streams)[row->stream].number;
+        times[i] = (int64_t)((uint64_t)row->time - (uint64_t)block_time_base(row->received));
         sorted[i] = row->variables;
+        __builtin_prefetch(&rows[sorted[MIN(i + PREFETCH_ROWS, count - 1)]].stream);
     }
+    write_numbers(writer, streams, count, out);
     if (!(flags & SHAPE_TIME_IS_RECEIVED))
-        write_numbers(writer, numbers, count, out);
+        write_numbers(writer, times, count, out);
     wire_put_varint(out, shape->columns);
     for (uint32_t column = 0; column < shape->columns; column++) {
-        for (uint32_t i = 0; i < count; i++)
-            values[i] = shaper_take_variable(&writer->shaper, &sorted[i]);
+        const char *variables = writer->shaper.variables.data;
+        for (uint32_t i = 0; i < count; i++) {
+            __builtin_prefetch(variables + sorted[MIN(i + PREFETCH_ROWS, count - 1)]);
+            values[i] = shaper_take_variable(variables, &sorted[i]);
+        }
         column_write(&writer->column, values, count, column == PID_COLUMN ? NULL : &writer->words,
                      &writer->pages, out);
     }
@@ -393,7 +402,7 @@ static void write_shapes(struct block_writer *writer)
 
 static void reset(struct block_writer *writer, struct slice packed, int level)
 {
-    enum { USUAL_KEYS = 500 };
+    enum { USUAL_KEYS = 2000 };
     writer->packed = packed;
     writer->front = (struct block_front){.header.packed_size = (uint32_t)packed.length};
     writer->streams.length = writer->shapes.length = writer->rows.length = 0;
@@ -439,7 +448,7 @@ struct block_header block_write(struct block_writer *writer, struct slice packed
                                 struct block_options options, struct buffer *out)
 {
     bool tries_text = options.is_thorough && packed.length <= SMALL_BLOCK;
-    int level = !options.is_thorough          ? QUICK_LEVEL
+    int level = !options.is_thorough          ? PAGE_QUICK_LEVEL
                 : packed.length > SMALL_BLOCK ? THOROUGH_LEVEL
                 : packed.length > TINY_BLOCK  ? LEVEL_FOR_SMALL
                                               : LEVEL_FOR_TINY;

@@ -92,8 +92,12 @@ static bool make_dictionary(struct value_set *distinct, const struct slice *valu
             return false;
         struct set_value prepared[AT_ONCE];
         uint32_t some = MIN(AT_ONCE, count - done);
-        for (uint32_t i = 0; i < some; i++)
+        for (uint32_t i = 0; i < some; i++) {
+            struct slice later = values[MIN(done + i + AT_ONCE / 4, count - 1)];
+            __builtin_prefetch(later.data);
+            __builtin_prefetch(later.data + later.length);
             prepared[i] = value_set_prepare(distinct, values[done + i]);
+        }
         for (uint32_t i = 0; i < some; i++) {
             uint32_t known = distinct->count;
             uint32_t number = value_set_add(distinct, &prepared[i]);

@@ -20,11 +20,9 @@ static inline struct slice padded_keep(struct arena *arena, struct slice text)
 /* May write PADDING bytes more. Gives the end of the copy. */
 ALWAYS_INLINE char *padded_copy(char *to, struct slice text)
 {
-    size_t at = 0;
-    do {
+    memcpy(to, text.data, PADDING);
+    for (size_t at = PADDING; __builtin_expect(at < text.length, 0); at += PADDING)
         memcpy(to + at, text.data + at, PADDING);
-        at += PADDING;
-    } while (at < text.length);
     return to + text.length;
 }
 

@@ -61,18 +61,35 @@ void page_writer_reset(struct page_writer *writer, int level)
         add_page(writer);
 }
 
-static void compress(struct page_writer *writer, uint32_t page, enum strip_kind kind,
-                     struct slice bytes)
+/* Gives the size, or an error of zstd's, which is larger than any size. */
+static size_t compress_at(ZSTD_CCtx *compressor, int level, enum strip_kind kind,
+                          struct slice bytes, char *out, size_t room)
 {
     /* Short matches in numbers are chance, and cost more than they save. */
     enum { SHORTEST_MATCH_IN_NUMBERS = 7 };
-    ZSTD_CCtx_reset(writer->compressor, ZSTD_reset_session_and_parameters);
-    ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_compressionLevel, writer->level);
-    if (kind != STRIP_TEXT && writer->level == 1)
-        ZSTD_CCtx_setParameter(writer->compressor, ZSTD_c_minMatch, SHORTEST_MATCH_IN_NUMBERS);
+    ZSTD_CCtx_reset(compressor, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, level);
+    if (kind != STRIP_TEXT && level == PAGE_QUICK_LEVEL)
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, SHORTEST_MATCH_IN_NUMBERS);
+    return ZSTD_compress2(compressor, out, room, bytes.data, bytes.length);
+}
+
+static void compress(struct page_writer *writer, uint32_t page, enum strip_kind kind,
+                     struct slice bytes)
+{
     size_t room = ZSTD_compressBound(bytes.length);
-    char *out = buffer_reserve(&writer->stored, room);
-    size_t size = ZSTD_compress2(writer->compressor, out, room, bytes.data, bytes.length);
+    char *out = buffer_reserve(&writer->stored, 2 * room);
+    size_t size = compress_at(writer->compressor, PAGE_QUICK_LEVEL, kind, bytes, out, room);
+    /* A long page that does not shrink by half has few repeats, as with random ids. A higher level
+     * is slowest on those, and makes them larger. */
+    if (writer->level > PAGE_QUICK_LEVEL && !ZSTD_isError(size) && size <= bytes.length / 2 + KIB) {
+        size_t other =
+            compress_at(writer->compressor, writer->level, kind, bytes, out + size, room);
+        if (other < size) {
+            memcpy(out, out + size, other);
+            size = other;
+        }
+    }
     /* A small gain is not worth the time that every search would spend on it. */
     if (ZSTD_isError(size) || size >= bytes.length - bytes.length / 8)
         size = bytes.length ? (size_t)((char *)mempcpy(out, bytes.data, bytes.length) - out) : 0;

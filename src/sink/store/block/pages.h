@@ -36,7 +36,9 @@ struct page_writer {
 
 void page_writer_free(struct page_writer *writer);
 
-/* Starts a block, whose text is compressed at this level of zstd's. */
+enum { PAGE_QUICK_LEVEL = 1 };
+
+/* Starts a block, whose pages are compressed at this level of zstd's if they gain by it. */
 void page_writer_reset(struct page_writer *writer, int level);
 
 /* Starts a run of strips, and appends the cursor from which a reader finds them. */

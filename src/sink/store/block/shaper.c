@@ -78,7 +78,10 @@ ALWAYS_INLINE struct byte_classes classify(const char *text, size_t length, stru
     struct byte_classes classes = {0};
     uint64_t quotes = 0;
     uint64_t slashes = 0;
-    for (size_t at = 0; at < 64 && at < length; at += PADDING) {
+#pragma GCC unroll 4
+    for (size_t at = 0; at < 64; at += PADDING) {
+        if (at >= length)
+            break;
         padded_lanes bytes = padded_load(text + at);
         classes.separators |=
             padded_bits(padded_between(bytes, 1, '"') | padded_between(bytes, '&', ')') |
@@ -124,9 +127,12 @@ static struct range *find_variable_tokens(struct slice text, struct range *token
 
 ALWAYS_INLINE char *store_variable(char *out, struct slice value)
 {
-    *out = (char)MIN(value.length, SHAPER_LONG_VARIABLE);
-    return value.length < SHAPER_LONG_VARIABLE ? padded_copy(out + 1, value)
-                                               : mempcpy(out + 1, &value, sizeof value);
+    if (__builtin_expect(value.length < SHAPER_LONG_VARIABLE, 1)) {
+        *out = (char)value.length;
+        return padded_copy(out + 1, value);
+    }
+    *out = (char)SHAPER_LONG_VARIABLE;
+    return mempcpy(out + 1, &value, sizeof value);
 }
 
 ALWAYS_INLINE void add_constant(struct cutter *cutter, uint32_t end)
@@ -201,7 +207,11 @@ static char *add_text(struct shaper *shaper, char *out, struct slice text,
         columns[i] = cutter.variable_count;
         add_variable(&cutter, range);
     }
-    add_tokens(&cutter, (uint32_t)text.length);
+    /* Where no field was met, no token is cut, which spares most records the checks. */
+    if (cutter.done)
+        add_tokens(&cutter, (uint32_t)text.length);
+    for (; cutter.token->start < text.length; cutter.token++)
+        add_variable(&cutter, *cutter.token);
     add_constant(&cutter, (uint32_t)text.length);
     buffer_end_at(&shaper->variables, cutter.variable);
     shaper->variable_count = cutter.variable_count;

@@ -32,10 +32,10 @@ struct slice shaper_split(struct shaper *shaper, const struct record *record,
 /* A variable is a byte of length and a copy, or else this byte and a struct slice. */
 enum { SHAPER_LONG_VARIABLE = 160 };
 
-/* Gives the padded variable at this offset, and moves past it. */
-ALWAYS_INLINE struct slice shaper_take_variable(const struct shaper *shaper, uint32_t *offset)
+/* Gives the padded variable at this offset in `variables`, and moves past it. */
+ALWAYS_INLINE struct slice shaper_take_variable(const char *variables, uint32_t *offset)
 {
-    const char *at = shaper->variables.data + *offset;
+    const char *at = variables + *offset;
     struct slice value = {at + 1, (uint8_t)*at};
     if (value.length < SHAPER_LONG_VARIABLE) {
         *offset += 1 + (uint32_t)value.length;

@@ -24,7 +24,7 @@ static void make_empty_slots(struct value_set *set, uint32_t count)
 void value_set_reset(struct value_set *set, uint32_t expected)
 {
     if (!set->slots)
-        random_fill(&set->seed, sizeof set->seed);
+        random_fill(set->seeds, sizeof set->seeds);
     uint32_t count = 16;
     while (count / 2 <= expected)
         count *= 2;

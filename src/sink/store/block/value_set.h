@@ -19,7 +19,7 @@ struct value_set {
     uint32_t *slots; /* each has 0, or a value's number and 1 */
     uint32_t mask;
     uint32_t most_slots;
-    uint64_t seed; /* random, since the texts are a sender's choice */
+    uint64_t seeds[2]; /* random, since the texts are a sender's choice */
 };
 
 void value_set_free(struct value_set *set);
@@ -39,9 +39,16 @@ ALWAYS_INLINE struct slice value_set_get(const struct value_set *set, uint32_t n
  * processor fetches their memory side by side. */
 ALWAYS_INLINE struct set_value value_set_prepare(const struct value_set *set, struct slice text)
 {
-    uint32_t hash = (uint32_t)padded_hash(text, set->seed, 0);
+    /* Unlike padded_hash, no product waits for another. */
+    struct padded_head head = padded_head(text);
+    uint64_t key = set->seeds[0] + text.length;
+    uint64_t sum = padded_mix(head.low ^ key, head.high ^ set->seeds[1]);
+    for (size_t end = text.length; end > PADDING; end -= PADDING)
+        sum += padded_mix(wire_load_u64(text.data + end - 16) ^ (key += set->seeds[0]),
+                          wire_load_u64(text.data + end - 8) ^ set->seeds[1]);
+    uint32_t hash = (uint32_t)(sum * UINT64_C(0x9e3779b97f4a7c15) >> 32);
     __builtin_prefetch(&set->slots[hash & set->mask]);
-    return (struct set_value){text.data, (uint32_t)text.length, hash, padded_head(text)};
+    return (struct set_value){text.data, (uint32_t)text.length, hash, head};
 }
 
 /* Gives the text's number. That is the earlier `count` if the text is new. */

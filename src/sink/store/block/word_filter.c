@@ -122,7 +122,10 @@ struct word_bits {
 ALWAYS_INLINE struct word_bits classify(struct slice text)
 {
     struct word_bits bits = {0};
-    for (size_t at = 0; at < 64 && at < text.length; at += PADDING) {
+#pragma GCC unroll 4
+    for (size_t at = 0; at < 64; at += PADDING) {
+        if (at >= text.length)
+            break;
         padded_lanes bytes = padded_load(text.data + at);
         padded_lanes letters = padded_between(bytes | 0x20, 'a', 'z') | bytes;
         bits.letters |= padded_bits(letters) << at;
