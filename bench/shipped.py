@@ -48,7 +48,8 @@ def measure(rig: Rig, name: str, log: Path, records: int) -> dict[str, float]:
             wait_until(lambda: all(sink["delivered"] >= records for sink in
                                    json.loads(server.command("status", "--json"))["sinks"]), 0.02)
             end = time.time()
-            found = json.loads(server.command("search", "--format", "json", "| stats count"))["count"]
+            row = server.command("search", "--format", "json", "| stats count")
+            found = json.loads(row)["count"]
         else:
             found = server.settled_lines(records, patience=10)
             end = server.last_write()

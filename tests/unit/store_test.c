@@ -11,8 +11,8 @@
 #include "base/files.h"
 #include "sink/store/store_catalog.h"
 #include "sink/store/store_import.h"
+#include "sink/store/store_merge_policy.h"
 #include "sink/store/store_rewrite.h"
-#include "sink/store/store_scraps.h"
 #include "sink/store/store_source.h"
 
 extern const struct sink_type store_sink_type;
@@ -365,19 +365,19 @@ START_TEST(many_files_are_opened_only_as_a_search_reaches_them)
 END_TEST
 
 /* The first block uses up a rewrite's time. */
-static enum block_fate sift_slowly(struct store_sieve *sieve, struct block_reader *reader,
+static enum block_fate sift_slowly(struct store_pruner *pruner, struct block_reader *reader,
                                    struct block_location location, const struct block_header *block)
 {
-    (void)sieve, (void)reader, (void)location;
+    (void)pruner, (void)reader, (void)location;
     if (block->ids.least == 1)
         usleep(300 * MILLISECOND);
-    return BLOCK_SIFT;
+    return BLOCK_PRUNE;
 }
 
-static bool drops_first_thousand(struct store_sieve *sieve, const struct record *record,
+static bool drops_first_thousand(struct store_pruner *pruner, const struct record *record,
                                  double bytes)
 {
-    (void)sieve, (void)bytes;
+    (void)pruner, (void)bytes;
     return record->position <= 1000;
 }
 
@@ -392,15 +392,15 @@ START_TEST(a_slow_rewrite_pauses_and_replaces_its_file_once)
     struct store_folder folder;
     assert_done(store_folder_open(&folder, settings(), &rig.error));
     ck_assert(!store_folder_is_active(&folder, 1));
-    struct store_sieve sieve = {
+    struct store_pruner pruner = {
         .judge_block = sift_slowly, .drops_record = drops_first_thousand, .may_pause = true};
-    assert_done(store_rewrite(&folder, 1, &sieve, STORE_BUSY, &rig.error));
-    ck_assert(sieve.paused);
-    store_rewrite_abandon(&sieve);
+    assert_done(store_rewrite(&folder, 1, &pruner, STORE_BUSY, &rig.error));
+    ck_assert(pruner.paused);
+    store_rewrite_abandon(&pruner);
     do {
         assert_found_once(read_parts(plan(TIME_RANGE_ALL)), 0, written);
-        assert_done(store_rewrite(&folder, 1, &sieve, STORE_BUSY, &rig.error));
-    } while (sieve.paused);
+        assert_done(store_rewrite(&folder, 1, &pruner, STORE_BUSY, &rig.error));
+    } while (pruner.paused);
     store_folder_close(&folder, true);
     assert_found_once(read_parts(plan(TIME_RANGE_ALL)), 1000, written);
 }

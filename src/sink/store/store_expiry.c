@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 struct expiry {
-    struct store_sieve sieve;
+    struct store_pruner pruner;
     struct timeline *timeline;
     int64_t keep;
     struct block_bounds alike; /* times of receipt that share the next verdict */
@@ -58,22 +58,22 @@ uint32_t store_expiry_find(const struct store_folder *folder, struct timeline *t
     return partly_due;
 }
 
-static enum block_fate judge_block(struct store_sieve *sieve, struct block_reader *reader,
+static enum block_fate judge_block(struct store_pruner *pruner, struct block_reader *reader,
                                    struct block_location location, const struct block_header *block)
 {
     (void)reader;
     (void)location;
-    const struct expiry *expiry = CONTAINER_OF(sieve, struct expiry, sieve);
+    const struct expiry *expiry = CONTAINER_OF(pruner, struct expiry, pruner);
     if (is_all_older(expiry->timeline, block->received, expiry->keep))
         return BLOCK_DROP;
-    return may_hold_older(expiry->timeline, block->received, expiry->keep) ? BLOCK_SIFT
+    return may_hold_older(expiry->timeline, block->received, expiry->keep) ? BLOCK_PRUNE
                                                                            : BLOCK_KEEP;
 }
 
-static bool drops_record(struct store_sieve *sieve, const struct record *record, double bytes)
+static bool drops_record(struct store_pruner *pruner, const struct record *record, double bytes)
 {
     (void)bytes;
-    struct expiry *expiry = CONTAINER_OF(sieve, struct expiry, sieve);
+    struct expiry *expiry = CONTAINER_OF(pruner, struct expiry, pruner);
     int64_t time = record->received;
     if (time < expiry->alike.least || time > expiry->alike.most) {
         int64_t overdue = timeline_age(expiry->timeline, time, time) - expiry->keep;
@@ -87,16 +87,16 @@ static bool drops_record(struct store_sieve *sieve, const struct record *record,
 bool store_expiry_apply(struct store_folder *folder, uint32_t number, struct timeline *timeline,
                         int64_t keep, struct error *error)
 {
-    struct expiry expiry = {.sieve = {.judge_block = judge_block, .drops_record = drops_record},
+    struct expiry expiry = {.pruner = {.judge_block = judge_block, .drops_record = drops_record},
                             .timeline = timeline,
                             .keep = keep,
                             .alike = {INT64_MAX, INT64_MIN}};
-    if (!store_rewrite(folder, number, &expiry.sieve, STORE_BUSY, error))
+    if (!store_rewrite(folder, number, &expiry.pruner, STORE_BUSY, error))
         return false;
     /* A file that spans a step of the clock may seem due, and have no record of the time that is.
      */
     struct store_entry *entry = store_catalog_find(&folder->catalog, number);
-    if (entry && !entry->is_busy && !expiry.sieve.has_dropped)
+    if (entry && !entry->is_busy && !expiry.pruner.has_dropped)
         entry->next_rewrite = MAX(entry->next_rewrite, clock_steady() + store_expiry_slack(keep));
     return true;
 }

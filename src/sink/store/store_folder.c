@@ -6,7 +6,7 @@
 
 #include "base/diag.h"
 #include "base/files.h"
-#include "sink/store/store_scraps.h"
+#include "sink/store/store_merge_policy.h"
 
 #define BUSY_PAUSE SECOND
 
@@ -32,7 +32,7 @@ static void describe(struct store_folder *folder, struct store_entry *entry,
              folder->dir.path, store_file_name(entry->number).text);
     uint64_t before = entry->span.size;
     store_entry_describe(entry, file);
-    entry->is_untidy = !entry->is_damaged && store_scraps_are_many(file, folder->limits, true);
+    entry->is_untidy = !entry->is_damaged && store_file_is_untidy(file, folder->limits, true);
     if (!entry->is_busy)
         folder->size += entry->span.size - before;
 }

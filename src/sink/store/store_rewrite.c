@@ -6,20 +6,20 @@
 
 #include "base/files.h"
 #include "record/packed.h"
-#include "sink/store/store_scraps.h"
+#include "sink/store/store_merge_policy.h"
 
 #define TIME_SLICE (250 * MILLISECOND)
 #define FULL_DISK_PAUSE (10 * SECOND)
 
 struct rewrite {
     struct store_folder *folder;
-    struct store_sieve *sieve;
+    struct store_pruner *pruner;
     enum store_pace pace;
     int64_t deadline;
     struct store_file old;
     size_t next_frame;
     struct store_file draft;     /* made when there is a first frame for it */
-    struct block_reader *reader; /* for the sieve */
+    struct block_reader *reader; /* for the pruner */
     struct field_list fields;
     struct buffer unpacked;
     struct buffer block; /* the last that is ready; it waits, since the last frame has the notes */
@@ -45,7 +45,7 @@ static bool put_frame(struct rewrite *rewrite, struct slice notes, struct error 
     if ((draft->fd >= 0 || store_file_draft(draft, dir, rewrite->old.number, error)) &&
         store_file_put(draft, dir, commit, error))
         return true;
-    if (!store_dir_is_full(error) || !rewrite->sieve || !rewrite->sieve->is_forceful ||
+    if (!store_dir_is_full(error) || !rewrite->pruner || !rewrite->pruner->is_urgent ||
         !store_file_move_to_memory(draft, dir))
         return false;
     /* Nothing can be stored until this is done. */
@@ -137,12 +137,12 @@ static bool pass_over_damage(struct rewrite *rewrite, const struct store_frame *
     return is_dropped || (end_run(rewrite, error) && copy_block(rewrite, frame, error));
 }
 
-/* Adds the block's records to the run, less those that `sieve` drops. */
+/* Adds the block's records to the run, less those that `pruner` drops. */
 static bool add_block(struct rewrite *rewrite, const struct store_frame *frame,
-                      struct store_sieve *sieve, struct error *error)
+                      struct store_pruner *pruner, struct error *error)
 {
     if (!unpack(&rewrite->old, frame, &rewrite->unpacked, error))
-        return pass_over_damage(rewrite, frame, sieve && sieve->is_forceful, error);
+        return pass_over_damage(rewrite, frame, pruner && pruner->is_urgent, error);
     double ratio = (double)frame->block_size / (double)rewrite->unpacked.length;
     int64_t stamp = frame->block.stamps.least;
     for (struct slice rest = buffer_slice(&rewrite->unpacked); rest.length;) {
@@ -151,7 +151,7 @@ static bool add_block(struct rewrite *rewrite, const struct store_frame *frame,
         packed_take(&rest, &rewrite->fields, &record);
         struct slice packed = slice_between(start, rest.data);
         stamp = MAX(stamp, record.received);
-        if (sieve && sieve->drops_record(sieve, &record, ratio * (double)packed.length))
+        if (pruner && pruner->drops_record(pruner, &record, ratio * (double)packed.length))
             rewrite->has_dropped = true;
         else if (!add_record(rewrite, packed, stamp, record.received, error))
             return false;
@@ -159,8 +159,8 @@ static bool add_block(struct rewrite *rewrite, const struct store_frame *frame,
     /* What is left of a large block is encoded by itself, so as not to be held beside the next. */
     buffer_free(&rewrite->unpacked);
     struct store_limits limits = rewrite->folder->limits;
-    bool has_room = sieve ? store_block_is_small(rewrite->run.length, limits)
-                          : rewrite->run.length < limits.block;
+    bool has_room = pruner ? store_block_is_small(rewrite->run.length, limits)
+                           : rewrite->run.length < limits.block;
     return has_room || end_run(rewrite, error);
 }
 
@@ -192,35 +192,35 @@ static bool keep_block(struct rewrite *rewrite, const struct store_frame *frame,
 static bool may_pause(const struct rewrite *rewrite)
 {
     struct stat draft;
-    return rewrite->sieve && rewrite->sieve->may_pause &&
+    return rewrite->pruner && rewrite->pruner->may_pause &&
            !store_folder_is_active(rewrite->folder, rewrite->old.number) &&
            (rewrite->draft.fd < 0 || (fstat(rewrite->draft.fd, &draft) == 0 && !draft.st_nlink));
 }
 
 static bool go_through_blocks(struct rewrite *rewrite, struct error *error)
 {
-    struct store_sieve *sieve = rewrite->sieve;
+    struct store_pruner *pruner = rewrite->pruner;
     for (size_t first = rewrite->next_frame; rewrite->next_frame < rewrite->old.count;
          rewrite->next_frame++) {
         const struct store_frame *frame = &rewrite->old.frames[rewrite->next_frame];
         if (frame->block.records == 0)
             continue;
-        /* However slow the machine is, a sieve gets somewhere. */
+        /* However slow the machine is, a pruner gets somewhere. */
         bool has_time = rewrite->next_frame == first || clock_steady() < rewrite->deadline;
         if (!has_time && !end_run(rewrite, error))
             return false;
         if (!has_time && may_pause(rewrite))
             return true;
-        bool may_sift = has_time || !rewrite->has_dropped;
+        bool may_prune = has_time || !rewrite->has_dropped;
         enum block_fate fate = BLOCK_KEEP;
-        if (sieve && may_sift)
-            fate = sieve->judge_block(sieve, rewrite->reader,
-                                      store_file_block(&rewrite->old, frame), &frame->block);
+        if (pruner && may_prune)
+            fate = pruner->judge_block(pruner, rewrite->reader,
+                                       store_file_block(&rewrite->old, frame), &frame->block);
         rewrite->has_dropped |= fate == BLOCK_DROP;
         if (fate == BLOCK_KEEP && !keep_block(rewrite, frame, has_time, error))
             return false;
-        if (fate == BLOCK_SIFT &&
-            !(unpack_lone(rewrite, error) && add_block(rewrite, frame, sieve, error)))
+        if (fate == BLOCK_PRUNE &&
+            !(unpack_lone(rewrite, error) && add_block(rewrite, frame, pruner, error)))
             return false;
     }
     return end_run(rewrite, error);
@@ -246,7 +246,7 @@ static bool finish(struct rewrite *rewrite, struct error *error)
     bool is_empty = rewrite->is_empty = rewrite->block.length == 0 && rewrite->draft.fd < 0;
     if (is_empty && (!(number & STORE_IMPORTED) || rewrite->old.fd < 0))
         return store_folder_delete(folder, number, error);
-    if (rewrite->sieve && !rewrite->has_dropped && !is_empty)
+    if (rewrite->pruner && !rewrite->has_dropped && !is_empty)
         return true;
     struct buffer notes = {0};
     bool done = read_lasting_notes(rewrite, &notes, error) &&
@@ -265,7 +265,7 @@ static bool write_anew(struct rewrite *rewrite, struct error *error)
     uint32_t number = rewrite->old.number;
     bool done = go_through_blocks(rewrite, error);
     if (done && rewrite->next_frame < rewrite->old.count) {
-        rewrite->sieve->paused = rewrite;
+        rewrite->pruner->paused = rewrite;
         return true;
     }
     done = done && finish(rewrite, error);
@@ -275,7 +275,7 @@ static bool write_anew(struct rewrite *rewrite, struct error *error)
         return done;
     if (!done && store_dir_is_full(error)) {
         entry->next_rewrite = clock_steady() + FULL_DISK_PAUSE;
-        rewrite->has_dropped = rewrite->is_empty || (rewrite->sieve && rewrite->sieve->is_forceful);
+        rewrite->has_dropped = rewrite->is_empty || (rewrite->pruner && rewrite->pruner->is_urgent);
         return !rewrite->has_dropped || store_folder_delete(folder, number, error);
     }
     return done &&
@@ -301,20 +301,20 @@ static void free_rewrite(struct rewrite *rewrite)
     free(rewrite);
 }
 
-void store_rewrite_abandon(struct store_sieve *sieve)
+void store_rewrite_abandon(struct store_pruner *pruner)
 {
-    if (sieve->paused)
-        free_rewrite(sieve->paused);
-    sieve->paused = NULL;
+    if (pruner->paused)
+        free_rewrite(pruner->paused);
+    pruner->paused = NULL;
 }
 
 /* Gives NULL if there is none, or if the server has begun to fill its file again. */
-static struct rewrite *take_up(struct store_sieve *sieve)
+static struct rewrite *take_up(struct store_pruner *pruner)
 {
-    struct rewrite *rewrite = sieve ? sieve->paused : NULL;
+    struct rewrite *rewrite = pruner ? pruner->paused : NULL;
     if (!rewrite)
         return NULL;
-    sieve->paused = NULL;
+    pruner->paused = NULL;
     const struct store_file *old = &rewrite->old;
     if (!store_folder_is_active(rewrite->folder, old->number) &&
         store_file_size(&rewrite->folder->dir, old->number) == old->size)
@@ -323,24 +323,24 @@ static struct rewrite *take_up(struct store_sieve *sieve)
     return NULL;
 }
 
-bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_sieve *sieve,
+bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_pruner *pruner,
                    enum store_pace pace, struct error *error)
 {
     struct store_entry *entry = store_catalog_find(&folder->catalog, number);
-    struct rewrite *rewrite = take_up(sieve);
+    struct rewrite *rewrite = take_up(pruner);
     bool done = true;
     if (!rewrite) {
         rewrite = memory_zeroed(sizeof *rewrite);
-        *rewrite = (struct rewrite){.folder = folder, .sieve = sieve, .draft = STORE_FILE_NONE};
+        *rewrite = (struct rewrite){.folder = folder, .pruner = pruner, .draft = STORE_FILE_NONE};
         done = store_folder_take(folder, entry, &rewrite->old, error);
     }
     rewrite->pace = pace;
     rewrite->deadline = clock_steady() + TIME_SLICE;
     rewrite->reader = block_reader_new();
     done = done && (entry->is_busy || write_anew(rewrite, error));
-    if (sieve)
-        sieve->has_dropped = rewrite->has_dropped;
-    if (sieve && sieve->paused)
+    if (pruner)
+        pruner->has_dropped = rewrite->has_dropped;
+    if (pruner && pruner->paused)
         give_back_memory(rewrite);
     else
         free_rewrite(rewrite);

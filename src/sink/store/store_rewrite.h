@@ -4,18 +4,19 @@
 #include "record/record.h"
 #include "sink/store/store_folder.h"
 
-enum block_fate { BLOCK_KEEP, BLOCK_DROP, BLOCK_SIFT };
+/* A block that is pruned is unpacked, so that each of its records can be judged. */
+enum block_fate { BLOCK_KEEP, BLOCK_DROP, BLOCK_PRUNE };
 
-/* Chooses what goes. It is asked about the blocks in order. */
-struct store_sieve {
-    enum block_fate (*judge_block)(struct store_sieve *sieve, struct block_reader *reader,
+/* Chooses the records that a rewrite leaves out. It is asked about the blocks in order. */
+struct store_pruner {
+    enum block_fate (*judge_block)(struct store_pruner *pruner, struct block_reader *reader,
                                    struct block_location location,
                                    const struct block_header *block);
-    /* For each record of a block that is sifted, with its share of the block's bytes. */
-    bool (*drops_record)(struct store_sieve *sieve, const struct record *record, double bytes);
-    /* For keep-size, which cannot wait. A block that is to be sifted goes whole if it is damaged.
+    /* For each record of a block that is pruned, with its share of the block's bytes. */
+    bool (*drops_record)(struct store_pruner *pruner, const struct record *record, double bytes);
+    /* For keep-size, which cannot wait. A block that is to be pruned goes whole if it is damaged.
      * On a full disk the file is written over, or failing that deleted. */
-    bool is_forceful;
+    bool is_urgent;
     bool may_pause;
 
     /* These are set by the rewrite. */
@@ -30,14 +31,14 @@ enum store_pace {
 };
 
 /* Replaces the file, or deletes it if nothing is left. It encodes for about a quarter of a second
- * at most. Then it copies the remaining blocks as they are, or is left in the sieve as `paused`, to
- * be taken up by the same call before any other rewrite. If the disk has no room for it, it is put
- * off. `sieve` may be NULL. Entries may move. */
-bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_sieve *sieve,
+ * at most. Then it copies the remaining blocks as they are, or is left in the pruner as `paused`,
+ * to be taken up by the same call before any other rewrite. If the disk has no room for it, it is
+ * put off. `pruner` may be NULL. Entries may move. */
+bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_pruner *pruner,
                    enum store_pace pace, struct error *error);
 
 /* Drops any rewrite that is paused. */
-void store_rewrite_abandon(struct store_sieve *sieve);
+void store_rewrite_abandon(struct store_pruner *pruner);
 
 /* Merges the last `count` frames of the active file, by appending one that supersedes them. */
 bool store_merge_last(struct store_folder *folder, size_t count, struct error *error);

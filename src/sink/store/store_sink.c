@@ -46,7 +46,7 @@ struct store_sink {
     int64_t next_id;
     int64_t least_stamp; /* of that block */
     int64_t stamp;       /* of its last record */
-    bool was_block_full; /* the last one, which takes a flood */
+    bool was_block_full; /* the last block was, as happens only in a flood */
 
     struct position_keeper keeper;
     struct buffer notes;

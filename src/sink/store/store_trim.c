@@ -44,7 +44,7 @@ static void count_hosts(struct step *step, struct block_location location, doubl
 }
 
 /* How a block is divided between the hosts that were chosen and the others. */
-struct census {
+struct host_split {
     const struct host_shares *shares;
     bool has_chosen;
     bool has_others;
@@ -55,23 +55,23 @@ struct census {
 static void note_host(void *untyped, struct slice host, uint32_t records, uint32_t bytes)
 {
     (void)records;
-    struct census *census = untyped;
-    bool is_chosen = host_shares_is_chosen(census->shares, host);
-    census->has_chosen |= is_chosen;
-    census->has_others |= !is_chosen;
-    census->chosen_bytes += is_chosen ? bytes : 0;
-    census->bytes += bytes;
+    struct host_split *split = untyped;
+    bool is_chosen = host_shares_is_chosen(split->shares, host);
+    split->has_chosen |= is_chosen;
+    split->has_others |= !is_chosen;
+    split->chosen_bytes += is_chosen ? bytes : 0;
+    split->bytes += bytes;
 }
 
 /* To take a host out of a block, all the rest must be encoded again. That is quick enough to keep
  * up with a flood only where the host has a good part of the block. */
 static void count_dense_bytes(struct step *step, struct block_location location, double weight)
 {
-    struct census census = {.shares = &step->trim->shares};
+    struct host_split split = {.shares = &step->trim->shares};
     struct error ignored;
-    block_list_hosts(step->reader, location, note_host, &census, &ignored);
-    if (census.chosen_bytes >= census.bytes / DENSE_PART)
-        step->dense_bytes += (int64_t)(weight * (double)census.chosen_bytes);
+    block_list_hosts(step->reader, location, note_host, &split, &ignored);
+    if (split.chosen_bytes >= split.bytes / DENSE_PART)
+        step->dense_bytes += (int64_t)(weight * (double)split.chosen_bytes);
 }
 
 typedef void sample_visitor(struct step *step, struct block_location location, double weight);
@@ -130,17 +130,17 @@ static bool begin_round(struct step *step, enum store_pace pace, struct error *e
     return true;
 }
 
-/* A block whose hosts cannot be read is sifted, which finds out why. */
+/* A block whose hosts cannot be read is pruned, which finds out why. */
 static enum block_fate judge_hosts(const struct host_shares *shares, struct block_reader *reader,
                                    struct block_location location)
 {
-    struct census census = {.shares = shares};
+    struct host_split split = {.shares = shares};
     struct error ignored;
     if (shares->least == 0)
         return BLOCK_DROP;
-    if (!block_list_hosts(reader, location, note_host, &census, &ignored))
-        return BLOCK_SIFT;
-    return !census.has_chosen ? BLOCK_KEEP : census.has_others ? BLOCK_SIFT : BLOCK_DROP;
+    if (!block_list_hosts(reader, location, note_host, &split, &ignored))
+        return BLOCK_PRUNE;
+    return !split.has_chosen ? BLOCK_KEEP : split.has_others ? BLOCK_PRUNE : BLOCK_DROP;
 }
 
 static struct place trim_from(const struct store_entry *entry)
@@ -185,8 +185,8 @@ static void rank_files(const struct store_folder *folder, struct store_entry *fi
     }
 }
 
-/* A file may hold records from times far apart, and only those go that come before the next file's.
- * Where files overlap, a little more goes, or each rewrite would take only one block. */
+/* A file may hold records from times far apart. Only those older than the next file's are taken.
+ * Where files overlap a little more is taken, or each rewrite would take only one block. */
 static struct place find_horizon(const struct store_folder *folder, const struct store_entry *next)
 {
     if (!next)
@@ -201,25 +201,25 @@ static struct place find_horizon(const struct store_folder *folder, const struct
     return horizon;
 }
 
-static enum block_fate judge_block(struct store_sieve *sieve, struct block_reader *reader,
+static enum block_fate judge_block(struct store_pruner *pruner, struct block_reader *reader,
                                    struct block_location location, const struct block_header *block)
 {
-    struct store_trim *trim = CONTAINER_OF(sieve, struct store_trim, sieve);
+    struct store_trim *trim = CONTAINER_OF(pruner, struct store_trim, pruner);
     if (trim->allowance <= 0 || place_is_before(trim->horizon, block_first_place(block)))
         return BLOCK_KEEP;
     enum block_fate fate = judge_hosts(&trim->shares, reader, location);
     if (fate != BLOCK_DROP)
         return fate;
     if (block->size > trim->allowance)
-        return BLOCK_SIFT;
+        return BLOCK_PRUNE;
     trim->allowance -= block->size;
     trim->latest = MAX(trim->latest, block->received.most);
     return BLOCK_DROP;
 }
 
-static bool drops_record(struct store_sieve *sieve, const struct record *record, double bytes)
+static bool drops_record(struct store_pruner *pruner, const struct record *record, double bytes)
 {
-    struct store_trim *trim = CONTAINER_OF(sieve, struct store_trim, sieve);
+    struct store_trim *trim = CONTAINER_OF(pruner, struct store_trim, pruner);
     if (trim->allowance <= 0 || !host_shares_is_chosen(&trim->shares, record->host))
         return false;
     trim->allowance -= bytes;
@@ -241,25 +241,25 @@ static void choose_file(struct store_trim *trim, const struct store_folder *fold
     trim->latest = INT64_MIN;
     /* A failure drops a paused rewrite. So the first is done in one go, or a sink that fails at
      * each write, as on a full disk, would never get any room. */
-    trim->sieve = (struct store_sieve){.judge_block = judge_block,
-                                       .drops_record = drops_record,
-                                       .is_forceful = true,
-                                       .may_pause = trim->number != 0};
+    trim->pruner = (struct store_pruner){.judge_block = judge_block,
+                                         .drops_record = drops_record,
+                                         .is_urgent = true,
+                                         .may_pause = trim->number != 0};
     trim->number = first[0]->number;
 }
 
 static bool take_from_file(struct store_trim *trim, struct store_folder *folder,
                            enum store_pace pace, struct error *error)
 {
-    if (!store_rewrite(folder, trim->number, &trim->sieve, pace, error))
+    if (!store_rewrite(folder, trim->number, &trim->pruner, pace, error))
         return false;
     if (store_trim_is_under_way(trim))
         return true;
     trim->owed -= trim->granted - (int64_t)trim->allowance;
-    trim->has_taken |= trim->sieve.has_dropped;
+    trim->has_taken |= trim->pruner.has_dropped;
     struct store_entry *entry = store_catalog_find(&folder->catalog, trim->number);
     if (entry) {
-        entry->knows_trim_from = !trim->sieve.has_dropped;
+        entry->knows_trim_from = !trim->pruner.has_dropped;
         entry->trim_from = PLACE_END;
     }
     if (trim->latest != INT64_MIN)
@@ -308,7 +308,7 @@ bool store_trim_step(struct store_trim *trim, struct store_folder *folder, enum 
 
 void store_trim_free(struct store_trim *trim)
 {
-    store_rewrite_abandon(&trim->sieve);
+    store_rewrite_abandon(&trim->pruner);
     retention_alarm_end(&trim->alarm);
     host_shares_free(&trim->shares);
 }

@@ -20,7 +20,7 @@ struct store_trim {
     bool was_misled; /* the last round found nothing of the hosts that it chose */
 
     /* These are about the file in hand. */
-    struct store_sieve sieve;
+    struct store_pruner pruner;
     uint32_t number;
     struct place horizon; /* blocks that start after this are not yet due */
     double allowance;     /* the bytes that may still be taken */
@@ -37,7 +37,7 @@ bool store_trim_step(struct store_trim *trim, struct store_folder *folder, enum 
  */
 static inline bool store_trim_is_under_way(const struct store_trim *trim)
 {
-    return trim->sieve.paused != NULL;
+    return trim->pruner.paused != NULL;
 }
 
 void store_trim_free(struct store_trim *trim);

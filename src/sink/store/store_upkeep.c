@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "sink/store/store_expiry.h"
-#include "sink/store/store_scraps.h"
+#include "sink/store/store_merge_policy.h"
 
 #define LONGEST_INTERVAL (10 * SECOND)
 
@@ -42,7 +42,7 @@ static bool is_untidy(const struct store_folder *folder, const struct store_entr
 {
     if (store_folder_is_active(folder, entry->number))
         return entry->span.records &&
-               store_scraps_are_many(&folder->active, folder->limits, is_at_rest);
+               store_file_is_untidy(&folder->active, folder->limits, is_at_rest);
     bool has_notes = entry->number & STORE_IMPORTED && entry->span.size;
     return entry->is_untidy || !(entry->span.records || entry->is_damaged || has_notes);
 }
@@ -64,7 +64,7 @@ struct store_task store_upkeep_next(struct store_upkeep *upkeep, enum store_pace
     }
     if (is_trimming || is_over_size(upkeep, folder->size))
         return (struct store_task){.kind = STORE_TRIM, .pace = is_at_rest ? STORE_BUSY : pace};
-    size_t count = store_scraps_due(&folder->active, folder->limits);
+    size_t count = store_frames_to_merge(&folder->active, folder->limits);
     if (count)
         return (struct store_task){.kind = STORE_MERGE, .count = count};
     for (size_t i = 0; i < folder->catalog.count; i++) {

@@ -10,7 +10,7 @@ struct store_upkeep {
     struct retention retention;
     struct store_trim trim;
     int64_t next_sweep;   /* for expired records, on the steady clock */
-    uint64_t ceiling;     /* the least that the folder has been since it was opened */
+    uint64_t ceiling;     /* the folder's least size since it was opened */
     uint64_t untrimmable; /* the size at which keep-size last found nothing to take */
 };
 

@@ -5,9 +5,9 @@
 #include <sys/param.h>
 
 #include "record/packed.h"
-#include "record/priority.h"
 #include "sink/store/block/column.h"
 #include "sink/store/block/shaper.h"
+#include "sink/store/block/stream_page.h"
 
 /* A template with fewer records costs more than it saves, so they are kept as text. */
 enum { FEWEST_FOR_A_TEMPLATE = 6 };
@@ -25,17 +25,6 @@ enum { FILTER_SHARE = 8 };
 enum { PREFETCH_ROWS = 32 };
 
 enum { THOROUGH_LEVEL = 7, LEVEL_FOR_SMALL = 15, LEVEL_FOR_TINY = 19 };
-
-/* The records of one peer, input, host and app. */
-struct stream {
-    struct slice names[4]; /* in that order */
-    struct slice usual_pid;
-    uint32_t records;
-    uint32_t packed_size;
-    uint32_t number; /* as it is stored */
-    uint32_t by_severity[SEVERITY_COUNT];
-    struct block_bounds times;
-};
 
 struct shape {
     uint32_t records;
@@ -70,7 +59,7 @@ struct block_writer {
     struct buffer streams;
     struct buffer shapes;
     struct buffer rows;
-    struct buffer ranking; /* the streams' or shapes' places in their sets, as they are stored */
+    struct buffer ranking; /* the shapes' places in their set, in the order that is stored */
     struct buffer sorted;  /* the rows' numbers, by shape */
     struct buffer values;
     struct buffer page;
@@ -120,9 +109,10 @@ static uint32_t find_stream(struct block_writer *writer, const struct record *re
 {
     uint32_t number = 0;
     if (add_key(writer, &writer->stream_keys, packed_sender(record), &number)) {
-        struct stream stream = {.names = {record->peer, record->input, record->host, record->app},
-                                .usual_pid = slice_head(record->pid, 0),
-                                .times = {INT64_MAX, INT64_MIN}};
+        struct stream_summary stream = {
+            .names = {record->peer, record->input, record->host, record->app},
+            .usual_pid = slice_head(record->pid, 0),
+            .times = {INT64_MAX, INT64_MIN}};
         buffer_append_bytes(&writer->streams, &stream, sizeof stream);
     }
     return number;
@@ -133,7 +123,7 @@ static uint8_t find_shape(struct block_writer *writer, const struct record *reco
                           enum shape_detail detail, struct row *row)
 {
     enum { FLAGS_OFFSET = 2 };
-    struct stream *stream = &ITEMS(struct stream, writer->streams)[row->stream];
+    struct stream_summary *stream = &ITEMS(struct stream_summary, writer->streams)[row->stream];
     if (!stream->usual_pid.length && record->pid.length)
         stream->usual_pid = padded_keep(&writer->keys, record->pid);
     row->variables = (uint32_t)writer->shaper.variables.length;
@@ -177,7 +167,7 @@ static void read_rows(struct block_writer *writer, enum shape_detail detail)
         header->empty_days &= ~(UINT64_C(1) << block_period_of(record.time, DAY) % 64);
         writer->front.has_unread_fields |= record.has_unread_fields;
         row->stream = find_stream(writer, &record);
-        struct stream *stream = &ITEMS(struct stream, writer->streams)[row->stream];
+        struct stream_summary *stream = &ITEMS(struct stream_summary, writer->streams)[row->stream];
         stream->records++;
         stream->by_severity[record.severity]++;
         widen(&stream->times, record.time);
@@ -224,17 +214,6 @@ static void sort_rows(struct block_writer *writer)
         rows[i].id = header->ids.least + i;
 }
 
-/* A shape has one app, so its streams then have numbers close together. */
-static int compare_streams(const void *a, const void *b, void *all)
-{
-    enum { APP = 3 };
-    uint32_t x = *(const uint32_t *)a;
-    uint32_t y = *(const uint32_t *)b;
-    const struct stream *streams = all;
-    int order = slice_compare(streams[x].names[APP], streams[y].names[APP]);
-    return order ? order : compare_numbers(x, y);
-}
-
 /* The commonest first, since they then have numbers of one byte. */
 static int compare_shapes(const void *a, const void *b, void *all)
 {
@@ -244,59 +223,22 @@ static int compare_shapes(const void *a, const void *b, void *all)
     return order ? order : compare_numbers(x, y);
 }
 
-static const uint32_t *rank(struct block_writer *writer, uint32_t count, void *all,
-                            int (*compare)(const void *, const void *, void *))
+static const uint32_t *rank_shapes(struct block_writer *writer)
 {
+    uint32_t count = writer->shape_keys.count;
     uint32_t *ranking = ROOM_FOR(uint32_t, count, &writer->ranking);
     for (uint32_t i = 0; i < count; i++)
         ranking[i] = i;
-    qsort_r(ranking, count, sizeof *ranking, compare, all);
+    qsort_r(ranking, count, sizeof *ranking, compare_shapes, writer->shapes.data);
     return ranking;
-}
-
-/* The count of a stream's last severity is what the others leave. */
-static void write_severities(const struct stream *stream, struct buffer *page)
-{
-    unsigned severities = 0;
-    for (unsigned i = 0; i < SEVERITY_COUNT; i++)
-        severities |= (unsigned)(stream->by_severity[i] != 0) << i;
-    buffer_append_byte(page, (char)severities);
-    for (; severities & (severities - 1); severities &= severities - 1)
-        wire_put_varint(page, stream->by_severity[__builtin_ctz(severities)]);
-}
-
-/* Each end is counted from the block's own, so that most are 0. */
-static void write_minutes(struct block_bounds times, struct block_bounds all, struct buffer *page)
-{
-    wire_put_varint(page,
-                    block_period_of(times.least, MINUTE) - block_period_of(all.least, MINUTE));
-    wire_put_varint(page, block_period_of(all.most, MINUTE) - block_period_of(times.most, MINUTE));
 }
 
 static void write_streams(struct block_writer *writer)
 {
-    struct stream *streams = ITEMS(struct stream, writer->streams);
-    uint32_t count = writer->stream_keys.count;
-    const uint32_t *ranking = rank(writer, count, streams, compare_streams);
-    struct buffer *page = &writer->page;
-    page->length = 0;
-    wire_put_varint(page, count);
-    for (uint32_t i = 0; i < count; i++) {
-        for (size_t name = 0; name < COUNT_OF(streams->names); name++)
-            wire_put_short_string(page, streams[ranking[i]].names[name]);
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        struct stream *stream = &streams[ranking[i]];
-        stream->number = i;
-        wire_put_short_string(page, stream->usual_pid);
-        wire_put_varint(page, stream->records);
-        wire_put_varint(page, stream->packed_size / stream->records);
-    }
-    for (uint32_t i = 0; i < count; i++)
-        write_severities(&streams[ranking[i]], page);
-    for (uint32_t i = 0; i < count; i++)
-        write_minutes(streams[ranking[i]].times, writer->front.header.times, page);
-    page_writer_set(&writer->pages, PAGE_OF_STREAMS, buffer_slice(page));
+    writer->page.length = 0;
+    stream_page_write(ITEMS(struct stream_summary, writer->streams), writer->stream_keys.count,
+                      writer->front.header.times, &writer->page);
+    page_writer_set(&writer->pages, PAGE_OF_STREAMS, buffer_slice(&writer->page));
 }
 
 static void write_numbers(struct block_writer *writer, int64_t *numbers, uint32_t count,
@@ -346,7 +288,7 @@ static void write_table(struct block_writer *writer, const struct shape *shape, 
     page_writer_start_run(&writer->pages, out);
     for (uint32_t i = 0; i < count; i++) {
         const struct row *row = &rows[sorted[i]];
-        streams[i] = ITEMS(struct stream, writer->streams)[row->stream].number;
+        streams[i] = ITEMS(struct stream_summary, writer->streams)[row->stream].number;
         times[i] = (int64_t)((uint64_t)row->time - (uint64_t)block_time_base(row->received));
         sorted[i] = row->variables;
         __builtin_prefetch(&rows[sorted[MIN(i + PREFETCH_ROWS, count - 1)]].stream);
@@ -369,7 +311,7 @@ static void write_table(struct block_writer *writer, const struct shape *shape, 
 static void write_shapes(struct block_writer *writer)
 {
     struct shape *shapes = ITEMS(struct shape, writer->shapes);
-    const uint32_t *ranking = rank(writer, writer->shape_keys.count, shapes, compare_shapes);
+    const uint32_t *ranking = rank_shapes(writer);
     uint32_t records = writer->front.header.records;
     uint32_t count = 0;
     for (uint32_t row = 0; row < records; row += shapes[ranking[count++]].records) {

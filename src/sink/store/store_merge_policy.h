@@ -16,9 +16,9 @@ static inline bool store_stamp_may_follow(int64_t reached, int64_t stamp, int64_
 }
 
 /* How many of the file's last frames are to be merged into one now, or 0. */
-size_t store_scraps_due(const struct store_file *file, struct store_limits limits);
+size_t store_frames_to_merge(const struct store_file *file, struct store_limits limits);
 
 /* Whether the file has enough superseded frames, or small blocks, to be worth a rewrite. Less is
  * enough for one that `is_at_rest`. */
-bool store_scraps_are_many(const struct store_file *file, struct store_limits limits,
-                           bool is_at_rest);
+bool store_file_is_untidy(const struct store_file *file, struct store_limits limits,
+                          bool is_at_rest);

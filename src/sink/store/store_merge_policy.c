@@ -1,11 +1,11 @@
-#include "sink/store/store_scraps.h"
+#include "sink/store/store_merge_policy.h"
 
 #include <sys/param.h>
 
 enum { FEWEST_MERGED = 8, MANY_AT_REST = 16, MANY_WHILE_BUSY = 48 };
 
 /* A frame with only notes goes into any merge. */
-static bool is_scrap(const struct store_frame *frame, struct store_limits limits)
+static bool may_be_merged(const struct store_frame *frame, struct store_limits limits)
 {
     return frame->block_size == 0 ||
            (frame->block.records && store_block_is_small(frame->block.packed_size, limits));
@@ -14,7 +14,7 @@ static bool is_scrap(const struct store_frame *frame, struct store_limits limits
 static bool may_join(const struct store_frame *first, const struct store_frame *second,
                      struct store_limits limits)
 {
-    return is_scrap(first, limits) && is_scrap(second, limits) &&
+    return may_be_merged(first, limits) && may_be_merged(second, limits) &&
            (!first->block.records || !second->block.records ||
             store_stamp_may_follow(first->block.stamps.most, second->block.stamps.least,
                                    second->block.received.most));
@@ -22,7 +22,7 @@ static bool may_join(const struct store_frame *first, const struct store_frame *
 
 /* A block is merged only with at least its own size of later ones. So a record is written again
  * about once for each doubling, and there is about one block of each size. */
-size_t store_scraps_due(const struct store_file *file, struct store_limits limits)
+size_t store_frames_to_merge(const struct store_file *file, struct store_limits limits)
 {
     size_t due = 0;
     size_t later = 0;
@@ -41,8 +41,8 @@ size_t store_scraps_due(const struct store_file *file, struct store_limits limit
     return due;
 }
 
-bool store_scraps_are_many(const struct store_file *file, struct store_limits limits,
-                           bool is_at_rest)
+bool store_file_is_untidy(const struct store_file *file, struct store_limits limits,
+                          bool is_at_rest)
 {
     size_t superseded = file->end - STORE_HEADER_SIZE;
     size_t joins = 0;
