@@ -40,21 +40,25 @@ def send(server: Running, log: Path) -> float:
     return start
 
 
+def await_searchable(server: Running, records: int) -> float:
+    """Gives the time at which the store had synced the last record."""
+    wait_until(lambda: any(sink["type"] == "store" and sink["delivered"] >= records for sink in
+                           json.loads(server.command("status", "--json"))["sinks"]), 0.02)
+    end = time.time()
+    row = server.command("search", "--format", "json", "| stats count")
+    if (found := json.loads(row)["count"]) != records:
+        raise Failure(f"{found} found of {records} records")
+    return end
+
+
 def measure(rig: Rig, name: str, log: Path, records: int) -> dict[str, float]:
-    """logpond's clock stops when both sinks have synced every record, which a search then finds."""
+    """The clock stops once the files have every record, and for logpond the store too."""
     with rig.serve(as_shipped if name == "logpond" else SERVERS[name], WORK) as server:
         start = send(server, log)
-        if name == "logpond":
-            wait_until(lambda: all(sink["delivered"] >= records for sink in
-                                   json.loads(server.command("status", "--json"))["sinks"]), 0.02)
-            end = time.time()
-            row = server.command("search", "--format", "json", "| stats count")
-            found = json.loads(row)["count"]
-        else:
-            found = server.settled_lines(records, patience=10)
-            end = server.last_write()
-        if found != records:
-            raise Failure(f"{found} found of {records} records")
+        searchable = await_searchable(server, records) if name == "logpond" else 0
+        if (lines := server.settled_lines(records, patience=10)) != records:
+            raise Failure(f"{lines} lines written for {records} records")
+        end = max(searchable, server.last_write())
         return {"records/s": records / (end - start),
                 "CPU ns/record": server.cpu_seconds() / records * 1e9,
                 "peak MiB": server.peak_mib()}
