@@ -68,6 +68,7 @@ static void hold_flow(struct intake *intake, int earlier_cause)
 static void offer_batch(struct intake *intake)
 {
     int earlier_cause = intake->refusal.code;
+    *intake->awaits_spool = true;
     if (intake->batch.count &&
         spool_append(intake->spool, &intake->batch, &intake->refusal) != SPOOL_APPENDED) {
         hold_flow(intake, earlier_cause);
@@ -75,7 +76,7 @@ static void offer_batch(struct intake *intake)
     }
     struct spool_range range = {intake->batch.first, intake->batch.first + intake->batch.count};
     if (pending_acks_place(&intake->acks, range) && intake->batch.count)
-        spool_sync_soon(intake->spool);
+        intake->needs_sync = true;
     else if (!intake->batch.cannot_wait)
         headway_await(intake->spool, &intake->batch);
     batch_clear(&intake->batch);
@@ -98,6 +99,10 @@ void intake_flush(struct intake *intake)
 
 static void send_acks(struct intake *intake)
 {
+    /* Asked for at each append, a sync would start on a request's first part and need a second. */
+    if (intake->needs_sync)
+        spool_sync_soon(intake->spool);
+    intake->needs_sync = false;
     struct pending_ack ack;
     for (bool safe; pending_acks_take(&intake->acks, intake->spool, &ack, &safe);) {
         if (ack.source) {
@@ -105,6 +110,7 @@ static void send_acks(struct intake *intake)
             ack.source->ops->on_synced(ack.source, ack.token, safe);
         }
     }
+    *intake->awaits_spool = intake->flow != FLOW_OPEN || !STAILQ_EMPTY(&intake->acks.queue);
 }
 
 static void unpause(struct source *source)
@@ -188,7 +194,7 @@ static void on_turn_end(void *context)
     do {
         intake_flush(intake);
         send_acks(intake);
-    } while (intake->flow == FLOW_OPEN && intake->batch.count);
+    } while (intake->needs_sync || (intake->flow == FLOW_OPEN && intake->batch.count));
 }
 
 struct intake *intake_new(struct reactor *reactor, struct spool *spool,
@@ -201,6 +207,7 @@ struct intake *intake_new(struct reactor *reactor, struct spool *spool,
     intake->limiter = options.limiter;
     intake->throttle = throttle_new(reactor, options.limiter);
     intake->surges = options.surges;
+    intake->awaits_spool = options.awaits_spool;
     intake->batch.cannot_wait = options.cannot_wait;
     TAILQ_INIT(&intake->sources);
     TAILQ_INIT(&intake->paused);

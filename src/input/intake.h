@@ -66,6 +66,8 @@ struct intake_options {
     bool cannot_wait;             /* it is for datagrams: see spool_append */
     struct rate_limiter *limiter; /* these two are borrowed, and shared by all intakes */
     struct surge_watch *surges;
+    /* It keeps this set while a change of the spool calls for intake_retry. */
+    _Atomic bool *awaits_spool;
 };
 
 struct intake *intake_new(struct reactor *reactor, struct spool *spool,

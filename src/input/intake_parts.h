@@ -15,6 +15,8 @@ struct intake {
     char *scratch;
     struct buffer plain_text;
     struct pending_acks acks;
+    bool needs_sync;
+    _Atomic bool *awaits_spool; /* set before the spool is asked, so that no change is missed */
     struct activity activity;
     struct rate_limiter *limiter;
     struct throttle *throttle;

@@ -18,6 +18,7 @@ struct member {
     struct intake *intake;
     pthread_t thread;
     bool is_running;
+    _Atomic bool awaits_spool;
     uint64_t handed; /* connections given to it */
 };
 
@@ -65,6 +66,7 @@ static bool add_member(struct reactor_pool *pool, struct reactor *reactor, struc
     *member = (struct member){.pool = pool, .reactor = reactor};
     options.limiter = pool->limiter;
     options.surges = pool->surges;
+    options.awaits_spool = &member->awaits_spool;
     member->intake = intake_new(reactor, spool, options);
     pool->undrained += is_on_main(member);
     member->is_running =
@@ -243,8 +245,10 @@ void reactor_pool_resume(struct reactor_pool *pool)
 
 void reactor_pool_retry(struct reactor_pool *pool)
 {
-    for (size_t i = 0; i < pool->count; i++)
-        reactor_post(pool->members[i].reactor, retry, &pool->members[i]);
+    for (size_t i = 0; i < pool->count; i++) {
+        if (pool->members[i].awaits_spool)
+            reactor_post(pool->members[i].reactor, retry, &pool->members[i]);
+    }
 }
 
 static void stop(void *context)

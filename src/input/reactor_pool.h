@@ -36,7 +36,7 @@ struct intake *reactor_pool_choose(struct reactor_pool *pool, bool is_tls);
 void reactor_pool_pause(struct reactor_pool *pool);
 void reactor_pool_resume(struct reactor_pool *pool);
 
-/* Has every intake call intake_retry. Any thread may call. */
+/* Has every intake that waits for the spool call intake_retry. Any thread may call. */
 void reactor_pool_retry(struct reactor_pool *pool);
 
 /* Has every intake call intake_drain, after which the pool can no longer be paused. */

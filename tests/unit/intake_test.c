@@ -35,7 +35,10 @@ static void set_up(void)
     ck_assert_msg(reactor && spool, "%s", error.text);
     cursor = cursor_claim(spool, "main", &error);
     surges = surge_watch_new();
-    intake = intake_new(reactor, spool, (struct intake_options){.siblings = 1, .surges = surges});
+    static _Atomic bool awaits_spool;
+    intake = intake_new(
+        reactor, spool,
+        (struct intake_options){.siblings = 1, .surges = surges, .awaits_spool = &awaits_spool});
 }
 
 static void tear_down(void)
