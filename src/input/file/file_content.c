@@ -14,13 +14,13 @@ static int64_t nanoseconds(struct statx_timestamp time)
     return (int64_t)((uint64_t)time.tv_sec * 1000000000 + time.tv_nsec);
 }
 
-bool file_facts_read(int fd, const char *path, struct file_facts *facts)
+bool file_metadata_read(int fd, const char *path, struct file_metadata *metadata)
 {
     struct statx status;
     if (statx(fd, path, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME,
               &status) != 0)
         return false;
-    *facts = (struct file_facts){
+    *metadata = (struct file_metadata){
         .device = makedev(status.stx_dev_major, status.stx_dev_minor),
         .inode = status.stx_ino,
         .born = status.stx_mask & STATX_BTIME ? nanoseconds(status.stx_btime) : 0,
@@ -32,16 +32,16 @@ bool file_facts_read(int fd, const char *path, struct file_facts *facts)
     return true;
 }
 
-struct file_content *file_content_open(const char *path, const struct file_facts *expected)
+struct file_content *file_content_open(const char *path, const struct file_metadata *expected)
 {
     /* A FIFO may have taken the file's place, and must not block. */
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY | O_NOFOLLOW);
-    struct file_facts facts;
+    struct file_metadata metadata;
     if (fd < 0 && (errno == ENOENT || errno == ELOOP || errno == ENOTDIR))
         errno = ESTALE;
-    bool is_open = fd >= 0 && file_facts_read(fd, "", &facts);
-    if (!is_open || facts.inode != expected->inode || facts.born != expected->born ||
-        !S_ISREG(facts.mode)) {
+    bool is_open = fd >= 0 && file_metadata_read(fd, "", &metadata);
+    if (!is_open || metadata.inode != expected->inode || metadata.born != expected->born ||
+        !S_ISREG(metadata.mode)) {
         errno = is_open ? ESTALE : errno;
         files_close_quietly(fd);
         return NULL;

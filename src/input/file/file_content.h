@@ -8,7 +8,7 @@
 #include "logfile/unpacker.h"
 
 /* What the file system says of a file. */
-struct file_facts {
+struct file_metadata {
     uint64_t device, inode;
     int64_t born; /* in nanoseconds, like the next two; 0 if the file system does not say */
     int64_t modified, changed;
@@ -17,7 +17,7 @@ struct file_facts {
 };
 
 /* Of `path` within the folder `fd`, or of `fd` itself for "". Follows no last link. Sets errno. */
-bool file_facts_read(int fd, const char *path, struct file_facts *facts);
+bool file_metadata_read(int fd, const char *path, struct file_metadata *metadata);
 
 struct file_content {
     int fd;
@@ -28,7 +28,7 @@ struct file_content {
 };
 
 /* Gives NULL and sets errno if it fails: ESTALE if `path` is not the `expected` file any more. */
-struct file_content *file_content_open(const char *path, const struct file_facts *expected);
+struct file_content *file_content_open(const char *path, const struct file_metadata *expected);
 
 /* Accepts NULL. */
 void file_content_close(struct file_content *content);

@@ -15,7 +15,7 @@ enum { MOST_TROUBLES = 20, MOST_DEPTH = 32 };
 struct folder_entry {
     const char *name;
     unsigned mode;
-    struct sighting *sighting; /* for a regular file */
+    struct listed_file *listed; /* for a regular file */
 };
 
 struct folder {
@@ -59,50 +59,51 @@ void file_listing_complain(struct file_listing *listing, const char *path, const
     buffer_printf(&listing->troubles, "%s%c%s%c", path, '\0', error.text, '\0');
 }
 
-struct sighting *file_listing_find_path(const struct file_listing *listing, struct slice path)
+struct listed_file *file_listing_find_path(const struct file_listing *listing, struct slice path)
 {
     struct name_entry *entry = name_table_find(&listing->paths, path);
-    return entry ? CONTAINER_OF(entry, struct sighting, by_path) : NULL;
+    return entry ? CONTAINER_OF(entry, struct listed_file, by_path) : NULL;
 }
 
-static struct slice inode_key(const struct file_facts *facts)
+static struct slice inode_key(const struct file_metadata *metadata)
 {
-    return (struct slice){(const char *)facts, sizeof facts->device + sizeof facts->inode};
+    return (struct slice){(const char *)metadata, sizeof metadata->device + sizeof metadata->inode};
 }
 
-struct sighting *file_listing_find_inode(const struct file_listing *listing,
-                                         const struct file_facts *facts)
+struct listed_file *file_listing_find_inode(const struct file_listing *listing,
+                                            const struct file_metadata *metadata)
 {
-    struct name_entry *entry = name_table_find(&listing->inodes, inode_key(facts));
-    return entry ? CONTAINER_OF(entry, struct sighting, by_inode) : NULL;
+    struct name_entry *entry = name_table_find(&listing->inodes, inode_key(metadata));
+    return entry ? CONTAINER_OF(entry, struct listed_file, by_inode) : NULL;
 }
 
 static void add_entry(struct file_listing *listing, struct folder *folder, const char *name,
-                      const struct file_facts *facts)
+                      const struct file_metadata *metadata)
 {
     const char *path = join(listing, folder->path, name);
-    struct sighting *sighting = NULL;
-    if (S_ISREG(facts->mode)) {
-        sighting = file_listing_keep(listing, memory_zeroed(sizeof *sighting));
-        *sighting =
-            (struct sighting){.path = path,
-                              .series = file_listing_keep(listing, rotated_file_series(path)),
-                              .facts = *facts,
-                              .folder = folder->number,
-                              .by_path.name = slice_from_text(path),
-                              .first = file_listing_find_inode(listing, facts)};
-        name_table_add(&listing->paths, &sighting->by_path);
-        if (!sighting->first) {
-            sighting->first = sighting;
-            sighting->by_inode.name = inode_key(&sighting->facts);
-            name_table_add(&listing->inodes, &sighting->by_inode);
+    struct listed_file *listed = NULL;
+    if (S_ISREG(metadata->mode)) {
+        listed = file_listing_keep(listing, memory_zeroed(sizeof *listed));
+        *listed =
+            (struct listed_file){.path = path,
+                                 .series = file_listing_keep(listing, rotated_file_series(path)),
+                                 .metadata = *metadata,
+                                 .folder = folder->number,
+                                 .by_path.name = slice_from_text(path),
+                                 .first = file_listing_find_inode(listing, metadata)};
+        name_table_add(&listing->paths, &listed->by_path);
+        if (!listed->first) {
+            listed->first = listed;
+            listed->by_inode.name = inode_key(&listed->metadata);
+            name_table_add(&listing->inodes, &listed->by_inode);
         }
         if ((listing->count & (listing->count - 1)) == 0)
-            listing->sightings = memory_resize(listing->sightings, 2 * listing->count + 1,
-                                               sizeof(struct sighting *));
-        listing->sightings[listing->count++] = sighting;
+            listing->files =
+                memory_resize(listing->files, 2 * listing->count + 1, sizeof(struct listed_file *));
+        listing->files[listing->count++] = listed;
     }
-    folder->entries[folder->count++] = (struct folder_entry){basename(path), facts->mode, sighting};
+    folder->entries[folder->count++] =
+        (struct folder_entry){basename(path), metadata->mode, listed};
 }
 
 static int compare_names(const struct dirent **a, const struct dirent **b)
@@ -131,12 +132,12 @@ static struct folder *list_folder(struct file_listing *listing, const char *path
         listing, memory_resize(NULL, count < 0 ? 0 : (size_t)count, sizeof *folder->entries));
     for (int i = 0; i < count; i++) {
         const char *name = names[i]->d_name;
-        struct file_facts facts;
+        struct file_metadata metadata;
         bool is_new =
             strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
             !(folder->count && strcmp(name, folder->entries[folder->count - 1].name) == 0);
-        if (is_new && file_facts_read(fd, name, &facts))
-            add_entry(listing, folder, name, &facts);
+        if (is_new && file_metadata_read(fd, name, &metadata))
+            add_entry(listing, folder, name, &metadata);
         else if (is_new && errno != ENOENT)
             folder->failure = errno;
         free(names[i]);
@@ -163,15 +164,15 @@ void file_listing_add_neighbours(struct file_listing *listing, const char *path,
     }
 }
 
-static void claim(struct walk *walk, struct sighting *sighting, const char *name, bool is_match)
+static void claim(struct walk *walk, struct listed_file *listed, const char *name, bool is_match)
 {
     walk->has_matched = true;
-    if (sighting->is_match || (sighting->input && !is_match))
+    if (listed->is_match || (listed->input && !is_match))
         return;
-    sighting->input = walk->input;
-    sighting->name = name;
-    sighting->is_match = is_match;
-    sighting->is_first_look = walk->is_first_look;
+    listed->input = walk->input;
+    listed->name = name;
+    listed->is_match = is_match;
+    listed->is_first_look = walk->is_first_look;
 }
 
 static void fail(struct walk *walk, const char *path)
@@ -197,7 +198,7 @@ static void claim_irregular(struct walk *walk, const char *name)
         return;
     }
     struct folder *folder = list_parent(walk->listing, real);
-    struct sighting *target = file_listing_find_path(walk->listing, slice_from_text(real));
+    struct listed_file *target = file_listing_find_path(walk->listing, slice_from_text(real));
     errno = folder->failure;
     if (errno)
         fail(walk, folder->path);
@@ -205,7 +206,7 @@ static void claim_irregular(struct walk *walk, const char *name)
         return;
     claim(walk, target, name, true);
     for (size_t i = 0; i < folder->count; i++) {
-        struct sighting *other = folder->entries[i].sighting;
+        struct listed_file *other = folder->entries[i].listed;
         if (other && strcmp(other->series, real) == 0)
             claim(walk, other, name, false);
     }
@@ -217,11 +218,11 @@ static void match_files(struct walk *walk, const struct folder *folder, const ch
     for (size_t i = 0; i < folder->count; i++) {
         const struct folder_entry *entry = &folder->entries[i];
         bool is_match = fnmatch(pattern, entry->name, FNM_PERIOD) == 0;
-        const char *live = entry->sighting ? basename(entry->sighting->series) : NULL;
+        const char *live = entry->listed ? basename(entry->listed->series) : NULL;
         if (is_match && !live)
             claim_irregular(walk, join(walk->listing, shown, entry->name));
         else if (is_match || (live && fnmatch(pattern, live, FNM_PERIOD) == 0))
-            claim(walk, entry->sighting, join(walk->listing, shown, is_match ? entry->name : live),
+            claim(walk, entry->listed, join(walk->listing, shown, is_match ? entry->name : live),
                   is_match);
     }
 }
@@ -287,5 +288,5 @@ void file_listing_free(struct file_listing *listing)
     name_table_free(&listing->folders);
     name_table_free(&listing->paths);
     name_table_free(&listing->inodes);
-    free((void *)listing->sightings);
+    free((void *)listing->files);
 }

@@ -4,10 +4,10 @@
 #include "input/file/file_watch.h"
 
 /* A regular file, under a path with no links in it. */
-struct sighting {
+struct listed_file {
     const char *path;
     const char *series;
-    struct file_facts facts;
+    struct file_metadata metadata;
     int folder; /* its number in the watch */
 
     /* These are set if it or its series matches a pattern. */
@@ -19,19 +19,19 @@ struct sighting {
     struct followed_file *file; /* the tracker's */
     struct name_entry by_path;
     struct name_entry by_inode;
-    struct sighting *first; /* of those with its inode */
+    struct listed_file *first; /* of those with its inode */
 };
 
 /* Whether it matches a pattern, under a name that is no rotated one. */
-static inline bool sighting_is_live(const struct sighting *sighting)
+static inline bool listed_file_is_live(const struct listed_file *listed)
 {
-    return sighting->is_match && strcmp(sighting->path, sighting->series) == 0;
+    return listed->is_match && strcmp(listed->path, listed->series) == 0;
 }
 
 /* Starts as {.watch}. */
 struct file_listing {
     struct file_watch *watch;
-    struct sighting **sightings;
+    struct listed_file **files;
     size_t count;
     struct buffer troubles; /* pairs of a path and a message, each with a NUL */
     size_t trouble_count;
@@ -48,9 +48,9 @@ bool file_listing_add_pattern(struct file_listing *listing, const struct file_in
 /* Adds the files beside `path`, and perhaps those in the folders beside it. */
 void file_listing_add_neighbours(struct file_listing *listing, const char *path, bool goes_down);
 
-struct sighting *file_listing_find_path(const struct file_listing *listing, struct slice path);
-struct sighting *file_listing_find_inode(const struct file_listing *listing,
-                                         const struct file_facts *facts);
+struct listed_file *file_listing_find_path(const struct file_listing *listing, struct slice path);
+struct listed_file *file_listing_find_inode(const struct file_listing *listing,
+                                            const struct file_metadata *metadata);
 
 /* Notes what the status is to say about a path: `why`, or if that is NULL, what errno does. */
 void file_listing_complain(struct file_listing *listing, const char *path, const char *why);

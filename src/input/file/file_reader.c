@@ -153,10 +153,10 @@ bool file_reader_take_turn(struct followed_file *file, struct file_intake *intak
     }
     file->is_expired = false;
     if (!file->input || file->is_passed_over || file->is_finished ||
-        (file->lost_at && !file->content) || !file->facts.inode)
+        (file->lost_at && !file->content) || !file->metadata.inode)
         return true;
-    struct file_facts facts;
-    if (!followed_file_open(file) || !file_facts_read(file->content->fd, "", &facts)) {
+    struct file_metadata metadata;
+    if (!followed_file_open(file) || !file_metadata_read(file->content->fd, "", &metadata)) {
         bool is_news = file->failure != errno;
         file->failure = errno;
         /* The next of its series waits for the scan that finds it. */
@@ -164,13 +164,14 @@ bool file_reader_take_turn(struct followed_file *file, struct file_intake *intak
         followed_file_close(file);
         return !is_news && !file->is_misplaced;
     }
-    file->size = facts.size;
-    file->facts.modified = facts.size >= file->print.length ? facts.modified : file->facts.modified;
-    file->is_gone = facts.links == 0;
+    file->size = metadata.size;
+    file->metadata.modified =
+        metadata.size >= file->print.length ? metadata.modified : file->metadata.modified;
+    file->is_gone = metadata.links == 0;
     bool was_troubled = file->is_binary || file->failure;
     if (file->size > file->position.offset && (file->position.offset == 0 || !file->grown_at))
         flush_older(file->older, intake);
     bool is_read = read_some(file, intake, allowance);
     followed_file_rest(file);
-    return file->facts.inode && was_troubled == (file->is_binary || !is_read);
+    return file->metadata.inode && was_troubled == (file->is_binary || !is_read);
 }

@@ -144,7 +144,7 @@ static bool is_out_of_reach(const struct followed_file *file)
         path = parent;
     }
     free(path);
-    return result != 0 || status.st_dev != file->facts.device;
+    return result != 0 || status.st_dev != file->metadata.device;
 }
 
 /* Its last turn sends what is in hand of it, and finishes it. */

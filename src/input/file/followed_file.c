@@ -20,11 +20,11 @@ static size_t unpacking_count;
 
 /* The numbers and flags of a bookmark, in the order of docs/spool-format.md. */
 #define AT(member) offsetof(struct followed_file, member)
-static const size_t numbers[] = {AT(facts.device),
-                                 AT(facts.inode),
-                                 AT(facts.born),
-                                 AT(facts.modified),
-                                 AT(facts.size),
+static const size_t numbers[] = {AT(metadata.device),
+                                 AT(metadata.inode),
+                                 AT(metadata.born),
+                                 AT(metadata.modified),
+                                 AT(metadata.size),
                                  AT(print.length),
                                  AT(position.offset),
                                  AT(position.streams[0].offset),
@@ -116,7 +116,7 @@ bool followed_file_set(struct followed_file *file, char **path, const char *text
 
 bool followed_file_open(struct followed_file *file)
 {
-    if (!file->content && (file->content = file_content_open(file->path, &file->facts))) {
+    if (!file->content && (file->content = file_content_open(file->path, &file->metadata))) {
         open_count++;
         unpacking_count += file->content->unpacker != NULL;
         descriptors_take(DESCRIPTORS_FILES, true);
@@ -156,7 +156,7 @@ void followed_file_rest(struct followed_file *file)
 void followed_file_note_truncated(struct followed_file *file)
 {
     followed_file_close(file);
-    file->facts.inode = 0;
+    file->metadata.inode = 0;
     file->is_gone = file->is_unsaved = true;
     file->has_backlog = false;
     file->due = NEVER;

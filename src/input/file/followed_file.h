@@ -18,10 +18,11 @@ enum name_fate {
 struct followed_file {
     /* These are in its bookmark. */
     uint64_t id;
-    char *name;              /* the path that matched a pattern */
-    char *series;            /* see rotated_file.h; this and `path` have no links in them */
-    char *path;              /* where it was last seen */
-    struct file_facts facts; /* as of the last check; the inode is 0 once it has another text */
+    char *name;   /* the path that matched a pattern */
+    char *series; /* see rotated_file.h; this and `path` have no links in them */
+    char *path;   /* where it was last seen */
+    /* As of the last check. The inode is 0 once the file has another text. */
+    struct file_metadata metadata;
     struct fingerprint print;
     struct file_position position;
     bool is_rotated;

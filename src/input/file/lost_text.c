@@ -9,49 +9,53 @@ enum { TELLING_LENGTH = 128 };
 /* How much later than the last write that was seen a copy without that write can have ended. */
 #define COPY_SLACK_NANOSECONDS (2 * SECOND * 1000)
 
-static bool has_same_inode(const struct followed_file *file, const struct sighting *sighting)
+static bool has_same_inode(const struct followed_file *file, const struct listed_file *listed)
 {
-    return file->facts.inode == sighting->facts.inode && file->facts.born == sighting->facts.born;
+    return file->metadata.inode == listed->metadata.inode &&
+           file->metadata.born == listed->metadata.born;
 }
 
-static bool may_be_longer_edition(const struct followed_file *file, const struct sighting *sighting)
+static bool may_be_longer_edition(const struct followed_file *file,
+                                  const struct listed_file *listed)
 {
-    if (!file->facts.inode || strcmp(file->path, sighting->path) != 0)
+    if (!file->metadata.inode || strcmp(file->path, listed->path) != 0)
         return false;
     if (file->fate != NAME_UNKNOWN)
         return file->fate == NAME_TAKEN_OVER;
     /* An inode is reused only after its file has been deleted. */
-    return file->print.length >= TELLING_LENGTH && file->facts.inode != sighting->facts.inode;
+    return file->print.length >= TELLING_LENGTH && file->metadata.inode != listed->metadata.inode;
 }
 
-bool lost_text_may_be_in(const struct followed_file *file, const struct sighting *sighting)
+bool lost_text_may_be_in(const struct followed_file *file, const struct listed_file *listed)
 {
-    if (has_same_inode(file, sighting))
+    if (has_same_inode(file, listed))
         return true;
-    if (!file->print.length || !rotated_file_is_akin(file->series, sighting->path))
+    if (!file->print.length || !slice_starts_with(slice_from_text(basename(listed->path)),
+                                                  rotated_file_stem(file->series)))
         return false;
     if (file->is_packed)
-        return sighting->facts.size == file->facts.size;
-    bool has_same_name = strcmp(basename(file->series), basename(sighting->path)) == 0;
-    if (!has_same_name && sighting_is_live(sighting) && !file->is_gone)
+        return listed->metadata.size == file->metadata.size;
+    bool has_same_name = strcmp(basename(file->series), basename(listed->path)) == 0;
+    if (!has_same_name && listed_file_is_live(listed) && !file->is_gone)
         return false;
-    if (sighting->facts.modified == file->facts.modified && file->facts.inode)
+    if (listed->metadata.modified == file->metadata.modified && file->metadata.inode)
         return true;
-    if (has_same_name || sighting_is_live(sighting))
-        return may_be_longer_edition(file, sighting);
-    return !file->is_rotated || !file->facts.inode ||
-           sighting->path[rotated_file_unpacked(sighting->path).length] ||
+    if (has_same_name || listed_file_is_live(listed))
+        return may_be_longer_edition(file, listed);
+    return !file->is_rotated || !file->metadata.inode ||
+           listed->path[rotated_file_unpacked(listed->path).length] ||
            file->print.length >= TELLING_LENGTH;
 }
 
-uint64_t lost_text_short_copy(const struct followed_file *file, const struct sighting *sighting,
+uint64_t lost_text_short_copy(const struct followed_file *file, const struct listed_file *listed,
                               struct file_content *content)
 {
-    bool was_truncated = !file->facts.inode;
-    if (!(was_truncated || (content->unpacker && !file->is_packed)) || sighting_is_live(sighting) ||
-        sighting->facts.modified - COPY_SLACK_NANOSECONDS > file->facts.modified)
+    bool was_truncated = !file->metadata.inode;
+    if (!(was_truncated || (content->unpacker && !file->is_packed)) ||
+        listed_file_is_live(listed) ||
+        listed->metadata.modified - COPY_SLACK_NANOSECONDS > file->metadata.modified)
         return 0;
-    uint64_t length = content->unpacker ? 0 : sighting->facts.size;
+    uint64_t length = content->unpacker ? 0 : listed->metadata.size;
     for (size_t more = content->unpacker != NULL; more && length < file->print.length;
          length += more)
         more = file_content_view(content, length, MIB).length;

@@ -5,9 +5,9 @@
 #include "input/file/file_listing.h"
 
 /* Whether the file is worth comparing, and a fingerprint that fits would be proof enough. */
-bool lost_text_may_be_in(const struct followed_file *file, const struct sighting *sighting);
+bool lost_text_may_be_in(const struct followed_file *file, const struct listed_file *listed);
 
 /* The length of a file whose head fits, if it is a copy that was made before the last lines were
  * written. Else 0. It may block. */
-uint64_t lost_text_short_copy(const struct followed_file *file, const struct sighting *sighting,
+uint64_t lost_text_short_copy(const struct followed_file *file, const struct listed_file *listed,
                               struct file_content *content);

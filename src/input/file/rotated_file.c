@@ -108,9 +108,9 @@ int rotated_file_compare(const char *series, const char *a, const char *b)
                : (first.mark.length == 0) - (second.mark.length == 0);
 }
 
-bool rotated_file_is_akin(const char *series, const char *path)
+struct slice rotated_file_stem(const char *series)
 {
     const char *name = basename(series);
     const char *dot = strrchr(name + 1, '.');
-    return strncmp(basename(path), name, dot ? (size_t)(dot - name) : strlen(name)) == 0;
+    return dot ? slice_between(name, dot) : slice_from_text(name);
 }

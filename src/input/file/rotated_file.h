@@ -14,8 +14,8 @@ char *rotated_file_series(const char *path);
 /* Orders two files of `series` by their names, the older first. */
 int rotated_file_compare(const char *series, const char *a, const char *b);
 
-/* Whether a rotation of any kind could have given a file of `series` that name. */
-bool rotated_file_is_akin(const char *series, const char *path);
+/* What the name of a file of `series` starts with, after a rotation of any kind. */
+struct slice rotated_file_stem(const char *series);
 
 /* Whether a count, and not a date, sets it apart from its series. */
 bool rotated_file_is_counted(const char *path);

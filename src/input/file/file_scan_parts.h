@@ -1,0 +1,47 @@
+/* What file_scan.c, which finds the known texts again, shares with file_scan_new.c. */
+#pragma once
+
+#include "input/file/file_scan.h"
+
+struct lost_list {
+    struct followed_file *file;
+    struct lost_list *next;
+};
+
+struct series {
+    struct name_entry entry;
+    const struct followed_file *member; /* one that was known before this scan, or NULL */
+    int64_t modified;                   /* the latest among those */
+    struct lost_list *lost;
+    bool is_moving;
+};
+
+struct scan {
+    struct file_tracker *tracker;
+    const struct file_plan *plan;
+    struct file_listing *listing;
+    struct own_output own;
+    struct file_metadata own_streams[2];
+    struct name_table series; /* by their paths, and for lost texts also by their stems */
+    bool has_lost;
+    bool is_settled;
+};
+
+/* Finds the series, or makes it. */
+struct series *file_scan_series(struct scan *scan, const char *path);
+
+/* A listing that was made during a rotation may lack a file, so nothing new is concluded from it.
+ */
+void file_scan_put_off(struct scan *scan, const char *series);
+
+/* Whether logpond itself writes the file. If a pattern matches it, the status says so. */
+bool file_scan_is_own(struct scan *scan, const struct listed_file *listed);
+
+/* Reports errno, or puts the series off if that says that the file has moved. */
+void file_scan_note_failure(struct scan *scan, const struct listed_file *listed,
+                            const char *series);
+
+/* Notes that the followed text is in that file. */
+void file_scan_attach(struct scan *scan, struct followed_file *file, struct listed_file *listed);
+
+void file_scan_take_up(struct scan *scan, struct listed_file *listed);
