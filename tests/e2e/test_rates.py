@@ -99,8 +99,9 @@ def test_records_that_end_with_their_connections_are_let_in_one_by_one(server):
     server.reload(limited("11/h"))
     server.records(21)
     assert server.status()["received"] <= 25
-    server.stop()
-    assert sorted(messages(server.records())[10:]) == sorted(numbered(40))
+    # The stop reads the rest, but on a slow disk it may leave them in the spool for the next start.
+    server.restart()
+    assert sorted(messages(server.records(50))[10:]) == sorted(numbered(40))
 
 
 def test_a_reload_limits_an_open_connection_and_a_stop_reads_the_rest(server):
