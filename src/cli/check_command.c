@@ -31,7 +31,7 @@ static enum exit_status run(const struct invocation *invocation)
     struct findings findings = {0};
     struct configuration *configuration = preflight_load(invocation->config_path, &findings);
     problems_report(&findings.mistakes);
-    problems_warn(&findings.doubts);
+    problems_warn(&findings.warnings);
     if (!configuration)
         return EXIT_USAGE;
     printf("%s is valid\n", invocation->config_path);

@@ -227,8 +227,8 @@ void intake_free(struct intake *intake)
         struct source *source = TAILQ_FIRST(&intake->sources);
         source->ops->close(source);
     }
-    if (intake->annex.data)
-        intake->annex.free(intake->annex.data);
+    if (intake->http_slot.data)
+        intake->http_slot.free(intake->http_slot.data);
     offer_batch(intake);
     if (intake->batch.count) {
         diag(DIAG_ERROR, "%s", intake->refusal.text);
@@ -321,9 +321,9 @@ void intake_add_connection(struct intake *intake, struct source *source,
     source->peer = peer;
 }
 
-struct intake_annex *intake_annex(struct intake *intake)
+struct intake_http_slot *intake_http_slot(struct intake *intake)
 {
-    return &intake->annex;
+    return &intake->http_slot;
 }
 
 void intake_remove(struct source *source)

@@ -109,12 +109,12 @@ void intake_add_connection(struct intake *intake, struct source *source,
                            const char *peer, reactor_callback *on_input);
 
 /* What an intake's HTTP connections share. It starts zeroed, and is freed after the sources. */
-struct intake_annex {
+struct intake_http_slot {
     void *data;
     void (*free)(void *data);
 };
 
-struct intake_annex *intake_annex(struct intake *intake);
+struct intake_http_slot *intake_http_slot(struct intake *intake);
 
 /* Undoes intake_add, and closes the descriptor. */
 void intake_remove(struct source *source);

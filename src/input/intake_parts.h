@@ -34,7 +34,7 @@ struct intake {
     bool turn_was_local;
     int64_t last_busy_turn; /* on the steady clock */
 
-    struct intake_annex annex;
+    struct intake_http_slot http_slot;
 
     enum flow flow;
     size_t wanted_room; /* the flow stays held until the spool has this much */

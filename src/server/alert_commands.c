@@ -17,7 +17,7 @@
 enum { MOST_VALUES = 16 };
 
 struct tested_sink {
-    size_t outlet; /* its index, which no reload changes */
+    size_t index; /* in the delivery, where no reload changes it */
     uint64_t set_aside_before;
 };
 
@@ -102,10 +102,10 @@ enum test_outcome { TEST_TAKEN, TEST_FAILED, TEST_PENDING };
 static enum test_outcome describe_sink(const struct server *server, const struct tested_sink *sink,
                                        struct buffer *out)
 {
-    const struct outlet *outlet = &server->delivery.outlets[sink->outlet];
-    const char *name = cursor_name(outlet->cursor);
-    struct sink_account account = sink_runner_account(outlet->runner);
-    struct sink_condition condition = sink_runner_condition(outlet->runner);
+    const struct running_sink *running = &server->delivery.sinks[sink->index];
+    const char *name = cursor_name(running->cursor);
+    struct sink_account account = sink_runner_account(running->runner);
+    struct sink_condition condition = sink_runner_condition(running->runner);
     bool has_passed = account.position > server->alert_test->position;
     buffer_printf(out, "sink %s: ", name);
     if (has_passed && account.set_aside == sink->set_aside_before) {
@@ -156,10 +156,10 @@ static struct alert_test *plan_test(const struct server *server, const struct al
     bool *takes = alert_routes_find(configuration, alert);
     for (size_t i = 0; i < configuration->sink_count; i++) {
         for (size_t j = 0; takes[i] && j < server->delivery.count; j++) {
-            const struct outlet *outlet = &server->delivery.outlets[j];
-            if (strcmp(cursor_name(outlet->cursor), configuration->sinks[i].name) == 0)
+            const struct running_sink *running = &server->delivery.sinks[j];
+            if (strcmp(cursor_name(running->cursor), configuration->sinks[i].name) == 0)
                 test->sinks[test->count++] =
-                    (struct tested_sink){j, sink_runner_account(outlet->runner).set_aside};
+                    (struct tested_sink){j, sink_runner_account(running->runner).set_aside};
         }
     }
     free(takes);

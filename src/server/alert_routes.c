@@ -42,7 +42,7 @@ bool *alert_routes_find(const struct configuration *configuration, const struct 
     return takes;
 }
 
-void alert_routes_review(const struct configuration *configuration, struct problems *doubts)
+void alert_routes_review(const struct configuration *configuration, struct problems *warnings)
 {
     for (size_t i = 0; i < configuration->alert_count; i++) {
         const struct alert *alert = configuration->alerts[i];
@@ -53,7 +53,7 @@ void alert_routes_review(const struct configuration *configuration, struct probl
         while (strcmp(section->kind, "alert") != 0 || strcmp(section->name, alert->name) != 0)
             section++;
         if (!is_taken)
-            problems_add(doubts, section->place,
+            problems_add(warnings, section->place,
                          "no sink takes the alert \"%s\", so it would tell nobody; add a sink with "
                          "match = input = " ALERT_INPUT,
                          alert->name);

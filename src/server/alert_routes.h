@@ -8,4 +8,4 @@
 bool *alert_routes_find(const struct configuration *configuration, const struct alert *alert);
 
 /* Adds a doubt for each alert that no sink takes, or only one that discards it. */
-void alert_routes_review(const struct configuration *configuration, struct problems *doubts);
+void alert_routes_review(const struct configuration *configuration, struct problems *warnings);

@@ -45,8 +45,8 @@ static bool watch_sinks(void *context)
     struct delivery *delivery = context;
     bool any_is_busy = false;
     for (size_t i = 0; i < delivery->count; i++) {
-        if (delivery->outlets[i].type)
-            any_is_busy |= sink_runner_watch(delivery->outlets[i].runner);
+        if (delivery->sinks[i].type)
+            any_is_busy |= sink_runner_watch(delivery->sinks[i].runner);
     }
     return any_is_busy;
 }
@@ -56,28 +56,28 @@ void delivery_watch(struct delivery *delivery, struct reactor *reactor)
     stall_watch_start(&delivery->stall_watch, reactor, watch_sinks, delivery);
 }
 
-struct outlet *delivery_find(const struct delivery *delivery, const struct cursor *cursor)
+struct running_sink *delivery_find(const struct delivery *delivery, const struct cursor *cursor)
 {
     for (size_t i = 0; i < delivery->count; i++) {
-        if (delivery->outlets[i].cursor == cursor)
-            return &delivery->outlets[i];
+        if (delivery->sinks[i].cursor == cursor)
+            return &delivery->sinks[i];
     }
     return NULL;
 }
 
-static struct outlet *claim_outlet(struct delivery *delivery, const char *name, struct error *error)
+static struct running_sink *claim_sink(struct delivery *delivery, const char *name,
+                                       struct error *error)
 {
     struct cursor *cursor = cursor_claim(delivery->shared.spool, name, error);
-    struct outlet *known = cursor ? delivery_find(delivery, cursor) : NULL;
+    struct running_sink *known = cursor ? delivery_find(delivery, cursor) : NULL;
     if (!cursor || known)
         return known;
     struct sink_runner *runner = sink_runner_start(&delivery->shared, cursor, error);
     if (!runner)
         return NULL;
-    delivery->outlets =
-        memory_resize(delivery->outlets, delivery->count + 1, sizeof *delivery->outlets);
-    delivery->outlets[delivery->count] = (struct outlet){.cursor = cursor, .runner = runner};
-    return &delivery->outlets[delivery->count++];
+    delivery->sinks = memory_resize(delivery->sinks, delivery->count + 1, sizeof *delivery->sinks);
+    delivery->sinks[delivery->count] = (struct running_sink){.cursor = cursor, .runner = runner};
+    return &delivery->sinks[delivery->count++];
 }
 
 static bool propose_sink(struct delivery *delivery, const struct sink_config *sink,
@@ -89,12 +89,12 @@ static bool propose_sink(struct delivery *delivery, const struct sink_config *si
         return false;
     if (sink->type->prepare)
         (void)sink->type->prepare(sink->settings, error);
-    struct outlet *outlet = claim_outlet(delivery, sink->name, error);
-    if (!outlet)
+    struct running_sink *running = claim_sink(delivery, sink->name, error);
+    if (!running)
         return false;
-    routing_store_route(routes, sink->section, sink->final, cursor_state(outlet->cursor).born);
-    outlet->proposed = sink_plan_make(sink, error);
-    return outlet->proposed;
+    routing_store_route(routes, sink->section, sink->final, cursor_state(running->cursor).born);
+    running->proposed = sink_plan_make(sink, error);
+    return running->proposed;
 }
 
 bool delivery_propose(struct delivery *delivery, const struct configuration *configuration,
@@ -140,14 +140,14 @@ static void mention_set_aside(const struct delivery *delivery, const char *name)
 
 static void retire_if_unused(const struct delivery *delivery, struct cursor *cursor, bool announce)
 {
-    const struct outlet *outlet = delivery_find(delivery, cursor);
-    if (outlet && outlet->type)
+    const struct running_sink *running = delivery_find(delivery, cursor);
+    if (running && running->type)
         return;
     cursor_retire(cursor);
     if (announce)
         mention_set_aside(delivery, cursor_name(cursor));
     uint64_t backlog = cursor_state(cursor).backlog;
-    bool is_finishing = outlet && !sink_runner_condition(outlet->runner).stuck;
+    bool is_finishing = running && !sink_runner_condition(running->runner).stuck;
     if (announce && backlog && !is_finishing)
         diag(DIAG_WARNING,
              "sink \"%s\" has left the configuration with %" PRIu64
@@ -160,7 +160,7 @@ static void reserve_paths(const struct delivery *delivery)
 {
     struct buffer paths = {0};
     for (size_t i = 0; i < delivery->count; i++) {
-        const struct sink_plan *plan = delivery->outlets[i].proposed;
+        const struct sink_plan *plan = delivery->sinks[i].proposed;
         if (plan)
             sink_claims_list_paths(&plan->config.claims, &paths);
     }
@@ -173,14 +173,14 @@ void delivery_adopt(struct delivery *delivery)
     reserve_paths(delivery);
     uint64_t position = spool_end(delivery->shared.spool);
     for (size_t i = 0; i < delivery->count; i++) {
-        struct outlet *outlet = &delivery->outlets[i];
-        struct sink_plan *plan = outlet->proposed;
-        bool was_running = outlet->type;
-        outlet->type = plan ? plan->config.type->name : NULL;
-        outlet->proposed = NULL;
-        cursor_allow_skipping(outlet->cursor, plan && plan->config.when_full == WHEN_FULL_SKIP);
+        struct running_sink *running = &delivery->sinks[i];
+        struct sink_plan *plan = running->proposed;
+        bool was_running = running->type;
+        running->type = plan ? plan->config.type->name : NULL;
+        running->proposed = NULL;
+        cursor_allow_skipping(running->cursor, plan && plan->config.when_full == WHEN_FULL_SKIP);
         if (plan || was_running)
-            sink_runner_assign(outlet->runner, plan, position);
+            sink_runner_assign(running->runner, plan, position);
     }
     for (struct cursor *cursor = NULL;
          (cursor = cursor_next_of_sink(delivery->shared.spool, cursor));)
@@ -193,9 +193,9 @@ void delivery_reject(struct delivery *delivery)
     buffer_free(&delivery->proposed_routes);
     bool has_run = false;
     for (size_t i = 0; i < delivery->count; i++) {
-        sink_plan_free(delivery->outlets[i].proposed);
-        delivery->outlets[i].proposed = NULL;
-        has_run |= delivery->outlets[i].type != NULL;
+        sink_plan_free(delivery->sinks[i].proposed);
+        delivery->sinks[i].proposed = NULL;
+        has_run |= delivery->sinks[i].type != NULL;
     }
     /* A start that fails leaves the cursors as they are, for the next. */
     for (struct cursor *cursor = NULL;
@@ -234,9 +234,9 @@ static struct set_aside *find_set_aside(const struct delivery *delivery, const c
                                         struct buffer *answer)
 {
     for (size_t i = 0; i < delivery->count; i++) {
-        const struct outlet *outlet = &delivery->outlets[i];
-        if (outlet->type && strcmp(cursor_name(outlet->cursor), name) == 0)
-            return sink_runner_set_aside(outlet->runner);
+        const struct running_sink *running = &delivery->sinks[i];
+        if (running->type && strcmp(cursor_name(running->cursor), name) == 0)
+            return sink_runner_set_aside(running->runner);
     }
     buffer_printf(answer, "the server has no sink of that name; see `logpond status`\n");
     return NULL;
@@ -277,14 +277,14 @@ static bool join_all(const struct delivery *delivery, int64_t time_allowed)
     int64_t deadline = clock_steady() + time_allowed;
     bool joined = true;
     for (size_t i = 0; i < delivery->count; i++)
-        joined &= sink_runner_join(delivery->outlets[i].runner, deadline);
+        joined &= sink_runner_join(delivery->sinks[i].runner, deadline);
     return joined;
 }
 
-static void report_outcome(const struct delivery *delivery, const struct outlet *outlet)
+static void report_outcome(const struct delivery *delivery, const struct running_sink *running)
 {
-    const char *name = cursor_name(outlet->cursor);
-    struct sink_account account = sink_runner_account(outlet->runner);
+    const char *name = cursor_name(running->cursor);
+    struct sink_account account = sink_runner_account(running->runner);
     if (account.backlog == 0)
         diag(DIAG_INFO, "sink \"%s\" took %" PRIu64 " record%s", name, account.delivered,
              spelling_plural(account.delivered));
@@ -301,25 +301,25 @@ bool delivery_stop(struct delivery *delivery)
     if (delivery->shared.spool)
         spool_finish(delivery->shared.spool);
     for (size_t i = 0; i < delivery->count; i++)
-        sink_runner_finish(delivery->outlets[i].runner);
+        sink_runner_finish(delivery->sinks[i].runner);
     join_all(delivery, TIME_TO_FINISH);
     for (size_t i = 0; i < delivery->count; i++)
-        sink_runner_cancel(delivery->outlets[i].runner);
+        sink_runner_cancel(delivery->sinks[i].runner);
     bool joined = join_all(delivery, TIME_TO_CLOSE);
 
     for (size_t i = 0; i < delivery->count; i++) {
-        if (delivery->outlets[i].type)
-            report_outcome(delivery, &delivery->outlets[i]);
+        if (delivery->sinks[i].type)
+            report_outcome(delivery, &delivery->sinks[i]);
     }
     if (!joined)
         return false;
     for (size_t i = 0; i < delivery->count; i++)
-        sink_runner_free(delivery->outlets[i].runner);
+        sink_runner_free(delivery->sinks[i].runner);
     thinner_stop(delivery->thinner);
     pipeline_free(delivery->shared.pipeline);
     timeline_close(delivery->shared.timeline);
     generations_close(delivery->shared.generations);
-    free(delivery->outlets);
+    free(delivery->sinks);
     free(delivery->shared.state_dir);
     return true;
 }

@@ -7,7 +7,7 @@
 #include "sink/runner/sink_runner.h"
 
 /* A sink that is configured, or was at some time in this run. */
-struct outlet {
+struct running_sink {
     struct cursor *cursor;
     struct sink_runner *runner;
     const char *type; /* NULL while it is not in the configuration */
@@ -19,7 +19,7 @@ struct delivery {
     struct thinner *thinner;
     struct stall_watch stall_watch;
     struct buffer proposed_routes;
-    struct outlet *outlets;
+    struct running_sink *sinks;
     size_t count;
 };
 
@@ -43,8 +43,8 @@ bool delivery_store(struct delivery *delivery, const struct configuration *confi
 void delivery_adopt(struct delivery *delivery);
 void delivery_reject(struct delivery *delivery);
 
-/* The outlet on that cursor, or NULL. */
-struct outlet *delivery_find(const struct delivery *delivery, const struct cursor *cursor);
+/* The sink on that cursor, or NULL. */
+struct running_sink *delivery_find(const struct delivery *delivery, const struct cursor *cursor);
 
 /* Discards the backlog of a sink that is not in the configuration. Either way, appends a line for
  * the operator. */

@@ -32,11 +32,11 @@ static bool describe(struct heartbeat *heartbeat, struct buffer *line)
                   received);
 
     bool any_stuck = false;
-    for (const struct outlet *outlet = delivery->outlets;
-         outlet < delivery->outlets + delivery->count; outlet++) {
-        if (outlet->type && sink_runner_condition(outlet->runner).stuck) {
+    for (const struct running_sink *running = delivery->sinks;
+         running < delivery->sinks + delivery->count; running++) {
+        if (running->type && sink_runner_condition(running->runner).stuck) {
             buffer_printf(line, "; sink %s is stuck, with %" PRIu64 " waiting",
-                          cursor_name(outlet->cursor), cursor_state(outlet->cursor).backlog);
+                          cursor_name(running->cursor), cursor_state(running->cursor).backlog);
             any_stuck = true;
         }
     }

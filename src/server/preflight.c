@@ -36,13 +36,13 @@ static bool may_run_as_another(const struct configuration *configuration)
             (!is_found && strcmp(configuration->server.state_dir, SYSTEM_STATE_DIR) == 0));
 }
 
-/* Turns the mistakes that the server itself may not meet into doubts. */
+/* Turns the mistakes that the server itself may not meet into warnings. */
 static void excuse(const struct configuration *configuration, struct findings *findings)
 {
     if (may_run_as_another(configuration))
-        problems_move(&findings->mistakes, "permission denied", &findings->doubts);
+        problems_move(&findings->mistakes, "permission denied", &findings->warnings);
     if (!getenv("CREDENTIALS_DIRECTORY"))
-        problems_move(&findings->mistakes, " /run/credentials/", &findings->doubts);
+        problems_move(&findings->mistakes, " /run/credentials/", &findings->warnings);
 }
 
 static bool is_running(const struct configuration *configuration)
@@ -101,7 +101,7 @@ static void probe_sinks(const struct configuration *configuration, struct findin
         struct error error;
         /* Only a credential can be missing by now, and a service would be given that. */
         if (sink->missing_secret)
-            problems_add(&findings->doubts, sink->section->place, "sink \"%s\" was not tried: %s",
+            problems_add(&findings->warnings, sink->section->place, "sink \"%s\" was not tried: %s",
                          sink->name, sink->missing_secret);
         else if (sink->type->probe && !sink->type->probe(sink->settings, &error))
             problems_add(&findings->mistakes, sink->section->place, "sink \"%s\": %s", sink->name,
@@ -112,11 +112,11 @@ static void probe_sinks(const struct configuration *configuration, struct findin
 struct input_search {
     const struct configuration *configuration;
     const struct sink_config *sink;
-    struct problems *doubts;
+    struct problems *warnings;
 };
 
 /* It is no mistake, since the spool may hold records of an input that has gone. */
-static void doubt_if_unknown(void *context, const char *name)
+static void warn_if_unknown(void *context, const char *name)
 {
     const struct input_search *search = context;
     if (strcmp(name, ALERT_INPUT) == 0)
@@ -125,30 +125,44 @@ static void doubt_if_unknown(void *context, const char *name)
         if (strcmp(search->configuration->inputs[i].name, name) == 0)
             return;
     }
-    problems_add(search->doubts, search->sink->section->place,
+    problems_add(search->warnings, search->sink->section->place,
                  "a filter of sink \"%s\" names the input \"%s\", and there is no such [input]; "
                  "check its spelling and its case",
                  search->sink->name, name);
 }
 
-static void review_filters(const struct configuration *configuration, struct problems *doubts)
+static void review_filters(const struct configuration *configuration, struct problems *warnings)
 {
     for (size_t i = 0; i < configuration->sink_count; i++) {
-        struct input_search search = {configuration, &configuration->sinks[i], doubts};
+        struct input_search search = {configuration, &configuration->sinks[i], warnings};
         const struct filter_list *lists[] = {&search.sink->match, &search.sink->exclude};
         for (size_t j = 0; j < COUNT_OF(lists); j++) {
             for (size_t k = 0; k < lists[j]->count; k++)
-                filter_sense_list_inputs(lists[j]->items[k], doubt_if_unknown, &search);
+                filter_sense_list_inputs(lists[j]->items[k], warn_if_unknown, &search);
         }
     }
 }
 
-static void review_certificates(const struct certificate_list *list, struct problems *doubts)
+/* Whoever sets a token may believe that it keeps strangers out of the whole input. */
+static void review_token(const struct input *input, struct problems *warnings)
+{
+    for (size_t i = 0; input->needs_token && !input->allow.count && i < input->listen.count; i++) {
+        const struct endpoint *endpoint = &input->listen.items[i];
+        if (!endpoint_is_http(endpoint) && endpoint->scheme != SCHEME_UNIX &&
+            !(endpoint_is_tls(endpoint) && input->tls_files.ca))
+            problems_add(warnings, input->listen.place,
+                         "the token guards only HTTP, so anyone can send to %s; set allow, or if "
+                         "that is meant, move the address to an input of its own",
+                         endpoint_format(endpoint).text);
+    }
+}
+
+static void review_certificates(const struct certificate_list *list, struct problems *warnings)
 {
     for (size_t i = 0; i < list->count; i++) {
         struct error warning;
         if (!certificate_check(&list->items[i], &warning))
-            problems_add(doubts, list->items[i].place, "%s", warning.text);
+            problems_add(warnings, list->items[i].place, "%s", warning.text);
     }
 }
 
@@ -156,7 +170,7 @@ static void probe(const struct configuration *configuration, const char *path,
                   struct findings *findings)
 {
     /* A sink's settings are whole only if nothing has been excused. */
-    if (findings->doubts.count == 0)
+    if (findings->warnings.count == 0)
         probe_sinks(configuration, findings);
     struct error error;
     if (!preflight_state(configuration, &error))
@@ -164,9 +178,11 @@ static void probe(const struct configuration *configuration, const char *path,
                      "%s", error.text);
     probe_addresses(configuration, findings);
     excuse(configuration, findings);
-    review_filters(configuration, &findings->doubts);
-    alert_routes_review(configuration, &findings->doubts);
-    review_certificates(&configuration->certificates, &findings->doubts);
+    review_filters(configuration, &findings->warnings);
+    for (size_t i = 0; i < configuration->input_count; i++)
+        review_token(&configuration->inputs[i], &findings->warnings);
+    alert_routes_review(configuration, &findings->warnings);
+    review_certificates(&configuration->certificates, &findings->warnings);
 }
 
 struct configuration *preflight_load(const char *path, struct findings *findings)

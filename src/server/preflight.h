@@ -8,7 +8,7 @@
 struct findings {
     struct problems mistakes;
     /* What stops a start only for this user, outside systemd or just now; and what stops none. */
-    struct problems doubts;
+    struct problems warnings;
 };
 
 /* Gives NULL if it adds to the mistakes. Values that this user may not read are left zero. */

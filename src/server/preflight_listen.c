@@ -98,7 +98,7 @@ void preflight_listen(const struct endpoint *endpoint, struct ini_place place, b
         if (is_path_free(endpoint->host))
             return;
         if (errno == ENOENT && strncmp(endpoint->host, "/run/", strlen("/run/")) == 0)
-            note(&findings->doubts, endpoint, place, "unless systemd makes the folder, it ");
+            note(&findings->warnings, endpoint, place, "unless systemd makes the folder, it ");
         else
             note(&findings->mistakes, endpoint, place, "");
         return;
@@ -115,6 +115,6 @@ void preflight_listen(const struct endpoint *endpoint, struct ini_place place, b
         }
     }
     if (!is_running && !(is_port_free(endpoint) && is_port_allowed(endpoint->port)))
-        note(&findings->doubts, endpoint, place,
+        note(&findings->warnings, endpoint, place,
              "unless systemd provides for it, logpond perhaps ");
 }

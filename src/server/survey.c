@@ -66,16 +66,16 @@ static void survey_inputs(const struct server *server, struct status *status)
 
 static void survey_sink(const struct server *server, struct cursor *cursor, struct status *status)
 {
-    const struct outlet *outlet = delivery_find(&server->delivery, cursor);
+    const struct running_sink *running = delivery_find(&server->delivery, cursor);
     struct cursor_state state = cursor_state(cursor);
     struct sink_status sink = {.name = cursor_name(cursor),
                                .account = {.offered = state.backlog,
                                            .backlog = state.backlog,
                                            .position = state.position}};
-    if (outlet) {
-        sink.type = outlet->type;
-        sink.account = sink_runner_account(outlet->runner);
-        sink.condition = sink_runner_condition(outlet->runner);
+    if (running) {
+        sink.type = running->type;
+        sink.account = sink_runner_account(running->runner);
+        sink.condition = sink_runner_condition(running->runner);
     }
     if (!sink.type && sink.account.backlog == 0)
         return;
@@ -121,7 +121,7 @@ void survey_take(struct server *server, struct status *status)
     survey_follower(server->follower, status);
     status->spool = spool_usage(server->spool);
     for (size_t i = 0; i < server->delivery.count; i++)
-        survey_sink(server, server->delivery.outlets[i].cursor, status);
+        survey_sink(server, server->delivery.sinks[i].cursor, status);
     file_follower_resume(server->follower);
     reactor_pool_resume(server->pool);
     survey_alerts(server, status);

@@ -92,6 +92,15 @@ def test_an_input_that_a_filter_names_should_exist(server):
     assert '"mian"' in warning
 
 
+def test_an_address_that_a_token_does_not_guard_is_a_warning(server):
+    mixed = "[input]\nlisten = http://127.0.0.1:0 udp://127.0.0.1:0\ntoken = secret\n"
+    server.configure(DISCARD, mixed)
+    [warning] = check(server).splitlines()
+    assert "anyone can send to udp://" in warning
+    server.configure(DISCARD, mixed + "allow = 127.0.0.1")
+    assert not check(server)
+
+
 def warnings(server):
     return [(warning["kind"], warning["subject"]) for warning in server.status()["warnings"]]
 

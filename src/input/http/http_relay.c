@@ -30,12 +30,12 @@ static void free_server(void *server)
 
 static struct http_server *server_of(struct intake *intake, struct error *error)
 {
-    struct intake_annex *annex = intake_annex(intake);
-    annex->free = free_server;
-    if (!annex->data)
-        annex->data = http_server_new(intake_reactor(intake), http_request_handler,
-                                      (struct http_certificate){0}, error);
-    return annex->data;
+    struct intake_http_slot *http_slot = intake_http_slot(intake);
+    http_slot->free = free_server;
+    if (!http_slot->data)
+        http_slot->data = http_server_new(intake_reactor(intake), http_request_handler,
+                                          (struct http_certificate){0}, error);
+    return http_slot->data;
 }
 
 static void pass_replies(struct http_connection *connection)

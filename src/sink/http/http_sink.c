@@ -38,7 +38,7 @@ struct http_sink {
     struct http_post request;
     bool is_in_flight;
     pthread_t thread;
-    int landed_fd; /* an eventfd, which that thread writes as it ends */
+    int done_fd; /* an eventfd, which that thread writes as it ends */
     struct diag_limit reports;
 };
 
@@ -63,18 +63,18 @@ static const struct http_protocol *const protocols[] = {
     [HTTP_ELASTICSEARCH] = &http_bulk_protocol,
 };
 
-static void *fly(void *argument)
+static void *run_request(void *argument)
 {
     struct http_sink *sink = argument;
     http_post_run(&sink->request);
-    eventfd_write(sink->landed_fd, 1);
+    eventfd_write(sink->done_fd, 1);
     return NULL;
 }
 
 static bool start_request(struct http_sink *sink, struct error *error)
 {
     sink->request.limit = sink->limit;
-    sink->is_in_flight = thread_start(&sink->thread, sink->setup->name, fly, sink, error);
+    sink->is_in_flight = thread_start(&sink->thread, sink->setup->name, run_request, sink, error);
     return sink->is_in_flight;
 }
 
@@ -83,7 +83,7 @@ static void join_request(struct http_sink *sink)
     const struct http_post *request = &sink->request;
     eventfd_t ignored = 0;
     pthread_join(sink->thread, NULL);
-    eventfd_read(sink->landed_fd, &ignored);
+    eventfd_read(sink->done_fd, &ignored);
     sink->is_in_flight = false;
     if (request->dropped) {
         loss_add(LOSS_REJECTED, request->dropped);
@@ -138,7 +138,7 @@ static bool send_all(struct http_sink *sink, struct error *error)
     int64_t pause = 0;
     int64_t stall_time = NEVER;
     while (sink->is_in_flight) {
-        if (!sink_wait(link, sink->landed_fd, POLLIN, NEVER))
+        if (!sink_wait(link, sink->done_fd, POLLIN, NEVER))
             return error_from_errno(error, "cannot wait for the receiver");
         uint64_t confirmed = sink_confirmed(link);
         join_request(sink);
@@ -243,7 +243,7 @@ static void http_close(struct sink *self)
     buffer_free(&sink->request.joined);
     buffer_free(&sink->encoder.prefix);
     format_free(sink->default_format);
-    close(sink->landed_fd);
+    close(sink->done_fd);
     free(sink);
 }
 
@@ -279,8 +279,8 @@ static struct sink *http_open(const struct sink_setup *setup, struct error *erro
 {
     const struct http_settings *settings = setup->settings;
     const struct http_protocol *protocol = protocols[settings->protocol];
-    int landed_fd = eventfd(0, EFD_CLOEXEC);
-    if (landed_fd < 0) {
+    int done_fd = eventfd(0, EFD_CLOEXEC);
+    if (done_fd < 0) {
         error_from_errno(error, "cannot start the sink");
         return NULL;
     }
@@ -293,7 +293,7 @@ static struct sink *http_open(const struct sink_setup *setup, struct error *erro
         .limit = settings->batch_size >> MIN(setup->failures, MOST_HALVINGS_AFTER_FAILURES),
         .ceiling = settings->batch_size,
         .request = {.settings = settings, .protocol = protocol, .batch = &sink->sending},
-        .landed_fd = landed_fd};
+        .done_fd = done_fd};
     const char *ending = protocol->prepare ? protocol->prepare(&sink->encoder, setup) : NULL;
     char *url =
         ending ? http_url_extend(&settings->url, ending) : memory_strdup(settings->url.text);

@@ -21,7 +21,7 @@ struct kafka_producer {
     int wake_fd;
     struct buffer header; /* "SPOOL:", and then scratch for a position */
     size_t header_stem;
-    struct kafka_outlook outlook;
+    struct kafka_producer_state state;
 };
 
 /* A sink has a thread of its own, so this lasts from one producer to the next. */
@@ -126,7 +126,7 @@ static bool is_about_contents(rd_kafka_resp_err_t code)
 static void note_trouble(struct kafka_producer *producer, rd_kafka_resp_err_t code,
                          const char *cause)
 {
-    struct error *trouble = &producer->outlook.trouble;
+    struct error *trouble = &producer->state.trouble;
     error_set(trouble, "cannot send to the topic %s: %s; %s", producer->topic_name, cause,
               remedy_for(code));
     trouble->code = is_about_contents(code) ? SINK_REFUSED : EIO;
@@ -140,17 +140,17 @@ static void halt(struct kafka_producer *producer, rd_kafka_resp_err_t code)
     char fatal_cause[512];
     if (!is_aftermath)
         note_trouble(producer, code, rd_kafka_err2str(code));
-    else if (!producer->outlook.is_broken) {
+    else if (!producer->state.is_broken) {
         rd_kafka_resp_err_t fatal =
             rd_kafka_fatal_error(producer->handle, fatal_cause, sizeof fatal_cause);
         note_trouble(producer, fatal, fatal ? fatal_cause : rd_kafka_err2str(code));
     }
-    producer->outlook.halted = producer->outlook.is_broken = true;
+    producer->state.halted = producer->state.is_broken = true;
 }
 
 void kafka_producer_send(struct kafka_producer *producer, struct kafka_message *message)
 {
-    if (producer->outlook.halted)
+    if (producer->state.halted)
         return;
     struct buffer *header = &producer->header;
     header->length = producer->header_stem;
@@ -162,10 +162,10 @@ void kafka_producer_send(struct kafka_producer *producer, struct kafka_message *
                           RD_KAFKA_V_HEADER(POSITION_HEADER, header->data, (ssize_t)header->length),
                           RD_KAFKA_V_OPAQUE(message), RD_KAFKA_V_END);
     if (!code) {
-        producer->outlook.unreported++;
+        producer->state.unreported++;
     } else if (is_about_size(code)) {
         note_trouble(producer, code, rd_kafka_err2str(code));
-        producer->outlook.halted = true;
+        producer->state.halted = true;
     } else {
         halt(producer, code);
     }
@@ -173,20 +173,20 @@ void kafka_producer_send(struct kafka_producer *producer, struct kafka_message *
 
 void kafka_producer_resume(struct kafka_producer *producer)
 {
-    producer->outlook.halted = false;
-    producer->outlook.trouble.text[0] = '\0';
+    producer->state.halted = false;
+    producer->state.trouble.text[0] = '\0';
 }
 
 /* One event covers one batch, which succeeds or fails as a whole. */
 static void take_reports(struct kafka_producer *producer, rd_kafka_event_t *event)
 {
-    struct kafka_outlook *outlook = &producer->outlook;
+    struct kafka_producer_state *state = &producer->state;
     rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
     size_t bytes = 0;
     size_t count = rd_kafka_event_message_count(event);
     for (const rd_kafka_message_t *report; (report = rd_kafka_event_message_next(event));) {
         struct kafka_message *message = report->_private;
-        outlook->unreported--;
+        state->unreported--;
         bytes += report->key_len + report->len + producer->header.length;
         message->is_delivered = !report->err;
         if (report->err)
@@ -194,21 +194,21 @@ static void take_reports(struct kafka_producer *producer, rd_kafka_event_t *even
     }
     if (code)
         halt(producer, code);
-    if (!outlook->halted)
-        outlook->trouble.text[0] = '\0';
+    if (!state->halted)
+        state->trouble.text[0] = '\0';
     if (is_about_size(code) && count > 1)
-        outlook->oversize_batch = bytes;
+        state->oversize_batch = bytes;
 }
 
 static void take_error(struct kafka_producer *producer, rd_kafka_event_t *event)
 {
     rd_kafka_resp_err_t code = rd_kafka_event_error(event);
-    const struct kafka_outlook *outlook = &producer->outlook;
+    const struct kafka_producer_state *state = &producer->state;
     /* That all brokers are down says less than why one of them is. */
-    bool says_less = code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN && outlook->trouble.text[0];
+    bool says_less = code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN && state->trouble.text[0];
     if (rd_kafka_event_error_is_fatal(event))
         halt(producer, RD_KAFKA_RESP_ERR__FATAL);
-    else if (!outlook->halted && !says_less)
+    else if (!state->halted && !says_less)
         note_trouble(producer, code, rd_kafka_event_error_string(event));
 }
 
@@ -246,7 +246,7 @@ int kafka_producer_fd(const struct kafka_producer *producer)
     return producer->wake_fd;
 }
 
-const struct kafka_outlook *kafka_producer_outlook(const struct kafka_producer *producer)
+const struct kafka_producer_state *kafka_producer_state(const struct kafka_producer *producer)
 {
-    return &producer->outlook;
+    return &producer->state;
 }

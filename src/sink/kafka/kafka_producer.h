@@ -11,7 +11,7 @@
 
 struct kafka_producer;
 
-struct kafka_outlook {
+struct kafka_producer_state {
     size_t unreported;     /* messages that librdkafka still has */
     bool halted;           /* `trouble` then says why, with SINK_REFUSED if messages are at fault */
     bool is_broken;        /* if it is halted and not broken, it will deliver the unreported ones */
@@ -38,4 +38,4 @@ int kafka_producer_fd(const struct kafka_producer *producer);
 /* Takes in librdkafka's delivery reports, errors and log. */
 void kafka_producer_serve(struct kafka_producer *producer);
 
-const struct kafka_outlook *kafka_producer_outlook(const struct kafka_producer *producer);
+const struct kafka_producer_state *kafka_producer_state(const struct kafka_producer *producer);

@@ -110,20 +110,19 @@ static void shrink_batches(struct kafka_sink *sink, size_t refused_bytes)
 
 static bool handle_halt(struct kafka_sink *sink, struct error *error)
 {
-    const struct kafka_outlook *outlook = kafka_producer_outlook(sink->producer);
+    const struct kafka_producer_state *state = kafka_producer_state(sink->producer);
     int64_t now = clock_steady();
-    if (sink->halt_seen == NEVER && outlook->is_broken)
+    if (sink->halt_seen == NEVER && state->is_broken)
         sink->halt_seen = now;
     /* The last reports tell the cause, and which messages need not be sent again. */
-    if (outlook->unreported &&
-        (!outlook->is_broken || now - sink->halt_seen < TIME_FOR_LAST_REPORTS))
+    if (state->unreported && (!state->is_broken || now - sink->halt_seen < TIME_FOR_LAST_REPORTS))
         return true;
-    *error = outlook->trouble;
+    *error = state->trouble;
     if (error->code != SINK_REFUSED)
         return false;
-    if (outlook->oversize_batch)
-        shrink_batches(sink, outlook->oversize_batch);
-    if (outlook->is_broken) {
+    if (state->oversize_batch)
+        shrink_batches(sink, state->oversize_batch);
+    if (state->is_broken) {
         kafka_producer_free(sink->producer);
         start_producer(sink, error);
     } else {
@@ -135,7 +134,7 @@ static bool handle_halt(struct kafka_sink *sink, struct error *error)
 
 static bool is_halted(const struct kafka_sink *sink)
 {
-    return kafka_producer_outlook(sink->producer)->halted;
+    return kafka_producer_state(sink->producer)->halted;
 }
 
 /* Acts on what librdkafka has to tell. */
@@ -154,7 +153,7 @@ static bool is_stalled(const struct kafka_sink *sink)
 static bool wait_for_news(struct kafka_sink *sink, struct error *error)
 {
     struct sink_link *link = sink->setup.link;
-    const struct error *trouble = &kafka_producer_outlook(sink->producer)->trouble;
+    const struct error *trouble = &kafka_producer_state(sink->producer)->trouble;
     bool explains = trouble->text[0] && trouble->code != SINK_REFUSED;
     bool may_wait = !is_stalled(sink) || sink_stall(link, explains ? trouble : NULL);
     if (may_wait && (sink_wait(link, kafka_producer_fd(sink->producer), POLLIN, LONGEST_WAIT) ||
