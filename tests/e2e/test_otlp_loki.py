@@ -86,6 +86,7 @@ def test_a_bad_otlp_record_or_label_costs_only_itself(server, otlp):
         assert reply == field(1, field(1, 3) + field(2, why))
     assert [pick(record, "message", "app") for record in server.records(3)] == [
         ("before", "shop"), ("deep", "shop"), ("after", "shop")]
+    assert server.status()["losses"]["malformed"] == 3
 
 
 def test_what_cannot_be_kept_of_a_record_is_never_built(server):

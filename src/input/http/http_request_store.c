@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/diag.h"
+#include "base/loss.h"
 #include "input/http/http_request_parts.h"
 
 /* A short wait for room is just a fast sender being paced, and is well within clients' timeouts. */
@@ -132,6 +133,7 @@ static void succeed(struct http_request *request)
 {
     static struct diag_limit limit;
     const struct push *push = &request->push;
+    loss_add(LOSS_MALFORMED, push->rejected);
     if (push->rejected)
         diag_limited(&limit, DIAG_WARNING,
                      "%" PRIu64 " of the records in a request from %s to input \"%s\" could not be "
