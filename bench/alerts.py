@@ -4,6 +4,7 @@ import statistics
 import time
 from pathlib import Path
 from socket import socket
+from typing import Callable
 
 ALERTS = {
     "guessing": ('app = sshd "failed password" | extract "from {ip} port"',
@@ -37,18 +38,19 @@ def configuration(home: Path) -> str:
                    ) + f"[sink pages]\ntype = file\npath = {home}/pages\nmatch = input = alerts\n"
 
 
-def measure_delay(client: socket, pages: Path) -> dict[str, float]:
-    """From the last guess of a new address to its page in a file."""
-    delays = []
-    for number in range(5):
-        address = f"198.51.100.{number}"
+def measure_delay(client: socket, pages: Path, goes_on: Callable[[], bool]) -> dict[str, float]:
+    """From a host's line about a full disk to its page in a file. The traffic has no such line, and
+    after eight pages an alert would sum up the rest."""
+    delays: list[float] = []
+    while len(delays) < 8 and (not delays or goes_on()):
+        time.sleep(0.4)
+        host = f"full-{len(delays)}"
         start = time.perf_counter()
-        client.sendall(f"<38>web1 sshd[9]: Failed password for root from {address} port 22\n"
-                       .encode() * 20)
-        while not (pages.exists() and address in pages.read_text()):
+        client.sendall(f"<27>Jan 12 09:00:00 {host} db[9]: No space left on device\n"
+                       "<30>Jan 12 09:00:00 db-01 db[9]: so the line before is whole\n".encode())
+        while not (pages.exists() and f"for host = {host}".encode() in pages.read_bytes()):
             if time.perf_counter() - start > 60:
                 raise TimeoutError("no page came")
-            time.sleep(0.001)
+            time.sleep(0.002)
         delays.append((time.perf_counter() - start) * 1000)
-        time.sleep(0.3)
     return {"median ms": statistics.median(delays), "longest ms": max(delays)}

@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
@@ -59,10 +60,15 @@ def delay(bench: Bench) -> None:
 
 
 def paging(bench: Bench) -> None:
-    def measure(_: str) -> Figures:
-        with bench.rig.serve(logpond, WORKLOADS["alerts"]) as server, server.connect() as client:
-            return alerts.measure_delay(client, server.site.home / "pages")
-    bench.compare("paging", ("logpond",), measure, rounds=1)
+    work = replace(WORKLOADS["alerts"], records=bench.scaled(15_000_000))
+
+    def measure(name: str) -> Figures:
+        with bench.rig.serve(logpond, work) as server, server.connect() as client, \
+                ThreadPoolExecutor() as pool:
+            flood = pool.submit(bench.rig.flood, server, work) if name == "in a flood" else None
+            return alerts.measure_delay(client, server.site.home / "pages",
+                                        lambda: not (flood and flood.done()))
+    bench.compare_variants("paging", ("idle", "in a flood"), measure)
 
 
 def long(bench: Bench) -> None:
