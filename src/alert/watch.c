@@ -109,48 +109,28 @@ static struct watch_group *find_group(struct watch *watch, const struct record *
     return has_values ? watch_get_group(watch, buffer_slice(key)) : NULL;
 }
 
-/* Most alerts group by one short value, which the cache finds without making a key. */
+/* Most alerts group by one short value with few kinds, such as a host, which the cache finds
+ * without making a key. A value that a stage extracts has too many kinds for it. */
+static bool uses_cache(const struct watch *watch)
+{
+    return watch->condition->rows.by_count == 1 && !watch->runner;
+}
+
 static struct slice sole_value(const struct watch *watch, const struct record *record)
 {
     const struct property *by = &watch->condition->rows.by[0];
     return by->kind == PROPERTY_HOST ? record->host : property_text(by, record);
 }
 
-static uint16_t cache_slot(struct slice value)
-{
-    return hash_slice(0, value) % WATCH_CACHE_SIZE;
-}
-
-static struct watch_group *group_of(struct watch *watch, const struct record *record)
-{
-    const struct row_stage *rows = &watch->condition->rows;
-    if (!rows->by_count && watch->count)
-        return watch->queue[0];
-    if (rows->by_count != 1)
-        return find_group(watch, record);
-    struct slice value = sole_value(watch, record);
-    if (value.length > INT8_MAX)
-        return find_group(watch, record);
-    uint16_t slot = cache_slot(value);
-    struct watch_group *group = watch->cache[slot];
-    /* Its key is the kind, a byte of length, and the value. */
-    if (group && short_slice_equals(slice_after(group->entry.name, 2), value))
-        return group;
-    group = watch->cache[slot] = find_group(watch, record);
-    if (group)
-        group->cache_slot = slot;
-    return group;
-}
-
-/* The groups have mostly left the processor's cache, and waiting for each in turn takes longest. */
+/* Gives each match its slot in the cache. The groups have mostly left the processor's cache, and
+ * waiting for each in turn would take longest. */
 static void prefetch_groups(const struct watch *watch, const struct record *records,
-                            uint64_t matches)
+                            uint64_t matches, uint16_t *slots)
 {
-    if (watch->condition->rows.by_count != 1 || watch->runner)
-        return;
     for (; matches; matches &= matches - 1) {
-        const struct record *record = &records[__builtin_ctzll(matches)];
-        const struct watch_group *group = watch->cache[cache_slot(sole_value(watch, record))];
+        int i = __builtin_ctzll(matches);
+        slots[i] = hash_slice(0, sole_value(watch, &records[i])) % WATCH_CACHE_SIZE;
+        const struct watch_group *group = watch->cache[slots[i]];
         if (group) {
             __builtin_prefetch(group);
             __builtin_prefetch(&group->window);
@@ -159,7 +139,25 @@ static void prefetch_groups(const struct watch *watch, const struct record *reco
     }
 }
 
-static void take_match(struct watch *watch, const struct record *record)
+static struct watch_group *group_of(struct watch *watch, const struct record *record,
+                                    const uint16_t *slot)
+{
+    if (!watch->condition->rows.by_count && watch->count)
+        return watch->queue[0];
+    struct slice value = slot ? sole_value(watch, record) : SLICE("");
+    if (!slot || value.length > INT8_MAX)
+        return find_group(watch, record);
+    struct watch_group *group = watch->cache[*slot];
+    /* Its key is the kind, a byte of length, and the value. */
+    if (group && short_slice_equals(slice_after(group->entry.name, 2), value))
+        return group;
+    group = watch->cache[*slot] = find_group(watch, record);
+    if (group)
+        group->cache_slot = *slot;
+    return group;
+}
+
+static void take_match(struct watch *watch, const struct record *record, const uint16_t *slot)
 {
     if (slice_equals(record->input, SLICE(ALERT_INPUT)))
         return;
@@ -170,7 +168,7 @@ static void take_match(struct watch *watch, const struct record *record)
         if (stage_runner_apply(watch->runner, &extended) != FILTER_PASSES)
             return;
     }
-    struct watch_group *group = group_of(watch, record);
+    struct watch_group *group = group_of(watch, record, slot);
     if (group)
         watch_hear(watch, group, record);
     if (watch->bytes > watch->most_bytes)
@@ -182,7 +180,10 @@ void watch_feed(struct watch *watch, struct record_set set)
     const struct filter *filter = statement_filter(watch->condition->statement);
     uint64_t matches =
         filter ? filter_judge_many(filter, set, watch->scratch).passing : set.members;
-    prefetch_groups(watch, set.records, matches);
+    uint16_t slots[RECORD_SET_MOST];
+    bool has_slots = uses_cache(watch);
+    if (has_slots)
+        prefetch_groups(watch, set.records, matches, slots);
     /* Records mostly come within a moment, and then only the matches and the last move the time. */
     int last = 63 - __builtin_clzll(set.members);
     bool is_one_moment = llabs(set.records[last].received -
@@ -194,7 +195,7 @@ void watch_feed(struct watch *watch, struct record_set set)
         if (set.records[i].received > watch->wall)
             watch_advance(watch, set.records[i].received);
         if (matches >> i & 1)
-            take_match(watch, &set.records[i]);
+            take_match(watch, &set.records[i], has_slots ? &slots[i] : NULL);
     }
 }
 
