@@ -20,7 +20,7 @@ static bool help_someone(struct pipeline *pipeline, struct tools tools, int64_t 
             int64_t before = *cpu_time;
             *cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
             reader->demand.help += *cpu_time - before;
-            wake_reader(reader);
+            pipeline_wake_reader(reader);
             TAILQ_REMOVE(&pipeline->readers, reader, link);
             TAILQ_INSERT_TAIL(&pipeline->readers, reader, link);
             return true;
@@ -65,6 +65,7 @@ struct pipeline *pipeline_new(struct spool *spool, struct generations *generatio
     pipeline->slot_count = SLOTS_FOR_EACH_CORE * cores;
     monitor_init(&pipeline->monitor);
     TAILQ_INIT(&pipeline->readers);
+    TAILQ_INIT(&pipeline->waiting);
     pipeline->pacer.cores = (unsigned)cores;
     batch_cache_init(&pipeline->cache);
     /* A reader's own thread does the same work, so it counts as one. */

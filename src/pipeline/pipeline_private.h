@@ -41,9 +41,11 @@ struct pipeline_reader {
     struct tools tools;
     struct headway headway; /* everything before its position has been handed out */
     pthread_cond_t progress;
+    TAILQ_ENTRY(pipeline_reader) waiting_link;
     bool is_waiting;
 
     struct spool_reader *source; /* for the thread that set `is_claiming` */
+    LIST_ENTRY(pipeline_reader) claiming_link;
     bool is_claiming;
     struct pace claimed; /* the slots cover everything before its position */
     bool is_behind;
@@ -66,8 +68,12 @@ struct pipeline {
 
     struct monitor monitor; /* wakes the workers */
     TAILQ_HEAD(, pipeline_reader) readers;
+    TAILQ_HEAD(, pipeline_reader) waiting; /* the one that has waited longest comes first */
+    size_t waiting_count;
+    LIST_HEAD(, pipeline_reader) claiming;
     struct batch_cache cache;
     struct pacer pacer;
+    bool is_flooded; /* the last read of the spool gave many records */
     size_t idle_workers;
     bool is_closing;
 };
@@ -90,12 +96,11 @@ static inline struct slot *slot_at(const struct pipeline_reader *reader, size_t 
     return &reader->slots[number % reader->pipeline->slot_count];
 }
 
-static inline void wake_reader(struct pipeline_reader *reader)
-{
-    if (reader->is_waiting)
-        pthread_cond_signal(&reader->progress);
-    reader->is_waiting = false;
-}
+/* pipeline_reader.c */
+void pipeline_wake_reader(struct pipeline_reader *reader);
+
+/* Says that a batch has been read or parsed, which any reader may have been waiting for. */
+void pipeline_wake_readers(struct pipeline *pipeline);
 
 /* pipeline.c */
 void pipeline_call_worker(struct pipeline *pipeline);

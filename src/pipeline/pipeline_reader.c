@@ -3,8 +3,9 @@
 #include "base/memory.h"
 #include "pipeline/pipeline_private.h"
 
-/* How often a reader that pauses for others looks again. */
+/* A reader that waits for others looks again after this, and once more for so many that wait. */
 #define PAUSE MILLISECOND
+enum { WAITERS_FOR_EACH_PAUSE = 24 };
 
 struct pipeline_reader *pipeline_reader_new(struct pipeline *pipeline, const char *sink,
                                             const struct formatter *formatter, uint64_t position)
@@ -29,13 +30,32 @@ struct pipeline_reader *pipeline_reader_new(struct pipeline *pipeline, const cha
     return reader;
 }
 
+void pipeline_wake_reader(struct pipeline_reader *reader)
+{
+    if (!reader->is_waiting)
+        return;
+    reader->is_waiting = false;
+    TAILQ_REMOVE(&reader->pipeline->waiting, reader, waiting_link);
+    reader->pipeline->waiting_count--;
+    pthread_cond_signal(&reader->progress);
+}
+
+/* Only as many as can run are woken. In a flood the others thus find several batches ready when
+ * their turn comes, which spares most switches between threads. */
+void pipeline_wake_readers(struct pipeline *pipeline)
+{
+    for (unsigned i = 0; i < pipeline->pacer.cores && pipeline->waiting_count; i++)
+        pipeline_wake_reader(TAILQ_FIRST(&pipeline->waiting));
+}
+
 static void await_progress(struct pipeline_reader *reader)
 {
     struct pipeline *pipeline = reader->pipeline;
     reader->is_waiting = true;
-    monitor_wait_for(&pipeline->monitor, &reader->progress,
-                     pipeline->pacer.is_pausing ? clock_steady() + PAUSE : NEVER);
-    reader->is_waiting = false;
+    TAILQ_INSERT_TAIL(&pipeline->waiting, reader, waiting_link);
+    int64_t pauses = 1 + (int64_t)(pipeline->waiting_count++ / WAITERS_FOR_EACH_PAUSE);
+    monitor_wait_for(&pipeline->monitor, &reader->progress, clock_steady() + pauses * PAUSE);
+    pipeline_wake_reader(reader);
 }
 
 static void release_first_slot(struct pipeline_reader *reader)
@@ -112,6 +132,9 @@ enum spool_read pipeline_reader_next(struct pipeline_reader *reader,
     const struct slot *slot = slot_at(reader, reader->first);
     reader->lends_first = read == SPOOL_READ_BATCH;
     reader->headway.position = reader->lends_first ? slot->range.end : reader->claimed.position;
+    /* At low rates no record is to wait for a pause, so each reader wakes the next. */
+    if (!pipeline->is_flooded)
+        pipeline_wake_readers(pipeline);
     monitor_unlock(&pipeline->monitor);
     *batch = &slot->routed;
     return reader->lends_first && !slot->cached ? SPOOL_READ_SEGMENT_END : read;

@@ -133,6 +133,8 @@ static bool is_before(const void *item, const void *position)
 
 size_t record_batch_find(const struct record_batch *batch, uint64_t position)
 {
+    if (position >= batch->range.end)
+        return batch->count;
     size_t count = position > batch->range.first ? batch->count : 0;
     return bisect(batch->records, count, sizeof *batch->records, &position, is_before);
 }

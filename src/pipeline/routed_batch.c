@@ -8,14 +8,15 @@
 
 enum { CACHE_LINE = 64, MOST_PREFETCHED = 8 * CACHE_LINE };
 
-static void prefetch_bytes(const void *bytes, size_t size)
+/* GCC takes a function that only prefetches for one that does nothing, and drops its calls. */
+ALWAYS_INLINE void prefetch_bytes(const void *bytes, size_t size)
 {
     for (size_t at = 0; at < size + CACHE_LINE && at < MOST_PREFETCHED; at += CACHE_LINE)
         __builtin_prefetch((const char *)bytes + at);
 }
 
 /* The processor does not foresee which of a shared batch's records a filter picks. */
-static void prefetch_chosen(const struct routed_batch *routed)
+ALWAYS_INLINE void prefetch_chosen(const struct routed_batch *routed)
 {
     for (size_t i = 0; i < routed->count; i++)
         prefetch_bytes(routed_batch_record(routed, i), sizeof(struct record));

@@ -6,13 +6,8 @@
 /* A reader with fewer records than this waiting is not worth a worker's waking. */
 #define WORTH_HELPING (4 * RECORD_BATCH_MOST)
 
-/* A batch has been read or parsed, which any reader may have been waiting for. */
-static void wake_readers(struct pipeline *pipeline)
-{
-    struct pipeline_reader *reader;
-    TAILQ_FOREACH (reader, &pipeline->readers, link)
-        wake_reader(reader);
-}
+/* So many records come with one read only in a flood or a backlog. */
+#define FLOOD (RECORD_BATCH_MOST / 4)
 
 static struct cached_batch *begin_batch(struct pipeline *pipeline, uint64_t from, uint64_t first)
 {
@@ -52,41 +47,56 @@ static enum spool_read read_batches(struct pipeline_reader *reader, struct cache
     return read;
 }
 
-static bool is_being_read(const struct pipeline_reader *reader)
-{
-    const struct pipeline_reader *other;
-    TAILQ_FOREACH (other, &reader->pipeline->readers, link) {
-        if (other->is_claiming && other->claimed.position == reader->claimed.position)
-            return true;
-    }
-    return false;
-}
-
-static bool is_held_back(const struct pipeline_reader *reader)
+/* Whether the reader should make its next batch now, and leave it to no other. */
+static bool may_read(const struct pipeline_reader *reader)
 {
     struct pipeline *pipeline = reader->pipeline;
-    return reader->is_behind && !batch_cache_find(&pipeline->cache, reader->claimed.position) &&
-           pacer_holds_back(&pipeline->pacer, &reader->claimed, clock_steady());
+    const struct pipeline_reader *other;
+    LIST_FOREACH (other, &pipeline->claiming, claiming_link) {
+        if (other->claimed.position == reader->claimed.position)
+            return false;
+    }
+    return !reader->is_behind ||
+           !pacer_holds_back(&pipeline->pacer, &reader->claimed, clock_steady());
 }
 
 bool slots_can_claim(const struct pipeline_reader *reader)
 {
+    struct pipeline *pipeline = reader->pipeline;
     /* One claim can fill two slots: the end of a segment, and the batch after it. */
-    return reader->end - reader->first + 2 <= reader->pipeline->slot_count &&
-           !is_being_read(reader) && !is_held_back(reader);
+    return reader->end - reader->first + 2 <= pipeline->slot_count && !reader->is_claiming &&
+           (batch_cache_find(&pipeline->cache, reader->claimed.position) || may_read(reader));
+}
+
+/* The reader's source is used between these two, and the lock is not held. */
+static void begin_claiming(struct pipeline_reader *reader)
+{
+    reader->is_claiming = true;
+    LIST_INSERT_HEAD(&reader->pipeline->claiming, reader, claiming_link);
+    monitor_unlock(&reader->pipeline->monitor);
+}
+
+static void end_claiming(struct pipeline_reader *reader)
+{
+    monitor_lock(&reader->pipeline->monitor);
+    reader->is_claiming = false;
+    LIST_REMOVE(reader, claiming_link);
+    pipeline_wake_reader(reader);
+    pipeline_wake_readers(reader->pipeline);
 }
 
 static enum spool_read fill_cache(struct pipeline_reader *reader, struct error *error)
 {
     struct pipeline *pipeline = reader->pipeline;
     struct cached_batch_list made = TAILQ_HEAD_INITIALIZER(made);
-    reader->is_claiming = true;
-    monitor_unlock(&pipeline->monitor);
+    begin_claiming(reader);
     int64_t start = clock_steady();
     enum spool_read read = read_batches(reader, &made, error);
     int64_t cost = clock_steady() - start;
-    monitor_lock(&pipeline->monitor);
-    reader->is_claiming = false;
+    end_claiming(reader);
+    if (read == SPOOL_READ_BATCH)
+        pipeline->is_flooded =
+            spool_reader_position(reader->source) >= reader->claimed.position + FLOOD;
     for (struct cached_batch *cached; (cached = TAILQ_FIRST(&made));) {
         TAILQ_REMOVE(&made, cached, link);
         cached->maker = reader;
@@ -95,7 +105,6 @@ static enum spool_read fill_cache(struct pipeline_reader *reader, struct error *
             (int64_t)(spool_reader_position(reader->source) - reader->claimed.position);
         batch_cache_add(&pipeline->cache, cached);
     }
-    wake_readers(pipeline);
     return read;
 }
 
@@ -112,15 +121,12 @@ static void add_slot(struct pipeline_reader *reader, struct cached_batch *cached
 static bool change_segment(struct pipeline_reader *reader, const struct spool_place *place)
 {
     struct pipeline *pipeline = reader->pipeline;
-    reader->is_claiming = true;
-    monitor_unlock(&pipeline->monitor);
+    begin_claiming(reader);
     bool has_left = spool_reader_leave_segment(reader->source);
     bool exists = spool_holds_place(pipeline->spool, place);
-    monitor_lock(&pipeline->monitor);
-    reader->is_claiming = false;
+    end_claiming(reader);
     if (has_left)
         add_slot(reader, NULL, reader->claimed.position);
-    wake_readers(pipeline);
     return exists;
 }
 
@@ -173,7 +179,7 @@ void slots_prepare(struct pipeline_reader *reader, struct slot *slot, struct too
         pacer_note_cost(&pipeline->pacer, cached->read_cost + cost);
         cached->state = BATCH_PARSED;
         batch_cache_remeasure(&pipeline->cache, cached);
-        wake_readers(pipeline);
+        pipeline_wake_readers(pipeline);
     }
     monitor_unlock(&pipeline->monitor);
     routed_batch_route(&slot->routed, &cached->batch, slot->range, &slot->routes, tools.scratch);
