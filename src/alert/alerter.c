@@ -7,7 +7,7 @@
 
 #define TICK (200 * MILLISECOND)
 #define SHORT_TICK (10 * MILLISECOND)
-#define TIME_TO_SPEAK (3 * SECOND)
+#define TIME_UNTIL_FROZEN (3 * SECOND)
 #define TIME_TO_CATCH_UP (2 * SECOND)
 
 struct alerter *alerter_new(struct spool *spool, struct pipeline *pipeline)
@@ -21,14 +21,14 @@ struct alerter *alerter_new(struct spool *spool, struct pipeline *pipeline)
 /* Whether time stands still for an alert, since the spool is full. A host that is not heard may
  * then well be sending. Other alerts go on while some records get through, and for a moment longer,
  * so that what those have raised comes out. */
-static bool is_deaf(const struct alerter *alerter, const struct running_alert *running)
+static bool is_frozen(const struct alerter *alerter, const struct running_alert *running)
 {
     return spool_is_full(alerter->spool) && !running->wants_troubles &&
            (condition_is_absence(running->alert->condition) ||
-            clock_steady() > alerter->fed_at + TIME_TO_SPEAK);
+            clock_steady() > alerter->fed_at + TIME_UNTIL_FROZEN);
 }
 
-/* The batch has all its records chosen, and they lie side by side. */
+/* The alerts have no route, so the chosen records are all those in the batch's range. */
 static void feed(struct alerter *alerter, const struct routed_batch *batch)
 {
     if (batch->count == 0)
@@ -36,7 +36,7 @@ static void feed(struct alerter *alerter, const struct routed_batch *batch)
     alerter->time = routed_batch_record(batch, batch->count - 1)->received;
     alerter->fed_at = clock_steady();
     for (size_t i = 0; i < alerter->count; i++) {
-        if (is_deaf(alerter, &alerter->alerts[i]))
+        if (is_frozen(alerter, &alerter->alerts[i]))
             watch_skip(alerter->alerts[i].watch, alerter->time);
     }
     size_t end = batch->chosen[0] + batch->count;
@@ -54,7 +54,7 @@ static void let_time_pass(struct alerter *alerter)
     if (alerter->position < spool_end(alerter->spool))
         return;
     for (size_t i = 0; i < alerter->count; i++) {
-        if (is_deaf(alerter, &alerter->alerts[i]))
+        if (is_frozen(alerter, &alerter->alerts[i]))
             watch_skip(alerter->alerts[i].watch, now);
         else
             watch_advance(alerter->alerts[i].watch, now);
@@ -63,7 +63,7 @@ static void let_time_pass(struct alerter *alerter)
 }
 
 /* A lock alone would let this thread keep the main one out for the length of a flood. */
-static void take_turn(struct alerter *alerter)
+static void lock_unless_paused(struct alerter *alerter)
 {
     monitor_lock(&alerter->monitor);
     while (alerter->is_pausing)
@@ -74,7 +74,7 @@ static void *run(void *argument)
 {
     static struct diag_limit limit;
     struct alerter *alerter = argument;
-    take_turn(alerter);
+    lock_unless_paused(alerter);
     struct pipeline_reader *reader =
         pipeline_reader_new(alerter->pipeline, CURSOR_OF_ALERTS, NULL, alerter->position);
     for (int64_t next_tick = 0; alerter->count && clock_steady() < alerter->stop_by;) {
@@ -83,7 +83,7 @@ static void *run(void *argument)
         const struct routed_batch *batch;
         struct error error;
         enum spool_read read = pipeline_reader_next(reader, &batch, &error);
-        take_turn(alerter);
+        lock_unless_paused(alerter);
         if (read == SPOOL_READ_BATCH)
             feed(alerter, batch);
         alerter->position = pipeline_reader_position(reader);
@@ -91,7 +91,7 @@ static void *run(void *argument)
             break;
         if (clock_steady() >= next_tick) {
             next_tick = clock_steady() + TICK;
-            roster_review_memory(alerter);
+            alerter_review_memory(alerter);
             let_time_pass(alerter);
         }
         int64_t deadline = checkpoint_tend(alerter) ? clock_steady() + SHORT_TICK : next_tick;
@@ -101,7 +101,7 @@ static void *run(void *argument)
         } else if (read == SPOOL_READ_CAUGHT_UP) {
             monitor_unlock(&alerter->monitor);
             pipeline_reader_wait(reader, deadline);
-            take_turn(alerter);
+            lock_unless_paused(alerter);
         }
     }
     monitor_unlock(&alerter->monitor);

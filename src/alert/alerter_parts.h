@@ -64,5 +64,5 @@ uint64_t checkpoint_position(struct alerter *alerter);
  * whether it should be called again very soon. */
 bool checkpoint_tend(struct alerter *alerter);
 
-/* alerter_roster.c. Warns while an alert is at its bound on memory. */
-void roster_review_memory(struct alerter *alerter);
+/* alerter_configure.c. Warns while an alert is at its bound on memory. */
+void alerter_review_memory(struct alerter *alerter);

@@ -8,40 +8,40 @@
 
 /* What is left of an evicted group. A slow attack in a flood of invented groups is evicted while it
  * looks like one of them, and gets its count back with its next record. A silence's group gets back
- * when it was heard, which tells it from those that come only once. Ghosts are not saved. */
-struct ghost {
+ * when it was heard, which tells it from those that come only once. Remnants are not saved. */
+struct remnant {
     uint64_t check : 28; /* of the key's hash */
     uint64_t records : 12;
     uint64_t arrived : 24; /* in ticks, which wrap round */
 };
 
-enum { GHOST_COUNT = 1 << 19, GHOST_WAYS = 8, TICKS_IN_SPAN = 64, TICK_MASK = (1 << 24) - 1 };
+enum { REMNANT_COUNT = 1 << 19, REMNANT_WAYS = 8, TICKS_IN_SPAN = 64, TICK_MASK = (1 << 24) - 1 };
 
 static int64_t tick_of(const struct watch *watch)
 {
     return watch->condition->span / TICKS_IN_SPAN;
 }
 
-static int64_t age_of(const struct watch *watch, struct ghost ghost)
+static int64_t age_of(const struct watch *watch, struct remnant remnant)
 {
-    int64_t ticks = (watch->now / tick_of(watch) - (int64_t)ghost.arrived) & TICK_MASK;
+    int64_t ticks = (watch->now / tick_of(watch) - (int64_t)remnant.arrived) & TICK_MASK;
     return MIN(ticks, TICKS_IN_SPAN) * tick_of(watch) + watch->now % tick_of(watch);
 }
 
-static uint64_t worth_of(const struct watch *watch, struct ghost ghost)
+static uint64_t worth_of(const struct watch *watch, struct remnant remnant)
 {
-    return age_of(watch, ghost) < TICKS_IN_SPAN * tick_of(watch) ? ghost.records : 0;
+    return age_of(watch, remnant) < TICKS_IN_SPAN * tick_of(watch) ? remnant.records : 0;
 }
 
-static struct ghost *ghosts_for(const struct watch *watch, const struct watch_group *group,
-                                uint32_t *check)
+static struct remnant *remnants_for(const struct watch *watch, const struct watch_group *group,
+                                    uint32_t *check)
 {
     uint64_t hash = hash_slice(watch->fingerprint, group->entry.name);
     *check = (uint32_t)(hash >> 36);
-    return &watch->ghosts[hash % (GHOST_COUNT / GHOST_WAYS) * GHOST_WAYS];
+    return &watch->remnants[hash % (REMNANT_COUNT / REMNANT_WAYS) * REMNANT_WAYS];
 }
 
-static void leave_ghost(struct watch *watch, const struct watch_group *group)
+static void leave_remnant(struct watch *watch, const struct watch_group *group)
 {
     bool is_silence = watch->condition->kind == CONDITION_SILENCE;
     uint64_t records = is_silence;
@@ -55,27 +55,27 @@ static void leave_ghost(struct watch *watch, const struct watch_group *group)
             arrived = MIN(arrived, slice->arrived);
         }
     }
-    if (!watch->ghosts)
-        watch->ghosts = memory_zeroed(GHOST_COUNT * sizeof *watch->ghosts);
+    if (!watch->remnants)
+        watch->remnants = memory_zeroed(REMNANT_COUNT * sizeof *watch->remnants);
     uint32_t check = 0;
-    struct ghost *ways = ghosts_for(watch, group, &check);
-    struct ghost *least = &ways[check % GHOST_WAYS];
-    for (size_t i = 0; i < GHOST_WAYS; i++) {
+    struct remnant *ways = remnants_for(watch, group, &check);
+    struct remnant *least = &ways[check % REMNANT_WAYS];
+    for (size_t i = 0; i < REMNANT_WAYS; i++) {
         if (worth_of(watch, ways[i]) < worth_of(watch, *least))
             least = &ways[i];
     }
     if (worth_of(watch, *least) <= records)
-        *least = (struct ghost){check & 0xfffffff, MIN(records, 0xfff) & 0xfff,
-                                (uint64_t)(arrived / tick_of(watch)) & TICK_MASK};
+        *least = (struct remnant){check & 0xfffffff, MIN(records, 0xfff) & 0xfff,
+                                  (uint64_t)(arrived / tick_of(watch)) & TICK_MASK};
 }
 
 void watch_recall(struct watch *watch, struct watch_group *group)
 {
-    if (!watch->ghosts || group_is_route(group))
+    if (!watch->remnants || group_is_route(group))
         return;
     uint32_t check = 0;
-    struct ghost *ways = ghosts_for(watch, group, &check);
-    for (size_t i = 0; i < GHOST_WAYS; i++) {
+    struct remnant *ways = remnants_for(watch, group, &check);
+    for (size_t i = 0; i < REMNANT_WAYS; i++) {
         if (ways[i].check != check || !worth_of(watch, ways[i]))
             continue;
         int64_t age = age_of(watch, ways[i]);
@@ -132,7 +132,7 @@ static void evict_group(struct watch *watch, struct watch_group *group)
     /* A count that lacks some of its records would be a false alarm of too few. */
     if (!group->is_firing &&
         (watch->condition->kind == CONDITION_SILENCE || !condition_is_absence(watch->condition)))
-        leave_ghost(watch, group);
+        leave_remnant(watch, group);
     watch_drop_group(watch, group);
     watch->counts.evicted++;
     for (size_t i = 0; i < ROUTE_COUNT; i++) {

@@ -132,19 +132,20 @@ static int64_t silence_grain(const struct watch *watch)
     return MIN(watch->condition->span / 50, 250 * MILLISECOND);
 }
 
-static bool is_trunk(const struct watch_group *route)
+static bool is_shared_route(const struct watch_group *route)
 {
     return route && (route->members >= FEWEST_ON_ROUTE || route->is_firing);
 }
 
-/* Whether a route speaks for the group: it is silent as a whole, or is halfway there. */
+/* Whether a route is silent as a whole, or halfway there. Its groups then raise no alerts of their
+ * own. */
 static bool is_cut_off(const struct watch *watch, const struct watch_group *route)
 {
-    return is_trunk(route) && watch->now - route->heard >= watch->condition->span / 2;
+    return is_shared_route(route) && watch->now - route->heard >= watch->condition->span / 2;
 }
 
 /* An input and a relay that have the same groups fall silent together, and the relay says more.
- * With more groups than any relay, the input speaks for them all. */
+ * If the input has more groups than any relay, the alert names the input. */
 static bool yields_to_other_route(const struct watch *watch, const struct watch_group *route)
 {
     for (uint32_t i = 0; i < watch->count; i++) {
@@ -173,11 +174,11 @@ static int64_t judge_silence(struct watch *watch, struct watch_group *group)
         for (size_t i = 0; i < ROUTE_COUNT; i++) {
             if (is_cut_off(watch, group->routes[i]))
                 deadline = MAX(deadline, watch->now + span / 4);
-            else if (is_trunk(group->routes[i]))
+            else if (is_shared_route(group->routes[i]))
                 deadline = MAX(deadline, group->routes[i]->born + span);
         }
         if (group_is_route(group) && watch->now >= deadline &&
-            (!is_trunk(group) || yields_to_other_route(watch, group)))
+            (!is_shared_route(group) || yields_to_other_route(watch, group)))
             deadline = watch->now + span / 4;
     }
     bool holds = watch->now >= deadline;

@@ -79,7 +79,7 @@ struct watch {
     size_t bytes;
     size_t most_bytes;
     struct watch_counts counts;
-    struct ghost *ghosts;
+    struct remnant *remnants;
     struct buffer deleted; /* the keys that the next save deletes, as short strings */
 };
 

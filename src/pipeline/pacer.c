@@ -5,19 +5,21 @@
 
 #include "base/clock.h"
 
-/* A pause begins at the first lead, in batches, and ends at the second. The cache holds more. */
+/* A reader pauses when it is the first number of batches ahead, until it is only the second. The
+ * cache holds more than either. */
 enum { LONGEST_LEAD = 24, SHORT_LEAD = 6 };
 
 /* A reader more positions back than this has nothing to gain from the cache. */
 enum { REACH = 1 << 16 };
 
-/* Time alone restores this much patience. Only sharing earns more, such as rides out a slow sync.
- */
+/* Patience is how long readers may pause. Time restores this much of it, and what sharing has saved
+ * adds up to MOST_EARNED, which is enough to wait out a slow sync. */
 #define FREE_PATIENCE (50 * MILLISECOND)
 #define MOST_EARNED (450 * MILLISECOND)
 enum { PATIENCE_RETURNS_ONE_IN = 50 };
 
-/* What is left for the others, once a reader has used it all up. */
+/* The patience that is left for the other readers, once one has used it all up and is left behind.
+ */
 #define PATIENCE_AFTER_A_LAGGARD (10 * MILLISECOND)
 
 void pacer_add(struct pacer *pacer, struct pace *pace, uint64_t position)

@@ -1,8 +1,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "record/mask/candidates.h"
 #include "record/mask/mask.h"
+#include "record/mask/prefilter.h"
 #include "record/parse/json/json_text.h"
 #include "spool/batch.h"
 #include "unit.h"
@@ -122,8 +122,8 @@ START_TEST(the_scan_is_the_same_on_every_processor)
         buffer_printf(&text, "%.*s%*s%s%*s", at < 24 ? 0 : 24, "at 2026-01-12 09:00:01, ",
                       (int)(at < 24 ? at : at - 24), "", starts[i % COUNT_OF(starts)],
                       (int)(i % 2 * 70), "");
-        ck_assert_uint_eq(candidates_next(buffer_slice(&text), 0), at);
-        ck_assert_uint_eq(candidates_next_by_bytes(buffer_slice(&text), 0), at);
+        ck_assert_uint_eq(prefilter_next(buffer_slice(&text), 0), at);
+        ck_assert_uint_eq(prefilter_next_by_bytes(buffer_slice(&text), 0), at);
         buffer_free(&text);
     }
 }

@@ -9,13 +9,10 @@
 
 #include "base/escape.h"
 #include "base/memory.h"
+#include "base/processor.h"
 #include "base/scan.h"
 #include "base/utf8.h"
 #include "record/parse/json/json_text.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
 
 enum {
     DOTTED_CAPITAL_I = 0x130,
@@ -196,13 +193,9 @@ struct phrase words_phrase(struct slice folded)
 }
 
 #ifdef __x86_64__
-#define AVX2 __attribute__((target("avx2")))
-
 AVX2 ALWAYS_INLINE __m256i load(const char *at)
 {
-    __m256i block;
-    memcpy(&block, at, sizeof block);
-    return block;
+    return _mm256_loadu_si256((const __m256i_u *)at);
 }
 
 AVX2 ALWAYS_INLINE __m256i equal_caseless(__m256i block, char byte)
@@ -237,7 +230,7 @@ AVX2 static bool may_hold_by_blocks(struct slice text, struct slice clue)
 bool words_may_hold(struct slice text, const struct phrase *phrase)
 {
 #ifdef __x86_64__
-    if (text.length >= phrase->clue.length + BLOCK && __builtin_cpu_supports("avx2"))
+    if (text.length >= phrase->clue.length + BLOCK && processor_has_avx2())
         return may_hold_by_blocks(text, phrase->clue);
 #endif
     return scan_json_special(text) < text.length || scan_caseless(text, phrase->clue) < text.length;

@@ -5,7 +5,7 @@
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "record/mask/characters.h"
-#include "record/mask/pairs.h"
+#include "record/mask/key_value.h"
 
 /* A form in a URL has + for a space. */
 #define SEPARATORS " -+"

@@ -32,10 +32,15 @@ static bool take_escape(const struct secrets *secrets, size_t *at, const struct 
     return true;
 }
 
+static bool may_start_escape(char byte)
+{
+    return byte == '\\' || byte == '%' || byte == '#' || byte == '&';
+}
+
 char characters_next(const struct secrets *secrets, size_t *at)
 {
     char byte = secrets_byte(secrets, *at);
-    if (secrets_byte_in(secrets, *at, "\\%#&")) {
+    if (may_start_escape(byte)) {
         /* Each string around this one adds backslashes. */
         size_t start = byte == '\\' ? secrets_skip(secrets, *at, "\\") - 1 : *at;
         *at = start;
@@ -50,11 +55,17 @@ char characters_next(const struct secrets *secrets, size_t *at)
 
 bool characters_take(const struct secrets *secrets, size_t *at, const char *set)
 {
-    size_t next = *at;
-    char byte = characters_next(secrets, &next);
-    bool is_taken = byte && strchr(set, byte);
-    *at = is_taken ? next : *at;
-    return is_taken;
+    size_t next = *at + 1;
+    char byte = secrets_byte(secrets, *at);
+    if (may_start_escape(byte)) {
+        next = *at;
+        byte = characters_next(secrets, &next);
+    }
+    /* The sets are so short that a call of strchr would take longer. */
+    while (*set && *set != byte)
+        set++;
+    *at = *set ? next : *at;
+    return *set;
 }
 
 size_t characters_skip(const struct secrets *secrets, size_t at, const char *set)

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "record/mask/characters.h"
 #include "record/mask/credential_keys.h"
-#include "record/mask/pairs.h"
+#include "record/mask/key_value.h"
 
 enum {
     LONGEST_LABEL = 32, /* of a key in PEM */
@@ -27,7 +27,7 @@ static size_t end_of_word(const struct secrets *secrets, size_t at, bool is_in_u
         if (is_in_url && secrets_byte(secrets, at) == '&')
             break;
         if (secrets_byte_in(secrets, at, "&,;") &&
-            (secrets_byte(secrets, at + 1) == ' ' || pairs_starts(secrets, at + 1)))
+            (secrets_byte(secrets, at + 1) == ' ' || key_value_starts(secrets, at + 1)))
             break;
         at = after_backslashes > at ? after_backslashes - 1 : at;
     }
@@ -77,7 +77,7 @@ static size_t end_of_container(const struct secrets *secrets, size_t at)
 static size_t end_of_list(const struct secrets *secrets, size_t at)
 {
     for (;;) {
-        size_t value = pairs_end_of_key(secrets, at) + 1;
+        size_t value = key_value_end_of_key(secrets, at) + 1;
         size_t quote = secrets_skip(secrets, value, "\\");
         if (secrets_byte(secrets, value - 1) == '=' && secrets_byte(secrets, quote) == '"' &&
             !secrets_closes_string(secrets, quote))
@@ -85,7 +85,7 @@ static size_t end_of_list(const struct secrets *secrets, size_t at)
         else
             at = end_of_word(secrets, at, false);
         size_t next = secrets_skip(secrets, at + 1, BLANKS);
-        if (!secrets_byte_in(secrets, at, "&,;") || !pairs_starts(secrets, next))
+        if (!secrets_byte_in(secrets, at, "&,;") || !key_value_starts(secrets, next))
             return at;
         at = next;
     }
@@ -100,7 +100,7 @@ static size_t end_of_header(const struct secrets *secrets, size_t *start)
         if (secrets_take(secrets, start, schemes[i]))
             return end_of_list(secrets, *start = secrets_skip(secrets, *start, BLANKS));
     }
-    size_t end = pairs_end_of_key(secrets, *start);
+    size_t end = key_value_end_of_key(secrets, *start);
     bool may_be_scheme = end - *start <= LONGEST_SCHEME && secrets_byte(secrets, end) == ' ';
     return end_of_list(secrets, may_be_scheme ? end + 1 : *start);
 }
@@ -185,7 +185,7 @@ static size_t end_of_element(const struct secrets *secrets, size_t start)
  * for any other value. */
 static size_t end_of_quoted(const struct secrets *secrets, const struct pair *pair, size_t *start)
 {
-    size_t opening = pairs_skip_wrapper(secrets, *start);
+    size_t opening = key_value_skip_wrapper(secrets, *start);
     size_t quote = secrets_skip(secrets, opening, "\\");
     size_t inside = opening;
     size_t end = 0;
@@ -282,7 +282,8 @@ static size_t find_bearer(struct secrets *secrets, size_t start)
     bool is_word = end - start < SHORTEST_TOKEN && letters + 1 >= end &&
                    !decimal_is_digit(secrets_byte(secrets, letters)) &&
                    !(secrets->is_cut && end == secrets->text.length);
-    return is_word || pairs_starts(secrets, start) ? start : mark(secrets, MASK_TOKEN, start, end);
+    return is_word || key_value_starts(secrets, start) ? start
+                                                       : mark(secrets, MASK_TOKEN, start, end);
 }
 
 /* A JSON Web Token is the base64 of {" and more, in parts with dots between. */
@@ -320,14 +321,14 @@ static size_t find_from(struct secrets *secrets, size_t at)
         size_t start = secrets_skip(secrets, at + 1, "\\/");
         return secrets->text.data[start - 1] == '/' ? find_user_info(secrets, start) : at;
     }
-    struct pair pair = pairs_key_around(secrets, at);
+    struct pair pair = key_value_key_around(secrets, at);
     if (pair.key == at && secrets->kinds & MASK_TOKEN &&
         slice_starts_with(slice_after(secrets->text, at), SLICE("eyJ")))
         return find_web_token(secrets, at);
     size_t token = at;
     if (secrets_take(secrets, &token, "bearer") && characters_take(secrets, &token, " +"))
         return find_bearer(secrets, token);
-    if (!pairs_find_value(secrets, &pair))
+    if (!key_value_find(secrets, &pair))
         return secrets_is_at(secrets, at - strlen("private "), "private key")
                    ? find_private_key(secrets, at)
                    : at;
@@ -335,7 +336,7 @@ static size_t find_from(struct secrets *secrets, size_t at)
                      secrets_is_at(secrets, pair.key - strlen("\\u0026"), "\\u0026");
     /* In "API key" the word before tells which key it is. */
     size_t name = secrets_is_at(secrets, pair.key - 1, " key")
-                      ? pairs_key_around(secrets, pair.key - 1).key
+                      ? key_value_key_around(secrets, pair.key - 1).key
                       : pair.key;
     struct credential_key key = credential_keys_find(
         (struct slice){secrets->text.data + name, pair.key_end - name}, is_in_url);

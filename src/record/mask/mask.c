@@ -6,11 +6,11 @@
 #include "base/memory.h"
 #include "base/utf8.h"
 #include "record/entry.h"
-#include "record/mask/candidates.h"
 #include "record/mask/cards.h"
 #include "record/mask/credential_keys.h"
 #include "record/mask/credentials.h"
 #include "record/mask/masker.h"
+#include "record/mask/prefilter.h"
 #include "record/parse/parser.h"
 
 #define RELAY_ELEMENT " length=\""
@@ -48,7 +48,7 @@ void masker_free(struct masker *masker)
 static void find_built_in(struct secrets *secrets)
 {
     struct slice text = secrets->text;
-    for (size_t at = 0; (at = candidates_next(text, at)) < text.length;) {
+    for (size_t at = 0; (at = prefilter_next(text, at)) < text.length;) {
         if (!decimal_is_digit(text.data[at]))
             at = secrets->kinds & ~(unsigned)MASK_CARD ? credentials_find(secrets, at) : at + 1;
         else if (secrets->kinds & MASK_CARD)
@@ -208,7 +208,7 @@ static void spare_syntax(struct secrets *secrets)
 size_t masker_skip(const struct masker *masker, const struct origin *origin, struct slice bytes)
 {
     bool is_plain = origin->payload != PAYLOAD_PICKLE && origin->encoding.length == 0;
-    return is_plain && !masker->has_patterns ? candidates_next(bytes, 0) : 0;
+    return is_plain && !masker->has_patterns ? prefilter_next(bytes, 0) : 0;
 }
 
 void masker_hide_frame(struct masker *masker, const struct origin *origin, struct frame frame)

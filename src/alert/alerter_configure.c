@@ -102,7 +102,7 @@ struct watch *alerter_watch(const struct alerter *alerter, size_t index)
     return alerter->alerts[index].watch;
 }
 
-void roster_review_memory(struct alerter *alerter)
+void alerter_review_memory(struct alerter *alerter)
 {
     for (size_t i = 0; i < alerter->count; i++) {
         struct running_alert *running = &alerter->alerts[i];

@@ -1,10 +1,10 @@
-#include "record/mask/pairs.h"
+#include "record/mask/key_value.h"
 
 #include "record/mask/characters.h"
 
 enum { LONGEST_KEY = 64, LONGEST_TAG = 256 };
 
-size_t pairs_end_of_key(const struct secrets *secrets, size_t start)
+size_t key_value_end_of_key(const struct secrets *secrets, size_t start)
 {
     size_t end = start;
     while (end - start < LONGEST_KEY && secrets_is_key_byte(secrets, end))
@@ -12,9 +12,9 @@ size_t pairs_end_of_key(const struct secrets *secrets, size_t start)
     return end;
 }
 
-struct pair pairs_key_around(const struct secrets *secrets, size_t at)
+struct pair key_value_key_around(const struct secrets *secrets, size_t at)
 {
-    struct pair pair = {.key = at, .key_end = pairs_end_of_key(secrets, at)};
+    struct pair pair = {.key = at, .key_end = key_value_end_of_key(secrets, at)};
     while (at - pair.key < LONGEST_KEY && secrets_is_key_byte(secrets, pair.key - 1))
         pair.key--;
     /* An escape may end in letters and digits, which are no part of the key. */
@@ -29,16 +29,16 @@ struct pair pairs_key_around(const struct secrets *secrets, size_t at)
     return pair;
 }
 
-bool pairs_starts(const struct secrets *secrets, size_t at)
+bool key_value_starts(const struct secrets *secrets, size_t at)
 {
-    size_t end = pairs_end_of_key(secrets, at);
+    size_t end = key_value_end_of_key(secrets, at);
     return end > at && secrets_byte(secrets, end) == '=' &&
            !secrets_byte_in(secrets, end + 1, "=") && end + 1 < secrets->text.length;
 }
 
-size_t pairs_skip_wrapper(const struct secrets *secrets, size_t at)
+size_t key_value_skip_wrapper(const struct secrets *secrets, size_t at)
 {
-    size_t end = pairs_end_of_key(secrets, at);
+    size_t end = key_value_end_of_key(secrets, at);
     if (end > at && secrets_byte_in(secrets, end, "(:")) {
         size_t length_end = secrets_skip(secrets, end + 1, DIGITS);
         bool has_length = length_end > end + 1 && (secrets_take(secrets, &length_end, ") ") ||
@@ -57,7 +57,7 @@ size_t pairs_skip_wrapper(const struct secrets *secrets, size_t at)
 
 static bool starts_string(const struct secrets *secrets, size_t at)
 {
-    at = pairs_skip_wrapper(secrets, at);
+    at = key_value_skip_wrapper(secrets, at);
     return characters_take(secrets, &at, QUOTES);
 }
 
@@ -66,7 +66,7 @@ static size_t skip_subscripts(const struct secrets *secrets, size_t start)
 {
     characters_take(secrets, &start, "]");
     for (size_t at = start; at - start < LONGEST_KEY && characters_take(secrets, &at, "[");) {
-        at = pairs_end_of_key(secrets, at);
+        at = key_value_end_of_key(secrets, at);
         if (characters_take(secrets, &at, "]") && secrets_byte(secrets, at) == '=')
             return at;
     }
@@ -94,12 +94,12 @@ static bool is_named(const struct secrets *secrets, const struct pair *pair)
 static bool take_tag(const struct secrets *secrets, const struct pair *pair, size_t *at)
 {
     size_t name = secrets_byte(secrets, pair->key - 1) == ':'
-                      ? pairs_key_around(secrets, pair->key - 1).key
+                      ? key_value_key_around(secrets, pair->key - 1).key
                       : pair->key;
     if (secrets_byte(secrets, name - 1) != '<' && !is_named(secrets, pair))
         return false;
     size_t end = *at;
-    if (pairs_starts(secrets, end) && !pair->quote_length) {
+    if (key_value_starts(secrets, end) && !pair->quote_length) {
         while (end - *at < LONGEST_TAG && !secrets_byte_in(secrets, end, "<>"))
             end++;
     }
@@ -141,7 +141,7 @@ static bool find_unmarked_value(const struct secrets *secrets, struct pair *pair
     return true;
 }
 
-bool pairs_find_value(const struct secrets *secrets, struct pair *pair)
+bool key_value_find(const struct secrets *secrets, struct pair *pair)
 {
     size_t quote = skip_subscripts(secrets, characters_skip_colours(secrets, pair->key_end));
     size_t at = quote;
@@ -165,7 +165,7 @@ bool pairs_find_value(const struct secrets *secrets, struct pair *pair)
     } else if (!characters_take(secrets, &at, "=")) {
         return find_unmarked_value(secrets, pair, blanks, at);
     } else if (separator == blanks && secrets_byte(secrets, at) == ' ' &&
-               pairs_starts(secrets, at + 1)) {
+               key_value_starts(secrets, at + 1)) {
         return false; /* This is an empty value, and then the next pair. */
     }
     at = characters_skip_colours(secrets, at);

@@ -1,15 +1,12 @@
 /* Each stem has one bit of a byte. A table for each of its first four places says which stems allow
  * a given half of a byte there, so a shuffle looks up 32 bytes at once. */
-#include "record/mask/candidates.h"
+#include "record/mask/prefilter.h"
 
 #include <ctype.h>
 #include <stdint.h>
 
 #include "base/memory.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
+#include "base/processor.h"
 
 enum { PLACES = 4, NIBBLES = 16, BLOCK = 32, SHORTEST_CARD = 13 };
 
@@ -55,7 +52,7 @@ __attribute__((constructor)) static void fill_tables(void)
 }
 
 /* This is the shift-and search: a bit says that the bytes so far fit up to its place. */
-size_t candidates_next_by_bytes(struct slice text, size_t at)
+size_t prefilter_next_by_bytes(struct slice text, size_t at)
 {
     uint64_t fitting = 0;
 #pragma GCC unroll 4
@@ -68,13 +65,9 @@ size_t candidates_next_by_bytes(struct slice text, size_t at)
 }
 
 #ifdef __x86_64__
-#define AVX2 __attribute__((target("avx2")))
-
 AVX2 ALWAYS_INLINE __m256i load(const char *at)
 {
-    __m256i block;
-    memcpy(&block, at, sizeof block);
-    return block;
+    return _mm256_loadu_si256((const __m256i_u *)at);
 }
 
 AVX2 ALWAYS_INLINE __m256i look_up(const uint8_t table[NIBBLES], __m256i nibbles)
@@ -129,11 +122,11 @@ AVX2 static size_t next_by_blocks(struct slice text, size_t at)
 }
 #endif
 
-size_t candidates_next(struct slice text, size_t at)
+size_t prefilter_next(struct slice text, size_t at)
 {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2"))
+    if (processor_has_avx2())
         return next_by_blocks(text, at);
 #endif
-    return candidates_next_by_bytes(text, at);
+    return prefilter_next_by_bytes(text, at);
 }

@@ -5,7 +5,7 @@
 
 /* The first offset from `at` on that may start a card's number, or one of the stems that each
  * credential has in its key or in itself, in any case. Gives the length if there is none. */
-size_t candidates_next(struct slice text, size_t at);
+size_t prefilter_next(struct slice text, size_t at);
 
-/* What candidates_next does on a processor without AVX2. */
-size_t candidates_next_by_bytes(struct slice text, size_t at);
+/* What prefilter_next does on a processor without AVX2. */
+size_t prefilter_next_by_bytes(struct slice text, size_t at);

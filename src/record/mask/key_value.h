@@ -23,15 +23,15 @@ struct pair {
 };
 
 /* The word that has the byte at `at` in it, as the key of a pair that has no value yet. */
-struct pair pairs_key_around(const struct secrets *secrets, size_t at);
+struct pair key_value_key_around(const struct secrets *secrets, size_t at);
 
-size_t pairs_end_of_key(const struct secrets *secrets, size_t start);
+size_t key_value_end_of_key(const struct secrets *secrets, size_t start);
 
 /* Whether key=value starts here. */
-bool pairs_starts(const struct secrets *secrets, size_t at);
+bool key_value_starts(const struct secrets *secrets, size_t at);
 
 /* Sets the rest of the pair. Fails if no value follows the key. */
-bool pairs_find_value(const struct secrets *secrets, struct pair *pair);
+bool key_value_find(const struct secrets *secrets, struct pair *pair);
 
 /* Moves past what a language prints before a string's quote, as in u'', Some("") or s:7:"". */
-size_t pairs_skip_wrapper(const struct secrets *secrets, size_t at);
+size_t key_value_skip_wrapper(const struct secrets *secrets, size_t at);
