@@ -33,6 +33,17 @@ def counts(server):
     return {rule["name"]: rule["matched"] for rule in server.status()["rules"]}
 
 
+def test_what_a_rule_changes_in_many_records_is_seen_by_the_next_rule_and_the_sinks(server):
+    """The filters share an index of the batch, which the first rule has had made."""
+    server.start("[rule one]\nmatch = app = a* severity = info\nset.app = b\nset.severity = err",
+                 "[rule two]\nmatch = app = b severity = err\nremove = app",
+                 file_sink("out", lines="match = app = '' severity = err"))
+    server.send_lines(*(f"{HEAD}{'ac'[n % 2]}: {n}" for n in range(1001)))
+    found = wait_for(501, read_json, server.folder / "out.log")
+    assert [record["message"] for record in found] == [str(n) for n in range(0, 1001, 2)]
+    assert counts(server) == {"one": 501, "two": 501}
+
+
 def test_rules_run_in_order_before_filters_and_count_each_record_once(server):
     server.start("""
         [rule web]

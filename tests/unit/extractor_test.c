@@ -68,6 +68,11 @@ static const char *const cases[][3] = {
      "level=info msg=a \"b\"\n n:5 id=5 q=x y cut=a b"},
     {"pairs", "[1.5] drop:IN=eth0 OUT= MAC=00:11 LEN=52 SYN LEN=32 [SRC=10.0.0.1 ]",
      "IN=eth0 OUT= MAC=00:11 LEN:52 LEN[2]:32 SRC=10.0.0.1"},
+    {"pairs",
+     "a=1 b= c=2.5 d=x,e=3 f==g abcdefghijklmnop=0123456789abcdef h=0123456789abcdefg =i j=k(l) "
+     "m='n o' {\"q\":\" r=s \"} t=u and enough words to follow them all",
+     "a:1 b= c:2.5 d=x e:3 abcdefghijklmnop=0123456789abcdef h=0123456789abcdefg j=k(l) m=n o "
+     "t=u"},
     {"pairs", "7C: to=<a@b>, relay=mx[192.0.2.25]:25, delay=0.38, status=sent (250 Ok)",
      "to=<a@b> relay=mx[192.0.2.25]:25 delay:0.38 status=sent"},
     {"pairs", "for root(uid=0) a=1,b=2;c=3 dn=cn=x,dc=y url=/p?q=1&r=2 --größe=3",
