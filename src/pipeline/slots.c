@@ -47,10 +47,13 @@ static enum spool_read read_batches(struct pipeline_reader *reader, struct cache
     return read;
 }
 
-/* Whether the reader should make its next batch now, and leave it to no other. */
+/* A reader waits while another reads the same batch, or while the pacer holds it back. */
 static bool may_read(const struct pipeline_reader *reader)
 {
     struct pipeline *pipeline = reader->pipeline;
+    /* Readers that have caught up need not take turns to learn that. */
+    if (reader->claimed.position >= spool_end(pipeline->spool))
+        return true;
     const struct pipeline_reader *other;
     LIST_FOREACH (other, &pipeline->claiming, claiming_link) {
         if (other->claimed.position == reader->claimed.position)
