@@ -39,10 +39,9 @@ struct record_index *record_index_new(const struct record *records, size_t count
     return indexes;
 }
 
-/* The first `count` records, which are at least one. */
 static uint64_t members_before(size_t count)
 {
-    return UINT64_MAX >> (RECORD_SET_MOST - count);
+    return count < RECORD_SET_MOST ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
 }
 
 struct record_set record_index_set(struct record_index *indexes, size_t first, size_t end)
