@@ -1,7 +1,8 @@
 #!/bin/sh
 # Usage: check.sh FOLDER PACKAGE.deb [PYTEST-ARGUMENT...]
-# Runs test_service.py in a virtual machine that has no network device. FOLDER keeps its image,
-# which no run changes, and the last run's console.log.
+# Runs this folder's tests in a virtual machine that has no network device. FOLDER keeps its image,
+# which no run changes, and the last run's console.log. If it has a released.deb, the upgrade from
+# that is tested too.
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -14,20 +15,22 @@ for tool in debootstrap mke2fs qemu-system-x86_64; do
     command -v $tool >/dev/null || { echo "$tool is missing; run \"make deps-vm\"" >&2; exit 1; }
 done
 
-mkdir -p "$folder"
-needs=$(dpkg-deb --field "$package" Depends | tr , '\n' | awk '{ print $1 }' | sort -u | xargs)
-recipe="$needs $(cksum <"$here/make-image.sh")"
-if [ "$recipe" != "$(cat "$folder/recipe" 2>/dev/null)" ]; then
+rm -rf "$folder/disk" "$folder/disk.img"
+mkdir -p "$folder/disk"
+cp "$package" "$folder/disk/logpond.deb"
+[ ! -e "$folder/released.deb" ] || cp "$folder/released.deb" "$folder/disk"
+
+needs=$(for deb in "$folder"/disk/*.deb; do dpkg-deb --field "$deb" Depends; done |
+    tr , '\n' | awk '{ print $1 }' | sort -u)
+if ! cmp -s "$here/make-image.sh" "$folder/recipe" ||
+    echo "$needs" | grep -qvxFf "$folder/installed"; then
     rm -f "$folder/recipe"
     # shellcheck disable=SC2086 # one argument for each package
     "$here/make-image.sh" "$folder" $needs
-    echo "$recipe" >"$folder/recipe"
+    cp "$here/make-image.sh" "$folder/recipe"
 fi
 
-rm -rf "$folder/disk" "$folder/disk.img"
-mkdir "$folder/disk"
-cp "$package" "$folder/disk/logpond.deb"
-cp "$here/test_service.py" "$here/../e2e/harness.py" "$folder/disk"
+cp "$here"/*.py "$here/../e2e/harness.py" "$folder/disk"
 printf '%s\n' -v -s --color=no --tb=short -p no:cacheprovider "$@" >"$folder/disk/arguments"
 cat >"$folder/disk/run" <<'END'
 #!/bin/sh

@@ -3,69 +3,21 @@
 Each test starts from the service as installed, except that stored records stay."""
 
 import gzip
-import json
 import os
 import resource
 import shutil
 import signal
-import socket
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from harness import TIMEOUT, as_lines, numbered, read_lines, run, wait_until
+from guest import (CONFIG, EXTRA, HEADER, LOGS, PACKAGE, connect, logged, said, send, show, status,
+                   systemctl)
+from harness import numbered, run, wait_until
 
-assert os.environ.get("LOGPOND_GUEST") == "yes", 'run these with "make check-vm"'
-
-PACKAGE = "/mnt/logpond.deb"
-CONFIG = Path("/etc/logpond/logpond.ini")
-EXTRA = Path("/etc/logpond/conf.d/extra.ini")
 DROP_IN = Path("/etc/systemd/system/logpond.service.d/paths.conf")
 RECIPES = Path("/usr/share/doc/logpond/examples")
-LOGS = Path("/var/log/logpond")
-HOST_LOG = LOGS / "web1.log"
-HEADER = "<14>Mar  4 05:06:07 web1 test: "
-
-
-def systemctl(*arguments, **options):
-    return run("systemctl", *arguments, **options).stdout.strip()
-
-
-def show(name, unit="logpond"):
-    return systemctl("show", "--value", "--property", name, unit)
-
-
-def journal(*matches):
-    output = run("journalctl", "--all", "--output=json", *matches).stdout
-    return [json.loads(line) for line in output.splitlines()]
-
-
-def said(text, *matches):
-    """Waits for the text in the service's journal, or in what the matches select."""
-    return wait_until(lambda: [entry for entry in journal(*matches or ["--unit=logpond"])
-                               if text in entry["MESSAGE"]], lambda: f"nothing said {text!r}")[-1]
-
-
-def status():
-    return json.loads(run("logpond", "status", "--json").stdout)
-
-
-def connect(port=10000):
-    return socket.create_connection(("127.0.0.1", port), TIMEOUT)
-
-
-def send(*messages, port=10000):
-    with connect(port) as client:
-        client.sendall(as_lines(HEADER + message for message in messages))
-
-
-def logged(text, path=HOST_LOG, count=1):
-    """The messages that hold the text, once there are enough."""
-    def find():
-        return [line.split(": ", 1)[-1] for line in read_lines(path) if text in line]
-    wait_until(lambda: len(find()) >= count, lambda: f"{len(find())} of {text!r} in {path}")
-    return find()
 
 
 def reload_with(text):
