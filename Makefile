@@ -3,13 +3,15 @@
 # make run        serves on 127.0.0.1:10000 from conf/sample.ini, storing under run/
 # make check      runs the unit and end-to-end tests (check-unit, check-e2e)
 # make install    installs under $(DESTDIR)$(prefix); uninstall leaves only the configuration
+# make pgo        builds a faster build/pgo/logpond, guided by the profile of a short run;
+#                 install-pgo installs that one
 # make dist       makes a source tarball in build/, which needs neither git nor autoconf
-# make deb        makes a Debian package in build/ from that tarball
+# make deb        makes a Debian package in build/ from that tarball, with that faster program
 # make deps-all   installs what lint, check-all and fuzz need as well, which includes rsyslog
 # make lint       checks layout, warnings, layering, scripts and manuals
 # make check-all  runs the tests under sanitizers (check-asan, check-tsan), then check-peers
 #                 and check-faults, which fails each of the server's calls to the disk in turn
-# make check-vm   installs the package in a virtual machine, and tests it under a real systemd;
+# make check-vm   tests the package, and the upgrade to it, in a virtual machine with systemd;
 #                 needs Debian on amd64, root or sudo, and "make deps-vm"; MIRROR is debootstrap's
 # make torture    runs check-faults, 1,000 kills and 1,000 power cuts; set SEED, KILLS or CUTS
 # make fuzz       fuzzes the framers and parsers: each of FUZZ_TARGETS, for FUZZ_SECONDS
@@ -186,6 +188,7 @@ distclean: clean
 include mk/lazy.mk
 include mk/protobuf.mk
 include mk/install.mk
+include mk/pgo.mk
 include mk/tests.mk
 include mk/bench.mk
 include mk/fuzz.mk

@@ -92,7 +92,16 @@ check-faults: $(BUILD)/logpond $(FAULTS)
 	$(call need,$(PYTHON) -c 'import xdist',python3-pytest-xdist)
 	$(PYTEST) -m exhaustive
 
-check-vm: deb
+# Release 0.1.0, to upgrade from. A tarball has no history, so there that test is skipped.
+RELEASED = 35e6ff81dc184bbed8f0ee03bba242a19fe03916
+$(BUILD)/vm/released.deb:
+	$(call step,RELEASED) $(RM) -r $(@D)/released && \
+		git archive --prefix released/ $(RELEASED) | tar -x -C $(@D) && \
+		env -u MAKEFLAGS -u MAKELEVEL make -C $(@D)/released deb CFLAGS='-O0 -fno-lto' >$@.log 2>&1
+	@mv $(@D)/released/build/*.deb $@ && $(RM) -r $(@D)/released
+
+check-vm: deb $(if $(and $(filter check-vm,$(MAKECMDGOALS)), \
+	$(shell git cat-file -t $(RELEASED) 2>/dev/null)),$(BUILD)/vm/released.deb)
 	tests/vm/check.sh $(BUILD)/vm $(DEB) $(PYTEST_FLAGS)
 
 torture: $(BUILD)/logpond $(FAULTS)

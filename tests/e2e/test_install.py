@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 
 import harness
 import pytest
@@ -102,9 +103,16 @@ def test_a_clone_installs_under_destdir(tmp_path, does_the_main_job):
 @pytest.mark.peers
 def test_the_package_has_no_lintian_error_and_its_program_works(source, tmp_path,
                                                                 does_the_main_job):
-    build("make", "deb", QUICK, cwd=source)
+    """The profile-guided build takes minutes, and is left to "make check-vm"."""
+    build("make", "deb", QUICK, cwd=source, DEB_BUILD_OPTIONS="nopgo")
     [package] = source.glob("build/*.deb")
     build("lintian", "--fail-on", "error", package, cwd=source)
     root = tmp_path / "root"
     run("dpkg-deb", "--extract", package, root)
     does_the_main_job(root / "usr/bin/logpond", root / "etc/logpond/logpond.ini")
+
+
+@pytest.mark.peers
+def test_the_training_for_the_profile_guided_build_runs_to_its_end():
+    """It fails if a setting or a query is refused, or a record is not delivered."""
+    build(sys.executable, "-B", "bench/train.py", harness.LOGPOND, cwd=ROOT)
