@@ -35,15 +35,14 @@ static void feed(struct alerter *alerter, const struct routed_batch *batch)
         return;
     alerter->time = routed_batch_record(batch, batch->count - 1)->received;
     alerter->fed_at = clock_steady();
-    for (size_t i = 0; i < alerter->count; i++) {
-        if (is_frozen(alerter, &alerter->alerts[i]))
-            watch_skip(alerter->alerts[i].watch, alerter->time);
-    }
     size_t end = batch->chosen[0] + batch->count;
-    for (size_t first = batch->chosen[0]; first < end; first = record_index_next(first)) {
-        struct record_set set = record_index_set(batch->batch->indexes, first, end);
-        for (size_t i = 0; i < alerter->count; i++)
-            watch_feed(alerter->alerts[i].watch, set);
+    /* One alert takes the whole batch before the next, so that its groups stay in the cache. */
+    for (size_t i = 0; i < alerter->count; i++) {
+        struct watch *watch = alerter->alerts[i].watch;
+        if (is_frozen(alerter, &alerter->alerts[i]))
+            watch_skip(watch, alerter->time);
+        for (size_t first = batch->chosen[0]; first < end; first = record_index_next(first))
+            watch_feed(watch, record_index_set(batch->batch->indexes, first, end));
     }
 }
 

@@ -6,6 +6,7 @@
 #include "base/scan_inline.h"
 #include "record/extract/extractor.h"
 #include "record/parse/json/json_text.h"
+#include "record/parse/syslog/header_word.h"
 #include "record/reading.h"
 
 static inline bool starts_key(char byte)
@@ -148,9 +149,8 @@ ALWAYS_INLINE unsigned in_range(const char *at, char bits, char low, char high)
 {
     __m128i block;
     memcpy(&block, at, sizeof block);
-    block = _mm_add_epi8(block | _mm_set1_epi8(bits), _mm_set1_epi8((char)(INT8_MAX - high)));
     return (unsigned)_mm_movemask_epi8(
-        _mm_cmpgt_epi8(block, _mm_set1_epi8((char)(INT8_MAX - 1 - (high - low)))));
+        header_word_is_between(block | _mm_set1_epi8(bits), low, high));
 }
 
 /* Takes pairs for as long as they are of the commonest kind, with no loop over their bytes: a
