@@ -3,7 +3,7 @@
 #pragma once
 
 #include "input/intake.h"
-#include "input/stream/pending_acks.h"
+#include "input/pending_acks.h"
 
 enum flow { FLOW_OPEN, FLOW_HELD, FLOW_HELD_AND_REPORTED };
 

@@ -22,7 +22,7 @@ static struct slice past_gap(struct slice bytes, bool skips_blanks)
 static bool cut_counted(struct slice bytes, struct frame_output *output)
 {
     struct octet_count count;
-    while (octet_count_read(bytes, &count) == ALIKE && count.length <= count.body.length) {
+    while (octet_count_read(bytes, &count) == MATCH && count.length <= count.body.length) {
         if (output)
             add(output, slice_head(count.body, count.length));
         bytes = past_gap(slice_after(count.body, count.length), false);
@@ -58,8 +58,8 @@ static struct slice cut_syslog(struct slice bytes, struct frame_output *output)
 {
     for (size_t at = scan_line_end(bytes); at < bytes.length;) {
         struct slice next = slice_after(bytes, at + 1);
-        if (slice_starts_with(next, SLICE("<")) && octet_count_or_priority(next) == ALIKE &&
-            (line_search_header(next) == ALIKE || line_search_header(bytes) != ALIKE)) {
+        if (slice_starts_with(next, SLICE("<")) && octet_count_or_priority(next) == MATCH &&
+            (line_search_header(next) == MATCH || line_search_header(bytes) != MATCH)) {
             add(output, slice_head(bytes, at));
             bytes = next;
         }
@@ -75,7 +75,7 @@ void datagram_framing_cut(struct slice bytes, bool is_local, struct frame_output
         return;
     if (text.data[0] == '{')
         add(output, cut_objects(text, output));
-    else if (text.data[0] == '<' && !is_local && octet_count_or_priority(text) == ALIKE)
+    else if (text.data[0] == '<' && !is_local && octet_count_or_priority(text) == MATCH)
         add(output, cut_syslog(text, output));
     else if (cut_counted(bytes, NULL))
         cut_counted(bytes, output);

@@ -23,42 +23,42 @@ static uint32_t load_ace_number(struct slice frame, size_t offset)
 }
 
 /* The three bytes after the order flag are uninitialised padding, so the lengths must tell. */
-enum likeness binary_framing_recognise_ace(struct slice bytes)
+enum match binary_framing_recognise_ace(struct slice bytes)
 {
     if (bytes.length && (unsigned char)bytes.data[0] > 1)
-        return UNLIKE;
+        return MISMATCH;
     if (bytes.length < ACE_HEADER)
-        return MAYBE;
+        return PARTIAL;
     uint32_t payload = load_ace_number(bytes, 4);
     if (payload < ACE_FIXED_PAYLOAD || payload >> 24 > HIGHEST_FIRST_LENGTH_BYTE)
-        return UNLIKE;
+        return MISMATCH;
     if (bytes.length < ACE_HEADER + ACE_FIXED_PAYLOAD)
-        return MAYBE;
+        return PARTIAL;
     /* Some versions pad the payload to a multiple of eight. */
     uint32_t text = load_ace_number(bytes, ACE_TEXT_LENGTH_AT);
-    return text <= payload - ACE_FIXED_PAYLOAD && payload - ACE_FIXED_PAYLOAD - text < 8 ? ALIKE
-                                                                                         : UNLIKE;
+    return text <= payload - ACE_FIXED_PAYLOAD && payload - ACE_FIXED_PAYLOAD - text < 8 ? MATCH
+                                                                                         : MISMATCH;
 }
 
-enum likeness binary_framing_recognise_pickle(struct slice bytes)
+enum match binary_framing_recognise_pickle(struct slice bytes)
 {
     if (bytes.length && (unsigned char)bytes.data[0] > HIGHEST_FIRST_LENGTH_BYTE)
-        return UNLIKE;
+        return MISMATCH;
     if (bytes.length <= PICKLE_HEADER)
-        return MAYBE;
+        return PARTIAL;
     /* An empty dictionary, or from pickle's protocol 2 on, the protocol's number. */
     char opcode = bytes.data[PICKLE_HEADER];
-    return load_big_endian(bytes.data) && (opcode == '}' || opcode == '\x80') ? ALIKE : UNLIKE;
+    return load_big_endian(bytes.data) && (opcode == '}' || opcode == '\x80') ? MATCH : MISMATCH;
 }
 
-static enum likeness recognise(enum protocol protocol, struct slice bytes)
+static enum match recognise(enum protocol protocol, struct slice bytes)
 {
     if (protocol == PROTOCOL_ACE)
         return binary_framing_recognise_ace(bytes);
     /* With the protocol known, one odd pickle need not cost the records after it. */
     if (bytes.length && (unsigned char)bytes.data[0] > HIGHEST_FIRST_LENGTH_BYTE)
-        return UNLIKE;
-    return bytes.length < PICKLE_HEADER ? MAYBE : ALIKE;
+        return MISMATCH;
+    return bytes.length < PICKLE_HEADER ? PARTIAL : MATCH;
 }
 
 /* What has arrived of the part that is kept, and how long that part is. */
@@ -79,19 +79,19 @@ static bool starts_dictionary(struct slice pickle)
            (pickle.data[2] == '}' || pickle.data[2] == '\x95');
 }
 
-enum likeness binary_framing_confirm(enum protocol protocol, struct slice bytes, size_t limit)
+enum match binary_framing_confirm(enum protocol protocol, struct slice bytes, size_t limit)
 {
     uint64_t length;
     struct slice frame = kept_part(protocol, bytes, &length);
     if (frame.length < MIN(length, limit))
-        return MAYBE;
+        return PARTIAL;
     if (length > limit)
-        return protocol == PROTOCOL_ACE || starts_dictionary(frame) ? ALIKE : UNLIKE;
+        return protocol == PROTOCOL_ACE || starts_dictionary(frame) ? MATCH : MISMATCH;
     if (protocol == PROTOCOL_PYTHON)
-        return frame.data[length - 1] == '.' ? ALIKE : UNLIKE;
+        return frame.data[length - 1] == '.' ? MATCH : MISMATCH;
     uint32_t text = load_ace_number(frame, ACE_TEXT_LENGTH_AT);
-    return text == 0 || frame.data[ACE_HEADER + ACE_FIXED_PAYLOAD + text - 1] == '\0' ? ALIKE
-                                                                                      : UNLIKE;
+    return text == 0 || frame.data[ACE_HEADER + ACE_FIXED_PAYLOAD + text - 1] == '\0' ? MATCH
+                                                                                      : MISMATCH;
 }
 
 bool binary_framing_cut(struct binary_framing *framing, enum protocol protocol, struct slice *bytes,
@@ -99,11 +99,11 @@ bool binary_framing_cut(struct binary_framing *framing, enum protocol protocol, 
 {
     for (;;) {
         frame_output_skip(&framing->skip_count, bytes);
-        enum likeness likeness = recognise(protocol, *bytes);
-        if (likeness == UNLIKE)
+        enum match match = recognise(protocol, *bytes);
+        if (match == MISMATCH)
             return error_set(error, "it sent something that is not a record of protocol \"%s\"",
                              protocol_names[protocol]);
-        if (likeness == MAYBE)
+        if (match == PARTIAL)
             return true;
         uint64_t length;
         struct slice body = kept_part(protocol, *bytes, &length);
@@ -116,7 +116,7 @@ bool binary_framing_cut(struct binary_framing *framing, enum protocol protocol, 
 void binary_framing_finish(enum protocol protocol, struct slice rest, struct frame_output *output)
 {
     uint64_t length;
-    if (recognise(protocol, rest) == ALIKE)
+    if (recognise(protocol, rest) == MATCH)
         frame_output_unfinished(output, kept_part(protocol, rest, &length));
     else
         frame_output_unfinished(output, (struct slice){0});
@@ -124,7 +124,7 @@ void binary_framing_finish(enum protocol protocol, struct slice rest, struct fra
 
 struct slice binary_framing_pickle_in(struct slice datagram)
 {
-    bool is_pickle = binary_framing_recognise_pickle(datagram) == ALIKE &&
+    bool is_pickle = binary_framing_recognise_pickle(datagram) == MATCH &&
                      load_big_endian(datagram.data) == datagram.length - PICKLE_HEADER;
     return is_pickle ? slice_after(datagram, PICKLE_HEADER) : (struct slice){0};
 }

@@ -11,11 +11,11 @@ struct binary_framing {
     uint64_t skip_count; /* what is left of an oversize frame */
 };
 
-enum likeness binary_framing_recognise_ace(struct slice bytes);
-enum likeness binary_framing_recognise_pickle(struct slice bytes);
+enum match binary_framing_recognise_ace(struct slice bytes);
+enum match binary_framing_recognise_pickle(struct slice bytes);
 
 /* Whether the first frame of bytes that were recognised also ends as the protocol's do. */
-enum likeness binary_framing_confirm(enum protocol protocol, struct slice bytes, size_t limit);
+enum match binary_framing_confirm(enum protocol protocol, struct slice bytes, size_t limit);
 
 /* Takes whole frames off the front of `bytes`. Fails at one that is not of the protocol, after
  * which nothing in the stream can be trusted. */

@@ -14,16 +14,14 @@
  * It closes no source itself, and one that is to end keeps its old input until then. */
 void carry_over_judge(struct source *source, const struct listeners *listeners);
 
-/* The part of that for any kind of connection: gives the source its new input, or else says why it
- * would not be accepted now. `tls` may be NULL. */
+/* Gives a connection of any kind its new input and returns NULL, or else returns why it would not
+ * be accepted now. `tls` may be NULL. */
 const char *carry_over_adopt(struct source *source, const struct listeners *listeners,
                              struct slice input_name, const struct greeting *greeting,
                              const struct tls_session *tls);
 
 /* Appends what the next server needs, if the connection can be kept. Call it after a drain that
- * keeps connections. Once that is stored, carry_over_forget keeps its unfinished frame from
- * becoming a record.
- */
+ * keeps connections. Once that is stored, carry_over_forget drops the unfinished frame. */
 bool carry_over_save(struct source *source, struct buffer *out);
 void carry_over_forget(struct source *source);
 

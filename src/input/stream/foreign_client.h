@@ -6,12 +6,13 @@
 #include "input/stream/frame_output.h"
 #include "input/stream/protocol.h"
 
-/* Judges a connection's first bytes. With ALIKE, it appends any answer that the client should get,
- * and sets the error, which quotes none of the bytes. It gives no MAYBE once the stream has ended.
+/* Judges a connection's first bytes. With MATCH, it appends any answer that the client should get,
+ * and sets the error, which quotes none of the bytes. It gives no PARTIAL once the stream has
+ * ended.
  */
-enum likeness foreign_client_detect(struct slice bytes, enum stream_state state,
-                                    struct buffer *answer, struct error *error);
+enum match foreign_client_detect(struct slice bytes, enum stream_state state, struct buffer *answer,
+                                 struct error *error);
 
 /* As foreign_client_detect, but it looks only for HTTP. */
-enum likeness foreign_client_detect_http(struct slice bytes, enum stream_state state,
-                                         struct buffer *answer, struct error *error);
+enum match foreign_client_detect_http(struct slice bytes, enum stream_state state,
+                                      struct buffer *answer, struct error *error);

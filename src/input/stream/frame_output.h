@@ -1,4 +1,4 @@
-/* Where a framing puts the frames that it has cut. */
+/* Where a framing puts the frames that it has found. */
 #pragma once
 
 #include "spool/batch.h"

@@ -24,11 +24,11 @@ static void name_payload(const struct framer *framer, const struct frame_output 
 static enum protocol guess(struct slice bytes, const struct frame_output *output)
 {
     enum protocol protocol = protocol_detect(bytes);
-    enum likeness likeness = protocol == PROTOCOL_AUTO ? MAYBE : ALIKE;
+    enum match match = protocol == PROTOCOL_AUTO ? PARTIAL : MATCH;
     if (protocol_is_binary(protocol))
-        likeness = binary_framing_confirm(protocol, bytes, output->limit);
-    if (likeness != MAYBE)
-        return likeness == ALIKE ? protocol : PROTOCOL_SYSLOG;
+        match = binary_framing_confirm(protocol, bytes, output->limit);
+    if (match != PARTIAL)
+        return match == MATCH ? protocol : PROTOCOL_SYSLOG;
     if (output->state >= STREAM_SILENT && bytes.data[bytes.length - 1] == '\n')
         return PROTOCOL_SYSLOG;
     if (output->state < STREAM_CLOSED)
@@ -66,10 +66,9 @@ static bool cut(struct framer *framer, struct slice *bytes, struct frame_output 
                 struct error *error)
 {
     if (!framer->passed_foreign_check) {
-        enum likeness foreign =
-            foreign_client_detect(*bytes, output->state, output->replies, error);
-        if (foreign != UNLIKE)
-            return foreign == MAYBE;
+        enum match foreign = foreign_client_detect(*bytes, output->state, output->replies, error);
+        if (foreign != MISMATCH)
+            return foreign == PARTIAL;
         framer->passed_foreign_check = true;
     }
     if (framer->protocol == PROTOCOL_AUTO) {

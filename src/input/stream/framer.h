@@ -33,8 +33,8 @@ bool framer_reconsider(struct framer *framer, struct frame_output *output, struc
  * and framer_finish adds it. */
 const struct buffer *framer_held_record(const struct framer *framer);
 
-/* Whether it holds a record that is whole unless more of it comes in a moment, and what adds that
- * record once the moment is over. */
+/* Whether it holds a record that is whole unless more of it comes soon. framer_end_wait adds that
+ * record when nothing has come. */
 bool framer_waits(const struct framer *framer);
 void framer_end_wait(struct framer *framer, struct frame_output *output);
 

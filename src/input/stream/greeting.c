@@ -37,13 +37,13 @@ static enum greeting_result examine(struct greeting *greeting, const struct inpu
 {
     if (!greeting->header_seen) {
         struct proxy_header header;
-        enum likeness likeness = proxy_header_parse(*bytes, &header);
-        if (likeness == MAYBE && !ended)
+        enum match match = proxy_header_parse(*bytes, &header);
+        if (match == PARTIAL && !ended)
             return GREETING_UNFINISHED;
         greeting->header_seen = true;
-        if (likeness == ALIKE && take_header(greeting, input, &header))
+        if (match == MATCH && take_header(greeting, input, &header))
             *bytes = slice_after(*bytes, header.size);
-        else if (likeness == MAYBE && header.is_binary)
+        else if (match == PARTIAL && header.is_binary)
             bytes->length = 0;
     }
     if (bytes->length == 0 && !ended)

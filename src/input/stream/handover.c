@@ -72,7 +72,7 @@ struct descriptor_list handover_save(struct reactor_pool *pool, const char *path
         count = 0;
     }
     struct descriptor_list fds = {memory_resize(NULL, count + 1, sizeof(int)), 0};
-    /* It goes first, since the store may have no room for the last. */
+    /* The unmasked copy goes first, since systemd may have no room for the last descriptors. */
     if (count && in_memory >= 0)
         fds.items[fds.count++] = in_memory;
     for (size_t i = 0; i < count; i++) {
@@ -115,15 +115,15 @@ static struct slice entries_in(struct slice file, const char *path)
     return (struct slice){0};
 }
 
-/* Masks change no length, so a file of another size is not this one's twin. */
+/* Masks change no length, so a file of another size is not this one's unmasked. */
 static void prefer_unmasked(int fd, struct buffer *file)
 {
     struct stat status;
-    struct buffer twin = {0};
+    struct buffer unmasked = {0};
     if (fstat(fd, &status) == 0 && (size_t)status.st_size == file->length &&
-        files_read_at(fd, &twin, file->length, 0) && twin.length == file->length)
-        memcpy(file->data, twin.data, twin.length);
-    buffer_free(&twin);
+        files_read_at(fd, &unmasked, file->length, 0) && unmasked.length == file->length)
+        memcpy(file->data, unmasked.data, unmasked.length);
+    buffer_free(&unmasked);
 }
 
 void handover_restore(struct reactor_pool *pool, const char *path,
@@ -138,7 +138,7 @@ void handover_restore(struct reactor_pool *pool, const char *path,
     struct buffer file = {0};
     struct wire_reader reader = {0};
     if (files_read_all(path, &file)) {
-        /* What is no socket has no cookie, and so comes first. */
+        /* The unmasked copy is no socket, so it has no cookie and comes first. */
         if (connections.count && returned[0].cookie == 0)
             prefer_unmasked(returned[0].fd, &file);
         reader.rest = entries_in(buffer_slice(&file), path);

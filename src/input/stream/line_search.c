@@ -4,14 +4,18 @@
 #include "base/scan.h"
 #include "input/stream/octet_count.h"
 
-/* Text with no syslog or JSON opening shows no starts of records. With more unexpected line ends
- * than this, it is taken to be that many records, unless the sender has used the expected end twice
- * running. */
+/* Only syslog and JSON show where a record starts. Other text with more unexpected line ends than
+ * this is split at them, unless the last two frames had the expected end. */
 enum { MOST_INNER_ENDS = 64 };
 
 static enum text_style style_of(char line_end)
 {
     return line_end == '\n' ? TEXT_LF : line_end == '\r' ? TEXT_CR : TEXT_NUL;
+}
+
+static struct line_end first_other_end(const struct line_search *search, struct slice bytes)
+{
+    return (struct line_end){search->first_other, style_of(bytes.data[search->first_other])};
 }
 
 static bool is_plain(const struct line_search *search)
@@ -25,20 +29,20 @@ static bool is_expected(const struct line_search *search, char line_end)
            (search->expected == TEXT_UNDECIDED && line_end != '\r');
 }
 
-static enum likeness starts_record(const struct line_search *search, struct slice bytes)
+static enum match starts_record(const struct line_search *search, struct slice bytes)
 {
-    enum likeness json = search->opening == '{' ? protocol_compare(bytes, SLICE("{\"")) : UNLIKE;
-    return json != UNLIKE ? json : octet_count_or_priority(bytes);
+    enum match json = search->opening == '{' ? protocol_compare(bytes, SLICE("{\"")) : MISMATCH;
+    return json != MISMATCH ? json : octet_count_or_priority(bytes);
 }
 
-enum likeness line_search_header(struct slice bytes)
+enum match line_search_header(struct slice bytes)
 {
     const struct slice headers[] = {SLICE("<#>1 #-"), SLICE("<#>??? ?? #:#:"), SLICE("<#>#-#-#T")};
-    enum likeness best = UNLIKE;
+    enum match best = MISMATCH;
     for (size_t i = 0; i < COUNT_OF(headers); i++) {
         struct slice rest = bytes;
-        enum likeness likeness = protocol_take_pattern(&rest, headers[i]);
-        best = likeness > best ? likeness : best;
+        enum match match = protocol_take_pattern(&rest, headers[i]);
+        best = match > best ? match : best;
     }
     return best;
 }
@@ -70,49 +74,49 @@ static bool follow_object(struct line_search *search, struct slice bytes, struct
 }
 
 /* Whether the frame ends at the byte that the search has reached. */
-static enum likeness examine(struct line_search *search, struct slice bytes,
-                             const struct frame_output *output, struct line_end *end)
+static enum match examine(struct line_search *search, struct slice bytes,
+                          const struct frame_output *output, struct line_end *end)
 {
     size_t at = search->scanned;
     char byte = bytes.data[at];
     bool can_wait = output->state < STREAM_SILENT;
     if (search->follows_object && follow_object(search, bytes, end))
-        return ALIKE;
+        return MATCH;
     search->is_past_number |= !decimal_is_digit(byte);
     if (search->seeks_count && search->is_past_number && decimal_is_digit(byte)) {
         size_t spare = 0;
-        enum likeness likeness = octet_count_find(slice_after(bytes, at), output, &spare);
+        enum match match = octet_count_find(slice_after(bytes, at), output, &spare);
         *end = (struct line_end){at + spare, TEXT_COUNTED};
-        return likeness == MAYBE && !can_wait ? UNLIKE : likeness;
+        return match == PARTIAL && !can_wait ? MISMATCH : match;
     }
     if (search->expected == TEXT_RUN_ON && !search->follows_object && !text_is_line_end(byte)) {
         bool is_json = search->opening == '{';
-        enum likeness likeness = UNLIKE;
+        enum match match = MISMATCH;
         if (is_json && byte == '}')
-            likeness = protocol_compare(slice_after(bytes, at), SLICE("}{\""));
+            match = protocol_compare(slice_after(bytes, at), SLICE("}{\""));
         else if (!is_json && byte == '<' &&
                  (at ? !may_be_quoted(search, bytes.data[at - 1]) : search->is_skipping))
-            likeness = line_search_header(slice_after(bytes, at));
+            match = line_search_header(slice_after(bytes, at));
         *end = (struct line_end){at + is_json, TEXT_RUN_ON};
-        return likeness == MAYBE && !can_wait ? UNLIKE : likeness;
+        return match == PARTIAL && !can_wait ? MISMATCH : match;
     }
     if (!text_is_line_end(byte) || (byte == '\r' && !search->seeks_cr))
-        return UNLIKE;
+        return MISMATCH;
     *end = (struct line_end){at, style_of(byte)};
     search->is_past_number = false;
     struct slice after = slice_after(bytes, at + 1);
-    enum likeness likeness = is_expected(search, byte) ? ALIKE : starts_record(search, after);
-    if (likeness == ALIKE || (likeness == MAYBE && can_wait))
-        return likeness;
+    enum match match = is_expected(search, byte) ? MATCH : starts_record(search, after);
+    if (match == MATCH || (match == PARTIAL && can_wait))
+        return match;
     /* Several in a row count as one. */
     if (after.length && text_is_line_end(after.data[0]))
-        return UNLIKE;
+        return MISMATCH;
     if (search->others++ == 0 || search->is_skipping)
         search->first_other = at;
     if (search->others <= MOST_INNER_ENDS || !is_plain(search) || search->is_style_repeated)
-        return UNLIKE;
-    *end = (struct line_end){search->first_other, style_of(bytes.data[search->first_other])};
-    return ALIKE;
+        return MISMATCH;
+    *end = first_other_end(search, bytes);
+    return MATCH;
 }
 
 /* Whether to stop waiting for the expected end, and take the first of the others. */
@@ -138,11 +142,11 @@ bool line_search_run(struct line_search *search, struct slice bytes, size_t wind
             search->scanned += search->seeks_cr ? scan_unprintable(rest) : scan_line_end(rest);
         if (search->scanned == searched.length)
             break;
-        enum likeness likeness = examine(search, bytes, output, end);
-        if (likeness != UNLIKE)
-            return likeness == ALIKE;
+        enum match match = examine(search, bytes, output, end);
+        if (match != MISMATCH)
+            return match == MATCH;
     }
-    /* A sender that is known to end no lines has no more to say of a whole object. */
+    /* If the sender is known to end no lines, a whole object needs no line end to wait for. */
     if (line_search_has_object(search) && search->scanned == bytes.length &&
         (output->state == STREAM_SILENT ||
          (output->state == STREAM_PAUSED && search->expected == TEXT_RUN_ON))) {
@@ -151,7 +155,7 @@ bool line_search_run(struct line_search *search, struct slice bytes, size_t wind
     }
     if (!gives_up(search, bytes, window, output->state))
         return false;
-    *end = (struct line_end){search->first_other, style_of(bytes.data[search->first_other])};
+    *end = first_other_end(search, bytes);
     return true;
 }
 

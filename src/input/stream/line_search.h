@@ -17,7 +17,7 @@ enum text_style {
     TEXT_RUN_ON   /* the header of the next record, with nothing before it */
 };
 
-/* The search of one frame, which goes on as more arrives. */
+/* The state of the search in one frame. It is resumed when more bytes arrive. */
 struct line_search {
     enum text_style expected;
     char opening;           /* the frame's first byte */
@@ -40,7 +40,7 @@ struct line_end {
 };
 
 /* Whether a priority starts the bytes, with a version and a date or just a date after it. */
-enum likeness line_search_header(struct slice bytes);
+enum match line_search_header(struct slice bytes);
 
 /* Looks for an end among the first `window` bytes. If there is none and `scanned` has reached
  * `window`, the frame is longer than that. */

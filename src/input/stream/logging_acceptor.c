@@ -74,8 +74,7 @@ static int accept_one(struct logging_acceptor *acceptor)
     int fd = accept4(acceptor->source.fd, (struct sockaddr *)&from, &length,
                      SOCK_NONBLOCK | SOCK_CLOEXEC);
     int failure = fd < 0 ? errno : 0;
-    /* A connection that came to systemd's socket before the server did has inherited no keepalive.
-     */
+    /* A connection that systemd's socket queued before the server started has no keepalive yet. */
     if (!failure && !acceptor->has_emptied_queue)
         listening_socket_tune(fd, SOCK_STREAM);
     acceptor->has_emptied_queue |= failure == EAGAIN;

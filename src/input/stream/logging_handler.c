@@ -12,16 +12,15 @@
 #include "base/memory.h"
 #include "input/stream/logging_handler_parts.h"
 
-/* A connection gets one read a turn, so that a flood cannot keep the reactor from a quiet sender.
- */
+/* Each round of the reactor reads a connection once, so a flood cannot starve a quiet sender. */
 #define READ_SIZE (128 * KIB)
 
 /* This is the most that a sender's kernel holds for it, by Linux's default. */
 #define SENDER_BUFFER (4 * MIB)
 
 #define HANDSHAKE_LIMIT (10 * SECOND)
-#define LINE_END_PATIENCE (3 * SECOND)
-#define PARTING_LIMIT (5 * SECOND)
+#define LINE_END_LIMIT (3 * SECOND)
+#define CLOSE_LIMIT (5 * SECOND)
 
 static void close_handler(struct source *source)
 {
@@ -54,13 +53,13 @@ bool logging_handler_is_kept(const struct logging_handler *handler)
 /* Returns whether the handler is still there. */
 static bool stop_reading(struct logging_handler *handler)
 {
-    bool is_spent = handler->read_limit == 0;
-    if (is_spent && handler->is_disallowed && handler->framer.protocol == PROTOCOL_RELP) {
+    bool is_at_limit = handler->read_limit == 0;
+    if (is_at_limit && handler->is_disallowed && handler->framer.protocol == PROTOCOL_RELP) {
         handler->read_limit = UINT64_MAX;
         logging_handler_begin_closing(handler);
         return true;
     }
-    if (!is_spent || !logging_handler_is_kept(handler)) {
+    if (!is_at_limit || !logging_handler_is_kept(handler)) {
         if (handler->held_replies.length == 0) {
             close_handler(&handler->source);
             return false;
@@ -101,23 +100,23 @@ static enum due what_is_due(const struct logging_handler *handler)
 {
     if (handler->is_disallowed && handler->read_limit == 0 && handler->stage <= STAGE_RECORDS)
         return DUE_DISCONNECT;
-    /* A peer is not late while it is the server that does not read. */
+    /* No time limit runs while the server itself has stopped reading. */
     if (handler->source.paused || handler->place.queue)
         return DUE_NOTHING;
     if (handler->stage == STAGE_CLOSING)
         return handler->transport.ending ? DUE_CLOSE : DUE_NOTHING;
     if (awaits_handshake(handler))
         return DUE_HANDSHAKE;
-    return handler->framer.unfinished.length || framer_awaits_first_end(&handler->framer)
-               ? (handler->is_reconsidered ? DUE_NOTHING : DUE_LINE_END)
-               : DUE_NOTHING;
+    bool is_in_line =
+        handler->framer.unfinished.length || framer_awaits_first_end(&handler->framer);
+    return is_in_line && !handler->is_reconsidered ? DUE_LINE_END : DUE_NOTHING;
 }
 
 static void set_timer(struct logging_handler *handler)
 {
     static const int64_t delays[] = {[DUE_HANDSHAKE] = HANDSHAKE_LIMIT,
-                                     [DUE_LINE_END] = LINE_END_PATIENCE,
-                                     [DUE_CLOSE] = PARTING_LIMIT,
+                                     [DUE_LINE_END] = LINE_END_LIMIT,
+                                     [DUE_CLOSE] = CLOSE_LIMIT,
                                      [DUE_DISCONNECT] = 0};
     enum due due = what_is_due(handler);
     if (due != handler->due)
@@ -160,7 +159,7 @@ bool logging_handler_read(struct logging_handler *handler, size_t most)
            handler->read_limit > 0;
 }
 
-static bool read_turn(struct logging_handler *handler)
+static bool read_once(struct logging_handler *handler)
 {
     return input_has_rates(handler->source.input) ? logging_handler_read_at_rate(handler, READ_SIZE)
                                                   : logging_handler_read(handler, READ_SIZE);
@@ -175,7 +174,8 @@ static bool wait_for_room(struct logging_handler *handler)
     ssize_t got = recv(handler->source.fd, &byte, 1, MSG_PEEK);
     if (got < 0)
         return errno == EAGAIN || errno == EINTR;
-    /* A sender takes the close that answers its own to mean that its records are in the spool. */
+    /* Our close tells a sender that its records are in the spool, so only a connection that has
+     * sent nothing is closed here. */
     if (got == 0 && handler->stage == STAGE_GREETING && !handler->greeting.held.length)
         return false;
     intake_may_read(&handler->source);
@@ -187,7 +187,7 @@ static void on_input(void *context)
     struct logging_handler *handler = handler_of(context);
     bool goes_on =
         handler->read_limit > 0 &&
-        (intake_is_held(handler->source.intake) ? wait_for_room(handler) : read_turn(handler));
+        (intake_is_held(handler->source.intake) ? wait_for_room(handler) : read_once(handler));
     if (goes_on || stop_reading(handler))
         logging_handler_finish_callback(handler);
 }
@@ -264,8 +264,8 @@ static void drain(struct source *source)
 {
     struct logging_handler *handler = handler_of(source);
     limit_reading(handler, SENDER_BUFFER);
-    /* A RELP sender keeps what has no reply. Others that watch for the end stop at the end of a
-     * record, and keep the next. */
+    /* The sender is told of the end. With RELP it keeps the records that got no reply. Other
+     * senders that notice stop after a whole record, and keep the next. */
     if (handler->stage != STAGE_RECORDS || awaits_handshake(handler) ||
         logging_handler_is_kept(handler))
         return;

@@ -51,7 +51,7 @@ static bool close_broken_stream(struct logging_handler *handler, const struct er
     return handler->held_replies.length > 0;
 }
 
-/* Each NUL of UTF-16 would end a record, and spell a secret out past the masks. */
+/* Each NUL of UTF-16 would end a record, so a secret would pass the masks letter by letter. */
 static bool evades_masks(const struct logging_handler *handler, struct slice plain)
 {
     return !handler->framer.passed_foreign_check && intake_masker(handler->source.intake) &&
@@ -75,7 +75,7 @@ bool logging_handler_cut_frames(struct logging_handler *handler, struct slice pl
         intake_await_sync(&handler->source, handler->held_replies.length - replies_before);
     logging_handler_time_wait(handler, output.batch->run_count > 0);
     logging_handler_end_frames(handler, &output);
-    /* Each line has its own time to end in. */
+    /* A frame has ended, so the time limit for a line end starts anew. */
     if (handler->framer.unfinished.length < held_before + plain.length &&
         !framer_awaits_first_end(&handler->framer))
         reactor_remove(&handler->timer);
@@ -96,14 +96,14 @@ static void begin_records(struct logging_handler *handler)
 }
 
 /* An HTTP client that sends no TLS to a TLS port gets its answer in plain text. */
-static enum likeness answer_plain_http(struct logging_handler *handler, struct slice bytes,
-                                       bool has_ended)
+static enum match answer_plain_http(struct logging_handler *handler, struct slice bytes,
+                                    bool has_ended)
 {
     struct buffer answer = {0};
     struct error error;
-    enum likeness http = foreign_client_detect_http(
-        bytes, has_ended ? STREAM_CLOSED : STREAM_PAUSED, &answer, &error);
-    if (http == ALIKE) {
+    enum match http = foreign_client_detect_http(bytes, has_ended ? STREAM_CLOSED : STREAM_PAUSED,
+                                                 &answer, &error);
+    if (http == MATCH) {
         transport_send(&handler->transport, buffer_slice(&answer));
         logging_handler_begin_closing(handler);
         close_broken_stream(handler, &error);
@@ -126,11 +126,11 @@ bool logging_handler_take_bytes(struct logging_handler *handler, struct slice by
             greeting_release(&handler->greeting);
         if (result != GREETING_DONE)
             return result == GREETING_UNFINISHED;
-        enum likeness http =
-            handler->source.is_tls ? answer_plain_http(handler, bytes, has_ended) : UNLIKE;
-        if (http == MAYBE)
+        enum match http =
+            handler->source.is_tls ? answer_plain_http(handler, bytes, has_ended) : MISMATCH;
+        if (http == PARTIAL)
             greeting_hold(&handler->greeting, bytes);
-        if (http != UNLIKE)
+        if (http != MISMATCH)
             return true;
         begin_records(handler);
     }

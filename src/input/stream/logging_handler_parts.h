@@ -1,5 +1,4 @@
-/* What logging_handler.c, which reads a connection, shares with carry_over.c, which takes one
- * through a reload or a restart. */
+/* What the logging_handler*.c files share with each other and with carry_over.c. */
 #pragma once
 
 #include "base/memory.h"

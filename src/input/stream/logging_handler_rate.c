@@ -24,8 +24,8 @@ static size_t proxy_header_size(const struct logging_handler *handler)
     if (got <= 0)
         return 1;
     struct proxy_header header;
-    enum likeness likeness = proxy_header_parse((struct slice){start, (size_t)got}, &header);
-    return likeness == ALIKE ? header.size : likeness == MAYBE ? (size_t)got : 0;
+    enum match match = proxy_header_parse((struct slice){start, (size_t)got}, &header);
+    return match == MATCH ? header.size : match == PARTIAL ? (size_t)got : 0;
 }
 
 /* A sender would give up on a TLS hello that got no answer, and a hello holds no record. */
@@ -36,7 +36,7 @@ static bool is_exempt(const struct logging_handler *handler)
 }
 
 /* How many bytes may be read now. With 0, the handler is called again when there is more. */
-static size_t ration(struct logging_handler *handler)
+static size_t readable_size(struct logging_handler *handler)
 {
     size_t header_size = proxy_header_size(handler);
     if (header_size)
@@ -77,7 +77,7 @@ bool logging_handler_read_at_rate(struct logging_handler *handler, size_t most)
     /* This goes on until nothing comes, since a record may be counted only at the connection's end.
      * Until then it would leave its allowance to every other connection that waits. */
     for (uint64_t got = 1; got && most && !intake_is_held(handler->source.intake); most -= got) {
-        size_t allowed = ration(handler);
+        size_t allowed = readable_size(handler);
         uint64_t limit_before = handler->read_limit;
         if (allowed && !logging_handler_read(handler, MIN(allowed, most)))
             return false;

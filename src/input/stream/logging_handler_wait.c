@@ -6,18 +6,19 @@
 #include "input/stream/logging_handler_parts.h"
 
 /* This outlasts the delayed acknowledgement that a sender's second write may be waiting for. */
-#define MOMENT (200 * MILLISECOND)
+#define SHORT_WAIT (200 * MILLISECOND)
 
-/* Each read starts the moment anew, but a trickle of lines holds a record no longer than this. */
+/* Each read starts the short wait anew, but a trickle of lines holds a record no longer than this.
+ */
 #define LONGEST_WAIT (3 * SECOND)
 
 static void on_wait_over(void *context)
 {
     struct logging_handler *handler = context;
-    /* A line is not late while it is the server that does not read. */
+    /* The rest of the record may have arrived, and be waiting for the server to read it. */
     int unread = 0;
     if (ioctl(handler->source.fd, FIONREAD, &unread) == 0 && unread) {
-        reactor_set_timer(handler->wait_timer, MOMENT);
+        reactor_set_timer(handler->wait_timer, SHORT_WAIT);
         return;
     }
     reactor_remove(&handler->wait_timer);
@@ -38,5 +39,5 @@ void logging_handler_time_wait(struct logging_handler *handler, bool has_added_f
         handler->wait_deadline = now + LONGEST_WAIT;
     if (!handler->wait_timer)
         handler->wait_timer = reactor_on_timer(handler->transport.reactor, on_wait_over, handler);
-    reactor_set_timer(handler->wait_timer, MAX(0, MIN(MOMENT, handler->wait_deadline - now)));
+    reactor_set_timer(handler->wait_timer, MAX(0, MIN(SHORT_WAIT, handler->wait_deadline - now)));
 }

@@ -6,31 +6,32 @@
 #define FURTHEST_CHECK (8 * MIB)
 
 /* How much of a frame is searched for a newline. */
-#define GLANCE (4 * KIB)
+#define NEWLINE_REACH (4 * KIB)
 
 enum { PRIORITY_DIGITS = 3 };
 
-static enum likeness starts_with_priority(struct slice bytes)
+static enum match starts_with_priority(struct slice bytes)
 {
     if (bytes.length == 0 || bytes.data[0] != '<')
-        return bytes.length ? UNLIKE : MAYBE;
+        return bytes.length ? MISMATCH : PARTIAL;
     bytes = slice_after(bytes, 1);
     size_t digits = decimal_span(slice_head(bytes, PRIORITY_DIGITS));
     if (digits == bytes.length)
-        return MAYBE;
-    return digits && bytes.data[digits] == '>' ? ALIKE : UNLIKE;
+        return PARTIAL;
+    return digits && bytes.data[digits] == '>' ? MATCH : MISMATCH;
 }
 
-enum likeness octet_count_or_priority(struct slice bytes)
+enum match octet_count_or_priority(struct slice bytes)
 {
     struct octet_count count;
-    enum likeness counted = octet_count_read(bytes, &count);
-    return counted == MAYBE ? MAYBE : starts_with_priority(counted == ALIKE ? count.body : bytes);
+    enum match counted = octet_count_read(bytes, &count);
+    return counted == PARTIAL ? PARTIAL
+                              : starts_with_priority(counted == MATCH ? count.body : bytes);
 }
 
 static bool has_newline(struct slice bytes)
 {
-    return bytes.length && memchr(bytes.data, '\n', slice_head(bytes, GLANCE).length);
+    return bytes.length && memchr(bytes.data, '\n', slice_head(bytes, NEWLINE_REACH).length);
 }
 
 /* Whether so many records seem to start within the frame. It stops at the last of them, so a stream
@@ -38,17 +39,17 @@ static bool has_newline(struct slice bytes)
  * record has a count, so a line with only a priority is text, as in a dump of the kernel's log. */
 static bool holds_records(struct slice frame, unsigned wanted, bool is_among_counted)
 {
-    enum likeness priority = starts_with_priority(frame);
+    enum match priority = starts_with_priority(frame);
     bool is_after_count = false;
     for (size_t at = 2; wanted && at < frame.length; at++) {
         struct slice rest = slice_after(frame, at);
         struct octet_count count;
         if (text_is_line_end(frame.data[at - 1])) {
-            is_after_count = octet_count_read(rest, &count) == ALIKE;
+            is_after_count = octet_count_read(rest, &count) == MATCH;
             wanted -= is_after_count ? starts_with_priority(count.body) == priority
-                                     : !is_among_counted && starts_with_priority(rest) == ALIKE;
+                                     : !is_among_counted && starts_with_priority(rest) == MATCH;
         } else if (frame.data[at - 1] == ' ' && decimal_is_digit(frame.data[at - 2])) {
-            wanted -= !is_after_count && starts_with_priority(rest) == ALIKE;
+            wanted -= !is_after_count && starts_with_priority(rest) == MATCH;
             is_after_count = false;
         }
     }
@@ -64,8 +65,8 @@ static size_t line_end_at(struct slice bytes)
     return length;
 }
 
-static enum likeness check_whole(struct octet_count count, enum count_trust trust,
-                                 enum stream_state state)
+static enum match check_whole(struct octet_count count, enum count_trust trust,
+                              enum stream_state state)
 {
     struct slice after = slice_after(count.body, count.length);
     size_t line_end = line_end_at(after);
@@ -75,21 +76,21 @@ static enum likeness check_whole(struct octet_count count, enum count_trust trus
         trust != COUNTS_TRUSTED && has_newline(slice_head(count.body, count.length - 1));
     if (trust != COUNTS_TRUSTED && count.body.data[0] == '{' &&
         (may_be_lines || (ends_line && trust != COUNTS_UNKNOWN)))
-        return UNLIKE;
+        return MISMATCH;
     if (may_be_lines ? trust == COUNTS_UNLIKELY : ends_line)
-        return may_be_lines ? UNLIKE : ALIKE;
+        return may_be_lines ? MISMATCH : MATCH;
 
     struct octet_count next;
-    enum likeness follows = octet_count_read(slice_after(after, line_end), &next);
-    if (follows == UNLIKE && !may_be_lines)
+    enum match follows = octet_count_read(slice_after(after, line_end), &next);
+    if (follows == MISMATCH && !may_be_lines)
         follows = starts_with_priority(after);
-    if (follows == ALIKE && trust != COUNTS_TRUSTED &&
+    if (follows == MATCH && trust != COUNTS_TRUSTED &&
         holds_records(slice_head(count.body, count.length), 2,
                       decimal_is_digit(after.data[line_end])))
-        return UNLIKE;
-    if (follows != MAYBE || state == STREAM_FLOWING)
+        return MISMATCH;
+    if (follows != PARTIAL || state == STREAM_FLOWING)
         return follows;
-    return trust >= COUNTS_UNKNOWN || state >= STREAM_SILENT ? ALIKE : MAYBE;
+    return trust >= COUNTS_UNKNOWN || state >= STREAM_SILENT ? MATCH : PARTIAL;
 }
 
 /* A sender that counts may also send a frame that is empty, or is neither syslog nor JSON. */
@@ -101,51 +102,52 @@ static bool leads_to_odd_frame(struct octet_count count)
            !holds_records(slice_head(count.body, count.length), 1, true);
 }
 
-enum likeness octet_count_check(struct octet_count count, enum count_trust trust,
-                                const struct frame_output *output)
+enum match octet_count_check(struct octet_count count, enum count_trust trust,
+                             const struct frame_output *output)
 {
     bool is_trusted = trust == COUNTS_TRUSTED;
     if (!is_trusted && count.length > FURTHEST_CHECK)
         trust = COUNTS_UNLIKELY;
     struct slice inside = slice_head(count.body, count.length - 1);
     bool is_one_line = trust == COUNTS_UNLIKELY || count.body.data[0] == '{' ||
-                       (trust == COUNTS_DOUBTED && starts_with_priority(count.body) == UNLIKE);
+                       (trust == COUNTS_DOUBTED && starts_with_priority(count.body) == MISMATCH);
     if (!is_trusted && is_one_line && has_newline(slice_head(inside, output->limit)))
-        return UNLIKE;
+        return MISMATCH;
 
     if (count.length > output->limit && (is_trusted || trust == COUNTS_UNLIKELY)) {
         struct slice kept = slice_head(count.body, output->limit);
         if (count.body.length > kept.length)
-            return holds_records(kept, 1, is_trusted) || (!is_trusted && has_newline(kept)) ? UNLIKE
-                                                                                            : ALIKE;
+            return holds_records(kept, 1, is_trusted) || (!is_trusted && has_newline(kept))
+                       ? MISMATCH
+                       : MATCH;
     } else if (count.body.length >= count.length) {
-        enum likeness right = check_whole(count, trust, output->state);
-        return right == UNLIKE && is_trusted && leads_to_odd_frame(count) ? ALIKE : right;
+        enum match right = check_whole(count, trust, output->state);
+        return right == MISMATCH && is_trusted && leads_to_odd_frame(count) ? MATCH : right;
     }
     if (output->state < STREAM_SILENT)
-        return MAYBE;
+        return PARTIAL;
     if (holds_records(count.body, 1, is_trusted) ||
         (!is_trusted && text_is_line_end(count.body.data[count.body.length - 1])))
-        return UNLIKE;
-    return count.body.length > output->limit ? ALIKE : MAYBE;
+        return MISMATCH;
+    return count.body.length > output->limit ? MATCH : PARTIAL;
 }
 
-enum likeness octet_count_find(struct slice bytes, const struct frame_output *output, size_t *spare)
+enum match octet_count_find(struct slice bytes, const struct frame_output *output, size_t *spare)
 {
-    enum likeness likeness = octet_count_or_priority(bytes);
-    if (likeness != ALIKE)
-        return likeness;
+    enum match match = octet_count_or_priority(bytes);
+    if (match != MATCH)
+        return match;
     /* The frame before may end in digits, so each tail of these is tried, the shortest first. */
     for (*spare = decimal_span(bytes) - 1; *spare > 0; --*spare) {
         struct octet_count count;
-        if (octet_count_read(slice_after(bytes, *spare), &count) != ALIKE ||
+        if (octet_count_read(slice_after(bytes, *spare), &count) != MATCH ||
             count.length > output->limit)
             continue;
-        likeness = count.body.length < count.length
-                       ? MAYBE
-                       : check_whole(count, COUNTS_TRUSTED, output->state);
-        if (likeness == ALIKE || (likeness == MAYBE && output->state < STREAM_SILENT))
-            return likeness;
+        match = count.body.length < count.length
+                    ? PARTIAL
+                    : check_whole(count, COUNTS_TRUSTED, output->state);
+        if (match == MATCH || (match == PARTIAL && output->state < STREAM_SILENT))
+            return match;
     }
-    return ALIKE;
+    return MATCH;
 }

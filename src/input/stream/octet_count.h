@@ -14,23 +14,23 @@ struct octet_count {
 };
 
 /* Only digits, a space and "<" or "{" can be a count: "25 parcels left" is a line. */
-static inline enum likeness octet_count_read(struct slice bytes, struct octet_count *count)
+static inline enum match octet_count_read(struct slice bytes, struct octet_count *count)
 {
     size_t at = 0;
     uint64_t length = 0;
     for (; at < bytes.length && at < OCTET_COUNT_DIGITS && decimal_is_digit(bytes.data[at]); at++)
         length = length * 10 + (unsigned)(bytes.data[at] - '0');
     if (at == bytes.length)
-        return MAYBE;
+        return PARTIAL;
     if (length == 0 || bytes.data[at++] != ' ')
-        return UNLIKE;
+        return MISMATCH;
     if (at == bytes.length)
-        return MAYBE;
+        return PARTIAL;
     *count = (struct octet_count){length, slice_after(bytes, at)};
-    return bytes.data[at] == '<' || bytes.data[at] == '{' ? ALIKE : UNLIKE;
+    return bytes.data[at] == '<' || bytes.data[at] == '{' ? MATCH : MISMATCH;
 }
 
-/* A quicker test, which is false only where octet_count_read gives UNLIKE. */
+/* A quicker test, which is false only where octet_count_read gives MISMATCH. */
 static inline bool octet_count_is_possible(struct slice bytes)
 {
     if (!decimal_is_digit(bytes.data[0]))
@@ -46,7 +46,7 @@ static inline bool octet_count_is_possible(struct slice bytes)
 }
 
 /* Whether the bytes start with a priority such as "<14>", with or without a count before it. */
-enum likeness octet_count_or_priority(struct slice bytes);
+enum match octet_count_or_priority(struct slice bytes);
 
 /* What a stream's latest frames say of its counts. */
 enum count_trust {
@@ -56,12 +56,11 @@ enum count_trust {
     COUNTS_TRUSTED
 };
 
-/* Whether the count is right. With MAYBE, more must arrive. */
-enum likeness octet_count_check(struct octet_count count, enum count_trust trust,
-                                const struct frame_output *output);
+/* Whether the count is right. With PARTIAL, more must arrive. */
+enum match octet_count_check(struct octet_count count, enum count_trust trust,
+                             const struct frame_output *output);
 
 /* Whether a counted record starts among the digits at the front of `bytes`, which lie in the middle
  * of a frame that has lost its count. The first `*spare` of them still belong to the frame before.
  */
-enum likeness octet_count_find(struct slice bytes, const struct frame_output *output,
-                               size_t *spare);
+enum match octet_count_find(struct slice bytes, const struct frame_output *output, size_t *spare);

@@ -22,13 +22,13 @@ static inline bool protocol_is_binary(enum protocol protocol)
     return protocol == PROTOCOL_ACE || protocol == PROTOCOL_PYTHON;
 }
 
-/* The answer of a test on bytes that may not all have arrived. */
-enum likeness { UNLIKE, MAYBE, ALIKE };
+/* The answer of a test on the bytes that have arrived. With PARTIAL, it takes more to tell. */
+enum match { MISMATCH, PARTIAL, MATCH };
 
-enum likeness protocol_compare(struct slice bytes, struct slice signature);
+enum match protocol_compare(struct slice bytes, struct slice signature);
 
 /* Takes a pattern off the front, in which "?" is any byte and "#" a number. */
-enum likeness protocol_take_pattern(struct slice *bytes, struct slice pattern);
+enum match protocol_take_pattern(struct slice *bytes, struct slice pattern);
 
 /* Gives PROTOCOL_AUTO if it takes more bytes to tell. */
 enum protocol protocol_detect(struct slice bytes);

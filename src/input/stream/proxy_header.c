@@ -16,12 +16,12 @@ enum {
 };
 
 /* "PROXY TCP4 CLIENT SERVER CLIENT-PORT SERVER-PORT\r\n" */
-static enum likeness parse_v1(struct slice bytes, struct proxy_header *header)
+static enum match parse_v1(struct slice bytes, struct proxy_header *header)
 {
     bytes = slice_head(bytes, LONGEST_V1);
     const char *end = memchr(bytes.data, '\n', bytes.length);
     if (!end)
-        return bytes.length < LONGEST_V1 ? MAYBE : UNLIKE;
+        return bytes.length < LONGEST_V1 ? PARTIAL : MISMATCH;
     struct slice words = slice_between(bytes.data, end);
     header->size = words.length + 1;
     slice_next_item(&words);
@@ -30,21 +30,21 @@ static enum likeness parse_v1(struct slice bytes, struct proxy_header *header)
         slice_equals(family, SLICE("TCP4")) || slice_equals(family, SLICE("TCP6"));
     bool sound = header->names_client ? address_parse(slice_next_item(&words), &header->client)
                                       : slice_equals(family, SLICE("UNKNOWN"));
-    return sound ? ALIKE : UNLIKE;
+    return sound ? MATCH : MISMATCH;
 }
 
-static enum likeness parse_v2(struct slice bytes, struct proxy_header *header)
+static enum match parse_v2(struct slice bytes, struct proxy_header *header)
 {
     if (bytes.length < V2_FIXED_SIZE)
-        return MAYBE;
+        return PARTIAL;
     const unsigned char *at = (const unsigned char *)bytes.data;
     if (at[V2_COMMAND_AT] != V2_LOCAL && at[V2_COMMAND_AT] != V2_PROXY)
-        return UNLIKE;
+        return MISMATCH;
     size_t length = (size_t)at[V2_LENGTH_AT] << 8 | at[V2_LENGTH_AT + 1];
     header->size = V2_FIXED_SIZE + length;
     header->is_binary = true;
     if (bytes.length < header->size)
-        return MAYBE;
+        return PARTIAL;
 
     int family = at[V2_COMMAND_AT] == V2_PROXY ? at[V2_FAMILY_AT] >> 4 : 0;
     if (family == V2_INET && length >= V2_INET_SIZE)
@@ -52,17 +52,17 @@ static enum likeness parse_v2(struct slice bytes, struct proxy_header *header)
     else if (family == V2_INET6 && length >= V2_INET6_SIZE)
         memcpy(header->client.bytes, at + V2_FIXED_SIZE, sizeof header->client.bytes);
     else
-        return ALIKE;
+        return MATCH;
     header->names_client = true;
-    return ALIKE;
+    return MATCH;
 }
 
-enum likeness proxy_header_parse(struct slice bytes, struct proxy_header *header)
+enum match proxy_header_parse(struct slice bytes, struct proxy_header *header)
 {
     *header = (struct proxy_header){0};
-    enum likeness v1 = protocol_compare(bytes, SLICE("PROXY "));
-    if (v1 != UNLIKE)
-        return v1 == ALIKE ? parse_v1(bytes, header) : MAYBE;
-    enum likeness v2 = protocol_compare(bytes, SLICE("\r\n\r\n\0\r\nQUIT\n"));
-    return v2 == ALIKE ? parse_v2(bytes, header) : v2;
+    enum match v1 = protocol_compare(bytes, SLICE("PROXY "));
+    if (v1 != MISMATCH)
+        return v1 == MATCH ? parse_v1(bytes, header) : PARTIAL;
+    enum match v2 = protocol_compare(bytes, SLICE("\r\n\r\n\0\r\nQUIT\n"));
+    return v2 == MATCH ? parse_v2(bytes, header) : v2;
 }

@@ -11,5 +11,5 @@ struct proxy_header {
     struct address client;
 };
 
-/* Gives ALIKE once all of a well-formed header is there. It takes at most 64 KiB. */
-enum likeness proxy_header_parse(struct slice bytes, struct proxy_header *header);
+/* Gives MATCH once all of a well-formed header is there. It takes at most 64 KiB. */
+enum match proxy_header_parse(struct slice bytes, struct proxy_header *header);

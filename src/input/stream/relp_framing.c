@@ -5,26 +5,26 @@
 /* This limits the frames that are not records, such as a client's offers. */
 enum { LONGEST_COMMAND_DATA = 4096 };
 
-enum likeness relp_framing_recognise(struct slice bytes)
+enum match relp_framing_recognise(struct slice bytes)
 {
     struct relp_header header;
     enum relp_parse parse = relp_parse_header(bytes, &header);
     if (parse != RELP_PARSED)
-        return parse == RELP_UNFINISHED ? MAYBE : UNLIKE;
+        return parse == RELP_UNFINISHED ? PARTIAL : MISMATCH;
     if (!slice_equals(header.command, SLICE("open")) || header.data_length == 0 ||
         header.data_length > LONGEST_COMMAND_DATA)
-        return UNLIKE;
+        return MISMATCH;
     /* "1 open 5 closed" is a line of text. */
     struct slice data = slice_after(bytes, header.size);
     struct slice offers = slice_after(data, slice_starts_with(data, SLICE("\n")));
-    enum likeness likeness = protocol_compare(offers, SLICE("relp_"));
-    if (likeness == UNLIKE)
-        likeness = protocol_compare(offers, SLICE("commands="));
-    if (likeness != ALIKE)
-        return likeness;
+    enum match match = protocol_compare(offers, SLICE("relp_"));
+    if (match == MISMATCH)
+        match = protocol_compare(offers, SLICE("commands="));
+    if (match != MATCH)
+        return match;
     if (data.length <= header.data_length)
-        return MAYBE;
-    return data.data[header.data_length] == '\n' ? ALIKE : UNLIKE;
+        return PARTIAL;
+    return data.data[header.data_length] == '\n' ? MATCH : MISMATCH;
 }
 
 bool relp_framing_starts_record(struct slice bytes)

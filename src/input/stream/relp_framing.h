@@ -13,7 +13,7 @@ struct relp_framing {
     bool closed; /* the client has said that it is done */
 };
 
-enum likeness relp_framing_recognise(struct slice bytes);
+enum match relp_framing_recognise(struct slice bytes);
 
 /* Whether the bytes start with the header of a record's frame. */
 bool relp_framing_starts_record(struct slice bytes);

@@ -6,11 +6,12 @@
 #include "input/stream/octet_count.h"
 #include "record/continuation.h"
 
-/* A counted frame adds one to the credit and a line takes two, so one odd frame changes little. */
+/* The credit says how far counts are trusted. A counted frame adds one and a line takes two, so one
+ * odd frame changes little. */
 enum { MOST_CREDIT = 4, LINE_COST = 2, LEAST_CREDIT = -4 * LINE_COST };
 
 /* This is more than the lines of any usual record whose count was wrong. */
-enum { WARY_LINES = 255 };
+enum { LINES_TO_SEEK_COUNT = 255 };
 
 #define BYTE_ORDER_MARK SLICE("\xef\xbb\xbf")
 
@@ -28,13 +29,13 @@ static enum count_trust trust_of(const struct text_framing *framing)
 }
 
 /* A byte order mark may come before the stream's first count. */
-static enum likeness read_count(const struct text_framing *framing, struct slice bytes,
-                                struct octet_count *count)
+static enum match read_count(const struct text_framing *framing, struct slice bytes,
+                             struct octet_count *count)
 {
-    enum likeness mark = framing->has_ended_one ? UNLIKE : protocol_compare(bytes, BYTE_ORDER_MARK);
-    if (mark == MAYBE)
-        return MAYBE;
-    return octet_count_read(slice_after(bytes, mark == ALIKE ? BYTE_ORDER_MARK.length : 0), count);
+    enum match mark = framing->has_ended_one ? MISMATCH : protocol_compare(bytes, BYTE_ORDER_MARK);
+    if (mark == PARTIAL)
+        return PARTIAL;
+    return octet_count_read(slice_after(bytes, mark == MATCH ? BYTE_ORDER_MARK.length : 0), count);
 }
 
 static void learn(struct text_framing *framing, enum text_style style)
@@ -45,7 +46,7 @@ static void learn(struct text_framing *framing, enum text_style style)
     framing->is_searching = false;
     if (style == TEXT_COUNTED) {
         framing->has_counted = true;
-        framing->lines_to_seek_count = WARY_LINES;
+        framing->lines_to_seek_count = LINES_TO_SEEK_COUNT;
     } else {
         framing->credit = MAX(framing->credit - LINE_COST, LEAST_CREDIT);
         framing->lines_to_seek_count -= framing->lines_to_seek_count > 0;
@@ -81,7 +82,7 @@ static void begin_search(struct text_framing *framing, struct slice bytes,
     if (wrong_count && trust_of(framing) == COUNTS_TRUSTED)
         expected = TEXT_COUNTED;
     if (wrong_count && !framing->has_counted && trust_of(framing) != COUNTS_UNLIKELY)
-        framing->lines_to_seek_count = WARY_LINES;
+        framing->lines_to_seek_count = LINES_TO_SEEK_COUNT;
 
     framing->is_searching = true;
     framing->search = (struct line_search){
@@ -95,13 +96,13 @@ static void begin_search(struct text_framing *framing, struct slice bytes,
     framing->search.follows_object = bytes.data[0] == '{' && !framing->search.is_style_repeated;
 }
 
-/* A wrong count is left out only where it plainly was meant as one. */
+/* A wrong count stays in the record as text, unless it plainly was meant as a count. */
 static void add_line(struct text_framing *framing, struct slice line, enum text_style end,
                      struct frame_output *output)
 {
     struct octet_count count;
     bool was_counted = (end == TEXT_COUNTED || framing->search.expected == TEXT_COUNTED) &&
-                       read_count(framing, line, &count) == ALIKE;
+                       read_count(framing, line, &count) == MATCH;
     if (!was_counted) {
         trace_joiner_add(&framing->trace, without_cr(line), end, output);
         return;
@@ -172,18 +173,16 @@ static size_t cut_frame(struct text_framing *framing, struct slice bytes,
         return 1;
     }
     struct octet_count count;
-    enum likeness form = read_count(framing, bytes, &count);
-    enum likeness right =
-        form == ALIKE ? octet_count_check(count, trust_of(framing), output) : form;
-    if (right == MAYBE)
+    enum match form = read_count(framing, bytes, &count);
+    enum match right = form == MATCH ? octet_count_check(count, trust_of(framing), output) : form;
+    if (right == PARTIAL)
         return 0;
-    if (right == UNLIKE) {
-        begin_search(framing, bytes, form == ALIKE ? &count : NULL);
+    if (right == MISMATCH) {
+        begin_search(framing, bytes, form == MATCH ? &count : NULL);
         return cut_line(framing, bytes, output);
     }
     trace_joiner_close(&framing->trace, output);
-    /* As numbered lines count past their length, one or two fit by chance, and keep their number.
-     */
+    /* In a stream of numbered lines, a number may equal the length by chance. It is then text. */
     if (framing->credit < LEAST_CREDIT + 2 && count.length <= output->limit) {
         size_t length = bytes.length - count.body.length + count.length;
         frame_output_add(output, slice_without_line_end(slice_head(bytes, length)));
@@ -230,12 +229,12 @@ static size_t cut_usual_counted(struct slice bytes, struct frame_output *output)
 {
     struct slice rest = bytes;
     struct octet_count count;
-    bool goes_on = octet_count_read(rest, &count) == ALIKE;
+    bool goes_on = octet_count_read(rest, &count) == MATCH;
     while (goes_on && count.length <= output->limit && count.length < count.body.length) {
         struct slice frame = slice_head(count.body, count.length);
         bool has_newline = count.body.data[count.length] == '\n';
         struct slice after = slice_after(count.body, count.length + has_newline);
-        goes_on = octet_count_read(after, &count) == ALIKE;
+        goes_on = octet_count_read(after, &count) == MATCH;
         if (!goes_on && !has_newline)
             break;
         batch_add_frame(output->batch, (struct frame){.bytes = frame});
@@ -304,7 +303,7 @@ static bool is_unended_line(const struct text_framing *framing, struct slice res
 {
     struct octet_count count;
     return rest.length && (framing->is_searching || trust_of(framing) == COUNTS_UNLIKELY ||
-                           read_count(framing, rest, &count) != ALIKE ||
+                           read_count(framing, rest, &count) != MATCH ||
                            (trust_of(framing) != COUNTS_TRUSTED && count.body.data[0] == '{' &&
                             rest.data[rest.length - 1] == '}'));
 }
@@ -352,7 +351,7 @@ void text_framing_restore(struct text_framing *framing, struct wire_reader *save
     bool is_counted = framing->style == TEXT_COUNTED;
     framing->has_counted = is_counted;
     framing->credit = is_counted ? MOST_CREDIT : framing->has_ended_one ? LEAST_CREDIT : 0;
-    framing->lines_to_seek_count = is_counted ? WARY_LINES : 0;
+    framing->lines_to_seek_count = is_counted ? LINES_TO_SEEK_COUNT : 0;
     framing->search.opening = framing->is_syslog ? '<' : ' ';
     framing->search.seeks_count = is_counted;
     framing->search.seeks_cr = framing->style == TEXT_CR;

@@ -12,12 +12,11 @@ struct text_framing {
     bool is_style_repeated; /* the frame before that ended the same way */
     bool has_ended_one;
     bool has_counted;
-    bool is_syslog; /* a frame has started with "<" */
-    int credit;     /* rises with each counted frame, and falls with each line */
-    unsigned
-        lines_to_seek_count; /* for so many more lines, a count may start in the middle of one */
-    uint64_t skip_count;     /* what is still to be dropped of an oversize counted frame */
-    bool is_searching;       /* the unfinished frame has no count, or a wrong one */
+    bool is_syslog;               /* a frame has started with "<" */
+    int credit;                   /* rises with each counted frame, and falls with each line */
+    unsigned lines_to_seek_count; /* in so many more lines, a count may start in mid-line */
+    uint64_t skip_count;          /* what is still to be dropped of an oversize counted frame */
+    bool is_searching;            /* the unfinished frame has no count, or a wrong one */
     struct line_search search;
     struct trace_joiner trace;
 };

@@ -19,7 +19,7 @@ static struct slice open_record(const struct trace_joiner *joiner,
     struct slice all = buffer_slice(&output->batch->bytes);
     struct slice last = slice_after(all, all.length - joiner->placed);
     bool takes_none = last.data[0] == ' ' || last.data[0] == '\t' || last.data[0] == '{' ||
-                      (last.data[0] == '<' && octet_count_or_priority(last) != ALIKE);
+                      (last.data[0] == '<' && octet_count_or_priority(last) != MATCH);
     return takes_none ? (struct slice){0} : last;
 }
 
@@ -38,7 +38,7 @@ void trace_joiner_close(struct trace_joiner *joiner, struct frame_output *output
     if (joiner->held.length) {
         struct slice rest = buffer_slice(&joiner->held);
         size_t length = rest.length - joiner->doubtful;
-        /* No frame has vouched for the doubtful lines, so each is a record. */
+        /* No stack frame followed the doubtful lines, so each is a record of its own. */
         while (length < rest.length) {
             frame_output_add(output, slice_head(rest, length));
             rest = slice_after(rest, length + 1);
@@ -112,7 +112,7 @@ void trace_joiner_add(struct trace_joiner *joiner, struct slice line, enum text_
         joiner->doubtful = is_sure ? 0 : joiner->doubtful + gap.length + line.length;
         joiner->doubtful_lines = is_sure ? 0 : joiner->doubtful_lines + 1;
     }
-    /* A frame that stands alone is from a trace that came too late. */
+    /* A stack frame that stands alone came too late for its record, so later records wait. */
     if (verdict == BELONGS || (line.length && continuation_is_frame(line)))
         joiner->waits_left = WAITS_AFTER_TRACE;
     if (end != TEXT_LF)

@@ -1,4 +1,4 @@
-#include "input/stream/pending_acks.h"
+#include "input/pending_acks.h"
 
 #include <stdlib.h>
 

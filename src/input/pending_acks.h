@@ -16,8 +16,7 @@ struct pending_ack {
 
 struct pending_acks {
     STAILQ_HEAD(, pending_ack) queue;
-    struct pending_ack
-        *first_unplaced; /* it and those after it wait for the batch to be appended */
+    struct pending_ack *first_unplaced; /* from it on, their batch is not yet in the spool */
 };
 
 void pending_acks_init(struct pending_acks *acks);
