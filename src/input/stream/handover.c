@@ -87,11 +87,7 @@ struct descriptor_list handover_save(struct reactor_pool *pool, const char *path
 
 bool handover_check(const char *path, struct error *error)
 {
-    struct buffer file = {0};
-    bool readable = !files_read_all(path, &file) ||
-                    stamp_check(&stamp, buffer_slice(&file), path, error) != STAMP_FUTURE;
-    buffer_free(&file);
-    return readable;
+    return stamp_probe(&stamp, path, error);
 }
 
 struct returned {

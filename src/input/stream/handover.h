@@ -23,5 +23,5 @@ void handover_restore(struct reactor_pool *pool, const char *path,
                       struct descriptor_list connections, const struct input *inputs,
                       size_t input_count);
 
-/* Fails for a file from a later release. */
+/* Fails for a file that cannot be read, or is from a later release. */
 bool handover_check(const char *path, struct error *error);
