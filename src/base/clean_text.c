@@ -96,8 +96,7 @@ AVX2 static inline uint32_t bits_of(__m256i block)
     return (uint32_t)_mm256_movemask_epi8(block);
 }
 
-/* Adding one turns DEL negative, so one signed comparison finds both ends of the printable range.
- */
+/* Adding one turns DEL negative, so one signed comparison finds all that is not printable. */
 AVX2 static inline __m256i raised(__m256i block)
 {
     return _mm256_add_epi8(block, repeat(1));
@@ -109,7 +108,7 @@ AVX2 static inline uint32_t below_printable(__m256i raised_block)
 }
 
 /* The bytes that are not sound UTF-8 after the three before them, or that are control characters.
- * RFC 3629 narrows the second byte after four of the first ones, and so does C1 after one. */
+ * RFC 3629 limits the byte after E0, ED, F0 and F4. After C2, a low byte makes a C1 control. */
 AVX2 ALWAYS_INLINE uint32_t faults_in(__m256i block, __m256i earlier)
 {
     __m256i straddling = _mm256_permute2x128_si256(earlier, block, 0x21);
@@ -218,7 +217,7 @@ AVX2 static bool copy_with_avx2(struct slice bytes, char *to, bool quoting)
     return quoting ? copy_blocks_if_plain(bytes, to, true) : copy_blocks_if_plain(bytes, to, false);
 }
 
-/* For text that starts with a character. One that is cut short or unsound is taken back. */
+/* `bytes` starts at the start of a character. A last one that is cut or unsound is taken back. */
 AVX2 static __attribute__((noinline)) size_t append_utf8(struct buffer *out, struct slice bytes,
                                                          bool quoting)
 {

@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 
-enum { MESSAGES_A_MINUTE = 5, LONGEST_MESSAGE = 2048, PATIENCE_MILLISECONDS = 200 };
+enum { MESSAGES_A_MINUTE = 5, LONGEST_MESSAGE = 2048, WAIT_MILLISECONDS = 200 };
 
 static pthread_mutex_t limits_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -27,15 +27,14 @@ void diag_never_stall(void)
     may_drop = true;
 }
 
-/* It asks first, since O_NONBLOCK would also change the other programs that share the stream. Room
- * means room for PIPE_BUF bytes. A slow reader is waited for, but one that has stopped only once.
- */
+/* This polls, since O_NONBLOCK would also affect the other programs that share the stream. A poll
+ * promises room for PIPE_BUF bytes. Once a message has been dropped, it no longer waits. */
 static bool put(struct slice text)
 {
     struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
     while (text.length) {
         struct slice part = slice_head(text, PIPE_BUF);
-        if ((may_drop && poll(&output, 1, dropped ? 0 : PATIENCE_MILLISECONDS) == 0) ||
+        if ((may_drop && poll(&output, 1, dropped ? 0 : WAIT_MILLISECONDS) == 0) ||
             fwrite(part.data, 1, part.length, stderr) < part.length)
             return false;
         text = slice_after(text, part.length);

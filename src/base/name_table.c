@@ -44,8 +44,7 @@ static void grow(struct name_table *table)
 
 void name_table_add(struct name_table *table, struct name_entry *entry)
 {
-    /* While that costs little memory, the table is so sparse that a search seldom goes past the
-     * first entry. A processor cannot predict which does. */
+    /* A small table is kept sparse, so that a search seldom goes past the first entry. */
     size_t buckets_each = table->bucket_count < 8192 ? 16 : 2;
     if (buckets_each * table->count >= table->bucket_count)
         grow(table);

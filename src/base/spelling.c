@@ -3,17 +3,13 @@
 #include <ctype.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 enum { LONGEST_WORD = 40 };
 
 static bool same_letter(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);
-}
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
 }
 
 /* Insertions, deletions, replacements and swaps of neighbours. */
@@ -26,11 +22,11 @@ static size_t edit_distance(struct slice a, struct slice b)
                 cost[i][j] = i + j;
                 continue;
             }
-            cost[i][j] = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
-                                 cost[i - 1][j - 1] + !same_letter(a.data[i - 1], b.data[j - 1]));
+            size_t replacing = cost[i - 1][j - 1] + !same_letter(a.data[i - 1], b.data[j - 1]);
+            cost[i][j] = MIN(MIN(cost[i - 1][j], cost[i][j - 1]) + 1, replacing);
             if (i > 1 && j > 1 && same_letter(a.data[i - 1], b.data[j - 2]) &&
                 same_letter(a.data[i - 2], b.data[j - 1]))
-                cost[i][j] = smaller(cost[i][j], cost[i - 2][j - 2] + 1);
+                cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     }
     return cost[a.length][b.length];
@@ -39,7 +35,7 @@ static size_t edit_distance(struct slice a, struct slice b)
 /* "hostname" for "host", or "sev" for "severity". */
 static bool one_begins_the_other(struct slice a, struct slice b)
 {
-    size_t shared = smaller(a.length, b.length);
+    size_t shared = MIN(a.length, b.length);
     return shared >= 3 && edit_distance(slice_head(a, shared), slice_head(b, shared)) == 0;
 }
 

@@ -58,7 +58,7 @@ void thread_condition_init(pthread_cond_t *condition)
     pthread_condattr_destroy(&attributes);
 }
 
-/* On Linux each thread has its own niceness. It works the same where the call is refused. */
+/* On Linux each thread has its own niceness. A refusal does no harm, so it is ignored. */
 void thread_lower_priority(void)
 {
     enum { NICENESS = 5 };

@@ -151,7 +151,7 @@ void packed_take(struct slice *packed, struct field_list *fields, struct record 
     record->facility = end.facility;
     record->severity = end.severity;
     record->is_local = end.is_local;
-    record->extracted_field_count = 0;
+    record->extracted_field_count = record->carrier_size = 0;
     record->has_unread_fields = end.has_unread_fields;
     *packed = slice_after(*packed, (size_t)(at - packed->data) + sizeof end);
 }

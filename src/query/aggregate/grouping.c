@@ -105,8 +105,8 @@ static void raise_cut(struct grouping *grouping, uint64_t priority)
     grouping->cut_records = grouping->cut_priority >> TIE_BITS;
 }
 
-/* Keeps the first groups that fit. Groups only grow, so one that does not fit now
- * would not at the end either, and none that is kept has missed a record. */
+/* Keeps as many groups as fit, by priority. Groups only grow, so one that does not fit now would
+ * not at the end either, and none that is kept has missed a record. */
 static void cut(struct grouping *grouping)
 {
     struct groups *all = &grouping->groups;
@@ -144,7 +144,7 @@ static void cut(struct grouping *grouping)
     *all = kept;
 }
 
-/* It may bring groups that a cut has left out meanwhile. The next cut drops those. */
+/* `own` may hold groups that a cut has left out meanwhile. The next cut drops those. */
 static void merge(struct grouping *grouping, struct groups *own)
 {
     if (!grouping->groups.count) {

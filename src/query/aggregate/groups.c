@@ -17,7 +17,7 @@ struct group_slot {
 /* A group has a place in the list and a slot and a half, and both arrays grow by doubling. */
 enum { TABLE_SHARE = 3 * sizeof(struct group_slot) };
 
-/* A sender cannot know it. All tables share it, so a group that moves is not hashed again. */
+/* The seed is secret from senders. All tables share it, so a merged group keeps its hash. */
 static uint64_t seed;
 
 static void choose_seed(void)

@@ -179,7 +179,7 @@ static bool take_iso_date(struct slice *text, struct parts *parts)
     return true;
 }
 
-/* With what parts it from the clock. */
+/* Also takes the separator between the date and the clock. */
 static bool take_date(struct slice *text, struct parts *parts)
 {
     if (take_iso_date(text, parts))
@@ -233,7 +233,7 @@ static void apply_half_of_day(struct slice *text, int *hour)
     *text = rest;
 }
 
-/* The hour, the minute and the second. The first way is only the quickest. */
+/* The hour, the minute and the second. The first branch is a shortcut for the usual form. */
 static bool take_clock_numbers(struct slice *text, bool is_compact, int numbers[3])
 {
     size_t usual = strlen("05:06:07");

@@ -31,7 +31,7 @@ static const struct meaning others[] = {
     {"PST", 480},  {"MST", 480}, {"EST", 600},  {"EDT", 660},
 };
 
-/* A name's bit says only that some meaning may have it. */
+/* All names share row 0, since the index only has to rule other words out. */
 static struct word_index name_index;
 
 static __attribute__((constructor)) void index_names(void)
