@@ -113,3 +113,10 @@ def test_a_later_version_is_refused_untouched(server, peer, name):
         assert path.name in refusal and "version 99" in refusal
         assert files_beside(path) == before
     assert path.read_bytes() == future
+
+
+def test_connections_that_cannot_be_read_are_refused_untouched(server, peer):
+    path = state_file(server, SEGMENT).parents[1] / "connections"
+    path.symlink_to(path)
+    assert f"cannot read {path}" in logpond("serve", "-c", server.config, status=1).stderr
+    assert path.is_symlink()

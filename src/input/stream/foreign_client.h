@@ -7,9 +7,7 @@
 #include "input/stream/protocol.h"
 
 /* Judges a connection's first bytes. With MATCH, it appends any answer that the client should get,
- * and sets the error, which quotes none of the bytes. It gives no PARTIAL once the stream has
- * ended.
- */
+ * and sets the error, which quotes none of the bytes. An ended stream never gives PARTIAL. */
 enum match foreign_client_detect(struct slice bytes, enum stream_state state, struct buffer *answer,
                                  struct error *error);
 

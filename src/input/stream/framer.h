@@ -25,8 +25,7 @@ struct framer {
 bool framer_feed(struct framer *framer, struct slice fresh, struct frame_output *output,
                  struct error *error);
 
-/* Adds the frames that wait only because their framing is in doubt. Call it when no frame has ended
- * for seconds. */
+/* Adds the frames whose framing is in doubt. Call it when no frame has ended for seconds. */
 bool framer_reconsider(struct framer *framer, struct frame_output *output, struct error *error);
 
 /* The record that a stack trace may yet continue, or an empty buffer. framer_save leaves it out,

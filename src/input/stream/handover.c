@@ -111,7 +111,7 @@ static struct slice entries_in(struct slice file, const char *path)
     return (struct slice){0};
 }
 
-/* Masks change no length, so a file of another size is not this one's unmasked. */
+/* Masks change no length, so a file of another size is not the unmasked copy of this one. */
 static void prefer_unmasked(int fd, struct buffer *file)
 {
     struct stat status;

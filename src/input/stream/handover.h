@@ -16,9 +16,8 @@ struct descriptor_list {
  * The pool must have been drained and joined. If this fails, the connections end as at any stop. */
 struct descriptor_list handover_save(struct reactor_pool *pool, const char *path);
 
-/* The pool must be paused. This gives a handler to each connection that has come back, which it
- * takes over, ends the others, and removes the file. The new settings have yet to judge those that
- * are back. */
+/* The pool must be paused. This takes over the connections that have come back, ends the others,
+ * and removes the file. Call carry_over_judge afterwards, to apply the new settings. */
 void handover_restore(struct reactor_pool *pool, const char *path,
                       struct descriptor_list connections, const struct input *inputs,
                       size_t input_count);

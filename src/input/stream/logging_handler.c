@@ -226,8 +226,7 @@ static void shed(struct source *source)
     close_handler(source);
 }
 
-/* Lets the handler read only what is waiting, and `more` bytes. A peer that has hung up is read to
- * its end. */
+/* Lets the handler read only what is waiting and `more` bytes, unless the peer has hung up. */
 static void limit_reading(struct logging_handler *handler, uint64_t more)
 {
     struct pollfd hang_up = {.fd = handler->source.fd, .events = POLLRDHUP};

@@ -114,8 +114,7 @@ static enum match answer_plain_http(struct logging_handler *handler, struct slic
 
 bool logging_handler_take_bytes(struct logging_handler *handler, struct slice bytes)
 {
-    /* A connection that is closing is still read, since closing on unread bytes would destroy the
-     * replies. */
+    /* A closing connection is still read, since a close on unread bytes destroys the replies. */
     if (handler->stage == STAGE_CLOSING)
         return true;
     if (handler->stage == STAGE_GREETING) {

@@ -8,8 +8,7 @@
 /* This outlasts the delayed acknowledgement that a sender's second write may be waiting for. */
 #define SHORT_WAIT (200 * MILLISECOND)
 
-/* Each read starts the short wait anew, but a trickle of lines holds a record no longer than this.
- */
+/* Each read renews the short wait, but a trickle of lines holds a record no longer than this. */
 #define LONGEST_WAIT (3 * SECOND)
 
 static void on_wait_over(void *context)
