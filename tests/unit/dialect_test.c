@@ -193,6 +193,7 @@ static const struct shape {
     {"<13>2026-03-04 05:06:07 shop ERROR: unpaid", USUAL,
      "peer||||2026-03-04 05:06:07 shop ERROR: unpaid"},
     {"<13>shop: 2026-03-04 05:06:07: paid", NULL, "peer|shop|||2026-03-04 05:06:07: paid"},
+    {"2026-03-04 05:06:07:\u00c9chec", USUAL, "peer||||2026-03-04 05:06:07:\u00c9chec"},
     {"2026-03-04 05:06:07 main pool: full", USUAL, "peer||||2026-03-04 05:06:07 main pool: full"},
 };
 

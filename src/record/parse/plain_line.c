@@ -37,12 +37,13 @@ static char first_of(struct slice text)
     return *(text.length ? text.data : "\n");
 }
 
-/* A bracket, a bar, or the colon of "05:06:07:ERROR". */
+/* A bracket, a bar, or the colon of "05:06:07:ERROR", before a word of any script. */
 static size_t find_end_of_time(struct slice text)
 {
     size_t end = 0;
     while ((end += scan_for_marks(slice_after(text, end), "]|\n:", false)) < text.length &&
-           text.data[end] == ':' && (end + 1 == text.length || text.data[end + 1] < 'A'))
+           text.data[end] == ':' &&
+           (end + 1 == text.length || (unsigned char)text.data[end + 1] < 'A'))
         end++;
     return end;
 }
