@@ -59,8 +59,8 @@ ALWAYS_INLINE bool syslog_tag_take(struct slice *text, struct syslog_tag *tag)
     return true;
 }
 
-/* The usual tag, which ends in a colon and a space within two blocks. No branch asks whether it has
- * a pid, since a processor cannot predict that. Any other is left to syslog_tag_take. */
+/* A shortcut for "app: " and "app[pid]: " within two blocks. If it fails, syslog_tag_take decides.
+ * No branch asks whether there is a pid, since a processor cannot predict that. */
 ALWAYS_INLINE bool syslog_tag_take_usual(struct slice *text, struct syslog_tag *tag)
 {
 #ifdef __SSE2__
@@ -70,6 +70,7 @@ ALWAYS_INLINE bool syslog_tag_take_usual(struct slice *text, struct syslog_tag *
         return false;
     uint64_t stops = header_word_stops(HEADER_WORD_TAG, at) |
                      header_word_stops(HEADER_WORD_TAG, at + SCAN_BLOCK) << SCAN_BLOCK;
+    /* In "app[pid]: " these are the two brackets. In "app: " the first is the space. */
     size_t first = (size_t)__builtin_ctzll(stops | UINT64_C(1) << REACH);
     size_t second = (size_t)__builtin_ctzll((stops & (stops - 1)) | UINT64_C(1) << REACH);
     size_t has_pid = at[first] == '[';
