@@ -3,7 +3,7 @@
  * Reading a socket costs less than parsing and writing, so with too few cores the inputs would race
  * ahead. Their records would leave the processor's cache, take fresh memory and reach the disk, and
  * all that would slow the sinks further. So an input pauses while a reader is a little way behind.
- * It is never slowed below 256 MiB a second, and a reader that is slower is soon left behind. */
+ * The pauses come to at most a second for each 256 MiB, so a slow reader is soon left behind. */
 #pragma once
 
 #include <sys/queue.h>

@@ -119,7 +119,10 @@ static bool seal_and_sync(struct recovery *recovery, struct segment *segment, co
     if (fstat(segment->fd, &status) != 0)
         return files_explain(error, "read", path);
     if (!segment->sealed) {
-        if (!find_end(spool, segment, (uint64_t)status.st_size, error))
+        /* A power cut can give a reused file its old name back. That segment was delivered, and
+         * the later one was never synced, so the file counts as empty. */
+        bool is_overwritten = segment_first_in_header(segment->fd, 0) > segment->first;
+        if (!find_end(spool, segment, is_overwritten ? 0 : (uint64_t)status.st_size, error))
             return false;
         segment->sealed = true;
         (void)segment_write_header(segment, &spool->id); /* only a hint */

@@ -66,14 +66,14 @@ static bool is_sound(struct slice header)
            wire_load_u32(header.data + CRC_AT) == crc32c(0, slice_head(header, CRC_AT));
 }
 
-bool segment_file_is_of_another(int fd, uint64_t first)
+uint64_t segment_first_in_header(int fd, uint64_t otherwise)
 {
     struct buffer header = {0};
-    bool is_of_another = files_read_at(fd, &header, SEGMENT_HEADER_SIZE, 0) &&
-                         is_sound(buffer_slice(&header)) &&
-                         wire_load_u64(header.data + FIRST_AT) != first;
+    bool is_known =
+        files_read_at(fd, &header, SEGMENT_HEADER_SIZE, 0) && is_sound(buffer_slice(&header));
+    uint64_t first = is_known ? wire_load_u64(header.data + FIRST_AT) : otherwise;
     buffer_free(&header);
-    return is_of_another;
+    return first;
 }
 
 static bool parse_header(struct slice header, struct segment *segment, struct spool_id *id)

@@ -71,8 +71,8 @@ bool segment_write_header(const struct segment *segment, const struct spool_id *
 enum stamp_check segment_read_header(struct segment *segment, struct spool_id *id, const char *path,
                                      struct error *error);
 
-/* Whether the file has a sound header that is not of the segment which starts at `first`. */
-bool segment_file_is_of_another(int fd, uint64_t first);
+/* The first position of the segment that the file's header is of, if it has a sound one. */
+uint64_t segment_first_in_header(int fd, uint64_t otherwise);
 
 /* The salt of a spool, and that of the batches in one of its segments. */
 uint32_t segment_spool_salt(const struct spool_id *id);

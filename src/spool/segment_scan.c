@@ -130,10 +130,10 @@ static enum scan_result next_sound_batch(struct segment_scan *scan, uint64_t siz
     }
     if (probe == PROBE_FAILED)
         return SCAN_FAILED;
-    /* A file changes hands under a reader that holds nothing back. After a power cut, its name and
-     * its header can be of different uses. */
+    /* A header of another segment means that the file was reused: under a reader with no cursor,
+     * or just before a power cut. */
     if (scan->offset > start && (probe == PROBE_SOUND || !scan->has_stale_end) &&
-        !segment_file_is_of_another(scan->fd, scan->first))
+        segment_first_in_header(scan->fd, scan->first) == scan->first)
         keep_damaged_bytes(scan, start, scan->offset);
     if (probe != PROBE_SOUND)
         return SCAN_END;

@@ -69,9 +69,10 @@ static void sync_segment(struct spool *spool, struct segment *segment)
     segment->sync_due = 0;
     monitor_unlock(&spool->monitor);
 
-    /* A new file's data is safe only once its name is. */
+    /* A new file's data is safe only once its name is. The name goes first, or a power cut could
+     * leave new bytes in a reused file under its old name, where they would pass for damage. */
     struct error error;
-    bool synced = (fdatasync(segment->fd) == 0 && (!is_new || fsync(spool->folder_fd) == 0)) ||
+    bool synced = ((!is_new || fsync(spool->folder_fd) == 0) && fdatasync(segment->fd) == 0) ||
                   files_explain(&error, "sync the spool in", spool->folder);
     if (!synced) {
         diag_limited(&limit, DIAG_ERROR, "%s; a power cut could lose the newest records",

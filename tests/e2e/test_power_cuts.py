@@ -2,15 +2,16 @@
 
 import itertools
 import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from random import Random
 
 import pytest
 
 from harness import JSON_SINK, messages, numbered, run, wait_until
-from machine import (CUTS, CUTS_IN_A_SERIES, IO_ERROR, KINDS, fail_in_turn, machine_in,
+from machine import (CUTS, CUTS_IN_A_SERIES, IO_ERROR, KINDS, Machine, fail_in_turn, machine_in,
                      needs_ordinary_build)
-from ordeal import DATABASE, FORMATS, HOSTS, SEED, Sender, audit_sink, configuration, drain
+from ordeal import (DATABASE, FILE_SINKS, FORMATS, HOSTS, SEED, Sender, audit_sink, configuration,
+                    drain, spool, store_sink)
 
 pytestmark = needs_ordinary_build
 
@@ -62,6 +63,41 @@ def test_power_cuts_while_two_sinks_meet_in_a_file_lose_and_double_nothing(tmp_p
         audit_sink(machine.server, "meeting", machine.traffic.acknowledged, allow_torn=True,
                    allow_disorder=True)
         assert any(machine.server.folder.glob("logs/meeting/*overflow*"))
+
+
+class ReusingMachine(Machine):
+    """Ends each run in a spool segment that is written over an older one. That takes more traffic
+    in a second than the usual sinks can follow."""
+
+    has_reused = False
+
+    def configure(self, format):
+        self.server.configure(spool("256K"), store_sink("store"),
+                              f"[sink fixed]\ntype = file\nformat = {format}", FILE_SINKS["fixed"])
+
+    def is_in_reused_file(self):
+        with suppress(FileNotFoundError, ValueError, IndexError):  # segments come and go
+            return max(self.server.folder.glob("state/spool/*.seg")).read_bytes()[56] & 16
+
+    def work(self, rounds):
+        for _ in range(rounds):
+            self.traffic.exchange(1, most=25)
+            if self.is_in_reused_file():
+                self.has_reused = True
+                break
+        self.traffic.burst(most=25)
+
+
+def test_power_cuts_in_reused_spool_files_lose_and_double_nothing(tmp_path):
+    with machine_in(tmp_path / "machine", "reuse", ReusingMachine) as machine:
+        for _ in range(CUTS_IN_A_SERIES):
+            machine.run(rounds=300)
+            machine.disk.lose_power(machine.fate)
+        drain(machine.server, env=machine.disk.environment())
+        for sink in ["fixed", "store"]:
+            audit_sink(machine.server, sink, machine.traffic.acknowledged, sink == "fixed")
+    if not machine.has_reused:
+        pytest.skip("the machine was so slow that every spare file expired")
 
 
 def test_records_that_ask_for_no_acknowledgement_are_synced_all_the_same(tmp_path, receiver):

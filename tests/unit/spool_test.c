@@ -365,6 +365,21 @@ START_TEST(older_bytes_in_a_reused_file_are_neither_records_nor_damage)
 }
 END_TEST
 
+START_TEST(a_half_overwritten_file_under_its_old_name_counts_as_delivered)
+{
+    crash_after_three_records();
+    overwrite("*.seg", offset_of("*.seg", "first"), SLICE("newer"));
+    char path[PATH_MAX];
+    find_files("*.seg", path);
+    struct segment later = {.first = 1000, .is_reused = true, .fd = open(path, O_WRONLY)};
+    ck_assert(segment_write_header(&later, &(struct spool_id){0}) && close(later.fd) == 0);
+    start();
+    append("fourth");
+    expect_records(cursor, "fourth ");
+    ck_assert_uint_eq(loss_total(LOSS_DAMAGED) + count_files("damaged"), 0);
+}
+END_TEST
+
 START_TEST(a_torn_tail_costs_only_its_own_batch)
 {
     crash_after_three_records();
@@ -518,6 +533,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_second_server_is_refused);
     tcase_add_test(tests, a_kill_loses_nothing);
     tcase_add_loop_test(tests, older_bytes_in_a_reused_file_are_neither_records_nor_damage, 0, 3);
+    tcase_add_test(tests, a_half_overwritten_file_under_its_old_name_counts_as_delivered);
     tcase_add_test(tests, a_torn_tail_costs_only_its_own_batch);
     tcase_add_loop_test(tests, a_damaged_batch_is_set_aside_once_and_later_ones_are_delivered, 0,
                         4);
