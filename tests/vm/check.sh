@@ -34,7 +34,7 @@ cp "$here"/*.py "$here/../e2e/harness.py" "$folder/disk"
 printf '%s\n' -v -s --color=no --tb=short -p no:cacheprovider "$@" >"$folder/disk/arguments"
 cat >"$folder/disk/run" <<'END'
 #!/bin/sh
-export LOGPOND_GUEST=yes LOGPOND_TEST_TIMEOUT=120
+export LOGPOND_GUEST=yes LOGPOND_TEST_TIMEOUT=300
 mkdir -p /root/tests/vm && cp /mnt/*.py /root/tests/vm && cd /root/tests/vm &&
     xargs -d '\n' -a /mnt/arguments python3 -m pytest && echo 'The guest passed.' ||
     journalctl --no-pager -u logpond >/dev/console

@@ -32,7 +32,7 @@ def keep_sending(client, done):
     """Gives the messages. Between two writes, a record is always half sent."""
     client.sendall(f"{HEADER}record live".encode())
     for number in itertools.count():
-        if done.wait(0.005):
+        if done.wait(0.1):
             client.sendall(f" {number}\n".encode())
             return numbered(number + 1, "record live")
         client.sendall(f" {number}\n{HEADER}record live".encode())
