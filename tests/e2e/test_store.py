@@ -87,6 +87,19 @@ def test_a_copy_in_a_flood_is_a_backup_and_the_quiet_hosts_keep_their_history(se
     assert not server.said("damaged|missing")
 
 
+def test_a_burst_costs_the_host_that_stands_out_though_it_has_little_of_each_block(server, records):
+    start = time.monotonic()
+    server.start(store("keep-size = 1M"))
+    texts = chatter(6000)
+    deliver(server, b"".join(from_host(f"quiet{number % 40}", [text])
+                             for number, text in enumerate(texts)))
+    deliver(server, b"".join(from_host(f"quiet{number % 40}" if number % 5 else "noisy", [text])
+                             for number, text in enumerate(chatter(9000, 1))))
+    if time.monotonic() - start > 5:
+        pytest.skip("a store that is so long behind may take from all hosts")
+    assert len(read_store(records, "host = noisy")) < 9000 // 5 * 0.9
+
+
 def test_status_shows_the_size_the_oldest_record_and_the_reach(server, records):
     server.start(store("keep = 2d"), store("keep-size = 1M", name="small", path="small"),
                  "[sink none]\ntype = discard")

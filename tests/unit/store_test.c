@@ -291,7 +291,7 @@ START_TEST(a_flood_leaves_the_quiet_hosts_their_records_in_few_files)
 END_TEST
 
 /* Taking it out would mean encoding every block again for an eighth of its size. */
-START_TEST(in_a_flood_a_host_with_little_of_each_block_is_not_singled_out)
+START_TEST(far_behind_a_host_with_little_of_each_block_is_not_singled_out)
 {
     start("keep-size = 512K");
     commit_and_maintain();
@@ -527,7 +527,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_trickle_ends_up_in_large_blocks_and_no_search_loses_its_way);
     tcase_add_test(tests, a_search_opens_only_the_files_in_its_range_and_finds_any_id);
     tcase_add_test(tests, a_flood_leaves_the_quiet_hosts_their_records_in_few_files);
-    tcase_add_test(tests, in_a_flood_a_host_with_little_of_each_block_is_not_singled_out);
+    tcase_add_test(tests, far_behind_a_host_with_little_of_each_block_is_not_singled_out);
     tcase_add_test(tests, limits_that_are_set_later_cut_into_blocks_and_ids_go_on);
     tcase_add_test(tests, many_files_are_opened_only_as_a_search_reaches_them);
     tcase_add_test(tests, a_slow_rewrite_pauses_and_replaces_its_file_once);

@@ -26,6 +26,7 @@
 
 #define IMPORT_POLL (2 * SECOND)
 #define TIME_TO_REST SECOND
+#define FAR_BEHIND (5 * SECOND)
 #define LOCK_PAUSE (20 * MILLISECOND)
 #define LOCK_TIMEOUT (2 * SECOND)
 
@@ -179,6 +180,7 @@ static void give_back_memory(struct store_sink *sink)
 
 static bool make_room(struct store_sink *sink, struct error *error)
 {
+    sink->upkeep.trim.is_far_behind = clock_wall() - sink->stamp >= FAR_BEHIND;
     uint64_t coming = (sink->submitted - sink->confirmed) * sink->full_block_size;
     if (!store_upkeep_lacks_room(&sink->upkeep, coming))
         return true;

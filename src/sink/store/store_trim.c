@@ -117,7 +117,7 @@ static bool begin_round(struct step *step, enum store_pace pace, struct error *e
     int64_t size = (int64_t)step->folder->size;
     int64_t most = MAX(size / ROUND_PART, 2 * (int64_t)step->folder->limits.file);
     int64_t owed = host_shares_choose(&trim->shares, trim->was_misled);
-    if (trim->shares.least && pace == STORE_HURRIED) {
+    if (trim->shares.least && pace == STORE_HURRIED && trim->is_far_behind) {
         if (!sample_blocks(step, count_dense_bytes, error))
             return false;
         if (step->dense_bytes < size / ROUND_PART) {

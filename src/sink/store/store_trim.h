@@ -12,6 +12,7 @@
 struct store_trim {
     struct timeline *timeline;
     struct retention_alarm alarm;
+    bool is_far_behind; /* its sink says so, and speed then counts for more than fairness */
 
     /* The rest is private. */
     struct host_shares shares;
