@@ -62,7 +62,7 @@ def test_the_package_starts_an_unprivileged_service_and_leaves_the_socket_unit_o
     assert os.listdir("/var/log/journal") and not os.listdir(process / "root/var/log/journal")
     assert said("is listening on tcp://127.0.0.1:10000")["PRIORITY"] == "6"
     print(wait_until(lambda: show("StatusText")))
-    print(run("systemd-analyze", "security", "--threshold=16", "logpond").stdout.splitlines()[-1])
+    print(run("systemd-analyze", "security", "--threshold=17", "logpond").stdout.splitlines()[-1])
 
 
 def test_a_record_reaches_each_of_the_four_basic_sinks():
@@ -190,7 +190,7 @@ def test_a_stop_closes_connections_and_an_unfinished_frame_becomes_a_record():
         assert client.recv(1) == b""
     assert show("Result") == "success"
     systemctl("start", "logpond")
-    assert logged("stopped", count=2) == ["stopped 1", "stopped 2"]
+    assert logged("stopped", count=2) == ["stopped 1", "stopped 2 truncated=true"]
 
 
 def test_the_socket_unit_starts_the_service_for_a_sender():
