@@ -1,13 +1,26 @@
 #include "base/descriptors.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdint.h>
+#include <sys/param.h>
 #include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/files.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t shared = UINT64_MAX;
 static struct rlimit given; /* set before any thread starts */
 static uint64_t in_use[DESCRIPTOR_USE_COUNT];
+
+/* Once there are threads, each doubling of the kernel's table stops them for tens of milliseconds.
+ */
+static void grow_table(rlim_t limit)
+{
+    enum { ROOM = 4096 };
+    files_close_quietly(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)MIN(limit, ROOM) - 1));
+}
 
 void descriptors_divide(void)
 {
@@ -18,6 +31,8 @@ void descriptors_divide(void)
     struct rlimit raised = {limit.rlim_max, limit.rlim_max};
     if (setrlimit(RLIMIT_NOFILE, &raised) == 0)
         limit = raised;
+
+    grow_table(limit.rlim_cur);
 
     /* For the spool, listeners, databases and whatever is open for a moment. */
     uint64_t held_back = limit.rlim_cur / 8 + 32;

@@ -11,17 +11,17 @@
 
 /* Lines are buffered until each file would get this much, within the next two bounds for all files
  * together. */
-#define WORTHWHILE_WRITE (32 * KIB)
+#define WORTHWHILE_WRITE (64 * KIB)
 #define LEAST_PENDING (384 * KIB)
-#define MOST_PENDING (4 * MIB)
+#define MOST_PENDING (8 * MIB)
 
 /* Files keep their buffers from one write to the next. Past this much for all together, those that
  * were written longest ago give theirs up. */
 #define MOST_KEPT (3 * MOST_PENDING)
 
-/* A file's sync takes about as much work as writing this. Syncing early lets the spool and the page
- * cache use the same memory again. */
-#define WORTHWHILE_SYNC (256 * KIB)
+/* A file's sync takes at least as much work as writing this. Syncing early lets the spool and the
+ * page cache use the same memory again. */
+#define WORTHWHILE_SYNC (512 * KIB)
 
 enum { FEW_FILES = 4 };
 
@@ -259,6 +259,7 @@ static bool write_file(struct file_set *set, struct log_file *file, bool in_back
     if (in_background) {
         struct buffer lines = file->pending;
         file->pending = file->writing;
+        file->pending.length = 0;
         file->writing = lines;
         file->length += lines.length;
         appender_add(set->appender, file->fd, file->path, buffer_slice(&lines));
@@ -271,7 +272,6 @@ static bool write_file(struct file_set *set, struct log_file *file, bool in_back
         LIST_INSERT_HEAD(&set->dirty, file, dirty_link);
     set->dirty_files += !file->dirty;
     file->dirty = true;
-    buffer_clear(&file->pending);
     count_memory(set, file);
     return true;
 }

@@ -1,6 +1,8 @@
 /* Writes each record as a line in the file that its path template names. */
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "base/processor.h"
 #include "sink/file/file_settings.h"
 #include "sink/file/inheritance.h"
 #include "sink/file/overflow.h"
@@ -80,6 +82,14 @@ static bool pass_position(struct file_sink *sink, uint64_t position, struct erro
            file_set_end_replay(&sink->files, position, error);
 }
 
+/* The buffers of many files do not fit in the processor's cache, and it cannot foresee them. */
+ALWAYS_INLINE void prefetch_next_line(const struct buffer *lines)
+{
+    enum { CACHE_LINE = 64, AHEAD = 5 * CACHE_LINE };
+    for (size_t at = CACHE_LINE; at <= AHEAD; at += CACHE_LINE)
+        __builtin_prefetch(lines->data + MIN(lines->length + at, lines->capacity), 1);
+}
+
 static bool file_write(struct sink *self, const struct record *record, struct error *error)
 {
     struct file_sink *sink = CONTAINER_OF(self, struct file_sink, base);
@@ -102,6 +112,8 @@ static bool file_write(struct sink *self, const struct record *record, struct er
         buffer_append_byte(&file->pending, '\n');
         if (!rotation_is_due(rotation, file, start)) {
             rotation_count_time(rotation, file, record->received);
+            if (!sink->fixed)
+                prefetch_next_line(&file->pending);
             return file_set_count_line(&sink->files, file->pending.length - start, error);
         }
         file->pending.length = start;
