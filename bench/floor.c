@@ -1,15 +1,16 @@
 /* The limit to compare with: copies bytes from loopback TCP connections to a file, and looks at
- * none.
+ * none. With "synced" it also waits for the disk now and then, as any durable server must.
  *
- * usage: floor PORT FILE */
+ * usage: floor PORT FILE [synced] */
 #include <arpa/inet.h>
 #include <err.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-enum { CHUNK = 256 << 10, EVENTS = 1024 };
+enum { CHUNK = 256 << 10, EVENTS = 1024, WRITEBACK_STEP = 4 << 20, SYNC_STEP = 64 << 20 };
 
 static void watch(int poller, int fd)
 {
@@ -18,17 +19,33 @@ static void watch(int poller, int fd)
         err(1, "watch");
 }
 
-static void flush(int out, const char *bytes, size_t *used)
+/* The disk works all the time, and synced bytes give their memory back. */
+static void keep_up_with_disk(int out, size_t added)
+{
+    static size_t size;
+    size_t before = size;
+    size += added;
+    if (size / WRITEBACK_STEP != before / WRITEBACK_STEP)
+        (void)sync_file_range(out, 0, 0, SYNC_FILE_RANGE_WRITE);
+    if (size / SYNC_STEP != before / SYNC_STEP &&
+        (fdatasync(out) != 0 || posix_fadvise(out, 0, 0, POSIX_FADV_DONTNEED) != 0))
+        err(1, "sync");
+}
+
+static void flush(int out, bool is_synced, const char *bytes, size_t *used)
 {
     if (*used > 0 && write(out, bytes, *used) != (ssize_t)*used)
         err(1, "write");
+    if (is_synced)
+        keep_up_with_disk(out, *used);
     *used = 0;
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
-        errx(2, "usage: floor PORT FILE");
+    bool is_synced = argc == 4;
+    if (argc != 3 && !is_synced)
+        errx(2, "usage: floor PORT FILE [synced]");
     struct sockaddr_in address = {.sin_family = AF_INET,
                                   .sin_port = htons((uint16_t)strtoul(argv[1], NULL, 10)),
                                   .sin_addr = {htonl(INADDR_LOOPBACK)}};
@@ -42,7 +59,7 @@ int main(int argc, char **argv)
 
     static char buffer[2 * CHUNK];
     static struct epoll_event ready[EVENTS];
-    for (size_t used = 0;; flush(out, buffer, &used)) {
+    for (size_t used = 0;; flush(out, is_synced, buffer, &used)) {
         for (int i = 0, count = epoll_wait(poller, ready, EVENTS, -1); i < count; i++) {
             int fd = ready[i].data.fd;
             if (fd == listener) {
@@ -55,7 +72,7 @@ int main(int argc, char **argv)
             else
                 used += (size_t)got;
             if (used >= CHUNK)
-                flush(out, buffer, &used);
+                flush(out, is_synced, buffer, &used);
         }
     }
 }

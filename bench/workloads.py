@@ -21,7 +21,8 @@ class Workload:
     masks: bool = False
     alerts: bool = False
     sinks: int = 1  # more than one part the records among them by facility
-    servers: tuple[str, ...] = ("logpond", "rsyslog", "syslog-ng", "bare copy")
+    servers: tuple[str, ...] = ("logpond", "rsyslog", "syslog-ng", "bare copy",
+                                "bare copy, synced")
 
 
 WITH_RSYSLOG = ("logpond", "rsyslog")
