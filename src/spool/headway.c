@@ -9,7 +9,7 @@
 
 /* A reader is waited for while its backlog is between these. */
 #define LEAST_BACKLOG (4 * MIB)
-#define MOST_BACKLOG (128 * MIB)
+#define MOST_BACKLOG (48 * MIB)
 
 #define LEAST_RATE (256 * MIB)
 
