@@ -147,5 +147,5 @@ SERVERS: dict[str, Setup] = {
     "rsyslog, synced": partial(rsyslog, synced=True),
     "syslog-ng": syslog_ng,
     "bare copy": bare_copy,
-    "bare copy, synced": lambda work, site: [*bare_copy(work, site), "synced"],
+    "synced copy": lambda work, site: [*bare_copy(work, site), "synced"],
 }

@@ -21,8 +21,7 @@ class Workload:
     masks: bool = False
     alerts: bool = False
     sinks: int = 1  # more than one part the records among them by facility
-    servers: tuple[str, ...] = ("logpond", "rsyslog", "syslog-ng", "bare copy",
-                                "bare copy, synced")
+    servers: tuple[str, ...] = ("logpond", "rsyslog", "syslog-ng", "bare copy", "synced copy")
 
 
 WITH_RSYSLOG = ("logpond", "rsyslog")
