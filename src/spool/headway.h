@@ -12,8 +12,12 @@
 
 /* How far a reader has come. Its owner sets the position, with no lock. */
 struct headway {
-    LIST_ENTRY(headway) link;
     _Atomic uint64_t position;
+
+    /* The rest is private, and starts zeroed. */
+    LIST_ENTRY(headway) link;
+    uint64_t seen_position;
+    int64_t seen_moving_at;
 };
 
 void headway_add(struct spool *spool, struct headway *headway);

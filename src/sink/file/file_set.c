@@ -13,7 +13,7 @@
  * together. */
 #define WORTHWHILE_WRITE (64 * KIB)
 #define LEAST_PENDING (384 * KIB)
-#define MOST_PENDING (8 * MIB)
+#define MOST_PENDING (6 * MIB)
 
 /* Files keep their buffers from one write to the next. Past this much for all together, those that
  * were written longest ago give theirs up. */
