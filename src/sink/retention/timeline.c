@@ -95,7 +95,7 @@ static void update_notice(struct timeline *timeline)
         notice_withdraw("clock", "");
     else if (doubt.gap < NOTABLE_GAP)
         notice_raise("clock", "",
-                     "the state-dir has no earlier time to check the clock against, so keep "
+                     "logpond has no earlier time to check the clock against, so keep "
                      "spares older records for now, and catches up in %s; if the clock is wrong, "
                      "set it before then",
                      wait.text);
