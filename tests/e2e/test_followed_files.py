@@ -6,9 +6,11 @@ import os
 import random
 import shutil
 import socket
+import struct
 
 import pytest
 
+from fake_clock import crc32c
 from harness import (JSON_SINK, UNPRIVILEGED, as_lines, logpond, messages, noise, numbered, pick,
                      run, wait_until)
 
@@ -172,6 +174,22 @@ def test_a_file_is_known_by_its_content(server, logs):
         append(logs / f"{name}.log", [f"more {name}"])
     follow(server)
     assert sorted(arrived(server, 1008)[1004:]) == ["again", "more a", "more b", "up"]
+
+
+def test_a_renamed_file_is_known_when_its_disk_has_another_number(server, logs):
+    append(logs / "current", ["early"])
+    follow(server, "logs/*")
+    server.records(1)
+    server.stop()
+    table = next(server.folder.rglob("spool/bookmarks"))
+    stamp, body = table.read_bytes()[:16], bytearray(table.read_bytes()[16:-4])
+    # The device's number follows the key, the length of the value, and its version.
+    body[body.index(b"file:1") + len("file:1") + 4 + 1] ^= 1
+    table.write_bytes(stamp + body + struct.pack("<I", crc32c(body)))
+    append(logs / "current", ["late"])
+    (logs / "current").rename(logs / "previous")
+    follow(server, "logs/*")
+    assert arrived(server, 2) == ["early", "late"]
 
 
 def test_a_new_edition_is_read_on_but_a_new_file_is_read_whole(server, logs):

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -113,6 +115,14 @@ static void add_lost(struct scan *scan, struct lost_list **list, struct followed
     *list = added;
 }
 
+/* A disk may get another number at a boot, so this leaves the device out. */
+static struct lost_list **lost_with_inode(struct scan *scan, uint64_t inode)
+{
+    char key[sizeof "inode/18446744073709551615"];
+    snprintf(key, sizeof key, "inode/%" PRIu64, inode);
+    return &file_scan_series(scan, key)->lost;
+}
+
 static void find_by_inode(struct scan *scan, struct followed_file *file)
 {
     struct listed_file *listed = file_listing_find_path(scan->listing, slice_from_text(file->path));
@@ -148,6 +158,7 @@ static void find_by_inode(struct scan *scan, struct followed_file *file)
     const char *stem =
         file_listing_keep(scan->listing, slice_to_text(rotated_file_stem(file->series)));
     scan->has_lost = true;
+    add_lost(scan, lost_with_inode(scan, file->metadata.inode), file);
     add_lost(scan, &file_scan_series(scan, stem)->lost, file);
     add_lost(scan, &file_scan_series(scan, file->series)->lost, file);
     if (strcmp(beside, file->series) != 0)
@@ -182,7 +193,8 @@ static void append_lost(struct buffer *files, const struct lost_list *lost)
 }
 
 /* A file holds a text of its own series, and not that of another that begins alike. Only one under
- * a name that nothing explains may hold that of any series with whose stem its name starts. */
+ * a name that nothing explains may hold that of any series with whose stem its name starts, or
+ * one that had its inode. */
 static void list_candidates(struct scan *scan, const struct listed_file *listed,
                             struct buffer *files)
 {
@@ -197,6 +209,7 @@ static void list_candidates(struct scan *scan, const struct listed_file *listed,
         if (entry)
             append_lost(files, CONTAINER_OF(entry, struct series, entry)->lost);
     }
+    append_lost(files, *lost_with_inode(scan, listed->metadata.inode));
 }
 
 /* Of the lost texts that the file starts with, the longest is its own. */

@@ -22,7 +22,7 @@ struct scan {
     struct file_listing *listing;
     struct own_output own;
     struct file_metadata own_streams[2];
-    struct name_table series; /* by their paths, and for lost texts also by their stems */
+    struct name_table series; /* by their paths, and for lost texts also by stems and inodes */
     bool has_lost;
     bool is_settled;
 };
