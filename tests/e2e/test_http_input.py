@@ -395,4 +395,7 @@ def test_a_broken_upload_of_the_journal_is_stored_once(server):
     assert post(server, upload("a"), path="/upload").status == 202
     break_off(entries("x"))
     assert post(server, entries("xz"), path="/upload").status == 202
-    assert "".join(messages(server.records(12))) == "abcdeDefaxxz"
+    # Two hosts behind one address may agree in their cursors and their messages.
+    break_off(b"_HOSTNAME=one\n" + upload("h"))
+    assert post(server, b"_HOSTNAME=two\n" + upload("h", "i"), path="/upload").status == 202
+    assert "".join(messages(server.records(15))) == "abcdeDefaxxzhhi"

@@ -66,6 +66,7 @@ static void begin_entry(struct journal_reader *reader)
 static bool is_repeat(struct journal_reader *reader, const struct push *push)
 {
     uint64_t hash = hash_slice(reader->entry.cursor, buffer_slice(&reader->message));
+    hash = hash_slice(hash, buffer_slice(&reader->attributes));
     if (!reader->has_seen_entry && reader->entry.cursor)
         reader->upload = journal_upload_begin(
             hash_slice(hash_slice(hash, push->origin.peer), push->origin.input));
