@@ -40,6 +40,13 @@ static void keep_first(struct journal_upload *upload, uint64_t count)
     size_t dropped = count_of(upload) - MIN(count, count_of(upload));
     hash_count -= dropped;
     upload->hashes.length -= dropped * sizeof(uint64_t);
+    /* The bound counts only hashes, so their memory must go with them. */
+    if (dropped) {
+        struct buffer kept = {0};
+        buffer_append(&kept, buffer_slice(&upload->hashes));
+        buffer_free(&upload->hashes);
+        upload->hashes = kept;
+    }
 }
 
 static void unlist(struct journal_upload *upload)
