@@ -37,12 +37,13 @@ struct batch_cache {
 void batch_cache_init(struct batch_cache *cache);
 void batch_cache_destroy(struct batch_cache *cache);
 
-/* An empty batch, to be filled and then added. That drops it if the cache has the same already. */
+/* batch_cache_take_spare gives a batch to fill and pass to batch_cache_add, which drops it if
+ * the cache already has the same records. */
 struct cached_batch *batch_cache_take_spare(struct batch_cache *cache);
 void batch_cache_add(struct batch_cache *cache, struct cached_batch *cached);
 
-/* The batch that has the records from `position` on, or NULL. With the second, the caller becomes
- * its user. */
+/* The batch that has the records from `position` on, or NULL. batch_cache_use also makes the
+ * caller a user of the batch, until batch_cache_release. */
 struct cached_batch *batch_cache_find(const struct batch_cache *cache, uint64_t position);
 struct cached_batch *batch_cache_use(struct batch_cache *cache, uint64_t position);
 
@@ -50,8 +51,8 @@ struct cached_batch *batch_cache_use(struct batch_cache *cache, uint64_t positio
  * is room. */
 void batch_cache_release(struct batch_cache *cache, struct cached_batch *cached, bool is_wanted);
 
-/* For a user, after parsing has made the batch larger. */
+/* A user of the batch calls this after parsing has made the batch larger. */
 void batch_cache_remeasure(struct batch_cache *cache, struct cached_batch *cached);
 
-/* Whether so much is in use that nothing should be made before it is needed. */
+/* Whether so much of the cache is in use that no batch should be read ahead. */
 bool batch_cache_is_strained(const struct batch_cache *cache);

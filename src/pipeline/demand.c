@@ -1,6 +1,6 @@
 #include "pipeline/demand.h"
 
-/* Longer than the scheduler's turns. */
+/* CPU use is measured over this period, which is longer than the scheduler's time slices. */
 #define PERIOD (16 * MILLISECOND)
 
 /* A thread that has this much of a core has all that it can get, on a machine with other work. */

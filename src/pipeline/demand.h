@@ -1,7 +1,8 @@
-/* Whether the work for one reader needs more than one core.
+/* Measures whether the work for one reader needs more than one core.
  *
- * A batch that passes from one core to another costs more in all. That pays only for a reader that
- * would otherwise run flat out, and not for one that waits for its destination or for a core. */
+ * Passing a batch from one core to another adds to its total cost. So help from workers pays
+ * only for a reader that would otherwise run flat out, and not for one that waits for its
+ * destination or for a core. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,5 +19,5 @@ struct demand {
     int64_t cpu_time;
 };
 
-/* For the reader's own thread, between batches. */
+/* Call it on the reader's own thread, between batches. */
 void demand_update(struct demand *demand);

@@ -103,7 +103,8 @@ static const struct record *peek(struct follower *follower)
     return &follower->batch.records[follower->next];
 }
 
-/* Passes that record, and judges it. If it is refined, `record` moves to the result. */
+/* Moves past the record that peek gave, and judges it. If the record is refined, `*record` is
+ * pointed at the result. */
 static enum filter_verdict take(struct follower *follower, const struct record **record)
 {
     follower->next++;
@@ -124,7 +125,7 @@ static bool find_recent(struct follower *follower, struct error *error)
     size_t wanted = follower->recent;
     uint64_t *ring = memory_resize(NULL, wanted, sizeof *ring);
     size_t found = 0;
-    uint64_t oldest = follower->present; /* that does not fail */
+    uint64_t oldest = follower->present; /* the oldest record that the filter does not reject */
     struct weak_cursor *scout = weak_cursor_new(follower->spool, follower->position);
     enum spool_read read = SPOOL_READ_BATCH;
     while (!is_stopped(follower) && weak_cursor_position(scout) < follower->present &&
@@ -153,7 +154,7 @@ static bool cross_gap(struct follower *follower, uint64_t position, struct follo
         return false;
     struct spool_range gap = {follower->position, position};
     bool is_exact = spool_count_records(follower->spool, gap, &news->missed);
-    /* Among the recent records, a restart of long ago is no news. */
+    /* A gap among the recent records may be an old restart, which is not worth reporting. */
     news->maybe_more = !is_exact && gap.first >= follower->present;
     follower->position = position;
     return news->missed || news->maybe_more;

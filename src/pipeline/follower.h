@@ -1,8 +1,8 @@
-/* Follows the spool through a filter, for `logpond tail` and the web page. It holds up nothing: one
- * that falls too far behind is told how much it missed.
+/* Follows the spool through a filter, for `logpond tail` and the web page. A follower never
+ * holds up the spool: if it falls too far behind, it is told how much it missed.
  *
- * A follower belongs to one thread at a time, and must be freed before the spool is closed.
- * follower_next reads files and runs the filter, so it is not for a reactor; follower_new is. */
+ * A follower belongs to one thread at a time, and must be freed before the spool is closed. A
+ * reactor may call follower_new, but not follower_next, which reads files and runs the filter. */
 #pragma once
 
 #include "pipeline/generations.h"
@@ -11,7 +11,7 @@
 
 enum { FOLLOWER_MOST_RECENT = 1000000 };
 
-/* Zeroed, it means from now on. */
+/* Where a follower starts. A zeroed value means with the next record to arrive. */
 struct follower_start {
     size_t recent; /* first the last so many matches, as far as the spool still has them */
     /* Or, if not NULL, where an earlier follower left off: its spool_id and follower_position. In

@@ -263,7 +263,8 @@ void route_finder_seek(struct route_finder *finder, uint64_t position)
     if (position >= finder->first && position < finder->end)
         return;
     route_finder_release(finder);
-    /* No generation can be added before this, so the newest is known to hold that far. */
+    /* No generation can be added before the spool's present end, so the newest one is known to
+     * apply that far. */
     uint64_t end = spool_end(generations->spool);
     pthread_mutex_lock(&generations->mutex);
     const struct generation_list *list = &generations->list;

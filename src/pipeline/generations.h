@@ -32,8 +32,8 @@ struct routing *generations_find_rules(struct generations *generations, struct s
 
 struct rule_counts *generations_rule_counts(const struct generations *generations);
 
-/* One sink's way through the generations. It belongs to one thread at a time, and starts as
- * {.generations, .sink}. For CURSOR_OF_ALERTS it takes every record. */
+/* Finds the route of one sink at each position. It belongs to one thread at a time, and starts
+ * as {.generations, .sink}. For CURSOR_OF_ALERTS it takes every record. */
 struct route_finder {
     struct generations *generations;
     const char *sink;
@@ -46,6 +46,6 @@ struct route_finder {
     uint64_t end;
 };
 
-/* Makes the finder hold for that position. */
+/* Updates the finder to describe the generation of `position`. */
 void route_finder_seek(struct route_finder *finder, uint64_t position);
 void route_finder_release(struct route_finder *finder);

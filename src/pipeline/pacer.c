@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 
-/* A reader pauses when it is the first number of batches ahead, until it is only the second. The
- * cache holds more than either. */
+/* A reader pauses when it is LONGEST_LEAD batches ahead of another, until it is only SHORT_LEAD
+ * ahead. The cache holds more batches than either. */
 enum { LONGEST_LEAD = 24, SHORT_LEAD = 6 };
 
 /* A reader more positions back than this has nothing to gain from the cache. */
@@ -56,7 +56,8 @@ bool pacer_is_wanted(const struct pacer *pacer, uint64_t first, uint64_t end)
     return false;
 }
 
-/* Also takes back the readers that have caught up by themselves. */
+/* Finds the reader for which `leader` should pause, or NULL. Also clears `is_left_behind` for
+ * readers that have caught up by themselves. */
 static struct pace *find_laggard(const struct pacer *pacer, const struct pace *leader)
 {
     uint64_t span = (uint64_t)leader->batch_span + 1;

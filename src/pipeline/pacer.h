@@ -35,7 +35,7 @@ struct pacer {
 void pacer_add(struct pacer *pacer, struct pace *pace, uint64_t position);
 void pacer_remove(struct pace *pace);
 
-/* Reading and parsing a batch has taken so long. */
+/* Notes how long it took to read and parse one batch. */
 void pacer_note_cost(struct pacer *pacer, int64_t time);
 
 /* A reader has moved on by a batch of `span` positions, which another made if it `is_shared`. */

@@ -8,7 +8,8 @@
 
 enum { SLOTS_FOR_EACH_CORE = 3 };
 
-/* Helps the reader that has waited longest for it. */
+/* Does one step of work for the reader that has waited longest for help. Returns false if no
+ * reader needs any. */
 static bool help_someone(struct pipeline *pipeline, struct tools tools, int64_t *cpu_time)
 {
     struct pipeline_reader *reader;

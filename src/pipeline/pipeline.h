@@ -14,7 +14,7 @@ struct pipeline;
 struct pipeline *pipeline_new(struct spool *spool, struct generations *generations, size_t cores,
                               struct error *error);
 
-/* After its readers. Accepts NULL. */
+/* Free the pipeline's readers first. Accepts NULL. */
 void pipeline_free(struct pipeline *pipeline);
 
 /* One sink's way through the spool. It belongs to one thread. */
@@ -26,7 +26,7 @@ struct pipeline_reader *pipeline_reader_new(struct pipeline *pipeline, const cha
                                             const struct formatter *formatter, uint64_t position);
 void pipeline_reader_free(struct pipeline_reader *reader);
 
-/* As spool_reader_next. A batch is valid until the next call. */
+/* Works like spool_reader_next. A batch is valid until the next call. */
 enum spool_read pipeline_reader_next(struct pipeline_reader *reader,
                                      const struct routed_batch **batch, struct error *error);
 

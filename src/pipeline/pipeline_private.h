@@ -108,7 +108,8 @@ void pipeline_call_worker(struct pipeline *pipeline);
 /* slots.c */
 bool slots_can_claim(const struct pipeline_reader *reader);
 
-/* Adds a slot, unless it gives why there is no more. */
+/* Adds a slot for the next batch or for the end of a segment. If there is neither, the result
+ * says why. */
 enum spool_read slots_claim(struct pipeline_reader *reader, struct error *error);
 
 bool slots_can_prepare(const struct slot *slot);

@@ -3,7 +3,8 @@
 #include "base/memory.h"
 #include "pipeline/pipeline_private.h"
 
-/* A reader that waits for others looks again after this, and once more for so many that wait. */
+/* A reader that waits for others looks again after PAUSE, plus one more PAUSE for every
+ * WAITERS_FOR_EACH_PAUSE readers that are already waiting. */
 #define PAUSE MILLISECOND
 enum { WAITERS_FOR_EACH_PAUSE = 24 };
 
@@ -40,8 +41,8 @@ void pipeline_wake_reader(struct pipeline_reader *reader)
     pthread_cond_signal(&reader->progress);
 }
 
-/* Only as many as can run are woken. In a flood the others thus find several batches ready when
- * their turn comes, which spares most switches between threads. */
+/* Wakes only as many readers as there are cores. In a flood the others thus find several batches
+ * ready when their turn comes, which saves most switches between threads. */
 void pipeline_wake_readers(struct pipeline *pipeline)
 {
     for (unsigned i = 0; i < pipeline->pacer.cores && pipeline->waiting_count; i++)
@@ -66,7 +67,7 @@ static void release_first_slot(struct pipeline_reader *reader)
         batch_cache_release(
             &pipeline->cache, cached,
             pacer_is_wanted(&pipeline->pacer, cached->from, cached->after.position));
-    /* Back to the same memory, while it is still in the processor's cache. */
+    /* An empty ring restarts at slot 0, whose memory is still in the processor's cache. */
     if (reader->first == reader->end)
         reader->first = reader->end = 0;
 }

@@ -42,20 +42,22 @@ bool record_batch_take(struct record_batch *batch, struct batch *frames, uint64_
 
 void record_batch_parse(struct record_batch *batch, struct parser *parser);
 
-/* All three steps, for the next records from `position` on. Returns false if there are none. */
+/* Starts, fills and parses the batch with the next records from `position` on. Returns false if
+ * there are none. */
 bool record_batch_next(struct record_batch *batch, struct batch *frames, uint64_t position,
                        struct parser *parser);
 
 /* Takes over a reference to a routing whose rules' texts the records may point to. */
 void record_batch_hold(struct record_batch *batch, struct routing *routing);
 
-/* Gives for each record the zone of its times that name none. */
+/* Gives, for each record, the time zone to assume for a time that names no zone. */
 void record_batch_find_zones(const struct record_batch *batch, const struct zone **zones);
 
 /* The index of the first record from `position` on, or the count. */
 size_t record_batch_find(const struct record_batch *batch, uint64_t position);
 
-/* What one of its records was made from. It walks the batch. */
+/* Gives the origin and the frame from which a record of the batch was parsed. This walks the
+ * whole batch up to that record. */
 void record_batch_frame_of(const struct record_batch *batch, const struct record *record,
                            struct origin *origin, struct frame *frame);
 

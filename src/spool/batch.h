@@ -27,12 +27,12 @@ struct batch_header {
 };
 
 /* `salt` comes from the spool's identity, which senders do not know, and from the segment. So a
- * search for the next header cannot be taken in by one that a sender put inside a record, or by one
+ * search for the next header cannot be fooled by a header that a sender put inside a record, or
  * that is left from the file's earlier use. */
 void batch_header_store(const struct batch_header *header, uint32_t salt, char *at);
 bool batch_header_load(const char *at, uint32_t salt, struct batch_header *header);
 
-/* Starts zeroed. */
+/* A batch being built. It starts zeroed. */
 struct batch_builder {
     struct buffer bytes; /* room for the header, then the body */
     size_t run_start;
@@ -42,7 +42,7 @@ struct batch_builder {
     uint64_t first;  /* set by the spool, once it has taken the batch */
     uint64_t serial; /* likewise: see spool_bookmarks_are_safe */
     bool has_bookmarks;
-    bool is_of_alerts; /* so a full spool takes it too: see spool_append */
+    bool is_of_alerts; /* even a full spool takes such a batch: see spool_append */
     bool cannot_wait;  /* it holds datagrams: see spool_append */
     bool is_urgent;    /* any longer wait for room would lose some datagrams */
 };
@@ -53,7 +53,8 @@ static inline bool batch_is_empty(const struct batch_builder *batch)
     return batch->count == 0 && !batch->has_bookmarks;
 }
 
-/* The frames added next come from `origin`. Its strings but the labels are cut at 255 bytes. */
+/* The frames added next come from `origin`. Its strings, except the labels, are cut at 255
+ * bytes. */
 void batch_begin_run(struct batch_builder *batch, const struct origin *origin);
 
 /* Ends a run that has frames, and begins another from the same origin, which shares its labels. */
@@ -65,7 +66,7 @@ void batch_set_payload(struct batch_builder *batch, enum payload payload);
 /* Ends the run, and begins one that differs only in its payload. */
 void batch_switch_payload(struct batch_builder *batch, enum payload payload);
 
-/* Says that so many positions are left out before the run that has been begun. */
+/* Records that `gap` positions are left out before the run that has been begun. */
 void batch_set_gap(struct batch_builder *batch, uint32_t gap);
 
 /* Where the next frame's bytes go, with room for `most`. */
@@ -95,7 +96,7 @@ static inline size_t batch_run_size(const struct batch_builder *batch)
     return batch->bytes.length - batch->frames_start - batch->run_count * sizeof(uint32_t);
 }
 
-/* A run with no frames leaves no trace. */
+/* Ends the run. If the run has no frames, its header is removed from the batch. */
 void batch_end_run(struct batch_builder *batch);
 
 /* Adds a bookmark between two runs: see bookmarks.h. An empty value forgets the key. */

@@ -63,8 +63,9 @@ bool bookmark_replay_survey(struct bookmark_replay *replay, struct segment *segm
     return result == SCAN_END;
 }
 
-/* A spoiled batch loses its magic, so readers copy it aside like other damage. That is synced
- * before its serial is used again. A crash before then leaves the same hole to the next start. */
+/* A batch is spoiled by overwriting its magic, so readers copy it aside like other damage. The
+ * overwrite is synced before the batch's serial is used again. After a crash before that sync,
+ * the next start finds the same hole. */
 bool bookmark_replay_apply(struct bookmark_replay *replay, struct segment *segment,
                            const char *path, struct error *error)
 {

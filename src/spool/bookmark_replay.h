@@ -11,8 +11,8 @@ struct bookmark_replay {
     uint64_t synced_serial; /* the highest that any batch knew to be synced */
 };
 
-/* Take all segments in order through the first of these, and then through the second. Each needs
- * the segment's file open and its size known. */
+/* Pass all segments in order to bookmark_replay_survey, and then all to bookmark_replay_apply.
+ * Both need the segment's file open and its size known. */
 bool bookmark_replay_survey(struct bookmark_replay *replay, struct segment *segment,
                             struct error *error);
 bool bookmark_replay_apply(struct bookmark_replay *replay, struct segment *segment,

@@ -125,8 +125,8 @@ bool bookmark_table_save(const struct spool *spool, struct slice copy, struct er
     return saved;
 }
 
-/* The bookmarks of another spool id still tell what has been read, but its positions mean nothing.
- */
+/* A table saved under another spool id still tells what the inputs have read, but its segment
+ * position means nothing in this spool. */
 static void take_table(struct spool *spool, struct slice body)
 {
     struct bookmark_table *table = spool->bookmarks;

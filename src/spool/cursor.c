@@ -107,8 +107,9 @@ bool cursor_list_load(struct spool *spool, struct error *error)
     return loaded;
 }
 
-/* A cursor that is damaged, or of version 1, may have offered all that came before this start.
- * That is saved before any record comes, or the next start would include those too. */
+/* A cursor whose file is damaged or of version 1 has no offer limit, and its sink may have been
+ * offered every record from before this start. The limit is saved before any new record arrives,
+ * or the next start would put the new records under it too. */
 void cursor_list_start(struct spool *spool)
 {
     FOR_EACH_CURSOR (cursor, spool) {
@@ -318,7 +319,7 @@ void cursor_mark_stuck(struct cursor *cursor, bool stuck)
     monitor_lock(&spool->monitor);
     cursor->is_stuck = stuck;
     janitor_wake(spool);
-    /* Datagrams that were refused can now pass it by. */
+    /* Datagrams that were refused need no longer wait for this sink, so the inputs should retry. */
     if (stuck && space_shortage(spool).wants_room)
         spool_report_change(spool);
     monitor_unlock(&spool->monitor);

@@ -48,12 +48,14 @@ void cursor_advance(struct cursor *cursor, uint64_t position);
  * a full spool gave up meanwhile then no longer count as skipped. Ranges come in order. */
 void cursor_note_delivered(struct cursor *cursor, struct spool_range range);
 
-/* Goes back towards `position`, but not to before its birth, and holds again what the spool still
- * has from there on. Gives how many records that is; they count as offered once more. */
+/* Moves the cursor back towards `position`, but not before where it was created, and holds again
+ * what the spool still has from there on. Gives the number of records regained, which count as
+ * offered once more. */
 uint64_t cursor_rewind(struct cursor *cursor, uint64_t position);
 
-/* Raises the offer limit past every position that is reserved by now, and gives it once it is on
- * stable storage. A start from any copy of the state goes on from beyond that copy's limits. */
+/* Raises the offer limit (see struct cursor_state) past every position reserved so far, and
+ * gives it once it is on stable storage. A server that starts from any copy of the state folder
+ * uses only positions beyond that copy's offer limits. */
 bool cursor_raise_offer_limit(struct cursor *cursor, uint64_t *limit, struct error *error);
 
 /* What a destination is known to have stored: see sink/stored_position.h. Zeroed if nothing is. */

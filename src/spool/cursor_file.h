@@ -27,8 +27,8 @@ struct cursor_file {
 bool cursor_file_load(struct cursor_file *file, const struct spool_id *id,
                       struct saved_cursor *saved, struct error *error);
 
-/* Both return once the values are on stable storage. The second writes only if the file exists and
- * holds other values. */
+/* Both functions return once the values are on stable storage. cursor_file_update writes only if
+ * the file exists and holds other values. */
 bool cursor_file_create(struct cursor_file *file, const struct spool_id *id,
                         struct saved_cursor saved, struct error *error);
 bool cursor_file_update(struct cursor_file *file, const struct spool_id *id,

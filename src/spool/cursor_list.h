@@ -13,7 +13,7 @@ void cursor_list_start(struct spool *spool);
 /* Saves those that have changed, and warns of a failure. */
 void cursor_list_save(struct spool *spool);
 
-/* As cursor_next. */
+/* Like cursor_next, for a caller that holds the monitor. */
 struct cursor *cursor_list_next(const struct spool *spool, const struct cursor *cursor);
 
 #define FOR_EACH_CURSOR(cursor_, spool)                                                            \
@@ -39,6 +39,6 @@ bool cursor_is_retired(const struct cursor *cursor);
 /* A retired cursor counts as stuck, since no sink takes its backlog. */
 bool cursor_is_stuck(const struct cursor *cursor);
 
-/* Datagrams pass a slow cursor by: see lag.h. */
+/* A full spool does not make datagrams wait for a slow cursor: see lag.h. */
 bool cursor_is_slow(const struct cursor *cursor);
 void cursor_mark_slow(struct cursor *cursor, bool slow);

@@ -6,14 +6,14 @@
 #include "spool/janitor.h"
 #include "spool/space.h"
 
-/* So much of the newest is kept even if no weak cursor is behind. */
+/* This many of the newest bytes are kept even if no weak cursor is behind. */
 #define RECENT_SIZE (8 * MIB)
 
 #define MOST_BYTES (1024 * MIB)
 
 enum {
     MOST_SEGMENTS = 64, /* each takes a descriptor */
-    DISK_SHARE = 4      /* they take at most this part of the space that is to spare */
+    DISK_SHARE = 4      /* they take at most 1/DISK_SHARE of the spare disk space */
 };
 
 struct delivered {

@@ -1,6 +1,7 @@
-/* Segments that no sink needs any more, kept for weak cursors. Their files are removed or spare,
- * and are only held open. So nothing syncs them, a start finds nothing of them, and they are no
- * part of the bytes used, by which the spool warns, thins and refuses. */
+/* Segments that no sink needs any more, kept for weak cursors. Their files have been removed or
+ * become spares, and are reached only through open descriptors. So they are never synced, a
+ * restart does not find them, and they do not count in the bytes used, which decide when the
+ * spool warns, thins and refuses. */
 #pragma once
 
 #include "spool/spool_internal.h"
@@ -8,7 +9,7 @@
 /* Release it with free, after delivered_drop_all. */
 struct delivered *delivered_new(void);
 
-/* They are in the order of their positions. */
+/* The kept segments, in the order of their positions. */
 const struct segment_list *delivered_segments(const struct spool *spool);
 
 /* Whether the segment that starts at `first` is among them. */
@@ -21,7 +22,7 @@ void delivered_keep(struct spool *spool, struct segment *segment);
  * meanwhile. */
 bool delivered_trim(struct spool *spool);
 
-/* Tells whether there were any. Call it without the monitor. */
+/* Drops every kept segment, and tells whether there were any. Call it without the monitor. */
 bool delivered_drop_all(struct spool *spool);
 
 /* The place of a weak cursor. Segments from there on are kept while there is room to spare. */

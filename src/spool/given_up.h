@@ -14,5 +14,6 @@ struct given_up {
 /* Counts the range as skipped. */
 void given_up_add(struct given_up *given_up, struct spool_range range);
 
-/* Takes those in `confirmed` out of the count again, and forgets all before its end. */
+/* Takes the records in `confirmed` out of the skipped count again, and forgets every range
+ * before the end of `confirmed`. */
 void given_up_confirm(struct given_up *given_up, struct spool_range confirmed);

@@ -11,12 +11,13 @@
 #define LEAST_BACKLOG (4 * MIB)
 #define MOST_BACKLOG (128 * MIB)
 
-/* It is not waited for once it has stood still for this long. */
+/* A reader is not waited for once it has stood still for this long. */
 #define PATIENCE (100 * MILLISECOND)
 
 #define LEAST_RATE (256 * MIB)
 
-/* No flood comes in smaller batches, and a longer record would stand for too many others. */
+/* Smaller batches cause no pause. A flood never comes in them, and one long record in a small
+ * batch would distort the average record size from which backlogs are estimated. */
 #define SMALLEST_BATCH (64 * KIB)
 #define LONGEST_PAUSE (4 * MILLISECOND)
 

@@ -39,8 +39,9 @@ void janitor_free(struct janitor *janitor)
     free(janitor);
 }
 
-/* This need not wait for the cursors to be saved: one that points into a segment that is gone moves
- * on to the next. Nor need it be synced: a segment that comes back is behind them all. */
+/* The removal need not wait for the cursors to be saved, since a cursor that points into a
+ * missing segment moves on to the next. Nor need it be synced: a segment that a power cut brings
+ * back is behind every cursor. */
 static void remove_file(struct spool *spool, const struct segment *segment)
 {
     static struct diag_limit limit;

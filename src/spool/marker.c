@@ -9,7 +9,7 @@
 #include "base/stamp.h"
 #include "base/wire.h"
 
-/* A page apart, so that no torn write reaches both. */
+/* The slots are a page apart, so that no torn write reaches both. */
 #define SLOT_SIZE ((size_t)4096)
 
 static const struct stamp stamp = {"LOGPONDM", 2};

@@ -1,6 +1,6 @@
-/* A few numbers in a small file: a cursor, or the spool's identity. The file has two slots that are
- * written in turn, in place. So saving needs no free space, and a torn write leaves the slot before
- * it. */
+/* A marker is a few numbers in a small file, such as a cursor or the spool's identity. The file
+ * has two slots that are overwritten in turn. So saving needs no free space, and a torn write
+ * leaves the previous values in the other slot. */
 #pragma once
 
 #include <stdint.h>

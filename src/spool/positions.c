@@ -70,8 +70,9 @@ static bool save_reservation(struct spool *spool, struct error *error)
     return saved;
 }
 
-/* The identity file alone would do, were it certain that its newest slot is the one that survived,
- * and that a backup copied all the files at one moment. */
+/* The identity file alone is not trusted, because its newest slot may have been lost, or a
+ * backup may have copied the files at different moments. So the segments and the cursors also
+ * bound the start. */
 bool positions_start(struct spool *spool, uint64_t earlier_end, uint64_t offer_limit,
                      struct error *error)
 {

@@ -26,5 +26,5 @@ uint64_t positions_reserved_end(const struct spool *spool);
 /* Notes positions that no record will get. */
 void positions_note_skip(struct spool *spool, struct spool_range skip);
 
-/* As spool_count_records. */
+/* Like spool_count_records, for a caller that holds the monitor. */
 bool positions_count_records(const struct spool *spool, struct spool_range range, uint64_t *count);

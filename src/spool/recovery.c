@@ -32,7 +32,7 @@ static int is_segment_or_spare(const struct dirent *entry)
            fnmatch("*" SPARE_SUFFIX, entry->d_name, 0) == 0;
 }
 
-/* Leaves the spares out, and removes them. */
+/* Lists the segment files, and removes any spare files. */
 static bool list_segments(struct spool *spool, struct error *error)
 {
     struct dirent **entries = NULL;
@@ -148,8 +148,9 @@ static bool replay_bookmarks(struct recovery *recovery, struct segment *segment,
     return bookmark_replay_apply(&recovery->replay, segment, path, error);
 }
 
-/* A crash in the middle of thinning leaves a draft, or a segment whose records are also in the one
- * before it. That one has been synced by now. A segment of only bookmarks has no positions. */
+/* A crash in the middle of thinning leaves a draft, or a segment whose records are also in the
+ * previous segment, which has been synced by now. Both are removed. A segment of only bookmarks
+ * covers no positions, but stays while those are unsaved. */
 static void drop_leftovers(struct spool *spool)
 {
     unlinkat(spool->folder_fd, SEGMENT_DRAFT, 0);

@@ -71,7 +71,7 @@ bool segment_write_header(const struct segment *segment, const struct spool_id *
 enum stamp_check segment_read_header(struct segment *segment, struct spool_id *id, const char *path,
                                      struct error *error);
 
-/* The first position of the segment that the file's header is of, if it has a sound one. */
+/* The first position that the file's header names, or `otherwise` if the header is not sound. */
 uint64_t segment_first_in_header(int fd, uint64_t otherwise);
 
 /* The salt of a spool, and that of the batches in one of its segments. */

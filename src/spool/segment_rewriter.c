@@ -17,7 +17,8 @@
 #include "spool/space.h"
 #include "spool/spool_reader.h"
 
-/* A smaller backlog is not worth the work. */
+/* Nothing is thinned until the spool is more than 1/SHARE_LEFT_ALONE full, or an append waits. A
+ * smaller backlog is not worth the work. */
 enum { SHARE_LEFT_ALONE = 8 };
 
 #define BATCH_TARGET (512 * KIB)
@@ -50,8 +51,9 @@ static bool is_fuller_than(struct spool *spool, unsigned parts)
     return usage.bytes > usage.limit / parts || space_shortage(spool).wants_room;
 }
 
-/* With the lock held. A sink that works is left its backlog as it is until room runs short, so that
- * a passing flood costs no extra work. The segment that it is in will soon go anyway. */
+/* Call it with the lock held. The backlog of a working sink is not thinned until room runs
+ * short, so that a passing flood costs no extra work. Nor is the segment that the sink is
+ * reading, which will soon be freed anyway. */
 static bool is_worth_thinning_for(struct job *job, const struct cursor *cursor,
                                   const struct segment *segment)
 {
@@ -196,9 +198,10 @@ static bool copy_what_is_wanted(struct job *job, const char *path, struct error 
     return sound;
 }
 
-/* Added to the segment before, the new batches count only once its header covers them, and until
- * then the original stands. A crash after that leaves both, and recovery drops the original. A new
- * file takes the original's name only once it is whole. */
+/* When the result is joined to the previous segment, the new batches count only once that
+ * segment's header covers them, and until then the original stands. A crash after that leaves
+ * both, and recovery drops the original. When the result is a new file, it takes the original's
+ * name only once it is whole. */
 static bool write_result(struct job *job, const char *path, struct error *error)
 {
     struct segment *result = &job->result;

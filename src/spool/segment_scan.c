@@ -37,7 +37,8 @@ static bool view(struct segment_scan *scan, uint64_t size, uint64_t offset, size
     return true;
 }
 
-/* A batch of only bookmarks has no position, and is given to those who want everything. */
+/* Whether the batch ends before `wanted`. A `wanted` of 0 asks for every batch, even one of only
+ * bookmarks, which covers no position. */
 static bool is_passed(const struct batch_header *header, uint64_t wanted)
 {
     return wanted && header->first + header->span <= wanted;
@@ -130,8 +131,8 @@ static enum scan_result next_sound_batch(struct segment_scan *scan, uint64_t siz
     }
     if (probe == PROBE_FAILED)
         return SCAN_FAILED;
-    /* A header of another segment means that the file was reused: under a reader with no cursor,
-     * or just before a power cut. */
+    /* If the file's header names another segment, the bytes are not damage. The file was reused,
+     * either while a reader with no cursor had it open, or just before a power cut. */
     if (scan->offset > start && (probe == PROBE_SOUND || !scan->has_stale_end) &&
         segment_first_in_header(scan->fd, scan->first) == scan->first)
         keep_damaged_bytes(scan, start, scan->offset);

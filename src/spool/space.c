@@ -25,7 +25,8 @@
 /* This much of the disk is always left free, for the sinks' own state files. */
 #define DISK_FLOOR MIB
 
-/* A warning is given again only after the spool has been a tenth emptier than its mark. */
+/* The fill levels at which the spool warns. A warning is repeated only after the level has
+ * fallen a tenth of the spool's size below its mark. */
 static const struct {
     uint64_t tenths;
     const char *words;
@@ -194,8 +195,8 @@ bool space_plan_segment(struct spool *spool, size_t length, enum space_account a
     if (in_reserve)
         space->segment_size /= RESERVE_SEGMENTS;
 
-    /* Sinks on the same disk write a record out before its segment can go, and may write more than
-     * came in. So the spool leaves them as much as it holds. */
+    /* Sinks on the same disk write a record out before its segment can be freed, and may write
+     * more than came in. So the spool leaves as much of the disk free as it holds itself. */
     uint64_t owed = in_reserve ? space->reserve_used : account == SPACE_ORDINARY ? space->used : 0;
     bool fits = space->is_limit_lifted || free_space >= owed + length + DISK_FLOOR;
     if (account == SPACE_ORDINARY)
@@ -211,7 +212,8 @@ bool space_plan_segment(struct spool *spool, size_t length, enum space_account a
     return fits;
 }
 
-/* Writes to a file that has its blocks already take less work, but `used` does not count them. */
+/* Writes cost less when the file already has its blocks. But `used` does not count those blocks,
+ * so they are allocated only while the spool is mostly empty. */
 void space_preallocate(struct spool *spool, int fd)
 {
     const struct space *space = spool->space;

@@ -37,7 +37,7 @@ struct shortage {
 
 struct shortage space_shortage(const struct spool *spool);
 
-/* Whether there is none of those. */
+/* Whether no append waits for room and the disk is not full. */
 bool space_is_ample(const struct spool *spool);
 
 /* Whether the limit leaves room for a batch. If not, the error names the sink that holds most. */

@@ -17,7 +17,7 @@
 #define LIFETIME SECOND
 #define MOST_BYTES (512 * MIB)
 
-/* They take at most this part of the spool's size, and of the disk's free space. */
+/* The spares take at most 1/SHARE of the spool's size, and of the disk's free space. */
 enum { SHARE = 4 };
 
 struct spare {

@@ -23,8 +23,8 @@ bool spares_trim(struct spool *spool);
 /* Takes the file of a segment that has left the list, unless it is not worth keeping. */
 bool spares_keep(struct spool *spool, const struct segment *segment);
 
-/* Moves one to `path`, and gives a descriptor for it. Gives -1 if none is ready. */
+/* Renames the oldest spare to `path`, and gives a descriptor for it. Gives -1 if none is ready. */
 int spares_take(struct spool *spool, const char *path);
 
-/* Tells whether there were any. */
+/* Removes every spare, and tells whether there were any. */
 bool spares_drop_all(struct spool *spool);

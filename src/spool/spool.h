@@ -44,8 +44,8 @@ enum spool_append { SPOOL_APPENDED, SPOOL_FULL, SPOOL_FAILED };
 enum spool_append spool_append(struct spool *spool, struct batch_builder *batch,
                                struct error *error);
 
-/* Whether the spool's size leaves room for so many more bytes, or for half of that size if that is
- * less, and its disk is not full. If not, it asks for room as a refused append does, and the error
+/* Whether the disk is not full and the spool has room for `length` more bytes, or for half of
+ * its size if that is less. If not, this asks for room as a refused append does, and the error
  * says why. */
 bool spool_has_room(struct spool *spool, size_t length, struct error *error);
 
@@ -98,7 +98,7 @@ uint64_t spool_end(struct spool *spool);
 /* The lowest position that it still holds, or its end if it holds none. */
 uint64_t spool_first(struct spool *spool);
 
-/* Records of one segment, from some position on. */
+/* A stretch is a range of records within one segment, with what is known of the alerts in it. */
 struct spool_stretch {
     struct spool_range range;
     bool has_no_alerts; /* it is known to hold no record that an alert raised */

@@ -107,8 +107,8 @@ static void start_scan(struct spool_reader *reader, uint64_t segment, unsigned r
     reader->seen = (struct segment){.rewrites = rewrites};
 }
 
-/* Explains why the segment's file did not open, and passes over it if it is gone. It has errno from
- * the open, and unlocks meanwhile. */
+/* Explains why the segment's file did not open, and skips the segment if the file is gone. errno
+ * must still be that of the failed open. Unlocks meanwhile. */
 static enum spool_read fail_to_enter(struct spool_reader *reader, const struct segment *segment,
                                      struct error *error)
 {

@@ -28,8 +28,8 @@ enum spool_read spool_reader_next(struct spool_reader *reader, struct batch *bat
 /* Everything before this has been handed out. */
 uint64_t spool_reader_position(const struct spool_reader *reader);
 
-/* The next batch, if it is at hand and follows the last with no gap. If not, the reader may have
- * moved, and must go to a place. */
+/* Gives the next batch if it is at hand and follows the last one with no gap. Otherwise the
+ * reader may have moved, and the caller must put it back with spool_reader_go_to. */
 bool spool_reader_next_adjoining(struct spool_reader *reader, struct batch *batch);
 
 /* A place from which any reader can go on without a search. It keeps nothing from being freed. */
@@ -42,7 +42,7 @@ struct spool_place {
     uint64_t offset;
 };
 
-/* Whether they are in one segment, as it was at one time. */
+/* Whether both places are in the same segment, with no rewrite of its file between them. */
 static inline bool spool_places_are_near(const struct spool_place *a, const struct spool_place *b)
 {
     return a->segment == b->segment && a->rewrites == b->rewrites;
@@ -54,7 +54,7 @@ struct spool_place spool_reader_place(const struct spool_reader *reader, uint64_
 /* Whether the place's segment is still as it was. */
 bool spool_holds_place(struct spool *spool, const struct spool_place *place);
 
-/* Whether the reader is in that segment. */
+/* Whether the reader is in the place's segment. */
 bool spool_reader_is_near(const struct spool_reader *reader, const struct spool_place *place);
 
 /* Closes the reader's file, which can take a while. Returns whether it was in a segment. */

@@ -62,7 +62,8 @@ static void seal(struct spool *spool)
     monitor_lock(&spool->monitor);
     segment->sealed = true;
     segment->sealed_at = clock_steady();
-    /* A segment of only bookmarks must not leave its name to the next. */
+    /* A segment of only bookmarks covers no position. One is skipped, or the next segment would
+     * get the same file name. */
     if (segment->end == segment->first) {
         positions_note_skip(spool, (struct spool_range){spool->end, spool->end + 1});
         spool->end++;
@@ -133,8 +134,8 @@ static bool start_segment(struct spool *spool, struct slice batch, bool in_reser
     return started;
 }
 
-/* Writes past the published end of the active segment, which may be a new one. If it refuses the
- * batch, it leaves a segment of the other kind unsealed. */
+/* Writes past the published end of the active segment, which may be a new one. A refusal seals
+ * the active segment only if it is of the batch's kind, reserve or ordinary. */
 static enum spool_append write_batch(struct spool *spool, struct slice batch,
                                      enum space_account account, struct error *error)
 {
@@ -167,7 +168,7 @@ static bool is_lack_of_room(enum spool_append result, const struct error *error)
            (result == SPOOL_FAILED && (error->code == ENOSPC || error->code == EDQUOT));
 }
 
-/* Tells whether that has freed any of the disk. */
+/* Drops the spare files and the delivered segments, and tells whether there were any. */
 static bool drop_what_is_delivered(struct spool *spool)
 {
     bool had_spares = spares_drop_all(spool);
@@ -218,7 +219,8 @@ static enum spool_append write_where_it_fits(struct spool *spool, const struct b
     }
 }
 
-/* A request larger than this may still pass a small disk a part at a time. */
+/* At most 1 MiB is asked of the disk, since a larger request can still pass through a small disk
+ * a part at a time. */
 static bool has_room_on_disk(struct spool *spool, size_t length, struct error *error)
 {
     length = MIN(length, MIB);
@@ -274,7 +276,8 @@ static void publish(struct spool *spool, const struct batch_builder *batch, uint
     monitor_unlock(&spool->monitor);
 }
 
-/* Numbers a batch that has bookmarks, by which bookmark_replay.c notices one that is missing. */
+/* Appends the serials to a batch that has bookmarks. From them bookmark_replay.c notices a
+ * missing batch. */
 static uint64_t add_serials(struct spool *spool, struct batch_builder *batch)
 {
     struct batch_header *header = &spool->writer->header;

@@ -43,8 +43,9 @@ void syncer_free(struct syncer *syncer)
     free(syncer);
 }
 
-/* Unlocks meanwhile. A sender is told of a failed sync and sends again, but later bookmarks would
- * just pass over the records. So the bytes, which can mostly still be read, get a second write. */
+/* Writes and syncs a segment's unsynced bytes again after a failed sync. A network sender is
+ * told of the failure and sends again, but an input with bookmarks would never read the records
+ * again. The bytes can usually still be read from the file. Unlocks meanwhile. */
 static void write_again(struct spool *spool, const struct segment *segment)
 {
     uint64_t from = segment->synced;
@@ -58,8 +59,8 @@ static void write_again(struct spool *spool, const struct segment *segment)
     monitor_lock(&spool->monitor);
 }
 
-/* Unlocks meanwhile, and `syncing` keeps the segment and its descriptor. Only the bytes that were
- * published before the sync began count as synced. */
+/* Unlocks meanwhile, while `syncing` keeps the segment from being freed and its descriptor open.
+ * Only the bytes that were published before the sync began count as synced. */
 static void sync_segment(struct spool *spool, struct segment *segment)
 {
     static struct diag_limit limit;
@@ -94,8 +95,8 @@ static void sync_segment(struct spool *spool, struct segment *segment)
         janitor_wake(spool);
 }
 
-/* Each segment waits out its own delay. In a flood, the sinks make most of them safe sooner, and
- * those are freed without ever having been written to the disk. */
+/* Each segment is synced only when its own delay is over. In a flood, the sinks confirm most
+ * segments sooner, and those are freed without ever having been written to the disk. */
 static void sync_segments_due(struct spool *spool, int64_t time)
 {
     struct syncer *syncer = spool->syncer;
@@ -115,11 +116,12 @@ static void sync_segments_due(struct spool *spool, int64_t time)
     syncer->synced_end = goal;
 }
 
-/* Sinks get the records that came with bookmarks only now. Else a sink could make safe what a power
- * cut then takes from the spool, and the input, set back to an older bookmark, would send it again.
+/* Sinks get the records that came with bookmarks only after this sync. Otherwise a sink could
+ * store records that a power cut then takes from the spool, and the input, set back to an older
+ * bookmark, would send them again.
  *
- * A sync that fails twice releases them too. They can still be read, and the sinks are then the
- * quickest way to safety. */
+ * The records are released even if the sync and its retry both fail. They can still be read, and
+ * the sinks are then the quickest way to stable storage. */
 static void sync_all_segments(struct spool *spool)
 {
     struct syncer *syncer = spool->syncer;
