@@ -72,7 +72,9 @@ ALWAYS_INLINE void add(struct findings *findings, enum part part, struct slice v
     }
 }
 
-/* Gives what comes before the first `mark`, or all, and takes the mark too. */
+/*
+ * Takes the text up to and including the first `mark`, or all of it. Returns it without the mark.
+ */
 ALWAYS_INLINE struct slice take_until(struct slice *text, char mark)
 {
     const char *at = scan_near(*text, mark);
@@ -81,7 +83,7 @@ ALWAYS_INLINE struct slice take_until(struct slice *text, char mark)
     return part;
 }
 
-/* The same from the other end. */
+/* Like take_until, but takes from the end of the text back to the last `mark`. */
 static struct slice take_last(struct slice *text, char mark)
 {
     const char *at = text->length ? memrchr(text->data, mark, text->length) : NULL;
@@ -154,7 +156,10 @@ static struct slice without_port(struct slice address)
 /* "[vhost] client ident user", where a user may have spaces, and a client may be a list. */
 static bool add_visitor(struct findings *findings, struct slice front)
 {
-    /* It nearly always follows the first word, and memmem is slow to start. */
+    /*
+     * The " - " nearly always follows the first word. Look there first, since memmem is slow to
+     * start.
+     */
     const char *dash = scan_near(front, ' ');
     if (dash && !slice_starts_with(slice_between(dash, front.data + front.length), SLICE(" - ")))
         dash = memmem(front.data, front.length, " - ", 3);

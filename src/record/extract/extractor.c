@@ -30,7 +30,7 @@ struct extractor {
     struct regex *regex;
     const struct slice *keys;
     size_t key_count;
-    struct slice *wanted; /* NULL if all keys are */
+    struct slice *wanted; /* NULL if every key is wanted */
     size_t wanted_count;
     bool keeps_count;
     struct arena memory;

@@ -6,7 +6,7 @@
 
 struct findings {
     struct field_list list;
-    const struct slice *wanted; /* NULL if all keys are */
+    const struct slice *wanted; /* NULL if every key is wanted */
     size_t wanted_count;
     bool has_unique_keys; /* the extractor never gives a key twice */
     bool is_verbatim;     /* the values of pairs keep their quotes and escapes */

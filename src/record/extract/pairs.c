@@ -61,7 +61,7 @@ static struct slice seek_key(struct slice *text)
     return (struct slice){0};
 }
 
-/* The same, but quick where the pair comes next, as it mostly does. */
+/* Like seek_key, but faster when the pair comes next, as it usually does. */
 ALWAYS_INLINE struct slice take_key(struct slice *text)
 {
     const char *end = text->data + text->length;
@@ -98,7 +98,10 @@ static void take_quoted(struct slice *text, struct slice key, struct findings *f
     findings_add_text(findings, key, value);
 }
 
-/* It ends at a space, or at a bracket that it did not open, as in "(uid=0)". */
+/*
+ * Takes an unquoted value, which ends at a space or at a bracket that it did not open, as in
+ * "(uid=0)".
+ */
 static struct slice take_bare(struct slice *text)
 {
     size_t end = 0;
@@ -127,8 +130,10 @@ static struct slice take_bare(struct slice *text)
     return value;
 }
 
-/* As take_key, but passes over JSON objects, where a sign is a part of some member's value.
- * `object` is the text from the next of them on. */
+/*
+ * Like take_key, but skips JSON objects, in which an = is part of some member's value. `object` is
+ * the text from the next such object on.
+ */
 static inline struct slice take_key_outside(struct slice *text, struct slice *object)
 {
     for (;;) {
@@ -247,7 +252,7 @@ static bool extract_cef(struct slice text, struct findings *findings)
 
 bool pairs_extract(struct slice text, struct findings *findings)
 {
-    /* After the first sign, "CEF:" would be a part of some pair's value. */
+    /* After the first =, "CEF:" would be a part of some pair's value. */
     const char *sign = memchr(text.data, '=', text.length);
     const char *bar = memchr(text.data, '|', sign ? (size_t)(sign - text.data) : text.length);
     const char *cef = bar ? memmem(text.data, (size_t)(bar - text.data), "CEF:", 4) : NULL;
@@ -278,7 +283,7 @@ bool pairs_extract_from_record(const struct record *record, struct findings *fin
     if (!member)
         return pairs_extract(record->message, findings);
     bool found = pairs_extract(member->value, findings);
-    /* No pair may take the member's place, or pass for it. */
+    /* Drop pairs named msg or message, which would replace that member or be mistaken for it. */
     struct field_list *list = &findings->list;
     size_t count = list->count;
     list->count = 0;

@@ -26,12 +26,15 @@ struct filter_names {
 struct filter *filter_parse_piece(const char *text, const struct filter_names *names,
                                   size_t *offset, struct error *error);
 
-/* A filter that passes what both do. It takes them over. The first may be NULL. */
+/*
+ * Returns a filter that passes the records which both filters pass, and takes ownership of both.
+ * `first` may be NULL.
+ */
 struct filter *filter_conjoin(struct filter *first, struct filter *second);
 
 void filter_free(struct filter *filter);
 
-/* Whether it tests `peer` or `input`, which change when a record is forwarded. */
+/* Whether the filter tests `peer` or `input`, which change when a record is forwarded. */
 bool filter_tests_route(const struct filter *filter);
 
 /* The working memory of one thread, for any number of filters. */
@@ -47,12 +50,12 @@ enum filter_verdict { FILTER_FAILS, FILTER_PASSES, FILTER_UNDECIDED };
 enum filter_verdict filter_judge(const struct filter *filter, const struct record *record,
                                  struct filter_scratch *scratch);
 
-/* Members of a record_set. Those in neither fail. */
+/* Bit masks over the members of a record_set. A record that is in neither mask fails the filter. */
 struct filter_verdicts {
     uint64_t passing;
     uint64_t undecided;
 };
 
-/* Judges one test at a time, which is much faster than one record at a time. */
+/* Runs each test over the whole set, which is much faster than judging the records one by one. */
 struct filter_verdicts filter_judge_many(const struct filter *filter, struct record_set set,
                                          struct filter_scratch *scratch);

@@ -53,7 +53,7 @@ static bool take_if(struct filter_parser *parser, enum filter_token_kind kind)
     return true;
 }
 
-/* Places the error that was just set. */
+/* Records the token as the position of the error that was just set. Returns NULL. */
 static struct filter_node *blame(struct filter_parser *parser, struct filter_token token)
 {
     parser->mistake = token.source.data;
@@ -77,7 +77,7 @@ struct sequence {
     struct filter_node *last;
 };
 
-/* A NULL node is a failure, and frees those before it. */
+/* A NULL node means that parsing failed. The nodes added so far are then freed. */
 static bool sequence_add(struct sequence *sequence, struct filter_node *node)
 {
     if (!node) {

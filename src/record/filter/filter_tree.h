@@ -56,7 +56,7 @@ struct filter_node {
 };
 
 struct filter {
-    char *source; /* which the keys of fields point into */
+    char *source; /* the filter's text, which the keys of fields point into */
     struct filter_node *root;
     struct filter *conjoined; /* an earlier filter, kept for its source */
 };

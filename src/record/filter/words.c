@@ -111,8 +111,10 @@ static size_t append_ascii(struct words *words, struct slice text)
     return count;
 }
 
-/* The way through upper case joins letters that have two small forms, such as sigma. Unicode folds
- * the Turkish forms of i only for Turkish. */
+/*
+ * Converting to upper case first joins letters that have two small forms, such as sigma. Unicode
+ * folds the Turkish forms of i only for Turkish.
+ */
 static uint32_t fold_case(const struct words *words, uint32_t character)
 {
     if (character == DOTTED_CAPITAL_I || character == DOTLESS_SMALL_I)
@@ -120,7 +122,7 @@ static uint32_t fold_case(const struct words *words, uint32_t character)
     return towlower_l(towupper_l(character, words->locale), words->locale);
 }
 
-/* Most searches meet only ASCII, and are spared this work. */
+/* Called on the first character that is not ASCII, so most searches never compile the pattern. */
 static void compile_classifier(struct words *words)
 {
     int code = 0;

@@ -15,7 +15,7 @@ struct words;
 struct words *words_new(struct error *error);
 void words_free(struct words *words);
 
-/* Makes `*words` if it is NULL. A lack of the locale then counts as one of memory. */
+/* Creates `*words` if it is NULL. A missing locale is then fatal, like a lack of memory. */
 struct words *words_on_first_use(struct words **words);
 
 /* Gives " each word with one space on either side ", or " " if there is none, so that a search for
@@ -48,8 +48,10 @@ struct phrase {
 
 struct phrase words_phrase(struct slice folded);
 
-/* A quick test that rules out most texts. No part of such a text holds the phrase either, and it
- * has no escapes. */
+/*
+ * A quick test that returns false for most texts that lack the phrase. After false, no part of the
+ * text holds the phrase either, and the text has no escapes.
+ */
 bool words_may_hold(struct slice text, const struct phrase *phrase);
 
 /* Whether words_fold of the text holds the phrase. */

@@ -4,7 +4,7 @@
 
 #include "record/mask/secrets.h"
 
-/* Moves past the next character, and gives it. One past ASCII that has an escape gives 0. */
+/* Moves past the next character, and gives it. An escaped character beyond ASCII gives 0. */
 char characters_next(const struct secrets *secrets, size_t *at);
 
 /* Moves past the next character, if it is one of `set`. */

@@ -10,11 +10,11 @@ enum { BOTH = MASK_PASSWORD | MASK_TOKEN };
 enum usage {
     ANY_ENDING,
     HEADER,
-    OWN_WORD, /* it is so short that base64 may end in it */
+    OWN_WORD, /* must start a word, since base64 may end in so short a name */
     IN_URL    /* it is the whole name of a query's parameter */
 };
 
-/* Each has one of the stems of candidates.c in it. The first that fits counts. */
+/* Each name must contain one of the stems in prefilter.c. The first name that fits is used. */
 static const struct name {
     const char *text;
     unsigned kinds;

@@ -8,5 +8,5 @@ struct credential_key {
     bool is_header; /* the value may have several words */
 };
 
-/* Goes by the key's end, in any case and with any marks between its words. */
+/* Classifies a key by how it ends, ignoring case and the separators between its words. */
 struct credential_key credential_keys_find(struct slice key, bool is_in_url);

@@ -13,11 +13,14 @@ enum {
     LONGEST_USER_INFO = 2048,
     LONGEST_SCHEME = 20,
     MOST_OVERLAPS = 8,
-    SHORTEST_TOKEN = 16, /* where only its length tells it from a word */
+    SHORTEST_TOKEN = 16, /* for a token that only its length tells from a word */
     BOTH = MASK_PASSWORD | MASK_TOKEN
 };
 
-/* A secret may have any mark in it, so a mark ends it only where something else plainly starts. */
+/*
+ * A secret may contain any punctuation, so punctuation ends it only where something else plainly
+ * starts.
+ */
 static size_t end_of_word(const struct secrets *secrets, size_t at, bool is_in_url)
 {
     for (; at < secrets->text.length && !secrets_byte_in(secrets, at, SPACES); at++) {
@@ -105,8 +108,11 @@ static size_t end_of_header(const struct secrets *secrets, size_t *start)
     return end_of_list(secrets, may_be_scheme ? end + 1 : *start);
 }
 
-/* Marks a credential, and gives where to go on, which is within it, since it may hide another's
- * key. Where they overlap so much that this would take quadratic time, all the rest is hidden. */
+/*
+ * Marks a credential, and returns the offset at which to go on searching. That is the credential's
+ * start, since it may contain the key of another. If credentials overlap so much that this would
+ * take quadratic time, the rest of the text is hidden.
+ */
 static size_t mark(struct secrets *secrets, unsigned kinds, size_t start, size_t end)
 {
     if (start >= end || !(kinds & secrets->kinds))
@@ -152,7 +158,10 @@ static bool goes_on_as_prose(const struct secrets *secrets, size_t at)
     return secrets_is_at(secrets, at, "yes)") || secrets_is_at(secrets, at, "no)");
 }
 
-/* The shell's PWD, and a file, program, class or host that is named like a key. */
+/*
+ * Whether the key only looks like a credential's: the shell's PWD, or the name of a file, program,
+ * class or host.
+ */
 static bool is_harmless(const struct secrets *secrets, const struct pair *pair, bool is_header)
 {
     struct slice key = {secrets->text.data + pair->key, pair->key_end - pair->key};
@@ -214,7 +223,7 @@ static size_t find_value(struct secrets *secrets, const struct pair *pair, bool 
     if (pair->form == PAIR_ELEMENT)
         return mark(secrets, key.kinds, start, end_of_element(secrets, start));
     size_t end = end_of_quoted(secrets, pair, &start);
-    /* With a third item it is rather a list of names. */
+    /* A tuple with a third item is more likely a list of names than a key and its value. */
     if (pair->form == PAIR_TUPLE && secrets_byte(secrets, end + pair->quote_length) == ',')
         return start;
     if (end)
@@ -248,7 +257,10 @@ static size_t find_user_info(struct secrets *secrets, size_t start)
             (byte == '"' && !colon) || (byte == '[' && at == start) ||
             secrets_is_at(secrets, at, "://"))
             break;
-        /* A careless password has these in it too, but a port before them starts a path. */
+        /*
+         * An unescaped password may contain these characters too, but after a port they start a
+         * path.
+         */
         if (secrets_byte_in(secrets, at, "/?#\\") &&
             (!colon || at_sign > colon || secrets_skip(secrets, colon + 1, DIGITS) == at))
             break;
@@ -272,7 +284,7 @@ static size_t end_of_token(const struct secrets *secrets, size_t at)
     return at;
 }
 
-/* "bearer" is also a word of prose, which another word follows. */
+/* "bearer" also occurs in prose, so an ordinary word after it is not taken for a token. */
 static size_t find_bearer(struct secrets *secrets, size_t start)
 {
     size_t end = end_of_token(secrets, start);

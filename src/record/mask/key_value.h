@@ -1,4 +1,4 @@
-/* The ways in which a text ties a value to its key. */
+/* Finds the value that follows a key, in the many notations that logs use for pairs. */
 #pragma once
 
 #include "record/mask/secrets.h"

@@ -60,7 +60,10 @@ static void find_built_in(struct secrets *secrets)
         cards_find_cut(secrets);
 }
 
-/* A pattern's search of a text that has `key_length` bytes more in front than the one to mask. */
+/*
+ * The context for mark_match. The searched text is the text to mask with `key_length` extra bytes
+ * in front.
+ */
 struct pattern_search {
     struct secrets *secrets;
     struct mask *mask;
@@ -79,7 +82,7 @@ static void mark_match(void *context, size_t start, size_t end)
                      MARKED_BUT_QUOTES);
 }
 
-/* How many bytes come before the message, if they are few. */
+/* The length of the syslog header before the message, or 0 if there is none or it is too long. */
 static size_t header_length(struct slice text)
 {
     struct parser *parser = parser_new();
@@ -91,8 +94,10 @@ static size_t header_length(struct slice text)
     return length <= LONGEST_HEADER && text.data[0] == '<' ? length : 0;
 }
 
-/* Where a pattern gives up, the secret could be anywhere. Only a header that it can search is kept,
- * so that the record can still be traced. */
+/*
+ * If a pattern gives up, the secret could be anywhere, so the whole text is hidden. The header is
+ * kept if the pattern can search it, so that the record can still be traced.
+ */
 static void find_patterns(struct masker *masker, struct slice text, size_t key_length)
 {
     struct secrets *secrets = &masker->secrets;
@@ -153,7 +158,7 @@ bool masker_find_in_value(struct masker *masker, struct slice key, struct frame 
     return secrets->marks.length > 0;
 }
 
-/* Keeps the marks that part the pairs at the end of a relayed record. */
+/* Unmarks the spaces, = signs and quotes that delimit the pairs at the end of a relayed record. */
 static void spare_relayed_pairs(struct secrets *secrets, size_t at)
 {
     size_t end = secrets->text.length;
@@ -176,8 +181,10 @@ static void spare_relayed_pairs(struct secrets *secrets, size_t at)
     }
 }
 
-/* Keeps what a pattern may match, but no reader can do without: the priority, and the element by
- * which a relay says where its fields are. */
+/*
+ * Unmarks the syntax that a parser needs, even if a pattern matched it: the priority, and the
+ * element in which a relay says where its fields are.
+ */
 static void spare_syntax(struct secrets *secrets)
 {
     struct slice text = secrets->text;

@@ -21,7 +21,7 @@ struct mask {
     char *name;
     unsigned kinds; /* a set of mask_kind */
     struct mask_patterns patterns;
-    _Atomic uint64_t hidden;    /* secrets */
+    _Atomic uint64_t hidden;    /* the number of secrets hidden */
     _Atomic uint64_t undecided; /* texts hidden whole, since a pattern gave up */
 };
 
@@ -37,12 +37,15 @@ struct masker;
 struct masker *masker_new(struct mask_list masks);
 void masker_free(struct masker *masker);
 
-/* How many of the first bytes surely start no secret, where `bytes` are whole frames from `origin`
- * with anything between them, and not in UTF-16. It is far quicker than a call for each frame. */
+/*
+ * Returns the length of a prefix of `bytes` in which no secret starts. `bytes` holds whole frames
+ * from `origin`, with anything between them, and must not be UTF-16. This is far faster than
+ * masking each frame.
+ */
 size_t masker_skip(const struct masker *masker, const struct origin *origin, struct slice bytes);
 
 /* Overwrites the frame's bytes where they lie. Of the origin it reads the payload and encoding. */
 void masker_hide_frame(struct masker *masker, const struct origin *origin, struct frame frame);
 
-/* For a record whose frame is gone. It makes the record point at masked copies in `memory`. */
+/* Masks a record whose frame is gone, by pointing it at masked copies in `memory`. */
 void masker_hide_record(struct masker *masker, struct record *record, struct arena *memory);

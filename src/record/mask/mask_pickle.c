@@ -1,5 +1,7 @@
-/* In a pickle a key and its value lie apart, either may be shared, and a number is binary. So the
- * pickle is read, and each value is overwritten where it was made. */
+/*
+ * In a pickle a key and its value lie apart, either may be shared, and a number is binary. So the
+ * pickle is read, and each value is overwritten at the opcode that defines it.
+ */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -9,18 +11,18 @@
 #include "record/parse/python/pickle_opcode.h"
 
 struct verdict {
-    struct slice key;  /* the last that the value has */
+    struct slice key;  /* the last key under which the value appears */
     struct mask *mask; /* if it lies under a secret key */
 };
 
 struct walk {
     struct pickle pickle;
     struct verdict *verdicts; /* for each value */
-    size_t *pending;          /* secret values whose contents are yet to be condemned */
+    size_t *pending;          /* secret values whose contents are not yet marked as secret */
     size_t pending_count;
 };
 
-/* The reader's stand-in for a value that it could not make is in no array. */
+/* Returns NULL for the parser's stand-in for an unreadable value, which is not in `values`. */
 static struct verdict *verdict_of(const struct walk *walk, const struct pickle_value *value)
 {
     size_t index = ((uintptr_t)value - (uintptr_t)walk->pickle.values) / sizeof *value;
@@ -59,7 +61,10 @@ static void judge(const struct masker *masker, struct walk *walk)
     for (size_t i = 0; i < pickle->value_count; i++) {
         const struct pickle_value *value = &pickle->values[i];
         judge_members(masker, walk, value);
-        /* In a cut pickle members are not in their dicts yet, so only their order tells. */
+        /*
+         * In a cut pickle, members are not in their dicts yet, so the value before each one is
+         * taken as its key.
+         */
         if (pickle->whole || i == 0)
             continue;
         if (!walk->verdicts[i].key.length)
@@ -130,7 +135,7 @@ void masker_hide_pickle(struct masker *masker, struct frame frame)
     walk.verdicts = memory_zeroed((pickle->value_count + 1) * sizeof *walk.verdicts);
     walk.pending = memory_resize(NULL, pickle->value_count + 1, sizeof *walk.pending);
     judge(masker, &walk);
-    /* Backwards, so that a key is still as it was sent when its value has its turn. */
+    /* Go backwards, so that each value is masked before its key can be overwritten. */
     for (size_t i = pickle->value_count; i-- > 0;)
         hide_value(masker, &pickle->values[i], walk.verdicts[i], frame);
     /* What follows the part that can be read is in no record, and cannot be searched. Anything but

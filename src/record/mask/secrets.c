@@ -44,7 +44,7 @@ size_t secrets_string_end(struct slice text, size_t at, char quote, size_t escap
         /* With any other number than `escapes`, the string around this one has ended. */
         if (text.data[at] == quote && backslashes != escaped)
             return at - (backslashes < escapes ? backslashes : escapes);
-        /* One more than that is a backslash of the string's own. */
+        /* A run of `escaped` + 1 backslashes is one literal backslash, so the count restarts. */
         backslashes = text.data[at] == '\\' && backslashes < escaped ? backslashes + 1 : 0;
     }
     return text.length;

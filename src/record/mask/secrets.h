@@ -18,8 +18,8 @@ struct secrets {
     unsigned kinds; /* of all the masks */
     struct slice text;
     bool is_cut;
-    bool is_trial;           /* nothing is counted */
-    size_t credential_bytes; /* the sum of their lengths */
+    bool is_trial;           /* the masks' counters are left alone */
+    size_t credential_bytes; /* the total length of the credentials marked */
     struct buffer marks;     /* empty, or a secret_mark for each byte */
 };
 

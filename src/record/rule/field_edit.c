@@ -44,7 +44,10 @@ static void leave_out(struct edit *edit, const char *start, const char *end)
     edit->has_changed = true;
 }
 
-/* The parser takes these marks off a member's key. */
+/*
+ * The parser strips "fields.", and GELF's leading _, from a member's key, so the comparison does
+ * too.
+ */
 static bool member_is_meant(const struct edit *edit)
 {
     struct slice key = buffer_slice(edit->path);
@@ -145,7 +148,7 @@ static void append_parameter_value(struct buffer *out, struct slice value)
     }
 }
 
-/* The element is well formed. It goes with its last parameter. */
+/* The element must be well formed. Removing its last parameter removes the element too. */
 static void edit_element(struct edit *edit, struct slice element)
 {
     struct json_cursor cursor = json_cursor_of(element);
@@ -187,7 +190,10 @@ static void edit_elements(struct edit *edit, struct slice elements)
         edit_element(edit, structured_data_take_element(&elements));
 }
 
-/* A pair goes with the marks that part it from the next, or else with those before it. */
+/*
+ * Removes each matching pair with the separators after it, or at the end of the text with those
+ * before it.
+ */
 static void edit_pairs(struct edit *edit, struct slice text)
 {
     struct findings pairs = {.is_verbatim = true};
@@ -254,7 +260,7 @@ static void rewrite_message(struct field_editor *editor, struct edit edit, struc
     field_list_clear(list);
 }
 
-/* Before those that the message shows. */
+/* Inserts the field before those that the message's text already shows. */
 static void insert(struct field_editor *editor, struct record *record, struct field field)
 {
     size_t place = record_fields_beside_text(record);
@@ -321,7 +327,9 @@ void field_edit_set(struct field_editor *editor, struct record *record, struct f
         insert(editor, record, field);
 }
 
-/* Where the message has the member, with one comma. Empty unless it is written plainly at the top.
+/*
+ * Returns the member's text in the message, with one adjoining comma. The result is empty unless
+ * the member is at the top level and has no escapes.
  */
 static struct slice place_of(const struct field *member, struct slice message)
 {
@@ -343,7 +351,10 @@ static void move_along(struct slice *text, struct slice old, struct slice gap, c
         text->data = fresh + (text->data - old.data) - (text->data > gap.data ? gap.length : 0);
 }
 
-/* The usual case needs no second reading of the message: one plain member, and nothing else. */
+/*
+ * A fast path that avoids parsing the message again. It applies when the key names exactly one
+ * field, and that is a plain member of the message's JSON.
+ */
 static bool remove_plain_member(struct field_editor *editor, const struct edit *edit,
                                 struct record *record)
 {
@@ -388,7 +399,10 @@ static void remove_pairs(struct field_editor *editor, struct edit edit, struct r
         field_edit_set(editor, record, changed);
 }
 
-/* As when Docker has wrapped a line of JSON that names no message. */
+/*
+ * Whether the message may be JSON that was not parsed into fields, as when Docker has wrapped a
+ * line of JSON that has no message key.
+ */
 static bool is_unread_object(const struct record *record)
 {
     return !record->message_field_count && json_may_be_object(record->message);

@@ -19,5 +19,5 @@ void field_editor_free(struct field_editor *editor);
 /* Borrows the field's bytes. */
 void field_edit_set(struct field_editor *editor, struct record *record, struct field field);
 
-/* With "a" go "a.b" and all else below it. */
+/* Removing "a" also removes "a.b" and every other field below it. */
 void field_edit_remove(struct field_editor *editor, struct record *record, struct slice key);

@@ -162,7 +162,7 @@ struct filter_verdicts rule_apply(const struct rule *rule, struct rule_subjects 
         bool had_unread_fields = record->has_unread_fields;
         if (!(verdicts.passing >> i & 1) ||
             !extract_and_set(rule, record, subjects.zones ? subjects.zones[i] : NULL, scratch)) {
-            /* So that no filter takes the lack of a field for an answer. */
+            /* Mark the fields as unread, so that filters treat a missing one as undecided. */
             record->has_unread_fields |= gives_fields(rule);
             verdicts.undecided |= UINT64_C(1) << i;
         }

@@ -13,7 +13,10 @@
 
 enum { LONGEST_NAME = 255 };
 
-/* A value is measured against the frame, so rules that feed each other cannot multiply its size. */
+/*
+ * A value's length is limited relative to the original frame, so rules that feed each other cannot
+ * multiply a record's size.
+ */
 enum { MOST_GROWTH = 4, SPARE_LENGTH = 1024 };
 
 static bool is_name(enum property_kind kind, struct slice text)
@@ -163,7 +166,7 @@ static void put_time(struct record *record, struct slice text, const struct zone
         record->time = found.time;
 }
 
-/* A bare number has no scale but syslog's. */
+/* A bare number is read as a syslog severity, since nothing says that it is on another scale. */
 static void put_severity(struct record *record, struct slice text)
 {
     struct error unused;

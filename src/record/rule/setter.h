@@ -14,7 +14,7 @@ struct setter {
     uint8_t priority; /* a constant severity or facility */
 };
 
-/* After a failure too, setter_free follows. */
+/* The caller must call setter_free even after a failure. */
 bool setter_parse(struct setter *setter, const char *name, const char *value, struct error *error);
 void setter_free(struct setter *setter);
 
