@@ -1,7 +1,7 @@
 #include "cli/alert_try.h"
 #include "cli/control_client.h"
 
-/* The request's words are parted by tabs, since a value may hold spaces. */
+/* The request's words are separated by tabs, since a value may hold spaces. */
 static enum exit_status ask(const struct invocation *invocation, char *const *words)
 {
     struct buffer request = {0};

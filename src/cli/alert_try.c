@@ -11,7 +11,7 @@
 #include "record/time/spoken_time.h"
 #include "record/time/time_text.h"
 
-/* A longer gap between two records is a clock that was wrong, and is not walked through. */
+/* A longer gap between two records is taken for a wrong clock, so the trial jumps over it. */
 #define LONGEST_GAP (400 * DAY)
 
 enum { OPTION_SINCE, OPTION_UNTIL, OPTION_SINK };

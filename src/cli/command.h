@@ -28,7 +28,7 @@ struct command {
     const char *name;
     const char *summary;
     const char *operands;       /* their placeholder in the help; NULL if it takes none */
-    const char *operand_advice; /* for one that it does not take; NULL points to -c */
+    const char *operand_advice; /* shown for an unexpected operand; NULL suggests -c */
     const char *details;
     const struct command_option *options;
     enum exit_status (*run)(const struct invocation *invocation);
@@ -41,7 +41,7 @@ enum exit_status command_run(const struct command *command, int argc, char **arg
 enum exit_status command_usage_error(const struct command *command, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* Says that so many records were left out as FILTER_UNDECIDED, unless that is none. */
+/* Warns that `count` records were left out as FILTER_UNDECIDED, unless `count` is 0. */
 void command_warn_of_undecided(uint64_t count);
 
 /* Whether standard output is a terminal, and NO_COLOR is not set. */
@@ -53,7 +53,7 @@ bool command_has_no_configuration(const struct invocation *invocation);
 /* Gives NULL once it has printed the mistakes. */
 struct configuration *command_load_configuration(const struct invocation *invocation);
 
-/* The same, but where there is no configuration at all, one that prints what arrives. */
+/* The same, but with no configuration at all it returns a default one that prints what arrives. */
 struct configuration *command_load_or_default(const struct invocation *invocation);
 
 /* Loads the libraries that any server may call, and prints the reason if that fails. Those of one

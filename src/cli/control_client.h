@@ -7,8 +7,10 @@
  * whose code is ESRCH if no server is running there. */
 int control_client_send(const char *state_dir, const char *request, struct error *error);
 
-/* Sends a request and prints the answer: on standard output if it succeeded or is a `report` either
- * way, else on standard error. Sets the error, and prints nothing, if there was no answer. */
+/*
+ * Sends a request and prints the answer: on standard output if it succeeded or `is_report` is set,
+ * else on standard error. Sets the error, and prints nothing, if there was no answer.
+ */
 enum exit_status control_client_ask(const char *state_dir, const char *request, bool is_report,
                                     struct error *error);
 

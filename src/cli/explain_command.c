@@ -123,7 +123,10 @@ static void explain_record(struct explainer *explainer, const struct record *rec
     explainer->out.length = 0;
 }
 
-/* Through the server's own framing, so that a pasted count or an overlong line fares the same. */
+/*
+ * Uses the server's own framing, so that a line with an octet count, or an overlong one, is treated
+ * as the server would treat it.
+ */
 static void explain_line(struct explainer *explainer, struct slice line)
 {
     struct batch_builder cut = {0};

@@ -15,7 +15,9 @@ static void ignore_change(void *context)
     (void)context;
 }
 
-/* As the folder's owner, so that root leaves no file there that the server cannot use. */
+/*
+ * Root switches to the folder's owner, so that it leaves no file there that the server cannot use.
+ */
 static bool become_owner(const char *state_dir, struct error *error)
 {
     struct stat status;

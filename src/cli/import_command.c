@@ -43,7 +43,7 @@ static void interrupt(int number)
     atomic_store(&interrupted, true);
 }
 
-/* A second signal ends the program at once, which is as safe. */
+/* A second signal ends the program at once, which is also safe for the store. */
 static void catch_interrupts(void)
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
@@ -77,8 +77,10 @@ static bool read_options(const struct invocation *invocation, struct import_opti
     return !into->encoding || encoding_check(into->encoding, error);
 }
 
-/* A line that names a host came through some input, so it is read in the zone that all of them
- * have. Any other was written here. */
+/*
+ * A line that names a host is taken to have come through an input, so it is read in the inputs'
+ * time zone if they all have the same one. Any other line is taken to be local.
+ */
 static void add_configuration(const struct configuration *configuration,
                               struct import_options *into)
 {
@@ -104,7 +106,7 @@ static bool is_store(const struct sink_config *sink)
     return sink->type && sink->type->importer && sink->type->source->locate(sink->settings);
 }
 
-/* Prints the reason if there is none. */
+/* Finds the store to import into, and prints the reason if there is none. */
 static const struct sink_config *find_store(const struct invocation *invocation,
                                             const struct configuration *configuration)
 {
@@ -176,7 +178,10 @@ static enum exit_status run(const struct invocation *invocation)
     struct error error;
     if (!read_options(invocation, &import_options, &error))
         return command_usage_error(invocation->command, "%s", error.text);
-    /* Not skimmed: with a misspelt `keep` or `timezone`, an import would go wrong for good. */
+    /*
+     * Any mistake in the configuration stops the import, since a misspelt `keep` or `timezone`
+     * would do lasting harm.
+     */
     struct configuration *configuration = command_load_or_default(invocation);
     const struct sink_config *store = configuration ? find_store(invocation, configuration) : NULL;
     enum exit_status status = EXIT_USAGE;

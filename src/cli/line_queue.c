@@ -105,7 +105,9 @@ void line_queue_release(struct line_queue *queue, uint64_t position)
 {
     for (struct queued_line passed; queue->first < position; queue->first++)
         queue->first_offset = read_entry(queue, queue->first_offset, &passed);
-    /* Only when that moves less than it frees, so that the work stays linear. */
+    /*
+     * Compacts the buffer only when that moves less than it frees, so that the work stays linear.
+     */
     if (queue->first_offset > queue->entries.length / 2) {
         buffer_drop_front(&queue->entries, queue->first_offset);
         queue->next_offset -= queue->first_offset;

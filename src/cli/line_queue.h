@@ -29,7 +29,10 @@ void line_queue_free(struct line_queue *queue);
 
 void line_queue_add(struct line_queue *queue, struct slice message);
 
-/* Adds the lines that `bytes` complete, but for empty ones. Fails at one that no server takes. */
+/*
+ * Adds the lines that `bytes` complete, except empty ones. Fails at a line that is too long for any
+ * server.
+ */
 bool line_queue_add_lines(struct line_queue *queue, struct slice bytes, struct error *error);
 
 /* Adds the last line, if it had no end. */
@@ -38,7 +41,7 @@ void line_queue_end_input(struct line_queue *queue);
 /* Whether the input so far stops within a line. */
 bool line_queue_is_mid_line(const struct line_queue *queue);
 
-/* Whether to read more. That bounds the memory. */
+/* Whether the caller should read more input. Obeying this bounds the queue's memory. */
 bool line_queue_has_room(const struct line_queue *queue);
 
 /* The next message to send, if there is one. It is valid until the queue changes. */

@@ -41,7 +41,10 @@ static void print_usage(FILE *out)
           out);
 }
 
-/* Else a file opened later could take their place, and get records or diagnostics written to it. */
+/*
+ * Opens /dev/null on any closed standard descriptor. Otherwise a file opened later could get that
+ * number, and have records or diagnostics written to it.
+ */
 static void occupy_standard_descriptors(void)
 {
     int fd;

@@ -42,7 +42,7 @@ static enum merit weigh(const struct input *input, const struct tls_files *files
     if (takes_relp)
         to->scheme = is_tls ? SCHEME_RELP_TLS : SCHEME_RELP;
     if (is_tls && !wants_tls)
-        return UNVERIFIABLE; /* most likely, with no ca */
+        return UNVERIFIABLE; /* without --ca, the certificate will probably not verify */
     return takes_relp ? ACKNOWLEDGED : STREAM;
 }
 

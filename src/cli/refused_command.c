@@ -42,7 +42,7 @@ static void print_entry(struct lister *lister, const struct aside_entry *entry)
     struct batch frames = {.body.rest = entry->run};
     if (!record_batch_next(&lister->batch, &frames, 0, lister->parser))
         return;
-    /* As it would be resent. */
+    /* The rules are applied, so that the record is shown as it would be resent. */
     const struct zone *zones[RECORD_BATCH_MOST];
     record_batch_find_zones(&lister->batch, zones);
     rule_list_apply(lister->rules, &lister->batch.records[0], zones[0], lister->scratch,

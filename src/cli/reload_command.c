@@ -14,7 +14,7 @@ static enum exit_status run(const struct invocation *invocation)
     configuration_free(configuration);
     if (error.code == ESRCH) {
         error_add_fix(&error, "a change of state-dir needs a restart");
-        /* A mistake may be what hides the right folder. */
+        /* Prints the configuration's mistakes, since one of them may hide the right state-dir. */
         configuration_free(command_load_configuration(invocation));
     }
     if (*error.text)

@@ -181,7 +181,7 @@ static enum exit_status run(const struct invocation *invocation)
         command_usage_error(invocation->command, "%s", error.text);
     struct source_address address;
     bool found = configuration && find_source(invocation, configuration, &address);
-    /* A mistake may be what hides the sink. */
+    /* Prints the configuration's mistakes, since one of them may hide the sink. */
     if (configuration && !found && !command_has_no_configuration(invocation))
         configuration_free(command_load_configuration(invocation));
     enum exit_status status = found ? answer(address, &request) : EXIT_USAGE;

@@ -132,7 +132,10 @@ static enum exit_status run(const struct invocation *invocation)
         return command_usage_error(invocation->command, "%s", error.text);
     if (!given[OPTION_TO] && !find_server(invocation, &files, &shipment.to))
         return EXIT_USAGE;
-    /* An input of the configuration is a logpond's, by whatever scheme. */
+    /*
+     * Without --to the receiver is known to be logpond, whatever the scheme, so long messages are
+     * not split.
+     */
     if (!given[OPTION_TO] && shipment.max_record == 0)
         shipment.max_record = SIZE_MAX;
     if (!load_tls(&files, &shipment, &error))

@@ -46,8 +46,8 @@ struct shipper {
     struct syslog_client *client;
     bool has_connected;
     unsigned failures;  /* since the last delivery */
-    bool has_warned;    /* of those */
-    struct error cause; /* of the last of them */
+    bool has_warned;    /* of those failures */
+    struct error cause; /* of the last failure */
     int64_t pause;
     int64_t next_attempt;
     int64_t waiting_since; /* the last delivery, or the last moment with nothing to deliver */
@@ -84,7 +84,7 @@ static int64_t give_up_time(const struct shipper *shipper)
     return patience == NEVER || !has_work(shipper) ? NEVER : shipper->waiting_since + patience;
 }
 
-/* NEVER unsets it. */
+/* Arranges for SIGALRM at `time`, on the steady clock. NEVER cancels the alarm. */
 static void set_alarm(int64_t time)
 {
     int64_t delay = time == NEVER ? 0 : time - clock_steady();
@@ -185,7 +185,10 @@ static void note_deliveries(struct shipper *shipper)
     shipper->waiting_since = clock_steady();
 }
 
-/* Ends with an offer, since the exchange may have made room. What that adds wakes the next wait. */
+/*
+ * Offers lines last, since the exchange may have made room for them. Any that are added end the
+ * next wait at once.
+ */
 static bool exchange(struct shipper *shipper, struct error *error)
 {
     if (!shipper->client)
@@ -198,7 +201,10 @@ static bool exchange(struct shipper *shipper, struct error *error)
     return sound || note_failure(shipper, &cause, error);
 }
 
-/* From here on it may give up, which it must not do on old news of the receiver. */
+/*
+ * Notes that the input will not grow. The shipper may now give up, so it tries the receiver again
+ * at once instead of judging by an old failure.
+ */
 static void bound_input(struct shipper *shipper)
 {
     if (shipper->input != INPUT_OPEN)
@@ -261,7 +267,7 @@ static bool wait_for_events(struct shipper *shipper, struct error *error)
     bool reads = wants_input(shipper);
     struct pollfd watched[] = {
         [SIGNALS] = {.fd = shipper->link.cancel_fd, .events = POLLIN},
-        /* A writer's going shows even while its bytes are left unread. */
+        /* Even when the input is not being read, poll shows that its writer has closed it. */
         [INPUT] = {.fd = reads || shipper->input == INPUT_OPEN ? STDIN_FILENO : -1,
                    .events = reads ? POLLIN : POLLRDHUP},
         [RECEIVER] = {.fd = -1},
@@ -276,7 +282,10 @@ static bool wait_for_events(struct shipper *shipper, struct error *error)
 
     if (!has_work(shipper))
         shipper->waiting_since = clock_steady();
-    /* First, since the same signal may have ended the input's writer within a line. */
+    /*
+     * Signals are handled first, since the same signal may have ended the input's writer within a
+     * line.
+     */
     if (watched[SIGNALS].revents)
         return take_signal(shipper, error);
     if (watched[INPUT].revents && reads)
@@ -289,7 +298,7 @@ static bool wait_for_events(struct shipper *shipper, struct error *error)
 static bool has_hope(const struct shipper *shipper, struct error *error)
 {
     const struct shipment *shipment = shipper->shipment;
-    /* It reads on first, so as to count the records. */
+    /* Before giving up, the shipper reads what input it can, so that it can count the records. */
     bool is_in_vain = shipper->failures && !is_patient(shipper) && !wants_input(shipper);
     if (!is_in_vain && clock_steady() < give_up_time(shipper))
         return true;

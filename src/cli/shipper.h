@@ -6,7 +6,7 @@
  * receiver that it never reached, and after a minute on one that it did.
  *
  * SIGTERM, SIGINT or SIGHUP ends the reading, and leaves five seconds to deliver the whole lines
- * that were read. A second ends the run. */
+ * that were read. A second signal ends the run. */
 #pragma once
 
 #include "net/endpoint.h"

@@ -8,7 +8,10 @@
 #include "query/statement.h"
 #include "record/format/format.h"
 
-/* Once encoded, this fits in a request to the control socket. */
+/*
+ * The limit for the query and the format together, so that once encoded they fit in a request to
+ * the control socket.
+ */
 #define LONGEST_TEXTS (32 * KIB)
 
 enum { OPTION_LINES, OPTION_FORMAT, OPTION_FOLLOW };

@@ -56,7 +56,7 @@ void certificate_list_free(struct certificate_list *list)
     *list = (struct certificate_list){0};
 }
 
-/* The kind of warning that it deserves, or NULL. */
+/* The kind of warning that the certificate deserves, or NULL. */
 static const char *kind_of(const struct certificate *certificate)
 {
     int64_t left = certificate->expiry - clock_wall();

@@ -1,5 +1,7 @@
-/* The certificates that a configuration names, and when they expire. The times are those of the
- * files as they were when it was read, since that is what the server goes on using. */
+/*
+ * The certificates that a configuration names, and when they expire. The times are those of the
+ * files as they were when the configuration was read, since that is what the server goes on using.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -20,8 +22,10 @@ struct certificate_list {
     size_t count;
 };
 
-/* Adds the file that a section's `key` names, and borrows `key`. It passes over a file that cannot
- * be read, which is the section's own mistake to report. */
+/*
+ * Adds the file that a section's `key` names, and borrows `key`. A file that cannot be read is
+ * skipped, since the code that reads the section reports it.
+ */
 void certificate_list_add(struct certificate_list *list, const struct section *section,
                           const char *base, const char *key, const char *name);
 
@@ -31,8 +35,11 @@ void certificate_list_add_tls(struct certificate_list *list, const struct sectio
 
 void certificate_list_free(struct certificate_list *list);
 
-/* Fails if it has expired, or will within two weeks. */
+/* Fails if the certificate has expired, or will within two weeks. */
 bool certificate_check(const struct certificate *certificate, struct error *error);
 
-/* Raises a standing warning for each that fails that check now, and withdraws all others. */
+/*
+ * Raises a standing warning for each certificate that fails certificate_check now, and withdraws
+ * the other certificate warnings.
+ */
 void certificate_list_review(const struct certificate_list *list);

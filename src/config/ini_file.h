@@ -31,12 +31,15 @@ struct ini {
     size_t file_count;
 };
 
-/* Adds a file's sections, the empty ones too, which may move those read before. Mistakes go to
- * `problems`, and reading carries on after them. Fails only if the file cannot be read at all. */
+/*
+ * Adds a file's sections, including empty ones. That may move the earlier sections in memory.
+ * Mistakes go to `problems`, and reading carries on after them. Fails only if the file cannot be
+ * read at all.
+ */
 bool ini_read_file(struct ini *ini, const char *path, struct problems *problems,
                    struct error *error);
 
-/* The same for text in memory, which places call `name`. */
+/* The same for text in memory. `name` stands for the file's name in messages. */
 void ini_read_text(struct ini *ini, const char *name, struct slice text, struct problems *problems);
 
 /* Reads the files that match a shell pattern, in name order. A pattern with wildcards may match

@@ -1,5 +1,7 @@
-/* What inih knows nothing of within a line: quotes, the comments outside them, and the characters
- * that come along when text is pasted from a web page. */
+/*
+ * Handles the parts of an INI line that inih does not: quotes, the comments outside them, and the
+ * characters that come along when text is pasted from a web page.
+ */
 #pragma once
 
 #include "base/buffer.h"

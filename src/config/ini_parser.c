@@ -1,6 +1,8 @@
-/* inih splits keys from values. It pulls its lines through supply_line, which keeps back what inih
- * would get wrong without a word: long lines, which it reads as several, and section headers, which
- * it cuts short and does not report when no key follows. */
+/*
+ * inih splits keys from values. It pulls its lines through supply_line, which holds back what inih
+ * would silently get wrong: long lines, which it reads as several, and section headers, which it
+ * cuts short and does not report when no key follows.
+ */
 #include "config/ini_parser.h"
 
 #include <ctype.h>
@@ -14,7 +16,10 @@
 
 enum { LONGEST_LINE = 64 * KIB, LONGEST_NAME = 64, LONGEST_EXCERPT = 60 };
 
-/* For keys and names. The rest of a line is never shown, since it may be a secret. */
+/*
+ * Shortens a key or a name for a message. The rest of a line is never shown, since it may be a
+ * secret.
+ */
 #define EXCERPT(slice) SLICE_PRINTF(slice_head((slice), LONGEST_EXCERPT))
 
 enum scope { BEFORE_ANY_SECTION, IN_SECTION, IN_REFUSED_SECTION };

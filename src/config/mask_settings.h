@@ -1,4 +1,4 @@
-/* The [mask] sections. */
+/* Reads the [mask] sections. */
 #pragma once
 
 #include "config/setting.h"
@@ -11,5 +11,8 @@ void mask_settings_read(struct mask_list *list, const struct section *section, c
                         struct problems *problems);
 void mask_settings_release(struct mask_list *list);
 
-/* Has each mask go on from the counts of the earlier one of its name. */
+/*
+ * Gives each mask the counters of the mask with the same name in `earlier`, so that they survive a
+ * reload.
+ */
 void mask_settings_carry_counts(struct mask_list list, struct mask_list earlier);

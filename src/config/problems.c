@@ -11,7 +11,7 @@
 struct problem {
     char *file;
     unsigned line;
-    size_t order; /* in which it was found */
+    size_t order; /* the order in which the problems were found */
     char *text;
 };
 

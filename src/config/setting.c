@@ -200,7 +200,7 @@ bool settings_gather_secrets(const struct section *section, const char *base,
     return true;
 }
 
-/* So that two spellings of one path compare equal. */
+/* Reduces "//" and "/./" to "/", so that two spellings of one path compare equal. */
 static void drop_idle_names(char *path)
 {
     char *out = path;

@@ -21,7 +21,11 @@ struct setting_type {
     bool (*parse)(const struct setting_value *value, void *field, struct error *error);
     void (*release)(void *field); /* optional; also given fields that are still zero */
     bool keeps_quotes;            /* else quotes around the whole value are taken off first */
-    bool is_discreet; /* its errors give no secret away; else they are withheld for one */
+    /*
+     * Set if the parser's errors never quote the value. Otherwise they are replaced by a general
+     * message when the value is a secret.
+     */
+    bool is_discreet;
 };
 
 struct setting {

@@ -44,7 +44,10 @@ static void release_format(void *field)
 
 static bool parse_path_template(const struct setting_value *value, void *field, struct error *error)
 {
-    /* Only to refuse what no path may be: joined to the text, the base would become a template. */
+    /*
+     * This call only checks the path. Its result is not used, since the base folder would then be
+     * parsed as part of the template.
+     */
     char *resolved = setting_resolve_path(value, value->text, error);
     if (!resolved)
         return false;

@@ -9,7 +9,7 @@
 #include "record/filter/filter.h"
 #include "record/time/zone.h"
 
-/* A row's `min` of 1 refuses port 0. */
+/* A row with a `min` of 1 refuses port 0 in the list. */
 struct endpoint_list {
     struct endpoint *items;
     size_t count;

@@ -7,7 +7,10 @@
 #include "base/memory.h"
 #include "build_config.h"
 
-/* No names, so that whether it is loopback cannot change after the check. */
+/*
+ * Refuses host names other than localhost, so that the address cannot stop being loopback after the
+ * check.
+ */
 static bool parse_listen(const struct setting_value *value, void *field, struct error *error)
 {
     struct endpoint *endpoint = field;
@@ -68,7 +71,10 @@ static bool read_pem(const char *path, struct buffer *text, struct error *error)
     return true;
 }
 
-/* The web server takes the files' text. Making a context of them first names any mistake. */
+/*
+ * The web server needs the text of the PEM files. A TLS context is built from them first, only to
+ * get a clear message for any mistake.
+ */
 static bool load_tls(struct web_settings *settings, struct error *error)
 {
     const struct tls_files *files = &settings->tls_files;

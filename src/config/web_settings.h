@@ -1,4 +1,4 @@
-/* The [web] section. It is read even where the web server is left out, to say what is missing. */
+/* Reads the [web] section. A build without the web server reads it too, to say what is missing. */
 #pragma once
 
 #include "config/setting_types.h"

@@ -17,7 +17,7 @@
 enum { MOST_VALUES = 16 };
 
 struct tested_sink {
-    size_t index; /* in the delivery, where no reload changes it */
+    size_t index; /* into the delivery's sinks; a reload does not change it */
     uint64_t set_aside_before;
 };
 

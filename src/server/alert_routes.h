@@ -3,9 +3,11 @@
 
 #include "server/configuration.h"
 
-/* Gives for each sink, in the file's order, whether it takes the alert's test record once the rules
- * have run on that. The caller frees the array. */
+/*
+ * Returns one flag for each sink, in the file's order: whether the sink takes the alert's test
+ * record after the rules have run on it. The caller frees the array.
+ */
 bool *alert_routes_find(const struct configuration *configuration, const struct alert *alert);
 
-/* Adds a doubt for each alert that no sink takes, or only one that discards it. */
+/* Adds a warning for each alert that no sink takes. A discard sink does not count. */
 void alert_routes_review(const struct configuration *configuration, struct problems *warnings);

@@ -14,7 +14,7 @@
 
 #define TEMPORARY_SPOOL_SIZE (256 * MIB)
 
-/* With more, the spool's one append is the limit. */
+/* More reactors would gain nothing, since they take turns to append to the spool. */
 enum { MOST_AUTO_REACTORS = 8 };
 
 /* `include` in any other file is a repeated key, and is reported as one. */
@@ -215,7 +215,10 @@ size_t configuration_reactors(const struct configuration *configuration)
     return count < MOST_AUTO_REACTORS ? count : MOST_AUTO_REACTORS;
 }
 
-/* A plain record costs the sinks more than its reading, so they are left half of the CPUs. */
+/*
+ * Without TLS, a record costs less to read than to deliver, so half of the CPUs are left to the
+ * sinks.
+ */
 size_t configuration_plain_reactors(const struct configuration *configuration)
 {
     size_t count = configuration_reactors(configuration);

@@ -28,7 +28,7 @@ extern const struct setting server_settings[];
 
 struct configuration {
     char *base;     /* the folder where relative paths start */
-    struct ini ini; /* places point into it */
+    struct ini ini; /* owns the file names that each ini_place points to */
     struct server_settings server;
     struct input *inputs;
     size_t input_count;
@@ -44,7 +44,10 @@ struct configuration {
     bool has_default_sink;
 };
 
-/* Both give NULL if they add to `problems`. With no [sink], records go to the terminal. */
+/*
+ * This and configuration_for_urls return NULL if they add to `problems`. With no [sink], records go
+ * to the terminal.
+ */
 struct configuration *configuration_load(const char *path, struct problems *problems);
 
 /* For serving with no file: a temporary spool, and one input on the URLs given, or for "" on
@@ -56,15 +59,19 @@ struct configuration *configuration_for_urls(const char *urls, struct problems *
  * Values with mistakes are left zero. */
 struct configuration *configuration_read(const char *path, struct problems *problems);
 
-/* The same without keys, certificates and conflicts, for a command that only has to find the server
- * or a sink. Its user may not be allowed the keys, and loading them takes longer than most
- * searches.
+/*
+ * Like configuration_read, but loads no private keys or certificates and looks for no conflicts. It
+ * is for a command that only has to find the server or a sink: the user may not be allowed to read
+ * the keys, and loading them takes longer than most searches.
  */
 struct configuration *configuration_skim(const char *path, struct problems *problems);
 
-/* Lends the address of the searchable sink of that name, or for NULL of the first, with shared ones
- * last. If there is none at all, the error's code is ENOENT, and after its first line come a blank
- * one and the lines to add. */
+/*
+ * Finds the searchable sink called `name`. If `name` is NULL it takes the first one, and prefers a
+ * source that is not shared. The address borrows from the configuration. If no sink can be
+ * searched, the error's code is ENOENT, and its text is one line, a blank line, and the lines to
+ * add to the file.
+ */
 bool configuration_find_source(const struct configuration *configuration, const char *name,
                                struct source_address *address, struct error *error);
 
@@ -72,12 +79,12 @@ bool configuration_find_source(const struct configuration *configuration, const 
 struct ini_place configuration_place_of(const struct configuration *configuration, const char *key,
                                         const char *path);
 
-/* Gives one reference to a routing of its sinks, with no rules. */
+/* Builds the routing of the sinks, without the rules. The caller releases it. */
 struct routing *configuration_routing(const struct configuration *configuration);
 
 size_t configuration_reactors(const struct configuration *configuration);
 
-/* How many of those read connections without TLS. */
+/* How many of the reactors read connections without TLS. */
 size_t configuration_plain_reactors(const struct configuration *configuration);
 
 struct spool *configuration_open_spool(const struct configuration *configuration,

@@ -48,7 +48,10 @@ struct loader {
     const char *base;
     bool reads_keys;
     struct problems *problems;
-    /* The entries of every section of the kind, so that a drop-in can add some. */
+    /*
+     * These two gather the entries of all [server] and all [web] sections, so that an included file
+     * can add keys.
+     */
     struct section server;
     struct section web;
     struct name_table titles;

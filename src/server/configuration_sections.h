@@ -3,7 +3,7 @@
 
 #include "server/configuration.h"
 
-/* Adds the input and the sink that stand in where there are none. */
+/* Adds the default input if there is no [input], and the default sink if there is no [sink]. */
 void configuration_sections_add_defaults(struct ini *ini, struct problems *problems);
 
 /* Fills in the configuration from its `ini` and `base`. */

@@ -29,7 +29,7 @@ static bool is_same_port(const struct endpoint *a, const struct endpoint *b)
     return a->port && a->port == b->port && endpoint_is_datagram(a) == endpoint_is_datagram(b);
 }
 
-/* [::] leaves IPv4 to a listener that asks for it. */
+/* [::] does not count as covering IPv4, since it leaves IPv4 to a listener that asks for it. */
 static bool is_wildcard_over(const struct endpoint *wide, const struct endpoint *narrow)
 {
     if (is_within(narrow, "0.0.0.0/0"))
@@ -58,7 +58,9 @@ struct listening {
     const struct endpoint *endpoint;
 };
 
-/* The first listener that `sought` is related to. If it is one itself, only those before it count.
+/*
+ * Finds the first listener for which `related` holds. If `sought` is itself a listener, only those
+ * before it are tried.
  */
 static struct listening
 find_listener(const struct configuration *configuration, const struct endpoint *sought,
@@ -93,7 +95,10 @@ static void find_shared_ports(const struct configuration *configuration,
     }
 }
 
-/* A Unix socket is no loop, since an input knows this process's own datagrams. */
+/*
+ * Sending to our own Unix socket makes no loop, since the input recognizes this process's
+ * datagrams.
+ */
 static void find_loops(const struct configuration *configuration, const struct sink_config *sink,
                        struct problems *problems)
 {
@@ -118,7 +123,10 @@ static bool any_tests_route(const struct filter_list *filters)
     return false;
 }
 
-/* Unless a format has changed it, a record that comes round again is the same in all else. */
+/*
+ * Whether the sink's filters could tell a record that has looped back from the original. Unless a
+ * format has changed the record, the two differ only in how they arrived.
+ */
 static bool may_stop_a_second_round(const struct sink_config *sink, bool is_changed)
 {
     if (is_changed)
@@ -141,8 +149,10 @@ static struct ini_place place_of_path(const struct sink_config *sink)
     return section_find(sink->section, sink->claims.path_key)->place;
 }
 
-/* Two sinks with one path are one owner to the files, so nothing would keep them apart. Paths that
- * differ only in their fields are bound to meet. */
+/*
+ * Two sinks with the same path count as the same owner of its files, so nothing would keep them
+ * apart at run time. Paths that differ only in their fields are bound to name the same file too.
+ */
 static void find_shared_files(const struct configuration *configuration,
                               const struct sink_config *sink, struct problems *problems)
 {

@@ -15,7 +15,7 @@
 
 #define TIME_TO_FINISH (3 * SECOND)
 
-/* After that, for a last commit. */
+/* How long a sink that was cancelled after TIME_TO_FINISH has for its last commit. */
 #define TIME_TO_CLOSE (5 * SECOND)
 
 char *delivery_folder(const char *state_dir)
@@ -125,7 +125,10 @@ bool delivery_store(struct delivery *delivery, const struct configuration *confi
     return stored;
 }
 
-/* `status` does not show a sink that has left, unless it has a backlog. */
+/*
+ * Warns of the records that a removed sink has set aside, since `status` shows such a sink only
+ * while it has a backlog.
+ */
 static void mention_set_aside(const struct delivery *delivery, const char *name)
 {
     const char *folder = delivery->shared.state_dir;
@@ -197,7 +200,10 @@ void delivery_reject(struct delivery *delivery)
         delivery->sinks[i].proposed = NULL;
         has_run |= delivery->sinks[i].type != NULL;
     }
-    /* A start that fails leaves the cursors as they are, for the next. */
+    /*
+     * If no sink runs yet, it is the start that failed, and the cursors are left as they are for
+     * the next start.
+     */
     for (struct cursor *cursor = NULL;
          has_run && (cursor = cursor_next_of_sink(delivery->shared.spool, cursor));)
         retire_if_unused(delivery, cursor, false);

@@ -1,4 +1,7 @@
-/* The sinks, each running on its cursor. It belongs to the main thread. */
+/*
+ * Starts, reloads and stops the sinks, each of which reads the spool through its own cursor. Only
+ * the main thread may call.
+ */
 #pragma once
 
 #include "pipeline/thinner.h"
@@ -23,19 +26,22 @@ struct delivery {
     size_t count;
 };
 
-/* The folder for the sinks' own notes, for the caller to free. */
+/* The folder for the sinks' state files. The caller frees it. */
 char *delivery_folder(const char *state_dir);
 
 /* Fills in a zeroed delivery, with no sinks yet. `state_dir` is NULL for a temporary spool. */
 bool delivery_init(struct delivery *delivery, struct spool *spool, const char *state_dir,
                    struct error *error);
 
-/* From now on, finds the sinks that make no progress. */
+/* Starts to watch for sinks that make no progress. */
 void delivery_watch(struct delivery *delivery, struct reactor *reactor);
 
-/* Does all that can fail in taking up the configuration's sinks, but for storing their routing.
- * That comes last of all, since it cannot be undone. Both return false if they add to `problems`.
- * Either way, delivery_adopt or delivery_reject follows before any record is appended. */
+/*
+ * delivery_propose does every step of applying the configuration's sinks that can fail, except
+ * storing their routing. delivery_store does that, and must come last, since it cannot be undone.
+ * Both return false if they add to `problems`. Either way, call delivery_adopt or delivery_reject
+ * before any record is appended.
+ */
 bool delivery_propose(struct delivery *delivery, const struct configuration *configuration,
                       struct problems *problems);
 bool delivery_store(struct delivery *delivery, const struct configuration *configuration,

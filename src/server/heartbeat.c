@@ -18,7 +18,7 @@ struct heartbeat {
     struct buffer last_line;
 };
 
-/* Returns whether it is likely to change soon. */
+/* Writes the status line, and returns whether that line is likely to change soon. */
 static bool describe(struct heartbeat *heartbeat, struct buffer *line)
 {
     const struct delivery *delivery = &heartbeat->server->delivery;
@@ -55,7 +55,10 @@ static void beat(void *context)
     heartbeat->last_line = line;
 
     if (heartbeat->watchdog != NEVER) {
-        /* A pause returns only if every reactor is turning. */
+        /*
+         * The pause returns only if every reactor's loop still runs, so a hung reactor trips the
+         * watchdog.
+         */
         reactor_pool_pause(heartbeat->server->pool);
         reactor_pool_resume(heartbeat->server->pool);
         service_manager_notify("WATCHDOG=1");

@@ -17,7 +17,10 @@ static bool is_under(const char *path, const char *folder)
     return slice_starts_with(slice_from_text(path), slice_from_text(folder));
 }
 
-/* The server's user owns the state-dir. Before its first start, the system service has none. */
+/*
+ * Guesses whether the server runs as another user than this command. The server's user owns the
+ * state-dir, but the system service has no state-dir before its first start.
+ */
 static bool may_run_as_another(const struct configuration *configuration)
 {
     char *path = memory_strdup(configuration->server.state_dir);
@@ -115,7 +118,10 @@ struct input_search {
     struct problems *warnings;
 };
 
-/* It is no mistake, since the spool may hold records of an input that has gone. */
+/*
+ * An unknown input is only a warning, since the spool may hold records of an input that has been
+ * removed.
+ */
 static void warn_if_unknown(void *context, const char *name)
 {
     const struct input_search *search = context;
@@ -169,7 +175,7 @@ static void review_certificates(const struct certificate_list *list, struct prob
 static void probe(const struct configuration *configuration, const char *path,
                   struct findings *findings)
 {
-    /* A sink's settings are whole only if nothing has been excused. */
+    /* A mistake that `excuse` turned into a warning may have left a sink's settings incomplete. */
     if (findings->warnings.count == 0)
         probe_sinks(configuration, findings);
     struct error error;

@@ -7,7 +7,10 @@
 /* Starts zeroed. */
 struct findings {
     struct problems mistakes;
-    /* What stops a start only for this user, outside systemd or just now; and what stops none. */
+    /*
+     * Problems that do not stop a start, or stop it only for this user, outside systemd or for the
+     * moment.
+     */
     struct problems warnings;
 };
 

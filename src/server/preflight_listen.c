@@ -14,7 +14,7 @@
 #include "base/memory.h"
 #include "net/listening_socket.h"
 
-/* These leave the cause of a failure in errno, as a bind would. */
+/* The is_* checks in this file leave the cause of a failure in errno, as bind would. */
 
 static bool is_path_free(const char *path)
 {
@@ -31,7 +31,9 @@ static bool is_path_free(const char *path)
     return is_writable;
 }
 
-/* Only the kernel knows every address that it would allow. With that option it gives out no port.
+/*
+ * Tries a bind, since only the kernel knows every address that it would allow.
+ * IP_BIND_ADDRESS_NO_PORT keeps the bind from taking a port.
  */
 static bool is_own_address(struct endpoint_address address)
 {

@@ -1,4 +1,6 @@
-/* Whether a start could open the state-dir. It uses the start's own readers, and none that repair.
+/*
+ * Checks whether a start could open the state-dir. It uses the same readers as a start, except
+ * those that repair files.
  */
 #include "server/preflight.h"
 

@@ -28,7 +28,10 @@ static bool hands_over(const struct server *server)
     return service_manager_is_present() && state_dir_of(server);
 }
 
-/* These pause the pool, which cannot be done once it drains. */
+/*
+ * Stops the timers and services that pause the pool, since a pool that is draining cannot be
+ * paused.
+ */
 static void stop_answering(struct server *server)
 {
     heartbeat_stop(server->heartbeat);
@@ -72,7 +75,9 @@ static void on_spool_change(void *context)
         reactor_pool_retry(pool);
 }
 
-/* For the log: a status looks for itself. */
+/*
+ * Runs hourly so that an expiry reaches the log. A status request checks the certificates itself.
+ */
 static void review_certificates(void *context)
 {
     struct server *server = context;
@@ -85,15 +90,19 @@ static void handle_signals(struct server *server)
     reactor_on_signal(server->reactor, SIGTERM, on_stop_signal, server);
     reactor_on_signal(server->reactor, SIGINT, on_stop_signal, server);
     signal(SIGXFSZ, SIG_IGN);
-    signal(SIGCHLD, SIG_DFL); /* if it came ignored, no command's exit status could be had */
-    /* With no file it is a terminal program, and ends like one with its terminal or its pipe. */
+    /* If SIGCHLD was inherited as ignored, the exit status of a child could not be read. */
+    signal(SIGCHLD, SIG_DFL);
+    /*
+     * With no configuration file the server acts as a terminal program, so SIGHUP and SIGPIPE end
+     * it.
+     */
     if (server->path) {
         reactor_on_signal(server->reactor, SIGHUP, on_reload_signal, server);
         signal(SIGPIPE, SIG_IGN);
     }
 }
 
-/* The spool comes first, since its lock keeps a second server from the rest. */
+/* The spool is opened first, since its lock keeps a second server out of the state-dir. */
 static bool open_state(struct server *server, struct error *error)
 {
     const char *state_dir = state_dir_of(server);
@@ -185,7 +194,10 @@ static void close_parts(struct server *server)
     tails_close(&server->tails);
     loss_report();
     if (!sinks_ended || !follower_ended) {
-        /* To that thread this is a crash, which it is built to recover from. */
+        /*
+         * A thread is stuck, so exit without freeing what it uses. The next start recovers its work
+         * as after a crash.
+         */
         spool_shut_down(server->spool);
         _exit(EXIT_SUCCESS);
     }

@@ -14,7 +14,7 @@
 struct server {
     const char *path; /* of the configuration; NULL if there is none */
     struct configuration *configuration;
-    struct configuration **earlier; /* those that open connections still use */
+    struct configuration **earlier; /* replaced ones that open connections still use */
     size_t earlier_count;
 
     int64_t started;
@@ -40,7 +40,10 @@ struct server {
 bool reload_apply(struct server *server, const struct configuration *configuration,
                   struct problems *problems);
 
-/* With the pool paused, moves each connection to its input, or ends it if that bars it. */
+/*
+ * With the pool paused, moves each connection to its input in the current configuration, or ends
+ * the connection if that input does not admit it.
+ */
 void reload_judge_connections(const struct server *server);
 
 /* Reads the file again and applies it, or leaves all as it was and appends the mistakes. */
@@ -64,7 +67,7 @@ bool website_describe(const struct server *server, bool with_address, struct buf
 /* commands.c */
 extern const struct control_command server_commands[];
 
-/* alert_commands.c. The words of `forget` are parted by tabs. */
+/* alert_commands.c. The words of `forget` are separated by tabs. */
 enum control_outcome alert_commands_list(void *context, const char *argument,
                                          struct buffer *answer);
 enum control_outcome alert_commands_forget(void *context, const char *argument,
@@ -75,7 +78,8 @@ void alert_commands_stop(struct server *server);
 /* troubles.c. Call it whenever the alerts have changed. */
 void troubles_watch(struct server *server);
 
-/* heartbeat.c. Keeps systemd's watchdog fed and its status line true. NULL if there is no systemd.
+/*
+ * heartbeat.c. Feeds systemd's watchdog and updates its status line. Returns NULL without systemd.
  */
 struct heartbeat *heartbeat_start(struct server *server);
 void heartbeat_stop(struct heartbeat *heartbeat);

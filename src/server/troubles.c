@@ -1,5 +1,4 @@
-/* Shows the alerts what is wrong with the server itself, again and again for as long as it stands.
- */
+/* Reports the server's own problems to the alerter, repeatedly for as long as they last. */
 #include "record/priority.h"
 #include "server/server_parts.h"
 

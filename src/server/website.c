@@ -1,4 +1,7 @@
-/* Joins the web server to the rest. Where it is left out, no configuration can ask for it. */
+/*
+ * Connects the web server to the rest of the server. A build without it gets stubs, and refuses a
+ * configuration that has [web].
+ */
 #include "build_config.h"
 #include "server/server_parts.h"
 
