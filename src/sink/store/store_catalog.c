@@ -112,7 +112,8 @@ void store_entry_describe(struct store_entry *entry, const struct store_file *fi
     }
     entry->oldest = span.records ? span.received.least : file->modified;
     if (file->has_lost_records) {
-        /* Failing an earlier summary, what is lost came before the file was last written. */
+        /* Without an earlier summary, all that is known of the lost records is that they came
+         * before the file was last written. */
         const struct block_bounds past = {INT64_MIN, file->modified};
         const struct block_header unknown = {
             .ids = {0, 0}, .stamps = past, .times = past, .received = past};
@@ -128,13 +129,15 @@ void store_entry_describe(struct store_entry *entry, const struct store_file *fi
 
 uint64_t store_entry_least_sequence(const struct store_entry *entry)
 {
-    /* A file that this folder's server was appending to is no copy, so its seal holds. */
+    /* A file that this folder's server was appending to is not a backup's copy, so it must be at
+     * least as long as its header says. */
     bool was_active = entry->is_listed && !entry->is_closed && !(entry->number & STORE_IMPORTED);
     return was_active || entry->is_damaged ? UINT64_MAX : entry->sequence;
 }
 
-/* Tells a file from its copies. A backup reads the catalog at another moment than the files, so a
- * copy of the catalog says nothing of the copies beside it, unless the server was stopped. */
+/* Appends the inode number and birth time, which tell a file from its copies. A backup reads the
+ * catalog and the files at different moments, so a copied catalog describes the copied files
+ * only if the server was stopped. */
 static void append_identity(int fd, struct buffer *out)
 {
     struct statx status = {0};
@@ -250,7 +253,7 @@ static bool add_unlisted(struct store_catalog *catalog, const struct store_dir *
     }
     bool is_listed = errno == 0 || files_explain(error, "list the store", dir->path);
     closedir(names);
-    /* In order, so that they are mostly added at the end. */
+    /* The numbers are sorted so that most entries are added at the end of the array. */
     uint32_t *unlisted = (uint32_t *)(void *)numbers.data;
     size_t count = numbers.length / sizeof *unlisted;
     if (count)

@@ -10,19 +10,21 @@
 
 struct store_entry {
     uint32_t number;
-    bool is_listed; /* by the catalog, so the file was there; if not, the rest is unknown */
+    /* The catalog lists the file, so it did exist. If false, the members below are unknown. */
+    bool is_listed;
     bool is_closed; /* nothing is appended to it */
     bool is_damaged;
     bool is_untidy; /* a rewrite would make it smaller, or quicker to search */
-    /* As if the file were one block. The bounds also cover any records that it has lost. */
+    /* Summarises the file as if it were one block. The bounds also cover any lost records. */
     struct block_header span;
     int64_t oldest; /* the least `received` */
     uint64_t sequence;
 
-    /* The rest is not stored. */
-    bool is_busy;           /* an import is writing it */
-    int64_t next_rewrite;   /* not before this, on the steady clock, unless for keep-size */
-    bool knows_trim_from;   /* if not, the next is only a lower bound */
+    /* The members below are not saved in the catalog file. */
+    bool is_busy; /* an import is writing it */
+    /* The earliest time for a rewrite, on the steady clock. keep-size does not wait for it. */
+    int64_t next_rewrite;
+    bool knows_trim_from;   /* if false, `span` gives a lower bound instead */
     struct place trim_from; /* the first block that keep-size would take from, or PLACE_END */
 };
 
@@ -42,12 +44,12 @@ bool store_catalog_list(struct store_catalog *catalog, const struct store_dir *d
 bool store_catalog_check_versions(const struct store_catalog *catalog, const struct store_dir *dir,
                                   struct error *error);
 
-/* If it cannot be written it is deleted, which costs searches only time, and needs no free space.
- * `is_final` says that the server is stopping. */
+/* Saves the catalog, or deletes the stored one if the write fails. Deleting needs no free space,
+ * and only makes searches slower. `is_final` says that the server is stopping. */
 bool store_catalog_save(const struct store_catalog *catalog, const struct store_dir *dir,
                         bool is_final, struct error *error);
 
-/* What the stored catalog takes. */
+/* The size of the catalog file, in bytes. */
 uint64_t store_catalog_size(const struct store_catalog *catalog);
 
 /* Gives NULL if there is none. Adding and removing move the entries. */
@@ -63,7 +65,8 @@ void store_catalog_free(struct store_catalog *catalog);
 /* Brings the entry's summary up to date, but for `is_closed` and `is_untidy`. */
 void store_entry_describe(struct store_entry *entry, const struct store_file *file);
 
-/* For store_file_expect. The entry was read before the file. */
+/* Gives the sequence to pass to store_file_expect. The entry must have been read before the
+ * file. */
 uint64_t store_entry_least_sequence(const struct store_entry *entry);
 
 static inline struct place block_first_place(const struct block_header *block)

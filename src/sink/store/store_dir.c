@@ -22,7 +22,8 @@ bool store_dir_open_to_read(struct store_dir *dir, const char *path, struct erro
            error_add_fix(error, "join the sink's group, or run this as the server's user");
 }
 
-/* So that the server can read and delete what `sudo logpond import` has written. Sets errno. */
+/* Gives the file to the folder's owner, so that the server can read and delete what `sudo
+ * logpond import` has written. Sets errno. */
 static bool hand_over(int fd, const struct stat *folder, const struct file_access *access)
 {
     gid_t group = access->group == SETTING_NO_GROUP ? folder->st_gid : (gid_t)-1;
@@ -103,8 +104,8 @@ static bool set_up(const struct store_dir *dir, int fd, struct error *error)
            file_access_explain(dir->access, dir->path, error);
 }
 
-/* A draft has no name where the file system allows it, so that a backup meets none that vanishes.
- */
+/* A draft has no name where the file system allows it, so that a backup never lists a file that
+ * then vanishes. */
 int store_dir_draft(const struct store_dir *dir, struct error *error)
 {
     unlinkat(dir->fd, dir->draft, 0); /* a crash may have left one */

@@ -13,7 +13,8 @@ struct workspace {
     bool is_taken;
 };
 
-/* One block, with a thread of its own. To start that costs little beside the block. */
+/* The work on one block. Each job has its own thread, which is cheap to start compared with
+ * encoding a block. */
 struct job {
     struct store_encoder *encoder;
     uint64_t turn;
@@ -34,7 +35,7 @@ struct store_encoder {
     uint64_t submitted;
     uint64_t joined;
 
-    struct monitor monitor; /* for the rest, and for `is_taken` */
+    struct monitor monitor; /* guards the members below, and `is_taken` */
     uint64_t committed;
     bool has_failed;
     struct error failure;
@@ -96,7 +97,7 @@ static void join_until(struct store_encoder *encoder, size_t most_left)
         pthread_join(encoder->jobs[encoder->joined++ % encoder->job_count].thread, NULL);
 }
 
-/* The first that is free, so that light traffic fills the memory of only one. */
+/* Takes the first free workspace, so that light traffic fills the memory of only one. */
 static struct workspace *take_workspace(struct store_encoder *encoder, struct error *error)
 {
     struct workspace *found = NULL;

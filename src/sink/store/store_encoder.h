@@ -21,7 +21,7 @@ void store_encoder_free(struct store_encoder *encoder);
 bool store_encoder_submit(struct store_encoder *encoder, struct buffer *packed, struct slice notes,
                           struct block_options options, struct error *error);
 
-/* So many blocks can be under way for each thread. */
+/* The number of blocks that can be under way for each thread. */
 enum { STORE_ENCODER_DEPTH = 2 };
 
 /* How many blocks have been committed. */
@@ -30,9 +30,9 @@ uint64_t store_encoder_committed(struct store_encoder *encoder);
 /* Waits until all are committed. The committer is then not called until the next submit. */
 bool store_encoder_finish(struct store_encoder *encoder, struct error *error);
 
-/* After a finish: gives back the working memory. */
+/* Frees the working memory. Call it only after store_encoder_finish. */
 void store_encoder_rest(struct store_encoder *encoder);
 
-/* Whether these are many records that hardly compress, by a sample. Encoding them takes twice the
- * usual memory. */
+/* Compresses a sample to tell whether `packed` is large and hardly compresses. Encoding such
+ * records takes twice the usual memory. */
 bool store_encoder_is_bulky(struct slice packed);

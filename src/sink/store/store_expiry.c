@@ -6,7 +6,7 @@ struct expiry {
     struct store_pruner pruner;
     struct timeline *timeline;
     int64_t keep;
-    struct block_bounds alike; /* times of receipt that share the next verdict */
+    struct block_bounds alike; /* the times of receipt for which `is_expired` holds */
     bool is_expired;
 };
 
@@ -26,8 +26,8 @@ static bool may_hold_older(struct timeline *timeline, struct block_bounds receiv
     for (int64_t time = received.least, edge; time <= received.most; time = edge) {
         /* The present is an edge too, and it moves on with each call. */
         edge = MAX(timeline_next_edge(timeline, time), time + SECOND);
-        /* The timeline notes a time that the clock never showed, and that makes a new edge. So it
-         * is shown the whole of such a stretch at once. */
+        /* Asking the timeline about a time that the clock never showed makes a new edge. So ask
+         * about the whole range up to the next edge first. */
         if (is_all_older(timeline, (struct block_bounds){time, MIN(edge - 1, received.most)},
                          age) ||
             timeline_age(timeline, time, time) >= age)
@@ -36,7 +36,7 @@ static bool may_hold_older(struct timeline *timeline, struct block_bounds receiv
     return false;
 }
 
-/* Files that go whole come first, since that needs no free space. */
+/* Files that have wholly expired come first, since deleting them needs no free space. */
 uint32_t store_expiry_find(const struct store_folder *folder, struct timeline *timeline,
                            int64_t keep)
 {
@@ -93,8 +93,8 @@ bool store_expiry_apply(struct store_folder *folder, uint32_t number, struct tim
                             .alike = {INT64_MAX, INT64_MIN}};
     if (!store_rewrite(folder, number, &expiry.pruner, STORE_BUSY, error))
         return false;
-    /* A file that spans a step of the clock may seem due, and have no record of the time that is.
-     */
+    /* A file that spans a step of the clock may seem due although none of its records has
+     * expired. Wait before trying it again. */
     struct store_entry *entry = store_catalog_find(&folder->catalog, number);
     if (entry && !entry->is_busy && !expiry.pruner.has_dropped)
         entry->next_rewrite = MAX(entry->next_rewrite, clock_steady() + store_expiry_slack(keep));

@@ -1,10 +1,11 @@
-/* `keep` for a store. */
+/* Applies `keep` to a store, by removing the records that are older. */
 #pragma once
 
 #include "sink/retention/timeline.h"
 #include "sink/store/store_rewrite.h"
 
-/* A file is left until a record has outstayed `keep` by this, so that one rewrite does for many. */
+/* How far past `keep` a record may be before its file is rewritten. The delay lets one rewrite
+ * remove many records. */
 int64_t store_expiry_slack(int64_t keep);
 
 /* Gives a file that has records to expire, or 0. */

@@ -72,7 +72,7 @@ struct window {
     int fd;
     uint32_t offset;
     struct buffer bytes;
-    int failure; /* an errno, unless a read failed only for the bytes that it wanted */
+    int failure; /* the errno of a failed read, unless that was only damage */
 };
 
 /* Gives fewer bytes, or none, if they cannot be read. If it must read, it starts `lead` earlier. */
@@ -213,7 +213,8 @@ static void find_frames(struct store_file *file, struct window *window)
         }
         file->frames[file->count++] = frame;
     }
-    /* One that ends neatly before its seal is for store_file_expect to judge. */
+    /* A file that ends on a frame boundary before `sealed` is left for store_file_expect to
+     * judge. */
     bool ends_neatly = file->count && file->end == file->size;
     file->has_lost_records |=
         (file->count && end != STORE_HEADER_SIZE) ||

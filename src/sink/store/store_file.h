@@ -12,7 +12,7 @@
 #include "sink/store/block/block.h"
 #include "sink/store/store_dir.h"
 
-/* In the number of a file that imports write. The server writes the others. */
+/* This bit is set in the numbers of the files that imports write. The server writes the others. */
 #define STORE_IMPORTED (UINT32_C(1) << 31)
 
 enum { STORE_HEADER_SIZE = 36, STORE_TRAILER_SIZE = 52 };
@@ -51,14 +51,15 @@ struct store_file {
     uint32_t number;
     uint64_t salt;
     uint32_t size;
-    uint32_t sealed; /* so much is known to have been synced */
+    uint32_t sealed; /* the length in the header, known to have been synced */
     uint32_t end;    /* of the last frame; what follows is torn, or is being written */
     int64_t modified;
-    bool has_lost_records; /* beside any in blocks that prove to be damaged when they are read */
+    /* This does not cover damage inside a block, which shows only when the block is read. */
+    bool has_lost_records;
     bool has_damaged_header;
     bool is_in_memory; /* only a draft can be */
     struct store_progress progress;
-    struct store_frame *frames; /* those that count, in order, so with rising ids */
+    struct store_frame *frames; /* the frames not superseded, in order of id */
     size_t count;
 };
 
@@ -72,9 +73,9 @@ bool store_file_open(struct store_file *file, const struct store_dir *dir, uint3
 /* The same for a file of which `fd` and `number` are set. */
 bool store_file_load(struct store_file *file, const struct store_dir *dir, struct error *error);
 
-/* A file that ends between two frames, and before its seal, may be a copy by a program that took
- * its length first. This marks it as having lost records if it is known to have got as far as
- * `sequence`. */
+/* A file that ends on a frame boundary, but is shorter than `sealed`, may be a sound copy by a
+ * program that took its length first. This call marks such a file as having lost records if it
+ * ends before `sequence`, which the file is known to have reached. */
 void store_file_expect(struct store_file *file, uint64_t sequence);
 
 void store_file_close(struct store_file *file);
@@ -88,7 +89,7 @@ bool store_file_read_notes(const struct store_file *file, const struct store_dir
                            const struct store_frame *frame, struct buffer *notes,
                            struct error *error);
 
-/* Appends those of all frames, less any that are damaged. */
+/* Appends the notes of all frames, skipping any that are damaged. */
 bool store_file_read_all_notes(const struct store_file *file, const struct store_dir *dir,
                                struct buffer *notes, struct error *error);
 

@@ -95,7 +95,7 @@ bool store_file_take(struct store_file *file, const struct store_dir *dir, uint3
 {
     struct store_name name = store_file_name(number);
     *file = (struct store_file){.fd = -1, .number = number};
-    /* The one who had the lock may have replaced the file. */
+    /* The previous holder of the lock may have replaced the file. */
     for (struct stat status = {0}; status.st_nlink == 0;) {
         files_close_quietly(file->fd);
         file->fd = openat(dir->fd, name.text, O_RDWR | O_NOFOLLOW | O_CLOEXEC);
@@ -168,7 +168,8 @@ bool store_file_append(struct store_file *file, const struct store_dir *dir,
     if (store_file_put(file, dir, commit, error) &&
         (fdatasync(file->fd) == 0 || fail(file, dir, error)))
         return true;
-    /* This gives a full disk its room back. If it fails, the next to take the file sees to it. */
+    /* Truncating gives a full disk its room back. If it fails, the next store_file_take repairs
+     * the file. */
     (void)!ftruncate(file->fd, start);
     file->end = start;
     return false;
@@ -213,8 +214,9 @@ bool store_file_move_to_memory(struct store_file *file, const struct store_dir *
     return true;
 }
 
-/* Whoever meets this half done, also after a crash, finds frames missing and says so. None is found
- * twice, since the header's salt is either the old frames' or the new ones'. */
+/* Copies the draft over the old file. A reader that meets a partial copy, perhaps after a crash,
+ * reports missing frames. No record is found twice, since the header's salt matches either the
+ * old frames or the new ones. */
 static bool overwrite(struct store_file *file, const struct store_dir *dir, struct error *error)
 {
     int fd = openat(dir->fd, store_file_name(file->number).text, O_RDWR | O_NOFOLLOW | O_CLOEXEC);

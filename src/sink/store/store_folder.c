@@ -112,8 +112,8 @@ static void close_active(struct store_folder *folder)
     store_file_close(&folder->active);
 }
 
-/* Goes on from the file that was written last. If that has lost its latest notes, no earlier ones
- * are taken in their place, since the records after those are still there. */
+/* Reopens the file that was written last. If its latest notes are lost, earlier notes are not
+ * used instead, since the records that followed them are still stored. */
 static bool resume(struct store_folder *folder, struct error *error)
 {
     struct store_entry *newest = NULL;
@@ -201,8 +201,9 @@ void store_folder_close(struct store_folder *folder, bool is_sound)
     buffer_free(&folder->notes);
 }
 
-/* Records never leave their file, so this is what keeps the files few where retention takes a flood
- * out of each, and leaves the quiet hosts' records. */
+/* Chooses a small file to append to. Records never move between files, so small files would
+ * otherwise pile up where retention takes a flood out of each and leaves the quiet hosts'
+ * records. */
 static struct store_entry *find_file_to_refill(const struct store_folder *folder)
 {
     struct store_entry *largest = NULL;
@@ -232,7 +233,8 @@ static bool reopen_small_file(struct store_folder *folder, struct error *error)
         store_file_close(&folder->active);
         return true;
     }
-    /* Searches must know that it is open before it has anything new. */
+    /* The catalog must show the file as open before it gets new records, or searches would trust
+     * its old summary. */
     entry->is_closed = false;
     return save_catalog(folder, error);
 }

@@ -22,7 +22,7 @@ struct store_folder {
 bool store_folder_open(struct store_folder *folder, const struct store_settings *settings,
                        struct error *error);
 
-/* If it `is_sound`, it also marks the files as whole. */
+/* If `is_sound` is set, this also seals the active file and saves the final catalog. */
 void store_folder_close(struct store_folder *folder, bool is_sound);
 
 /* Commits a block, which may be empty, with the notes that now hold. */
@@ -41,12 +41,12 @@ bool store_folder_notice_changes(struct store_folder *folder, struct error *erro
 bool store_folder_read(struct store_folder *folder, struct store_entry *entry,
                        struct store_file *file, struct error *error);
 
-/* The same, to replace or delete the file. One that an import has is found `is_busy`, and is left
- * closed. */
+/* Like store_folder_read, but for replacing or deleting the file. If an import has locked the
+ * file, the entry is marked `is_busy` and `file` is left closed. */
 bool store_folder_take(struct store_folder *folder, struct store_entry *entry,
                        struct store_file *file, struct error *error);
 
-/* Publishes the draft of a file that was taken, and closes or keeps it. */
+/* Publishes the draft of a file that was taken, and closes it unless it becomes the active file. */
 bool store_folder_replace(struct store_folder *folder, struct store_file *draft,
                           struct error *error);
 

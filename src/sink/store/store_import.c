@@ -1,6 +1,6 @@
 /* Imports write files of their own, with ids of their own, so they need nothing of the server. A
  * frame holds the notes that have changed since the one before. Retention keeps an imported file
- * for its notes, when it has taken the records. */
+ * for its notes, even after removing all its records. */
 #include "sink/store/store_import.h"
 
 #include <errno.h>
@@ -20,7 +20,7 @@
 
 #define LOCK_NAME "import.lock"
 
-/* These keep up with the one thread that parses, and more would only take memory. */
+/* This many encoder threads keep up with the one that parses. More would only take memory. */
 enum { MOST_THREADS = 3 };
 
 struct note {
@@ -45,7 +45,7 @@ struct import {
     _Atomic uint64_t size;
     uint64_t keep_size; /* or 0 */
 
-    /* These are the committer's. */
+    /* The members below belong to commit_block, which runs on the encoder's threads. */
     struct store_file file;
     uint32_t last_number;
     struct store_progress progress;
@@ -91,7 +91,7 @@ static bool read_notes(struct import *import, const struct store_file *file, str
     return done;
 }
 
-/* Only the last file can be torn, and only that is written on. */
+/* Only the last imported file can be torn, and only that file is appended to. */
 static bool read_imported(struct import *import, const struct store_entry *entry,
                           struct error *error)
 {

@@ -1,3 +1,4 @@
+/* Lets `logpond import` write records into a store. */
 #pragma once
 
 #include "sink/importer.h"

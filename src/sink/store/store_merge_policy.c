@@ -50,7 +50,7 @@ bool store_file_is_untidy(const struct store_file *file, struct store_limits lim
         superseded -= store_frame_size(&file->frames[i]);
         joins += i > 0 && may_join(&file->frames[i - 1], &file->frames[i], limits);
     }
-    /* So a rewrite copies at most a few times what was written since the last. */
+    /* These limits let a rewrite copy at most a few times what was written since the last one. */
     return is_at_rest ? superseded > MAX(file->size / 16, 2 * KIB) || joins >= MANY_AT_REST
                       : superseded > MAX(file->size / 4, 8 * KIB) || joins >= MANY_WHILE_BUSY;
 }

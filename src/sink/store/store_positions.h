@@ -8,6 +8,6 @@
 /* Gives zeros if the notes have none for this sink and spool. */
 struct stored_position store_positions_find(struct slice notes, const struct sink_setup *setup);
 
-/* Puts it in the notes, in place of any earlier one. */
+/* Puts the sink's position in the notes, in place of any earlier one. */
 void store_positions_set(struct buffer *notes, const struct sink_setup *setup,
                          struct stored_position position);

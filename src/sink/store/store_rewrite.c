@@ -22,10 +22,11 @@ struct rewrite {
     struct block_reader *reader; /* for the pruner */
     struct field_list fields;
     struct buffer unpacked;
-    struct buffer block; /* the last that is ready; it waits, since the last frame has the notes */
+    /* The latest finished block. It is held back because the last frame must carry the notes. */
+    struct buffer block;
 
-    /* The next block is these records, or else this small one, which is only unpacked if another
-     * joins it. */
+    /* The next block comes from the records in `run`, or else is the small block `lone`, which
+     * is unpacked only if another block joins it. */
     struct buffer run;
     struct block_bounds run_stamps;
     const struct store_frame *lone;
@@ -187,8 +188,9 @@ static bool keep_block(struct rewrite *rewrite, const struct store_frame *frame,
     return true;
 }
 
-/* Without a pause, a whole file would be copied for what a few of its blocks give up. But the
- * active file changes meanwhile, and a draft that has a name would lose it to the catalog's. */
+/* Pausing avoids copying a whole file to prune only a few of its blocks. A rewrite cannot pause
+ * on the active file, which changes meanwhile, or with a named draft, since saving the catalog
+ * reuses that name. */
 static bool may_pause(const struct rewrite *rewrite)
 {
     struct stat draft;
@@ -205,7 +207,7 @@ static bool go_through_blocks(struct rewrite *rewrite, struct error *error)
         const struct store_frame *frame = &rewrite->old.frames[rewrite->next_frame];
         if (frame->block.records == 0)
             continue;
-        /* However slow the machine is, a pruner gets somewhere. */
+        /* The first block always has time, so that pruning advances on a slow machine. */
         bool has_time = rewrite->next_frame == first || clock_steady() < rewrite->deadline;
         if (!has_time && !end_run(rewrite, error))
             return false;
@@ -308,7 +310,8 @@ void store_rewrite_abandon(struct store_pruner *pruner)
     pruner->paused = NULL;
 }
 
-/* Gives NULL if there is none, or if the server has begun to fill its file again. */
+/* Gives the paused rewrite. Gives NULL if there is none, or if the server has begun to fill its
+ * file again. */
 static struct rewrite *take_up(struct store_pruner *pruner)
 {
     struct rewrite *rewrite = pruner ? pruner->paused : NULL;

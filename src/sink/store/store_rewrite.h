@@ -1,4 +1,5 @@
-/* Merges a file's small blocks, and takes records out of it. The others keep their ids. */
+/* Merges a file's small blocks, and takes records out of it. The remaining records keep their
+ * ids. */
 #pragma once
 
 #include "record/record.h"
@@ -14,8 +15,8 @@ struct store_pruner {
                                    const struct block_header *block);
     /* For each record of a block that is pruned, with its share of the block's bytes. */
     bool (*drops_record)(struct store_pruner *pruner, const struct record *record, double bytes);
-    /* For keep-size, which cannot wait. A block that is to be pruned goes whole if it is damaged.
-     * On a full disk the file is written over, or failing that deleted. */
+    /* Set for keep-size, which cannot wait. A damaged block that is to be pruned is dropped
+     * whole. On a full disk the file is overwritten in place, or failing that deleted. */
     bool is_urgent;
     bool may_pause;
 
@@ -30,10 +31,11 @@ enum store_pace {
     STORE_AT_REST  /* no records have come for a while */
 };
 
-/* Replaces the file, or deletes it if nothing is left. It encodes for about a quarter of a second
- * at most. Then it copies the remaining blocks as they are, or is left in the pruner as `paused`,
- * to be taken up by the same call before any other rewrite. If the disk has no room for it, it is
- * put off. `pruner` may be NULL. Entries may move. */
+/* Replaces the file, or deletes it if nothing is left. After about a quarter of a second of
+ * encoding, the rewrite either copies the remaining blocks unchanged, or pauses. A paused
+ * rewrite is kept in `pruner->paused`; repeat the call to resume it before starting any other.
+ * If the disk has no room, the rewrite is put off. `pruner` may be NULL. Catalog entries may
+ * move. */
 bool store_rewrite(struct store_folder *folder, uint32_t number, struct store_pruner *pruner,
                    enum store_pace pace, struct error *error);
 

@@ -30,7 +30,7 @@
 #define LOCK_PAUSE (20 * MILLISECOND)
 #define LOCK_TIMEOUT (2 * SECOND)
 
-/* These keep up with the sink's one thread, and more would only take memory. */
+/* Two encoders keep up with the sink's one thread, and more would only take memory. */
 enum { ENCODERS = 2, MOST_UNCONFIRMED = ENCODERS * STORE_ENCODER_DEPTH + 1 };
 
 struct store_sink {
@@ -47,21 +47,21 @@ struct store_sink {
     int64_t next_id;
     int64_t least_stamp; /* of that block */
     int64_t stamp;       /* of its last record */
-    bool was_block_full; /* the last block was, as happens only in a flood */
+    bool was_block_full; /* this happens only in a flood */
 
     struct position_keeper keeper;
     struct buffer notes;
     struct stored_position unconfirmed[MOST_UNCONFIRMED]; /* a ring, by the number of the block */
     uint64_t submitted;
     uint64_t confirmed;
-    _Atomic uint64_t full_block_size; /* if it compresses as the last block did */
+    _Atomic uint64_t full_block_size; /* an estimate from the last block's compression */
 
     /* On the steady clock, but for `seen_id`. */
     int64_t block_began; /* or NEVER */
     int64_t seen_id;
     int64_t last_record; /* when `next_id` was first seen to have that value */
     int64_t last_commit;
-    int64_t upkeep_in_flood; /* when it is due even then */
+    int64_t upkeep_in_flood; /* when upkeep is due even during a flood */
 };
 
 static bool store_check(const void *untyped, struct error *error)
@@ -75,7 +75,8 @@ static bool store_check(const void *untyped, struct error *error)
                      STORE_SMALLEST / KIB);
 }
 
-/* A disk's failure may pass, so only a lack of access, a wrong path or a later version fails. */
+/* A disk error may be temporary, so the probe fails only for a lack of access, a wrong path or a
+ * later format version. */
 static bool store_probe(const void *untyped, struct error *error)
 {
     const struct store_settings *settings = untyped;
@@ -138,7 +139,7 @@ static void confirm_committed(struct store_sink *sink)
     sink->confirmed = committed;
 }
 
-/* The folder is then the sink's thread's. */
+/* Waits for all blocks to be committed. The sink's thread may then use the folder. */
 static bool await_encoders(struct store_sink *sink, struct error *error)
 {
     bool done = store_encoder_finish(sink->encoder, error);
@@ -153,8 +154,8 @@ static bool end_block(struct store_sink *sink, uint64_t position, struct error *
         return false;
     store_positions_set(&sink->notes, sink->setup, next);
     sink->was_block_full = sink->packed.length >= sink->folder.limits.block;
-    /* The memory for a second block is not there if this one takes that of two, or while the page's
-     * searches take all that they may. */
+    /* There is no memory to encode two blocks at once if this one needs twice the usual amount,
+     * or while the web page's searches use all their turns. */
     if (turns_are_all_taken() || store_encoder_is_bulky(buffer_slice(&sink->packed))) {
         if (!await_encoders(sink, error))
             return false;
@@ -194,7 +195,8 @@ static bool make_room(struct store_sink *sink, struct error *error)
     return done;
 }
 
-/* No record is at fault when a checksum fails, though the code is that of SINK_REFUSED. */
+/* Marks the sink as failed. A bad checksum has the same code as SINK_REFUSED, but no record is
+ * at fault, so that code becomes EIO. */
 static bool fail(struct store_sink *sink, struct error *error)
 {
     sink->has_failed = true;

@@ -163,8 +163,8 @@ static bool store_plan(void *untyped, const struct query *query, struct scan *sc
     return true;
 }
 
-/* Where a range of ids lies among the records of a block. Those that there are not stay as they
- * were. */
+/* Where a range of ids lies among the records of a block. A member is left unchanged if the
+ * block has no such record. */
 struct surroundings {
     struct place before; /* the last record with a lower id */
     struct place within;

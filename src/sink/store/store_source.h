@@ -1,3 +1,4 @@
+/* Lets searches read a store. */
 #pragma once
 
 #include "query/source.h"

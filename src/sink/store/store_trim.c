@@ -76,7 +76,8 @@ static void count_dense_bytes(struct step *step, struct block_location location,
 
 typedef void sample_visitor(struct step *step, struct block_location location, double weight);
 
-/* Points lie at even steps through the store, and a block counts for those that fall in it. */
+/* Samples the store at evenly spaced byte offsets. A block's weight follows the number of
+ * offsets that fall in it. */
 static bool sample_blocks(struct step *step, sample_visitor *visit, struct error *error)
 {
     struct store_folder *folder = step->folder;
@@ -130,7 +131,7 @@ static bool begin_round(struct step *step, enum store_pace pace, struct error *e
     return true;
 }
 
-/* A block whose hosts cannot be read is pruned, which finds out why. */
+/* A block whose hosts cannot be read is pruned, since unpacking it brings the error to light. */
 static enum block_fate judge_hosts(const struct host_shares *shares, struct block_reader *reader,
                                    struct block_location location)
 {
@@ -168,7 +169,7 @@ static bool find_trim_from(struct step *step, struct store_entry *entry, struct 
     return done;
 }
 
-/* Gives the two files to take from first, or NULL for each that there is not. */
+/* Gives the first two files to trim. An element is NULL if there are too few. */
 static void rank_files(const struct store_folder *folder, struct store_entry *first[2])
 {
     first[0] = first[1] = NULL;
@@ -239,8 +240,8 @@ static void choose_file(struct store_trim *trim, const struct store_folder *fold
     trim->allowance = (double)trim->granted;
     trim->horizon = find_horizon(folder, first[1]);
     trim->latest = INT64_MIN;
-    /* A failure drops a paused rewrite. So the first is done in one go, or a sink that fails at
-     * each write, as on a full disk, would never get any room. */
+    /* A failure drops a paused rewrite. So the first rewrite is done in one go, or a sink that
+     * fails at each write, as on a full disk, would never get any room. */
     trim->pruner = (struct store_pruner){.judge_block = judge_block,
                                          .drops_record = drops_record,
                                          .is_urgent = true,

@@ -8,11 +8,11 @@
 #include "sink/retention/timeline.h"
 #include "sink/store/store_rewrite.h"
 
-/* Set `timeline` and the first two members of `alarm`. */
+/* Before use, set `timeline`, `alarm.sink` and `alarm.retention`. */
 struct store_trim {
     struct timeline *timeline;
     struct retention_alarm alarm;
-    bool is_far_behind; /* its sink says so, and speed then counts for more than fairness */
+    bool is_far_behind; /* set by the sink; speed then counts for more than fairness */
 
     /* The rest is private. */
     struct host_shares shares;
@@ -20,7 +20,7 @@ struct store_trim {
     bool has_taken;  /* in this round */
     bool was_misled; /* the last round found nothing of the hosts that it chose */
 
-    /* These are about the file in hand. */
+    /* The members below describe the file that is being trimmed. */
     struct store_pruner pruner;
     uint32_t number;
     struct place horizon; /* blocks that start after this are not yet due */
@@ -29,8 +29,8 @@ struct store_trim {
     int64_t latest;       /* when the newest record that was taken was received */
 };
 
-/* Does a bounded amount towards keep-size, which the folder is over. Clears `can_go_on` if there is
- * nothing that it could take. */
+/* Does a bounded amount of trimming on a folder that exceeds keep-size. Clears `can_go_on` if
+ * there is nothing to remove. */
 bool store_trim_step(struct store_trim *trim, struct store_folder *folder, enum store_pace pace,
                      bool *can_go_on, struct error *error);
 

@@ -90,7 +90,7 @@ static bool tidy(struct store_folder *folder, struct store_task task, struct err
 {
     if (!store_rewrite(folder, task.number, NULL, task.pace, error))
         return false;
-    /* What one rewrite has left is in no hurry, and may be beyond the next too. */
+    /* A file that is still untidy can wait, since another rewrite may not improve it either. */
     struct store_entry *entry = store_catalog_find(&folder->catalog, task.number);
     if (entry && entry->is_untidy && !entry->is_busy)
         entry->next_rewrite = clock_steady() + LONGEST_INTERVAL;

@@ -22,7 +22,7 @@ struct store_task {
     enum store_pace pace;
 };
 
-/* Borrows both. */
+/* Borrows `folder` and `setup`. */
 void store_upkeep_init(struct store_upkeep *upkeep, struct store_folder *folder,
                        const struct sink_setup *setup);
 void store_upkeep_free(struct store_upkeep *upkeep);
@@ -34,7 +34,8 @@ struct store_task store_upkeep_next(struct store_upkeep *upkeep, enum store_pace
 bool store_upkeep_do(struct store_upkeep *upkeep, struct store_task task, struct error *error);
 
 /* Whether new records are to wait for store_upkeep_make_room, so that a flood cannot outrun
- * keep-size once the `coming` bytes are written. A store that is far over a new keep-size only has
- * to shrink. Unlike the others, it may be called while another thread has the folder. */
+ * keep-size once the `coming` bytes are written. A store that is far over a new keep-size only
+ * has to shrink. Unlike the other functions, this one may be called while another thread has the
+ * folder. */
 bool store_upkeep_lacks_room(const struct store_upkeep *upkeep, uint64_t coming);
 bool store_upkeep_make_room(struct store_upkeep *upkeep, struct error *error);

@@ -19,7 +19,8 @@ static void start_from_files(struct store_growth *growth, const struct store_cat
         const struct store_entry *entry = &catalog->entries[i];
         if (!has_received_records(entry))
             continue;
-        /* A clock that was behind leaves the stamps alone, and one that was ahead `oldest`. */
+        /* A clock that was behind spoils `oldest` but not the stamps. One that was ahead spoils
+         * the stamps but not `oldest`. */
         int64_t stamp = entry->span.stamps.least;
         int64_t begin = stamp <= now ? MAX(stamp, entry->oldest) : entry->oldest;
         int64_t first = MAX(begin, now - DAY);

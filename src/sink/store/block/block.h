@@ -1,17 +1,18 @@
 /* A block is a self-contained, compressed and checksummed run of records: see
- * docs/store-format.md. It has no version of its own, since the file that holds it has. */
+ * docs/store-format.md. It has no version number, since the file that holds it has one. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/memory.h"
 
-/* A block is full once its records take this much when packed. The last may take it beyond. */
+/* A block is full once its records take this much when packed. Its last record may go past the
+ * limit. */
 #define BLOCK_FULL_SIZE (10 * MIB)
 
 enum { BLOCK_HEADER_SIZE = 112 };
 
-/* From the least to the greatest, which are both taken by some record. */
+/* An inclusive range. In a block's header, each end is the value of some record. */
 struct block_bounds {
     int64_t least;
     int64_t most;
@@ -47,7 +48,7 @@ struct block_options {
     int64_t least_stamp; /* no stamp will be below it */
     /* Slower and smaller. It is not for a flood, or for blocks that will soon be merged. */
     bool is_thorough;
-    /* Puts the records in order of receipt, and deals their ids out anew. Those have no gaps. */
+    /* Puts the records in order of receipt and renumbers them. The ids must have no gaps. */
     bool sorts;
 };
 

@@ -17,7 +17,7 @@ struct block_stream {
     uint32_t records;
     uint32_t mean_size; /* of its packed records */
     uint8_t severities; /* a bit for each that it has, or none if the block is of version 1 */
-    uint32_t by_severity[SEVERITY_COUNT]; /* only for those */
+    uint32_t by_severity[SEVERITY_COUNT]; /* valid only where that bit is set */
     struct block_bounds times;            /* no record lies outside them */
 };
 
@@ -47,8 +47,8 @@ struct block_table {
     struct numbers times;
     struct column *columns;
     uint32_t column_count;
-    uint32_t message_end; /* the message's columns follow the pids, and end before this one, */
-    uint32_t texts_end;   /* and then the structured data's end before this */
+    uint32_t message_end; /* the end of the message's columns, which follow the pids */
+    uint32_t texts_end;   /* the end of the structured data's columns */
     struct piece *message;
     struct piece *structured_data;
     struct shape_field *fields;
@@ -66,10 +66,10 @@ struct block_shape {
 struct block_arrivals {
     const uint32_t *shapes;
     const int64_t *received;
-    uint32_t *by_row; /* from `first_row` and a row to its arrival */
-    /* Only with places. Use block_reader_place. */
+    uint32_t *by_row; /* maps `first_row` plus a row to its index of arrival */
+    /* These are loaded only if `with_places` is set. Use block_reader_place to read them. */
     const int64_t *ids;    /* NULL if they have no gaps */
-    const int64_t *stamps; /* `received` itself where that is right */
+    const int64_t *stamps; /* the same array as `received` if they are equal */
 };
 
 struct block_reader {
@@ -102,7 +102,7 @@ bool block_reader_finish(const struct block_reader *reader, struct error *error)
 bool block_reader_load_streams(struct block_reader *reader);
 bool block_reader_load_shapes(struct block_reader *reader);
 
-/* These need the shapes. */
+/* Call block_reader_load_shapes before these. */
 struct block_table *block_reader_load_table(struct block_reader *reader, struct block_shape *shape);
 bool block_reader_load_arrivals(struct block_reader *reader, bool with_places);
 

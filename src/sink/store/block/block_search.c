@@ -11,8 +11,8 @@ struct block_search {
     struct scan *scan;
     struct error *error;
     struct selector *selector;
-    unsigned fields; /* of the query's, those that must be read */
-    unsigned edges;  /* those by which the query cuts through the block */
+    unsigned fields; /* the query's fields that must be read */
+    unsigned edges;  /* the fields on which the query's range covers only part of the block */
     unsigned tests;
     bool has_ended;
     bool was_stopped; /* with an error */
@@ -33,7 +33,7 @@ static unsigned find_edges(const struct block_header *header, const struct query
            (has_all_places ? 0 : QUERY_PLACE);
 }
 
-/* The times that the caller cannot tell from this one. */
+/* Gives the range of times that the query treats as equal to `time`. */
 static struct time_range grain_of(const struct query *query, enum property_kind kind, int64_t time)
 {
     if (!(query->fields & QUERY_FIELD(kind)))
@@ -283,7 +283,8 @@ struct shape_walk {
     struct row_reader *reader; /* once a row is needed */
 };
 
-/* Gives each candidate's row and 1, by its arrival, or NULL if there is none. */
+/* Gives an array, by order of arrival, of each candidate's row plus 1, with 0 for other records.
+ * Gives NULL if there is no candidate. */
 static uint32_t *list_candidates(struct block_search *search, struct shape_walk *walks)
 {
     struct block_reader *reader = search->reader;

@@ -37,7 +37,7 @@ struct row {
     uint32_t offset; /* in the packed records */
     uint32_t shape;
     uint32_t stream;
-    uint32_t variables; /* their offset in the shaper's */
+    uint32_t variables; /* the offset in `shaper.variables` */
     int64_t id;
     int64_t received;
     int64_t time;
@@ -214,7 +214,7 @@ static void sort_rows(struct block_writer *writer)
         rows[i].id = header->ids.least + i;
 }
 
-/* The commonest first, since they then have numbers of one byte. */
+/* Puts the commonest shapes first, so that their numbers fit in one byte. */
 static int compare_shapes(const void *a, const void *b, void *all)
 {
     uint32_t x = *(const uint32_t *)a;
@@ -281,7 +281,7 @@ static void write_table(struct block_writer *writer, const struct shape *shape, 
 {
     const struct row *rows = ITEMS(struct row, writer->rows);
     uint32_t count = shape->records;
-    /* The numbers are done with before the values take their memory. */
+    /* `values` reuses the memory of `streams` and `times`, which are written out first. */
     int64_t *streams = ROOM_FOR(int64_t, 2 * (size_t)count, &writer->values);
     int64_t *times = streams + count;
     struct slice *values = (struct slice *)streams;

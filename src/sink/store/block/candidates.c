@@ -15,7 +15,7 @@ struct test {
     const struct filter_node *node;
     struct test *operands;
     struct test *next;
-    unsigned fields; /* that it reads, with its operands */
+    unsigned fields; /* the fields that the node and its operands read */
     struct needles needles;
     uint8_t *stream_verdicts; /* once they are known */
 };
@@ -23,7 +23,7 @@ struct test {
 struct selector {
     struct block_reader *reader;
     struct test *root;  /* or NULL */
-    bool *host_streams; /* if the query names a host, whether each stream is its */
+    bool *host_streams; /* if the query names a host, which streams belong to it */
     struct wanted_parts parts;
     struct slice *keys;
     bool wants_all_keys;
@@ -37,7 +37,8 @@ static size_t count_nodes(const struct filter_node *node)
     return count;
 }
 
-/* A pattern may give up on a record that lacks its fragments, and under a `not` that shows. */
+/* A negated pattern gets no needles. It may be undecided on a record that lacks its fragments,
+ * and under `not` that differs from failing. */
 static void prepare_needles(struct selector *selector, struct test *test, bool is_negated)
 {
     struct block_reader *reader = selector->reader;
@@ -117,7 +118,8 @@ static bool has_verdict(struct selector *selector, struct test *test, enum filte
     return verdicts && memchr(verdicts, (int)verdict, selector->reader->stream_count);
 }
 
-/* By the filter of words, and `by_streams` also by those. */
+/* Whether any record may pass, judging by the block's filter of words and, if `by_streams` is
+ * set, by its streams. */
 static bool may_pass(struct selector *selector, struct test *test, bool by_streams)
 {
     if (by_streams && test->fields & STREAM_FIELDS && goes_by_stream(test))

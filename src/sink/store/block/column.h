@@ -1,4 +1,4 @@
-/* The values that one slot of a shape has in each of its records. */
+/* A column holds the values that one slot of a shape has in each of the shape's records. */
 #pragma once
 
 #include "sink/store/block/numbers.h"
@@ -18,7 +18,7 @@ enum column_flag {
     COLUMN_LACKS_RUNS = 2    /* of short numbers: see WORD_FILTER_RUN */
 };
 
-/* The longest run of digits that is kept as a number, and that any 64 bits can make. */
+/* The most digits that are stored as a number, and the most that any 64-bit value prints as. */
 enum { COLUMN_MOST_DIGITS = 18, COLUMN_LONGEST_NUMBER = 20 };
 
 /* A set of characters, with a bit for each ASCII letter and digit, and these two. */
@@ -88,7 +88,8 @@ enum { COLUMN_EIGHT_DIGITS = 100000000 };
 
 char *column_spell_long_number(char *out, uint64_t number, unsigned width);
 
-/* It halves all the parts at once, until each of eight bytes has a digit. */
+/* Writes a number in decimal. It splits the digits into fours, pairs and singles within one
+ * 64-bit word, until each byte holds a digit. */
 ALWAYS_INLINE char *column_spell_number(char *out, uint64_t number, unsigned width)
 {
     if (__builtin_expect(number >= COLUMN_EIGHT_DIGITS || width > 8, 0))

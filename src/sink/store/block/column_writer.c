@@ -78,8 +78,8 @@ static bool write_numbers(struct column_writer *writer, const struct slice *valu
     return true;
 }
 
-/* Sets each pick to 0 for the next new value, or else to the value's number and 1. Fails if too few
- * values come again for that to pay. */
+/* Sets each pick to 0 for the next new value, or else to the value's number plus 1. Fails if too
+ * few values repeat for a dictionary to save space. */
 static bool make_dictionary(struct value_set *distinct, const struct slice *values, uint32_t count,
                             int64_t *picks)
 {

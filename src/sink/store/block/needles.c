@@ -26,7 +26,7 @@ struct needles needles_of_fragments(struct block_reader *reader, struct slice fr
     return list_needles(reader, fragments, false, ignores_case);
 }
 
-/* Says in which homes the block's filter may have a word. */
+/* Notes whether the block's filter of words may have the word in a template, and in a column. */
 static void look_up(struct block_reader *reader, uint64_t hash, struct needle *word)
 {
     const char *sector = page_reader_get_sector(
@@ -35,7 +35,7 @@ static void look_up(struct block_reader *reader, uint64_t hash, struct needle *w
     word->may_be_in_column = !sector || word_filter_may_have(sector, hash, WORD_IN_COLUMN);
 }
 
-/* Takes the word that ends the run. */
+/* Looks up the run of short numbers that ends at word `last`. */
 static void look_up_run(struct block_reader *reader, struct needles *phrase, uint32_t last)
 {
     struct slice numbers[WORD_FILTER_RUN];
@@ -68,7 +68,7 @@ static bool is_foreign(struct slice text)
     return scan_unprintable(text) < text.length;
 }
 
-/* Folding can make ASCII of what is not. */
+/* Folding can turn other characters into ASCII, so text that is not ASCII may match too. */
 static bool constant_may_have(struct slice text, const struct needle *needle)
 {
     return scan_caseless(text, needle->text) < text.length ||
@@ -180,8 +180,8 @@ static void add_rows_with(struct block_reader *reader, struct column *column,
 struct item {
     struct column *column; /* or NULL */
     uint64_t may_be;
-    uint64_t entries; /* those that can be its first, going by what comes before it */
-    uint64_t fits;    /* those that it is when all of the phrase lies somewhere in the text */
+    uint64_t entries; /* the words that the item can start with, given earlier items */
+    uint64_t fits;    /* the words that it supplies in some complete match */
 };
 
 struct fitting {
@@ -190,7 +190,7 @@ struct fitting {
     struct item *items;
     size_t count;
     uint64_t last_word;
-    uint64_t run; /* the words that end a start of the phrase in the constants alone */
+    uint64_t run; /* the words that end a prefix of the phrase in constant text */
     bool is_sure;
 };
 

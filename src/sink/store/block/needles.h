@@ -5,7 +5,7 @@
 
 #include "sink/store/block/block_reader.h"
 
-/* More than this are left to the filter itself. */
+/* Needles beyond this number are not looked up. The query's filter still tests them. */
 enum { MOST_NEEDLES = 64 };
 
 struct needle {
@@ -14,13 +14,14 @@ struct needle {
     bool is_word; /* folded; else it is ASCII, and may be a part of a word */
     bool ignores_case;
     bool may_be_in_template; /* or in a constant column, as plain ASCII */
-    bool may_be_in_column;   /* or in a template that is not that */
+    bool may_be_in_column;   /* or in a template that is not plain ASCII */
 };
 
 struct needles {
     struct needle *list;
     uint32_t count;
-    /* Bit N is set if word N ends a run of short numbers, and if no value has that run. */
+    /* Bit N of `runs` is set if word N ends a run of short numbers. Bit N of `absent_runs` is
+     * set if, in addition, no value has that run. */
     uint64_t runs;
     uint64_t absent_runs;
     bool is_cut;    /* there were too many */
@@ -30,7 +31,7 @@ struct needles {
 /* Takes what words_fold gave. The result lies in the reader's scratch. */
 struct needles needles_of_phrase(struct block_reader *reader, struct slice phrase);
 
-/* Takes runs that are parted in the same way. */
+/* Takes runs of letters and digits, separated as words_fold separates words. */
 struct needles needles_of_fragments(struct block_reader *reader, struct slice fragments,
                                     bool ignores_case);
 

@@ -4,8 +4,8 @@
 
 #include "sink/store/block/pages.h"
 
-/* Appends the column's description to `out`, and its strips to `pages`. There is at least one
- * value, and it changes them all. */
+/* Appends the column's description to `out`, and its strips to `pages`. There must be at least
+ * one value. The call overwrites `values`. */
 void numbers_write(int64_t *values, uint32_t count, struct page_writer *pages, struct buffer *out,
                    struct buffer *scratch);
 

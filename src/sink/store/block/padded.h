@@ -1,5 +1,5 @@
-/* Work on text after whose end PADDING more bytes may be read. That spares the branches on its
- * length, which a processor cannot predict. */
+/* Operations on padded text, which has PADDING readable bytes after its end. The padding avoids
+ * branches on the text's length, which a processor cannot predict. */
 #pragma once
 
 #include "base/arena.h"

@@ -29,7 +29,7 @@ struct page_writer {
     ZSTD_CCtx *compressor;
     int level;
     struct buffer stored;  /* the finished pages, in any order */
-    struct buffer entries; /* where each is in that */
+    struct buffer entries; /* where each page is in `stored` */
     struct buffer shared[STRIP_KINDS];
     uint32_t shared_page[STRIP_KINDS];
 };
