@@ -86,7 +86,8 @@ static bool explain_refusal(const struct pg_connection *connection, struct error
     return false;
 }
 
-/* It always reads too, or a server that is blocked on telling us something would never read. */
+/* Waits for `events`, and always reads too. A server that is blocked on sending to us would
+ * otherwise never read. */
 static bool await(struct pg_connection *connection, short events, struct error *error)
 {
     struct pg_waiter waiter = connection->waiter;
@@ -353,7 +354,7 @@ void pg_connection_cancel(struct pg_connection *connection)
         pthread_detach(thread);
 }
 
-/* Nothing but a farewell is sent on an idle connection. */
+/* A server sends nothing on an idle connection unless it is closing it. */
 bool pg_connection_is_alive(struct pg_connection *connection)
 {
     return poll(&(struct pollfd){.fd = PQsocket(connection->pq), .events = POLLIN}, 1, 0) == 0;

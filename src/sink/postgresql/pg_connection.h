@@ -14,15 +14,15 @@
 
 struct pg_connection;
 
-/* Does as sink_wait does. */
+/* How the connection waits for its socket. `wait` behaves like sink_wait. */
 struct pg_waiter {
     bool (*wait)(void *context, int fd, short events, int64_t timeout);
     void *context;
 };
 
 enum pg_purpose {
-    PG_TO_WRITE, /* to the first host that takes writes, and that then answers within a minute */
-    PG_TO_READ   /* to the first host that answers at all, and that may then take its time */
+    PG_TO_WRITE, /* use the first host that takes writes; wait a minute for each answer */
+    PG_TO_READ   /* use the first host that answers; wait for answers without limit */
 };
 
 /* Refuses a server that cannot hold every record. */

@@ -1,6 +1,7 @@
-/* Each test becomes a condition for rows that are not odd. Where SQL cannot tell, the condition is
- * the `guess`: true for the rows that may pass, and false for those that must. A `not` turns the
- * guess round. Text is compared under the collation "C", which folds only ASCII, as filters do. */
+/* Each test becomes a condition for rows that are not odd (see PG_ROWS_ODD_SQL). Where SQL
+ * cannot tell, the condition is the constant `guess`: true for PG_POSSIBLE, and false for
+ * PG_CERTAIN. A `not` inverts the guess. Text is compared under the collation "C", which folds
+ * only ASCII, as filters do. */
 #include "sink/postgresql/pg_filter.h"
 
 #include <ctype.h>
@@ -58,7 +59,8 @@ void pg_filter_append_range(struct pg_statement *statement, const char *column,
     }
 }
 
-/* Gives its number, or 0 for text that PostgreSQL would refuse, or that is one too many. */
+/* Adds a parameter and gives its number. Gives 0 for text that PostgreSQL would refuse, or that
+ * exceeds the limits above. */
 static size_t add_value(const struct translation *out, struct slice text)
 {
     struct pg_statement *statement = out->statement;

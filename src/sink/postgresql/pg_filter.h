@@ -10,7 +10,7 @@ struct pg_statement {
     struct buffer sql;
     char **values; /* its $1, $2 and so on; if there are any, NULL follows them */
     size_t value_count;
-    bool follows_index; /* for its order, where there is one, whatever the planner would guess */
+    bool follows_index; /* read in the order of an index, whatever the planner would guess */
 };
 
 void pg_statement_free(struct pg_statement *statement);
@@ -23,7 +23,7 @@ void pg_filter_append_range(struct pg_statement *statement, const char *column,
 
 enum pg_rows_wanted {
     PG_POSSIBLE, /* every row that may be of the query's host and pass its filter or be undecided */
-    PG_CERTAIN   /* only rows that surely are, and pass, and whose columns hold all of their text */
+    PG_CERTAIN   /* only rows that surely match, and whose columns hold all of their text */
 };
 
 /* Appends a condition that is never NULL. Returns whether, for all but rare rows, it is the same

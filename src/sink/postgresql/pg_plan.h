@@ -10,7 +10,8 @@
 /* What the `locator` of a part points to. */
 struct pg_part_kind {
     const char *condition; /* SQL that tells its rows from others of the same range */
-    bool is_sparse;        /* they are few, so it is quicker to sort them than to pass the others */
+    /* The rows are few, so sorting them is quicker than skipping the others in the index. */
+    bool is_sparse;
 };
 
 /* What a plan learnt of the table's size, to be used again. Start from a zeroed one. */

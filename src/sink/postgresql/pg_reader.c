@@ -14,8 +14,8 @@
 /* To wait longer for rows that nobody wants would cost more than a new connection. */
 #define LONGEST_DRAIN (50 * MILLISECOND)
 
-/* Compiling costs more than it saves in statements of this size. The last line has the server stop
- * if this process is killed, where the server is able to. */
+/* JIT compilation costs more than it saves in statements of this size. The last line has the
+ * server stop if this process is killed, where the server is able to. */
 #define BEGIN_SQL                                                                                  \
     "BEGIN READ ONLY; SET LOCAL jit = off;"                                                        \
     "SELECT set_config('client_connection_check_interval', '200ms', true)"                         \
@@ -28,7 +28,7 @@ struct pg_reader {
     const struct scan *scan;
     int64_t deadline;
 
-    /* For the statement in hand. `visit` is NULL once it has had enough. */
+    /* For the statement in hand. `visit` is NULL once the visitor wants no more rows. */
     pg_row_visitor *visit;
     void *context;
 };

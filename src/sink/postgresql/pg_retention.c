@@ -29,7 +29,8 @@ bool pg_retention_note_write(struct pg_connection *connection, struct timeline *
         day, MAX(age_of_day(timeline, day), 0) / SECOND);
 }
 
-/* A note from a time that neither clock has reached was made while the database's was ahead. */
+/* A note whose time neither clock has reached was made while the database's clock was ahead, so
+ * it is moved back to the present. */
 static bool correct_notes(struct pg_connection *connection, struct error *error)
 {
     return pg_connection_ask(connection, error,

@@ -1,12 +1,13 @@
-/* `keep`, for a table that servers with different clocks may share. A day is dropped only if it is
- * old both by this server's timeline and by the database's clock, which may be this machine's own.
- * Days count from 1970, in UTC. */
+/* Applies `keep` to a table that servers with different clocks may share. A day is dropped only
+ * if it is old both by this server's timeline and by the database's clock, which may be this
+ * machine's own. Days count from 1970, in UTC. */
 #pragma once
 
 #include "sink/postgresql/pg_connection.h"
 
-/* In each transaction that stores rows of `day`, with or without `keep`. If the database's clock
- * shows them to be newer than that day, it notes so for whichever server would drop them. */
+/* Call this in each transaction that stores rows of `day`, even without `keep`. If the
+ * database's clock shows the rows to be newer than that day, it records this in
+ * `logpond_late_days`, so that no server drops them too soon. */
 bool pg_retention_note_write(struct pg_connection *connection, struct timeline *timeline,
                              int64_t day, struct error *error);
 

@@ -33,7 +33,7 @@ static const char additions_sql[] =
     "CREATE TABLE IF NOT EXISTS logpond_first_seen AS"
     "    SELECT least(now(), max(" PG_DAY_END_SQL ")) AS time FROM (" PG_DAYS_SQL ") days";
 
-/* Earlier releases can ignore these too. With ONLY no day that is there gets the indexes, so this
+/* Earlier releases can ignore these too. With ONLY, no existing day gets the indexes, so this
  * takes no time, and each later day gets them when it is attached, by whichever release. Every
  * writer waits behind an ALTER TABLE, so it does not wait long for a reader. */
 static const char search_additions_sql[] =

@@ -30,8 +30,8 @@ extern const char pg_schema_days_sql[];
 /* For a reader: fails with ENOENT if there are no tables yet, and refuses a later version's. */
 bool pg_schema_inspect(struct pg_connection *connection, bool *has_exact, struct error *error);
 
-/* Days that an earlier release made lack the indexes for searches. The first tells whether any of
- * them can be indexed now, and the second is the statement that does it, which may take long. */
+/* Days that an earlier release made lack the indexes for searches. The function tells whether
+ * any such day can be indexed now. The statement builds the indexes, which may take long. */
 bool pg_schema_lacks_indexes(struct pg_connection *connection, bool *lacks, struct error *error);
 extern const char pg_schema_index_sql[];
 

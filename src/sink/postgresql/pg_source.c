@@ -10,8 +10,8 @@
 #include "sink/postgresql/pg_rows.h"
 #include "sink/postgresql/pg_url.h"
 
-/* Rows in order are asked for a few at first, so that the server need find and sort no more than
- * those. That is about a page of them, or of one host as many as a context has. */
+/* A search in order asks for a few rows at first, so that the server need find and sort no more.
+ * The first limit is about one page of results or, for one host, the context around a record. */
 enum { FIRST_LIMIT = 1024, FIRST_LIMIT_OF_HOST = 16, LIMIT_GROWTH = 16 };
 
 enum { COLUMN_CERTAIN = PG_COLUMN_ID + 1, COLUMN_POSSIBLE };
@@ -26,7 +26,7 @@ struct source {
 struct cursor {
     struct source *source;
     const struct part *part;
-    struct query query; /* of what is left */
+    struct query query; /* narrowed to the rows that are still to be read */
     struct scan *scan;
     uint64_t rows;      /* that the latest statement gave */
     uint64_t uncounted; /* rows that the server could not judge */

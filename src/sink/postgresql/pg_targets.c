@@ -46,8 +46,9 @@ static bool user_has_authorities(void)
     return exists;
 }
 
-/* The system's, where libpq would have none. They are of use only with a check of the host's name,
- * since anyone can get a certificate from them. */
+/* Gives the system's file of certificate authorities where libpq would have none, or else NULL.
+ * They are of use only with a check of the host's name, since anyone can get a certificate from
+ * them. */
 static const char *choose_authorities(const PQconninfoOption *options)
 {
     const char *named = value_of(options, "sslrootcert");

@@ -1,6 +1,7 @@
-/* What a URL comes to, with libpq's service file and environment: the addresses to try, and the
- * authorities to trust. libpq can walk through several hosts itself, but when it is driven without
- * blocking, nothing makes it leave one that accepts a connection and then says nothing. */
+/* Resolves a URL, with libpq's service file and environment, into the addresses to try and the
+ * certificate authorities to trust. libpq can walk through several hosts itself, but when it is
+ * driven without blocking, nothing makes it leave one that accepts a connection and then says
+ * nothing. */
 #pragma once
 
 #include <stdbool.h>

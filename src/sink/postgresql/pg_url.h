@@ -10,7 +10,7 @@ struct pg_login {
     char *location; /* both as one text, for a source; NULL while there is no URL */
 };
 
-/* The field of each is the whole pg_login. */
+/* Both settings take the whole pg_login as their field. */
 extern const struct setting_type pg_url_setting;
 extern const struct setting_type pg_password_setting;
 

@@ -2,12 +2,12 @@
 
 #include "base/buffer.h"
 
-/* Both give a pattern that fits any text that has the phrase, as words_fold gave it, and some that
- * has not. Neither depends on a locale of the database's. */
+/* Turns a phrase from words_fold into SQL patterns. Each pattern matches all text that has the
+ * phrase, and some that does not. Neither depends on the database's locale. */
 
 /* A regular expression of PostgreSQL's. */
 void pg_words_pattern(struct slice phrase, struct buffer *out);
 
-/* One for LIKE, which is three times as quick and less choosy. The text must have its ASCII in
- * lower case, and no escapes of JSON's. */
+/* A pattern for LIKE, which is three times as quick but less selective. The text must have its
+ * ASCII in lower case, and no JSON escapes. */
 void pg_words_like(struct slice phrase, struct buffer *out);

@@ -14,7 +14,7 @@
  * ENOSPC if the disk may be full. Returns false. */
 bool sqlite_explain(sqlite3 *db, struct error *error);
 
-/* The same for a call that leaves its status with the caller alone. */
+/* The same for a call that returns its status without recording it on `db`. */
 bool sqlite_explain_status(sqlite3 *db, int status, struct error *error);
 
 /* These give a connection for one thread at a time, or NULL. */

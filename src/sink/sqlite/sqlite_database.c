@@ -76,8 +76,8 @@ bool sqlite_database_probe(const char *path, struct error *error)
     return is_usable;
 }
 
-/* What cannot be changed later. Large pages are faster, but each table takes at least one; and only
- * a file that was made with auto_vacuum can shrink. */
+/* Sets the options that cannot be changed later. Large pages are faster, but each table takes at
+ * least one. Only a file that was made with auto_vacuum can shrink. */
 static bool lay_out(sqlite3 *db, uint64_t keep_size, struct error *error)
 {
     bool is_small = keep_size && keep_size < 64 * MIB;

@@ -12,7 +12,7 @@ struct sqlite_extent {
     int64_t bytes;
 };
 
-/* Gives the first row of a query for one, which may have `value` as its parameter. */
+/* Gives the first row of a query for an extent. The query may have `value` as its parameter. */
 bool sqlite_extent_find(sqlite3 *db, const char *sql, int64_t value, struct sqlite_extent *extent,
                         struct error *error);
 
@@ -23,15 +23,15 @@ bool sqlite_extent_find_volume(sqlite3 *db, int64_t id, struct sqlite_extent *vo
 bool sqlite_extent_save_block(sqlite3 *db, struct sqlite_extent block, struct error *error);
 bool sqlite_extent_save_volume(sqlite3 *db, struct sqlite_extent volume, struct error *error);
 
-/* Takes in an extent that comes after it. */
+/* Extends `extent` to cover `next`, which comes after it. */
 void sqlite_extent_extend(struct sqlite_extent *extent, struct sqlite_extent next);
 
-/* What retention goes by. */
+/* The parts of a row of `entries` that retention needs. */
 struct sqlite_entry {
     int64_t id;
     int64_t received;
     struct slice host;
-    int64_t bytes; /* about as many as it takes */
+    int64_t bytes; /* the row's approximate size */
 };
 
 typedef bool sqlite_entry_test(void *context, const struct sqlite_entry *entry);

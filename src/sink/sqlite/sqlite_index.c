@@ -141,7 +141,8 @@ bool sqlite_index_find_old(sqlite3 *db, int64_t before, struct sqlite_extent *bl
         before, block, error);
 }
 
-/* An index with no content takes a rowid twice, and then finds it by the terms of either time. */
+/* A contentless FTS5 index accepts the same rowid twice, and then finds it by the terms of
+ * either insert. */
 bool sqlite_index_upgrade_block(sqlite3 *db, struct sqlite_extent block, struct error *error)
 {
     struct sqlite_extent volume;

@@ -33,7 +33,8 @@ bool sqlite_index_has_room(const struct sqlite_budget *budget, const struct sqli
 bool sqlite_index_find_unindexed(sqlite3 *db, int64_t *from, struct sqlite_extent *block,
                                  struct error *error);
 
-/* Puts that block in the volume before it if there is room, so that volumes stay few. */
+/* Indexes a block from sqlite_index_find_unindexed. It joins the preceding volume if that has
+ * room, so that volumes stay few. */
 bool sqlite_index_add_block(const struct sqlite_space *space, struct sqlite_extent block,
                             struct error *error);
 
@@ -41,5 +42,6 @@ bool sqlite_index_add_block(const struct sqlite_space *space, struct sqlite_exte
 bool sqlite_index_find_old(sqlite3 *db, int64_t before, struct sqlite_extent *block,
                            struct error *error);
 
-/* Gives that block its row in `block_times`, and its volume the words of its fields. */
+/* Upgrades an old block: adds its row to `block_times`, and the words of its fields to its
+ * volume. */
 bool sqlite_index_upgrade_block(sqlite3 *db, struct sqlite_extent block, struct error *error);

@@ -1,4 +1,4 @@
-/* A sink's row in the table `cursors`. */
+/* Keeps a sink's spool position in its row of the table `cursors`. */
 #pragma once
 
 #include "sink/sqlite/sqlite_call.h"
@@ -8,6 +8,6 @@
 bool sqlite_position_resume(sqlite3 *db, const struct sink_setup *setup,
                             struct position_keeper *keeper, struct error *error);
 
-/* In the transaction that stores the records before `position`. */
+/* Call this in the transaction that stores the records before `position`. */
 bool sqlite_position_save(sqlite3 *db, const struct sink_setup *setup,
                           struct position_keeper *keeper, uint64_t position, struct error *error);

@@ -25,7 +25,7 @@ struct sqlite_retention {
     struct retention_alarm alarm;
     struct sqlite_trim trim;
     int64_t swept_at;   /* when the last search for expired records began, on the wall clock */
-    int64_t sweep_from; /* the time of receipt at which it goes on, or NEVER */
+    int64_t sweep_from; /* the time of receipt at which that search resumes, or NEVER */
     int64_t index_from; /* no block before this id needs indexing */
     int64_t old_before; /* no block from this id on is old */
     int64_t last_used;  /* the bytes in use after the last turn, or 0 */
@@ -33,7 +33,7 @@ struct sqlite_retention {
     /* The last survey set the members from here on. */
     enum task task;
     struct sqlite_extent block; /* to expire, to index or to upgrade */
-    int64_t expired_until;      /* the last time of receipt to go from it */
+    int64_t expired_until;      /* the latest time of receipt to delete from that block */
     bool is_empty;
     int64_t used;
     int64_t spare; /* bytes to take off the file */
@@ -61,7 +61,7 @@ void sqlite_retention_free(struct sqlite_retention *retention)
     free(retention);
 }
 
-/* Records may outstay `keep` by this much, so that one wake-up does for many. */
+/* Records may be kept this long past `keep`, so that one sweep removes many. */
 static int64_t sweep_interval(int64_t keep)
 {
     return MIN(keep / 16, MINUTE);

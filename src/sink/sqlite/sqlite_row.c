@@ -109,7 +109,8 @@ static bool wants_text(unsigned wanted)
                       QUERY_FIELD(PROPERTY_FACILITY) | QUERY_FIELD(PROPERTY_SEVERITY));
 }
 
-/* What the statement selects is worked out for every row, whether or not it is read. */
+/* SQLite computes every selected column for every row, even if it is not read, so unwanted
+ * columns are selected as NULL. */
 void sqlite_row_list_columns(unsigned wanted, struct buffer *sql)
 {
     static const enum property_kind numbers[] = {PROPERTY_TIME, PROPERTY_RECEIVED,

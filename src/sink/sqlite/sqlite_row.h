@@ -30,7 +30,8 @@ bool sqlite_row_insert(sqlite3_stmt *insert, const struct sqlite_row *rows, stru
 /* Appends what to select in place of `entries.*`. `wanted` is from database_row_columns. */
 void sqlite_row_list_columns(unsigned wanted, struct buffer *sql);
 
-/* Reads the current row of a query for either, with its id as the position. The record is valid
- * until the next step. Fails only for a row that logpond did not write. */
+/* Reads the current row of a query for `entries.*` or for those columns, with its id as the
+ * position. The record is valid until the next step. Fails only for a row that logpond did not
+ * write. */
 bool sqlite_row_read(struct sqlite_row *row, sqlite3_stmt *query, unsigned wanted,
                      struct record *record, struct error *error);

@@ -6,7 +6,8 @@
 
 struct sqlite_reader {
     sqlite3 *db;
-    const char *blocks; /* SQL for the table `blocks` with each one's `ranges`, or NULL there */
+    /* SQL for the table `blocks` with a column `ranges`, which is NULL for an old block. */
+    const char *blocks;
     struct sqlite_row row;
 };
 

@@ -28,7 +28,7 @@ bool sqlite_schema_check(sqlite3 *db, int *version, struct error *error);
 /* Brings a database that passes the check up to date, all or nothing. Close it after a failure. */
 bool sqlite_schema_migrate(sqlite3 *db, struct error *error);
 
-/* A volume goes by its first id. */
+/* The name of a volume's full-text table. A volume is identified by its first id. */
 struct sqlite_index_name {
     char text[32];
 };

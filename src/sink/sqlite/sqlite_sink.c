@@ -68,7 +68,7 @@ static bool sqlite_probe(const void *untyped, struct error *error)
 static bool sqlite_prepare(const void *untyped, struct error *error)
 {
     const struct sqlite_settings *settings = untyped;
-    /* If the file was moved, only the sink that has it open can take the log after it. */
+    /* If the file was moved, only the sink that has it open can still copy the log into it. */
     if (is_in_use(settings->path))
         return true;
     sqlite3 *db = sqlite_database_open(settings, NULL, error);
@@ -94,7 +94,8 @@ static void sqlite_close(struct sink *self)
     free(sink);
 }
 
-/* On a full disk the first write would fail again, and retention never have its turn. */
+/* Runs retention before the first write. On a full disk that write would fail again, and
+ * retention would never run. */
 static bool free_space_if_disk_full(struct sqlite_sink *sink, struct error *error)
 {
     int64_t due;
@@ -115,7 +116,7 @@ static bool roll_back(struct sqlite_sink *sink, struct error *error)
 {
     sink->in_transaction = false;
     stored_position_drop(&sink->keeper);
-    /* A trigger may have done it already. */
+    /* A trigger may have rolled the transaction back already. */
     return sqlite3_get_autocommit(sink->db) || sqlite_run(sink->db, "ROLLBACK", error);
 }
 

@@ -1,4 +1,4 @@
-/* The SQLite sink's settings, for those who look for its database. */
+/* The SQLite sink's settings, for the modules that need to find its database. */
 #pragma once
 
 #include "sink/file_access.h"

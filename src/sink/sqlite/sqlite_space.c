@@ -53,8 +53,8 @@ static int note_log_size(void *untyped, sqlite3 *db, const char *name, int pages
     return SQLITE_OK;
 }
 
-/* SQLite holds no lock on the log, so closing a descriptor of it does no harm. Where the space
- * cannot be had, the sink works on without. */
+/* SQLite holds no lock on the log, so closing a descriptor of it does no harm. If the space
+ * cannot be allocated, the sink goes on without a reserve. */
 static void reserve_log(const struct sqlite_space *space)
 {
     const char *path = sqlite3_filename_wal(sqlite3_db_filename(space->db, "main"));
@@ -77,7 +77,7 @@ bool sqlite_space_init(struct sqlite_space *space, sqlite3 *db, const struct sin
                                    .disk_may_be_full = setup->failures > 0,
                                    .link = setup->link};
     sqlite3_wal_hook(db, note_log_size, space);
-    int chunk = (int)space->page_size; /* without which SQLite ignores a size hint */
+    int chunk = (int)space->page_size; /* SQLite ignores size hints without a chunk size */
     sqlite3_file_control(db, "main", SQLITE_FCNTL_CHUNK_SIZE, &chunk);
     if (retention.keep || retention.keep_size)
         reserve_log(space);
@@ -90,7 +90,8 @@ bool sqlite_space_init(struct sqlite_space *space, sqlite3 *db, const struct sin
 
 /* Readers that follow one another closely would keep the log from ever starting again, so this
  * waits for those that began before the last commit. SQLite's own way of waiting would wait for
- * their successors too. One that stays is waited for again only when the log has doubled. */
+ * their successors too. A reader that outlasts the wait is waited for again only when the log
+ * has doubled. */
 bool sqlite_space_checkpoint(struct sqlite_space *space, struct error *error)
 {
     int64_t deadline = space->log_size >= space->wait_at ? clock_steady() + READER_TIMEOUT : 0;

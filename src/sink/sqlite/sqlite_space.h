@@ -12,10 +12,10 @@
 struct sqlite_budget {
     int64_t age;  /* `keep`, or 0 */
     int64_t file; /* the most bytes for the main file, or 0 */
-    int64_t used; /* and for its pages in use, which leaves room for a transaction */
+    int64_t used; /* the most bytes of pages in use, which leaves room for a transaction */
     int64_t log;
 
-    /* In bytes of records: each ends once it has this many. */
+    /* A transaction, block or volume ends once it has this many bytes of records. */
     int64_t transaction;
     int64_t block;
     int64_t volume;
@@ -26,7 +26,7 @@ struct sqlite_space {
     sqlite3 *db;
     struct sqlite_budget budget;
     int64_t page_size;
-    bool disk_may_be_full; /* the disk may be full, so take the smallest steps */
+    bool disk_may_be_full; /* if set, work in the smallest steps */
     bool must_shrink;      /* pages were given up, which only a checkpoint takes off the file */
 
     /* The rest is private. */
@@ -45,5 +45,5 @@ bool sqlite_space_commit(struct sqlite_space *space, struct error *error);
 /* Moves the log into the main file, unless a reader is in the way for long. */
 bool sqlite_space_checkpoint(struct sqlite_space *space, struct error *error);
 
-/* To be told of a failure before the database is closed. Returns false. */
+/* Call this after a failure, before the database is closed. Returns false. */
 bool sqlite_space_fail(struct sqlite_space *space, const struct error *error);

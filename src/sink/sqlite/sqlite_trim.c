@@ -8,7 +8,8 @@
 /* The sample is this many runs of entries, at even steps through the database. */
 enum { RUNS = 64, SHORTEST_RUN = 8 * KIB, LONGEST_RUN = 64 * KIB };
 
-/* Each of these is a divisor: 32 stands for 1/32 of all the records. */
+/* A sample aims at 1/SAMPLED_PART of the records. A round takes at most that part of them, or
+ * ROUND_PART times the sample if that is more. */
 enum { SAMPLED_PART = 32, ROUND_PART = 8 };
 
 void sqlite_trim_free(struct sqlite_trim *trim)

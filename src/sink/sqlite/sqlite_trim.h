@@ -15,8 +15,8 @@ struct sqlite_trim {
 
     /* The rest is private. */
     int64_t owed;   /* the bytes that this round has still to take */
-    int64_t target; /* and what it began with */
-    int64_t next;   /* the id at which it goes on */
+    int64_t target; /* the bytes that this round set out to take */
+    int64_t next;   /* the id at which the round resumes */
 };
 
 void sqlite_trim_free(struct sqlite_trim *trim);

@@ -1,5 +1,5 @@
-/* SQLite trusts what it reads. But after a kill that may be in the page cache alone, and after a
- * failed sync no later one will save it unless it is written again. That goes for a commit in the
+/* SQLite trusts what it reads. But after a kill the data may be in the page cache alone, and after
+ * a failed sync no later one will save it unless it is written again. That goes for a commit in the
  * log, and for the pages that a checkpoint has copied from there to the main file.
  *
  * A checkpoint would not do instead. It skips the pages that it takes for copied, and a power cut
@@ -31,7 +31,7 @@ struct handles {
     sqlite3_file *log;
 };
 
-/* These give SQLite's status codes. */
+/* The next four functions return SQLite's status codes. */
 
 /* Passes over a piece that the file does not hold in full. */
 static int write_again(sqlite3_file *file, char *piece, int length, int64_t offset)

@@ -56,7 +56,7 @@ void sqlite_writer_free(struct sqlite_writer *writer)
     free(writer);
 }
 
-/* The newest extent goes on only if it ends with the newest entry. */
+/* The newest extent is continued only if it ends with the newest entry. */
 static bool load(struct sqlite_writer *writer, const char *sql, struct sqlite_extent *extent,
                  struct error *error)
 {
@@ -103,7 +103,7 @@ bool sqlite_writer_begin(struct sqlite_writer *writer, struct error *error)
     if (!load(writer, "SELECT * FROM blocks ORDER BY first DESC", &writer->block, error) ||
         !sqlite_times_load(writer->db, writer->block, &writer->times, error))
         return false;
-    /* An old block does not go on. */
+    /* An old block, which has no row in `block_times`, is not continued. */
     if (!writer->block.bytes || !writer->times.count) {
         writer->block.bytes = 0;
         writer->times.count = 0;

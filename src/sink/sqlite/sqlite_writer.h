@@ -9,7 +9,7 @@
 
 struct sqlite_writer;
 
-/* Borrows both. */
+/* Borrows `db` and `budget`. */
 struct sqlite_writer *sqlite_writer_new(sqlite3 *db, const struct sqlite_budget *budget,
                                         struct error *error);
 void sqlite_writer_free(struct sqlite_writer *writer);

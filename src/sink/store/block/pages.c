@@ -13,7 +13,7 @@ static const uint32_t longest_shared[STRIP_KINDS] = {16 * KIB, 512, 512};
 
 #define SHARED_PAGE_FULL (32 * KIB)
 
-/* No sound block's pages hold more than so many times the size of its packed records. */
+/* No sound block's pages hold more than this many times the size of its packed records. */
 enum { MOST_EXPANSION = 32 };
 
 enum { NO_PAGE = 0 };
@@ -170,7 +170,7 @@ bool page_reader_fail(struct page_reader *reader)
     return false;
 }
 
-/* Into `stored`. */
+/* Reads a range of the block into `reader->stored`. */
 static bool read_stored(struct page_reader *reader, uint32_t offset, uint32_t size)
 {
     buffer_clear(&reader->stored);
@@ -262,7 +262,7 @@ struct slice page_reader_get(struct page_reader *reader, uint32_t page)
 
 const char *page_reader_get_sector(struct page_reader *reader, uint32_t sector)
 {
-    /* The filter only saves work, so the records are not lost with it. */
+    /* The filter of words only saves work, so a failure to read it does not fail the block. */
     int failure = reader->failure;
     bool is_read = read_stored(reader, filter_offset(&reader->front) + sector * WORD_FILTER_SECTOR,
                                WORD_FILTER_SECTOR);

@@ -4,7 +4,7 @@
 
 #include "record/packed.h"
 
-/* Also adds the room that a value takes. */
+/* Loads the column, and adds the length of its longest value to `room`. */
 static bool load_column(struct row_reader *reader, struct column *column, size_t *room)
 {
     if (!column_load(column, &reader->block->pages))
@@ -160,7 +160,8 @@ struct row_reader *row_reader_new(struct block_reader *block, struct block_shape
         .block = block,
         .shape = shape,
         .fields = parts.fields & ~(flags & SHAPE_HAS_PID ? 0 : QUERY_FIELD(PROPERTY_PID))};
-    /* Without the bits that stand for no one part, only the shape's own parts are left. */
+    /* The record already has the parts that the shape gives, so nothing need be loaded for
+     * those. */
     unsigned of_shape = QUERY_FIELD(PROPERTY_APP) | QUERY_FIELD(PROPERTY_MSGID) |
                         QUERY_FIELD(PROPERTY_FACILITY) | QUERY_FIELD(PROPERTY_SEVERITY) |
                         (shape->parts.field_count ? 0 : QUERY_FIELD(PROPERTY_FIELD));

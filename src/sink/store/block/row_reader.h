@@ -6,13 +6,13 @@
 
 #define STREAM_FIELDS                                                                              \
     (QUERY_FIELD(PROPERTY_PEER) | QUERY_FIELD(PROPERTY_INPUT) | QUERY_FIELD(PROPERTY_HOST))
-/* What the page of streams has counts by. */
+/* The fields by which the page of streams counts records. */
 #define SUMMARY_FIELDS (STREAM_FIELDS | QUERY_FIELD(PROPERTY_APP) | QUERY_FIELD(PROPERTY_SEVERITY))
 #define TIME_FIELDS (QUERY_FIELD(PROPERTY_TIME) | QUERY_FIELD(PROPERTY_RECEIVED))
 
 struct wanted_parts {
     unsigned fields; /* as in a query */
-    /* If there are any, only the fields whose keys start with one of these. */
+    /* If any keys are given, only the fields whose keys start with one of them are read. */
     const struct slice *keys;
     size_t key_count;
 };

@@ -8,7 +8,8 @@
 #include "sink/store/block/block_format.h"
 #include "sink/store/block/padded.h"
 
-/* What follows about this much of a text, or so many variables, is one more variable. */
+/* Once a text reaches about this length, or this many variables, the rest of it becomes one
+ * variable. */
 enum { LONGEST_TEMPLATE = 1024, MOST_VARIABLES = 64, MOST_TOKENS = MOST_VARIABLES + 64 / 2 + 1 };
 
 enum { NO_COLUMN = 0 };
@@ -37,13 +38,14 @@ void shaper_free(struct shaper *shaper)
     buffer_free(&shaper->unescaped);
 }
 
-/* A bit for each of 64 bytes. */
+/* Each mask has a bit for each of 64 bytes. A mark (a digit, slash or NUL) makes its token a
+ * variable. */
 struct byte_classes {
     uint64_t separators;
     uint64_t marks;
 };
 
-/* How the 64 bytes before ended. */
+/* The state of quoting at the end of the previous 64 bytes. */
 struct quoting {
     uint64_t is_inside; /* all bits or none */
     bool is_past_slash;

@@ -1,4 +1,4 @@
-/* Parts a record into its shape, which many records share, and its variables. */
+/* Splits a record into its shape, which many records share, and its variables. */
 #pragma once
 
 #include "base/buffer.h"
@@ -6,13 +6,13 @@
 
 enum shape_detail {
     SHAPE_TEMPLATE, /* the message's words that look variable are slots */
-    SHAPE_TEXT      /* all of the message is */
+    SHAPE_TEXT      /* the whole message is one slot */
 };
 
 /* A zeroed struct is ready for use. */
 struct shaper {
-    /* Those of all records, close together, since each column is one pass over them. The caller
-     * empties it. */
+    /* The variables of all records, kept close together because writing each column takes a pass
+     * over them. The caller empties the buffer. */
     struct buffer variables;
     uint32_t variable_count; /* of the last record */
 

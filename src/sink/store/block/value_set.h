@@ -16,7 +16,7 @@ struct value_set {
     uint32_t count;
 
     /* The rest is private. */
-    uint32_t *slots; /* each has 0, or a value's number and 1 */
+    uint32_t *slots; /* each holds a value's number plus 1, or 0 if empty */
     uint32_t mask;
     uint32_t most_slots;
     uint64_t seeds[2]; /* random, since the texts are a sender's choice */
@@ -35,8 +35,8 @@ ALWAYS_INLINE struct slice value_set_get(const struct value_set *set, uint32_t n
     return (struct slice){set->values[number].data, set->values[number].length};
 }
 
-/* The first step of adding a text. A caller with many takes it for several at a time, so that the
- * processor fetches their memory side by side. */
+/* The first step of adding a text. A caller with many texts prepares several at a time, so that
+ * the processor fetches their memory side by side. */
 ALWAYS_INLINE struct set_value value_set_prepare(const struct value_set *set, struct slice text)
 {
     /* Unlike padded_hash, no product waits for another. */

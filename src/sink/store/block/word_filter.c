@@ -136,7 +136,7 @@ ALWAYS_INLINE struct word_bits classify(struct slice text)
     return bits;
 }
 
-/* The short numbers that the last words were. */
+/* The run of short numbers that ends at the latest word. */
 struct number_run {
     uint64_t hashes;
     uint64_t length;

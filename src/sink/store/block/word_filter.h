@@ -7,14 +7,15 @@
 
 enum { WORD_FILTER_SECTOR = 256 };
 
-/* The filter tells these apart, so that a word of a template does not cost a look at any column. A
- * template that is not plain ASCII counts as a column. */
+/* Where a word occurs. The filter keeps the two apart, so that a word found only in templates
+ * costs no look at any column. A template that is not plain ASCII counts as a column. */
 enum word_home { WORD_IN_TEMPLATE, WORD_IN_COLUMN };
 
 /* Numbers up to this long are left out. They are many, and a large block has most of them. */
 enum { WORD_FILTER_LONGEST_SKIPPED = 5 };
 
-/* So many of them in a row within one value, as in an address, count as a word of a column. */
+/* This many short numbers in a row within one value, as in an IP address, count as one word of a
+ * column. */
 enum { WORD_FILTER_RUN = 4 };
 
 /* Gathers the words for a filter. A zeroed struct is ready for word_list_reset. */
@@ -43,8 +44,8 @@ void word_list_add_whole(struct word_list *list, struct slice text);
 /* Adds one padded word. */
 void word_list_add(struct word_list *list, struct slice word, enum word_home home);
 
-/* Appends the filter, if one is wanted, and gives its count of sectors. It keeps within `budget`
- * bytes as far as it stays of use. */
+/* Appends the filter, if one is wanted, and gives its count of sectors. The filter exceeds
+ * `budget` bytes only if a smaller one would be useless. */
 uint16_t word_list_write_filter(struct word_list *list, size_t budget, struct buffer *out);
 
 /* Whether the word would be in a filter at all. */
@@ -56,6 +57,7 @@ uint64_t word_filter_hash_run(const struct slice numbers[WORD_FILTER_RUN]);
 
 uint32_t word_filter_sector_of(uint64_t hash, uint16_t sectors);
 
-/* Takes the hash's sector. A damaged one may have any word. */
+/* `sector` is the one that word_filter_sector_of names. A damaged sector gives true for every
+ * word. */
 bool word_filter_may_have(const char sector[WORD_FILTER_SECTOR], uint64_t hash,
                           enum word_home home);
