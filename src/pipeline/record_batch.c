@@ -6,7 +6,7 @@
 #include "base/bisect.h"
 #include "base/memory.h"
 
-/* The last frame may take a batch past this. */
+/* A batch is full at this many bytes, though its last frame may take it further. */
 #define MOST_BYTES (96 * KIB)
 
 /* Labels are stored once, but each record gets their fields and each line spells them out. */

@@ -28,7 +28,7 @@ ALWAYS_INLINE void prefetch_chosen(const struct routed_batch *routed)
     }
 }
 
-/* For the records with these indexes, which are all of one generation. */
+/* Routes the records from index `first` up to `end`, which are all of one generation. */
 static void route_stretch(struct routed_batch *routed, size_t first, size_t end,
                           const struct route_finder *routes, struct filter_scratch *scratch)
 {

@@ -10,14 +10,14 @@
 /* Starts zeroed, and can be used again and again. */
 struct routed_batch {
     const struct record_batch *batch;
-    struct spool_range range; /* the part of the batch's that is meant */
+    struct spool_range range; /* the part of the batch's range that was routed */
 
     /* The indexes of the records that the sink takes, or on which a filter cannot decide. */
     uint16_t chosen[RECORD_BATCH_MOST];
     bool is_undecided[RECORD_BATCH_MOST]; /* for each of those */
     size_t count;
 
-    size_t line_count; /* so many of them, from the first on, have their lines made */
+    size_t line_count; /* how many of the first chosen records have their lines made */
     uint32_t line_ends[RECORD_BATCH_MOST];
     struct buffer lines; /* for the owner to free */
 };
@@ -35,7 +35,7 @@ static inline const struct record *routed_batch_record(const struct routed_batch
     return &routed->batch->records[routed->chosen[i]];
 }
 
-/* Its data is NULL if the line has not been made. */
+/* The line of the i-th chosen record. Its data is NULL if the line has not been made. */
 static inline struct slice routed_batch_line(const struct routed_batch *routed, size_t i)
 {
     if (i >= routed->line_count)

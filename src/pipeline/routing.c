@@ -183,7 +183,9 @@ struct route_verdicts routing_judge(const struct routing *routing, const struct 
     struct route_verdicts verdicts = judge_filters(route, set, scratch);
     for (const struct route *earlier = routing->routes;
          earlier < route && (verdicts.taken | verdicts.undecided); earlier++) {
-        /* An alert quotes a sender's line, so a filter meant for such lines would swallow it. */
+        /* An alert quotes the line that raised it, so an earlier `final` filter meant for such
+         * lines would match the alert too. Such a filter does not stop a sink that takes only
+         * alerts. */
         if (!earlier->final || (route->takes_only_alerts && !earlier->takes_only_alerts))
             continue;
         set.members =

@@ -43,10 +43,10 @@ bool routing_has_key(const char *key);
 void routing_store_route(struct buffer *stored, const struct section *section, bool final,
                          uint64_t born);
 
-/* The same for all the rules. */
+/* Appends all the [rule] sections to the stored form of a routing. */
 void routing_store_rules(struct buffer *stored, const struct ini *ini);
 
-/* Gives one reference. */
+/* Builds a routing from its stored form. The caller gets one reference. */
 struct routing *routing_load(struct slice stored, struct error *error);
 
 struct routing *routing_hold(struct routing *routing);
@@ -57,6 +57,6 @@ void routing_release(struct routing *routing);
 /* That sink's route, or NULL. */
 const struct route *routing_find(const struct routing *routing, const char *sink);
 
-/* `route` is one of the routing's. */
+/* Judges a set of records for one sink. `route` must be one of the routing's routes. */
 struct route_verdicts routing_judge(const struct routing *routing, const struct route *route,
                                     struct record_set set, struct filter_scratch *scratch);

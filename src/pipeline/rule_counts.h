@@ -19,7 +19,8 @@ void rule_counts_free(struct rule_counts *counts);
 /* The count of that name, which lasts as long as `counts` does. For the main thread. */
 struct rule_count *rule_counts_find(struct rule_counts *counts, const char *rule);
 
-/* For any thread. `records` include all those in `range`. Sets the bits, in words of 64, of the
- * ones that nobody has claimed before, and which the caller is now to count. */
+/* Any thread may call. `records` must include all the records in `range`. Sets a bit in
+ * `claimed`, 64 to a word, for each record that no earlier call has claimed. The caller then
+ * counts those records. */
 void rule_counts_claim(struct rule_counts *counts, struct spool_range range,
                        const struct record *records, size_t count, uint64_t *claimed);

@@ -3,7 +3,7 @@
 
 #include "pipeline/pipeline_private.h"
 
-/* A reader with fewer records than this waiting is not worth a worker's waking. */
+/* Workers are not woken for a reader with fewer records than this waiting. */
 #define WORTH_HELPING (4 * RECORD_BATCH_MOST)
 
 /* So many records come with one read only in a flood or a backlog. */
@@ -71,7 +71,8 @@ bool slots_can_claim(const struct pipeline_reader *reader)
            (batch_cache_find(&pipeline->cache, reader->claimed.position) || may_read(reader));
 }
 
-/* The reader's source is used between these two, and the lock is not held. */
+/* Between begin_claiming and end_claiming the lock is not held, and the calling thread alone
+ * uses the reader's source. */
 static void begin_claiming(struct pipeline_reader *reader)
 {
     reader->is_claiming = true;

@@ -9,5 +9,5 @@ struct thinner;
 struct thinner *thinner_start(struct spool *spool, struct generations *generations,
                               struct error *error);
 
-/* After spool_finish. Accepts NULL. */
+/* Call it after spool_finish, which ends the thread. Accepts NULL. */
 void thinner_stop(struct thinner *thinner);

@@ -146,7 +146,8 @@ unsigned database_row_columns(const struct query *query)
         columns |= QUERY_FIELD(PROPERTY_HOST);
     if (query->filter)
         columns |= tested_columns(query->filter->root) | QUERY_FIELD(PROPERTY_FIELD);
-    /* Whether a test of a record with unread fields is undecided hangs on these too. */
+    /* For a record with unread fields, the message and the peer also determine whether a test of
+     * a field is undecided. */
     if (columns & QUERY_FIELD(PROPERTY_FIELD))
         columns |= QUERY_FIELD(PROPERTY_MESSAGE) | QUERY_FIELD(PROPERTY_PEER);
     return columns;

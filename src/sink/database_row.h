@@ -1,7 +1,7 @@
 /* What the rows of the SQLite and PostgreSQL sinks have in common.
  *
- * Their columns are for people too, so they hold valid UTF-8 and plain JSON. What that loses of a
- * record goes in a further column, `exact`: see docs/spool-format.md. */
+ * People read their columns too, so those hold valid UTF-8 and plain JSON. Whatever that form
+ * loses of a record goes in a further column, `exact`: see docs/spool-format.md. */
 #pragma once
 
 #include "base/buffer.h"
@@ -13,8 +13,8 @@ enum { DATABASE_ROW_TEXTS = 7 };
 /* The properties that are stored as the sender's text, by their numbers in `exact`. */
 extern const enum property_kind database_row_texts[DATABASE_ROW_TEXTS];
 
-/* Appends one of the texts to `column`. Returns false if it had to be changed, and is in `exact`.
- */
+/* Appends one text property to `column`. Returns false if the text had to be escaped, in which
+ * case the original is appended to `exact`. */
 bool database_row_put_text(const struct record *record, enum property_kind kind,
                            struct buffer *column, struct buffer *exact);
 
@@ -34,5 +34,5 @@ enum row_state {
 enum row_state database_row_restore(struct slice exact, struct slice json,
                                     struct field_list *fields, struct record *record);
 
-/* A QUERY_FIELD for each column that the caller reads, or that a candidate is tested by. */
+/* A mask with a QUERY_FIELD bit for each column that the query reads or tests. */
 unsigned database_row_columns(const struct query *query);

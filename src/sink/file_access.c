@@ -72,7 +72,8 @@ bool file_access_probe(const struct file_access *access, const char *path, struc
     return file_access_explain(access, path, error);
 }
 
-/* Closes `fd`. Removes what cannot be set up, or the next try would take it for the operator's. */
+/* Applies the access to a new file or folder, and closes `fd`. If that fails the path is
+ * removed, or the next try would take it for one that the operator made, and leave it as it is. */
 static bool set_up(const struct file_access *access, int fd, const char *path, bool folder,
                    struct error *error)
 {

@@ -26,8 +26,8 @@ struct file_access {
      .doc = "Group of new files and folders, by name or number. With -, the system chooses."}
 /* clang-format on */
 
-/* Gives something just made its mode and group. Make it private (0600 or 0700), so that nobody can
- * open it before this call. Sets errno. */
+/* Gives a file or folder that has just been made its mode and group. The caller should create it
+ * private (0600 or 0700), so that nobody can open it before this call. Sets errno. */
 bool file_access_apply(const struct file_access *access, int fd, bool folder);
 
 /* Sets the error for a file_access_apply that has just failed on `path`. Returns false. */

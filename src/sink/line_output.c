@@ -29,8 +29,9 @@ struct line_output {
     struct outbox outbox;
 };
 
-/* These outlast a sink's close. All sinks share the standard streams, and a path has one sink,
- * which keeps its thread. */
+/* Whether the last write to each destination ended within a line. These flags outlast a sink's
+ * close. All sinks share the standard streams, whereas a path has one sink, which always runs on
+ * the same thread. */
 static atomic_bool standard_is_torn[STDERR_FILENO + 1];
 static _Thread_local atomic_bool path_is_torn;
 
@@ -62,8 +63,8 @@ static void confirm(struct line_output *output)
     outbox_confirm(&output->outbox, output->awaits_reading ? count_unread(output) : 0);
 }
 
-/* For what no event tells of. The pauses grow until sink_wait sees a stall in one. It ends early,
- * with EPIPE, if the reader goes. */
+/* Sleeps while waiting for something that poll cannot report. Each pause doubles, until one is
+ * long enough for sink_wait to report a stall. Fails with EPIPE if the reader goes. */
 static bool pause_longer(const struct line_output *output, int64_t *pause)
 {
     *pause = *pause ? 2 * *pause : MILLISECOND;
@@ -87,7 +88,7 @@ static bool await_empty_pipe(const struct line_output *output)
     return true;
 }
 
-/* What the pipe holds after trying to make that at least `wanted`. */
+/* Tries to grow the pipe to hold `wanted` bytes. Gives its capacity, or 0 on failure. */
 static size_t grow_pipe(int fd, size_t wanted)
 {
     int capacity = fcntl(fd, F_GETPIPE_SZ);
@@ -178,7 +179,7 @@ static bool line_output_commit(struct sink *self, uint64_t position, bool wait, 
     struct line_output *output = CONTAINER_OF(self, struct line_output, base);
     if (output->awaits_reading && wait && !await_empty_pipe(output))
         return fail(output, error);
-    /* A reader that has gone makes the pipe ready, whatever is asked. */
+    /* If the reader has gone, poll reports the pipe as ready even though no event was asked for. */
     if (output->awaits_reading && sink_wait(output->outbox.link, output->fd, 0, 0) &&
         count_unread(output) > 0) {
         errno = EPIPE;

@@ -25,7 +25,8 @@ void outbox_free(struct outbox *outbox);
 /* What was appended since the last call, which must be something, is the record at `position`. */
 void outbox_end_record(struct outbox *outbox, uint64_t position);
 
-/* No more records come before `position`: confirm that far along with the last one. */
+/* Says that no more records come before `position`. The outbox confirms up to there once its
+ * last record is confirmed. */
 void outbox_skip_to(struct outbox *outbox, uint64_t position);
 
 bool outbox_has_unsent(const struct outbox *outbox);
@@ -33,8 +34,8 @@ bool outbox_has_unsent(const struct outbox *outbox);
 /* Whether it holds enough for one efficient write. */
 bool outbox_is_full(const struct outbox *outbox);
 
-/* The unsent bytes up to the last record's end that is within `limit`, or up to the first one if
- * none is. There must be some. */
+/* The unsent bytes of as many whole records as fit in `limit`, but at least the rest of one
+ * record. There must be unsent bytes. */
 struct slice outbox_next(const struct outbox *outbox, size_t limit);
 
 void outbox_mark_sent(struct outbox *outbox, size_t count);

@@ -112,8 +112,8 @@ struct sink_type {
     const struct setting *settings;
     size_t settings_size;
 
-    /* A library that only this type calls, by its name in src/library. A server with no such sink
-     * is spared its memory. */
+    /* The name in src/library of a library that only this type calls. It is loaded only if such
+     * a sink is configured, which saves memory. */
     const char *library;
 
     /* The sink finds its place after a crash by making the same bytes again. So if its settings
@@ -164,8 +164,9 @@ uint64_t sink_confirmed(struct sink_link *link);
  * Its position is later than those that follow, and sink_confirm is ignored meanwhile. */
 bool sink_is_on_trial(const struct sink_link *link);
 
-/* For a sink that makes a line of each record: call the first in `open`, and the second in `write`,
- * for the record in hand. While the sink is busy, other threads make its lines ahead of it. */
+/* A sink that makes a line of each record calls sink_use_format in `open`, and sink_append_line
+ * in `write` for the record in hand. While the sink is busy, other threads make its lines ahead
+ * of it. */
 void sink_use_format(struct sink_link *link, const struct format *format,
                      struct format_options options);
 void sink_append_line(struct sink_link *link, const struct record *record, struct buffer *out);
@@ -179,8 +180,9 @@ bool sink_wait(struct sink_link *link, int fd, short events, int64_t timeout);
 /* A sink_wait that lasts this long shows the sink as stuck, and a reload may then end it. */
 #define SINK_STALL_TIME (5 * SECOND)
 
-/* A sink also counts as stuck if it has records and confirms none for a quarter of a minute. This
- * suspends both rules until `delay` from now, for work that has a timeout of its own. */
+/* A sink counts as stuck if a sink_wait lasts SINK_STALL_TIME, or if it has records and confirms
+ * none for 15 seconds. This call suspends both rules until `delay` from now, for work that has a
+ * timeout of its own. */
 void sink_expect_delay(struct sink_link *link, int64_t delay);
 
 /* For a sink whose destination has taken nothing for SINK_STALL_TIME, over many short waits: shows

@@ -77,8 +77,8 @@ static bool belongs_to_a_type(const char *key)
     return false;
 }
 
-/* With no type, the keys that some type has get the benefit of the doubt. With a type that this
- * build lacks, all its own keys do. */
+/* Reads a section whose type is missing or unknown. Keys that any type has are not reported as
+ * mistakes. If the type is one that this build lacks, only the common keys are checked. */
 static void read_without_type(struct sink_config *config, const struct section *section,
                               const char *base, bool is_left_out, struct problems *problems)
 {

@@ -14,5 +14,5 @@ struct sink_storage {
 
 struct sink_link;
 
-/* It stands until the next, or until the sink is opened again. Any thread may call. */
+/* The report stands until the next one, or until the sink is opened again. Any thread may call. */
 void sink_report_storage(struct sink_link *link, struct sink_storage storage);

@@ -36,7 +36,8 @@ const struct sink_type *const sink_types[] = {
     NULL,
 };
 
-/* Each has the name of its folder, and of the option of configure that leaves it out. */
+/* The types that a build may leave out. Each name is also that of the type's folder, and of its
+ * --without option in configure. */
 static const struct optional_type {
     const char *name;
     const char *package;

@@ -1,3 +1,4 @@
+/* The registry of the sink types in this build. */
 #pragma once
 
 #include "sink/sink.h"

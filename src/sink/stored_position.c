@@ -56,7 +56,8 @@ bool stored_position_judge(struct position_keeper *keeper, const struct sink_set
         keeper->stored = (struct stored_position){setup->start, first_serial()};
         return true;
     }
-    /* It was written before there were serials. Every copy of it gets a serial that fits. */
+    /* A position with no serial was stored by an earlier release. The serial is taken from the
+     * position, so that every copy of that destination gets a consistent one. */
     if (!found.serial)
         keeper->stored.serial = found.position;
     const struct cursor *cursor = sink_cursor(setup->link);
@@ -105,8 +106,9 @@ bool stored_position_resume(struct position_keeper *keeper, struct error *error)
     if (keeper->stored.position > keeper->setup->start)
         sink_confirm(link, keeper->stored.position);
     settle(keeper, sink_confirmed(link));
-    /* Only now that the destination holds no position from a lost future. A crash before this
-     * leaves the old limit, and the next open judges alike. */
+    /* The limit is raised only now that the destination's position has been capped, and so is
+     * not one that a restored state-dir has yet to reach. A crash before this leaves the old
+     * limit, and the next open judges the same way. */
     return raise_offer_limit(keeper, error);
 }
 

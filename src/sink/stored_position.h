@@ -54,11 +54,12 @@ static inline void stored_position_count(struct position_keeper *keeper,
 bool stored_position_next(struct position_keeper *keeper, uint64_t position,
                           struct stored_position *next, struct error *error);
 
-/* In place of sink_confirm. If no record was counted, nothing need have been stored. */
+/* Call it after a commit, in place of sink_confirm. If no record was counted, nothing need have
+ * been stored. */
 void stored_position_confirm(struct position_keeper *keeper, uint64_t position);
 
-/* For a sink with several transactions under way: one is committed, with all before it, and it
- * stored this. The records that were counted after it stay counted. */
+/* For a sink with several transactions under way: the transaction that stored `stored` has been
+ * committed, as have all before it. The records that were counted after it stay counted. */
 void stored_position_confirm_earlier(struct position_keeper *keeper, struct stored_position stored);
 
 /* The transaction was rolled back, and the sink stays open. */

@@ -1,10 +1,11 @@
-/* The only queue: append-only segment files of checksummed batches. Inputs append to it, each sink
- * has a cursor in it, and a segment goes once no cursor needs it.
+/* The only queue: append-only segment files of checksummed batches. Inputs append to it, each
+ * sink has a cursor in it, and a segment goes once no cursor needs it.
  *
  * Every record has a position. Positions rise, have gaps, and are never used twice under one id.
- * What is appended is in the file at once, so it outlives the process, and a thread of the spool's
- * own has it on stable storage within a second. Any thread may call, except to open and close.
- * Only spool_append and spool_skip wait for the disk. spool_internal.h has the order of locks. */
+ * What is appended is in the file at once, so it outlives the process, and a thread of the
+ * spool's own has it on stable storage within a second. Any thread may call, except to open and
+ * close. Only spool_append, spool_has_room and spool_skip wait for the disk. spool_internal.h
+ * has the order of locks. */
 #pragma once
 
 #include "base/error.h"

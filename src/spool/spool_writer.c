@@ -21,7 +21,7 @@
 #include "spool/syncer.h"
 
 struct spool_writer {
-    pthread_mutex_t mutex; /* held throughout the static functions here */
+    pthread_mutex_t mutex; /* held throughout an append, a seal or a skip */
 
     /* The unsealed segment, or NULL. No other thread frees it or changes its `fd`, `size` or `end`,
      * so the writer reads those without the monitor. */

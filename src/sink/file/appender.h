@@ -14,7 +14,8 @@ void appender_free(struct appender *appender);
 /* Returns once nothing is being written. After a write has failed, it fails every time. */
 bool appender_wait(struct appender *appender, struct error *error);
 
-/* After appender_wait: adds to the next round. All three must last until the next wait. */
+/* Adds a write to the next round; call appender_wait first. `fd`, `path` and `lines` must stay
+ * valid until the next wait. */
 void appender_add(struct appender *appender, int fd, const char *path, struct slice lines);
 
 bool appender_start_round(struct appender *appender, struct error *error);

@@ -13,8 +13,9 @@
 /* A rotated file further ahead than this was named by a wrong clock, and is not followed. */
 #define LONGEST_DISORDER HOUR
 
-/* Which forms of a rotated file exist is read from the disk and never stored, so no crash can make
- * it untrue. Returns whether any may. */
+/* Finds which plain and compressed forms of a rotated file exist, and their size. This is read
+ * from the disk and never stored, so no crash can make it untrue. Returns false only if no form
+ * exists for certain. */
 static bool measure(const struct log_folder *folder, struct rotated_file *file)
 {
     bool exists = false;

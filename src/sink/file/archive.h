@@ -11,7 +11,7 @@
 struct rotated_file {
     TAILQ_ENTRY(rotated_file) link;
     char *path;   /* without a compressor's suffix */
-    char *source; /* or NULL; see struct ledger_entry, as for the next two */
+    char *source; /* or NULL; struct ledger_entry explains this and the next two */
     struct time_range received;
     uint64_t order;
     uint64_t size;

@@ -1,5 +1,5 @@
-/* A file sink's second thread. It syncs files while the first goes on writing, then stores the
- * entries that this has made true, and only then confirms the position. */
+/* A file sink's second thread. It syncs files while the sink's own thread goes on writing, then
+ * stores the ledger entries for the synced bytes, and only then confirms the position. */
 #pragma once
 
 #include "sink/file/ledger.h"
@@ -19,8 +19,8 @@ struct checkpointer;
 struct checkpointer *checkpointer_start(const struct log_folder *folder, struct ledger *ledger,
                                         struct sink_link *link, struct error *error);
 
-/* Takes over the checkpoint's buffers. Requests that pile up are served as one. Fails if an earlier
- * one did, or with `wait`, this one. */
+/* Asks for a checkpoint, and takes over its buffers. Requests that pile up are served as one.
+ * Fails if an earlier checkpoint failed or, with `wait`, if this one does. */
 bool checkpointer_request(struct checkpointer *checkpointer, struct checkpoint checkpoint,
                           bool wait, struct error *error);
 

@@ -114,8 +114,9 @@ static bool fill(const struct compressor *compressor, int from, int to)
     return filled;
 }
 
-/* The copy has no name until it is whole, so the folder never shows half of one. Where the file
- * system cannot do that, the original beside it tells that it is not finished. */
+/* The copy has no name until it is whole, so the folder never shows half of one. On a file
+ * system without O_TMPFILE it is named at once, and counts as unfinished while the original
+ * still exists. */
 static bool write_copy(const struct compressor *compressor, int from, int parent, const char *name)
 {
     int to = openat(parent, ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
@@ -130,8 +131,8 @@ static bool write_copy(const struct compressor *compressor, int from, int parent
     return written;
 }
 
-/* Two sinks may both have the file in their ledgers. The second to compress it would delete the
- * copy that the first had made. */
+/* Opens and locks the file to be compressed. Two sinks may both have it in their ledgers, and
+ * without the lock the second would delete the copy that the first had made. */
 static int open_original(const struct log_folder *folder, const char *path, struct error *error)
 {
     int fd = log_folder_open(folder, path, O_RDWR | O_APPEND, error);

@@ -7,7 +7,7 @@
 #include "logfile/rotated_name.h"
 #include "sink/file/log_folder.h"
 
-/* In the order of compression_names. */
+/* The values of the `compress` key, in the order of enum compression. */
 extern const char *const compression_names[];
 
 /* The compressor owns a job from compressor_add until it is collected or withdrawn. */

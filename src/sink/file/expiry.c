@@ -5,8 +5,8 @@
 
 #include "logfile/rotated_name.h"
 
-/* This fraction of `keep-size` is freed beyond the need, so that many small files go for each time
- * that they are all weighed. */
+/* Up to 1/SPARE_FRACTION of `keep-size` is freed beyond the need, so that one pass over all the
+ * files deletes many small ones. */
 enum { SPARE_FRACTION = 64 };
 
 struct candidate {

@@ -1,6 +1,6 @@
-/* Chooses the files that `keep` and `keep-size` want gone. Over `keep-size`, whoever uses the most
- * loses its oldest file, so a flood costs the flooder alone. A file that awaits compression counts
- * for nothing until its size is known. */
+/* Chooses the files to delete under `keep` and `keep-size`. Over `keep-size`, the source that
+ * uses the most space loses its oldest file, so a flood costs only the host that sent it. A file
+ * that awaits compression is not counted until its final size is known. */
 #pragma once
 
 #include "sink/file/archive.h"

@@ -9,8 +9,8 @@
 #include "base/descriptors.h"
 #include "base/memory.h"
 
-/* Lines are buffered until each file would get this much, within the next two bounds for all files
- * together. */
+/* Lines are buffered until each file would get WORTHWHILE_WRITE on average. The total for all
+ * files is kept between LEAST_PENDING and MOST_PENDING. */
 #define WORTHWHILE_WRITE (64 * KIB)
 #define LEAST_PENDING (384 * KIB)
 #define MOST_PENDING (6 * MIB)

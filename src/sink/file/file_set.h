@@ -60,7 +60,7 @@ struct log_file *file_set_add(struct file_set *set, struct slice name);
 /* Adds a live file that the sink wrote under another ledger. */
 void file_set_inherit(struct file_set *set, struct ledger_entry entry);
 
-/* For the `order` of a file that is written to now. */
+/* Gives the `order` for a file that is written to now. */
 static inline uint64_t file_set_next_order(struct file_set *set)
 {
     return ++set->sequence;
@@ -72,7 +72,8 @@ struct log_file *file_set_hold(struct file_set *set, struct slice name);
 /* Whether it has been given lines that may not be on stable storage. */
 bool file_set_has_unsynced(const struct file_set *set, const struct log_file *file);
 
-/* Whether all that it was given is confirmed, so that no replay needs to know of it. */
+/* Whether every record that the file was given is confirmed, so that no replay needs to know of
+ * the file. */
 bool file_set_is_at_rest(const struct file_set *set, const struct log_file *file);
 
 /* Frees a file that is at rest. The ledger forgets it too if it is `gone`. */
@@ -95,7 +96,8 @@ bool file_set_flush(struct file_set *set, struct error *error);
 /* Adds an entry, with the next sequence number, to those that the next flush stores. */
 void file_set_note(struct file_set *set, struct ledger_entry entry);
 
-/* With no lines waiting: syncs one file and notes that its records before `position` are safe. */
+/* Settles a file: syncs it, and notes that its records before `position` are safe. No lines may
+ * be waiting. */
 bool file_set_settle(struct file_set *set, struct log_file *file, uint64_t position,
                      struct error *error);
 
@@ -112,7 +114,8 @@ bool file_set_end_replay(struct file_set *set, uint64_t position, struct error *
 /* After a flush of everything before `position`: syncs it and confirms it. */
 bool file_set_checkpoint(struct file_set *set, uint64_t position, bool wait, struct error *error);
 
-/* Whether the files that a checkpoint would sync are few, for what they have been given. */
+/* Whether a checkpoint would sync few files for the amount that has been written since the last
+ * one. */
 bool file_set_is_checkpoint_cheap(const struct file_set *set);
 
 /* Closes the files not written for a minute, so that one that is deleted gives its space back.

@@ -61,8 +61,8 @@ bool file_settings_check(const void *untyped, struct error *error)
                             "larger than rotate-size");
 }
 
-/* Whatever is at a fixed path passes. If it is unusable, the sink is stuck until that is mended,
- * but the server may start. */
+/* Anything that exists at a fixed path passes the probe. If it is unusable, the sink is stuck
+ * until that is mended, but the server may start. */
 bool file_settings_probe(const void *untyped, struct error *error)
 {
     const struct file_settings *settings = untyped;

@@ -153,7 +153,8 @@ static void consider_live(struct search *search, const char *path)
     ledger_entry_append(&entry, &search->found);
 }
 
-/* Goes as deep as `rest`, which is what the template has below the folder at `path`. */
+/* Searches the folder at `path`. `rest` is the part of the path template below that folder, and
+ * bounds how deep the search goes. */
 static void walk(struct search *search, const char *path, const char *rest)
 {
     const char *slash = strchr(rest, '/');
@@ -197,7 +198,8 @@ static void take_over(struct file_set *set, struct slice found, struct buffer *r
     buffer_free(&distinct);
 }
 
-/* Lets go of the files that have become another's, so that they count for nothing here. */
+/* Renews the marks of the live files, and detaches those that now belong to another writer, so
+ * that this sink neither counts nor rotates them. */
 static void check_live_files(struct file_set *set)
 {
     for (struct log_file *file = file_set_next(set, NULL); file; file = file_set_next(set, file)) {

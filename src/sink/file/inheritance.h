@@ -1,6 +1,7 @@
-/* Finds the files that are a sink's though its ledger does not say so: those it wrote under an
- * earlier name, or that a lost or restored state-dir has forgotten. Their marks tell, and so do the
- * ledgers of other sinks that had the same path. A name alone never does. */
+/* Finds the files that belong to a sink although its ledger does not list them: those that it
+ * wrote under an earlier name, or that a lost or restored state-dir has forgotten. They are
+ * recognised by their owner marks, or by the ledgers of other sinks that had the same path, and
+ * never by their names alone. */
 #pragma once
 
 #include "sink/file/file_set.h"

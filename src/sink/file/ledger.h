@@ -1,8 +1,8 @@
 /* What a file sink knows for certain about its files, kept on stable storage.
  *
- * It is a log of entries, the newest for each path holding, and of the sink's position. After a
- * crash the sink formats the records from that position again, and the entries tell it where in
- * each file they would be. Any thread may call. */
+ * The ledger is a log of entries and of the sink's position. The newest entry for each path is
+ * the one that counts. After a crash the sink formats the records from that position again, and
+ * the entries tell it where in each file they would be. Any thread may call. */
 #pragma once
 
 #include "base/error.h"

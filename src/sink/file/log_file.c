@@ -177,7 +177,8 @@ bool log_file_is_unsynced(const struct log_file *file, uint64_t confirmed)
 bool log_file_sync(const struct log_file *file, const struct log_folder *folder,
                    struct checkpointer *checkpointer, struct error *error)
 {
-    /* A lost write may be reported to only one of two syncs, and the other would pass for proof. */
+    /* The checkpointer's sync must end first. The kernel may report a lost write to only one of
+     * two syncs, and the other would then wrongly succeed. */
     if (!checkpointer_wait(checkpointer, error))
         return false;
     if (file->fd < 0)
@@ -205,7 +206,8 @@ static bool leads_to(const char *path, uint64_t inode, struct stat *status)
     return stat(path, status) == 0 && status->st_ino == inode;
 }
 
-/* Gives a locked descriptor, which is the file's own if `path` still leads to that, or else -1. */
+/* Opens and locks `path`. Gives the file's existing descriptor if `path` still leads to that
+ * file, or else a new one. Gives -1 on failure. */
 static int open_and_lock(const struct log_file *file, const struct owner *owner, const char *path,
                          unsigned retries, struct stat *status, struct error *error)
 {
@@ -265,7 +267,8 @@ enum log_file_state log_file_check(struct log_file *file, const struct owner *ow
     uint64_t size = (uint64_t)status.st_size;
     bool known = status.st_ino == file->inode && !file->is_changed &&
                  (replaying ? size >= file->length : size == file->length);
-    /* The entry that follows a change says that the earlier records are safe, wherever they are. */
+    /* The ledger entry that follows a change says that the earlier records are safe, so they are
+     * synced first, even if their file has been moved. */
     bool usable = known || !log_file_is_unsynced(file, confirmed) ||
                   log_file_sync(file, owner->folder, checkpointer, error);
     if (fd != file->fd)
@@ -300,9 +303,10 @@ enum log_file_state log_file_check(struct log_file *file, const struct owner *ow
     return LOG_FILE_CHANGED;
 }
 
-/* How many bytes of `lines` are in place: the whole lines before the first difference, or with no
- * difference up to the file's end, all that it holds, so that a torn line gets its end. A zero is a
- * hole that a power cut left, since no line has one. */
+/* How many bytes of `lines` the file already holds. That is the whole lines before the first
+ * difference. If nothing differs up to the file's end, it is all that the file holds, so that a
+ * torn line gets completed. A zero byte counts as equal: no line has one, so it is a hole that a
+ * power cut left. */
 static size_t agreeing_length(struct slice lines, struct slice held, bool held_is_last)
 {
     size_t agreed = 0;

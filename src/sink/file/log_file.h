@@ -22,23 +22,23 @@ struct log_file {
     uint64_t length;
     uint64_t surplus; /* bytes past `length`, still to be compared */
     struct time_range received;
-    uint64_t order; /* see struct ledger_entry, as for `source` */
+    uint64_t order; /* struct ledger_entry explains this and `source` */
 
-    struct buffer writing; /* the lines before those, which the appender may be writing */
-    size_t memory;         /* of both, as its set has counted it */
+    struct buffer writing; /* the lines before `pending`, which the appender may be writing */
+    size_t memory;         /* the capacity of both buffers, as the set has counted it */
     char *path;
     char *source;      /* or NULL */
     char *moved_to;    /* where another program has put the file that holds the surplus, or NULL */
-    bool is_changed;   /* from outside, though its length is known */
+    bool is_changed;   /* another program changed it, and the new length has been accepted */
     int fd;            /* -1 while closed */
     uint64_t inode;    /* 0 while there is no file */
     uint64_t edition;  /* of the reserved paths, when it was last opened; 0 if that failed */
     bool is_permanent; /* the sink holds on to it, so it is never removed from its set */
     bool adopted;      /* see LEDGER_ADOPTED */
     int64_t checked;   /* when the path was last looked at, on the steady clock */
-    bool blocked;      /* it could not be opened then */
-    bool is_reported;  /* as blocked */
-    uint64_t checkpoint;  /* the position of the last one that it was part of */
+    bool blocked;      /* it could not be opened, so its records go to the overflow file */
+    bool is_reported;  /* the operator has been told that it is blocked */
+    uint64_t checkpoint;  /* the position of the last checkpoint that included it */
     bool name_is_safe;    /* a checkpoint has been asked to sync its folder */
     bool dirty;           /* written since the last checkpoint was asked for */
     int64_t rotate_after; /* on the steady clock: set when a rotation has failed */
@@ -56,7 +56,8 @@ void log_file_free(struct log_file *file);
 void log_file_load(struct log_file *file, const struct owner *owner,
                    const struct ledger_entry *entry);
 
-/* For a closed file whose `size` the ledger cannot explain. What it holds then counts as new. */
+/* Takes `size` as the length of a closed file, when the ledger cannot explain that size. For
+ * retention, the file's contents then count as just received. */
 void log_file_accept_size(struct log_file *file, uint64_t size);
 
 void log_file_sign(const struct log_file *file, const struct owner *owner);
@@ -79,7 +80,8 @@ enum log_file_state log_file_check(struct log_file *file, const struct owner *ow
                                    struct checkpointer *checkpointer, bool replaying,
                                    uint64_t confirmed, struct error *error);
 
-/* Whether some of what it was given may not be on stable storage, and a sync of it if so. */
+/* log_file_is_unsynced tells whether some of the file's lines may not be on stable storage, and
+ * log_file_sync puts them there. */
 bool log_file_is_unsynced(const struct log_file *file, uint64_t confirmed);
 bool log_file_sync(const struct log_file *file, const struct log_folder *folder,
                    struct checkpointer *checkpointer, struct error *error);

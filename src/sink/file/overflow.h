@@ -1,10 +1,10 @@
-/* Chooses a record's file. Records go to the sink's overflow file when their own is another
- * writer's. Under a template they also do when it would be one too many, or cannot be opened, so
- * that no sender can use up the inodes or hold up the others.
+/* Chooses a record's file. Records go to the sink's overflow file when their own file belongs to
+ * another writer. Under a template they also go there when their file would exceed `max-files`
+ * or cannot be opened, so that no sender can use up the inodes or hold up the others.
  *
- * A replay must choose as the first run did. So whenever a path changes sides, the file that it
- * leaves is settled first, and while the overflow file holds bytes still to be compared, no new or
- * blocked path is let in. */
+ * A replay must choose as the first run did. So whenever a path switches between its own file
+ * and the overflow file, the file that it leaves is settled first. And while the overflow file
+ * holds bytes still to be compared, no new or blocked path gets a file of its own. */
 #pragma once
 
 #include "base/diag.h"

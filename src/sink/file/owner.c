@@ -34,7 +34,8 @@ bool owner_start(struct owner *owner, struct error *error)
                                    owner->is_exclusive, error);
     if (!owner->turn)
         return false;
-    /* A full disk may refuse it, and must not keep retention from making room. */
+    /* A failure to make the claim file is ignored, since a full disk must not keep retention
+     * from making room. */
     char *claim = claim_path(owner->setup->state_dir, owner->path_checksum);
     int fd = open(claim, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0 && close(fd) == 0)
@@ -77,7 +78,8 @@ static bool is_held_by_another(const struct owner *owner, const struct owner_mar
     return is_claimed;
 }
 
-/* A file that the configuration names outright goes before one that a sender has named. */
+/* A sink with a fixed path takes a file from a sink whose template, filled in by a sender, led
+ * to the same name. */
 static bool takes_precedence(const struct owner *owner, const struct owner_mark *mark)
 {
     return owner->folder->follows_links && !(mark->flags & MARK_FIXED) &&

@@ -1,10 +1,10 @@
-/* Which files a sink may write. One that rotates must have its files to itself, or it would
- * compress and delete another writer's lines. Sinks that only append may share.
+/* Decides which files a sink may write. A sink that rotates must have its files to itself, or it
+ * would compress and delete another writer's lines. Sinks that only append may share.
  *
- * An open file is locked, and a closed one is held by its mark for as long as the owner named there
- * is at work. On this server that is while its path is configured. Another server shows it by a
- * claim file in its state-dir, which a crash leaves in place, since the replay needs those files as
- * they were. */
+ * An open file is locked. A closed file is held by its mark for as long as the owner named in
+ * the mark is active. A sink of this server is active while its path is configured. A sink of
+ * another server is active while it has a claim file in its state-dir. A crash leaves the claim
+ * in place, since the replay needs the log files as they were. */
 #pragma once
 
 #include <errno.h>

@@ -67,8 +67,8 @@ static inline bool rotation_is_due(const struct rotation *rotation, const struct
            log_file_may_rotate(file);
 }
 
-/* After a line for a record of that time. One from an earlier period does not take its file there.
- */
+/* Call it after adding a line for a record received at that time. A late record from an earlier
+ * period does not move its file back to that period. */
 static inline void rotation_count_time(const struct rotation *rotation, struct log_file *file,
                                        int64_t received)
 {
