@@ -34,7 +34,7 @@ bool answer_rows(struct search *search, const struct statement *statement,
     if (!builder)
         return false;
     struct search_gatherer gatherer = {row_builder_add_worker, row_builder_add, builder};
-    /* A part of the rows is of no use, so there is nothing to finish once the time is up. */
+    /* Partial rows are of no use, so allow no extra time to finish parts after the deadline. */
     search->deadlines.last = search->deadlines.first;
     bool done = true;
     do {

@@ -16,7 +16,7 @@ struct answer_scope {
     const struct zone *zone;    /* in which days begin */
     bool keeps_origins;         /* the table is for drill_append_row too */
     size_t most_rows;           /* or 0 for all */
-    bool empty_rows_must_fit;   /* `every` has none, if they would push others past `most_rows` */
+    bool empty_rows_must_fit;   /* omit empty `every` rows if they would exceed `most_rows` */
     size_t most_bytes;          /* for the groups; each core takes a few MiB more */
 };
 

@@ -15,7 +15,7 @@
 
 struct host {
     struct name_entry entry;
-    struct place covered; /* none of its records up to here is still wanted */
+    struct place covered; /* the host's neighbours up to this place are already found */
 };
 
 struct line {
@@ -94,7 +94,7 @@ static bool add_neighbours(struct search *search, struct excerpt *excerpt, struc
     return done;
 }
 
-/* A match comes before its twin among the neighbours. */
+/* A record can be both a match and a neighbour. Its match sorts first, and is the one visited. */
 static int compare_lines(const void *left, const void *right)
 {
     const struct line *a = left;

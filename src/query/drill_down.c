@@ -9,7 +9,7 @@
 #include "record/filter/filter_quotes.h"
 #include "record/number.h"
 
-/* The length of the character that starts the text, or 0 if a box for one line cannot hold it. */
+/* The length of the character that starts the text, or 0 if a one-line text box cannot hold it. */
 static size_t span_of_plain(struct slice text)
 {
     uint32_t character = 0;
@@ -139,10 +139,16 @@ static struct draft start_draft(const char *query)
 static void narrow(struct draft *draft, const struct property *property, struct slice value,
                    bool is_ambiguous)
 {
-    /* A stage may make a field, but all else can go where the source's indexes serve it. */
+    /*
+     * A stage may create the field, so its test must follow the stages. Any other test goes in the
+     * filter, where the source's indexes can serve it.
+     */
     bool is_late = property->kind == PROPERTY_FIELD && draft->stages.length;
     struct buffer *terms = is_late ? &draft->where : &draft->filter;
-    /* A filter leaves out a record that may have the absent value in a part that was not read. */
+    /*
+     * A test for an absent value is undecided on records with unread fields, and would drop them.
+     * In an ambiguous column, only `exactly` tests for absence.
+     */
     if (value.length || !is_ambiguous) {
         if (!is_late && draft->needs_parentheses) {
             struct buffer enclosed = {0};

@@ -50,7 +50,7 @@ static struct sampled_field *find_field(struct field_sample *sample, struct prop
 
 static void note_kind(struct sampled_field *field, struct slice value)
 {
-    /* The function that would take the value is the judge of it. */
+    /* Try a real sum on the value, so that the answer agrees with `stats`. */
     struct field only = {SLICE("value"), value, FIELD_TEXT};
     struct aggregate sum = {AGGREGATE_SUM, .property = {PROPERTY_FIELD, only.key}};
     void *state = memory_zeroed(aggregate_state_size(&sum));

@@ -1,4 +1,4 @@
-/* Which fields some records have, and their values, within bounds that no sender can move. */
+/* Collects the fields and values in a sample of records, within fixed limits on memory. */
 #pragma once
 
 #include "base/name_table.h"
@@ -9,12 +9,12 @@ enum { FIELD_SAMPLE_MOST_RECORDS = 2000 };
 struct sampled_field {
     struct name_entry entry; /* its name is the full one, such as "host" or "fields.user" */
     struct property property;
-    uint64_t records; /* that have it */
+    uint64_t records; /* how many records have the field */
     bool has_others;  /* values that are not numbers, */
     bool has_numbers; /* plain numbers, */
     bool has_durations;
     bool is_extracted;
-    struct groups values; /* those with the prefix */
+    struct groups values; /* only those that start with the sample's `prefix` */
 };
 
 /* Start from a zeroed struct. */

@@ -1,6 +1,8 @@
-/* A pass in no order. Parts are read by their first places, from the latest back. So when time runs
- * out, those that were begun lie wholly after some place, and reading the few that reach across
- * that place makes the answer exact from there on. */
+/*
+ * Implements search_gather, a pass in no order. Parts are begun in descending order of their first
+ * places. So when time runs out, the parts begun lie wholly after some place, and reading the few
+ * others that reach across that place makes the answer exact from there on.
+ */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -11,7 +13,7 @@
 struct gathering {
     struct pass pass;
     const struct search_gatherer *gatherer;
-    size_t begun; /* so many parts */
+    size_t begun; /* how many parts have been begun */
     size_t wanted;
     size_t reading;
     bool is_cut;

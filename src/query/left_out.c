@@ -11,15 +11,18 @@
 #include "query/search_private.h"
 #include "query/stage_runners.h"
 
-/* A record that was on its way when the range began is no news. */
+/* A record dated this little outside the range was merely in transit, and is not reported. */
 #define ORDINARY_DELAY MINUTE
 
-/* Once it has found some, it does not go on counting for longer than this. */
+/* Once some records are found, counting stops after this long. */
 #define LONGEST_COUNT (500 * MILLISECOND)
 
 enum { MOST_NAMED = 5, LONGEST_NAME = 64 };
 
-/* It names the first hosts in the order of their bytes, which no race between workers changes. */
+/*
+ * Keeps the first host names in byte order, so that the result does not depend on the workers'
+ * timing.
+ */
 struct hosts {
     const struct search_refiner *refiner;
     void *refiner_state;
@@ -73,7 +76,9 @@ static void *make_hosts(void *context)
     return census->workers[census->count++] = hosts;
 }
 
-/* Running out of time is no failure, and leaves the query at what is still to be counted. */
+/*
+ * Running out of time is not a failure. `strays` is then narrowed to what is still to be counted.
+ */
 static bool count_strays(struct search *search, struct query *strays, struct census *census,
                          bool *is_partial, struct error *error)
 {
@@ -141,7 +146,8 @@ bool left_out_describe(struct search *search, const struct query *query,
     /* What these passes cannot read or decide is missing only from the note. */
     struct search before = *search;
     search->known_damage = (struct buffer){0};
-    search->deadlines.last = search->deadlines.first; /* Half a part also gives a least count. */
+    /* A half-read part still gives a lower bound. */
+    search->deadlines.last = search->deadlines.first;
     bool done = true;
     for (size_t i = 0; done && i < COUNT_OF(sides); i++) {
         strays.time = sides[i];

@@ -1,5 +1,6 @@
-/* A pass in order. Workers copy a part's matches into a batch, and the calling thread merges the
- * batches. Parts that overlap share the memory, and one whose batch is full is read on later.
+/* Implements search_each, a pass in order. Workers copy a part's matches into a batch, and the
+ * calling thread merges the batches. Parts that overlap share the memory, and a part whose batch is
+ * full is resumed later.
  *
  * A key is a place, flipped so that keys always rise in the query's order. */
 #include <stdlib.h>
@@ -10,12 +11,16 @@
 #include "query/pass.h"
 #include "record/packed.h"
 
-/* For the batches. With this much for each worker, a block of the store fits into one. */
+/*
+ * The memory for batches. With this much for each worker, a block of the store fits into one batch.
+ */
 #define MEMORY_FOR_A_WORKER (48 * MIB)
 #define MEMORY_IN_BACKGROUND (6 * MIB)
 
-/* In a batch, the packed record follows this. An undecided record has only this, so that it is
- * counted only once the visit passes it. */
+/*
+ * The header of a packed record in a batch. An undecided record has only the header, so that it is
+ * counted only when the visit reaches its place.
+ */
 struct entry {
     struct place key;
     uint64_t is_match;
@@ -59,7 +64,7 @@ struct merge {
     uint64_t visited;
 
     /* The lock guards these. */
-    struct run *due; /* the merge waits for it */
+    struct run *due; /* the run that the merge is waiting for */
     TAILQ_HEAD(, run) queue;
     size_t fresh;       /* the first run that is RUN_FRESH */
     size_t bytes_ahead; /* of the batches that are read and not yet taken up */
@@ -129,7 +134,10 @@ static void make_runs(struct merge *merge)
     free(ends);
 }
 
-/* Each run that is in the merge along with this one has two batches, as each worker has. */
+/*
+ * The most bytes for one of the run's batches. The memory must cover two batches for each run that
+ * is open at the same time, and two for each worker.
+ */
 static size_t share_of(const struct merge *merge, const struct run *run)
 {
     size_t depth = 0;
@@ -228,7 +236,7 @@ static bool take(struct scan *scan, const struct record *record, struct place pl
     buffer_append_bytes(&batch->entries, &entry, sizeof entry);
     if (entry.is_match)
         packed_append(&batch->entries, record);
-    /* A record that alone is beyond the run's share is held only when it is the very next. */
+    /* A batch may exceed its share only for the very record that the merge is waiting for. */
     if (batch->entries.length > reading->most_bytes &&
         !(reading->is_due && !place_is_before(batch->rest, entry.key))) {
         batch->entries.length = length;

@@ -6,7 +6,7 @@
 
 #define MOST_HELD (16 * MIB)
 
-/* It follows each held record, so that they can be walked backwards. */
+/* A trailer follows each held record, so that the records can be walked backwards. */
 struct trailer {
     struct place place;
     size_t start;

@@ -11,8 +11,10 @@
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 
-/* A thread and its source take longer to start than so few records take to read, unless the pass
- * has shown otherwise by lasting so long. */
+/*
+ * Starting a thread and opening its source costs more than reading this many records. A smaller
+ * pass gets more threads only after it has run for TIME_FOR_ONE_THREAD.
+ */
 enum { RECORDS_FOR_ONE_THREAD = 8192 };
 #define TIME_FOR_ONE_THREAD MILLISECOND
 
@@ -95,7 +97,9 @@ static void *work(void *argument)
 {
     struct scan *scan = argument;
     struct pass *pass = scan->pass;
-    /* A thread inherits its niceness. */
+    /*
+     * Only the first extra worker lowers its priority, since threads inherit that of their creator.
+     */
     if (!pass->search->is_in_background && scan == &pass->scans[1])
         thread_lower_priority();
     if (!search_open_reader(pass->search, scan->reader, &(struct error){0}))
@@ -146,8 +150,11 @@ static bool read_in_turn(struct scan *scan, const struct part *part, struct erro
         return false;
     bool done = search->type->read(source, part, &scan->query, scan, error);
     if (search->is_in_background) {
-        /* Fresh memory costs more than a part that has ready counts. A count never blocks, so it
-         * keeps its memory unless it will have to wait for its next turn. */
+        /*
+         * Allocating working memory again costs more than reading a part that has stored counts. A
+         * pass in no order never blocks, so it keeps its memory unless it must wait for its next
+         * turn.
+         */
         if (scan->query.order != QUERY_ANY_ORDER || turns_are_awaited())
             rest(scan);
         turns_give_back();

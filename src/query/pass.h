@@ -11,8 +11,10 @@
 struct pass;
 
 struct pass_type {
-    /* These two are called with the lock held. `work` is called only if there is some, and calls
-     * pass_read. */
+    /*
+     * These two are called with the lock held. `work` is called only if `has_work` is true, and
+     * calls pass_read.
+     */
     bool (*has_work)(const struct pass *pass);
     void (*work)(struct scan *scan);
 
@@ -67,8 +69,10 @@ struct pass {
     struct scan scans[SEARCH_MOST_WORKERS];
 };
 
-/* Plans. The members from `type` to `state_context` are set but for `host`, and the others zeroed.
- * Call pass_end whether or not it fails. */
+/*
+ * Asks the source for the parts to read. The caller sets the members from `type` to
+ * `state_context`, except `host`, and zeroes the others. Call pass_end even if this fails.
+ */
 bool pass_begin(struct pass *pass, struct error *error);
 
 /* Stops the workers, and waits for them. */
@@ -82,10 +86,12 @@ bool pass_time_out(struct error *error);
 
 /* The rest are called with the lock held. */
 
-/* Finds a worker for the work that there may now be. */
+/* If there is work, wakes an idle worker or starts a new one. */
 void pass_recruit(struct pass *pass);
 
-/* Reads the part by the scan's `query`, and releases the lock meanwhile. A failure is the pass's.
+/*
+ * Reads the part by the scan's `query`, and releases the lock meanwhile. A failure fails the whole
+ * pass.
  */
 bool pass_read(struct scan *scan, const struct part *part);
 

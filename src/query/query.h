@@ -66,10 +66,14 @@ struct query {
      * repeats, such as "key[2]". */
     const struct slice *keys;
     size_t key_count;
-    /* If not 0, the caller reads `time` and `received` only to learn which multiple of this they
-     * follow, counted from the epoch. */
+    /*
+     * If not 0, the caller reads `time` and `received` only rounded down to a multiple of this,
+     * counted from the epoch.
+     */
     int64_t grain;
-    /* If not NULL, it only wants to learn in which of these longer intervals they are. */
+    /*
+     * If not NULL, the caller needs only to know which of these longer intervals each time is in.
+     */
     const struct interval *every;
     const struct zone *zone;
 };
@@ -84,7 +88,7 @@ struct query {
 /* For the one record at that place. */
 struct query query_at(struct place place);
 
-/* Shrinks the ranges to the comparisons of times that the filter makes every match pass. */
+/* Narrows the time ranges by the comparisons of times that every match of the filter must pass. */
 void query_narrow_ranges(struct query *query);
 
 /* Makes the query go on from a place, in its own direction. */

@@ -23,7 +23,7 @@ struct misses {
 struct losses {
     uint64_t counted;
     uint64_t undecided;
-    bool has_doubtful_fields; /* repeated or unread ones, which a filter and a group read apart */
+    bool has_doubtful_fields; /* repeated or unread; filters and groups differ on those */
     struct misses misses[TABLE_MOST_COLUMNS];
 };
 
@@ -33,7 +33,7 @@ struct worker {
     struct stage_runner *runner; /* or NULL */
     struct key_maker keys;
     struct groups groups;
-    struct groups discarded; /* one group, in which records that need none show their losses */
+    struct groups discarded; /* one scratch group, so that ungrouped records still count misses */
     struct losses losses;
 };
 
@@ -174,8 +174,11 @@ void row_builder_add(void *state, const struct record *record, uint64_t count)
         worker->losses.undecided += count;
 }
 
-/* A function that found no number starts afresh with lengths of time. Beside plain numbers they are
- * left out, since nobody knows the unit of those. */
+/*
+ * If a function found durations but no plain number, restarts the grouping with durations allowed,
+ * and returns true. Durations mixed with plain numbers stay left out, since the unit of those
+ * numbers is unknown.
+ */
 static bool turn_to_durations(struct row_builder *builder)
 {
     struct grouping *grouping = &builder->grouping;
@@ -214,7 +217,7 @@ bool row_builder_end_pass(struct row_builder *builder)
     return turn_to_durations(builder) || grouping_end_pass(&builder->grouping);
 }
 
-/* Any name is a field's, so a misspelt one shows only now. */
+/* The parser accepts any name as a field, so a misspelt one shows only when no record has it. */
 static void note_unknown(const struct property *property, struct table *table)
 {
     if (property->kind != PROPERTY_FIELD)
@@ -260,7 +263,7 @@ static void note_misses(const struct row_builder *builder, struct table *table)
     }
 }
 
-/* Of intervals, the newest are kept. */
+/* Cuts the table to `most_rows`. With intervals, the newest rows are kept. */
 static void apply_limit(const struct row_builder *builder, struct table *table)
 {
     size_t most = builder->scope->most_rows;

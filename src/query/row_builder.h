@@ -6,7 +6,10 @@
 
 struct row_builder;
 
-/* Borrows the first two, and fits an answer_query to its needs. Fails as answer_rows does. */
+/*
+ * Borrows the statement and the scope. Adjusts `query`, which comes from answer_query, to read what
+ * the stages need. Fails as answer_check does.
+ */
 struct row_builder *row_builder_new(const struct statement *statement,
                                     const struct answer_scope *scope, struct query *query,
                                     struct error *error);

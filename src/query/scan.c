@@ -3,7 +3,10 @@
 #include "base/memory.h"
 #include "query/pass.h"
 
-/* A pass that stopped before it had got anywhere would do the same when it was taken up again. */
+/*
+ * A pass that has made no progress gets this much extra time, or else each retry would time out at
+ * the same point.
+ */
 #define TIME_TO_GET_STARTED SECOND
 
 bool scan_may_continue(const struct scan *scan, struct error *error)
@@ -50,7 +53,9 @@ static enum filter_verdict judge(const struct scan *scan, const struct record *r
                          : FILTER_PASSES;
 }
 
-/* One record can take a pattern milliseconds, so this is asked after each, by the cheapest clock.
+/*
+ * A pattern can take milliseconds on one record, so this is checked after every record, with the
+ * cheapest clock.
  */
 static bool must_stop(const struct pass *pass)
 {

@@ -29,7 +29,7 @@ void search_set_timeout(struct search *search, int64_t timeout);
 /* `done` and `total` count the records that the pass has to look through, roughly. */
 typedef void search_progress_callback(void *context, uint64_t done, uint64_t total);
 
-/* Has it called on the calling thread, about ten times a second while a pass is at work. */
+/* Sets a callback that runs on the calling thread, about ten times a second during a pass. */
 void search_watch_progress(struct search *search, search_progress_callback *callback,
                            void *context);
 
@@ -73,9 +73,11 @@ struct search_gatherer {
     void *context;
 };
 
-/* Adds each match to one of the states, in no order. It makes at least one, unless it fails. After
+/*
+ * Adds each match to one of the states, in no order. It makes at least one, unless it fails. After
  * ETIMEDOUT the states hold exactly the matches from search_reached on, which are the newest. To
- * get there it may take its time twice over, and beyond that it fails with ETIME. */
+ * reach that point it may run for twice the timeout, after which it fails with ETIME.
+ */
 bool search_gather(struct search *search, const struct query *query,
                    const struct search_gatherer *gatherer, struct error *error);
 

@@ -20,7 +20,7 @@ struct search_deadlines {
 struct search {
     const struct source_type *type;
     char *location;
-    /* The first is the calling thread's, and plans. */
+    /* The first reader belongs to the calling thread, and does the planning. */
     struct search_reader readers[SEARCH_MOST_WORKERS];
     size_t most_workers;
     bool is_in_background;
@@ -32,10 +32,10 @@ struct search {
 
     struct place reached;
     struct search_gaps gaps;
-    struct buffer known_damage; /* a checksum for each, since several passes may meet the same */
+    struct buffer known_damage; /* checksums of reported damage, so no pass counts it again */
 };
 
-/* Does nothing if it is open. */
+/* Does nothing if the reader is already open. */
 bool search_open_reader(const struct search *search, struct search_reader *reader,
                         struct error *error);
 
@@ -47,5 +47,8 @@ struct damage {
     char *cause;       /* of the first report */
 };
 
-/* Adds it to the search's gaps, and leaves it zeroed. `where` is the first place of its part. */
+/*
+ * Adds the damage to the search's gaps, and leaves it zeroed. `where` is the first place of its
+ * part.
+ */
 void search_take_damage(struct search *search, struct damage *damage, struct place where);

@@ -1,7 +1,7 @@
 /* What a type of sink implements so that it can be searched. Callers use search.h instead.
  *
  * A source only reads, and works whether or not a server is writing. It divides a query into parts,
- * which the search has read on all cores. In a part it finds candidates, with whatever indexes it
+ * which the search reads on all cores. In a part it finds candidates, with whatever indexes it
  * has, and the search tests each of them. So it may offer records that do not match, but must leave
  * out none that could pass the filter or be undecided.
  *
@@ -25,7 +25,10 @@ struct part {
 };
 
 struct source_type {
-    /* Other servers may write to it too, so it is the default only where there is no other. */
+    /*
+     * Other servers may write to this source too, so it is searched by default only if there is no
+     * other.
+     */
     bool is_shared;
 
     /* Lends what `open` needs of a sink's settings, such as a path, or gives NULL if the settings
@@ -46,8 +49,10 @@ struct source_type {
     /* Gives the place of the record with this id, or leaves `place` alone if the record is gone. */
     bool (*find)(void *source, int64_t id, struct place *place, struct error *error);
 
-    /* Only for a source that may store a record at an earlier place than one that it has. Gives the
-     * highest id that it has given out, or 0 if it cannot tell. */
+    /*
+     * Only for a source that may store a new record at an earlier place than an existing one. Gives
+     * the highest id that the source has assigned, or 0 if it cannot tell.
+     */
     bool (*find_last_id)(void *source, int64_t *id, struct error *error);
 
     /* Optional. Gives back the working memory of `read`, for a search inside the server. */

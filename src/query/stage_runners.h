@@ -1,4 +1,4 @@
-/* Runs a statement's `extract` and `where` stages on the workers of a search. */
+/* Runs the stages of a statement that give records on the workers of a search. */
 #pragma once
 
 #include "base/buffer.h"

@@ -1,7 +1,7 @@
 /* A query as the user wrote it: a filter, which may be empty, and then stages. See docs/search.md.
  *
- * `extract` and `where` give records: test the filter, and then use a stage_runner. `stats`, `top`
- * and `patterns` give rows: see answer.h. */
+ * `extract`, `where`, `like` and `exactly` give records: test the filter, and then use a
+ * stage_runner. `stats`, `top` and `patterns` give rows: see answer.h. */
 #pragma once
 
 #include "query/query.h"
@@ -46,8 +46,10 @@ bool statement_explain_emptiness(const struct statement *statement, struct error
 /* Sets a query's `fields` and `keys` to what the stages read. */
 void statement_ask(const struct statement *statement, struct query *query);
 
-/* Takes records through the `extract` and `where` stages that come before any rows. It belongs to
- * one thread, and borrows the statement. */
+/*
+ * Takes records through the stages that come before any rows. It belongs to one thread, and borrows
+ * the statement.
+ */
 struct stage_runner;
 
 struct stage_runner *stage_runner_new(const struct statement *statement);
@@ -57,5 +59,5 @@ void stage_runner_free(struct stage_runner *runner);
  * the next call. A record is undecided if the pattern of an `extract` gave up on it, too. */
 enum filter_verdict stage_runner_apply(struct stage_runner *runner, struct record *record);
 
-/* The same, as a follower and a search take it. */
+/* The same with a void pointer, for use as a callback such as search_refiner's `refine`. */
 enum filter_verdict stage_runner_refine(void *runner, struct record *record);

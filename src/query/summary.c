@@ -143,7 +143,9 @@ static void start_afresh(struct counting *counting)
     }
 }
 
-/* The less it asks for, the more of it a source can answer from ready counts. */
+/*
+ * Asks only for the fields that are counted, so that a source can answer more from stored counts.
+ */
 static void ask(struct counting *counting, struct query *query)
 {
     const struct summary *summary = counting->summary;

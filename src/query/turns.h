@@ -8,7 +8,7 @@
 
 size_t turns_at_once(void);
 
-/* Also while one is free only because a waiter has yet to wake. */
+/* True also if a turn is free only because a waiter has yet to wake. */
 bool turns_are_all_taken(void);
 
 bool turns_are_awaited(void);

@@ -22,7 +22,7 @@ struct total {
 };
 
 struct example {
-    uint64_t longest; /* of those seen, which bounds its memory whatever their order */
+    uint64_t longest; /* the longest length seen, which bounds the memory in any order */
     struct buffer text;
 };
 
@@ -124,7 +124,7 @@ static void offer_example(struct example *example, struct slice text, uint64_t l
     }
 }
 
-/* The amount stands for `count` values, and a sum takes it so many `times`. */
+/* Adds an amount that stands for `count` values. A sum adds it `times` times. */
 static void add_to_total(enum aggregate_function function, struct total *total,
                          const struct amount *amount, uint64_t count, uint64_t times)
 {

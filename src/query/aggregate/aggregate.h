@@ -23,7 +23,7 @@ struct aggregate {
     enum aggregate_function function;
     struct property property; /* a time only for min and max */
     uint32_t share;           /* for a percentile: see percentile.h */
-    size_t most_exact;        /* a power of two: with more different values, it estimates */
+    size_t most_exact;        /* a power of two; beyond this many values, it estimates */
     bool takes_durations;     /* like 30ms or 1.2s, as milliseconds */
 };
 
@@ -33,11 +33,11 @@ const char *aggregate_function_word(size_t index);
 /* Sets the function from a word such as "sum" or "p99.9". */
 bool aggregate_parse_function(struct slice word, struct aggregate *aggregate, struct error *error);
 
-/* A state starts as so many zeroed bytes, which are a multiple of 8. It may be moved. */
+/* The size of a state, which is a multiple of 8. A state starts zeroed, and may be moved. */
 size_t aggregate_state_size(const struct aggregate *aggregate);
 void aggregate_free_state(const struct aggregate *aggregate, void *state);
 
-/* About how much more memory the state holds. It never shrinks. */
+/* Estimates the memory that the state holds beyond its own size. The figure never shrinks. */
 size_t aggregate_bytes(const struct aggregate *aggregate, const void *state);
 
 enum aggregate_reading {

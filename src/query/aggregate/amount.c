@@ -51,7 +51,7 @@ int64_t amount_to_integer(const struct amount *amount)
     return (whole[2] * BILLION + whole[1]) * BILLION + whole[0];
 }
 
-/* -1, 0 or 1: that of the highest limb in use. */
+/* Returns -1, 0 or 1: the sign of the highest limb in use. */
 static int sign_of(const struct amount *amount)
 {
     return amount_compare(amount, &(struct amount){0});

@@ -9,7 +9,7 @@
 
 enum { MOST_REGISTERS = 1 << 16, LONGEST_RUN = 48 };
 
-/* As many as fit in the room of the exact count. */
+/* The sketch has as many registers as fit in the memory of the exact count. */
 static size_t register_count(size_t most_exact)
 {
     return MIN(32 * most_exact, (size_t)MOST_REGISTERS);

@@ -7,7 +7,7 @@
 
 struct distinct {
     struct key_counts hashes;
-    uint8_t *registers; /* in their place, once the count is an estimate */
+    uint8_t *registers; /* replace the hashes once the count is an estimate */
 };
 
 void distinct_add(struct distinct *distinct, struct slice value, size_t most_exact);
@@ -17,7 +17,7 @@ void distinct_free(struct distinct *distinct);
 void distinct_save(const struct distinct *distinct, size_t most_exact, struct buffer *out);
 void distinct_load(struct distinct *distinct, size_t most_exact, struct wire_reader *reader);
 
-/* The share by which 19 estimates of 20 are off at most. */
+/* The relative error that 19 of 20 estimates stay within. */
 double distinct_error(size_t most_exact);
 
 static inline size_t distinct_bytes(const struct distinct *distinct, size_t most_exact)

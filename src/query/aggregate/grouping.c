@@ -55,7 +55,10 @@ int grouping_compare_bytes(struct slice a, struct slice b, const void *unused)
     return slice_compare(a, b);
 }
 
-/* The groups can only grow, so what the wanted ones have by now rules out all that stay smaller. */
+/*
+ * Replaces the groups with ceilings when memory runs out. Groups only grow, so the present size of
+ * the smallest wanted group is a floor that rules out all that stay smaller.
+ */
 static void overflow(struct grouping *grouping)
 {
     struct groups *groups = &grouping->groups;
@@ -80,7 +83,10 @@ bool grouping_pass_over(struct grouping *grouping, struct slice key, uint64_t re
     return true;
 }
 
-/* A cut copies the groups that it keeps, so it is made while both they and all of them fit. */
+/*
+ * A cut copies the groups that it keeps, so it must happen while the copy and all the groups still
+ * fit in memory together.
+ */
 static size_t bytes_after_cut(const struct grouping *grouping)
 {
     return grouping->most_bytes / 8 * 3;
@@ -116,7 +122,7 @@ static void cut(struct grouping *grouping)
         priorities[i] = fixed_hash(all->list[i]->key);
         weights[i].bytes = group_bytes(all->shape, all->list[i]);
     }
-    /* In a loop of their own, the reads of the ceilings overlap. */
+    /* The ceilings are read in a separate loop, so that their cache misses overlap. */
     for (size_t i = 0; i < all->count; i++)
         weights[i].priority = priorities[i] = priority_at(grouping, priorities[i]);
     qsort(weights, all->count, sizeof *weights, compare_priorities);
@@ -173,7 +179,10 @@ void grouping_collect(struct grouping *grouping, struct groups *own)
 
 bool grouping_end_pass(struct grouping *grouping)
 {
-    /* What has come since the last cut depends on the order of the records. */
+    /*
+     * Cut once more, since which groups were added after the last cut depends on the order of the
+     * records.
+     */
     if (grouping->is_cut)
         cut(grouping);
     if (!grouping->has_overflowed || grouping->is_second_pass)

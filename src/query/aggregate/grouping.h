@@ -2,8 +2,8 @@
  * threads nor the order of the records.
  *
  * If the groups outgrow the memory, the pass goes on only to learn how large each can be at most.
- * A second pass over the same records then keeps the groups that can be largest, and those are
- * whole. It also estimates sooner, so that more of them fit. */
+ * A second pass over the same records then keeps the groups that can be largest, and counts those
+ * in full. Its aggregates also switch to estimates sooner, so that more groups fit. */
 #pragma once
 
 #include <pthread.h>
@@ -24,7 +24,7 @@ struct grouping {
     bool is_second_pass;
     atomic_bool has_overflowed; /* the next three are set, and stay as they are */
     uint64_t floor;             /* no wanted group has fewer records */
-    _Atomic uint64_t *ceilings; /* the records of all keys with each hash */
+    _Atomic uint64_t *ceilings; /* for each hash bucket, the records of all its keys */
     size_t ceiling_count;
     pthread_mutex_t lock;
 };
@@ -39,7 +39,10 @@ void grouping_free(struct grouping *grouping);
  * grouping_is_due, and after its last record. It leaves them empty. */
 void grouping_collect(struct grouping *grouping, struct groups *own);
 
-/* For grouping_add. Returns whether the records need no group. */
+/*
+ * A helper of grouping_add for after an overflow. Returns true if the records are not to be put in
+ * a group.
+ */
 bool grouping_pass_over(struct grouping *grouping, struct slice key, uint64_t records);
 
 /* Counts records in the thread's own group, and gives that, or NULL if they need none. */

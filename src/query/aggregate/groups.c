@@ -8,7 +8,9 @@
 #include "base/random.h"
 #include "base/short_slice.h"
 
-/* With the hash at hand, neither a search nor a move has to touch other groups. */
+/*
+ * A slot repeats the group's hash, so that probing and growing the table need not read the groups.
+ */
 struct group_slot {
     uint64_t hash;
     struct group *group;
@@ -148,7 +150,7 @@ void groups_merge(struct groups *groups, struct slice key, struct group *from)
 
 void groups_merge_all(struct groups *groups, struct group *const *from, size_t count)
 {
-    const size_t ahead = 8; /* Many groups do not fit in the caches. */
+    const size_t ahead = 8; /* How far to prefetch, since large tables miss the caches. */
     for (size_t i = 0; i < count; i++) {
         if (groups->count == groups->capacity)
             grow(groups);
@@ -175,8 +177,11 @@ static int compare_groups(const void *left, const void *right, void *context)
     return ranking->compare_keys(a->key, b->key, ranking->context);
 }
 
-/* Sorting all would cost more than counting them did. So those that beat the last of the best so
- * far are gathered behind it, and sorted in whenever there are as many again. */
+/*
+ * Sorting all the groups would cost more than counting them did. So the best `limit` are kept at
+ * the front. Groups that beat the last of them are gathered behind, and both are sorted together
+ * whenever another `limit` have gathered.
+ */
 void groups_rank(struct groups *groups, size_t limit,
                  int (*compare_keys)(struct slice a, struct slice b, const void *context),
                  const void *context)

@@ -24,7 +24,7 @@ static inline void *group_state(const struct group_shape *shape, struct group *g
     return group->states + shape->offsets[index];
 }
 
-/* About how much memory it takes, with its share of the table. */
+/* About how much memory the group takes, with its share of the table. */
 size_t group_bytes(const struct group_shape *shape, struct group *group);
 
 /* Start with only the shape set. */

@@ -58,7 +58,7 @@ int64_t interval_start(struct interval interval, const struct zone *zone, int64_
 {
     int64_t grain = interval_grain(interval);
     time = calendar_floor(time, grain) * grain;
-    /* The offsets of long ago are rounded, so that intervals start on the grain there too. */
+    /* Historical zone offsets are rounded to the grain, so that intervals start on it there too. */
     int64_t offset = calendar_floor(zone_offset_at(zone, time) * SECOND, grain) * grain;
     int64_t local = round_down(interval, time + offset);
     /* The hour that the clocks repeat has short intervals of its own, and lengthens a long one. */

@@ -11,7 +11,9 @@ struct interval {
 
 bool interval_parse(struct slice text, struct interval *interval, struct error *error);
 
-/* Times that follow the same multiple of this, counted from the epoch, are in the same interval. */
+/*
+ * Returns a step such that no interval starts between two of its multiples, counted from the epoch.
+ */
 int64_t interval_grain(struct interval interval);
 
 /* When the interval that holds `time` starts. */

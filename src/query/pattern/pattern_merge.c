@@ -18,7 +18,10 @@ enum {
     MOST_WORDS_PAIRED = 16 /* that are also tried two at a time */
 };
 
-/* What it takes to blank a word: so many that differ, and so many other words left. */
+/*
+ * The evidence needed to blank a word: how many different values it must take, and how many other
+ * words must remain.
+ */
 struct proof {
     uint64_t values;
     size_t words_left;
@@ -141,8 +144,11 @@ static uint64_t count_sharers(const struct variants *variants, uint64_t hash, bo
     return is_name ? of_old + of_new : MAX(of_old, of_new);
 }
 
-/* Once similar patterns have had two words blanked, a pattern shares no variant with them. This
- * gives the first word on the way to them, or NULL. */
+/*
+ * A pattern shares no variant with similar patterns that have already had two words blanked. If
+ * blanking two of its words gives such a pattern, this returns the first of them, and otherwise
+ * NULL.
+ */
 static const struct word *choose_of_pair(const struct outline *outline,
                                          const struct variants *variants, bool is_new)
 {
@@ -220,7 +226,8 @@ static bool merge_once(struct groups *patterns, const struct pattern_history *hi
         has_changed |= word != NULL;
         if (leaf_count) {
             successors[i] = groups_get(&merged, buffer_slice(&variant))->key;
-            patterns->list[i]->records = i; /* Its count has moved on, so this can lead there. */
+            /* The count is now in `merged`, so reuse it as an index into `successors`. */
+            patterns->list[i]->records = i;
         }
     }
     for (size_t i = 0; i < leaf_count; i++)

@@ -4,16 +4,16 @@
 
 #include "query/stage/stage.h"
 
-/* One thread's. Start with the first two members set. */
+/* Builds keys for one thread. Start with the first two members set. */
 struct key_maker {
     const struct row_stage *stage;
     const struct answer_scope *scope;
     struct buffer key;
-    struct time_range moment; /* all of which is in the interval from `start` */
+    struct time_range moment; /* times known to be in the interval that begins at `start` */
     int64_t start;
 };
 
-/* It lasts as long as the record, and until the next call. */
+/* Returns the record's key, which is valid until the next call and no longer than the record. */
 struct slice group_key_of(struct key_maker *maker, const struct record *record);
 
 /* Takes the start of the interval off the key of a stage that has intervals. */

@@ -1,5 +1,7 @@
-/* `exactly` and `like`: the stages that keep the records behind a row where no filter can, since
- * they compare as `stats`, `top` and `patterns` group. */
+/*
+ * The `exactly` and `like` stages, which select the records behind a row when no filter can. They
+ * compare values in the same way as `stats`, `top` and `patterns` group them.
+ */
 #pragma once
 
 #include "query/pattern/pattern_merge.h"

@@ -9,7 +9,7 @@
 
 enum { EXAMPLE, EARLIEST }; /* the aggregates; only `new` and `compare` have the second */
 
-/* With `compare`, it ends the keys of the records before the range. No pattern has this byte. */
+/* With `compare`, this byte ends the keys of records before the range. No pattern contains it. */
 #define BEFORE_RANGE '\0'
 
 struct patterns {

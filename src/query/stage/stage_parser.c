@@ -35,7 +35,10 @@ bool stage_parser_end(struct stage_parser *parser, const char *expected)
     return parser->token.kind == TOKEN_END || stage_parser_unexpected(parser, expected);
 }
 
-/* Whoever extracts {host} and then counts by host means that one, and not the record's own. */
+/*
+ * An extracted field wins over a property of the same name: after extracting {host}, "by host"
+ * means that field.
+ */
 struct property stage_parser_resolve(const struct statement *statement, struct slice name)
 {
     struct property field = {PROPERTY_FIELD, name};

@@ -17,7 +17,7 @@ struct filter_token stage_parser_take(struct stage_parser *parser);
 /* Takes this word or mark, if it is next. */
 bool stage_parser_take_if(struct stage_parser *parser, const char *word);
 
-/* Places the error that was just set, and returns false. */
+/* Records the token as the position of the error that was just set, and returns false. */
 bool stage_parser_blame(struct stage_parser *parser, struct filter_token token);
 
 /* Refuses the next token, in whose place there should be the `expected` thing. */

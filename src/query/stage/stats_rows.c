@@ -172,7 +172,7 @@ static void add_intervals(struct row_maker *maker, const struct answer_scope *sc
     struct intervals intervals = {
         .stage = maker->stage, .zone = scope->zone, .most = most_rows / MAX(series.count, 1U)};
     bool is_closed = scope->range.since != INT64_MIN && scope->range.until != INT64_MAX;
-    /* A group that was cut is not empty. */
+    /* After a cut, a missing group may have had records, so it must not be shown as empty. */
     bool fills =
         !maker->grouping->is_cut &&
         ((is_closed && plan_intervals(&intervals, groups, scope->range, MOST_EMPTY_ROWS)) ||

@@ -101,7 +101,7 @@ static void fill(const struct row_stage *stage, const struct answer_scope *scope
             least = group->records;
         }
     }
-    /* Otherwise no value that was left out could have been among these. */
+    /* Mention the cut only if a value that was left out could have been among these rows. */
     if (table->row_count < top->limit || least <= grouping->cut_records)
         stage_note_cut(grouping, "values", table);
 }

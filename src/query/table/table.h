@@ -14,7 +14,7 @@ struct cell {
     union {
         double number; /* near enough to sort and draw by */
         int64_t time;
-        const struct pattern_leaf *leaf; /* one of a pattern's, with `keeps_origins` */
+        const struct pattern_leaf *leaf; /* in a pattern's cell, if the scope has `keeps_origins` */
     };
 };
 

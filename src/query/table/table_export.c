@@ -49,7 +49,7 @@ void table_export_csv(const struct table *table, size_t row, struct buffer *out)
 {
     char room[TIME_TEXT_SIZE];
     const struct cell *cells = table_row(table, row);
-    /* Readers skip an empty line. */
+    /* CSV readers skip an empty line, so a lone absent value is written as "". */
     if (table->column_count == 1 && cells[0].type == CELL_ABSENT)
         buffer_append(out, SLICE("\"\""));
     for (size_t i = 0; i < table->column_count; i++) {

@@ -217,7 +217,7 @@ void table_layout_row(struct table_layout *layout, size_t row, struct buffer *ou
     for (size_t i = 0; i < layout->table->column_count; i++) {
         if (layout->table->columns[i].role == COLUMN_EXAMPLE &&
             !slice_equals(cells[i].text, cells[i - 1].text)) {
-            /* It goes under its pattern, since the two would not fit side by side. */
+            /* The example goes under its pattern, since the two would not fit side by side. */
             buffer_printf(out, "\n%*s", (int)(layout->widths[0] + GAP), "");
             paint(layout, DIM, out);
             buffer_append(out, show(layout, i, &cells[i]));
