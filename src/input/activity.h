@@ -1,5 +1,7 @@
-/* Who has sent how much, and when last. Each reactor keeps its own, and they are merged to be
- * shown. A zeroed struct is empty. */
+/*
+ * Counts the traffic of each input and each sender. Each reactor keeps its own counts, which are
+ * merged for the status. A zeroed struct is empty.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -18,7 +20,7 @@ struct traffic {
     uint64_t dropped;     /* records over a sender's rate */
     int64_t limited_at;   /* when that rate last held it back, on the steady clock; or 0 */
 
-    /* These are surge_watch.c's. */
+    /* These three belong to surge_watch.c. */
     uint64_t watched_records;
     int64_t watched_at;
     struct trend trend;
@@ -43,14 +45,14 @@ struct activity {
 /* The entry for that name, made if need be. It is valid until the next is made. */
 struct traffic *traffic_table_entry(struct traffic_table *table, struct slice name);
 
-/* The same, and makes it the last to lose its place. */
+/* The same, and marks the entry as the newest, so that it is evicted last. */
 struct traffic *traffic_table_touch(struct traffic_table *table, struct slice name);
 void traffic_table_free(struct traffic_table *table);
 
 /* Whether a sender's rate has held it back within the last minute. */
 bool traffic_is_limited(const struct traffic *traffic);
 
-/* Gives the sender's entry. */
+/* Counts the records for both the input and the sender, and returns the sender's entry. */
 struct traffic *activity_count(struct activity *activity, struct slice input, struct slice sender,
                                uint64_t records, uint64_t bytes, int64_t time);
 void activity_note_limited(struct activity *activity, const char *input, const struct address *peer,

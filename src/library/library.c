@@ -23,7 +23,7 @@ static const struct {
 #include "lazy_functions.h"
 };
 
-/* It has its pages to itself, so that they can be protected. */
+/* The table is aligned to fill whole pages, so that mprotect can make it read-only. */
 static struct {
     alignas(LARGEST_PAGE) void *_Atomic addresses[LAZY_FUNCTION_COUNT];
 } table;

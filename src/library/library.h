@@ -23,6 +23,8 @@ enum lazy_function {
 /* Ends the program with the reason if the library cannot be loaded, as the dynamic linker would. */
 void *library_function(enum lazy_function function);
 
-/* For the server, which must not find out later that one is missing. `name` is as in LAZY. One that
- * this build leaves out is no failure. */
+/*
+ * Loads a library now, so that the server learns at its start if one is missing. `name` is as in
+ * LAZY. A library that this build leaves out is not a failure.
+ */
 bool library_load(const char *name, struct error *error);

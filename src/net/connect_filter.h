@@ -6,6 +6,8 @@
 
 enum { CONNECT_FILTER_MOST = 64 };
 
-/* Replaces the socket's list, which may be empty. Connections that are made already go on. If the
- * kernel refuses, the list stays as it was. */
+/*
+ * Replaces the socket's list of ignored addresses, which may be empty. Established connections are
+ * not affected. If the kernel refuses, the list stays as it was.
+ */
 void connect_filter_set(int fd, const struct address *ignored, size_t count);

@@ -51,7 +51,7 @@ int listening_socket_open(const struct endpoint *endpoint, const struct endpoint
         return -1;
     if (address->address.ss_family == AF_INET6)
         set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, options.ipv6_only);
-    /* For UDP this would let a second server take the port unnoticed. */
+    /* On UDP, SO_REUSEADDR would let a second server take the port unnoticed. */
     set_option(fd, SOL_SOCKET, SO_REUSEADDR, address->type == SOCK_STREAM);
     listening_socket_share_port(fd, options.shares_port);
     if (bind(fd, (const struct sockaddr *)&address->address, address->length) != 0 ||
@@ -92,7 +92,10 @@ void listening_socket_tune(int fd, int type)
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
     set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
-    /* No probe is sent while a reply is unacknowledged, and retries go on for a quarter hour. */
+    /*
+     * Keepalive sends no probe while a reply is unacknowledged, and TCP would retransmit that reply
+     * for a quarter of an hour. This applies the same time limit to that case.
+     */
     set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, SILENCE_SECONDS * 1000);
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
 }
@@ -113,7 +116,7 @@ uint16_t listening_socket_port(const struct endpoint_address *address)
     return ntohs(as.any.ss_family == AF_INET ? as.v4.sin_port : as.v6.sin6_port);
 }
 
-/* By the file too, since /dev/log is often a link. */
+/* Compares the files as well as the paths, since /dev/log is often a link. */
 static bool same_path(const struct endpoint_address *a, const struct endpoint_address *b)
 {
     struct endpoint one = listening_socket_describe(a, SCHEME_UNIX);

@@ -1,4 +1,4 @@
-/* The system calls behind a listener. */
+/* Opens, configures and compares listening sockets. */
 #pragma once
 
 #include "net/endpoint.h"
@@ -26,13 +26,19 @@ bool listening_socket_identify(int fd, struct endpoint_address *address);
 /* 0 for a Unix socket. */
 uint16_t listening_socket_port(const struct endpoint_address *address);
 
-/* Whether both are the same place. 0.0.0.0 and [::] count as the same if `loosely`. */
+/*
+ * Whether both have the same socket type and address. 0.0.0.0 and [::] count as the same if
+ * `loosely`.
+ */
 bool listening_socket_same(const struct endpoint_address *a, const struct endpoint_address *b,
                            bool loosely);
 
 enum socket_fit { SOCKET_FIT_NONE, SOCKET_FIT_ANY, SOCKET_FIT_FAMILY, SOCKET_FIT_EXACT };
 
-/* How narrowly the host that `fd` is bound to covers that of a connection's `local` address. */
+/*
+ * How specifically the listener `fd`, which is bound to `bound`, matches the host of a connection's
+ * `local` address. A higher value is a closer match.
+ */
 enum socket_fit listening_socket_fit(int fd, const struct endpoint_address *bound,
                                      const struct endpoint_address *local);
 

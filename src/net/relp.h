@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 
-/* After this number comes 1. */
+/* Transaction numbers wrap around to 1 after this one. */
 #define RELP_LAST_NUMBER 999999999U
 
 /* What each end says of itself in the `open` exchange. */

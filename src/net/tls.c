@@ -35,7 +35,10 @@ static const char *take_reason(void)
     return reason ? reason : "unknown error";
 }
 
-/* Else OpenSSL would ask on the terminal, and a service would hang. */
+/*
+ * Without this callback OpenSSL would ask for the passphrase on the terminal, and a service would
+ * hang.
+ */
 static int refuse_passphrase(char *passphrase, int size, int writing, void *context)
 {
     (void)size, (void)writing, (void)context;

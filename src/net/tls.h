@@ -24,8 +24,11 @@ struct tls_context *tls_client_context(const struct tls_files *files, struct err
 
 void tls_context_free(struct tls_context *context);
 
-/* When the first of a PEM file's certificates expires, on the wall clock. Fails if it has none. One
- * that a later one of the same subject replaces does not count. */
+/*
+ * Finds the earliest expiry among a PEM file's certificates, on the wall clock. A certificate does
+ * not count if another of the same subject expires later. Fails if the file has none, or so many
+ * that it must be a bundle of public authorities.
+ */
 bool tls_find_expiry(const char *path, int64_t *expiry);
 
 struct tls_session;
@@ -52,12 +55,14 @@ bool tls_is_established(const struct tls_session *session);
  * admit the client's certificate. Its dates are not checked again. */
 bool tls_admits(const struct tls_context *context, const struct tls_session *session);
 
-/* For a client: whether the server wanted a certificate, and whether it may yet refuse that once
- * the session is established, as under TLS 1.3. */
+/*
+ * For a client. The first says whether the server asked for a certificate. The second says whether
+ * the server may still refuse that certificate after the session is established, as under TLS 1.3.
+ */
 bool tls_was_asked_for_certificate(const struct tls_session *session);
 bool tls_finishes_before_verdict(const struct tls_session *session);
 
-/* Only once it is established. */
+/* Encrypts `plain` and appends it to `to_peer`. The session must be established. */
 bool tls_send(struct tls_session *session, struct slice plain, struct error *error);
 
 /* Tells the peer that nothing more will be sent. Receiving goes on. */

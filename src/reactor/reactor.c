@@ -171,7 +171,10 @@ static void call_before_sleep(struct reactor *reactor)
         move_to(&reactor->due, TAILQ_FIRST(&reactor->called));
 }
 
-/* The turns are taken here and not with ev_prepare, which libev skips after the last one. */
+/*
+ * The before-sleep handlers are called from this loop and not from an ev_prepare watcher, which
+ * libev would skip after the last turn.
+ */
 void reactor_run(struct reactor *reactor)
 {
     call_before_sleep(reactor);

@@ -9,7 +9,7 @@ enum { ALERT_STATUS_MOST_GROUPS = 50 };
 struct alert_status {
     const struct alert *alert;
     struct watch_counts counts;
-    struct buffer groups_json; /* the array of those that fired first */
+    struct buffer groups_json; /* a JSON array of the groups that began to fire first */
     struct buffer groups_text; /* the same as lines, escaped */
 };
 

@@ -30,11 +30,13 @@ struct sink_status {
     const char *type; /* NULL for one that has been removed, and still has a backlog */
     struct sink_account account;
     struct sink_condition condition;
-    int64_t oldest_waiting; /* when that record was received, or 0 */
+    int64_t oldest_waiting; /* when the backlog's oldest record was received, or 0 */
 };
 
-/* received is the sum over the inputs. With the records that alerts raise, it is spool.appended +
- * held. */
+/*
+ * `received` is the sum over the inputs. Together with the records that alerts raise, it equals
+ * spool.appended + held.
+ */
 struct status {
     int64_t now;
     int64_t started;
@@ -82,6 +84,8 @@ bool status_is_healthy(const struct status *status);
 void status_write_text(const struct status *status, struct buffer *out);
 void status_write_json(const struct status *status, struct buffer *out);
 
-/* In Prometheus's text format, with nothing that a sender wrote and nothing that names one.
- * For the main thread. */
+/*
+ * Writes Prometheus's text format. The output holds no text from a sender, and names no sender.
+ * Only the main thread may call.
+ */
 void status_write_metrics(const struct status *status, struct buffer *out);

@@ -1,4 +1,6 @@
-/* Anyone who can reach the port may read these, so the only labels are the configuration's names.
+/*
+ * Writes the status as Prometheus metrics. Anyone who can reach the port may read them, so no label
+ * holds text from a sender.
  */
 #include <inttypes.h>
 #include <sys/param.h>

@@ -30,7 +30,7 @@ static bool cut_counted(struct slice bytes, struct frame_output *output)
     return bytes.length == 0;
 }
 
-/* Each of these adds all records but the last, and returns that. */
+/* cut_objects and cut_syslog add every record but the last, which they return. */
 
 static struct slice cut_objects(struct slice bytes, struct frame_output *output)
 {
@@ -52,8 +52,10 @@ static struct slice cut_objects(struct slice bytes, struct frame_output *output)
     return bytes;
 }
 
-/* A sender that dates its records dates them all, so an undated priority in one is text, as in a
- * dump of the kernel's log. */
+/*
+ * A sender that dates one record dates them all. So after a dated record, a line with a priority
+ * but no date is part of the message, as in a dump of the kernel's log.
+ */
 static struct slice cut_syslog(struct slice bytes, struct frame_output *output)
 {
     for (size_t at = scan_line_end(bytes); at < bytes.length;) {

@@ -16,7 +16,7 @@
 #include "input/rate/excess.h"
 #include "input/stream/binary_framing.h"
 
-/* A burst of datagrams waits here while the reactor is busy. */
+/* The size of the socket's buffer, where a burst of datagrams waits while the reactor is busy. */
 #define RECEIVE_BUFFER (16 << 20)
 
 /* Datagrams wait for the spool only while the socket's buffer has this much room, or is half empty.
@@ -200,7 +200,9 @@ static void count_drops(struct datagram_handler *handler)
 static void on_chunk_timer(void *context)
 {
     struct datagram_handler *handler = context;
-    /* A chunk is not late while it is the server that does not read. */
+    /*
+     * Messages do not age while reading is paused, since their chunks may be waiting in the socket.
+     */
     if (!handler->source.paused)
         gelf_chunks_age(&handler->gelf.chunks);
     if (handler->gelf.chunks.count)

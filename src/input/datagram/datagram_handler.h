@@ -3,6 +3,6 @@
 
 #include "input/intake.h"
 
-/* The intake owns the handler, and the handler `fd`. Borrows `input`. */
+/* The intake owns the handler, and the handler owns `fd`. Borrows `input`. */
 struct source *datagram_handler_start(struct intake *intake, const struct input *input, int fd,
                                       bool is_unix);

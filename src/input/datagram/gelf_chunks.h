@@ -9,7 +9,7 @@
 enum {
     GELF_MOST_WAITING = 1024,
     GELF_MOST_MEMORY = 32 << 20,
-    GELF_SHARES = 4,   /* one address gets one of so many parts of each limit */
+    GELF_SHARES = 4,   /* one address may use each limit divided by this */
     GELF_PATIENCE = 5, /* in calls of gelf_chunks_age */
     GELF_REMEMBERED = 256
 };
@@ -18,7 +18,10 @@ enum {
 struct gelf_chunks {
     struct gelf_message *waiting; /* the oldest first */
     size_t count;
-    /* The latest messages to be joined or dropped, so that their late chunks are no new loss. */
+    /*
+     * The messages that were most recently joined or dropped, so that their late chunks are not
+     * counted as a new loss.
+     */
     struct gelf_memory {
         uint32_t key;
         uint32_t checksum;

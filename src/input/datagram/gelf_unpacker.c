@@ -48,7 +48,10 @@ static void add_message(struct gelf_unpacker *unpacker, const struct address *pe
         datagram_framing_cut(bytes, is_local, output);
         return;
     }
-    /* The text is not parted, or one small datagram could make a hundred thousand records. */
+    /*
+     * The expanded text is not split into records, or one small datagram could make a hundred
+     * thousand of them.
+     */
     struct buffer *text = &unpacker->text;
     size_t most = output->limit + sizeof "\r\n";
     if (expand(bytes, most, text))

@@ -11,8 +11,10 @@ struct gelf_unpacker {
     struct buffer text; /* scratch */
 };
 
-/* Adds the frames that the datagram holds or completes. It expands a message little further than
- * the output's limit, where that is cut like any other record. */
+/*
+ * Adds the frames that the datagram holds or completes. Decompression stops soon after the output's
+ * limit, and the message is then cut like any other long record.
+ */
 void gelf_unpacker_feed(struct gelf_unpacker *unpacker, const struct address *peer,
                         struct slice datagram, bool is_local, struct frame_output *output);
 

@@ -9,7 +9,9 @@
 #include "record/entry.h"
 #include "record/parse/json/json_text.h"
 
-/* No trace follows a line once the other stream has gone on for this long. */
+/*
+ * An open record stops waiting for a trace once the other stream's timestamps are this far past it.
+ */
 #define LONGEST_GAP (2 * SECOND)
 
 /* A line that has been given to the joiner, or is being put together. */

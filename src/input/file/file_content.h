@@ -1,5 +1,7 @@
-/* The text of an open file, unpacked if need be, and the fingerprint by which a text is known
- * again. All calls may block. */
+/*
+ * Reads the text of an open file, decompressing it if need be, and takes the fingerprints by which
+ * a text is recognized later. All calls may block.
+ */
 #pragma once
 
 #include <sys/stat.h>
@@ -16,13 +18,16 @@ struct file_metadata {
     unsigned links, mode;
 };
 
-/* Of `path` within the folder `fd`, or of `fd` itself for "". Follows no last link. Sets errno. */
+/*
+ * Reads the metadata of `path` within the folder `fd`, or of `fd` itself for "". If `path` is a
+ * link, it is not followed. Sets errno on failure.
+ */
 bool file_metadata_read(int fd, const char *path, struct file_metadata *metadata);
 
 struct file_content {
     int fd;
     struct unpacker *unpacker; /* only for a compressed file */
-    struct buffer bytes;       /* those from `start` on */
+    struct buffer bytes;       /* the text from offset `start` on */
     uint64_t start;
     int failure; /* the errno of a read that failed */
 };
@@ -45,16 +50,19 @@ struct fingerprint {
     uint32_t tail;
 };
 
-/* Where a text must start that is to extend a fingerprint from `offset` on. */
+/*
+ * The offset at which to start reading, so that the text read can extend a fingerprint past
+ * `offset`.
+ */
 static inline uint64_t fingerprint_reach(uint64_t offset)
 {
     return offset < FINGERPRINT_HEAD ? 0 : offset - FINGERPRINT_TAIL;
 }
 
-/* Extends it to the end of `text`, which stands at `from` in the file. */
+/* Extends the fingerprint to the end of `text`, which starts at offset `from` in the file. */
 void fingerprint_extend(struct fingerprint *print, uint64_t from, struct slice text);
 
-/* Of the first `length` bytes, or of all if there are fewer. */
+/* Takes the fingerprint of the first `length` bytes, or of all if there are fewer. */
 struct fingerprint fingerprint_take(struct file_content *content, uint64_t length);
 
 /* Whether the marks agree with a file's head, as far as that goes. */

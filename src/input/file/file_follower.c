@@ -16,8 +16,11 @@
 /* Writes that come in quick succession share a turn. */
 #define LINGER (5 * MILLISECOND)
 
-/* A scan that a change asks for waits for so many times the work of the last one, and one that
- * nothing asks for waits longer. That bounds their cost however many files there are. */
+/*
+ * The pause before a scan, as a multiple of the CPU time of the last scan. A scan that a change
+ * asks for comes sooner than a routine one. This bounds the cost of scanning, however many files
+ * there are.
+ */
 enum { ASKED_SCAN_PAUSE = 8, ROUTINE_SCAN_PAUSE = 200 };
 #define SHORTEST_ROUTINE_PAUSE SECOND
 #define LONGEST_ROUTINE_PAUSE (30 * SECOND)
@@ -30,7 +33,7 @@ struct file_follower {
     struct file_intake intake; /* its lock also guards the next four */
     struct file_plan *proposed;
     struct file_plan *plan;         /* only the thread changes it */
-    struct file_progress *progress; /* for each input of that */
+    struct file_progress *progress; /* one for each input of the plan */
     bool has_ended;
 
     pthread_t thread;
@@ -100,7 +103,10 @@ static void scan(struct file_follower *follower)
     bool is_first = !follower->scanned_at;
     int64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     follower->needs_scan = !file_tracker_scan(&follower->tracker, follower->plan);
-    /* A scan that had to unpack a file says nothing of the next. */
+    /*
+     * The cost may only grow gradually, since a scan that had to decompress a file says nothing
+     * about the next scan.
+     */
     follower->scan_cost =
         MIN(clock_read(CLOCK_THREAD_CPUTIME_ID) - before,
             5 * MILLISECOND + 10 * (int64_t)follower->tracker.count + 2 * follower->scan_cost);
@@ -144,7 +150,7 @@ static int64_t take_turns(struct file_follower *follower)
             follower->needs_scan |= !file_reader_take_turn(file, &follower->intake);
             if (file->position.offset != offset)
                 follower->next_turn = (i + 1) % tracker->count;
-            /* The next of its series may have been waiting. */
+            /* The next file of the series may have been waiting for this one. */
             if (file->is_superseded && !file->has_backlog)
                 next = 0;
             if (follower->intake.batch.bytes.length >= BATCH_TARGET &&

@@ -15,14 +15,19 @@ struct file_follower *file_follower_new(struct spool *spool);
 void file_follower_configure(struct file_follower *follower, struct file_plan *plan,
                              struct mask_list masks);
 
-/* Appends no more. What is unread stays in the files for the next start. */
+/* Stops appending to the spool. What is unread stays in the files for the next start. */
 void file_follower_stop(struct file_follower *follower);
 
-/* Stops it if need be. A thread that a disk holds up is left behind, and then it gives false.
- * Accepts NULL. */
+/*
+ * Stops the follower if need be, and frees it. Returns false, and frees nothing, if its thread is
+ * stuck on a disk. Accepts NULL.
+ */
 bool file_follower_free(struct file_follower *follower);
 
-/* Nothing is added or appended between these two. The next two are called there. */
+/*
+ * Between these two calls the follower adds no records and appends nothing. Call
+ * file_follower_activity and file_follower_holdup only while it is paused.
+ */
 void file_follower_pause(struct file_follower *follower);
 void file_follower_resume(struct file_follower *follower);
 
@@ -36,5 +41,5 @@ struct file_progress {
     uint64_t behind; /* bytes that are still to be read */
 };
 
-/* Of the plan's input of that name. */
+/* The progress of the input with that name. */
 struct file_progress file_follower_progress(struct file_follower *follower, const char *input);

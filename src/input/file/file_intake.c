@@ -3,7 +3,10 @@
 #include "base/clock.h"
 #include "base/diag.h"
 
-/* The file before it, if that ends between the pieces of a container's line. */
+/*
+ * Returns the previous file of the series, if a container's split line begins there and continues
+ * in `file`. Otherwise NULL.
+ */
 static struct followed_file *find_line_start(const struct followed_file *file)
 {
     struct followed_file *older = file->older;

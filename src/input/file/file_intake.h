@@ -1,5 +1,8 @@
-/* The follower's way into the spool, and all that its thread shares with the main one. The lock is
- * never held while a followed file is touched, so a bad disk holds up nobody else. */
+/*
+ * Batches the follower's records for the spool, and holds the state that the follower's thread
+ * shares with the main thread. The lock is never held while a followed file is touched, so a bad
+ * disk holds up nobody else.
+ */
 #pragma once
 
 #include "base/thread.h"

@@ -122,7 +122,7 @@ static struct folder *list_folder(struct file_listing *listing, const char *path
     folder->path = file_listing_keep(listing, memory_strdup(path));
     folder->by_path.name = slice_from_text(folder->path);
     name_table_add(&listing->folders, &folder->by_path);
-    /* The watch comes first, so that no change falls between the two. */
+    /* The folder is watched before it is listed, so that no change in between is missed. */
     folder->number = file_watch_add_folder(listing->watch, *path ? path : "/");
     struct dirent **names = NULL;
     int fd = open(*path ? path : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -271,7 +271,7 @@ bool file_listing_add_pattern(struct file_listing *listing, const struct file_in
         *strrchr(root, '/') = '\0';
     }
     walk_folder(&walk, root, rest, 0);
-    /* The unit's sandbox makes a folder look empty or missing. */
+    /* The sandbox of the systemd unit can make a folder look empty or missing. */
     errno = ENOENT;
     if (!walk.has_matched && !walk.has_failed && files_hidden_by(pattern))
         file_listing_complain(listing, pattern, NULL);

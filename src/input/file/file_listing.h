@@ -10,25 +10,25 @@ struct listed_file {
     struct file_metadata metadata;
     int folder; /* its number in the watch */
 
-    /* These are set if it or its series matches a pattern. */
+    /* These four are set if the file or its series matches a pattern. */
     const struct file_input *input;
     const char *name;
-    bool is_match;      /* it does so itself */
+    bool is_match;      /* the file's own name matches */
     bool is_first_look; /* the pattern has not been scanned before */
 
-    struct followed_file *file; /* the tracker's */
+    struct followed_file *file; /* the followed text that this file holds, or NULL */
     struct name_entry by_path;
     struct name_entry by_inode;
-    struct listed_file *first; /* of those with its inode */
+    struct listed_file *first; /* the first listed file with the same inode */
 };
 
-/* Whether it matches a pattern, under a name that is no rotated one. */
+/* Whether the file matches a pattern, and its name is not that of a rotated file. */
 static inline bool listed_file_is_live(const struct listed_file *listed)
 {
     return listed->is_match && strcmp(listed->path, listed->series) == 0;
 }
 
-/* Starts as {.watch}. */
+/* Set `watch`, and zero the rest. */
 struct file_listing {
     struct file_watch *watch;
     struct listed_file **files;
@@ -45,14 +45,14 @@ struct file_listing {
 bool file_listing_add_pattern(struct file_listing *listing, const struct file_input *input,
                               const char *pattern, bool is_first_look);
 
-/* Adds the files beside `path`, and perhaps those in the folders beside it. */
+/* Adds the files in the folder of `path`, and if `goes_down`, those in its direct subfolders. */
 void file_listing_add_neighbours(struct file_listing *listing, const char *path, bool goes_down);
 
 struct listed_file *file_listing_find_path(const struct file_listing *listing, struct slice path);
 struct listed_file *file_listing_find_inode(const struct file_listing *listing,
                                             const struct file_metadata *metadata);
 
-/* Notes what the status is to say about a path: `why`, or if that is NULL, what errno does. */
+/* Notes a problem with a path, for the status to show. If `why` is NULL, errno gives the reason. */
 void file_listing_complain(struct file_listing *listing, const char *path, const char *why);
 
 /* Takes over a block, to be freed with the listing. */

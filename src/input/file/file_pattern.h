@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "config/setting.h"
 
-/* A buffer in which each text ends with a NUL. */
+/* Loops over the NUL-terminated texts in a buffer. */
 #define FOR_EACH_TEXT(text, list)                                                                  \
     for (const char *(text) = (list)->data; (text) && (text) < (list)->data + (list)->length;      \
          (text) += strlen(text) + 1)
@@ -21,6 +21,8 @@ bool file_pattern_matches(const char *pattern, const char *path);
 /* Appends a pattern that matches only this path. */
 void file_pattern_append_literal(struct buffer *out, struct slice path);
 
-/* The names of a pattern before the first with a wildcard, as a path for the caller to free.
- * `rest` is set to the others, and is empty or starts with a slash. */
+/*
+ * Returns the leading components of a pattern that have no wildcard, as a path for the caller to
+ * free. `rest` is set to the remainder, which is empty or starts with a slash.
+ */
 char *file_pattern_root(const char *pattern, const char **rest);

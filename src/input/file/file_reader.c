@@ -10,13 +10,18 @@
 #define TURN_SIZE (192 * KIB)
 #define LONGEST_UNSENT (64 * KIB)
 
-/* How long a file must have been quiet for its last record to wait no more: for a trace, for
- * the rest of one, and in a rotated file for the end of its line. */
+/*
+ * How long a file must be quiet before its last record stops waiting for a trace to begin, for the
+ * rest of a trace, and (in a rotated file) for the end of its line.
+ */
 #define TRACE_WAIT (200 * MILLISECOND)
 #define TRACE_END_WAIT (2 * SECOND)
 #define LINE_END_WAIT (4 * SECOND)
 
-/* Sets `due` to when the state will be another. */
+/*
+ * The state at the end of a file, by how long it has been quiet. Sets `due` to when that state will
+ * change.
+ */
 static enum stream_state state_at_end(const struct followed_file *file, int64_t now, int64_t *due)
 {
     static const int64_t waits[] = {TRACE_WAIT, TRACE_END_WAIT, LINE_END_WAIT};
@@ -159,7 +164,7 @@ bool file_reader_take_turn(struct followed_file *file, struct file_intake *intak
     if (!followed_file_open(file) || !file_metadata_read(file->content->fd, "", &metadata)) {
         bool is_news = file->failure != errno;
         file->failure = errno;
-        /* The next of its series waits for the scan that finds it. */
+        /* A misplaced file holds back the next of its series until a scan finds it again. */
         file->is_misplaced = errno == ESTALE;
         followed_file_close(file);
         return !is_news && !file->is_misplaced;

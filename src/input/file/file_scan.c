@@ -59,7 +59,9 @@ void file_scan_note_failure(struct scan *scan, const struct listed_file *listed,
         file_listing_complain(scan->listing, listed->path, NULL);
 }
 
-/* Whether its inode still holds its text. One that cannot be read is given the benefit. */
+/*
+ * Whether the file's inode still holds the followed text. A file that cannot be read is assumed to.
+ */
 static bool holds_text(struct followed_file *file, const struct file_metadata *metadata)
 {
     if (file->is_packed)
@@ -148,7 +150,10 @@ static void find_by_inode(struct scan *scan, struct followed_file *file)
     }
     file->is_misplaced = false;
     if (file->content) {
-        /* It is read on, so its compressed copy must be known even if nothing was read so far. */
+        /*
+         * The file is still read through its open descriptor. Its fingerprint must cover the head
+         * even if nothing has been read yet, so that a compressed copy is recognized.
+         */
         struct fingerprint head = fingerprint_take(file->content, FINGERPRINT_HEAD);
         if (head.length > file->print.length)
             file->print = head;
@@ -165,7 +170,10 @@ static void find_by_inode(struct scan *scan, struct followed_file *file)
         add_lost(scan, &file_scan_series(scan, beside)->lost, file);
 }
 
-/* A compressor deletes the original once it is done. */
+/*
+ * A compressed file is incomplete while its original exists, since a compressor deletes the
+ * original when it is done.
+ */
 static bool is_being_packed(const struct scan *scan, const struct listed_file *listed)
 {
     struct slice unpacked = rotated_file_unpacked(listed->path);
@@ -192,9 +200,12 @@ static void append_lost(struct buffer *files, const struct lost_list *lost)
         buffer_append_bytes(files, (const void *)&lost->file, sizeof(struct followed_file *));
 }
 
-/* A file holds a text of its own series, and not that of another that begins alike. Only one under
- * a name that nothing explains may hold that of any series with whose stem its name starts, or
- * one that had its inode. */
+/*
+ * Lists the lost texts that `listed` may hold. Normally these are only the texts of its own series,
+ * since another series may begin alike. If its series has neither a lost text nor another live
+ * file, they are the texts of any series whose stem starts its name, and any text that had its
+ * inode.
+ */
 static void list_candidates(struct scan *scan, const struct listed_file *listed,
                             struct buffer *files)
 {
@@ -212,7 +223,7 @@ static void list_candidates(struct scan *scan, const struct listed_file *listed,
     append_lost(files, *lost_with_inode(scan, listed->metadata.inode));
 }
 
-/* Of the lost texts that the file starts with, the longest is its own. */
+/* Gives the file the longest lost text that it starts with, if there is one. */
 static void find_by_content(struct scan *scan, struct listed_file *listed, bool takes_short_copy)
 {
     struct file_content *content = NULL;

@@ -55,7 +55,10 @@ void file_scan_take_up(struct scan *scan, struct listed_file *listed)
 {
     const struct series *series = file_scan_series(scan, listed->series);
     const struct followed_file *member = series->member;
-    /* In logrotate's olddir, only files since the one that was found there are new. */
+    /*
+     * In a folder of rotated files (logrotate's olddir), a file is new only if it is no older than
+     * the series' known files there.
+     */
     bool is_away = member && strcmp(member->series, listed->series) != 0;
     const char *home = is_away ? member->series : listed->series;
     bool is_live = strcmp(listed->path, listed->series) == 0;
@@ -93,7 +96,10 @@ void file_scan_take_up(struct scan *scan, struct listed_file *listed)
     file_content_close(content);
     file_tracker_add(scan->tracker, file);
     file_scan_attach(scan, file, listed);
-    /* While the spool is full its turn may be far off, and the file deleted by then. */
+    /*
+     * The file is opened now, since with a full spool its turn may come only after it has been
+     * deleted.
+     */
     if (!file->is_packed && !file->is_passed_over)
         followed_file_open(file);
     followed_file_rest(file);

@@ -10,8 +10,8 @@ struct lost_list {
 
 struct series {
     struct name_entry entry;
-    const struct followed_file *member; /* one that was known before this scan, or NULL */
-    int64_t modified;                   /* the latest among those */
+    const struct followed_file *member; /* a file known before this scan, or NULL */
+    int64_t modified;                   /* the latest modification of those files */
     struct lost_list *lost;
     bool is_moving;
 };
@@ -30,14 +30,19 @@ struct scan {
 /* Finds the series, or makes it. */
 struct series *file_scan_series(struct scan *scan, const char *path);
 
-/* A listing that was made during a rotation may lack a file, so nothing new is concluded from it.
+/*
+ * Leaves a series for a later pass. A listing that was made during a rotation may lack a file, so
+ * nothing new is concluded from it.
  */
 void file_scan_put_off(struct scan *scan, const char *series);
 
 /* Whether logpond itself writes the file. If a pattern matches it, the status says so. */
 bool file_scan_is_own(struct scan *scan, const struct listed_file *listed);
 
-/* Reports errno, or puts the series off if that says that the file has moved. */
+/*
+ * Reports the failure in errno. For ESTALE, which means that the file has moved, it puts the series
+ * off instead.
+ */
 void file_scan_note_failure(struct scan *scan, const struct listed_file *listed,
                             const char *series);
 

@@ -117,7 +117,10 @@ void file_tracker_save(struct file_tracker *tracker, struct batch_builder *batch
         buffer_append(&tracker->saved_patterns, buffer_slice(&tracker->patterns));
 }
 
-/* An open file can say where it has been moved to. */
+/*
+ * Lists the folders where the file may be now. If it is open, /proc tells where it has been moved
+ * to.
+ */
 static void list_around(struct file_listing *listing, struct followed_file *file)
 {
     char target[PATH_MAX] = {0};
@@ -147,7 +150,10 @@ static bool is_out_of_reach(const struct followed_file *file)
     return result != 0 || status.st_dev != file->metadata.device;
 }
 
-/* Its last turn sends what is in hand of it, and finishes it. */
+/*
+ * Schedules the last turn of a file that has been lost for long enough. That turn sends its unsent
+ * text and finishes it.
+ */
 static void expire(struct followed_file *file)
 {
     file->fate = file->lost_at ? NAME_VACATED : file->fate;

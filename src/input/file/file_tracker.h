@@ -33,5 +33,5 @@ void file_tracker_save(struct file_tracker *tracker, struct batch_builder *batch
 
 void file_tracker_release(struct file_tracker *tracker);
 
-/* For the tracker's own files. */
+/* Takes over a file. Only for file_tracker.c and the scan. */
 void file_tracker_add(struct file_tracker *tracker, struct followed_file *file);

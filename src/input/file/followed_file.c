@@ -140,7 +140,10 @@ void followed_file_rest(struct followed_file *file)
     if (!file->content)
         return;
     if (file->content->unpacker) {
-        /* It would have to be unpacked from its start again. */
+        /*
+         * A compressed file stays open while it has a backlog, since reopening means decompressing
+         * it from the start.
+         */
         if (!file->has_backlog || unpacking_count > MOST_UNPACKING)
             followed_file_close(file);
         return;

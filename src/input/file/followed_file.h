@@ -1,4 +1,7 @@
-/* One text that is being followed, through whatever names and copies rotation gives it. */
+/*
+ * A followed file. What is followed is its content, called its "text", through whatever names and
+ * copies rotation gives it.
+ */
 #pragma once
 
 #include "base/name_table.h"
@@ -12,7 +15,7 @@
 enum name_fate {
     NAME_UNKNOWN,
     NAME_TAKEN_OVER, /* another file was renamed over it, as by rsync or an editor */
-    NAME_VACATED,    /* it has stood empty, so a file that has it now is another */
+    NAME_VACATED,    /* the name was unused for a time, so any file there is new */
 };
 
 struct followed_file {
@@ -57,7 +60,7 @@ struct followed_file {
 struct followed_file *followed_file_load(struct slice key, struct slice value);
 void followed_file_free(struct followed_file *file);
 
-/* Adds its bookmark, or forgets that if it `is_finished`. */
+/* Adds the file's bookmark to the batch, or the bookmark's deletion if the file `is_finished`. */
 void followed_file_save(struct followed_file *file, struct batch_builder *batch);
 
 /* Sets one of its paths to a copy of `text`. Gives whether that is a change. */
@@ -67,7 +70,10 @@ bool followed_file_set(struct followed_file *file, char **path, const char *text
 bool followed_file_open(struct followed_file *file);
 void followed_file_close(struct followed_file *file);
 
-/* Closes it if descriptors are short. An open file can be read even after it has been deleted. */
+/*
+ * Closes the file if it is not to be read, or descriptors are short. Otherwise it stays open, so
+ * that it can be read even after it has been deleted.
+ */
 void followed_file_rest(struct followed_file *file);
 
 /* Gives it a turn soon, unless it is not to be read. */

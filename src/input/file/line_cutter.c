@@ -51,7 +51,10 @@ static size_t cut_lines(struct slice text, bool is_forced, struct frame_output *
     return (size_t)(end - text.data);
 }
 
-/* How much at the front is of no record. */
+/*
+ * Returns how many leading bytes belong to no record: a byte order mark, the rest of a line that
+ * was cut, or NULs.
+ */
 static size_t pass_over(struct file_position *position, struct slice text)
 {
     if (position->offset == 0 && slice_starts_with(text, BYTE_ORDER_MARK))
@@ -94,7 +97,7 @@ void line_cutter_cut_across(struct file_position *older, struct slice rest,
                             struct file_position *position, struct slice text,
                             struct frame_output *output)
 {
-    /* The two are cut as one file, which has its seam here. */
+    /* The two files are cut as one, and `seam` is the offset at which the newer begins. */
     uint64_t seam = older->offset + rest.length;
     for (size_t i = 0; i < CONTAINER_STREAMS; i++) {
         if (position->streams[i].offset) {

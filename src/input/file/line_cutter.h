@@ -23,9 +23,9 @@ static inline size_t line_cutter_window(size_t limit)
     return 3 * limit + ((size_t)1 << 20);
 }
 
-/* `text` starts at the position's offset. The output's state says how long a record is to wait for
- * its trace: any does in STREAM_FLOWING, one whose trace has begun in STREAM_PAUSED, and from
- * STREAM_SILENT on none. STREAM_CLOSED also takes a line that has not ended.
+/* `text` starts at the position's offset. The output's state says whether the last record waits for
+ * a trace. In STREAM_FLOWING it always waits, in STREAM_PAUSED only if its trace has begun, and
+ * from STREAM_SILENT on never. STREAM_CLOSED also takes a line that has not ended.
  *
  * The frames are entries for a container's log, and otherwise lines. Call line_cutter_detect first
  * to learn which. */
@@ -33,15 +33,19 @@ void line_cutter_cut(struct file_position *position, struct slice text,
                      struct frame_output *output);
 void line_cutter_detect(struct file_position *position, struct slice text);
 
-/* The same for the start of a container's log, whose runtime rotates even between the pieces of a
- * line. `rest` is the end of the file before, from the offset of `older` on. Both positions move.
+/*
+ * Like line_cutter_cut, for the start of a container's log, since the runtime may rotate between
+ * the pieces of a line. `rest` is the end of the previous file, from the offset of `older` on. Both
+ * positions move.
  */
 void line_cutter_cut_across(struct file_position *older, struct slice rest,
                             struct file_position *position, struct slice text,
                             struct frame_output *output);
 
-/* For line_cutter.c. Takes the whole lines of `text`, and gives the length of those before the
- * first that is to be cut again. With `is_forced` that is none. */
+/*
+ * For line_cutter.c. Cuts the whole lines of `text`, and returns the length up to the first line
+ * that must be cut again in a later call. With `is_forced`, no line is left for later.
+ */
 size_t container_cutter_cut(struct file_position *position, struct slice text, bool is_forced,
                             struct frame_output *output);
 
@@ -53,8 +57,10 @@ static inline bool line_cutter_has_waited(enum stream_state state,
            (state == STREAM_PAUSED && joiner->held.length == 0 && rest.length == 0);
 }
 
-/* Takes a line, and the end that it may lack only if `is_last`. Leaves out a CR, and the NULs that
- * a crash or copytruncate puts before it. */
+/*
+ * Takes the next line. A line with no newline is taken only if `is_last`. Leaves out a final CR,
+ * and the leading NULs that a crash or copytruncate leaves.
+ */
 static inline bool line_cutter_take(struct slice *text, bool is_last, struct slice *line)
 {
     const char *end = text->length ? memchr(text->data, '\n', text->length) : NULL;

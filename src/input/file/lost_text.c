@@ -6,7 +6,7 @@
 /* A shorter text may well start another file by chance. */
 enum { TELLING_LENGTH = 128 };
 
-/* How much later than the last write that was seen a copy without that write can have ended. */
+/* A copy that lacks the last write can have been modified at most this long after that write. */
 #define COPY_SLACK_NANOSECONDS (2 * SECOND * 1000)
 
 static bool has_same_inode(const struct followed_file *file, const struct listed_file *listed)

@@ -59,7 +59,7 @@ struct own_output own_output_resolve(const struct own_output *own)
 static bool includes_live(const struct own_output *own, const char *path)
 {
     FOR_EACH_TEXT (pattern, &own->patterns) {
-        /* Only a fixed path can be a folder. */
+        /* Only a pattern with no wildcard can stand for a folder and all that is in it. */
         if (fnmatch(pattern, path, FNM_PATHNAME | (strchr(pattern, '*') ? 0 : FNM_LEADING_DIR)) ==
             0)
             return true;
@@ -78,7 +78,7 @@ bool own_output_includes(const struct own_output *own, const char *path)
     return includes;
 }
 
-/* The last of the two threads to finish with it frees it. */
+/* Shared by resolve_in_time and its helper thread. The last of them to finish frees it. */
 struct lookup {
     struct monitor monitor;
     char *pattern;
@@ -86,7 +86,7 @@ struct lookup {
     unsigned users;
 };
 
-/* With its lock held. */
+/* Call with the lookup's lock held. It releases the lock. */
 static void leave_lookup(struct lookup *lookup)
 {
     bool is_last = --lookup->users == 0;
@@ -109,8 +109,11 @@ static void *look_up(void *argument)
     return NULL;
 }
 
-/* A followed file's disk may never answer, and must not hold up a reload. The pattern then stays as
- * it is written. For the caller to free. */
+/*
+ * Resolves the links in a pattern on another thread, since a followed file's disk may never answer
+ * and must not hold up a reload. On a timeout the pattern is returned as written. The caller frees
+ * the result.
+ */
 static char *resolve_in_time(const char *pattern)
 {
     struct lookup *lookup = memory_zeroed(sizeof *lookup);

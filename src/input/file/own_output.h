@@ -15,8 +15,11 @@ void own_output_add_template(struct own_output *own, const struct path_template 
 /* A copy in which links are followed, as far as the paths exist now. It may block. */
 struct own_output own_output_resolve(const struct own_output *own);
 
-/* Whether a path is one of them, or is one's rotated file. */
+/* Whether the server writes this path, or the path is a rotated form of one that it writes. */
 bool own_output_includes(const struct own_output *own, const char *path);
 
-/* Whether a pattern is plainly aimed at one. Others may still match one as the server runs. */
+/*
+ * Whether an input's pattern plainly matches the server's output. A pattern that passes may still
+ * match an output file at run time.
+ */
 bool own_output_meets(const struct own_output *resolved, const char *pattern);

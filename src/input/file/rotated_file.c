@@ -42,7 +42,7 @@ static size_t find_date(struct slice name)
     return found;
 }
 
-/* The same for a count, as in ".2". The end of an address is none. */
+/* The same for a count, as in ".2". The last number of an IP address is not a count. */
 static size_t find_count(struct slice name)
 {
     size_t at = name.length;

@@ -1,5 +1,7 @@
-/* What the names that logrotate, Docker, the kubelet and logging libraries give to rotated files
- * tell. A series is a live file with its rotated ones, and is named by the live file's path. */
+/*
+ * Interprets the names that logrotate, Docker, the kubelet and logging libraries give to rotated
+ * files. A series is a live file with its rotated ones, and is named by the live file's path.
+ */
 #pragma once
 
 #include "base/slice.h"

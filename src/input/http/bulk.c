@@ -176,7 +176,10 @@ static bool take_item(struct bulk_reader *reader, struct action action, struct s
         if (!push_add_line(push, document, error))
             return false;
     }
-    /* The item of a short bad line is far longer than the line. */
+    /*
+     * The reply needs its own limit, since the item for a short bad line is far longer than the
+     * line.
+     */
     return push->notes.length / 2 <= push->max_request || push_fail_too_large(error);
 }
 

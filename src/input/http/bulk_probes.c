@@ -4,7 +4,10 @@
 #include "record/format/json_writer.h"
 #include "record/reading.h"
 
-/* Each is for a path and those below it. Whatever a client would set up seems to be there. */
+/*
+ * Each answer serves a path and the paths below it. The answers claim that whatever a client would
+ * set up exists already.
+ */
 static const struct {
     const char *path;
     const char *answer;

@@ -27,7 +27,10 @@ void entry_writer_begin_scope(struct entry_writer *writer)
     writer->has_run = false;
 }
 
-/* Only for an entry, so that a request of many empty groups does not copy their labels. */
+/*
+ * Called only once there is an entry, so that a request with many empty groups does not copy their
+ * labels.
+ */
 static void begin_run(struct entry_writer *writer)
 {
     struct buffer *object = &writer->scratch;

@@ -30,7 +30,7 @@ struct entry_writer {
 
 void entry_writer_release(struct entry_writer *writer);
 
-/* Starts other labels, which the caller appends. */
+/* Starts a new set of labels, which the caller appends. */
 void entry_writer_begin_labels(struct entry_writer *writer);
 
 /* The labels so far are a resource's. Those of each of its scopes then start with them. */

@@ -20,5 +20,5 @@ bool http_listener_fits(const struct http_listener *listener, const struct endpo
 /* Gives the port that is bound, even if port 0 was asked for. */
 struct endpoint http_listener_endpoint(const struct http_listener *listener);
 
-/* From now on it accepts connections for this server. */
+/* Starts accepting connections, and hands them to `server`. */
 void http_listener_serve(struct http_listener *listener, struct http_server *server);

@@ -256,7 +256,10 @@ void http_client_detach(struct http_client *client)
     }
     client->owner = NULL;
     client->is_detached = true;
-    /* The library can miss an end that comes along with bytes, but not a timeout. */
+    /*
+     * libmicrohttpd can miss an end of file that arrives together with data, so a short timeout
+     * makes sure that it closes the connection.
+     */
     MHD_set_connection_option(client->connection, MHD_CONNECTION_OPTION_TIMEOUT, 1U);
     http_client_resume(client);
     run_soon(client->server);

@@ -27,8 +27,10 @@ struct http_handler {
     bool (*begin)(void *context, const struct http_start *start, void **request);
     /* Optional. It is given each part of the body, which is otherwise discarded. */
     void (*take)(void *request, struct slice part);
-    /* The request is complete. It answers, or suspends the
-     * connection and is called again after the resume. */
+    /*
+     * Called when the request is complete. It either answers, or suspends the connection and is
+     * called again after the resume.
+     */
     bool (*answer)(void *request, const char *path);
     /* The request is over, whether or not it was answered. */
     void (*end)(void *request);
@@ -52,7 +54,7 @@ void http_server_free(struct http_server *server);
 /* Lends the server's copy. */
 struct http_certificate http_server_certificate(const struct http_server *server);
 
-/* Whether it may have one more connection. */
+/* Whether the server may take one more connection. */
 bool http_server_has_room(const struct http_server *server);
 
 /* Takes over a connection, and closes it in the end. */
@@ -70,9 +72,15 @@ struct http_client;
 /* As http_server_add, for one end of a socket pair. The result lasts until it is detached. */
 struct http_client *http_server_attach(struct http_server *server, int fd, void *owner);
 
-/* The handler hears no more of it, not even of its request's end. Not for the handler to call. */
+/*
+ * Ends the attachment. The handler gets no more calls for this client, not even `end`. Do not call
+ * this from within the handler.
+ */
 void http_client_detach(struct http_client *client);
 
-/* The first is for the handler's `answer`. The second does nothing unless it is suspended. */
+/*
+ * Suspend a client only from the handler's `answer`. Resuming a client that is not suspended does
+ * nothing.
+ */
 void http_client_suspend(struct http_client *client);
 void http_client_resume(struct http_client *client);
