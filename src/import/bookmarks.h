@@ -29,27 +29,28 @@ struct bookmark_candidate {
 
 struct bookmarks;
 
-/* Fails if a later version has written some. */
+/* Fails if a later version of logpond has written bookmarks to the store. */
 struct bookmarks *bookmarks_load(const struct importer_type *type, void *importer,
                                  struct error *error);
 void bookmarks_free(struct bookmarks *bookmarks);
 
 bool bookmarks_know_family(struct bookmarks *bookmarks, uint64_t family);
 
-/* Turns to an input. Lends the bookmarks that may fit it, in order of place. Inputs of different
- * families are never the same. */
+/* Selects an input, and lends the bookmarks that may fit it, in order of place. A family is a
+ * key that the caller derives from the input. Inputs of different families are never the same. */
 struct bookmark_candidate *bookmarks_turn_to(struct bookmarks *bookmarks, uint64_t family,
                                              size_t *count);
 
-/* Once the caller has said which fit, and before the choice: gives a bookmark that lies beyond the
- * input's end, of an input that it may be a shorter copy of. Its place is 0 if there is none. */
+/* Call this after setting the verdicts and before bookmarks_choose. Gives a bookmark beyond the
+ * input's end, left by an input of which this one may be a shorter copy. Its place is 0 if there
+ * is none. */
 struct bookmark bookmarks_find_longer(const struct bookmarks *bookmarks);
 
-/* Once the caller has said which fit: gives the place up to which there is nothing to add, for an
- * import that leaves out what was received before `floor`. */
+/* Call this after setting the verdicts. Gives the bookmark up to which there is nothing to add,
+ * for an import that leaves out what was received before `floor`. */
 struct bookmark bookmarks_choose(struct bookmarks *bookmarks, int64_t floor);
 
-/* Whether a record after that place is stored all the same, by an import with a later floor. */
+/* Whether a record after the chosen bookmark was already stored by an import with a later floor. */
 bool bookmarks_cover(const struct bookmarks *bookmarks, uint64_t place, int64_t received);
 
 /* Notes the input's new bookmark in the store. */

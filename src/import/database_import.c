@@ -115,7 +115,8 @@ void database_import_run(struct import *import, const char *path, struct slice h
     struct search *search =
         type ? search_open((struct source_address){.type = type->source, .location = path}, &error)
              : NULL;
-    /* Only after a failure, since a new database may still have its mark in its log. */
+    /* The application id is checked only after a failure, since a new database may still have it
+     * in its write-ahead log. */
     if (!search &&
         !memmem(head.data, slice_head(head, HEADER_SIZE).length, "pond", strlen("pond"))) {
         diag(DIAG_WARNING, "skipped %s: it is another program's SQLite database", path);

@@ -11,10 +11,12 @@
 /* About what a record takes beside its message. */
 enum { RECORD_OVERHEAD = 64 };
 
-/* A commit makes a small block, and a folder may have thousands of files that start alike. */
+/* Limits the commits made for comparisons that find no copy. Each commit makes a small block,
+ * and a folder may have thousands of files that start alike. */
 enum { MOST_VAIN_COMMITS = 4 };
 
-/* So many records in common vouch for a last one that is cut short. */
+/* With more records than this in common, an input counts as a copy even if its last record is
+ * cut short. */
 enum { CONVINCING_RECORDS = 16 };
 
 bool import_open(struct import *import, const struct importer_type *type, const void *settings)
@@ -142,7 +144,7 @@ static void note(struct import *import)
     import->unnoted_bytes = 0;
 }
 
-/* Moves on to the next record. */
+/* Whether the store already has the current record. Also advances to the next record. */
 static bool is_held(struct import *import)
 {
     return import->pass == IMPORT_PASSING_OVER ||

@@ -37,8 +37,8 @@ struct import {
     struct import_totals totals;
     struct retention retention;
     bool is_full;         /* more records would pass `keep-size` */
-    bool has_failed;      /* the store did, */
-    struct error failure; /* for this reason */
+    bool has_failed;      /* the store has failed */
+    struct error failure; /* the cause of `has_failed` */
 
     struct bookmarks *bookmarks;
     struct masker *masker; /* NULL with no masks */
@@ -85,13 +85,14 @@ struct bookmark import_begin_input(struct import *import);
 typedef void import_pass(void *input, int64_t default_time);
 
 /* Makes a pass to find whether the store has all of an input that ends before the bookmark
- * `longer`. If so, it notes the input as imported. Its last record may be `half`. */
+ * `longer`. If so, it notes the input as imported. `half` says that the input's last record may
+ * be cut short. */
 bool import_recognize_copy(struct import *import, struct bookmark longer, bool half,
                            import_pass *pass, void *input);
 
-/* Makes a pass to find the records that the store has got in another way, if an input that was last
- * written at `age` can have any, as NEVER says of all. The pass that stores then leaves those out.
- */
+/* Makes a pass to find the records that the store already got in another way, so that the
+ * storing pass leaves them out. `age` is when the input was last written. The pass is skipped if
+ * the input is too old to overlap, but always runs if `age` is NEVER. */
 void import_find_overlap(struct import *import, int64_t age, import_pass *pass, void *input,
                          int64_t default_time);
 

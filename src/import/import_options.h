@@ -10,8 +10,8 @@
 
 struct import_options {
     const struct zone *zone;      /* for times that name none */
-    const struct zone *host_zone; /* the same in lines that name a host, */
-    struct sender_list senders;   /* unless that is one of these */
+    const struct zone *host_zone; /* the same for lines that name a host */
+    struct sender_list senders;   /* hosts whose own zones override `host_zone` */
     const char *host;             /* these two are for lines that name none, and may be NULL */
     const char *app;
     const char *encoding; /* NULL for UTF-8 */

@@ -125,9 +125,9 @@ static int64_t reference_time(const struct line_parser *parser)
                : parser->expected - DAY;
 }
 
-/* A line with a time and a host but no tag could be anyone's, unless the file vouches for it, or
- * it has the very time of rsyslog's and logpond's files, and then a sure host or the folder's name.
- */
+/* Whether a line with no tag starts with a syslog time and host. That is assumed if most studied
+ * lines were syslog. Otherwise the time must have the exact form that rsyslog and logpond write,
+ * and the next word must be clearly a host, or the folder's name. */
 static bool has_untagged_header(const struct line_parser *parser, struct slice line)
 {
     bool is_syslog = parser->syslog_votes > 0;
@@ -197,8 +197,9 @@ static void read_foreign(struct line_parser *parser, struct frame text, struct r
         zone = zone_of_host(parser->options, record->host);
         parse_as_input(parser, text, zone, 0, record);
     }
-    /* Most lines of a burst have the time of the one before, which is also the answer for a line
-     * with none. Otherwise, only a time that is not the line's own moves with that of receipt. */
+    /* A time equal to that of receipt may be the line's own or only the default. To tell which,
+     * parse again with a later receipt, which moves only the default. That is needless if the
+     * time equals the previous line's, since a line with no time gets that too. */
     bool is_whole = record->message.data == text.bytes.data;
     if (record->time == record->received && record->time != parser->previous)
         parse_as_input(parser, text, zone, 1, record);

@@ -14,7 +14,7 @@ struct line_parser *line_parser_new(const struct import_options *options, const 
                                     int64_t age);
 void line_parser_free(struct line_parser *parser);
 
-/* Shows it a line ahead of its turn, so that it learns whether this is one of syslog's files. */
+/* Shows the parser a line in advance, so that it learns whether a syslog daemon wrote the file. */
 void line_parser_study(struct line_parser *parser, struct slice line);
 
 /* Says that the next lines are from about then, which gives them their year. */

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "logfile/unpacker.h"
 
-/* More of a line is dropped. Bookmarks count what is kept, so this must not change. */
+/* A line is cut at this length. Bookmarks count what is kept, so this must not change. */
 #define LINE_READER_LONGEST (16 * MIB)
 
 struct line_reader {

@@ -8,7 +8,8 @@
 #include "import/bookmarks.h"
 #include "import/import_options.h"
 
-/* Those of a file up to the end of some line. A zeroed struct is its start. */
+/* The checksums of a file up to the end of some line. A zeroed struct stands for the file's
+ * start. */
 struct line_sums {
     uint64_t place;
 

@@ -18,7 +18,7 @@
 /* The store may get a record this much later than a file sink does. */
 #define STORE_LAG (1500 * MILLISECOND)
 
-/* So many records are looked for in one search. */
+/* The number of records that one search looks for. */
 enum { BATCH = 1 << 18 };
 
 /* A line of text is taken to spell out all of a record's fields, or at most this many. */
@@ -27,7 +27,7 @@ enum { MOST_SPELLED_FIELDS = 8 };
 struct wanted {
     uint64_t key;
     uint32_t number; /* within the batch */
-    uint32_t found;  /* in the first of those with one key, how many of them are */
+    uint32_t found;  /* in the first entry with a key: how many with it were found */
 };
 
 struct overlap {
@@ -45,7 +45,7 @@ struct overlap {
     uint32_t batch_count;
     bool is_sorted;
     struct time_range times;
-    struct buffer host; /* empty if they differ */
+    struct buffer host; /* the batch's host, or empty if it has several */
     bool has_whole_records;
     bool has_fresh_records;
 };

@@ -2,14 +2,16 @@
  * stored them as they arrived, or they came in a longer copy of the file.
  *
  * Records are the same if their second, host, message and fields are. Each stored record stands for
- * one record of the input, so a line that is repeated keeps its count. It takes a bit of memory for
- * each record, beyond a fixed amount. */
+ * one record of the input, so a line that is repeated keeps its count. It takes one bit of memory
+ * for each record, beyond a fixed amount. */
 #pragma once
 
 #include "query/search.h"
 
 enum overlap_scope {
-    OVERLAP_OTHER_WAYS, /* Two files of lines may well have a line in common, and both count. */
+    /* Does not match lines against lines imported earlier, since two files may have a line in
+     * common and both copies count. */
+    OVERLAP_OTHER_WAYS,
     OVERLAP_ALL
 };
 

@@ -46,7 +46,7 @@ struct text_import {
     bool lacks_line_end;
 
     struct buffer record; /* the lines that wait to see whether the next one belongs to them */
-    size_t record_known;  /* so many of its bytes lie before the bookmark */
+    size_t record_known;  /* how many bytes of `record` lie before the bookmark */
     bool record_is_cut;
     struct buffer copy; /* to mask */
 };
@@ -111,8 +111,9 @@ static struct slice mask_copy(struct text_import *text, struct line_sums *sums, 
     return record.bytes;
 }
 
-/* Files that hosts were named for are different, though their lines be the same. Where the start of
- * a line has a secret, only its length and the `shown` bytes before the secret count. */
+/* Files imported under different host names are in different families, even if their lines are
+ * the same. If the first line's start has a secret, only its length and the `shown` bytes before
+ * the secret count. */
 static uint64_t family_of(const struct import *import, struct slice start, size_t shown)
 {
     uint32_t seed = shown < start.length ? (uint32_t)start.length : 0;
@@ -275,7 +276,7 @@ static void import_lines(struct text_import *text)
     if (!next_line(text, &first, true))
         return;
     int64_t named_date = file_kind_date(text->path);
-    /* Half a day on, that date has ended. */
+    /* `named_date` is noon, so that date ends half a day later. */
     int64_t written = named_date < text->age - LOST_AGE ? named_date + DAY / 2 - 1 : text->age;
     text->parser = line_parser_new(&import->options, text->path, text->age);
     bool is_surveyed = survey(text, first);

@@ -113,7 +113,8 @@ bool year_tracker_follow(struct year_tracker *tracker, struct slice line)
     return moves;
 }
 
-/* The first line's year that puts `day` as late as it can be, and how long before `limit`. */
+/* Gives the first line's year that puts `day` as late as possible without passing `limit`. Sets
+ * `distance` to the time from that day to `limit`. */
 static int first_year_before(struct tracked_day day, int64_t limit, int64_t *distance)
 {
     int later_years = day.year;

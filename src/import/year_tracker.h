@@ -18,12 +18,12 @@ struct tracked_day {
 /* Zero it for the first pass. For the second, also set `last.year` to the first line's year. */
 struct year_tracker {
     struct tracked_day last;
-    bool lacks_years; /* some line has had none */
+    bool lacks_years; /* some line has had no year */
 
     /* The rest is private. */
     struct tracked_day first;
-    struct tracked_day home; /* where the file was before a leap that may prove to be a stray */
-    int home_life;           /* for how many more changes of the day that may happen */
+    struct tracked_day home; /* the day before a jump that may come from a wrong clock */
+    int home_life;           /* for how many more changes of day the file may return to `home` */
     int written_year;        /* of the last line, or 0 */
     char start[48];          /* of the last line with a date, up to the end of its host */
     size_t start_length;
@@ -32,7 +32,7 @@ struct year_tracker {
 /* Returns whether the line has moved `last`. */
 bool year_tracker_follow(struct year_tracker *tracker, struct slice line);
 
-/* Counted as if it were UTC. */
+/* Gives noon of the day, in UTC. */
 int64_t year_tracker_noon(struct tracked_day day);
 
 /* After the first pass. The file was last written at `age`, and its name has `named_date`, which

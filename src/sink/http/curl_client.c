@@ -29,8 +29,8 @@ struct curl_client {
     z_stream gzip;
     struct buffer compressed;
 
-    /* These are about the latest reply. */
-    bool has_begun; /* until then libcurl may still give the status of the one before */
+    /* The members below describe the latest reply. */
+    bool has_begun; /* a header has come; until then libcurl may give the previous status */
     struct buffer body;
     size_t longest_body;
     struct buffer retry_after;
@@ -87,7 +87,7 @@ static void make_headers(struct curl_client *client, const char *content_type)
     add_named_header(client, INSTANCE_HEADER, instance_name());
     if (client->compresses)
         add_header(client, "Content-Encoding: gzip");
-    add_header(client, "Expect:"); /* libcurl would spend a round trip on asking for leave */
+    add_header(client, "Expect:"); /* saves the round trip for "100 Continue" */
 }
 
 static void set_tls_options(CURL *easy, const struct tls_files *tls)
@@ -268,8 +268,8 @@ bool curl_client_post(struct curl_client *client, struct slice body, size_t long
         curl_easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &reply->status);
     curl_off_t sent = 0;
     curl_easy_getinfo(client->easy, CURLINFO_SIZE_UPLOAD_T, &sent);
-    /* A status stands though the rest broke off, as when a receiver refuses a request early. But
-     * none can have accepted what it was never sent. */
+    /* A status counts even if the transfer then broke off, as when a receiver refuses a request
+     * early. But a success cannot cover a body that was not sent in full. */
     bool is_answered = reply->status >= 200 || explain(client, result, error);
     if (is_answered && reply->status < 300 && (size_t)sent < body.length) {
         is_answered = error_set(error,

@@ -69,7 +69,8 @@ static bool take_result(struct json_cursor *cursor, struct result *result)
     return json_take_mark(cursor, '}') && result->status >= 200;
 }
 
-/* Fails unless there is one for each item, since it is their order that says which is whose. */
+/* Fails unless there is a result for each item, since results are matched to items by their
+ * order. */
 static bool take_results(struct slice body, struct result *results, size_t count)
 {
     struct json_cursor cursor = json_cursor_of(body);
@@ -100,7 +101,8 @@ static void note_failure(struct http_post *request, struct http_item *item, stru
     }
     if (verdict == HTTP_TOO_LARGE)
         verdict = HTTP_FAILED;
-    /* The runner offers refused records again at once, so a wish for a pause comes first. */
+    /* The runner offers refused records again at once, so a result that asks for a pause takes
+     * precedence. */
     bool asks_pause = verdict == HTTP_LATER;
     if (request->verdict == HTTP_DONE || (asks_pause && request->verdict != HTTP_LATER)) {
         request->verdict = verdict;

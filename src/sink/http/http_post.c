@@ -40,7 +40,7 @@ static const struct meaning {
     {0, 0, HTTP_FAILED, EIO, "check \"url\" and \"protocol\", and see its log"},
 };
 
-/* Other XML is no page, since some interfaces answer in that. */
+/* Whether the body is an HTML page. Other XML does not count, since some APIs answer in XML. */
 static bool is_page(struct slice body)
 {
     char *start = slice_to_text(slice_head(slice_trim(body), KIB));
@@ -72,7 +72,8 @@ enum http_verdict http_post_judge(const struct http_post *request, long status, 
         meaning++;
     char lead[64];
     snprintf(lead, sizeof lead, "the receiver answered %ld", status);
-    /* These may hold credentials in a form that would not be recognised. */
+    /* These replies are not quoted, since they may hold credentials in a form that would not be
+     * hidden. */
     bool is_withheld = status == 401 || status < 400 || is_page(words);
     http_post_quote(request, lead, is_withheld ? SLICE("") : words, error);
     if (meaning->fix)

@@ -13,7 +13,7 @@ enum http_verdict {
 
 struct http_protocol;
 
-/* It starts zeroed but for the first three, and is used again and again. */
+/* Set the first four members and zero the rest. The struct is reused for each request. */
 struct http_post {
     const struct http_settings *settings;
     const struct http_protocol *protocol;
@@ -22,15 +22,15 @@ struct http_post {
     struct http_batch *batch;
     size_t limit; /* on the items' bytes, though one is always sent */
 
-    size_t end;   /* it holds the batch's open items before this index... */
-    size_t count; /* ...which are so many */
+    size_t end;   /* the request holds the batch's open items before this index */
+    size_t count; /* the number of those items */
     size_t size;  /* their bytes */
     struct buffer joined;
 
     struct http_answer reply;
     enum http_verdict verdict;
-    uint64_t dropped;   /* so many of the accepted were thrown away, and it is not known which */
-    struct error error; /* why, for any of those or a verdict other than HTTP_DONE */
+    uint64_t dropped;   /* how many accepted items the receiver threw away; which is unknown */
+    struct error error; /* the reason for `dropped`, or for a verdict other than HTTP_DONE */
 };
 
 /* Blocks. The batch must have an open item. */
@@ -51,5 +51,5 @@ enum http_verdict http_post_judge(const struct http_post *request, long status, 
 void http_post_quote(const struct http_post *request, const char *lead, struct slice words,
                      struct error *error);
 
-/* The reply is a success, but not of this protocol. */
+/* Fails the request, for a reply that has a success status but does not follow the protocol. */
 void http_post_mistrust(struct http_post *request);

@@ -25,7 +25,8 @@ struct http_protocol {
 
     void (*append)(struct http_encoder *encoder, const struct record *record, struct buffer *out);
 
-    /* Reads a reply whose status is a success. Without this, that accepts all the items. */
+    /* Reads a reply whose status is a success. If this is NULL, such a reply accepts all the
+     * items. */
     void (*read_reply)(struct http_post *request);
 };
 

@@ -3,5 +3,6 @@
 
 #include "sink/http/http_settings.h"
 
-/* Puts stars over each longer part of them in `text`. */
+/* Overwrites with stars each part of the URL or headers that occurs in `text`, except very short
+ * parts. */
 void http_secrets_hide(const struct http_settings *settings, char *text);

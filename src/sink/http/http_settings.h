@@ -28,7 +28,7 @@ extern const struct setting http_settings[];
 const char *http_settings_next_header(struct slice *headers);
 bool http_settings_has_header(const struct http_settings *settings, const char *name);
 
-/* For the sink's type. */
+/* These are sink_type's `claim`, `check` and `probe`. */
 void http_settings_claim(const void *untyped, struct sink_claims *claims);
 bool http_settings_check(const void *untyped, struct error *error);
 bool http_settings_probe(const void *untyped, struct error *error);

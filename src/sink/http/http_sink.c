@@ -32,8 +32,8 @@ struct http_sink {
     struct http_batch building;
     struct http_batch sending;
     int64_t building_since; /* when the last batch was full, on the steady clock */
-    size_t limit;           /* on a batch and a request, which grows towards... */
-    size_t ceiling;         /* ...this, the most that the receiver is believed to take */
+    size_t limit;           /* the most bytes for a batch or request; it grows to `ceiling` */
+    size_t ceiling;         /* the most bytes that the receiver is believed to take */
 
     struct http_post request;
     bool is_in_flight;
@@ -96,7 +96,8 @@ static void join_request(struct http_sink *sink)
                  gap ? gap->position : sink->sending.items[sink->sending.count - 1].position + 1);
 }
 
-/* The runner will offer the unconfirmed records again, but for those that it is told of here. */
+/* The runner will offer the unconfirmed records again, except those reported here as accepted or
+ * refused. */
 static bool drop_batches(struct http_sink *sink)
 {
     if (sink->is_in_flight) {

@@ -16,7 +16,7 @@ struct kafka_producer_state {
     bool halted;           /* `trouble` then says why, with SINK_REFUSED if messages are at fault */
     bool is_broken;        /* if it is halted and not broken, it will deliver the unreported ones */
     size_t oversize_batch; /* the bytes of a batch of several, if its size was the fault */
-    struct error trouble;  /* the latest since a delivery; its text is empty if there is none */
+    struct error trouble;  /* the latest error since a delivery, or empty text */
 };
 
 /* A `largest_batch` other than 0 takes the place of the configured size. */
@@ -29,7 +29,7 @@ void kafka_producer_free(struct kafka_producer *producer);
 /* Borrows the message until it is delivered, or the producer is freed. Does nothing once halted. */
 void kafka_producer_send(struct kafka_producer *producer, struct kafka_message *message);
 
-/* For one that is halted and not broken. */
+/* Restarts a producer that is halted but not broken. */
 void kafka_producer_resume(struct kafka_producer *producer);
 
 /* Readable when kafka_producer_serve has something to do. */

@@ -144,7 +144,7 @@ static char *property_name(const char *key)
     for (char *dash = strchr(name, '-'); dash; dash = strchr(dash, '-'))
         *dash = '.';
     if (strcmp(name, "log.level") == 0)
-        *strchr(name, '.') = '_'; /* the one that has no dot */
+        *strchr(name, '.') = '_'; /* librdkafka spells this one with an underscore */
     return name;
 }
 
@@ -223,7 +223,7 @@ rd_kafka_conf_t *kafka_properties_apply(const struct kafka_properties *propertie
 /* Takes `conf`. A producer that has no brokers and may fetch no ticket or token calls nobody. */
 static bool start_and_stop(rd_kafka_conf_t *conf, struct error *error)
 {
-    char unsupported[LONGEST_COMPLAINT]; /* then there is nothing to turn off */
+    char unsupported[LONGEST_COMPLAINT]; /* ignored: a missing feature need not be turned off */
     rd_kafka_conf_set(conf, "sasl.kerberos.min.time.before.relogin", "0", unsupported,
                       sizeof unsupported);
     rd_kafka_conf_set(conf, "sasl.oauthbearer.method", "default", unsupported, sizeof unsupported);

@@ -3,8 +3,8 @@
  * An outage is waited out here, and is no failure: only the producer that sent a batch can send it
  * again without doubling it.
  *
- * After a refusal the runner offers the unconfirmed records again. Other
- * partitions may have taken some of those meanwhile, and it is told which. */
+ * After a refusal the runner offers the unconfirmed records again. Other partitions may have taken
+ * some of them meanwhile, so the sink tells the runner which. */
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ struct kafka_sink {
     struct kafka_producer *producer;
     size_t largest_batch; /* 0 until a broker has refused one for its size */
     uint64_t offered;     /* every record before this is in the window, or done with */
-    int64_t moved;        /* when the window's oldest message became that, on the steady clock */
+    int64_t moved;        /* when the window's oldest message last changed, on the steady clock */
     int64_t halt_seen;    /* when this producer was found halted, or NEVER */
 };
 
@@ -56,7 +56,8 @@ static bool kafka_probe(const void *untyped, struct error *error)
     return kafka_properties_try(&settings->properties, error);
 }
 
-/* No producer may still hold the messages. What was delivered past a gap is not sent again. */
+/* Empties the window, whose messages no producer may still hold. Messages that were delivered
+ * past a gap are reported, so that they are not sent again. */
 static void drop_window(struct kafka_sink *sink)
 {
     const struct kafka_message *message = NULL;

@@ -24,8 +24,8 @@
 #define MOST_GATHERED (4 * MIB)
 #define NO_DAY INT64_MIN
 
-/* A quiet sink looks at its cursor this often, to learn of a failover while the spool still holds
- * what that took back. */
+/* A quiet sink looks at its cursor this often, to learn of a failover while the spool still
+ * holds the records that the failover lost. */
 #define CHECK_INTERVAL (3 * SECOND)
 
 struct postgresql_settings {
@@ -75,10 +75,10 @@ struct postgresql_sink {
     struct position_keeper keeper;
     struct pg_rows rows;
     int64_t rows_day;      /* on which all of `rows` were received */
-    int64_t ready_day;     /* one that is known to have its partition */
-    int64_t retention_due; /* on the steady clock */
-    int64_t check_due;     /* likewise, for looking at the cursor */
-    int64_t index_due;     /* and for looking for days that lack their indexes */
+    int64_t ready_day;     /* a day that is known to have its partition */
+    int64_t retention_due; /* when to apply `keep`, on the steady clock */
+    int64_t check_due;     /* when to check the cursor, on the same clock */
+    int64_t index_due;     /* when to look for days that lack their indexes */
     struct diag_limit warnings;
 };
 
@@ -225,8 +225,8 @@ static struct pg_connection *connect_sink(const struct sink_setup *setup, struct
                               (struct pg_waiter){wait_as_sink, setup->link}, error);
 }
 
-/* The server does the work while records go on being stored. Searches are right without it, and
- * what it fails to do is tried again in an hour. */
+/* PostgreSQL builds the indexes while records go on being stored. Searches are correct without
+ * them, and a failure is retried in an hour. */
 static bool index_old_days(struct postgresql_sink *sink, struct error *error)
 {
     pg_connection_close(sink->indexer);

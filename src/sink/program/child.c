@@ -82,7 +82,8 @@ static const char *advice_for(int cause)
 }
 
 /* Other threads may have held locks at the fork, so nothing here takes one. posix_spawn would do
- * all of this but the limit, and a program that uses select() needs that low. */
+ * all of this except restoring the descriptor limit, which a program that uses select() needs to
+ * be low. */
 static _Noreturn void become_program(const struct launch *launch)
 {
     setsid();
@@ -148,7 +149,7 @@ bool child_start(struct child *child, const struct command *command, struct slic
     return started;
 }
 
-/* It stays a zombie, so that its number cannot go to another process or group. */
+/* The child stays a zombie, so that its pid cannot go to another process or group. */
 bool child_has_succeeded(const struct child *child)
 {
     siginfo_t end = {0};

@@ -9,7 +9,7 @@
 
 #define FULL_BATCH MIB
 
-/* How long records that are overdue already, as after an outage, wait for the rest of them. */
+/* How long a batch that is already overdue, as after an outage, waits for more of the backlog. */
 #define BACKLOG_WAIT SECOND
 
 struct program_settings {

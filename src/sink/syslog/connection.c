@@ -29,7 +29,7 @@ struct connection {
     uint64_t received;
 
     struct tls_session *tls;
-    struct buffer encrypted; /* and not yet sent */
+    struct buffer encrypted; /* TLS output that is not yet sent */
 };
 
 static bool explain_tls(const struct connection *connection, const struct error *cause,
@@ -153,7 +153,8 @@ bool connection_listen(struct connection *connection, struct buffer *heard, int6
     return connection_check(connection, heard, error);
 }
 
-/* A probe of the window that gets no answer shows that its size is old news. */
+/* Whether the receiver's TCP window is closed. If probes go unanswered, the reported size is out
+ * of date and does not count. */
 static bool is_window_closed(int fd)
 {
     struct tcp_info info = {0};

@@ -37,13 +37,15 @@ struct pollfd connection_watch(const struct connection *connection, bool more_to
 bool connection_listen(struct connection *connection, struct buffer *heard, int64_t deadline,
                        struct error *error);
 
-/* Over TCP, bytes have arrived once the receiver's machine acknowledges them. A datagram has as
- * soon as it is sent, for all that can be known. */
+/* Over TCP, bytes have arrived once the receiver's machine acknowledges them. A datagram counts
+ * as arrived once it is sent, since nothing more can be known. */
 struct connection_progress {
     uint64_t
-        on_the_way;   /* of the last bytes taken; over TLS it errs high, and may exceed them all */
-    uint64_t arrived; /* counted on the wire, so good only to see whether it rises */
-    bool is_receiver_full; /* its machine answers, and has no room for those on the way */
+        /* How many of the bytes taken have not arrived. Over TLS this errs high, and may exceed
+         * them all. */
+        on_the_way;
+    uint64_t arrived;      /* bytes on the wire, useful only as a sign of progress */
+    bool is_receiver_full; /* the receiver's machine answers, but has no room for more */
 };
 
 struct connection_progress connection_progress(const struct connection *connection);

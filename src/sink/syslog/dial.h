@@ -1,14 +1,14 @@
-/* Reaches a receiver. It waits only in sink_wait, and for DNS. */
+/* Connects a socket to a receiver. It blocks only in sink_wait, and for DNS. */
 #pragma once
 
 #include "base/clock.h"
 #include "net/endpoint.h"
 #include "sink/sink.h"
 
-/* For a connection to be made, and for each answer that comes before the first record. */
+/* How long to wait for a connection, and for each answer that comes before the first record. */
 #define DIAL_TIMEOUT (10 * SECOND)
 
-/* How long a refusal that takes the place of silence is given to come back. */
+/* How long to wait for a refusal where success is silent, as with UDP. */
 #define DIAL_REFUSAL_TIME (100 * MILLISECOND)
 
 /* Resolves the name, and tries each address in turn. Gives a socket that does not block, or -1. */

@@ -4,7 +4,8 @@
 
 #include "base/memory.h"
 
-/* Linux lets a socket's buffer grow no further by default, so what came before has been read. */
+/* By default Linux lets a receive buffer grow no larger than this, so any earlier bytes have
+ * been read. */
 #define MOST_UNREAD (6 * MIB)
 
 void doubt_review(struct doubt *doubt, uint64_t arrived, enum doubt_flow flow, int64_t now)

@@ -11,10 +11,10 @@
 /* Starts as {.time = ...}. Counts are of bytes since the connection began. */
 struct doubt {
     int64_t time;     /* by how long the connection must outlive a byte */
-    uint64_t settled; /* these are delivered */
+    uint64_t settled; /* bytes that count as delivered */
 
     /* The rest is private. */
-    uint64_t watched; /* these had arrived by `watch_start` */
+    uint64_t watched; /* bytes that had arrived by `watch_start` */
     int64_t watch_start;
     uint64_t unread; /* about how many the receiver's buffer holds, since it was found full */
 };

@@ -30,8 +30,9 @@ uint64_t relp_window_first_end(const struct relp_window *window);
 void relp_window_add(struct relp_window *window, struct slice command, struct slice data,
                      struct buffer *out);
 
-/* Takes the whole answers off the front of `heard`. They may come in any order. Fails at one that
- * is not a success, with an error that reads on from the receiver's name. Its code is ESHUTDOWN if
- * the receiver is closing in good order, and EBADMSG if it refuses a record. */
+/* Takes the whole answers off the front of `heard`. They may come in any order. Fails at one
+ * that is not a success, with an error whose text is meant to follow the receiver's name. Its
+ * code is ESHUTDOWN if the receiver is closing in good order, and EBADMSG if it refuses a
+ * record. */
 bool relp_window_take_answers(struct relp_window *window, struct buffer *heard,
                               struct error *error);

@@ -32,7 +32,7 @@ struct syslog_client {
     struct outbox outbox;
     struct buffer heard;
     struct relp_window window;
-    struct doubt doubt; /* with no `time` if records need none */
+    struct doubt doubt; /* its `time` is 0 if records count once they arrive */
     struct connection_progress progress;
 
     /* Bytes of records, framing included. */
@@ -65,7 +65,7 @@ static bool is_plain_stream(const struct syslog_client *client)
 static bool take_answers(struct syslog_client *client, struct error *error)
 {
     if (client->framing != FRAMING_RELP) {
-        client->heard.length = 0; /* it was read only because it would hide the end that follows */
+        client->heard.length = 0; /* read only so that a close behind it is noticed */
         return true;
     }
     struct error cause;

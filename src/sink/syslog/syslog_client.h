@@ -4,7 +4,8 @@
  *
  * It lasts for one connection. After a failure, close it, open another, and add the records that
  * were not confirmed again. Errors have the codes of connection.h, SINK_REFUSED for a RELP
- * answer against a record, or with `resends`, SINK_PERHAPS_REFUSED for a hang-up on some. */
+ * answer against a record, or with `resends`, SINK_PERHAPS_REFUSED for a hang-up with records
+ * undelivered. */
 #pragma once
 
 #include <poll.h>
@@ -21,9 +22,9 @@ struct syslog_client_options {
     const struct endpoint *to; /* borrowed */
     struct tls_context *tls;   /* for the schemes that need it */
     bool ends_lines;           /* tcp and tls: a newline follows each record, in place of a count */
-    bool resends;              /* so records on tcp or tls are doubted for a moment */
-    /* A receiver that takes nothing for this long has failed, unless syslog_client_is_unread. With
-     * 0, only one that speaks RELP can, after half a minute. */
+    bool resends;              /* the caller can resend, so tcp and tls confirm after a delay */
+    /* A receiver that takes nothing for this long has failed, unless syslog_client_is_unread. 0
+     * means half a minute for RELP, and no limit otherwise. */
     int64_t timeout;
 };
 
@@ -74,6 +75,6 @@ bool syslog_client_is_unread(const struct syslog_client *client);
 /* The next exchange is due at this event, or after `timeout`, which is NEVER for an idle client. */
 struct pollfd syslog_client_watch(const struct syslog_client *client, int64_t *timeout);
 
-/* Takes leave if all is delivered, and waits up to `timeout` for the receiver to do the same. Fails
- * if the receiver shows that it threw records away. Only closing may follow. */
+/* If all is delivered, ends the session and waits up to `timeout` for the receiver to end its
+ * side. Fails if the receiver shows that it threw records away. Only closing may follow. */
 bool syslog_client_end(struct syslog_client *client, int64_t timeout, struct error *error);

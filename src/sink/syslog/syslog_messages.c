@@ -157,7 +157,8 @@ static size_t common_length(struct slice one, struct slice other)
     return length;
 }
 
-/* Leaves in `part` whatever the format puts before the message: as much as two messages share. */
+/* Puts in `part` what the format writes before the message. That is the common prefix of the
+ * record formatted with two different messages. */
 static struct slice find_header(struct syslog_messages *messages, struct record record)
 {
     uintptr_t start = (uintptr_t)record.message.data - (uintptr_t)record.raw.data;

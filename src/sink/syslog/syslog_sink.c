@@ -33,9 +33,9 @@ struct syslog_sink {
     struct diag_limit splits;
 };
 
-/* A sink has a thread of its own, so these last from one opening to the next: the receiver that was
- * found to read while another did not, and the first position that cannot have been split before.
- */
+/* Each sink has its own thread, so these survive when the sink is reopened. `known_reader` is
+ * the index of a receiver that was found to read while another did not. `next_uncounted` is the
+ * first position not yet counted as split, so that a retry is not counted twice. */
 static _Thread_local size_t known_reader = SIZE_MAX;
 static _Thread_local uint64_t next_uncounted;
 
@@ -143,7 +143,8 @@ static bool wait_for_receiver(struct syslog_sink *sink, struct error *error)
     return error_from_errno(error, "cannot wait for the receiver");
 }
 
-/* It also waits out a stall, since the sink shows as stuck only until its call returns. */
+/* Exchanges until `is_done`. It also waits out a stall, since the sink shows as stuck only until
+ * its call returns. */
 static bool exchange_until(struct syslog_sink *sink, bool (*is_done)(const struct syslog_client *),
                            struct error *error)
 {
@@ -205,7 +206,8 @@ static bool send_parts(struct syslog_sink *sink, const struct record *record, si
 static bool syslog_write(struct sink *self, const struct record *record, struct error *error)
 {
     struct syslog_sink *sink = CONTAINER_OF(self, struct syslog_sink, base);
-    /* The receiver may have taken those behind the refused record. They need not repeat again. */
+    /* After a refusal, the next record is sent on its own. If it is refused again, the records
+     * behind it are then not repeated once more. */
     bool goes_alone = !sink->client;
     if (!sink->client)
         sink->client = syslog_client_open(sink->options, sink->setup->link, error);
@@ -216,8 +218,8 @@ static bool syslog_write(struct sink *self, const struct record *record, struct 
     if (text.length == 0)
         return true;
 
-    /* If the receiver hangs up on a new length, no other record is then in doubt. Limits tend to be
-     * powers of two. */
+    /* A message longer than `trusted_length` is sent on its own, so that a hang-up puts no other
+     * record in doubt. Receivers' limits tend to be powers of two. */
     size_t limit = syslog_client_limit(sink->client, text, sink->settings->max_record);
     size_t length = MIN(text.length, limit);
     goes_alone |= length > sink->trusted_length;
