@@ -18,10 +18,12 @@ extern const struct setting alert_settings[];
 /* NULL if the section has mistakes. It borrows nothing from the section. */
 struct alert *alert_read(const struct section *section, struct problems *problems);
 
-/* Makes `condition` of the other members. */
+/* Sets `condition` by parsing the alert's `query` and `when`. */
 bool alert_parse_condition(struct alert *alert, struct error *error);
 
-/* Stands for the `query` and the `when`, which give an alert's state its meaning. */
+/*
+ * A checksum of `query` and `when`. Saved state is valid only for an alert with the same checksum.
+ */
 uint32_t alert_fingerprint(const struct alert *alert);
 
 /* Accepts NULL. */

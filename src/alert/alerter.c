@@ -18,9 +18,11 @@ struct alerter *alerter_new(struct spool *spool, struct pipeline *pipeline)
     return alerter;
 }
 
-/* Whether time stands still for an alert, since the spool is full. A host that is not heard may
- * then well be sending. Other alerts go on while some records get through, and for a moment longer,
- * so that what those have raised comes out. */
+/*
+ * Whether an alert's time stands still because the spool is full. An alert on absence freezes at
+ * once, since a host that is not heard may well be sending. Other alerts go on while some records
+ * get through, and a little longer, so that the notices for those records come out.
+ */
 static bool is_frozen(const struct alerter *alerter, const struct running_alert *running)
 {
     return spool_is_full(alerter->spool) && !running->wants_troubles &&
@@ -61,7 +63,10 @@ static void let_time_pass(struct alerter *alerter)
     alerter->time = now;
 }
 
-/* A lock alone would let this thread keep the main one out for the length of a flood. */
+/*
+ * Waits while the main thread wants a pause. With a plain lock, this thread could starve the main
+ * one for as long as a flood lasts.
+ */
 static void lock_unless_paused(struct alerter *alerter)
 {
     monitor_lock(&alerter->monitor);
@@ -164,7 +169,7 @@ void alerter_resume(struct alerter *alerter)
     if (alerter->count)
         return;
     join(alerter);
-    /* A start that fails leaves the cursor as it is, for the next. */
+    /* If the server failed to start, the cursor is kept for the next start. */
     if (alerter->is_configured)
         release_cursor(alerter->spool);
 }

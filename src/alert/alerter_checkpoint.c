@@ -24,7 +24,7 @@ enum { POSITION_VERSION = 1, DEFINITION_VERSION = 1, ID_DIGITS = 8 };
 #define LONGEST_INTERVAL MINUTE
 #define BYTES_A_SECOND (128 * KIB)
 
-/* Of notices that wait for a spool which takes nothing at all. */
+/* The most bytes of notices to hold in memory while the spool refuses every write. */
 #define MOST_WAITING (4 * MIB)
 
 void checkpoint_add_notice(void *context, const struct alert_notice *notice)

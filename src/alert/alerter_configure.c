@@ -22,7 +22,7 @@ static struct running_alert *find(struct running_alert *alerts, size_t count, ui
     return NULL;
 }
 
-/* Alerts that differ in neither `query` nor `when` get ids in a row. */
+/* Alerts with the same `query` and `when` get consecutive ids. */
 static uint32_t choose_id(const struct alerter *alerter, const struct alert *alert)
 {
     uint32_t id = alert_fingerprint(alert);
@@ -50,7 +50,10 @@ static void copy_key(void *watch, struct slice key, struct slice value)
     watch_restore(watch, key, value);
 }
 
-/* What was firing of an alert that is gone must not stay the last word. */
+/*
+ * Resolves the firing groups of an alert that was removed, so that "firing" is not their last
+ * notice.
+ */
 static void resolve_all(struct alerter *alerter, struct running_alert *gone)
 {
     if (!gone->watch) {

@@ -11,7 +11,7 @@ struct running_alert {
     struct watch *watch;
     uint32_t id; /* stands for its `query` and `when` in the keys of its state */
     bool wants_troubles;
-    uint64_t evicted;   /* as last seen */
+    uint64_t evicted;   /* the watch's count of evictions at the last review */
     int64_t evicted_at; /* on the steady clock; 0 while there is no warning of it */
 };
 
@@ -33,8 +33,8 @@ struct alerter {
 
     struct batch_builder next;    /* what has gathered for the next checkpoint */
     struct batch_builder refused; /* a checkpoint that waits for the spool */
-    uint64_t serial;              /* of the last one that was appended... */
-    uint64_t saved_position;      /* ...which makes the records before this needless */
+    uint64_t serial;              /* of the last checkpoint that was appended */
+    uint64_t saved_position;      /* records before this are covered by a checkpoint */
     int64_t saved_at;             /* on the steady clock */
     size_t saved_size;
 };
@@ -45,11 +45,15 @@ void checkpoint_add_notice(void *context, const struct alert_notice *notice);
 /* Adds the changes of one alert's state to the next checkpoint. */
 void checkpoint_add_state(struct alerter *alerter, const struct running_alert *running);
 
-/* Stores enough of an alert to resolve what it had firing, should a later start not have it. */
+/*
+ * Stores enough of an alert to resolve its firing groups if a later start no longer has the alert.
+ */
 void checkpoint_add_definition(struct alerter *alerter, const struct running_alert *running);
 
-/* Takes the last run's alerts for the alerter's own. They have no watches, and the caller is to
- * free them. */
+/*
+ * Loads the last run's alerts into `alerter->alerts`. They have no watches, and the caller must
+ * free them.
+ */
 void checkpoint_load_definitions(struct alerter *alerter);
 
 /* Has the next checkpoint delete the stored state of alerts that are gone. */

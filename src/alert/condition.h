@@ -36,10 +36,10 @@ static inline bool condition_is_count(const struct condition *condition)
     return condition_aggregate(condition)->function == AGGREGATE_COUNT;
 }
 
-/* Whether its value grows with the number of records, as an average does not. */
+/* Whether the condition's value grows with the number of records, as an average does not. */
 bool condition_accumulates(const struct condition *condition);
 
-/* Whether a want of records fires it. Its groups must then be remembered for good. */
+/* Whether a lack of records fires the alert. Its groups must then be remembered for good. */
 bool condition_is_absence(const struct condition *condition);
 
 bool condition_holds(const struct condition *condition, double value);

@@ -38,7 +38,10 @@ void watch_feed(struct watch *watch, struct record_set set);
 /* Says that all records received before `now` have been fed. Call it about four times a second. */
 void watch_advance(struct watch *watch, int64_t now);
 
-/* For history: a watch that has started goes on as if the server had run without a record. */
+/*
+ * For replaying history: advances a started watch to `end`, as if the server had run without
+ * receiving a record.
+ */
 void watch_run_until(struct watch *watch, int64_t end);
 
 /* Takes the place of watch_advance while records cannot arrive, as with a full spool. */
@@ -69,7 +72,7 @@ struct alert_firing {
 
 typedef void alert_firing_visitor(void *context, const struct alert_firing *firing);
 
-/* Visits up to `most` of them, those that fired first. */
+/* Visits up to `most` firing groups, starting with those that fired first. */
 void watch_list(struct watch *watch, size_t most, alert_firing_visitor *visit, void *context);
 
 struct watch_counts {

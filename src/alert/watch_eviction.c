@@ -6,9 +6,12 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-/* What is left of an evicted group. A slow attack in a flood of invented groups is evicted while it
- * looks like one of them, and gets its count back with its next record. A silence's group gets back
- * when it was heard, which tells it from those that come only once. Remnants are not saved. */
+/*
+ * What is left of an evicted group. A slow attack in a flood of invented groups is evicted while it
+ * looks like one of them, and gets its count back with its next record. In a silence alert, the
+ * group gets back the time when it was last heard, which tells it from groups that come only once.
+ * Remnants are not saved.
+ */
 struct remnant {
     uint64_t check : 28; /* of the key's hash */
     uint64_t records : 12;
@@ -48,7 +51,10 @@ static void leave_remnant(struct watch *watch, const struct watch_group *group)
     int64_t arrived = is_silence ? group->heard : watch->now;
     for (uint32_t i = 0; i < group->window.count; i++) {
         const struct window_slice *slice = &group->window.slices[i];
-        /* A lone slice is together in time, whatever its clock. */
+        /*
+         * The records of a lone slice are close in time even if their clock is wrong, so they count
+         * too.
+         */
         if ((slice->is_live || group->window.count == 1) &&
             slice->arrived >= watch->unbroken_since) {
             records += slice->records;
@@ -107,8 +113,10 @@ static int compare_youngest_first(const void *left, const void *right)
     return -group_compare_oldest_first(left, right);
 }
 
-/* Where records are missed, groups are evicted in these rounds. The older half is spared the
- * second, since a real host may have been heard only once before the flood began. */
+/*
+ * An alert on absence evicts its groups in these rounds. The older half of the groups is spared the
+ * second round, since a real host may have been heard only once before the flood began.
+ */
 enum round { ROUND_CAME_AND_WENT, ROUND_HEARD_ONCE, ROUND_ANY };
 
 static enum round round_of(const struct watch *watch, const struct watch_group *group,
@@ -141,7 +149,7 @@ static void evict_group(struct watch *watch, struct watch_group *group)
     }
 }
 
-/* Where records are missed, the groups that keep coming stay. Elsewhere the busiest do. */
+/* An alert on absence keeps the groups that keep coming. Any other alert keeps the busiest. */
 void watch_evict(struct watch *watch)
 {
     bool is_absence = condition_is_absence(watch->condition);

@@ -11,7 +11,10 @@
 /* How soon after a record a function other than a count is worked out. */
 #define JUDGING_DELAY (500 * MILLISECOND)
 
-/* So many groups that all stop on one route are one fault, and not a fault each. */
+/*
+ * When at least FEWEST_ON_ROUTE groups on one route all stop, that is one fault and not a fault
+ * each.
+ */
 enum { FEWEST_ON_ROUTE = 10, MOST_RELAPSES = 7 };
 
 static void keep_example(struct watch_group *group, const struct record *record)
@@ -43,7 +46,7 @@ static int64_t calm_needed(const struct watch *watch, const struct watch_group *
     return MIN(least << group->relapses, MAX(least, watch->alert->repeat));
 }
 
-/* Until when a group that fires again has relapsed. */
+/* Returns the time before which firing again counts as a relapse. */
 static int64_t end_of_probation(const struct watch *watch, const struct watch_group *group)
 {
     int64_t length = MAX(2 * watch->condition->span, watch->alert->repeat);
@@ -56,7 +59,7 @@ static void fire(struct watch *watch, struct watch_group *group)
     bool relapses = watch->now < end_of_probation(watch, group);
     group->relapses = relapses ? MIN(group->relapses + 1, MOST_RELAPSES) : 0;
     watch_set_firing(watch, group, true);
-    /* Nobody has heard yet that it was resolved. */
+    /* Its resolution has not been announced yet, so there is nothing new to announce. */
     if (group->is_pending) {
         group->is_pending = false;
         return;
@@ -68,7 +71,10 @@ static void fire(struct watch *watch, struct watch_group *group)
     watch_announce(watch, group);
 }
 
-/* Acts on whether the condition holds, and gives the time when that alone will call for more. */
+/*
+ * Fires, repeats or resolves the group by whether the condition holds. Returns when to judge it
+ * again if that does not change.
+ */
 static int64_t settle(struct watch *watch, struct watch_group *group, bool holds)
 {
     if (holds) {
@@ -95,7 +101,10 @@ static int64_t settle(struct watch *watch, struct watch_group *group, bool holds
     return NEVER;
 }
 
-/* Senders need time to come back after a stop, as long again as it lasted. */
+/*
+ * Senders need time to come back after a stop of the server, so they get as long as the stop
+ * lasted.
+ */
 static int64_t end_of_grace(const struct watch *watch)
 {
     return watch->unbroken_since + watch->break_length;
@@ -126,7 +135,7 @@ static int64_t judge_window(struct watch *watch, struct watch_group *group)
     return due == NEVER && watch->now < probation ? probation : due;
 }
 
-/* A busy group is noted only this often, so it may have been heard so much later than it says. */
+/* A busy group's `heard` is updated only this often, so it may be early by this much. */
 static int64_t silence_grain(const struct watch *watch)
 {
     return MIN(watch->condition->span / 50, 250 * MILLISECOND);
@@ -240,7 +249,9 @@ void watch_hear(struct watch *watch, struct watch_group *group, const struct rec
     bool opened = window_add(&group->window, condition, record, watch->now);
     /* A count that is firing is not measured for each record, yet is shown as it grows. */
     group->reading.records += group->is_firing && condition_is_count(condition);
-    /* A steady clock that a new slice reveals can add many records at once. */
+    /*
+     * A new slice may reveal a steady wrong clock, which makes many earlier records count at once.
+     */
     group->headroom = opened && group->window.count > 1 ? 0 : group->headroom - 1;
     bool counts_up = condition_is_count(condition) && !condition->is_below;
     bool is_urgent = counts_up ? !group->is_firing && group->headroom <= 0 &&

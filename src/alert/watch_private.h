@@ -19,7 +19,7 @@ enum { ROUTE_COUNT = 2, WATCH_CACHE_SIZE = 4096 };
 struct watch_group {
     struct name_entry entry; /* its name is the key */
     int64_t heard;
-    int64_t due;      /* nothing can change before this, but by a record */
+    int64_t due;      /* only a record can change the group before this */
     int64_t headroom; /* a count cannot fire with fewer more records than this */
     char *example;    /* escaped */
     struct window window;
@@ -45,7 +45,7 @@ struct watch_group {
     char key[];
 };
 
-/* Limits the notices of one state. */
+/* Limits the rate of notices of one kind: firing or resolved. */
 struct throttle {
     int64_t spent_until; /* each notice of one group moves this on */
     int64_t summary_due; /* or NEVER */

@@ -4,7 +4,9 @@
 
 #include "alert/watch_private.h"
 
-/* So many groups at once get notices of their own, and then one for each interval. */
+/*
+ * Up to BURST groups at once get notices of their own, and after that one group for each interval.
+ */
 enum { BURST = 8 };
 #define INTERVAL (30 * SECOND)
 #define LONGEST_SUMMARY_GAP MINUTE
@@ -15,7 +17,10 @@ void watch_announce(struct watch *watch, struct watch_group *group)
     int64_t interval = MIN(INTERVAL, MIN(watch->alert->repeat, watch->condition->span));
     int64_t spent_until = MAX(throttle->spent_until, watch->now) + interval;
     group->told = watch->now;
-    /* Whoever was paged for one group waits to hear of that one, so those are resolved by name. */
+    /*
+     * A group that fired in a notice of its own is resolved in one too, if the throttle allows,
+     * since whoever was paged waits for it. Other groups are resolved in a summary.
+     */
     group->is_pending =
         spent_until > watch->now + BURST * interval || (!group->is_firing && !group->is_named);
     if (!group->is_pending) {

@@ -90,7 +90,10 @@ static void append_values(const struct watch *watch, const struct watch_group *g
         append_member(object, is_taken(names[i]) ? "group." : "", names[i], values[i]);
 }
 
-/* Without a group it finds the records of them all. A value that was cut is left out. */
+/*
+ * Appends the query that finds a group's records, or those of all groups if `group` is NULL. A
+ * value that was truncated is left out of it.
+ */
 static void append_query(const struct watch *watch, const struct watch_group *group,
                          struct buffer *out)
 {

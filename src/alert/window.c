@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "query/aggregate/percentile.h"
 
-/* Stamps in whole seconds, and the way here, make a right clock seem off by up to this. */
+/* Timestamps in whole seconds and delays in transit make a correct clock seem off by up to this. */
 #define CLOCK_NOISE (2 * SECOND)
 
 /* A window has room for so many spans: the live one, and those of backlogs and wrong clocks. */
@@ -169,7 +169,10 @@ bool window_add(struct window *window, const struct condition *condition,
 {
     int64_t grain = grain_of(condition);
     int64_t lag = record->received - record->time;
-    /* Where it is enough that records come, their times do not matter. */
+    /*
+     * For a plain match or an alert on absence, only the arrival of records matters, and not their
+     * own times.
+     */
     bool goes_by_receipt = condition->kind == CONDITION_MATCH || condition_is_absence(condition);
     bool is_live = goes_by_receipt || llabs(lag) <= CLOCK_NOISE;
     struct window_slice *slice =
@@ -306,7 +309,10 @@ static void measure_own_times(const struct window *window, const struct conditio
 struct window_reading window_measure(struct window *window, const struct condition *condition,
                                      int64_t unbroken_since)
 {
-    /* To leave records out could raise an average, or make too few of them. */
+    /*
+     * Leaving records out could raise an average, or push a count below its threshold, so all are
+     * kept.
+     */
     if (condition->is_below || !condition_accumulates(condition))
         unbroken_since = INT64_MIN;
     struct window_reading worst = merge(condition, window->slices, window->count, unbroken_since);

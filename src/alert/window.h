@@ -1,11 +1,14 @@
-/* One group's recent records, as slices of time whose aggregates can be merged.
+/*
+ * One group's recent records, as slices of time whose aggregates can be merged.
  *
- * Records are together if their own times are, which keeps a backlog spread out and still shows a
- * burst from a host whose clock is wrong. They are also together if they arrived so and are live:
- * stamped with about their time of receipt, or by a clock that keeps the same distance from ours.
- * A slice leaves once the span has passed since its arrival, whatever its records say.
+ * Records count as one burst if their own times are close, which keeps a backlog spread out and
+ * still shows a burst from a host whose clock is wrong. They also count as one if they arrived
+ * close together and are *live*: stamped with about their time of receipt, or by a clock that keeps
+ * the same distance from ours. A slice leaves once the span has passed since its arrival, whatever
+ * its records say.
  *
- * Times of arrival are uptimes: see watch_private.h. A zeroed struct is an empty window. */
+ * Times of arrival are uptimes: see watch_private.h. A zeroed struct is an empty window.
+ */
 #pragma once
 
 #include "alert/condition.h"
@@ -18,7 +21,7 @@ struct window_slice {
     int64_t lag; /* from the first record's own time to its receipt */
     uint64_t records;
     void *state;   /* the aggregate's; NULL for a count */
-    uint32_t host; /* a hash of the first record's */
+    uint32_t host; /* a hash of the first record's host */
     bool is_live;
     bool is_fresh; /* it has grown since the window was last measured */
 };
@@ -51,13 +54,19 @@ bool window_add(struct window *window, const struct condition *condition,
 void window_add_count(struct window *window, const struct condition *condition, uint64_t records,
                       int64_t arrived, int64_t time);
 
-/* Whether it should be measured now, before a backlog pushes out slices that never were. */
+/*
+ * Whether the window should be measured now, before a backlog pushes out slices that were never
+ * measured.
+ */
 bool window_is_crowded(const struct window *window, const struct condition *condition);
 
 /* Drops the slices that are too old, and gives the time when the next will be, or NEVER. */
 int64_t window_expire(struct window *window, const struct condition *condition, int64_t now);
 
-/* Only their own times add up the records that arrived before `unbroken_since` with the others. */
+/*
+ * Measures the window. Records that arrived before `unbroken_since` are added to later ones only if
+ * their own times are within one span.
+ */
 struct window_reading window_measure(struct window *window, const struct condition *condition,
                                      int64_t unbroken_since);
 

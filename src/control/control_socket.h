@@ -19,11 +19,13 @@ static inline struct slice control_outcome_line(enum control_outcome outcome)
 
 struct control_command {
     const char *name; /* NULL ends a table */
-    bool changes;     /* it is not for those who may only read */
+    bool changes;     /* only root and the server's own user may run it */
     /* Runs on the reactor. */
     enum control_outcome (*run)(void *context, const char *argument, struct buffer *answer);
-    /* In place of `run`, for an answer that goes on. If it succeeds, the socket is its own to
-     * answer on and to close. */
+    /*
+     * Used in place of `run` for an answer that streams. On success it owns the socket, and must
+     * answer on it and close it.
+     */
     bool (*adopt)(void *context, const char *argument, int fd, struct error *error);
 };
 

@@ -3,7 +3,10 @@
 #include "base/wire.h"
 #include "library/openssl.h"
 
-/* A tail can outlive an upgrade of the server. This covers the packets too. */
+/*
+ * The version of both the request and the packets. It is checked because a tail can outlive an
+ * upgrade of the server.
+ */
 enum { VERSION = 2 };
 
 void tail_request_write(const struct tail_request *request, struct buffer *out)

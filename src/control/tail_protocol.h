@@ -23,7 +23,7 @@ bool tail_request_read(const char *argument, struct tail_request *request, struc
                        struct error *error);
 
 enum tail_flag {
-    TAIL_MAYBE_MORE = 1, /* it may have missed more than `missed` */
+    TAIL_MAYBE_MORE = 1, /* more than `missed` records may have been missed */
     TAIL_FAILED = 2      /* the text says why, and nothing follows */
 };
 

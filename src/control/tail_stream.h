@@ -19,5 +19,8 @@ void tail_stream_run(struct tail_stream *stream);
 /* These two are for any thread. The first makes tail_stream_run return soon. */
 void tail_stream_stop(struct tail_stream *stream);
 
-/* Since when, on the steady clock, it has waited for the client to read; NEVER if it does not. */
+/*
+ * When the stream began to wait for the client to read, on the steady clock. NEVER if it is not
+ * waiting.
+ */
 int64_t tail_stream_blocked_since(const struct tail_stream *stream);

@@ -25,7 +25,7 @@ static bool end_line(struct download *download)
     return web_query_send_part(&download->query);
 }
 
-/* A file has nowhere else to say that it is not the whole. */
+/* Appends a line that says the download is incomplete, since a file has nowhere else to say so. */
 static void add_incomplete(struct download *download, const char *text)
 {
     struct buffer *out = &download->query.out;

@@ -1,4 +1,7 @@
-/* What a query can be made of: the fields of its newest matches, and the words of the language. */
+/*
+ * /api/fields and /api/words: the fields of a query's newest matches, and the words of the
+ * language.
+ */
 #pragma once
 
 #include "web/web_request.h"

@@ -22,7 +22,7 @@ struct web_job_type {
 
 struct web_jobs;
 
-/* `on_resume` must make the library look at its connections. */
+/* `on_resume` must make libmicrohttpd look at its connections. */
 struct web_jobs *web_jobs_new(struct reactor *reactor, reactor_callback *on_resume, void *context,
                               struct error *error);
 

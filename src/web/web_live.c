@@ -19,9 +19,9 @@ enum { LONGEST_BURST = 1000, RECORDS_A_TICK = 100, SPOOL_ID_LENGTH = 32 };
 #define TICK (100 * MILLISECOND)
 #define PART_SIZE (256 * KIB)
 #define HEARTBEAT (25 * SECOND) /* proxies close a connection that is silent for longer */
-#define PROGRESS SECOND         /* for a position that records which do not match have moved */
+#define PROGRESS SECOND         /* how soon to report a position moved by non-matches */
 
-/* Records that were left out, and are not yet told of. */
+/* Records that were left out, and not yet reported to the client. */
 struct gap {
     uint64_t records;
     int64_t since; /* the earliest and the latest time of receipt */
@@ -34,7 +34,7 @@ struct live {
     struct follower *follower;
     const char *spool_id;
     bool tells_position;
-    uint64_t present;  /* where the earlier records end, or UINT64_MAX once that is told */
+    uint64_t present;  /* end of the earlier records; UINT64_MAX once reported */
     uint64_t position; /* all before it is in `out` or in `gap` */
     uint64_t told;     /* the position in the last id */
     struct buffer out;
@@ -77,7 +77,10 @@ static void write_gap(struct live *live)
     live->gap.records = 0;
 }
 
-/* Of records that the spool no longer had, neither the times nor the matches are known. */
+/*
+ * Reports records that the spool no longer had. Neither their times nor how many of them matched is
+ * known.
+ */
 static void write_gone(struct live *live, const struct follower_news *news)
 {
     write_gap(live);

@@ -35,7 +35,7 @@ static void show_metrics(struct web_request *request)
     reply_with_status(request, "text/plain; version=0.0.4; charset=utf-8", status_write_metrics);
 }
 
-/* It gives no cause, since an error's text may name a host. */
+/* The answer gives no cause, since this path needs no token and an error's text may name a host. */
 static void show_health(struct web_request *request)
 {
     struct status status = {0};
@@ -48,7 +48,7 @@ static void show_health(struct web_request *request)
                       &body);
 }
 
-/* Whether an alert with this query, which is sound, can have this `when`. */
+/* Whether an alert with this query, which must be valid, can have this `when`. */
 static bool check_when(const char *query, const char *when, struct error *error)
 {
     struct statement *statement = statement_parse(query, NULL, error);
