@@ -225,7 +225,7 @@ struct quota input_quota(const struct input *input, const struct address *peer)
     struct rate own = sender_list_describe(input->senders, peer).rate;
     if (own.is_set)
         return (struct quota){{.peer = *peer}, own};
-    /* The name outlasts a reload, and the input does not. */
+    /* The bucket is keyed by the input's name, since a reload replaces the struct. */
     return (struct quota){{*peer, hash_slice(0, slice_from_text(input->name))}, input->rate};
 }
 

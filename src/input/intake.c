@@ -29,8 +29,10 @@
 #define RETRY_DELAY (500 * MILLISECOND)
 #define HOLDUP_END_DELAY (2 * SECOND)
 
-/* How many intakes have said that they are held up. Only the first says so, and only the last that
- * it is over. */
+/*
+ * How many intakes are held up. Only the first logs that reading has stopped, and only the last
+ * that it goes on.
+ */
 static _Atomic unsigned holdups;
 
 static void reopen_flow(struct intake *intake)
@@ -99,7 +101,10 @@ void intake_flush(struct intake *intake)
 
 static void send_acks(struct intake *intake)
 {
-    /* Asked for at each append, a sync would start on a request's first part and need a second. */
+    /*
+     * The sync is asked for here and not at each append, where it would start on a request's first
+     * part and a second sync would be needed.
+     */
     if (intake->needs_sync)
         spool_sync_soon(intake->spool);
     intake->needs_sync = false;
@@ -140,7 +145,10 @@ static void on_watch_timer(void *context)
     if (intake->flow == FLOW_OPEN)
         return;
     bool is_overdue = clock_steady() - intake->held_since >= LONGEST_DATAGRAM_WAIT;
-    /* By then every sink that can be passed has been, unless something changes. */
+    /*
+     * Once the wait is overdue, the spool has skipped every sink that it may, so a slower retry is
+     * enough.
+     */
     reactor_set_timer(intake->watch_timer, is_overdue ? RETRY_DELAY : WATCH_INTERVAL);
     intake->batch.is_urgent = is_overdue;
     const struct source *source;

@@ -1,6 +1,6 @@
-/* One reactor's way into the spool. The frames that its sources cut in one turn gather in a batch,
- * which is appended before the reactor sleeps. If the spool refuses it, the batch is held and the
- * sources stop reading, so that senders wait in their own buffers.
+/* Takes one reactor's records to the spool. The frames that its sources cut in one turn gather in a
+ * batch, which is appended before the reactor sleeps. If the spool refuses it, the batch is held
+ * and the sources stop reading, so that senders wait in their own buffers.
  *
  * It belongs to the reactor's thread. */
 #pragma once
@@ -66,7 +66,7 @@ struct intake_options {
     bool cannot_wait;             /* it is for datagrams: see spool_append */
     struct rate_limiter *limiter; /* these two are borrowed, and shared by all intakes */
     struct surge_watch *surges;
-    /* It keeps this set while a change of the spool calls for intake_retry. */
+    /* The intake keeps this set while it needs intake_retry to be called when the spool changes. */
     _Atomic bool *awaits_spool;
 };
 
@@ -95,7 +95,10 @@ uint64_t intake_sources_closed(const struct intake *intake);
 
 const struct activity *intake_activity(const struct intake *intake);
 
-/* Why it is not reading, or NULL if it is; and how many records wait for that to pass. */
+/*
+ * Returns why the intake is not reading, or NULL if it is. Sets `records` to the number that wait
+ * for the spool.
+ */
 const char *intake_holdup(const struct intake *intake, uint64_t *records);
 
 /* Takes over `fd`, and calls `on_input` with the source whenever that can be read. A source that is
@@ -122,8 +125,10 @@ void intake_remove(struct source *source);
 /* Whether the spool has refused its batch. */
 bool intake_is_held(const struct intake *intake);
 
-/* Whether the spool would take so many more bytes. If it would not even take a batch, the intake is
- * held as if it had refused one. */
+/*
+ * Whether the spool would take `size` more bytes. If it would not even take a batch, the intake is
+ * held as if the spool had refused one.
+ */
 bool intake_has_room(struct intake *intake, size_t size);
 
 /* A source asks before each read. If the answer is no, it is paused until there is room. */

@@ -6,8 +6,10 @@
  * on top. */
 #define MEMORY_BUDGET (16 * MIB)
 
-/* Frames that grow and are shed leave gaps in the heap, which could take the budget again. They are
- * given back each time that this much has been shed. */
+/*
+ * Frames that grow and are shed leave gaps in the heap, which could take the budget again. The gaps
+ * are returned to the system each time that this much has been shed.
+ */
 #define SHED_BETWEEN_TRIMS (2 * MIB)
 
 static _Atomic size_t memory_of_all;

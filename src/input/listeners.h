@@ -22,7 +22,7 @@ struct listener {
     enum scheme proposed_scheme;
 };
 
-/* Starts as {.intake, .dispatcher}. */
+/* Set `intake` and `dispatcher`, and zero the rest. */
 struct listeners {
     struct intake *intake;
     struct dispatcher dispatcher;
@@ -39,12 +39,17 @@ bool listeners_inherit(struct listeners *listeners, int fd, enum socket_source o
 bool listeners_propose(struct listeners *listeners, const struct input *inputs, size_t input_count,
                        struct problems *problems);
 
-/* Says where it has begun to listen, and closes what no input has claimed. */
+/*
+ * Starts to serve the proposed sockets, logs the new addresses, and stops serving the sockets that
+ * no input has claimed.
+ */
 void listeners_adopt(struct listeners *listeners);
 void listeners_reject(struct listeners *listeners);
 
-/* The listener at which a connection would arrive now, or NULL. Where its port has gone, that is
- * one of the same kind that its input has on another. */
+/*
+ * The listener at which `connection` would arrive now, or NULL. If its port is no longer listened
+ * on, a listener of the same kind on another port of the input `input_name` will do.
+ */
 const struct listener *listeners_find(const struct listeners *listeners,
                                       const struct source *connection, struct slice input_name);
 
@@ -52,8 +57,7 @@ const struct listener *listeners_find(const struct listeners *listeners,
  * unless the sockets are `kept` for the next server. */
 void listeners_stop_accepting(struct listeners *listeners, bool kept);
 
-/* Gives the sockets that systemd would not pass again by itself, for the caller to free the list.
- */
+/* Lists the sockets that systemd would not pass again by itself. The caller frees the list. */
 int *listeners_to_store(const struct listeners *listeners, size_t *count);
 
 /* Closes only the sockets that have no source, since the intake closes the others. */

@@ -16,7 +16,7 @@ struct pending_ack {
 
 struct pending_acks {
     STAILQ_HEAD(, pending_ack) queue;
-    struct pending_ack *first_unplaced; /* from it on, their batch is not yet in the spool */
+    struct pending_ack *first_unplaced; /* this and later ones are not yet in the spool */
 };
 
 void pending_acks_init(struct pending_acks *acks);
@@ -24,7 +24,10 @@ void pending_acks_free(struct pending_acks *acks);
 
 void pending_acks_add(struct pending_acks *acks, struct source *source, size_t token);
 
-/* Says where the batch went. Returns whether any acknowledgement was waiting for that. */
+/*
+ * Assigns the batch's range in the spool to the acknowledgements that had none. Returns whether
+ * there were any.
+ */
 bool pending_acks_place(struct pending_acks *acks, struct spool_range range);
 
 /* Takes the oldest, if the sync of its records has succeeded or failed. */

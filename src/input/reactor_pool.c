@@ -23,7 +23,7 @@ struct member {
 };
 
 struct reactor_pool {
-    struct member *members; /* the listeners', then those for connections */
+    struct member *members; /* the one for listeners, then those for connections */
     size_t count;
     size_t plain_count;
     struct rate_limiter *limiter;
@@ -56,7 +56,7 @@ static bool is_on_main(const struct member *member)
     return member->reactor == member->pool->members[0].reactor;
 }
 
-/* Takes over a reactor of its own. */
+/* Takes over `reactor` and starts a thread for it, unless it is the main one. */
 static bool add_member(struct reactor_pool *pool, struct reactor *reactor, struct spool *spool,
                        struct intake_options options, struct error *error)
 {

@@ -1,6 +1,8 @@
-/* The reactors that read. The main one accepts and reads datagrams. With more than one configured,
- * each connection goes to a sub-reactor, on a thread of its own, for life. Only the main thread may
- * call. */
+/*
+ * The pool of reactors that read records. The main reactor accepts connections and reads datagrams.
+ * With more than one configured, each connection goes to a sub-reactor, which has its own thread,
+ * and stays there. Only the main thread may call.
+ */
 #pragma once
 
 #include "input/stream/logging_handler.h"

@@ -24,6 +24,9 @@ void sender_list_read(struct sender_list *list, const struct section *section, c
                       struct problems *problems);
 void sender_list_release(struct sender_list *list);
 
-/* Borrows each value from the section with the narrowest network that holds `peer` and sets it. */
+/*
+ * Merges the sections that cover `peer`. Each value is borrowed from the section with the narrowest
+ * matching network among those that set it.
+ */
 struct sender_profile sender_list_describe(const struct sender_list *list,
                                            const struct address *peer);

@@ -1,4 +1,4 @@
-/* A request's body as it arrives, decompressed. It does no I/O. */
+/* Collects a request's body as it arrives, and decompresses it. It does no I/O. */
 #pragma once
 
 #include "base/decompressor.h"
@@ -13,7 +13,7 @@ struct http_body {
     uint64_t received; /* before decompression */
 };
 
-/* Takes the value of Content-Encoding. Fails if it cannot undo that. */
+/* Takes the value of Content-Encoding. Fails if that encoding is not supported. */
 bool http_body_begin(struct http_body *body, struct slice encoding, struct error *error);
 
 /* Adds the bytes to `text`, or if they are compressed, keeps them for http_body_expand. */

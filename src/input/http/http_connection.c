@@ -22,11 +22,16 @@
 #define CROWDED_IDLE_LIMIT (2 * SECOND) /* while descriptors are scarce */
 #define UNREAD_LIMIT MINUTE
 
-/* Closing on unread bytes would reset the connection and destroy a refusal, and many clients read
- * only once they have sent everything. */
+/*
+ * How long a closing connection goes on discarding input. Closing with bytes unread would reset the
+ * connection and destroy a refusal, and many clients read only once they have sent everything.
+ */
 #define PARTING_LIMIT (30 * SECOND)
 
-/* How often it looks at what no event announces: free descriptors, and replies that have gone. */
+/*
+ * How often a connection polls for what no event announces: free descriptors, and replies that have
+ * been sent.
+ */
 #define POLL_INTERVAL (10 * MILLISECOND)
 
 enum { TLS_HANDSHAKE_BYTE = 0x16 };
@@ -79,7 +84,7 @@ static bool awaits_client(const struct http_connection *connection)
            connection->unrelayed.length == 0;
 }
 
-/* When it is to be closed, unless the client goes on. */
+/* When the connection is to be closed, unless the client makes progress first. */
 static int64_t find_deadline(const struct http_connection *connection)
 {
     if (connection->unread_since)
@@ -88,7 +93,10 @@ static int64_t find_deadline(const struct http_connection *connection)
         return connection->has_hung_up ? 0 : connection->waits_since + PARTING_LIMIT;
     if (!awaits_client(connection))
         return NEVER;
-    /* A broken stream will be sent again, so it matters how much of it is safe. */
+    /*
+     * The client will send a broken stream again, so the connection waits for its syncs, to learn
+     * which records are already safe.
+     */
     if (connection->has_hung_up || connection->is_disallowed)
         return connection->request && http_request_awaits_sync(connection->request) ? NEVER : 0;
     if (stage_of(connection) == REQUEST_RECEIVING)
@@ -149,7 +157,7 @@ void http_connection_review(struct http_connection *connection)
         reactor_set_timer(connection->timer, MAX(next - now, 0));
 }
 
-/* Tells a client that has come to the wrong kind of port from its first byte. */
+/* Detects from its first byte a client that has come to the wrong kind of port, and reports it. */
 static bool check_first_byte(struct http_connection *connection, unsigned char first)
 {
     bool is_tls = first == TLS_HANDSHAKE_BYTE;
@@ -248,7 +256,10 @@ static void serve(void *source)
         read_once(connection);
 
     int64_t now = clock_steady();
-    /* The library may have more in hand than it has told of. */
+    /*
+     * libmicrohttpd may hold input or replies that it has not passed on, so it catches up before
+     * anything is closed.
+     */
     if (stage_of(connection) == REQUEST_REFUSED || find_deadline(connection) <= now ||
         find_relay_deadline(connection) <= now)
         http_relay_settle(connection);
@@ -277,7 +288,10 @@ static void drain(struct source *source)
     http_connection_review(connection_of(source));
 }
 
-/* A request whose body has come is still stored and answered. */
+/*
+ * Applies a reload to the connection. Even if the sender is no longer allowed, a request whose body
+ * has arrived is still stored and answered.
+ */
 static void judge(struct source *source, const struct listeners *listeners)
 {
     struct http_connection *connection = connection_of(source);

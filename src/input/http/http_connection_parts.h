@@ -35,11 +35,13 @@ struct http_connection {
  * call it. */
 void http_connection_review(struct http_connection *connection);
 
-/* The rest are in http_relay.c. This one takes no more replies while some are unread, so that a
- * long one stays with its request, whose memory is counted. */
+/*
+ * The rest are in http_relay.c. This one stops taking replies from libmicrohttpd while the client
+ * has some unread, so that a long reply stays with its request, whose memory is counted.
+ */
 void http_relay_pace(const struct http_connection *connection);
 
-/* How long an idle connection is to keep its link. */
+/* How long an idle connection keeps its link to libmicrohttpd. */
 int64_t http_relay_patience(const struct http_connection *connection);
 
 /* None of those below may be called from a callback of a request. */

@@ -1,4 +1,7 @@
-/* Decides from its headers whether a request may be heard at all. */
+/*
+ * Decides from a request's headers whether to refuse it as a loop, as coming from a web page, or
+ * for its token.
+ */
 #pragma once
 
 #include "input/input.h"

@@ -1,4 +1,4 @@
-/* The two ways in which a reply of an HTTP input goes out. Each counts it, and frees its body. */
+/* Sends the replies of an HTTP input. Both functions count the reply, and free its body. */
 #pragma once
 
 #include "input/http/push_protocol.h"
@@ -15,6 +15,8 @@ struct http_reply {
 /* Returns false if the library refuses it. */
 bool http_reply_queue(struct http_reply *reply, struct MHD_Connection *connection, bool is_last);
 
-/* libmicrohttpd cannot answer in the middle of a body, which may never end, or before the TLS
- * handshake. The connection must be closed after this. */
+/*
+ * Writes the reply straight to the transport, since libmicrohttpd cannot answer in the middle of a
+ * body, which may never end, or before the TLS handshake. The connection must be closed after this.
+ */
 void http_reply_send_raw(struct http_reply *reply, struct transport *transport);

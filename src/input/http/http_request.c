@@ -12,7 +12,10 @@
 #include "input/http/http_guard.h"
 #include "input/http/http_request_parts.h"
 
-/* A body may pause this long, and after as long must have come at this many bytes a second. */
+/*
+ * A body may pause for BODY_PATIENCE. After a grace period of the same length, it must also average
+ * SLOWEST_BODY bytes a second.
+ */
 #define BODY_PATIENCE (30 * SECOND)
 #define SLOWEST_BODY (8 * KIB)
 
@@ -20,7 +23,7 @@
 #define LONGEST_BODY_TIME (5 * MINUTE)
 #define QUIET_STREAM_MEMORY (256 * KIB)
 
-/* What the bytes of a stream that are in hand at one time may expand to. */
+/* The most that the buffered part of a stream may expand to. */
 #define LARGEST_STREAM_PART (64 * MIB)
 
 #define KNOWN_PATHS                                                                                \
@@ -107,8 +110,11 @@ static bool check_guards(struct http_request *request)
     return !status;
 }
 
-/* The library would read a body of another coding until the connection ends, and would take one of
- * HTTP/1.0 with no length for empty, which would be a success with nothing stored. */
+/*
+ * Refuses two framings that libmicrohttpd mishandles. It would read a body with a Transfer-Encoding
+ * other than chunked until the connection ends. It would take an HTTP/1.0 body with no length for
+ * empty, and the request would succeed with nothing stored.
+ */
 static bool check_framing(struct http_request *request, const char *version)
 {
     struct slice coding = http_header(request->connection, "Transfer-Encoding");

@@ -46,14 +46,14 @@ enum http_request_stage http_request_stage(const struct http_request *request);
 /* Whether it waits for the client, rather than for work of the server's. */
 bool http_request_wants_bytes(const struct http_request *request);
 
-/* Whether one is under way that is not an endless stream. */
+/* Whether a request is under way that is not an endless stream. */
 bool http_request_will_end(const struct http_request *request);
 
 /* While it is receiving: when more of the body is due. This and the next are on the steady clock,
  * or NEVER. */
 int64_t http_request_deadline(const struct http_request *request);
 
-/* When to call http_request_work, which is also for when the source is no longer paused. */
+/* When to call http_request_work. Also call that when the source is no longer paused. */
 int64_t http_request_next_work(const struct http_request *request);
 void http_request_work(struct http_request *request);
 

@@ -37,8 +37,10 @@ static inline bool http_request_streams(const struct http_request *request)
     return request->protocol && request->protocol->streams;
 }
 
-/* Decides on a refusal, which the stage then says how to send. With `wait`, the client is to try
- * again after that long. */
+/*
+ * Prepares a refusal, and sets the stage, which decides how it is sent. A nonzero `wait` tells the
+ * client to try again after that long.
+ */
 void http_request_refuse(struct http_request *request, unsigned status, int64_t wait,
                          const char *why);
 
@@ -54,5 +56,8 @@ void http_request_decode(struct http_request *request, bool is_last);
 /* Refuses the request if its sender's rate or a full spool would, and gives false. */
 bool http_request_check_flow(struct http_request *request);
 
-/* Counts its memory, or refuses it and gives false. */
+/*
+ * Counts the request's memory against the budget. If that is exceeded, refuses the request and
+ * returns false.
+ */
 bool http_request_account(struct http_request *request);

@@ -109,7 +109,7 @@ static void admit(struct http_request *request)
     } else if (now - request->began >= ROOM_PATIENCE) {
         refuse_as_full(request);
     } else {
-        /* This gives it a turn among the other sources that wait. */
+        /* If the intake is held, this queues the source among the others that wait for room. */
         intake_may_read(source);
         request->next_work = now + ROOM_POLL;
     }
@@ -150,7 +150,10 @@ static bool is_storing(const struct http_request *request)
     return request->stage == REQUEST_STORING_PART || request->stage == REQUEST_STORING;
 }
 
-/* It answers only once every sync is in, so that none is taken for the next request's. */
+/*
+ * A request is answered only once all its syncs have ended, so that none is taken for a sync of the
+ * next request.
+ */
 static void conclude_if_due(struct http_request *request)
 {
     const struct http_storer *storer = &request->storer;
@@ -215,7 +218,7 @@ bool http_request_awaits_sync(const struct http_request *request)
 
 void http_request_note_sync(struct http_request *request, size_t token, bool safe)
 {
-    /* That request was refused in the middle of a stream. */
+    /* The sync belongs to an earlier request, which was refused in the middle of a stream. */
     if (request->storer.syncs == 0)
         return;
     request->storer.has_failed |= !safe;

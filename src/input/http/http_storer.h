@@ -10,8 +10,8 @@ struct http_storer {
     struct batch unmoved;
     size_t promised; /* the room in the spool that it has been given and has yet to use */
     size_t moved;    /* records, over all loads; each sync has the number so far as its token */
-    unsigned syncs;  /* that it waits for */
-    bool has_failed; /* one of its syncs has */
+    unsigned syncs;  /* how many syncs it waits for */
+    bool has_failed; /* one of its syncs has failed */
 };
 
 /* Borrows the records, which must be finished, until it has none left. */
@@ -22,10 +22,13 @@ static inline bool http_storer_has_records(const struct http_storer *storer)
     return storer->unmoved.body.rest.length > 0;
 }
 
-/* Whether the spool has room for all the records, which other requests then cannot count on. */
+/*
+ * Returns whether the spool has room for all the records, and if so reserves that room against
+ * other requests.
+ */
 bool http_storer_claim_room(struct http_storer *storer, struct intake *intake);
 
-/* Moves some, but at most `most`, as coming from `origin`. Gives their number. */
+/* Moves up to `most` records to the intake, as coming from `origin`. Returns their number. */
 uint32_t http_storer_step(struct http_storer *storer, struct source *source, struct origin origin,
                           uint64_t most);
 

@@ -15,7 +15,7 @@
 #include "record/reading.h"
 #include "record/time/calendar.h"
 
-/* journald allows no longer one. */
+/* journald allows no longer field name. */
 enum { LONGEST_NAME = 64 };
 
 enum journal_stage { AT_FIELD, IN_TEXT_VALUE, IN_BINARY_VALUE };

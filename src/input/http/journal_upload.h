@@ -1,4 +1,4 @@
-/* Knows the entries that an upload of the journal repeats.
+/* Detects the entries that an upload of the journal repeats.
  *
  * The uploader saves its place only after the reply, so it sends a broken upload again from its
  * start. Each entry is compared with the one in its place in that upload. Cursors are not compared
@@ -21,8 +21,11 @@ struct journal_upload *journal_upload_begin(uint64_t key);
  * with no cursor has the hash 0, and is never taken for a repeat. */
 bool journal_upload_repeats(struct journal_upload *upload, uint64_t entry);
 
-/* So many of the entries that were no repeats are now on stable storage. */
+/* Notes that the first `count` of the entries that were not repeats are now on stable storage. */
 void journal_upload_note_safe(struct journal_upload *upload, uint64_t count);
 
-/* Gives up the pointer. Only an upload that had no success for an answer is remembered. */
+/*
+ * Ends the upload, after which the pointer is invalid. Only an upload that did not succeed is
+ * remembered.
+ */
 void journal_upload_end(struct journal_upload *upload, bool has_succeeded);

@@ -40,7 +40,10 @@ static bool opens_object(struct json_cursor cursor)
     return json_take_mark(&cursor, '{') && json_take_mark(&cursor, '"');
 }
 
-/* An object that is not sound still ends where its braces do, and so spares those after it. */
+/*
+ * A malformed object is taken up to its closing brace, so that the elements after it can still be
+ * read.
+ */
 static bool take_element(struct json_cursor *cursor, struct json_value *value)
 {
     json_skip_space(cursor);
@@ -59,7 +62,10 @@ static bool take_element(struct json_cursor *cursor, struct json_value *value)
     return false;
 }
 
-/* Each of these adds the records at the front of `text`, and gives what is left. */
+/*
+ * take_array, take_object and take_json add the records at the front of `text`, and return what is
+ * left.
+ */
 
 static struct slice take_array(struct lines_reader *reader, struct slice text)
 {
@@ -141,7 +147,10 @@ static struct slice take_some(struct lines_reader *reader, struct slice text)
     return rest;
 }
 
-/* Many a line starts like an array of strings, so one counts only as the whole body. */
+/*
+ * Many log lines start like an array of strings, so such an array counts only if it is the whole
+ * body.
+ */
 static bool is_array_of_lines(struct slice text)
 {
     struct json_cursor cursor = json_cursor_of(text);

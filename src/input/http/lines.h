@@ -4,7 +4,10 @@
 #include "input/http/push.h"
 #include "record/parse/json/json_text.h"
 
-/* Trace ids get their one spelling only in a run that has labels, be they empty. */
+/*
+ * The labels of a run that has none. Trace ids are normalized only in a run that has a labels
+ * object, even an empty one.
+ */
 #define LINES_NO_LABELS SLICE("{}")
 
 /* Takes a line off the front of `text`, which is not empty, and gives it without its LF or CRLF. */

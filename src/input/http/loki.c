@@ -93,7 +93,10 @@ static bool decode(struct push *push, struct slice *body, bool is_last, struct e
     return decoded;
 }
 
-/* Also when some entries were rejected: after an error, a client may send the others again. */
+/*
+ * Reports success even if some entries were rejected, since after an error a client may send the
+ * others again.
+ */
 static void answer(const struct push *push, struct push_reply *reply)
 {
     (void)push;

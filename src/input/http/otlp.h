@@ -4,7 +4,10 @@
 #include "input/http/entry_writer.h"
 #include "record/parse/json/json_text.h"
 
-/* Of arrays and maps in a value. The object of attributes around them makes one more. */
+/*
+ * How deeply arrays and maps may nest in a value. The object of attributes around them adds one
+ * level.
+ */
 enum { OTLP_MOST_DEPTH = JSON_MOST_DEPTH - 1 };
 
 #define OTLP_BAD_RECORD "a record is malformed, or nests values more than 31 deep"

@@ -235,7 +235,7 @@ static bool read_records(struct json_cursor *cursor, void *decoder)
     return json_walk_array(cursor, read_or_reject_record, decoder);
 }
 
-/* One that cannot be read is left out, and costs no record. */
+/* A label that cannot be read is left out, and the records are kept. */
 static bool read_label(struct json_cursor *cursor, void *context)
 {
     struct entry_writer *writer = context;

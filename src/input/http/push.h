@@ -9,7 +9,10 @@
 #include "record/entry.h"
 #include "spool/batch.h"
 
-/* The code of the error of a request that is past a limit. Any other means that it is malformed. */
+/*
+ * The error code for a request that is past a limit. Any other code means that the request is
+ * malformed.
+ */
 enum { PUSH_TOO_LARGE = EMSGSIZE };
 
 /* Starts with the members above `records` set. */
@@ -42,9 +45,11 @@ void push_release(struct push *push);
  * the labels, without any members that would take them past ORIGIN_LONGEST_LABELS. */
 void push_begin_run(struct push *push, enum payload payload, struct slice labels);
 
-/* Each adds a record, cut at max_record. An entry's line and attributes are each sure of half of
- * that, and attributes are left out whole. They fail with PUSH_TOO_LARGE once the records, each
- * with its labels, come to several times max_request. */
+/*
+ * Each adds a record, cut at max_record. An entry's line and attributes are each guaranteed half of
+ * that, and an attribute that does not fit is left out whole. They fail with PUSH_TOO_LARGE once
+ * the records, each with its labels, come to several times max_request.
+ */
 bool push_add_line(struct push *push, struct slice line, struct error *error);
 bool push_add_entry(struct push *push, const struct entry *entry, struct error *error);
 

@@ -39,12 +39,16 @@ struct push_protocol {
     /* The reply once the records are on stable storage. */
     void (*answer)(const struct push *push, struct push_reply *reply);
 
-    /* Optional. Words a refusal, whose status is set, as the clients expect. Else it is plain text.
+    /*
+     * Optional. Writes the body of a refusal, whose status is already set, in the form that the
+     * clients expect. Without it the body is plain text.
      */
     void (*refuse)(const struct push *push, const char *why, struct push_reply *reply);
 
-    /* Optional. Answers what clients ask before they send, or gives false if that is not its own.
-     * It tells nothing of any record. */
+    /*
+     * Optional. Answers what clients ask before they send, or returns false if the probe is not for
+     * this protocol. The answer must reveal nothing about any record.
+     */
     bool (*answer_probe)(const struct push_probe *probe, struct push_reply *reply);
 };
 

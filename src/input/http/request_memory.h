@@ -15,5 +15,5 @@ struct request_memory {
  * finishes, however many arrive at once. */
 bool request_memory_set(struct request_memory *memory, size_t size);
 
-/* Whether there is so much to spare that buffers may be kept from one request to the next. */
+/* Whether enough of the budget is free for buffers to be kept from one request to the next. */
 bool request_memory_is_plentiful(void);

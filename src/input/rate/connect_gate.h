@@ -1,4 +1,4 @@
-/* Slows a sender that connects for each record, and so does not feel that it is not read. While
+/* Slows a sender that connects for each record, which a pause in reading would not slow. While
  * many of its connections wait for its rate, its requests to connect wait too.
  *
  * It belongs to the reactor's thread. */
@@ -7,7 +7,7 @@
 #include "input/intake.h"
 #include "net/connect_filter.h"
 
-/* Starts as {.listener}. */
+/* Set `listener`, and zero the rest. */
 struct connect_gate {
     struct source *listener;
     struct address held[CONNECT_FILTER_MOST];

@@ -24,7 +24,7 @@ struct dropping {
     int64_t first_drop;
     int64_t last_drop;
     int64_t last_report;
-    int64_t interval; /* the least from that to the next; 0 before the first */
+    int64_t interval; /* the least time between reports; 0 before the first */
 };
 
 /* The record has the sender's own origin, so that it is filed where the gap is. */

@@ -7,7 +7,7 @@
 
 #include "input/intake.h"
 
-/* Starts as {.source}. */
+/* Set `source`, and zero the rest. */
 struct excess {
     struct source *source;
     struct name_table senders;
@@ -20,5 +20,8 @@ struct excess {
  * send off the end of the run. */
 void excess_drop(struct excess *excess, const struct address *peer, struct batch_builder *batch);
 
-/* Adds the records that are still owed. Call it before intake_remove. */
+/*
+ * Reports the drops that have not been reported yet, and frees the state. Call it before
+ * intake_remove.
+ */
 void excess_release(struct excess *excess);

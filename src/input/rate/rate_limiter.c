@@ -13,8 +13,10 @@
 /* A key's hash picks a set, and its bucket is one of that set's. */
 enum { SET_COUNT = 4096, SET_SIZE = 8 };
 
-/* A sender waits until it has this long's worth of records, or else a high rate would have it read
- * a record at a time. */
+/*
+ * A sender waits until its bucket holds the tokens of this much time. Otherwise a sender with a
+ * high rate would be read one record at a time.
+ */
 #define LEAST_SHARE (5 * MILLISECOND)
 
 struct bucket {

@@ -12,8 +12,11 @@ struct surge_watch *surge_watch_new(void);
 /* Accepts NULL. */
 void surge_watch_free(struct surge_watch *watch);
 
-/* Passes on what a reactor's own entry has gained, once that is much or old. So the lock is rarely
- * taken, and an address that is heard only once takes no other's place. */
+/*
+ * Adds a sender's new records from a reactor's own table to the shared trend, once there are many
+ * or a second has passed. So the lock is rarely taken, and an address that is heard only once
+ * evicts no other.
+ */
 void surge_watch_update(struct surge_watch *watch, struct traffic *sender, int64_t now);
 
 /* Adds a warning for each sender that is far above its usual traffic. */

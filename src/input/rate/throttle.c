@@ -33,7 +33,7 @@ struct throttle {
     struct name_table queues;
     const struct throttle_place *served; /* the one whose turn it is */
     bool is_lifted;
-    bool makes_room; /* that one is read whatever its rate */
+    bool makes_room; /* `served` is read whatever its rate, to free descriptors */
 };
 
 struct throttle *throttle_new(struct reactor *reactor, struct rate_limiter *limiter)
@@ -91,7 +91,10 @@ uint64_t throttle_allowance(struct throttle *throttle, const struct throttle_pla
 
 void throttle_charge(struct throttle *throttle, const struct quota *quota, uint64_t records)
 {
-    /* A debt for those could keep the sender waiting for hours after its flood. */
+    /*
+     * Records that are read early to free descriptors are not charged, since the debt could keep
+     * the sender waiting for hours after its flood.
+     */
     if (!throttle->makes_room)
         rate_limiter_charge(throttle->limiter, quota, clock_steady(), records);
 }

@@ -39,5 +39,5 @@ void throttle_wait(struct throttle *throttle, struct throttle_place *place,
 /* Ends the connection's wait, if it is waiting. */
 void throttle_leave(struct throttle_place *place);
 
-/* For a stop: gives all that wait their turn, and limits no more. */
+/* For a stop: gives every waiting connection its turn, and ends all limiting. */
 void throttle_lift(struct throttle *throttle);

@@ -4,13 +4,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Starts as {.slot_start = when the sender was first heard}. Amounts are records in a slot. */
+/*
+ * Set `slot_start` to when the sender was first heard, and zero the rest. Amounts are in records
+ * per time slot.
+ */
 struct trend {
     int64_t slot_start;
     uint64_t count; /* in the slot that has begun */
     uint64_t slots; /* that have ended */
     double mean;
-    double habit;       /* the height of short surges, as far as they keep coming */
+    double habit;       /* the height of short surges that recur; it decays */
     uint64_t run_slots; /* how many slots in a row have been surges */
     uint64_t peak;      /* of the latest such run */
     double usual_then;

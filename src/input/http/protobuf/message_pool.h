@@ -1,5 +1,7 @@
-/* Memory of a bounded size for what protobuf-c unpacks. Two bytes of a message can take a hundred
- * there. */
+/*
+ * A bounded allocator for protobuf-c. The bound is needed since two bytes of a message can unpack
+ * to a hundred.
+ */
 #pragma once
 
 #include <protobuf-c/protobuf-c.h>
@@ -16,7 +18,10 @@ struct message_pool {
     size_t ceiling; /* for writing its messages out: see entry_ceiling */
 };
 
-/* Ends the messages that it holds. A zeroed pool needs this before its first use. */
+/*
+ * Frees the messages in the pool, and renews its allowance. A zeroed pool needs this before its
+ * first use.
+ */
 void message_pool_reset(struct message_pool *pool, const struct push *push);
 
 void message_pool_release(struct message_pool *pool);

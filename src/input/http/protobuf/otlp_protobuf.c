@@ -4,7 +4,7 @@
 #include "input/http/protobuf/protobuf.h"
 #include "proto/otlp.pb-c.h"
 
-/* An id of zeros is none. */
+/* Writes a trace or span id in hex. An id of all zeros means that there is none. */
 static void write_id(struct entry_writer *writer, struct slice key, ProtobufCBinaryData id)
 {
     if (id.len == 0)
@@ -52,7 +52,7 @@ static bool read_record(struct entry_writer *writer, struct message_pool *pool, 
            otlp_add_record(writer, &record);
 }
 
-/* One that cannot be read is left out, and costs no record. */
+/* A label that cannot be read is left out, and the records are kept. */
 static void read_labels(struct entry_writer *writer, struct message_pool *pool,
                         const ProtobufCBinaryData *labels, size_t count)
 {

@@ -14,9 +14,11 @@ enum { MILLION = 1000000 };
 /* The tags of fields 1 and 2 when they hold bytes, and of a Value's integer. */
 enum { FIRST_TAG = 0x0a, SECOND_TAG = 0x12, INTEGER_TAG = 0x18 };
 
-/* A call to protobuf-c takes some 500 instructions, and a record would need two for each attribute.
- * So the usual spelling of a KeyValue, a string and an integer is known at a glance, and any other
- * is left to the library. This takes a tag, and a number of up to 63 bits after it. */
+/*
+ * A call to protobuf-c takes some 500 instructions, and a record would need two for each attribute.
+ * So the usual encodings of a KeyValue, a string and an integer are decoded here, and any other is
+ * left to the library. This function takes a tag, and a number of up to 63 bits after it.
+ */
 ALWAYS_INLINE bool take_tagged_number(struct slice *bytes, char tag, uint64_t *number)
 {
     if (!reading_take(bytes, tag))
@@ -86,7 +88,10 @@ static bool write_short_real(struct buffer *out, double number)
     return true;
 }
 
-/* With as few digits as read back the same. What JSON lacks is spelt as in OTLP's JSON. */
+/*
+ * Writes the fewest digits that read back as the same number. NaN and the infinities are spelt as
+ * in OTLP's JSON.
+ */
 static void write_real(struct buffer *out, double number)
 {
     if (!isfinite(number)) {
