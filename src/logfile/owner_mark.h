@@ -1,5 +1,6 @@
-/* Says whose a file is, in an extended attribute. So it is the same by every link and spelling of
- * the path, another server sees it, and it outlasts the state-dir. A file system may keep none.
+/* A mark says which sink owns a file. It is kept in an extended attribute, so it is the same
+ * through every link and spelling of the path, other servers see it, and it outlasts the
+ * state-dir. Some file systems cannot store marks.
  *
  * An owner is a path template on one server, and not a sink's name, which may change. Checksums
  * stand in for texts so that a mark fits in the inode. */
@@ -19,9 +20,9 @@ enum {
 
 struct owner_mark {
     unsigned flags;
-    uint32_t path;  /* of the whole template */
-    uint32_t shape; /* of its part below the folder */
-    uint32_t name;  /* of the file's name below the folder, as it was before any rotation */
+    uint32_t path;  /* the checksum of the whole template */
+    uint32_t shape; /* the checksum of the template's part below the folder */
+    uint32_t name;  /* the checksum of the file's name below the folder, before any rotation */
     char source[NAME_MAX + 1]; /* see struct ledger_entry */
     char state_dir[PATH_MAX];
 };

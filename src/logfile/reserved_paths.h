@@ -13,7 +13,7 @@ void reserved_paths_replace(struct buffer paths);
 /* Rises whenever they are replaced, and is never 0. */
 uint64_t reserved_paths_edition(void);
 
-/* Whether it leads to one of them, or would make one of them a folder. Opens nothing. */
+/* Whether `path` leads to a reserved path or lies below one. Opens nothing. */
 bool reserved_paths_include(const char *path);
 
 /* Whether one of them, as it is written, has that CRC-32C. */

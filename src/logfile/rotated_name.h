@@ -20,5 +20,5 @@ char *rotated_name_make(const char *live, int64_t time);
 
 bool rotated_name_parse(const char *path, struct rotated_name *name);
 
-/* Whether any part of a path could be taken for one. */
+/* Whether any part of a path could be taken for a rotated name. */
 bool rotated_name_is_in(struct slice path);

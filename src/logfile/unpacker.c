@@ -82,7 +82,8 @@ static void start_program(struct unpacker *unpacker)
     free(arguments[0]);
 }
 
-/* One that has more to write ends when it finds its pipe closed. */
+/* Closes the pipe and waits for the program, which ends on the closed pipe if it has more to
+ * write. Returns whether it succeeded. */
 static bool end_program(struct unpacker *unpacker)
 {
     int status = 0;

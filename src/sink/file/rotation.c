@@ -16,14 +16,15 @@ enum { FILES_IN_KEEP_SIZE = 8 };
  * set. */
 #define LONGEST_DISORDER MINUTE
 
-/* Ages leap when the timeline comes to trust how long the server was stopped, so reviews are at
- * most this far apart. */
+/* Ages jump when the timeline comes to trust how long the server was stopped. So the files are
+ * reviewed for retention at least this often. */
 #define LONGEST_REVIEW_INTERVAL MINUTE
 
 #define COMPRESSOR_POLL (5 * MILLISECOND)
 
-/* Compression and retention work on whole files, so they bring a rotation of their own. A size does
- * not do for `keep`, since a quiet host may never reach it. */
+/* Compression and retention work on whole files, so they imply a rotation if none is set.
+ * Rotation by size is not enough for `keep`, since a quiet host's file may never reach that
+ * size. */
 static struct rotation_settings with_implied_rotation(struct rotation_settings settings,
                                                       bool is_dated)
 {
@@ -50,8 +51,9 @@ bool rotation_open(struct rotation *rotation, const struct rotation_settings *se
         .archive = &rotation->archive,
         .alarm = {.sink = set->owner->setup->name, .retention = settings->retention}};
     rotation->horizon = NEVER;
-    /* A failure may be a full disk, on which the sink would close again before it learnt that
-     * nothing can be compressed. */
+    /* After a failure, the sink does not wait for the compressor before it deletes. The failure
+     * may be a full disk, on which the sink would close again before it learnt that nothing can
+     * be compressed. */
     rotation->most_pending = set->owner->setup->failures ? 0 : UINT64_MAX;
     rotation->period = (struct period){INT64_MIN, rotation->settings.every ? INT64_MIN : NEVER};
     return archive_open(&rotation->archive, set, rotated, settings->compression, error);
@@ -82,7 +84,8 @@ static struct file_list list_files(const struct rotation *rotation, uint64_t siz
     return list;
 }
 
-/* Returns whether the file now has that name. One that cannot be moved is written on as it is. */
+/* Renames a live file to `name`, and returns whether it did. If the rename fails, the sink goes
+ * on writing to the file, and tries again later. */
 static bool move_aside(struct file_set *set, struct log_file *file, const char *name)
 {
     static struct diag_limit limit;
@@ -193,8 +196,9 @@ static uint64_t live_size(const struct file_set *set)
     return size;
 }
 
-/* Nothing is deleted for bytes that the compressor is about to shrink. So while the sink is over
- * keep-size it writes no faster than that works, and the spool takes up the rest. */
+/* Files that await compression do not count against keep-size, since they are about to shrink.
+ * So while the sink is over keep-size, it writes no faster than the compressor works, and
+ * further records wait in the spool. */
 static bool compress_before_deleting(struct rotation *rotation, uint64_t position,
                                      struct error *error)
 {
@@ -234,7 +238,7 @@ static void plan_review(struct rotation *rotation, int64_t next_expiry)
             : rotation->set->written + (is_over ? 0 : retention->keep_size - total);
 }
 
-/* A live file goes by way of a rotation, so that only rotated files are ever deleted. */
+/* An expired live file is rotated first, so that only rotated files are ever deleted. */
 static bool apply_retention(struct rotation *rotation, uint64_t position, struct error *error)
 {
     if (rotation->settings.retention.keep_size &&
@@ -274,8 +278,8 @@ bool rotation_rotate(struct rotation *rotation, struct log_file *file, uint64_t 
            review_if_due(rotation, position, error);
 }
 
-/* Frees what is known of paths with no file, and of past days' files that nothing will happen to.
- */
+/* Removes from the set the paths that have no file. If the path has {date} and nothing is
+ * rotated or deleted, also removes the files of past days. */
 static void forget_files(struct rotation *rotation)
 {
     struct file_set *set = rotation->set;

@@ -6,8 +6,8 @@
 #include "record/format/path_template.h"
 #include "sink/sink.h"
 
-/* Whether the path has no field and names one now. A name that is missing from /dev counts, so that
- * no regular file takes the place of an unplugged printer. */
+/* Whether the path has no field and now names such a special file. A name that is missing from
+ * /dev counts too, so that no regular file takes the place of an unplugged printer. */
 bool special_file_is_named(const struct path_template *path);
 
 struct sink *special_file_open(const struct path_template *path, const struct format *format,

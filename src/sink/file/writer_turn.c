@@ -9,7 +9,8 @@
 
 #define POLL_INTERVAL (10 * MILLISECOND)
 
-/* A sink closes and opens again at each reload that its backlog spans. */
+/* An ended turn keeps its place in the order this long, since a sink closes and opens again at
+ * each reload that its backlog spans. */
 #define TIME_TO_RETURN (500 * MILLISECOND)
 
 struct writer_turn {

@@ -1,5 +1,6 @@
-/* At a reload, a sink that has been removed or renamed finishes its backlog while its successor has
- * begun. If either rotates, they take turns at the files, in the order of their records. */
+/* Makes file sinks take turns at the same files. At a reload, a sink that has been removed or
+ * renamed finishes its backlog while its successor has already begun. If either rotates, they
+ * write one at a time, in the order of their records. */
 #pragma once
 
 #include "sink/sink.h"

@@ -5,7 +5,8 @@
 
 #include "base/wire.h"
 
-/* A smaller step is noise in the readings. NTP's slewing is none, as it moves both clocks alike. */
+/* A smaller step is noise in the readings. NTP's slewing is no step, as it moves both clocks
+ * alike. */
 #define SMALLEST_STEP (100 * MILLISECOND)
 
 /* Two settings of the clock that are closer than this may both have been meant as the true time. */
@@ -149,7 +150,8 @@ struct eras_news eras_advance(struct eras *eras, struct clock_reading now)
     return news;
 }
 
-/* A stamp that no era explains was made before it was first asked about, and no more is known. */
+/* Gives the place on the line for a stamp that no era explains. All that is known of such a
+ * stamp is that it was made before it was first asked about. */
 static int64_t place_stray(struct eras *eras, int64_t stamp, bool *changed)
 {
     struct era *strays = &eras->strays;
@@ -170,7 +172,7 @@ int64_t eras_age(struct eras *eras, int64_t first, int64_t last, bool *changed)
     if (first <= wall + PEER_LEAD && last > wall)
         return 0;
 
-    /* Nothing is older than the clock says, in case a gap was believed that was none. */
+    /* No age exceeds what the wall clock says, in case a gap was wrongly believed. */
     int64_t line = present(eras)->ended;
     int64_t age = last <= wall ? wall - last : NEVER;
     bool is_explained = false;

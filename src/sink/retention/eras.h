@@ -1,12 +1,14 @@
-/* The arithmetic of the timeline, with no clock or file of its own.
+/* The arithmetic of the timeline, with no clock or file of its own. A stamp is a time that the
+ * wall clock once showed, such as a record's time of receipt.
  *
- * An era is a range of wall time that the server lived through with no step of the clock. Each has
- * a place on the *line*: a count of time that runs with the steady clock, and stands still while
- * the server does. A stamp's age is its distance from the present along that line, so no jump of
- * the wall clock adds to it.
+ * An era is a range of wall time during which the server ran with no step of the clock. Each era
+ * has a place on the *line*: a count of time that runs with the steady clock, and stands still
+ * while the server is stopped. A stamp's age is its distance from the present along that line,
+ * so no jump of the wall clock adds to it.
  *
  * Only the wall clock can tell how long a stop or a suspension lasted. That gap is believed once
- * the server has run for ERAS_PROBATION since, as far as the clock has not taken it back. */
+ * the server has run for ERAS_PROBATION after it, less whatever the clock has been set back
+ * since. */
 #pragma once
 
 #include "base/buffer.h"
@@ -32,15 +34,15 @@ struct era {
     int64_t last;
     int64_t offset; /* the wall clock less the line */
     int64_t ended;  /* on the line; for the latest era, the present */
-    int64_t gap;    /* what the clock says passed unseen before it; negative if it went back */
-    int64_t due;    /* when on the line that is believed, or NEVER if nothing is in doubt */
+    int64_t gap;    /* the unobserved time before it, by the clock; negative if set back */
+    int64_t due;    /* when on the line the gap is believed; NEVER if none is in doubt */
 };
 
 /* A zeroed struct knows of no past. */
 struct eras {
     struct era list[ERAS_MOST]; /* in the order in which they were lived */
     size_t count;
-    struct era strays; /* spans the stamps that no era explains, and ended at the last new one */
+    struct era strays; /* spans the stamps that no era explains; ends when one was last added */
     struct clock_reading read;
 };
 

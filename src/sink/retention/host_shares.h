@@ -14,7 +14,7 @@ struct host_shares {
     /* Set by host_shares_choose. */
     struct slice largest;
     int64_t largest_bytes;
-    int64_t least; /* share of the hosts that are chosen; 0 if all are */
+    int64_t least; /* the smallest share among the chosen hosts; 0 if all are chosen */
     int64_t from;  /* the least `from` among those, or 0 */
 
     /* The rest is private. */
@@ -22,10 +22,12 @@ struct host_shares {
     size_t memory;
 };
 
-/* `from` is kept if the host is new. It is for the caller to say where in its records that was. */
+/* Adds `bytes` to a host's share. `from` is the caller's own measure of where in its records
+ * those bytes are, and is kept only the first time that the host is seen. */
 void host_shares_add(struct host_shares *shares, struct slice host, int64_t bytes, int64_t from);
 
-/* Gives how many of the sample's bytes are to go before it is time for a new sample. */
+/* Chooses the hosts to delete from. Gives how many of the sample's bytes to delete before taking
+ * a new sample. */
 int64_t host_shares_choose(struct host_shares *shares, bool takes_from_all);
 
 bool host_shares_is_chosen(const struct host_shares *shares, struct slice host);

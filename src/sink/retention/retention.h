@@ -36,8 +36,9 @@ struct retention_alarm {
     int64_t quiet_at; /* on the steady clock; 0 unless the alarm is on */
 };
 
-/* For each deletion by size, of records of this `age`, from a host or a path that was using
- * `bytes`. It is logged once, and stands in the status if the sink has a `keep`. */
+/* Call it for each deletion by size. `age` is that of the records, and `user` is the host or
+ * path that held them and was using `bytes`. The alarm is logged once, and also stands in the
+ * status if the sink has a `keep`. */
 void retention_alarm_raise(struct retention_alarm *alarm, struct slice user, uint64_t bytes,
                            int64_t age);
 

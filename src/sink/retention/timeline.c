@@ -107,7 +107,7 @@ static void update_notice(struct timeline *timeline)
                      duration_format(doubt.gap).text, wait.text);
 }
 
-/* A save that is lost makes the time since the one before look like part of the next gap. */
+/* If a save is lost, the next start takes the time since the previous save for part of the stop. */
 static void save(struct timeline *timeline)
 {
     timeline->saved_at = clock_steady();
@@ -238,7 +238,8 @@ int64_t timeline_age(struct timeline *timeline, int64_t first, int64_t last)
     int64_t age = eras_age(&timeline->eras, first, last, &changed);
     if (changed)
         save_soon(timeline);
-    /* Only a sink with `keep` asks, and the admin is told only if the answer holds it back. */
+    /* The admin is told of a gap in doubt only once that has made some age too low by
+     * NOTABLE_GAP. */
     if (!timeline->is_holding_back && last <= timeline->eras.read.wall - age - NOTABLE_GAP) {
         timeline->has_old_records |= age >= eras_doubt(&timeline->eras).first_age;
         update_notice(timeline);

@@ -25,13 +25,14 @@ void timeline_close(struct timeline *timeline);
  * later stamp may be the older one. */
 int64_t timeline_age(struct timeline *timeline, int64_t first, int64_t last);
 
-/* Gives a time after `stamp`, or NEVER. Up to that time, each later stamp is at most as old, and is
- * younger by no more than it is later. */
+/* Gives a time after `stamp`, or NEVER. Up to that time, ages change smoothly: a stamp that is
+ * later by some amount is no older, and is younger by at most that amount. */
 int64_t timeline_next_edge(struct timeline *timeline, int64_t stamp);
 
 /* Reads the clocks now, as it does by itself when the kernel reports a step. Called as records
  * arrive, it catches a step that is not reported, as in some sandboxes. Does not block. */
 void timeline_observe(struct timeline *timeline);
 
-/* Has that done each second for a while, for a sink that cannot read the records that arrive. */
+/* Has the clocks read each second for `duration`. It is for a sink that has failed, and so
+ * cannot call timeline_observe as records arrive. */
 void timeline_watch_closely(struct timeline *timeline, int64_t duration);

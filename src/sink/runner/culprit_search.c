@@ -12,7 +12,8 @@ enum { FAILURES_BEFORE_WITNESS = 3, FAILURES_AFTER_WITNESS = 2 };
 /* For this long after a record is set aside, the next suspect is judged without further retries. */
 #define MEMORY_OF_CULPRIT (10 * MINUTE)
 
-/* A witness speaks for a row of bad records only this long, in case an outage begins among them. */
+/* An accepted witness convicts a row of refused records before it for only this long, in case an
+ * outage begins among them. */
 #define MEMORY_OF_WITNESS (10 * SECOND)
 
 enum { LONGEST_STRIDE = 1 << 16, FURTHEST_REACH = 30 };

@@ -24,10 +24,10 @@ struct culprit_search {
     unsigned refusals;     /* of the suspect alone; 0 if there is none */
     int64_t suspected;     /* when the first of those came */
     unsigned reach;        /* the next witness is about 2 to this power records further on */
-    uint64_t witness;      /* the one accepted last, which speaks for the refusals before it... */
+    uint64_t witness;      /* the last witness accepted; refusals before it count as real... */
     int64_t witness_until; /* ...up to this time */
-    unsigned refusals_owed;  /* before that witness makes the suspect a culprit */
-    int64_t impatient_until; /* this destination is known to refuse single records */
+    unsigned refusals_owed;  /* refusals still needed after a witness to blame the suspect */
+    int64_t impatient_until; /* until then, suspects are judged sooner: a culprit was just found */
     unsigned seed;
 };
 
@@ -36,7 +36,7 @@ struct culprit_search {
 bool culprit_search_refused(struct culprit_search *search, uint64_t count, uint64_t first,
                             bool is_definite, int64_t now);
 
-/* So many records have been committed. */
+/* Notes that `count` records have been committed. */
 void culprit_search_accepted(struct culprit_search *search, uint64_t count);
 
 void culprit_search_set_aside(struct culprit_search *search, int64_t now);
@@ -53,5 +53,6 @@ uint64_t culprit_search_witness_distance(struct culprit_search *search);
 
 void culprit_search_witness_accepted(struct culprit_search *search, uint64_t position, int64_t now);
 
-/* It was refused, or there is none. Returns whether to try another at once. */
+/* Notes that the witness was refused, or that there is none. Returns whether to try another at
+ * once. */
 bool culprit_search_witness_failed(struct culprit_search *search, bool was_last);

@@ -54,7 +54,7 @@ void record_counts_init(struct record_counts *counts, struct cursor *cursor,
                         struct set_aside *aside);
 void record_counts_destroy(struct record_counts *counts);
 
-/* From any thread. The rest belongs to the sink's. */
+/* Any thread may call this. The functions below are for the sink's own thread. */
 struct sink_account record_counts_account(struct record_counts *counts);
 
 /* The sink is about to look at these positions. The span is valid until its next begin or rewind.

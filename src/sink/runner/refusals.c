@@ -23,8 +23,8 @@ bool refusals_note(struct sink_work *work, struct error *error)
                                   clock_steady());
 }
 
-/* Finds the position of the sink's record that many on from the suspect, or else of its last, which
- * is the suspect's if there is no other. */
+/* Finds the position of the sink's record that is `distance` records after the suspect. If there
+ * are fewer, it finds the last one, which is the suspect itself if there is no other. */
 static bool find_witness(struct sink_work *work, uint64_t distance, uint64_t *position,
                          bool *is_last, struct error *error)
 {

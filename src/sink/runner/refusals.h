@@ -13,7 +13,7 @@ bool refusals_note(struct sink_work *work, struct error *error);
 bool refusals_try_witness(struct sink_work *work, const struct sink_plan *plan,
                           struct error *error);
 
-/* Whether that one of the chosen records is to be set aside. */
+/* Whether the chosen record at `index` is to be set aside. */
 static inline bool refusals_must_set_aside(const struct sink_work *work,
                                            const struct routed_batch *routed, size_t index)
 {
@@ -23,7 +23,8 @@ static inline bool refusals_must_set_aside(const struct sink_work *work,
            (work->refused.count && refused_records_reason(&work->refused, position));
 }
 
-/* Sets it aside and marks it in the span, or with `when-full = skip` and no room, gives it up. */
+/* Sets that record aside and marks it in the span. With `when-full = skip` and no room to set it
+ * aside, gives the record up instead. */
 bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
                         const struct routed_batch *routed, size_t index, struct counted_span *span,
                         struct error *error);

@@ -147,7 +147,7 @@ void set_aside_close(struct set_aside *aside)
 static bool append_entry(struct set_aside *aside, struct aside_entry entry, struct error *error)
 {
     struct buffer bytes = {0};
-    aside_file_append_stamp(&bytes); /* it also goes over that of an earlier version */
+    aside_file_append_stamp(&bytes); /* this also replaces the stamp of an earlier version */
     size_t stamp_size = bytes.length;
     uint64_t end = aside->size ? aside->size : stamp_size;
     aside->name_is_safe &= aside->size > 0;
@@ -218,8 +218,9 @@ void set_aside_take_repeatable(struct set_aside *aside, struct buffer *positions
     aside->repeatable = (struct buffer){0};
 }
 
-/* With the lock held. A sink that leaves the configuration and returns may get a new start, beyond
- * the records. They wait again, as they do in note_entry. */
+/* Call it with the lock held. A sink that leaves the configuration and returns may get a cursor
+ * that starts beyond the records being resent. Those records then wait again, as they do in
+ * note_entry. */
 static void call_off_resend(struct set_aside *aside)
 {
     uint64_t count = count_from(aside->resending, 0);
@@ -241,8 +242,9 @@ static void keep_only_held(const struct set_aside *aside)
     buffer_free(&kept);
 }
 
-/* With the lock held. Whatever fails, the old file or the new is in place, and its size tells
- * which. */
+/* Call it with the lock held. Removes the resent records from the file once the cursor has
+ * passed them all. Whatever fails, either the old file or the new is in place, and its size
+ * tells which. */
 static void drop_if_resent(struct set_aside *aside)
 {
     if (!aside->resending.end)

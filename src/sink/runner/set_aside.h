@@ -21,10 +21,11 @@ void set_aside_close(struct set_aside *aside);
 /* Stores a record durably. If the file is at its limit, the error's code is EFBIG. */
 bool set_aside_add(struct set_aside *aside, const struct aside_record *record, struct error *error);
 
-/* The sink may meet the records from this position on again, since its cursor can go back. */
+/* The first position that the sink may yet meet again, since its cursor can go back. */
 uint64_t set_aside_first_repeatable(const struct set_aside *aside);
 
-/* Hands over the positions of those that the file held at the open, as wire.h's numbers. */
+/* Hands over the positions of the set-aside records that the sink may meet again, as found at
+ * the open. Each is encoded by wire_put_u64. */
 void set_aside_take_repeatable(struct set_aside *aside, struct buffer *positions);
 
 /* These apply to all the records that wait, and give their number. */

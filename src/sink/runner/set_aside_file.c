@@ -78,7 +78,7 @@ enum aside_read aside_file_read(struct aside_reader *reader, struct aside_entry 
     uint32_t length = wire_load_u32(reader->bytes.data);
     uint32_t checksum = wire_load_u32(reader->bytes.data + sizeof length);
     uint64_t end = reader->offset + HEAD_SIZE + length;
-    /* Only now, since the entry may have been appended a moment ago. */
+    /* The file's size is read only now, since the entry may have been appended a moment ago. */
     struct stat status;
     if (fstat(reader->fd, &status) != 0) {
         files_explain(error, "read", reader->path);

@@ -278,7 +278,7 @@ enum attempt_outcome sink_attempt_run(struct sink_work *work, const struct sink_
     set_aside_tidy(work->sources.aside);
     if (!sink_work_open(work, plan, &attempt.sink, error))
         return ATTEMPT_FAILED;
-    /* Earlier settings are there to finish the replay, and not to delete anything. */
+    /* An attempt under earlier settings only finishes the replay, and must not delete anything. */
     attempt.maintains = attempt.sink.self->ops->maintain && goal == UNTIL_TOLD;
     attempt.feed =
         sink_feed_new(&work->sources, work->link.formatter, cursor_position(work->link.cursor));

@@ -5,8 +5,8 @@
 #include "sink/runner/sink_work.h"
 
 enum attempt_goal {
-    UNTIL_TOLD,    /* by a stop, or by other settings */
-    UNTIL_REPLAYED /* or that, or the end of what the destination may hold already */
+    UNTIL_TOLD,    /* until a stop, or until other settings take over */
+    UNTIL_REPLAYED /* likewise, or until past what the destination may hold already */
 };
 
 enum attempt_outcome {

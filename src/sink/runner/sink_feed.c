@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "pipeline/rule_runner.h"
 
-/* Fewer records are read sooner than a new reader is made. */
+/* The fewest records that a leap skips. Reading fewer costs less than making a new reader. */
 enum { SHORTEST_LEAP = 2048 };
 
 /* How long a sink that takes only alerts lets a flood pass before it looks again. */
@@ -23,7 +23,7 @@ struct sink_feed {
     const struct routed_batch *spooled; /* valid unless `spooled_range` is empty */
     struct spool_range spooled_range;
     uint64_t no_leap_before;
-    enum spool_read after_leap; /* what is still to be told of where it landed, or else a batch */
+    enum spool_read after_leap; /* the result owed after a leap; SPOOL_READ_BATCH if none */
 
     struct resent_batch resent_frames;
     struct record_batch resent_records;
@@ -141,8 +141,9 @@ static bool takes_only_alerts(const struct feed_sources *sources, struct spool_r
     return does;
 }
 
-/* A page must not wait while its sink reads a backlog of other records, and a flood must not be
- * parsed for nothing. So a sink that takes only alerts passes the stretches that have none. */
+/* An alert must not wait while its sink reads a backlog of other records, and a flood must not
+ * be parsed for nothing. So a sink that takes only alerts leaps over the stretches that have
+ * none. */
 static bool leap(struct sink_feed *feed, struct fed_batch *batch)
 {
     static const struct routed_batch nothing;
@@ -183,7 +184,8 @@ enum spool_read sink_feed_next(struct sink_feed *feed, struct fed_batch *batch, 
         feed->spooled_range =
             read == SPOOL_READ_BATCH ? feed->spooled->range : (struct spool_range){end, end};
     }
-    /* Asked after the spool, so that a gap which the reader has passed is known here. */
+    /* This is asked after the spool is read, so that any resend in a gap which the reader has
+     * passed is already known. */
     struct spool_range resending = set_aside_resending(feed->sources->aside);
     uint64_t first = MAX(feed->position, feed->spooled_range.first);
     uint64_t end = feed->spooled_range.end;

@@ -14,7 +14,8 @@ struct feed_sources {
     const char *sink;
 };
 
-/* The positions in `range`, and of the routed batch's chosen records, those that have one. */
+/* The part of a routed batch that lies in `range`: its chosen records from index `first` up to
+ * `end`. */
 struct fed_batch {
     struct spool_range range;
     const struct routed_batch *routed;
@@ -39,7 +40,7 @@ uint64_t sink_feed_position(const struct sink_feed *feed);
 /* Goes back to `position`, which costs little within the last batch. */
 void sink_feed_rewind(struct sink_feed *feed, uint64_t position);
 
-/* Leaves what the last batch has from `position` on, which is within it, for the next call. */
+/* Cuts the last batch at `position`, which must lie within it. The next call gives the rest. */
 void sink_feed_cut(struct sink_feed *feed, struct fed_batch *batch, uint64_t position);
 
 /* See spool_reader_wait. */

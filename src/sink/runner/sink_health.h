@@ -21,7 +21,7 @@ struct sink_condition {
 
 /* Starts as {.cursor, .mutex = PTHREAD_MUTEX_INITIALIZER}. */
 struct sink_health {
-    struct cursor *cursor; /* which is told too */
+    struct cursor *cursor; /* is also told when the sink is stuck */
     _Atomic int64_t excused_until;
     pthread_mutex_t mutex;
     struct sink_condition condition;
@@ -35,9 +35,9 @@ void sink_health_recover(struct sink_health *health);
 void sink_health_set_storage(struct sink_health *health, struct sink_storage storage);
 struct sink_condition sink_health_condition(struct sink_health *health);
 
-/* The sink holds its records on purpose until then, on the steady clock. */
+/* Says that the sink holds its records on purpose until `time`, on the steady clock. */
 void sink_health_expect_nothing_until(struct sink_health *health, int64_t time);
 
-/* From another thread than the sink's, which may be blocked in any call: finds that it is stuck if
- * it has records waiting and confirms none for long. */
+/* Marks the sink as stuck if it has records waiting and confirms none for long. Call it from
+ * another thread than the sink's, which may be blocked in any call. */
 void sink_health_watch(struct sink_health *health, uint64_t position, bool has_backlog);

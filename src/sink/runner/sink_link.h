@@ -20,7 +20,7 @@ struct sink_link {
 
     struct sink_health *health; /* told when one wait lasts for seconds */
     atomic_bool superseded;     /* other settings are waiting, so such a wait is given up */
-    bool stalled;               /* one has, and the sink's thread has not yet seen it recover */
+    bool stalled;               /* a wait has stalled, and no recovery has been seen since */
 };
 
 bool sink_link_init(struct sink_link *link, struct cursor *cursor, struct sink_health *health,

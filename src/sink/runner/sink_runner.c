@@ -13,8 +13,9 @@
 #define FIRST_PAUSE (100 * MILLISECOND)
 #define LONGEST_PAUSE (5 * SECOND)
 
-/* What arrived before a reload goes where it was sent then, unless that takes longer than this. So
- * a corrected address gets a backlog, and a sink that keeps up changes over at a known record. */
+/* Records that arrived before a reload are delivered under the old settings, unless that takes
+ * longer than this. So a sink that keeps up changes over at a known record, and a sink whose
+ * address was wrong sends its backlog to the corrected one. */
 #define TIME_FOR_OLD_SETTINGS (3 * SECOND)
 
 enum { RETRIES_OF_EARLIER_PLAN = 3 };
@@ -111,7 +112,8 @@ static enum attempt_outcome take_step(struct sink_runner *runner, struct error *
     if (work->search.wants_witness)
         return refusals_try_witness(work, runner->plan, error) ? ATTEMPT_REFUSED : ATTEMPT_FAILED;
     enum attempt_outcome outcome = sink_attempt_run(work, runner->plan, UNTIL_TOLD, error);
-    /* It is most likely an outage, and each step of the search may last a whole timeout. */
+    /* Such a failure is most likely an outage, and each step of the search may last a whole
+     * timeout. So the sink is shown as stuck at once. */
     if (outcome == ATTEMPT_REFUSED && error->code == SINK_PERHAPS_REFUSED && !work->failures) {
         sink_health_fail(&work->health, error);
         work->failures++;
@@ -133,7 +135,8 @@ static enum attempt_outcome make_attempt(struct sink_runner *runner)
     return outcome;
 }
 
-/* With the lock held. New settings cut it short, and so does a stop, for one last try. */
+/* Call it with the lock held. New settings cut the pause short, and so does a stop, which allows
+ * one last try. */
 static void pause_after_failure(struct sink_runner *runner)
 {
     unsigned doublings = runner->work.failures < 16 ? runner->work.failures - 1 : 16;

@@ -20,7 +20,8 @@ struct sink_context {
     char *state_dir; /* for the sinks' own notes; NULL if the spool is temporary */
 };
 
-/* It waits for a plan. Borrows what its arguments point to. */
+/* Starts the thread, which waits for sink_runner_assign to give it a plan. Borrows what the
+ * arguments point to. */
 struct sink_runner *sink_runner_start(const struct sink_context *context, struct cursor *cursor,
                                       struct error *error);
 
@@ -47,5 +48,5 @@ void sink_runner_cancel(struct sink_runner *runner);
 /* Waits for the thread to end, until the steady `deadline`, and tells whether it has. */
 bool sink_runner_join(struct sink_runner *runner, int64_t deadline);
 
-/* Only once it has ended. */
+/* Call it only once the thread has ended. */
 void sink_runner_free(struct sink_runner *runner);

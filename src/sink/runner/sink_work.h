@@ -30,7 +30,7 @@ struct sink_work {
     unsigned failures; /* likewise */
 
     struct culprit_search search;
-    struct error refusal; /* the last that the suspect met */
+    struct error refusal; /* the error of the latest refusal */
     struct refused_records refused;
     bool has_newly_refused; /* since the last failure */
     struct settled_records settled;
