@@ -29,7 +29,7 @@ struct http_post {
 
     struct http_answer reply;
     enum http_verdict verdict;
-    uint64_t dropped;   /* how many accepted items the receiver threw away; which is unknown */
+    uint64_t dropped;   /* the count of accepted items that the receiver threw away */
     struct error error; /* the reason for `dropped`, or for a verdict other than HTTP_DONE */
 };
 

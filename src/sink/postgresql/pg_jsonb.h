@@ -1,3 +1,4 @@
+/* Adapts JSON to what PostgreSQL's jsonb accepts. */
 #pragma once
 
 #include "base/buffer.h"

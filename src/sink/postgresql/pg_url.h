@@ -1,9 +1,9 @@
+/* The settings `url` and `password`, which say how to reach PostgreSQL. */
 #pragma once
 
 #include "config/setting.h"
 #include "sink/sink_claims.h"
 
-/* The two settings that say where to connect to. */
 struct pg_login {
     char *url;      /* a URL, or libpq's key=value pairs */
     char *password; /* or NULL */

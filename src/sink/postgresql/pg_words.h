@@ -1,9 +1,10 @@
+/* Turns a phrase from words_fold into SQL patterns. */
 #pragma once
 
 #include "base/buffer.h"
 
-/* Turns a phrase from words_fold into SQL patterns. Each pattern matches all text that has the
- * phrase, and some that does not. Neither depends on the database's locale. */
+/* Each pattern matches all text that has the phrase, and some that does not. Neither depends on
+ * the database's locale. */
 
 /* A regular expression of PostgreSQL's. */
 void pg_words_pattern(struct slice phrase, struct buffer *out);
