@@ -21,9 +21,8 @@ struct alert *alert_read(const struct section *section, struct problems *problem
 /* Sets `condition` by parsing the alert's `query` and `when`. */
 bool alert_parse_condition(struct alert *alert, struct error *error);
 
-/*
- * A checksum of `query` and `when`. Saved state is valid only for an alert with the same checksum.
- */
+/* A checksum of `query` and `when`. Saved state is valid only for an alert with the same
+ * checksum. */
 uint32_t alert_fingerprint(const struct alert *alert);
 
 /* Accepts NULL. */

@@ -18,11 +18,9 @@ struct alerter *alerter_new(struct spool *spool, struct pipeline *pipeline)
     return alerter;
 }
 
-/*
- * Whether an alert's time stands still because the spool is full. An alert on absence freezes at
+/* Whether an alert's time stands still because the spool is full. An alert on absence freezes at
  * once, since a host that is not heard may well be sending. Other alerts go on while some records
- * get through, and a little longer, so that the notices for those records come out.
- */
+ * get through, and a little longer, so that the notices for those records come out. */
 static bool is_frozen(const struct alerter *alerter, const struct running_alert *running)
 {
     return spool_is_full(alerter->spool) && !running->wants_troubles &&
@@ -63,10 +61,8 @@ static void let_time_pass(struct alerter *alerter)
     alerter->time = now;
 }
 
-/*
- * Waits while the main thread wants a pause. With a plain lock, this thread could starve the main
- * one for as long as a flood lasts.
- */
+/* Waits while the main thread wants a pause. With a plain lock, this thread could starve the main
+ * one for as long as a flood lasts. */
 static void lock_unless_paused(struct alerter *alerter)
 {
     monitor_lock(&alerter->monitor);

@@ -9,10 +9,8 @@
 #include "alert/watch.h"
 #include "pipeline/pipeline.h"
 
-/*
- * The input name of records about the server's own troubles. Only an alert whose query names this
- * input sees them.
- */
+/* The input name of records about the server's own troubles. Only an alert whose query names this
+ * input sees them. */
 #define ALERT_OWN_INPUT "logpond"
 
 struct alerter;
@@ -24,20 +22,16 @@ struct alerter *alerter_new(struct spool *spool, struct pipeline *pipeline);
  * ended, and before spool_finish. Accepts NULL. */
 void alerter_free(struct alerter *alerter);
 
-/*
- * The alerter reads and appends nothing between these two calls. The functions below must be called
- * during such a pause, unless they say otherwise.
- */
+/* The alerter reads and appends nothing between these two calls. The functions below must be called
+ * during such a pause, unless they say otherwise. */
 void alerter_pause(struct alerter *alerter);
 void alerter_resume(struct alerter *alerter);
 
 /* Claims the cursor and starts the thread, so that alerter_configure cannot fail. */
 bool alerter_prepare(struct alerter *alerter, struct error *error);
 
-/*
- * Borrows the alerts until the next call. Each keeps the state of an earlier one with the same
- * `query` and `when`, whatever its name. The firing groups of alerts that are gone are resolved.
- */
+/* Borrows the alerts until the next call. Each keeps the state of an earlier one with the same
+ * `query` and `when`, whatever its name. The firing groups of alerts that are gone are resolved. */
 void alerter_configure(struct alerter *alerter, struct alert *const *alerts, size_t count);
 
 /* Makes a checkpoint now. */
@@ -49,9 +43,7 @@ struct watch *alerter_watch(const struct alerter *alerter, size_t index);
 /* Whether any alert's query names ALERT_OWN_INPUT. This needs no pause. */
 bool alerter_wants_troubles(const struct alerter *alerter);
 
-/*
- * Feeds a record about a current trouble to the alerts that name ALERT_OWN_INPUT. The record does
- * not enter the spool.
- */
+/* Feeds a record about a current trouble to the alerts that name ALERT_OWN_INPUT. The record does
+ * not enter the spool. */
 void alerter_report_trouble(struct alerter *alerter, uint8_t severity, const char *kind,
                             const char *subject, const char *text);

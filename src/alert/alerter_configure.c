@@ -50,10 +50,8 @@ static void copy_key(void *watch, struct slice key, struct slice value)
     watch_restore(watch, key, value);
 }
 
-/*
- * Resolves the firing groups of an alert that was removed, so that "firing" is not their last
- * notice.
- */
+/* Resolves the firing groups of an alert that was removed, so that "firing" is not their last
+ * notice. */
 static void resolve_all(struct alerter *alerter, struct running_alert *gone)
 {
     if (!gone->watch) {

@@ -45,15 +45,12 @@ void checkpoint_add_notice(void *context, const struct alert_notice *notice);
 /* Adds the changes of one alert's state to the next checkpoint. */
 void checkpoint_add_state(struct alerter *alerter, const struct running_alert *running);
 
-/*
- * Stores enough of an alert to resolve its firing groups if a later start no longer has the alert.
- */
+/* Stores enough of an alert to resolve its firing groups if a later start no longer has the
+ * alert. */
 void checkpoint_add_definition(struct alerter *alerter, const struct running_alert *running);
 
-/*
- * Loads the last run's alerts into `alerter->alerts`. They have no watches, and the caller must
- * free them.
- */
+/* Loads the last run's alerts into `alerter->alerts`. They have no watches, and the caller must
+ * free them. */
 void checkpoint_load_definitions(struct alerter *alerter);
 
 /* Has the next checkpoint delete the stored state of alerts that are gone. */

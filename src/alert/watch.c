@@ -70,10 +70,8 @@ void watch_advance(struct watch *watch, int64_t now)
         return;
     }
     watch->now += step;
-    /*
-     * With no `by`, an alert on absence must fire even if no record has ever come, so it needs its
-     * one group now.
-     */
+    /* With no `by`, an alert on absence must fire even if no record has ever come, so it needs its
+     * one group now. */
     if (!watch->count && !watch->condition->rows.by_count && condition_is_absence(watch->condition))
         watch_get_group(watch, (struct slice){&(char){GROUP_VALUES}, 1});
     while (watch->count && watch->queue[0]->due <= watch->now)
@@ -125,10 +123,8 @@ static struct slice sole_value(const struct watch *watch, const struct record *r
     return by->kind == PROPERTY_HOST ? record->host : property_text(by, record);
 }
 
-/*
- * Computes each match's slot in `watch->cache`, and prefetches the group there. Most groups have
- * left the processor's cache, and waiting for each in turn would dominate the time.
- */
+/* Computes each match's slot in `watch->cache`, and prefetches the group there. Most groups have
+ * left the processor's cache, and waiting for each in turn would dominate the time. */
 static void prefetch_groups(const struct watch *watch, const struct record *records,
                             uint64_t matches, uint16_t *slots)
 {
@@ -189,10 +185,8 @@ void watch_feed(struct watch *watch, struct record_set set)
     bool has_slots = uses_cache(watch);
     if (has_slots)
         prefetch_groups(watch, set.records, matches, slots);
-    /*
-     * A set's records usually arrive within one MOMENT. Then only the matches and the last record
-     * need to advance the time.
-     */
+    /* A set's records usually arrive within one MOMENT. Then only the matches and the last record
+     * need to advance the time. */
     int last = 63 - __builtin_clzll(set.members);
     bool is_one_moment = llabs(set.records[last].received -
                                set.records[__builtin_ctzll(set.members)].received) <= MOMENT;

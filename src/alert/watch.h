@@ -38,10 +38,8 @@ void watch_feed(struct watch *watch, struct record_set set);
 /* Says that all records received before `now` have been fed. Call it about four times a second. */
 void watch_advance(struct watch *watch, int64_t now);
 
-/*
- * For replaying history: advances a started watch to `end`, as if the server had run without
- * receiving a record.
- */
+/* For replaying history: advances a started watch to `end`, as if the server had run without
+ * receiving a record. */
 void watch_run_until(struct watch *watch, int64_t end);
 
 /* Takes the place of watch_advance while records cannot arrive, as with a full spool. */

@@ -6,12 +6,10 @@
 #include "base/hash.h"
 #include "base/memory.h"
 
-/*
- * What is left of an evicted group. A slow attack in a flood of invented groups is evicted while it
+/* What is left of an evicted group. A slow attack in a flood of invented groups is evicted while it
  * looks like one of them, and gets its count back with its next record. In a silence alert, the
  * group gets back the time when it was last heard, which tells it from groups that come only once.
- * Remnants are not saved.
- */
+ * Remnants are not saved. */
 struct remnant {
     uint64_t check : 28; /* of the key's hash */
     uint64_t records : 12;
@@ -51,10 +49,8 @@ static void leave_remnant(struct watch *watch, const struct watch_group *group)
     int64_t arrived = is_silence ? group->heard : watch->now;
     for (uint32_t i = 0; i < group->window.count; i++) {
         const struct window_slice *slice = &group->window.slices[i];
-        /*
-         * The records of a lone slice are close in time even if their clock is wrong, so they count
-         * too.
-         */
+        /* The records of a lone slice are close in time even if their clock is wrong, so they count
+         * too. */
         if ((slice->is_live || group->window.count == 1) &&
             slice->arrived >= watch->unbroken_since) {
             records += slice->records;
@@ -113,10 +109,8 @@ static int compare_youngest_first(const void *left, const void *right)
     return -group_compare_oldest_first(left, right);
 }
 
-/*
- * An alert on absence evicts its groups in these rounds. The older half of the groups is spared the
- * second round, since a real host may have been heard only once before the flood began.
- */
+/* An alert on absence evicts its groups in these rounds. The older half of the groups is spared the
+ * second round, since a real host may have been heard only once before the flood began. */
 enum round { ROUND_CAME_AND_WENT, ROUND_HEARD_ONCE, ROUND_ANY };
 
 static enum round round_of(const struct watch *watch, const struct watch_group *group,

@@ -20,10 +20,8 @@ static bool has_value(const struct watch *watch, const struct watch_group *group
     return false;
 }
 
-/*
- * Whether the group has the values, or came by a route that has them. A route that is not silent
- * must be written NAME=VALUE, since a host may be named like its address.
- */
+/* Whether the group has the values, or came by a route that has them. A route that is not silent
+ * must be written NAME=VALUE, since a host may be named like its address. */
 static bool is_meant(const struct watch *watch, const struct watch_group *group,
                      const struct slice *values, size_t count)
 {

@@ -11,10 +11,8 @@
 /* How soon after a record a function other than a count is worked out. */
 #define JUDGING_DELAY (500 * MILLISECOND)
 
-/*
- * When at least FEWEST_ON_ROUTE groups on one route all stop, that is one fault and not a fault
- * each.
- */
+/* When at least FEWEST_ON_ROUTE groups on one route all stop, that is one fault and not a fault
+ * each. */
 enum { FEWEST_ON_ROUTE = 10, MOST_RELAPSES = 7 };
 
 static void keep_example(struct watch_group *group, const struct record *record)
@@ -71,10 +69,8 @@ static void fire(struct watch *watch, struct watch_group *group)
     watch_announce(watch, group);
 }
 
-/*
- * Fires, repeats or resolves the group by whether the condition holds. Returns when to judge it
- * again if that does not change.
- */
+/* Fires, repeats or resolves the group by whether the condition holds. Returns when to judge it
+ * again if that does not change. */
 static int64_t settle(struct watch *watch, struct watch_group *group, bool holds)
 {
     if (holds) {
@@ -101,10 +97,8 @@ static int64_t settle(struct watch *watch, struct watch_group *group, bool holds
     return NEVER;
 }
 
-/*
- * Senders need time to come back after a stop of the server, so they get as long as the stop
- * lasted.
- */
+/* Senders need time to come back after a stop of the server, so they get as long as the stop
+ * lasted. */
 static int64_t end_of_grace(const struct watch *watch)
 {
     return watch->unbroken_since + watch->break_length;
@@ -249,9 +243,8 @@ void watch_hear(struct watch *watch, struct watch_group *group, const struct rec
     bool opened = window_add(&group->window, condition, record, watch->now);
     /* A count that is firing is not measured for each record, yet is shown as it grows. */
     group->reading.records += group->is_firing && condition_is_count(condition);
-    /*
-     * A new slice may reveal a steady wrong clock, which makes many earlier records count at once.
-     */
+    /* A new slice may reveal a steady wrong clock, which makes many earlier records count at
+     * once. */
     group->headroom = opened && group->window.count > 1 ? 0 : group->headroom - 1;
     bool counts_up = condition_is_count(condition) && !condition->is_below;
     bool is_urgent = counts_up ? !group->is_firing && group->headroom <= 0 &&

@@ -4,9 +4,8 @@
 
 #include "alert/watch_private.h"
 
-/*
- * Up to BURST groups at once get notices of their own, and after that one group for each interval.
- */
+/* Up to BURST groups at once get notices of their own, and after that one group for each
+ * interval. */
 enum { BURST = 8 };
 #define INTERVAL (30 * SECOND)
 #define LONGEST_SUMMARY_GAP MINUTE
@@ -17,10 +16,8 @@ void watch_announce(struct watch *watch, struct watch_group *group)
     int64_t interval = MIN(INTERVAL, MIN(watch->alert->repeat, watch->condition->span));
     int64_t spent_until = MAX(throttle->spent_until, watch->now) + interval;
     group->told = watch->now;
-    /*
-     * A group that fired in a notice of its own is resolved in one too, if the throttle allows,
-     * since whoever was paged waits for it. Other groups are resolved in a summary.
-     */
+    /* A group that fired in a notice of its own is resolved in one too, if the throttle allows,
+     * since whoever was paged waits for it. Other groups are resolved in a summary. */
     group->is_pending =
         spent_until > watch->now + BURST * interval || (!group->is_firing && !group->is_named);
     if (!group->is_pending) {

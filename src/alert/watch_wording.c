@@ -90,10 +90,8 @@ static void append_values(const struct watch *watch, const struct watch_group *g
         append_member(object, is_taken(names[i]) ? "group." : "", names[i], values[i]);
 }
 
-/*
- * Appends the query that finds a group's records, or those of all groups if `group` is NULL. A
- * value that was truncated is left out of it.
- */
+/* Appends the query that finds a group's records, or those of all groups if `group` is NULL. A
+ * value that was truncated is left out of it. */
 static void append_query(const struct watch *watch, const struct watch_group *group,
                          struct buffer *out)
 {

@@ -169,10 +169,8 @@ bool window_add(struct window *window, const struct condition *condition,
 {
     int64_t grain = grain_of(condition);
     int64_t lag = record->received - record->time;
-    /*
-     * For a plain match or an alert on absence, only the arrival of records matters, and not their
-     * own times.
-     */
+    /* For a plain match or an alert on absence, only the arrival of records matters, and not their
+     * own times. */
     bool goes_by_receipt = condition->kind == CONDITION_MATCH || condition_is_absence(condition);
     bool is_live = goes_by_receipt || llabs(lag) <= CLOCK_NOISE;
     struct window_slice *slice =
@@ -309,10 +307,8 @@ static void measure_own_times(const struct window *window, const struct conditio
 struct window_reading window_measure(struct window *window, const struct condition *condition,
                                      int64_t unbroken_since)
 {
-    /*
-     * Leaving records out could raise an average, or push a count below its threshold, so all are
-     * kept.
-     */
+    /* Leaving records out could raise an average, or push a count below its threshold, so all are
+     * kept. */
     if (condition->is_below || !condition_accumulates(condition))
         unbroken_since = INT64_MIN;
     struct window_reading worst = merge(condition, window->slices, window->count, unbroken_since);

@@ -1,5 +1,4 @@
-/*
- * One group's recent records, as slices of time whose aggregates can be merged.
+/* One group's recent records, as slices of time whose aggregates can be merged.
  *
  * Records count as one burst if their own times are close, which keeps a backlog spread out and
  * still shows a burst from a host whose clock is wrong. They also count as one if they arrived
@@ -7,8 +6,7 @@
  * the same distance from ours. A slice leaves once the span has passed since its arrival, whatever
  * its records say.
  *
- * Times of arrival are uptimes: see watch_private.h. A zeroed struct is an empty window.
- */
+ * Times of arrival are uptimes: see watch_private.h. A zeroed struct is an empty window. */
 #pragma once
 
 #include "alert/condition.h"
@@ -54,19 +52,15 @@ bool window_add(struct window *window, const struct condition *condition,
 void window_add_count(struct window *window, const struct condition *condition, uint64_t records,
                       int64_t arrived, int64_t time);
 
-/*
- * Whether the window should be measured now, before a backlog pushes out slices that were never
- * measured.
- */
+/* Whether the window should be measured now, before a backlog pushes out slices that were never
+ * measured. */
 bool window_is_crowded(const struct window *window, const struct condition *condition);
 
 /* Drops the slices that are too old, and gives the time when the next will be, or NEVER. */
 int64_t window_expire(struct window *window, const struct condition *condition, int64_t now);
 
-/*
- * Measures the window. Records that arrived before `unbroken_since` are added to later ones only if
- * their own times are within one span.
- */
+/* Measures the window. Records that arrived before `unbroken_since` are added to later ones only if
+ * their own times are within one span. */
 struct window_reading window_measure(struct window *window, const struct condition *condition,
                                      int64_t unbroken_since);
 

@@ -22,10 +22,8 @@ struct control_command {
     bool changes;     /* only root and the server's own user may run it */
     /* Runs on the reactor. */
     enum control_outcome (*run)(void *context, const char *argument, struct buffer *answer);
-    /*
-     * Used in place of `run` for an answer that streams. On success it owns the socket, and must
-     * answer on it and close it.
-     */
+    /* Used in place of `run` for an answer that streams. On success it owns the socket, and must
+     * answer on it and close it. */
     bool (*adopt)(void *context, const char *argument, int fd, struct error *error);
 };
 

@@ -3,10 +3,8 @@
 #include "base/wire.h"
 #include "library/openssl.h"
 
-/*
- * The version of both the request and the packets. It is checked because a tail can outlive an
- * upgrade of the server.
- */
+/* The version of both the request and the packets. It is checked because a tail can outlive an
+ * upgrade of the server. */
 enum { VERSION = 2 };
 
 void tail_request_write(const struct tail_request *request, struct buffer *out)

@@ -19,8 +19,6 @@ void tail_stream_run(struct tail_stream *stream);
 /* These two are for any thread. The first makes tail_stream_run return soon. */
 void tail_stream_stop(struct tail_stream *stream);
 
-/*
- * When the stream began to wait for the client to read, on the steady clock. NEVER if it is not
- * waiting.
- */
+/* When the stream began to wait for the client to read, on the steady clock. NEVER if it is not
+ * waiting. */
 int64_t tail_stream_blocked_since(const struct tail_stream *stream);

@@ -139,16 +139,12 @@ static struct draft start_draft(const char *query)
 static void narrow(struct draft *draft, const struct property *property, struct slice value,
                    bool is_ambiguous)
 {
-    /*
-     * A stage may create the field, so its test must follow the stages. Any other test goes in the
-     * filter, where the source's indexes can serve it.
-     */
+    /* A stage may create the field, so its test must follow the stages. Any other test goes in the
+     * filter, where the source's indexes can serve it. */
     bool is_late = property->kind == PROPERTY_FIELD && draft->stages.length;
     struct buffer *terms = is_late ? &draft->where : &draft->filter;
-    /*
-     * A test for an absent value is undecided on records with unread fields, and would drop them.
-     * In an ambiguous column, only `exactly` tests for absence.
-     */
+    /* A test for an absent value is undecided on records with unread fields, and would drop them.
+     * In an ambiguous column, only `exactly` tests for absence. */
     if (value.length || !is_ambiguous) {
         if (!is_late && draft->needs_parentheses) {
             struct buffer enclosed = {0};

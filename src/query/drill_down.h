@@ -10,10 +10,8 @@ bool drill_append_name(const struct property *property, struct buffer *out);
 bool drill_append_value(const struct property *property, struct slice value, struct buffer *out);
 bool drill_append_term(const struct property *property, struct slice value, struct buffer *out);
 
-/*
- * Appends `query`, which must be valid, narrowed to the records that have those values. The stage
- * that makes rows and any after it are dropped. An empty value means an absent one.
- */
+/* Appends `query`, which must be valid, narrowed to the records that have those values. The stage
+ * that makes rows and any after it are dropped. An empty value means an absent one. */
 void drill_append_query(const char *query, const struct property *by, const struct slice *values,
                         size_t count, struct buffer *out);
 

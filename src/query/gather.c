@@ -1,8 +1,6 @@
-/*
- * Implements search_gather, a pass in no order. Parts are begun in descending order of their first
+/* Implements search_gather, a pass in no order. Parts are begun in descending order of their first
  * places. So when time runs out, the parts begun lie wholly after some place, and reading the few
- * others that reach across that place makes the answer exact from there on.
- */
+ * others that reach across that place makes the answer exact from there on. */
 #include <errno.h>
 #include <stdlib.h>
 

@@ -19,10 +19,8 @@
 
 enum { MOST_NAMED = 5, LONGEST_NAME = 64 };
 
-/*
- * Keeps the first host names in byte order, so that the result does not depend on the workers'
- * timing.
- */
+/* Keeps the first host names in byte order, so that the result does not depend on the workers'
+ * timing. */
 struct hosts {
     const struct search_refiner *refiner;
     void *refiner_state;
@@ -76,9 +74,8 @@ static void *make_hosts(void *context)
     return census->workers[census->count++] = hosts;
 }
 
-/*
- * Running out of time is not a failure. `strays` is then narrowed to what is still to be counted.
- */
+/* Running out of time is not a failure. `strays` is then narrowed to what is still to be
+ * counted. */
 static bool count_strays(struct search *search, struct query *strays, struct census *census,
                          bool *is_partial, struct error *error)
 {

@@ -11,16 +11,13 @@
 #include "query/pass.h"
 #include "record/packed.h"
 
-/*
- * The memory for batches. With this much for each worker, a block of the store fits into one batch.
- */
+/* The memory for batches. With this much for each worker, a block of the store fits into one
+ * batch. */
 #define MEMORY_FOR_A_WORKER (48 * MIB)
 #define MEMORY_IN_BACKGROUND (6 * MIB)
 
-/*
- * The header of a packed record in a batch. An undecided record has only the header, so that it is
- * counted only when the visit reaches its place.
- */
+/* The header of a packed record in a batch. An undecided record has only the header, so that it is
+ * counted only when the visit reaches its place. */
 struct entry {
     struct place key;
     uint64_t is_match;
@@ -134,10 +131,8 @@ static void make_runs(struct merge *merge)
     free(ends);
 }
 
-/*
- * The most bytes for one of the run's batches. The memory must cover two batches for each run that
- * is open at the same time, and two for each worker.
- */
+/* The most bytes for one of the run's batches. The memory must cover two batches for each run that
+ * is open at the same time, and two for each worker. */
 static size_t share_of(const struct merge *merge, const struct run *run)
 {
     size_t depth = 0;

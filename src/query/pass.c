@@ -11,10 +11,8 @@
 
 #define PROGRESS_INTERVAL (100 * MILLISECOND)
 
-/*
- * Starting a thread and opening its source costs more than reading this many records. A smaller
- * pass gets more threads only after it has run for TIME_FOR_ONE_THREAD.
- */
+/* Starting a thread and opening its source costs more than reading this many records. A smaller
+ * pass gets more threads only after it has run for TIME_FOR_ONE_THREAD. */
 enum { RECORDS_FOR_ONE_THREAD = 8192 };
 #define TIME_FOR_ONE_THREAD MILLISECOND
 
@@ -97,9 +95,8 @@ static void *work(void *argument)
 {
     struct scan *scan = argument;
     struct pass *pass = scan->pass;
-    /*
-     * Only the first extra worker lowers its priority, since threads inherit that of their creator.
-     */
+    /* Only the first extra worker lowers its priority, since threads inherit that of their
+     * creator. */
     if (!pass->search->is_in_background && scan == &pass->scans[1])
         thread_lower_priority();
     if (!search_open_reader(pass->search, scan->reader, &(struct error){0}))
@@ -150,11 +147,9 @@ static bool read_in_turn(struct scan *scan, const struct part *part, struct erro
         return false;
     bool done = search->type->read(source, part, &scan->query, scan, error);
     if (search->is_in_background) {
-        /*
-         * Allocating working memory again costs more than reading a part that has stored counts. A
+        /* Allocating working memory again costs more than reading a part that has stored counts. A
          * pass in no order never blocks, so it keeps its memory unless it must wait for its next
-         * turn.
-         */
+         * turn. */
         if (scan->query.order != QUERY_ANY_ORDER || turns_are_awaited())
             rest(scan);
         turns_give_back();

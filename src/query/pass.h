@@ -11,10 +11,8 @@
 struct pass;
 
 struct pass_type {
-    /*
-     * These two are called with the lock held. `work` is called only if `has_work` is true, and
-     * calls pass_read.
-     */
+    /* These two are called with the lock held. `work` is called only if `has_work` is true, and
+     * calls pass_read. */
     bool (*has_work)(const struct pass *pass);
     void (*work)(struct scan *scan);
 
@@ -69,10 +67,8 @@ struct pass {
     struct scan scans[SEARCH_MOST_WORKERS];
 };
 
-/*
- * Asks the source for the parts to read. The caller sets the members from `type` to
- * `state_context`, except `host`, and zeroes the others. Call pass_end even if this fails.
- */
+/* Asks the source for the parts to read. The caller sets the members from `type` to
+ * `state_context`, except `host`, and zeroes the others. Call pass_end even if this fails. */
 bool pass_begin(struct pass *pass, struct error *error);
 
 /* Stops the workers, and waits for them. */
@@ -89,10 +85,8 @@ bool pass_time_out(struct error *error);
 /* If there is work, wakes an idle worker or starts a new one. */
 void pass_recruit(struct pass *pass);
 
-/*
- * Reads the part by the scan's `query`, and releases the lock meanwhile. A failure fails the whole
- * pass.
- */
+/* Reads the part by the scan's `query`, and releases the lock meanwhile. A failure fails the whole
+ * pass. */
 bool pass_read(struct scan *scan, const struct part *part);
 
 /* For the calling thread: reads one part if it can, and otherwise waits for a change. */

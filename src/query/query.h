@@ -66,14 +66,11 @@ struct query {
      * repeats, such as "key[2]". */
     const struct slice *keys;
     size_t key_count;
-    /*
-     * If not 0, the caller reads `time` and `received` only rounded down to a multiple of this,
-     * counted from the epoch.
-     */
+    /* If not 0, the caller reads `time` and `received` only rounded down to a multiple of this,
+     * counted from the epoch. */
     int64_t grain;
-    /*
-     * If not NULL, the caller needs only to know which of these longer intervals each time is in.
-     */
+    /* If not NULL, the caller needs only to know which of these longer intervals each time is
+     * in. */
     const struct interval *every;
     const struct zone *zone;
 };

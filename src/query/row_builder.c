@@ -174,11 +174,9 @@ void row_builder_add(void *state, const struct record *record, uint64_t count)
         worker->losses.undecided += count;
 }
 
-/*
- * If a function found durations but no plain number, restarts the grouping with durations allowed,
+/* If a function found durations but no plain number, restarts the grouping with durations allowed,
  * and returns true. Durations mixed with plain numbers stay left out, since the unit of those
- * numbers is unknown.
- */
+ * numbers is unknown. */
 static bool turn_to_durations(struct row_builder *builder)
 {
     struct grouping *grouping = &builder->grouping;

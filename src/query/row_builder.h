@@ -6,10 +6,8 @@
 
 struct row_builder;
 
-/*
- * Borrows the statement and the scope. Adjusts `query`, which comes from answer_query, to read what
- * the stages need. Fails as answer_check does.
- */
+/* Borrows the statement and the scope. Adjusts `query`, which comes from answer_query, to read what
+ * the stages need. Fails as answer_check does. */
 struct row_builder *row_builder_new(const struct statement *statement,
                                     const struct answer_scope *scope, struct query *query,
                                     struct error *error);

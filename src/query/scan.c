@@ -3,10 +3,8 @@
 #include "base/memory.h"
 #include "query/pass.h"
 
-/*
- * A pass that has made no progress gets this much extra time, or else each retry would time out at
- * the same point.
- */
+/* A pass that has made no progress gets this much extra time, or else each retry would time out at
+ * the same point. */
 #define TIME_TO_GET_STARTED SECOND
 
 bool scan_may_continue(const struct scan *scan, struct error *error)
@@ -53,10 +51,8 @@ static enum filter_verdict judge(const struct scan *scan, const struct record *r
                          : FILTER_PASSES;
 }
 
-/*
- * A pattern can take milliseconds on one record, so this is checked after every record, with the
- * cheapest clock.
- */
+/* A pattern can take milliseconds on one record, so this is checked after every record, with the
+ * cheapest clock. */
 static bool must_stop(const struct pass *pass)
 {
     const atomic_bool *cancelled = pass->search->cancelled;

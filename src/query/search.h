@@ -73,11 +73,9 @@ struct search_gatherer {
     void *context;
 };
 
-/*
- * Adds each match to one of the states, in no order. It makes at least one, unless it fails. After
+/* Adds each match to one of the states, in no order. It makes at least one, unless it fails. After
  * ETIMEDOUT the states hold exactly the matches from search_reached on, which are the newest. To
- * reach that point it may run for twice the timeout, after which it fails with ETIME.
- */
+ * reach that point it may run for twice the timeout, after which it fails with ETIME. */
 bool search_gather(struct search *search, const struct query *query,
                    const struct search_gatherer *gatherer, struct error *error);
 

@@ -47,8 +47,6 @@ struct damage {
     char *cause;       /* of the first report */
 };
 
-/*
- * Adds the damage to the search's gaps, and leaves it zeroed. `where` is the first place of its
- * part.
- */
+/* Adds the damage to the search's gaps, and leaves it zeroed. `where` is the first place of its
+ * part. */
 void search_take_damage(struct search *search, struct damage *damage, struct place where);

@@ -25,10 +25,8 @@ struct part {
 };
 
 struct source_type {
-    /*
-     * Other servers may write to this source too, so it is searched by default only if there is no
-     * other.
-     */
+    /* Other servers may write to this source too, so it is searched by default only if there is no
+     * other. */
     bool is_shared;
 
     /* Lends what `open` needs of a sink's settings, such as a path, or gives NULL if the settings
@@ -49,10 +47,8 @@ struct source_type {
     /* Gives the place of the record with this id, or leaves `place` alone if the record is gone. */
     bool (*find)(void *source, int64_t id, struct place *place, struct error *error);
 
-    /*
-     * Only for a source that may store a new record at an earlier place than an existing one. Gives
-     * the highest id that the source has assigned, or 0 if it cannot tell.
-     */
+    /* Only for a source that may store a new record at an earlier place than an existing one. Gives
+     * the highest id that the source has assigned, or 0 if it cannot tell. */
     bool (*find_last_id)(void *source, int64_t *id, struct error *error);
 
     /* Optional. Gives back the working memory of `read`, for a search inside the server. */

@@ -46,10 +46,8 @@ bool statement_explain_emptiness(const struct statement *statement, struct error
 /* Sets a query's `fields` and `keys` to what the stages read. */
 void statement_ask(const struct statement *statement, struct query *query);
 
-/*
- * Takes records through the stages that come before any rows. It belongs to one thread, and borrows
- * the statement.
- */
+/* Takes records through the stages that come before any rows. It belongs to one thread, and borrows
+ * the statement. */
 struct stage_runner;
 
 struct stage_runner *stage_runner_new(const struct statement *statement);

@@ -143,9 +143,8 @@ static void start_afresh(struct counting *counting)
     }
 }
 
-/*
- * Asks only for the fields that are counted, so that a source can answer more from stored counts.
- */
+/* Asks only for the fields that are counted, so that a source can answer more from stored
+ * counts. */
 static void ask(struct counting *counting, struct query *query)
 {
     const struct summary *summary = counting->summary;

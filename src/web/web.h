@@ -15,10 +15,8 @@ struct web *web_new(const struct web_sources *sources, const char *state_dir);
 /* Ends all requests, and waits for their threads. Accepts NULL. */
 void web_free(struct web *web);
 
-/*
- * Prepares a change to these settings, so that adopting it cannot fail. `settings` is NULL for no
- * server, and is not kept. The next call must be web_reject or, after success, web_adopt.
- */
+/* Prepares a change to these settings, so that adopting it cannot fail. `settings` is NULL for no
+ * server, and is not kept. The next call must be web_reject or, after success, web_adopt. */
 bool web_propose(struct web *web, const struct web_settings *settings, struct problems *problems);
 
 /* Open requests go on, unless the certificate, the token or behind-tls-proxy has changed. */

@@ -46,11 +46,9 @@ static void trade_token_for_cookie(struct web_request *request)
 {
     struct buffer query = {0};
     MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, keep_parameter, &query);
-    /*
-     * The location is relative and the cookie has no Path, so that both work under a proxy's
+    /* The location is relative and the cookie has no Path, so that both work under a proxy's
      * prefix. SameSite=Lax lets a link from a chat or a ticket work, and is safe since no request
-     * changes anything.
-     */
+     * changes anything. */
     char *location = memory_printf("./%s", buffer_text(&query));
     char *cookie =
         memory_printf("%s=%s; Max-Age=%d; HttpOnly; SameSite=Lax%s", request->token->cookie_name,

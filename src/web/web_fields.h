@@ -1,7 +1,5 @@
-/*
- * /api/fields and /api/words: the fields of a query's newest matches, and the words of the
- * language.
- */
+/* /api/fields and /api/words: the fields of a query's newest matches, and the words of the
+ * language. */
 #pragma once
 
 #include "web/web_request.h"

@@ -51,10 +51,8 @@ struct web_jobs {
     reactor_callback *on_resume;
     void *context;
     int wake_fd; /* the jobs' threads write to it when they have text or have finished */
-    /*
-     * libmicrohttpd does not watch a suspended connection. This epoll set watches `wake_fd`, and
-     * each client for a hang-up, which unread bytes would hide from the reactor.
-     */
+    /* libmicrohttpd does not watch a suspended connection. This epoll set watches `wake_fd`, and
+     * each client for a hang-up, which unread bytes would hide from the reactor. */
     int epoll_fd;
     struct event_handler *on_event;
 };

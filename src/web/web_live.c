@@ -77,10 +77,8 @@ static void write_gap(struct live *live)
     live->gap.records = 0;
 }
 
-/*
- * Reports records that the spool no longer had. Neither their times nor how many of them matched is
- * known.
- */
+/* Reports records that the spool no longer had. Neither their times nor how many of them matched is
+ * known. */
 static void write_gone(struct live *live, const struct follower_news *news)
 {
     write_gap(live);

@@ -13,10 +13,8 @@
 
 #define DEFAULT_TIMEOUT (5 * SECOND)
 #define LONGEST_TIMEOUT (30 * SECOND)
-/*
- * The least time allowed for finding what a range leaves out, even if the answer has used up the
- * timeout.
- */
+/* The least time allowed for finding what a range leaves out, even if the answer has used up the
+ * timeout. */
 #define SHORTEST_LOOK (250 * MILLISECOND)
 #define MEMORY_FOR_GROUPS (8 * MIB)
 
@@ -34,10 +32,8 @@ static bool find_source(struct web_query *query, struct web_request *request)
     return true;
 }
 
-/*
- * Returns the optional third part of an `upto` token, or 0. It is the highest id to include, and
- * applies to later pages too.
- */
+/* Returns the optional third part of an `upto` token, or 0. It is the highest id to include, and
+ * applies to later pages too. */
 static int64_t last_id_of(const char *token)
 {
     const char *last = token ? strrchr(token, '_') : NULL;
@@ -73,10 +69,8 @@ static bool read_token(struct web_query *query, struct web_request *request)
                                  : "before is no token; give the \"next\" of an answer, or an id");
 }
 
-/*
- * Parses the query without its row stages. They must be cut from the text, since an `extract`
- * before them gives only the fields that they need.
- */
+/* Parses the query without its row stages. They must be cut from the text, since an `extract`
+ * before them gives only the fields that they need. */
 static struct statement *parse_without_rows(const char *text, size_t *column, struct error *error)
 {
     struct statement *statement = statement_parse(text, column, error);

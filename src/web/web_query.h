@@ -47,10 +47,8 @@ bool web_query_send_part(struct web_query *query);
 /* Adds the member "next" to the answer. It is null if `place` is. */
 void web_query_write_next(struct web_query *query, const struct place *place);
 
-/*
- * These add to `notes`. The second checks for records that the range leaves out, only on a first
- * page and within what is left of the timeout.
- */
+/* These add to `notes`. The second checks for records that the range leaves out, only on a first
+ * page and within what is left of the timeout. */
 void web_query_note(struct web_query *query, const char *kind, struct slice text);
 bool web_query_note_left_out(struct web_query *query, struct error *error);
 

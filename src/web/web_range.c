@@ -31,18 +31,14 @@ static bool write_range(struct web_query *query, struct error *error)
         json_time(out, "since", query->scope.range.since);
     if (query->scope.range.until != INT64_MAX)
         json_time(out, "until", query->scope.range.until);
-    /*
-     * Include `last_id` only if it covers the newest record. A copied database may have ids beyond
-     * its own counter.
-     */
+    /* Include `last_id` only if it covers the newest record. A copied database may have ids beyond
+     * its own counter. */
     char *token =
         last_id && last_id >= end.id - 1
             ? memory_printf("%" PRId64 "_%" PRId64 "_%" PRId64, end.stamp, end.id, last_id)
             : memory_printf("%" PRId64 "_%" PRId64, end.stamp, end.id);
-    /*
-     * With damage there is no `upto`, since one that lay before the damage would keep later answers
-     * from reporting it.
-     */
+    /* With damage there is no `upto`, since one that lay before the damage would keep later answers
+     * from reporting it. */
     if (!search_gaps(query->search)->damaged_parts)
         json_string(out, "upto", slice_from_text(token));
     free(token);

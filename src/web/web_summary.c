@@ -97,10 +97,8 @@ static bool find_first_time(struct web_query *query, struct place after, int64_t
     return done;
 }
 
-/*
- * Gives the histogram a start and an end if it lacks them. The query's range stays open, so a
- * record from a fast clock is still counted, just as it is listed.
- */
+/* Gives the histogram a start and an end if it lacks them. The query's range stays open, so a
+ * record from a fast clock is still counted, just as it is listed. */
 static bool close_span(struct summary_task *task, struct error *error)
 {
     struct time_range *span = &task->span;

@@ -19,15 +19,12 @@ struct amount amount_from_integer(int64_t integer);
 /* For an amount that amount_from_integer made. */
 int64_t amount_to_integer(const struct amount *amount);
 
-/*
- * Adds `term` to the sum `times` times. If `term` is itself a sum, call amount_carry on it first.
- */
+/* Adds `term` to the sum `times` times. If `term` is itself a sum, call amount_carry on it
+ * first. */
 void amount_add(struct amount *sum, const struct amount *term, uint64_t times);
 
-/*
- * Normalises a sum's limbs. Call it before passing a sum to the functions below or using it as a
- * term.
- */
+/* Normalises a sum's limbs. Call it before passing a sum to the functions below or using it as a
+ * term. */
 void amount_carry(struct amount *sum);
 
 int amount_compare(const struct amount *a, const struct amount *b);

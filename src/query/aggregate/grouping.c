@@ -55,10 +55,8 @@ int grouping_compare_bytes(struct slice a, struct slice b, const void *unused)
     return slice_compare(a, b);
 }
 
-/*
- * Replaces the groups with ceilings when memory runs out. Groups only grow, so the present size of
- * the smallest wanted group is a floor that rules out all that stay smaller.
- */
+/* Replaces the groups with ceilings when memory runs out. Groups only grow, so the present size of
+ * the smallest wanted group is a floor that rules out all that stay smaller. */
 static void overflow(struct grouping *grouping)
 {
     struct groups *groups = &grouping->groups;
@@ -83,10 +81,8 @@ bool grouping_pass_over(struct grouping *grouping, struct slice key, uint64_t re
     return true;
 }
 
-/*
- * A cut copies the groups that it keeps, so it must happen while the copy and all the groups still
- * fit in memory together.
- */
+/* A cut copies the groups that it keeps, so it must happen while the copy and all the groups still
+ * fit in memory together. */
 static size_t bytes_after_cut(const struct grouping *grouping)
 {
     return grouping->most_bytes / 8 * 3;
@@ -179,10 +175,8 @@ void grouping_collect(struct grouping *grouping, struct groups *own)
 
 bool grouping_end_pass(struct grouping *grouping)
 {
-    /*
-     * Cut once more, since which groups were added after the last cut depends on the order of the
-     * records.
-     */
+    /* Cut once more, since which groups were added after the last cut depends on the order of the
+     * records. */
     if (grouping->is_cut)
         cut(grouping);
     if (!grouping->has_overflowed || grouping->is_second_pass)

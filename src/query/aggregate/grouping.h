@@ -39,10 +39,8 @@ void grouping_free(struct grouping *grouping);
  * grouping_is_due, and after its last record. It leaves them empty. */
 void grouping_collect(struct grouping *grouping, struct groups *own);
 
-/*
- * A helper of grouping_add for after an overflow. Returns true if the records are not to be put in
- * a group.
- */
+/* A helper of grouping_add for after an overflow. Returns true if the records are not to be put in
+ * a group. */
 bool grouping_pass_over(struct grouping *grouping, struct slice key, uint64_t records);
 
 /* Counts records in the thread's own group, and gives that, or NULL if they need none. */

@@ -8,9 +8,8 @@
 #include "base/random.h"
 #include "base/short_slice.h"
 
-/*
- * A slot repeats the group's hash, so that probing and growing the table need not read the groups.
- */
+/* A slot repeats the group's hash, so that probing and growing the table need not read the
+ * groups. */
 struct group_slot {
     uint64_t hash;
     struct group *group;
@@ -177,11 +176,9 @@ static int compare_groups(const void *left, const void *right, void *context)
     return ranking->compare_keys(a->key, b->key, ranking->context);
 }
 
-/*
- * Sorting all the groups would cost more than counting them did. So the best `limit` are kept at
+/* Sorting all the groups would cost more than counting them did. So the best `limit` are kept at
  * the front. Groups that beat the last of them are gathered behind, and both are sorted together
- * whenever another `limit` have gathered.
- */
+ * whenever another `limit` have gathered. */
 void groups_rank(struct groups *groups, size_t limit,
                  int (*compare_keys)(struct slice a, struct slice b, const void *context),
                  const void *context)

@@ -11,9 +11,8 @@ struct interval {
 
 bool interval_parse(struct slice text, struct interval *interval, struct error *error);
 
-/*
- * Returns a step such that no interval starts between two of its multiples, counted from the epoch.
- */
+/* Returns a step such that no interval starts between two of its multiples, counted from the
+ * epoch. */
 int64_t interval_grain(struct interval interval);
 
 /* When the interval that holds `time` starts. */

@@ -23,10 +23,8 @@ void percentile_merge(struct percentile *into, const struct percentile *from, si
 void percentile_save(const struct percentile *percentile, struct buffer *out);
 void percentile_load(struct percentile *percentile, struct wire_reader *reader);
 
-/*
- * The least value that `share` of the values, out of PERCENTILE_ALL, do not exceed. At least one
- * value must have been added. The result is a whole number if all the values are.
- */
+/* The least value that `share` of the values, out of PERCENTILE_ALL, do not exceed. At least one
+ * value must have been added. The result is a whole number if all the values are. */
 double percentile_find(const struct percentile *percentile, uint32_t share);
 
 static inline size_t percentile_bytes(const struct percentile *percentile, size_t most_exact)

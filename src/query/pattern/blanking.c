@@ -115,10 +115,8 @@ static void take_word(struct slice *text, struct buffer *out)
     buffer_append(out, word);
 }
 
-/*
- * Whether a JSON key's value says what happened. Such a value is read like a message, and not
- * blanked whole.
- */
+/* Whether a JSON key's value says what happened. Such a value is read like a message, and not
+ * blanked whole. */
 static bool is_telling(struct slice key)
 {
     static const char *const keys[] = {"msg", "message", "event", "error", "err", "log", "body"};
@@ -156,10 +154,8 @@ static size_t span_of_json_value(struct slice text)
     return text.length;
 }
 
-/*
- * Blanks the JSON value after `key`, where `text` starts just past the key's closing quote. An
- * object is left for the caller to read member by member.
- */
+/* Blanks the JSON value after `key`, where `text` starts just past the key's closing quote. An
+ * object is left for the caller to read member by member. */
 static void take_json_value(struct slice key, struct slice *text, struct buffer *out)
 {
     if (!slice_starts_with(*text, SLICE(":")))

@@ -18,10 +18,8 @@ enum {
     MOST_WORDS_PAIRED = 16 /* that are also tried two at a time */
 };
 
-/*
- * The evidence needed to blank a word: how many different values it must take, and how many other
- * words must remain.
- */
+/* The evidence needed to blank a word: how many different values it must take, and how many other
+ * words must remain. */
 struct proof {
     uint64_t values;
     size_t words_left;
@@ -144,11 +142,9 @@ static uint64_t count_sharers(const struct variants *variants, uint64_t hash, bo
     return is_name ? of_old + of_new : MAX(of_old, of_new);
 }
 
-/*
- * A pattern shares no variant with similar patterns that have already had two words blanked. If
+/* A pattern shares no variant with similar patterns that have already had two words blanked. If
  * blanking two of its words gives such a pattern, this returns the first of them, and otherwise
- * NULL.
- */
+ * NULL. */
 static const struct word *choose_of_pair(const struct outline *outline,
                                          const struct variants *variants, bool is_new)
 {

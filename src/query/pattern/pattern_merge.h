@@ -14,11 +14,9 @@ struct pattern_leaf {
     struct slice pattern;
 };
 
-/*
- * The groups' keys are patterns: see blanking.h. The result does not depend on their order. New
+/* The groups' keys are patterns: see blanking.h. The result does not depend on their order. New
  * patterns do not count as evidence that an ordinary word of an old one varies, so a new pattern
  * cannot hide by merging with it. Each leaf's `pattern` must be one of the keys, and is updated as
- * that key is merged.
- */
+ * that key is merged. */
 void pattern_merge(struct groups *patterns, const struct pattern_history *history,
                    struct pattern_leaf *leaves, size_t leaf_count);

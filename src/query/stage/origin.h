@@ -1,7 +1,5 @@
-/*
- * The `exactly` and `like` stages, which select the records behind a row when no filter can. They
- * compare values in the same way as `stats`, `top` and `patterns` group them.
- */
+/* The `exactly` and `like` stages, which select the records behind a row when no filter can. They
+ * compare values in the same way as `stats`, `top` and `patterns` group them. */
 #pragma once
 
 #include "query/pattern/pattern_merge.h"

@@ -94,10 +94,8 @@ bool extract_gives(const struct stage *stage, struct slice key);
 /* Tells an `extract` what the stages up to the rows read. */
 void extract_narrow(struct stage *stage, const struct stage_needs *needs);
 
-/*
- * Makes each `extract` give only the fields that are read by the statement's stages, or by `last`,
- * a stage that is not part of the statement.
- */
+/* Makes each `extract` give only the fields that are read by the statement's stages, or by `last`,
+ * a stage that is not part of the statement. */
 void stage_narrow_to(struct statement *statement, const struct stage *last);
 
 /* Takes the filter out of a `where`. */

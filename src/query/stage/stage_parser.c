@@ -35,10 +35,8 @@ bool stage_parser_end(struct stage_parser *parser, const char *expected)
     return parser->token.kind == TOKEN_END || stage_parser_unexpected(parser, expected);
 }
 
-/*
- * An extracted field wins over a property of the same name: after extracting {host}, "by host"
- * means that field.
- */
+/* An extracted field wins over a property of the same name: after extracting {host}, "by host"
+ * means that field. */
 struct property stage_parser_resolve(const struct statement *statement, struct slice name)
 {
     struct property field = {PROPERTY_FIELD, name};

@@ -12,10 +12,8 @@
 
 enum { MOST_WATCHED = 16 };
 
-/*
- * Notes which tested fields the records had, until one record passes, so that where_explain can say
- * why none did. All threads share it.
- */
+/* Notes which tested fields the records had, until one record passes, so that where_explain can say
+ * why none did. All threads share it. */
 struct sightings {
     atomic_bool has_failed_one;
     atomic_bool has_passed_one;

@@ -72,9 +72,8 @@ ALWAYS_INLINE void add(struct findings *findings, enum part part, struct slice v
     }
 }
 
-/*
- * Takes the text up to and including the first `mark`, or all of it. Returns it without the mark.
- */
+/* Takes the text up to and including the first `mark`, or all of it. Returns it without the
+ * mark. */
 ALWAYS_INLINE struct slice take_until(struct slice *text, char mark)
 {
     const char *at = scan_near(*text, mark);
@@ -156,10 +155,8 @@ static struct slice without_port(struct slice address)
 /* "[vhost] client ident user", where a user may have spaces, and a client may be a list. */
 static bool add_visitor(struct findings *findings, struct slice front)
 {
-    /*
-     * The " - " nearly always follows the first word. Look there first, since memmem is slow to
-     * start.
-     */
+    /* The " - " nearly always follows the first word. Look there first, since memmem is slow to
+     * start. */
     const char *dash = scan_near(front, ' ');
     if (dash && !slice_starts_with(slice_between(dash, front.data + front.length), SLICE(" - ")))
         dash = memmem(front.data, front.length, " - ", 3);

@@ -28,16 +28,12 @@ const char *extractor_form_word(size_t index);
  * Copies the keys. Call it at most once, before the extractor is in use. */
 void extractor_want_only(struct extractor *extractor, const struct slice *keys, size_t count);
 
-/*
- * Makes the extractor count its fields in a record's extracted_field_count, so that text formats do
- * not print them again after the message. Call it before the extractor is in use.
- */
+/* Makes the extractor count its fields in a record's extracted_field_count, so that text formats do
+ * not print them again after the message. Call it before the extractor is in use. */
 void extractor_keep_count(struct extractor *extractor);
 
-/*
- * The keys that the extractor can give, which last as long as it does. There are none for `pairs`
- * and `json`, where the message chooses them.
- */
+/* The keys that the extractor can give, which last as long as it does. There are none for `pairs`
+ * and `json`, where the message chooses them. */
 const struct slice *extractor_keys(const struct extractor *extractor, size_t *count);
 
 /* What `json` reads: the message from its first object that has a key, or the empty slice. */

@@ -63,10 +63,8 @@ void findings_join(struct findings *findings, struct record *record)
         record->extracted_field_count = findings->keeps_count ? (uint32_t)found : 0;
         return;
     }
-    /*
-     * Append the old fields after the new ones and number the repeats. An old field whose key gains
-     * a number is one that a new field replaces.
-     */
+    /* Append the old fields after the new ones and number the repeats. An old field whose key gains
+     * a number is one that a new field replaces. */
     for (size_t i = 0; i < record->field_count; i++)
         field_list_add(list, record->fields[i]);
     field_list_number_repeats(list);
@@ -79,10 +77,8 @@ void findings_join(struct findings *findings, struct record *record)
     struct field *members = copy_survivors(extracted, record, numbered, plain, beside);
     members = copy_fields(members, list->fields, found);
     struct field *end = copy_survivors(members, record, numbered, beside, record->field_count);
-    /*
-     * If a member of the message's JSON was replaced, the last fields no longer stand for the
-     * message.
-     */
+    /* If a member of the message's JSON was replaced, the last fields no longer stand for the
+     * message. */
     if ((size_t)(end - members) != record->message_field_count)
         record->message_field_count = 0;
     record->extracted_field_count =

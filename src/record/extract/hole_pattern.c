@@ -168,10 +168,8 @@ static struct slice last_word(struct slice text)
     return slice_after(text, start);
 }
 
-/*
- * Returns the quoted string that starts the text, or else the first word without a closing , ; : or
- * full stop.
- */
+/* Returns the quoted string that starts the text, or else the first word without a closing , ; : or
+ * full stop. */
 static struct slice first_word(struct slice text)
 {
     for (size_t i = 1; i < text.length && text.data[0] == '"'; i += text.data[i] == '\\' ? 2 : 1) {

@@ -98,10 +98,8 @@ static void take_quoted(struct slice *text, struct slice key, struct findings *f
     findings_add_text(findings, key, value);
 }
 
-/*
- * Takes an unquoted value, which ends at a space or at a bracket that it did not open, as in
- * "(uid=0)".
- */
+/* Takes an unquoted value, which ends at a space or at a bracket that it did not open, as in
+ * "(uid=0)". */
 static struct slice take_bare(struct slice *text)
 {
     size_t end = 0;
@@ -130,10 +128,8 @@ static struct slice take_bare(struct slice *text)
     return value;
 }
 
-/*
- * Like take_key, but skips JSON objects, in which an = is part of some member's value. `object` is
- * the text from the next such object on.
- */
+/* Like take_key, but skips JSON objects, in which an = is part of some member's value. `object` is
+ * the text from the next such object on. */
 static inline struct slice take_key_outside(struct slice *text, struct slice *object)
 {
     for (;;) {

@@ -26,10 +26,8 @@ struct filter_names {
 struct filter *filter_parse_piece(const char *text, const struct filter_names *names,
                                   size_t *offset, struct error *error);
 
-/*
- * Returns a filter that passes the records which both filters pass, and takes ownership of both.
- * `first` may be NULL.
- */
+/* Returns a filter that passes the records which both filters pass, and takes ownership of both.
+ * `first` may be NULL. */
 struct filter *filter_conjoin(struct filter *first, struct filter *second);
 
 void filter_free(struct filter *filter);

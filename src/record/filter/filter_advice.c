@@ -98,10 +98,8 @@ bool filter_advice_unexpected(struct filter_token token, const char *expected, s
                      SLICE_PRINTF(token.source), expected);
 }
 
-/*
- * Whether `name` is the name of a severity or facility. Numbers do not count, since "10.0" is not a
- * selector.
- */
+/* Whether `name` is the name of a severity or facility. Numbers do not count, since "10.0" is not a
+ * selector. */
 static bool names_priority(enum property_kind kind, struct slice name)
 {
     struct error ignored;

@@ -122,10 +122,8 @@ static bool make_priority(struct filter_node *node, struct slice value, struct e
     return true;
 }
 
-/*
- * Reads RFC 3339, but also accepts a space before the time of day, and text that stops after the
- * day or the minute.
- */
+/* Reads RFC 3339, but also accepts a space before the time of day, and text that stops after the
+ * day or the minute. */
 static bool read_time(struct slice value, int64_t *time, bool *is_shortened)
 {
     char text[64] = "yyyy-mm-ddT00:00:00";

@@ -24,19 +24,16 @@ static char take_byte(struct slice *text)
     return byte;
 }
 
-/*
- * Skips the escape after a backslash. Fails for one that takes an argument, or quotes what follows.
- */
+/* Skips the escape after a backslash. Fails for one that takes an argument, or quotes what
+ * follows. */
 static bool skip_escape(struct slice *pattern)
 {
     char letter = take_byte(pattern);
     return !words_is_alphanumeric(letter) || strchr("dDsSwWbBAzZhHvVRnrtfeaK", letter);
 }
 
-/*
- * Skips the rest of a set after its [. Fails for a set with a class in it, whose end is harder to
- * find.
- */
+/* Skips the rest of a set after its [. Fails for a set with a class in it, whose end is harder to
+ * find. */
 static bool skip_set(struct slice *pattern)
 {
     reading_take(pattern, '^');
@@ -51,10 +48,8 @@ static bool skip_set(struct slice *pattern)
     return false;
 }
 
-/*
- * Whether the text after a ( starts an ordinary group or a lookaround. Other forms can change how
- * the rest of the pattern is read.
- */
+/* Whether the text after a ( starts an ordinary group or a lookaround. Other forms can change how
+ * the rest of the pattern is read. */
 static bool starts_plain_group(struct slice pattern)
 {
     if (reading_take(&pattern, '?'))

@@ -11,9 +11,8 @@
 #include "record/parse/json/json_text.h"
 #include "record/reading.h"
 
-/*
- * With fewer candidates than this, testing each one is faster than building a column of the index.
- */
+/* With fewer candidates than this, testing each one is faster than building a column of the
+ * index. */
 enum { FEWEST_FOR_INDEX = 12 };
 
 /* The parts are made when first needed, so a sink pays only for what its filters use. */
@@ -129,10 +128,8 @@ ALWAYS_INLINE enum filter_verdict test_value(enum filter_kind kind, const struct
     }
 }
 
-/*
- * Whether the record has fields below `key`. A JSON object is not a field itself, but is present if
- * any of its members is.
- */
+/* Whether the record has fields below `key`. A JSON object is not a field itself, but is present if
+ * any of its members is. */
 static bool has_members(const struct record *record, struct slice key)
 {
     for (size_t i = 0; i < record->field_count; i++) {
@@ -204,10 +201,8 @@ static bool has_level_field(const struct record *record)
     return false;
 }
 
-/*
- * A record with broken JSON that was not cut still has all of it in the message, so a key that the
- * message lacks is certainly absent.
- */
+/* A record with broken JSON that was not cut still has all of it in the message, so a key that the
+ * message lacks is certainly absent. */
 static bool surely_lacks(const struct record *record, const struct property *property)
 {
     bool is_cut = property_text(&(struct property){PROPERTY_FIELD, FIELD_TRUNCATED}, record).length;
@@ -215,11 +210,9 @@ static bool surely_lacks(const struct record *record, const struct property *pro
            !json_keys_may_give(record->message, property);
 }
 
-/*
- * Whether the record may have arrived as bare JSON, with no syslog header. An app that equals no
+/* Whether the record may have arrived as bare JSON, with no syslog header. An app that equals no
  * field's value must have come from a header. `raw` would tell for sure, but searches lack it, and
- * a filter must mean the same in a search.
- */
+ * a filter must mean the same in a search. */
 static bool may_be_json_alone(const struct record *record)
 {
     bool is_app_a_member = false;
@@ -256,10 +249,8 @@ static bool may_be_unread(const struct filter_node *test, const struct record *r
     }
 }
 
-/*
- * `kind` equals test->kind. When the caller passes a constant, the compiler specialises the loop
- * for that kind.
- */
+/* `kind` equals test->kind. When the caller passes a constant, the compiler specialises the loop
+ * for that kind. */
 ALWAYS_INLINE struct filter_verdicts test_each(enum filter_kind kind,
                                                const struct filter_node *test,
                                                const struct record *records, uint64_t candidates,
@@ -294,10 +285,8 @@ static struct filter_verdicts test_records(const struct filter_node *test,
     }
 }
 
-/*
- * Tests one record for each distinct value in the column. Records with unread fields are tested
- * singly, since their verdict depends on more than that value.
- */
+/* Tests one record for each distinct value in the column. Records with unread fields are tested
+ * singly, since their verdict depends on more than that value. */
 static struct filter_verdicts test_values(const struct filter_node *test,
                                           const struct record *records, uint64_t candidates,
                                           const struct record_column *column,
@@ -329,10 +318,8 @@ static struct filter_verdicts test_values(const struct filter_node *test,
 static struct filter_verdicts judge(const struct filter_node *node, const struct record_set *set,
                                     uint64_t candidates, struct filter_scratch *scratch);
 
-/*
- * One operand that fails settles an `and`, and one that passes an `or`, whatever the others leave
- * undecided. A `not` is an `or` of one operand, with the result inverted.
- */
+/* One operand that fails settles an `and`, and one that passes an `or`, whatever the others leave
+ * undecided. A `not` is an `or` of one operand, with the result inverted. */
 static struct filter_verdicts judge_logic(const struct filter_node *node,
                                           const struct record_set *set, uint64_t candidates,
                                           struct filter_scratch *scratch)

@@ -13,9 +13,8 @@ enum likeness {
     LIKE_A_FILTER  /* "pid = 7" */
 };
 
-/*
- * Rates the comparison that `name` may start. `starts_term` is false if `name` follows other words.
- */
+/* Rates the comparison that `name` may start. `starts_term` is false if `name` follows other
+ * words. */
 static enum likeness weigh_comparison(struct filter_token name, bool starts_term)
 {
     struct filter_token next = filter_token_after(name);
@@ -34,10 +33,8 @@ static enum likeness weigh_comparison(struct filter_token name, bool starts_term
     return starts_term && is_spaced && is_suspect ? LIKE_EITHER : LIKE_A_PHRASE;
 }
 
-/*
- * Whether the text is terms joined by keywords, like ("disk full" or panic). The phrase "no such
- * file or directory" is not, since it has words side by side.
- */
+/* Whether the text is terms joined by keywords, like ("disk full" or panic). The phrase "no such
+ * file or directory" is not, since it has words side by side. */
 static bool is_expression(const char *text)
 {
     bool has_keyword = false;
@@ -55,10 +52,8 @@ static bool is_expression(const char *text)
     return has_keyword && has_marks;
 }
 
-/*
- * Returns a copy of the phrase without its enclosing quotes, however many pairs there are, and
- * without the backslashes that those quotes made necessary.
- */
+/* Returns a copy of the phrase without its enclosing quotes, however many pairs there are, and
+ * without the backslashes that those quotes made necessary. */
 static char *unwrap(struct filter_token phrase)
 {
     char *text = slice_to_text(slice_trim(phrase.text));

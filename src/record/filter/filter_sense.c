@@ -2,10 +2,8 @@
 
 #include "record/filter/filter_tree.h"
 
-/*
- * Whether two tests require different texts of one property. Keys of `fields` are exempt, since a
- * repeated key has several values.
- */
+/* Whether two tests require different texts of one property. Keys of `fields` are exempt, since a
+ * repeated key has several values. */
 static bool needs_other_text(const struct filter_node *a, const struct filter_node *b)
 {
     return a->kind == FILTER_TEXT && b->kind == FILTER_TEXT &&

@@ -40,10 +40,8 @@ static uint32_t other_case(uint32_t character)
 
 enum set_result { SET_HOLDS, SET_LACKS, SET_UNCLOSED, SET_BACKWARDS, SET_NAMED_CLASS };
 
-/*
- * Takes the set that starts `pattern`, and looks in it for a character or for `twin`, its other
- * case.
- */
+/* Takes the set that starts `pattern`, and looks in it for a character or for `twin`, its other
+ * case. */
 static enum set_result take_set(struct slice *pattern, uint32_t character, uint32_t twin)
 {
     *pattern = slice_after(*pattern, 1);
@@ -117,10 +115,8 @@ static bool take_item(struct slice *pattern, uint32_t character, bool ignores_ca
     return literal == character || literal == twin;
 }
 
-/*
- * Skips to the next place where the first byte of `pattern` occurs, if that byte is a plain ASCII
- * one and case matters.
- */
+/* Skips to the next place where the first byte of `pattern` occurs, if that byte is a plain ASCII
+ * one and case matters. */
 static struct slice skip_to_candidate(struct slice pattern, struct slice text, bool ignores_case)
 {
     unsigned char first = (unsigned char)pattern.data[0];

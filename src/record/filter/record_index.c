@@ -6,9 +6,8 @@
 
 #include "base/short_slice.h"
 
-/*
- * The indexed properties are those with few distinct values. They are consecutive in property_kind.
- */
+/* The indexed properties are those with few distinct values. They are consecutive in
+ * property_kind. */
 enum { FIRST_KIND = PROPERTY_PEER, COLUMN_COUNT = PROPERTY_APP - FIRST_KIND + 1 };
 
 static const size_t offsets[] = {[PROPERTY_PEER] = offsetof(struct record, peer),
@@ -63,10 +62,8 @@ static struct slice text_of(const struct record *record, enum property_kind kind
     return *(const struct slice *)member_of(record, kind);
 }
 
-/*
- * Compares the records tag by tag, so that successive comparisons have equal lengths and their
- * branches are predictable.
- */
+/* Compares the records tag by tag, so that successive comparisons have equal lengths and their
+ * branches are predictable. */
 static void find_groups(const struct record_index *index, enum property_kind kind,
                         struct record_column *column)
 {

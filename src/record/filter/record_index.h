@@ -52,10 +52,8 @@ static inline size_t record_index_next(size_t first)
 const struct record_column *record_index_column(struct record_index *index,
                                                 enum property_kind kind);
 
-/*
- * Drops a column after that property of some record has changed. The caller must be the index's
- * only user. Accepts NULL.
- */
+/* Drops a column after that property of some record has changed. The caller must be the index's
+ * only user. Accepts NULL. */
 void record_index_forget(struct record_index *index, enum property_kind kind);
 
 /* The same after a change to any property, or to `has_unread_fields`. */

@@ -15,10 +15,8 @@
 /* A step is a callout, or a byte passed between two. */
 enum { BASE_STEPS = 1000000, STEPS_PER_BYTE = 64 };
 
-/*
- * A repeated group uses some tens of bytes of JIT stack for each repetition, and may repeat once
- * for each byte of the text.
- */
+/* A repeated group uses some tens of bytes of JIT stack for each repetition, and may repeat once
+ * for each byte of the text. */
 #define FIRST_STACK (32 * KIB)
 #define LARGEST_STACK (128 * MIB)
 

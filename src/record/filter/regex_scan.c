@@ -22,11 +22,9 @@ struct regex_scan {
     pcre2_code *code;
 };
 
-/*
- * Matches what the one-pass search cannot handle: verbs; groups other than plain and named ones;
+/* Matches what the one-pass search cannot handle: verbs; groups other than plain and named ones;
  * options other than i, m and s; escapes that refer back, quote, are atomic or name an end of the
- * text; and possessive repeats.
- */
+ * text; and possessive repeats. */
 static const char unsuitable[] = "(?s)\\\\[^AGKQRXZcgkz1-9](*SKIP)(*FAIL)|\\\\|\\(\\*"
                                  "|\\(\\?(?![ims-]*[:)]|P?<\\w)|(?:[*+?]|[\\d,]\\})\\+";
 
@@ -68,10 +66,8 @@ static int group_repeat(pcre2_callout_enumerate_block *block, void *context)
     size_t length = block->next_item_length;
     if (length > 2 && item[length - 1] == '?')
         length--;
-    /*
-     * PCRE2 reports the items of a group such as (ab){3} once for each copy, so skip those already
-     * handled.
-     */
+    /* PCRE2 reports the items of a group such as (ab){3} once for each copy, so skip those already
+     * handled. */
     if (block->pattern_position < rewriting->copied || length < 2 || item[length - 1] != '+' ||
         item[0] == ')' || (length == 2 && item[0] == '\\'))
         return 0;

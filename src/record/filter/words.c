@@ -111,10 +111,8 @@ static size_t append_ascii(struct words *words, struct slice text)
     return count;
 }
 
-/*
- * Converting to upper case first joins letters that have two small forms, such as sigma. Unicode
- * folds the Turkish forms of i only for Turkish.
- */
+/* Converting to upper case first joins letters that have two small forms, such as sigma. Unicode
+ * folds the Turkish forms of i only for Turkish. */
 static uint32_t fold_case(const struct words *words, uint32_t character)
 {
     if (character == DOTTED_CAPITAL_I || character == DOTLESS_SMALL_I)

@@ -48,10 +48,8 @@ struct phrase {
 
 struct phrase words_phrase(struct slice folded);
 
-/*
- * A quick test that returns false for most texts that lack the phrase. After false, no part of the
- * text holds the phrase either, and the text has no escapes.
- */
+/* A quick test that returns false for most texts that lack the phrase. After false, no part of the
+ * text holds the phrase either, and the text has no escapes. */
 bool words_may_hold(struct slice text, const struct phrase *phrase);
 
 /* Whether words_fold of the text holds the phrase. */

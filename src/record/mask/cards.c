@@ -38,10 +38,8 @@ static const struct issuer {
     {6759, 6763, FROM_16},                              /* Maestro */
 };
 
-/*
- * Returns the lengths that a card starting here may have, as LENGTH bits. No card starts within a
- * word or a decimal fraction.
- */
+/* Returns the lengths that a card starting here may have, as LENGTH bits. No card starts within a
+ * word or a decimal fraction. */
 static unsigned lengths_at(const struct secrets *secrets, size_t at)
 {
     char before = secrets_byte(secrets, at - 1);
@@ -70,10 +68,8 @@ static bool passes_luhn(const char *digits, size_t count)
     return sum % 10 == 0;
 }
 
-/*
- * Whether the digits are the value of a trace or span id. Such ids are random, so some pass for
- * cards, but nobody types a card there.
- */
+/* Whether the digits are the value of a trace or span id. Such ids are random, so some pass for
+ * cards, but nobody types a card there. */
 static bool is_trace_id(const struct secrets *secrets, size_t at)
 {
     static const char *const keys[] = {"trace_id", "traceid",   "trace-id", "span_id",
@@ -88,10 +84,8 @@ static bool is_trace_id(const struct secrets *secrets, size_t at)
     return false;
 }
 
-/*
- * Checks for a card after each group of digits, since an expiry date or a second card can follow
- * with the same separator.
- */
+/* Checks for a card after each group of digits, since an expiry date or a second card can follow
+ * with the same separator. */
 void cards_find(struct secrets *secrets, size_t at)
 {
     unsigned lengths = lengths_at(secrets, at);
@@ -108,9 +102,8 @@ void cards_find(struct secrets *secrets, size_t at)
         if (lengths & LENGTH(count) && !isalpha((unsigned char)secrets_byte(secrets, end)) &&
             passes_luhn(digits, count) && !is_trace_id(secrets, at))
             secrets_mark(secrets, secrets_mask_for(secrets, MASK_CARD), at, end, MARKED);
-        /*
-         * A dot separates groups only if they have four digits. Any other dot is a decimal point.
-         */
+        /* A dot separates groups only if they have four digits. Any other dot is a decimal
+         * point. */
         bool is_dotted = secrets_byte(secrets, at + PREFIX) == '.';
         if (!characters_take(secrets, &next, is_dotted ? "." : SEPARATORS) ||
             size < SHORTEST_GROUP || ((group == at || is_dotted) && size != PREFIX))

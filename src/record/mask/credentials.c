@@ -17,10 +17,8 @@ enum {
     BOTH = MASK_PASSWORD | MASK_TOKEN
 };
 
-/*
- * A secret may contain any punctuation, so punctuation ends it only where something else plainly
- * starts.
- */
+/* A secret may contain any punctuation, so punctuation ends it only where something else plainly
+ * starts. */
 static size_t end_of_word(const struct secrets *secrets, size_t at, bool is_in_url)
 {
     for (; at < secrets->text.length && !secrets_byte_in(secrets, at, SPACES); at++) {
@@ -108,11 +106,9 @@ static size_t end_of_header(const struct secrets *secrets, size_t *start)
     return end_of_list(secrets, may_be_scheme ? end + 1 : *start);
 }
 
-/*
- * Marks a credential, and returns the offset at which to go on searching. That is the credential's
+/* Marks a credential, and returns the offset at which to go on searching. That is the credential's
  * start, since it may contain the key of another. If credentials overlap so much that this would
- * take quadratic time, the rest of the text is hidden.
- */
+ * take quadratic time, the rest of the text is hidden. */
 static size_t mark(struct secrets *secrets, unsigned kinds, size_t start, size_t end)
 {
     if (start >= end || !(kinds & secrets->kinds))
@@ -158,10 +154,8 @@ static bool goes_on_as_prose(const struct secrets *secrets, size_t at)
     return secrets_is_at(secrets, at, "yes)") || secrets_is_at(secrets, at, "no)");
 }
 
-/*
- * Whether the key only looks like a credential's: the shell's PWD, or the name of a file, program,
- * class or host.
- */
+/* Whether the key only looks like a credential's: the shell's PWD, or the name of a file, program,
+ * class or host. */
 static bool is_harmless(const struct secrets *secrets, const struct pair *pair, bool is_header)
 {
     struct slice key = {secrets->text.data + pair->key, pair->key_end - pair->key};
@@ -257,10 +251,8 @@ static size_t find_user_info(struct secrets *secrets, size_t start)
             (byte == '"' && !colon) || (byte == '[' && at == start) ||
             secrets_is_at(secrets, at, "://"))
             break;
-        /*
-         * An unescaped password may contain these characters too, but after a port they start a
-         * path.
-         */
+        /* An unescaped password may contain these characters too, but after a port they start a
+         * path. */
         if (secrets_byte_in(secrets, at, "/?#\\") &&
             (!colon || at_sign > colon || secrets_skip(secrets, colon + 1, DIGITS) == at))
             break;

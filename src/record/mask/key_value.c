@@ -169,9 +169,8 @@ bool key_value_find(const struct secrets *secrets, struct pair *pair)
         return false; /* This is an empty value, and then the next pair. */
     }
     at = characters_skip_colours(secrets, at);
-    /*
-     * After =, an escaped blank is more likely the secret's first character, so it is not skipped.
-     */
+    /* After =, an escaped blank is more likely the secret's first character, so it is not
+     * skipped. */
     at = pair->form == PAIR_COLON || pair->quote_length ? characters_skip(secrets, at, spaces)
                                                         : secrets_skip(secrets, at, spaces);
     pair->value = characters_skip_colours(secrets, at);

@@ -60,10 +60,8 @@ static void find_built_in(struct secrets *secrets)
         cards_find_cut(secrets);
 }
 
-/*
- * The context for mark_match. The searched text is the text to mask with `key_length` extra bytes
- * in front.
- */
+/* The context for mark_match. The searched text is the text to mask with `key_length` extra bytes
+ * in front. */
 struct pattern_search {
     struct secrets *secrets;
     struct mask *mask;
@@ -94,10 +92,8 @@ static size_t header_length(struct slice text)
     return length <= LONGEST_HEADER && text.data[0] == '<' ? length : 0;
 }
 
-/*
- * If a pattern gives up, the secret could be anywhere, so the whole text is hidden. The header is
- * kept if the pattern can search it, so that the record can still be traced.
- */
+/* If a pattern gives up, the secret could be anywhere, so the whole text is hidden. The header is
+ * kept if the pattern can search it, so that the record can still be traced. */
 static void find_patterns(struct masker *masker, struct slice text, size_t key_length)
 {
     struct secrets *secrets = &masker->secrets;
@@ -181,10 +177,8 @@ static void spare_relayed_pairs(struct secrets *secrets, size_t at)
     }
 }
 
-/*
- * Unmarks the syntax that a parser needs, even if a pattern matched it: the priority, and the
- * element in which a relay says where its fields are.
- */
+/* Unmarks the syntax that a parser needs, even if a pattern matched it: the priority, and the
+ * element in which a relay says where its fields are. */
 static void spare_syntax(struct secrets *secrets)
 {
     struct slice text = secrets->text;

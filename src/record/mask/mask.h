@@ -37,11 +37,9 @@ struct masker;
 struct masker *masker_new(struct mask_list masks);
 void masker_free(struct masker *masker);
 
-/*
- * Returns the length of a prefix of `bytes` in which no secret starts. `bytes` holds whole frames
+/* Returns the length of a prefix of `bytes` in which no secret starts. `bytes` holds whole frames
  * from `origin`, with anything between them, and must not be UTF-16. This is far faster than
- * masking each frame.
- */
+ * masking each frame. */
 size_t masker_skip(const struct masker *masker, const struct origin *origin, struct slice bytes);
 
 /* Overwrites the frame's bytes where they lie. Of the origin it reads the payload and encoding. */

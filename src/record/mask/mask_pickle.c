@@ -1,7 +1,5 @@
-/*
- * In a pickle a key and its value lie apart, either may be shared, and a number is binary. So the
- * pickle is read, and each value is overwritten at the opcode that defines it.
- */
+/* In a pickle a key and its value lie apart, either may be shared, and a number is binary. So the
+ * pickle is read, and each value is overwritten at the opcode that defines it. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -61,10 +59,8 @@ static void judge(const struct masker *masker, struct walk *walk)
     for (size_t i = 0; i < pickle->value_count; i++) {
         const struct pickle_value *value = &pickle->values[i];
         judge_members(masker, walk, value);
-        /*
-         * In a cut pickle, members are not in their dicts yet, so the value before each one is
-         * taken as its key.
-         */
+        /* In a cut pickle, members are not in their dicts yet, so the value before each one is
+         * taken as its key. */
         if (pickle->whole || i == 0)
             continue;
         if (!walk->verdicts[i].key.length)

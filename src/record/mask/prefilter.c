@@ -13,10 +13,8 @@ enum { PLACES = 4, NIBBLES = 16, BLOCK = 32, SHORTEST_CARD = 13 };
 /* The digits that a card has, whether it is in one piece, in fours, or in 4, 6 and 5. */
 static const char card_shape[SHORTEST_CARD + 1] = "9999_999__9_9";
 
-/*
- * Each name in credential_keys.c has one of these in it. The stems in a row share a bit, so a mix
- * of their letters is a candidate too: "pass" beside "auth" would let every "path" in.
- */
+/* Each name in credential_keys.c has one of these in it. The stems in a row share a bit, so a mix
+ * of their letters is a candidate too: "pass" beside "auth" would let every "path" in. */
 static const char *const stems[8][3] = {
     {"pw"},           {"key", "jwt"},   {"://", ":\\/", ":\\\\"}, {"eyj", "psk"},
     {"pass", "cook"}, {"secr", "cred"}, {"toke", "auth"},         {"bear", "sig=", "sign"},

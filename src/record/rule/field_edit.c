@@ -44,10 +44,8 @@ static void leave_out(struct edit *edit, const char *start, const char *end)
     edit->has_changed = true;
 }
 
-/*
- * The parser strips "fields.", and GELF's leading _, from a member's key, so the comparison does
- * too.
- */
+/* The parser strips "fields.", and GELF's leading _, from a member's key, so the comparison does
+ * too. */
 static bool member_is_meant(const struct edit *edit)
 {
     struct slice key = buffer_slice(edit->path);
@@ -190,10 +188,8 @@ static void edit_elements(struct edit *edit, struct slice elements)
         edit_element(edit, structured_data_take_element(&elements));
 }
 
-/*
- * Removes each matching pair with the separators after it, or at the end of the text with those
- * before it.
- */
+/* Removes each matching pair with the separators after it, or at the end of the text with those
+ * before it. */
 static void edit_pairs(struct edit *edit, struct slice text)
 {
     struct findings pairs = {.is_verbatim = true};
@@ -327,10 +323,8 @@ void field_edit_set(struct field_editor *editor, struct record *record, struct f
         insert(editor, record, field);
 }
 
-/*
- * Returns the member's text in the message, with one adjoining comma. The result is empty unless
- * the member is at the top level and has no escapes.
- */
+/* Returns the member's text in the message, with one adjoining comma. The result is empty unless
+ * the member is at the top level and has no escapes. */
 static struct slice place_of(const struct field *member, struct slice message)
 {
     if (!slice_lies_within(member->key, message) || !slice_lies_within(member->value, message) ||
@@ -351,10 +345,8 @@ static void move_along(struct slice *text, struct slice old, struct slice gap, c
         text->data = fresh + (text->data - old.data) - (text->data > gap.data ? gap.length : 0);
 }
 
-/*
- * A fast path that avoids parsing the message again. It applies when the key names exactly one
- * field, and that is a plain member of the message's JSON.
- */
+/* A fast path that avoids parsing the message again. It applies when the key names exactly one
+ * field, and that is a plain member of the message's JSON. */
 static bool remove_plain_member(struct field_editor *editor, const struct edit *edit,
                                 struct record *record)
 {
@@ -399,10 +391,8 @@ static void remove_pairs(struct field_editor *editor, struct edit edit, struct r
         field_edit_set(editor, record, changed);
 }
 
-/*
- * Whether the message may be JSON that was not parsed into fields, as when Docker has wrapped a
- * line of JSON that has no message key.
- */
+/* Whether the message may be JSON that was not parsed into fields, as when Docker has wrapped a
+ * line of JSON that has no message key. */
 static bool is_unread_object(const struct record *record)
 {
     return !record->message_field_count && json_may_be_object(record->message);

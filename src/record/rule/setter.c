@@ -13,10 +13,8 @@
 
 enum { LONGEST_NAME = 255 };
 
-/*
- * A value's length is limited relative to the original frame, so rules that feed each other cannot
- * multiply a record's size.
- */
+/* A value's length is limited relative to the original frame, so rules that feed each other cannot
+ * multiply a record's size. */
 enum { MOST_GROWTH = 4, SPARE_LENGTH = 1024 };
 
 static bool is_name(enum property_kind kind, struct slice text)
