@@ -106,7 +106,7 @@ static const struct alert *find_alert(const struct configuration *configuration,
 {
     struct spelling spelling = spelling_of(slice_from_text(name));
     for (size_t i = 0; i < configuration->alert_count; i++) {
-        if (strcmp(configuration->alerts[i]->name, name) == 0)
+        if (slice_is_keyword(slice_from_text(name), configuration->alerts[i]->name))
             return configuration->alerts[i];
         spelling_offer(&spelling, configuration->alerts[i]->name);
     }

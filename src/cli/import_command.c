@@ -86,6 +86,7 @@ static void add_configuration(const struct configuration *configuration,
 {
     const struct zone *common = configuration->input_count ? configuration->inputs[0].zone : NULL;
     into->masks = configuration->masks;
+    into->rules = configuration->rules;
     into->max_record = MIB;
     for (size_t i = 0; i < configuration->input_count; i++) {
         const struct input *input = &configuration->inputs[i];
@@ -98,7 +99,6 @@ static void add_configuration(const struct configuration *configuration,
     into->zone = zone_local();
     into->host_zone = common ? common : into->zone;
     into->senders = configuration->senders;
-    into->rules = configuration->rules;
 }
 
 static bool is_store(const struct sink_config *sink)

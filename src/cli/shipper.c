@@ -53,11 +53,6 @@ struct shipper {
     int64_t waiting_since; /* the last delivery, or the last moment with nothing to deliver */
 };
 
-static int64_t earlier(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 static bool has_work(const struct shipper *shipper)
 {
     return shipper->queue.first < shipper->queue.end || !shipper->has_connected;
@@ -80,7 +75,7 @@ static int64_t give_up_time(const struct shipper *shipper)
     if (patience == 0)
         patience = shipper->input == INPUT_OPEN ? NEVER : PATIENCE_AFTER_INPUT;
     if (shipper->signalled)
-        patience = earlier(patience, PATIENCE_AFTER_SIGNAL);
+        patience = MIN(patience, PATIENCE_AFTER_SIGNAL);
     return patience == NEVER || !has_work(shipper) ? NEVER : shipper->waiting_since + patience;
 }
 
@@ -110,7 +105,7 @@ static bool note_failure(struct shipper *shipper, const struct error *cause, str
         return false;
     }
     shipper->cause = *cause;
-    shipper->pause = shipper->failures++ ? earlier(2 * shipper->pause, LONGEST_PAUSE) : FIRST_PAUSE;
+    shipper->pause = shipper->failures++ ? MIN(2 * shipper->pause, LONGEST_PAUSE) : FIRST_PAUSE;
     shipper->next_attempt = clock_steady() + shipper->pause;
     /* A first failure to connect may be the end, if the input turns out to be over. */
     bool will_wait = is_patient(shipper) && (shipper->has_connected || shipper->failures > 1);
@@ -276,7 +271,7 @@ static bool wait_for_events(struct shipper *shipper, struct error *error)
     int64_t timeout = has_work(shipper) ? shipper->next_attempt - now : NEVER;
     if (shipper->client)
         watched[RECEIVER] = syslog_client_watch(shipper->client, &timeout);
-    timeout = earlier(earlier(timeout, give_up_time(shipper) - now), DAY);
+    timeout = MIN(MIN(timeout, give_up_time(shipper) - now), DAY);
     if (poll(watched, COUNT_OF(watched), timeout > 0 ? (int)(timeout / MILLISECOND) + 1 : 0) < 0)
         return errno == EINTR || error_from_errno(error, "cannot wait for input");
 

@@ -83,7 +83,7 @@ static bool is_affordable(struct spool *spool)
     const struct delivered *delivered = spool->delivered;
     struct spool_usage usage = spool_usage(spool);
     /* The janitor may not look again until the newest segment has grown to its full size. */
-    uint64_t needed = usage.bytes + space_segment_size(spool);
+    uint64_t needed = usage.bytes + space_segment_size(spool, SPACE_ORDINARY);
     uint64_t size = delivered->size;
     if (!space_is_ample(spool) || delivered->count > MOST_SEGMENTS || size > MOST_BYTES ||
         needed + size > usage.limit)

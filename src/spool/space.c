@@ -142,9 +142,9 @@ bool space_check_limit(const struct spool *spool, size_t length, enum space_acco
     return false;
 }
 
-uint64_t space_segment_size(const struct spool *spool)
+uint64_t space_segment_size(const struct spool *spool, enum space_account account)
 {
-    return spool->space->segment_size;
+    return spool->space->segment_size / (account == SPACE_RESERVE ? RESERVE_SEGMENTS : 1);
 }
 
 void space_empty_reserve(struct spool *spool)
@@ -192,8 +192,6 @@ bool space_plan_segment(struct spool *spool, size_t length, enum space_account a
     monitor_lock(&spool->monitor);
     uint64_t room = MIN(space->limit, free_space);
     space->segment_size = MIN(room / FEWEST_SEGMENTS, LARGEST_SEGMENT);
-    if (in_reserve)
-        space->segment_size /= RESERVE_SEGMENTS;
 
     /* Sinks on the same disk write a record out before its segment can be freed, and may write
      * more than came in. So the spool leaves as much of the disk free as it holds itself. */

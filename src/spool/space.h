@@ -45,7 +45,7 @@ bool space_check_limit(const struct spool *spool, size_t length, enum space_acco
                        struct error *error);
 
 /* The size to which the newest segment may grow. */
-uint64_t space_segment_size(const struct spool *spool);
+uint64_t space_segment_size(const struct spool *spool, enum space_account account);
 
 /* Makes the reserve's segments ordinary ones if there is room again, so that no sink misses them.
  */

@@ -118,8 +118,8 @@ int spares_take(struct spool *spool, const char *path)
 {
     monitor_lock(&spool->monitor);
     struct spare *spare = STAILQ_FIRST(&spool->spares->files);
-    bool is_ready =
-        spare && !delivered_holds(spool, spare->first) && spare->size <= space_segment_size(spool);
+    bool is_ready = spare && !delivered_holds(spool, spare->first) &&
+                    spare->size <= space_segment_size(spool, SPACE_ORDINARY);
     if (is_ready)
         pop(spool->spares);
     monitor_unlock(&spool->monitor);

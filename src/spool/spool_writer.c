@@ -144,7 +144,8 @@ static enum spool_append write_batch(struct spool *spool, struct slice batch,
     monitor_lock(&spool->monitor);
     bool is_same_kind = segment && segment->is_reserve == in_reserve;
     bool has_room = space_check_limit(spool, batch.length, account, error);
-    bool is_full = is_same_kind && segment->size + batch.length > space_segment_size(spool);
+    bool is_full =
+        is_same_kind && segment->size + batch.length > space_segment_size(spool, account);
     if (is_full)
         segment->was_filled = true;
     monitor_unlock(&spool->monitor);

@@ -51,6 +51,8 @@ static int name_width(const struct status *status)
         width = widen(width, status->inputs[i].name);
     for (size_t i = 0; i < status->sender_count; i++)
         width = widen(width, status->senders[i]->name);
+    for (size_t i = 0; i < status->masks.count; i++)
+        width = widen(width, status->masks.items[i].name);
     for (size_t i = 0; i < status->rule_count; i++)
         width = widen(width, status->rules[i].name);
     for (size_t i = 0; i < status->sink_count; i++)

@@ -22,7 +22,7 @@ path = {tmp_path}/records
         + "".join(line.format(f"11:00:{n:02}", "192.0.2.7") for n in range(30)))
     logpond("import", "-c", config, tmp_path / "auth.log")
 
-    fired, resolved = logpond("alert", "-c", config, "try", "guessing").stdout.splitlines()
+    fired, resolved = logpond("alert", "-c", config, "try", "Guessing").stdout.splitlines()
     assert ":19.000000" in fired and "is firing for ip = 192.0.2.7: 20 records" in fired
     assert ":40.000000" in resolved and "is resolved for ip = 192.0.2.7" in resolved
     assert not logpond("alert", "-c", config, "try", "guessing", "--since", "1d").stdout

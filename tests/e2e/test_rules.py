@@ -289,14 +289,15 @@ def test_explain_shows_what_each_rule_changed(server):
     assert "sink out: takes it" in said
 
 
-def test_import_applies_the_rules_and_knows_what_the_server_stored(server):
+@pytest.mark.parametrize("options", [(), ("--timezone", "UTC")])
+def test_import_applies_the_rules_and_knows_what_the_server_stored(server, options):
     server.start((RECIPES / "rules-nginx.ini").read_text(), "[rule site]\nset.fields.site = a",
                  file_sink("out", "text"), "[sink records]\ntype = store\npath = records")
     server.send_lines("<14>1 - web-1 nginx - - - " + ACCESS)
     wait_for(1, read_lines, server.folder / "out.log")
     server.stop()
     (old := server.folder / "old.log").write_text(f"2026-01-01T00:00:00Z web-2 nginx: {ACCESS}\n")
-    logpond("import", "-c", server.config, old, server.folder / "out.log")
+    logpond("import", "-c", server.config, *options, old, server.folder / "out.log")
     assert sorted((record["host"], record["severity"], record["fields"]["status"])
                   for record in stored(server)) == [
         ("web-1", "err", 502), ("web-2", "err", 502)]

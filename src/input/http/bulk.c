@@ -250,8 +250,7 @@ static void refuse(const struct push *push, const char *why, struct push_reply *
     json_close(&reply->body, '}');
 }
 
-const struct push_protocol bulk_protocol = {.name = "bulk",
-                                            .claims = claims,
+const struct push_protocol bulk_protocol = {.claims = claims,
                                             .decode = decode,
                                             .answer = answer,
                                             .refuse = refuse,

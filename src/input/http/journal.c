@@ -260,9 +260,5 @@ static void answer(const struct push *push, struct push_reply *reply)
     buffer_append(&reply->body, SLICE("OK.\n"));
 }
 
-const struct push_protocol journal_protocol = {.name = "journal",
-                                               .claims = claims,
-                                               .decode = decode,
-                                               .streams = true,
-                                               .note_safe = note_safe,
-                                               .answer = answer};
+const struct push_protocol journal_protocol = {
+    .claims = claims, .decode = decode, .streams = true, .note_safe = note_safe, .answer = answer};

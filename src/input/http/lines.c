@@ -194,5 +194,4 @@ static void answer(const struct push *push, struct push_reply *reply)
     reply->status = 200;
 }
 
-const struct push_protocol lines_protocol = {
-    .name = "lines", .claims = claims, .decode = decode, .answer = answer};
+const struct push_protocol lines_protocol = {.claims = claims, .decode = decode, .answer = answer};

@@ -114,8 +114,5 @@ static bool answer_probe(const struct push_probe *probe, struct push_reply *repl
     return true;
 }
 
-const struct push_protocol loki_protocol = {.name = "Loki",
-                                            .claims = claims,
-                                            .decode = decode,
-                                            .answer = answer,
-                                            .answer_probe = answer_probe};
+const struct push_protocol loki_protocol = {
+    .claims = claims, .decode = decode, .answer = answer, .answer_probe = answer_probe};

@@ -68,4 +68,4 @@ static void refuse(const struct push *push, const char *why, struct push_reply *
 }
 
 const struct push_protocol otlp_protocol = {
-    .name = "OTLP", .claims = claims, .decode = decode, .answer = answer, .refuse = refuse};
+    .claims = claims, .decode = decode, .answer = answer, .refuse = refuse};

@@ -19,8 +19,6 @@ struct push_probe {
 #define PUSH_ELASTICSEARCH_VERSION "8.19.0"
 
 struct push_protocol {
-    const char *name;
-
     /* Whether records that are sent to this path are its own. */
     bool (*claims)(struct slice path);
 
