@@ -4,6 +4,8 @@ import json
 import re
 from pathlib import Path
 
+import pytest
+
 from fake_clock import FakeClock
 from harness import (logpond, messages, noise, read_json, read_lines, search_store, wait_for,
                      wait_until)
