@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/time.h>
