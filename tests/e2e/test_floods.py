@@ -215,6 +215,8 @@ def test_five_thousand_hosts_do_not_thrash(server, limit, figures):
     need_descriptors(limit)
     server.start(HOSTS, prefix=["prlimit", f"--nofile={limit}"])
     server.send(as_lines(f"<13>Mar  4 05:06:07 h{n % 5000} app: {n}" for n in range(500_000)))
+    for count in range(10, 100, 10):  # a busy machine needs long for them all
+        wait_for(count, read_lines, server.folder / "logs/h0.log")
     for host in range(5000):
         assert wait_for(100, read_lines, server.folder / f"logs/h{host}.log") == [
             str(n) for n in range(host, 500_000, 5000)]

@@ -35,6 +35,9 @@ enum { FEW_FILES = 4 };
 
 #define IDLE_LIMIT MINUTE
 
+/* Well under the time after which a sink that confirms nothing counts as stuck. */
+#define LONGEST_CHECKPOINT_INTERVAL (5 * SECOND)
+
 static_assert(offsetof(struct log_file, entry) == 0, "the header casts entries to files");
 
 static bool is_below(const struct log_folder *folder, struct slice path)
@@ -402,6 +405,12 @@ bool file_set_checkpoint(struct file_set *set, uint64_t position, bool wait, str
 bool file_set_is_checkpoint_cheap(const struct file_set *set)
 {
     return set->dirty_files <= FEW_FILES + (set->written - set->checkpointed) / WORTHWHILE_SYNC;
+}
+
+int64_t file_set_checkpoint_interval(const struct file_set *set)
+{
+    int64_t files = (int64_t)MAX(set->dirty_files, set->pending_files);
+    return MIN(SECOND + files * MILLISECOND / 2, LONGEST_CHECKPOINT_INTERVAL);
 }
 
 int64_t file_set_close_idle(struct file_set *set)

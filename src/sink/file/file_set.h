@@ -118,6 +118,10 @@ bool file_set_checkpoint(struct file_set *set, uint64_t position, bool wait, str
  * one. */
 bool file_set_is_checkpoint_cheap(const struct file_set *set);
 
+/* How long lines wait for a checkpoint otherwise. It grows with the number of files, so that
+ * checkpoints never take all of the sink's time. */
+int64_t file_set_checkpoint_interval(const struct file_set *set);
+
 /* Closes the files not written for a minute, so that one that is deleted gives its space back.
  * Returns how long it is until the next, or NEVER. */
 int64_t file_set_close_idle(struct file_set *set);

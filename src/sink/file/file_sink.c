@@ -158,7 +158,9 @@ static bool file_commit(struct sink *self, uint64_t position, bool wait, struct 
 static int64_t file_commit_due(struct sink *self, int64_t since, bool frees_segment)
 {
     struct file_sink *sink = CONTAINER_OF(self, struct file_sink, base);
-    return frees_segment && file_set_is_checkpoint_cheap(&sink->files) ? since : since + SECOND;
+    return frees_segment && file_set_is_checkpoint_cheap(&sink->files)
+               ? since
+               : since + file_set_checkpoint_interval(&sink->files);
 }
 
 static const struct sink_ops file_ops = {
