@@ -9,6 +9,7 @@
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "build_config.h"
 #include "server/server_parts.h"
 #include "server/service_manager.h"
 
@@ -229,6 +230,7 @@ bool server_run(struct configuration *configuration, const char *path, bool show
     if (started) {
         if (shows_token)
             show_token(&server);
+        diag(DIAG_INFO, "version " LOGPOND_VERSION " is ready");
         service_manager_notify("READY=1");
         server.heartbeat = heartbeat_start(&server);
         delivery_watch(&server.delivery, server.reactor);

@@ -29,6 +29,8 @@ UNPRIVILEGED = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteu
 
 DEFAULT_INPUT = "[input main]\nlisten = tcp://127.0.0.1:0 udp://127.0.0.1:0\n"
 
+READY = r"version \S+ is ready"
+
 # The sink that Server.records reads.
 JSON_SINK = "[sink json]\ntype = file\npath = records.json\nformat = json\n"
 
@@ -149,9 +151,9 @@ class Server:
         self.config.write_text(f"{text}\n{default_input}[server]\nstate-dir = state\n")
 
     def start(self, *parts, **options):
-        """Configures it if given parts, and returns once it listens."""
+        """Configures it if given parts, and returns once it has said all that a start says."""
         self.launch(*parts, **options)
-        self.wait_to_say("is listening on")
+        self.wait_to_say(READY)
 
     def launch(self, *parts, arguments=None, prefix=(), env=None, stdout=None, pass_fds=()):
         assert not self.process

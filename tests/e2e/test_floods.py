@@ -253,7 +253,7 @@ def test_a_blocked_standard_error_stalls_nothing(server, held_port):
     with open(reader, "rb", buffering=0) as pipe:
         server.process = subprocess.Popen([LOGPOND, "serve", "-c", server.config], stderr=writer,
                                           env=environment())
-        assert b"is listening" in pipe.readline()
+        assert b"is listening" in pipe.readline() and b"is ready" in pipe.readline()
         os.write(writer, bytes(room := fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
         os.close(writer)
         with socket.create_connection(("127.0.0.1", held_port)) as client:
