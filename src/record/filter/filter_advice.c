@@ -1,16 +1,13 @@
 #include "record/filter/filter_advice.h"
 
+#include <strings.h>
+
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "record/priority.h"
 #include "record/property.h"
 
-struct habit {
-    const char *written;
-    const char *fix;
-};
-
-static const struct habit symbols[] = {
+static const struct filter_habit symbols[] = {
     {"&&", "write \"and\""},
     {"&", "write \"and\", or quote the text that it is part of"},
     {"||", "write \"or\""},
@@ -22,28 +19,22 @@ static const struct habit symbols[] = {
     {"!=~", "write !~"},
     {"=>", "write >="},
     {"=<", "write <="},
-    {"<>", "write !="},
-    {"=!", "write !="},
-    {"!==", "write !="},
+    {"<> =! !==", "write !="},
     {"===", "write ="},
 };
 
 /* Words that are operators elsewhere. Most are plain English too, unless they follow a field. */
-static const struct habit operator_words[] = {
+static const struct filter_habit operator_words[] = {
     {"contains", "write FIELD = \"*text*\""},
     {"contains_i", "write FIELD ~ \"(?i)text\""},
     {"startswith", "write FIELD = \"text*\""},
     {"endswith", "write FIELD = \"*text\""},
     {"like", "write = with * and ?"},
-    {"matches", "write ~"},
-    {"regex", "write ~"},
-    {"regexp", "write ~"},
+    {"matches regex regexp", "write ~"},
     {"exists", "write FIELD = *"},
     {"between", "write >= and <="},
     {"is", "write = or !="},
-    {"equals", "write ="},
-    {"isequal", "write ="},
-    {"eq", "write ="},
+    {"equals isequal eq", "write ="},
     {"ne", "write !="},
     {"lt", "write <"},
     {"le", "write <="},
@@ -51,18 +42,23 @@ static const struct habit operator_words[] = {
     {"ge", "write >="},
 };
 
-static const char *find_fix(const struct habit *habits, size_t count, struct filter_token token)
+const char *filter_advice_find_fix(const struct filter_habit *habits, size_t count,
+                                   struct filter_token token)
 {
     for (size_t i = 0; i < count; i++) {
-        if (filter_token_is(token, habits[i].written))
-            return habits[i].fix;
+        struct slice words = slice_from_text(habits[i].words);
+        for (struct slice word; (word = slice_next_item(&words)).length;) {
+            if (word.length == token.source.length &&
+                strncasecmp(word.data, token.source.data, word.length) == 0)
+                return habits[i].fix;
+        }
     }
     return NULL;
 }
 
 bool filter_advice_operator(struct filter_token token, struct error *error)
 {
-    const char *fix = find_fix(symbols, COUNT_OF(symbols), token);
+    const char *fix = filter_advice_find_fix(symbols, COUNT_OF(symbols), token);
     return error_set(error, "\"%.*s\" is not an operator; %s", SLICE_PRINTF(token.source),
                      fix ? fix : "use = != ~ !~ < <= > >= or in, and quote a value with symbols");
 }
@@ -87,7 +83,7 @@ bool filter_advice_unexpected(struct filter_token token, const char *expected, s
     if (starts_stage(token))
         return error_set(error, "a stage cannot be part of a filter; join tests with \"and\", and "
                                 "keep stages for the end of a query to search or tail");
-    if (token.kind == TOKEN_FOREIGN || find_fix(symbols, COUNT_OF(symbols), token))
+    if (token.kind == TOKEN_FOREIGN || filter_advice_find_fix(symbols, COUNT_OF(symbols), token))
         return filter_advice_operator(token, error);
     if (token.kind == TOKEN_COMMA)
         return error_set(error, "a comma belongs between the values of a list; write FIELD in "
@@ -170,7 +166,7 @@ static bool check_operator_word(struct filter_token *word, struct error *error)
     struct filter_token next = filter_token_after(*word);
     if (next.kind == TOKEN_NOT)
         next = filter_token_after(next);
-    const char *fix = find_fix(operator_words, COUNT_OF(operator_words), next);
+    const char *fix = filter_advice_find_fix(operator_words, COUNT_OF(operator_words), next);
     struct property property;
     if (!fix || !(is_field(word->text, &property) || filter_token_is(*word, "msg") ||
                   filter_token_after(next).kind == TOKEN_QUOTED))

@@ -4,6 +4,16 @@
 #include "base/error.h"
 #include "record/filter/filter_token.h"
 
+/* A row in a table of advice. */
+struct filter_habit {
+    const char *words; /* the ways to write it, parted by spaces */
+    const char *fix;
+};
+
+/* The fix for the token, in any case, or NULL. */
+const char *filter_advice_find_fix(const struct filter_habit *habits, size_t count,
+                                   struct filter_token token);
+
 /* Explains a token that cannot stand where the `expected` thing should. Returns false. */
 bool filter_advice_unexpected(struct filter_token token, const char *expected, struct error *error);
 
