@@ -34,7 +34,6 @@ void alert_record_add_test(struct batch_builder *batch, const struct alert *aler
                      &(struct alert_notice){
                          .alert = alert,
                          .time = clock_wall(),
-                         .is_firing = true,
                          .severity = alert->severity,
                          .message = buffer_slice(&message),
                          .fields = SLICE("{\"state\":\"firing\",\"count\":0,\"test\":true}")});

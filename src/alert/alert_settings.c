@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/crc32c.h"
 #include "base/memory.h"
+#include "base/spelling.h"
 #include "config/setting_types.h"
 #include "record/priority.h"
 
@@ -95,6 +96,19 @@ uint32_t alert_fingerprint(const struct alert *alert)
 {
     uint32_t crc = crc32c(0, slice_from_text(alert->query ? alert->query : ""));
     return crc32c(crc32c(crc, SLICE("\n")), slice_from_text(alert->when ? alert->when : ""));
+}
+
+bool alert_find(struct alert *const *alerts, size_t count, const char *owner, struct slice name,
+                size_t *index, struct error *error)
+{
+    struct spelling spelling = spelling_of(name);
+    for (*index = 0; *index < count; ++*index) {
+        if (slice_is_keyword(name, alerts[*index]->name))
+            return true;
+        spelling_offer(&spelling, alerts[*index]->name);
+    }
+    error_set(error, "%s has no alert \"%.*s\"", owner, SLICE_PRINTF(name));
+    return count && spelling_advise(&spelling, error);
 }
 
 void alert_free(struct alert *alert)

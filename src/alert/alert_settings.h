@@ -25,5 +25,10 @@ bool alert_parse_condition(struct alert *alert, struct error *error);
  * checksum. */
 uint32_t alert_fingerprint(const struct alert *alert);
 
+/* Finds an alert by the name that a user typed. `owner` is for the error, which starts like
+ * "the configuration has no alert". */
+bool alert_find(struct alert *const *alerts, size_t count, const char *owner, struct slice name,
+                size_t *index, struct error *error);
+
 /* Accepts NULL. */
 void alert_free(struct alert *alert);

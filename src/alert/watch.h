@@ -17,7 +17,6 @@
 struct alert_notice {
     const struct alert *alert;
     int64_t time; /* on the wall clock */
-    bool is_firing;
     uint8_t severity;
     struct slice message; /* one line */
     struct slice fields;  /* a JSON object: state, count, query, the group's values and more */

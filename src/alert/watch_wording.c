@@ -155,14 +155,13 @@ static void free_draft(struct draft *draft)
     buffer_free(&draft->query);
 }
 
-static void hand_out(struct watch *watch, struct draft *draft, bool is_firing)
+static void hand_out(struct watch *watch, struct draft *draft)
 {
     append_member(&draft->fields, "", SLICE("query"), buffer_slice(&draft->query));
     buffer_append_byte(&draft->fields, '}');
     /* Both states have one severity, so that a sink which takes the first takes the second. */
     struct alert_notice notice = {.alert = watch->alert,
                                   .time = watch->wall,
-                                  .is_firing = is_firing,
                                   .severity = watch->alert->severity,
                                   .message = buffer_slice(&draft->message),
                                   .fields = buffer_slice(&draft->fields)};
@@ -257,7 +256,7 @@ void watch_tell_group(struct watch *watch, const struct watch_group *group, bool
     append_values(watch, group, &draft.fields);
     append_query(watch, group, &draft.query);
     append_search(&draft, group->search_from);
-    hand_out(watch, &draft, group->is_firing);
+    hand_out(watch, &draft);
 }
 
 void watch_tell_summary(struct watch *watch, struct watch_group *const *groups, size_t count,
@@ -286,7 +285,7 @@ void watch_tell_summary(struct watch *watch, struct watch_group *const *groups, 
         append_example(groups[0], out);
     append_query(watch, NULL, &draft.query);
     append_search(&draft, since);
-    hand_out(watch, &draft, is_firing);
+    hand_out(watch, &draft);
 }
 
 void watch_tell_overflow(struct watch *watch)
@@ -301,7 +300,7 @@ void watch_tell_overflow(struct watch *watch)
                   (unsigned long long)watch->counts.evicted);
     append_query(watch, NULL, &draft.query);
     append_search(&draft, watch->wall - watch->condition->span);
-    hand_out(watch, &draft, false);
+    hand_out(watch, &draft);
 }
 
 static bool is_firing(const struct watch_group *group)

@@ -6,7 +6,6 @@
 #include "alert/condition.h"
 #include "alert/watch.h"
 #include "base/diag.h"
-#include "base/spelling.h"
 #include "query/search.h"
 #include "record/time/spoken_time.h"
 #include "record/time/time_text.h"
@@ -101,21 +100,6 @@ static bool read_time(const char *text, int64_t *time, struct error *error)
            spoken_time_parse(slice_from_text(text), zone_local(), clock_wall(), time, error);
 }
 
-static const struct alert *find_alert(const struct configuration *configuration, const char *name,
-                                      struct error *error)
-{
-    struct spelling spelling = spelling_of(slice_from_text(name));
-    for (size_t i = 0; i < configuration->alert_count; i++) {
-        if (slice_is_keyword(slice_from_text(name), configuration->alerts[i]->name))
-            return configuration->alerts[i];
-        spelling_offer(&spelling, configuration->alerts[i]->name);
-    }
-    error_set(error, "there is no [alert %s]", name);
-    if (configuration->alert_count)
-        spelling_advise(&spelling, error);
-    return NULL;
-}
-
 enum exit_status alert_try_run(const struct invocation *invocation)
 {
     char *const *words = invocation->operand_list;
@@ -132,11 +116,14 @@ enum exit_status alert_try_run(const struct invocation *invocation)
     struct configuration *configuration = command_load_configuration(invocation);
     if (!configuration)
         return EXIT_USAGE;
-    const struct alert *alert = find_alert(configuration, words[1], &error);
+    struct alert *const *alerts = configuration->alerts;
+    size_t index = 0;
     struct source_address address;
     enum exit_status status = EXIT_USAGE;
-    if (alert && configuration_find_source(configuration, given[OPTION_SINK], &address, &error))
-        status = try_alert(alert, address, range, &error) ? EXIT_DONE : EXIT_FAILED;
+    if (alert_find(alerts, configuration->alert_count, "the configuration",
+                   slice_from_text(words[1]), &index, &error) &&
+        configuration_find_source(configuration, given[OPTION_SINK], &address, &error))
+        status = try_alert(alerts[index], address, range, &error) ? EXIT_DONE : EXIT_FAILED;
     if (status != EXIT_DONE)
         diag(DIAG_ERROR, "%s", error.text);
     configuration_free(configuration);

@@ -29,7 +29,8 @@ static void note(void *context, const struct alert_notice *notice)
 {
     (void)context;
     bool is_full = slice_starts_with(notice->fields, SLICE("{\"state\":\"full\""));
-    ++*(is_full ? &rig.full : notice->is_firing ? &rig.firing : &rig.resolved);
+    bool is_firing = slice_starts_with(notice->fields, SLICE("{\"state\":\"firing\""));
+    ++*(is_full ? &rig.full : is_firing ? &rig.firing : &rig.resolved);
     buffer_printf(&rig.said, "%lld %.*s %.*s\n", (long long)(notice->time - START),
                   SLICE_PRINTF(notice->message), SLICE_PRINTF(notice->fields));
 }
@@ -202,6 +203,35 @@ START_TEST(a_fault_that_keeps_coming_back_is_soon_announced_only_after_repeat)
     pass(2 * HOUR);
     assert_told(11, 6);
     ck_assert_uint_eq(watch_counts(rig.watch).groups, 0);
+}
+END_TEST
+
+START_TEST(a_relapse_within_repeat_is_announced_at_once_and_resolved_later)
+{
+    start("query = failed\nwhen = count >= 1 in 1m\nrepeat = 1h");
+    for (int bout = 0; bout < 3; bout++) {
+        fail_at(rig.now, 1, 1);
+        assert_told(bout + 1, bout);
+        pass(MINUTE + (30 * SECOND << bout) - SECOND);
+        assert_told(bout + 1, bout);
+        pass(2 * SECOND);
+        assert_told(bout + 1, bout + 1);
+    }
+    pass(HOUR);
+    fail_at(rig.now, 1, 1);
+    pass(91 * SECOND);
+    assert_told(4, 4);
+}
+END_TEST
+
+START_TEST(an_alert_is_found_by_its_name_in_any_case)
+{
+    start(GUESSING);
+    size_t index = 1;
+    struct error error;
+    ck_assert(alert_find(&rig.alert, 1, "it", SLICE("A"), &index, &error) && index == 0);
+    ck_assert(!alert_find(&rig.alert, 0, "it", SLICE("a"), &index, &error));
+    ck_assert_str_eq(error.text, "it has no alert \"a\"");
 }
 END_TEST
 
@@ -472,6 +502,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_count_fires_at_its_record_repeats_and_resolves);
     tcase_add_test(tests, a_count_about_its_threshold_does_not_flap);
     tcase_add_test(tests, a_fault_that_keeps_coming_back_is_soon_announced_only_after_repeat);
+    tcase_add_test(tests, a_relapse_within_repeat_is_announced_at_once_and_resolved_later);
+    tcase_add_test(tests, an_alert_is_found_by_its_name_in_any_case);
     tcase_add_test(tests, a_match_fires_once_in_each_repeat);
     tcase_add_loop_test(tests, own_times_tell_a_backlog_from_a_burst, 0, 2);
     tcase_add_loop_test(tests, a_jump_or_a_stop_neither_fires_nor_resolves, 0, 2);
