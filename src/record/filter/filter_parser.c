@@ -336,9 +336,7 @@ struct filter *filter_parse_piece(const char *text, const struct filter_names *n
     words_free(parser.words);
     if (filter->root)
         return filter;
-    *offset = (size_t)(parser.mistake - filter->source);
-    if (unquoted)
-        *offset += (size_t)(filter_token_first(text).text.data - text);
+    *offset = filter_quotes_locate(text, (size_t)(parser.mistake - filter->source));
     filter_free(filter);
     return NULL;
 }

@@ -102,6 +102,19 @@ char *filter_quotes_remove(const char *text)
     return NULL;
 }
 
+size_t filter_quotes_locate(const char *text, size_t offset)
+{
+    char *inside = filter_quotes_remove(text);
+    if (!inside)
+        return offset;
+    /* Unwrapping only leaves bytes out, so the others are found again in their order. */
+    const char *at = filter_token_first(text).text.data;
+    for (size_t i = 0; i <= offset && inside[i]; i++)
+        at = strchr(at, inside[i]) + (i < offset);
+    free(inside);
+    return (size_t)(at - text);
+}
+
 bool filter_quotes_check_phrase(struct filter_token phrase, bool is_alone, struct error *error)
 {
     char *inside = unwrap(phrase);
