@@ -11,7 +11,7 @@ import sqlite3
 import subprocess
 import textwrap
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -134,6 +134,21 @@ def logpond(*arguments, **options):
     return run(LOGPOND, *arguments, **options)
 
 
+def freeze(process):
+    """Sends SIGSTOP, and returns once every thread has stopped."""
+    process.send_signal(signal.SIGSTOP)
+    wait_until(lambda: os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WNOHANG))
+
+
+@contextmanager
+def frozen(process):
+    freeze(process)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
+
+
 class Server:
     """`logpond serve` in a folder of its own. Each start continues from the same state."""
 
@@ -200,6 +215,14 @@ class Server:
 
     def is_caught_up(self):
         return not any(sink["backlog"] for sink in self.status()["sinks"])
+
+    def catch_up(self):
+        wait_until(self.is_caught_up, lambda: self.status()["sinks"])
+
+    def finish(self):
+        """Stops it once the sinks have everything. A stop alone gives them only a few seconds."""
+        self.catch_up()
+        self.stop()
 
     def said(self, pattern):
         """The matches of a regular expression in the diagnostics, one for each line."""
