@@ -5,13 +5,15 @@ import signal
 import pytest
 
 from certificates import make_certificate
-from harness import JSON_SINK, messages, numbered, wait_until
+from harness import JSON_SINK, freeze, messages, numbered, wait_until
 from peers import has_unread_bytes
 
 pytestmark = pytest.mark.peers
 
 HEADER = "<36>Mar  4 05:06:07 web1 sshd[42]: "
-QUEUE = 'queue.type="LinkedList" action.resumeRetryCount="-1" action.resumeInterval="1"'
+# By default the queue holds 1,000 records, and drops those that wait two seconds for room.
+QUEUE = ('queue.type="LinkedList" queue.size="10000" action.resumeRetryCount="-1" '
+         'action.resumeInterval="1"')
 TLS_FILES = "cert = server.pem\nkey = server.key\nca = ca.pem"
 
 
@@ -26,13 +28,14 @@ def test_omrelp_loses_nothing_across_a_restart(server, rsyslog, ca, held_port, h
                  TLS_FILES * is_tls)
     rsyslog.start(f'action(type="omrelp" target="127.0.0.1" port="{held_port}" {QUEUE} '
                   f'{tls * is_tls})', modules=["omrelp"])
-    sent = numbered(2000)
-    rsyslog.send_lines(*(HEADER + text for text in sent[:1000]))
-    server.records(1000)
+    sent = numbered(600)
+    # These are too few to fill its window, so it sends more even if none is acknowledged yet.
+    rsyslog.send_lines(*(HEADER + text for text in sent[:100]))
+    server.records(100)
 
     # So that the end comes with records in flight, which plain TCP would lose in a kill.
-    server.process.send_signal(signal.SIGSTOP)
-    rsyslog.send_lines(*(HEADER + text for text in sent[1000:]))
+    freeze(server.process)
+    rsyslog.send_lines(*(HEADER + text for text in sent[100:]))
     try:
         wait_until(lambda: has_unread_bytes(held_port))
     finally:

@@ -1,7 +1,6 @@
 """The recipes of docs/senders.md in the real programs, with a long record and through a restart."""
 
 import re
-import signal
 import socket
 import subprocess
 import sys
@@ -12,8 +11,8 @@ from urllib.request import urlopen
 import pytest
 
 from certificates import make_certificate
-from harness import (BUILD, JSON_SINK, TIMEOUT, as_lines, messages, noise, numbered, pick, run,
-                     wait_until)
+from harness import (BUILD, JSON_SINK, TIMEOUT, as_lines, freeze, messages, noise, numbered, pick,
+                     run, wait_until)
 from journal_export import journal_entry
 from peers import accepts, find_program, has_unread_bytes, running, syslog_ng, unpacked
 from shipped import ROOT
@@ -105,7 +104,7 @@ def test_rsyslog_that_restarts_during_an_outage(site, rsyslog, kind):
     log("before")
     site.expect("before")
     if kind == "relp":  # so that its window fills
-        site.server.process.send_signal(signal.SIGSTOP)
+        freeze(site.server.process)
         log(*DURING)
         try:
             wait_until(lambda: has_unread_bytes(site.port))

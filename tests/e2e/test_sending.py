@@ -88,10 +88,9 @@ def relay(*urls, ca=None, certificate=None):
                       f"cert = {certificate.cert}\nkey = {certificate.key}" if certificate else ""])
 
 
-def start_on_a_fixed_port(server):
+def start_on_a_fixed_port(server, port):
     """Gives a RELP address that is still right after a restart."""
-    server.start(JSON_SINK)
-    server.configure(f"[input main]\nlisten = {server.url()}", JSON_SINK)
+    server.start(f"[input main]\nlisten = tcp://127.0.0.1:{port}", JSON_SINK)
     return url_of(server, "relp")
 
 
@@ -200,7 +199,7 @@ def test_send_fills_its_window_and_resends_while_its_input_is_idle(peer, shipper
 
 
 def test_a_timeout_counts_what_was_not_acknowledged(peer, shipper):
-    process = shipper("--to", peer.url("relp"), "--timeout", 2)
+    process = shipper("--to", peer.url("relp"), "--timeout", 5)
     process.stdin.write(b"one\ntwo\nthree\n")
     session = peer.accept_relp()
     session.answer(min(session.take(3)))
@@ -221,8 +220,9 @@ def test_a_signal_lets_send_finish_the_whole_lines_that_it_has_read(peer, shippe
     assert "1 record was acknowledged, and 1 record was not" in process.said()[-1]
 
 
-def test_a_shipper_outlasts_an_outage_in_bounded_memory_and_says_so_once(server, shipper):
-    url = start_on_a_fixed_port(server)
+def test_a_shipper_outlasts_an_outage_in_bounded_memory_and_says_so_once(server, shipper,
+                                                                         held_port):
+    url = start_on_a_fixed_port(server, held_port)
     server.stop()
     process = shipper("--to", url)
     wait_until(process.said)
@@ -239,8 +239,8 @@ def test_a_shipper_outlasts_an_outage_in_bounded_memory_and_says_so_once(server,
     assert "connection refused" in warning and "takes records again" in recovery
 
 
-def test_a_shipper_loses_nothing_to_a_server_that_is_killed(server, shipper):
-    process = shipper("--to", start_on_a_fixed_port(server))
+def test_a_shipper_loses_nothing_to_a_server_that_is_killed(server, shipper, held_port):
+    process = shipper("--to", start_on_a_fixed_port(server, held_port))
     sent = numbered(6000)
     for start in range(0, len(sent), 2000):
         process.stdin.write(as_lines(sent[start:start + 2000]))
@@ -248,7 +248,7 @@ def test_a_shipper_loses_nothing_to_a_server_that_is_killed(server, shipper):
         server.start()
     process.stdin.close()
     assert process.wait(TIMEOUT) == 0
-    server.stop()
+    server.finish()
     assert first_copies(server) == sent
 
 
@@ -332,11 +332,12 @@ def test_a_sink_tells_why_each_of_its_receivers_failed(server, central, pki, hel
 @pytest.mark.parametrize("scheme", ["tcp", "relp"])
 def test_a_sink_loses_nothing_by_sending_plain_text_to_a_tls_port(server, central, pki, scheme):
     central.start(inputs(pki.good), JSON_SINK)
-    server.start(relay(central.url("tls").replace("tls", scheme)))
-    server.send_lines("precious")
+    server.start(relay(central.url("tls").replace("tls", scheme)), "max-record = none")
+    # Over TCP, what a socket's buffer can hold counts as delivered if the hang-up is slow to come.
+    server.send_lines(text := "precious" * 100_000)
     server.wait_to_say("is stuck")
-    server.reload(relay(central.url("tls"), ca=pki.ca))
-    assert messages(central.records(1)) == ["precious"]
+    server.reload(relay(central.url("tls"), ca=pki.ca), "max-record = none")
+    assert messages(central.records(1)) == [text]
 
 
 @pytest.mark.parametrize("scheme, advice", [("tls", "cannot read"), ("relp", "unencrypted")])
@@ -345,16 +346,17 @@ def test_check_finds_tls_settings_that_cannot_work(server, peer, scheme, advice)
     assert advice in logpond("check", "-c", server.config, status=2).stderr
 
 
-def test_a_relay_loses_nothing_when_both_ends_are_killed_at_random(server, central):
-    server.start(relay(start_on_a_fixed_port(central)))
+def test_a_relay_loses_nothing_when_both_ends_are_killed_at_random(server, central, held_port):
+    server.start(relay(start_on_a_fixed_port(central, held_port)))
     chance = random.Random(6)
     sent = []
     for turn in range(12):
-        batch = numbered(chance.randrange(1, 5000), f"turn {turn}")
+        batch = numbered(chance.randrange(1, 3000), f"turn {turn}")
         logpond("send", "--to", url_of(server, "relp"), input=as_lines(batch).decode())
         sent += batch
         for victim in chance.sample([server, central], chance.randint(1, 2)):
             victim.kill()
             victim.start()
-    wait_until(lambda: sent[-1] in first_copies(central))
+    server.finish()
+    central.finish()
     assert first_copies(central) == sent

@@ -47,6 +47,7 @@ def assert_all_arrive(server, read):
     sent = [text for index, long in enumerate(LONG) for text in [long, *numbered(20, index)]]
     send(server, *sent)
     assert sorted(wait_for(len(sent), lambda: joined(read()))) == sorted(sent)
+    server.catch_up()
     assert server.status()["losses"]["split"] == len(LONG)
     assert not server.said("stuck")
 
@@ -63,7 +64,7 @@ def test_rsyslog_on_its_default_limits_gets_all_of_each_record(server, rsyslog, 
                    streamDriver.authMode="anon" streamDriver.CAFile="{ca.cert}"
                    streamDriver.CertFile="{server.folder}/server.pem"
                    streamDriver.KeyFile="{server.folder}/server.key" """,
-        "udp": f'module(load="imudp") input(type="imudp" {address}',
+        "udp": f'module(load="imudp") input(type="imudp" {address} rcvbufSize="4m"',
         "relp": f'module(load="imrelp") input(type="imrelp" {address}',
         "unix": f'module(load="imuxsock" sysSock.use="off") input(type="imuxsock" socket="{path}"'}
     rsyslog.start(f'action(type="omfile" file="{rsyslog.log}" template="brief")', inputs=f"""
@@ -143,7 +144,6 @@ def test_each_part_has_the_header_and_fits(server, receiver, format, data, heade
     peer = receiver("tcp")
     server.start(relay(peer.url, f"format = {format}", "framing = newline", "max-record = 1K"))
     send(server, text := "word € " * 500 + "end", data=data)
-    server.stop()
     wait_until(lambda: any(line.rstrip("!").endswith("end") for line in peer.lines()))
     lines = peer.lines()
     assert all(line.startswith(header + "[part ") and len(line.encode()) <= 1024 for line in lines)

@@ -53,9 +53,12 @@ def test_one_hung_connection_is_replaced_and_its_records_are_sent_again(server, 
     server.start(relay(peer.url("tcp")))
     server.send_lines(*FLOOD)
     peer.accept()
-    with peer.accept() as trial:
-        assert trial.recv(1) == b""
-    assert read_lines_from(peer.accept(), len(FLOOD)) == FLOOD
+    # The sink goes on making empty trials until one is closed in time.
+    trials = 0
+    while not (connection := peer.accept()).recv(1, socket.MSG_PEEK):
+        connection.close()
+        trials += 1
+    assert trials and read_lines_from(connection, len(FLOOD)) == FLOOD
     server.wait_to_say("has recovered")
 
 
@@ -92,12 +95,12 @@ def test_a_unix_socket_that_is_not_read_is_stuck_until_it_is_replaced(server, re
 
 
 def test_a_slow_receiver_is_not_stuck(server, peer):
-    server.start(relay(peer.url("tcp")))
+    server.start(relay(peer.url("tcp"), timeout="3s"))
     server.send_lines(text := "x" * 600_000)
     connection, taken = peer.accept(), b""
     while not taken.endswith(b"\n"):
         taken += connection.recv(2000)
-        time.sleep(0.008)  # the one record so takes longer than the timeout
+        time.sleep(0.014)  # the one record so takes longer than the timeout
     assert taken.decode() == text + "\n"
     assert not server.said("stuck")
 

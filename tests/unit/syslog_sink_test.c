@@ -107,6 +107,17 @@ START_TEST(a_closed_peer_is_noticed_before_a_record_is_lost_to_it)
 }
 END_TEST
 
+START_TEST(a_record_that_a_peer_reads_and_hangs_up_on_is_not_confirmed)
+{
+    int peer = start_tcp("format = {message}");
+    assert_done(rig_write(0, "one") && rig_flush(1));
+    ck_assert_str_eq(receive(peer), "one\n");
+    close(peer);
+    ck_assert(!rig_commit(1));
+    ck_assert_uint_eq(rig.link.confirmed, 0);
+}
+END_TEST
+
 START_TEST(a_stop_confirms_only_what_a_stalled_tcp_peer_has)
 {
     int peer = start_tcp("format = {message}");
@@ -211,6 +222,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, newline_framing_gives_a_line_for_each_record);
     tcase_add_test(tests, tcp_is_counted_by_default_and_keeps_newlines);
     tcase_add_test(tests, a_closed_peer_is_noticed_before_a_record_is_lost_to_it);
+    tcase_add_test(tests, a_record_that_a_peer_reads_and_hangs_up_on_is_not_confirmed);
     tcase_add_test(tests, a_stop_confirms_only_what_a_stalled_tcp_peer_has);
     tcase_add_test(tests, a_refused_connection_names_the_address);
     tcase_add_test(tests, a_refused_datagram_is_not_confirmed);
