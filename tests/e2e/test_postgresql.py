@@ -1,4 +1,5 @@
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -29,15 +30,6 @@ FIRST_SCHEMA = """
         spool text, sink text, position bigint NOT NULL, PRIMARY KEY (spool, sink));
     CREATE TABLE logpond_schema (version integer NOT NULL);
     INSERT INTO logpond_schema VALUES (1)"""
-
-
-@pytest.fixture
-def second_port():
-    """Kept free, like held_port. It refuses connections until something listens on it."""
-    with socket.socket() as holder:
-        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
-        yield holder.getsockname()[1]
 
 
 @pytest.fixture
@@ -136,12 +128,13 @@ def test_nothing_is_set_aside_while_every_record_is_refused(server, postgres):
     server.wait_to_say("not here")
     wait_until(lambda: not server.status()["healthy"])
     postgres.run("DROP TRIGGER refusal ON records")
-    assert postgres.messages(21) == ["first", *numbered(20)]
+    # A later record that is tried as a witness may be the first to get in.
+    assert sorted(postgres.messages(21)) == sorted(["first", *numbered(20)])
     assert server.status()["losses"]["refused"] == 0
 
 
-def test_hosts_that_are_silent_or_down_are_passed_over(server, postgres, silent_port, second_port):
-    server.start(sink_for(silent_port, second_port, postgres.port, options="connect_timeout=1"))
+def test_hosts_that_are_silent_or_down_are_passed_over(server, postgres, silent_port, other_port):
+    server.start(sink_for(silent_port, other_port, postgres.port, options="connect_timeout=1"))
     server.send_lines("found")
     assert postgres.messages(1) == ["found"]
 
@@ -156,11 +149,13 @@ def test_a_service_file_can_list_the_hosts(server, postgres, silent_port):
     assert postgres.messages(1) == ["found"]
 
 
-def test_the_error_of_each_host_is_shown(server, postgres, silent_port, second_port):
+def test_the_error_of_each_host_is_shown(server, postgres, silent_port, other_port):
     postgres.run("ALTER DATABASE postgres SET default_transaction_read_only = on")
-    server.start(sink_for(silent_port, second_port, postgres.port, options="connect_timeout=1"))
-    server.wait_to_say(f"port {silent_port}: it does not answer; .* port {second_port}: "
-                       f"Connection refused; .* port {postgres.port}: session is read-only")
+    server.start(sink_for(silent_port, other_port, postgres.port, options="connect_timeout=1"))
+    errors = (f"port {silent_port}: it does not answer; .* port {other_port}: "
+              f"Connection refused; .* port {postgres.port}: session is read-only")
+    # Only the first attempt is logged, and in that the real server may be too slow as well.
+    wait_until(lambda: re.search(errors, str(server.status()["sinks"][0]["last_error"])))
 
 
 def test_a_server_that_hangs_is_stuck_until_it_answers(server, postgres):
@@ -174,11 +169,11 @@ def test_a_server_that_hangs_is_stuck_until_it_answers(server, postgres):
 
 
 @pytest.mark.parametrize("stays_quiet", [False, True])
-def test_a_lagging_standby_is_sent_what_it_lacks(server, postgres, second_port, stays_quiet):
-    server.start(sink_for(postgres.port, second_port))
+def test_a_lagging_standby_is_sent_what_it_lacks(server, postgres, other_port, stays_quiet):
+    server.start(sink_for(postgres.port, other_port))
     server.send_lines(*numbered(3, "early"))
     postgres.messages(3)
-    with Postgres(second_port, postgres) as standby:
+    with Postgres(other_port, postgres) as standby:
         server.send_lines(*numbered(10, "late"))
         postgres.messages(13)
         postgres.stop(signal.SIGQUIT)
@@ -191,12 +186,13 @@ def test_a_lagging_standby_is_sent_what_it_lacks(server, postgres, second_port, 
     assert server.said("lacks 10 records") and server.status()["losses"]["rolled_back"] == 0
 
 
-def test_what_a_standby_lacks_and_the_spool_has_let_go_is_counted(server, postgres, second_port):
-    server.start(sink_for(postgres.port, second_port), "exclude = noise")
+def test_what_a_standby_lacks_and_the_spool_has_let_go_is_counted(server, postgres, other_port):
+    server.start(sink_for(postgres.port, other_port), "exclude = noise")
     server.send_lines("early")
     postgres.messages(1)
-    with Postgres(second_port, postgres) as standby:
+    with Postgres(other_port, postgres) as standby:
         server.send_lines(*numbered(10, "gone"), *numbered(5, "noise"))
+        server.catch_up()
         server.restart()
         server.send_lines("noise", "held")
         postgres.messages(12)

@@ -31,7 +31,7 @@ def script(server, text, first_line="#!/bin/sh\n"):
 
 
 def recorder(server):
-    return script(server, RECORDER, f"#!{sys.executable}\n")
+    return script(server, RECORDER, f"#!{sys.executable} -IS\n")
 
 
 def runs(server, count):
@@ -96,7 +96,7 @@ def test_a_command_may_ignore_its_input_and_write_any_amount(server):
     server.start(program(script(server, "seq 200000; seq 200000 >&2; echo done >>runs")))
     server.send_lines("x" * 500_000)
     wait_for(1, read_lines, server.folder / "runs")
-    server.stop()
+    server.finish()
     assert not server.said("stuck|behind|^[0-9]") and server.stdout.read_bytes() == b""
 
 
@@ -134,7 +134,7 @@ def test_what_a_successful_command_leaves_in_the_background_runs_on(server):
     server.start(program(script(server, "cat gate >out &\ntouch started")))
     server.send_lines("one")
     wait_until((server.folder / "started").exists)
-    server.stop()
+    server.finish()
     assert not server.said("behind")
     gate = server.folder / "gate"
     with open(gate, "r+b", buffering=0) as opened:
@@ -150,12 +150,12 @@ def test_a_child_inherits_nothing_of_the_servers(server):
         "variables": "sh -c 'env >variables'"}
     own = {"NOTIFY_SOCKET": server.folder / "notify", "LISTEN_FDNAMES": "x", "WATCHDOG_PID": 1}
     with open(os.devnull) as stray:
-        server.start(*(f"[sink {name}]\ntype = program\ncommand = {command}"
+        server.start(*(f"[sink {name}]\ntype = program\ncommand = {command}\nwait = 1ms"
                        for name, command in probes.items()),
                      env={**own, "KEPT": "yes"}, pass_fds=[stray.fileno()],
                      prefix=["prlimit", "--nofile=512:", "env", "--ignore-signal=CHLD,USR1"])
     server.send_lines("one")
-    server.stop()
+    server.finish()
     assert not server.said("stuck|behind")
     seen = {name: read_lines(server.folder / name) for name in probes}
     assert seen["descriptors"] == ["0", "1", "2", "3"]  # the last is the folder that ls reads

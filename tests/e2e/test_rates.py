@@ -47,6 +47,12 @@ def wait_to_be_limited(server, peer=FLOODER):
     wait_until(lambda: peer in warned_of(server))
 
 
+def stop_and_deliver(server):
+    """A stop reads all that waits, but a slow sink gets it only from the next start."""
+    server.restart()
+    server.finish()
+
+
 def test_many_connections_share_one_rate_and_lose_nothing(server):
     server.configure(limited("500/s"))
     server.config.write_text(server.config.read_text() + "reactors = 3\n")
@@ -55,10 +61,12 @@ def test_many_connections_share_one_rate_and_lose_nothing(server):
     with ExitStack() as stack:
         for number, client in enumerate([stack.enter_context(connect(server)) for _ in range(50)]):
             client.sendall(as_lines(numbered(40, f"from {number} comes the record")))
-    while (received := server.status()["received"]) < 2000:
+
+    def has_all():
+        received = server.status()["received"]
         assert received <= 500 * (time.monotonic() - start + 2) + 300
-        assert time.monotonic() - start < TIMEOUT
-    assert 2000 <= 500 * (time.monotonic() - start + 2) + 300
+        return received == 2000
+    wait_until(has_all)
     got = messages(server.records(2000))
     for number in range(50):
         prefix = f"from {number} comes the record"
@@ -82,7 +90,7 @@ def test_one_record_connections_wait_behind_a_proxy_and_others_do_not(server, en
     assert server.status()["received"] == 6
     assert warned_of(server) == ["192.0.2.1"]
     if ending == "stop":
-        server.stop()
+        stop_and_deliver(server)
     else:
         server.reload(limited("5/h", "proxy-from = 127.0.0.1",
                               "[sender relay]\npeer = 192.0.2.1\nrate = unlimited"))
@@ -99,9 +107,8 @@ def test_records_that_end_with_their_connections_are_let_in_one_by_one(server):
     server.reload(limited("11/h"))
     server.records(21)
     assert server.status()["received"] <= 25
-    # The stop reads the rest, but on a slow disk it may leave them in the spool for the next start.
-    server.restart()
-    assert sorted(messages(server.records(50))[10:]) == sorted(numbered(40))
+    stop_and_deliver(server)
+    assert sorted(messages(server.records())[10:]) == sorted(numbered(40))
 
 
 def test_a_reload_limits_an_open_connection_and_a_stop_reads_the_rest(server):
@@ -115,7 +122,7 @@ def test_a_reload_limits_an_open_connection_and_a_stop_reads_the_rest(server):
         assert server.status()["received"] <= 120
         assert f"warning: {FLOODER} is over its rate" in logpond("status", "-c",
                                                                  server.config).stdout
-        server.stop()
+        stop_and_deliver(server)
     assert messages(server.records()) == numbered(100) + numbered(1000, "later")
 
 
@@ -157,7 +164,7 @@ def test_waiting_connections_behind_a_proxy_leave_descriptors_for_others(server)
     server.send_lines("other")
     wait_until(lambda: "other" in messages(server.records()))
     assert server.status()["received"] < 301
-    server.stop()
+    stop_and_deliver(server)
     assert sorted(messages(server.records())) == sorted([*numbered(300), "other"])
 
 
@@ -202,7 +209,7 @@ def test_excess_datagrams_are_dropped_and_a_record_says_how_many(server, ending)
         (FLOODER, True, 90), ("127.0.0.3", False, 0)}
     if ending == "silence":
         server.records(21)
-    server.stop()
+    stop_and_deliver(server)
     records = server.records()
     reports = [one for one in records if one.get("app") == "logpond"]
     assert messages(one for one in records if one not in reports) == (
@@ -219,7 +226,7 @@ def test_the_drops_of_a_crowd_are_all_reported_in_few_records(server):
         send_datagrams(server, ["kept", "dropped"], f"127.1.{number // 100}.{number % 100 + 1}")
         if number % 50 == 49:
             wait_until(lambda: server.status()["losses"]["over_rate"] == number + 1)
-    server.stop()
+    stop_and_deliver(server)
     counts = [int(one["fields"]["rate.dropped"]) for one in server.records() if one.get("app")]
     assert sum(counts) == 300 and len(counts) < 280
 

@@ -68,7 +68,8 @@ def test_local_syslog_is_routed_as_by_debians_rsyslog(server):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as client:
         for name, number in facilities.items():
             client.sendto(f"<{number * 8 + 6}>Mar  4 05:06:07 app: {name}".encode(), str(path))
-    server.stop()
+    wait_until(lambda: server.status()["spool"]["records"] == 1 + len(facilities))
+    server.finish()
     assert {log.name: [line.split()[-1] for line in read_lines(log)] for log in logs.iterdir()} == {
         "syslog": ["user", "mail", "daemon", "cron"], "auth.log": ["auth", "authpriv"],
         "cron.log": ["cron"], "mail.log": ["mail"], "user.log": ["user"]}

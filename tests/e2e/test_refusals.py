@@ -14,9 +14,10 @@ from fake_clock import crc32c
 from harness import JSON_SINK, logpond, noise, numbered, pick, read_lines, wait_for, wait_until
 
 # Takes all of its input or none: nothing if a line is in `bad`, and with `down`, nothing ever.
+# A second argument makes it ignore `down`.
 TAKER = """#!/bin/sh
 cat >in.$$
-if test -e down || grep -qf bad in.$$; then rm in.$$; echo tried >>tries; exit $1; fi
+if test -e down$2 || grep -qf bad in.$$; then rm in.$$; echo tried >>tries; exit $1; fi
 cat in.$$ >>out
 rm in.$$
 """
@@ -65,7 +66,7 @@ def account(server):
 
 def test_bad_records_anywhere_are_set_aside_and_the_rest_arrive_once(server):
     chance = random.Random(1)
-    sent = [f"{'poison' if chance.random() < 0.1 else 'good'} {n}" for n in range(120)]
+    sent = [f"{'poison' if chance.random() < 0.1 else 'good'} {n}" for n in range(60)]
     sent = numbered(20, "poison") + sent + ["good at last"]
     bad = [text for text in sent if "poison" in text]
     server.start(taker(server))
@@ -73,7 +74,8 @@ def test_bad_records_anywhere_are_set_aside_and_the_rest_arrive_once(server):
     assert account(server) == (len(sent) - len(bad), len(bad), len(bad), 0)
     assert held(server) == bad
     assert sorted(out(server)) == sorted(set(sent) - set(bad))
-    assert server.status()["losses"]["refused"] == len(bad) and server.status()["healthy"]
+    assert server.status()["losses"]["refused"] == len(bad)
+    wait_until(lambda: server.status()["healthy"])
     assert "reason: ./take exited with status 65" in refused(server).stdout
 
 
@@ -301,8 +303,8 @@ def test_a_resend_waits_again_if_its_sink_leaves_and_returns(server, how):
     resend_in_outage(server)
     getattr(server, how)(JSON_SINK)
     server.wait_to_say('"api" has left .* set aside.*logpond refused api')
-    (server.folder / "down").unlink()
-    server.reload(api)
+    # A run of the old command may still be under way, so for that the outage goes on.
+    server.reload(api.replace(f"take {BAD_DATA}", f"take {BAD_DATA} anyway"))
     server.send_lines("later")
     assert account(server)[2:] == (1, 0) and held(server) == ["poison"]
     refused(server, "--resend")

@@ -46,6 +46,8 @@ def test_a_stop_acknowledges_exactly_what_it_keeps(server):
         *replies, last = iter(client.reply, None)
     assert server.wait() == 0
     assert last == (0, b"serverclose", b"")
+    server.start()
+    server.finish()
     assert messages(server.records()) == numbered(len(replies))
 
 

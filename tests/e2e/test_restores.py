@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 import pytest
 
 from fake_clock import crc32c
-from harness import numbered, read_rows, read_store, wait_until
+from harness import frozen, numbered, read_rows, read_store, wait_until
 
 
 class Sqlite:
@@ -133,7 +133,8 @@ def test_a_restored_state_dir_skips_no_new_record(server, database, dead_sink, b
     server.start(database.sink)
     deliver(server, "before")
     if backup == "running":
-        back_up_state(server)
+        with frozen(server.process):  # or a file could be renamed while it is copied
+            back_up_state(server)
     deliver(server, "meanwhile")
     server.stop()
     if backup != "running":
@@ -211,8 +212,8 @@ def test_a_database_from_before_there_were_serials_is_noticed_too(server, databa
     database.back_up()
     serve(server, database, *numbered(3))
     database.restore()
-    serve(server, database)
-    assert server.said(": 3 records are lost")
+    server.start()
+    server.wait_to_say(": 3 records are lost")
 
 
 def test_neither_a_new_database_nor_the_old_ones_return_is_a_loss(server, database, dead_sink):

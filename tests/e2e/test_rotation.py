@@ -45,9 +45,10 @@ def total_size(server):
 def test_rotation_cuts_at_line_ends_and_names_sort_by_time(server):
     server.start(sink("rotate-size = 1K"))
     server.send_lines(*numbered(2000))
+    server.catch_up()
     server.restart()
     server.send_lines("x" * 3000, "last")
-    server.stop()
+    server.finish()
     assert history(server) == [*numbered(2000), "x" * 3000, "last"]
     sizes = sorted((server.folder / "logs" / name).stat().st_size for name in files(server))
     assert sizes[-1] == 3001 and 1000 < sizes[len(sizes) // 2] <= sizes[-2] <= 1024
@@ -73,6 +74,7 @@ def test_a_silent_hosts_file_is_rotated_on_time(server):
 def test_nothing_is_deleted_unless_asked(server):
     server.start(sink("rotate-size = 1K", "compress = gzip"))
     server.send_lines(*numbered(1000))
+    server.catch_up()
     server.restart()
     wait_until(lambda: all(name.endswith(".gz") for name in files(server)[1:]))
     assert history(server) == numbered(1000)
@@ -86,7 +88,7 @@ def test_keep_deletes_the_files_of_hosts_long_gone_and_no_others(server):
         os.utime(server.folder / "logs" / name, (0, 0))
     server.start(sink(path="logs/{host}/{date}.log"))
     server.send_lines(*from_host("gone", "goodbye"))
-    server.stop()
+    server.finish()
     assert len(files(server)) == 3
     server.start(sink("keep = 1s", path="logs/{host}/{date}.log"))
     wait_until(lambda: files(server) == strangers and not (server.folder / "logs/gone").exists())
@@ -96,12 +98,13 @@ def test_keep_size_takes_the_oldest_files_of_the_host_that_uses_the_most(server)
     server.start(sink("rotate-size = 4K", "keep-size = 20K", path="logs/{host}.log"))
     server.send_lines(*from_host("gone", "goodbye"))
     server.send_lines(*from_host("busy", *numbered(5000)))
-    wait_until(lambda: read_lines(server.folder / "logs/busy.log")[-1:] == ["record 4999"])
+    server.catch_up()
+    server.wait_to_say('keep-size.*"busy" uses the most')
     server.restart()
     wait_until(lambda: total_size(server) <= 20 * 1024)
     server.stop()
     kept = history(server, "busy.log")
-    assert "gone.log" in files(server) and server.said('keep-size.*"busy" uses the most')
+    assert "gone.log" in files(server)
     assert total_size(server) > 15 * 1024 and kept == numbered(5000)[-len(kept):]
 
 
@@ -111,17 +114,19 @@ def test_a_keep_size_below_rotate_size_is_refused(server):
 
 
 def test_tail_follows_across_rotations(server):
+    """Each ten lines fill a file, since tail may miss the end of one that is renamed at once."""
     server.start(sink("rotate-size = 1K"))
+    sent = [f"{number:099}" for number in range(70)]
     seen = server.folder / "seen"
     with seen.open("wb") as out, subprocess.Popen(
             ["tail", "-n", "+1", "-F", server.folder / "logs/all.log"], stdout=out) as tail:
         try:
-            for start in range(0, 600, 50):
-                server.send_lines(*numbered(600)[start:start + 50])
-                wait_for(start + 50, read_lines, seen)
+            for start in range(0, len(sent), 10):
+                server.send_lines(*sent[start:start + 10])
+                wait_for(start + 10, read_lines, seen)
         finally:
             tail.kill()
-    assert read_lines(seen) == numbered(600) and len(files(server)) > 5
+    assert read_lines(seen) == sent and len(files(server)) == 7
 
 
 def send_until(server, condition):
@@ -142,9 +147,10 @@ def test_a_change_from_outside_is_noticed_with_no_signal(server, change):
     log = server.folder / "logs/all.log"
     server.start(sink())
     server.send_lines("before")
-    wait_for(1, read_lines, log)
+    server.catch_up()
     change(log)
     sent = send_until(server, lambda: read_lines(log))
+    server.catch_up()
     server.restart()
     server.stop()
     assert read_lines(log) == sent[-len(read_lines(log)):]
@@ -157,22 +163,23 @@ def test_logrotate_in_create_mode_loses_nothing(server):
     log = server.folder / "logs/all.log"
     server.start(sink())
     server.send_lines("before")
-    wait_for(1, read_lines, log)
+    server.catch_up()
     rules = server.folder / "logrotate.conf"
     rules.write_text(f"{log} {{\n rotate 2\n create\n}}\n")
     run("logrotate", "--force", "--state", server.folder / "logrotate.state", rules,
         env={"PATH": os.environ["PATH"] + ":/usr/sbin"})
     sent = send_until(server, lambda: read_lines(log))
-    server.stop()
+    server.finish()
     assert read_lines(log.with_name("all.log.1")) + read_lines(log) == ["before", *sent]
 
 
 def test_past_max_files_records_go_to_the_overflow_file(server):
     server.start(sink("max-files = 3", path="logs/{host}.log"))
     server.send(as_lines(from_host(f"h{number}", number)[0] for number in range(5)))
+    server.catch_up()
     server.restart()
     server.send_lines(*from_host("h9", "new"), *from_host("h0", "known"))
-    server.stop()
+    server.finish()
     assert files(server) == ["h0.log", "h1.log", "h2.log", "out.overflow.log"]
     assert read_lines(server.folder / "logs/out.overflow.log") == ["3", "4", "new"]
     assert read_lines(server.folder / "logs/h0.log") == ["0", "known"]
@@ -186,7 +193,7 @@ def test_a_sender_cannot_name_the_file_of_another_sink(server):
     server.start(sink(path="logs/{host}"), others)
     hosts = ["alerts", "all.db", "all.db-wal", "alerts2"]
     server.send(as_lines(from_host(host, host)[0] for host in hosts))
-    server.stop()
+    server.finish()
     assert read_lines(logs / "out.overflow.log") == hosts[:3]
     assert read_lines(logs / "alerts") == []
     assert read_lines(logs / "alerts2") == ["alerts2"]
@@ -197,6 +204,7 @@ def test_a_sender_cannot_name_the_file_of_another_sink(server):
 def test_a_sender_cannot_put_a_folder_in_the_way_of_a_database(server):
     server.start(sink(path="logs/{host}/m.log"), "[sink rows]\ntype = sqlite\npath = logs/all.db")
     server.send_lines(*from_host("all.db-journal", "one"))
+    server.catch_up()
     server.restart()
     assert read_lines(server.folder / "logs/out.overflow.log") == ["one"]
 
@@ -205,7 +213,7 @@ def test_a_template_lets_go_of_a_file_that_another_sink_is_given(server):
     logs = server.folder / "logs"
     server.start(sink("match = not three", path="logs/{host}"))
     server.send_lines(*from_host("alerts", "one"))
-    wait_for(1, read_lines, logs / "alerts")
+    server.catch_up()
     server.reload(sink("match = not three", "keep = 1s", path="logs/{host}"),
                   "[sink alerts]\ntype = file\npath = logs/alerts\nformat = {message}\n"
                   "match = three")
@@ -220,7 +228,7 @@ def test_a_file_that_a_template_let_go_of_is_no_part_of_its_size(server):
     logs = server.folder / "logs"
     server.start(sink(path="logs/{host}"))
     server.send_lines(*from_host("alerts", "x" * 9000))
-    wait_for(1, read_lines, logs / "alerts")
+    server.catch_up()
     server.restart(sink("keep-size = 8K", path="logs/{host}"),
                    "[sink alerts]\ntype = file\npath = logs/alerts")
     server.send_lines(*from_host("web1", "kept"))

@@ -31,8 +31,11 @@ def stored(server):
     return [json.loads(line) for line in lines]
 
 
-def counts(server):
-    return {rule["name"]: rule["matched"] for rule in server.status()["rules"]}
+def expect_counts(server, **expected):
+    """A batch is counted by the first thread to parse it, which another may overtake."""
+    def counts():
+        return {rule["name"]: rule["matched"] for rule in server.status()["rules"]}
+    wait_until(lambda: counts() == expected, counts)
 
 
 def test_what_a_rule_changes_in_many_records_is_seen_by_the_next_rule_and_the_sinks(server):
@@ -43,7 +46,7 @@ def test_what_a_rule_changes_in_many_records_is_seen_by_the_next_rule_and_the_si
     server.send_lines(*(f"{HEAD}{'ac'[n % 2]}: {n}" for n in range(1001)))
     found = wait_for(501, read_json, server.folder / "out.log")
     assert [record["message"] for record in found] == [str(n) for n in range(0, 1001, 2)]
-    assert counts(server) == {"one": 501, "two": 501}
+    expect_counts(server, one=501, two=501)
 
 
 def test_rules_run_in_order_before_filters_and_count_each_record_once(server):
@@ -68,9 +71,9 @@ def test_rules_run_in_order_before_filters_and_count_each_record_once(server):
     assert record["fields"].items() >= {"code": 502, "user_Agent": "curl/8"}.items()
     line = wait_for(3000, read_lines, server.folder / "all.log")[0]
     assert line.endswith(f" web-1 nginx: {ACCESS} user_Agent=curl/8 code=502")
-    assert record in wait_for(3000, stored, server)
-    wait_until(server.is_caught_up)
-    assert counts(server) == {"web": 1500, "failed": 1500}
+    server.catch_up()
+    assert len(held := stored(server)) == 3000 and record in held
+    expect_counts(server, web=1500, failed=1500)
     assert re.search(r"\nfailed +1500 +0\n", logpond("status", "-c", server.config).stdout)
 
 
@@ -174,7 +177,8 @@ def test_a_pattern_that_gives_up_still_removes_and_is_counted(server):
         remove = fields.cookie
         """, HEAD + "api: " + json.dumps({"text": "a" * 60 + "!", "cookie": "SECRET"}))
     assert record["app"] == "api" and "SECRET" not in str(record)
-    assert server.status()["rules"] == [{"name": "slow", "matched": 0, "undecided": 1}]
+    expected = [{"name": "slow", "matched": 0, "undecided": 1}]
+    wait_until(lambda: server.status()["rules"] == expected, server.status)
 
 
 def test_a_backlog_keeps_the_rules_of_its_arrival_through_reloads_and_a_crash(server, tail):
@@ -182,7 +186,7 @@ def test_a_backlog_keeps_the_rules_of_its_arrival_through_reloads_and_a_crash(se
         return rule, """
             [sink out]
             type = program
-            command = sh -c 'test -e open || exit 75; cat >> out.log'
+            command = sh -c 'test -n "$IS_OPEN" || exit 75; cat >> out.log'
             wait = 10ms
             format = json
             """
@@ -199,14 +203,14 @@ def test_a_backlog_keeps_the_rules_of_its_arrival_through_reloads_and_a_crash(se
     server.reload(*settings("[rule mark]\nset.app = third"))
     send("3")
     assert tail("-n", 3, format="{app}").lines(3) == ["first", "-", "third"]
-    assert counts(server) == {"mark": 2}
+    expect_counts(server, mark=2)
     server.kill()
-    (server.folder / "open").touch()
-    server.start(*settings("[rule mark]\nset.app = fourth"))
+    # A file would also open the way to a command that has outlived the server.
+    server.start(*settings("[rule mark]\nset.app = fourth"), env={"IS_OPEN": 1})
     send("4")
     records = wait_for(4, read_json, server.folder / "out.log")
     assert [record.get("app") for record in records] == ["first", None, "third", "fourth"]
-    assert counts(server) == {"mark": 1}
+    expect_counts(server, mark=1)
 
 
 def test_a_thinned_backlog_keeps_what_a_rule_since_renamed_made_wanted(server, receiver):
@@ -220,7 +224,7 @@ def test_a_thinned_backlog_keeps_what_a_rule_since_renamed_made_wanted(server, r
                           *[HEAD + "c: " + noise(500, number) for number in range(1000)])
         if turn == 0:
             server.reload(rule.format("b"), rest)
-    wait_until(lambda: counts(server) == {"b": 1})
+    expect_counts(server, b=1)
     server.kill()
     server.start(rest)
     peer.listen()
@@ -296,8 +300,7 @@ def test_import_applies_the_rules_and_knows_what_the_server_stored(server, optio
     server.start((RECIPES / "rules-nginx.ini").read_text(), "[rule site]\nset.fields.site = a",
                  file_sink("out", "text"), "[sink records]\ntype = store\npath = records")
     server.send_lines("<14>1 - web-1 nginx - - - " + ACCESS)
-    wait_for(1, read_lines, server.folder / "out.log")
-    server.stop()
+    server.finish()
     (old := server.folder / "old.log").write_text(f"2026-01-01T00:00:00Z web-2 nginx: {ACCESS}\n")
     logpond("import", "-c", server.config, *options, old, server.folder / "out.log")
     assert sorted((record["host"], record["severity"], record["fields"]["status"])

@@ -27,7 +27,7 @@ def database(server):
 
 def store(server, lines):
     server.send_lines(*lines)
-    wait_for(len(lines), read_rows, database(server), "SELECT id FROM records")
+    server.catch_up()
 
 
 def search(server, *arguments, **options):
@@ -38,16 +38,18 @@ def found(server, *arguments):
     return search(server, "--format", "{message}", *arguments).stdout.splitlines()
 
 
-@pytest.mark.parametrize("text", ['"disk full"', "192.0.2.7", "müller", "fields.status >= 500",
-                                  "host = web* and severity >= warning", "not app = cron"])
 @pytest.mark.parametrize("format", ["json", "text", "rfc5424"])
-def test_a_search_prints_what_a_file_with_that_match_holds(server, text, format):
-    server.start(DATABASE, f"[sink a]\ntype = file\npath = a\nformat = {format}\nmatch = ({text})")
+def test_a_search_prints_what_a_file_with_that_match_holds(server, format):
+    texts = ['"disk full"', "192.0.2.7", "müller", "fields.status >= 500",
+             "host = web* and severity >= warning", "not app = cron"]
+    server.start(DATABASE, *(f"[sink s{number}]\ntype = file\npath = {number}\nformat = {format}\n"
+                             f"match = ({text})" for number, text in enumerate(texts)))
     store(server, LINES)
     server.stop()
-    expected = read_lines(server.folder / "a")
-    assert 0 < len(expected) < len(LINES)
-    assert search(server, "--format", format, text).stdout.splitlines() == expected
+    for number, text in enumerate(texts):
+        expected = read_lines(server.folder / str(number))
+        assert 0 < len(expected) < len(LINES), text
+        assert search(server, "--format", format, text).stdout.splitlines() == expected, text
 
 
 def test_a_limit_keeps_the_newest_and_says_when_it_cut(server):
@@ -160,11 +162,11 @@ def test_keep_size_holds_under_a_flood_and_when_lowered(server):
         return size_of(database(server).parent.iterdir())
 
     server.start(DATABASE + "keep-size = 4M")
-    server.send_lines(*numbered(100000))
-    wait_until(lambda: found(server, "99999"))
-    assert 2 << 20 < size() <= 4 << 20
+    store(server, numbered(100000))
+    wait_until(lambda: 2 << 20 < size() <= 4 << 20, size)  # retention follows the commit
     server.restart(DATABASE + "keep-size = 1M")
     wait_until(lambda: size() <= 1 << 20)
+    server.stop()  # or it could delete records ahead of the search
     kept = found(server, "--limit=0", "record")
     assert len(kept) > 1000 and kept == numbered(100000)[-len(kept):]
 

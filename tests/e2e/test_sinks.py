@@ -44,7 +44,7 @@ def test_match_exclude_and_final_route_the_records(server):
     sent = {"tick": {"app": "ntpd", "severity": 6}, "no clock": {"app": "ntpd", "severity": 3},
             "job": {"app": "cron"}, "timed out": {}, "served": {}, "query": {"host": "db1"}}
     server.send_lines(*(record(text, **details) for text, details in sent.items()))
-    server.stop()
+    server.finish()
     assert {path.stem: read_lines(path) for path in server.folder.glob("*.log")} == {
         "before": list(sent), "urgent": ["no clock"], "web": ["no clock", "served"],
         "rest": ["job", "timed out", "query"]}
@@ -59,7 +59,7 @@ def test_every_kind_of_sink_filters(server, receiver):
                  "[sink terminal]\ntype = terminal\nformat = {message}", match)
     server.send_lines("disk fuller", "The Disk Full alarm", '<13>1 - h a - - [http status="99"] ok',
                       '<13>1 - h a - - [http status="503"] failed')
-    server.stop()
+    server.finish()
     wanted = ["The Disk Full alarm", "failed"]
     assert read_lines(server.folder / "file.log") == read_lines(server.stdout) == wanted
     assert messages(read_rows(server.folder / "records.db")) == wait_for(2, peer.lines) == wanted
@@ -91,7 +91,7 @@ def test_a_terminal_gets_colour_but_never_a_senders_escapes(server, env, coloure
         server.start("[sink terminal]\ntype = terminal", stdout=terminal,
                      env={"TERM": "xterm", **env})
         server.send_lines(record("\x1b[2Jwiped", severity=3))
-        server.stop()
+        server.finish()
         terminal.write(b"\n")  # so that the read ends even if the server wrote nothing
         terminal.flush()
         line = screen.readline()
@@ -122,7 +122,7 @@ def test_two_sinks_on_one_file_write_whole_lines(server):
     server.start(*(f"[sink {name}]\ntype = file\npath = both.log\nformat = {name} {{message}}"
                    for name in "ab"))
     server.send_lines(*numbered(20000))
-    server.stop()
+    server.finish()
     assert sorted(read_lines(server.folder / "both.log")) == sorted(
         numbered(20000, "a record") + numbered(20000, "b record"))
 
@@ -132,7 +132,7 @@ def test_a_path_template_sorts_records_into_new_folders(server):
                  "format = {message}")
     server.send_lines(record("1", "web1", "sshd"), record("2", "db1", "-"),
                       record("3", "web1", "sshd"))
-    server.stop()
+    server.finish()
     logs, date = server.folder / "logs", server.records()[0]["received"][:10]
     assert {str(path.relative_to(logs)): read_lines(path) for path in logs.rglob("*.log")} == {
         f"web1/{date}/sshd.log": ["1", "3"], f"db1/{date}/-.log": ["2"]}
@@ -144,7 +144,7 @@ def test_a_senders_text_cannot_lead_a_path_out_of_its_folder(server):
     server.start("[sink hosts]\ntype = file\npath = top/middle/logs/{host}/{app}.log",
                  "format = {message}")
     server.send_lines(*(record(number, host, "../app") for number, host in enumerate(hosts)))
-    server.stop()
+    server.finish()
     logs = server.folder / "top/middle/logs"
     files = list(server.folder.rglob("*.log"))
     assert {(path.parent.parent, path.name) for path in files} == {(logs, "_._app.log")}
@@ -163,7 +163,7 @@ def test_new_files_and_folders_get_the_mode_whatever_the_umask(server, setting, 
     server.start("[sink hosts]\ntype = file\npath = logs/{host}/all.log", setting,
                  prefix=["sh", "-c", 'umask 077 && exec "$@"', "sh"])
     server.send_lines(RECORD)
-    server.stop()
+    server.finish()
     log = server.folder / "logs/web1/all.log"
     assert (permissions(log), permissions(log.parent)) == (file_mode, folder_mode)
 
@@ -176,7 +176,7 @@ def test_new_files_and_folders_get_the_group(server):
     server.start("[sink hosts]\ntype = file\npath = logs/{host}/all.log",
                  f"group = {others[0].gr_name}")
     server.send_lines(RECORD)
-    server.stop()
+    server.finish()
     log = server.folder / "logs/web1/all.log"
     assert log.stat().st_gid == log.parent.stat().st_gid == others[0].gr_gid
 

@@ -71,7 +71,7 @@ def test_a_slow_device_gets_every_line(server):
         server.send_lines(*(sent := numbered(20_000)))
         server.records(len(sent))
         assert take(paper, len(as_lines(sent))) == as_lines(sent)
-        server.stop()
+        server.finish()
     assert not server.said("behind")
 
 
@@ -79,7 +79,7 @@ def test_a_link_to_dev_null_takes_everything_and_is_never_rotated(server):
     (server.folder / "null.log").symlink_to(os.devnull)
     server.start(file_sink("null.log"), "rotate-size = 1K")
     server.send_lines(*numbered(1000))
-    server.stop()
+    server.finish()
     assert server.said("took 1000 records")
     assert [path.is_symlink() for path in server.folder.glob("null*")] == [True]
 

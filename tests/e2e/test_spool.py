@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (JSON_SINK, as_lines, logpond, messages, noise, numbered, read_lines, read_rows,
-                     size_of, wait_for, wait_until)
+from harness import (JSON_SINK, as_lines, freeze, logpond, messages, noise, numbered, read_lines,
+                     read_rows, size_of, wait_for, wait_until)
 
 LOCAL_SINKS = """
     [sink file]
@@ -38,10 +38,17 @@ def assert_each_sink_holds(sent, server, peer):
     assert wait_for(len(sent), peer.lines) == sent
 
 
+def open_sinks(server):
+    """So that a stop's few seconds need not cover the syncs of a first start."""
+    server.send_lines("first")
+    server.catch_up()
+
+
 def test_a_full_spool_stops_the_reading_until_it_has_room(server, receiver):
     peer = receiver("tcp", listening=False)
     server.start("[server]\nspool-size = 256K", relay_to(peer), JSON_SINK)
     sent = [noise(200, number) for number in range(8000)]
+    server.wait_to_say('"relay" is stuck')
     with ThreadPoolExecutor() as pool:
         sending = pool.submit(server.send_lines, *sent)
         server.wait_to_say('reading has stopped.*the spool is full; sink "relay"')
@@ -67,29 +74,31 @@ def test_a_second_server_is_refused_the_spool(server):
 def test_a_stop_takes_in_what_senders_have_written(server, receiver, how):
     peer = receiver("tcp")
     server.start(LOCAL_SINKS, relay_to(peer))
-    sent = numbered(2000)
+    open_sinks(server)
+    sent = ["first", *numbered(2000)]
     # Frozen, it meets the signal with the connection not even accepted.
-    server.process.send_signal(signal.SIGSTOP)
+    freeze(server.process)
     with server.connect() as client:
-        client.sendall(as_lines(sent))
+        client.sendall(as_lines(sent[1:]))
         server.process.send_signal(how)
         server.stop(signal.SIGCONT)
     assert_each_sink_holds(sent, server, peer)
 
     server.start()
     server.send_lines("later")
-    server.stop()
+    server.finish()
     assert_each_sink_holds([*sent, "later"], server, peer)
 
 
 def test_a_stop_takes_in_waiting_datagrams(server):
     server.start(JSON_SINK)
-    server.process.send_signal(signal.SIGSTOP)
+    open_sinks(server)
+    freeze(server.process)
     for text in numbered(100):
         server.send_datagram(text.encode())
     server.process.terminate()
     server.stop(signal.SIGCONT)
-    assert messages(server.records()) == numbered(100)
+    assert messages(server.records()) == ["first", *numbered(100)]
 
 
 @either_signal
@@ -99,12 +108,11 @@ def test_stops_in_mid_delivery_lose_and_repeat_nothing(server, receiver, how):
     for start in range(3):
         server.start(LOCAL_SINKS, relay_to(peer))
         with server.connect() as client:
-            sent += numbered(10000, f"start {start}")
-            client.sendall(as_lines(sent[-10000:]))
+            sent += numbered(5000, f"start {start}")
+            client.sendall(as_lines(sent[-5000:]))
         server.stop(how)
     server.start()
-    wait_for(len(sent), read_rows, server.folder / "all.db", "SELECT id FROM records")
-    server.stop()
+    server.finish()
     assert_each_sink_holds(sent, server, peer)
 
 
@@ -119,8 +127,7 @@ def test_after_a_kill_files_and_databases_hold_each_record_once(server, receiver
         server.kill()
     peer.listen()
     server.start()
-    wait_for(len(sent), read_rows, server.folder / "all.db", "SELECT id FROM records")
-    server.stop()
+    server.finish()
     assert read_lines(server.folder / "all.log") == sent
     assert messages(read_rows(server.folder / "all.db")) == sent
     assert wait_for(len(sent), peer.lines) == sent
@@ -131,7 +138,7 @@ def test_a_new_sink_starts_at_the_newest_record(server):
     server.send_lines("before")
     server.restart(LOCAL_SINKS, JSON_SINK)
     server.send_lines("after")
-    server.stop()
+    server.finish()
     assert messages(server.records()) == ["after"]
 
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 import pytest
 
 from fake_clock import FakeClock, crc32c
-from harness import (SANITIZED, Server, as_lines, logpond, noise, read_store,
+from harness import (SANITIZED, Server, as_lines, frozen, logpond, noise, read_store,
                      search_store, size_of, wait_until)
 from test_full_disk import disk  # noqa: F401
 
@@ -169,8 +169,9 @@ def test_a_folder_that_is_moved_or_emptied_is_begun_anew(server, records):
     deliver(server, b"second\n")
     assert (read_store(server.folder / "moved"), read_store(records)) == (["first"], ["second"])
     assert {stat.S_IMODE(path.stat().st_mode) for path in records.iterdir()} == {0o604}
-    for path in sorted(records.iterdir()):
-        path.unlink()
+    with frozen(server.process):  # so that it never finds the folder half emptied
+        for path in records.iterdir():
+            path.unlink()
     deliver(server, b"third\n")
     assert read_store(records) == ["third"]
 

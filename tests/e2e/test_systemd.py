@@ -106,6 +106,8 @@ def test_a_server_that_cannot_listen_is_never_ready(server, manager):
 def test_connections_and_unfinished_frames_survive_a_restart(server, manager, held_port):
     listen = f"[input main]\nlisten = tcp://127.0.0.1:{held_port} udp://127.0.0.1:{held_port}"
     manager.start(server, JSON_SINK, listen)
+    server.send_lines("earlier")
+    server.catch_up()  # so that the stop's few seconds need not cover the sink's first syncs
     with server.connect() as lines, server.connect() as counted, server.connect() as leaver, \
             RelpClient(server.connect()) as relp:
         lines.sendall(b"first\nhalf ")
@@ -113,7 +115,7 @@ def test_connections_and_unfinished_frames_survive_a_restart(server, manager, he
         leaver.sendall(b"last ")
         server.stop()
         assert relp.reply() == (0, b"serverclose", b"")
-        assert messages(server.records()) == ["first"]
+        assert messages(server.records()) == ["earlier", "first"]
 
         leaver.sendall(b"words")
         leaver.close()
@@ -123,9 +125,9 @@ def test_connections_and_unfinished_frames_survive_a_restart(server, manager, he
         manager.start(server)
         lines.sendall(b"and half\n")
         counted.sendall(b"nes")
-        assert sorted(messages(server.records(6))) == [
-            "connected meanwhile", "datagram meanwhile", "first", "half and half", "last words",
-            "two\nlines"]
+        assert sorted(messages(server.records(7))) == [
+            "connected meanwhile", "datagram meanwhile", "earlier", "first", "half and half",
+            "last words", "two\nlines"]
         lines.shutdown(socket.SHUT_WR)
         assert lines.recv(1) == b""  # so the store has let go of it
 
@@ -227,9 +229,8 @@ def test_a_syslog_sink_does_not_feed_itself(server, tmp_path_factory, forwarded)
         server.send_lines("once")
         if forwarded:
             journal.sendto(journal.recv(4096), str(folder / "log"))
-        wait_until(lambda: [sink["backlog"] for sink in server.status()["sinks"]] == [0, 0]
-                   and server.status()["received"] == 1 + forwarded)
-        server.stop()
+        wait_until(lambda: server.status()["spool"]["records"] == 1 + forwarded)
+        server.finish()
         journal.setblocking(False)
         with pytest.raises(BlockingIOError):
             journal.recv(4096)
@@ -247,6 +248,8 @@ def test_a_connection_that_waits_for_its_rate_loses_nothing_in_a_restart(server,
         client.sendall("".join(f"{text}\n" for text in ["00", *texts[101:]]).encode())
         server.wait_to_say("is over its rate")
     server.stop()
+    manager.start(server)  # which delivers whatever a slow sink has left in the spool
+    server.finish()
     assert messages(server.records()) == texts
 
 

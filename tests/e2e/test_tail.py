@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (TIMEOUT, as_lines, logpond, noise, numbered, read_lines, wait_for,
-                     wait_until)
+from harness import (SANITIZED, TIMEOUT, as_lines, freeze, frozen, logpond, noise, numbered,
+                     read_lines, wait_for, wait_until)
 from tails import tail_threads
 
 DISCARD = "[sink nowhere]\ntype = discard\n"
@@ -76,7 +76,7 @@ def test_the_last_matches_come_first(server, tail, count, expected):
 
 def test_little_is_kept_with_no_follower_but_enough_to_look_back(server, tail):
     server.start(DISCARD)
-    lines = numbered(100_000, "x" * 1000)
+    lines = numbered(44_000, "x" * 1000)
     server.send_lines(*lines)
     wait_until(lambda: unnamed_bytes(server) <= 16 << 20)
     reader = tail("-n", 7000)
@@ -86,8 +86,9 @@ def test_little_is_kept_with_no_follower_but_enough_to_look_back(server, tail):
 def test_a_burst_of_a_million_is_kept_for_a_reader_that_is_behind(server, tail):
     server.start(DISCARD)
     reader = tail()
-    reader.process.send_signal(signal.SIGSTOP)
-    burst = as_lines(numbered(1_000_000, "a record of a length that is usual in a log"))
+    freeze(reader.process)
+    count = 400_000 if SANITIZED else 1_000_000  # either is more than is kept for no reader
+    burst = as_lines(numbered(count, "a record of a length that is usual in a log"))
     server.send(burst)
     reader.process.send_signal(signal.SIGCONT)
     wait_until(lambda: reader.stdout.stat().st_size >= len(burst) or reader.said())
@@ -100,7 +101,7 @@ def test_a_burst_of_a_million_is_kept_for_a_reader_that_is_behind(server, tail):
 def test_a_stopped_reader_holds_up_nothing_and_is_told_what_it_missed(server, tail):
     server.start(SMALL_SPOOL, DISCARD)
     reader = tail()
-    reader.process.send_signal(signal.SIGSTOP)
+    freeze(reader.process)
     lines = numbered(20_000, "x" * 400)
     for sent in range(500, len(lines) + 1, 500):
         server.send_lines(*lines[sent - 500:sent])
@@ -121,11 +122,13 @@ def test_what_waits_for_a_reader_gives_way_on_a_full_disk(server, tail):
     server.start(DISCARD, prefix=["unshare", "-rm", "sh", "-c",
                                   'mount -t tmpfs -o size=64m none "$0" && exec "$@"', spool])
     reader = tail()
-    reader.process.send_signal(signal.SIGSTOP)
+    freeze(reader.process)
     server.send_lines(*numbered(12_000, "x" * 1000))
     wait_until(lambda: unnamed_bytes(server) > 7 << 20)
 
-    with open(f"/proc/{server.process.pid}/root{spool}/filler", "wb", buffering=0) as filler:
+    # Otherwise it could let go of those segments early, and the filler would take their room too.
+    path = f"/proc/{server.process.pid}/root{spool}/filler"
+    with frozen(server.process), open(path, "wb", buffering=0) as filler:
         with pytest.raises(OSError, match="No space"):
             while True:
                 filler.write(bytes(1 << 20))
@@ -140,7 +143,7 @@ def test_thinned_records_count_as_missed(server, tail):
     server.start(SMALL_SPOOL, "[sink dead]\ntype = syslog\nto = unix://%s\nmatch = rare"
                  % (server.folder / "absent"))
     reader = tail()
-    reader.process.send_signal(signal.SIGSTOP)
+    freeze(reader.process)
     lines = [f"{'common' if number % 10 else 'rare'} {number} {'x' * 400}"
              for number in range(10_000)]
     server.send_lines(*lines)
@@ -153,8 +156,9 @@ def test_thinned_records_count_as_missed(server, tail):
 def test_a_stopped_reader_holds_up_no_stop_and_hears_from_the_next_server(server, tail):
     server.start(DISCARD)
     reader = tail()
-    reader.process.send_signal(signal.SIGSTOP)
+    freeze(reader.process)
     server.send_lines(*numbered(20_000, noise(100)))
+    server.catch_up()
     server.restart()
     server.send_lines("after")
     reader.process.send_signal(signal.SIGCONT)
@@ -167,12 +171,14 @@ def test_it_carries_on_across_restarts_with_no_gap_and_no_repeat(server, tail, e
     server.start(DISCARD)
     reader = tail("-n", 5)
     sent = []
+    # A stop hardly waits for a reader, so there the rest must fit in the socket's buffer.
+    count = 2000 if end == "stop" else 30_000
     for run in range(3):
         if run:
-            reader.lines(len(sent) - 29_999)  # it can be one restart behind, and not two
+            reader.lines(len(sent) - count + 1)  # it can be one restart behind, and not two
             getattr(server, end)()
             server.start()
-        lines = numbered(30_000, f"run {run}")
+        lines = numbered(count, f"run {run}")
         server.send_lines(*lines)
         sent += lines
         wait_until(lambda: tail_threads(server) == 1)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import socket
 import ssl
 import struct
@@ -11,7 +10,8 @@ from contextlib import suppress
 
 import pytest
 from certificates import make_ca, make_certificate
-from harness import JSON_SINK, TIMEOUT, as_lines, logpond, messages, noise, numbered, pick, run
+from harness import (JSON_SINK, TIMEOUT, as_lines, frozen, logpond, messages, noise, numbered, pick,
+                     run)
 from relp_client import RelpClient
 
 PROXY_V1 = b"PROXY TCP4 192.0.2.7 192.0.2.1 5000 514\r\n"
@@ -211,6 +211,7 @@ def test_allow_keeps_other_networks_out(server):
     server.start(JSON_SINK, plain_input("allow = 127.0.1.0/24, ::1"))
     send_from("127.0.2.1", server, b"refused")
     send_from("127.0.1.1", server, b"allowed")
+    server.records(2)
     server.stop()
     assert messages(server.records()) == ["allowed"] * 2
     assert server.said("not allowed: 2")
@@ -253,12 +254,10 @@ def test_a_unix_socket_replaces_no_file(server, tmp_path_factory):
 
 def test_datagrams_that_the_kernel_drops_are_counted(server):
     server.start("[sink all]\ntype = discard")
-    server.process.send_signal(signal.SIGSTOP)
-    with socket.socket(type=socket.SOCK_DGRAM) as client:
+    with frozen(server.process), socket.socket(type=socket.SOCK_DGRAM) as client:
         address = server.address("udp")
         for _ in range(1000):
             client.sendto(b"x" * 60_000, address)
-    server.process.send_signal(signal.SIGCONT)
     server.wait_to_say("the kernel dropped")
     server.stop()
     counts = server.said(r"(?:took |dropped by the kernel: )(\d+)")
@@ -270,7 +269,12 @@ def test_datagrams_dropped_for_a_full_spool_blame_the_spool(server):
     os.mkfifo(server.folder / "unwritten")
     server.start("[server]\nspool-size = 64K",
                  "[sink slow]\ntype = program\ncommand = cat unwritten")
-    with socket.socket(type=socket.SOCK_DGRAM) as client:
+    # A drop while the spool still has room would be blamed on the speed of reading.
+    server.send_lines(noise(45_000))
+    with server.connect() as client:
+        client.sendall(as_lines([noise(45_000)]))
+    server.wait_to_say("reading has stopped")
+    with frozen(server.process), socket.socket(type=socket.SOCK_DGRAM) as client:
         address = server.address("udp")
         for _ in range(1000):
             client.sendto(b"x" * 60_000, address)

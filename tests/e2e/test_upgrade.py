@@ -117,7 +117,7 @@ def test_a_search_finds_earlier_records_after_an_upgrade_of_the_package(server, 
     server.config.write_text(old)
     server.start()
     server.send_lines("before", input="network")
-    server.stop()
+    server.finish()
     server.config.write_text(new if is_replaced else old)
     server.start()
     server.send_lines("after", input="network")
@@ -127,6 +127,6 @@ def test_a_search_finds_earlier_records_after_an_upgrade_of_the_package(server, 
         said = run("sh", "-c", script, "-", "configure", "0.1.0", env={
             "PATH": f"{BUILD}:{os.environ['PATH']}", "LOGPOND_CONFIG": server.config}).stdout
         assert ("can be deleted" in said) == is_replaced
-    server.stop()
+    server.finish()
     found = logpond("search", "-c", server.config, "--format", "{message}")
     assert found.stdout == "before\nafter\n" and (state / "records.db").exists()

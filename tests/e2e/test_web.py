@@ -57,7 +57,8 @@ class Client:
             return response
 
     def api(self, name, status=200, **options):
-        response = self.fetch(f"/api/{name}", **options)
+        """A slow machine would give a partial answer within the usual timeout."""
+        response = self.fetch(f"/api/{name}", **{"timeout": "25s", **options})
         assert response.status == status, response.text
         return json.loads(response.text)
 
@@ -427,13 +428,22 @@ def test_monitoring_shows_counts_and_nothing_private(server, receiver):
 
 
 def test_metrics_show_how_far_files_are_behind(server):
-    (server.folder / "app.log").write_text("hal")
+    (server.folder / "app.log").touch()
     server.start(WEB, "[input files]\nfiles = app.log", "[input main]\nlisten = tcp://127.0.0.1:0",
                  "[sink json]\ntype = file\npath = records.json")
-    server.wait_to_say("is following")
-    metrics = Client(server).fetch("/metrics").text
-    assert re.findall(r"^logpond_input_(?:files|behind).*", metrics, re.M) == [
-        'logpond_input_files{input="files"} 1', 'logpond_input_behind_bytes{input="files"} 3']
+    client = Client(server)
+
+    def metrics():
+        return re.findall(r"^logpond_input_(?:files|behind).*", client.fetch("/metrics").text, re.M)
+
+    def expect(behind):
+        wait_until(lambda: metrics() == ['logpond_input_files{input="files"} 1',
+                                         f'logpond_input_behind_bytes{{input="files"}} {behind}'],
+                   metrics)
+
+    expect(0)
+    (server.folder / "app.log").write_text("hal")  # It waits a few seconds for the line's end.
+    expect(3)
 
 
 @pytest.mark.peers
@@ -475,10 +485,10 @@ def test_a_reload_takes_a_new_certificate(server, ca):
     assert renewed.address == client.address and renewed.api("records")["records"]
 
 
-def test_a_reload_adds_changes_and_removes_the_page_all_or_nothing(server, held_port):
+def test_a_reload_adds_changes_and_removes_the_page_all_or_nothing(server, held_port, other_port):
     server.start(DISCARD)
     assert "[web]" in logpond("web", "-c", server.config, status=1).stderr
-    server.reload(WEB, DISCARD)
+    server.reload(f"[web]\nlisten = 127.0.0.1:{other_port}", DISCARD)
     first = Client(server)
     with closing(Live(first)) as live, socket.create_server(("127.0.0.1", 0)) as taken:
         server.configure(f"[web]\nlisten = 127.0.0.1:{taken.getsockname()[1]}", STORE)
