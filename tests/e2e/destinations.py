@@ -66,12 +66,13 @@ class File(Destination):
         return read_lines(self.folder / "out.log")
 
     def go_down(self):
-        (self.folder / "out.log").rename(self.folder / "moved.log")
-        (self.folder / "out.log").mkdir()
+        """The path is never vacant, since the sink would make a new file there."""
+        (self.folder / "moved.log").mkdir()
+        exchange(self.folder / "out.log", self.folder / "moved.log")
 
     def come_up(self):
-        (self.folder / "out.log").rmdir()
-        (self.folder / "moved.log").rename(self.folder / "out.log")
+        exchange(self.folder / "out.log", self.folder / "moved.log")
+        (self.folder / "moved.log").rmdir()
 
 
 class Sqlite(Destination):

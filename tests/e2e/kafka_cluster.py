@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, LOGPOND, TIMEOUT, run
+from harness import BUILD, LOGPOND, TIMEOUT, freeze, run
 from peers import find_program
 
 BROKERS = (1, 2, 3)
@@ -50,7 +50,7 @@ class KafkaCluster:
             self.command(f"up {broker}")
 
     def hang(self):
-        self.process.send_signal(signal.SIGSTOP)
+        freeze(self.process)
 
     def resume(self):
         self.process.send_signal(signal.SIGCONT)

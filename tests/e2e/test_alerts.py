@@ -138,7 +138,7 @@ def test_a_changed_or_removed_alert_is_resolved_and_leaves_nothing(server, how):
     getattr(server, how)(PAGES)
     assert [state for _, state in states(pages(server, 4))] == ["firing", "resolved"] * 2
     wait_until(lambda: "alerts\n" not in server.read_threads("comm"))
-    assert not (server.folder / "state/spool/.alerts.cursor").exists()
+    wait_until(lambda: not (server.folder / "state/spool/.alerts.cursor").exists())
     server.restart(GUESSING, MARKER, PAGES)
     server.send_lines(*guesses(19))
     assert len(settled_pages(server)) == 4 and watched(server, "guessing")["firing"] == 0
@@ -185,20 +185,20 @@ def test_a_stuck_sink_is_paged_through_the_spool_that_it_has_filled(server, held
         client.setblocking(False)
 
         def is_full():
+            """Sends on, since compression may make some room at any time."""
             try:
                 client.send(f"{noise(8000, time.time_ns())}\n".encode())
             except BlockingIOError:
                 pass
             return server.status()["not_reading"]
-        wait_until(is_full)
-        wait_until(lambda: {page["fields"].get("kind") for page in pages(server)}
+        wait_until(lambda: is_full() and {page["fields"].get("kind") for page in pages(server)}
                    >= {"sink_stuck", "not_reading"})
         assert {page["app"] for page in pages(server)} == {"own"}
         assert 'sink "upstream" is stuck' in " ".join(messages(pages(server)))
         answer = alert(server, "test", "own", status=1)
         assert "sink pages: took it" in answer and "sink upstream: is stuck" in answer
         assert sum(page["fields"].get("test") is True for page in pages(server)) == 1
-        assert server.status()["not_reading"]
+        wait_until(is_full)
         server.kill()
 
 

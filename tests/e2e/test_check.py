@@ -68,9 +68,9 @@ def test_a_socket_may_be_in_a_folder_that_the_start_makes(server, folder):
     server.start()
 
 
-def test_a_busy_port_is_a_warning_unless_the_server_holds_it(server):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        server.configure(JSON_SINK, f"[input]\nlisten = tcp://127.0.0.1:{taken.getsockname()[1]}")
+def test_a_busy_port_is_a_warning_unless_the_server_holds_it(server, held_port):
+    with socket.create_server(("127.0.0.1", held_port)):
+        server.configure(JSON_SINK, f"[input]\nlisten = tcp://127.0.0.1:{held_port}")
         assert "already in use" in check(server)
     server.start()
     assert not check(server)

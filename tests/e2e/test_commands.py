@@ -2,14 +2,16 @@
 
 import os
 import re
+import select
 import signal
 import socket
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from harness import (JSON_SINK, LOGPOND, TIMEOUT, UNPRIVILEGED, as_lines, environment, logpond,
-                     messages, pick, read_lines, run, size_of, wait_for, wait_until)
+                     messages, pick, read_lines, run, wait_until)
 
 COMMANDS = ["serve", "check", "send"]
 
@@ -155,7 +157,7 @@ def test_included_files_follow_the_main_one_in_name_order(server):
     (drop_ins / "30-off.ini.disabled").write_text("not read")
     server.start("[server]\ninclude = conf.d/*.ini", JSON_SINK)
     server.send_lines("noise", "signal")
-    server.stop()
+    server.finish()
     assert messages(server.records()) == ["noise", "signal"]
     assert read_lines(server.folder / "rest.log") == ["signal"]
 
@@ -235,17 +237,23 @@ def counts_in(complaint):
 
 @pytest.mark.parametrize("scheme, how", [("relp", signal.SIGTERM), ("tcp", signal.SIGHUP)])
 def test_an_interrupted_send_fails_and_counts_what_went(server, scheme, how):
-    server.start("[server]\nspool-size = 64K",
-                 "[sink f]\ntype = file\npath = f\nformat = {message}")
+    # Until the sink's pipe is read, the sender cannot come to the end of the file.
+    server.start("[server]\nspool-size = 64K", "[sink f]\ntype = terminal\nformat = {message}",
+                 stdout=subprocess.PIPE)
     sender = start_sending_a_file(server, server.url().replace("tcp", scheme), 1_000_000)
-    wait_until(lambda: size_of([server.folder / "f"]))
-    sender.send_signal(how)
-    gone, left = counts_in(complaint := sender.communicate(timeout=TIMEOUT)[1])
+    with server.process.stdout as pipe, ThreadPoolExecutor() as pool:
+        wait_until(lambda: select.select([pipe], [], [], 0)[0])
+        sender.send_signal(how)
+        stored = pool.submit(pipe.read)
+        try:
+            gone, left = counts_in(complaint := sender.communicate(timeout=TIMEOUT)[1])
+            wait_until(lambda: server.status()["sinks"][0]["delivered"] >= gone)
+        finally:
+            server.stop()
     assert sender.returncode == 1 and left > 0
     # It counts the rest of the file for a short while only.
     assert gone + left == 1_000_000 or "not read to its end" in complaint
-    stored = wait_for(gone, read_lines, server.folder / "f")
-    assert stored == [f"line {number} to its end" for number in range(gone)]
+    assert stored.result() == as_lines(f"line {number} to its end" for number in range(gone))
 
 
 def test_send_fails_and_counts_when_the_receiver_hangs_up(server):
@@ -268,7 +276,7 @@ def test_send_keeps_back_the_line_that_a_read_error_ends(server):
         result = subprocess.run([LOGPOND, "send", "--to", server.url()], stdin=theirs, text=True,
                                 capture_output=True, timeout=TIMEOUT, env=environment())
     assert result.returncode == 1 and counts_in(result.stderr) == (1, 1)
-    server.stop()
+    server.finish()
     assert messages(server.records()) == ["whole"]
 
 

@@ -48,7 +48,7 @@ def expect_barred(server, client, *reloaded):
         client.sendall(b" and half\nafter\n")
     assert read_to_end(client) == b""
     assert server.status()["losses"]["not_allowed"] == 1
-    server.stop()
+    server.finish()
     assert texts(server.records()) == ["before", "half~"]
 
 
@@ -132,7 +132,7 @@ def test_what_a_barred_peer_had_sent_waits_for_room_in_the_spool(server, receive
         client.sendall(b"after\n")
         upstream.listen()
         read_to_end(client)
-    server.stop()
+    server.finish()
     assert texts(server.records())[2:] == numbered(100)
 
 
@@ -144,7 +144,7 @@ def test_a_barred_relp_client_gets_the_replies_that_it_is_owed(server):
         client.send("after")
         assert client.acknowledged(1) == sent
         assert client.reply() == (0, b"serverclose", b"")
-    server.stop()
+    server.finish()
     assert texts(server.records()) == ["before"]
 
 

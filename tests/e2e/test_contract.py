@@ -72,7 +72,7 @@ def send_until_stuck(server, sent):
 def assert_delivered(server, destination, sent, may_repeat=False):
     """Stops the server, so that nothing can follow what was compared."""
     wait_until(lambda: sent[-1] in destination.read(), lambda: "the last record never arrived")
-    server.stop()
+    server.finish()
     assert not server.said("behind")
     held = destination.read()
     assert (list(dict.fromkeys(held)) if may_repeat and not destination.exactly_once

@@ -4,7 +4,7 @@ import json
 import os
 import signal
 import socket
-import threading
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from certificates import make_ca, make_certificate
@@ -40,7 +40,8 @@ def test_the_figures_add_up(server, receiver):
         for sink in status["sinks"]:
             assert sink["offered"] == status["spool"]["records"] and sink["skipped"] == 0
             assert sink["offered"] == sink["delivered"] + sink["filtered"] + sink["backlog"]
-        return [sink["backlog"] for sink in status["sinks"]] == [0, 0, 1002] and status
+        backlogs = [sink["backlog"] for sink in status["sinks"]]
+        return backlogs == [0, 0, 1002] and status["sinks"][2]["state"] == "stuck" and status
 
     status = wait_until(settled)
     everything, some, stuck = status["sinks"]
@@ -69,12 +70,12 @@ def test_status_fails_when_the_server_is_down(server):
 def test_the_table_of_senders_is_bounded_and_shows_the_silent(server):
     server.start("[sink all]\ntype = discard")
     address = server.address("udp")
-    for start in range(0, 5000, 100):
-        for number in range(start, start + 100):
+    for start in range(0, 4400, 200):
+        for number in range(start, start + 200):
             with socket.socket(type=socket.SOCK_DGRAM) as client:
                 client.bind((f"127.1.{number // 250}.{number % 250 + 1}", 0))
                 client.sendto(b"hello", address)
-        wait_until(lambda: server.status()["received"] == start + 100)
+        wait_until(lambda: server.status()["received"] == start + 200)
     assert len(server.status()["senders"]) == 4096
     assert "silent longest" in logpond("status", "-c", server.config).stdout
 
@@ -96,19 +97,19 @@ def test_reloads_under_load_lose_and_double_nothing(server):
         return file_sink("a", "final = yes", "" if final else "match = nothing"), file_sink("b")
 
     server.start(*routing(True))
-    done, sent = threading.Event(), []
+    sent = []
 
-    def flood():
-        with server.connect() as client:
-            while not done.is_set() and len(sent) < 1_000_000:
-                sent.extend(lines := [str(len(sent) + number) for number in range(50)])
-                client.sendall(as_lines(lines))
-    sender = threading.Thread(target=flood)
-    sender.start()
-    for turn in range(10):
-        server.reload(*routing(turn % 2))
-    done.set()
-    sender.join()
+    def more_lines():
+        sent.extend(lines := [str(len(sent) + number) for number in range(50)])
+        return as_lines(lines)
+
+    with server.connect() as client, ThreadPoolExecutor() as pool:
+        for turn in range(10):
+            server.send(more_lines())  # so that each routing is sure to get some
+            reload = pool.submit(server.reload, *routing(turn % 2))
+            while not wait([reload], 0.0002).done:
+                client.sendall(more_lines())
+            reload.result()
     wait_until(lambda: sum(sink["delivered"] for sink in server.status()["sinks"]) >= len(sent))
     server.stop()
     a, b = (read_lines(server.folder / f"{name}.log") for name in "ab")
@@ -138,12 +139,12 @@ def test_a_new_state_dir_is_named_as_needing_a_restart(server):
     server.wait_to_say(r"logpond.ini:\d+: a change of state-dir needs a restart")
 
 
-def test_a_reload_moves_a_port_to_another_address(server):
-    server.start(JSON_SINK, "[input main]\nlisten = tcp://127.0.0.1:0")
-    port = server.port()
+def test_a_reload_moves_a_port_to_another_address(server, held_port):
+    server.start(JSON_SINK, f"[input main]\nlisten = tcp://127.0.0.1:{held_port}")
     with server.connect() as old:
-        server.reload(JSON_SINK, f"[input wide]\nlisten = tcp://127.0.0.2:{port}")
-        with socket.create_connection(("127.0.0.2", port), TIMEOUT) as new:
+        wait_until(lambda: server.status()["inputs"][0]["connections"])
+        server.reload(JSON_SINK, f"[input wide]\nlisten = tcp://127.0.0.2:{held_port}")
+        with socket.create_connection(("127.0.0.2", held_port), TIMEOUT) as new:
             new.sendall(b"new\n")
         assert pick(server.records(1)[0], "input", "message") == ("wide", "new")
         assert old.recv(1) == b""
@@ -194,6 +195,7 @@ def test_a_removed_sinks_backlog_stays_until_it_is_forgotten(server, receiver, r
     server.reload(JSON_SINK)
     server.wait_to_say('"relay" has left.* 100 records.*logpond forget relay')
     server.send_lines("later")
+    server.records(101)
     server.restart()
     removed = server.status()["sinks"][1]
     assert pick(removed, "name", "state", "backlog") == ("relay", "removed", 100)
@@ -217,7 +219,7 @@ def test_each_connection_keeps_its_order_on_any_number_of_reactors(server, react
             client.sendall(as_lines(f"{number} {turn * 10 + step}" for step in range(10)))
     status = wait_until(lambda: (now := server.status())["received"] == 14_000 and now)
     assert pick(status, "reactors") + pick(status["inputs"][0], "connections") == (reactors, 70)
-    server.stop()
+    server.finish()
     seen = {}
     for number, step in map(str.split, messages(server.records())):
         seen.setdefault(number, []).append(int(step))

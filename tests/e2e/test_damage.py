@@ -47,7 +47,7 @@ def relayed_after_restart(server, peer, count):
     server.start()
     server.send_lines("later")
     *relayed, last = wait_for(count + 1, peer.lines)
-    server.stop()
+    server.finish()
     assert last == "later"
     return relayed
 

@@ -57,7 +57,7 @@ def test_a_damaged_database_holds_up_only_its_sink_until_it_is_moved_away(server
     database = server.folder / "all.db"
     server.start(DATABASE, JSON_SINK)
     server.send_lines("before")
-    server.stop()
+    server.finish()
     DAMAGE[damage](database)
     logpond("check", "-c", server.config)
     server.start()
@@ -70,7 +70,7 @@ def test_a_damaged_database_holds_up_only_its_sink_until_it_is_moved_away(server
     database.rename(server.folder / "damaged.db")
     server.send_lines("after")
     wait_until(lambda: server.status()["healthy"])
-    server.stop()
+    server.finish()
     assert messages(read_rows(database)) == ["meanwhile", "after"]
 
 
@@ -141,7 +141,7 @@ def test_a_flood_spares_the_quiet_hosts_through_a_crash(server):
     store(server, *flood)
     found = logpond("search", "-c", server.config, "history").stdout
     assert len(found.splitlines()) == 20
-    [warning] = server.status()["warnings"]
+    [warning] = wait_until(lambda: server.status()["warnings"])
     assert "keep-size" in warning["text"] and '"noisy" uses the most' in warning["text"]
     server.stop()
     assert size_of(server.folder.glob("all.db*")) <= 2 << 20

@@ -55,6 +55,7 @@ def test_a_closed_file_stays_its_sinks(server):
     server.start(named("short", "keep = 1s", "match = severity = notice"),
                  named("errors", "match = severity = err", path="logs/{host}-errors.log"))
     server.send_lines("<11>Mar  4 05:06:07 web1 app: for good")
+    server.catch_up()
     server.restart()
     deliver(server, "web1-errors", "for a second")
     wait_until(lambda: files(server) == ["web1-errors.log"])
@@ -68,7 +69,7 @@ def test_a_sender_cannot_take_another_sinks_overflow_file(server):
     server.send_lines(*from_host("x", "second 1"), *from_host("y", "second 2"))
     server.kill()
     server.start()
-    server.stop()
+    server.finish()
     assert history(server, "b.overflow.log") == ["first"]
     assert history(server, "b.overflow.2.log") == ["second 2"]
 
@@ -95,14 +96,14 @@ def test_a_server_that_has_stopped_leaves_its_paths_to_the_next(server, second):
     for each, text in ((server, "one"), (second, "two")):
         each.start(named("out", *ROTATING))
         each.send_lines(*from_host("web1", text))
-        each.stop()
+        each.finish()
     assert history(server, "web1.log") == ["one", "two"]
 
 
 def test_one_servers_keep_spares_the_lines_of_another_that_has_stopped(server, second):
     server.start(named("out"))
     server.send_lines(*from_host("web1", "for good"))
-    server.stop()
+    server.finish()
     second.start(named("out", "keep = 1s"))
     deliver(second, "web1", "for a second")
     wait_until(lambda: len(files(server)) == 1)
@@ -133,7 +134,7 @@ def test_no_link_leads_a_sender_into_a_database_or_a_fixed_file(server):
     server.start(named("out", path="logs/{host}"), "[sink rows]\ntype = sqlite\npath = link/all.db",
                  named("fixed", "match = nothing", path="fixed.log"))
     server.send(as_lines(from_host(host, host)[0] for host in hosts))
-    server.stop()
+    server.finish()
     assert read_lines(logs / "out.overflow.log") == hosts
     assert messages(read_rows(logs / "all.db")) == hosts
     assert (logs / "other.db").read_bytes() == before and read_lines(logs / "hard") == []
@@ -156,7 +157,7 @@ def test_a_file_that_is_renamed_after_a_crash_repeats_no_line(server):
     log.rename(log.with_name("all.log.1"))
     server.start()
     server.send_lines("later")
-    server.stop()
+    server.finish()
     assert read_lines(log.with_name("all.log.1")) == ["confirmed", *numbered(100)]
     assert read_lines(log) == ["later"]
 
@@ -191,8 +192,8 @@ def test_a_fixed_path_that_is_linked_to_a_busy_file_later_loses_nothing(server):
     server.start(named("a", *ROTATING, "match = first"),
                  named("b", "match = second", path="logs/fixed"))
     deliver(server, "web1", "first")
-    (logs / "fixed").unlink()
-    (logs / "fixed").symlink_to("web1.log")
+    (logs / "link").symlink_to("web1.log")
+    (logs / "link").replace(logs / "fixed")
     server.send_lines("second")
     assert wait_for(1, read_lines, logs / "fixed.overflow.log") == ["second"]
     assert read_lines(logs / "web1.log") == ["first"]

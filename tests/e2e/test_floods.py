@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (LOGPOND, SANITIZED, as_lines, environment, numbered, read_lines, wait_for,
-                     wait_until)
+from harness import (LOGPOND, SANITIZED, as_lines, environment, numbered, read_lines, size_of,
+                     wait_for, wait_until)
 
 MIB = 1 << 20
 
@@ -76,17 +76,22 @@ def wait_for_delivery(server):
     """Returns once every sink has confirmed all that was read."""
     spool = server.folder / "state/spool"
     server.send_lines("<13>Mar  4 05:06:07 here mark: last")
-    wait_for(1, read_lines, server.folder / "marks.log")
 
     def position(path):
         data = path.read_bytes()
         return max(int.from_bytes(data[slot + 40:slot + 48], "little") for slot in (0, 4096))
 
-    def last_position():
-        segment = max(spool.glob("*.seg"))
-        return int(segment.stem, 16)
-    wait_until(lambda: len(positions := {position(path) for path in spool.glob("*.cursor")}) == 1
-               and positions.pop() > last_position())
+    def positions():
+        return [position(path) for path in sorted(spool.glob("*.cursor"))]
+
+    def is_delivered():
+        return (read_lines(server.folder / "marks.log") and len(now := set(positions())) == 1
+                and now.pop() > int(max(spool.glob("*.seg")).stem, 16))
+
+    # The sinks may have gigabytes to write, so the time limit is on each step of a cursor.
+    while not is_delivered():
+        before = positions()
+        wait_until(lambda: positions() != before or is_delivered())
 
 
 @measures_memory
@@ -97,7 +102,7 @@ def test_ten_thousand_connections_fit_in_40_mib(server, connect, figures):
         for client in connect(1000):
             client.sendall(b"x" * 2000 + b"\n")
         wait_until(lambda: server.descriptors() > thousands * 1000)
-    wait_for(10_000, read_lines, server.folder / "all.log")
+    wait_until(lambda: size_of([server.folder / "all.log"]) == 10_000 * 2001)
     assert server.memory() <= 40
     figures(peak_KiB_with_10000_connections=int(server.memory() * 1024))
 
@@ -108,7 +113,9 @@ def test_out_of_descriptors_it_waits_without_spinning_and_still_delivers(server,
     server.wait_to_say("cannot accept.*raise the limit")
     began, used = time.monotonic(), cpu_seconds(server)
     sleeps = counter(server, "status", "\nvoluntary_ctxt_switches")
-    wait_until(lambda: counter(server, "status", "\nvoluntary_ctxt_switches") > sleeps + 5)
+    # Processor time is counted in ticks, so a shorter span would measure nothing.
+    wait_until(lambda: counter(server, "status", "\nvoluntary_ctxt_switches") > sleeps + 5
+               and time.monotonic() - began > 0.4)
     assert cpu_seconds(server) - used < (time.monotonic() - began) / 4 + 0.02
 
     clients[0].sendall(as_lines(f"<13>Mar  4 05:06:07 h{n % 200} app: {n}" for n in range(8000)))
@@ -196,7 +203,7 @@ def test_bad_streams_keep_it_under_64_mib(server, connect, kind, count, cap, fig
 def test_the_longest_record_that_can_be_allowed_fits_the_budget(server):
     server.start("[input main]\nlisten = tcp://127.0.0.1:0\nmax-record = 16M", FILE)
     server.send_lines("x" * 16 * MIB)
-    server.stop()
+    server.finish()
     assert (server.folder / "all.log").stat().st_size == 16 * MIB + 1
 
 

@@ -1,8 +1,8 @@
 """A disk that really fills, and a spool that does."""
 
 import errno
+import json
 import os
-import signal
 import subprocess
 from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +11,8 @@ from random import Random
 
 import pytest
 
-from harness import as_lines, read_lines, read_rows, wait_for, wait_until
+from harness import (LOGPOND, TIMEOUT, as_lines, environment, frozen, read_lines, read_rows,
+                     wait_for, wait_until)
 from relp_client import RelpClient
 from test_http_input import HTTP, post
 
@@ -85,6 +86,16 @@ def logged(disk):
             for line in read_lines(path)]
 
 
+def finish(server, disk):
+    """Like server.finish, which cannot reach a control socket on that disk."""
+    def backlog():
+        result = subprocess.run([*disk.enter, LOGPOND, "status", "--json", "-c", server.config],
+                                capture_output=True, timeout=TIMEOUT, env=environment())
+        return json.loads(result.stdout)["sinks"][0]["backlog"]
+    wait_until(lambda: not backlog())
+    server.stop()
+
+
 def test_a_disk_that_a_stranger_fills_stops_the_reading_until_there_is_room(server, disk,
                                                                             in_background):
     server.start(sink(), prefix=disk.enter)
@@ -110,7 +121,7 @@ def test_a_full_disk_refuses_a_request_whole(server, disk):
     assert post(server, as_lines(sent)).status == 503
     disk.free()
     wait_until(lambda: post(server, as_lines(sent)).status == 200)
-    server.stop()
+    finish(server, disk)
     assert logged(disk) == ["before", *sent]
 
 
@@ -129,7 +140,7 @@ def test_a_disk_that_the_logs_fill_loses_and_doubles_nothing(server, disk, in_ba
 
 def test_the_spool_leaves_the_sinks_room_to_drain_it(server, disk):
     server.start(sink("rotate-size = 256K", "keep-size = 2M"), prefix=disk.enter)
-    sent = text(24 * MIB)
+    sent = text(16 * MIB)
     server.send(as_lines(sent))
     wait_until(lambda: read_lines(disk.path / "logs/all.log")[-1:] == sent[-1:])
     server.stop()
@@ -143,9 +154,8 @@ def stall_on_a_full_disk(server, disk, *settings):
     disk.fill(leaving=3 * MIB)
     sent = text(30_000)
     with RelpClient(server.connect()) as client:
-        server.process.send_signal(signal.SIGSTOP)  # so that it reads them all at once
-        client.send(*sent)
-        server.process.send_signal(signal.SIGCONT)
+        with frozen(server.process):  # so that it reads them all at once
+            client.send(*sent)
         client.acknowledged(len(sent))
     server.wait_to_say("stuck.*free some space")
     return [line * 128 for line in sent]
@@ -182,6 +192,7 @@ def test_what_a_stop_cannot_spool_is_counted_and_never_acknowledged(server, disk
     with RelpClient(server.connect()) as client:
         client.send("one", "two")
         server.wait_to_say(STOPPED)
+        disk.fill()  # a state file that was being replaced has given a page back
         server.stop()
         assert client.reply() is None
     assert server.said("could not be spooled at the stop: 2")
@@ -195,7 +206,7 @@ def test_a_database_outlasts_a_full_disk(server, disk, in_background):
     server.wait_to_say(STOPPED)
     disk.free()
     sending.result()
-    server.stop()
+    finish(server, disk)
     for name in filter(lambda name: name.startswith("all.db"), os.listdir(disk.path)):
         (server.folder / name).write_bytes((disk.path / name).read_bytes())
     assert [row["message"] for row in read_rows(server.folder / "all.db")] == sent

@@ -120,7 +120,7 @@ def test_pipelined_requests_are_answered_after_the_client_has_stopped_sending(se
                                 for word in [b"one", b"two", b"cu"]))
         client.shutdown(socket.SHUT_WR)
         assert client.makefile("rb").read().count(b"HTTP/1.1 200") == 2
-    server.stop()
+    server.finish()
     assert messages(server.records()) == ["one", "two"]
 
 
@@ -137,7 +137,7 @@ def test_a_target_may_be_spelt_loosely_but_a_body_needs_an_end(server):
         with dial(server) as client:
             client.sendall(b"POST / HTTP/" + rest)
             assert status_on(client) == status
-    server.stop()
+    server.finish()
     assert messages(server.records()) == ["a line"] * 3 + ["an entry"] * 3 + ["old"]
 
 
@@ -178,7 +178,7 @@ def test_a_refusal_reaches_a_client_that_sends_on_and_stores_nothing(server):
         client.sendall(b"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 999999999999\r\n\r\n")
         assert status_on(client) == 413
     assert post(server, "from Node", {"Sec-Fetch-Mode": "cors"}).status == 200
-    server.stop()
+    server.finish()
     assert messages(server.records()) == ["from Node"]
 
 

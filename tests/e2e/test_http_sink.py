@@ -183,14 +183,14 @@ def test_a_page_is_a_success_where_one_is_asked_for(server, peer):
 
 
 def test_a_success_for_a_request_that_was_not_read_accepts_nothing(server, held_port):
-    settings = "[sink out]\ntype = http\nbatch-size = 8M\nwait = 10s\nurl = http://127.0.0.1:"
-    server.start(f"{settings}{held_port}")
+    settings = "[sink out]\ntype = http\nbatch-size = 8M\nwait = 10s"
+    server.start(settings, f"url = http://127.0.0.1:{held_port}")
     server.send_lines(*["x" * 8000] * 2200)  # two batches, each more than the sockets hold
     wait_until(lambda: status(server)["backlog"] == 2200)
     server.stop()
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", held_port)) as listener:
         listener.settimeout(TIMEOUT)
-        server.start(f"{settings}{listener.getsockname()[1]}")
+        server.start()
         with listener.accept()[0] as connection:
             connection.recv(1)
             connection.sendall(b"HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n")

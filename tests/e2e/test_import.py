@@ -156,7 +156,7 @@ def test_what_logponds_own_sinks_wrote_comes_back(importer):
             r'{"message":"two\nlines \u00fc","tags":[1],"o":{},"fields.x":"\""}', "bare line"]
     server.send_lines(*sent)
     wait_for(len(sent), read_rows, server.folder / "old.db")
-    server.stop()
+    server.finish()
     original = read_json(server.folder / "json.log")
     for name in ["old.db", *formats]:
         server.configure(STORE.replace("= records", f"= {name}.store"))
@@ -305,7 +305,7 @@ def test_what_the_server_has_stored_is_not_imported_beside_it(importer):
         server.start(*sinks)
         server.send_lines(*(re.sub("disk|two|paid", rf"\g<0>{len(sinks)}", line) for line in sent))
         wait_for(len(sent) * (len(sinks) - 2), read_rows, server.folder / "old.db")
-        server.stop()
+        server.finish()
     expected = sorted(messages(read_json(server.folder / "json.log")))
     importer.run(server.folder / "old.db")
     assert "had 12 other records" in importer.run(server.folder / "text.log").stdout
@@ -325,7 +325,7 @@ def test_an_import_goes_on_after_a_signal_while_the_server_runs(importer):
             process.send_signal(how)
     server.send_lines("live")
     importer.run(path)
-    wait_until(lambda: "live" in importer.lines("{message}"))
+    wait_until(server.is_caught_up)
     assert importer.lines("{message}") == lines + ["live"]
     server.stop()
     assert len(read_lines(server.folder / "copy.log")) == 1

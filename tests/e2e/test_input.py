@@ -79,7 +79,7 @@ def test_a_framing_is_found_wherever_the_stream_is_split(server, framing):
             client.sendall(stream[split:])
             client.shutdown(socket.SHUT_WR)
             assert client.recv(1) == b""
-    server.stop()
+    server.finish()
     assert messages(server.records()) == expected * len(stream)
 
 
@@ -130,7 +130,7 @@ def test_an_oversize_record_is_cut_marked_and_counted(server, frame):
     room = (1 << 20) - len(header)
     server.start(JSON_SINK)
     server.send(b"".join(frame(header + text) for text in (b"a" * room, b"b" * 3 * room, b"next")))
-    server.stop()
+    server.finish()
     whole, cut, following = server.records()
     assert (whole["message"], whole.get("fields")) == ("a" * room, None)
     assert (cut["message"], cut.get("fields")) == ("b" * room, {"truncated": True})

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import JSON_SINK, Server, logpond, pick, read_lines, read_rows, wait_for, wait_until
+from harness import JSON_SINK, Server, logpond, pick, read_lines, read_rows, wait_for
 from receiver import Receiver
 
 HEADER = "<38>Mar  4 05:06:07 web1 sso[1]: "
@@ -33,7 +33,7 @@ def test_a_body_is_whole_in_a_file_a_program_a_database_tail_and_search(server, 
     for name in ("text.log", "run.log"):
         assert bodies_of(wait_for(2, read_lines, server.folder / name)) == BODIES
     assert bodies_of(wait_for(2, reader.lines)) == BODIES
-    server.stop()
+    server.finish()
     assert [row["message"] for row in read_rows(server.folder / "records.db")] == BODIES
     found = logpond("search", "-c", server.config, "--format", "text", "fields.user.id = 7")
     assert bodies_of(found.stdout.splitlines()) == BODIES
@@ -42,7 +42,7 @@ def test_a_body_is_whole_in_a_file_a_program_a_database_tail_and_search(server, 
 def test_a_word_is_found_behind_its_escapes(server):
     server.start(JSON_SINK + 'match = "one müller"', ARCHIVE)
     send_bodies(server)
-    server.stop()
+    server.finish()
     assert [record["message"] for record in server.records()] == BODIES[1:]
     found = logpond("search", "-c", server.config, "--format", "{message}", "müller")
     assert found.stdout.splitlines() == BODIES[1:]
@@ -98,8 +98,7 @@ def test_exclude_sees_a_field_however_wide_deep_or_cut_the_json_is(server):
         '{"password":"SECRET', '{"msg":"a "b"","password":"SECRET"}',
         json.dumps({"password": "SECRET", "cut": "x" * 300_000})]
     server.send_lines(*(HEADER + body for body in secret + harmless))
-    wait_until(server.is_caught_up)
-    server.stop()
+    server.finish()
     assert bodies_of(read_lines(server.folder / "text.log")) == harmless
 
 

@@ -92,7 +92,8 @@ def test_the_cursor_waits_for_the_slowest_partition_and_a_repeat_has_its_positio
     server.send_lines(*from_host(hosts[1], ["before"]), *from_host(hosts[0], ["held"]),
                       *from_host(hosts[1], ["after"]))
     server.wait_to_say('"bus" is stuck')
-    assert (account(server)["delivered"], account(server)["backlog"]) == (21, 2)
+    wait_for_confirmation(server, 21)
+    assert account(server)["backlog"] == 2
     server.kill()
 
     cluster.command("up 1")

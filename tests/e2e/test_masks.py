@@ -5,7 +5,7 @@ import json
 import pickle
 import struct
 
-from harness import JSON_SINK, logpond, messages, search_store, wait_until
+from harness import JSON_SINK, logpond, messages, search_store
 from relp_client import RelpClient
 
 MASK = '[mask secrets]\nfind = card password token\npattern = "ssn=([0-9-]+)"\n'
@@ -108,8 +108,7 @@ def test_an_import_is_masked_and_stored_once(server, tmp_path_factory):
     server.start(f"[sink db]\ntype = sqlite\npath = {old}/old.db\n")
     server.send_lines(json.dumps({"msg": "db pw=hunter2", "card": CARD, "secret": {"a": "hunter2"},
                                   "cards": [CARD], "ssn": "078-05-1120"}))
-    wait_until(server.is_caught_up)
-    server.stop()
+    server.finish()
     (old / "app.log").write_text("2024-03-04 05:06:07 file token=hunter2\n")
     server.configure(MASK, STORE)
     for _ in range(2):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from harness import logpond, read_lines, wait_for
+from harness import logpond, read_lines, wait_for, wait_until
 
 WORDS = ["disk", "Disk", "DISK", "full", "fully", "time-out", "timeout", "a_b", "a.b", "o'clock",
          "192.0.2.7", "192.0.2.70", "192.0.2.7:514", "2001:db8::1", "2001:DB8::10", "/var/log",
@@ -61,6 +61,10 @@ def test_match_tail_and_search_agree(server, tail, seed):
                    f"match = {text}" for number, text in enumerate(filters)))
     readers = [tail(text, format=FORMAT) for text in filters]
     server.send_lines(*(record(chance, number) for number in range(RECORDS)))
+    # A stop gives the sinks and the tails only a few seconds.
+    wait_until(server.is_caught_up)
+    for number, reader in enumerate(readers):
+        reader.lines(len(read_lines(server.folder / f"f{number}")))
     server.stop()
 
     telling = 0

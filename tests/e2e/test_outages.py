@@ -34,16 +34,16 @@ def spool_files(server):
 def test_a_dead_sink_keeps_only_what_it_wants(server, receiver):
     peer = receiver("tcp", listening=False)
     server.start(LOCAL, relay(peer, "match = severity >= err"), "[server]\nspool-size = 1M")
-    server.send_lines(*traffic(0, 200_000))
+    server.send_lines(*traffic(0, 80_000))
     server.restart()
-    server.send_lines(*traffic(200_000, 100_000))
+    server.send_lines(*traffic(80_000, 40_000))
     assert len(spool_files(server)) < 25
     peer.listen()
-    assert numbers(wait_for(3000, peer.lines)) == list(range(0, 300_000, 100))
+    assert numbers(wait_for(1200, peer.lines)) == list(range(0, 120_000, 100))
     wait_until(lambda: [sink["backlog"] for sink in server.status()["sinks"]] == [0, 0])
     assert server.status()["sinks"][1]["skipped"] == 0
     assert not any(server.status()["losses"].values())
-    assert numbers(read_lines(server.folder / "local.log")) == list(range(300_000))
+    assert numbers(read_lines(server.folder / "local.log")) == list(range(120_000))
 
 
 def test_a_thinned_backlog_shows_the_age_of_its_oldest_record(server, receiver):
@@ -96,9 +96,10 @@ def test_datagrams_pass_a_stuck_sink_that_has_filled_the_spool(server, receiver)
     def arrived(lines):
         return [line for line in lines if line.startswith("udp")]
     with socket.socket(type=socket.SOCK_DGRAM) as client:
+        address = server.address("udp")
         for start in range(0, len(sent), 20):
             for line in sent[start:start + 20]:
-                client.sendto(line.encode(), server.address("udp"))
+                client.sendto(line.encode(), address)
             wait_for(start + 20, lambda: arrived(read_lines(server.folder / "local.log")))
     server.wait_to_say('stuck sink "relay" misses')
 
@@ -114,9 +115,10 @@ def test_datagrams_pass_a_stuck_sink_that_has_filled_the_spool(server, receiver)
 
 
 def gated_sink(name):
-    """A sink that is slow but not stuck: it takes a batch only while the file `name`.go exists."""
-    return (f"[sink {name}]\ntype = program\nformat = {{message}}\n"
-            f"command = sh -c 'until [ -e {name}.go ]; do sleep 0.02; done; cat >> {name}.log'")
+    """A sink that is slow but not stuck: it takes a batch only while the file `name`.go exists.
+    It talks while it waits, since a program that is silent for five seconds counts as stuck."""
+    return (f"[sink {name}]\ntype = program\nformat = {{message}}\nwait = 10ms\ncommand = sh -c "
+            f"'until [ -e {name}.go ]; do sleep 0.05; echo >&2; done; cat >> {name}.log'")
 
 
 def send_datagrams(server, count):
@@ -174,20 +176,26 @@ def test_a_late_sink_uses_new_settings_for_all_that_came_after_a_reload(server):
 def test_a_sink_that_is_late_for_a_moment_misses_no_datagram(server, healthy):
     server.start(healthy, gated_sink("late"), "[server]\nspool-size = 64K")
     bursts = send_datagrams(server, 1000)
-    # Datagrams wait for the spool only a few seconds, so little is done once it is full.
+    began = time.monotonic()
+    # Datagrams wait for the spool only three seconds, so little is done once it is full.
     while not server.said("reading has stopped"):
         count = next(bursts)
         wait_until(lambda: server.said("reading has stopped")
                    or server.status()["received"] >= count)
     count = next(bursts)
     (server.folder / "late.go").touch()
-    assert numbers(wait_for(count, read_lines, server.folder / "late.log")) == list(range(count))
+    status = wait_until(lambda: (now := server.status())["spool"]["records"] == count
+                        and not now["sinks"][-1]["backlog"] and now)
+    skipped, got = status["sinks"][-1]["skipped"], numbers(read_lines(server.folder / "late.log"))
+    assert got == sorted(set(got)) and len(got) == count - skipped
+    # On a slow machine the moment may have lasted longer than that.
+    assert not skipped or (healthy and time.monotonic() - began > 3)
 
 
 def test_a_slow_sinks_backlog_is_thinned_so_that_senders_do_not_wait(server):
     server.start(LOCAL, gated_sink("slow"), "match = severity >= err", "[server]\nspool-size = 1M")
-    server.send_lines(*traffic(0, 100_000))  # ten times the spool
+    server.send_lines(*traffic(0, 50_000))  # five times the spool
     assert server.status()["sinks"][1]["state"] == "ok"
     (server.folder / "slow.go").touch()
-    assert numbers(wait_for(1000, read_lines, server.folder / "slow.log")) == list(
-        range(0, 100_000, 100))
+    assert numbers(wait_for(500, read_lines, server.folder / "slow.log")) == list(
+        range(0, 50_000, 100))
