@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from contextlib import suppress
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from harness import logpond, wait_until
@@ -97,26 +98,26 @@ class Page:
     def expect_messages(self, *messages):
         self.expect("#records:not([aria-busy]) summary .message > bdi", *messages)
 
-    def find(self, selector, text=""):
+    def find(self, selector, text="", unless=":not(*)"):
+        """Waits for it, and for a moment when nothing matches `unless`."""
         return wait_until(lambda: self.script(
-            "return [...document.querySelectorAll(arguments[0])]"
+            "return !document.querySelector(arguments[2]) &&"
+            "[...document.querySelectorAll(arguments[0])]"
             ".find(e => e.checkVisibility() && e.textContent.includes(arguments[1]))",
-            selector, text), lambda: f"there is no {selector} with {text!r}")
+            selector, text, unless),
+            lambda: f"there is no {selector} with {text!r}, or there is still {unless}")
 
     def click(self, selector, text=""):
         """Waits for a search's answers first, since each may move or replace what is clicked."""
         from selenium.common import exceptions
 
         def try_to_click():
-            if self.count(SEARCHING):
-                return False
-            try:
-                self.find(selector, text).click()
-            except exceptions.StaleElementReferenceException:
-                return False
-            return True
+            with suppress(exceptions.StaleElementReferenceException,
+                          exceptions.ElementClickInterceptedException):
+                self.find(selector, text, unless=SEARCHING).click()
+                return True
 
-        wait_until(try_to_click, lambda: f"the page never rests for a click on {selector}")
+        wait_until(try_to_click, lambda: f"{selector} is always replaced or covered")
 
     def hold(self, pattern):
         """Requests whose address matches wait from now on."""
@@ -128,8 +129,7 @@ class Page:
                            "return held.releases.splice(0).reverse().map(go => go()).length")
 
     def choose(self, menu, text):
-        wait_until(lambda: not self.count(SEARCHING), lambda: "the page never rests")
-        self.find(menu).find_element("xpath", f"option[. = '{text}']").click()
+        self.find(menu, unless=SEARCHING).find_element("xpath", f"option[. = '{text}']").click()
 
     def actions(self):
         from selenium.webdriver import ActionChains

@@ -285,7 +285,7 @@ def test_the_last_thing_asked_for_wins_however_slow_the_answers(server, page):
     page.search("one")
     page.search("two")
     page.expect_messages("two")
-    assert page.release() == 1
+    assert page.release() >= 1  # A pause in the typing asks for a check too.
     page.click("#answer-tabs button", "Patterns")
     page.expect("#records td.group", "two")
 
