@@ -110,19 +110,20 @@ void file_scan_attach(struct scan *scan, struct followed_file *file, struct list
                               "it is not text in UTF-8 or a like encoding; narrow the pattern");
 }
 
-static void add_lost(struct scan *scan, struct lost_list **list, struct followed_file *file)
+static void add_lost(struct scan *scan, struct series *series, struct followed_file *file)
 {
     struct lost_list *added = file_listing_keep(scan->listing, memory_zeroed(sizeof *added));
-    *added = (struct lost_list){file, *list};
-    *list = added;
+    *added = (struct lost_list){file, series->lost};
+    series->lost = added;
+    series->has_lost = true;
 }
 
-/* A disk may get another number at a boot, so this leaves the device out. */
-static struct lost_list **lost_with_inode(struct scan *scan, uint64_t inode)
+/* The lost texts that had this number as their inode, for example. */
+static struct series *lost_with(struct scan *scan, const char *name, uint64_t number)
 {
-    char key[sizeof "inode/18446744073709551615"];
-    snprintf(key, sizeof key, "inode/%" PRIu64, inode);
-    return &file_scan_series(scan, key)->lost;
+    char key[sizeof "modified/18446744073709551615"];
+    snprintf(key, sizeof key, "%s/%" PRIu64, name, number);
+    return file_scan_series(scan, key);
 }
 
 static void find_by_inode(struct scan *scan, struct followed_file *file)
@@ -163,11 +164,16 @@ static void find_by_inode(struct scan *scan, struct followed_file *file)
     const char *stem =
         file_listing_keep(scan->listing, slice_to_text(rotated_file_stem(file->series)));
     scan->has_lost = true;
-    add_lost(scan, lost_with_inode(scan, file->metadata.inode), file);
-    add_lost(scan, &file_scan_series(scan, stem)->lost, file);
-    add_lost(scan, &file_scan_series(scan, file->series)->lost, file);
+    /* A disk may get another number at a boot, so the device is left out. */
+    add_lost(scan, lost_with(scan, "inode", file->metadata.inode), file);
+    add_lost(scan,
+             file->is_packed ? lost_with(scan, "size", file->metadata.size)
+                             : lost_with(scan, "modified", (uint64_t)file->metadata.modified),
+             file);
+    add_lost(scan, file_scan_series(scan, stem), file);
+    add_lost(scan, file_scan_series(scan, file->series), file);
     if (strcmp(beside, file->series) != 0)
-        add_lost(scan, &file_scan_series(scan, beside)->lost, file);
+        add_lost(scan, file_scan_series(scan, beside), file);
 }
 
 /*
@@ -194,48 +200,80 @@ static void inherit(struct scan *scan, struct followed_file *file, struct listed
     file_scan_attach(scan, file, listed);
 }
 
-static void append_lost(struct buffer *files, const struct lost_list *lost)
+/* Unlinks the texts that have been found meanwhile, so that a long list shrinks. */
+static void append_lost(struct buffer *files, struct series *series)
 {
-    for (; lost; lost = lost->next)
-        buffer_append_bytes(files, (const void *)&lost->file, sizeof(struct followed_file *));
+    for (struct lost_list **list = &series->lost, *lost; (lost = *list);) {
+        if (lost->file->lost_at) {
+            buffer_append_bytes(files, (const void *)&lost->file, sizeof(struct followed_file *));
+            list = &lost->next;
+        } else {
+            *list = lost->next;
+        }
+    }
 }
+
+static void append_lost_of(struct scan *scan, struct slice key, struct buffer *files)
+{
+    struct name_entry *entry = name_table_find(&scan->series, key);
+    if (entry)
+        append_lost(files, CONTAINER_OF(entry, struct series, entry));
+}
+
+/* Thousands of series may share a stem, so the likely places of a text are all tried first. */
+enum round { ROUND_NEARBY, ROUND_ANYWHERE, ROUND_SHORT_COPIES, ROUND_COUNT };
 
 /*
  * Lists the lost texts that `listed` may hold. Normally these are only the texts of its own series,
  * since another series may begin alike. If its series has neither a lost text nor another live
- * file, they are the texts of any series whose stem starts its name, and any text that had its
- * inode.
+ * file, they are any text that had its inode, and the texts of any series whose stem starts its
+ * name. Of those, a live file can only hold one that was moved with its time, or packed.
  */
-static void list_candidates(struct scan *scan, const struct listed_file *listed,
+static void list_candidates(struct scan *scan, const struct listed_file *listed, enum round round,
                             struct buffer *files)
 {
-    const struct lost_list *own = file_scan_series(scan, listed->series)->lost;
+    struct series *own = file_scan_series(scan, listed->series);
     const struct listed_file *live =
         file_listing_find_path(scan->listing, slice_from_text(listed->series));
-    append_lost(files, own);
-    if (own || (live && live != listed && listed_file_is_live(live)))
+    if (own->has_lost || (live && live != listed && listed_file_is_live(live))) {
+        if (round != ROUND_ANYWHERE)
+            append_lost(files, own);
         return;
-    for (struct slice stem = slice_from_text(basename(listed->path)); stem.length; stem.length--) {
-        struct name_entry *entry = name_table_find(&scan->series, stem);
-        if (entry)
-            append_lost(files, CONTAINER_OF(entry, struct series, entry)->lost);
     }
-    append_lost(files, *lost_with_inode(scan, listed->metadata.inode));
+    if (round == ROUND_NEARBY) {
+        /* Its folder may be the olddir of the one above. */
+        const char *name = basename(listed->series);
+        const char *end = memrchr(listed->series, '/', (size_t)(name - 1 - listed->series));
+        char *above =
+            memory_printf("%.*s/%s", end ? (int)(end - listed->series) : 0, listed->series, name);
+        append_lost_of(scan, slice_from_text(above), files);
+        free(above);
+        return;
+    }
+    if (listed_file_is_live(listed)) {
+        append_lost(files, lost_with(scan, "modified", (uint64_t)listed->metadata.modified));
+        append_lost(files, lost_with(scan, "size", listed->metadata.size));
+    } else {
+        for (struct slice stem = slice_from_text(basename(listed->path)); stem.length;
+             stem.length--)
+            append_lost_of(scan, stem, files);
+    }
+    append_lost(files, lost_with(scan, "inode", listed->metadata.inode));
 }
 
 /* Gives the file the longest lost text that it starts with, if there is one. */
-static void find_by_content(struct scan *scan, struct listed_file *listed, bool takes_short_copy)
+static void find_by_content(struct scan *scan, struct listed_file *listed, enum round round)
 {
+    bool takes_short_copy = round == ROUND_SHORT_COPIES;
     struct file_content *content = NULL;
     struct buffer head = {0};
     struct followed_file *best = NULL;
     uint64_t short_length = 0;
     struct buffer candidates = {0};
-    list_candidates(scan, listed, &candidates);
+    list_candidates(scan, listed, round, &candidates);
     for (size_t i = 0; i < candidates.length / sizeof(struct followed_file *); i++) {
         struct followed_file *file = ((struct followed_file **)(void *)candidates.data)[i];
-        if (!file->lost_at || (best && best->print.length > file->print.length) ||
-            !lost_text_may_be_in(file, listed))
+        if ((best && best->print.length > file->print.length) || !lost_text_may_be_in(file, listed))
             continue;
         if (file_scan_series(scan, file->series)->is_moving) {
             file_scan_put_off(scan, listed->series);
@@ -331,10 +369,11 @@ bool file_scan_match(struct file_tracker *tracker, const struct file_plan *plan,
     if (listing->count)
         qsort((void *)listing->files, listing->count, sizeof(struct listed_file *), compare_listed);
     put_off_moving_series(&scan);
-    for (size_t i = 0; scan.has_lost && i < 2 * listing->count; i++) {
-        struct listed_file *listed = listing->files[i % listing->count];
-        if (is_free(&scan, listed))
-            find_by_content(&scan, listed, i >= listing->count);
+    for (enum round round = ROUND_NEARBY; scan.has_lost && round < ROUND_COUNT; round++) {
+        for (size_t i = 0; i < listing->count; i++) {
+            if (is_free(&scan, listing->files[i]))
+                find_by_content(&scan, listing->files[i], round);
+        }
     }
     for (size_t i = 0; i < tracker->count; i++) {
         const struct followed_file *file = tracker->files[i];

@@ -13,6 +13,7 @@ struct series {
     const struct followed_file *member; /* a file known before this scan, or NULL */
     int64_t modified;                   /* the latest modification of those files */
     struct lost_list *lost;
+    bool has_lost; /* even if all of those have been found again */
     bool is_moving;
 };
 
@@ -22,7 +23,7 @@ struct scan {
     struct file_listing *listing;
     struct own_output own;
     struct file_metadata own_streams[2];
-    struct name_table series; /* by their paths, and for lost texts also by stems and inodes */
+    struct name_table series; /* by their paths, and for lost texts also by stems and numbers */
     bool has_lost;
     bool is_settled;
 };
