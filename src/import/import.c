@@ -181,10 +181,13 @@ void import_add(struct import *import, const struct record *record, struct bookm
     } else if (is_held(import)) {
         totals->held_records++;
     } else if (!bookmarks_cover(import->bookmarks, after.place, record->received)) {
-        import->type->add(import->importer, record);
+        /* A receipt in the future would keep the record from ever growing old. */
+        struct record stored = *record;
+        stored.received = MIN(record->received, clock_wall());
+        import->type->add(import->importer, &stored);
         import->has_uncommitted = true;
         if (!slice_equals(record->input, SLICE(IMPORT_INPUT)))
-            import->first_received = MIN(import->first_received, record->received);
+            import->first_received = MIN(import->first_received, stored.received);
         totals->records++;
         totals->earliest = MIN(totals->earliest, record->time);
         totals->latest = MAX(totals->latest, record->time);
