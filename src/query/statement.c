@@ -20,6 +20,15 @@ static bool makes_rows(const struct stage_type *type)
     return type->fill != NULL;
 }
 
+static const struct stage_type *find_type(struct filter_token word)
+{
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (filter_token_is(word, types[i]->word))
+            return types[i];
+    }
+    return NULL;
+}
+
 const char *statement_stage_word(size_t index)
 {
     return index < COUNT_OF(types) ? types[index]->word : NULL;
@@ -27,11 +36,8 @@ const char *statement_stage_word(size_t index)
 
 bool statement_starts_rows(const char *stage)
 {
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (filter_token_is(filter_token_first(stage), types[i]->word))
-            return makes_rows(types[i]);
-    }
-    return false;
+    const struct stage_type *type = find_type(filter_token_first(stage));
+    return type && makes_rows(type);
 }
 
 static struct stage *new_stage(const struct stage_type *type)
@@ -130,11 +136,12 @@ static bool check_place(const struct statement *statement, const struct stage_ty
                          "%s needs an end, and records that are followed have none; use logpond "
                          "search --since 15m for it, or only extract and where here",
                          type->word);
-    return !statement->rows || type == &where_stage ||
-           error_set(error, "only where can follow %s; %s", statement->rows->stage.type->word,
-                     makes_rows(type) ? "keep one of the two, since rows come sorted already and "
-                                        "--limit N gives the first"
-                                      : "put extract before it");
+    if (!statement->rows || type == &where_stage)
+        return true;
+    error_set(error, "only where can follow %s", statement->rows->stage.type->word);
+    return makes_rows(type) ? error_add_fix(error, "keep one of the two, since rows come sorted "
+                                                   "already and --limit N gives the first")
+                            : error_add_fix(error, "put %s before it", type->word);
 }
 
 static bool parse_stage(struct statement *statement, const char *piece, bool is_live,
@@ -143,20 +150,34 @@ static bool parse_stage(struct statement *statement, const char *piece, bool is_
     parser->token = filter_token_first(piece);
     struct filter_token word = stage_parser_take(parser);
     parser->rest = filter_token_end(word);
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (!filter_token_is(word, types[i]->word))
-            continue;
-        if (!check_place(statement, types[i], is_live, parser->error))
-            return stage_parser_blame(parser, word);
-        struct stage *stage = new_stage(types[i]);
-        if (!types[i]->parse(stage, parser)) {
-            free_stage(stage);
-            return false;
-        }
-        add_stage(statement, stage);
-        return true;
+    const struct stage_type *type = find_type(word);
+    if (!type)
+        return refuse_word(parser, piece, word);
+    if (!check_place(statement, type, is_live, parser->error))
+        return stage_parser_blame(parser, word);
+    parser->makes_rows = makes_rows(type);
+    struct stage *stage = new_stage(type);
+    if (!type->parse(stage, parser)) {
+        free_stage(stage);
+        return false;
     }
-    return refuse_word(parser, piece, word);
+    add_stage(statement, stage);
+    return true;
+}
+
+/* Whether the text is one phrase with a stage in it, which would quietly match nothing. */
+static bool is_quoted_query(const char *text)
+{
+    struct filter_token phrase = filter_token_first(text);
+    if (phrase.kind != TOKEN_QUOTED || filter_token_after(phrase).kind != TOKEN_END)
+        return false;
+    char *inside = slice_to_text(phrase.text);
+    const char *stage = strchr(inside, '|');
+    while (stage && !find_type(filter_token_first(stage + 1)))
+        stage = strchr(stage + 1, '|');
+    bool has_stage = stage != NULL;
+    free(inside);
+    return has_stage;
 }
 
 static bool parse_filter(struct statement *statement, struct stage_parser *parser)
@@ -164,6 +185,11 @@ static bool parse_filter(struct statement *statement, struct stage_parser *parse
     struct filter_token token = filter_token_first(statement->text);
     if (token.kind == TOKEN_END)
         return true;
+    if (is_quoted_query(statement->text)) {
+        error_set(parser->error, "quotes make this a phrase to find in the message; for a query, "
+                                 "take them off; for a phrase, leave out the |, which it ignores");
+        return stage_parser_blame(parser, token);
+    }
     if (!stage_advice_check_filter(&token, parser->error))
         return stage_parser_blame(parser, token);
     size_t offset = 0;
@@ -192,9 +218,8 @@ static struct statement *parse(const char *text, bool is_live, size_t *column, s
     }
     if (done)
         return statement;
-    size_t place =
-        filter_token_column(statement->text, (size_t)(parser.mistake - statement->text)) +
-        (unquoted != NULL);
+    size_t offset = filter_quotes_locate(text, (size_t)(parser.mistake - statement->text));
+    size_t place = filter_token_column(text, offset);
     error_set(error, "column %zu of the %s: %s", place, has_stages ? "query" : "filter",
               cause.text);
     if (column)

@@ -40,9 +40,17 @@ static bool take_quoted(struct stage_parser *parser, bool is_pattern, struct are
                         struct slice *bytes)
 {
     if (!filter_token_is_value(parser->token))
-        return stage_parser_unexpected(
-            parser, is_pattern ? "a pattern in quotes, such as \"link is <*>\"" : "a value");
-    struct slice text = stage_parser_take(parser).text;
+        return stage_parser_unexpected(parser, is_pattern
+                                                   ? "a pattern in quotes, such as \"link is <*>\""
+                                                   : "a value, as in exactly host \"Web1\"");
+    struct filter_token value = stage_parser_take(parser);
+    if (value.kind == TOKEN_BARE && parser->token.kind != TOKEN_END &&
+        !filter_token_is(parser->token, "except")) {
+        error_set(parser->error, "more follows this word; put quotes round the whole %s",
+                  is_pattern ? "pattern" : "value");
+        return stage_parser_blame(parser, value);
+    }
+    struct slice text = value.text;
     char *start = arena_take(memory, text.length);
     char *out = start;
     while (text.length) {
@@ -91,6 +99,11 @@ static bool parse_exactly(struct stage *stage, struct stage_parser *parser)
 {
     struct origin *origin = (struct origin *)stage;
     struct filter_token name;
+    struct filter_token second = filter_token_after(parser->token);
+    if (second.kind == TOKEN_OPERATOR) {
+        error_set(parser->error, "exactly takes no operator; write exactly host \"Web1\"");
+        return stage_parser_blame(parser, second);
+    }
     if (!stage_parser_take_field(parser, &name, &origin->property))
         return false;
     if (property_is_time(&origin->property)) {

@@ -21,8 +21,7 @@ void stage_needs_add(struct stage_needs *needs, const struct property *property)
 void stage_scratch_free(struct stage_scratch *scratch)
 {
     filter_scratch_free(scratch->filter);
-    if (scratch->extractor)
-        extractor_scratch_free(scratch->extractor);
+    extractor_scratch_free(scratch->extractor);
     arena_free(&scratch->memory);
 }
 

@@ -1,23 +1,16 @@
 #include "query/stage/stage_advice.h"
 
-#include <strings.h>
-
 #include "base/decimal.h"
 #include "base/memory.h"
 #include "record/filter/filter_advice.h"
 #include "record/property.h"
-
-struct habit {
-    const char *words; /* a list */
-    const char *fix;
-};
 
 #define SORT_FIX "rows come sorted, the largest first; for the commonest values write top 10 NAME"
 #define LIMIT_FIX "use --limit N, or top N NAME for the commonest values"
 #define EVERY_FIX "write stats count every 5m"
 #define WHERE_FIX "write | where, as in stats count by ip | where count > 20"
 
-static const struct habit stages[] = {
+static const struct filter_habit stages[] = {
     {"sort order orderby sort_by sort_desc reverse", SORT_FIX},
     {"head tail limit take first last", LIMIT_FIX},
     {"grep egrep fgrep rg search filter match = != ~ !~",
@@ -42,7 +35,7 @@ static const struct habit stages[] = {
     {"less more cat tee xargs", "for a pipe of the shell, end the query's quotes before the |"},
 };
 
-static const struct habit functions[] = {
+static const struct filter_habit functions[] = {
     {"dc estdc distinct_count count_distinct count_uniq uniq dcount cardinality",
      "write distinct(NAME)"},
     {"mean average", "write avg(NAME)"},
@@ -55,7 +48,8 @@ static const struct habit functions[] = {
     {"values list", "write stats count by NAME"},
 };
 
-static const struct habit clauses[] = {
+/* In a stage that makes rows. */
+static const struct filter_habit clauses[] = {
     {"as", "a column is named as it is written, also in where: where p95(took) > 500"},
     {"group", "write by NAME"},
     {"order sort desc asc", SORT_FIX},
@@ -65,30 +59,18 @@ static const struct habit clauses[] = {
     {"and", "part the names with commas"},
 };
 
-static const char *find_fix(const struct habit *habits, size_t count, struct filter_token token)
-{
-    for (size_t i = 0; i < count; i++) {
-        struct slice words = slice_from_text(habits[i].words);
-        for (struct slice word; (word = slice_next_item(&words)).length;) {
-            if (word.length == token.source.length &&
-                strncasecmp(word.data, token.source.data, word.length) == 0)
-                return habits[i].fix;
-        }
-    }
-    return NULL;
-}
-
 const char *stage_advice_for_stage(struct filter_token word)
 {
-    return find_fix(stages, COUNT_OF(stages), word);
+    return filter_advice_find_fix(stages, COUNT_OF(stages), word);
 }
 
 const char *stage_advice_for_function(struct filter_token word)
 {
-    return find_fix(functions, COUNT_OF(functions), word);
+    return filter_advice_find_fix(functions, COUNT_OF(functions), word);
 }
 
-bool stage_advice_unexpected(struct filter_token token, const char *expected, struct error *error)
+bool stage_advice_unexpected(struct filter_token token, const char *expected, bool makes_rows,
+                             struct error *error)
 {
     if (token.kind == TOKEN_END)
         return error_set(error, "the stage ends too soon; add %s", expected);
@@ -96,7 +78,7 @@ bool stage_advice_unexpected(struct filter_token token, const char *expected, st
         (token.kind == TOKEN_FOREIGN && (unsigned char)token.source.data[0] >= 0x80))
         return filter_advice_unexpected(token, expected, error);
     error_set(error, "unexpected %.*s", SLICE_PRINTF(slice_head(token.source, 200)));
-    const char *fix = find_fix(clauses, COUNT_OF(clauses), token);
+    const char *fix = makes_rows ? filter_advice_find_fix(clauses, COUNT_OF(clauses), token) : NULL;
     return fix ? error_add_fix(error, "%s", fix)
                : error_add_fix(error, "in its place put %s", expected);
 }
@@ -115,6 +97,11 @@ static bool looks_like_stage(struct filter_token word)
     if (filter_token_is(word, "extract"))
         return filter_token_is(next, "~") ||
                (next.kind == TOKEN_QUOTED && memchr(next.text.data, '{', next.text.length));
+    if (filter_token_is(word, "like"))
+        return next.kind == TOKEN_QUOTED && memmem(next.text.data, next.text.length, "<*>", 3);
+    if (filter_token_is(word, "exactly"))
+        return next.kind == TOKEN_BARE && third.kind == TOKEN_QUOTED &&
+               property_parse(next.text, &(struct property){0}, &(struct error){0});
     return filter_token_is(word, "where") && next.kind == TOKEN_BARE &&
            third.kind == TOKEN_OPERATOR;
 }

@@ -10,7 +10,8 @@ const char *stage_advice_for_stage(struct filter_token word);
 const char *stage_advice_for_function(struct filter_token word);
 
 /* Explains a token that cannot stand in a stage where the `expected` thing should. */
-bool stage_advice_unexpected(struct filter_token token, const char *expected, struct error *error);
+bool stage_advice_unexpected(struct filter_token token, const char *expected, bool makes_rows,
+                             struct error *error);
 
 /* Fails if a filter, from `token` on, holds what was probably meant as a stage or as SQL. It then
  * moves `token` there. */

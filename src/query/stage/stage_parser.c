@@ -26,7 +26,7 @@ bool stage_parser_blame(struct stage_parser *parser, struct filter_token token)
 
 bool stage_parser_unexpected(struct stage_parser *parser, const char *expected)
 {
-    stage_advice_unexpected(parser->token, expected, parser->error);
+    stage_advice_unexpected(parser->token, expected, parser->makes_rows, parser->error);
     return stage_parser_blame(parser, parser->token);
 }
 

@@ -8,6 +8,7 @@ struct stage_parser {
     const struct statement *statement; /* with the stages before this one */
     const char *rest;                  /* of the stage, after its word */
     struct filter_token token;         /* the next to be taken */
+    bool makes_rows;
     const char *mistake;
     struct error *error;
 };
