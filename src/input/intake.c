@@ -410,8 +410,8 @@ struct frame_output intake_begin(struct intake *intake, const struct input *inpu
     return (struct frame_output){.batch = &intake->batch, .limit = input->max_record};
 }
 
-uint32_t intake_end(struct intake *intake, const struct frame_output *output,
-                    const struct input *input, struct slice peer)
+uint32_t intake_end_run(struct intake *intake, const struct frame_output *output,
+                        const struct input *input, struct slice peer)
 {
     const struct batch_builder *batch = &intake->batch;
     uint32_t records = batch->count + batch->run_count - intake->count_at_begin;
@@ -427,7 +427,19 @@ uint32_t intake_end(struct intake *intake, const struct frame_output *output,
         batch_mask(&intake->batch, intake->length_at_begin, intake->masker);
     if (output->cut_any)
         input_report_cut(input, peer, output->limit);
+    return records;
+}
+
+void intake_flush_if_full(struct intake *intake)
+{
     if (intake->batch.bytes.length >= BATCH_TARGET)
         intake_flush(intake);
+}
+
+uint32_t intake_end(struct intake *intake, const struct frame_output *output,
+                    const struct input *input, struct slice peer)
+{
+    uint32_t records = intake_end_run(intake, output, input, peer);
+    intake_flush_if_full(intake);
     return records;
 }

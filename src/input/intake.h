@@ -148,6 +148,11 @@ struct frame_output intake_begin(struct intake *intake, const struct input *inpu
 uint32_t intake_end(struct intake *intake, const struct frame_output *output,
                     const struct input *input, struct slice peer);
 
+/* The two halves of intake_end, between which a bookmark can join the frames in their batch. */
+uint32_t intake_end_run(struct intake *intake, const struct frame_output *output,
+                        const struct input *input, struct slice peer);
+void intake_flush_if_full(struct intake *intake);
+
 /* Appends the batch now, and not at the end of the turn, unless the spool has refused it. */
 void intake_flush(struct intake *intake);
 

@@ -7,6 +7,7 @@
 #include "base/thread.h"
 #include "build_config.h"
 #include "input/http/http_connection.h"
+#include "input/http/journal_upload.h"
 
 /* Plain connections stay with one reactor until it has this many more than another. Reading them is
  * cheap, and so a script's one-record connections keep the order that they were made in. */
@@ -84,6 +85,9 @@ struct reactor_pool *reactor_pool_new(struct reactor *main, struct spool *spool,
     pool->limiter = rate_limiter_new();
     pool->surges = surge_watch_new();
     monitor_init(&pool->monitor);
+#ifdef HAVE_WEB
+    journal_upload_recall(spool);
+#endif
     bool sound = add_member(pool, main, spool,
                             (struct intake_options){.siblings = count, .cannot_wait = true}, error);
     for (size_t i = 0; sound && i < count; i++)

@@ -68,10 +68,13 @@ void http_request_decode(struct http_request *request, bool is_last)
     struct error error = {0};
     if ((is_last && !http_body_finish(&request->body, &error)) ||
         !request->protocol->decode(push, &rest, is_last, &error)) {
-        http_request_refuse(request,
-                            error.code == PUSH_TOO_LARGE ? MHD_HTTP_CONTENT_TOO_LARGE
-                                                         : MHD_HTTP_BAD_REQUEST,
-                            0, error.text);
+        if (error.code == PUSH_TRY_AGAIN)
+            http_request_refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE, SECOND, error.text);
+        else
+            http_request_refuse(request,
+                                error.code == PUSH_TOO_LARGE ? MHD_HTTP_CONTENT_TOO_LARGE
+                                                             : MHD_HTTP_BAD_REQUEST,
+                                0, error.text);
         return;
     }
     push_finish(push);
@@ -87,7 +90,7 @@ void http_request_decode(struct http_request *request, bool is_last)
         http_request_drop_body(request);
     if (!http_request_account(request))
         return;
-    http_storer_load(&request->storer, push);
+    http_storer_load(&request->storer, push, request->protocol);
     if (!is_last && http_storer_has_records(&request->storer))
         request->stage = REQUEST_STORING_PART;
     if (push->cut_any)

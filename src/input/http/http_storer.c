@@ -16,8 +16,11 @@ static void set_promised(struct http_storer *storer, size_t size)
     storer->promised = size;
 }
 
-void http_storer_load(struct http_storer *storer, const struct push *push)
+void http_storer_load(struct http_storer *storer, const struct push *push,
+                      const struct push_protocol *protocol)
 {
+    storer->push = push;
+    storer->protocol = protocol;
     storer->unmoved = (struct batch){0};
     if (push->records.count)
         storer->unmoved.body.rest =
@@ -51,7 +54,10 @@ uint32_t http_storer_step(struct http_storer *storer, struct source *source, str
         /* Any run may end a batch, and each batch has a sync that can fail. */
         storer->syncs++;
         intake_await_sync(source, storer->moved);
-        count += intake_end(source->intake, &output, source->input, origin.peer);
+        count += intake_end_run(source->intake, &output, source->input, origin.peer);
+        if (storer->protocol->add_bookmark)
+            storer->protocol->add_bookmark(storer->push, storer->moved, output.batch);
+        intake_flush_if_full(source->intake);
     }
     set_promised(storer, MIN(storer->promised, unmoved->body.rest.length));
     return count;

@@ -2,11 +2,13 @@
  * counts and a full spool apply as for any source, and a large request shares its reactor. */
 #pragma once
 
-#include "input/http/push.h"
+#include "input/http/push_protocol.h"
 #include "input/intake.h"
 
 /* Starts zeroed, and again after http_storer_release. */
 struct http_storer {
+    const struct push *push;
+    const struct push_protocol *protocol;
     struct batch unmoved;
     size_t promised; /* the room in the spool that it has been given and has yet to use */
     size_t moved;    /* records, over all loads; each sync has the number so far as its token */
@@ -15,7 +17,8 @@ struct http_storer {
 };
 
 /* Borrows the records, which must be finished, until it has none left. */
-void http_storer_load(struct http_storer *storer, const struct push *push);
+void http_storer_load(struct http_storer *storer, const struct push *push,
+                      const struct push_protocol *protocol);
 
 static inline bool http_storer_has_records(const struct http_storer *storer)
 {

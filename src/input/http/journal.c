@@ -1,7 +1,7 @@
 /* What systemd-journal-upload sends: the journal's export format, in a body with no bound. A field
  * is "NAME=value\n", or "NAME\n", a 64-bit length, the value and "\n". An empty line ends an entry.
  *
- * The uploader sends a refused body again for ever, so only broken framing is refused. */
+ * The uploader sends a refused body again for ever, so only broken framing is refused for good. */
 #include <ctype.h>
 #include <stdlib.h>
 
@@ -31,7 +31,6 @@ struct journal_reader {
 
     struct journal_upload *upload; /* NULL unless the first entry had a cursor */
     bool has_seen_entry;
-    bool has_succeeded;
 
     struct journal_entry {
         int64_t logged;  /* by the program's own account */
@@ -49,7 +48,7 @@ static void free_reader(void *state)
 {
     struct journal_reader *reader = state;
     if (reader->upload)
-        journal_upload_end(reader->upload, reader->has_succeeded);
+        journal_upload_end(reader->upload, false);
     buffer_free(&reader->value);
     buffer_free(&reader->message);
     buffer_free(&reader->attributes);
@@ -236,12 +235,26 @@ static bool decode(struct push *push, struct slice *body, bool is_last, struct e
     }
     push->state_size =
         reader->value.capacity + reader->message.capacity + reader->attributes.capacity;
-    return !is_last || end_body(reader, push, *body, error);
+    if (is_last && !end_body(reader, push, *body, error))
+        return false;
+    if (!reader->upload || !journal_upload_has_diverged(reader->upload, is_last))
+        return true;
+    error_set(error, "the upload differs from the one that broke off before a restart, so nothing "
+                     "was stored; try again");
+    error->code = PUSH_TRY_AGAIN;
+    return false;
 }
 
 static bool claims(struct slice path)
 {
     return slice_equals(path, SLICE("/upload"));
+}
+
+static void add_bookmark(const struct push *push, uint64_t count, struct batch_builder *batch)
+{
+    const struct journal_reader *reader = push->state;
+    if (reader->upload)
+        journal_upload_save(reader->upload, count, batch);
 }
 
 static void note_safe(const struct push *push, uint64_t count)
@@ -254,11 +267,17 @@ static void note_safe(const struct push *push, uint64_t count)
 static void answer(const struct push *push, struct push_reply *reply)
 {
     struct journal_reader *reader = push->state;
-    reader->has_succeeded = true;
+    if (reader->upload)
+        journal_upload_end(reader->upload, true);
+    reader->upload = NULL;
     reply->status = 202;
     reply->media_type = "text/plain";
     buffer_append(&reply->body, SLICE("OK.\n"));
 }
 
-const struct push_protocol journal_protocol = {
-    .claims = claims, .decode = decode, .streams = true, .note_safe = note_safe, .answer = answer};
+const struct push_protocol journal_protocol = {.claims = claims,
+                                               .decode = decode,
+                                               .streams = true,
+                                               .add_bookmark = add_bookmark,
+                                               .note_safe = note_safe,
+                                               .answer = answer};

@@ -10,10 +10,10 @@
 #include "spool/batch.h"
 
 /*
- * The error code for a request that is past a limit. Any other code means that the request is
- * malformed.
+ * The error codes for a request that is past a limit, and for one that will do if it is sent again.
+ * Any other code means that the request is malformed.
  */
-enum { PUSH_TOO_LARGE = EMSGSIZE };
+enum { PUSH_TOO_LARGE = EMSGSIZE, PUSH_TRY_AGAIN = EAGAIN };
 
 /* Starts with the members above `records` set. */
 struct push {

@@ -31,6 +31,9 @@ struct push_protocol {
      * wait where others are told to try again. */
     bool streams;
 
+    /* Optional. The batch has just got the last of the request's first `count` records. */
+    void (*add_bookmark)(const struct push *push, uint64_t count, struct batch_builder *batch);
+
     /* Optional. The first `count` records of the request are on stable storage. */
     void (*note_safe)(const struct push *push, uint64_t count);
 
