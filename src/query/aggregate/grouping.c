@@ -23,6 +23,7 @@ void grouping_free(struct grouping *grouping)
     pthread_mutex_destroy(&grouping->lock);
     groups_free(&grouping->groups);
     free((void *)grouping->ceilings);
+    free(grouping->low_ceilings);
 }
 
 /* The seed is fixed, so that the same groups are kept on every run. */
@@ -31,21 +32,35 @@ static uint64_t fixed_hash(struct slice key)
     return hash_slice(0, key);
 }
 
-static _Atomic uint64_t *ceiling_at(const struct grouping *grouping, uint64_t hash)
+static size_t bucket_of(const struct grouping *grouping, uint64_t hash)
 {
-    return &grouping->ceilings[(hash >> 32) * grouping->ceiling_count >> 32];
+    return (hash >> 32) * grouping->ceiling_count >> 32;
 }
 
 /* Groups are kept in the order of their ceilings, and some bits of the hash settle ties. */
 static uint64_t priority_at(const struct grouping *grouping, uint64_t hash)
 {
-    return *ceiling_at(grouping, hash) << TIE_BITS | (hash & ((1U << TIE_BITS) - 1));
+    size_t bucket = bucket_of(grouping, hash);
+    uint64_t ceiling = grouping->low_ceilings[bucket];
+    if (ceiling == UINT8_MAX)
+        ceiling = grouping->ceilings[bucket];
+    return ceiling << TIE_BITS | (hash & ((1U << TIE_BITS) - 1));
 }
 
 static void add_to_ceilings(struct grouping *grouping, struct groups *groups)
 {
-    for (size_t i = 0; i < groups->count; i++)
-        *ceiling_at(grouping, fixed_hash(groups->list[i]->key)) += groups->list[i]->records;
+    /* An atomic addition waits for its cache miss, so a few are fetched together first. */
+    _Atomic uint64_t *ceilings[32];
+    for (size_t first = 0; first < groups->count; first += COUNT_OF(ceilings)) {
+        struct group **list = groups->list + first;
+        size_t count = MIN(groups->count - first, COUNT_OF(ceilings));
+        for (size_t i = 0; i < count; i++) {
+            ceilings[i] = &grouping->ceilings[bucket_of(grouping, fixed_hash(list[i]->key))];
+            __builtin_prefetch((const void *)ceilings[i], 1);
+        }
+        for (size_t i = 0; i < count; i++)
+            *ceilings[i] += list[i]->records;
+    }
     groups_free(groups);
 }
 
@@ -77,7 +92,7 @@ bool grouping_pass_over(struct grouping *grouping, struct slice key, uint64_t re
 {
     if (grouping->is_second_pass)
         return priority_at(grouping, fixed_hash(key)) <= grouping->cut_priority;
-    *ceiling_at(grouping, fixed_hash(key)) += records;
+    grouping->ceilings[bucket_of(grouping, fixed_hash(key))] += records;
     return true;
 }
 
@@ -93,11 +108,25 @@ struct weight {
     size_t bytes;
 };
 
-static int compare_priorities(const void *left, const void *right)
+/* The highest priority that two groups or more reach, whose bytes are over `most`; or else 0. It is
+ * found bit by bit, which is quicker than a sort. */
+static uint64_t find_cut(const struct weight *weights, size_t count, size_t most)
 {
-    const struct weight *a = left;
-    const struct weight *b = right;
-    return (a->priority < b->priority) - (a->priority > b->priority);
+    uint64_t used_bits = 0;
+    for (size_t i = 0; i < count; i++)
+        used_bits |= weights[i].priority;
+    uint64_t found = 0;
+    for (uint64_t bit = UINT64_C(1) << 63; bit; bit >>= 1) {
+        size_t groups = 0;
+        size_t bytes = 0;
+        for (size_t i = 0; i < count && (used_bits & bit); i++) {
+            bool reaches = weights[i].priority >= (found | bit);
+            groups += reaches;
+            bytes += reaches * weights[i].bytes;
+        }
+        found |= groups > 1 && bytes > most ? bit : 0;
+    }
+    return found;
 }
 
 static void raise_cut(struct grouping *grouping, uint64_t priority)
@@ -112,34 +141,26 @@ static void raise_cut(struct grouping *grouping, uint64_t priority)
 static void cut(struct grouping *grouping)
 {
     struct groups *all = &grouping->groups;
-    uint64_t *priorities = memory_resize(NULL, all->count + 1, sizeof *priorities);
-    struct weight *weights = memory_resize(NULL, all->count + 1, sizeof *weights);
-    for (size_t i = 0; i < all->count; i++) {
-        priorities[i] = fixed_hash(all->list[i]->key);
-        weights[i].bytes = group_bytes(all->shape, all->list[i]);
-    }
+    struct weight *weights = memory_resize(NULL, all->count, sizeof *weights);
+    for (size_t i = 0; i < all->count; i++)
+        weights[i] =
+            (struct weight){fixed_hash(all->list[i]->key), group_bytes(all->shape, all->list[i])};
     /* The ceilings are read in a separate loop, so that their cache misses overlap. */
     for (size_t i = 0; i < all->count; i++)
-        weights[i].priority = priorities[i] = priority_at(grouping, priorities[i]);
-    qsort(weights, all->count, sizeof *weights, compare_priorities);
-    for (size_t i = 0, bytes = 0; i < all->count; i++) {
-        bytes += weights[i].bytes;
-        if (i && bytes > bytes_after_cut(grouping)) {
-            raise_cut(grouping, weights[i].priority);
-            break;
-        }
-    }
-    free(weights);
+        weights[i].priority = priority_at(grouping, weights[i].priority);
+    uint64_t priority = find_cut(weights, all->count, bytes_after_cut(grouping));
+    if (priority)
+        raise_cut(grouping, priority);
 
     size_t count = 0;
     for (size_t i = 0; i < all->count; i++) {
         struct group *group = all->list[i];
-        if (priorities[i] > grouping->cut_priority) {
+        if (weights[i].priority > grouping->cut_priority) {
             all->list[i] = all->list[count];
             all->list[count++] = group;
         }
     }
-    free(priorities);
+    free(weights);
     struct groups kept = {.shape = all->shape};
     groups_merge_all(&kept, all->list, count);
     groups_free(all);
@@ -182,6 +203,11 @@ bool grouping_end_pass(struct grouping *grouping)
     if (!grouping->has_overflowed || grouping->is_second_pass)
         return false;
     grouping->is_second_pass = true;
+    grouping->low_ceilings = memory_zeroed(grouping->ceiling_count);
+    for (size_t i = 0; i < grouping->ceiling_count; i++) {
+        uint64_t ceiling = grouping->ceilings[i];
+        grouping->low_ceilings[i] = (uint8_t)MIN(ceiling, UINT8_MAX);
+    }
     if (grouping->floor > 1)
         raise_cut(grouping, (grouping->floor << TIE_BITS) - 1);
     for (size_t i = 0; i < grouping->shape.count; i++)

@@ -26,6 +26,7 @@ struct grouping {
     uint64_t floor;             /* no wanted group has fewer records */
     _Atomic uint64_t *ceilings; /* for each hash bucket, the records of all its keys */
     size_t ceiling_count;
+    uint8_t *low_ceilings; /* in the second pass, the same up to UINT8_MAX, which fits a cache */
     pthread_mutex_t lock;
 };
 

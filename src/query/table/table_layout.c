@@ -168,6 +168,12 @@ static void paint(const struct table_layout *layout, const char *colour, struct 
         buffer_append(out, slice_from_text(colour));
 }
 
+static void pad(size_t count, struct buffer *out)
+{
+    memset(buffer_reserve(out, count), ' ', count);
+    out->length += count;
+}
+
 /* `owed` is the padding after the last value, which is written only if something follows. */
 static void place(struct table_layout *layout, size_t column, struct slice text, size_t *owed,
                   struct buffer *out)
@@ -175,7 +181,7 @@ static void place(struct table_layout *layout, size_t column, struct slice text,
     size_t width = display_width(layout, text);
     size_t spare = layout->widths[column] - MIN(width, layout->widths[column]);
     bool to_the_right = layout->is_numeric[column];
-    buffer_printf(out, "%*s", (int)(*owed + (to_the_right ? spare : 0)), "");
+    pad(*owed + (to_the_right ? spare : 0), out);
     buffer_append(out, text);
     *owed = GAP + (to_the_right ? 0 : spare);
 }
@@ -225,7 +231,7 @@ void table_layout_row(struct table_layout *layout, size_t row, struct buffer *ou
         }
     }
     if (layout->bar_width && cells[layout->charted].number > 0) {
-        buffer_printf(out, "%*s", (int)owed, "");
+        pad(owed, out);
         draw_bar(layout, cells[layout->charted].number, out);
     }
 }
