@@ -187,6 +187,15 @@ void escape_file_name(struct buffer *out, struct slice bytes)
     escape(out, bytes, SCAN_SLASH, append_for_file_name, SLICE("\\x"));
 }
 
+void escape_glob(struct buffer *out, struct slice bytes)
+{
+    for (size_t i = 0; i < bytes.length; i++) {
+        if (strchr("*?[\\", bytes.data[i]))
+            buffer_append_byte(out, '\\');
+        buffer_append_byte(out, bytes.data[i]);
+    }
+}
+
 void escape_json(struct buffer *out, struct slice bytes)
 {
     if (!append_if_plain(out, bytes, true))

@@ -22,6 +22,9 @@ void escape_quoted(struct buffer *out, struct slice bytes);
 /* For part of a file's name: a slash, a control character or a leading dot becomes _. */
 void escape_file_name(struct buffer *out, struct slice bytes);
 
+/* For a pattern of glob or fnmatch that matches only these bytes, which need not be UTF-8. */
+void escape_glob(struct buffer *out, struct slice bytes);
+
 /* For the inside of a JSON string. */
 void escape_json(struct buffer *out, struct slice bytes);
 

@@ -167,7 +167,7 @@ static void explain_lines(const struct configuration *configuration, const struc
         .configuration = configuration,
         .input = input,
         .origin = input_origin(input, peer, peer_text),
-        .allowed = input->allow.count == 0 || network_list_contains(&input->allow, peer),
+        .allowed = input_allows(input, peer),
         .routing = configuration_routing(configuration),
         .parser = parser_new(),
         .scratch = filter_scratch_new(),

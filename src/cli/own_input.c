@@ -11,8 +11,7 @@ static bool allows(const struct input *input, const char *host)
 {
     struct address source;
     /* To an address of its own, a machine sends from that address. A name may be anything. */
-    return input->allow.count == 0 || !address_parse(slice_from_text(host), &source) ||
-           network_list_contains(&input->allow, &source);
+    return !address_parse(slice_from_text(host), &source) || input_allows(input, &source);
 }
 
 /* Turns an address to listen on into one to send to. */

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/escape.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "config/ini_parser.h"
@@ -78,15 +79,6 @@ static bool was_read(const struct ini *ini, const char *path)
     return false;
 }
 
-static void append_literally(struct buffer *pattern, const char *text)
-{
-    for (; *text; text++) {
-        if (strchr("*?[\\", *text))
-            buffer_append_byte(pattern, '\\');
-        buffer_append_byte(pattern, *text);
-    }
-}
-
 /* A missing folder holds no files. A forbidden one may, and to skip them would hide settings. */
 static int stops_search(const char *folder, int cause)
 {
@@ -132,7 +124,7 @@ void ini_include(struct ini *ini, const char *pattern, const char *base, struct 
     struct buffer path = {0};
     if (pattern[0] != '/') {
         if (has_wildcards)
-            append_literally(&path, base);
+            escape_glob(&path, slice_from_text(base));
         else
             buffer_append(&path, slice_from_text(base));
         buffer_append_byte(&path, '/');

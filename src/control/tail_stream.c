@@ -20,7 +20,7 @@
 struct tail_stream {
     int fd;
     struct statement *statement;
-    struct stage_runner *stages; /* or NULL */
+    struct stage_runner *stages;
     struct format *format;
     struct formatter *formatter;
     struct follower *follower;
@@ -53,10 +53,8 @@ static void begin(struct tail_stream *stream, struct spool *spool, struct genera
         follower_new(spool, generations, statement_filter(stream->statement),
                      (struct follower_start){
                          .recent = request->recent, .spool_id = id, .position = request->position});
-    if (statement_has_record_stages(stream->statement)) {
-        stream->stages = stage_runner_new(stream->statement);
-        follower_refine(stream->follower, stage_runner_refine, stream->stages);
-    }
+    stream->stages = stage_runner_new(stream->statement);
+    follower_refine(stream->follower, stage_runner_refine, stream->stages);
     stream->formatter = formatter_new(
         stream->format, (struct format_options){.zone = zone_local(), .colour = request->colour});
     stream->packet.spool_id = slice_from_text(spool_id(spool));

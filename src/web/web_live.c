@@ -30,7 +30,7 @@ struct gap {
 
 struct live {
     struct statement *statement;
-    struct stage_runner *runner; /* or NULL */
+    struct stage_runner *runner;
     struct follower *follower;
     const char *spool_id;
     bool tells_position;
@@ -249,10 +249,8 @@ void web_live_answer(struct web_request *request)
     live->tells_position = recent || start.spool_id;
     live->position = follower_position(live->follower);
     live->present = recent && !start.spool_id ? spool_end(spool) : live->position;
-    if (statement_has_record_stages(statement)) {
-        live->runner = stage_runner_new(statement);
-        follower_refine(live->follower, stage_runner_refine, live->runner);
-    }
+    live->runner = stage_runner_new(statement);
+    follower_refine(live->follower, stage_runner_refine, live->runner);
     live->allowance = LONGEST_BURST;
     live->last_tick = live->last_sent = clock_steady();
     web_job_start(request, &type, live);

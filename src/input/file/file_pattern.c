@@ -3,16 +3,8 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "base/escape.h"
 #include "base/memory.h"
-
-void file_pattern_append_literal(struct buffer *out, struct slice path)
-{
-    for (size_t i = 0; i < path.length; i++) {
-        if (strchr("*?[\\", path.data[i]))
-            buffer_append_byte(out, '\\');
-        buffer_append_byte(out, path.data[i]);
-    }
-}
 
 static bool add_pattern(const struct setting_value *value, struct slice word, struct buffer *texts,
                         struct error *error)
@@ -21,7 +13,7 @@ static bool add_pattern(const struct setting_value *value, struct slice word, st
         return error_set(error, "\"%.*s\" names no file; end it with a name, such as *.log",
                          SLICE_PRINTF(word));
     struct buffer base = {0};
-    file_pattern_append_literal(&base, slice_from_text(value->base));
+    escape_glob(&base, slice_from_text(value->base));
     char *text = slice_to_text(word);
     char *pattern =
         setting_resolve_path(&(struct setting_value){.base = buffer_text(&base)}, text, error);

@@ -18,9 +18,6 @@ extern const struct setting_type setting_file_patterns;
 
 bool file_pattern_matches(const char *pattern, const char *path);
 
-/* Appends a pattern that matches only this path. */
-void file_pattern_append_literal(struct buffer *out, struct slice path);
-
 /*
  * Returns the leading components of a pattern that have no wildcard, as a path for the caller to
  * free. `rest` is set to the remainder, which is empty or starts with a slash.

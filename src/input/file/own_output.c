@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/escape.h"
 #include "base/memory.h"
 #include "base/thread.h"
 #include "input/file/file_pattern.h"
@@ -15,7 +16,7 @@
 
 void own_output_add_path(struct own_output *own, const char *path)
 {
-    file_pattern_append_literal(&own->patterns, slice_from_text(path));
+    escape_glob(&own->patterns, slice_from_text(path));
     buffer_append_byte(&own->patterns, '\0');
 }
 
@@ -24,14 +25,14 @@ void own_output_add_template(struct own_output *own, const struct path_template 
     const char *text = path_template_text(path);
     const char *at =
         text + strlen(path_template_fixed_name(path) ? text : path_template_folder(path));
-    file_pattern_append_literal(&own->patterns, slice_between(text, at));
+    escape_glob(&own->patterns, slice_between(text, at));
     for (; *at; at++) {
         if (*at == '{' && at[1] != '{') {
             buffer_append_byte(&own->patterns, '*');
             at += strcspn(at + 1, "}") + (strchr(at, '}') != NULL);
         } else {
             at += strchr("{}", *at) && at[1] == *at;
-            file_pattern_append_literal(&own->patterns, (struct slice){at, 1});
+            escape_glob(&own->patterns, (struct slice){at, 1});
         }
     }
     buffer_append_byte(&own->patterns, '\0');
@@ -42,7 +43,7 @@ static void append_resolved(struct buffer *out, const char *pattern)
     const char *rest;
     char *root = file_pattern_root(pattern, &rest);
     char *resolved = reserved_paths_resolve(*root ? root : "/");
-    file_pattern_append_literal(out, slice_from_text(resolved[1] ? resolved : ""));
+    escape_glob(out, slice_from_text(resolved[1] ? resolved : ""));
     buffer_printf(out, "%s%c", rest, '\0');
     free(resolved);
     free(root);
