@@ -241,6 +241,9 @@ static void append_any_filter(struct buffer *text, unsigned depth)
                                         "host = Web-1x01",
                                         "host != web*",
                                         "host ~ 2",
+                                        "host = W?b*",
+                                        "app = A*",
+                                        "host = *b",
                                         "app = ''",
                                         "peer = 10.0.0.0/8"};
     unsigned form = depth ? unit_random(4) : 0;
@@ -257,18 +260,28 @@ static void append_any_filter(struct buffer *text, unsigned depth)
 
 START_TEST(many_records_at_once_are_judged_as_one_by_one)
 {
-    static const char *const messages[] = {"one", "two", "one two", "three"};
+    static const char *const messages[] = {
+        "one",
+        "two",
+        "one two",
+        "three",
+        "a message that fills more than one block has the word ONE",
+        "a message that fills more than one block has no such word"};
+    const struct field field = {SLICE("key"), SLICE("two"), FIELD_TEXT};
     /* The first hosts have the same tag in an index. */
     static const char *const hosts[] = {"web-1x01", "WEB-1X01", "web-2x01", "w2b-1x01", "db", ""};
     struct record records[61];
     for (size_t i = 0; i < COUNT_OF(records); i++)
-        records[i] = (struct record){.facility = unit_random(4),
-                                     .severity = unit_random(8),
-                                     .has_unread_fields = unit_random(4) == 0,
-                                     .app = unit_random(2) ? SLICE("a") : SLICE(""),
-                                     .host = slice_from_text(hosts[unit_random(COUNT_OF(hosts))]),
-                                     .peer = unit_random(2) ? SLICE("10.0.0.1") : SLICE("11.0.0.1"),
-                                     .message = slice_from_text(messages[unit_random(4)])};
+        records[i] =
+            (struct record){.facility = unit_random(4),
+                            .severity = unit_random(8),
+                            .has_unread_fields = unit_random(4) == 0,
+                            .app = unit_random(2) ? SLICE("a") : SLICE(""),
+                            .host = slice_from_text(hosts[unit_random(COUNT_OF(hosts))]),
+                            .peer = unit_random(2) ? SLICE("10.0.0.1") : SLICE("11.0.0.1"),
+                            .message = slice_from_text(messages[unit_random(COUNT_OF(messages))]),
+                            .fields = &field,
+                            .field_count = unit_random(4) == 0};
     struct arena memory = {0};
     struct record_index *index = record_index_new(records, COUNT_OF(records), &memory);
     struct filter_scratch *scratch = filter_scratch_new();

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/escape.h"
-#include "record/filter/words.h"
+#include "record/filter/words_clue.h"
 
 START_TEST(case_is_folded_and_accents_are_kept)
 {
@@ -99,6 +99,10 @@ START_TEST(the_shortcuts_find_just_what_folding_does)
         if (phrase.clue.length && holds != (words_may_hold(buffer_slice(&text), &phrase) &&
                                             words_hold(words, buffer_slice(&text), &phrase)))
             ck_abort_msg("\"%s\" in \"%s\"", folded, buffer_text(&text));
+        struct record record = {.message = buffer_slice(&text)};
+        if (phrase.clue.length && words_find_prospects(&record, 1, &phrase).by_message !=
+                                      words_may_hold(record.message, &phrase))
+            ck_abort_msg("the prospects of \"%s\" in \"%s\"", folded, buffer_text(&text));
         found += holds && phrase.clue.length;
         free(folded);
     }

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/short_slice.h"
 #include "record/filter/filter_tree.h"
-#include "record/filter/words.h"
+#include "record/filter/words_clue.h"
 #include "record/parse/json/json_keys.h"
 #include "record/parse/json/json_text.h"
 #include "record/reading.h"
@@ -35,11 +35,11 @@ void filter_scratch_free(struct filter_scratch *scratch)
     free(scratch);
 }
 
-static bool has_words(const struct record *record, const struct phrase *phrase,
+/* `is_ruled_out` says that words_may_hold is false for the message. */
+static bool has_words(const struct record *record, const struct phrase *phrase, bool is_ruled_out,
                       struct filter_scratch *scratch)
 {
     struct slice message = record->message;
-    bool is_ruled_out = !words_may_hold(message, phrase);
     if (!is_ruled_out && words_hold(words_on_first_use(&scratch->words), message, phrase))
         return true;
     /* A JSON message has the words of its members, unless they are escaped twice over. */
@@ -74,8 +74,8 @@ ALWAYS_INLINE bool is_text(struct slice value, const struct filter_node *test)
 {
     if (value.length != test->text_length)
         return false;
-    return test->ignores_case ? slice_is_keyword(value, test->text)
-                              : short_slice_equals(value, filter_node_text(test));
+    return short_slice_equals(value, filter_node_text(test)) ||
+           (test->ignores_case && slice_is_keyword(value, test->text));
 }
 
 static bool fits_glob(struct slice value, const struct filter_node *test)
@@ -171,8 +171,6 @@ ALWAYS_INLINE enum filter_verdict run_test(enum filter_kind kind, const struct f
                                            struct filter_scratch *scratch)
 {
     switch (kind) {
-    case FILTER_WORDS:
-        return verdict_of(has_words(record, &test->phrase, scratch));
     case FILTER_TIME:
         return verdict_of(fits_time(record, test));
     case FILTER_PRIORITY:
@@ -257,9 +255,18 @@ ALWAYS_INLINE struct filter_verdicts test_each(enum filter_kind kind,
                                                struct filter_scratch *scratch)
 {
     struct filter_verdicts verdicts = {0};
+    struct word_prospects prospects = {0};
+    if (kind == FILTER_WORDS) {
+        prospects = words_find_prospects(records, candidates, &test->phrase);
+        candidates = prospects.by_message | prospects.by_fields;
+    }
     for (; candidates; candidates &= candidates - 1) {
         int i = __builtin_ctzll(candidates);
-        enum filter_verdict verdict = run_test(kind, test, &records[i], scratch);
+        bool is_ruled_out = !(prospects.by_message >> i & 1);
+        enum filter_verdict verdict =
+            kind == FILTER_WORDS
+                ? verdict_of(has_words(&records[i], &test->phrase, is_ruled_out, scratch))
+                : run_test(kind, test, &records[i], scratch);
         if (verdict == FILTER_UNDECIDED ||
             (records[i].has_unread_fields && may_be_unread(test, &records[i], verdict)))
             verdicts.undecided |= UINT64_C(1) << i;
@@ -304,6 +311,8 @@ static struct filter_verdicts test_values(const struct filter_node *test,
     }
     if (test->kind == FILTER_TEXT)
         left &= record_index_find(column->tags, record_index_tag(filter_node_text(test)));
+    else if (test->kind == FILTER_GLOB && words_is_alphanumeric(test->text[0]))
+        left &= record_index_find(column->initials, record_index_initial(filter_node_text(test)));
     for (uint64_t alike; left; left &= ~alike) {
         int i = __builtin_ctzll(left);
         alike = left & record_index_find(column->groups, column->groups[i]);

@@ -90,21 +90,35 @@ static void fill_with_texts(const struct record_index *index, enum property_kind
            text_of(&index->records[i], kind).length == first.length)
         i++;
     memset(column->tags, record_index_tag(first), sizeof column->tags);
+    memset(column->initials, record_index_initial(first), sizeof column->initials);
     memset(column->groups, 0, sizeof column->groups);
     if (i == index->count)
         return;
-    for (; i < index->count; i++)
-        column->tags[i] = record_index_tag(text_of(&index->records[i], kind));
+    for (; i < index->count; i++) {
+        struct slice text = text_of(&index->records[i], kind);
+        uint8_t tag = record_index_tag(text);
+        column->initials[i] = record_index_initial(text);
+        column->tags[i] = tag;
+    }
     find_groups(index, kind, column);
+}
+
+static uint64_t find_unread(const struct record_index *index)
+{
+    for (size_t number = 0; number < COLUMN_COUNT; number++) {
+        if (index->states[number] == COLUMN_READY)
+            return index->columns[number].unread;
+    }
+    uint64_t unread = 0;
+    for (size_t i = index->count; i--;)
+        unread = 2 * unread + index->records[i].has_unread_fields;
+    return unread;
 }
 
 static void make_column(const struct record_index *index, enum property_kind kind,
                         struct record_column *column)
 {
-    uint64_t unread = 0;
-    for (size_t i = 0; i < index->count; i++)
-        unread |= (uint64_t)index->records[i].has_unread_fields << i;
-    column->unread = unread;
+    column->unread = find_unread(index);
     if (kind != PROPERTY_FACILITY && kind != PROPERTY_SEVERITY) {
         fill_with_texts(index, kind, column);
         return;

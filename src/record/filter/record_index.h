@@ -30,9 +30,10 @@ static inline struct record_set record_set_of(const struct record *record)
 
 /* One property of the records. */
 struct record_column {
-    uint8_t tags[RECORD_SET_MOST];   /* a priority's number, or the record_index_tag of a text */
-    uint8_t groups[RECORD_SET_MOST]; /* equal only for records that have the same value */
-    uint64_t unread;                 /* the records that have unread fields */
+    uint8_t tags[RECORD_SET_MOST];     /* a priority's number, or the record_index_tag of a text */
+    uint8_t groups[RECORD_SET_MOST];   /* equal only for records that have the same value */
+    uint8_t initials[RECORD_SET_MOST]; /* the record_index_initial of a text */
+    uint64_t unread;                   /* the records that have unread fields */
 };
 
 /* Indexes for any number of records, 64 to each. They last as long as `memory`. */
@@ -59,6 +60,12 @@ void record_index_forget(struct record_index *index, enum property_kind kind);
 /* The same after a change to any property, or to `has_unread_fields`. */
 void record_index_forget_all(struct record_index *index);
 
+/* The first byte, which is the same for either case of a letter. */
+static inline uint8_t record_index_initial(struct slice text)
+{
+    return text.length ? (uint8_t)(text.data[0] | 0x20) : 0;
+}
+
 /* A hash that is the same for texts which differ only in ASCII case. Names mostly differ at their
  * ends, and reading no more than those needs no loop. */
 static inline uint8_t record_index_tag(struct slice text)
@@ -71,7 +78,7 @@ static inline uint8_t record_index_tag(struct slice text)
                      (bytes[last / 2] | 0x20U) * 101 + (bytes[0] | 0x20U) * 37 + last * 59);
 }
 
-/* The records that have that byte in a column's `tags` or `groups`. */
+/* The records that have that byte in a column's `tags`, `groups` or `initials`. */
 static inline uint64_t record_index_find(const uint8_t bytes[RECORD_SET_MOST], uint8_t wanted)
 {
     uint64_t found = 0;

@@ -9,7 +9,6 @@
 
 #include "base/escape.h"
 #include "base/memory.h"
-#include "base/processor.h"
 #include "base/scan.h"
 #include "base/utf8.h"
 #include "record/parse/json/json_text.h"
@@ -20,7 +19,7 @@ enum {
     LONG_SMALL_S = 0x17f,
     KELVIN_SIGN = 0x212a
 };
-enum { CASE_BIT = 0x20, BLOCK = 32 };
+enum { CASE_BIT = 0x20, LONGEST_CLUE = 32 };
 
 /* Group 1 holds the combining accents of Latin letters, which continue a word but start none. */
 static const char word_character[] =
@@ -186,54 +185,12 @@ struct phrase words_phrase(struct slice folded)
 {
     struct phrase phrase = {.folded = folded};
     for (struct slice word; (word = words_take(&folded)).length;) {
+        if (!phrase.first.length)
+            phrase.first = word;
         if (word.length > phrase.clue.length)
-            phrase.clue = slice_head(word, BLOCK);
+            phrase.clue = slice_head(word, LONGEST_CLUE);
     }
     return phrase;
-}
-
-#ifdef __x86_64__
-AVX2 ALWAYS_INLINE __m256i load(const char *at)
-{
-    return _mm256_loadu_si256((const __m256i_u *)at);
-}
-
-AVX2 ALWAYS_INLINE __m256i equal_caseless(__m256i block, char byte)
-{
-    return _mm256_cmpeq_epi8(block | _mm256_set1_epi8(CASE_BIT), _mm256_set1_epi8(byte));
-}
-
-/* The bytes that folding may change in more than their case. */
-AVX2 ALWAYS_INLINE __m256i is_special(__m256i block)
-{
-    return _mm256_cmpgt_epi8(_mm256_set1_epi8(1), block) |
-           _mm256_cmpeq_epi8(block, _mm256_set1_epi8('\\'));
-}
-
-/* Looks for three of the clue's bytes, with no branch that depends on what it finds. */
-AVX2 static bool may_hold_by_blocks(struct slice text, struct slice clue)
-{
-    size_t last = clue.length - 1;
-    size_t final = text.length - last - BLOCK;
-    __m256i found = is_special(load(text.data));
-    for (size_t next = 0; next < final + BLOCK; next += BLOCK) {
-        const char *at = text.data + MIN(next, final);
-        found |= is_special(load(at + last)) |
-                 (equal_caseless(load(at), clue.data[0]) &
-                  equal_caseless(load(at + last / 2), clue.data[last / 2]) &
-                  equal_caseless(load(at + last), clue.data[last]));
-    }
-    return !_mm256_testz_si256(found, found);
-}
-#endif
-
-bool words_may_hold(struct slice text, const struct phrase *phrase)
-{
-#ifdef __x86_64__
-    if (text.length >= phrase->clue.length + BLOCK && processor_has_avx2())
-        return may_hold_by_blocks(text, phrase->clue);
-#endif
-    return scan_json_special(text) < text.length || scan_caseless(text, phrase->clue) < text.length;
 }
 
 /* Whether ASCII text starts with the words of `folded`, less its first space. */
@@ -249,13 +206,12 @@ static bool starts_with_words(const struct words *words, struct slice text, stru
     return true;
 }
 
-static bool ascii_holds(const struct words *words, struct slice text, struct slice folded)
+static bool ascii_holds(const struct words *words, struct slice text, const struct phrase *phrase)
 {
-    struct slice first_word = words_take(&(struct slice){folded.data, folded.length});
-    for (size_t at = 0; (at += scan_caseless(slice_after(text, at), first_word)) < text.length;
+    for (size_t at = 0; (at += scan_caseless(slice_after(text, at), phrase->first)) < text.length;
          at++) {
         if ((at == 0 || !words_is_alphanumeric(text.data[at - 1])) &&
-            starts_with_words(words, slice_after(text, at), folded))
+            starts_with_words(words, slice_after(text, at), phrase->folded))
             return true;
     }
     return false;
@@ -278,7 +234,7 @@ bool words_hold(struct words *words, struct slice text, const struct phrase *phr
 {
     text = json_readable(text, &words->unescaped);
     if (scan_unprintable(text) == text.length)
-        return text.length && ascii_holds(words, text, phrase->folded);
+        return text.length && ascii_holds(words, text, phrase);
     struct slice clue = phrase->clue;
     if (scan_unprintable(clue) == clue.length && scan_caseless(text, clue) == text.length &&
         !folds_into_ascii(text))

@@ -43,14 +43,11 @@ struct slice words_take(struct slice *folded);
 /* What a search looks for. It borrows the text. */
 struct phrase {
     struct slice folded; /* as from words_fold, with at least one word */
+    struct slice first;  /* its first word */
     struct slice clue;   /* the start of its longest word, which is likely to be the rarest */
 };
 
 struct phrase words_phrase(struct slice folded);
-
-/* A quick test that returns false for most texts that lack the phrase. After false, no part of the
- * text holds the phrase either, and the text has no escapes. */
-bool words_may_hold(struct slice text, const struct phrase *phrase);
 
 /* Whether words_fold of the text holds the phrase. */
 bool words_hold(struct words *words, struct slice text, const struct phrase *phrase);
