@@ -302,6 +302,11 @@ void stage_runner_free(struct stage_runner *runner)
 enum filter_verdict stage_runner_apply(struct stage_runner *runner, struct record *record)
 {
     arena_clear(&runner->scratch.memory);
+    return stage_runner_apply_more(runner, record);
+}
+
+enum filter_verdict stage_runner_apply_more(struct stage_runner *runner, struct record *record)
+{
     enum filter_verdict verdict = FILTER_PASSES;
     for (const struct stage *stage = runner->first;
          verdict == FILTER_PASSES && stage && !makes_rows(stage->type); stage = stage->next)

@@ -57,5 +57,8 @@ void stage_runner_free(struct stage_runner *runner);
  * the next call. A record is undecided if the pattern of an `extract` gave up on it, too. */
 enum filter_verdict stage_runner_apply(struct stage_runner *runner, struct record *record);
 
-/* The same with a void pointer, for use as a callback such as search_refiner's `refine`. */
+/* The same, but what was added to earlier records stays, until the next stage_runner_apply. */
+enum filter_verdict stage_runner_apply_more(struct stage_runner *runner, struct record *record);
+
+/* stage_runner_apply with a void pointer, for a callback such as search_refiner's `refine`. */
 enum filter_verdict stage_runner_refine(void *runner, struct record *record);
