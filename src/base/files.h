@@ -52,5 +52,8 @@ bool files_explain(struct error *error, const char *action, const char *path);
 /* The same for a file or folder that cannot be read. */
 bool files_explain_reading(struct error *error, const char *path);
 
+/* Whether the cause of the error is a full disk or quota. */
+bool files_disk_is_full(const struct error *error);
+
 /* The setting of the systemd unit that may hide a path from this process, or NULL. */
 const char *files_hidden_by(const char *path);

@@ -125,3 +125,8 @@ bool files_explain_reading(struct error *error, const char *path)
                       setting, strcmp(setting, "PrivateTmp") == 0 ? "no" : "read-only");
     return false;
 }
+
+bool files_disk_is_full(const struct error *error)
+{
+    return error->code == ENOSPC || error->code == EDQUOT;
+}

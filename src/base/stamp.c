@@ -53,3 +53,23 @@ bool stamp_unseal(struct slice file, struct slice *body)
     *body = slice_between(file.data + STAMP_SIZE, file.data + file.length - sizeof(uint32_t));
     return wire_load_u32(body->data + body->length) == crc32c(0, *body);
 }
+
+bool stamp_load(const struct stamp *stamp, const char *path,
+                bool (*decode)(void *context, struct slice body), void *context,
+                const char *consequence, struct error *error)
+{
+    struct buffer file = {0};
+    bool loaded;
+    if (files_read_all(path, &file)) {
+        struct slice body;
+        enum stamp_check check = stamp_check(stamp, buffer_slice(&file), path, error);
+        loaded = check != STAMP_FUTURE;
+        if (loaded && (check == STAMP_DAMAGED || !stamp_unseal(buffer_slice(&file), &body) ||
+                       !decode(context, body)))
+            files_set_aside(path, consequence);
+    } else {
+        loaded = errno == ENOENT || files_explain(error, "read", path);
+    }
+    buffer_free(&file);
+    return loaded;
+}

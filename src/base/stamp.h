@@ -29,3 +29,9 @@ void stamp_seal(struct buffer *file);
 
 /* Gives what lies between the stamp and that checksum, if it is sound. */
 bool stamp_unseal(struct slice file, struct slice *body);
+
+/* Reads such a file, and passes its body to `decode`. A missing file is no failure. Nor is one that
+ * is damaged or that `decode` refuses, which goes to files_set_aside with `consequence`. */
+bool stamp_load(const struct stamp *stamp, const char *path,
+                bool (*decode)(void *context, struct slice body), void *context,
+                const char *consequence, struct error *error);
