@@ -18,7 +18,6 @@
 #include "record/time/loose_time.h"
 
 #define INPUT_NAME SLICE(IMPORT_INPUT)
-#define HALF_A_YEAR (183 * DAY)
 
 enum {
     DATE_LENGTH = sizeof "2026-03-04" - 1,

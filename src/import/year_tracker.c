@@ -7,8 +7,6 @@
 
 enum { YEAR_DAYS = 366, MOST_DAYS_BACK = 31, HOME_LIFE = 4, ANY_LEAP_YEAR = 2000 };
 
-#define HALF_A_YEAR (183 * DAY)
-
 int64_t year_tracker_noon(struct tracked_day day)
 {
     return calendar_days(day.year, day.month, day.day) * DAY + DAY / 2;

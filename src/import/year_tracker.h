@@ -41,3 +41,5 @@ int year_tracker_first_year(const struct year_tracker *tracker, int64_t age, int
 
 /* How far a line's time may lie after the file's age, for a zone or a clock that is wrong. */
 #define YEAR_TRACKER_SLACK (2 * DAY)
+
+#define HALF_A_YEAR (183 * DAY)
