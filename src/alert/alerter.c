@@ -36,13 +36,16 @@ static void feed(struct alerter *alerter, const struct routed_batch *batch)
     alerter->time = routed_batch_record(batch, batch->count - 1)->received;
     alerter->fed_at = clock_steady();
     size_t end = batch->chosen[0] + batch->count;
+    struct record_set sets[RECORD_BATCH_MOST / RECORD_SET_MOST];
+    size_t count = 0;
+    for (size_t first = batch->chosen[0]; first < end; first = record_index_next(first))
+        sets[count++] = record_index_set(batch->batch->indexes, first, end);
     /* One alert takes the whole batch before the next, so that its groups stay in the cache. */
     for (size_t i = 0; i < alerter->count; i++) {
         struct watch *watch = alerter->alerts[i].watch;
         if (is_frozen(alerter, &alerter->alerts[i]))
             watch_skip(watch, alerter->time);
-        for (size_t first = batch->chosen[0]; first < end; first = record_index_next(first))
-            watch_feed(watch, record_index_set(batch->batch->indexes, first, end));
+        watch_feed_sets(watch, sets, count);
     }
 }
 

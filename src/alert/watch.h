@@ -31,8 +31,14 @@ struct watch;
 struct watch *watch_new(const struct alert *alert, alert_notice_handler *handler, void *context);
 void watch_free(struct watch *watch);
 
-/* Takes one or more records, in the spool's order. Feed every record, matching or not. */
-void watch_feed(struct watch *watch, struct record_set set);
+/* Takes records in the spool's order. Feed every record, matching or not. No set may be empty, and
+ * many at once cost less. */
+void watch_feed_sets(struct watch *watch, const struct record_set *sets, size_t count);
+
+static inline void watch_feed(struct watch *watch, struct record_set set)
+{
+    watch_feed_sets(watch, &set, 1);
+}
 
 /* Says that all records received before `now` have been fed. Call it about four times a second. */
 void watch_advance(struct watch *watch, int64_t now);

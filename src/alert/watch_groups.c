@@ -8,6 +8,8 @@
 /* A group's share of the table and the lists, and what the allocator adds. */
 enum { GROUP_OVERHEAD = 80 };
 
+enum { LARGEST_CACHE = 1 << 15 };
+
 /* The key breaks ties, so that the order is the same after a restore. */
 static bool is_sooner(const struct watch_group *a, const struct watch_group *b)
 {
@@ -58,6 +60,18 @@ void watch_mark_clean(struct watch *watch, struct watch_group *group)
     group->dirty_place = 0;
 }
 
+/* The cache is kept sparse, since two busy groups in one slot would keep pushing each other out. */
+static void grow_cache(struct watch *watch)
+{
+    size_t size = MIN(8 * (size_t)watch->capacity, LARGEST_CACHE);
+    if (size == watch->cache_size)
+        return;
+    free(watch->cache);
+    watch->cache = memory_zeroed(size * sizeof *watch->cache);
+    watch->bytes += (size - watch->cache_size) * sizeof *watch->cache;
+    watch->cache_size = size;
+}
+
 struct watch_group *watch_get_group(struct watch *watch, struct slice key)
 {
     struct name_entry *entry = name_table_find(&watch->table, key);
@@ -73,6 +87,7 @@ struct watch_group *watch_get_group(struct watch *watch, struct slice key)
         watch->capacity = MAX(4, 2 * watch->capacity);
         watch->queue = memory_resize(watch->queue, watch->capacity, sizeof(struct watch_group *));
         watch->dirty = memory_resize(watch->dirty, watch->capacity, sizeof(struct watch_group *));
+        grow_cache(watch);
     }
     group->place = watch->count++;
     watch_schedule(watch, group, watch->now + watch->condition->span);
@@ -117,8 +132,9 @@ void watch_drop_group(struct watch *watch, struct watch_group *group)
     watch_set_firing(watch, group, false);
     watch->counts.groups -= !group_is_route(group);
     watch->bytes -= group->bytes;
-    if (watch->cache[group->cache_slot] == group)
-        watch->cache[group->cache_slot] = NULL;
+    struct cached_group *cached = watch_cache_slot(watch, group->hash);
+    if (cached->group == group)
+        *cached = (struct cached_group){0};
     window_free(&group->window, watch->condition);
     free(group->example);
     free(group);

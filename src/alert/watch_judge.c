@@ -213,8 +213,8 @@ static void note_heard(struct watch *watch, struct watch_group *group)
     watch_touch(watch, group);
 }
 
-static __attribute__((noinline)) void
-hear_in_silence(struct watch *watch, struct watch_group *group, const struct record *record)
+static void hear_in_silence(struct watch *watch, struct watch_group *group,
+                            const struct record *record)
 {
     keep_example(group, record);
     const struct slice names[ROUTE_COUNT] = {record->input, record->peer};
@@ -231,18 +231,15 @@ hear_in_silence(struct watch *watch, struct watch_group *group, const struct rec
     note_heard(watch, group);
 }
 
-void watch_hear(struct watch *watch, struct watch_group *group, const struct record *record)
+static void hear_in_window(struct watch *watch, struct watch_group *group,
+                           const struct record *record)
 {
     const struct condition *condition = watch->condition;
-    if (condition->kind == CONDITION_SILENCE) {
-        if (!group->example || watch->now - group->heard >= silence_grain(watch))
-            hear_in_silence(watch, group, record);
-        return;
-    }
     size_t bytes = group->window.bytes;
     bool opened = window_add(&group->window, condition, record, watch->now);
     /* A count that is firing is not measured for each record, yet is shown as it grows. */
-    group->reading.records += group->is_firing && condition_is_count(condition);
+    if (group->is_firing && condition_is_count(condition))
+        group->reading.records++;
     /* A new slice may reveal a steady wrong clock, which makes many earlier records count at
      * once. */
     group->headroom = opened && group->window.count > 1 ? 0 : group->headroom - 1;
@@ -269,4 +266,15 @@ void watch_hear(struct watch *watch, struct watch_group *group, const struct rec
     else if (opened && group->due > watch->now + condition->span)
         watch_schedule(watch, group, watch->now + condition->span);
     watch_touch(watch, group);
+}
+
+int64_t watch_hear(struct watch *watch, struct watch_group *group, const struct record *record)
+{
+    if (watch->condition->kind != CONDITION_SILENCE) {
+        hear_in_window(watch, group, record);
+        return 0;
+    }
+    if (!group->example || watch->now - group->heard >= silence_grain(watch))
+        hear_in_silence(watch, group, record);
+    return group->heard + silence_grain(watch);
 }

@@ -14,10 +14,11 @@ enum { WATCH_LONGEST_VALUE = 512, WATCH_LONGEST_EXAMPLE = 300, WATCH_MOST_NAMED 
  * groups were last heard: an input, and a sender's address. The rest of their key is that name. */
 enum group_kind { GROUP_VALUES = 'g', GROUP_INPUT = 'i', GROUP_PEER = 'p' };
 
-enum { ROUTE_COUNT = 2, WATCH_CACHE_SIZE = 4096 };
+enum { ROUTE_COUNT = 2 };
 
 struct watch_group {
     struct name_entry entry; /* its name is the key */
+    uint64_t hash;           /* of its values, once it has been in the cache */
     int64_t heard;
     int64_t due;      /* only a record can change the group before this */
     int64_t headroom; /* a count cannot fire with fewer more records than this */
@@ -27,8 +28,7 @@ struct watch_group {
     bool is_pending; /* its state waits for a summary */
     bool is_named;   /* it fired in a notice of its own */
     bool is_stored;
-    uint8_t relapses; /* how often it has fired again soon after it was resolved */
-    uint16_t cache_slot;
+    uint8_t relapses;     /* how often it has fired again soon after it was resolved */
     uint32_t place;       /* in the queue */
     uint32_t dirty_place; /* in the list of changed groups, from 1; or 0 */
     uint32_t members;     /* of a route */
@@ -43,6 +43,15 @@ struct watch_group {
 
     size_t bytes;
     char key[];
+};
+
+/* The cache finds a group by a seeded 64-bit hash of its values, with no key to make or compare. A
+ * sender who hit upon another group's hash would gain no more than by sending that group's values.
+ */
+struct cached_group {
+    uint64_t hash;
+    struct watch_group *group; /* or NULL */
+    int64_t ignores_until;     /* as from watch_hear */
 };
 
 /* Limits the rate of notices of one kind: firing or resolved. */
@@ -75,13 +84,20 @@ struct watch {
     struct watch_group **queue; /* a heap of all groups, by `due` */
     struct watch_group **dirty;
     uint32_t count, dirty_count, capacity;
-    struct watch_group *cache[WATCH_CACHE_SIZE]; /* recent ones, by the hash of their value */
+    struct cached_group *cache;
+    size_t cache_size; /* a power of two */
+    uint64_t seed;
     size_t bytes;
     size_t most_bytes;
     struct watch_counts counts;
     struct remnant *remnants;
     struct buffer deleted; /* the keys that the next save deletes, as short strings */
 };
+
+static inline struct cached_group *watch_cache_slot(const struct watch *watch, uint64_t hash)
+{
+    return &watch->cache[hash & (watch->cache_size - 1)];
+}
 
 static inline bool group_is_route(const struct watch_group *group)
 {
@@ -133,8 +149,9 @@ struct watch_group **watch_sort_groups(const struct watch *watch,
 void watch_evict(struct watch *watch);
 void watch_recall(struct watch *watch, struct watch_group *group);
 
-/* watch_judge.c moves a group between its states. Judging may drop the group. */
-void watch_hear(struct watch *watch, struct watch_group *group, const struct record *record);
+/* watch_judge.c moves a group between its states. Judging may drop the group, but hearing does not.
+ * watch_hear gives the time before which further records would change nothing, or 0. */
+int64_t watch_hear(struct watch *watch, struct watch_group *group, const struct record *record);
 void watch_judge(struct watch *watch, struct watch_group *group);
 
 /* watch_throttle.c decides between a notice of one group and a summary. */

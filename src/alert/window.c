@@ -94,7 +94,7 @@ static struct window_slice *insert(struct window *window, const struct condition
     for (; at && window->slices[at - 1].first > slice.first; at--)
         window->slices[at] = window->slices[at - 1];
     window->slices[at] = slice;
-    window->recent = at;
+    window->recent = (uint16_t)at;
     window->records += slice.records;
     window->bytes += sizeof slice + state_bytes(condition_aggregate(condition), slice.state);
     return &window->slices[at];
@@ -116,11 +116,27 @@ static bool begins_by(const void *slice, const void *time)
     return ((const struct window_slice *)slice)->first <= *(const int64_t *)time;
 }
 
+/* How many slices begin by that time. A sender's times mostly move on by little, so a few steps
+ * from the last answer spare a search through memory that is not in the processor's cache. */
+static size_t find_place(struct window *window, int64_t time)
+{
+    enum { MOST_STEPS = 4 };
+    const struct window_slice *slices = window->slices;
+    size_t at = MIN(window->place, window->count);
+    for (size_t end = MIN(at + MOST_STEPS, window->count);
+         at < end && begins_by(&slices[at], &time);)
+        at++;
+    if ((at && !begins_by(&slices[at - 1], &time)) ||
+        (at < window->count && begins_by(&slices[at], &time)))
+        at = bisect(slices, window->count, sizeof *slices, &time, begins_by);
+    return window->place = (uint16_t)at;
+}
+
 /* The slice that is open to a record by its own time. */
 static struct window_slice *find_by_time(struct window *window, int64_t grain, int64_t time,
                                          int64_t now)
 {
-    size_t at = bisect(window->slices, window->count, sizeof *window->slices, &time, begins_by);
+    size_t at = find_place(window, time);
     while (at-- && time - window->slices[at].first < grain) {
         if (now - window->slices[at].arrived < grain)
             return &window->slices[at];
@@ -134,7 +150,7 @@ static struct window_slice *find_live(struct window *window, int64_t grain, int6
         at = MIN(at, window->count - 1);
         struct window_slice *slice = &window->slices[at];
         if (slice->is_live && now - slice->arrived < grain) {
-            window->recent = at;
+            window->recent = (uint16_t)at;
             return slice;
         }
     }

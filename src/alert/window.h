@@ -28,7 +28,8 @@ struct window {
     struct window_slice *slices; /* in the order of `first` */
     uint32_t count;
     uint32_t capacity;
-    uint32_t recent; /* probably the slice that the next live record joins */
+    uint16_t recent; /* probably the slice that the next live record joins */
+    uint16_t place;  /* probably where any other record belongs in the order */
     uint32_t opened; /* slices since it was last measured */
     uint64_t records;
     size_t bytes;
@@ -43,6 +44,16 @@ struct window_reading {
 };
 
 void window_free(struct window *window, const struct condition *condition);
+
+/* Starts to fetch the slices that the next record will probably need. */
+ALWAYS_INLINE void window_prefetch(const struct window *window)
+{
+    uint32_t at = window->place ? window->place - 1U : window->recent;
+    if (at < window->count) {
+        __builtin_prefetch(window->slices + at);
+        __builtin_prefetch(window->slices + at + 1);
+    }
+}
 
 /* Returns whether the record opened a slice. */
 bool window_add(struct window *window, const struct condition *condition,

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "alert/watch.h"
+#include "alert/watch_private.h"
 #include "base/name_table.h"
 
 #define START (INT64_C(1800000000) * SECOND)
@@ -462,6 +462,18 @@ static const char *const whens[] = {"count >= 6 in 1m by host",    "count < 2 in
                                     "p90(n) > 980 in 1m by host",  "distinct(n) > 90 in 1m",
                                     "silent 40s by host"};
 
+/* Frees both. */
+static void assert_said_the_same(char *said[2])
+{
+    size_t same = 0;
+    while (said[0][same] && said[0][same] == said[1][same])
+        same++;
+    ck_assert_msg(said[0][same] == said[1][same], "%.300s\nbecame\n%.300s", said[0] + same,
+                  said[1] + same);
+    free(said[0]);
+    free(said[1]);
+}
+
 START_TEST(restarts_change_no_notice)
 {
     char *lines = memory_printf("query = | extract pairs\nwhen = %s\nrepeat = 3m", whens[_i]);
@@ -484,14 +496,76 @@ START_TEST(restarts_change_no_notice)
         ck_assert(rig.firing > 2 && rig.resolved > 2);
         said[restarts] = memory_strdup(buffer_text(&rig.said));
     }
-    size_t same = 0;
-    while (said[0][same] && said[0][same] == said[1][same])
-        same++;
-    ck_assert_msg(said[0][same] == said[1][same], "%.300s\nbecame\n%.300s", said[0] + same,
-                  said[1] + same);
-    free(said[0]);
-    free(said[1]);
+    assert_said_the_same(said);
     free(lines);
+}
+END_TEST
+
+static const char *const fed_alerts[] = {
+    "query = severity >= err\nwhen = count >= 3 in 1m by host, app",
+    "query = app = a* | extract pairs | where n > 300\nwhen = count >= 2 in 1m by user",
+    "query = | extract pairs | where n > 990\nwhen = count >= 2 in 1m",
+    "query = | extract pairs\nwhen = p90(n) > 900 in 1m by host",
+    "query = | extract pairs | where n > 500\nwhen = silent 40s by user",
+    "when = silent 20s by app, host",
+    "when = silent 20s by host"};
+
+/* Each set of them arrives at once, or else spread out. Some hosts differ only past the length that
+ * counts, and each user has an escape, so that its value lies in the stages' own memory. */
+static void invent_records(struct record *records, size_t count, struct arena *memory)
+{
+    static const char *const apps[] = {"", "a", "ab", "b"};
+    int64_t now = START;
+    for (size_t i = 0, gap = 0; i < count; i++) {
+        if (i % RECORD_SET_MOST == 0) {
+            now += unit_random(SECOND / 2);
+            gap = unit_random(3) ? 0 : MILLISECOND + unit_random(2 * SECOND);
+        }
+        now += gap;
+        char *host = arena_take(memory, 600);
+        char *message = arena_take(memory, 64);
+        uint32_t number = (uint32_t)i / 500 * 3 + unit_random(12);
+        snprintf(host, 600, "%0*u", number % 11 ? 1 : 520, number);
+        snprintf(message, 64, "n=%u user=\"u\\\"%u\"", unit_random(1000), number);
+        records[i] = (struct record){.time = now - (unit_random(4) ? 0 : unit_random(300) * SECOND),
+                                     .received = now,
+                                     .severity = unit_random(8),
+                                     .input = unit_random(20) ? SLICE("net") : SLICE(ALERT_INPUT),
+                                     .host = slice_from_text(unit_random(20) ? host : ""),
+                                     .app = slice_from_text(apps[unit_random(COUNT_OF(apps))]),
+                                     .message = slice_from_text(message)};
+    }
+}
+
+START_TEST(batches_and_the_cache_of_groups_change_no_notice)
+{
+    enum { SETS = 8, BATCH = SETS * RECORD_SET_MOST, COUNT = 12 * BATCH };
+    struct arena memory = {0};
+    struct record *records = arena_take(&memory, COUNT * sizeof *records);
+    invent_records(records, COUNT, &memory);
+    struct record_index *indexes = record_index_new(records, COUNT, &memory);
+    char *said[2];
+    for (int is_plain = 0; is_plain < 2; is_plain++) {
+        start(fed_alerts[_i]);
+        for (size_t first = 0; first < COUNT; first += BATCH) {
+            struct record_set sets[SETS];
+            for (size_t i = 0; i < SETS; i++)
+                sets[i] = record_index_set(indexes, first + i * RECORD_SET_MOST, COUNT);
+            if (!is_plain)
+                watch_feed_sets(rig.watch, sets, SETS);
+            for (size_t i = first; is_plain && i < first + BATCH; i++) {
+                memset(rig.watch->cache, 0, rig.watch->cache_size * sizeof *rig.watch->cache);
+                watch_feed(rig.watch, record_set_of(&records[i]));
+            }
+            ck_assert_int_eq(rig.watch->wall, records[first + BATCH - 1].received);
+            if (first % (5 * BATCH) == 0)
+                watch_forget(rig.watch, NULL, 0);
+        }
+        ck_assert_int_gt(rig.firing, 2);
+        said[is_plain] = memory_strdup(buffer_text(&rig.said));
+    }
+    assert_said_the_same(said);
+    arena_free(&memory);
 }
 END_TEST
 
@@ -518,4 +592,6 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, invented_hosts_that_have_gone_make_room_first);
     tcase_add_test(tests, a_senders_text_stays_text);
     tcase_add_loop_test(tests, restarts_change_no_notice, 0, COUNT_OF(whens));
+    tcase_add_loop_test(tests, batches_and_the_cache_of_groups_change_no_notice, 0,
+                        COUNT_OF(fed_alerts));
 }
