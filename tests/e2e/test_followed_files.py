@@ -226,6 +226,35 @@ def test_files_that_begin_alike_keep_their_own_copies(server, logs):
             *banner, live.parent.name]
 
 
+def test_many_files_of_one_name_are_replaced_moved_and_rotated(server, logs):
+    def write(pod, *lines):
+        (logs / pod).mkdir(exist_ok=True)
+        append(logs / pod / "0.log", lines)
+
+    pods = [f"{fate}-{number}" for fate in ("replaced", "moved", "rotated") for number in range(30)]
+    for pod in pods:
+        write(pod, f"{pod} first")
+    follow(server, "logs/*/0.log")
+    arrived(server, len(pods))
+    server.stop()
+    for pod in pods:
+        live = logs / pod / "0.log"
+        if pod.startswith("rotated"):
+            write(pod, f"{pod} second")
+            (logs / pod / "old").mkdir()
+            shutil.copyfile(live, logs / pod / "old/0.log.1")
+            live.write_bytes(b"")
+            continue
+        if pod.startswith("moved"):
+            shutil.copytree(logs / pod, logs / f"new-{pod}")
+        write(f"other-{pod}", f"{pod} second")
+    for pod in pods[:60]:
+        shutil.rmtree(logs / pod)
+    follow(server, "logs/*/0.log")
+    assert sorted(arrived(server, 2 * len(pods))) == sorted(
+        f"{pod} {which}" for pod in pods for which in ("first", "second"))
+
+
 def test_runs_that_write_the_same_are_all_read(server, logs):
     live = logs / "app.log"
     for path in live, logs / "second":

@@ -28,16 +28,29 @@ def anchors(page):
             for heading in re.findall(r"(?m)^#+ (.*)", prose(page))}
 
 
-def test_every_link_and_anchor_resolves():
+def broken_links(pages):
     broken = []
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
+    for page in pages:
         text = re.sub(r"`[^`\n]*`", "", prose(page))
         for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", text):
             path, _, anchor = link.partition("#")
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{page.relative_to(ROOT)}: {link}")
-    assert not broken, "\n".join(broken)
+                broken.append(f"{page}: {link}")
+    return broken
+
+
+def test_every_link_and_anchor_resolves():
+    assert broken_links([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]) == []
+
+
+def test_every_link_resolves_in_the_installed_manual(tmp_path):
+    run("make", "install-docs", f"DESTDIR={tmp_path}", "docdir=/doc", f"BUILD={tmp_path}/build",
+        cwd=ROOT, env={"MAKEFLAGS": ""})
+    pages = list(tmp_path.glob("doc/**/*.md"))
+    assert len(pages) > len(list(ROOT.glob("docs/**/*.md")))
+    assert broken_links(pages) == []
+    assert "](../examples/central.ini)" in "".join(page.read_text() for page in pages)
 
 
 def test_the_readme_lists_every_page():

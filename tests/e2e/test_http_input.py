@@ -373,29 +373,68 @@ def test_a_body_that_expands_in_steps_keeps_its_order_and_its_end(server):
         assert messages(server.records(9000)) == texts * 3
 
 
+def upload(*texts):
+    return "".join(f"__CURSOR=i={number}\nMESSAGE={text}\n\n"
+                   for number, text in enumerate(texts)).encode()
+
+
+def break_off(server, body):
+    with dial(server) as client:
+        begin(client, "Transfer-Encoding: chunked", "/upload")
+        client.sendall(chunk(body))
+        client.shutdown(socket.SHUT_WR)
+        assert client.recv(1) == b""
+
+
 def test_a_broken_upload_of_the_journal_is_stored_once(server):
-    def upload(*texts):
-        return "".join(f"__CURSOR=i={number}\nMESSAGE={text}\n\n"
-                       for number, text in enumerate(texts)).encode()
-
-    def break_off(body):
-        with dial(server) as client:
-            begin(client, "Transfer-Encoding: chunked", "/upload")
-            client.sendall(chunk(body))
-            client.shutdown(socket.SHUT_WR)
-            assert client.recv(1) == b""
-
     server.start(HTTP, JSON_SINK)
-    break_off(upload("a", "b", "half")[:-4])
-    break_off(upload("a"))
-    break_off(upload("a", "b", "c", "d", "e"))
+    break_off(server, upload("a", "b", "half")[:-4])
+    break_off(server, upload("a"))
+    break_off(server, upload("a", "b", "c", "d", "e"))
     # A restored machine gives an old cursor to a new entry, and from there on all is new.
     assert post(server, upload("a", "b", "c", "D", "e", "f"), path="/upload").status == 202
     # After a success, or with no cursors, nothing says that it is a repeat.
     assert post(server, upload("a"), path="/upload").status == 202
-    break_off(entries("x"))
+    break_off(server, entries("x"))
     assert post(server, entries("xz"), path="/upload").status == 202
     # Two hosts behind one address may agree in their cursors and their messages.
-    break_off(b"_HOSTNAME=one\n" + upload("h"))
+    break_off(server, b"_HOSTNAME=one\n" + upload("h"))
     assert post(server, b"_HOSTNAME=two\n" + upload("h", "i"), path="/upload").status == 202
     assert "".join(messages(server.records(15))) == "abcdeDefaxxzhhi"
+
+
+def test_a_broken_upload_is_stored_once_across_restarts(server):
+    def status_of(texts):
+        return post(server, upload(*texts), path="/upload").status
+
+    server.start(HTTP, JSON_SINK)
+    many = numbered(10_000)
+    with dial(server) as client:
+        begin(client, "Transfer-Encoding: chunked", "/upload")
+        client.sendall(chunk(upload(*many[:-2])))
+        server.records(1)
+        server.kill()
+    server.start()
+    for texts in many[:-1], "abc", "de":
+        break_off(server, upload(*texts))
+    server.restart()
+    # An upload that proves to differ, or is too short to tell, is stored whole at its next try.
+    assert [status_of(texts) for texts in (many, "aBc", "aBc", "d", "d")] == [
+        202, 503, 202, 503, 202]
+    server.restart()
+    assert status_of(many[:1]) == 202
+    expected = [*many[:-1], *"abcde", many[-1], *"aBcd", many[0]]
+    assert messages(server.records(len(expected))) == expected
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitizer takes memory of its own")
+def test_memory_does_not_grow_with_the_number_of_requests(server):
+    server.start("[server]\nreactors = 1", HTTP, "[sink none]\ntype = discard")
+    before = server.memory()
+    body = gzip.compress(as_lines(["x" * 149]) * 200_000, 1)
+    with ThreadPoolExecutor(24) as pool:
+        statuses = set(pool.map(
+            lambda _: post(server, body, {"Content-Encoding": "gzip"}).status, range(24)))
+    assert statuses - {503} == {200}
+    # The budget, the request that may pass it, and one that is being decoded, in MiB.
+    assert server.memory() - before < 96 + 2 * 60

@@ -171,6 +171,18 @@ def test_what_logponds_own_sinks_wrote_comes_back(importer):
         assert (records[1]["fields"], records[3]["message"]) == ({"a.b": 1}, "bare line"), name
 
 
+def test_no_record_is_received_in_the_future(importer):
+    past, future = "2024-03-04T05:06:07.000000Z", "2999-03-04T05:06:07.000000Z"
+    own = [json.dumps({"time": future, "received": when, "input": "main", "facility": "user",
+                       "severity": "info", "message": when}, separators=",:")
+           for when in (past, future)]
+    path = importer.write("own.log", [*own, f"{future} web1 shop: foreign"])
+    importer.run(path, path)
+    kept, *others = importer.records()
+    assert (kept["received"], len(others)) == (past, 2)
+    assert all(past < record["received"] < record["time"] == future for record in others)
+
+
 def test_a_database_that_is_still_written_gives_only_its_new_records(importer):
     server = importer.server
     server.start(STORE + "match = app = none", "[sink db]\ntype = sqlite\npath = old.db")
