@@ -14,8 +14,6 @@
 #define TEST_PATIENCE (10 * SECOND)
 #define TEST_POLL (50 * MILLISECOND)
 
-enum { MOST_VALUES = 16 };
-
 struct tested_sink {
     size_t index; /* into the delivery's sinks; a reload does not change it */
     uint64_t set_aside_before;
@@ -34,15 +32,8 @@ struct alert_test {
 static bool find_alert(const struct configuration *configuration, struct slice name, size_t *index,
                        struct error *error)
 {
-    struct spelling spelling = spelling_of(name);
-    for (*index = 0; *index < configuration->alert_count; ++*index) {
-        if (slice_is_keyword(name, configuration->alerts[*index]->name))
-            return true;
-        spelling_offer(&spelling, configuration->alerts[*index]->name);
-    }
-    error_set(error, "the running server has no alert \"%.*s\"", SLICE_PRINTF(name));
-    spelling_advise(&spelling, error);
-    return false;
+    return alert_find(configuration->alerts, configuration->alert_count, "the running server", name,
+                      index, error);
 }
 
 enum control_outcome alert_commands_list(void *context, const char *argument, struct buffer *answer)
@@ -63,27 +54,30 @@ enum control_outcome alert_commands_forget(void *context, const char *argument,
                                            struct buffer *answer)
 {
     struct server *server = context;
-    struct slice words[1 + MOST_VALUES];
-    size_t count = 0;
-    for (const char *at = argument; at && count < COUNT_OF(words); count++) {
-        const char *end = strchrnul(at, '\t');
-        words[count] = slice_between(at, end);
-        at = *end ? end + 1 : NULL;
-    }
+    const char *end = strchrnul(argument, '\t');
     size_t index;
     struct error error;
-    if (!find_alert(server->configuration, words[0], &index, &error)) {
+    if (!find_alert(server->configuration, slice_between(argument, end), &index, &error)) {
         buffer_printf(answer, "%s\n", error.text);
         return CONTROL_FAILED;
     }
+    struct slice *values = NULL;
+    size_t count = 0;
+    for (const char *at = end; *at; at = end) {
+        end = strchrnul(++at, '\t');
+        values = memory_resize(values, count + 1, sizeof *values);
+        values[count++] = slice_between(at, end);
+    }
     alerter_pause(server->alerter);
-    size_t forgotten = watch_forget(alerter_watch(server->alerter, index), words + 1, count - 1);
+    size_t forgotten = watch_forget(alerter_watch(server->alerter, index), values, count);
+    free(values);
     alerter_save(server->alerter);
     alerter_resume(server->alerter);
     if (forgotten)
         buffer_printf(answer, "forgot %zu group%s\n", forgotten, spelling_plural(forgotten));
     else
-        buffer_printf(answer, "the alert knows no group with those values\n");
+        buffer_printf(answer, "the alert knows no group with %s\n",
+                      count > 1 ? "all those values; forget one group at a time" : "that value");
     return forgotten ? CONTROL_DONE : CONTROL_FAILED;
 }
 

@@ -154,6 +154,7 @@ def test_a_host_heard_before_a_kill_falls_silent_and_is_forgotten(server):
     assert page["fields"]["state"] == "firing"
     assert "no group" in alert(server, "forget", "gone", "old2", status=1)
     assert 'did you mean "gone"' in alert(server, "forget", "gome", "old1", status=1)
+    assert "all those" in alert(server, "forget", "gone", *["old1"] * 40, "old2", status=1)
     assert alert(server, "forget", "gone", "old1") == "forgot 1 group\n"
     server.kill()
     server.start()
