@@ -1,6 +1,7 @@
+import random
 import socket
 from collections import Counter
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -15,8 +16,10 @@ from tails import Tail, tail_threads  # noqa: E402
 
 
 @pytest.fixture
-def server(tmp_path):
-    """A server that the test starts. If it is left running, it must stop with status 0."""
+def server(tmp_path, receiver):
+    """A server that the test starts. If it is left running, it must stop with status 0.
+
+    Receivers outlast it, or its last try could reach another test that has got their port."""
     server = Server(tmp_path)
     yield server
     try:
@@ -66,10 +69,13 @@ def ca(tmp_path):
 
 
 def hold_port():
-    """A TCP port that is kept free for a server that must come back on it."""
+    """A port that is kept free for a server that must come back on it. It is below those that the
+    kernel hands out, so no other test gets it for UDP either."""
     with socket.socket() as holder:
+        while not holder.getsockname()[1]:
+            with suppress(OSError):
+                holder.bind(("127.0.0.1", random.randrange(20000, 32768)))
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        holder.bind(("127.0.0.1", 0))
         yield holder.getsockname()[1]
 
 
