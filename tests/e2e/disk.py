@@ -106,10 +106,10 @@ class Disk:
         self.nodes = {folder.stat().st_ino: self.root}
         self.faults = []  # the paths on which a call was made to fail
 
-    def environment(self, fail="", only="*", kill="", no_sync=""):
+    def environment(self, fail="", only="*", kill="", no_sync="", slow=""):
         return {"LD_PRELOAD": LIBRARY, "FAULTS_FOLDER": self.folder, "FAULTS_NOTES": self.notes,
                 "FAULTS_FAIL": fail, "FAULTS_ONLY": only, "FAULTS_KILL": kill,
-                "FAULTS_NO_SYNC": no_sync}
+                "FAULTS_NO_SYNC": no_sync, "FAULTS_SLOW": slow}
 
     @contextmanager
     def between_calls(self):

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from disk import Disk
 from harness import (LOGPOND, SANITIZED, as_lines, environment, numbered, read_lines, size_of,
                      wait_for, wait_until)
 
@@ -232,6 +233,17 @@ def test_five_thousand_hosts_do_not_thrash(server, limit, figures):
                f"peak_KiB_for_5000_hosts_with_{limit}_descriptors": int(server.memory() * 1024)})
     assert writes < 100_000 and not server.said("warning|stuck")
     assert limit < 5000 or server.descriptors() > 5000
+
+
+@pytest.mark.peers
+def test_a_sink_that_syncs_many_files_on_a_slow_disk_is_not_stuck(server, tmp_path_factory):
+    disk = Disk(server.folder, tmp_path_factory.mktemp("disk") / "notes")
+    server.start(HOSTS, env=disk.environment(slow="*/h*.log"))
+    # One checkpoint then takes 22 seconds, which is longer than a sink may show no progress.
+    server.send_lines(*(f"<13>Mar  4 05:06:07 h{n} app: {n}" for n in range(110)))
+    wait_until(lambda: disk.journal.read_bytes().count(b"sync ") > 60)
+    server.catch_up()
+    assert not server.said("stuck")
 
 
 def test_a_senders_text_in_a_diagnostic_is_escaped(server):

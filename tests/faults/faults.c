@@ -8,6 +8,7 @@
  *   FAULTS_ONLY     a pattern for fnmatch: only calls on these paths count towards either N
  *   FAULTS_KILL     "N": the program is killed in the Nth call of any of those kinds
  *   FAULTS_NO_SYNC  a pattern for fnmatch: syncs of these paths do nothing, and report success
+ *   FAULTS_SLOW     a pattern for fnmatch: syncs of these paths take a fifth of a second
  *
  * An entry of the journal is a line "EVENT INODE NUMBER PATH_LENGTH DATA_LENGTH", the path and the
  * data. A call and its entry are made under flock, so whoever holds that lock can kill the program
@@ -34,14 +35,14 @@
     type faults_##symbol(__VA_ARGS__) __asm__(#symbol);                                            \
     type faults_##symbol(__VA_ARGS__)
 
-#define SYNC_MICROSECONDS 300
+enum { SYNC_MICROSECONDS = 300, SLOW_SYNC_MICROSECONDS = 200000 };
 
 struct target {
     char path[PATH_MAX];
     struct stat status;
 };
 
-static const char *folder, *notes, *only, *no_sync;
+static const char *folder, *notes, *only, *no_sync, *slow;
 static char failing_kind[16];
 static long calls_to_failure, calls_to_kill;
 static int journal = -1;
@@ -58,6 +59,7 @@ __attribute__((constructor)) static void set_up(void)
     notes = setting("FAULTS_NOTES");
     only = setting("FAULTS_ONLY");
     no_sync = setting("FAULTS_NO_SYNC");
+    slow = setting("FAULTS_SLOW");
     const char *failure = setting("FAULTS_FAIL");
     int kind_length = (int)strcspn(failure, " ");
     snprintf(failing_kind, sizeof failing_kind, "%.*s", kind_length, failure);
@@ -271,7 +273,8 @@ static int sync_as(const char *event, long call, int fd)
     bool doomed = is_doomed("sync", &target);
     note(doomed ? "failed_sync" : event, &target, 0, NULL, 0);
     unlock(0);
-    usleep(SYNC_MICROSECONDS); /* what other threads write meanwhile is not covered */
+    /* What other threads write meanwhile is not covered. */
+    usleep(fnmatch(slow, target.path, 0) == 0 ? SLOW_SYNC_MICROSECONDS : SYNC_MICROSECONDS);
     if (doomed)
         errno = EIO;
     return doomed ? -1 : 0;

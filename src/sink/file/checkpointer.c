@@ -23,10 +23,17 @@ struct checkpointer {
     struct error failure;
 };
 
+/* A slow disk needs long for thousands of files, but the sink is not stuck while it gets on. */
+static void show_progress(const struct checkpointer *checkpointer)
+{
+    sink_expect_delay(checkpointer->link, SINK_STALL_TIME);
+}
+
 /* Opens the file by name, so that the writer is free to close its own descriptor. Returns -1 if the
  * name now leads elsewhere, or nowhere. */
 static int open_again(const struct checkpointer *checkpointer, const struct ledger_entry *entry)
 {
+    show_progress(checkpointer);
     char *path = slice_to_text(entry->path);
     struct error ignored;
     int fd = log_folder_open(checkpointer->folder, path, O_RDONLY, &ignored);
@@ -75,6 +82,7 @@ static bool sync_names(const struct checkpointer *checkpointer, struct slice ent
 {
     bool synced = true;
     for (struct ledger_entry entry; synced && ledger_entry_next(&entries, &entry);) {
+        show_progress(checkpointer);
         char *path = slice_to_text(entry.path);
         synced = log_folder_sync_names(checkpointer->folder, path, error);
         free(path);
