@@ -92,9 +92,3 @@ def syslog_ng(folder, config):
     return running(unpacked("syslog-ng/run"), "--foreground", "--no-caps", "--stderr",
                    "-f", folder / "ng.conf", "-R", folder / "ng.persist", "-p", folder / "ng.pid",
                    "-c", folder / "ng.control")
-
-
-def free_udp_port():
-    with socket.socket(type=socket.SOCK_DGRAM) as holder:
-        holder.bind(("127.0.0.1", 0))
-        return holder.getsockname()[1]

@@ -9,7 +9,7 @@ import pytest
 
 from harness import (JSON_SINK, Server, logpond, messages, noise, numbered, read_lines,
                      wait_for, wait_until)
-from peers import accepts, free_udp_port, syslog_ng
+from peers import accepts, syslog_ng
 
 peers = pytest.mark.peers
 
@@ -56,7 +56,7 @@ def assert_all_arrive(server, read):
 @pytest.mark.parametrize("scheme", ["tcp", "tls", "udp", "relp", "unix"])
 def test_rsyslog_on_its_default_limits_gets_all_of_each_record(server, rsyslog, ca, held_port,
                                                                scheme):
-    port = free_udp_port() if scheme == "udp" else held_port
+    port = held_port
     address, path = f'address="127.0.0.1" port="{port}"', rsyslog.folder / "log"
     listener = {
         "tcp": f'input(type="imtcp" {address}',
