@@ -182,6 +182,13 @@ START_TEST(json_objects_end_at_their_own_brace)
 }
 END_TEST
 
+START_TEST(a_silence_inside_a_json_object_does_not_end_it)
+{
+    between_reads = STREAM_SILENT;
+    EXPECT("{\"a\":1}{\"b\":{\"c\":2},\"d\":3}", "[{\"a\":1}][{\"b\":{\"c\":2},\"d\":3}]");
+}
+END_TEST
+
 #define EXPECT_WHOLE(trace) EXPECT("<11>a\n" trace "\n<14>b\n", "[<11>a\n" trace "][<14>b]")
 #define EXPECT_TRACE(trace)                                                                        \
     EXPECT("<11>failed\n" trace "\nplain words\n<14>next\n",                                       \
@@ -489,6 +496,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, line_ends_may_change);
     tcase_add_test(tests, records_with_nothing_between_them_are_parted);
     tcase_add_test(tests, json_objects_end_at_their_own_brace);
+    tcase_add_test(tests, a_silence_inside_a_json_object_does_not_end_it);
     tcase_add_loop_test(tests, a_stack_trace_belongs_to_the_syslog_line_before_it, 0, 2);
     tcase_add_test(tests, a_stack_trace_belongs_to_a_line_with_no_priority_too);
     tcase_add_test(tests, a_record_waits_only_where_a_trace_is_likely);

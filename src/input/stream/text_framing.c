@@ -148,8 +148,9 @@ static size_t cut_line(struct text_framing *framing, struct slice bytes,
     }
     if (!has_end) {
         /* With no end of its own to wait for, a frame ends where the sender falls silent. */
+        bool has_own_end = search->follows_object && search->object.depth;
         if (has_end_byte(search->expected) ||
-            (output->state != STREAM_SILENT && output->state != STREAM_CLOSED))
+            (output->state != STREAM_CLOSED && (output->state != STREAM_SILENT || has_own_end)))
             return 0;
         end = (struct line_end){bytes.length, search->expected};
     }
