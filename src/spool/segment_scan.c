@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/crc32c.h"
@@ -14,7 +15,7 @@
 
 #define READ_AHEAD (32 * KIB)
 
-enum probe { PROBE_SOUND, PROBE_UNSOUND, PROBE_FAILED };
+enum probe { PROBE_SOUND, PROBE_BAD_HEADER, PROBE_BAD_BODY, PROBE_FAILED };
 
 /* Gives at least `count` bytes from `offset` on, or all that there are before `size`. */
 static bool view(struct segment_scan *scan, uint64_t size, uint64_t offset, size_t count,
@@ -60,7 +61,7 @@ static enum probe probe_batch(struct segment_scan *scan, uint64_t size, uint64_t
     if (!view(scan, size, scan->offset, BATCH_HEADER_SIZE, &bytes))
         return PROBE_FAILED;
     if (bytes.length < BATCH_HEADER_SIZE || !load_header(scan, bytes.data, header))
-        return PROBE_UNSOUND;
+        return PROBE_BAD_HEADER;
     if (is_passed(header, wanted))
         return PROBE_SOUND;
     if (!view(scan, size, scan->offset + BATCH_HEADER_SIZE, header->body_length, &bytes))
@@ -68,7 +69,7 @@ static enum probe probe_batch(struct segment_scan *scan, uint64_t size, uint64_t
     *body = slice_head(bytes, header->body_length);
     return body->length == header->body_length && crc32c(0, *body) == header->body_crc
                ? PROBE_SOUND
-               : PROBE_UNSOUND;
+               : PROBE_BAD_BODY;
 }
 
 /* Moves on to the next byte that could start a batch, or to `size`. */
@@ -123,19 +124,20 @@ static enum scan_result next_sound_batch(struct segment_scan *scan, uint64_t siz
                                          struct batch_header *header, struct slice *body)
 {
     uint64_t start = scan->offset;
-    enum probe probe = PROBE_UNSOUND;
+    uint64_t own_end = start; /* a sound header proves that its batch is no stale one */
+    enum probe probe = PROBE_BAD_HEADER;
     while (scan->offset < size &&
-           (probe = probe_batch(scan, size, wanted, header, body)) == PROBE_UNSOUND) {
-        if (!seek_candidate(scan, size))
+           (probe = probe_batch(scan, size, wanted, header, body)) != PROBE_SOUND) {
+        if (probe == PROBE_BAD_BODY)
+            own_end = MIN(scan->offset + BATCH_HEADER_SIZE + header->body_length, size);
+        if (probe == PROBE_FAILED || !seek_candidate(scan, size))
             return SCAN_FAILED;
     }
-    if (probe == PROBE_FAILED)
-        return SCAN_FAILED;
+    uint64_t end = probe != PROBE_SOUND && scan->has_stale_end ? own_end : scan->offset;
     /* If the file's header names another segment, the bytes are not damage. The file was reused,
      * either while a reader with no cursor had it open, or just before a power cut. */
-    if (scan->offset > start && (probe == PROBE_SOUND || !scan->has_stale_end) &&
-        segment_first_in_header(scan->fd, scan->first) == scan->first)
-        keep_damaged_bytes(scan, start, scan->offset);
+    if (end > start && segment_first_in_header(scan->fd, scan->first) == scan->first)
+        keep_damaged_bytes(scan, start, end);
     if (probe != PROBE_SOUND)
         return SCAN_END;
     scan->offset += BATCH_HEADER_SIZE + (uint64_t)header->body_length;

@@ -11,7 +11,7 @@ struct segment_scan {
     uint64_t first;
     int fd;
     uint32_t salt;      /* the spool's */
-    bool has_stale_end; /* what follows the last sound batch is no damage */
+    bool has_stale_end; /* what follows the last batch with a sound header is no damage */
 
     uint64_t offset; /* of the next batch */
     struct buffer window;

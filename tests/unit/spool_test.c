@@ -311,19 +311,18 @@ START_TEST(a_kill_loses_nothing)
 END_TEST
 
 /* Delivers records until one starts a segment in a file that holds older ones, and adds "last". */
-static void crash_in_a_reused_file(void)
+static uint64_t crash_in_a_reused_file(char path[PATH_MAX])
 {
     unit_folder(); /* so that both processes have the same */
     pid_t child = fork();
     if (child == 0) {
         start();
-        char path[PATH_MAX];
         for (struct stat status = {0}; status.st_size < (off_t)KIB;) {
             uint64_t position = spool_end(spool);
             if (offer(SLICE("stale")) != SPOOL_APPENDED)
                 continue; /* the janitor is late */
             cursor_advance(cursor, spool_end(spool));
-            snprintf(path, sizeof path, "%s/%016" PRIx64 ".seg", unit_folder(), position);
+            snprintf(path, PATH_MAX, "%s/%016" PRIx64 ".seg", unit_folder(), position);
             if (stat(path, &status) != 0)
                 status.st_size = 0;
         }
@@ -334,17 +333,17 @@ static void crash_in_a_reused_file(void)
     }
     int status = 0;
     ck_assert(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
+    ck_assert(find_files("*.mark", path));
+    path[strlen(path) - strlen(".mark")] = '\0';
+    uint64_t first;
+    ck_assert(segment_parse_name(strrchr(path, '/') + 1, &first));
+    return first;
 }
 
 START_TEST(older_bytes_in_a_reused_file_are_neither_records_nor_damage)
 {
-    crash_in_a_reused_file();
     char path[PATH_MAX];
-    ck_assert(find_files("*.mark", path));
-    path[strlen(path) - strlen(".mark")] = '\0';
-    const char *name = strrchr(path, '/') + 1;
-    uint64_t first;
-    ck_assert(segment_parse_name(name, &first));
+    uint64_t first = crash_in_a_reused_file(path);
     const char *expected = "stale last ";
     if (_i == 1) {
         /* A power cut has left the file its new name, and the header of its earlier use. */
@@ -362,6 +361,22 @@ START_TEST(older_bytes_in_a_reused_file_are_neither_records_nor_damage)
     expect_records(cursor, expected);
     ck_assert_uint_eq(loss_total(LOSS_DAMAGED), 0);
     ck_assert_uint_eq(count_files("damaged") + count_files("*.spare"), 0);
+}
+END_TEST
+
+START_TEST(damage_to_the_last_batch_in_a_reused_file_is_set_aside_without_the_older_bytes)
+{
+    char path[PATH_MAX];
+    uint64_t first = crash_in_a_reused_file(path);
+    const char *name = strrchr(path, '/') + 1;
+    overwrite(name, offset_of(name, "last"), SLICE("lost"));
+    start();
+    cursor_advance(cursor, first);
+    expect_records(cursor, "stale ");
+    ck_assert_uint_eq(loss_total(LOSS_DAMAGED), 1);
+    struct buffer kept = read_file("damaged/*");
+    ck_assert_uint_eq(kept.length, offset_of("damaged/*", "lost") + strlen("lost"));
+    buffer_free(&kept);
 }
 END_TEST
 
@@ -533,6 +548,8 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_second_server_is_refused);
     tcase_add_test(tests, a_kill_loses_nothing);
     tcase_add_loop_test(tests, older_bytes_in_a_reused_file_are_neither_records_nor_damage, 0, 3);
+    tcase_add_test(tests,
+                   damage_to_the_last_batch_in_a_reused_file_is_set_aside_without_the_older_bytes);
     tcase_add_test(tests, a_half_overwritten_file_under_its_old_name_counts_as_delivered);
     tcase_add_test(tests, a_torn_tail_costs_only_its_own_batch);
     tcase_add_loop_test(tests, a_damaged_batch_is_set_aside_once_and_later_ones_are_delivered, 0,
