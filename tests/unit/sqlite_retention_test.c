@@ -165,6 +165,18 @@ START_TEST(a_flood_takes_nothing_from_quiet_hosts_and_is_named)
 }
 END_TEST
 
+START_TEST(the_keep_size_alarm_goes_by_the_true_age_whatever_the_clock_does)
+{
+    store_open("keep = 1d\nkeep-size = 256K");
+    add_lines(5000, move_clock(HOUR, jumps[_i]));
+    store_maintain(move_clock(0, 0));
+    struct notice_list notices = notice_list_take();
+    ck_assert_uint_eq(notices.count, 1);
+    assert_contains(notices.items[0].text, "only 1s old");
+    notice_list_free(&notices);
+}
+END_TEST
+
 START_TEST(a_host_loses_its_history_only_while_it_uses_about_the_most)
 {
     store_open("keep-size = 2M");
@@ -279,6 +291,8 @@ void unit_add_tests(TCase *tests)
                         COUNT_OF(jumps));
     tcase_add_test(tests, a_block_that_spans_a_jump_loses_only_what_has_expired);
     tcase_add_loop_test(tests, a_flood_takes_nothing_from_quiet_hosts_and_is_named, 0, 2);
+    tcase_add_loop_test(tests, the_keep_size_alarm_goes_by_the_true_age_whatever_the_clock_does, 0,
+                        COUNT_OF(jumps));
     tcase_add_test(tests, a_host_loses_its_history_only_while_it_uses_about_the_most);
     tcase_add_loop_test(
         tests, senders_with_ever_new_names_lose_the_oldest_and_stay_within_the_limit, 0, 2);

@@ -33,6 +33,11 @@ int64_t timeline_age(struct timeline *timeline, int64_t first, int64_t last)
     return eras_age((struct eras *)timeline, first, last, &changed);
 }
 
+int64_t timeline_age_for_keep(struct timeline *timeline, int64_t first, int64_t last)
+{
+    return timeline_age(timeline, first, last);
+}
+
 int64_t timeline_next_edge(struct timeline *timeline, int64_t stamp)
 {
     return eras_next_edge((struct eras *)timeline, stamp);

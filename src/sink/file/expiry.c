@@ -71,10 +71,9 @@ static void add(struct expired_files *expired, struct candidate *candidate)
     candidate->size = 0;
 }
 
-static int64_t age_of(const struct expiry *expiry, const struct candidate *file)
+static struct timeline *timeline_of(const struct expiry *expiry)
 {
-    return timeline_age(expiry->set->owner->setup->timeline, file->received.first,
-                        file->received.last);
+    return expiry->set->owner->setup->timeline;
 }
 
 static void choose_by_age(const struct expiry *expiry, struct candidates list,
@@ -83,7 +82,9 @@ static void choose_by_age(const struct expiry *expiry, struct candidates list,
     for (struct candidate *file = list.items; file < list.items + list.count; file++) {
         if (!file->may_go)
             continue;
-        int64_t left = expiry->retention->keep - age_of(expiry, file);
+        int64_t left =
+            expiry->retention->keep -
+            timeline_age_for_keep(timeline_of(expiry), file->received.first, file->received.last);
         if (left <= 0 && has_room(expired))
             add(expired, file);
         else
@@ -168,8 +169,9 @@ static void choose_by_size(struct expiry *expiry, struct candidates list,
         if (total <= limit && total - file->size < limit - limit / SPARE_FRACTION)
             break;
         if (file->rotated)
-            retention_alarm_raise(&expiry->alarm, largest->entry.name, largest->size,
-                                  age_of(expiry, file));
+            retention_alarm_raise(
+                &expiry->alarm, largest->entry.name, largest->size,
+                timeline_age(timeline_of(expiry), file->received.first, file->received.last));
         largest->oldest = file->newer;
         largest->size -= file->size;
         total -= file->size;

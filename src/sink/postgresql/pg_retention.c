@@ -10,11 +10,6 @@
 #define NEWEST_SQL "greatest(newest, " PG_DAY_END_SQL ")"
 #define REFUSED_DAY_SQL "(received AT TIME ZONE 'UTC')::date"
 
-static int64_t age_of_day(struct timeline *timeline, int64_t day)
-{
-    return timeline_age(timeline, day * DAY, (day + 1) * DAY - 1);
-}
-
 /* The two seconds cover the rounding of the age, so that right clocks leave no note at midnight. */
 bool pg_retention_note_write(struct pg_connection *connection, struct timeline *timeline,
                              int64_t day, struct error *error)
@@ -26,7 +21,7 @@ bool pg_retention_note_write(struct pg_connection *connection, struct timeline *
         "  FROM logpond_first_seen) AS v (day, newest)"
         " WHERE newest > " PG_DAY_END_SQL " + interval '2 s'"
         " ON CONFLICT (day) DO UPDATE SET newest = greatest(late.newest, excluded.newest)",
-        day, MAX(age_of_day(timeline, day), 0) / SECOND);
+        day, MAX(timeline_age(timeline, day * DAY, (day + 1) * DAY - 1), 0) / SECOND);
 }
 
 /* A note whose time neither clock has reached was made while the database's clock was ahead, so
@@ -103,7 +98,8 @@ bool pg_retention_apply(struct pg_connection *connection, struct timeline *timel
         /* A day that had expired when the tables were first seen does not owe its age to a later
          * jump of a clock. */
         bool was_expired = *PQgetvalue(days, i, 1) == 't' && clock_wall() - (day + 1) * DAY >= keep;
-        if (was_expired || age_of_day(timeline, day) >= keep) {
+        if (was_expired ||
+            timeline_age_for_keep(timeline, day * DAY, (day + 1) * DAY - 1) >= keep) {
             *pause = 0;
             return drop_day(connection, day, keep, has_refused, error);
         }

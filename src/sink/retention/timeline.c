@@ -238,6 +238,14 @@ int64_t timeline_age(struct timeline *timeline, int64_t first, int64_t last)
     int64_t age = eras_age(&timeline->eras, first, last, &changed);
     if (changed)
         save_soon(timeline);
+    pthread_mutex_unlock(&timeline->lock);
+    return age;
+}
+
+int64_t timeline_age_for_keep(struct timeline *timeline, int64_t first, int64_t last)
+{
+    int64_t age = timeline_age(timeline, first, last);
+    pthread_mutex_lock(&timeline->lock);
     /* The admin is told of a gap in doubt only once that has made some age too low by
      * NOTABLE_GAP. */
     if (!timeline->is_holding_back && last <= timeline->eras.read.wall - age - NOTABLE_GAP) {

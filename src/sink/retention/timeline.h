@@ -25,6 +25,9 @@ void timeline_close(struct timeline *timeline);
  * later stamp may be the older one. */
 int64_t timeline_age(struct timeline *timeline, int64_t first, int64_t last);
 
+/* The same for `keep`. It also tells the admin when doubt about the clock holds deleting back. */
+int64_t timeline_age_for_keep(struct timeline *timeline, int64_t first, int64_t last);
+
 /* Gives a time after `stamp`, or NEVER. Up to that time, ages change smoothly: a stamp that is
  * later by some amount is no older, and is younger by at most that amount. */
 int64_t timeline_next_edge(struct timeline *timeline, int64_t stamp);

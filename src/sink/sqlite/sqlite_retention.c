@@ -83,11 +83,11 @@ static bool find_expired(struct sqlite_retention *retention, struct error *error
             break;
         }
         int64_t overdue =
-            timeline_age(retention->timeline, block->earliest, block->earliest) - keep;
+            timeline_age_for_keep(retention->timeline, block->earliest, block->earliest) - keep;
         int64_t edge = timeline_next_edge(retention->timeline, block->earliest);
         if (overdue >= 0) {
             int64_t last = MIN(block->latest, edge - 1);
-            bool is_all_due = timeline_age(retention->timeline, last, last) >= keep;
+            bool is_all_due = timeline_age_for_keep(retention->timeline, last, last) >= keep;
             retention->expired_until = is_all_due ? last : MIN(last, block->earliest + overdue);
             retention->task = TASK_EXPIRE;
             break;
@@ -215,7 +215,8 @@ static bool trim_some(struct sqlite_retention *retention, struct error *error)
         return false;
     if (trim->latest != NEVER)
         retention_alarm_raise(&retention->alarm, trim->shares.largest,
-                              (uint64_t)trim->largest_bytes, clock_wall() - trim->latest);
+                              (uint64_t)trim->largest_bytes,
+                              timeline_age(retention->timeline, trim->latest, trim->latest));
     return true;
 }
 

@@ -17,7 +17,7 @@ int64_t store_expiry_slack(int64_t keep)
 
 static bool is_all_older(struct timeline *timeline, struct block_bounds received, int64_t age)
 {
-    return timeline_age(timeline, received.least, received.most) >= age;
+    return timeline_age_for_keep(timeline, received.least, received.most) >= age;
 }
 
 /* Only between two steps of the clock is an earlier time sure to be older. */
@@ -30,7 +30,7 @@ static bool may_hold_older(struct timeline *timeline, struct block_bounds receiv
          * about the whole range up to the next edge first. */
         if (is_all_older(timeline, (struct block_bounds){time, MIN(edge - 1, received.most)},
                          age) ||
-            timeline_age(timeline, time, time) >= age)
+            timeline_age_for_keep(timeline, time, time) >= age)
             return true;
     }
     return false;
@@ -76,7 +76,7 @@ static bool drops_record(struct store_pruner *pruner, const struct record *recor
     struct expiry *expiry = CONTAINER_OF(pruner, struct expiry, pruner);
     int64_t time = record->received;
     if (time < expiry->alike.least || time > expiry->alike.most) {
-        int64_t overdue = timeline_age(expiry->timeline, time, time) - expiry->keep;
+        int64_t overdue = timeline_age_for_keep(expiry->timeline, time, time) - expiry->keep;
         int64_t last = timeline_next_edge(expiry->timeline, time) - 1;
         expiry->is_expired = overdue >= 0;
         expiry->alike = (struct block_bounds){time, overdue < 0 ? last : MIN(last, time + overdue)};
