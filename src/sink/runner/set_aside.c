@@ -297,19 +297,28 @@ bool set_aside_resend(struct set_aside *aside, uint64_t *count, struct error *er
     return begun;
 }
 
+/* With the lock held. Sets errno. */
+static bool cut_off_held(struct set_aside *aside)
+{
+    int fd = open(aside->path, O_WRONLY | O_CLOEXEC);
+    bool is_cut = fd >= 0 && (aside->held_offset ? ftruncate(fd, (off_t)aside->held_offset)
+                                                 : unlink(aside->path)) == 0;
+    if (is_cut) {
+        aside->size = aside->held_offset;
+        aside->held = 0;
+    }
+    bool is_safe = is_cut && (aside->size ? fdatasync(fd) == 0 : files_sync_parent(aside->path));
+    files_close_quietly(fd);
+    return is_safe;
+}
+
 bool set_aside_discard(struct set_aside *aside, uint64_t *count, struct error *error)
 {
     pthread_mutex_lock(&aside->mutex);
     notice_deletion(aside);
     *count = aside->held;
-    bool discarded = aside->held == 0 ||
-                     (aside->held_offset ? truncate(aside->path, (off_t)aside->held_offset)
-                                         : unlink(aside->path)) == 0 ||
-                     files_explain(error, "empty", aside->path);
-    if (discarded) {
-        aside->size = aside->held_offset;
-        aside->held = 0;
-    }
+    bool discarded =
+        aside->held == 0 || cut_off_held(aside) || files_explain(error, "empty", aside->path);
     publish_and_unlock(aside);
     return discarded;
 }
