@@ -20,7 +20,8 @@ struct cursor {
     struct spool *spool;
     char *name;
     _Atomic uint64_t position; /* it needs the records from here... */
-    uint64_t until;            /* ...up to here: UINT64_MAX, unless it is retired */
+    uint64_t until;            /* ...up to here: UINT64_MAX, unless it is retired... */
+    _Atomic uint64_t shed_end; /* ...but none before this: see cursor_shed */
     uint64_t born;
     uint64_t offer_limit;
     struct cursor_receipt receipt;
@@ -128,9 +129,8 @@ static bool save_cursor(struct cursor *cursor, struct error *error)
     struct saved_cursor values = values_to_save(cursor);
     bool is_spent = cursor_is_retired(cursor) && cursor_backlog(cursor) == 0;
     monitor_unlock(&spool->monitor);
-    if (is_spent)
-        cursor_file_remove(&cursor->file);
-    if (is_spent || cursor_file_update(&cursor->file, &spool->id, values, error))
+    if (is_spent ? cursor_file_remove(&cursor->file, error)
+                 : cursor_file_update(&cursor->file, &spool->id, values, error))
         return true;
     monitor_lock(&spool->monitor);
     janitor_save_cursors_soon(spool);
@@ -138,17 +138,21 @@ static bool save_cursor(struct cursor *cursor, struct error *error)
     return false;
 }
 
-void cursor_list_save(struct spool *spool)
+static void save_or_warn(struct cursor *cursor)
 {
     static struct diag_limit limit;
-    for (struct cursor *cursor = NULL; (cursor = cursor_next(spool, cursor));) {
-        struct error error;
-        pthread_mutex_lock(&cursor->file_lock);
-        bool saved = save_cursor(cursor, &error);
-        pthread_mutex_unlock(&cursor->file_lock);
-        if (!saved)
-            diag_limited(&limit, DIAG_WARNING, "%s", error.text);
-    }
+    struct error error;
+    pthread_mutex_lock(&cursor->file_lock);
+    bool saved = save_cursor(cursor, &error);
+    pthread_mutex_unlock(&cursor->file_lock);
+    if (!saved)
+        diag_limited(&limit, DIAG_WARNING, "%s", error.text);
+}
+
+void cursor_list_save(struct spool *spool)
+{
+    for (struct cursor *cursor = NULL; (cursor = cursor_next(spool, cursor));)
+        save_or_warn(cursor);
 }
 
 struct cursor *cursor_list_next(const struct spool *spool, const struct cursor *cursor)
@@ -162,15 +166,16 @@ void cursor_list_offer(struct spool *spool, uint64_t count)
         cursor->offered += cursor_is_retired(cursor) ? 0 : count;
 }
 
-static uint64_t records_between(const struct segment *segment, uint64_t from, uint64_t to)
+static uint64_t records_between(const struct cursor *cursor, const struct segment *segment,
+                                uint64_t from, uint64_t to)
 {
     return spool_range_overlap((struct spool_range){segment->first, segment->end},
-                               (struct spool_range){from, to});
+                               (struct spool_range){MAX(from, cursor->shed_end), to});
 }
 
 uint64_t cursor_records_in(const struct cursor *cursor, const struct segment *segment)
 {
-    return records_between(segment, cursor->position, cursor->until);
+    return records_between(cursor, segment, cursor->position, cursor->until);
 }
 
 uint64_t cursor_backlog(const struct cursor *cursor)
@@ -194,10 +199,27 @@ bool cursor_list_holds(const struct spool *spool, const struct segment *segment)
 uint64_t cursor_give_up(struct cursor *cursor, const struct segment *segment)
 {
     uint64_t count = cursor_records_in(cursor, segment);
-    uint64_t first = MAX(cursor->position, segment->first);
+    uint64_t end = MIN(cursor->until, segment->end);
     if (count)
-        given_up_add(&cursor->given_up, (struct spool_range){first, first + count});
+        given_up_add(&cursor->given_up, (struct spool_range){end - count, end});
     return count;
+}
+
+uint64_t cursor_shed(struct cursor *cursor, const struct segment *last)
+{
+    if (!cursor->may_skip || !cursor_records_in(cursor, last))
+        return 0;
+    uint64_t count = 0;
+    for (const struct segment *segment = TAILQ_FIRST(&cursor->spool->segments);
+         segment != TAILQ_NEXT(last, link); segment = TAILQ_NEXT(segment, link))
+        count += cursor_give_up(cursor, segment);
+    cursor->shed_end = last->end;
+    return count;
+}
+
+uint64_t cursor_shed_end(const struct cursor *cursor)
+{
+    return cursor->shed_end;
 }
 
 void cursor_note_delivered(struct cursor *cursor, struct spool_range range)
@@ -274,7 +296,7 @@ void cursor_retire(struct cursor *cursor)
         cursor->until = spool->end;
     monitor_unlock(&spool->monitor);
     /* This is saved at once, since after a crash no sink would be there to correct it. */
-    cursor_list_save(spool);
+    save_or_warn(cursor);
 }
 
 uint64_t cursor_forget(struct cursor *cursor)
@@ -285,7 +307,7 @@ uint64_t cursor_forget(struct cursor *cursor)
     cursor->until = cursor->position;
     janitor_wake(spool);
     monitor_unlock(&spool->monitor);
-    cursor_list_save(spool);
+    save_or_warn(cursor);
     return backlog;
 }
 
@@ -333,7 +355,7 @@ static void count_passing(struct cursor *cursor, uint64_t position)
     for (const struct segment *segment = TAILQ_LAST(&spool->segments, segment_list);
          segment && segment->end > cursor->position;
          segment = TAILQ_PREV(segment, segment_list, link)) {
-        cursor->passed += records_between(segment, cursor->position, position);
+        cursor->passed += records_between(cursor, segment, cursor->position, position);
         if (segment->sealed && (segment->end <= position || cursor->until <= position))
             janitor_wake(spool);
     }
@@ -365,7 +387,8 @@ uint64_t cursor_rewind(struct cursor *cursor, uint64_t position)
     uint64_t regained = 0;
     const struct segment *segment;
     TAILQ_FOREACH (segment, &spool->segments, link)
-        regained += records_between(segment, position, MIN(cursor->position, cursor->until));
+        regained +=
+            records_between(cursor, segment, position, MIN(cursor->position, cursor->until));
     if (regained) {
         cursor->position = position;
         cursor->offered += regained;

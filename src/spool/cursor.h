@@ -67,6 +67,11 @@ struct cursor_receipt {
 /* The receipt is saved within a second. */
 void cursor_keep_receipt(struct cursor *cursor, struct cursor_receipt receipt);
 
+/* Its sink must pass over the records before this position, which count as skipped. The segments
+ * there are kept for other sinks, and may have only the records that those take. Only the sink
+ * moves the cursor past them, so this is not saved. It takes no lock. */
+uint64_t cursor_shed_end(const struct cursor *cursor);
+
 /* These two take no lock. */
 const char *cursor_name(const struct cursor *cursor);
 uint64_t cursor_position(const struct cursor *cursor);

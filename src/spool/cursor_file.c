@@ -1,5 +1,6 @@
 #include "spool/cursor_file.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -61,9 +62,14 @@ bool cursor_file_update(struct cursor_file *file, const struct spool_id *id,
     return true;
 }
 
-void cursor_file_remove(struct cursor_file *file)
+/* The sync keeps a power cut from bringing back a backlog that the admin has let go. */
+bool cursor_file_remove(struct cursor_file *file, struct error *error)
 {
-    file->exists = file->exists && unlink(file->path) != 0;
+    if (file->exists &&
+        ((unlink(file->path) != 0 && errno != ENOENT) || !files_sync_parent(file->path)))
+        return files_explain(error, "remove", file->path);
+    file->exists = false;
+    return true;
 }
 
 uint64_t cursor_file_offer_limit(const struct cursor_file *file)

@@ -34,7 +34,7 @@ bool cursor_file_create(struct cursor_file *file, const struct spool_id *id,
 bool cursor_file_update(struct cursor_file *file, const struct spool_id *id,
                         struct saved_cursor saved, struct error *error);
 
-void cursor_file_remove(struct cursor_file *file);
+bool cursor_file_remove(struct cursor_file *file, struct error *error);
 
 /* The offer limit that is on stable storage. */
 uint64_t cursor_file_offer_limit(const struct cursor_file *file);

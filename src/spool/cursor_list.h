@@ -33,6 +33,10 @@ uint64_t cursor_backlog(const struct cursor *cursor);
 /* Counts the records that the cursor needs of a segment as skipped, and gives their number. */
 uint64_t cursor_give_up(struct cursor *cursor, const struct segment *segment);
 
+/* If the cursor may skip and needs `last`, gives up its whole backlog to the end of that segment,
+ * although the segments stay for others. Gives the number of those records. */
+uint64_t cursor_shed(struct cursor *cursor, const struct segment *last);
+
 bool cursor_may_skip(const struct cursor *cursor);
 bool cursor_is_retired(const struct cursor *cursor);
 

@@ -51,12 +51,13 @@ static void describe_loss(const struct cursor *cursor, uint64_t count, struct bu
     buffer_append_bytes(texts, "", 1);
 }
 
-void eviction_count_losses(struct spool *spool, const struct segment *segment)
+static void report_losses(struct spool *spool, const struct segment *segment,
+                          uint64_t (*give_up)(struct cursor *, const struct segment *))
 {
     static struct diag_limit limit;
     struct buffer texts = {0};
     FOR_EACH_CURSOR (cursor, spool) {
-        uint64_t count = cursor_give_up(cursor, segment);
+        uint64_t count = give_up(cursor, segment);
         if (count)
             describe_loss(cursor, count, &texts);
     }
@@ -65,4 +66,14 @@ void eviction_count_losses(struct spool *spool, const struct segment *segment)
         diag_limited(&limit, DIAG_WARNING, "the spool is full, so %s", texts.data + at);
     buffer_free(&texts);
     monitor_lock(&spool->monitor);
+}
+
+void eviction_count_losses(struct spool *spool, const struct segment *segment)
+{
+    report_losses(spool, segment, cursor_give_up);
+}
+
+void eviction_shed(struct spool *spool, const struct segment *last)
+{
+    report_losses(spool, last, cursor_shed);
 }

@@ -10,3 +10,6 @@ struct segment *eviction_choose(const struct spool *spool);
 /* Counts and reports what each sink loses with a segment that has left the list. Unlocks
  * meanwhile. */
 void eviction_count_losses(struct spool *spool, const struct segment *segment);
+
+/* Calls cursor_shed for each cursor, and reports the losses. Unlocks meanwhile. */
+void eviction_shed(struct spool *spool, const struct segment *last);

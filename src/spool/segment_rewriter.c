@@ -12,6 +12,7 @@
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "spool/eviction.h"
 #include "spool/janitor.h"
 #include "spool/lag.h"
 #include "spool/space.h"
@@ -20,6 +21,10 @@
 /* Nothing is thinned until the spool is more than 1/SHARE_LEFT_ALONE full, or an append waits. A
  * smaller backlog is not worth the work. */
 enum { SHARE_LEFT_ALONE = 8 };
+
+/* Shedding begins when 1/SHARE_LEFT_FREE of the spool is left, so that senders need not wait for
+ * it. It must free 1/LEAST_GAIN of a segment, or a sink would lose its backlog for nothing. */
+enum { SHARE_LEFT_FREE = 8, LEAST_GAIN = 8 };
 
 #define BATCH_TARGET (512 * KIB)
 #define JOINED_SIZE (16 * MIB)
@@ -66,8 +71,8 @@ static bool is_worth_thinning_for(struct job *job, const struct cursor *cursor,
     return false;
 }
 
-/* With the lock held. */
-static bool is_due(struct job *job, const struct segment *segment)
+/* With the lock held. Lists the holders of a segment, and tells whether it may be thinned. */
+static bool find_holders(struct job *job, const struct segment *segment)
 {
     job->holder_count = 0;
     /* Thinning drops bookmarks, and must be able to read the whole segment. */
@@ -82,7 +87,13 @@ static bool is_due(struct job *job, const struct segment *segment)
         job->holders = memory_resize(job->holders, job->holder_count + 1, sizeof(struct cursor *));
         job->holders[job->holder_count++] = cursor;
     }
-    return job->holder_count && (!segment->is_thinned || job->holder_count < segment->thinned_for);
+    return job->holder_count;
+}
+
+static bool is_due(struct job *job, const struct segment *segment)
+{
+    return find_holders(job, segment) &&
+           (!segment->is_thinned || job->holder_count < segment->thinned_for);
 }
 
 /* With the lock held. Keeps the segments that it picks from being freed. */
@@ -303,6 +314,77 @@ static bool thin(struct job *job, struct error *error)
     return done;
 }
 
+/* With the lock held. Gives the oldest segment that has yet to be weighed for those of its holders
+ * that wait, and lists them. */
+static struct segment *pick_segment_to_weigh(struct job *job)
+{
+    struct spool_usage usage = spool_usage(job->spool);
+    if (usage.bytes < usage.limit - usage.limit / SHARE_LEFT_FREE && !spool_is_full(job->spool))
+        return NULL;
+    struct segment *segment;
+    TAILQ_FOREACH (segment, &job->spool->segments, link) {
+        if (!find_holders(job, segment))
+            continue;
+        size_t waiting = 0;
+        for (size_t i = 0; i < job->holder_count; i++) {
+            if (!cursor_may_skip(job->holders[i]))
+                job->holders[waiting++] = job->holders[i];
+        }
+        job->holder_count = waiting;
+        /* Older records go first, and eviction takes those that only skipping sinks hold. */
+        if (!waiting)
+            return NULL;
+        if (segment->is_thinned && (waiting < segment->thinned_for || !segment->thinned_for))
+            return segment;
+    }
+    return NULL;
+}
+
+/* Whether enough of a segment is of no use to the listed holders. */
+static bool has_much_to_drop(struct job *job, struct spool_range range)
+{
+    struct spool_reader *reader = spool_reader_new(job->spool, range.first);
+    job->filter->begin(job->filter->context, job->holders, job->holder_count);
+    uint64_t all = 0;
+    uint64_t unwanted = 0;
+    struct batch batch;
+    struct error met_again_by_the_sinks;
+    while (spool_reader_position(reader) < range.end &&
+           spool_reader_next(reader, &batch, &met_again_by_the_sinks) == SPOOL_READ_BATCH) {
+        while (batch_has_frame(&batch)) {
+            bool is_kept = job->filter->keeps(job->filter->context, &batch);
+            struct frame frame = {0};
+            batch_next_frame(&batch, &frame, &(uint64_t){0});
+            all += frame.bytes.length;
+            unwanted += is_kept ? 0 : frame.bytes.length;
+        }
+    }
+    spool_reader_free(reader);
+    return unwanted > all / LEAST_GAIN;
+}
+
+/* With the lock held, which it drops meanwhile. Makes a thinned segment due again if that pays.
+ * This also serves one from an earlier run, of which it is not known whom it was thinned for.
+ * Returns false if there was none to weigh. */
+static bool weigh_segment(struct job *job)
+{
+    struct spool *spool = job->spool;
+    struct segment *segment = pick_segment_to_weigh(job);
+    if (!segment)
+        return false;
+    struct spool_range range = {segment->first, segment->end};
+    segment->being_thinned = true;
+    monitor_unlock(&spool->monitor);
+    bool pays = has_much_to_drop(job, range);
+    monitor_lock(&spool->monitor);
+    segment->thinned_for = pays ? SIZE_MAX : job->holder_count;
+    if (pays)
+        eviction_shed(spool, segment);
+    segment->being_thinned = false;
+    janitor_wake(spool);
+    return true;
+}
+
 void segment_rewriter_run(struct spool *spool, const struct rewrite_filter *filter)
 {
     static struct diag_limit limit;
@@ -312,7 +394,8 @@ void segment_rewriter_run(struct spool *spool, const struct rewrite_filter *filt
     while (spool->folder && !spool->finished) {
         bool is_pausing = clock_steady() < not_before;
         if (is_pausing || !pick_segment(&job)) {
-            janitor_await_wake(spool, is_pausing ? not_before : job.look_again);
+            if (is_pausing || !weigh_segment(&job))
+                janitor_await_wake(spool, is_pausing ? not_before : job.look_again);
             continue;
         }
         if (!job.compressor)

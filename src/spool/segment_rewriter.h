@@ -1,7 +1,11 @@
 /* Does the disk work of thinning, which makes a long outage cheap. A segment that only stuck or
  * lagging sinks still hold is written again with just the records that they will take, compressed,
  * and is joined to the one before it. Positions do not change: those of the dropped records become
- * gaps. */
+ * gaps.
+ *
+ * A sink with when-full = skip may share its oldest segments with one that waits, so that they
+ * cannot be evicted. A nearly full spool then *sheds* the first sink's share: that sink gives the
+ * segments up, and they are thinned again for the other alone. */
 #pragma once
 
 #include "spool/cursor.h"

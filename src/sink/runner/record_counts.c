@@ -95,6 +95,7 @@ struct sink_account record_counts_account(struct record_counts *counts)
     pthread_mutex_unlock(&counts->mutex);
     account.offered = cursor.offered + aside.resent;
     account.backlog = cursor.backlog + aside.resent_backlog;
+    account.backlog_from = MAX(cursor.position, cursor_shed_end(counts->cursor));
     account.held_aside = aside.held;
     uint64_t known = account.delivered + account.filtered + account.set_aside + account.backlog;
     account.skipped = account.offered > known ? account.offered - known : 0;

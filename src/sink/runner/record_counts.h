@@ -47,7 +47,8 @@ struct sink_account {
     uint64_t backlog;
     uint64_t skipped; /* gone from the spool before the sink had them: given up, or damaged */
     uint64_t position;
-    uint64_t held_aside; /* those that wait in its file of such records, from earlier runs too */
+    uint64_t backlog_from; /* the same, or past the records that it has shed */
+    uint64_t held_aside;   /* those that wait in its file of such records, from earlier runs too */
 };
 
 void record_counts_init(struct record_counts *counts, struct cursor *cursor,

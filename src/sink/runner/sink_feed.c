@@ -184,8 +184,14 @@ enum spool_read sink_feed_next(struct sink_feed *feed, struct fed_batch *batch, 
         feed->spooled_range =
             read == SPOOL_READ_BATCH ? feed->spooled->range : (struct spool_range){end, end};
     }
-    /* This is asked after the spool is read, so that any resend in a gap which the reader has
-     * passed is already known. */
+    /* This is asked after the spool is read, since a segment is shed before it is rewritten. */
+    uint64_t shed_end = cursor_shed_end(feed->sources->cursor);
+    if (MAX(feed->position, feed->spooled_range.first) < shed_end) {
+        stop_reader(feed);
+        start_reader(feed, shed_end);
+        read = SPOOL_READ_SEGMENT_END;
+    }
+    /* So is this, so that any resend in a gap which the reader has passed is already known. */
     struct spool_range resending = set_aside_resending(feed->sources->aside);
     uint64_t first = MAX(feed->position, feed->spooled_range.first);
     uint64_t end = feed->spooled_range.end;

@@ -11,6 +11,7 @@ struct feed_sources {
     struct pipeline *pipeline;
     struct generations *generations;
     struct set_aside *aside;
+    const struct cursor *cursor;
     const char *sink;
 };
 

@@ -224,6 +224,7 @@ struct sink_runner *sink_runner_start(const struct sink_context *context, struct
                                           .aside = aside,
                                           .pipeline = context->pipeline,
                                           .generations = context->generations,
+                                          .cursor = cursor,
                                           .sink = cursor_name(cursor)};
     work->health = (struct sink_health){.cursor = cursor, .mutex = PTHREAD_MUTEX_INITIALIZER};
     record_counts_init(&work->counts, cursor, aside);
