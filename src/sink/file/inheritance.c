@@ -20,6 +20,8 @@ struct search {
     struct file_set *set;
     struct entry_index known;   /* the rotated files in the sink's own ledger */
     struct entry_index earlier; /* what the ledgers of its earlier names say */
+    struct buffer earlier_ledgers;
+    bool has_read_earlier;
     struct buffer found;
 };
 
@@ -94,6 +96,17 @@ static void read_earlier_ledgers(const struct owner *owner, struct buffer *out)
         closedir(folder);
 }
 
+/* The ledgers are read only once a file calls for it, since that loads the plan of every sink. */
+static const struct ledger_entry *find_earlier(struct search *search, struct slice path)
+{
+    if (!search->has_read_earlier) {
+        read_earlier_ledgers(search->set->owner, &search->earlier_ledgers);
+        search->earlier = index_of(buffer_slice(&search->earlier_ledgers));
+        search->has_read_earlier = true;
+    }
+    return index_find(&search->earlier, path);
+}
+
 static void sign_rotated(const struct search *search, const char *location,
                          struct rotated_name name, const struct ledger_entry *entry)
 {
@@ -110,11 +123,11 @@ static void consider_rotated(struct search *search, const char *path, struct rot
         sign_rotated(search, path, name, known);
         return;
     }
-    const struct ledger_entry *earlier = index_find(&search->earlier, name.plain);
     struct owner_mark mark;
     bool is_marked = owner_mark_read(-1, path, &mark);
-    if (is_marked ? !owner_made_file(owner, &mark, name.live) : !earlier)
+    if (is_marked ? !owner_made_file(owner, &mark, name.live) : !find_earlier(search, name.plain))
         return;
+    const struct ledger_entry *earlier = find_earlier(search, name.plain);
     struct ledger_entry entry = earlier
                                     ? *earlier
                                     : (struct ledger_entry){.path = name.plain,
@@ -135,10 +148,13 @@ static void consider_live(struct search *search, const char *path)
     if ((file && file->inode) || !log_folder_stat(set->folder, path, &status) ||
         !S_ISREG(status.st_mode))
         return;
-    const struct ledger_entry *earlier = index_find(&search->earlier, whole);
-    bool is_listed = earlier && earlier->inode == status.st_ino;
     struct owner_mark mark;
-    if (owner_mark_read(-1, path, &mark) ? !owner_made_file(set->owner, &mark, whole) : !is_listed)
+    bool is_marked = owner_mark_read(-1, path, &mark);
+    if (is_marked && !owner_made_file(set->owner, &mark, whole))
+        return;
+    const struct ledger_entry *earlier = find_earlier(search, whole);
+    bool is_listed = earlier && earlier->inode == status.st_ino;
+    if (!is_marked && !is_listed)
         return;
     /* If no ledger tells when the file's records came, they count as new. */
     struct ledger_entry entry =
@@ -153,6 +169,14 @@ static void consider_live(struct search *search, const char *path)
     ledger_entry_append(&entry, &search->found);
 }
 
+/* Whether the template could have made that name. Many sinks may share one folder, and none should
+ * examine the files of all the others. */
+static bool may_be_ours(const char *name, const char *template)
+{
+    return strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
+           (strncmp(name, template, strcspn(template, "{}/")) == 0 || strstr(name, ".overflow."));
+}
+
 /* Searches the folder at `path`. `rest` is the part of the path template below that folder, and
  * bounds how deep the search goes. */
 static void walk(struct search *search, const char *path, const char *rest)
@@ -160,7 +184,7 @@ static void walk(struct search *search, const char *path, const char *rest)
     const char *slash = strchr(rest, '/');
     DIR *folder = opendir(path);
     for (const struct dirent *item; folder && (item = readdir(folder));) {
-        if (strcmp(item->d_name, ".") == 0 || strcmp(item->d_name, "..") == 0)
+        if (!may_be_ours(item->d_name, rest))
             continue;
         char *child = memory_printf("%s/%s", path[1] ? path : "", item->d_name);
         struct stat status;
@@ -219,17 +243,14 @@ void inheritance_gather(struct file_set *set, struct buffer *rotated)
 {
     /* A sink that only appends has no use for its earlier files. */
     if (set->owner->is_exclusive) {
-        struct buffer earlier = {0};
-        read_earlier_ledgers(set->owner, &earlier);
         struct search search = {.set = set,
-                                .known = index_of(buffer_slice(rotated)),
-                                .earlier = index_of(buffer_slice(&earlier))};
+                                .known = index_of(buffer_slice(rotated))};
         walk(&search, set->folder->path, set->owner->path + log_folder_prefix_length(set->folder));
         index_free(&search.known);
         index_free(&search.earlier);
         take_over(set, buffer_slice(&search.found), rotated);
         buffer_free(&search.found);
-        buffer_free(&earlier);
+        buffer_free(&search.earlier_ledgers);
     }
     check_live_files(set);
 }

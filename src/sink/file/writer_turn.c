@@ -18,6 +18,8 @@ struct writer_turn {
     char *sink_name;
     char *folder;
     uint32_t path_checksum;
+    bool is_configured; /* its template was, in that edition of the reserved paths */
+    uint64_t edition;
     bool is_exclusive;
     enum { WAITING, TAKEN, ENDED } state;
     uint64_t position;
@@ -32,38 +34,48 @@ static bool is_over(const struct writer_turn *turn)
     return turn->state == ENDED && clock_steady() - turn->ended >= TIME_TO_RETURN;
 }
 
-/* Two templates that are both configured run side by side, and their marks keep them apart. */
-static bool must_wait_for(const struct writer_turn *turn, const struct writer_turn *other)
+/* Every sink that opens asks this of every other, so the answer is kept. */
+static bool is_configured(struct writer_turn *turn)
 {
-    if (is_over(other) || (other->state != TAKEN && other->position >= turn->position) ||
-        (!turn->is_exclusive && !other->is_exclusive) ||
-        strcmp(turn->sink_name, other->sink_name) == 0)
-        return false;
-    return other->path_checksum == turn->path_checksum ||
-           (!reserved_paths_include_checksum(other->path_checksum) &&
-            reserved_paths_are_same(turn->folder, other->folder));
+    uint64_t edition = reserved_paths_edition();
+    if (turn->edition != edition)
+        turn->is_configured = reserved_paths_include_checksum(turn->path_checksum);
+    turn->edition = edition;
+    return turn->is_configured;
 }
 
-/* With the lock held. */
-static void forget_ended_turns(void)
+/* Two templates that are both configured run side by side, and their marks keep them apart. */
+static bool must_wait_for(const struct writer_turn *turn, struct writer_turn *other)
 {
-    for (struct writer_turn *turn = LIST_FIRST(&turns), *next; turn; turn = next) {
-        next = LIST_NEXT(turn, link);
-        if (is_over(turn)) {
-            LIST_REMOVE(turn, link);
-            free(turn->sink_name);
-            free(turn->folder);
-            free(turn);
+    if ((other->state != TAKEN && other->position >= turn->position) ||
+        (!turn->is_exclusive && !other->is_exclusive))
+        return false;
+    return (other->path_checksum == turn->path_checksum ||
+            (!is_configured(other) && reserved_paths_are_same(turn->folder, other->folder))) &&
+           strcmp(turn->sink_name, other->sink_name) != 0;
+}
+
+/* With the lock held. It forgets the turns that are over on its way. */
+static const struct writer_turn *find_earlier(const struct writer_turn *turn)
+{
+    for (struct writer_turn *other = LIST_FIRST(&turns), *next; other; other = next) {
+        next = LIST_NEXT(other, link);
+        if (is_over(other)) {
+            LIST_REMOVE(other, link);
+            free(other->sink_name);
+            free(other->folder);
+            free(other);
+        } else if (must_wait_for(turn, other)) {
+            return other;
         }
     }
+    return NULL;
 }
 
 static bool try_to_take(struct writer_turn *turn, struct error *cause)
 {
     pthread_mutex_lock(&mutex);
-    const struct writer_turn *other = LIST_FIRST(&turns);
-    while (other && !must_wait_for(turn, other))
-        other = LIST_NEXT(other, link);
+    const struct writer_turn *other = find_earlier(turn);
     if (other) {
         error_set(cause, "it waits for sink \"%s\" to finish with the files in %s",
                   other->sink_name, turn->folder);
@@ -85,7 +97,6 @@ struct writer_turn *writer_turn_take(const struct sink_setup *setup, const char 
                                  .is_exclusive = is_exclusive,
                                  .position = setup->start};
     pthread_mutex_lock(&mutex);
-    forget_ended_turns();
     LIST_INSERT_HEAD(&turns, turn, link);
     pthread_mutex_unlock(&mutex);
 
