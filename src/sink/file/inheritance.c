@@ -150,7 +150,7 @@ static void consider_live(struct search *search, const char *path)
         return;
     struct owner_mark mark;
     bool is_marked = owner_mark_read(-1, path, &mark);
-    if (is_marked && !owner_made_file(set->owner, &mark, whole))
+    if (is_marked ? !owner_made_file(set->owner, &mark, whole) : status.st_size == 0)
         return;
     const struct ledger_entry *earlier = find_earlier(search, whole);
     bool is_listed = earlier && earlier->inode == status.st_ino;
@@ -243,8 +243,7 @@ void inheritance_gather(struct file_set *set, struct buffer *rotated)
 {
     /* A sink that only appends has no use for its earlier files. */
     if (set->owner->is_exclusive) {
-        struct search search = {.set = set,
-                                .known = index_of(buffer_slice(rotated))};
+        struct search search = {.set = set, .known = index_of(buffer_slice(rotated))};
         walk(&search, set->folder->path, set->owner->path + log_folder_prefix_length(set->folder));
         index_free(&search.known);
         index_free(&search.earlier);
