@@ -103,6 +103,7 @@ struct sink_ops {
     bool takes_back_trials;
 };
 
+struct cursor;
 struct importer_type;
 struct source_type;
 
@@ -140,6 +141,12 @@ struct sink_type {
      * failure stops nothing, since `open` meets it again. It is also called at a reload, while the
      * sink may be open with its earlier settings. */
     bool (*prepare)(const void *settings, struct error *error);
+
+    /* Optional. The main thread calls the first when a sink is removed, so that no successor
+     * overtakes its backlog. The second follows once it has finished or failed. Neither may block.
+     */
+    void *(*hold_place)(const void *settings, const struct cursor *cursor);
+    void (*release_place)(void *place);
 
     /* A sink that stores its own position confirms it here, and is not sent what comes before. */
     struct sink *(*open)(const struct sink_setup *setup, struct error *error);

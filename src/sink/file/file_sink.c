@@ -2,12 +2,14 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/crc32c.h"
 #include "base/processor.h"
 #include "sink/file/file_settings.h"
 #include "sink/file/inheritance.h"
 #include "sink/file/overflow.h"
 #include "sink/file/rotation.h"
 #include "sink/file/special_file.h"
+#include "sink/file/writer_turn.h"
 
 struct file_sink {
     struct sink base;
@@ -198,6 +200,19 @@ static struct sink *file_open(const struct sink_setup *setup, struct error *erro
     return &sink->base;
 }
 
+static void *file_hold_place(const void *untyped, const struct cursor *cursor)
+{
+    const struct file_settings *settings = untyped;
+    return writer_turn_hold_place(cursor, path_template_folder(settings->path),
+                                  crc32c(0, slice_from_text(path_template_text(settings->path))),
+                                  rotation_is_set(&settings->rotation));
+}
+
+static void file_release_place(void *place)
+{
+    writer_turn_end(place, UINT64_MAX);
+}
+
 const struct sink_type file_sink_type = {
     .name = "file",
     .settings = file_settings,
@@ -207,5 +222,7 @@ const struct sink_type file_sink_type = {
     .check = file_settings_check,
     .probe = file_settings_probe,
     .prepare = file_settings_prepare,
+    .hold_place = file_hold_place,
+    .release_place = file_release_place,
     .open = file_open,
 };

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "logfile/reserved_paths.h"
+#include "spool/cursor.h"
 
 #define POLL_INTERVAL (10 * MILLISECOND)
 
@@ -22,6 +23,7 @@ struct writer_turn {
     uint64_t edition;
     bool is_exclusive;
     enum { WAITING, TAKEN, ENDED } state;
+    const struct cursor *cursor; /* of a place that is only held, whose position it gives */
     uint64_t position;
     int64_t ended; /* on the steady clock */
 };
@@ -32,6 +34,11 @@ static LIST_HEAD(, writer_turn) turns;
 static bool is_over(const struct writer_turn *turn)
 {
     return turn->state == ENDED && clock_steady() - turn->ended >= TIME_TO_RETURN;
+}
+
+static uint64_t position_of(const struct writer_turn *turn)
+{
+    return turn->cursor ? cursor_position(turn->cursor) : turn->position;
 }
 
 /* Every sink that opens asks this of every other, so the answer is kept. */
@@ -47,7 +54,7 @@ static bool is_configured(struct writer_turn *turn)
 /* Two templates that are both configured run side by side, and their marks keep them apart. */
 static bool must_wait_for(const struct writer_turn *turn, struct writer_turn *other)
 {
-    if ((other->state != TAKEN && other->position >= turn->position) ||
+    if ((other->state != TAKEN && position_of(other) >= turn->position) ||
         (!turn->is_exclusive && !other->is_exclusive))
         return false;
     return (other->path_checksum == turn->path_checksum ||
@@ -79,7 +86,7 @@ static bool try_to_take(struct writer_turn *turn, struct error *cause)
     if (other) {
         error_set(cause, "it waits for sink \"%s\" to finish with the files in %s",
                   other->sink_name, turn->folder);
-        cause->code = other->position > turn->position ? EBUSY : ECANCELED;
+        cause->code = position_of(other) > turn->position ? EBUSY : ECANCELED;
     } else {
         turn->state = TAKEN;
     }
@@ -87,19 +94,35 @@ static bool try_to_take(struct writer_turn *turn, struct error *cause)
     return !other;
 }
 
-struct writer_turn *writer_turn_take(const struct sink_setup *setup, const char *folder,
-                                     uint32_t path_checksum, bool is_exclusive, struct error *error)
+static struct writer_turn *join_queue(const char *sink_name, const char *folder,
+                                      struct writer_turn values)
 {
     struct writer_turn *turn = memory_zeroed(sizeof *turn);
-    *turn = (struct writer_turn){.sink_name = memory_strdup(setup->name),
-                                 .folder = memory_strdup(folder),
-                                 .path_checksum = path_checksum,
-                                 .is_exclusive = is_exclusive,
-                                 .position = setup->start};
+    *turn = values;
+    turn->sink_name = memory_strdup(sink_name);
+    turn->folder = memory_strdup(folder);
     pthread_mutex_lock(&mutex);
     LIST_INSERT_HEAD(&turns, turn, link);
     pthread_mutex_unlock(&mutex);
+    return turn;
+}
 
+struct writer_turn *writer_turn_hold_place(const struct cursor *cursor, const char *folder,
+                                           uint32_t path_checksum, bool is_exclusive)
+{
+    return join_queue(cursor_name(cursor), folder,
+                      (struct writer_turn){.path_checksum = path_checksum,
+                                           .is_exclusive = is_exclusive,
+                                           .cursor = cursor});
+}
+
+struct writer_turn *writer_turn_take(const struct sink_setup *setup, const char *folder,
+                                     uint32_t path_checksum, bool is_exclusive, struct error *error)
+{
+    struct writer_turn *turn = join_queue(setup->name, folder,
+                                          (struct writer_turn){.path_checksum = path_checksum,
+                                                               .is_exclusive = is_exclusive,
+                                                               .position = setup->start});
     int64_t stall_time = clock_steady() + SINK_STALL_TIME;
     while (!try_to_take(turn, error)) {
         /* A sink that has missed its turn may never get another, so a long wait shows it as
@@ -118,6 +141,7 @@ void writer_turn_end(struct writer_turn *turn, uint64_t position)
 {
     pthread_mutex_lock(&mutex);
     turn->state = ENDED;
+    turn->cursor = NULL;
     turn->position = position;
     turn->ended = clock_steady();
     pthread_mutex_unlock(&mutex);

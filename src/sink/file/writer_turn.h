@@ -13,6 +13,10 @@ struct writer_turn *writer_turn_take(const struct sink_setup *setup, const char 
                                      uint32_t path_checksum, bool is_exclusive,
                                      struct error *error);
 
+/* Keeps the place of a removed sink, however late its thread opens it. It does not wait. */
+struct writer_turn *writer_turn_hold_place(const struct cursor *cursor, const char *folder,
+                                           uint32_t path_checksum, bool is_exclusive);
+
 /* `position` is the first that the sink has not confirmed. */
 void writer_turn_end(struct writer_turn *turn, uint64_t position);
 

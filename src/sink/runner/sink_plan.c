@@ -103,6 +103,8 @@ void sink_plan_free(struct sink_plan *plan)
 {
     if (!plan)
         return;
+    if (plan->place)
+        plan->config.type->release_place(plan->place);
     sink_config_release(&plan->config);
     buffer_free(&plan->stored);
     free(plan);

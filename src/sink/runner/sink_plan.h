@@ -10,6 +10,7 @@
 struct sink_plan {
     struct sink_config config;
     const struct zone *zone;
+    void *place;          /* from the type's `hold_place`, or NULL */
     struct buffer stored; /* equal plans have equal bytes; of a secret's file, only its path */
 };
 

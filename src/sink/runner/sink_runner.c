@@ -241,12 +241,30 @@ struct sink_runner *sink_runner_start(const struct sink_context *context, struct
     return NULL;
 }
 
+static void hold_place(const struct sink_runner *runner, struct sink_plan *plan)
+{
+    if (plan && !plan->place && plan->config.type->hold_place)
+        plan->place =
+            plan->config.type->hold_place(plan->config.settings, runner->work.link.cursor);
+}
+
+/* With the lock held. Covers every plan that a removed sink has yet to finish. */
+static void hold_places(const struct sink_runner *runner)
+{
+    hold_place(runner, runner->plan);
+    for (const struct assignment *next = STAILQ_FIRST(&runner->waiting); next;
+         next = STAILQ_NEXT(next, link))
+        hold_place(runner, next->plan);
+}
+
 void sink_runner_assign(struct sink_runner *runner, struct sink_plan *plan, uint64_t position)
 {
     struct assignment *assignment = memory_zeroed(sizeof *assignment);
     *assignment = (struct assignment){
         .plan = plan, .position = position, .deadline = clock_steady() + TIME_FOR_OLD_SETTINGS};
     monitor_lock(&runner->monitor);
+    if (!plan)
+        hold_places(runner);
     STAILQ_INSERT_TAIL(&runner->waiting, assignment, link);
     announce_assignments(runner);
     monitor_wake(&runner->monitor);
