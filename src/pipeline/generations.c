@@ -1,6 +1,5 @@
 #include "pipeline/generations.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -61,41 +60,25 @@ static void attach_counts(const struct generations *generations, struct routing 
         routing->rule_counts[i] = rule_counts_find(generations->rule_counts, rules->items[i].name);
 }
 
-static bool decode(struct generations *generations, struct slice file)
+static bool decode(void *context, struct slice body)
 {
-    struct wire_reader reader = {0};
-    if (!stamp_unseal(file, &reader.rest))
-        return false;
+    struct generations *generations = context;
+    struct wire_reader reader = {.rest = body};
     if (!slice_equals(wire_take_string(&reader), slice_from_text(spool_id(generations->spool))))
         return true;
     while (reader.rest.length) {
         uint64_t first = wire_take_u64(&reader);
         struct error unused;
         struct routing *routing = routing_load(wire_take_string(&reader), &unused);
-        if (!routing)
+        if (!routing || reader.failed) {
+            routing_release(routing);
+            clear(&generations->list);
             return false;
+        }
         attach_counts(generations, routing);
         append(&generations->list, first, routing);
     }
-    return !reader.failed;
-}
-
-static bool load(struct generations *generations, struct error *error)
-{
-    struct buffer file = {0};
-    if (!files_read_all(generations->path, &file)) {
-        bool is_absent = errno == ENOENT || files_explain(error, "read", generations->path);
-        buffer_free(&file);
-        return is_absent;
-    }
-    enum stamp_check check = stamp_check(&stamp, buffer_slice(&file), generations->path, error);
-    if (check == STAMP_DAMAGED ||
-        (check == STAMP_CURRENT && !decode(generations, buffer_slice(&file)))) {
-        clear(&generations->list);
-        files_set_aside(generations->path, "any backlog is routed by the present settings");
-    }
-    buffer_free(&file);
-    return check != STAMP_FUTURE;
+    return true;
 }
 
 bool generations_probe(const char *state_dir, struct error *error)
@@ -118,7 +101,8 @@ struct generations *generations_open(struct spool *spool, const char *state_dir,
         return generations;
     generations->path = memory_printf("%s/generations", state_dir);
     generations->spare_path = memory_printf("%s.spare", generations->path);
-    if (load(generations, error))
+    if (stamp_load(&stamp, generations->path, decode, generations,
+                   "any backlog is routed by the present settings", error))
         return generations;
     generations_close(generations);
     return NULL;
@@ -163,8 +147,7 @@ static bool store(const struct generations *generations, const struct generation
     }
     stamp_seal(&file);
     bool stored = files_replace(generations->path, buffer_slice(&file), error);
-    if (!stored && (error->code == ENOSPC || error->code == EDQUOT) &&
-        unlink(generations->spare_path) == 0)
+    if (!stored && files_disk_is_full(error) && unlink(generations->spare_path) == 0)
         stored = files_replace(generations->path, buffer_slice(&file), error);
     keep_spare_room(generations, file.length);
     buffer_free(&file);

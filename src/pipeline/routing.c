@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/wire.h"
+#include "pipeline/stored_section.h"
 #include "record/filter/filter_sense.h"
 #include "record/origin.h"
 
@@ -25,14 +25,7 @@ void routing_store_route(struct buffer *stored, const struct section *section, b
     wire_put_string(stored, slice_from_text(section->name));
     buffer_append_byte(stored, final ? STORED_FINAL_ROUTE : STORED_ROUTE);
     wire_put_u64(stored, final ? born : 0);
-    for (size_t i = 0; i < section->entry_count; i++) {
-        const struct ini_entry *entry = &section->entries[i];
-        if (is_filter_key(entry->key)) {
-            wire_put_string(stored, slice_from_text(entry->key));
-            wire_put_string(stored, slice_from_text(entry->value));
-        }
-    }
-    wire_put_string(stored, SLICE(""));
+    stored_section_put(stored, section, is_filter_key);
 }
 
 void routing_store_rules(struct buffer *stored, const struct ini *ini)
@@ -43,33 +36,18 @@ void routing_store_rules(struct buffer *stored, const struct ini *ini)
             continue;
         wire_put_string(stored, slice_from_text(section->name));
         buffer_append_byte(stored, STORED_RULE);
-        for (size_t j = 0; j < section->entry_count; j++) {
-            wire_put_string(stored, slice_from_text(section->entries[j].key));
-            wire_put_string(stored, slice_from_text(section->entries[j].value));
-        }
-        wire_put_string(stored, SLICE(""));
+        stored_section_put(stored, section, NULL);
     }
 }
 
 static bool load_rule(struct wire_reader *reader, struct slice name, struct rule_list *rules,
                       struct error *error)
 {
-    struct section section = {.kind = "rule", .name = slice_to_text(name), .place.file = ""};
-    for (struct slice key; (key = wire_take_string(reader)).length;) {
-        section.entries =
-            memory_resize(section.entries, section.entry_count + 1, sizeof *section.entries);
-        section.entries[section.entry_count++] = (struct ini_entry){
-            slice_to_text(key), slice_to_text(wire_take_string(reader)), section.place};
-    }
+    struct section section = stored_section_take(reader, "rule", name);
     struct problems problems = {0};
     bool sound = rule_settings_read(rules, &section, &problems) && !reader->failed;
     problems_free(&problems);
-    for (size_t i = 0; i < section.entry_count; i++) {
-        free(section.entries[i].key);
-        free(section.entries[i].value);
-    }
-    free(section.entries);
-    free(section.name);
+    stored_section_free(&section);
     return sound || error_set(error, "a stored rule cannot be read");
 }
 

@@ -1,6 +1,5 @@
 #include "spool/bookmark_table.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "base/files.h"
@@ -127,8 +126,9 @@ bool bookmark_table_save(const struct spool *spool, struct slice copy, struct er
 
 /* A table saved under another spool id still tells what the inputs have read, but its segment
  * position means nothing in this spool. */
-static void take_table(struct spool *spool, struct slice body)
+static bool take_table(void *context, struct slice body)
 {
+    struct spool *spool = context;
     struct bookmark_table *table = spool->bookmarks;
     struct wire_reader reader = {.rest = body};
     bool is_ours = slice_equals(wire_take(&reader, sizeof spool->id),
@@ -140,26 +140,15 @@ static void take_table(struct spool *spool, struct slice body)
         struct slice key = wire_take_string(&reader);
         set(table, key, wire_take_string(&reader));
     }
+    return true;
 }
 
 bool bookmark_table_load(struct spool *spool, uint64_t *first_segment, struct error *error)
 {
     char *path = table_path(spool);
-    struct buffer file = {0};
-    bool loaded;
-    if (files_read_all(path, &file)) {
-        struct slice body;
-        enum stamp_check check = stamp_check(&stamp, buffer_slice(&file), path, error);
-        loaded = check != STAMP_FUTURE;
-        if (check == STAMP_CURRENT && stamp_unseal(buffer_slice(&file), &body))
-            take_table(spool, body);
-        else if (loaded)
-            files_set_aside(path, "followed files may be read again from their start");
-    } else {
-        loaded = errno == ENOENT || files_explain(error, "read", path);
-    }
+    bool loaded = stamp_load(&stamp, path, take_table, spool,
+                             "followed files may be read again from their start", error);
     *first_segment = spool->bookmarks->segment;
-    buffer_free(&file);
     free(path);
     return loaded;
 }

@@ -94,8 +94,8 @@ static bool is_affordable(struct spool *spool)
     return needed + size * DISK_SHARE <= free_space;
 }
 
-/* Unlocks meanwhile, since closing the last descriptor frees the file's blocks. */
-static bool drop_oldest(struct spool *spool)
+/* Closing the last descriptor frees the file's blocks, so that is done with no lock. */
+bool delivered_drop_oldest(struct spool *spool)
 {
     struct delivered *delivered = spool->delivered;
     struct segment *oldest = TAILQ_FIRST(&delivered->segments);
@@ -111,22 +111,8 @@ static bool drop_oldest(struct spool *spool)
 
 bool delivered_trim(struct spool *spool)
 {
-    if (!spool->delivered->count || (is_oldest_wanted(spool) && is_affordable(spool)) ||
-        !drop_oldest(spool))
-        return false;
-    if (space_shortage(spool).disk_is_full)
-        space_announce_room(spool);
-    return true;
-}
-
-bool delivered_drop_all(struct spool *spool)
-{
-    bool had_any = false;
-    monitor_lock(&spool->monitor);
-    while (drop_oldest(spool))
-        had_any = true;
-    monitor_unlock(&spool->monitor);
-    return had_any;
+    return spool->delivered->count && !(is_oldest_wanted(spool) && is_affordable(spool)) &&
+           delivered_drop_oldest(spool);
 }
 
 void delivered_add_watch(struct spool *spool, struct delivered_watch *watch)

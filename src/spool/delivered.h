@@ -6,7 +6,7 @@
 
 #include "spool/spool_internal.h"
 
-/* Release it with free, after delivered_drop_all. */
+/* Release it with free, once it is empty. */
 struct delivered *delivered_new(void);
 
 /* The kept segments, in the order of their positions. */
@@ -18,12 +18,11 @@ bool delivered_holds(const struct spool *spool, uint64_t first);
 /* Takes the descriptor of a segment that is about to be freed, if it has one and there is room. */
 void delivered_keep(struct spool *spool, struct segment *segment);
 
-/* Drops the oldest if it is not wanted or takes too much room, and tells whether it did. May unlock
- * meanwhile. */
-bool delivered_trim(struct spool *spool);
+/* Drops the oldest, and tells whether there was one. Unlocks meanwhile. */
+bool delivered_drop_oldest(struct spool *spool);
 
-/* Drops every kept segment, and tells whether there were any. Call it without the monitor. */
-bool delivered_drop_all(struct spool *spool);
+/* The same, but only if it is not wanted or takes too much room. */
+bool delivered_trim(struct spool *spool);
 
 /* The place of a weak cursor. Segments from there on are kept while there is room to spare. */
 struct delivered_watch {

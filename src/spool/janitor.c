@@ -110,25 +110,20 @@ static bool evict_segment(struct spool *spool)
 /* Unlocks meanwhile. Returns whether there may be more to free. */
 static bool free_one(struct spool *spool)
 {
-    if (spares_trim(spool) || delivered_trim(spool))
+    if (spares_trim(spool) || delivered_trim(spool)) {
+        if (space_shortage(spool).disk_is_full)
+            space_announce_room(spool);
         return true;
+    }
     space_empty_reserve(spool);
     lag_clear_caught_up(spool);
     return free_unneeded_segment(spool) || evict_segment(spool);
 }
 
-static void free_all(struct spool *spool)
-{
-    monitor_lock(&spool->monitor);
-    while (free_one(spool))
-        continue;
-    monitor_unlock(&spool->monitor);
-}
-
 void janitor_free_segments(struct spool *spool)
 {
     if (spool->janitor->thread.is_running)
-        free_all(spool);
+        spool_repeat(spool, free_one);
 }
 
 static void *run(void *argument)
@@ -160,7 +155,7 @@ void janitor_stop(struct spool *spool)
 {
     if (!spool_thread_stop(&spool->janitor->thread, spool))
         return;
-    free_all(spool);
+    spool_repeat(spool, free_one);
     cursor_list_save(spool);
 }
 

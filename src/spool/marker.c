@@ -73,8 +73,7 @@ enum marker_state marker_load(const char *path, struct marker *marker, struct er
         state = newest_slot(buffer_slice(&file), path, marker, error);
     else
         files_explain(error, "read", path);
-    if (fd >= 0)
-        close(fd);
+    files_close_quietly(fd);
     buffer_free(&file);
     return state;
 }
@@ -110,8 +109,7 @@ bool marker_save(const char *path, struct marker *marker, struct error *error)
         marker->sequence = next.sequence;
     else
         files_explain(error, "save", path);
-    if (fd >= 0)
-        close(fd);
+    files_close_quietly(fd);
     buffer_free(&slot);
     return saved;
 }

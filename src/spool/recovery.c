@@ -66,8 +66,7 @@ static bool for_each_segment(struct recovery *recovery, segment_step *step, stru
         segment->fd = open(path, O_RDWR | O_CLOEXEC);
         bool done = segment->fd >= 0 ? step(recovery, segment, path, error)
                                      : files_explain(error, "open", path);
-        if (segment->fd >= 0)
-            close(segment->fd);
+        files_close_quietly(segment->fd);
         segment->fd = -1;
         free(path);
         if (!done)

@@ -54,8 +54,8 @@ static void spare_free(struct spare *spare)
     free(spare);
 }
 
-/* Unlocks meanwhile. A file that stays is removed at the next start. */
-static bool drop_oldest(struct spool *spool)
+/* A file that stays is removed at the next start. */
+bool spares_drop_oldest(struct spool *spool)
 {
     if (STAILQ_EMPTY(&spool->spares->files))
         return false;
@@ -75,11 +75,8 @@ int64_t spares_due(const struct spool *spool)
 
 bool spares_trim(struct spool *spool)
 {
-    if ((space_is_ample(spool) && clock_steady() < spares_due(spool)) || !drop_oldest(spool))
-        return false;
-    if (space_shortage(spool).disk_is_full)
-        space_announce_room(spool);
-    return true;
+    return (!space_is_ample(spool) || clock_steady() >= spares_due(spool)) &&
+           spares_drop_oldest(spool);
 }
 
 bool spares_keep(struct spool *spool, const struct segment *segment)
@@ -133,14 +130,4 @@ int spares_take(struct spool *spool, const char *path)
     }
     spare_free(spare);
     return fd;
-}
-
-bool spares_drop_all(struct spool *spool)
-{
-    bool had_any = false;
-    monitor_lock(&spool->monitor);
-    while (drop_oldest(spool))
-        had_any = true;
-    monitor_unlock(&spool->monitor);
-    return had_any;
 }

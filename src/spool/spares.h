@@ -9,13 +9,16 @@
 
 #define SPARE_SUFFIX ".spare"
 
-/* Release it with free, after spares_drop_all. */
+/* Release it with free, once it is empty. */
 struct spares *spares_new(void);
 
 /* When the oldest is to go, on the steady clock, or NEVER. */
 int64_t spares_due(const struct spool *spool);
 
-/* Removes the oldest if it is due or room is short, and tells whether it did. Unlocks meanwhile. */
+/* Removes the oldest, and tells whether there was one. Unlocks meanwhile. */
+bool spares_drop_oldest(struct spool *spool);
+
+/* The same, but only if it is due or room is short. */
 bool spares_trim(struct spool *spool);
 
 /* Call the rest without the monitor. */
@@ -25,6 +28,3 @@ bool spares_keep(struct spool *spool, const struct segment *segment);
 
 /* Renames the oldest spare to `path`, and gives a descriptor for it. Gives -1 if none is ready. */
 int spares_take(struct spool *spool, const char *path);
-
-/* Removes every spare, and tells whether there were any. */
-bool spares_drop_all(struct spool *spool);

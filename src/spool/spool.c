@@ -78,6 +78,16 @@ struct spool *spool_open(const struct spool_options *options, struct error *erro
     return NULL;
 }
 
+bool spool_repeat(struct spool *spool, bool (*step)(struct spool *))
+{
+    bool did_any = false;
+    monitor_lock(&spool->monitor);
+    while (step(spool))
+        did_any = true;
+    monitor_unlock(&spool->monitor);
+    return did_any;
+}
+
 void spool_shut_down(struct spool *spool)
 {
     spool_writer_seal(spool, UINT64_MAX);
@@ -85,7 +95,7 @@ void spool_shut_down(struct spool *spool)
     janitor_free_segments(spool);
     syncer_stop(spool);
     janitor_stop(spool);
-    spares_drop_all(spool);
+    spool_repeat(spool, spares_drop_oldest);
 }
 
 void spool_close(struct spool *spool)
@@ -93,7 +103,7 @@ void spool_close(struct spool *spool)
     if (!spool)
         return;
     spool_shut_down(spool);
-    delivered_drop_all(spool);
+    spool_repeat(spool, delivered_drop_oldest);
     for (struct segment *segment = TAILQ_FIRST(&spool->segments), *next; segment; segment = next) {
         next = TAILQ_NEXT(segment, link);
         files_close_quietly(segment->fd);

@@ -71,3 +71,7 @@ void spool_close_descriptor(struct spool *spool, int fd);
 
 /* Calls `on_change`. Unlocks meanwhile. */
 void spool_report_change(struct spool *spool);
+
+/* Takes the monitor, and calls `step` until it returns false. Tells whether it ever did anything.
+ */
+bool spool_repeat(struct spool *spool, bool (*step)(struct spool *));

@@ -47,8 +47,7 @@ struct spool_reader *spool_reader_new_weak(struct spool *spool, uint64_t positio
 
 void spool_reader_close_file(struct spool_reader *reader)
 {
-    if (reader->scan.fd >= 0)
-        close(reader->scan.fd);
+    files_close_quietly(reader->scan.fd);
     reader->scan.fd = -1;
     reader->seen.end = 0; /* so that it looks again */
 }

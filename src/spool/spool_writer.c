@@ -1,6 +1,5 @@
 #include "spool/spool_writer.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -165,15 +164,14 @@ static enum spool_append write_batch(struct spool *spool, struct slice batch,
 
 static bool is_lack_of_room(enum spool_append result, const struct error *error)
 {
-    return result == SPOOL_FULL ||
-           (result == SPOOL_FAILED && (error->code == ENOSPC || error->code == EDQUOT));
+    return result == SPOOL_FULL || (result == SPOOL_FAILED && files_disk_is_full(error));
 }
 
 /* Drops the spare files and the delivered segments, and tells whether there were any. */
 static bool drop_what_is_delivered(struct spool *spool)
 {
-    bool had_spares = spares_drop_all(spool);
-    return delivered_drop_all(spool) || had_spares;
+    bool had_spares = spool_repeat(spool, spares_drop_oldest);
+    return spool_repeat(spool, delivered_drop_oldest) || had_spares;
 }
 
 static enum spool_append write_ordinary(struct spool *spool, struct slice batch,

@@ -135,7 +135,7 @@ static bool compact(struct ledger *ledger, struct ledger_state *state, struct er
         if (files_replace(ledger->path, buffer_slice(&fresh), error))
             done = open_for_appending(ledger, fresh.length, error);
         else /* With no space for a copy, it goes on in the old file's headroom. */
-            done = (error->code == ENOSPC || error->code == EDQUOT) && contents.sound_length &&
+            done = files_disk_is_full(error) && contents.sound_length &&
                    open_for_appending(ledger, contents.sound_length, error);
     }
     buffer_free(&fresh);
@@ -160,8 +160,7 @@ struct ledger *ledger_open(const char *path, const char *spool_id, struct ledger
 
 static void close_file(struct ledger *ledger)
 {
-    if (ledger->fd >= 0)
-        close(ledger->fd);
+    files_close_quietly(ledger->fd);
     ledger->fd = -1;
 }
 

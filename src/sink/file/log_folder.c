@@ -189,7 +189,6 @@ bool log_folder_sync_all(const struct log_folder *folder, struct error *error)
         return true;
     }
     bool synced = (fd >= 0 && syncfs(fd) == 0) || files_explain(error, "sync", folder->path);
-    if (fd >= 0)
-        close(fd);
+    files_close_quietly(fd);
     return synced;
 }

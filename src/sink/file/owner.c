@@ -9,10 +9,9 @@
 #include "base/crc32c.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "logfile/file_kind.h"
 #include "logfile/reserved_paths.h"
 #include "sink/file/writer_turn.h"
-
-#define DATABASE_HEADER SLICE("SQLite format 3\0")
 
 enum { PATIENCE = 6 };
 
@@ -110,7 +109,7 @@ static bool has_database_header(int fd)
 {
     char header[16];
     return pread(fd, header, sizeof header, 0) == sizeof header &&
-           slice_equals((struct slice){header, sizeof header}, DATABASE_HEADER);
+           file_kind_is_database((struct slice){header, sizeof header});
 }
 
 /* SQLite keeps these beside a database, whichever program has it and by whichever link. */

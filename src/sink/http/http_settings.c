@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "record/format/format.h"
+#include "sink/sink_tls.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~"
 
@@ -140,18 +141,7 @@ const struct setting http_settings[] = {
      .max = HOUR,
      .doc = "A request fails when the receiver has neither taken more of it nor answered it for "
             "this long."},
-    {.key = "ca",
-     .type = &setting_path,
-     .offset = offsetof(struct http_settings, tls.ca),
-     .doc = "The authorities that may sign the receiver's certificate. By default, the system's."},
-    {.key = "cert",
-     .type = &setting_path,
-     .offset = offsetof(struct http_settings, tls.cert),
-     .doc = "A certificate, for a receiver that asks for one."},
-    {.key = "key",
-     .type = &setting_path,
-     .offset = offsetof(struct http_settings, tls.key),
-     .doc = "The private key of cert, unless that file holds it."},
+    SINK_TLS_SETTINGS(offsetof(struct http_settings, tls)),
     {0},
 };
 
@@ -192,10 +182,5 @@ bool http_settings_check(const void *untyped, struct error *error)
 bool http_settings_probe(const void *untyped, struct error *error)
 {
     const struct http_settings *settings = untyped;
-    if (!settings->url.is_tls)
-        return true;
-    struct tls_context *tls = tls_client_context(&settings->tls, error);
-    bool usable = tls != NULL;
-    tls_context_free(tls);
-    return usable;
+    return !settings->url.is_tls || sink_tls_probe(&settings->tls, error);
 }

@@ -1,6 +1,5 @@
 #include "sink/retention/timeline.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -158,19 +157,9 @@ static void *watch_clocks(void *untyped)
     return NULL;
 }
 
-static bool load(struct timeline *timeline, struct error *error)
+static bool decode(void *eras, struct slice body)
 {
-    struct buffer file = {0};
-    bool is_missing = !files_read_all(timeline->path, &file) && errno == ENOENT;
-    enum stamp_check check =
-        stamp_check(&timeline_stamp, buffer_slice(&file), timeline->path, error);
-    struct slice body;
-    bool is_sound = check == STAMP_CURRENT && stamp_unseal(buffer_slice(&file), &body) &&
-                    eras_decode(&timeline->eras, body);
-    if (!is_sound && !is_missing && check != STAMP_FUTURE)
-        files_set_aside(timeline->path, "keep waits a while before it trusts the clock");
-    buffer_free(&file);
-    return check != STAMP_FUTURE;
+    return eras_decode(eras, body);
 }
 
 bool timeline_probe(const char *state_dir, struct error *error)
@@ -190,7 +179,8 @@ static bool start(struct timeline *timeline, struct error *error)
     /* If this fails, steps are still noticed at each tick, and as records arrive. */
     timerfd_settime(timeline->steps, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
                     &(struct itimerspec){.it_value.tv_sec = INT32_MAX}, NULL);
-    if (timeline->path && !load(timeline, error))
+    if (timeline->path && !stamp_load(&timeline_stamp, timeline->path, decode, &timeline->eras,
+                                      "keep waits a while before it trusts the clock", error))
         return false;
     eras_start(&timeline->eras, read_clocks(), !timeline->path);
     /* This save comes before any record is stamped by a clock that may be wrong. */

@@ -126,11 +126,11 @@ struct counted_span *record_counts_begin(struct record_counts *counts, struct sp
     return counts->newest;
 }
 
-void record_counts_mark_settled(struct counted_span *span, struct settled_record record)
+void record_counts_mark_settled(struct counted_span *span, struct record_note record)
 {
-    if (record.how != SETTLED_ASIDE)
+    if (record.how != NOTED_ASIDE)
         record_counts_mark(span, record.position, COUNT_TAKEN);
-    if (record.how != SETTLED_DELIVERED)
+    if (record.how != NOTED_DELIVERED)
         record_counts_mark(span, record.position, COUNT_SET_ASIDE);
 }
 
@@ -150,7 +150,7 @@ void record_counts_set_crediting(struct record_counts *counts, bool is_crediting
     pthread_mutex_unlock(&counts->mutex);
 }
 
-uint64_t record_counts_in_doubt(struct record_counts *counts, const struct settled_records *settled,
+uint64_t record_counts_in_doubt(struct record_counts *counts, const struct record_notes *settled,
                                 uint64_t *first)
 {
     uint64_t count = 0;
@@ -162,7 +162,7 @@ uint64_t record_counts_in_doubt(struct record_counts *counts, const struct settl
         for (uint64_t position = span->counted; position < span->end; position++) {
             uint64_t bit = position - span->first;
             if (bits_at(span, COUNT_TAKEN, bit) & ~bits_at(span, COUNT_SET_ASIDE, bit) & 1 &&
-                !settled_records_find(settled, position) && count++ == 0)
+                !record_notes_find(settled, position) && count++ == 0)
                 *first = position;
         }
     }

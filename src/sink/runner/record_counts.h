@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
+#include "sink/runner/record_notes.h"
 #include "sink/runner/set_aside.h"
-#include "sink/runner/settled_records.h"
 
 /* A record with neither mark was filtered out, and one with both was given up. */
 enum count_mark { COUNT_TAKEN, COUNT_SET_ASIDE, COUNT_MARKS };
@@ -72,7 +72,7 @@ static inline void record_counts_mark(struct counted_span *span, uint64_t positi
         memory_order_relaxed);
 }
 
-void record_counts_mark_settled(struct counted_span *span, struct settled_record record);
+void record_counts_mark_settled(struct counted_span *span, struct record_note record);
 
 /* What is not confirmed will be looked at again. */
 void record_counts_rewind(struct record_counts *counts);
@@ -82,5 +82,5 @@ void record_counts_rewind(struct record_counts *counts);
 void record_counts_set_crediting(struct record_counts *counts, bool is_crediting);
 
 /* How many records were taken and are neither confirmed nor settled, and the oldest's position. */
-uint64_t record_counts_in_doubt(struct record_counts *counts, const struct settled_records *settled,
+uint64_t record_counts_in_doubt(struct record_counts *counts, const struct record_notes *settled,
                                 uint64_t *first);

@@ -37,8 +37,7 @@ static bool find_witness(struct sink_work *work, uint64_t distance, uint64_t *po
         read = sink_feed_next(feed, &batch, error);
         for (size_t i = batch.first; distance && i < batch.end; i++) {
             uint64_t candidate = routed_batch_record(batch.routed, i)->position;
-            if (!batch.routed->is_undecided[i] &&
-                !settled_records_find(&work->settled, candidate)) {
+            if (!batch.routed->is_undecided[i] && !record_notes_find(&work->settled, candidate)) {
                 *position = candidate;
                 distance--;
             }
@@ -78,7 +77,8 @@ static bool hold_trial(struct sink_work *work, const struct sink_plan *plan, uin
     sink_work_close(work, &sink);
     work->link.is_on_trial = false;
     if (accepted && !is_taken_back)
-        settled_records_add(&work->settled, (struct settled_record){position, SETTLED_DELIVERED});
+        record_notes_add(&work->settled,
+                         (struct record_note){.position = position, .how = NOTED_DELIVERED});
     return accepted;
 }
 
@@ -112,17 +112,17 @@ bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
 {
     const struct record *parsed = routed_batch_record(routed, index);
     bool is_undecided = routed->is_undecided[index];
-    const char *reason =
-        is_undecided ? undecided_reason : refused_records_reason(&work->refused, parsed->position);
-    bool was_sought = !reason;
-    if (was_sought)
-        reason = work->refusal.text;
+    const struct record_note *refusal = record_notes_find(&work->refused, parsed->position);
+    bool was_sought = !is_undecided && !refusal;
+    const char *reason = is_undecided ? undecided_reason
+                         : refusal    ? refusal->reason
+                                      : work->refusal.text;
     struct aside_record record = {.kind = is_undecided ? ASIDE_UNDECIDED : ASIDE_REFUSED,
                                   .position = parsed->position,
                                   .reason = slice_from_text(reason)};
     record_batch_frame_of(routed->batch, parsed, &record.origin, &record.frame);
     const char *name = plan->config.name;
-    struct settled_record settled = {record.position, SETTLED_ASIDE};
+    struct record_note settled = {.position = record.position, .how = NOTED_ASIDE};
     if (set_aside_add(work->sources.aside, &record, error)) {
         loss_add(is_undecided ? LOSS_UNDECIDED : LOSS_REFUSED, 1);
         diag_limited(&work->set_aside_reports, DIAG_WARNING,
@@ -130,7 +130,7 @@ bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
                      "shows: %s",
                      name, SLICE_PRINTF(slice_head(parsed->host, 255)), name, reason);
     } else if (error->code == EFBIG && plan->config.when_full == WHEN_FULL_SKIP) {
-        settled.how = SETTLED_GIVEN_UP;
+        settled.how = NOTED_GIVEN_UP;
         loss_add(LOSS_SKIPPED, 1);
         diag_limited(&work->set_aside_reports, DIAG_WARNING,
                      "sink \"%s\" gives up a record (when-full = skip), since %s", name,
@@ -140,7 +140,7 @@ bool refusals_set_aside(struct sink_work *work, const struct sink_plan *plan,
             culprit_search_reprieve(&work->search);
         return false;
     }
-    settled_records_add(&work->settled, settled);
+    record_notes_add(&work->settled, settled);
     record_counts_mark_settled(span, settled);
     if (was_sought)
         culprit_search_set_aside(&work->search, clock_steady());

@@ -20,7 +20,7 @@ static inline bool refusals_must_set_aside(const struct sink_work *work,
     uint64_t position = routed_batch_record(routed, index)->position;
     return routed->is_undecided[index] ||
            (work->search.has_culprit && work->search.suspect == position) ||
-           (work->refused.count && refused_records_reason(&work->refused, position));
+           record_notes_find(&work->refused, position);
 }
 
 /* Sets that record aside and marks it in the span. With `when-full = skip` and no room to set it

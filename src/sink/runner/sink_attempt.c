@@ -82,8 +82,7 @@ static bool write_batch(struct attempt *attempt, struct fed_batch batch, struct 
     timeline_observe(work->timeline);
     for (size_t i = batch.first; i < batch.end; i++) {
         const struct record *record = routed_batch_record(batch.routed, i);
-        const struct settled_record *settled =
-            settled_records_find(&work->settled, record->position);
+        const struct record_note *settled = record_notes_find(&work->settled, record->position);
         if (settled) {
             record_counts_mark_settled(span, *settled);
         } else if (refusals_must_set_aside(work, batch.routed, i)) {
@@ -178,10 +177,9 @@ static bool do_due_work(struct attempt *attempt, enum spool_read read, struct er
     if (work->failures || work->link.stalled)
         notice_recovery(attempt, caught_up);
     if (work->settled.count)
-        settled_records_drop_before(&work->settled,
-                                    set_aside_first_repeatable(work->sources.aside));
+        record_notes_drop_before(&work->settled, set_aside_first_repeatable(work->sources.aside));
     if (work->refused.count)
-        refused_records_drop_before(&work->refused, attempt->offered);
+        record_notes_drop_before(&work->refused, attempt->offered);
     set_aside_tidy(work->sources.aside);
     return true;
 }
@@ -206,8 +204,8 @@ static void await_records(const struct attempt *attempt)
 static void count_settled_in_gap(const struct attempt *attempt, uint64_t end)
 {
     struct sink_work *work = attempt->work;
-    const struct settled_records *settled = &work->settled;
-    for (size_t i = settled_records_count_before(settled, attempt->offered);
+    const struct record_notes *settled = &work->settled;
+    for (size_t i = record_notes_count_before(settled, attempt->offered);
          i < settled->count && settled->items[i].position < end; i++) {
         uint64_t position = settled->items[i].position;
         struct counted_span *span =

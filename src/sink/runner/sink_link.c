@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/memory.h"
 #include "sink/runner/sink_cursor.h"
 
@@ -23,8 +24,7 @@ bool sink_link_init(struct sink_link *link, struct cursor *cursor, struct sink_h
 
 void sink_link_destroy(struct sink_link *link)
 {
-    if (link->cancel_fd >= 0)
-        close(link->cancel_fd);
+    files_close_quietly(link->cancel_fd);
 }
 
 void sink_link_cancel(struct sink_link *link)

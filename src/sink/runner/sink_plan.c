@@ -1,14 +1,13 @@
 #include "sink/runner/sink_plan.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/stamp.h"
-#include "base/wire.h"
 #include "pipeline/routing.h"
+#include "pipeline/stored_section.h"
 
 static const struct stamp stamp = {"LOGPONDP", 1};
 
@@ -17,29 +16,9 @@ static void put_text(struct buffer *out, const char *text)
     wire_put_string(out, slice_from_text(text));
 }
 
-/* The section's keys and values, up to an empty key. */
-static void take_section(struct wire_reader *reader, struct section *section)
+static bool is_of_plan(const char *key)
 {
-    wire_take_u64(reader);
-    section->name = slice_to_text(wire_take_string(reader));
-    for (struct slice key; (key = wire_take_string(reader)).length;) {
-        struct ini_entry entry = {slice_to_text(key), slice_to_text(wire_take_string(reader)),
-                                  section->place};
-        section->entries =
-            memory_resize(section->entries, section->entry_count + 1, sizeof *section->entries);
-        section->entries[section->entry_count++] = entry;
-    }
-}
-
-static void clear_section(struct section *section)
-{
-    for (size_t i = 0; i < section->entry_count; i++) {
-        free(section->entries[i].key);
-        free(section->entries[i].value);
-    }
-    free(section->entries);
-    free(section->name);
-    *section = (struct section){.kind = "sink", .place = {"settings", 0}};
+    return !routing_has_key(key);
 }
 
 /* Takes over `stored`, whose stamp and checksum are sound. */
@@ -55,14 +34,15 @@ static struct sink_plan *read_plan(struct buffer stored, struct error *error)
     /* The format allows other sinks' sections before the sink's own. */
     struct section section = {0};
     do {
-        clear_section(&section);
-        take_section(&reader, &section);
+        stored_section_free(&section);
+        wire_take_u64(&reader);
+        section = stored_section_take(&reader, "sink", wire_take_string(&reader));
     } while (reader.rest.length);
     struct problems problems = {0};
     sink_config_read(&plan->config, &section, base, true, &problems);
     plan->config.section = NULL;
     plan->config.base = NULL;
-    clear_section(&section);
+    stored_section_free(&section);
     free(base);
 
     bool sound = plan->zone && problems.count == 0;
@@ -88,13 +68,7 @@ struct sink_plan *sink_plan_make(const struct sink_config *config, struct error 
     put_text(&stored, zone_name(zone_local()));
     wire_put_u64(&stored, 0);
     put_text(&stored, section->name);
-    for (size_t i = 0; i < section->entry_count; i++) {
-        if (!routing_has_key(section->entries[i].key)) {
-            put_text(&stored, section->entries[i].key);
-            put_text(&stored, section->entries[i].value);
-        }
-    }
-    put_text(&stored, "");
+    stored_section_put(&stored, section, is_of_plan);
     stamp_seal(&stored);
     return read_plan(stored, error);
 }
@@ -126,7 +100,7 @@ bool sink_plan_save(const struct sink_plan *plan, const char *folder, struct err
     char *path = path_in(folder, plan->config.name);
     bool saved = files_replace(path, buffer_slice(&plan->stored), error);
     /* The new settings may be the ones that free the disk, so the old give up their space. */
-    if (!saved && (error->code == ENOSPC || error->code == EDQUOT) && unlink(path) == 0)
+    if (!saved && files_disk_is_full(error) && unlink(path) == 0)
         saved = files_replace(path, buffer_slice(&plan->stored), error);
     free(path);
     return saved;

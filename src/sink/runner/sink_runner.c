@@ -62,7 +62,7 @@ static void take_assignment(struct sink_runner *runner)
     if (!sink_plan_equals(runner->plan, next->plan)) {
         runner->plan_is_saved = false;
         runner->work.search = (struct culprit_search){0};
-        refused_records_drop_before(&runner->work.refused, UINT64_MAX);
+        record_notes_drop_before(&runner->work.refused, UINT64_MAX);
     }
     sink_plan_free(runner->plan);
     runner->plan = next->plan;
@@ -194,8 +194,8 @@ static void free_parts(struct sink_runner *runner)
     sink_link_destroy(&runner->work.link);
     record_counts_destroy(&runner->work.counts);
     set_aside_close(runner->work.sources.aside);
-    refused_records_drop_before(&runner->work.refused, UINT64_MAX);
-    free(runner->work.settled.items);
+    record_notes_drop_before(&runner->work.refused, UINT64_MAX);
+    record_notes_drop_before(&runner->work.settled, UINT64_MAX);
     free(runner);
 }
 
@@ -204,8 +204,8 @@ static void recall_set_aside(struct sink_work *work)
     struct buffer positions = {0};
     set_aside_take_repeatable(work->sources.aside, &positions);
     for (struct wire_reader reader = {.rest = buffer_slice(&positions)}; reader.rest.length;)
-        settled_records_add(&work->settled,
-                            (struct settled_record){wire_take_u64(&reader), SETTLED_ASIDE});
+        record_notes_add(&work->settled, (struct record_note){.position = wire_take_u64(&reader),
+                                                              .how = NOTED_ASIDE});
     buffer_free(&positions);
 }
 

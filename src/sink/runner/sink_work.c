@@ -6,7 +6,8 @@ void sink_confirm_ahead(struct sink_link *link, uint64_t position)
 {
     struct sink_work *work = CONTAINER_OF(link, struct sink_work, link);
     if (!link->is_on_trial)
-        settled_records_add(&work->settled, (struct settled_record){position, SETTLED_DELIVERED});
+        record_notes_add(&work->settled,
+                         (struct record_note){.position = position, .how = NOTED_DELIVERED});
 }
 
 void sink_refuse(struct sink_link *link, uint64_t position, const char *reason)
@@ -14,7 +15,8 @@ void sink_refuse(struct sink_link *link, uint64_t position, const char *reason)
     struct sink_work *work = CONTAINER_OF(link, struct sink_work, link);
     if (link->is_on_trial)
         return;
-    refused_records_add(&work->refused, position, reason);
+    record_notes_add(&work->refused,
+                     (struct record_note){position, NOTED_REFUSED, memory_strdup(reason)});
     work->has_newly_refused = true;
 }
 

@@ -5,8 +5,7 @@
 #include "base/diag.h"
 #include "sink/runner/culprit_search.h"
 #include "sink/runner/record_counts.h"
-#include "sink/runner/refused_records.h"
-#include "sink/runner/settled_records.h"
+#include "sink/runner/record_notes.h"
 #include "sink/runner/sink_feed.h"
 #include "sink/runner/sink_link.h"
 #include "sink/runner/sink_plan.h"
@@ -31,9 +30,9 @@ struct sink_work {
 
     struct culprit_search search;
     struct error refusal; /* the error of the latest refusal */
-    struct refused_records refused;
+    struct record_notes refused;
     bool has_newly_refused; /* since the last failure */
-    struct settled_records settled;
+    struct record_notes settled;
     struct diag_limit set_aside_reports;
 };
 

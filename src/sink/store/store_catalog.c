@@ -150,33 +150,13 @@ static void append_identity(int fd, struct buffer *out)
 
 #define ANY_IDENTITY SLICE("\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0")
 
-static void put_bounds(struct buffer *out, struct block_bounds bounds)
-{
-    wire_put_u64(out, (uint64_t)bounds.least);
-    wire_put_u64(out, (uint64_t)bounds.most);
-}
-
-static void take_bounds(struct wire_reader *reader, struct block_bounds *bounds)
-{
-    bounds->least = (int64_t)wire_take_u64(reader);
-    bounds->most = (int64_t)wire_take_u64(reader);
-}
-
 static void put_entry(struct buffer *out, const struct store_entry *entry)
 {
     wire_put_u32(out, entry->number);
     wire_put_u32(out, (entry->is_closed ? FLAG_CLOSED : 0) |
                           (entry->is_damaged ? FLAG_DAMAGED : 0) |
                           (entry->is_untidy ? FLAG_UNTIDY : 0));
-    wire_put_u32(out, entry->span.size);
-    wire_put_u32(out, entry->span.records);
-    wire_put_u32(out, entry->span.packed_size);
-    put_bounds(out, entry->span.ids);
-    put_bounds(out, entry->span.stamps);
-    put_bounds(out, entry->span.times);
-    put_bounds(out, entry->span.received);
-    wire_put_u64(out, entry->span.empty_hours);
-    wire_put_u64(out, entry->span.empty_days);
+    block_header_put(out, &entry->span);
     wire_put_u64(out, (uint64_t)entry->oldest);
     wire_put_u64(out, entry->sequence);
 }
@@ -189,15 +169,7 @@ static void take_entry(struct wire_reader *reader, struct store_catalog *catalog
     entry->is_closed = flags & FLAG_CLOSED;
     entry->is_damaged = flags & FLAG_DAMAGED;
     entry->is_untidy = flags & FLAG_UNTIDY;
-    entry->span.size = wire_take_u32(reader);
-    entry->span.records = wire_take_u32(reader);
-    entry->span.packed_size = wire_take_u32(reader);
-    take_bounds(reader, &entry->span.ids);
-    take_bounds(reader, &entry->span.stamps);
-    take_bounds(reader, &entry->span.times);
-    take_bounds(reader, &entry->span.received);
-    entry->span.empty_hours = wire_take_u64(reader);
-    entry->span.empty_days = wire_take_u64(reader);
+    block_header_take(reader, &entry->span);
     entry->oldest = (int64_t)wire_take_u64(reader);
     entry->sequence = wire_take_u64(reader);
 }

@@ -2,8 +2,6 @@
  * folder that is moved is never mixed up with the one that takes its place. */
 #pragma once
 
-#include <errno.h>
-
 #include "base/error.h"
 #include "base/slice.h"
 #include "sink/store/store_settings.h"
@@ -29,11 +27,6 @@ void store_dir_close(struct store_dir *dir);
 /* Calls files_explain with the full path of `name`. Returns false. */
 bool store_dir_explain(const struct store_dir *dir, const char *action, const char *name,
                        struct error *error);
-
-static inline bool store_dir_is_full(const struct error *error)
-{
-    return error->code == ENOSPC || error->code == EDQUOT;
-}
 
 /* Fails unless `name` still leads to the open file, and the path to the folder. */
 bool store_dir_check_in_place(const struct store_dir *dir, const char *name, int fd,

@@ -345,7 +345,7 @@ bool store_folder_delete(struct store_folder *folder, uint32_t number, struct er
         close_active(folder);
         if (start_file(folder, next_commit(folder, (struct slice){0}), error))
             is_newest = false;
-        else if (!store_dir_is_full(error))
+        else if (!files_disk_is_full(error))
             return false;
     }
     /* The catalog goes first, or the file would seem to be missing. A crash after that leaves a

@@ -46,7 +46,7 @@ static bool put_frame(struct rewrite *rewrite, struct slice notes, struct error 
     if ((draft->fd >= 0 || store_file_draft(draft, dir, rewrite->old.number, error)) &&
         store_file_put(draft, dir, commit, error))
         return true;
-    if (!store_dir_is_full(error) || !rewrite->pruner || !rewrite->pruner->is_urgent ||
+    if (!files_disk_is_full(error) || !rewrite->pruner || !rewrite->pruner->is_urgent ||
         !store_file_move_to_memory(draft, dir))
         return false;
     /* Nothing can be stored until this is done. */
@@ -275,7 +275,7 @@ static bool write_anew(struct rewrite *rewrite, struct error *error)
     struct store_entry *entry = store_catalog_find(&folder->catalog, number);
     if (!entry)
         return done;
-    if (!done && store_dir_is_full(error)) {
+    if (!done && files_disk_is_full(error)) {
         entry->next_rewrite = clock_steady() + FULL_DISK_PAUSE;
         rewrite->has_dropped = rewrite->is_empty || (rewrite->pruner && rewrite->pruner->is_urgent);
         return !rewrite->has_dropped || store_folder_delete(folder, number, error);
@@ -286,8 +286,7 @@ static bool write_anew(struct rewrite *rewrite, struct error *error)
 
 static void give_back_memory(struct rewrite *rewrite)
 {
-    if (rewrite->reader)
-        block_reader_free(rewrite->reader);
+    block_reader_free(rewrite->reader);
     rewrite->reader = NULL;
     field_list_free(&rewrite->fields);
     buffer_free(&rewrite->unpacked);

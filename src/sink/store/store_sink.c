@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/files.h"
 #include "base/thread.h"
 #include "query/turns.h"
 #include "record/packed.h"
@@ -332,7 +333,7 @@ static bool store_position(struct store_sink *sink, struct error *error)
         return true;
     struct error ignored;
     store_folder_close(&sink->folder, false);
-    if (store_dir_is_full(error) &&
+    if (files_disk_is_full(error) &&
         store_folder_open(&sink->folder, sink->setup->settings, &ignored))
         store_upkeep_do(&sink->upkeep, store_upkeep_next(&sink->upkeep, STORE_BUSY), &ignored);
     return false;

@@ -43,8 +43,7 @@ static const char *store_locate(const void *settings)
 static void store_rest(void *untyped)
 {
     struct store_source *source = untyped;
-    if (source->reader)
-        block_reader_free(source->reader);
+    block_reader_free(source->reader);
     source->reader = NULL;
     files_close_quietly(source->fd);
     source->fd = -1;

@@ -1,5 +1,6 @@
 #include "sink/syslog/syslog_settings.h"
 
+#include "sink/sink_tls.h"
 #include "sink/syslog/syslog_client.h"
 #include "sink/syslog/syslog_messages.h"
 
@@ -55,18 +56,7 @@ const struct setting syslog_settings[] = {
      .min = SECOND,
      .max = DAY,
      .doc = "The sink connects anew when the receiver has taken nothing for this long."},
-    {.key = "ca",
-     .type = &setting_path,
-     .offset = offsetof(struct syslog_settings, tls.ca),
-     .doc = "The authorities that may sign the receiver's certificate. By default, the system's."},
-    {.key = "cert",
-     .type = &setting_path,
-     .offset = offsetof(struct syslog_settings, tls.cert),
-     .doc = "A certificate, for a receiver that asks for one."},
-    {.key = "key",
-     .type = &setting_path,
-     .offset = offsetof(struct syslog_settings, tls.key),
-     .doc = "The private key of cert, unless that file holds it."},
+    SINK_TLS_SETTINGS(offsetof(struct syslog_settings, tls)),
     {0},
 };
 
@@ -116,10 +106,5 @@ bool syslog_settings_check(const void *untyped, struct error *error)
 bool syslog_settings_probe(const void *untyped, struct error *error)
 {
     const struct syslog_settings *settings = untyped;
-    if (!syslog_settings_use_tls(settings))
-        return true;
-    struct tls_context *tls = tls_client_context(&settings->tls, error);
-    bool usable = tls != NULL;
-    tls_context_free(tls);
-    return usable;
+    return !syslog_settings_use_tls(settings) || sink_tls_probe(&settings->tls, error);
 }

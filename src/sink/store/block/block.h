@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/wire.h"
 
 /* A block is full once its records take this much when packed. Its last record may go past the
  * limit. */
@@ -38,6 +39,10 @@ struct block_header {
 /* Fails unless `bytes` starts with a sound header. It is quick enough to try at every offset. */
 bool block_header_decode(struct slice bytes, struct block_header *header);
 
+/* The members alone, unchecked, as both a block and the catalog store them. */
+void block_header_put(struct buffer *out, const struct block_header *header);
+void block_header_take(struct wire_reader *wire, struct block_header *header);
+
 /* Working memory, for one thread at a time. */
 struct block_writer;
 
@@ -68,7 +73,7 @@ struct block_location {
 struct block_reader;
 
 struct block_reader *block_reader_new(void);
-void block_reader_free(struct block_reader *reader);
+void block_reader_free(struct block_reader *reader); /* accepts NULL */
 
 /* Appends all the block's records to `packed`, in order. After a failure it has appended none. */
 bool block_unpack(struct block_reader *reader, struct block_location location,

@@ -10,49 +10,62 @@
 
 enum { CHECKED_SIZE = BLOCK_HEADER_SIZE - sizeof(uint32_t), HAS_UNREAD_FIELDS = 1 << 16 };
 
-static char *store_u32(char *at, uint32_t value)
+static void put_bounds(struct buffer *out, struct block_bounds bounds)
 {
-    wire_store_u32(at, value);
-    return at + sizeof value;
+    wire_put_u64(out, (uint64_t)bounds.least);
+    wire_put_u64(out, (uint64_t)bounds.most);
 }
 
-static char *store_u64(char *at, uint64_t value)
+void block_header_put(struct buffer *out, const struct block_header *header)
 {
-    wire_store_u64(at, value);
-    return at + sizeof value;
+    wire_put_u32(out, header->size);
+    wire_put_u32(out, header->records);
+    wire_put_u32(out, header->packed_size);
+    put_bounds(out, header->ids);
+    put_bounds(out, header->stamps);
+    put_bounds(out, header->times);
+    put_bounds(out, header->received);
+    wire_put_u64(out, header->empty_hours);
+    wire_put_u64(out, header->empty_days);
 }
 
-static char *store_bounds(char *at, struct block_bounds bounds)
+static void take_bounds(struct wire_reader *wire, struct block_bounds *bounds)
 {
-    return store_u64(store_u64(at, (uint64_t)bounds.least), (uint64_t)bounds.most);
+    bounds->least = (int64_t)wire_take_u64(wire);
+    bounds->most = (int64_t)wire_take_u64(wire);
+}
+
+void block_header_take(struct wire_reader *wire, struct block_header *header)
+{
+    header->size = wire_take_u32(wire);
+    header->records = wire_take_u32(wire);
+    header->packed_size = wire_take_u32(wire);
+    take_bounds(wire, &header->ids);
+    take_bounds(wire, &header->stamps);
+    take_bounds(wire, &header->times);
+    take_bounds(wire, &header->received);
+    header->empty_hours = wire_take_u64(wire);
+    header->empty_days = wire_take_u64(wire);
 }
 
 void block_front_encode(const struct block_front *front, char bytes[BLOCK_HEADER_SIZE])
 {
-    const struct block_header *header = &front->header;
-    char *at = mempcpy(bytes, MAGIC.data, MAGIC.length);
-    at = store_u32(at, header->size);
-    at = store_u32(at, header->records);
-    at = store_u32(at, header->packed_size);
-    at = store_bounds(at, header->ids);
-    at = store_bounds(at, header->stamps);
-    at = store_bounds(at, header->times);
-    at = store_bounds(at, header->received);
-    at = store_u64(store_u64(at, header->empty_hours), header->empty_days);
-    at = store_u32(at, front->directory_size);
-    at = store_u32(at, front->directory_crc);
-    at = store_u32(at, front->filter_sectors | (front->has_unread_fields ? HAS_UNREAD_FIELDS : 0U));
-    store_u32(at, crc32c(0, (struct slice){bytes, CHECKED_SIZE}));
+    struct buffer out = {0};
+    buffer_append(&out, MAGIC);
+    block_header_put(&out, &front->header);
+    wire_put_u32(&out, front->directory_size);
+    wire_put_u32(&out, front->directory_crc);
+    wire_put_u32(&out, front->filter_sectors | (front->has_unread_fields ? HAS_UNREAD_FIELDS : 0U));
+    wire_put_u32(&out, crc32c(0, buffer_slice(&out)));
+    memcpy(bytes, out.data, BLOCK_HEADER_SIZE);
+    buffer_free(&out);
 }
 
-static struct block_bounds take_bounds(struct wire_reader *wire)
+/* No time is near these limits, and sums and differences within them cannot overflow. */
+static bool is_sane(struct block_bounds bounds)
 {
-    struct block_bounds bounds = {.least = (int64_t)wire_take_u64(wire)};
-    bounds.most = (int64_t)wire_take_u64(wire);
-    /* No time is near these, and sums and differences of what lies within them cannot overflow. */
-    wire->failed |=
-        bounds.least > bounds.most || bounds.least < INT64_MIN / 4 || bounds.most > INT64_MAX / 4;
-    return bounds;
+    return bounds.least <= bounds.most && bounds.least >= INT64_MIN / 4 &&
+           bounds.most <= INT64_MAX / 4;
 }
 
 bool block_front_decode(struct slice bytes, struct block_front *front)
@@ -62,21 +75,14 @@ bool block_front_decode(struct slice bytes, struct block_front *front)
         return false;
     struct wire_reader wire = {.rest = slice_after(bytes, MAGIC.length)};
     struct block_header *header = &front->header;
-    header->size = wire_take_u32(&wire);
-    header->records = wire_take_u32(&wire);
-    header->packed_size = wire_take_u32(&wire);
-    header->ids = take_bounds(&wire);
-    header->stamps = take_bounds(&wire);
-    header->times = take_bounds(&wire);
-    header->received = take_bounds(&wire);
-    header->empty_hours = wire_take_u64(&wire);
-    header->empty_days = wire_take_u64(&wire);
+    block_header_take(&wire, header);
     front->directory_size = wire_take_u32(&wire);
     front->directory_crc = wire_take_u32(&wire);
     uint32_t last = wire_take_u32(&wire);
     front->filter_sectors = (uint16_t)last;
     front->has_unread_fields = last & HAS_UNREAD_FIELDS;
-    return !wire.failed && header->records > 0 &&
+    return is_sane(header->ids) && is_sane(header->stamps) && is_sane(header->times) &&
+           is_sane(header->received) && header->records > 0 &&
            header->records <= header->packed_size / PACKED_PADDING &&
            header->size >= (uint64_t)BLOCK_HEADER_SIZE + front->directory_size +
                                (uint64_t)front->filter_sectors * WORD_FILTER_SECTOR;
