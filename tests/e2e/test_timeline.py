@@ -141,3 +141,14 @@ def test_a_timeline_that_cannot_be_saved_stops_nothing(server):
     store(server, "one")
     wait_until(lambda: not rows(server))
     assert len(server.said("cannot write .*timeline")) == 1
+
+
+def test_a_sink_with_no_keep_gives_no_warning_about_it(server):
+    clock = FakeClock(server.folder, "-200d")
+    server.start("[sink days]\ntype = file\npath = {date}.log", env=clock.environment)
+    store(server, "old")
+    server.stop()
+    clock.set("+0")
+    server.start(env=clock.environment)
+    store(server, "new")
+    assert not warnings(server)
