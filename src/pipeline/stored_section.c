@@ -18,7 +18,8 @@ void stored_section_put(struct buffer *out, const struct section *section,
 
 struct section stored_section_take(struct wire_reader *reader, char *kind, struct slice name)
 {
-    struct section section = {.kind = kind, .name = slice_to_text(name), .place.file = "settings"};
+    struct section section = {.name = slice_to_text(name), .place.file = "settings"};
+    section.kind = kind;
     for (struct slice key; (key = wire_take_string(reader)).length;) {
         section.entries =
             memory_resize(section.entries, section.entry_count + 1, sizeof *section.entries);
