@@ -107,7 +107,7 @@ static const char *remedy_for(rd_kafka_resp_err_t code)
     case RD_KAFKA_RESP_ERR_INVALID_RECORD:
         return "see the broker's log";
     default:
-        return "check the cluster, and the way to it";
+        return "check that the brokers are up, and that kafka.security.protocol suits them";
     }
 }
 
