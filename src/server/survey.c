@@ -71,7 +71,8 @@ static void survey_sink(const struct server *server, struct cursor *cursor, stru
     struct sink_status sink = {.name = cursor_name(cursor),
                                .account = {.offered = state.backlog,
                                            .backlog = state.backlog,
-                                           .position = state.position}};
+                                           .position = state.position,
+                                           .backlog_from = state.position}};
     if (running) {
         sink.type = running->type;
         sink.account = sink_runner_account(running->runner);
@@ -134,7 +135,7 @@ void survey_take(struct server *server, struct status *status)
     for (struct sink_status *sink = status->sinks; sink < status->sinks + status->sink_count;
          sink++)
         sink->oldest_waiting =
-            sink->account.backlog ? spool_time_at(server->spool, sink->account.position) : 0;
+            sink->account.backlog ? spool_time_at(server->spool, sink->account.backlog_from) : 0;
     for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
         status->losses[cause] = loss_total(cause);
     survey_rules(server, status);
