@@ -36,6 +36,7 @@ struct segment {
     uint64_t
         unsaved_serial; /* of its last batch with bookmarks, or 0 once the table's file has it */
     size_t thinned_for; /* how many cursors it was thinned for, if that is known */
+    size_t weighed_for; /* how many cursors that wait were found to want most of it, or 0 */
     unsigned rewrites;  /* how often its file has been replaced */
 };
 

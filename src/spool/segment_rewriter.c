@@ -270,6 +270,7 @@ static void publish_result(struct job *job)
     kept->size = kept->synced = job->result.size;
     kept->is_thinned = true;
     kept->has_bookmarks = false;
+    kept->weighed_for = 0;
     kept->rewrites += !job->previous;
     if (!job->previous || kept->thinned_for < job->holder_count)
         kept->thinned_for = job->holder_count;
@@ -334,7 +335,8 @@ static struct segment *pick_segment_to_weigh(struct job *job)
         /* Older records go first, and eviction takes those that only skipping sinks hold. */
         if (!waiting)
             return NULL;
-        if (segment->is_thinned && (waiting < segment->thinned_for || !segment->thinned_for))
+        if (segment->is_thinned && waiting != segment->weighed_for &&
+            (waiting < segment->thinned_for || !segment->thinned_for))
             return segment;
     }
     return NULL;
@@ -377,7 +379,9 @@ static bool weigh_segment(struct job *job)
     monitor_unlock(&spool->monitor);
     bool pays = has_much_to_drop(job, range);
     monitor_lock(&spool->monitor);
-    segment->thinned_for = pays ? SIZE_MAX : job->holder_count;
+    /* It stays thinned for the skipping sinks too, so it is due again when any holder leaves. */
+    segment->thinned_for = pays ? SIZE_MAX : MAX(segment->thinned_for, job->holder_count);
+    segment->weighed_for = pays ? 0 : job->holder_count;
     if (pays)
         eviction_shed(spool, segment);
     segment->being_thinned = false;

@@ -7,9 +7,10 @@ THINNED = 2  # a flag in a segment's header
 
 
 def sink(name, *lines):
-    """It is stuck until let_go."""
+    """It is stuck until let_go, or until there is a file NAME.go."""
     return "\n".join([f"[sink {name}]", "type = program", "format = {message}", "wait = 1ms",
-                      f"command = sh -c '[ -e go ] || exit 75; cat >> {name}.log'", *lines])
+                      f"command = sh -c '[ -e go -o -e {name}.go ] || exit 75; cat >> {name}.log'",
+                      *lines])
 
 
 def let_go(server):
@@ -57,3 +58,16 @@ def test_it_gives_up_nothing_if_that_would_make_no_room(server):
     server.reload("[server]\nspool-size = 64K", *sinks)
     let_go(server)
     assert delivered(server, "all") == list(range(900))
+
+
+def test_what_it_kept_in_a_full_spool_is_thinned_again_once_the_other_sink_recovers(server):
+    sinks = sink("all"), sink("errors", "match = severity >= err", "when-full = skip")
+    server.start(SPOOL, *sinks)
+    send(server, range(899))
+    send(server, [899])  # so that no large batch is left in the open segment
+    server.reload("[server]\nspool-size = 64K", *sinks)
+    wait_until(lambda: server.status()["spool"]["bytes"] < 900 * 200)  # it is thinned for both
+    (server.folder / "all.go").touch()
+    wait_until(lambda: server.status()["spool"]["bytes"] < 32 * 1024)
+    let_go(server)
+    assert delivered(server, "errors") == list(range(0, 900, 100))
