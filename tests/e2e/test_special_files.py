@@ -8,7 +8,7 @@ import tty
 
 import pytest
 
-from harness import JSON_SINK, TIMEOUT, as_lines, numbered, read_lines, wait_for
+from harness import JSON_SINK, TIMEOUT, as_lines, numbered, read_lines, wait_for, wait_until
 
 
 def file_sink(path):
@@ -61,6 +61,21 @@ def test_the_next_reader_starts_at_the_first_line_that_was_not_read_whole(server
         if leaver == "both" and rest == b"one\n":  # the kill came before it looked
             rest = take(reader, 4)
         assert rest + take(reader, 6) == b"two\nthree\n"
+
+
+def test_a_removed_sink_with_a_slow_reader_holds_up_no_rotating_sink_in_its_folder(server, fifo):
+    rotating = "[sink all]\ntype = file\npath = all.log\nformat = {message}\nrotate-size = 1M"
+    with open_reader(fifo) as reader:
+        server.start(file_sink(fifo), rotating)
+        server.send_lines(*(sent := numbered(4000)))
+        wait_for(len(sent), read_lines, server.folder / "all.log")
+        server.reload(rotating)
+        server.send_lines("later")
+
+        def has_arrived():
+            reader.read(1)  # too little for the sink to finish, and too much for it to give up
+            return read_lines(server.folder / "all.log") == [*sent, "later"]
+        wait_until(has_arrived)
 
 
 def test_a_slow_device_gets_every_line(server):

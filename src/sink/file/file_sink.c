@@ -203,6 +203,9 @@ static struct sink *file_open(const struct sink_setup *setup, struct error *erro
 static void *file_hold_place(const void *untyped, const struct cursor *cursor)
 {
     const struct file_settings *settings = untyped;
+    /* A FIFO or a device takes no turn, and its reader may be slow. */
+    if (special_file_is_named(settings->path))
+        return NULL;
     return writer_turn_hold_place(cursor, path_template_folder(settings->path),
                                   crc32c(0, slice_from_text(path_template_text(settings->path))),
                                   rotation_is_set(&settings->rotation));
