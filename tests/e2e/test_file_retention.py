@@ -163,6 +163,27 @@ def test_keep_reaches_a_sinks_earlier_files_and_no_others(server, change):
     wait_until(lambda: files(server) == kept, lambda: files(server))
 
 
+@pytest.mark.parametrize("path", ["logs/{fields.k8s.io/name}/app.log",
+                                  "logs/{fields.k8s.io/name}/on-{host}/app.log"])
+def test_keep_reaches_earlier_files_below_a_field_with_a_slash_in_its_key(server, path):
+    server.start(named("old", "rotate-size = 1K", path=path))
+    deliver(server, "web1", *numbered(300))
+    assert files(server)
+    server.restart(named("new", "keep = 1s", path=path))
+    wait_until(lambda: not files(server), lambda: files(server))
+
+
+@pytest.mark.parametrize("count", [1, 300])
+@pytest.mark.parametrize("change", [rename_by_reload, lose_the_state])
+def test_keep_reaches_the_files_of_an_earlier_path_after_a_rename(server, change, count):
+    server.start(named("old", "rotate-size = 1K", path="logs/a-{host}.log"))
+    deliver(server, "web1", *numbered(count))
+    server.restart(named("old", "rotate-size = 1K", path="logs/b-{host}.log"))
+    deliver(server, "web1", "later")
+    change(server, named("new", "keep = 1s", path="logs/b-{host}.log"))
+    wait_until(lambda: not files(server), lambda: files(server))
+
+
 def test_a_ledger_of_the_first_version_is_read(server):
     logs = server.folder / "logs"
     logs.mkdir()

@@ -22,6 +22,8 @@ struct search {
     struct entry_index earlier; /* what the ledgers of its earlier names say */
     struct buffer earlier_ledgers;
     bool has_read_earlier;
+    bool tries_every_name;
+    size_t known_met;
     struct buffer found;
 };
 
@@ -120,6 +122,7 @@ static void consider_rotated(struct search *search, const char *path, struct rot
     const struct owner *owner = search->set->owner;
     const struct ledger_entry *known = index_find(&search->known, name.plain);
     if (known) {
+        search->known_met++;
         sign_rotated(search, path, name, known);
         return;
     }
@@ -169,22 +172,30 @@ static void consider_live(struct search *search, const char *path)
     ledger_entry_append(&entry, &search->found);
 }
 
-/* Whether the template could have made that name. Many sinks may share one folder, and none should
- * examine the files of all the others. */
-static bool may_be_ours(const char *name, const char *template)
+/* Whether the template could have made that name. */
+static bool may_fit(const char *name, const char *template)
 {
-    return strcmp(name, ".") != 0 && strcmp(name, "..") != 0 &&
-           (strncmp(name, template, strcspn(template, "{}/")) == 0 || strstr(name, ".overflow."));
+    return strncmp(name, template, strcspn(template, "{}/")) == 0 || strstr(name, ".overflow.");
+}
+
+/* The slash after the template's first name, or NULL. One in a field's key does not count. */
+static const char *find_slash(const char *template)
+{
+    const char *at = template;
+    while (*at && *at != '/')
+        at += *at != '{' ? 1 : at[1] == '{' ? 2 : strcspn(at, "}");
+    return *at ? at : NULL;
 }
 
 /* Searches the folder at `path`. `rest` is the part of the path template below that folder, and
  * bounds how deep the search goes. */
 static void walk(struct search *search, const char *path, const char *rest)
 {
-    const char *slash = strchr(rest, '/');
+    const char *slash = find_slash(rest);
     DIR *folder = opendir(path);
     for (const struct dirent *item; folder && (item = readdir(folder));) {
-        if (!may_be_ours(item->d_name, rest))
+        if (strcmp(item->d_name, ".") == 0 || strcmp(item->d_name, "..") == 0 ||
+            !(search->tries_every_name || may_fit(item->d_name, rest)))
             continue;
         char *child = memory_printf("%s/%s", path[1] ? path : "", item->d_name);
         struct stat status;
@@ -199,6 +210,21 @@ static void walk(struct search *search, const char *path, const char *rest)
     }
     if (folder)
         closedir(folder);
+}
+
+/* Many sinks may share one folder, so each first examines only the names that fit its template. But
+ * the files of an earlier template are its own too. So it examines all names if it has files to
+ * take over, or a rotated file that it did not meet, whose mark must be renewed. */
+static void search_folder(struct search *search)
+{
+    const struct log_folder *folder = search->set->folder;
+    const char *template = search->set->owner->path + log_folder_prefix_length(folder);
+    walk(search, folder->path, template);
+    if (search->found.length || search->known_met < search->known.table.count) {
+        search->tries_every_name = true;
+        search->found.length = 0;
+        walk(search, folder->path, template);
+    }
 }
 
 static void take_over(struct file_set *set, struct slice found, struct buffer *rotated)
@@ -244,7 +270,7 @@ void inheritance_gather(struct file_set *set, struct buffer *rotated)
     /* A sink that only appends has no use for its earlier files. */
     if (set->owner->is_exclusive) {
         struct search search = {.set = set, .known = index_of(buffer_slice(rotated))};
-        walk(&search, set->folder->path, set->owner->path + log_folder_prefix_length(set->folder));
+        search_folder(&search);
         index_free(&search.known);
         index_free(&search.earlier);
         take_over(set, buffer_slice(&search.found), rotated);
