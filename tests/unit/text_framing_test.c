@@ -189,6 +189,36 @@ START_TEST(a_silence_inside_a_json_object_does_not_end_it)
 }
 END_TEST
 
+/* Each | in the stream stands for a silence. */
+static void expect_with_silences(const char *stream, const char *expected)
+{
+    struct batch_builder batch = {0};
+    struct frame_output output = {.batch = &batch, .limit = limit, .state = STREAM_SILENT};
+    struct text_framing framing = {0};
+    struct buffer text = {0};
+    batch_begin_run(&batch, &(struct origin){0});
+    for (const char *end; *stream; stream = end + 1) {
+        end = strchr(stream, '|');
+        buffer_append(&text, slice_between(stream, end));
+        buffer_drop_front(&text, text_framing_cut(&framing, buffer_slice(&text), &output));
+    }
+    batch_end_run(&batch);
+    ck_assert_uint_eq(text.length, 0);
+    describe(&batch, &text);
+    ck_assert_str_eq(buffer_text(&text), expected);
+    buffer_free(&text);
+    buffer_free(&batch.bytes);
+}
+
+START_TEST(a_json_object_that_was_cut_short_spoils_none_after_a_silence)
+{
+    expect_with_silences("{\"a\":1}|{\"b\":\"x|{\"c\":3}|", "[{\"a\":1}][{\"b\":\"x][{\"c\":3}]");
+    expect_with_silences("{\"a\":1}|{\"b\":2|{\"c\":3}|", "[{\"a\":1}][{\"b\":2][{\"c\":3}]");
+    expect_with_silences("{\"a\":1}|{\"b\":|{\"c\":3}}|", "[{\"a\":1}][{\"b\":{\"c\":3}}]");
+    expect_with_silences("{\"a\":1}|{\"b\":\"x|{\"}|", "[{\"a\":1}][{\"b\":\"x{\"}]");
+}
+END_TEST
+
 #define EXPECT_WHOLE(trace) EXPECT("<11>a\n" trace "\n<14>b\n", "[<11>a\n" trace "][<14>b]")
 #define EXPECT_TRACE(trace)                                                                        \
     EXPECT("<11>failed\n" trace "\nplain words\n<14>next\n",                                       \
@@ -497,6 +527,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, records_with_nothing_between_them_are_parted);
     tcase_add_test(tests, json_objects_end_at_their_own_brace);
     tcase_add_test(tests, a_silence_inside_a_json_object_does_not_end_it);
+    tcase_add_test(tests, a_json_object_that_was_cut_short_spoils_none_after_a_silence);
     tcase_add_loop_test(tests, a_stack_trace_belongs_to_the_syslog_line_before_it, 0, 2);
     tcase_add_test(tests, a_stack_trace_belongs_to_a_line_with_no_priority_too);
     tcase_add_test(tests, a_record_waits_only_where_a_trace_is_likely);

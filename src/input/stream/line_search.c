@@ -54,6 +54,16 @@ static bool may_be_quoted(const struct line_search *search, char before)
            (before == ' ' || before == '"' || before == '\'' || before == '=');
 }
 
+/* Whether another object starts at `at`, in a place where JSON cannot have one. */
+static bool interrupts_object(const struct json_extent *object, struct slice bytes, size_t at)
+{
+    struct slice rest = slice_after(bytes, at);
+    if (rest.length < 3 || !slice_starts_with(rest, SLICE("{\"")))
+        return false;
+    return object->is_in_string ? !strchr(":,]} \t\r\n", rest.data[2])
+                                : !strchr(":,[ \t\r\n", bytes.data[at - 1]);
+}
+
 /* Whether a JSON object has ended before the byte that the search has reached. */
 static bool follow_object(struct line_search *search, struct slice bytes, struct line_end *end)
 {
@@ -68,6 +78,10 @@ static bool follow_object(struct line_search *search, struct slice bytes, struct
     }
     /* No JSON has "}{" outside a string, so an object that lacks a brace costs no other. */
     if (runs_on && byte == '{' && search->object.is_after_brace)
+        return true;
+    /* Nor does one that its sender cut short. Without a silence, this may be sloppy quoting. */
+    if (at && at == search->silent_at && !search->is_skipping &&
+        interrupts_object(&search->object, bytes, at))
         return true;
     json_extent_step(&search->object, byte);
     return false;

@@ -32,6 +32,7 @@ struct line_search {
     size_t scanned;     /* how much is known to hold no end */
     unsigned others;    /* how many unexpected line ends that holds */
     size_t first_other; /* and where the first is */
+    size_t silent_at;   /* where the sender last fell silent inside the object, or 0 */
 };
 
 struct line_end {

@@ -148,10 +148,14 @@ static size_t cut_line(struct text_framing *framing, struct slice bytes,
     }
     if (!has_end) {
         /* With no end of its own to wait for, a frame ends where the sender falls silent. */
-        bool has_own_end = search->follows_object && search->object.depth;
         if (has_end_byte(search->expected) ||
-            (output->state != STREAM_CLOSED && (output->state != STREAM_SILENT || has_own_end)))
+            (output->state != STREAM_CLOSED && output->state != STREAM_SILENT))
             return 0;
+        /* An open JSON object has one. What comes next shows whether it was cut short. */
+        if (output->state == STREAM_SILENT && search->follows_object && search->object.depth) {
+            search->silent_at = bytes.length;
+            return 0;
+        }
         end = (struct line_end){bytes.length, search->expected};
     }
     add_line(framing, slice_head(bytes, end.at), end.style, output);
