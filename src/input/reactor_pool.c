@@ -24,6 +24,7 @@ struct member {
 };
 
 struct reactor_pool {
+    struct spool *spool;
     struct member *members; /* the one for listeners, then those for connections */
     size_t count;
     size_t plain_count;
@@ -80,6 +81,7 @@ struct reactor_pool *reactor_pool_new(struct reactor *main, struct spool *spool,
 {
     struct reactor_pool *pool = memory_zeroed(sizeof *pool);
     pool->members = memory_zeroed((count + 1) * sizeof *pool->members);
+    pool->spool = spool;
     pool->plain_count = plain_count;
     pool->latest = &pool->members[1];
     pool->limiter = rate_limiter_new();
@@ -102,6 +104,11 @@ struct reactor_pool *reactor_pool_new(struct reactor *main, struct spool *spool,
 void reactor_pool_close(struct reactor_pool *pool)
 {
     reactor_pool_join(pool);
+#ifdef HAVE_WEB
+    /* Before the sources close, since an upload that is cut off then may have stored entries. */
+    if (pool->members[0].intake)
+        journal_upload_tidy(pool->spool);
+#endif
     for (size_t i = 0; i < pool->count; i++) {
         intake_free(pool->members[i].intake);
         pool->members[i].intake = NULL;

@@ -427,6 +427,14 @@ def test_a_broken_upload_is_stored_once_across_restarts(server):
     assert messages(server.records(len(expected))) == expected
 
 
+def test_an_upload_that_succeeded_is_forgotten_at_a_stop(server):
+    server.start(HTTP, JSON_SINK)
+    for texts in "abc", "abc", "ab":
+        assert post(server, upload(*texts), path="/upload").status == 202
+        server.restart()
+    assert "".join(messages(server.records(8))) == "abcabcab"
+
+
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer takes memory of its own")
 def test_memory_does_not_grow_with_the_number_of_requests(server):
     server.start("[server]\nreactors = 1", HTTP, "[sink none]\ntype = discard")

@@ -45,7 +45,7 @@ static struct name_table uploads;
 static TAILQ_HEAD(, journal_upload) broken = TAILQ_HEAD_INITIALIZER(broken); /* oldest first */
 static size_t broken_count;
 static size_t hash_count;
-static struct buffer stale_keys; /* of bookmarks, which the next save deletes */
+static struct buffer stale_keys; /* of bookmarks, which the next save or a stop deletes */
 
 static size_t count_of(const struct journal_upload *upload)
 {
@@ -155,6 +155,13 @@ static void add_bookmark(struct batch_builder *batch, uint64_t key, struct slice
     buffer_free(&name);
 }
 
+static void delete_stale_bookmarks(struct batch_builder *batch)
+{
+    for (struct wire_reader keys = {.rest = buffer_slice(&stale_keys)}; keys.rest.length;)
+        add_bookmark(batch, wire_take_u64(&keys), SLICE(""));
+    buffer_free(&stale_keys);
+}
+
 void journal_upload_save(struct journal_upload *upload, uint64_t count, struct batch_builder *batch)
 {
     pthread_mutex_lock(&mutex);
@@ -162,9 +169,7 @@ void journal_upload_save(struct journal_upload *upload, uint64_t count, struct b
     uint64_t hash =
         end <= count_of(upload) ? wire_load_u64(upload->hashes.data + (end - 1) * sizeof hash) : 0;
     if (hash) {
-        for (struct wire_reader keys = {.rest = buffer_slice(&stale_keys)}; keys.rest.length;)
-            add_bookmark(batch, wire_take_u64(&keys), SLICE(""));
-        buffer_free(&stale_keys);
+        delete_stale_bookmarks(batch);
         char value[1 + 2 * sizeof hash] = {BOOKMARK_VERSION};
         wire_store_u64(value + 1, upload->recalled.count + end);
         wire_store_u64(value + 1 + sizeof hash, hash);
@@ -192,6 +197,18 @@ static void recall(void *unused, struct slice name, struct slice value)
 void journal_upload_recall(struct spool *spool)
 {
     spool_visit_bookmarks(spool, BOOKMARK_PREFIX, recall, NULL);
+}
+
+void journal_upload_tidy(struct spool *spool)
+{
+    struct batch_builder batch = {0};
+    pthread_mutex_lock(&mutex);
+    delete_stale_bookmarks(&batch);
+    pthread_mutex_unlock(&mutex);
+    /* A refusal leaves them as a crash would, which loses no entry. */
+    if (!batch_is_empty(&batch))
+        (void)spool_append(spool, &batch, &(struct error){0});
+    buffer_free(&batch.bytes);
 }
 
 void journal_upload_note_safe(struct journal_upload *upload, uint64_t count)

@@ -19,6 +19,10 @@ struct journal_upload;
 /* Remembers the uploads that an earlier process left unfinished. */
 void journal_upload_recall(struct spool *spool);
 
+/* Deletes the bookmarks of the uploads that are over, which the next process would take for
+ * unfinished ones. Call it at a stop, once no thread stores any more. */
+void journal_upload_tidy(struct spool *spool);
+
 /* `key` is a hash of the sender and its first entry. It replaces any earlier upload with that key,
  * even one whose connection still seems to be open. */
 struct journal_upload *journal_upload_begin(uint64_t key);
