@@ -175,14 +175,18 @@ void delivery_adopt(struct delivery *delivery)
     buffer_free(&delivery->proposed_routes);
     reserve_paths(delivery);
     uint64_t position = spool_end(delivery->shared.spool);
+    /* A removed sink must hold its place before its successor opens. */
+    for (size_t i = 0; i < delivery->count; i++) {
+        if (delivery->sinks[i].type && !delivery->sinks[i].proposed)
+            sink_runner_assign(delivery->sinks[i].runner, NULL, position);
+    }
     for (size_t i = 0; i < delivery->count; i++) {
         struct running_sink *running = &delivery->sinks[i];
         struct sink_plan *plan = running->proposed;
-        bool was_running = running->type;
         running->type = plan ? plan->config.type->name : NULL;
         running->proposed = NULL;
         cursor_allow_skipping(running->cursor, plan && plan->config.when_full == WHEN_FULL_SKIP);
-        if (plan || was_running)
+        if (plan)
             sink_runner_assign(running->runner, plan, position);
     }
     for (struct cursor *cursor = NULL;

@@ -110,13 +110,14 @@ def test_one_servers_keep_spares_the_lines_of_another_that_has_stopped(server, s
     assert history(server, "web1.log") == ["for good"]
 
 
-def test_a_renamed_sink_finishes_its_backlog_before_its_successor_writes(server):
+@pytest.mark.parametrize("names", ["abcd", "abab"])
+def test_a_renamed_sink_finishes_its_backlog_before_its_successor_writes(server, names):
     sent = numbered(60_000)
     server.start(named("a", "rotate-size = 4K"))
-    for number, name in enumerate("abc"):
+    for number in range(3):
         server.send_lines(*from_host("web1", *sent[number * 20_000:][:20_000]))
-        server.reload(named(name, "rotate-size = 4K"))
-        server.reload(named(chr(ord(name) + 1), "rotate-size = 4K"))
+        server.reload(named(names[number], "rotate-size = 4K"))
+        server.reload(named(names[number + 1], "rotate-size = 4K"))
     wait_until(lambda: read_lines(server.folder / "logs/web1.log")[-1:] == sent[-1:])
     assert history(server, "web1.log") == sent and not server.said("overflow")
 

@@ -141,6 +141,15 @@ void record_counts_rewind(struct record_counts *counts)
     pthread_mutex_unlock(&counts->mutex);
 }
 
+void record_counts_pass_over(struct record_counts *counts, uint64_t position)
+{
+    pthread_mutex_lock(&counts->mutex);
+    uint64_t passed = cursor_state(counts->cursor).passed;
+    cursor_advance(counts->cursor, position);
+    counts->filtered += cursor_state(counts->cursor).passed - passed;
+    pthread_mutex_unlock(&counts->mutex);
+}
+
 void record_counts_set_crediting(struct record_counts *counts, bool is_crediting)
 {
     pthread_mutex_lock(&counts->mutex);

@@ -77,6 +77,9 @@ void record_counts_mark_settled(struct counted_span *span, struct record_note re
 /* What is not confirmed will be looked at again. */
 void record_counts_rewind(struct record_counts *counts);
 
+/* Advances the cursor of a closed sink over records that are not for it. */
+void record_counts_pass_over(struct record_counts *counts, uint64_t position);
+
 /* While this is on, whatever the cursor passes counts as delivered. It is for a sink that is being
  * opened, whose destination may turn out to hold records from an earlier try. */
 void record_counts_set_crediting(struct record_counts *counts, bool is_crediting);

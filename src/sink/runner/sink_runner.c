@@ -30,7 +30,8 @@ struct assignment {
 struct sink_runner {
     struct sink_work work;
     pthread_t thread;
-    bool plan_is_saved; /* the thread's own */
+    bool plan_is_saved;  /* the thread's own */
+    uint64_t plan_since; /* likewise: the position at which the plan was assigned */
 
     struct monitor monitor; /* guards the rest */
     struct sink_plan *plan; /* changed by the thread alone */
@@ -66,6 +67,7 @@ static void take_assignment(struct sink_runner *runner)
     }
     sink_plan_free(runner->plan);
     runner->plan = next->plan;
+    runner->plan_since = next->position;
     free(next);
     announce_assignments(runner);
 }
@@ -109,6 +111,7 @@ static enum attempt_outcome take_step(struct sink_runner *runner, struct error *
     struct sink_work *work = &runner->work;
     if (!finish_earlier_plan(runner, error))
         return ATTEMPT_FAILED;
+    sink_work_pass_absence(work, runner->plan_since);
     if (work->search.wants_witness)
         return refusals_try_witness(work, runner->plan, error) ? ATTEMPT_REFUSED : ATTEMPT_FAILED;
     enum attempt_outcome outcome = sink_attempt_run(work, runner->plan, UNTIL_TOLD, error);

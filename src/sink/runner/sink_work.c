@@ -1,5 +1,7 @@
 #include "sink/runner/sink_work.h"
 
+#include <sys/param.h>
+
 #include "base/memory.h"
 
 void sink_confirm_ahead(struct sink_link *link, uint64_t position)
@@ -18,6 +20,19 @@ void sink_refuse(struct sink_link *link, uint64_t position, const char *reason)
     record_notes_add(&work->refused,
                      (struct record_note){position, NOTED_REFUSED, memory_strdup(reason)});
     work->has_newly_refused = true;
+}
+
+void sink_work_pass_absence(struct sink_work *work, uint64_t end)
+{
+    struct route_finder finder = {.generations = work->sources.generations,
+                                  .sink = work->sources.sink};
+    for (uint64_t position; (position = cursor_position(work->link.cursor)) < end;) {
+        route_finder_seek(&finder, position);
+        if (finder.route || finder.takes_all)
+            break;
+        record_counts_pass_over(&work->counts, MIN(finder.end, end));
+    }
+    route_finder_release(&finder);
 }
 
 bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct open_sink *sink,

@@ -42,6 +42,10 @@ struct open_sink {
     struct sink *self;
 };
 
+/* Moves the cursor of a closed sink over the records, up to `end`, that arrived while it was out of
+ * the configuration. Its position then says whose records come first, if it shares its files. */
+void sink_work_pass_absence(struct sink_work *work, uint64_t end);
+
 /* The cursor may move meanwhile, to the position that the destination holds. */
 bool sink_work_open(struct sink_work *work, const struct sink_plan *plan, struct open_sink *sink,
                     struct error *error);
