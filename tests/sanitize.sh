@@ -24,7 +24,8 @@ fi
 status=0
 "$@" || status=$?
 for report in "$reports"/*; do
-    [ -e "$report" ] || continue
+    # A process that a test kills during its leak check leaves an empty report, or only this line.
+    grep -sqv 'Unable to get registers from thread' "$report" || continue
     cat "$report" >&2
     status=1
 done
