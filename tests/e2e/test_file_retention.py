@@ -173,15 +173,18 @@ def test_keep_reaches_earlier_files_below_a_field_with_a_slash_in_its_key(server
     wait_until(lambda: not files(server), lambda: files(server))
 
 
-@pytest.mark.parametrize("count", [1, 300])
+@pytest.mark.parametrize("path", ["logs/b-{host}.log", "logs/b.log"])
+@pytest.mark.parametrize("count, is_used", [(1, True), (300, True), (300, False)])
 @pytest.mark.parametrize("change", [rename_by_reload, lose_the_state])
-def test_keep_reaches_the_files_of_an_earlier_path_after_a_rename(server, change, count):
+def test_keep_reaches_the_files_of_an_earlier_path_after_a_rename(server, change, count, is_used,
+                                                                  path):
     server.start(named("old", "rotate-size = 1K", path="logs/a-{host}.log"))
     deliver(server, "web1", *numbered(count))
-    server.restart(named("old", "rotate-size = 1K", path="logs/b-{host}.log"))
-    deliver(server, "web1", "later")
-    change(server, named("new", "keep = 1s", path="logs/b-{host}.log"))
-    wait_until(lambda: not files(server), lambda: files(server))
+    server.restart(named("old", "rotate-size = 1K", path=path))
+    if is_used:
+        deliver(server, "web1", "later")
+    change(server, named("new", "keep = 1s", path=path))
+    wait_until(lambda: set(files(server)) <= {"b.log"}, lambda: files(server))
 
 
 def test_a_ledger_of_the_first_version_is_read(server):

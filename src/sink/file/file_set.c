@@ -89,6 +89,7 @@ bool file_set_open(struct file_set *set, const struct owner *owner, struct buffe
     struct ledger_state state = {0};
     set->ledger = ledger_open(path, setup->spool_id, &state, error);
     set->sequence = state.sequence;
+    set->is_new = !state.position && !state.sequence;
     struct slice list = buffer_slice(&state.entries);
     for (struct ledger_entry entry; ledger_entry_next(&list, &entry);) {
         if (is_below(folder, entry.path) && entry.kind == LEDGER_ROTATED)

@@ -12,6 +12,7 @@ struct file_set {
     struct name_table files;
     uint64_t written; /* bytes, since it was opened */
     bool replaying;
+    bool is_new; /* its ledger was empty when it was opened */
 
     /* The rest is private. */
     struct sink_link *link;

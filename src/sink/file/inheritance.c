@@ -213,18 +213,20 @@ static void walk(struct search *search, const char *path, const char *rest)
 }
 
 /* Many sinks may share one folder, so each first examines only the names that fit its template. But
- * the files of an earlier template are its own too. So it examines all names if it has files to
- * take over, or a rotated file that it did not meet, whose mark must be renewed. */
+ * the files of an earlier template are its own too. So it examines all names if it is new, has
+ * files to take over, or has a rotated file that it did not meet, whose mark must be renewed. */
 static void search_folder(struct search *search)
 {
     const struct log_folder *folder = search->set->folder;
     const char *template = search->set->owner->path + log_folder_prefix_length(folder);
-    walk(search, folder->path, template);
-    if (search->found.length || search->known_met < search->known.table.count) {
-        search->tries_every_name = true;
-        search->found.length = 0;
+    if (!search->set->is_new) {
         walk(search, folder->path, template);
+        if (!search->found.length && search->known_met >= search->known.table.count)
+            return;
     }
+    search->tries_every_name = true;
+    search->found.length = 0;
+    walk(search, folder->path, template);
 }
 
 static void take_over(struct file_set *set, struct slice found, struct buffer *rotated)
