@@ -58,6 +58,20 @@ def rotate(live, copies=False, packs=False):
         pack(first)
 
 
+def await_scan(server, logs):
+    """A new file's line shows that all that came before it has been looked at."""
+    mark = f"mark {len(list(logs.glob('mark-*')))}"
+    append(logs / f"{mark.replace(' ', '-')}x.log", [mark])
+    wait_until(lambda: mark in arrived(server, 0))
+
+
+def all_but_marks(server, logs):
+    await_scan(server, logs)
+    wait_until(lambda: server.status()["inputs"][0]["bytes_behind"] == 0)
+    server.stop()
+    return [line for line in arrived(server, 0) if not line.startswith("mark")]
+
+
 def test_lines_are_cut_named_and_masked(server, logs):
     append(logs / "shop.log", b"\xef\xbb\xbfone\r\n\n\0\0\0two caf\xe9\n" + b"x" * 3_000_000
            + b"\npassword=hunter2\n2026-03-04 05:06:07 host-a cron[7]: named\nhal")
@@ -153,6 +167,74 @@ def test_a_copy_that_lacks_the_last_lines_is_not_read_again(server, logs, copies
     append(live, ["new"])
     follow(server)
     assert arrived(server, 2002) == [*early, "late", "new"]
+
+
+ROTATE = "mv app.log app.log.1; : >app.log"
+COPIES = {
+    "gunzip": [ROTATE, "gzip app.log.1", "gunzip app.log.1.gz app.log.9.gz"],
+    "gunzip -k": [ROTATE, "gzip app.log.1", "gunzip -k app.log.1.gz app.log.9.gz", "rm *.gz"],
+    "zcat": [ROTATE, "gzip app.log.1", "zcat app.log.1.gz >app.log.1; zcat *.9.gz >app.log.9"],
+    "repacked": [ROTATE, "gzip app.log.1", "zcat *.1.gz | gzip -1 >new; mv new app.log.1.gz"],
+    "of a rotated file": [ROTATE, "cp app.log.1 app.log.20260304", "rm app.log.1"],
+    "backups": ["cp app.log app.log.old; gzip <app.log >app.log.20260304.gz", ROTATE,
+                "gzip app.log.old", "rm app.log.1"],
+    "two, and a truncation": ["cp app.log app.log.1", "mv app.log.1 app.log.2; cp app.log app.log.1",
+                              ": >app.log"],
+    "logback": ["mv app.log app.log.2026-03-04.0712.tmp; : >app.log; gzip <*.tmp >whole; "
+                "head -c 10 whole >app.log.2026-03-04.0.gz",
+                "head -c 900 whole >app.log.2026-03-04.0.gz", "cat whole >app.log.2026-03-04.0.gz",
+                "rm *.tmp"],
+}
+
+
+@pytest.mark.parametrize("restarts", [False, True], ids=["running", "restarted"])
+@pytest.mark.parametrize("steps", COPIES.values(), ids=COPIES)
+def test_copies_of_a_file_are_not_read(server, logs, steps, restarts):
+    append(logs / "app.log.9.gz", gzip.compress(as_lines(numbered(900, "history"))))
+    append(logs / "app.log", expected := numbered(900))
+    follow(server)
+    for step in steps:
+        server.records(len(expected))
+        await_scan(server, logs)
+        if restarts:
+            server.kill()
+        run("bash", "-c", f"cd {logs}; {step}")
+        if restarts:
+            follow(server)
+        await_scan(server, logs)
+        append(logs / "app.log", [step])
+        expected.append(step)
+        wait_until(lambda: expected[-1] in arrived(server, 0))
+    assert all_but_marks(server, logs) == expected
+    assert not server.said("cut short")
+
+
+def test_the_fullest_copy_gives_the_lines_that_a_truncation_took(server, logs):
+    follow(server, "logs/app.log", "rate = 1/m\n[input marks]\nfiles = logs/mark-*")
+    expected = []
+    for turn, name in enumerate(["app.log.2", "app.log.1", "app.log.3"]):
+        append(logs / "app.log", lines := numbered(20_000, f"turn {turn}"))
+        expected += lines
+        shutil.copyfile(logs / "app.log", logs / name)
+        await_scan(server, logs)
+    server.kill()
+    (logs / "app.log").write_bytes(b"")
+    follow(server)
+    server.records(len(expected))
+    assert all_but_marks(server, logs) == expected
+
+
+def test_a_missed_file_is_read_whole_although_it_is_still_being_packed(server, logs):
+    append(logs / "app.log", ["first"])
+    follow(server)
+    server.records(1)
+    whole = gzip.compress(as_lines(lines := numbered(5000)))
+    append(logs / "app.log.1.gz", whole[:2000])
+    server.records(2)
+    append(logs / "app.log.1.gz", whole[2000:])
+    wait_until(lambda: lines[-1] in arrived(server, 0))
+    # A test that is slow to write the rest has one line cut in two.
+    assert "".join(all_but_marks(server, logs)) == "".join(["first", *lines])
 
 
 def test_a_file_is_known_by_its_content(server, logs):
@@ -339,7 +421,8 @@ def test_container_logs_are_unwrapped(server, logs):
     assert arrived(server, 8)[6:] == ["before", "after"]
 
 
-def test_a_line_is_joined_and_masked_across_a_rotation(server, logs):
+@pytest.mark.parametrize("packs", [False, True], ids=["plain", "packed"])
+def test_a_line_is_joined_and_masked_across_a_rotation(server, logs, packs):
     def write(*pieces):
         append(logs / "0.log", [f"2026-03-04T05:06:07Z {piece}" for piece in pieces])
 
@@ -349,7 +432,7 @@ def test_a_line_is_joined_and_masked_across_a_rotation(server, logs):
     server.records(1)
     server.kill()
     write("stdout P one pass", "stderr P two ", "stdout P word=hun")
-    rotate(logs / "0.log")
+    rotate(logs / "0.log", packs=packs)
     write("stdout F ter2 end", "stderr F halves", "stdout F last")
     follow(server, "logs/*.log", mask)
     server.records(4)

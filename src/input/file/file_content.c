@@ -88,6 +88,14 @@ struct slice file_content_view(struct file_content *content, uint64_t from, size
     return slice_head(buffer_slice(bytes), count);
 }
 
+uint64_t file_content_skip(struct file_content *content, uint64_t enough)
+{
+    uint64_t length = 0;
+    for (size_t more = 1; more && length < enough; length += more)
+        more = file_content_view(content, length, MIB).length;
+    return length;
+}
+
 static size_t mark_length(size_t mark)
 {
     return FINGERPRINT_HEAD >> (FINGERPRINT_MARKS - 1 - mark);

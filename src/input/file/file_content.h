@@ -41,6 +41,9 @@ void file_content_close(struct file_content *content);
 /* `count` bytes, or fewer at the end or after a failure. They last until the next call. */
 struct slice file_content_view(struct file_content *content, uint64_t from, size_t count);
 
+/* Reads through the text, and gives its length, or some length from `enough` up if it has that. */
+uint64_t file_content_skip(struct file_content *content, uint64_t enough);
+
 enum { FINGERPRINT_HEAD = 4096, FINGERPRINT_TAIL = 1024, FINGERPRINT_MARKS = 11 };
 
 /* Checksums of a file's first `length` bytes. It holds no text, which a mask might have hidden. */

@@ -35,11 +35,6 @@ uint32_t file_intake_add(struct file_intake *intake, struct followed_file *file,
 {
     const struct file_input *input = file->input;
     struct batch_builder *batch = &intake->batch;
-    if (!file->position.is_container_log) {
-        line_cutter_detect(&file->position, text);
-        if (file->position.is_container_log)
-            file->labels.length = 0;
-    }
     struct origin origin = {.received = clock_wall(),
                             .payload =
                                 file->position.is_container_log ? PAYLOAD_ENTRY : PAYLOAD_TEXT,

@@ -28,8 +28,13 @@ static enum stream_state state_at_end(const struct followed_file *file, int64_t 
     static const enum stream_state states[] = {STREAM_FLOWING, STREAM_PAUSED, STREAM_SILENT};
     bool is_retired = file->is_rotated || file->is_superseded || file->lost_at;
     *due = NEVER;
-    if (file->is_packed)
-        return STREAM_CLOSED;
+    if (file->is_packed) {
+        /* Its compressor may still be at work, or its last line go on in the next file. */
+        bool may_go_on =
+            unpacker_failure(file->content->unpacker) || file->position.is_container_log;
+        *due = file->grown_at + LINE_END_WAIT;
+        return may_go_on && now < *due ? STREAM_SILENT : STREAM_CLOSED;
+    }
     for (size_t i = 0; i < COUNT_OF(waits); i++) {
         if (now - file->grown_at < waits[i]) {
             *due = file->grown_at + waits[i];
@@ -64,12 +69,22 @@ static bool is_same_text(struct followed_file *file)
     return fits && !file->failure;
 }
 
+static void detect_format(struct followed_file *file, struct slice text)
+{
+    if (file->position.is_container_log)
+        return;
+    line_cutter_detect(&file->position, text);
+    if (file->position.is_container_log)
+        file->labels.length = 0;
+}
+
 static void finish_packed(struct followed_file *file)
 {
     const struct error *failure = unpacker_failure(file->content->unpacker);
     if (failure)
         diag(DIAG_WARNING, "%s: %s", file->path, failure->text);
     file->is_passed_over = file->is_unsaved = true;
+    file->due = NEVER;
 }
 
 /* Reads more and more until the position moves or the file ends. */
@@ -107,6 +122,7 @@ static bool read_some(struct followed_file *file, struct file_intake *intake, ui
             is_at_end &= allowed.length == text.length || size == most;
             text = size < most ? allowed : text;
         }
+        detect_format(file, text);
         int64_t due = 0;
         enum stream_state state = is_at_end ? state_at_end(file, now, &due) : STREAM_FLOWING;
         uint32_t records = file_intake_add(intake, file, text, state);
@@ -119,8 +135,10 @@ static bool read_some(struct followed_file *file, struct file_intake *intake, ui
         if (is_at_end && (unsent.length <= LONGEST_UNSENT || file->position.is_container_log))
             buffer_append(&file->unsent, unsent);
         file->has_backlog = !is_at_end;
-        file->due = is_at_end && unsent.length == 0 ? NEVER : due;
-        if (is_at_end && file->is_packed)
+        bool has_taken_all = is_at_end && unsent.length == 0;
+        file->due = has_taken_all && !file->is_packed ? NEVER : due;
+        if (file->is_packed && (state == STREAM_CLOSED ||
+                                (has_taken_all && !unpacker_failure(file->content->unpacker))))
             finish_packed(file);
         return true;
     }

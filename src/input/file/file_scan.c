@@ -110,11 +110,16 @@ void file_scan_attach(struct scan *scan, struct followed_file *file, struct list
                               "it is not text in UTF-8 or a like encoding; narrow the pattern");
 }
 
+static void add_text(struct scan *scan, struct text_list **list, struct followed_file *file)
+{
+    struct text_list *added = file_listing_keep(scan->listing, memory_zeroed(sizeof *added));
+    *added = (struct text_list){file, *list};
+    *list = added;
+}
+
 static void add_lost(struct scan *scan, struct series *series, struct followed_file *file)
 {
-    struct lost_list *added = file_listing_keep(scan->listing, memory_zeroed(sizeof *added));
-    *added = (struct lost_list){file, series->lost};
-    series->lost = added;
+    add_text(scan, &series->lost, file);
     series->has_lost = true;
 }
 
@@ -133,6 +138,13 @@ static void find_by_inode(struct scan *scan, struct followed_file *file)
     if (!listed || listed->first != first)
         listed = first;
     if (listed && !first->file && listed->metadata.born == file->metadata.born) {
+        /* A copy that is written to may cease to be one, and so is judged anew. */
+        if (file->is_copy &&
+            (listed->metadata.size != file->metadata.size ||
+             listed->metadata.modified != file->metadata.modified || listed_file_is_live(listed))) {
+            file->is_finished = true;
+            return;
+        }
         if (followed_file_set(file, &file->path, listed->path)) {
             file->is_rotated = true;
             file_scan_put_off(scan, file->series);
@@ -189,6 +201,16 @@ static bool is_being_packed(const struct scan *scan, const struct listed_file *l
 static void inherit(struct scan *scan, struct followed_file *file, struct listed_file *listed,
                     bool is_packed)
 {
+    struct followed_file *copy = listed->first->file;
+    if (copy) {
+        file_watch_remove_file(&scan->tracker->watch, copy);
+        copy->is_finished = true;
+    }
+    /* Its compressor may have paused for so long that the file was taken to be cut short. */
+    if (file->is_packed && file->position.offset && !file->is_copy &&
+        file->metadata.inode == listed->metadata.inode &&
+        listed->metadata.size > file->metadata.size)
+        file->is_passed_over = false;
     followed_file_close(file);
     if (followed_file_set(file, &file->path, listed->path))
         file->is_rotated = true;
@@ -203,7 +225,7 @@ static void inherit(struct scan *scan, struct followed_file *file, struct listed
 /* Unlinks the texts that have been found meanwhile, so that a long list shrinks. */
 static void append_lost(struct buffer *files, struct series *series)
 {
-    for (struct lost_list **list = &series->lost, *lost; (lost = *list);) {
+    for (struct text_list **list = &series->lost, *lost; (lost = *list);) {
         if (lost->file->lost_at) {
             buffer_append_bytes(files, (const void *)&lost->file, sizeof(struct followed_file *));
             list = &lost->next;
@@ -294,8 +316,7 @@ static void find_by_content(struct scan *scan, struct listed_file *listed, enum 
         if (!fingerprint_fits_head(&file->print, buffer_slice(&head)))
             continue;
         uint64_t length = takes_short_copy ? lost_text_short_copy(file, listed, content) : 0;
-        if (takes_short_copy ? length
-                             : file->is_packed || fingerprint_fits(&file->print, content)) {
+        if (takes_short_copy ? length : lost_text_is_in(file, listed, content)) {
             best = file;
             short_length = length;
         }
@@ -324,6 +345,51 @@ static bool is_free(const struct scan *scan, const struct listed_file *listed)
     return !listed->first->file && !is_being_packed(scan, listed);
 }
 
+static bool holds_copy(const struct listed_file *listed)
+{
+    return listed->first->file && listed->first->file->is_copy;
+}
+
+static int compare_newest_first(const void *untyped_a, const void *untyped_b)
+{
+    int64_t a = (*(const struct listed_file *const *)untyped_a)->metadata.modified;
+    int64_t b = (*(const struct listed_file *const *)untyped_b)->metadata.modified;
+    return (a < b) - (a > b);
+}
+
+/* The newest copy of a text has the most of it. */
+static void find_in_copies(struct scan *scan, enum round round)
+{
+    const struct file_listing *listing = scan->listing;
+    struct listed_file **copies = memory_resize(NULL, listing->count, sizeof(struct listed_file *));
+    size_t count = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        if (holds_copy(listing->files[i]))
+            copies[count++] = listing->files[i];
+    }
+    if (count)
+        qsort((void *)copies, count, sizeof(struct listed_file *), compare_newest_first);
+    for (size_t i = 0; i < count; i++) {
+        if (holds_copy(copies[i]))
+            find_by_content(scan, copies[i], round);
+    }
+    free((void *)copies);
+}
+
+/* A known copy is never read for its own sake, so it goes first if it may have unread lines. A
+ * short one has none, and must not take the place of a free file, which would then be read. */
+static void find_lost_texts(struct scan *scan, enum round round)
+{
+    if (round != ROUND_SHORT_COPIES)
+        find_in_copies(scan, round);
+    for (size_t i = 0; i < scan->listing->count; i++) {
+        if (is_free(scan, scan->listing->files[i]))
+            find_by_content(scan, scan->listing->files[i], round);
+    }
+    if (round == ROUND_SHORT_COPIES)
+        find_in_copies(scan, round);
+}
+
 /* A listing takes time, and so may show a text both before and after a rotation. */
 static void put_off_moving_series(struct scan *scan)
 {
@@ -342,9 +408,13 @@ static void put_off_moving_series(struct scan *scan)
     }
 }
 
-static void join_series(struct scan *scan, const char *name, const struct followed_file *file)
+static void join_series(struct scan *scan, const char *name, struct followed_file *file)
 {
     struct series *series = file_scan_series(scan, name);
+    if (!file->lost_at && !file->is_finished)
+        add_text(scan, &series->found, file);
+    if (file->is_copy)
+        return;
     series->member = file;
     series->modified = MAX(series->modified, file->metadata.modified);
 }
@@ -369,14 +439,10 @@ bool file_scan_match(struct file_tracker *tracker, const struct file_plan *plan,
     if (listing->count)
         qsort((void *)listing->files, listing->count, sizeof(struct listed_file *), compare_listed);
     put_off_moving_series(&scan);
-    for (enum round round = ROUND_NEARBY; scan.has_lost && round < ROUND_COUNT; round++) {
-        for (size_t i = 0; i < listing->count; i++) {
-            if (is_free(&scan, listing->files[i]))
-                find_by_content(&scan, listing->files[i], round);
-        }
-    }
+    for (enum round round = ROUND_NEARBY; scan.has_lost && round < ROUND_COUNT; round++)
+        find_lost_texts(&scan, round);
     for (size_t i = 0; i < tracker->count; i++) {
-        const struct followed_file *file = tracker->files[i];
+        struct followed_file *file = tracker->files[i];
         join_series(&scan, file->series, file);
         if (file->is_rotated && !file->lost_at)
             join_series(&scan, file_listing_keep(listing, rotated_file_series(file->path)), file);

@@ -6,31 +6,6 @@
 #include "base/diag.h"
 #include "input/file/file_scan_parts.h"
 
-/* Whether it is the copy that copytruncate is making, or has made, of a file that is still whole.
- */
-static bool is_copy_of_live(struct scan *scan, const struct listed_file *listed,
-                            struct file_content *content, const char *series)
-{
-    const struct listed_file *live = file_listing_find_path(scan->listing, slice_from_text(series));
-    /* A file that is older than a new live one only begins like it. */
-    if (!live || live == listed || (!live->file && listed->metadata.born < live->metadata.born))
-        return false;
-    struct fingerprint print =
-        fingerprint_take(content, content->unpacker ? 0 : listed->metadata.size);
-    struct file_content *original = file_content_open(live->path, &live->metadata);
-    bool is_copy = original && print.length && fingerprint_fits(&print, original);
-    /* The truncation may have come since the live file was checked. */
-    if (!original ? errno == ESTALE
-                  : !is_copy && live->file && !fingerprint_fits(&live->file->print, original)) {
-        if (live->file)
-            live->file->metadata.changed = 0;
-        file_scan_put_off(scan, series);
-        is_copy = true;
-    }
-    file_content_close(original);
-    return is_copy;
-}
-
 static void start_at_end(struct followed_file *file, struct file_content *content, uint64_t size)
 {
     if (content && content->unpacker) {
@@ -73,7 +48,10 @@ void file_scan_take_up(struct scan *scan, struct listed_file *listed)
         file_scan_note_failure(scan, listed, home);
         return;
     }
-    if (content && is_copy_of_live(scan, listed, content, home)) {
+    enum copy_verdict verdict =
+        content ? file_scan_judge_copy(scan, listed, content, home) : NO_COPY;
+    if (verdict == TOO_SOON_TO_TELL) {
+        file_scan_put_off(scan, home);
         file_content_close(content);
         return;
     }
@@ -81,15 +59,16 @@ void file_scan_take_up(struct scan *scan, struct listed_file *listed)
     *file = (struct followed_file){.id = ++scan->tracker->last_id,
                                    .due = NEVER,
                                    .is_packed = content && content->unpacker,
+                                   .is_copy = verdict == IS_COPY,
                                    .is_rotated = !listed->is_match};
     followed_file_set(file, &file->name, listed->input ? listed->name : member->name);
     followed_file_set(file, &file->series, home);
     followed_file_set(file, &file->path, listed->path);
-    file->is_passed_over = is_old && (!listed->is_match || file->is_packed);
+    file->is_passed_over = file->is_copy || (is_old && (!listed->is_match || file->is_packed));
     if (file->is_passed_over || (is_old && listed->input->starts_at_end))
         start_at_end(file, content, listed->metadata.size);
     static struct diag_limit limit;
-    if (file->is_passed_over && listed->is_match)
+    if (file->is_passed_over && listed->is_match && !file->is_copy)
         diag_limited(&limit, DIAG_INFO,
                      "%s was compressed before it was followed; `logpond import` reads it",
                      listed->name);

@@ -1,18 +1,20 @@
-/* What file_scan.c, which finds the known texts again, shares with file_scan_new.c. */
+/* What file_scan.c, which finds the known texts again, shares with the files that judge the rest.
+ */
 #pragma once
 
 #include "input/file/file_scan.h"
 
-struct lost_list {
+struct text_list {
     struct followed_file *file;
-    struct lost_list *next;
+    struct text_list *next;
 };
 
 struct series {
     struct name_entry entry;
     const struct followed_file *member; /* a file known before this scan, or NULL */
     int64_t modified;                   /* the latest modification of those files */
-    struct lost_list *lost;
+    struct text_list *found;            /* the known texts that this scan has found again */
+    struct text_list *lost;
     bool has_lost; /* even if all of those have been found again */
     bool is_moving;
 };
@@ -49,5 +51,11 @@ void file_scan_note_failure(struct scan *scan, const struct listed_file *listed,
 
 /* Notes that the followed text is in that file. */
 void file_scan_attach(struct scan *scan, struct followed_file *file, struct listed_file *listed);
+
+enum copy_verdict { NO_COPY, IS_COPY, TOO_SOON_TO_TELL };
+
+/* Whether all of a new file's text is in another file of the series `home`. It may block. */
+enum copy_verdict file_scan_judge_copy(struct scan *scan, const struct listed_file *listed,
+                                       struct file_content *content, const char *home);
 
 void file_scan_take_up(struct scan *scan, struct listed_file *listed);

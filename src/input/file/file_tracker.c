@@ -80,15 +80,18 @@ static void save_patterns(const struct buffer *list, const struct buffer *other,
 static void link_series(struct file_tracker *tracker)
 {
     struct followed_file *next = NULL;
-    for (size_t i = tracker->count; i--; next = tracker->files[i]) {
+    for (size_t i = tracker->count; i--;) {
         struct followed_file *file = tracker->files[i];
         file->older = NULL;
+        if (file->is_copy)
+            continue;
         /* Numbers alone, as in worker.1.log and worker.2.log, may be those of several writers. */
         file->is_superseded = next && strcmp(file->series, next->series) == 0 &&
                               (file->is_rotated || file->lost_at || next->is_superseded ||
                                !rotated_file_is_counted(next->path));
         if (file->is_superseded)
             next->older = file;
+        next = file;
     }
 }
 

@@ -2,7 +2,8 @@
  *
  * A text is found again by its inode, if the fingerprint still fits there. Else it is lost, and is
  * sought by its fingerprint among the files that hold no other: the copy that copytruncate made, or
- * a compressed one. What is left, and matches a pattern or is of a series that does, is new.
+ * a compressed one. What is left, and matches a pattern or is of a series that does, is new, unless
+ * it only repeats a known text. Such a copy is noted, and read only if that text is lost.
  * Rotated files that were there before the first look are noted as passed over, so no clock is
  * needed to tell them from those of a rotation that nobody saw. */
 #pragma once

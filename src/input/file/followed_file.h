@@ -31,6 +31,7 @@ struct followed_file {
     bool is_rotated;
     bool is_packed;
     bool is_passed_over; /* no more of it is to be read */
+    bool is_copy;        /* it is passed over because another followed file held all of it */
 
     const struct file_input *input; /* NULL while no pattern has it */
     struct file_content *content;   /* NULL while it is closed */

@@ -28,13 +28,19 @@ static bool may_be_longer_edition(const struct followed_file *file,
 
 bool lost_text_may_be_in(const struct followed_file *file, const struct listed_file *listed)
 {
+    /* A text that is still open has all of its lines, which a known copy may lack. */
+    if (listed->first->file && (file->content || file->is_copy))
+        return false;
     if (has_same_inode(file, listed))
         return true;
+    if (file->is_copy &&
+        (listed_file_is_live(listed) || listed->metadata.modified != file->metadata.modified))
+        return false;
     if (!file->print.length || !slice_starts_with(slice_from_text(basename(listed->path)),
                                                   rotated_file_stem(file->series)))
         return false;
     if (file->is_packed)
-        return listed->metadata.size == file->metadata.size;
+        return listed->metadata.size == file->metadata.size || !listed_file_is_live(listed);
     bool has_same_name = strcmp(basename(file->series), basename(listed->path)) == 0;
     if (!has_same_name && listed_file_is_live(listed) && !file->is_gone)
         return false;
@@ -47,6 +53,21 @@ bool lost_text_may_be_in(const struct followed_file *file, const struct listed_f
            file->print.length >= TELLING_LENGTH;
 }
 
+bool lost_text_is_in(const struct followed_file *file, const struct listed_file *listed,
+                     struct file_content *content)
+{
+    if (!file->is_packed)
+        return fingerprint_fits(&file->print, content);
+    if (content->unpacker &&
+        (has_same_inode(file, listed) || listed->metadata.size == file->metadata.size))
+        return true;
+    /* It may have been unpacked, or packed anew. It had ended, so a longer text is another. */
+    return fingerprint_fits(&file->print, content) &&
+           (listed->metadata.modified == file->metadata.modified ||
+            (file->print.length >= TELLING_LENGTH &&
+             !file_content_view(content, file->print.length, 1).length));
+}
+
 uint64_t lost_text_short_copy(const struct followed_file *file, const struct listed_file *listed,
                               struct file_content *content)
 {
@@ -55,9 +76,7 @@ uint64_t lost_text_short_copy(const struct followed_file *file, const struct lis
         listed_file_is_live(listed) ||
         listed->metadata.modified - COPY_SLACK_NANOSECONDS > file->metadata.modified)
         return 0;
-    uint64_t length = content->unpacker ? 0 : listed->metadata.size;
-    for (size_t more = content->unpacker != NULL; more && length < file->print.length;
-         length += more)
-        more = file_content_view(content, length, MIB).length;
+    uint64_t length =
+        content->unpacker ? file_content_skip(content, file->print.length) : listed->metadata.size;
     return length < file->print.length && (was_truncated || length >= TELLING_LENGTH) ? length : 0;
 }

@@ -1,0 +1,102 @@
+/* Tells a copy, as by copytruncate, a compressor at work, cp or zcat, from a file with new lines.
+ *
+ * Content alone does not tell, since two runs of a program may write the same. But the file of
+ * another run must have been the live one, and so can only turn up with a rotation. */
+#include <errno.h>
+
+#include "input/file/file_scan_parts.h"
+
+struct newcomer {
+    const struct listed_file *listed;
+    struct file_content *content;
+    struct fingerprint print; /* of all its text, once that has been needed */
+};
+
+static bool repeats(struct newcomer *newcomer, struct file_content *original)
+{
+    struct file_content *content = newcomer->content;
+    if (!newcomer->print.length)
+        newcomer->print =
+            fingerprint_take(content, content->unpacker ? file_content_skip(content, UINT64_MAX)
+                                                        : newcomer->listed->metadata.size);
+    return newcomer->print.length && fingerprint_fits(&newcomer->print, original);
+}
+
+static enum copy_verdict compare_with_live(struct newcomer *newcomer,
+                                           const struct listed_file *live, struct slice head)
+{
+    /* A file that is older than a new live one only begins like it. A packed one has no true age.
+     */
+    if (!live->file &&
+        (newcomer->content->unpacker || newcomer->listed->metadata.born < live->metadata.born))
+        return NO_COPY;
+    struct file_content *original = file_content_open(live->path, &live->metadata);
+    if (!original)
+        return errno == ESTALE ? TOO_SOON_TO_TELL : NO_COPY;
+    enum copy_verdict verdict = NO_COPY;
+    if (slice_equals(file_content_view(original, 0, head.length), head) &&
+        repeats(newcomer, original)) {
+        verdict = IS_COPY;
+    } else if (live->file && !fingerprint_fits(&live->file->print, original)) {
+        /* The truncation has come since the live file was checked. */
+        live->file->metadata.changed = 0;
+        verdict = TOO_SOON_TO_TELL;
+    }
+    file_content_close(original);
+    return verdict;
+}
+
+static enum copy_verdict compare_with_rotated(struct newcomer *newcomer,
+                                              const struct followed_file *known, struct slice head)
+{
+    if (!fingerprint_fits_head(&known->print, head))
+        return NO_COPY;
+    struct file_content *original = file_content_open(known->path, &known->metadata);
+    if (!original)
+        return errno == ESTALE ? TOO_SOON_TO_TELL : NO_COPY;
+    bool is_copy = repeats(newcomer, original);
+    file_content_close(original);
+    return is_copy ? IS_COPY : NO_COPY;
+}
+
+/* An empty live file may have been filled and truncated unseen, but only after its copy was made.
+ */
+static bool may_come_of_rotation(const struct listed_file *listed, const struct listed_file *live)
+{
+    return !live || !live->file ||
+           (!live->file->print.length && live->metadata.modified >= listed->metadata.born);
+}
+
+/* No rotation packs a later file before an earlier one, and unpacking keeps a file's time. */
+static bool may_be_other_packing(const struct newcomer *newcomer, const struct followed_file *known)
+{
+    return known->is_packed ? known->metadata.modified == newcomer->listed->metadata.modified
+                            : newcomer->content->unpacker != NULL;
+}
+
+enum copy_verdict file_scan_judge_copy(struct scan *scan, const struct listed_file *listed,
+                                       struct file_content *content, const char *home)
+{
+    const struct listed_file *live = file_listing_find_path(scan->listing, slice_from_text(home));
+    if (live == listed)
+        return NO_COPY;
+    struct buffer head = {0};
+    buffer_append(&head, file_content_view(content, 0, FINGERPRINT_HEAD));
+    /* A compressor's first bytes hold no text yet. A larger file with none is damaged. */
+    if (!head.length) {
+        buffer_free(&head);
+        return content->unpacker && listed->metadata.size < KIB ? IS_COPY : NO_COPY;
+    }
+    struct newcomer newcomer = {listed, content, {0}};
+    enum copy_verdict verdict =
+        live ? compare_with_live(&newcomer, live, buffer_slice(&head)) : NO_COPY;
+    bool may_be_run = may_come_of_rotation(listed, live);
+    for (const struct text_list *known = file_scan_series(scan, home)->found;
+         known && verdict == NO_COPY; known = known->next) {
+        if ((!live || known->file != live->file) &&
+            (!may_be_run || may_be_other_packing(&newcomer, known->file)))
+            verdict = compare_with_rotated(&newcomer, known->file, buffer_slice(&head));
+    }
+    buffer_free(&head);
+    return verdict;
+}
