@@ -5,6 +5,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import socket
 import struct
 
@@ -180,6 +181,7 @@ COPIES = {
                 "gzip app.log.old", "rm app.log.1"],
     "two, and a truncation": ["cp app.log app.log.1", "mv app.log.1 app.log.2; cp app.log app.log.1",
                               ": >app.log"],
+    "and then copytruncate": ["cp app.log app.log.old", "cp app.log app.log.1; : >app.log"],
     "logback": ["mv app.log app.log.2026-03-04.0712.tmp; : >app.log; gzip <*.tmp >whole; "
                 "head -c 10 whole >app.log.2026-03-04.0.gz",
                 "head -c 900 whole >app.log.2026-03-04.0.gz", "cat whole >app.log.2026-03-04.0.gz",
@@ -222,6 +224,19 @@ def test_the_fullest_copy_gives_the_lines_that_a_truncation_took(server, logs):
     follow(server)
     server.records(len(expected))
     assert all_but_marks(server, logs) == expected
+
+
+def test_a_file_that_is_truncated_and_deleted_unseen_keeps_its_two_texts_apart(server, logs):
+    append(logs / "app.log", first := numbered(40, "first"))
+    follow(server)
+    server.records(40)
+    server.process.send_signal(signal.SIGSTOP)
+    rotate(logs / "app.log", copies=True)
+    append(logs / "app.log", second := numbered(400, "other"))
+    rotate(logs / "app.log", packs=True)
+    server.process.send_signal(signal.SIGCONT)
+    server.records(440)
+    assert all_but_marks(server, logs) == first + second
 
 
 def test_a_missed_file_is_read_whole_although_it_is_still_being_packed(server, logs):

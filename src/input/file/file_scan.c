@@ -162,6 +162,9 @@ static void find_by_inode(struct scan *scan, struct followed_file *file)
         file_scan_put_off(scan, file->series);
     }
     file->is_misplaced = false;
+    if (file->content && !file->is_packed && !fingerprint_fits(&file->print, file->content) &&
+        !file->content->failure)
+        followed_file_note_truncated(file);
     if (file->content) {
         /*
          * The file is still read through its open descriptor. Its fingerprint must cover the head
@@ -376,20 +379,6 @@ static void find_in_copies(struct scan *scan, enum round round)
     free((void *)copies);
 }
 
-/* A known copy is never read for its own sake, so it goes first if it may have unread lines. A
- * short one has none, and must not take the place of a free file, which would then be read. */
-static void find_lost_texts(struct scan *scan, enum round round)
-{
-    if (round != ROUND_SHORT_COPIES)
-        find_in_copies(scan, round);
-    for (size_t i = 0; i < scan->listing->count; i++) {
-        if (is_free(scan, scan->listing->files[i]))
-            find_by_content(scan, scan->listing->files[i], round);
-    }
-    if (round == ROUND_SHORT_COPIES)
-        find_in_copies(scan, round);
-}
-
 /* A listing takes time, and so may show a text both before and after a rotation. */
 static void put_off_moving_series(struct scan *scan)
 {
@@ -439,8 +428,13 @@ bool file_scan_match(struct file_tracker *tracker, const struct file_plan *plan,
     if (listing->count)
         qsort((void *)listing->files, listing->count, sizeof(struct listed_file *), compare_listed);
     put_off_moving_series(&scan);
-    for (enum round round = ROUND_NEARBY; scan.has_lost && round < ROUND_COUNT; round++)
-        find_lost_texts(&scan, round);
+    for (enum round round = ROUND_NEARBY; scan.has_lost && round < ROUND_COUNT; round++) {
+        for (size_t i = 0; i < listing->count; i++) {
+            if (is_free(&scan, listing->files[i]))
+                find_by_content(&scan, listing->files[i], round);
+        }
+        find_in_copies(&scan, round);
+    }
     for (size_t i = 0; i < tracker->count; i++) {
         struct followed_file *file = tracker->files[i];
         join_series(&scan, file->series, file);

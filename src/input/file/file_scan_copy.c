@@ -9,12 +9,15 @@
 struct newcomer {
     const struct listed_file *listed;
     struct file_content *content;
+    struct slice head;
     struct fingerprint print; /* of all its text, once that has been needed */
 };
 
 static bool repeats(struct newcomer *newcomer, struct file_content *original)
 {
     struct file_content *content = newcomer->content;
+    if (!slice_equals(file_content_view(original, 0, newcomer->head.length), newcomer->head))
+        return false;
     if (!newcomer->print.length)
         newcomer->print =
             fingerprint_take(content, content->unpacker ? file_content_skip(content, UINT64_MAX)
@@ -22,41 +25,46 @@ static bool repeats(struct newcomer *newcomer, struct file_content *original)
     return newcomer->print.length && fingerprint_fits(&newcomer->print, original);
 }
 
-static enum copy_verdict compare_with_live(struct newcomer *newcomer,
-                                           const struct listed_file *live, struct slice head)
+/* The original's fingerprint is made to cover the copy. So a truncation of lines that are still
+ * unread is noticed, and the copy is then found to hold them. */
+static enum copy_verdict accept_copy(const struct newcomer *newcomer,
+                                     struct followed_file *original)
 {
-    /* A file that is older than a new live one only begins like it. A packed one has no true age.
-     */
-    if (!live->file &&
-        (newcomer->content->unpacker || newcomer->listed->metadata.born < live->metadata.born))
-        return NO_COPY;
-    struct file_content *original = file_content_open(live->path, &live->metadata);
-    if (!original)
-        return errno == ESTALE ? TOO_SOON_TO_TELL : NO_COPY;
-    enum copy_verdict verdict = NO_COPY;
-    if (slice_equals(file_content_view(original, 0, head.length), head) &&
-        repeats(newcomer, original)) {
-        verdict = IS_COPY;
-    } else if (live->file && !fingerprint_fits(&live->file->print, original)) {
-        /* The truncation has come since the live file was checked. */
-        live->file->metadata.changed = 0;
-        verdict = TOO_SOON_TO_TELL;
+    if (newcomer->print.length > original->print.length && !original->is_passed_over) {
+        original->print = newcomer->print;
+        original->is_unsaved = true;
     }
-    file_content_close(original);
-    return verdict;
+    return IS_COPY;
 }
 
-static enum copy_verdict compare_with_rotated(struct newcomer *newcomer,
-                                              const struct followed_file *known, struct slice head)
+static enum copy_verdict compare(struct newcomer *newcomer, struct followed_file *known)
 {
-    if (!fingerprint_fits_head(&known->print, head))
+    if (!fingerprint_fits_head(&known->print, newcomer->head))
         return NO_COPY;
     struct file_content *original = file_content_open(known->path, &known->metadata);
     if (!original)
-        return errno == ESTALE ? TOO_SOON_TO_TELL : NO_COPY;
+        return errno == ESTALE ? SERIES_IS_MOVING : NO_COPY;
+    bool is_copy = repeats(newcomer, original);
+    /* A truncation may have come since this scan checked the file. */
+    bool is_intact = known->is_packed || fingerprint_fits(&known->print, original);
+    file_content_close(original);
+    if (is_intact)
+        return is_copy ? accept_copy(newcomer, known) : NO_COPY;
+    known->metadata.changed = 0;
+    return SERIES_IS_MOVING;
+}
+
+static enum copy_verdict compare_with_new(struct newcomer *newcomer, const struct listed_file *live)
+{
+    /* A file that is older only begins like it. A packed one does not show its true age. */
+    if (newcomer->content->unpacker || newcomer->listed->metadata.born < live->metadata.born)
+        return NO_COPY;
+    struct file_content *original = file_content_open(live->path, &live->metadata);
+    if (!original)
+        return errno == ESTALE ? SERIES_IS_MOVING : NO_COPY;
     bool is_copy = repeats(newcomer, original);
     file_content_close(original);
-    return is_copy ? IS_COPY : NO_COPY;
+    return is_copy ? TOO_SOON_TO_TELL : NO_COPY;
 }
 
 /* An empty live file may have been filled and truncated unseen, but only after its copy was made.
@@ -87,15 +95,14 @@ enum copy_verdict file_scan_judge_copy(struct scan *scan, const struct listed_fi
         buffer_free(&head);
         return content->unpacker && listed->metadata.size < KIB ? IS_COPY : NO_COPY;
     }
-    struct newcomer newcomer = {listed, content, {0}};
-    enum copy_verdict verdict =
-        live ? compare_with_live(&newcomer, live, buffer_slice(&head)) : NO_COPY;
+    struct newcomer newcomer = {listed, content, buffer_slice(&head), {0}};
+    enum copy_verdict verdict = live && !live->file ? compare_with_new(&newcomer, live) : NO_COPY;
     bool may_be_run = may_come_of_rotation(listed, live);
     for (const struct text_list *known = file_scan_series(scan, home)->found;
          known && verdict == NO_COPY; known = known->next) {
-        if ((!live || known->file != live->file) &&
-            (!may_be_run || may_be_other_packing(&newcomer, known->file)))
-            verdict = compare_with_rotated(&newcomer, known->file, buffer_slice(&head));
+        if (!may_be_run || (live && known->file == live->file) ||
+            may_be_other_packing(&newcomer, known->file))
+            verdict = compare(&newcomer, known->file);
     }
     buffer_free(&head);
     return verdict;

@@ -50,8 +50,9 @@ void file_scan_take_up(struct scan *scan, struct listed_file *listed)
     }
     enum copy_verdict verdict =
         content ? file_scan_judge_copy(scan, listed, content, home) : NO_COPY;
-    if (verdict == TOO_SOON_TO_TELL) {
+    if (verdict == SERIES_IS_MOVING)
         file_scan_put_off(scan, home);
+    if (verdict == SERIES_IS_MOVING || verdict == TOO_SOON_TO_TELL) {
         file_content_close(content);
         return;
     }

@@ -52,7 +52,12 @@ void file_scan_note_failure(struct scan *scan, const struct listed_file *listed,
 /* Notes that the followed text is in that file. */
 void file_scan_attach(struct scan *scan, struct followed_file *file, struct listed_file *listed);
 
-enum copy_verdict { NO_COPY, IS_COPY, TOO_SOON_TO_TELL };
+enum copy_verdict {
+    NO_COPY,
+    IS_COPY,
+    TOO_SOON_TO_TELL, /* it repeats a live file that is new too, so the next scan judges it */
+    SERIES_IS_MOVING,
+};
 
 /* Whether all of a new file's text is in another file of the series `home`. It may block. */
 enum copy_verdict file_scan_judge_copy(struct scan *scan, const struct listed_file *listed,
