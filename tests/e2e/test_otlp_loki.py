@@ -169,6 +169,53 @@ def test_a_request_that_cannot_be_read_is_refused_whole(server):
     assert messages(server.records(1)) == ["good"]
 
 
+def test_records_in_another_shape_are_refused_and_an_empty_request_is_not(server):
+    record, values = {"body": {"stringValue": "lost"}}, [["1", "lost"]]
+    scopes = [{"logRecords": [record]}]
+    scope = OtlpProtobuf().scope([OtlpProtobuf().record("lost")] * 2)
+    otlp = OtlpProtobuf().request(({"k": "v"}, [scope]))
+    loki = field(1, field(1, '{job="a"}') + field(2, field(2, "lost")))
+    server.start(HTTP, JSON_SINK)
+    for path, body, words in [
+        (LOKI, {"resourceLogs": [{"scopeLogs": scopes}]}, "resourceLogs"),
+        (LOKI, {"streams": [{"values": values}, {"labels": "{}", "entries": [{"line": "lost"}]}]},
+         "entries"),
+        (LOKI, {"streams": [{"stream": {}, "line": "lost"}]}, "line"),
+        (OTLP, {"streams": [{"values": values}]}, "streams"),
+        (OTLP, {"message": "lost"}, "resourceLogs"),
+        (OTLP, {"resourceLogs": [{"resource": {}, "scopeLogs": [],
+                                  "instrumentationLibraryLogs": scopes}]}, "instrumentation"),
+        (OTLP, {"resourceLogs": [{"scopeLogs": [record]}]}, "logRecords"),
+        (OTLP, loki, "Loki"),
+        (OTLP, field(2, scope), "field 2"),
+        (OTLP, field(1, field(1000, scope)), "field 1000"),
+        (OTLP, field(1, field(2, field(9, "lost"))), "field 9"),
+        (LOKI, otlp, "snappy"),
+        (LOKI, snappy(otlp), "OTLP"),
+        (LOKI, snappy(field(5, loki)), "field 5"),
+        (LOKI, snappy(field(1, field(5, "lost"))), "field 5"),
+    ]:
+        status, _, reply = post(server, path, PROTOBUF if isinstance(body, bytes) else JSON, body)
+        assert status == 400 and words.encode() in reply, (body, reply)
+    twice = b'{"streams":[{"values":[],"values":[["1","lost"]]}]}'
+    assert post(server, LOKI, JSON, twice)[0] == 400
+    # A block starts with its length, which OTLP reads as a tag.
+    for length in range(1, 300):
+        block = snappy(field(1, field(2, field(2, "x" * length))))
+        assert post(server, OTLP, PROTOBUF, block)[0] == 400, block
+
+    for path, body in [
+        (LOKI, {}), (LOKI, {"streams": [{"stream": {"a": "b"}, "values": [], "entries": []}]}),
+        (LOKI, b""), (LOKI, snappy(field(1, field(1, "{}") + field(3, 12345)))),
+        (OTLP, {}), (OTLP, {"resourceLogs": [{"schemaUrl": "u"}, {"resource": {}, "new": 1}]}),
+        (OTLP, field(1, field(3, "url") + field(2, field(3, "url")))),
+        (OTLP, {"new": [1], "resourceLogs": [{"new": [1], "scopeLogs": [
+            {"new": [1], "logRecords": [{"body": {"stringValue": "kept"}}]}]}]}),
+    ]:
+        assert post(server, path, PROTOBUF if isinstance(body, bytes) else JSON, body)[0] < 300
+    assert messages(server.records(1)) == ["kept"]
+
+
 def start_with_token(server):
     (server.folder / "token").touch(0o600)
     (server.folder / "token").write_text(TOKEN)

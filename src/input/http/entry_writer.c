@@ -1,11 +1,25 @@
 #include "input/http/entry_writer.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 void entry_writer_release(struct entry_writer *writer)
 {
     buffer_free(&writer->labels);
     buffer_free(&writer->attributes);
     buffer_free(&writer->line);
     buffer_free(&writer->scratch);
+}
+
+bool entry_writer_refuse(struct entry_writer *writer, const char *format, ...)
+{
+    char why[sizeof writer->error->text];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(why, sizeof why, format, arguments);
+    va_end(arguments);
+    writer->has_failed = true;
+    return error_set(writer->error, "%s; check the sender's protocol and path", why);
 }
 
 void entry_writer_begin_labels(struct entry_writer *writer)
@@ -54,10 +68,10 @@ bool entry_writer_add(struct entry_writer *writer, int64_t time, uint8_t severit
     }
     if (!writer->has_run)
         begin_run(writer);
-    writer->is_full = writer->lacks_labels || writer->lacks_attributes
-                          ? !push_add_cut_entry(writer->push, &entry, writer->error)
-                          : !push_add_entry(writer->push, &entry, writer->error);
-    return !writer->is_full;
+    writer->has_failed = writer->lacks_labels || writer->lacks_attributes
+                             ? !push_add_cut_entry(writer->push, &entry, writer->error)
+                             : !push_add_entry(writer->push, &entry, writer->error);
+    return !writer->has_failed;
 }
 
 void entry_writer_add_member(struct entry_writer *writer, struct buffer *out, struct slice key,

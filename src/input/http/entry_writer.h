@@ -14,7 +14,8 @@
 struct entry_writer {
     struct push *push;
     struct error *error;
-    bool is_full; /* the push takes no more, and `error` says so */
+    bool has_failed; /* the request is refused, and `error` says why */
+    size_t begun;    /* how many records were found, even if they were then rejected */
 
     struct buffer labels; /* members, for the entries that are added next */
     struct buffer attributes;
@@ -30,6 +31,10 @@ struct entry_writer {
 
 void entry_writer_release(struct entry_writer *writer);
 
+/* Fails a request that is of another protocol, or another version of it. Gives false. */
+bool entry_writer_refuse(struct entry_writer *writer, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 /* Starts a new set of labels, which the caller appends. */
 void entry_writer_begin_labels(struct entry_writer *writer);
 
@@ -42,10 +47,11 @@ static inline void entry_writer_begin(struct entry_writer *writer)
 {
     writer->line.length = writer->attributes.length = 0;
     writer->lacks_attributes = false;
+    writer->begun++;
     buffer_append_byte(&writer->attributes, '{');
 }
 
-/* Adds the entry, with `attributes`. Gives false if the writer is full. */
+/* Adds the entry, with `attributes`. Gives false if the writer has failed. */
 bool entry_writer_add(struct entry_writer *writer, int64_t time, uint8_t severity,
                       struct slice line);
 

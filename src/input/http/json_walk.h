@@ -15,21 +15,33 @@ struct json_member {
     json_reader *read;
 };
 
+/* An object with a list of records, or of further groups, and perhaps with labels for them. */
+struct json_group {
+    struct json_member labels, list;
+    bool is_extensible; /* its protocol allows unknown keys beside known ones */
+};
+
 /* Whether the request is JSON rather than protobuf. */
 static inline bool json_walk_applies(const struct push *push)
 {
     return slice_equals(push->media_type, SLICE("application/json"));
 }
 
-/* Reads a body that is an object, with `read_item` for each item of its array `key`. */
-bool json_walk_request(struct slice body, const char *key, json_reader *read_item, void *context,
+/* Reads a body that is one group. */
+bool json_walk_request(struct slice body, struct json_group group, void *context,
                        struct entry_writer *writer);
+
+/* Reads a group as a pair. If it has no records, but an unknown key that may hold some, the request
+ * is refused, since a success would make the sender discard them. */
+bool json_walk_group(struct json_cursor *cursor, struct json_group group, void *context,
+                     struct entry_writer *writer);
 
 bool json_walk_array(struct json_cursor *cursor, json_reader *read_item, void *context);
 bool json_walk_object(struct json_cursor *cursor, json_member_reader *read, void *context);
 
 /* Reads two members of an object in this order, whatever theirs is, and skips the others. One that
- * is missing is read as `null`. */
+ * is missing is read as `null`, and `first` may be zeroed. If the second repeats, the object is
+ * malformed. */
 bool json_walk_pair(struct json_cursor *cursor, struct json_member first, struct json_member second,
                     void *context);
 

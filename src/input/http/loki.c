@@ -72,8 +72,13 @@ static bool read_labels(struct json_cursor *cursor, void *context)
 
 static bool read_stream(struct json_cursor *cursor, void *writer)
 {
-    return json_walk_pair(cursor, (struct json_member){"stream", read_labels},
-                          (struct json_member){"values", read_entries}, writer);
+    struct json_group group = {.labels = {"stream", read_labels}, .list = {"values", read_entries}};
+    return json_walk_group(cursor, group, writer, writer);
+}
+
+static bool read_streams(struct json_cursor *cursor, void *writer)
+{
+    return json_walk_array(cursor, read_stream, writer);
 }
 
 static bool claims(struct slice path)
@@ -85,9 +90,9 @@ static bool decode(struct push *push, struct slice *body, bool is_last, struct e
 {
     (void)is_last;
     struct entry_writer writer = {.push = push, .error = error};
-    bool decoded = json_walk_applies(push)
-                       ? json_walk_request(*body, "streams", read_stream, &writer, &writer)
-                       : loki_protobuf_decode(&writer, *body);
+    struct json_group request = {.list = {"streams", read_streams}};
+    bool decoded = json_walk_applies(push) ? json_walk_request(*body, request, &writer, &writer)
+                                           : loki_protobuf_decode(&writer, *body);
     entry_writer_release(&writer);
     *body = slice_after(*body, body->length);
     return decoded;

@@ -29,7 +29,7 @@ struct otlp_record {
 /* Gives ENTRY_NO_SEVERITY for a name that is not known. */
 uint8_t otlp_severity_of_name(struct slice name);
 
-/* Gives false if the writer is full. */
+/* Gives false if the writer has failed. */
 bool otlp_add_record(struct entry_writer *writer, const struct otlp_record *record);
 
 /* Appends a member, unless the text is empty. */

@@ -272,10 +272,12 @@ static bool read_scope(struct json_cursor *cursor, void *context)
     return json_walk_object(cursor, read_scope_member, decoder->writer);
 }
 
-static bool read_scope_logs(struct json_cursor *cursor, void *decoder)
+static bool read_scope_logs(struct json_cursor *cursor, void *context)
 {
-    return json_walk_pair(cursor, (struct json_member){"scope", read_scope},
-                          (struct json_member){"logRecords", read_records}, decoder);
+    struct decoder *decoder = context;
+    struct json_group group = {
+        {"scope", read_scope}, {"logRecords", read_records}, .is_extensible = true};
+    return json_walk_group(cursor, group, decoder, decoder->writer);
 }
 
 static bool read_scopes(struct json_cursor *cursor, void *context)
@@ -292,14 +294,22 @@ static bool read_resource(struct json_cursor *cursor, void *context)
     return json_walk_object(cursor, read_resource_member, decoder->writer);
 }
 
-static bool read_resource_logs(struct json_cursor *cursor, void *decoder)
+static bool read_resource_logs(struct json_cursor *cursor, void *context)
 {
-    return json_walk_pair(cursor, (struct json_member){"resource", read_resource},
-                          (struct json_member){"scopeLogs", read_scopes}, decoder);
+    struct decoder *decoder = context;
+    struct json_group group = {
+        {"resource", read_resource}, {"scopeLogs", read_scopes}, .is_extensible = true};
+    return json_walk_group(cursor, group, decoder, decoder->writer);
+}
+
+static bool read_resources(struct json_cursor *cursor, void *decoder)
+{
+    return json_walk_array(cursor, read_resource_logs, decoder);
 }
 
 bool otlp_json_decode(struct entry_writer *writer, struct slice body)
 {
     struct decoder decoder = {.writer = writer};
-    return json_walk_request(body, "resourceLogs", read_resource_logs, &decoder, writer);
+    struct json_group request = {.list = {"resourceLogs", read_resources}, .is_extensible = true};
+    return json_walk_request(body, request, &decoder, writer);
 }

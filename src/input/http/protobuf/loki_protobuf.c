@@ -105,13 +105,19 @@ bool loki_protobuf_decode(struct entry_writer *writer, struct slice body)
         request = message_pool_unpack_request(&whole, &loki__request__descriptor,
                                               buffer_slice(&plain), writer->error);
     buffer_free(&plain);
-    for (size_t i = 0; request && i < request->n_streams && !writer->is_full; i++) {
+    if (request)
+        message_check_shape(&request->base, request->n_streams, writer);
+    for (size_t i = 0; request && i < request->n_streams && !writer->has_failed; i++) {
         const Loki__Stream *stream = request->streams[i];
+        /* OTLP's request has the same shape, with a resource here, whose first tag is this byte. */
+        if (slice_starts_with(message_bytes(stream->labels), SLICE("\x0a")))
+            entry_writer_refuse(writer, "the body is OTLP's protobuf, not Loki's");
+        message_check_shape(&stream->base, stream->n_entries, writer);
         read_labels(writer, message_bytes(stream->labels));
-        for (size_t j = 0; j < stream->n_entries && !writer->is_full; j++)
+        for (size_t j = 0; j < stream->n_entries && !writer->has_failed; j++)
             read_entry(writer, &part, message_bytes(stream->entries[j]));
     }
     message_pool_release(&part);
     message_pool_release(&whole);
-    return request && !writer->is_full;
+    return request && !writer->has_failed;
 }

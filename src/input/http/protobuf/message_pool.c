@@ -1,7 +1,6 @@
 #include "input/http/protobuf/message_pool.h"
 
 #include "base/memory.h"
-#include "input/http/entry_writer.h"
 
 /* There is room for a copy of the largest request, and for as much again in bookkeeping. That is
  * enough for a quarter of a million records under the default limit. */
@@ -55,4 +54,15 @@ void *message_pool_unpack_request(struct message_pool *pool, const ProtobufCMess
                          "Content-Type: application/json");
     }
     return request;
+}
+
+void message_check_shape(const ProtobufCMessage *message, size_t count, struct entry_writer *writer)
+{
+    for (unsigned i = 0; count == 0 && i < message->n_unknown_fields; i++) {
+        const ProtobufCMessageUnknownField *field = &message->unknown_fields[i];
+        /* Its `len` includes the byte that gives the length. */
+        if (field->wire_type == PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED && field->len > 1)
+            entry_writer_refuse(writer, "the body has protobuf field %u in place of records",
+                                field->tag);
+    }
 }

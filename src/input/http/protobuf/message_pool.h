@@ -7,7 +7,7 @@
 #include <protobuf-c/protobuf-c.h>
 
 #include "base/arena.h"
-#include "input/http/push.h"
+#include "input/http/entry_writer.h"
 
 #define MESSAGE_POOL_RAN_OUT "a record has too many parts"
 
@@ -33,6 +33,11 @@ void *message_pool_unpack(struct message_pool *pool, const ProtobufCMessageDescr
 /* The same for the whole of a request, with the reason. */
 void *message_pool_unpack_request(struct message_pool *pool, const ProtobufCMessageDescriptor *type,
                                   struct slice body, struct error *error);
+
+/* Refuses the request if the message's list has a `count` of 0, and an unknown field may hold the
+ * records instead. */
+void message_check_shape(const ProtobufCMessage *message, size_t count,
+                         struct entry_writer *writer);
 
 static inline struct slice message_bytes(ProtobufCBinaryData field)
 {

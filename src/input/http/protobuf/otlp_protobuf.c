@@ -97,13 +97,18 @@ static void read_scope(struct entry_writer *writer, struct message_pool *pool, s
 static void read_resource_logs(struct entry_writer *writer, struct message_pool *pool,
                                const Otlp__ResourceLogs *logs)
 {
+    /* Loki's request has the same shape, with a text here. No protobuf starts with a brace. */
+    if (slice_starts_with(message_bytes(logs->resource), SLICE("{")))
+        entry_writer_refuse(writer, "the body is Loki's protobuf, not OTLP's");
+    message_check_shape(&logs->base, logs->n_scope_logs, writer);
     read_resource(writer, pool, message_bytes(logs->resource));
-    for (size_t i = 0; i < logs->n_scope_logs && !writer->is_full; i++) {
+    for (size_t i = 0; i < logs->n_scope_logs && !writer->has_failed; i++) {
         const Otlp__ScopeLogs *scope = logs->scope_logs[i];
+        message_check_shape(&scope->base, scope->n_records, writer);
         read_scope(writer, pool, message_bytes(scope->scope));
-        for (size_t j = 0; j < scope->n_records && !writer->is_full; j++) {
+        for (size_t j = 0; j < scope->n_records && !writer->has_failed; j++) {
             message_pool_reset(pool, writer->push);
-            if (!read_record(writer, pool, message_bytes(scope->records[j])) && !writer->is_full)
+            if (!read_record(writer, pool, message_bytes(scope->records[j])) && !writer->has_failed)
                 push_reject(writer->push, pool->ran_out ? MESSAGE_POOL_RAN_OUT : OTLP_BAD_RECORD);
         }
     }
@@ -115,11 +120,13 @@ bool otlp_protobuf_decode(struct entry_writer *writer, struct slice body)
     message_pool_reset(&whole, writer->push);
     const Otlp__Request *request =
         message_pool_unpack_request(&whole, &otlp__request__descriptor, body, writer->error);
-    for (size_t i = 0; request && i < request->n_resource_logs && !writer->is_full; i++)
+    if (request)
+        message_check_shape(&request->base, request->n_resource_logs, writer);
+    for (size_t i = 0; request && i < request->n_resource_logs && !writer->has_failed; i++)
         read_resource_logs(writer, &part, request->resource_logs[i]);
     message_pool_release(&part);
     message_pool_release(&whole);
-    return request && !writer->is_full;
+    return request && !writer->has_failed;
 }
 
 /* Sets `field` of the message to the text, which must be UTF-8 for a client to read it. */
