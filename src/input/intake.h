@@ -59,6 +59,7 @@ struct connection_setup {
     struct address peer;
     bool is_tls;
     bool is_http;
+    uint64_t listener; /* a hash of the address that the listening socket is bound to */
 };
 
 struct intake_options {

@@ -378,8 +378,8 @@ def upload(*texts):
                    for number, text in enumerate(texts)).encode()
 
 
-def break_off(server, body):
-    with dial(server) as client:
+def break_off(server, body, input="main"):
+    with socket.create_connection(server.address("http", input), TIMEOUT) as client:
         begin(client, "Transfer-Encoding: chunked", "/upload")
         client.sendall(chunk(body))
         client.shutdown(socket.SHUT_WR)
@@ -403,11 +403,11 @@ def test_a_broken_upload_of_the_journal_is_stored_once(server):
     assert "".join(messages(server.records(15))) == "abcdeDefaxxzhhi"
 
 
-def test_a_broken_upload_is_stored_once_across_restarts(server):
+def test_a_broken_upload_is_stored_once_across_restarts(server, held_port):
     def status_of(texts):
         return post(server, upload(*texts), path="/upload").status
 
-    server.start(HTTP, JSON_SINK)
+    server.start(HTTP.replace(":0", f":{held_port}"), JSON_SINK)
     many = numbered(10_000)
     with dial(server) as client:
         begin(client, "Transfer-Encoding: chunked", "/upload")
@@ -427,8 +427,25 @@ def test_a_broken_upload_is_stored_once_across_restarts(server):
     assert messages(server.records(len(expected))) == expected
 
 
-def test_an_upload_that_succeeded_is_forgotten_at_a_stop(server):
-    server.start(HTTP, JSON_SINK)
+def test_a_broken_upload_follows_a_renamed_input_and_no_other(server, held_port):
+    def inputs(name):
+        return (f"[input {name}]\nlisten = http://127.0.0.1:{held_port}",
+                HTTP.replace("main", "other"), JSON_SINK)
+
+    server.start(*inputs("first"))
+    break_off(server, upload("a"), "first")
+    break_off(server, upload("a", "b"), "other")
+    server.reload(*inputs("second"))
+    break_off(server, upload("a", "b"), "second")
+    server.stop()
+    server.start(*inputs("main"))
+    assert post(server, upload("a", "b", "c"), path="/upload").status == 202
+    assert [(record["input"], record["message"]) for record in server.records(5)] == [
+        ("first", "a"), ("other", "a"), ("other", "b"), ("second", "b"), ("main", "c")]
+
+
+def test_an_upload_that_succeeded_is_forgotten_at_a_stop(server, held_port):
+    server.start(HTTP.replace(":0", f":{held_port}"), JSON_SINK)
     for texts in "abc", "abc", "ab":
         assert post(server, upload(*texts), path="/upload").status == 202
         server.restart()

@@ -317,6 +317,7 @@ void http_connection_start(struct intake *intake, const struct connection_setup 
         .drain = drain, .close = close_connection, .on_synced = on_synced, .judge = judge};
     struct http_connection *connection = memory_zeroed(sizeof *connection);
     connection->greeting.peer = setup->peer;
+    connection->listener = setup->listener;
     connection->transport = (struct transport){.reactor = intake_reactor(intake), .fd = setup->fd};
     connection->origin = input_origin(setup->input, &setup->peer, connection->peer);
     connection->waits_since = clock_steady();

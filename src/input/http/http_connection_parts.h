@@ -14,6 +14,7 @@ struct http_connection {
     struct transport transport;
     struct origin origin;
     char peer[ADDRESS_TEXT_SIZE];
+    uint64_t listener;
 
     struct buffer unrelayed;  /* plain text that libmicrohttpd has yet to be given */
     struct http_relay *relay; /* these two are NULL while it is idle */

@@ -95,9 +95,9 @@ static bool open_relay(struct http_connection *connection)
     struct http_relay *relay = connection->relay = memory_zeroed(sizeof *relay);
     *relay = (struct http_relay){.server = server, .fd = ends[0]};
     relay->reader = reactor_on_input(reactor, relay->fd, on_reply, connection);
-    connection->request = http_request_new(
-        (struct http_sender){&connection->source, &connection->greeting.peer, &connection->origin,
-                             &connection->is_stopping, on_request_change, connection});
+    connection->request = http_request_new((struct http_sender){
+        &connection->source, &connection->greeting.peer, &connection->origin, connection->listener,
+        &connection->is_stopping, on_request_change, connection});
     relay->client = http_server_attach(server, ends[1], connection->request);
     http_request_set_client(connection->request, relay->client);
     return true;

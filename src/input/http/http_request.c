@@ -205,6 +205,7 @@ static bool on_begin(void *owner, const struct http_start *start, void **kept)
     push->path = read_path(start->path);
     push->media_type = read_media_type(request);
     push->origin = *request->sender.origin;
+    push->listener = request->sender.listener;
     push->max_record = input->max_record;
     if (strcmp(start->method, "POST") == 0 || strcmp(start->method, "PUT") == 0)
         request->protocol = push_protocol_find(push->path);

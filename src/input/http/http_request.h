@@ -14,6 +14,7 @@ struct http_sender {
     struct source *source;
     const struct address *peer;
     const struct origin *origin;
+    uint64_t listener;
     const bool *is_stopping;
     /* Called when its stage or its times may have changed. It must not free the request. */
     void (*on_change)(void *context, bool has_ended);

@@ -66,9 +66,11 @@ static bool is_repeat(struct journal_reader *reader, const struct push *push)
 {
     uint64_t hash = hash_slice(reader->entry.cursor, buffer_slice(&reader->message));
     hash = hash_slice(hash, buffer_slice(&reader->attributes));
+    /* One host may upload to two inputs, and each must get all. An input's name can change, so its
+     * address tells them apart. */
     if (!reader->has_seen_entry && reader->entry.cursor)
-        reader->upload = journal_upload_begin(
-            hash_slice(hash_slice(hash, push->origin.peer), push->origin.input));
+        reader->upload =
+            journal_upload_begin(hash_mix(hash_slice(hash, push->origin.peer), push->listener));
     reader->has_seen_entry = true;
     return reader->upload &&
            journal_upload_repeats(reader->upload, reader->entry.cursor ? hash : 0);

@@ -23,8 +23,8 @@ void journal_upload_recall(struct spool *spool);
  * unfinished ones. Call it at a stop, once no thread stores any more. */
 void journal_upload_tidy(struct spool *spool);
 
-/* `key` is a hash of the sender and its first entry. It replaces any earlier upload with that key,
- * even one whose connection still seems to be open. */
+/* `key` is a hash of the sender, the listener and the first entry. It replaces any earlier upload
+ * with that key, even one whose connection still seems to be open. */
 struct journal_upload *journal_upload_begin(uint64_t key);
 
 /* Takes a hash of each entry in turn, and says whether that is on stable storage already. An entry

@@ -20,6 +20,7 @@ struct push {
     struct slice path;       /* decoded, without the query */
     struct slice media_type; /* from Content-Type, in lower case, without parameters */
     struct origin origin;    /* of the connection */
+    uint64_t listener;       /* a hash of the address that the input listens on */
     size_t max_record;
     size_t max_request; /* for a body that a protocol decompresses itself */
 

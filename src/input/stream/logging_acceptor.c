@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/diag.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "input/rate/connect_gate.h"
 #include "net/listening_socket.h"
@@ -21,6 +22,7 @@ struct logging_acceptor {
     struct dispatcher dispatcher;
     struct event_handler *back_off_timer;
     struct connect_gate gate;
+    uint64_t address_hash;
     bool has_emptied_queue;
 };
 
@@ -54,10 +56,10 @@ static void start_handler(struct logging_acceptor *acceptor, int fd, struct addr
     if (is_proxy || input_admits(input, &peer)) {
         if (!is_proxy && input_has_rates(input))
             connect_gate_watch(&acceptor->gate, &peer);
-        acceptor->dispatcher.dispatch(acceptor->dispatcher.context,
-                                      &(struct connection_setup){input, fd, peer,
-                                                                 acceptor->source.is_tls,
-                                                                 acceptor->source.is_http});
+        acceptor->dispatcher.dispatch(
+            acceptor->dispatcher.context,
+            &(struct connection_setup){input, fd, peer, acceptor->source.is_tls,
+                                       acceptor->source.is_http, acceptor->address_hash});
     } else {
         close(fd);
         descriptors_give_back(DESCRIPTORS_CONNECTIONS);
@@ -128,6 +130,10 @@ struct source *logging_acceptor_start(struct intake *intake, const struct input 
     static const struct source_ops ops = {.drain = drain, .close = close_acceptor};
     struct logging_acceptor *acceptor = memory_zeroed(sizeof *acceptor);
     acceptor->dispatcher = dispatcher;
+    struct endpoint_address bound;
+    listening_socket_identify(fd, &bound);
+    acceptor->address_hash =
+        hash_slice(0, (struct slice){(const char *)&bound.address, bound.length});
     acceptor->back_off_timer =
         reactor_on_timer(intake_reactor(intake), on_back_off_timer, acceptor);
     intake_add(intake, &acceptor->source, &ops, input, fd, on_input);
