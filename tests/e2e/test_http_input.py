@@ -282,7 +282,7 @@ def test_a_rate_refuses_requests_and_slows_a_stream(server):
     server.start(HTTP + "rate = 10/h", JSON_SINK)
     assert post(server, as_lines(numbered(12))).status == 200
     reply = post(server, "one more")
-    assert reply.status == 429 and 500 < int(reply.headers["Retry-After"]) <= 1080
+    assert reply.status == 429 and reply.headers["Retry-After"] == "60"
     with dial(server) as client:
         begin(client, "Transfer-Encoding: chunked", "/upload")
         client.sendall(chunk(entries(numbered(5))) + chunk(b""))

@@ -13,6 +13,9 @@
 #define ROOM_POLL (20 * MILLISECOND)
 #define RETRY_WHEN_FULL (5 * SECOND)
 
+/* A reload may raise the rate, and some clients give up rather than wait long. */
+#define LONGEST_RETRY (60 * SECOND)
+
 /* A stream looks at its rate at least this often, and so notices a reload or a stop. */
 #define LONGEST_RATE_WAIT (250 * MILLISECOND)
 
@@ -51,7 +54,7 @@ bool http_request_check_flow(struct http_request *request)
     int64_t wait = 0;
     uint64_t held = 0;
     if (find_allowance(request, &wait) == 0)
-        http_request_refuse(request, MHD_HTTP_TOO_MANY_REQUESTS, wait,
+        http_request_refuse(request, MHD_HTTP_TOO_MANY_REQUESTS, MIN(wait, LONGEST_RETRY),
                             "this address is past its rate, so nothing was stored; try again");
     else if (intake_holdup(request->sender.source->intake, &held))
         refuse_as_full(request);
