@@ -216,6 +216,19 @@ def test_records_in_another_shape_are_refused_and_an_empty_request_is_not(server
     assert messages(server.records(1)) == ["kept"]
 
 
+@pytest.mark.parametrize("encoding", ["windows-1252", "GBK"])
+def test_an_encoding_applies_only_where_the_protocol_defines_none(server, encoding):
+    server.start(HTTP + f"encoding = {encoding}\n[mask m]\nfind = password", JSON_SINK)
+    text = "café password=é1"
+    for otlp in OtlpProtobuf(), OtlpJson():
+        post(server, OTLP, otlp.media_type, otlp.request(({}, [otlp.scope([otlp.record(text)])])))
+    post(server, LOKI, JSON, {"streams": [{"values": [["0", text]]}]})
+    post(server, "/_bulk", JSON, f'{{"index":{{}}}}\n{{"message":"{text}"}}\n'.encode())
+    post(server, "/upload", JSON, f"MESSAGE={text}\n\n".encode())
+    post(server, "/", "text/plain", text.encode(encoding))
+    assert [said.rstrip("*") for said in messages(server.records(6))] == ["café password="] * 6
+
+
 def start_with_token(server):
     (server.folder / "token").touch(0o600)
     (server.folder / "token").write_text(TOKEN)

@@ -42,6 +42,8 @@ uint32_t http_storer_step(struct http_storer *storer, struct source *source, str
     struct batch *unmoved = &storer->unmoved;
     size_t size_before = unmoved->body.rest.length;
     uint32_t count = 0;
+    if (!storer->protocol->takes_any_encoding)
+        origin.encoding = (struct slice){0};
     while (count < most && size_before - unmoved->body.rest.length < STEP &&
            !intake_is_held(source->intake) && batch_has_frame(unmoved)) {
         origin.payload = unmoved->origin.payload;

@@ -194,4 +194,5 @@ static void answer(const struct push *push, struct push_reply *reply)
     reply->status = 200;
 }
 
-const struct push_protocol lines_protocol = {.claims = claims, .decode = decode, .answer = answer};
+const struct push_protocol lines_protocol = {
+    .claims = claims, .decode = decode, .takes_any_encoding = true, .answer = answer};

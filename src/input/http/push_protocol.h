@@ -31,6 +31,9 @@ struct push_protocol {
      * wait where others are told to try again. */
     bool streams;
 
+    /* Its text may be in the sender's `encoding`. Other protocols define theirs as UTF-8. */
+    bool takes_any_encoding;
+
     /* Optional. The batch has just got the last of the request's first `count` records. */
     void (*add_bookmark)(const struct push *push, uint64_t count, struct batch_builder *batch);
 
