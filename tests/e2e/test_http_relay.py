@@ -16,6 +16,9 @@ LINES = [
     json.dumps({"msg": 'two\nlines "é"', "level": "warn", "hostname": "web2", "app": "shop",
                 "user": {"id": 7}, "ok": True, "took": 1.5, "tags": ["a", {"b": None}],
                 "trace_id": "ab" * 16, "span_id": "cd" * 8}),
+    '<35>1 2026-03-04T05:06:07Z web1 app 42 login [host name="h"][service name="s"]'
+    '[process pid="7"] fields with the keys that OTLP has for names',
+    '<35>1 2026-03-04T05:06:07Z web1 app 42 login - {"msgid":"m","facility":"mail","level":"err"}',
 ]
 
 

@@ -182,6 +182,12 @@ void carrier_begin(struct carrier *carrier, const struct carrier_labels *labels,
     record->has_unread_fields =
         !add_members(attributes, SLICE("attributes"), fields) || labels->has_unread_fields;
     choose(fields, first, false, carrier->choices);
+    /* A relay gives the names as labels and the severity by itself, so its attributes with such
+     * keys are only fields. */
+    if (labels->choices[CARRIER_RELAY].rank)
+        carrier->choices[CARRIER_HOST] = carrier->choices[CARRIER_APP] =
+            carrier->choices[CARRIER_PID] = carrier->choices[CARRIER_SEVERITY] =
+                (struct carrier_choice){0};
     for (size_t part = 0; part < CARRIER_PART_COUNT; part++) {
         if (is_better(labels->choices[part].rank, carrier->choices[part])) {
             carrier->choices[part] = labels->choices[part];

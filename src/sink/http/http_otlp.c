@@ -151,6 +151,13 @@ static void append_fields(const struct record *record, struct buffer *out)
     struct slice trace = {0};
     struct slice span = {0};
     buffer_append(out, SLICE(",\"attributes\":["));
+    /* These go before any fields with the same keys, since another logpond takes the first. */
+    if (record->facility != FACILITY_USER)
+        append_attribute(
+            (struct field){SLICE("facility"), priority_facility_name(record->facility), FIELD_TEXT},
+            out);
+    if (record->msgid.length)
+        append_attribute((struct field){SLICE("msgid"), record->msgid, FIELD_TEXT}, out);
     for (size_t i = 0; i < record->field_count; i++) {
         struct field field = record->fields[i];
         if (is_id(field, SLICE("trace_id"), TRACE_ID_LENGTH))
@@ -160,12 +167,6 @@ static void append_fields(const struct record *record, struct buffer *out)
         else if (i < record_fields_beside_message(record))
             append_attribute(field, out);
     }
-    if (record->facility != FACILITY_USER)
-        append_attribute(
-            (struct field){SLICE("facility"), priority_facility_name(record->facility), FIELD_TEXT},
-            out);
-    if (record->msgid.length)
-        append_attribute((struct field){SLICE("msgid"), record->msgid, FIELD_TEXT}, out);
     end_list(out);
     if (trace.length)
         append_between(out, ",\"traceId\":\"", trace, "\"");
