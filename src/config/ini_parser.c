@@ -17,7 +17,7 @@
 enum { LONGEST_LINE = 64 * KIB, LONGEST_NAME = 64, LONGEST_EXCERPT = 60 };
 
 /*
- * Shortens a key or a name for a message. The rest of a line is never shown, since it may be a
+ * Shortens a section's title for a message. The rest of a line is never shown, since it may be a
  * secret.
  */
 #define EXCERPT(slice) SLICE_PRINTF(slice_head((slice), LONGEST_EXCERPT))
@@ -199,8 +199,7 @@ static int accept_pair(void *context, const char *section, const char *name, con
             "the line does not start with a key and \"=\"; write key = value, on one line");
     else if (parser->scope == BEFORE_ANY_SECTION)
         problems_add(parser->problems, parser->place,
-                     "\"%.*s\" comes before any section; put it under a header such as [server]",
-                     EXCERPT(key));
+                     "the line comes before any section; put it under a header such as [server]");
     else if (parser->scope == IN_SECTION)
         add_entry(parser, key, value);
     return 1;

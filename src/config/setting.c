@@ -140,15 +140,28 @@ static void read_setting(const struct reading *reading, const struct setting *ro
         read_absent(reading, row, target);
 }
 
-static bool check_key(const struct reading *reading, const char *key,
+/* A secret on a line of its own reads as a key if it has an "=", as base64 does at its end. */
+static bool may_be_stray_value(const struct section *section, const struct ini_entry *entry)
+{
+    return !entry->value[strspn(entry->value, "=")] ||
+           (entry > section->entries && !entry[-1].value[0]);
+}
+
+static bool check_key(const struct reading *reading, const struct ini_entry *entry,
                       const struct setting_group *groups, size_t group_count, struct error *error)
 {
+    const char *key = entry->key;
     for (size_t i = 0; i < group_count; i++) {
         for (const struct setting *row = groups[i].settings; row && row->key; row++) {
             if (setting_takes_key(row, key))
                 return true;
         }
     }
+    if (may_be_stray_value(reading->section, entry))
+        return error_set(error,
+                         "unknown key in %s, not shown since it may be part of a secret; write "
+                         "each key = value on one line",
+                         reading->title);
     struct spelling spelling = spelling_of(slice_from_text(key));
     for (size_t i = 0; i < group_count; i++) {
         for (const struct setting *row = groups[i].settings; row && row->key; row++)
@@ -168,7 +181,7 @@ bool settings_read(const struct section *section, const char *base,
     struct reading reading = {section, base, title, problems};
     for (size_t i = 0; i < section->entry_count; i++) {
         struct error error;
-        if (!check_key(&reading, section->entries[i].key, groups, group_count, &error))
+        if (!check_key(&reading, &section->entries[i], groups, group_count, &error))
             problems_add(problems, section->entries[i].place, "%s", error.text);
     }
     for (size_t i = 0; i < group_count; i++) {

@@ -89,7 +89,7 @@ static const struct {
     struct slice text;
     const char *expected;
 } mistakes[] = {
-    {BYTES("k = v\n[s]"), "f:1: \"k\" comes before any section"},
+    {BYTES("k = v\n[s]"), "f:1: the line comes before any section"},
     {BYTES("[s]\nkey value"), "f:2: the line does not start with a key and \"=\""},
     {BYTES("[s]\nlisten 0.0.0.0:514"), "f:2: the line does not start"},
     {BYTES("[s]\nmatch a >= b"), "f:2: the line does not start"},

@@ -102,10 +102,22 @@ START_TEST(a_row_with_a_star_takes_each_key_once)
 END_TEST
 
 static const char *const mistakes[] = {
-    "pin = hunter2",    "pin-file = secret",           "password hunter2",
-    "hunter2",          "password = \"hunter2",        "pasword = hunter2",
-    "lib. = hunter2",   "[sink b] password = hunter2", "to = tcp://me:hunter2@host:1",
-    "to-file = secret", "password-file = absent",      "password-file = .",
+    "pin = hunter2",
+    "pin-file = secret",
+    "password hunter2",
+    "hunter2",
+    "password = \"hunter2",
+    "pasword = hunter2",
+    "lib. = hunter2",
+    "[sink b] password = hunter2",
+    "to = tcp://me:hunter2@host:1",
+    "to-file = secret",
+    "password-file = absent",
+    "password-file = .",
+    "password =\nhunter2==",
+    "password =\nhunter2=x",
+    "password =\nhunter2: x",
+    "hunter2=",
 };
 
 START_TEST(a_mistake_is_reported_without_the_secret)
