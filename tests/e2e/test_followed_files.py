@@ -74,7 +74,7 @@ def all_but_marks(server, logs):
 
 
 def test_lines_are_cut_named_and_masked(server, logs):
-    append(logs / "shop.log", b"\xef\xbb\xbfone\r\n\n\0\0\0two caf\xe9\n" + b"x" * 3_000_000
+    append(logs / "shop.log", b"one\r\n\n\0\0\0two caf\xe9\n" + b"x" * 3_000_000
            + b"\npassword=hunter2\n2026-03-04 05:06:07 host-a cron[7]: named\nhal")
     follow(server, "logs/*.log", "encoding = ISO-8859-1\nmax-record = 1K\ntimezone = Asia/Tokyo",
            "[mask secrets]\nfind = password")
@@ -91,6 +91,19 @@ def test_lines_are_cut_named_and_masked(server, logs):
     append(logs / "shop.log", b"f\n")
     follow(server)
     assert arrived(server, 6)[5:] == ["half"]
+
+
+@pytest.mark.parametrize("start", ["beginning", "end"])
+def test_a_byte_order_mark_overrules_the_encoding(server, logs, start):
+    early = ["thé", *numbered(900)]
+    append(logs / "app.log", b"\xef\xbb\xbf" + as_lines(early))
+    follow(server, "logs/*.log", settings := f"encoding = windows-1252\nstart = {start}")
+    expected = early * (start == "beginning")
+    server.records(len(expected))
+    server.stop()
+    append(logs / "app.log", ["café"])
+    follow(server, "logs/*.log", settings)
+    assert arrived(server, len(expected) + 1) == [*expected, "café"]
 
 
 def test_a_trace_stays_whole_across_reads_and_restarts(server, logs):

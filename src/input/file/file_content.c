@@ -8,6 +8,7 @@
 
 #include "base/crc32c.h"
 #include "base/files.h"
+#include "record/reading.h"
 
 static int64_t nanoseconds(struct statx_timestamp time)
 {
@@ -114,6 +115,8 @@ void fingerprint_extend(struct fingerprint *print, uint64_t from, struct slice t
         print->marks[i] = crc32c(0, slice_head(text, mark_length(i)));
     print->length = from + text.length;
     print->tail = tail_of(text);
+    if (from == 0)
+        print->is_marked_utf8 = reading_take_bom(&text);
 }
 
 struct fingerprint fingerprint_take(struct file_content *content, uint64_t length)

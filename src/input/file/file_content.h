@@ -51,6 +51,7 @@ struct fingerprint {
     uint64_t length;
     uint32_t marks[FINGERPRINT_MARKS]; /* of the first 4, 8, 16 ... bytes, or of all if fewer */
     uint32_t tail;
+    bool is_marked_utf8; /* it starts with a byte order mark */
 };
 
 /*

@@ -35,14 +35,14 @@ uint32_t file_intake_add(struct file_intake *intake, struct followed_file *file,
 {
     const struct file_input *input = file->input;
     struct batch_builder *batch = &intake->batch;
-    struct origin origin = {.received = clock_wall(),
-                            .payload =
-                                file->position.is_container_log ? PAYLOAD_ENTRY : PAYLOAD_TEXT,
-                            .peer = SLICE("127.0.0.1"),
-                            .input = slice_from_text(input->name),
-                            .zone = slice_from_text(input->zone),
-                            .encoding = slice_from_text(input->encoding),
-                            .labels = followed_file_labels(file)};
+    struct origin origin = {
+        .received = clock_wall(),
+        .payload = file->position.is_container_log ? PAYLOAD_ENTRY : PAYLOAD_TEXT,
+        .peer = SLICE("127.0.0.1"),
+        .input = slice_from_text(input->name),
+        .zone = slice_from_text(input->zone),
+        .encoding = slice_from_text(file->print.is_marked_utf8 ? "" : input->encoding),
+        .labels = followed_file_labels(file)};
     struct frame_output output = {.batch = batch, .limit = input->max_record, .state = state};
     uint64_t offset = file->position.offset;
     struct followed_file *older = find_line_start(file);
