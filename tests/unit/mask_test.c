@@ -101,6 +101,14 @@ static const char *const texts[] = {
     "no token: connection refused (using password: YES) passwd: password changed for bo",
     "pw: `invalid` n=1 password: `swordfish` user: bo A::Token::check http://secret:80/",
     "password authentication failed for user \"bo\" <label for=\"password\">Name</label>",
+    "{\"m\":\"\\u003cpassword\\u003e`a b`\\u003c/password\\u003e\\u003cn\\u003e1\"}",
+    "{\"m\":\"\\u003Cw:Pw T=\\\"x\\\"\\u003E`a\\\"b`\\u003C\\/w:Pw\\u003E \\u003cpw "
+    "a=\\\"1\\\"/\\u003ec\"}",
+    "{\"m\":\"\\u003cD Name=\\\"pw\\\"\\u003e`a`\\u003c/D\\u003e \\\"pw\\\"=\\u003e\\\"`b "
+    "c`\\\"\"}",
+    "{\"m\":\"{\\\"x\\\":\\\"\\\\u003cpw\\\\u003e`a`\\\\u003c/"
+    "pw\\\\u003e\\\"}\",\"u\":\"\\u003cpw\\u003e\",\"n\":1}",
+    "&lt;pw&gt;`a b`&lt;/pw&gt; x=%3Cpw%3E`c`%3C%2Fpw%3E <pw>`d&lt;/e`</pw> f",
 };
 
 START_TEST(secrets_are_hidden_and_nothing_else)
@@ -243,10 +251,23 @@ END_TEST
 
 START_TEST(repeated_openings_finish_on_a_long_record)
 {
-    static const char *const pieces[] = {
-        "password=", "pw:[",   "a://b:", "4111 ",         "\\",
-        "{\"",       "eyJ-",   "<pw>",   "Cookie: a=1; ", "pw=&quot;",
-        "('pw',\"",  "<pw a=", "pw[",    "[0m",           "-BEGIN PRIVATE KEY-----"};
+    static const char *const pieces[] = {"password=",
+                                         "pw:[",
+                                         "a://b:",
+                                         "4111 ",
+                                         "\\",
+                                         "{\"",
+                                         "eyJ-",
+                                         "<pw>",
+                                         "Cookie: a=1; ",
+                                         "pw=&quot;",
+                                         "('pw',\"",
+                                         "<pw a=",
+                                         "pw[",
+                                         "[0m",
+                                         "\\u003cpw\\u003e",
+                                         "&lt;pw a=",
+                                         "-BEGIN PRIVATE KEY-----"};
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
         struct buffer text = {0};
         buffer_append(&text, SLICE("pw=9 pw="));

@@ -12,6 +12,7 @@ static const struct escape {
     {"\\n", .byte = '\n'}, {"\\r", .byte = '\r'},   {"\\t", .byte = '\t'},  {"\\\"", .byte = '"'},
     {"\\'", .byte = '\''}, {"\\x", 2, 16, 0},       {"\\u", 4, 16, 0},      {"%", 2, 16, 0},
     {"#0", 2, 8, 0},       {"&quot;", .byte = '"'}, {"&#34;", .byte = '"'}, {"&#39;", .byte = '\''},
+    {"&lt;", .byte = '<'}, {"&gt;", .byte = '>'},
 };
 
 static bool take_escape(const struct secrets *secrets, size_t *at, const struct escape *escape,
@@ -86,6 +87,29 @@ size_t characters_skip_colours(const struct secrets *secrets, size_t start)
     return start;
 }
 
+static bool escape_before(const struct secrets *secrets, size_t at, char *byte)
+{
+    for (size_t length = 2; length <= strlen("\\u0000") && length <= at; length++) {
+        size_t start = at - length;
+        /* The next byte is enough to go by, and a long run of backslashes is not read again. */
+        if (!may_start_escape(secrets_byte(secrets, start)) ||
+            secrets_byte(secrets, start + 1) == '\\')
+            continue;
+        *byte = characters_next(secrets, &start);
+        if (start == at)
+            return true;
+    }
+    return false;
+}
+
+bool characters_follows_bracket(const struct secrets *secrets, size_t at)
+{
+    char byte = secrets_byte(secrets, at - 1);
+    /* Each escape of the bracket ends in one of these. */
+    return byte == '<' || (secrets_byte_in(secrets, at - 1, "cC;") &&
+                           escape_before(secrets, at, &byte) && byte == '<');
+}
+
 bool characters_follows_escape(const struct secrets *secrets, size_t at)
 {
     if (secrets_byte(secrets, at - 1) == 'm') {
@@ -94,15 +118,5 @@ bool characters_follows_escape(const struct secrets *secrets, size_t at)
             code--;
         return secrets_byte(secrets, code - 1) == '[';
     }
-    for (size_t length = 2; length <= strlen("\\u0000") && length <= at; length++) {
-        size_t start = at - length;
-        if (!secrets_byte_in(secrets, start, "\\%#"))
-            continue;
-        /* The next byte is enough to go by, and a long run of backslashes is not read again. */
-        if (secrets_byte(secrets, start + 1) != '\\')
-            characters_next(secrets, &start);
-        if (start == at)
-            return true;
-    }
-    return false;
+    return escape_before(secrets, at, &(char){0});
 }

@@ -15,5 +15,8 @@ size_t characters_skip(const struct secrets *secrets, size_t at, const char *set
 /* Moves past a terminal's codes for colours. */
 size_t characters_skip_colours(const struct secrets *secrets, size_t start);
 
+/* Whether a < ends just before `at`. */
+bool characters_follows_bracket(const struct secrets *secrets, size_t at);
+
 /* Whether an escape or a colour's code ends just before `at`. */
 bool characters_follows_escape(const struct secrets *secrets, size_t at);

@@ -176,9 +176,15 @@ static bool is_harmless(const struct secrets *secrets, const struct pair *pair, 
 
 static size_t end_of_element(const struct secrets *secrets, size_t start)
 {
-    for (size_t end = start + secrets_is_at(secrets, start, "<!["); end < secrets->text.length;
-         end++) {
-        if (secrets_is_at(secrets, end, "</") || secrets_is_at(secrets, end, "<\\/"))
+    /* Between plain tags, an escaped bracket is part of the secret. */
+    bool is_plain = secrets_byte(secrets, start - 1) == '>';
+    bool is_in_string = secrets_is_at(secrets, start - strlen("\\u003e"), "\\u003e");
+    for (size_t end = start, next = start; end < secrets->text.length; end = next) {
+        char byte = characters_next(secrets, &next);
+        if (byte == '<' && (!is_plain || next == end + 1) &&
+            (secrets_is_at(secrets, next, "\\/") || characters_take(secrets, &next, "/")))
+            return end;
+        if (is_in_string && secrets_byte(secrets, end) == '"')
             return end;
     }
     return secrets->text.length;

@@ -96,16 +96,17 @@ static bool take_tag(const struct secrets *secrets, const struct pair *pair, siz
     size_t name = secrets_byte(secrets, pair->key - 1) == ':'
                       ? key_value_key_around(secrets, pair->key - 1).key
                       : pair->key;
-    if (secrets_byte(secrets, name - 1) != '<' && !is_named(secrets, pair))
+    if (!characters_follows_bracket(secrets, name) && !is_named(secrets, pair))
         return false;
     size_t end = *at;
     if (key_value_starts(secrets, end) && !pair->quote_length) {
-        while (end - *at < LONGEST_TAG && !secrets_byte_in(secrets, end, "<>"))
-            end++;
+        for (size_t next = end; end - *at < LONGEST_TAG && !characters_take(secrets, &next, "<>");
+             end = next)
+            characters_next(secrets, &next);
     }
-    if (secrets_byte(secrets, end) != '>' || secrets_byte(secrets, end - 1) == '/')
+    if (secrets_byte(secrets, end - 1) == '/' || !characters_take(secrets, &end, ">"))
         return false;
-    *at = end + 1;
+    *at = end;
     return true;
 }
 
@@ -156,7 +157,8 @@ bool key_value_find(const struct secrets *secrets, struct pair *pair)
     size_t blanks = skip_value_label(secrets, at);
     size_t separator = at = characters_skip(secrets, blanks, spaces);
     if (secrets_take(secrets, &at, "=>") || secrets_take(secrets, &at, ":=") ||
-        secrets_take(secrets, &at, "== ") || secrets_take(secrets, &at, "-> ")) {
+        secrets_take(secrets, &at, "== ") || secrets_take(secrets, &at, "-> ") ||
+        secrets_take(secrets, &at, "=\\u003e")) {
         pair->form = PAIR_EQUALS;
     } else if (characters_take(secrets, &at, ":")) {
         pair->form = secrets_byte(secrets, separator) == ':' ? PAIR_COLON : PAIR_EQUALS;
