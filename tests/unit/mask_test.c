@@ -109,12 +109,60 @@ static const char *const texts[] = {
     "{\"m\":\"{\\\"x\\\":\\\"\\\\u003cpw\\\\u003e`a`\\\\u003c/"
     "pw\\\\u003e\\\"}\",\"u\":\"\\u003cpw\\u003e\",\"n\":1}",
     "&lt;pw&gt;`a b`&lt;/pw&gt; x=%3Cpw%3E`c`%3C%2Fpw%3E <pw>`d&lt;/e`</pw> f",
+    "secrets:#012  `db: a`#012x: 1 {'m': 'pw:\\n  `db: {a: \"b\", c: d}`\\nn: 1'}",
 };
 
 START_TEST(secrets_are_hidden_and_nothing_else)
 {
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         expect_marked((struct setup){0}, texts[i]);
+}
+END_TEST
+
+static void append_quoted(struct buffer *out, struct slice text)
+{
+    buffer_append_byte(out, '"');
+    for (size_t i = 0; i < text.length; i++) {
+        if (text.data[i] == '\n' || text.data[i] == '\r' || text.data[i] == '\t')
+            buffer_printf(out, "\\%c",
+                          text.data[i] == '\n'   ? 'n'
+                          : text.data[i] == '\r' ? 'r'
+                                                 : 't');
+        else
+            buffer_printf(out, strchr("\"\\", text.data[i]) ? "\\%c" : "%c", text.data[i]);
+    }
+    buffer_append_byte(out, '"');
+}
+
+static const char *const yaml_texts[] = {
+    "secrets:\n    `db: a`",
+    "password: |\n    `a b`",
+    "cfg:\n  secrets:\n    `db: \"a\", 'b'\n\n# c\n    mq:\n      - d\\ne`\n  x: 1",
+    "cfg:\r\n  db password: >-\r\n    `a\r\n    b`\r\n  x: 1",
+    "passwords:\n`- a\n- b`\nusers:\n- pw:\n    `c`\n  n: 1\n- bo",
+    "secrets: `&all # c\n  db: a`\ntoken: `!!binary |\n  YQ==`\nx: 1",
+    "a:\n  \"secrets\":\n    `db: b`\n  x: 1",
+    "env:\n- name: DB_PASSWORD\n  value: |\n    `a`\n- name: HOST\n  value: b",
+    "a:\n  pw:\n  x: 1\n  token: `b`\n  y: 2\npw:\nz: 3\npw: `!c`\nn: 4",
+    "bad token:\n\tat A.b(A.java:1)",
+};
+
+START_TEST(yaml_is_hidden_as_it_is_and_within_strings)
+{
+    for (size_t i = 0; i < COUNT_OF(yaml_texts); i++) {
+        struct buffer text = {0};
+        buffer_append(&text, slice_from_text(yaml_texts[i]));
+        for (size_t depth = 0; depth < 3; depth++) {
+            expect_marked((struct setup){0}, buffer_text(&text));
+            struct buffer outer = {0};
+            buffer_append(&outer, SLICE("{\"a\":\"\\n      b\",\"m\":"));
+            append_quoted(&outer, buffer_slice(&text));
+            buffer_append(&outer, SLICE(",\"n\":1}"));
+            buffer_free(&text);
+            text = outer;
+        }
+        buffer_free(&text);
+    }
 }
 END_TEST
 
@@ -190,14 +238,6 @@ START_TEST(a_pattern_that_gives_up_hides_the_message)
 }
 END_TEST
 
-static void append_quoted(struct buffer *out, struct slice text)
-{
-    buffer_append_byte(out, '"');
-    for (size_t i = 0; i < text.length; i++)
-        buffer_printf(out, strchr("\"\\", text.data[i]) ? "\\%c" : "%c", text.data[i]);
-    buffer_append_byte(out, '"');
-}
-
 /* Each 9 in it is a secret, and so is every value if it `is_secret`. */
 static void append_random_json(struct buffer *out, unsigned depth, bool is_secret)
 {
@@ -251,23 +291,13 @@ END_TEST
 
 START_TEST(repeated_openings_finish_on_a_long_record)
 {
-    static const char *const pieces[] = {"password=",
-                                         "pw:[",
-                                         "a://b:",
-                                         "4111 ",
-                                         "\\",
-                                         "{\"",
-                                         "eyJ-",
-                                         "<pw>",
-                                         "Cookie: a=1; ",
-                                         "pw=&quot;",
-                                         "('pw',\"",
-                                         "<pw a=",
-                                         "pw[",
-                                         "[0m",
-                                         "\\u003cpw\\u003e",
-                                         "&lt;pw a=",
-                                         "-BEGIN PRIVATE KEY-----"};
+    static const char *const pieces[] = {"password=", "pw:[",     "a://b:",
+                                         "4111 ",     "\\",       "{\"",
+                                         "eyJ-",      "<pw>",     "Cookie: a=1; ",
+                                         "pw=&quot;", "('pw',\"", "<pw a=",
+                                         "pw[",       "[0m",      "\\u003cpw\\u003e",
+                                         "&lt;pw a=", "pw: #",    "\n pw:",
+                                         "\\n pw: |", "\\r",      "-BEGIN PRIVATE KEY-----"};
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
         struct buffer text = {0};
         buffer_append(&text, SLICE("pw=9 pw="));
@@ -283,6 +313,7 @@ END_TEST
 void unit_add_tests(TCase *tests)
 {
     tcase_add_test(tests, secrets_are_hidden_and_nothing_else);
+    tcase_add_test(tests, yaml_is_hidden_as_it_is_and_within_strings);
     tcase_add_test(tests, the_scan_is_the_same_on_every_processor);
     tcase_add_test(tests, a_number_in_json_becomes_a_string);
     tcase_add_test(tests, utf16_is_searched_though_no_input_reads_it);

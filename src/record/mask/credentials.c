@@ -7,6 +7,7 @@
 #include "record/mask/characters.h"
 #include "record/mask/credential_keys.h"
 #include "record/mask/key_value.h"
+#include "record/mask/yaml.h"
 
 enum {
     LONGEST_LABEL = 32, /* of a key in PEM */
@@ -25,7 +26,8 @@ static size_t end_of_word(const struct secrets *secrets, size_t at, bool is_in_u
         size_t after_backslashes = secrets_skip(secrets, at, "\\");
         if (secrets_closes_string(secrets, after_backslashes))
             return at + (after_backslashes - at) / 2 * 2;
-        if (is_in_url && secrets_byte(secrets, at) == '&')
+        if ((is_in_url && secrets_byte(secrets, at) == '&') ||
+            (after_backslashes > at && yaml_ends_line(secrets, at)))
             break;
         if (secrets_byte_in(secrets, at, "&,;") &&
             (secrets_byte(secrets, at + 1) == ' ' || key_value_starts(secrets, at + 1)))
@@ -222,7 +224,8 @@ static size_t find_value(struct secrets *secrets, const struct pair *pair, bool 
     size_t start = pair->value;
     if (pair->form == PAIR_ELEMENT)
         return mark(secrets, key.kinds, start, end_of_element(secrets, start));
-    size_t end = end_of_quoted(secrets, pair, &start);
+    size_t end = yaml_end_of_block(secrets, pair, &start);
+    end = end ? end : end_of_quoted(secrets, pair, &start);
     /* A tuple with a third item is more likely a list of names than a key and its value. */
     if (pair->form == PAIR_TUPLE && secrets_byte(secrets, end + pair->quote_length) == ',')
         return start;

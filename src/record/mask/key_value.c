@@ -162,6 +162,7 @@ bool key_value_find(const struct secrets *secrets, struct pair *pair)
         pair->form = PAIR_EQUALS;
     } else if (characters_take(secrets, &at, ":")) {
         pair->form = secrets_byte(secrets, separator) == ':' ? PAIR_COLON : PAIR_EQUALS;
+        pair->colon_end = at;
         /* A form in a URL has + for a space. */
         at += secrets_byte(secrets, separator) == '%' && secrets_byte(secrets, at) == '+';
     } else if (!characters_take(secrets, &at, "=")) {

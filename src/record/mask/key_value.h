@@ -17,6 +17,7 @@ enum pair_form {
 struct pair {
     size_t key;
     size_t key_end;
+    size_t colon_end; /* for PAIR_COLON */
     size_t value;
     size_t quote_length; /* of the quote after the key as it is spelt, or 0 */
     enum pair_form form;
