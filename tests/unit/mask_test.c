@@ -110,6 +110,11 @@ static const char *const texts[] = {
     "pw\\\\u003e\\\"}\",\"u\":\"\\u003cpw\\u003e\",\"n\":1}",
     "&lt;pw&gt;`a b`&lt;/pw&gt; x=%3Cpw%3E`c`%3C%2Fpw%3E <pw>`d&lt;/e`</pw> f",
     "secrets:#012  `db: a`#012x: 1 {'m': 'pw:\\n  `db: {a: \"b\", c: d}`\\nn: 1'}",
+    "key=`a`&q=1 args=sig=`YQ==`&b[]=1 \"auth=`c`&amp;d=1\" url.query=sig=`e` n=1",
+    "{\"url.query\":\"sig=`a`\",\"m\":\"{\\\"QUERY_STRING\\\": "
+    "\\\"key=`b`\\\"}\",\"q\":\"key=`c\\u0026d=1`\"}",
+    "key=user42 took=3 sig=11 key=AT&T slow query key=a query: key=b u=/?a=1&b=2",
+    "{\"m\":\"sig=11\",\"n\":\"key=user42\",\"u\":\"a&b=1\"}",
 };
 
 START_TEST(secrets_are_hidden_and_nothing_else)
@@ -182,6 +187,21 @@ START_TEST(the_scan_is_the_same_on_every_processor)
         ck_assert_uint_eq(prefilter_next_by_bytes(buffer_slice(&text), 0), at);
         buffer_free(&text);
     }
+}
+END_TEST
+
+START_TEST(a_field_tells_that_its_value_is_a_query)
+{
+    struct masker *masker = masker_new((struct mask_list){&(struct mask){.kinds = ALL}, 1});
+    struct field fields[] = {{SLICE("url.query"), SLICE("sig=11"), FIELD_TEXT},
+                             {SLICE("key"), SLICE("sig=11"), FIELD_TEXT}};
+    struct record record = {.fields = fields, .field_count = COUNT_OF(fields)};
+    struct arena memory = {0};
+    masker_hide_record(masker, &record, &memory);
+    assert_slice(record.fields[0].value, "sig=**");
+    assert_slice(record.fields[1].value, "sig=11");
+    arena_free(&memory);
+    masker_free(masker);
 }
 END_TEST
 
@@ -291,13 +311,28 @@ END_TEST
 
 START_TEST(repeated_openings_finish_on_a_long_record)
 {
-    static const char *const pieces[] = {"password=", "pw:[",     "a://b:",
-                                         "4111 ",     "\\",       "{\"",
-                                         "eyJ-",      "<pw>",     "Cookie: a=1; ",
-                                         "pw=&quot;", "('pw',\"", "<pw a=",
-                                         "pw[",       "[0m",      "\\u003cpw\\u003e",
-                                         "&lt;pw a=", "pw: #",    "\n pw:",
-                                         "\\n pw: |", "\\r",      "-BEGIN PRIVATE KEY-----"};
+    static const char *const pieces[] = {"password=",
+                                         "pw:[",
+                                         "a://b:",
+                                         "4111 ",
+                                         "\\",
+                                         "{\"",
+                                         "eyJ-",
+                                         "<pw>",
+                                         "Cookie: a=1; ",
+                                         "pw=&quot;",
+                                         "('pw',\"",
+                                         "<pw a=",
+                                         "pw[",
+                                         "[0m",
+                                         "\\u003cpw\\u003e",
+                                         "&lt;pw a=",
+                                         "pw: #",
+                                         "\n pw:",
+                                         "\\n pw: |",
+                                         "\\r",
+                                         "key=",
+                                         "-BEGIN PRIVATE KEY-----"};
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
         struct buffer text = {0};
         buffer_append(&text, SLICE("pw=9 pw="));
@@ -315,6 +350,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, secrets_are_hidden_and_nothing_else);
     tcase_add_test(tests, yaml_is_hidden_as_it_is_and_within_strings);
     tcase_add_test(tests, the_scan_is_the_same_on_every_processor);
+    tcase_add_test(tests, a_field_tells_that_its_value_is_a_query);
     tcase_add_test(tests, a_number_in_json_becomes_a_string);
     tcase_add_test(tests, utf16_is_searched_though_no_input_reads_it);
     tcase_add_test(tests, a_secret_at_a_cut_is_hidden);

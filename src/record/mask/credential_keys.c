@@ -88,7 +88,7 @@ static bool take_ending(struct slice *key, const char *word)
     return true;
 }
 
-struct credential_key credential_keys_find(struct slice key, bool is_in_url)
+struct credential_key credential_keys_find(struct slice key)
 {
     while (key.length && isdigit((unsigned char)key.data[key.length - 1]))
         key.length--;
@@ -101,9 +101,14 @@ struct credential_key credential_keys_find(struct slice key, bool is_in_url)
         const unsigned char *first = (const unsigned char *)key.data + rest.length;
         bool starts_word =
             rest.length == 0 || !isalpha(first[-1]) || (islower(first[-1]) && isupper(first[0]));
-        if (name->usage == IN_URL ? is_in_url && rest.length == 0
-                                  : name->usage != OWN_WORD || starts_word)
-            return (struct credential_key){name->kinds, name->usage == HEADER};
+        if (name->usage == IN_URL ? rest.length == 0 : name->usage != OWN_WORD || starts_word)
+            return (struct credential_key){name->kinds, name->usage == HEADER,
+                                           name->usage == IN_URL};
     }
     return (struct credential_key){0};
+}
+
+bool credential_keys_holds_query(struct slice key)
+{
+    return take_ending(&key, "query") || take_ending(&key, "querystring");
 }

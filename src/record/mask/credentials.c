@@ -328,6 +328,28 @@ static size_t find_private_key(struct secrets *secrets, size_t at)
     return mark(secrets, BOTH, start, end);
 }
 
+/* Whether the pair is the first of a query that has no ? before it. It looks like logfmt, unless
+ * another parameter follows or the key that holds it tells. */
+static bool starts_query(const struct secrets *secrets, const struct pair *pair)
+{
+    if (secrets_byte(secrets, pair->key_end) != '=')
+        return false;
+    size_t at = pair->value;
+    while (at < secrets->text.length && !secrets_byte_in(secrets, at, SPACES "\"=&") &&
+           !secrets_is_at(secrets, at, "\\u0026"))
+        at++;
+    at = secrets_skip(secrets, at, "=");
+    if (characters_take(secrets, &at, "&") &&
+        secrets_byte_in(secrets, key_value_end_of_key(secrets, at), "=;[%"))
+        return true;
+    size_t holder = pair->key;
+    bool is_held = false;
+    while (secrets_byte_in(secrets, holder - 1, QUOTES "\\:=> "))
+        is_held |= secrets_byte_in(secrets, --holder, QUOTES "=");
+    return holder ? is_held && credential_keys_holds_query(slice_head(secrets->text, holder))
+                  : credential_keys_holds_query(secrets->key);
+}
+
 static size_t find_from(struct secrets *secrets, size_t at)
 {
     if (secrets->text.data[at] == ':') {
@@ -351,11 +373,13 @@ static size_t find_from(struct secrets *secrets, size_t at)
     size_t name = secrets_is_at(secrets, pair.key - 1, " key")
                       ? key_value_key_around(secrets, pair.key - 1).key
                       : pair.key;
-    struct credential_key key = credential_keys_find(
-        (struct slice){secrets->text.data + name, pair.key_end - name}, is_in_url);
-    return key.kinds & secrets->kinds && !is_harmless(secrets, &pair, key.is_header)
-               ? find_value(secrets, &pair, is_in_url, key)
-               : at;
+    struct credential_key key =
+        credential_keys_find((struct slice){secrets->text.data + name, pair.key_end - name});
+    if (!(key.kinds & secrets->kinds) ||
+        (key.needs_query && !is_in_url && !starts_query(secrets, &pair)) ||
+        is_harmless(secrets, &pair, key.is_header))
+        return at;
+    return find_value(secrets, &pair, is_in_url || key.needs_query, key);
 }
 
 size_t credentials_find(struct secrets *secrets, size_t at)

@@ -137,13 +137,16 @@ struct mask *masker_mask_of_key(const struct masker *masker, struct slice key)
         key.length = is_number ? (size_t)(bracket - key.data) : key.length - 1;
     }
     key = slice_after(key, key.length > LONGEST_KEY ? key.length - LONGEST_KEY : 0);
-    return secrets_mask_for(&masker->secrets, credential_keys_find(key, false).kinds);
+    struct credential_key found = credential_keys_find(key);
+    return found.needs_query ? NULL : secrets_mask_for(&masker->secrets, found.kinds);
 }
 
 bool masker_find_in_value(struct masker *masker, struct slice key, struct frame value)
 {
     struct secrets *secrets = &masker->secrets;
+    secrets->key = key;
     masker_find(masker, value);
+    secrets->key = (struct slice){0};
     if (masker->has_patterns && key.length && key.length <= LONGEST_KEY) {
         buffer_clear(&masker->pair);
         buffer_append(&masker->pair, key);

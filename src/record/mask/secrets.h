@@ -17,6 +17,7 @@ struct secrets {
     struct mask_list masks;
     unsigned kinds; /* of all the masks */
     struct slice text;
+    struct slice key; /* if the text is a value that is apart from its key */
     bool is_cut;
     bool is_trial;           /* the masks' counters are left alone */
     size_t credential_bytes; /* the total length of the credentials marked */
