@@ -115,6 +115,15 @@ static const char *const texts[] = {
     "\\\"key=`b`\\\"}\",\"q\":\"key=`c\\u0026d=1`\"}",
     "key=user42 took=3 sig=11 key=AT&T slow query key=a query: key=b u=/?a=1&b=2",
     "{\"m\":\"sig=11\",\"n\":\"key=user42\",\"u\":\"a&b=1\"}",
+    "[{\"value\":\"`a "
+    "\\\"value\\\":1`\",\"name\":\"DB_PASSWORD\"},{\"value\":\"b\",\"name\":\"HOST\"}]",
+    "{\"m\":\"{\\\"Value\\\": \\\"`a b`\\\", \\\"Key\\\": \\\"/prod/db/password\\\"}\"}",
+    "[{\"value\":{\"`value`\":[\"`a`\"]},\"name\":\"API "
+    "key\"},{\"value\":\"b\"},{\"name\":\"pw\"}]",
+    "{'value': '`a`', 'name': 'pw'} <i value=\"`b`\" name=\"pw\"/> value=`c`&name=token",
+    "<i value=\"`a`\" name=\"pw\"></i> name=a value=1 name=pw value=`b`",
+    "{\"value\":\"a\",\"name\":\"key\"} {\"value\":\"b\",\"type\":\"token\"} "
+    "{\"value\":null,\"name\":\"pw\"}",
 };
 
 START_TEST(secrets_are_hidden_and_nothing_else)
@@ -149,6 +158,8 @@ static const char *const yaml_texts[] = {
     "a:\n  \"secrets\":\n    `db: b`\n  x: 1",
     "env:\n- name: DB_PASSWORD\n  value: |\n    `a`\n- name: HOST\n  value: b",
     "a:\n  pw:\n  x: 1\n  token: `b`\n  y: 2\npw:\nz: 3\npw: `!c`\nn: 4",
+    "- value: `a`\n  name: PW\n- value: |\n    `b c`\n  name: PW\n- value: d\n- name: PW",
+    "value: `a`\nname: PW",
     "bad token:\n\tat A.b(A.java:1)",
 };
 
@@ -332,12 +343,16 @@ START_TEST(repeated_openings_finish_on_a_long_record)
                                          "\\n pw: |",
                                          "\\r",
                                          "key=",
+                                         "value:[ name=pw ",
+                                         "value=",
+                                         "name=pw ",
                                          "-BEGIN PRIVATE KEY-----"};
     for (size_t i = 0; i < COUNT_OF(pieces); i++) {
         struct buffer text = {0};
         buffer_append(&text, SLICE("pw=9 pw="));
         while (text.length < 128 * KIB)
             buffer_append(&text, slice_from_text(pieces[i]));
+        buffer_append(&text, SLICE(" name=pw"));
         hide((struct setup){0}, &text);
         assert_slice(slice_head(buffer_slice(&text), 4), "pw=*");
         buffer_free(&text);

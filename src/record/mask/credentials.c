@@ -218,34 +218,63 @@ static size_t end_of_quoted(const struct secrets *secrets, const struct pair *pa
     return end;
 }
 
-static size_t find_value(struct secrets *secrets, const struct pair *pair, bool is_in_url,
-                         struct credential_key key)
+/* Gives the end of what is secret in the value, and moves `*start` to its start. */
+static size_t end_of_value(const struct secrets *secrets, const struct pair *pair, bool is_in_url,
+                           bool is_header, size_t *start)
 {
-    size_t start = pair->value;
     if (pair->form == PAIR_ELEMENT)
-        return mark(secrets, key.kinds, start, end_of_element(secrets, start));
-    size_t end = yaml_end_of_block(secrets, pair, &start);
-    end = end ? end : end_of_quoted(secrets, pair, &start);
+        return end_of_element(secrets, *start);
+    size_t end = yaml_end_of_block(secrets, pair, start);
+    end = end ? end : end_of_quoted(secrets, pair, start);
     /* A tuple with a third item is more likely a list of names than a key and its value. */
     if (pair->form == PAIR_TUPLE && secrets_byte(secrets, end + pair->quote_length) == ',')
-        return start;
+        return *start;
     if (end)
-        return mark(secrets, key.kinds, start, end);
-    end = secrets_byte_in(secrets, start, "{[") ? end_of_container(secrets, start) : start;
+        return end;
+    end = secrets_byte_in(secrets, *start, "{[") ? end_of_container(secrets, *start) : *start;
     if (pair->quote_length && pair->form == PAIR_COLON) {
-        for (bool is_bare = end == start; is_bare && end < secrets->text.length &&
-                                          !secrets_byte_in(secrets, end, SPACES ",}]\\");)
+        for (bool is_bare = end == *start; is_bare && end < secrets->text.length &&
+                                           !secrets_byte_in(secrets, end, SPACES ",}]\\");)
             end++;
-        struct slice word = {secrets->text.data + start, end - start};
+        struct slice word = {secrets->text.data + *start, end - *start};
         if (slice_equals(word, SLICE("null")) || slice_equals(word, SLICE("true")) ||
             slice_equals(word, SLICE("false")))
-            return start;
-    } else if (key.is_header && end == start && !is_in_url) {
-        end = end_of_header(secrets, &start);
+            return *start;
+    } else if (is_header && end == *start && !is_in_url) {
+        end = end_of_header(secrets, start);
     } else {
         end = end_of_word(secrets, end, is_in_url);
     }
-    return mark(secrets, key.kinds, start, end);
+    return end;
+}
+
+/* Whether the text from `at` to `label` stays within one object, and has no other member. */
+static bool is_beside(const struct secrets *secrets, size_t at, size_t label)
+{
+    while (at < label && !secrets_is_at(secrets, at, "- ") &&
+           !characters_take(secrets, &(size_t){at}, "{}[]<>:="))
+        characters_next(secrets, &at);
+    return at == label;
+}
+
+/* In {"value":"x","name":"password"}. A value cannot be read backwards, so each word "value" is
+ * tried. The limit on tries, and stopping at the last name, keep the time linear. */
+static void find_value_before(struct secrets *secrets, size_t label, size_t name_end,
+                              struct credential_key key)
+{
+    struct secrets before = *secrets;
+    before.text.length = name_end;
+    for (size_t at = label, tries = 0; at-- > secrets->last_name && tries < MOST_OVERLAPS;) {
+        struct pair pair = {.key = at, .key_end = at};
+        if (!secrets_take(&before, &pair.key_end, "value") || !key_value_find(&before, &pair))
+            continue;
+        tries++;
+        size_t start = pair.value;
+        size_t end = end_of_value(&before, &pair, false, key.is_header, &start);
+        if (is_beside(&before, end, label))
+            mark(secrets, key.kinds, start, end);
+    }
+    secrets->last_name = name_end;
 }
 
 /* In scheme://user:password@host, where `start` follows the slashes. */
@@ -363,7 +392,10 @@ static size_t find_from(struct secrets *secrets, size_t at)
     size_t token = at;
     if (secrets_take(secrets, &token, "bearer") && characters_take(secrets, &token, " +"))
         return find_bearer(secrets, token);
-    if (!key_value_find(secrets, &pair))
+    bool has_value = key_value_find(secrets, &pair);
+    size_t label =
+        has_value && pair.form != PAIR_ELEMENT ? 0 : key_value_label_before(secrets, &pair);
+    if (!has_value && !label)
         return secrets_is_at(secrets, at - strlen("private "), "private key")
                    ? find_private_key(secrets, at)
                    : at;
@@ -375,11 +407,16 @@ static size_t find_from(struct secrets *secrets, size_t at)
                       : pair.key;
     struct credential_key key =
         credential_keys_find((struct slice){secrets->text.data + name, pair.key_end - name});
-    if (!(key.kinds & secrets->kinds) ||
-        (key.needs_query && !is_in_url && !starts_query(secrets, &pair)) ||
+    if (!(key.kinds & secrets->kinds))
+        return at;
+    if (label && !key.needs_query)
+        find_value_before(secrets, label, pair.key_end, key);
+    if (!has_value || (key.needs_query && !is_in_url && !starts_query(secrets, &pair)) ||
         is_harmless(secrets, &pair, key.is_header))
         return at;
-    return find_value(secrets, &pair, is_in_url || key.needs_query, key);
+    size_t start = pair.value;
+    size_t end = end_of_value(secrets, &pair, is_in_url || key.needs_query, key.is_header, &start);
+    return mark(secrets, key.kinds, start, end);
 }
 
 size_t credentials_find(struct secrets *secrets, size_t at)

@@ -179,3 +179,28 @@ bool key_value_find(const struct secrets *secrets, struct pair *pair)
     pair->value = characters_skip_colours(secrets, at);
     return true;
 }
+
+static size_t label_before(const struct secrets *secrets, size_t at)
+{
+    at -= secrets_byte(secrets, at - 1) == ' ';
+    if (!secrets_byte_in(secrets, at - 1, ":=>"))
+        return 0;
+    while (secrets_byte_in(secrets, at - 1, ":=> \\" QUOTES))
+        at--;
+    if (secrets_is_at(secrets, at - strlen("name"), "name"))
+        return at - strlen("name");
+    return secrets_is_at(secrets, at - strlen("key"), "key") ? at - strlen("key") : 0;
+}
+
+size_t key_value_label_before(const struct secrets *secrets, const struct pair *pair)
+{
+    size_t label = label_before(secrets, pair->key);
+    if (label || !pair->quote_length)
+        return label;
+    /* A name in quotes may have several words, or be a path. */
+    const char *text = secrets->text.data;
+    size_t reach = pair->key < LONGEST_TAG ? pair->key : LONGEST_TAG;
+    const char *quote =
+        memrchr(text + pair->key - reach, text[pair->key_end + pair->quote_length - 1], reach);
+    return quote ? label_before(secrets, (size_t)(quote + 1 - text) - pair->quote_length) : 0;
+}

@@ -34,5 +34,8 @@ bool key_value_starts(const struct secrets *secrets, size_t at);
 /* Sets the rest of the pair. Fails if no value follows the key. */
 bool key_value_find(const struct secrets *secrets, struct pair *pair);
 
+/* Where the label starts, if the key is itself the value of a `name` or `key`. Otherwise 0. */
+size_t key_value_label_before(const struct secrets *secrets, const struct pair *pair);
+
 /* Moves past what a language prints before a string's quote, as in u'', Some("") or s:7:"". */
 size_t key_value_skip_wrapper(const struct secrets *secrets, size_t at);

@@ -119,6 +119,7 @@ bool masker_find(struct masker *masker, struct frame text)
     secrets->text = text.bytes;
     secrets->is_cut = text.cut;
     secrets->credential_bytes = 0;
+    secrets->last_name = 0;
     if (secrets->marks.length)
         buffer_clear(&secrets->marks);
     if (secrets->kinds)

@@ -21,6 +21,7 @@ struct secrets {
     bool is_cut;
     bool is_trial;           /* the masks' counters are left alone */
     size_t credential_bytes; /* the total length of the credentials marked */
+    size_t last_name;        /* where the last search for a value before its name began */
     struct buffer marks;     /* empty, or a secret_mark for each byte */
 };
 
