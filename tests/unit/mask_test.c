@@ -124,6 +124,8 @@ static const char *const texts[] = {
     "<i value=\"`a`\" name=\"pw\"></i> name=a value=1 name=pw value=`b`",
     "{\"value\":\"a\",\"name\":\"key\"} {\"value\":\"b\",\"type\":\"token\"} "
     "{\"value\":null,\"name\":\"pw\"}",
+    "{\"pw\":\n  \"`a`\", \"n\": \"b\"}",
+    "\"secrets\":\n  `\"db\": \"a\"\n  \"mq\": \"b\"`\n\"n\": 1",
 };
 
 START_TEST(secrets_are_hidden_and_nothing_else)

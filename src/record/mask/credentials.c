@@ -224,8 +224,12 @@ static size_t end_of_value(const struct secrets *secrets, const struct pair *pai
 {
     if (pair->form == PAIR_ELEMENT)
         return end_of_element(secrets, *start);
-    size_t end = yaml_end_of_block(secrets, pair, start);
-    end = end ? end : end_of_quoted(secrets, pair, start);
+    size_t end = end_of_quoted(secrets, pair, start);
+    /* A string with a colon after it may be the first key of a block. */
+    if (!end || secrets_byte(secrets, end + pair->quote_length) == ':') {
+        size_t block_end = yaml_end_of_block(secrets, pair, start);
+        end = block_end ? block_end : end;
+    }
     /* A tuple with a third item is more likely a list of names than a key and its value. */
     if (pair->form == PAIR_TUPLE && secrets_byte(secrets, end + pair->quote_length) == ',')
         return *start;

@@ -9,7 +9,7 @@ static struct slice first_break(const struct secrets *secrets, size_t start)
 {
     for (size_t at = start, next = start;
          at - start < LONGEST_KEY_LINE && at < secrets->text.length; at = next) {
-        if (characters_next(secrets, &next) == '\n')
+        if (characters_next(secrets, &next) == '\n' && next - start <= LONGEST_KEY_LINE)
             return (struct slice){secrets->text.data + at, next - at};
     }
     return (struct slice){0};
