@@ -33,15 +33,10 @@ static bool take_escape(const struct secrets *secrets, size_t *at, const struct 
     return true;
 }
 
-static bool may_start_escape(char byte)
-{
-    return byte == '\\' || byte == '%' || byte == '#' || byte == '&';
-}
-
 char characters_next(const struct secrets *secrets, size_t *at)
 {
     char byte = secrets_byte(secrets, *at);
-    if (may_start_escape(byte)) {
+    if (characters_may_start_escape(byte)) {
         /* Each string around this one adds backslashes. */
         size_t start = byte == '\\' ? secrets_skip(secrets, *at, "\\") - 1 : *at;
         *at = start;
@@ -52,21 +47,6 @@ char characters_next(const struct secrets *secrets, size_t *at)
     }
     ++*at;
     return byte;
-}
-
-bool characters_take(const struct secrets *secrets, size_t *at, const char *set)
-{
-    size_t next = *at + 1;
-    char byte = secrets_byte(secrets, *at);
-    if (may_start_escape(byte)) {
-        next = *at;
-        byte = characters_next(secrets, &next);
-    }
-    /* The sets are so short that a call of strchr would take longer. */
-    while (*set && *set != byte)
-        set++;
-    *at = *set ? next : *at;
-    return *set;
 }
 
 size_t characters_skip(const struct secrets *secrets, size_t at, const char *set)
@@ -92,7 +72,7 @@ static bool escape_before(const struct secrets *secrets, size_t at, char *byte)
     for (size_t length = 2; length <= strlen("\\u0000") && length <= at; length++) {
         size_t start = at - length;
         /* The next byte is enough to go by, and a long run of backslashes is not read again. */
-        if (!may_start_escape(secrets_byte(secrets, start)) ||
+        if (!characters_may_start_escape(secrets_byte(secrets, start)) ||
             secrets_byte(secrets, start + 1) == '\\')
             continue;
         *byte = characters_next(secrets, &start);

@@ -4,11 +4,29 @@
 
 #include "record/mask/secrets.h"
 
+static inline bool characters_may_start_escape(char byte)
+{
+    return byte == '\\' || byte == '%' || byte == '#' || byte == '&';
+}
+
 /* Moves past the next character, and gives it. An escaped character beyond ASCII gives 0. */
 char characters_next(const struct secrets *secrets, size_t *at);
 
 /* Moves past the next character, if it is one of `set`. */
-bool characters_take(const struct secrets *secrets, size_t *at, const char *set);
+ALWAYS_INLINE bool characters_take(const struct secrets *secrets, size_t *at, const char *set)
+{
+    size_t next = *at + 1;
+    char byte = secrets_byte(secrets, *at);
+    if (characters_may_start_escape(byte)) {
+        next = *at;
+        byte = characters_next(secrets, &next);
+    }
+    /* The sets are so short that a call of strchr would take longer. */
+    while (*set && *set != byte)
+        set++;
+    *at = *set ? next : *at;
+    return *set;
+}
 
 size_t characters_skip(const struct secrets *secrets, size_t at, const char *set);
 
