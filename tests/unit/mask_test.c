@@ -102,30 +102,27 @@ static const char *const texts[] = {
     "pw: `invalid` n=1 password: `swordfish` user: bo A::Token::check http://secret:80/",
     "password authentication failed for user \"bo\" <label for=\"password\">Name</label>",
     "{\"m\":\"\\u003cpassword\\u003e`a b`\\u003c/password\\u003e\\u003cn\\u003e1\"}",
-    "{\"m\":\"\\u003Cw:Pw T=\\\"x\\\"\\u003E`a\\\"b`\\u003C\\/w:Pw\\u003E \\u003cpw "
-    "a=\\\"1\\\"/\\u003ec\"}",
-    "{\"m\":\"\\u003cD Name=\\\"pw\\\"\\u003e`a`\\u003c/D\\u003e \\\"pw\\\"=\\u003e\\\"`b "
-    "c`\\\"\"}",
-    "{\"m\":\"{\\\"x\\\":\\\"\\\\u003cpw\\\\u003e`a`\\\\u003c/"
-    "pw\\\\u003e\\\"}\",\"u\":\"\\u003cpw\\u003e\",\"n\":1}",
+    "{\"m\":\"\\u003Cw:Pw T=\\\"x\\\"\\u003E`a\\\"b`\\u003C\\/w:Pw\\u003E\"}",
+    "{\"m\":\"\\u003cpw a=\\\"1\\\"/\\u003ec \\\"pw\\\"=\\u003e\\\"`b c`\\\"\"}",
+    "{\"m\":\"\\u003cD Name=\\\"pw\\\"\\u003e`a`\\u003c/D\\u003e\"}",
+    "{\"u\":\"\\u003cpw\\u003e\",\"n\":1}",
+    "{\"m\":\"{\\\"x\\\":\\\"\\\\u003cpw\\\\u003e`a`\\\\u003c/pw\\\\u003e\\\"}\"}",
     "&lt;pw&gt;`a b`&lt;/pw&gt; x=%3Cpw%3E`c`%3C%2Fpw%3E <pw>`d&lt;/e`</pw> f",
     "secrets:#012  `db: a`#012x: 1 {'m': 'pw:\\n  `db: {a: \"b\", c: d}`\\nn: 1'}",
-    "key=`a`&q=1 args=sig=`YQ==`&b[]=1 \"auth=`c`&amp;d=1\" url.query=sig=`e` n=1",
-    "{\"url.query\":\"sig=`a`\",\"m\":\"{\\\"QUERY_STRING\\\": "
-    "\\\"key=`b`\\\"}\",\"q\":\"key=`c\\u0026d=1`\"}",
-    "key=user42 took=3 sig=11 key=AT&T slow query key=a query: key=b u=/?a=1&b=2",
-    "{\"m\":\"sig=11\",\"n\":\"key=user42\",\"u\":\"a&b=1\"}",
-    "[{\"value\":\"`a "
-    "\\\"value\\\":1`\",\"name\":\"DB_PASSWORD\"},{\"value\":\"b\",\"name\":\"HOST\"}]",
-    "{\"m\":\"{\\\"Value\\\": \\\"`a b`\\\", \\\"Key\\\": \\\"/prod/db/password\\\"}\"}",
-    "[{\"value\":{\"`value`\":[\"`a`\"]},\"name\":\"API "
-    "key\"},{\"value\":\"b\"},{\"name\":\"pw\"}]",
-    "{'value': '`a`', 'name': 'pw'} <i value=\"`b`\" name=\"pw\"/> value=`c`&name=token",
-    "<i value=\"`a`\" name=\"pw\"></i> name=a value=1 name=pw value=`b`",
-    "{\"value\":\"a\",\"name\":\"key\"} {\"value\":\"b\",\"type\":\"token\"} "
-    "{\"value\":null,\"name\":\"pw\"}",
     "{\"pw\":\n  \"`a`\", \"n\": \"b\"}",
     "\"secrets\":\n  `\"db\": \"a\"\n  \"mq\": \"b\"`\n\"n\": 1",
+    "key=`a`&q=1 args=sig=`YQ==`&b[]=1 \"auth=`c`&amp;d=1\" url.query=sig=`e` n=1",
+    "{\"url.query\":\"sig=`a`\",\"m\":\"{\\\"QUERY_STRING\\\": \\\"key=`b`\\\"}\"}",
+    "key=user42 took=3 sig=11 key=AT&T slow query key=a query: key=b u=/?a=1&b=2",
+    "{\"m\":\"sig=11\",\"n\":\"key=user42\",\"u\":\"a&b=1\",\"q\":\"key=`c\\u0026d=1`\"}",
+    "[{\"value\":\"`a \\\"value\\\":1`\",\"name\":\"DB_PASSWORD\"},{\"value\":\"b\"}]",
+    "{\"m\":\"{\\\"Value\\\": \\\"`a b`\\\", \\\"Key\\\": \\\"/prod/db/password\\\"}\"}",
+    "[{\"value\":{\"`value`\":[\"`a`\"]},\"name\":\"API key\"}]",
+    "[{\"value\":\"b\"},{\"name\":\"pw\"}]",
+    "{'value': '`a`', 'name': 'pw'} <i value=\"`b`\" name=\"pw\"/> value=`c`&name=token",
+    "<i value=\"`a`\" name=\"pw\"></i> name=a value=1 name=pw value=`b`",
+    "{\"value\":\"a\",\"name\":\"key\"} {\"value\":\"b\",\"type\":\"token\"}",
+    "{\"value\":null,\"name\":\"pw\"}",
 };
 
 START_TEST(secrets_are_hidden_and_nothing_else)
