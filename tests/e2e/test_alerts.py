@@ -90,6 +90,20 @@ def test_only_a_final_sink_for_alerts_keeps_one_from_a_sink_for_alerts(server):
     assert page["app"] == "guessing" and "for healthcheck from" in page["message"]
 
 
+def test_only_a_rule_for_alerts_changes_one(server):
+    server.start("[alert jobs]\nquery = fields.job = 7\nseverity = crit\n",
+                 "[rule pairs]\nextract = pairs\n",
+                 "[rule quiet]\nmatch = healthcheck\nset.severity = debug\n",
+                 "[rule team]\nmatch = app = jobs\nmatch = input = alerts\nset.fields.team = ops\n",
+                 PAGES)
+    server.send_lines("<14>web1 cron[1]: healthcheck job=7 state=resolved count=0 done")
+    [page] = pages(server, 1)
+    assert page["severity"] == "crit"
+    assert [page["fields"].get(key) for key in ("state", "count", "job", "team")] == [
+        "firing", 1, None, "ops"]
+    assert [rule["matched"] for rule in server.status()["rules"]] == [1, 1, 1]
+
+
 @pytest.mark.parametrize("event", ["reload", "rename", "restart", "kill"])
 def test_a_window_and_a_state_survive(server, event):
     def interrupt(name):

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/short_slice.h"
 #include "record/filter/filter_sense.h"
+#include "record/origin.h"
 
 #define SEPARATORS " \t,"
 
@@ -19,6 +21,7 @@ bool rule_add_match(struct rule *rule, const char *text, struct error *error)
     if (!filter)
         return false;
     bool is_sensible = filter_sense_check(filter, error);
+    rule->takes_alerts |= filter_sense_needs_input(filter, ALERT_INPUT);
     rule->match = filter_conjoin(rule->match, filter);
     return is_sensible;
 }
@@ -159,6 +162,12 @@ struct filter_verdicts rule_apply(const struct rule *rule, struct rule_subjects 
     for (uint64_t left = verdicts.passing | verdicts.undecided; left; left &= left - 1) {
         int i = __builtin_ctzll(left);
         struct record *record = (struct record *)&set.records[i];
+        /* An alert quotes the line that raised it, so a rule for such lines would match it too. */
+        if (short_slice_equals(record->input, SLICE(ALERT_INPUT)) && !rule->takes_alerts) {
+            verdicts.passing &= ~(UINT64_C(1) << i);
+            verdicts.undecided &= ~(UINT64_C(1) << i);
+            continue;
+        }
         bool had_unread_fields = record->has_unread_fields;
         if (!(verdicts.passing >> i & 1) ||
             !extract_and_set(rule, record, subjects.zones ? subjects.zones[i] : NULL, scratch)) {

@@ -9,6 +9,7 @@
 struct rule {
     char *name;
     struct filter *match; /* NULL for every record */
+    bool takes_alerts;    /* its match asks for them */
     struct extractor **extractors;
     size_t extractor_count;
     struct setter *setters;
