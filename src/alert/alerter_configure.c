@@ -22,13 +22,36 @@ static struct running_alert *find(struct running_alert *alerts, size_t count, ui
     return NULL;
 }
 
-/* Alerts with the same `query` and `when` get consecutive ids. */
-static uint32_t choose_id(const struct alerter *alerter, const struct alert *alert)
+static bool is_among(const struct alert *alert, struct alert *const *alerts, size_t count)
 {
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(alerts[i]->name, alert->name) == 0)
+            return alert_fingerprint(alerts[i]) == alert_fingerprint(alert);
+    }
+    return false;
+}
+
+/* Gives the id of the next of `alerts`, and with it the state. Several old alerts may have its
+ * `query` and `when`. It takes over from the one with its name, or else from one that is gone,
+ * since that is a rename. */
+static uint32_t choose_id(const struct alerter *alerter, struct alert *const *alerts, size_t count,
+                          struct running_alert *old, size_t old_count)
+{
+    const struct alert *alert = alerts[alerter->count];
     uint32_t id = alert_fingerprint(alert);
-    while (find(alerter->alerts, alerter->count, id))
+    const struct running_alert *renamed = NULL;
+    for (size_t i = 0; i < old_count; i++) {
+        if (alert_fingerprint(old[i].alert) != id)
+            continue;
+        if (strcmp(old[i].alert->name, alert->name) == 0)
+            return old[i].id;
+        if (!renamed && !is_among(old[i].alert, alerts, count) &&
+            !find(alerter->alerts, alerter->count, old[i].id))
+            renamed = &old[i];
+    }
+    while (find(alerter->alerts, alerter->count, id) || find(old, old_count, id))
         id++;
-    return id;
+    return renamed ? renamed->id : id;
 }
 
 static void note_own_input(void *found, const char *name)
@@ -73,7 +96,7 @@ void alerter_configure(struct alerter *alerter, struct alert *const *alerts, siz
         const struct alert *alert = alerts[alerter->count];
         struct running_alert fresh = {.alert = alert,
                                       .watch = watch_new(alert, checkpoint_add_notice, alerter),
-                                      .id = choose_id(alerter, alert),
+                                      .id = choose_id(alerter, alerts, count, old, old_count),
                                       .wants_troubles = names_own_input(alert)};
         const struct running_alert *earlier = find(old, old_count, fresh.id);
         if (earlier && earlier->watch) {

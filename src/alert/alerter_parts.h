@@ -9,7 +9,7 @@
 struct running_alert {
     const struct alert *alert;
     struct watch *watch;
-    uint32_t id; /* stands for its `query` and `when` in the keys of its state */
+    uint32_t id; /* stands for it in the keys of its state */
     bool wants_troubles;
     uint64_t evicted;   /* the watch's count of evictions at the last review */
     int64_t evicted_at; /* on the steady clock; 0 while there is no warning of it */

@@ -158,6 +158,21 @@ def test_a_changed_or_removed_alert_is_resolved_and_leaves_nothing(server, how):
     assert len(settled_pages(server)) == 4 and watched(server, "guessing")["firing"] == 0
 
 
+@pytest.mark.parametrize("how", ["reload", "restart"])
+def test_alerts_that_differ_only_in_name_keep_their_own_states(server, how):
+    def change_to(*names):
+        getattr(server, how)(*(GUESSING.replace("guessing", name) for name in names), MARKER, PAGES)
+        return [watched(server, name)["firing"] for name in names]
+
+    server.start(GUESSING.replace("guessing", "day"), GUESSING.replace("guessing", "night"), PAGES)
+    server.send_lines(*guesses(20))
+    pages(server, 2)
+    assert change_to("night") == [1]
+    assert change_to("day", "night") == [0, 1]
+    assert change_to("dusk", "day") == [1, 0]
+    assert states(settled_pages(server))[2:] == [("day", "resolved")]
+
+
 def test_a_host_heard_before_a_kill_falls_silent_and_is_forgotten(server):
     server.start(GONE, PAGES)
     server.send_lines("<14>Jan 12 09:00:00 old1 cron[1]: tick")
