@@ -87,5 +87,6 @@ struct watch_counts {
 struct watch_counts watch_counts(const struct watch *watch);
 
 /* Forgets the groups that have all these values, each written VALUE or NAME=VALUE, or every group
- * if there are none. One that was firing is resolved. Gives how many there were. */
+ * if there are none. A single peer or input also names the silent groups that came that way. One
+ * that was firing is resolved. Gives how many there were. */
 size_t watch_forget(struct watch *watch, const struct slice *values, size_t count);

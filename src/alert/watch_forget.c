@@ -20,15 +20,17 @@ static bool has_value(const struct watch *watch, const struct watch_group *group
     return false;
 }
 
-/* Whether the group has the values, or came by a route that has them. A route that is not silent
- * must be written NAME=VALUE, since a host may be named like its address. */
+/* Whether the group has the values, or is silent and came by a route that has them. A route that is
+ * not silent must be written NAME=VALUE, since a host may be named like its address. */
 static bool is_meant(const struct watch *watch, const struct watch_group *group,
                      const struct slice *values, size_t count)
 {
     size_t found = 0;
     while (found < count && has_value(watch, group, values[found]))
         found++;
-    for (size_t i = 0; count == 1 && i < ROUTE_COUNT; i++) {
+    /* A group behind a silent route is silent without firing. */
+    bool is_silent = watch->now - group->heard >= watch->condition->span;
+    for (size_t i = 0; is_silent && count == 1 && i < ROUTE_COUNT; i++) {
         if (group->routes[i] &&
             (group->routes[i]->is_firing || memchr(values[0].data, '=', values[0].length)) &&
             has_value(watch, group->routes[i], values[0]))

@@ -77,7 +77,8 @@ enum control_outcome alert_commands_forget(void *context, const char *argument,
         buffer_printf(answer, "forgot %zu group%s\n", forgotten, spelling_plural(forgotten));
     else
         buffer_printf(answer, "the alert knows no group with %s\n",
-                      count > 1 ? "all those values; forget one group at a time" : "that value");
+                      count > 1 ? "all those values; forget one group at a time"
+                                : "that value, and no silent one that came that way");
     return forgotten ? CONTROL_DONE : CONTROL_FAILED;
 }
 

@@ -363,6 +363,20 @@ START_TEST(a_silent_host_is_noticed_across_a_restart)
 }
 END_TEST
 
+START_TEST(forgetting_a_route_spares_the_hosts_that_still_send)
+{
+    struct slice route = _i ? SLICE("input=net") : SLICE("peer=192.0.2.1");
+    start("when = silent 10m by host");
+    hear(0, 3);
+    for (int i = 0; i < 12; i++, pass(MINUTE))
+        hear(1, 3);
+    ck_assert_uint_eq(watch_forget(rig.watch, &route, 1), 1);
+    assert_told(1, 1);
+    pass(11 * MINUTE);
+    assert_told(3, 1);
+}
+END_TEST
+
 START_TEST(a_dead_relay_or_input_is_one_notice)
 {
     start("when = silent 10m by host");
@@ -428,10 +442,13 @@ START_TEST(a_new_host_is_watched_among_invented_ones)
         hear(i * 15000, (i + 1) * 15000);
         rig.peer = "192.0.2.1";
     }
-    ck_assert_uint_gt(watch_forget(rig.watch, &SLICE("peer=inventor"), 1), 20000);
-    pass(2 * MINUTE);
-    assert_told(1, 0);
+    pass(30 * SECOND);
+    hear(0, 1); /* so that the input is not silent as a whole */
+    pass(25 * SECOND);
+    hear(0, 1);
+    pass(20 * SECOND);
     assert_said("firing for host = new:");
+    ck_assert_uint_gt(watch_forget(rig.watch, &SLICE("peer=inventor"), 1), 20000);
 }
 END_TEST
 
@@ -442,6 +459,7 @@ START_TEST(invented_hosts_that_have_gone_make_room_first)
     pass(3 * MINUTE);
     rig.peer = "relay";
     hear(100000, 120000);
+    pass(MINUTE);
     ck_assert_uint_eq(watch_forget(rig.watch, &SLICE("peer=relay"), 1), 20000);
 }
 END_TEST
@@ -585,6 +603,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_percentile_of_many_busy_hosts_fits_and_is_exact_at_its_threshold);
     tcase_add_test(tests, too_few_fires_only_after_a_whole_window);
     tcase_add_test(tests, a_silent_host_is_noticed_across_a_restart);
+    tcase_add_loop_test(tests, forgetting_a_route_spares_the_hosts_that_still_send, 0, 2);
     tcase_add_loop_test(tests, a_dead_relay_or_input_is_one_notice, 0, 2);
     tcase_add_test(tests, many_groups_are_a_few_notices_and_a_summary);
     tcase_add_loop_test(tests, invented_groups_push_out_no_attack_and_no_known_host, 0, 2);
