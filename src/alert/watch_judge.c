@@ -236,13 +236,13 @@ static void hear_in_window(struct watch *watch, struct watch_group *group,
 {
     const struct condition *condition = watch->condition;
     size_t bytes = group->window.bytes;
-    bool opened = window_add(&group->window, condition, record, watch->now);
+    struct window_change change = window_add(&group->window, condition, record, watch->now);
     /* A count that is firing is not measured for each record, yet is shown as it grows. */
     if (group->is_firing && condition_is_count(condition))
         group->reading.records++;
     /* A new slice may reveal a steady wrong clock, which makes many earlier records count at
      * once. */
-    group->headroom = opened && group->window.count > 1 ? 0 : group->headroom - 1;
+    group->headroom = change.opened && group->window.count > 1 ? 0 : group->headroom - 1;
     bool counts_up = condition_is_count(condition) && !condition->is_below;
     bool is_urgent = counts_up ? !group->is_firing && group->headroom <= 0 &&
                                      condition_holds(condition, (double)group->window.records)
@@ -254,16 +254,19 @@ static void hear_in_window(struct watch *watch, struct watch_group *group,
     bool may_change =
         group->is_firing ? group->calm_since != NEVER || condition->is_below : !counts_up;
     bool is_hastened = may_change && group->due > watch->now + JUDGING_DELAY;
-    /* Copying an example for each record would cost too much. */
-    if (is_urgent || is_hastened || (opened && group->is_firing && group->window.opened == 1))
+    bool is_news = is_urgent || is_hastened ||
+                   (change.opened && group->is_firing && group->window.opened == 1);
+    /* Copying an example for each record would cost too much. Any record can stand for a total,
+     * but only one past the threshold for a maximum or the like. */
+    if (change.is_example || (is_news && condition_accumulates(condition)))
         keep_example(group, record);
-    else if (group->dirty_place && group->window.bytes == bytes)
+    else if (!is_news && group->dirty_place && group->window.bytes == bytes)
         return;
     if (is_urgent)
         watch_judge(watch, group);
     else if (is_hastened)
         watch_schedule(watch, group, watch->now + JUDGING_DELAY);
-    else if (opened && group->due > watch->now + condition->span)
+    else if (change.opened && group->due > watch->now + condition->span)
         watch_schedule(watch, group, watch->now + condition->span);
     watch_touch(watch, group);
 }

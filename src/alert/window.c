@@ -159,15 +159,17 @@ static struct window_slice *find_live(struct window *window, int64_t grain, int6
 
 /* Whether a percentile fires hangs only on how many values are past the threshold, and it is shown
  * only if it is one of those. So the rest are all one value, and a crowded slice rounds the others
- * by up to 3%, though never across the threshold. A group then takes little memory. */
-static void add_to_percentile(const struct condition *condition, struct percentile *percentile,
+ * by up to 3%, though never across the threshold. A group then takes little memory. Returns whether
+ * the value is past the threshold. */
+static bool add_to_percentile(const struct condition *condition, struct percentile *percentile,
                               const struct record *record)
 {
     const struct aggregate *aggregate = condition_aggregate(condition);
     double value = 0;
     if (!aggregate_read_number(property_text(&aggregate->property, record), true, &value))
-        return;
-    if (!condition_holds(condition, value)) {
+        return false;
+    bool is_past = condition_holds(condition, value);
+    if (!is_past) {
         value = condition->is_below ? FAR_VALUE : -FAR_VALUE;
     } else if (percentile->values.used >= MOST_UNROUNDED) {
         int exponent = 0;
@@ -178,10 +180,25 @@ static void add_to_percentile(const struct condition *condition, struct percenti
         value = rounded;
     }
     percentile_add(percentile, value, 1, aggregate->most_exact);
+    return is_past;
 }
 
-bool window_add(struct window *window, const struct condition *condition,
-                const struct record *record, int64_t now)
+/* Returns whether the record is the slice's example. */
+static bool add_to_state(const struct condition *condition, struct window_slice *slice,
+                         const struct record *record)
+{
+    const struct aggregate *aggregate = condition_aggregate(condition);
+    if (aggregate->function == AGGREGATE_PERCENTILE)
+        return add_to_percentile(condition, slice->state, record) && !slice->has_example;
+    double value = 0;
+    return aggregate_add(aggregate, slice->state, record, 1) == AGGREGATE_TAKEN &&
+           !slice->has_example && !condition_accumulates(condition) &&
+           aggregate_read_number(property_text(&aggregate->property, record), true, &value) &&
+           condition_holds(condition, value);
+}
+
+struct window_change window_add(struct window *window, const struct condition *condition,
+                                const struct record *record, int64_t now)
 {
     int64_t grain = grain_of(condition);
     int64_t lag = record->received - record->time;
@@ -194,8 +211,8 @@ bool window_add(struct window *window, const struct condition *condition,
     /* A slice must not reach across a stop of the server. */
     if (slice && !goes_by_receipt && llabs(record->time - slice->first) > grain + 2 * CLOCK_NOISE)
         slice = find_by_time(window, grain, record->time, now);
-    bool is_new = !slice;
-    if (is_new) {
+    struct window_change change = {.opened = !slice};
+    if (!slice) {
         slice = insert(window, condition,
                        (struct window_slice){.arrived = now,
                                              .first = record->time,
@@ -215,13 +232,11 @@ bool window_add(struct window *window, const struct condition *condition,
     if (slice->state) {
         const struct aggregate *aggregate = condition_aggregate(condition);
         window->bytes -= aggregate_bytes(aggregate, slice->state);
-        if (aggregate->function == AGGREGATE_PERCENTILE)
-            add_to_percentile(condition, slice->state, record);
-        else
-            aggregate_add(aggregate, slice->state, record, 1);
+        change.is_example = add_to_state(condition, slice, record);
+        slice->has_example |= change.is_example;
         window->bytes += aggregate_bytes(aggregate, slice->state);
     }
-    return is_new;
+    return change;
 }
 
 void window_add_count(struct window *window, const struct condition *condition, uint64_t records,
@@ -347,7 +362,8 @@ void window_save(const struct window *window, const struct condition *condition,
         for (size_t n = 0; n < COUNT_OF(numbers); n++)
             wire_put_varint(out, (uint64_t)numbers[n]);
         wire_put_u32(out, slice->host);
-        buffer_append_byte(out, (char)(slice->is_live | slice->is_fresh << 1));
+        buffer_append_byte(out,
+                           (char)(slice->is_live | slice->is_fresh << 1 | slice->has_example << 2));
         if (slice->state)
             aggregate_save(condition_aggregate(condition), slice->state, out);
     }
@@ -378,6 +394,7 @@ void window_load(struct window *window, const struct condition *condition,
         uint8_t flags = wire_take_u8(reader);
         slice.is_live = flags & 1;
         slice.is_fresh = flags & 2;
+        slice.has_example = flags & 4;
         if (slice.state)
             aggregate_load(condition_aggregate(condition), slice.state, reader);
         insert(window, condition, slice);

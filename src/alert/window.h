@@ -21,7 +21,8 @@ struct window_slice {
     void *state;   /* the aggregate's; NULL for a count */
     uint32_t host; /* a hash of the first record's host */
     bool is_live;
-    bool is_fresh; /* it has grown since the window was last measured */
+    bool is_fresh;    /* it has grown since the window was last measured */
+    bool has_example; /* see window_change */
 };
 
 struct window {
@@ -55,9 +56,14 @@ ALWAYS_INLINE void window_prefetch(const struct window *window)
     }
 }
 
-/* Returns whether the record opened a slice. */
-bool window_add(struct window *window, const struct condition *condition,
-                const struct record *record, int64_t now);
+/* What one record did to a window. A condition that accumulates gives no examples. */
+struct window_change {
+    bool opened;     /* a slice */
+    bool is_example; /* it is the slice's first record whose own value is past the threshold */
+};
+
+struct window_change window_add(struct window *window, const struct condition *condition,
+                                const struct record *record, int64_t now);
 
 /* Gives an empty window live records of which only the number is known. */
 void window_add_count(struct window *window, const struct condition *condition, uint64_t records,

@@ -309,6 +309,33 @@ START_TEST(other_functions_fire_within_a_second)
 }
 END_TEST
 
+static const char *const whens_of_values[][3] = {
+    {"max(took) > 500", "took=10", "took=9s"},
+    {"p95(took) > 500", "took=10", "took=9000"},
+    {"avg(took) > 500", "took=10", "took=9000"},
+    {"min(free) < 10", "free=80", "free=2"},
+};
+
+START_TEST(the_example_is_past_the_threshold)
+{
+    const char *const *row = whens_of_values[_i];
+    char text[100];
+    snprintf(text, sizeof text, "query = | extract pairs\nwhen = %s in 5m\nrepeat = 2m", row[0]);
+    start(text);
+    for (int i = 0; i < 300; i++, pass(SECOND)) {
+        const char *lines[] = {"no value", row[1], row[i >= 20 ? 2 : 1], row[1]};
+        for (size_t n = 0; n < COUNT_OF(lines); n++)
+            send_at(rig.now, "web", lines[n]);
+    }
+    assert_told(3, 0);
+    snprintf(text, sizeof text, "Example: \"web %s\"", row[2]);
+    int examples = 0;
+    for (const char *at = buffer_text(&rig.said); (at = strstr(at, text)); at++)
+        examples++;
+    ck_assert_msg(examples == 3, "%.1500s", rig.said.data);
+}
+END_TEST
+
 START_TEST(a_percentile_of_many_busy_hosts_fits_and_is_exact_at_its_threshold)
 {
     start("query = | extract pairs\nwhen = p50(took) > 1001 in 1m by host");
@@ -600,6 +627,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, own_times_tell_a_backlog_from_a_burst, 0, 2);
     tcase_add_loop_test(tests, a_jump_or_a_stop_neither_fires_nor_resolves, 0, 2);
     tcase_add_test(tests, other_functions_fire_within_a_second);
+    tcase_add_loop_test(tests, the_example_is_past_the_threshold, 0, COUNT_OF(whens_of_values));
     tcase_add_test(tests, a_percentile_of_many_busy_hosts_fits_and_is_exact_at_its_threshold);
     tcase_add_test(tests, too_few_fires_only_after_a_whole_window);
     tcase_add_test(tests, a_silent_host_is_noticed_across_a_restart);
