@@ -122,7 +122,7 @@ void cursor_list_start(struct spool *spool)
 }
 
 /* The caller holds the file lock. After a failure the janitor tries again. */
-static bool save_cursor(struct cursor *cursor, struct error *error)
+static bool update_file(struct cursor *cursor, struct error *error)
 {
     struct spool *spool = cursor->spool;
     monitor_lock(&spool->monitor);
@@ -138,12 +138,12 @@ static bool save_cursor(struct cursor *cursor, struct error *error)
     return false;
 }
 
-static void save_or_warn(struct cursor *cursor)
+void cursor_save(struct cursor *cursor)
 {
     static struct diag_limit limit;
     struct error error;
     pthread_mutex_lock(&cursor->file_lock);
-    bool saved = save_cursor(cursor, &error);
+    bool saved = update_file(cursor, &error);
     pthread_mutex_unlock(&cursor->file_lock);
     if (!saved)
         diag_limited(&limit, DIAG_WARNING, "%s", error.text);
@@ -152,7 +152,7 @@ static void save_or_warn(struct cursor *cursor)
 void cursor_list_save(struct spool *spool)
 {
     for (struct cursor *cursor = NULL; (cursor = cursor_next(spool, cursor));)
-        save_or_warn(cursor);
+        cursor_save(cursor);
 }
 
 struct cursor *cursor_list_next(const struct spool *spool, const struct cursor *cursor)
@@ -296,7 +296,7 @@ void cursor_retire(struct cursor *cursor)
         cursor->until = spool->end;
     monitor_unlock(&spool->monitor);
     /* This is saved at once, since after a crash no sink would be there to correct it. */
-    save_or_warn(cursor);
+    cursor_save(cursor);
 }
 
 uint64_t cursor_forget(struct cursor *cursor)
@@ -307,7 +307,7 @@ uint64_t cursor_forget(struct cursor *cursor)
     cursor->until = cursor->position;
     janitor_wake(spool);
     monitor_unlock(&spool->monitor);
-    save_or_warn(cursor);
+    cursor_save(cursor);
     return backlog;
 }
 
@@ -406,7 +406,7 @@ bool cursor_raise_offer_limit(struct cursor *cursor, uint64_t *limit, struct err
     uint64_t reserved = positions_reserved_end(spool);
     cursor->offer_limit = reserved;
     monitor_unlock(&spool->monitor);
-    bool saved = cursor_file_offer_limit(&cursor->file) == reserved || save_cursor(cursor, error);
+    bool saved = cursor_file_offer_limit(&cursor->file) == reserved || update_file(cursor, error);
     pthread_mutex_unlock(&cursor->file_lock);
     if (saved)
         *limit = reserved;

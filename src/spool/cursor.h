@@ -44,6 +44,9 @@ void cursor_mark_stuck(struct cursor *cursor, bool stuck);
 /* Lets go of everything before `position`; never moves back. It is saved within a second. */
 void cursor_advance(struct cursor *cursor, uint64_t position);
 
+/* Saves the cursor now, and waits for the disk. After a failure it warns, and tries again later. */
+void cursor_save(struct cursor *cursor);
+
 /* Says that the sink has read all of a range and has been advanced past it. Any of its records that
  * a full spool gave up meanwhile then no longer count as skipped. Ranges come in order. */
 void cursor_note_delivered(struct cursor *cursor, struct spool_range range);

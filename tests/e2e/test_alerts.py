@@ -280,6 +280,24 @@ def test_a_chat_that_was_away_gets_its_pages_from_among_a_backlog(server):
         assert (sink["delivered"], sink["filtered"], sink["skipped"]) == (3, 15_060, 0)
 
 
+def test_a_kill_repeats_only_the_page_that_the_chat_has_not_answered(server):
+    with HttpReceiver("each") as chat:
+        def hang_after_this_answer(_):
+            if len(chat.requests) == 2:
+                chat.awake.clear()
+
+        chat.answer = hang_after_this_answer
+        server.start(GUESSING, f"[sink chat]\ntype = http\nprotocol = each\nurl = {chat.url}\n"
+                     "match = input = alerts\nformat = {fields.ip}\ntimeout = 10m\n")
+        server.send_lines(*(line for ip in "abc" for line in guesses(20, ip)))
+        wait_until(lambda: len(chat.requests) == 3)
+        server.kill()
+        chat.awake.set()
+        server.start()
+        wait_until(lambda: len(chat.requests) > 3 and server.is_caught_up())
+        assert [request.body.decode().strip() for request in chat.requests] == [*"abcc"]
+
+
 def test_pages_from_amid_a_flood_all_arrive_and_the_rest_is_counted(server):
     """The sink leaps over the records between them, also in the segment that is being written."""
     server.start(GUESSING, MARKER, PAGES)

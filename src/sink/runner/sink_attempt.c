@@ -3,6 +3,8 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/short_slice.h"
+#include "record/origin.h"
 #include "sink/runner/refusals.h"
 
 /* The wall clock can be set, either way, while a sink waits for a time on it. */
@@ -90,6 +92,8 @@ static bool write_batch(struct attempt *attempt, struct fed_batch batch, struct 
                 return false;
         } else {
             record_counts_mark(span, record->position, COUNT_TAKEN);
+            if (short_slice_equals(record->input, SLICE(ALERT_INPUT)))
+                work->link.alerts_end = record->position + 1;
             work->link.line = routed_batch_line(batch.routed, i);
             if (!sink->ops->write(sink, record, error) ||
                 (work->search.stride && ++attempt->in_stride >= work->search.stride &&

@@ -37,10 +37,16 @@ void sink_confirm(struct sink_link *link, uint64_t position)
 {
     if (link->is_on_trial)
         return;
-    if (link->cursor)
-        cursor_advance(link->cursor, position);
-    else
+    if (!link->cursor) {
         link->confirmed = position;
+        return;
+    }
+    /* A crash repeats what was confirmed since the last save. For an alert, that pages someone
+     * again, and alerts are few enough for a save each. */
+    bool may_pass_alert = cursor_position(link->cursor) < MIN(position, link->alerts_end);
+    cursor_advance(link->cursor, position);
+    if (may_pass_alert)
+        cursor_save(link->cursor);
 }
 
 uint64_t sink_confirmed(struct sink_link *link)

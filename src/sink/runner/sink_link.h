@@ -10,7 +10,8 @@
 /* With no spool behind it, as in `logpond send`, it is zeroed but for `cancel_fd`. */
 struct sink_link {
     struct cursor *cursor;
-    _Atomic uint64_t confirmed; /* in place of a cursor */
+    _Atomic uint64_t confirmed;  /* in place of a cursor */
+    _Atomic uint64_t alerts_end; /* follows the last alert that the sink was given */
     atomic_bool is_on_trial;
     atomic_bool cancelled;
     int cancel_fd; /* readable once cancelled, to end a sink_wait */
