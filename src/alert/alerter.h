@@ -9,10 +9,6 @@
 #include "alert/watch.h"
 #include "pipeline/pipeline.h"
 
-/* The input name of records about the server's own troubles. Only an alert whose query names this
- * input sees them. */
-#define ALERT_OWN_INPUT "logpond"
-
 struct alerter;
 
 /* Borrows its arguments. */

@@ -7,7 +7,6 @@
 #include "alert/condition.h"
 #include "base/memory.h"
 #include "base/notice.h"
-#include "record/filter/filter_sense.h"
 #include "record/priority.h"
 
 #define MEMORY_WARNING "alert_memory"
@@ -54,20 +53,6 @@ static uint32_t choose_id(const struct alerter *alerter, struct alert *const *al
     return renamed ? renamed->id : id;
 }
 
-static void note_own_input(void *found, const char *name)
-{
-    *(bool *)found |= strcmp(name, ALERT_OWN_INPUT) == 0;
-}
-
-static bool names_own_input(const struct alert *alert)
-{
-    const struct filter *filter = statement_filter(alert->condition->statement);
-    bool found = false;
-    if (filter)
-        filter_sense_list_inputs(filter, note_own_input, &found);
-    return found;
-}
-
 static void copy_key(void *watch, struct slice key, struct slice value)
 {
     watch_restore(watch, key, value);
@@ -97,7 +82,7 @@ void alerter_configure(struct alerter *alerter, struct alert *const *alerts, siz
         struct running_alert fresh = {.alert = alert,
                                       .watch = watch_new(alert, checkpoint_add_notice, alerter),
                                       .id = choose_id(alerter, alerts, count, old, old_count),
-                                      .wants_troubles = names_own_input(alert)};
+                                      .wants_troubles = condition_names_troubles(alert->condition)};
         const struct running_alert *earlier = find(old, old_count, fresh.id);
         if (earlier && earlier->watch) {
             checkpoint_add_state(alerter, earlier);

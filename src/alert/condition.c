@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "query/stage/stage_parser.h"
 #include "query/stage/stats.h"
+#include "record/filter/filter_sense.h"
 
 /* How many different values a window tells apart before it estimates. */
 enum { MOST_EXACT_DISTINCT = 512, MOST_EXACT_PERCENTILE = 4096 };
@@ -22,6 +23,26 @@ bool condition_is_absence(const struct condition *condition)
 {
     return condition->kind == CONDITION_SILENCE ||
            (condition->is_below && condition_accumulates(condition));
+}
+
+static void note_own_input(void *found, const char *name)
+{
+    *(bool *)found |= strcmp(name, ALERT_OWN_INPUT) == 0;
+}
+
+bool condition_names_troubles(const struct condition *condition)
+{
+    const struct filter *filter = statement_filter(condition->statement);
+    bool found = false;
+    if (filter)
+        filter_sense_list_inputs(filter, note_own_input, &found);
+    return found;
+}
+
+bool condition_needs_troubles(const struct condition *condition)
+{
+    const struct filter *filter = statement_filter(condition->statement);
+    return filter && filter_sense_needs_input(filter, ALERT_OWN_INPUT);
 }
 
 bool condition_holds(const struct condition *condition, double value)

@@ -4,6 +4,10 @@
 #include "query/stage/stage.h"
 #include "query/statement.h"
 
+/* The input name of records about the server's own troubles. Only an alert whose query names this
+ * input sees them. */
+#define ALERT_OWN_INPUT "logpond"
+
 enum { CONDITION_MOST_NAMES = 8 };
 
 enum condition_kind { CONDITION_MATCH, CONDITION_THRESHOLD, CONDITION_SILENCE };
@@ -41,5 +45,11 @@ bool condition_accumulates(const struct condition *condition);
 
 /* Whether a lack of records fires the alert. Its groups must then be remembered for good. */
 bool condition_is_absence(const struct condition *condition);
+
+/* Whether the query names ALERT_OWN_INPUT, whose records are never stored. */
+bool condition_names_troubles(const struct condition *condition);
+
+/* Whether it passes no other records. */
+bool condition_needs_troubles(const struct condition *condition);
 
 bool condition_holds(const struct condition *condition, double value);

@@ -117,9 +117,13 @@ static void append_time(int64_t time, struct buffer *out)
     buffer_append_byte(out, 'Z');
 }
 
-static void append_search(struct draft *draft, int64_t since)
+static void append_search(const struct watch *watch, struct draft *draft, int64_t since)
 {
     struct buffer *out = &draft->message;
+    if (condition_needs_troubles(watch->condition)) {
+        buffer_append(out, SLICE(" See: logpond status"));
+        return;
+    }
     buffer_append(out, SLICE(" Search: logpond search --received --since "));
     append_time(since, out);
 
@@ -255,7 +259,7 @@ void watch_tell_group(struct watch *watch, const struct watch_group *group, bool
         buffer_printf(&draft.fields, ",\"value\":%.15g", group->reading.value);
     append_values(watch, group, &draft.fields);
     append_query(watch, group, &draft.query);
-    append_search(&draft, group->search_from);
+    append_search(watch, &draft, group->search_from);
     hand_out(watch, &draft);
 }
 
@@ -284,7 +288,7 @@ void watch_tell_summary(struct watch *watch, struct watch_group *const *groups, 
     if (is_firing)
         append_example(groups[0], out);
     append_query(watch, NULL, &draft.query);
-    append_search(&draft, since);
+    append_search(watch, &draft, since);
     hand_out(watch, &draft);
 }
 
@@ -299,7 +303,7 @@ void watch_tell_overflow(struct watch *watch)
                   condition_is_absence(watch->condition) ? "steadiest" : "busiest",
                   (unsigned long long)watch->counts.evicted);
     append_query(watch, NULL, &draft.query);
-    append_search(&draft, watch->wall - watch->condition->span);
+    append_search(watch, &draft, watch->wall - watch->condition->span);
     hand_out(watch, &draft);
 }
 

@@ -67,6 +67,9 @@ static bool visit(void *context, const struct record *record, struct place place
 static bool try_alert(const struct alert *alert, struct source_address address,
                       struct time_range range, struct error *error)
 {
+    if (condition_names_troubles(alert->condition))
+        diag(DIAG_INFO, "logpond's own troubles are never stored, so input = " ALERT_OWN_INPUT
+                        " has no history to try; logpond status shows the present ones");
     struct search *search = search_open(address, error);
     if (!search)
         return false;

@@ -27,3 +27,20 @@ path = {tmp_path}/records
     assert ":40.000000" in resolved and "is resolved for ip = 192.0.2.7" in resolved
     assert not logpond("alert", "-c", config, "try", "guessing", "--since", "1d").stdout
     assert "guessing" in logpond("alert", "-c", config, "try", "guesing", status=2).stderr
+
+
+def notes_of_trial(folder, alert, *lines):
+    """What a trial of the alert on those messages says besides its notices and its counts."""
+    config = folder / "logpond.ini"
+    config.write_text(f"[server]\nstate-dir = state\n[input net]\nlisten = tcp://127.0.0.1:0\n"
+                      f"[sink records]\ntype = store\npath = records\n[alert a]\n{alert}\n")
+    (folder / "old.log").write_text(
+        "".join(f"2024-03-01T09:00:00Z web1 shop[9]: {line}\n" for line in lines))
+    logpond("import", "-c", config, folder / "old.log")
+    said = logpond("alert", "-c", config, "try", "a").stderr
+    return [line for line in said.splitlines() if not line.startswith("Records that passed")]
+
+
+def test_a_trial_says_that_own_troubles_have_no_history(tmp_path):
+    [note] = notes_of_trial(tmp_path, "query = input = logpond", "started")
+    assert "never stored" in note and "logpond status" in note

@@ -225,6 +225,7 @@ def test_a_stuck_sink_is_paged_through_the_spool_that_it_has_filled(server, held
                    >= {"sink_stuck", "not_reading"})
         assert {page["app"] for page in pages(server)} == {"own"}
         assert 'sink "upstream" is stuck' in " ".join(messages(pages(server)))
+        assert all(text.endswith(". See: logpond status") for text in messages(pages(server)))
         answer = alert(server, "test", "own", status=1)
         assert "sink pages: took it" in answer and "sink upstream: is stuck" in answer
         assert sum(page["fields"].get("test") is True for page in pages(server)) == 1
