@@ -125,6 +125,7 @@ static bool parse_when(struct condition *condition, struct error *error)
     condition->kind = is_silence ? CONDITION_SILENCE : CONDITION_THRESHOLD;
     if ((!is_silence && !parse_threshold(condition, &parser)) || !parse_span(condition, &parser))
         return false;
+    condition->groups = slice_from_text(parser.token.source.data);
     bool has_groups = stage_parser_take_if(&parser, "by");
     if (has_groups && !stage_parser_take_groups(&parser, &condition->rows))
         return false;

@@ -19,6 +19,7 @@ struct condition {
     struct row_stage rows; /* only its `by`, their columns, and one aggregate */
     struct slice function; /* as written, such as p95(took) */
     struct slice test;     /* the same with its threshold */
+    struct slice groups;   /* as written, such as by host, app; or empty */
     bool is_below;
     bool takes_equal;
     double threshold;

@@ -1,17 +1,22 @@
 #include "cli/alert_try.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "alert/condition.h"
 #include "alert/watch.h"
 #include "base/diag.h"
+#include "base/memory.h"
+#include "query/answer.h"
 #include "query/search.h"
 #include "record/time/spoken_time.h"
 #include "record/time/time_text.h"
 
 /* A longer gap between two records is taken for a wrong clock, so the trial jumps over it. */
 #define LONGEST_GAP (400 * DAY)
+
+#define MEMORY_FOR_GROUPS (64 * MIB)
 
 enum { OPTION_SINCE, OPTION_UNTIL, OPTION_SINK };
 
@@ -64,6 +69,45 @@ static bool visit(void *context, const struct record *record, struct place place
     return !ferror(stdout);
 }
 
+/* The alert as a `stats` query. NULL if `stats` refuses its names, as with `by count`. */
+static struct statement *parse_as_stats(const struct alert *alert)
+{
+    const struct condition *condition = alert->condition;
+    struct slice function = condition_is_count(condition) ? SLICE("count") : condition->function;
+    char *text = memory_printf("%s | stats %.*s %.*s", alert->query ? alert->query : "",
+                               SLICE_PRINTF(function), SLICE_PRINTF(condition->groups));
+    struct statement *statement = statement_parse(text, NULL, &(struct error){0});
+    free(text);
+    if (statement)
+        statement->rows->shape.aggregates[0].takes_durations =
+            condition_aggregate(condition)->takes_durations;
+    return statement;
+}
+
+/* An alert on a misspelt field, or on values that are no numbers, looks like one on a quiet
+ * history. A search for the same figures notices that. */
+static bool warn_of_unusable_fields(const struct alert *alert, struct search *search,
+                                    struct time_range range, struct error *error)
+{
+    struct statement *statement = parse_as_stats(alert);
+    if (!statement)
+        return true;
+    struct answer_scope scope = {
+        .range = range, .by_receipt = true, .zone = zone_local(), .most_bytes = MEMORY_FOR_GROUPS};
+    struct table table = {0};
+    bool done = answer_rows(search, statement, &scope, &table, error);
+    for (size_t i = 0; done && i < table.note_count; i++) {
+        /* Notes on precision, missing rows and units are about the table, which is not shown. */
+        const struct note *note = &table.notes[i];
+        if (note->kind == NOTE_LEFT_OUT ||
+            (note->kind == NOTE_REMARK && !strstr(note->text, "is in milliseconds")))
+            diag(note->kind == NOTE_REMARK ? DIAG_INFO : DIAG_WARNING, "%s", note->text);
+    }
+    table_free(&table);
+    statement_free(statement);
+    return done;
+}
+
 static bool try_alert(const struct alert *alert, struct source_address address,
                       struct time_range range, struct error *error)
 {
@@ -90,7 +134,8 @@ static bool try_alert(const struct alert *alert, struct source_address address,
         fprintf(stderr, "Records that passed the filter: %llu. Notices: %llu.\n",
                 (unsigned long long)trial.records, (unsigned long long)trial.notices);
         command_warn_of_undecided(search_gaps(search)->undecided);
-        done = !search_describe_damage(search, error);
+        done = warn_of_unusable_fields(alert, search, range, error) &&
+               !search_describe_damage(search, error);
     }
     watch_free(trial.watch);
     search_close(search);

@@ -1,5 +1,6 @@
 """`logpond alert try` on imported history."""
 
+import pytest
 from harness import logpond
 
 
@@ -44,3 +45,20 @@ def notes_of_trial(folder, alert, *lines):
 def test_a_trial_says_that_own_troubles_have_no_history(tmp_path):
     [note] = notes_of_trial(tmp_path, "query = input = logpond", "started")
     assert "never stored" in note and "logpond status" in note
+
+
+@pytest.mark.parametrize("alert, query", [
+    ("query = | extract pairs | where took > 500", "| extract pairs | where took > 500"),
+    ("query = | extract pairs\nwhen = max(used) > 90 in 5m by host",
+     "| extract pairs | stats max(used) by host"),
+    ("query = | extract pairs\nwhen = p95(tok) > 90 in 5m", "| extract pairs | stats p95(tok)"),
+    ("when = count >= 1 in 5m by hots", "| stats count by hots"),
+    ("when = silent 5m by host, ap", "| stats count by host, ap")])
+def test_a_trial_warns_as_a_search_does(tmp_path, alert, query):
+    [note] = notes_of_trial(tmp_path, alert, "took=9000ms used=99%")
+    assert note == logpond("search", "-c", tmp_path / "logpond.ini", query).stderr.strip()
+
+
+def test_a_trial_does_not_warn_of_durations_that_the_alert_reads(tmp_path):
+    assert not notes_of_trial(tmp_path, "query = | extract pairs\nwhen = max(took) > 1s in 5m",
+                              "took=9s", "took=20")
