@@ -161,6 +161,21 @@ def test_a_click_in_a_pattern_counts_the_values_that_stand_there(server, page):
     page.expect("#records td", "7", "1")
 
 
+@pytest.mark.parametrize("texts, values", [
+    (["queue 1     7 400 ready", "queue 1     7   400 ready"], ["1", "7", "400"]),
+    (["1\t22\t333", "  1 \t22\n333 "], ["1", "22", "333"]),
+    (['got {"a":  "x, y", "b":7}', 'got {"a":"x, y",  "b": 7}'], ['"x, y"', "7"]),
+    (["(a+) [fe80::1]: runs  1.2.3.", "(a+) [fe80::1]: runs 1.2.3."], ["fe80::1", "1.2.3"]),
+    (["用户7登录  8次", "用户7登录 8次"], ["7", "8"])],
+    ids=["padding", "tabs", "json", "marks", "chinese"])
+def test_each_blank_gives_its_own_value_however_it_is_spaced(server, page, texts, values):
+    start_with(server, *[at(1, text) for text in texts])
+    for place, value in enumerate(values, 1):
+        page.open(filter="| patterns", **THAT_HOUR)
+        page.click(f"#records .blank:nth-of-type({place})")
+        page.expect("#records td", value, "2")
+
+
 def test_what_a_click_wrote_follows_the_range_and_what_was_typed_stays(server, page):
     start_with(server, line("hello"), at(1, "hello"))
     page.open()

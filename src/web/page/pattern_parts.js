@@ -6,16 +6,24 @@ import {withEnding} from "./query_edit.js";
 import {safeText} from "./text.js";
 
 const BLANK = "<*>";
-/** As many as `extract` takes. */
-const MOST_HOLES = 64;
 
 /**
+ * A regular expression, since a pattern has one space for any white space, and none before a
+ * value of JSON.
  * @param {string[]} texts what stands around the pattern's varying parts
  * @param {number} place of the part that becomes the field `value`
  */
 function extractStage(texts, place) {
-    const escaped = texts.map(text => text.replace(/["\\]/g, "\\$&").replace(/[{}]/g, "$&$&"));
-    return `extract "${escaped.slice(0, place + 1).join("{_}")}{value}${escaped[place + 1]}"`;
+    const escaped = texts.map(text =>
+        text
+            .replace(/["\\^$.|?*+()[{]/g, "\\$&")
+            .replace(/ /g, "\\s+")
+            .replace(/":$/, "$&\\s*"),
+    );
+    const before = escaped.slice(0, place + 1).join(".+?");
+    // The last part must not end early, as at the first stop of "1.2.3.".
+    const end = place === texts.length - 2 ? "(?!\\S)" : "";
+    return `extract ~ "(?s)^\\s*${before}(?<value>.+?)${escaped[place + 1]}${end}"`;
 }
 
 /**
@@ -26,7 +34,6 @@ export function patternParts(pattern, query) {
     const texts = pattern.split(BLANK);
     /** @param {number} place */
     function part(place) {
-        if (place >= MOST_HOLES) return BLANK;
         const made = button("plain blank", BLANK, () =>
             go({filter: withEnding(query, extractStage(texts, place), "stats count by value")}),
         );
