@@ -98,3 +98,14 @@ def test_a_silent_host_opens_to_its_last_records(server, page):
     page.open(view="status")
     page.click(".firing", "db1")
     page.expect_messages("last words")
+
+
+def test_an_alert_on_the_servers_own_troubles_offers_no_search(server, page):
+    """No sink gets those records."""
+    server.start(STORE, WEB, "[sink broken]\ntype = program\ncommand = false\n",
+                 "[alert own]\nquery = input = logpond\nwhen = count >= 1 in 1h by kind\n",
+                 "[alert either]\nquery = input = logpond or boom\n")
+    store(server, "boom")
+    page.open(view="status")
+    page.expect_part(".firing:not(a)", "sink_stuck")
+    page.expect("a.firing code", "all its records")

@@ -77,6 +77,7 @@
  * @property {string} name
  * @property {string} query
  * @property {string} when
+ * @property {boolean} searchable
  * @property {number} firing
  * @property {boolean} full
  * @property {FiringGroup[]} groups

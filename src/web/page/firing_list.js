@@ -1,4 +1,4 @@
-// The alerts in the status view. Each group that is firing opens its records.
+// The alerts in the status view. Each group that is firing opens its records, if a sink gets them.
 
 import {element, find} from "./dom.js";
 import {HOUR, count, counted, duration, iso} from "./format.js";
@@ -27,8 +27,10 @@ function groupLine(status, alert, firing) {
     const since = isSilence ? iso(Date.parse(firing.from) - HOUR) : firing.from;
     // An alert goes by the time of receipt, so a sender's wrong clock must not hide its records.
     const records = {view: "", filter: firing.query, since, until: "", by: "received", live: ""};
-    const line = link("firing", element("code", "", ...values), records);
-    if (!values.length) line.replaceChildren(element("code", "", "all its records"));
+    const label = element("code", "", ...(values.length ? values : ["all its records"]));
+    const line = alert.searchable
+        ? link("firing", label, records)
+        : element("div", "firing", label);
     const age = duration(Date.parse(status.now) - Date.parse(firing.since));
     const size = isSilence ? "" : `${counted(firing.count, "record")}, `;
     line.append(element("span", "muted", `${size}firing for ${age}`));
