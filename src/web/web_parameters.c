@@ -6,12 +6,13 @@
 #include "base/duration.h"
 #include "base/memory.h"
 #include "base/spelling.h"
+#include "record/reading.h"
 #include "record/time/spoken_time.h"
 
 static const char *const names[] = {"filter", "since",   "until", "before", "sink",  "timeout",
                                     "limit",  "buckets", "top",   "id",     "reach", "token",
                                     "by",     "format",  "start", "end",    "upto",  "field",
-                                    "prefix", "when",    "empty"};
+                                    "prefix", "when",    "empty", "zone"};
 
 struct name_check {
     struct web_request *request;
@@ -71,12 +72,42 @@ bool web_parameters_number(struct web_request *request, const char *name, int64_
     return web_request_blame(request, name, 0, error.text);
 }
 
-bool web_parameters_time(struct web_request *request, const char *name, int64_t now, int64_t *time)
+bool web_parameters_time(struct web_request *request, const char *name, const struct zone *zone,
+                         int64_t now, int64_t *time)
 {
     struct slice text = text_of(request, name);
     struct error error;
-    return !text.length || spoken_time_parse(text, zone_local(), now, time, &error) ||
+    return !text.length || spoken_time_parse(text, zone, now, time, &error) ||
            web_request_blame(request, name, 0, error.text);
+}
+
+/* zone_find alone would take a path, and keeps each name for ever, so only a few may reach it. */
+static const struct zone *zone_of_word(struct slice word)
+{
+    struct slice rest = word;
+    int32_t offset = 0;
+    bool is_offset = word.length == strlen("+02:00") && reading_take_offset(&rest, &offset) &&
+                     !rest.length && offset * SECOND % (15 * MINUTE) == 0;
+    return is_offset || slice_equals(word, SLICE("UTC")) ? zone_find(word, &(struct error){0})
+                                                         : zone_of_place(word);
+}
+
+bool web_parameters_zone(struct web_request *request, const struct zone **zone)
+{
+    struct slice text = text_of(request, "zone");
+    if (!text.length)
+        return true;
+    const char *comma = memchr(text.data, ',', text.length);
+    struct slice first = comma ? slice_between(text.data, comma) : text;
+    *zone = zone_of_word(first);
+    if (!*zone && comma)
+        *zone = zone_of_word(slice_after(text, first.length + 1));
+    if (*zone)
+        return true;
+    struct error error;
+    error_set(&error, "zone is \"%.*s\"; give a name like Europe/Berlin, or an offset like +02:00",
+              SLICE_PRINTF(slice_head(text, 40)));
+    return web_request_blame(request, "zone", 0, error.text);
 }
 
 bool web_parameters_duration(struct web_request *request, const char *name, int64_t most,

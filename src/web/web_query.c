@@ -94,8 +94,9 @@ bool web_query_read(struct web_query *query, struct web_request *request)
     if (!web_parameters_statement(request,
                                   query->ignores_rows ? parse_without_rows : statement_parse,
                                   &query->statement) ||
-        !web_parameters_time(request, "since", query->now, &scope->range.since) ||
-        !web_parameters_time(request, "until", query->now, &scope->range.until) ||
+        !web_parameters_zone(request, &scope->zone) ||
+        !web_parameters_time(request, "since", scope->zone, query->now, &scope->range.since) ||
+        !web_parameters_time(request, "until", scope->zone, query->now, &scope->range.until) ||
         !web_parameters_either(request, "by", "time", "received", &scope->by_receipt) ||
         !web_parameters_duration(request, "timeout", LONGEST_TIMEOUT, &query->timeout))
         return false;

@@ -193,8 +193,10 @@ static bool read_span(struct summary_task *task, struct web_request *request)
 {
     struct time_range *span = &task->span;
     *span = task->query.scope.range;
-    return web_parameters_time(request, "start", task->query.now, &span->since) &&
-           web_parameters_time(request, "end", task->query.now, &span->until) &&
+    return web_parameters_time(request, "start", task->query.scope.zone, task->query.now,
+                               &span->since) &&
+           web_parameters_time(request, "end", task->query.scope.zone, task->query.now,
+                               &span->until) &&
            (span->since < span->until ||
             web_request_blame(request, "start", 0, "start is not before end; swap them"));
 }

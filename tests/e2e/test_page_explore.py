@@ -176,6 +176,20 @@ def test_each_blank_gives_its_own_value_however_it_is_spaced(server, page, texts
         page.expect("#records td", value, "2")
 
 
+@pytest.mark.parametrize("zone, day, since", [
+    ("America/Los_Angeles", "Mar 3", "2026-03-03T08:00"),
+    ("Etc/GMT-9", "Mar 4", "2026-03-03T15:00")])
+def test_days_begin_at_the_browsers_midnight(server, page, zone, day, since):
+    start_with(server, line("hello", time="2026-03-04T02:15:00Z"))
+    page.emulate("Emulation.setTimezoneOverride", timezoneId=zone)
+    page.open(filter="| stats count every 1d", since="all")
+    page.expect_part("#records td.interval", day)
+    page.expect_part("#records td.interval", "00:00:00")
+    page.click("#records td.interval")
+    page.expect_messages("hello")
+    assert page.query()["since"].startswith(since)
+
+
 def test_what_a_click_wrote_follows_the_range_and_what_was_typed_stays(server, page):
     start_with(server, line("hello"), at(1, "hello"))
     page.open()

@@ -146,3 +146,21 @@ def test_a_store_of_version_1_is_counted_whole_beside_new_records(server):
         assert sum(bucket[3] for bucket in answer["histogram"]["buckets"]) == errors
     assert messages(client.api("records", filter="old")["records"]) == [
         f"old {number}" for number in reversed(range(60))]
+
+
+def test_a_request_chooses_its_zone_but_never_a_file(server):
+    server.start(STORE, WEB)
+    server.send_lines(json.dumps({"message": "hello", "time": "2026-03-04T02:15:00Z"}))
+    server.catch_up()
+    client = Client(server)
+    for zone, midnight in [("UTC", "04T00:00"), ("America/Los_Angeles,+01:00", "03T08:00"),
+                           ("No/Where,+05:30", "03T18:30"), ("-01:00", "04T01:00")]:
+        rows = client.api("rows", filter="| stats count every 1d", zone=zone)
+        assert rows["every"]["since"].startswith(f"2026-03-{midnight}")
+    assert client.api("range", since="2026-07-01", zone="Europe/Berlin")["since"].startswith(
+        "2026-06-30T22:00")
+
+    copy = shutil.copy("/usr/share/zoneinfo/Europe/Berlin", server.folder)
+    for zone in [copy, f":{copy}", f"UT,:{copy}", f"Europe/../../../..{copy}", "No/Where", ",",
+                 "America/Argentina", "europe/berlin", "+01:01", "EST5EDT,M3.2.0,M11.1.0"]:
+        assert client.api("range", status=400, zone=zone)["parameter"] == "zone"

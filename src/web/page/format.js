@@ -85,6 +85,13 @@ export function zoneName() {
     return parts.filter(part => part.type === "timeZoneName")[0].value;
 }
 
+/** For the API. The offset serves if the server lacks the name, as many lack Asia/Calcutta. */
+export function zoneParameter() {
+    const offset = zoneOffset(Date.now());
+    const name = new Intl.DateTimeFormat().resolvedOptions().timeZone;
+    return `${name},${offset < 0 ? "-" : "+"}${iso(Math.abs(offset)).slice(11, 16)}`;
+}
+
 /** @param {number} records */
 export const undecidedNote = records =>
     `${counted(records, "record")} left out, on which the filter cannot decide`;

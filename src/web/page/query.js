@@ -1,7 +1,7 @@
 // What the page shows. It lives only in the URL, so links, reloading and Back all work.
 
 import {ask} from "./api.js";
-import {iso} from "./format.js";
+import {iso, zoneParameter} from "./format.js";
 
 const DEFAULTS = {
     view: "",
@@ -18,6 +18,7 @@ const DEFAULTS = {
 /** @typedef {typeof DEFAULTS} Query */
 
 const KEYS = /** @type {(keyof Query)[]} */ (Object.keys(DEFAULTS));
+const ZONE = zoneParameter();
 
 /** @type {{range: string, parameters: import("./api.js").Parameters} | null} */
 let fixed = null;
@@ -65,6 +66,7 @@ export const rangeOf = ({since, until, sink}) => ({
     since: since === "all" ? "" : since,
     until,
     sink,
+    zone: ZONE,
 });
 
 /** @param {Query} query */
