@@ -2,6 +2,7 @@
 
 #include "query/row_builder.h"
 #include "query/search_private.h"
+#include "record/time/time_text.h"
 
 bool answer_check(const struct statement *statement, const struct answer_scope *scope,
                   struct error *error)
@@ -24,6 +25,16 @@ struct query answer_query(const struct statement *statement, const struct answer
     if (scope->before)
         query.before = *scope->before;
     return query;
+}
+
+void answer_describe_lag(const struct answer_scope *scope, const char *sink, int64_t behind_since,
+                         struct buffer *out)
+{
+    if (scope->range.until <= behind_since)
+        return;
+    buffer_printf(out, "sink \"%s\" has not yet stored the records received since ", sink);
+    time_text_append_bsd(&(struct time_text){.zone = scope->zone}, behind_since, out);
+    buffer_append(out, SLICE(", so this answer may lack some"));
 }
 
 bool answer_rows(struct search *search, const struct statement *statement,

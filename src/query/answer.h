@@ -27,6 +27,11 @@ bool answer_check(const struct statement *statement, const struct answer_scope *
 /* The records in the scope's range that pass the statement's filter, whole and newest first. */
 struct query answer_query(const struct statement *statement, const struct answer_scope *scope);
 
+/* Appends a note if the scope's range reaches `behind_since`, the time of receipt from which the
+ * sink lacks records. That is NEVER for a sink that keeps up. */
+void answer_describe_lag(const struct answer_scope *scope, const char *sink, int64_t behind_since,
+                         struct buffer *out);
+
 /* Fills a zeroed table, which borrows from the statement and is to be freed in any case. Fails with
  * EINVAL if answer_check does. What the search could not read or decide
  * is the caller's to report, and the table's notes say the rest. */

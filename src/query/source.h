@@ -61,6 +61,7 @@ struct source_type {
 struct source_address {
     const struct source_type *type;
     const char *location;
+    const char *sink; /* the name of the sink that fills it, or NULL */
 };
 
 /* Fails if the search is cancelled or out of time. Call it every few milliseconds of work. */

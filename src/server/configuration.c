@@ -144,7 +144,7 @@ static bool locate_source(const struct sink_config *sink, struct source_address 
                          "can read it, or give --config a file with a login of your own (%.700s)",
                          sink->name, sink->missing_secret);
     const struct source_type *type = sink->type->source;
-    *address = (struct source_address){type, type->locate(sink->settings)};
+    *address = (struct source_address){type, type->locate(sink->settings), sink->name};
     return true;
 }
 

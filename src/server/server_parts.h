@@ -52,6 +52,9 @@ enum control_outcome reload_run(struct server *server, struct buffer *mistakes);
 /* survey.c. Fills in a zeroed status, which borrows names until the reactor's next callback. */
 void survey_take(struct server *server, struct status *status);
 
+/* When the oldest record that the sink lacks was received. NEVER if it keeps up, or is unknown. */
+int64_t survey_behind_since(const struct server *server, const char *sink);
+
 /* website.c. A change to [web] is proposed, and then adopted or not. */
 bool website_propose(struct server *server, const struct configuration *configuration,
                      struct problems *problems);

@@ -4,6 +4,9 @@
 #include "server/server_parts.h"
 #include "spool/spool_reader.h"
 
+/* A healthy sink stores a record within a second. */
+#define USUAL_LAG (2 * SECOND)
+
 static void survey_intake(const struct intake *intake, struct status *status)
 {
     struct activity *activity = &status->activity;
@@ -105,6 +108,25 @@ static void survey_alerts(const struct server *server, struct status *status)
             alert_status_take(server->configuration->alerts[i], alerter_watch(server->alerter, i));
 }
 
+static int64_t oldest_waiting(const struct server *server, struct sink_account account)
+{
+    return account.backlog ? spool_time_at(server->spool, account.backlog_from) : 0;
+}
+
+int64_t survey_behind_since(const struct server *server, const char *sink)
+{
+    for (size_t i = 0; i < server->delivery.count; i++) {
+        const struct running_sink *running = &server->delivery.sinks[i];
+        if (strcmp(cursor_name(running->cursor), sink) != 0)
+            continue;
+        int64_t oldest = oldest_waiting(server, sink_runner_account(running->runner));
+        if (oldest &&
+            (clock_wall() - oldest > USUAL_LAG || sink_runner_condition(running->runner).stuck))
+            return oldest;
+    }
+    return NEVER;
+}
+
 void survey_take(struct server *server, struct status *status)
 {
     const struct configuration *configuration = server->configuration;
@@ -134,8 +156,7 @@ void survey_take(struct server *server, struct status *status)
     }
     for (struct sink_status *sink = status->sinks; sink < status->sinks + status->sink_count;
          sink++)
-        sink->oldest_waiting =
-            sink->account.backlog ? spool_time_at(server->spool, sink->account.backlog_from) : 0;
+        sink->oldest_waiting = oldest_waiting(server, sink->account);
     for (enum loss_cause cause = 0; cause < LOSS_CAUSE_COUNT; cause++)
         status->losses[cause] = loss_total(cause);
     survey_rules(server, status);

@@ -21,12 +21,17 @@ static bool find_source(void *context, const char *sink, struct source_address *
     return configuration_find_source(server->configuration, sink, address, error);
 }
 
+static int64_t behind_since(void *server, const char *sink)
+{
+    return survey_behind_since(server, sink);
+}
+
 bool website_propose(struct server *server, const struct configuration *configuration,
                      struct problems *problems)
 {
     struct web_sources sources = {
-        server->reactor, server->spool, server->delivery.shared.generations,
-        server,          survey,        find_source};
+        server->reactor, server->spool, server->delivery.shared.generations, server, survey,
+        find_source,     behind_since};
     if (!server->web)
         server->web = web_new(&sources, configuration->server.state_dir);
     return web_propose(server->web, configuration->web, problems);

@@ -97,6 +97,8 @@ static bool write_file(struct web_query *query, struct error *error)
     struct error damage;
     if (search_describe_damage(query->search, &damage))
         add_incomplete(download, damage.text);
+    if (query->lag.length)
+        add_incomplete(download, buffer_text(&query->lag));
     uint64_t undecided = search_gaps(query->search)->undecided;
     if (undecided)
         buffer_printf(&query->out,

@@ -29,6 +29,8 @@ static bool find_source(struct web_query *query, struct web_request *request)
                                     : web_request_blame(request, "sink", 0, error.text);
     query->source_type = address.type;
     query->location = memory_strdup(address.location);
+    answer_describe_lag(&query->scope, address.sink,
+                        sources->behind_since(sources->context, address.sink), &query->lag);
     return true;
 }
 
@@ -114,6 +116,7 @@ void web_query_release(struct web_query *query)
 {
     buffer_free(&query->out);
     buffer_free(&query->notes);
+    buffer_free(&query->lag);
     stage_runners_free(&query->runners);
     statement_free(query->statement);
     free(query->location);
@@ -122,8 +125,8 @@ void web_query_release(struct web_query *query)
 bool web_query_run(struct web_query *query, struct web_job *job, web_query_body *body,
                    struct error *error)
 {
-    query->search =
-        search_open((struct source_address){query->source_type, query->location}, error);
+    query->search = search_open(
+        (struct source_address){.type = query->source_type, .location = query->location}, error);
     if (!query->search)
         return false;
     search_run_in_background(query->search);
@@ -191,6 +194,8 @@ void web_query_end_answer(struct web_query *query, uint64_t undecided)
     struct error damage;
     if (search_describe_damage(query->search, &damage))
         web_query_note(query, "damage", slice_from_text(damage.text));
+    if (query->lag.length)
+        web_query_note(query, "behind", buffer_slice(&query->lag));
     if (undecided)
         json_number(out, "undecided", undecided);
     if (query->notes.length) {

@@ -12,6 +12,7 @@
 struct web_query {
     const struct source_type *source_type;
     char *location;
+    struct buffer lag; /* says what the sink has yet to store of the range, or is empty */
     bool ignores_rows; /* set it first, to take only the stages that give records */
     struct statement *statement;
     struct answer_scope scope;
@@ -52,5 +53,5 @@ void web_query_write_next(struct web_query *query, const struct place *place);
 void web_query_note(struct web_query *query, const char *kind, struct slice text);
 bool web_query_note_left_out(struct web_query *query, struct error *error);
 
-/* Ends the answer's object with what it leaves out, damage included. */
+/* Ends the answer's object with what it leaves out, damage and lag included. */
 void web_query_end_answer(struct web_query *query, uint64_t undecided);

@@ -19,4 +19,6 @@ struct web_sources {
      * can be searched. */
     bool (*find_source)(void *context, const char *sink, struct source_address *address,
                         struct error *error);
+    /* When the oldest record that the sink lacks was received, or NEVER if it keeps up. */
+    int64_t (*behind_since)(void *context, const char *sink);
 };

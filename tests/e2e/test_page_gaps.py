@@ -8,6 +8,7 @@ import pytest
 
 from browser import ENTER
 from harness import messages, numbered, read_json, wait_until
+from test_lag import BEHIND, fall_behind, locked
 from test_page import STORE, WEB, chromium, go_live, line, page, start_with, store
 
 __all__ = ["chromium", "page"]  # fixtures
@@ -153,3 +154,26 @@ def test_an_opened_record_gives_all_of_a_trace_with_its_lines(server, page):
     page.tab_to(".context .line:not(.itself)")
     page.press(ENTER)
     page.expect(".context .whole", "x" * 500 + " end")
+
+
+def test_a_sink_that_is_behind_is_noted_until_the_answer_is_whole(server, page):
+    server.start("[sink db]\ntype = sqlite\npath = records.db\n", WEB)
+    store(server, "early")
+    with locked(server):
+        fall_behind(server, "late")
+        page.open()
+        page.expect_messages("early")
+        page.expect_part("#notes", BEHIND)
+    server.catch_up()
+    page.click("#answer-tabs button", "Patterns")
+    page.expect("#records td.group", "early")
+    page.expect_part("#notes", BEHIND)
+    page.click("#notes button", "Search again")
+    page.expect("#records td.group", "early", "late")
+    page.expect("#notes .doubtful")
+
+    with locked(server):
+        fall_behind(server, "later")
+        go_live(page)
+        page.expect_part("#notes", BEHIND)
+    page.expect("#notes .doubtful")

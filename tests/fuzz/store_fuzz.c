@@ -149,7 +149,8 @@ void fuzz_one(struct slice input)
     store_file_close(&file);
     store_file_close(&built);
 
-    struct search *search = search_open((struct source_address){&store_source, folder}, &error);
+    struct search *search =
+        search_open((struct source_address){.type = &store_source, .location = folder}, &error);
     struct place place = PLACE_START;
     search_each(search, &QUERY_ALL, &(struct search_visitor){.visit = pass_over}, &error);
     search_find(search, 2, &place, &error);

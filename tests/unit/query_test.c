@@ -125,7 +125,7 @@ static struct search *open_shelf(size_t part_count, size_t overlap)
     memset(&shelf, 0, sizeof shelf);
     shelf.part_count = part_count;
     shelf.overlap = overlap;
-    return search_open((struct source_address){&type, ""}, &error);
+    return search_open((struct source_address){.type = &type, .location = ""}, &error);
 }
 
 /* What was visited, or is expected to be. */

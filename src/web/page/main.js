@@ -12,8 +12,16 @@ import {watchHealth} from "./health.js";
 import {takeKey} from "./keys.js";
 import {visit} from "./links.js";
 import {follow, isLivePaused} from "./live.js";
-import {clearNotes} from "./notes.js";
-import {currentQuery, fixRange, go, linkTo, parametersOf, releaseRange} from "./query.js";
+import {clearNotes, expireLagNote, showNotes} from "./notes.js";
+import {
+    currentQuery,
+    fixRange,
+    go,
+    linkTo,
+    notesOfRange,
+    parametersOf,
+    releaseRange,
+} from "./query.js";
 import {chosenRange, editEnds, rangeMenu, showRange} from "./range_picker.js";
 import {endList, list, startList} from "./record_list.js";
 import {refitted} from "./refit.js";
@@ -120,6 +128,7 @@ function useStatus(status) {
 async function keepCounting(query, signal) {
     for (let isFirst = true; !signal.aborted; isFirst = false) {
         const start = performance.now();
+        expireLagNote();
         if (isFirst || (!document.hidden && !isLivePaused()))
             await showCounts(parametersOf(query), signal);
         const wait = Math.max(RECOUNT_MS, 10 * (performance.now() - start));
@@ -154,6 +163,7 @@ async function showQuery(event) {
     }
     lastSearch = parametersOf(query);
     clearNotes();
+    showNotes(notesOfRange(query));
     showKindOfAnswer(query, givesRows);
     if (column) {
         clearCounts("");

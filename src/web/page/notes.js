@@ -7,7 +7,7 @@ import {safeText} from "./text.js";
 /** @typedef {import("./api.js").Note} Note */
 
 /** The list and the counts each tell of these, in words that may differ. */
-const TOLD_ONCE = ["damage", "outside-range", "range-unchecked"];
+const TOLD_ONCE = ["behind", "damage", "outside-range", "range-unchecked"];
 
 const place = find("notes", HTMLElement);
 /** @type {Map<string, Note>} */
@@ -22,8 +22,16 @@ export function noteLine({kind, text}) {
             " ",
             button("plain", "Search by time of receipt", () => go({by: "received"})),
         );
+    if (kind === "behind")
+        line.append(
+            " ",
+            button("plain", "Search again", () => go({})),
+        );
     return line;
 }
+
+/** The next notes replace this one, since in live mode the sink may catch up. */
+export const expireLagNote = () => shown.delete("behind");
 
 export function clearNotes() {
     shown.clear();

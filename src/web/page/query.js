@@ -15,12 +15,15 @@ const DEFAULTS = {
     columns: "",
 };
 
-/** @typedef {typeof DEFAULTS} Query */
+/**
+ * @typedef {typeof DEFAULTS} Query
+ * @typedef {import("./api.js").Note} Note
+ */
 
 const KEYS = /** @type {(keyof Query)[]} */ (Object.keys(DEFAULTS));
 const ZONE = zoneParameter();
 
-/** @type {{range: string, parameters: import("./api.js").Parameters} | null} */
+/** @type {{range: string, parameters: import("./api.js").Parameters, notes?: Note[]} | null} */
 let fixed = null;
 
 /** @returns {Query} */
@@ -87,9 +90,16 @@ export function releaseRange() {
 export async function fixRange(query, signal) {
     if (isFixed(query)) return;
     releaseRange();
-    const {since = "", until = "", upto} = await ask("range", rangeOf(query), signal);
-    fixed = {range: JSON.stringify(rangeOf(query)), parameters: {since, until, upto}};
+    const {since = "", until = "", upto, notes} = await ask("range", rangeOf(query), signal);
+    fixed = {range: JSON.stringify(rangeOf(query)), parameters: {since, until, upto}, notes};
 }
+
+/**
+ * What the sink lacked when the range was fixed stays out of it, even once the sink catches up.
+ * @param {Query} query
+ */
+export const notesOfRange = query =>
+    isFixed(query) ? fixed?.notes?.filter(({kind}) => kind === "behind") : [];
 
 /**
  * The API's parameters for the query. Every request of a search starts from these, so that all

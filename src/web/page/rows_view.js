@@ -21,7 +21,7 @@ export function rowsView(answer) {
     }
     if (notes.some(({kind}) => kind === "approximate"))
         facts.push(element("span", "partial", "Approximate"));
-    if (notes.some(({kind}) => kind === "cut" || kind === "damage"))
+    if (notes.some(({kind}) => ["cut", "damage", "behind"].includes(kind)))
         facts.push(element("span", "partial", "Incomplete"));
     const download = element("a", "", "Download CSV");
     download.href = find("download", HTMLAnchorElement).href;
