@@ -1,17 +1,23 @@
 #include "cli/control_client.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
+#include "base/decimal.h"
 #include "base/diag.h"
 #include "base/files.h"
 #include "base/memory.h"
 #include "control/control_socket.h"
 #include "net/unix_socket.h"
+#include "record/reading.h"
 
 enum { PATIENCE_SECONDS = 30 };
+#define PATIENCE_FOR_LAG (50 * MILLISECOND)
 
 static void explain_failure(const char *state_dir, struct error *error)
 {
@@ -25,11 +31,11 @@ static void explain_failure(const char *state_dir, struct error *error)
         error_add_fix(error, "use sudo, or join the server's group (adm, for the system service)");
 }
 
-int control_client_send(const char *state_dir, const char *request, struct error *error)
+static int send_request(const char *state_dir, const char *request, int flags, struct error *error)
 {
     char *path = control_socket_path(state_dir);
     char *line = memory_printf("%s\n", request);
-    int fd = unix_socket_connect(path, SOCK_STREAM);
+    int fd = unix_socket_connect(path, SOCK_STREAM | flags);
     if (fd < 0 || send(fd, line, strlen(line), MSG_NOSIGNAL) < 0) {
         explain_failure(state_dir, error);
         files_close_quietly(fd);
@@ -38,6 +44,36 @@ int control_client_send(const char *state_dir, const char *request, struct error
     free(line);
     free(path);
     return fd;
+}
+
+int control_client_send(const char *state_dir, const char *request, struct error *error)
+{
+    return send_request(state_dir, request, 0, error);
+}
+
+struct lag_question control_client_ask_lag(const char *state_dir, const char *sink)
+{
+    char *request = memory_printf("behind-since %s", sink);
+    int fd = state_dir ? send_request(state_dir, request, SOCK_NONBLOCK, &(struct error){0}) : -1;
+    free(request);
+    return (struct lag_question){fd, clock_steady() + PATIENCE_FOR_LAG};
+}
+
+int64_t control_client_take_lag(struct lag_question question)
+{
+    if (question.fd < 0)
+        return NEVER;
+    int64_t left = MAX(question.deadline - clock_steady(), 0);
+    poll(&(struct pollfd){.fd = question.fd, .events = POLLIN}, 1, (int)(left / MILLISECOND));
+    char bytes[32];
+    ssize_t got = recv(question.fd, bytes, sizeof bytes, 0);
+    files_close_quietly(question.fd);
+    struct slice answer = {bytes, (size_t)MAX(got, 0)};
+    uint64_t since = 0;
+    return reading_take_text(&answer, control_outcome_line(CONTROL_DONE)) &&
+                   decimal_parse(slice_trim(answer), INT64_MAX, &since)
+               ? (int64_t)since
+               : NEVER;
 }
 
 static bool read_answer(int fd, struct buffer *answer, struct error *error)

@@ -6,6 +6,7 @@
 #include "base/diag.h"
 #include "base/memory.h"
 #include "cli/command.h"
+#include "cli/control_client.h"
 #include "cli/search_printer.h"
 #include "record/time/spoken_time.h"
 
@@ -158,10 +159,19 @@ static bool find_source(const struct invocation *invocation,
     return false;
 }
 
-static enum exit_status answer(struct source_address address, const struct search_request *request)
+static enum exit_status answer(const char *state_dir, struct source_address address,
+                               const struct search_request *request)
 {
+    /* Asked first, since the search may miss what the sink stores while it runs. */
+    struct lag_question question = control_client_ask_lag(state_dir, address.sink);
     struct error error;
-    if (search_printer_run(address, request, &error))
+    bool done = search_printer_run(address, request, &error);
+    struct buffer lag = {0};
+    answer_describe_lag(&request->scope, address.sink, control_client_take_lag(question), &lag);
+    if (lag.length)
+        diag(DIAG_WARNING, "%s; see `logpond status`", buffer_text(&lag));
+    buffer_free(&lag);
+    if (done)
         return EXIT_DONE;
     diag(DIAG_ERROR, "%s", error.text);
     return EXIT_FAILED;
@@ -184,7 +194,8 @@ static enum exit_status run(const struct invocation *invocation)
     /* Prints the configuration's mistakes, since one of them may hide the sink. */
     if (configuration && !found && !command_has_no_configuration(invocation))
         configuration_free(command_load_configuration(invocation));
-    enum exit_status status = found ? answer(address, &request) : EXIT_USAGE;
+    enum exit_status status =
+        found ? answer(configuration->server.state_dir, address, &request) : EXIT_USAGE;
     configuration_free(configuration);
     format_free(request.format);
     statement_free(request.statement);

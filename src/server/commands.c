@@ -1,4 +1,6 @@
 /* What the control socket's requests do. */
+#include <inttypes.h>
+
 #include "server/server_parts.h"
 
 static enum control_outcome show_status(void *context, const char *form, struct buffer *answer)
@@ -12,6 +14,12 @@ static enum control_outcome show_status(void *context, const char *form, struct 
     bool healthy = status_is_healthy(&status);
     status_release(&status);
     return healthy ? CONTROL_DONE : CONTROL_FAILED;
+}
+
+static enum control_outcome show_lag(void *context, const char *sink, struct buffer *answer)
+{
+    buffer_printf(answer, "%" PRId64 "\n", survey_behind_since(context, sink));
+    return CONTROL_DONE;
 }
 
 static enum control_outcome reload(void *context, const char *argument, struct buffer *answer)
@@ -66,6 +74,7 @@ static enum control_outcome show_web(void *context, const char *form, struct buf
 
 const struct control_command server_commands[] = {
     {.name = "status", .run = show_status},
+    {.name = "behind-since", .run = show_lag},
     {.name = "reload", .changes = true, .run = reload},
     {.name = "forget", .changes = true, .run = forget},
     {.name = "resend", .changes = true, .run = resend},

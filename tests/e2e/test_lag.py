@@ -1,10 +1,11 @@
 """A search says so if the sink has yet to store records of its range."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing, contextmanager
 
-from harness import TIMEOUT, messages, wait_until
+from harness import TIMEOUT, frozen, logpond, messages, wait_until
 from test_web import SQLITE, WEB, Client, pytestmark  # noqa: F401
 
 BEHIND = 'sink "db" has not yet stored the records received since '
@@ -51,3 +52,25 @@ def test_the_api_notes_a_lag_only_where_the_range_reaches_it(server):
     server.catch_up()
     assert messages(client.api("records")["records"]) == ["late", "early"]
     assert not notes("records")
+
+
+def test_search_warns_of_a_lag_but_never_depends_on_the_server(server):
+    def warnings(*arguments):
+        result = logpond("search", "-c", server.config, "--format", "{message}", *arguments)
+        assert "early" in result.stdout
+        return result.stderr
+
+    start(server)
+    assert not warnings()
+    with locked(server):
+        between = server.status()["now"]
+        fall_behind(server, "late")
+        wait_until(lambda: BEHIND in warnings())  # A busy server may answer too late.
+        assert not warnings("--until", between)
+        assert not warnings("--sink", "other")
+        with frozen(server.process):
+            assert not warnings("--sink", "other")
+        if os.geteuid() != 0:
+            [control] = [path for path in (server.folder / "state").iterdir() if path.is_socket()]
+            control.chmod(0)
+            assert not warnings()
