@@ -99,9 +99,8 @@ static bool warn_of_unusable_fields(const struct alert *alert, struct search *se
     for (size_t i = 0; done && i < table.note_count; i++) {
         /* Notes on precision, missing rows and units are about the table, which is not shown. */
         const struct note *note = &table.notes[i];
-        if (note->kind == NOTE_LEFT_OUT ||
-            (note->kind == NOTE_REMARK && !strstr(note->text, "is in milliseconds")))
-            diag(note->kind == NOTE_REMARK ? DIAG_INFO : DIAG_WARNING, "%s", note->text);
+        if (note->kind == NOTE_LEFT_OUT || note->kind == NOTE_REMARK)
+            diag(note_is_warning(note) ? DIAG_WARNING : DIAG_INFO, "%s", note->text);
     }
     table_free(&table);
     statement_free(statement);

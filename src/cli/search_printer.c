@@ -170,7 +170,7 @@ static bool print_rows(struct printer *printer, struct search *search)
              request->is_count_by ? "the commonest " : "", table.row_count,
              table.row_count + table.rows_past_limit, request->is_count_by ? "values" : "rows");
     for (size_t i = 0; done && i < table.note_count; i++)
-        diag(table.notes[i].kind == NOTE_REMARK ? DIAG_INFO : DIAG_WARNING, "%s",
+        diag(note_is_warning(&table.notes[i]) ? DIAG_WARNING : DIAG_INFO, "%s",
              table.notes[i].text);
     table_free(&table);
     return done;

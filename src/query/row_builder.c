@@ -247,7 +247,7 @@ static void note_misses(const struct row_builder *builder, struct table *table)
         if (misses->absent == builder->losses.counted)
             note_unknown(&stage->shape.aggregates[i].property, table);
         if (builder->grouping.shape.aggregates[i].takes_durations)
-            table_add_note(table, NOTE_REMARK, "%.*s is in milliseconds",
+            table_add_note(table, NOTE_UNIT, "%.*s is in milliseconds",
                            SLICE_PRINTF(stage->columns[stage->first_result + i].name));
         if (misses->not_numbers)
             table_add_note(table, NOTE_LEFT_OUT,

@@ -3,11 +3,9 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "alert/alerter.h"
 #include "alert/condition.h"
 #include "base/duration.h"
 #include "base/escape.h"
-#include "record/filter/filter_sense.h"
 #include "record/format/json_writer.h"
 
 static void add_group(void *context, const struct alert_firing *firing)
@@ -47,13 +45,6 @@ void alert_status_release(struct alert_status *status)
     buffer_free(&status->groups_text);
 }
 
-/* Records about the server's own troubles reach no sink. */
-static bool is_searchable(const struct alert *alert)
-{
-    const struct filter *filter = statement_filter(alert->condition->statement);
-    return !filter || !filter_sense_needs_input(filter, ALERT_OWN_INPUT);
-}
-
 void alert_status_write_json(const struct alert_status *alerts, size_t count, struct buffer *out)
 {
     json_open(out, "alerts", '[');
@@ -63,7 +54,7 @@ void alert_status_write_json(const struct alert_status *alerts, size_t count, st
         json_string(out, "name", slice_from_text(alert->name));
         json_string(out, "query", slice_from_text(alert->query ? alert->query : ""));
         json_string(out, "when", slice_from_text(alert->when ? alert->when : ""));
-        json_boolean(out, "searchable", is_searchable(alert));
+        json_boolean(out, "searchable", !condition_needs_troubles(alert->condition));
         json_number(out, "watched", status->counts.groups);
         json_number(out, "firing", status->counts.firing);
         json_number(out, "dropped", status->counts.evicted);

@@ -99,6 +99,7 @@ static void write_every(struct web_query *query, const struct table *table)
 static void write_table(struct web_query *query, const struct table *table)
 {
     static const char *const kinds[] = {[NOTE_REMARK] = "remark",
+                                        [NOTE_UNIT] = "remark",
                                         [NOTE_LEFT_OUT] = "left-out",
                                         [NOTE_APPROXIMATE] = "approximate",
                                         [NOTE_CUT] = "cut"};

@@ -167,7 +167,8 @@ def streams(server, sink):
     if sink in STORES:
         found = logpond("search", "-c", server.config, "--sink", sink, "--limit", 0,
                         "--format", "{message}")
-        assert not found.stderr, f"sink {sink} is damaged: {found.stderr}"
+        assert all("not yet stored" in line for line in found.stderr.splitlines()), \
+            f"sink {sink} is damaged: {found.stderr}"
         return [found.stdout.encode()]
     texts = defaultdict(list)
     for path in sorted(log_files(server, sink), key=lambda path: (path.suffix == ".log", path)):

@@ -39,6 +39,7 @@ enum { TABLE_MOST_COLUMNS = 32 };
 
 enum note_kind {
     NOTE_REMARK,
+    NOTE_UNIT,        /* a remark on how to read a column */
     NOTE_LEFT_OUT,    /* some records or values could not be used */
     NOTE_APPROXIMATE, /* some numbers are estimates */
     NOTE_CUT          /* some rows are missing, which the caller did not ask for */
@@ -48,6 +49,11 @@ struct note {
     enum note_kind kind;
     char *text; /* may hold a sender's bytes */
 };
+
+static inline bool note_is_warning(const struct note *note)
+{
+    return note->kind != NOTE_REMARK && note->kind != NOTE_UNIT;
+}
 
 struct table {
     const struct column *columns;
