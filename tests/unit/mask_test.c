@@ -108,6 +108,8 @@ static const char *const texts[] = {
     "{\"u\":\"\\u003cpw\\u003e\",\"n\":1}",
     "{\"m\":\"{\\\"x\\\":\\\"\\\\u003cpw\\\\u003e`a`\\\\u003c/pw\\\\u003e\\\"}\"}",
     "&lt;pw&gt;`a b`&lt;/pw&gt; x=%3Cpw%3E`c`%3C%2Fpw%3E <pw>`d&lt;/e`</pw> f",
+    "{\"m\":\"no <token>` here`\",\"a\":[\"&lt;pw&gt;\"],\"level\":\"error\"}",
+    "<pw>`a\",\"b`</pw>",
     "secrets:#012  `db: a`#012x: 1 {'m': 'pw:\\n  `db: {a: \"b\", c: d}`\\nn: 1'}",
     "{\"pw\":\n  \"`a`\", \"n\": \"b\"}",
     "\"secrets\":\n  `\"db\": \"a\"\n  \"mq\": \"b\"`\n\"n\": 1",
@@ -160,6 +162,8 @@ static const char *const yaml_texts[] = {
     "- value: `a`\n  name: PW\n- value: |\n    `b c`\n  name: PW\n- value: d\n- name: PW",
     "value: `a`\nname: PW",
     "bad token:\n\tat A.b(A.java:1)",
+    "cannot refresh token: \n    at refresh (/a.js:1:2)\n    at main (/a.js:3:4)",
+    "pw: |\n  `at noon`\nsecrets:\n  `a: |\n    at one`",
 };
 
 START_TEST(yaml_is_hidden_as_it_is_and_within_strings)

@@ -181,12 +181,15 @@ static size_t end_of_element(const struct secrets *secrets, size_t start)
     /* Between plain tags, an escaped bracket is part of the secret. */
     bool is_plain = secrets_byte(secrets, start - 1) == '>';
     bool is_in_string = secrets_is_at(secrets, start - strlen("\\u003e"), "\\u003e");
+    /* A tag that is only mentioned in a JSON string must not cost the members after it. */
+    bool ends_in_json = secrets_byte(secrets, secrets->text.length - 1) == '}';
     for (size_t end = start, next = start; end < secrets->text.length; end = next) {
         char byte = characters_next(secrets, &next);
         if (byte == '<' && (!is_plain || next == end + 1) &&
             (secrets_is_at(secrets, next, "\\/") || characters_take(secrets, &next, "/")))
             return end;
-        if (is_in_string && secrets_byte(secrets, end) == '"')
+        if (secrets_byte(secrets, end) == '"' &&
+            (is_in_string || (ends_in_json && secrets_byte_in(secrets, end + 1, ",}]"))))
             return end;
     }
     return secrets->text.length;

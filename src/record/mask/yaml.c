@@ -37,12 +37,15 @@ static size_t indentation_of(const struct secrets *secrets, size_t key, struct s
     return 0;
 }
 
-/* A list may be indented no more than its key, and a comment may be anywhere. Tabs do not count:
- * they indent stack traces, and never YAML. */
-static bool is_nested(const struct secrets *secrets, size_t line, size_t indentation)
+/* A list may be indented no more than its key, and a comment may be anywhere. A stack trace is
+ * not nested: tabs never indent YAML, and its other frames show by their first word. */
+static bool is_nested(const struct secrets *secrets, size_t line, size_t indentation,
+                      bool may_be_trace)
 {
     size_t at = secrets_skip(secrets, line, " ");
     size_t spaces = at - line;
+    if (may_be_trace && (secrets_is_at(secrets, at, "at ") || secrets_is_at(secrets, at, "file ")))
+        return false;
     return spaces > indentation || characters_take(secrets, &at, "#\r\n") ||
            (spaces == indentation && secrets_take(secrets, &at, "-") &&
             characters_take(secrets, &at, SPACES));
@@ -61,12 +64,14 @@ size_t yaml_end_of_block(const struct secrets *secrets, const struct pair *pair,
     size_t first = (size_t)(line_break.data - secrets->text.data);
     size_t backslashes = secrets_skip(secrets, first, "\\") - first;
     size_t indentation = indentation_of(secrets, pair->key - pair->quote_length, line_break);
-    at = at > first ? first : secrets_skip(secrets, at, "+-");
+    bool is_bare = at > first; /* nothing follows the colon on its line */
+    at = is_bare ? first : secrets_skip(secrets, at, "+-");
     size_t from = 0;
     size_t end = 0;
     for (size_t next = at, quotes = 0; at < secrets->text.length; at = next) {
         char byte = characters_next(secrets, &next);
-        if (is_break(secrets, at, line_break) && !is_nested(secrets, next, indentation))
+        if (is_break(secrets, at, line_break) &&
+            !is_nested(secrets, next, indentation, is_bare && !from))
             break;
         /* An escaped line break suggests a string around the YAML, which an unpaired quote ends. */
         size_t close =
