@@ -380,6 +380,56 @@ def test_runs_that_write_the_same_are_all_read(server, logs):
     assert arrived(server, 150) == lines * 3
 
 
+@pytest.mark.parametrize("copies", [False, True], ids=["olddir", "copytruncate"])
+def test_packed_runs_that_write_the_same_are_all_read(server, logs, copies):
+    def rotate_run(number):
+        home = logs if copies else logs / "old"
+        home.mkdir(exist_ok=True)
+        rotated = home / f"app.log-2026030{number}"
+        (shutil.copyfile if copies else os.rename)(logs / "app.log", rotated)
+        (logs / "app.log").write_bytes(b"")
+        run("gzip", rotated)
+
+    append(logs / "app.log", lines := numbered(50))
+    follow(server)
+    server.records(50)
+    rotate_run(1)
+    await_scan(server, logs)
+    server.stop()
+    for number in 2, 3:
+        append(logs / "app.log", lines)
+        rotate_run(number)
+    follow(server)
+    server.records(151)
+    assert all_but_marks(server, logs) == lines * 3
+
+
+def test_files_that_a_pattern_names_are_no_copies_of_each_other(server, logs):
+    append(logs / "job.log", ["other"])
+    follow(server)
+    server.records(1)
+    for number in range(1, 4):
+        append(logs / f"job-2026030{number}.log", ["failed"])
+        assert arrived(server, 1 + number)[-1] == "failed"
+
+
+def test_a_dated_file_goes_on_after_it_is_unpacked_and_begins_like_a_deleted_one(server, logs):
+    append(first := logs / "app-2026-03-04.log", banner := numbered(30))
+    follow(server)
+    server.records(30)
+    for command in ["gzip", first], ["gunzip", f"{first}.gz"]:
+        run(*command)
+        await_scan(server, logs)
+    append(first, ["more"])
+    wait_until(lambda: "more" in arrived(server, 0))
+    run("gzip", first)
+    await_scan(server, logs)
+    os.unlink(f"{first}.gz")
+    append(logs / "app-2026-03-05.log", [*banner, "more"])
+    wait_until(lambda: arrived(server, 0).count("more") == 2)
+    assert all_but_marks(server, logs) == [*banner, "more"] * 2
+
+
 def test_numbered_files_may_all_have_writers(server, logs):
     for name in "worker.1.log", "worker.2.log":
         append(logs / name, b"hal")

@@ -201,23 +201,35 @@ static bool is_being_packed(const struct scan *scan, const struct listed_file *l
     return listed->path[unpacked.length] && file_listing_find_path(scan->listing, unpacked);
 }
 
+/* A finished text may go on after all: once it is unpacked, or if its compressor had paused for so
+ * long that it was taken to be cut short. */
+static void resume_packed(struct followed_file *file, const struct listed_file *listed,
+                          struct file_content *content)
+{
+    if (!content->unpacker) {
+        file->print = fingerprint_take(content, listed->metadata.size);
+        file->position.offset = file->print.length;
+        file->is_passed_over = false;
+    } else if (file->position.offset && file->metadata.inode == listed->metadata.inode &&
+               listed->metadata.size > file->metadata.size) {
+        file->is_passed_over = false;
+    }
+}
+
 static void inherit(struct scan *scan, struct followed_file *file, struct listed_file *listed,
-                    bool is_packed)
+                    struct file_content *content)
 {
     struct followed_file *copy = listed->first->file;
     if (copy) {
         file_watch_remove_file(&scan->tracker->watch, copy);
         copy->is_finished = true;
     }
-    /* Its compressor may have paused for so long that the file was taken to be cut short. */
-    if (file->is_packed && file->position.offset && !file->is_copy &&
-        file->metadata.inode == listed->metadata.inode &&
-        listed->metadata.size > file->metadata.size)
-        file->is_passed_over = false;
+    if (file->is_packed && file->is_passed_over && !file->is_copy)
+        resume_packed(file, listed, content);
     followed_file_close(file);
     if (followed_file_set(file, &file->path, listed->path))
         file->is_rotated = true;
-    file->is_packed = is_packed;
+    file->is_packed = content->unpacker;
     file->is_unsaved = true;
     file->has_backlog = false;
     file->metadata.changed = 0;
@@ -329,7 +341,7 @@ static void find_by_content(struct scan *scan, struct listed_file *listed, enum 
         best->position.offset = MIN(best->position.offset, short_length);
     }
     if (best)
-        inherit(scan, best, listed, content->unpacker);
+        inherit(scan, best, listed, content);
     file_content_close(content);
     buffer_free(&head);
     buffer_free(&candidates);

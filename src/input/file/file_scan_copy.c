@@ -1,7 +1,7 @@
 /* Tells a copy, as by copytruncate, a compressor at work, cp or zcat, from a file with new lines.
  *
- * Content alone does not tell, since two runs of a program may write the same. But the file of
- * another run must have been the live one, and so can only turn up with a rotation. */
+ * Content alone does not tell, since two runs of a program may write the same. But a rotated file
+ * of another run must have been the live one, and so can only turn up with a rotation. */
 #include <errno.h>
 
 #include "input/file/file_scan_parts.h"
@@ -67,12 +67,13 @@ static enum copy_verdict compare_with_new(struct newcomer *newcomer, const struc
     return is_copy ? TOO_SOON_TO_TELL : NO_COPY;
 }
 
-/* An empty live file may have been filled and truncated unseen, but only after its copy was made.
- */
-static bool may_come_of_rotation(const struct listed_file *listed, const struct listed_file *live)
+/* A file that a pattern names may have a writer of its own. An empty live file may have been filled
+ * and emptied unseen, but only after its rotated file was last written. */
+static bool may_be_another_run(const struct newcomer *newcomer, const struct listed_file *live)
 {
-    return !live || !live->file ||
-           (!live->file->print.length && live->metadata.modified >= listed->metadata.born);
+    const struct listed_file *listed = newcomer->listed;
+    return (listed->is_match && !newcomer->content->unpacker) || !live || !live->file ||
+           (!live->file->print.length && live->metadata.modified >= listed->metadata.modified);
 }
 
 /* No rotation packs a later file before an earlier one, and unpacking keeps a file's time. */
@@ -97,7 +98,7 @@ enum copy_verdict file_scan_judge_copy(struct scan *scan, const struct listed_fi
     }
     struct newcomer newcomer = {listed, content, buffer_slice(&head), {0}};
     enum copy_verdict verdict = live && !live->file ? compare_with_new(&newcomer, live) : NO_COPY;
-    bool may_be_run = may_come_of_rotation(listed, live);
+    bool may_be_run = may_be_another_run(&newcomer, live);
     for (const struct text_list *known = file_scan_series(scan, home)->found;
          known && verdict == NO_COPY; known = known->next) {
         if (!may_be_run || (live && known->file == live->file) ||

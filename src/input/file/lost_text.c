@@ -61,10 +61,11 @@ bool lost_text_is_in(const struct followed_file *file, const struct listed_file 
     if (content->unpacker &&
         (has_same_inode(file, listed) || listed->metadata.size == file->metadata.size))
         return true;
-    /* It may have been unpacked, or packed anew. It had ended, so a longer text is another. */
+    /* It may have been unpacked, or packed anew, which keeps its time or else its name and length.
+     */
     return fingerprint_fits(&file->print, content) &&
            (listed->metadata.modified == file->metadata.modified ||
-            (file->print.length >= TELLING_LENGTH &&
+            (slice_equals(rotated_file_unpacked(file->path), rotated_file_unpacked(listed->path)) &&
              !file_content_view(content, file->print.length, 1).length));
 }
 
