@@ -306,6 +306,35 @@ static const struct reading {
     {"<27>Mar  4 05:06:07 shop[1]: 2026/03/04 05:06:07 [emerg] 7#7: x", USUAL, "crit", "peer"},
     {"<13>Mar  4 05:06:07 door: level=alert msg=open", USUAL, "crit", "peer"},
 
+    /* Two times */
+    {"<14>1 2026-03-04T00:06:07-05:00 h app - - - {\"asctime\":\"2026-03-04 "
+     "00:06:07,250\",\"levelname\":\"INFO\",\"message\":\"x\"}",
+     USUAL, "info", "h"},
+    {"<14>1 2026-03-04T00:06:07-05:00 h app - - - {\"time\":\"2026-03-04T00:06:07.25\"}", USUAL,
+     "info", "h"},
+    {"<14>1 2026-03-04T00:06:07-05:00 h app - - - {\"time\":\"2026-03-04T05:06:07.25\"}",
+     USUAL ".25", "info", "h"},
+    {"<14>1 2026-03-04T00:06:07-05:00 h app - - - {\"time\":\"2026-03-04T01:00:00-01:00\"}",
+     "2026-03-04T02:00:00", "info", "h"},
+    {"<14>1 2026-03-04T00:06:07-05:00 h app - - - 2026-03-04 00:06:07,250 WARN x", USUAL, "warning",
+     "h"},
+    {"<14>1 2026-03-04T00:06:07-05:00 h app - - - time=\"2026-03-04 00:06:07\" level=warn msg=x",
+     USUAL, "warning", "h"},
+    {"<14>Mar  4 05:06:07 h app: {\"asctime\":\"2026-03-04 "
+     "00:06:07,250\",\"levelname\":\"INFO\",\"message\":\"x\"}",
+     USUAL, "info", "h"},
+    {"{\"date\":1772600767.25,\"log\":\"{\\\"asctime\\\":\\\"2026-03-04 "
+     "00:06:07,250\\\",\\\"levelname\\\":\\\"INFO\\\",\\\"message\\\":\\\"x\\\"}\"}",
+     USUAL ".25", "info", "peer"},
+    {"{\"short_message\":\"{\\\"asctime\\\":\\\"2026-03-04 "
+     "00:06:07,250\\\",\\\"levelname\\\":\\\"INFO\\\",\\\"message\\\":\\\"x\\\"}\",\"timestamp\":"
+     "1772600767.25}",
+     USUAL ".25", "info", "peer"},
+    {"{\"log\":\"{\\\"asctime\\\":\\\"2026-03-04 "
+     "00:06:07,250\\\",\\\"levelname\\\":\\\"INFO\\\",\\\"message\\\":\\\"x\\\"}\"}",
+     "2026-03-04T00:06:07.25", "info", "peer"},
+    {"{\"time\":\"2026-03-04 00:06:07\",\"ts\":1772600767}", USUAL, "notice", "peer"},
+
     /* Neither a level nor a time */
     {"error count is 0", NULL, "notice", "peer"},
     {"no ERROR was found", NULL, "notice", "peer"},

@@ -1,13 +1,18 @@
 #include "record/parse/json/json_keys.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "record/parse/json/json_key_table.h"
 #include "record/parse/json/json_time.h"
 #include "record/parse/level.h"
 #include "record/priority.h"
 #include "record/reading.h"
+
+/* Two times that are nearer than this cannot differ by a zone. */
+#define SAME_MOMENT (5 * MINUTE)
 
 _Static_assert((int)PART_COUNT <= JSON_MOST_USED_KEYS, "each part may use a key");
 
@@ -30,6 +35,8 @@ struct mapping {
     unsigned signs;
     const struct field *level_number; /* the first, which counts only if no level has a name */
     uint8_t its_severity;
+    const struct field *local_time; /* the first, which counts only if no time is exact */
+    int64_t its_time;
 };
 
 enum outcome {
@@ -140,10 +147,23 @@ static enum outcome take_facility(struct mapping *mapping, const struct field *m
     return known ? TAKEN : UNUSABLE;
 }
 
+/* A program's zone is often not its host's, so a time with none may only refine the time that a
+ * header or a wrapper gave. */
 static enum outcome take_time(struct mapping *mapping, const struct field *member)
 {
-    bool is_time = json_time_parse(mapping->times, member->value, &mapping->record->time);
-    return is_time ? TAKEN : UNUSABLE;
+    struct record *record = mapping->record;
+    int64_t time = 0;
+    enum json_time_kind kind = json_time_parse(mapping->times, member->value, &time);
+    if (kind == JSON_TIME_EXACT) {
+        record->time = time;
+        return TAKEN;
+    }
+    if (kind == JSON_TIME_LOCAL && !mapping->local_time &&
+        (record->time == record->received || llabs(time - record->time) < SAME_MOMENT)) {
+        mapping->local_time = member;
+        mapping->its_time = time;
+    }
+    return UNUSABLE;
 }
 
 /* Log4j and protocol buffers give the nanoseconds in a member of their own. */
@@ -271,7 +291,7 @@ void json_keys_apply(const struct timestamp_reader *times, enum json_setting set
         present[number / WORD_BITS] |= UINT64_C(1) << number % WORD_BITS;
         places[number] = place;
     }
-    struct mapping mapping = {fields, first, times, record, signs, NULL, 0};
+    struct mapping mapping = {fields, first, times, record, signs, NULL, 0, NULL, 0};
     /* Serilog's compact format leaves out the level Information. */
     if ((signs & (SIGN_SERILOG_TIME | SIGN_SERILOG_LEVEL)) == SIGN_SERILOG_TIME)
         record->severity = SEVERITY_INFO;
@@ -291,6 +311,10 @@ void json_keys_apply(const struct timestamp_reader *times, enum json_setting set
             if (outcome == TAKEN)
                 used->places[used->count++] = places[number];
         }
+    }
+    if (mapping.local_time && !(settled >> PART_TIME & 1)) {
+        record->time = mapping.its_time;
+        used->places[used->count++] = (size_t)(mapping.local_time - fields->fields);
     }
     used->has_level_name = settled >> PART_LEVEL & 1;
     if (!used->has_level_name && mapping.level_number) {
