@@ -336,6 +336,15 @@ RECIPE_CASES = [
      {"srcip": "192.0.2.7", "action": "deny"}),
     ('<189>date=2026-03-04,time=05:06:07,devname="fw-2",logid="01",level="alert",srcip=::1',
      {"host": "fw-2", "severity": "alert"}, {"srcip": "::1"}),
+    ('<189>date=2026-03-04 time=06:06:07 devname="fw-3" logid="01" eventtime=1772600767',
+     {"time": "2026-03-04T05:06:07.000000Z"}, {}),
+    # rsyslog's RFC 5424 template keeps the space that followed the tag.
+    ('<189>1 - relay - - - -  date=2026-03-04 time=06:06:07 devname="fw-4" logid="01" '
+     'eventtime=1772600767250000000', {"host": "fw-4", "time": "2026-03-04T05:06:07.250000Z"}, {}),
+    ("<38>1 - vm sshd 1 - -  Failed password for root from ::1 port 7 ssh2",
+     {"severity": "warning"}, {"user": "root"}),
+    ("<38>1 - vm sshd 1 - -  Invalid user ann from ::1 port 7", {}, {"user": "ann"}),
+    ("<22>1 - vm postfix 1 - -  4B2C81A0F3: to=<a@b>, status=sent", {}, {"queue_id": "4B2C81A0F3"}),
 ]
 
 
