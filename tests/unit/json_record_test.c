@@ -43,6 +43,8 @@ static const char *const samples[][2] = {
      "2026-03-04T05:06:07.250000Z|info|peer|||x|{}"},
 
     /* Serilog */
+    {"{\"@mt\":\"Got {message}\",\"message\":\"hi\"}",
+     "|notice|peer|||Got {message}|{\"message\":\"hi\"}"},
     {"{\"@t\":\"2026-03-04T05:06:07.2500000Z\",\"@mt\":\"Hi "
      "{N}\",\"N\":1,\"SourceContext\":\"A.B\"}",
      "2026-03-04T05:06:07.250000Z|info|peer|A.B||Hi {N}|{\"N\":1}"},

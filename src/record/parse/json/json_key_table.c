@@ -14,11 +14,11 @@
 
 const struct json_key json_key_table[] = {
     RULE("short_message", PART_MESSAGE, TAKE_MESSAGE, SIGN_GELF),
+    RULE("@m", PART_MESSAGE, TAKE_MESSAGE, SIGN_SERILOG_MESSAGE),
+    RULE("@mt", PART_MESSAGE, TAKE_MESSAGE, SIGN_SERILOG_MESSAGE),
     RULE("msg", PART_MESSAGE, TAKE_MESSAGE, 0),
     RULE("message", PART_MESSAGE, TAKE_MESSAGE, 0),
     RULE("MESSAGE", PART_MESSAGE, TAKE_JOURNAL_MESSAGE, 0),
-    RULE("@m", PART_MESSAGE, TAKE_MESSAGE, 0),
-    RULE("@mt", PART_MESSAGE, TAKE_MESSAGE, 0),
     RULE("RenderedMessage", PART_MESSAGE, TAKE_MESSAGE, SIGN_DOTNET),
     RULE("MessageTemplate", PART_MESSAGE, TAKE_MESSAGE, SIGN_DOTNET),
     RULE("Message", PART_MESSAGE, TAKE_MESSAGE, 0),
@@ -33,6 +33,7 @@ const struct json_key json_key_table[] = {
     RULE("full_message", PART_MESSAGE, TAKE_MESSAGE, 0),
     RULE("fields.message", PART_MESSAGE, TAKE_MESSAGE, 0),
 
+    RULE("@l", PART_LEVEL, TAKE_LEVEL, SIGN_SERILOG_LEVEL),
     RULE("levelname", PART_LEVEL, TAKE_LEVEL, SIGN_PYTHON),
     RULE("level_name", PART_LEVEL, TAKE_LEVEL, 0),
     RULE("levelno", PART_LEVEL, TAKE_PYTHON_LEVEL, SIGN_PYTHON),
@@ -40,7 +41,6 @@ const struct json_key json_key_table[] = {
     RULE("severity", PART_LEVEL, TAKE_LEVEL, 0),
     RULE("log.level", PART_LEVEL, TAKE_LEVEL, 0),
     RULE("PRIORITY", PART_LEVEL, TAKE_SYSLOG_LEVEL, 0),
-    RULE("@l", PART_LEVEL, TAKE_LEVEL, SIGN_SERILOG_LEVEL),
     RULE("Level", PART_LEVEL, TAKE_LEVEL, 0),
     RULE("LogLevel", PART_LEVEL, TAKE_LEVEL, SIGN_DOTNET),
     RULE("@level", PART_LEVEL, TAKE_LEVEL, 0),
@@ -157,7 +157,7 @@ const struct json_key json_key_table[] = {
 
     RULE("msgid", PART_MSGID, TAKE_MSGID, 0),
 
-    RULE("facility", PART_FACILITY, TAKE_FACILITY, SIGN_SYSLOG),
+    RULE("facility", PART_FACILITY, TAKE_FACILITY, SIGN_FACILITY),
     RULE("SYSLOG_FACILITY", PART_FACILITY, TAKE_FACILITY, SIGN_SYSLOG),
     RULE("FACILITY", PART_FACILITY, TAKE_FACILITY, SIGN_SYSLOG),
 
@@ -166,6 +166,7 @@ const struct json_key json_key_table[] = {
     SIGN("EventID", SIGN_WINDOWS),
     SIGN("EventRecordID", SIGN_WINDOWS),
     SIGN("Channel", SIGN_WINDOWS),
+    SIGN("LogName", SIGN_WINDOWS),
     SIGN("provider_name", SIGN_WINDOWS),
     SIGN("winlog.event_id", SIGN_WINDOWS),
     SIGN("reqId", SIGN_NEXTCLOUD),

@@ -36,6 +36,8 @@ enum sign {
     SIGN_SHIPPER = 1 << 13, /* a program that adds the sender's name to what it passes on */
     SIGN_REQUEST = 1 << 14, /* the record is about an HTTP request */
     SIGN_TARGET = 1 << 15,  /* it is about some place that a program turned to */
+    SIGN_SERILOG_MESSAGE = 1 << 16,
+    SIGN_FACILITY = 1 << 17, /* which may be syslog's, or a building */
 };
 
 /* How a value is read. */
@@ -65,8 +67,8 @@ struct json_key {
     struct slice key;
     uint8_t take;
     uint8_t part;
-    uint16_t sign;
-    uint16_t needs; /* a sign without which the key may mean anything */
+    uint32_t sign;
+    uint32_t needs; /* a sign without which the key may mean anything */
 };
 
 enum { JSON_MOST_KEYS = 192, JSON_KEY_SLOT_BITS = 12, JSON_KEY_SLOTS = 1 << JSON_KEY_SLOT_BITS };

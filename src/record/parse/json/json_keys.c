@@ -99,13 +99,21 @@ static enum outcome take_level_on(enum level_scale scale, struct mapping *mappin
     return UNUSABLE;
 }
 
+static bool has_syslog_facility(const struct mapping *mapping)
+{
+    struct error ignored;
+    return mapping->signs & SIGN_FACILITY &&
+           priority_parse_facility(find(mapping, SLICE("facility"))->value, &(uint8_t){0},
+                                   &ignored);
+}
+
 static enum outcome take_level(struct mapping *mapping, const struct field *member)
 {
     if (level_parse_name(member->value, &mapping->record->severity))
         return TAKEN;
+    unsigned signs = mapping->signs | (has_syslog_facility(mapping) ? SIGN_SYSLOG : 0);
     for (size_t i = 0; i < COUNT_OF(scale_signs); i++) {
-        if (mapping->signs & scale_signs[i].signs &&
-            note_number(mapping, member, scale_signs[i].scale))
+        if (signs & scale_signs[i].signs && note_number(mapping, member, scale_signs[i].scale))
             return UNUSABLE;
     }
     note_number(mapping, member, LEVEL_SCALE_UNKNOWN);
@@ -292,12 +300,15 @@ void json_keys_apply(const struct timestamp_reader *times, enum json_setting set
         places[number] = place;
     }
     struct mapping mapping = {fields, first, times, record, signs, NULL, 0, NULL, 0};
-    /* Serilog's compact format leaves out the level Information. */
-    if ((signs & (SIGN_SERILOG_TIME | SIGN_SERILOG_LEVEL)) == SIGN_SERILOG_TIME)
-        record->severity = SEVERITY_INFO;
-
     unsigned settled = (setting == JSON_ALONE ? 0 : 1U << PART_MESSAGE) |
                        (setting == JSON_AFTER_PRIORITY ? 1U << PART_FACILITY : 0);
+    /* Serilog's compact format leaves out the level Information, and its keys with no "@" are the
+     * program's data. */
+    if ((signs & (SIGN_SERILOG_TIME | SIGN_SERILOG_LEVEL)) == SIGN_SERILOG_TIME) {
+        record->severity = SEVERITY_INFO;
+        if (signs & SIGN_SERILOG_MESSAGE)
+            settled |= 1U << PART_LEVEL;
+    }
     used->count = 0;
     for (size_t word = 0; word < COUNT_OF(present); word++) {
         for (uint64_t bits = present[word]; bits; bits &= bits - 1) {

@@ -11,7 +11,7 @@
 #include "record/time/loose_time.h"
 
 enum { MOST_PAIRS = 16, MOST_TIME_LENGTH = 96 };
-enum part { DATE, TIME, ZONE, EVENTTIME, TIMESTAMP, DEVNAME, LEVEL, MESSAGE, PART_COUNT };
+enum part { DATE, TIME, ZONE, EVENTTIME, TIMESTAMP, DEVNAME, LEVEL, SEVERITY, MESSAGE, PART_COUNT };
 
 #define KEY(text, part)                                                                            \
     {                                                                                              \
@@ -34,7 +34,7 @@ static const struct {
     KEY("devname", DEVNAME),
     KEY("level", LEVEL),
     KEY("lvl", LEVEL),
-    KEY("severity", LEVEL),
+    KEY("severity", SEVERITY),
     KEY("loglevel", LEVEL),
     KEY("log_level", LEVEL),
     KEY("log.level", LEVEL),
@@ -126,11 +126,13 @@ static bool find_time(const struct slice values[PART_COUNT], const struct timest
            read_clock(values, times, found) || read_time(values[TIMESTAMP], times, found);
 }
 
-/* Alone, "level=critical" may be that of a battery. */
+/* Alone, "level=critical" may be that of a battery. Beside a level, "severity" is that of whatever
+ * the line is about. */
 static bool set_severity(const struct slice values[PART_COUNT], struct record *record)
 {
     uint8_t severity = 0;
-    if (!level_parse_name(values[LEVEL], &severity) ||
+    if (!(level_parse_name(values[LEVEL], &severity) ||
+          level_parse_name(values[SEVERITY], &severity)) ||
         (severity < SEVERITY_ERR &&
          !(values[MESSAGE].length || values[TIME].length || values[TIMESTAMP].length)))
         return false;
