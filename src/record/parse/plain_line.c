@@ -159,9 +159,11 @@ static bool read_access(struct scan *scan)
     return scan->has_time = !is_sentence && plain_line_take_time(scan->times, &rest, &scan->time);
 }
 
-/* The levels that only some program's own phrase shows. */
+/* The levels that only some program's own phrase shows, and the labels after which PostgreSQL
+ * quotes a client's text. */
 static bool take_phrase(struct scan *scan)
 {
+    enum { NO_LEVEL = SEVERITY_COUNT };
     static const struct {
         const char *text;
         uint8_t severity;
@@ -176,6 +178,11 @@ static bool take_phrase(struct scan *scan)
         {"fatal error:", SEVERITY_CRIT},
         {"LOG:  ", SEVERITY_INFO},
         {"fail: ", SEVERITY_ERR},
+        {"STATEMENT:  ", NO_LEVEL},
+        {"DETAIL:  ", NO_LEVEL},
+        {"HINT:  ", NO_LEVEL},
+        {"CONTEXT:  ", NO_LEVEL},
+        {"QUERY:  ", NO_LEVEL},
     };
     /* php-fpm passes on all that PHP writes as a notice. */
     if (first_of(scan->text) == 'N' &&
@@ -186,6 +193,7 @@ static bool take_phrase(struct scan *scan)
         if (first_of(scan->text) == phrases[i].text[0] &&
             reading_take_text(&scan->text, slice_from_text(phrases[i].text))) {
             scan->severity = phrases[i].severity;
+            scan->has_level = scan->severity != NO_LEVEL;
             return true;
         }
     }
@@ -196,6 +204,26 @@ static bool is_word_byte(char byte)
 {
     return (header_word_allows(HEADER_WORD_HOST, byte) && byte != ':') ||
            (unsigned char)byte >= 0x80;
+}
+
+/* In "[alert] INFO " or "[alert] [INFO]", the first word names a thread or a logger. `rest` starts
+ * at its closing bracket. An "ALERT" there more likely starts the sentence. */
+static void prefer_next_level(struct slice rest, uint8_t *severity)
+{
+    if (!reading_take(&rest, ']'))
+        return;
+    reading_take_blanks(&rest);
+    bool is_bracketed = reading_take(&rest, '[');
+    if (!isupper((unsigned char)first_of(rest)))
+        return;
+    struct slice word = reading_take_letters(&rest);
+    if (is_bracketed)
+        reading_take_blanks(&rest);
+    uint8_t next = 0;
+    if (isupper((unsigned char)word.data[word.length - 1]) &&
+        (is_bracketed ? first_of(rest) == ']' : scan_is_one_of(first_of(rest), " \t:")) &&
+        level_parse_word(word, &next) && next >= SEVERITY_CRIT)
+        *severity = next;
 }
 
 /* Whether the word just taken is a level. A bare "error" may start any sentence, so it takes
@@ -235,6 +263,8 @@ static bool read_level(struct scan *scan, struct slice word)
         (severity < SEVERITY_CRIT && !is_enclosed &&
          !(is_capitals && (scan->has_time || is_label))))
         return false;
+    if (!is_capitals && scan->before == '[')
+        prefer_next_level(rest, &severity);
     scan->severity = severity;
     return true;
 }
@@ -275,10 +305,8 @@ static bool take_word(struct scan *scan)
         scan->before = scan->text.data[-1];
         return !scan->has_level;
     }
-    if (!scan->has_level && take_phrase(scan)) {
-        scan->has_level = true;
+    if (!scan->has_level && take_phrase(scan))
         return false;
-    }
     struct slice word = header_word(HEADER_WORD_HOST, scan->text);
     word = slice_head(word, scan_for_marks(scan->text, ":", true));
     while (word.length < scan->text.length && is_word_byte(word.data[word.length]))
