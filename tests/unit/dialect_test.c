@@ -427,6 +427,21 @@ static const struct reading {
     {"<13>Mar  4 05:06:07 www.example.com.py nginx: x", USUAL, "notice", "www.example.com.py"},
     {"<13>Mar  4 05:06:07 eth0 kernel: x", USUAL, "notice", "eth0"},
     {"{\"host\":\"shop.example\",\"userAgent\":\"curl\"}", NULL, "notice", "peer"},
+    {"{\"method\":\"GET\",\"hostname\":\"shop.example\"}", NULL, "notice", "peer"},
+    {"{\"method\":\"GET\",\"hostname\":\"shop.example\",\"host\":\"shop.example:80\"}", NULL,
+     "notice", "peer"},
+    {"{\"method\":\"GET\",\"hostname\":\"vm\",\"pid\":7}", NULL, "notice", "vm"},
+    {"{\"request\":\"GET /\",\"hostname\":\"vm\",\"http_host\":\"shop.example\"}", NULL, "notice",
+     "vm"},
+    {"{\"syscall\":\"getaddrinfo\",\"hostname\":\"api.example\"}", NULL, "notice", "peer"},
+    {"{\"remoteIP\":\"192.0.2.1\",\"host\":\"shop.example\"}", NULL, "notice", "peer"},
+    {"{\"@t\":\"2026-03-04T05:06:07Z\",\"@mt\":\"Connecting to {Hostname}\",\"Hostname\":\"mq\"}",
+     USUAL, "info", "peer"},
+    {"{\"@t\":\"2026-03-04T05:06:07Z\",\"@mt\":\"To "
+     "{Hostname:l}\",\"Hostname\":\"mq\",\"MachineName\":\"vm\"}",
+     USUAL, "info", "vm"},
+    {"{\"@t\":\"2026-03-04T05:06:07Z\",\"@mt\":\"Found {Hostnames}\",\"Hostname\":\"vm\"}", USUAL,
+     "info", "vm"},
     {"{\"msg\":\"x\",\"host\":\"0.0.0.0\"}", NULL, "notice", "peer"},
 
     /* Scales and names in JSON */

@@ -101,7 +101,7 @@ const struct json_key json_key_table[] = {
     RULE("time_local", PART_TIME, TAKE_TIME, 0),
     RULE("date", PART_TIME, TAKE_SHIPPING_TIME, 0),
 
-    RULE("hostname", PART_HOST, TAKE_HOST, SIGN_HOSTNAME),
+    RULE("hostname", PART_HOST, TAKE_HOSTNAME, SIGN_HOSTNAME),
     RULE("host", PART_HOST, TAKE_OWN_HOST, 0),
     RULE("_HOSTNAME", PART_HOST, TAKE_HOST, 0),
     RULE("winlog.computer_name", PART_HOST, TAKE_HOST, 0),
@@ -189,7 +189,11 @@ const struct json_key json_key_table[] = {
     SIGN("request_time", SIGN_REQUEST),
     SIGN("http_referer", SIGN_REQUEST),
     SIGN("remoteAddr", SIGN_REQUEST),
+    SIGN("remoteAddress", SIGN_REQUEST),
+    SIGN("remoteIP", SIGN_REQUEST),
+    SIGN("remoteIp", SIGN_REQUEST),
     SIGN("clientIP", SIGN_REQUEST),
+    SIGN("clientIp", SIGN_REQUEST),
     SIGN("userAgent", SIGN_REQUEST),
     SIGN("ua", SIGN_REQUEST),
     SIGN("referer", SIGN_REQUEST),
@@ -200,6 +204,7 @@ const struct json_key json_key_table[] = {
     SIGN("path", SIGN_TARGET),
     SIGN("url", SIGN_TARGET),
     SIGN("database", SIGN_TARGET),
+    SIGN("syscall", SIGN_SYSTEM_CALL),
 };
 
 const size_t json_key_count = COUNT_OF(json_key_table);

@@ -37,7 +37,8 @@ enum sign {
     SIGN_REQUEST = 1 << 14, /* the record is about an HTTP request */
     SIGN_TARGET = 1 << 15,  /* it is about some place that a program turned to */
     SIGN_SERILOG_MESSAGE = 1 << 16,
-    SIGN_FACILITY = 1 << 17, /* which may be syslog's, or a building */
+    SIGN_FACILITY = 1 << 17,    /* which may be syslog's, or a building */
+    SIGN_SYSTEM_CALL = 1 << 18, /* Node's errors name the host that the call was for */
 };
 
 /* How a value is read. */
@@ -54,6 +55,7 @@ enum take {
     TAKE_SECONDS,
     TAKE_SHIPPING_TIME,
     TAKE_HOST,
+    TAKE_HOSTNAME,
     TAKE_OWN_HOST,
     TAKE_APP,
     TAKE_LOGGER_NAME,

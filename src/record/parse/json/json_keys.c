@@ -207,9 +207,38 @@ static enum outcome take_name(struct slice *name, const struct field *member, bo
     return TAKEN;
 }
 
+/* As "Hostname" is in Serilog's "Connecting to {Hostname}". */
+static bool is_in_template(const struct mapping *mapping, struct slice key)
+{
+    const struct field *template = find(mapping, SLICE("@mt"));
+    for (struct slice rest = template ? template->value : (struct slice){0}; rest.length;) {
+        if (!reading_take(&rest, '{'))
+            rest = slice_after(rest, 1);
+        else if (reading_take_text(&rest, key) && !reading_take_letters(&rest).length)
+            return true;
+    }
+    return false;
+}
+
 static enum outcome take_host(struct mapping *mapping, const struct field *member)
 {
+    if (mapping->signs & SIGN_SERILOG_MESSAGE && is_in_template(mapping, member->key))
+        return UNUSABLE;
     return take_name(&mapping->record->host, member, false);
+}
+
+/* Express calls the host that a client asked for "hostname". It is the sender's after all beside
+ * the "pid" of pino and bunyan, or where another key has the request's host, as in nginx. */
+static enum outcome take_hostname(struct mapping *mapping, const struct field *member)
+{
+    if (!(mapping->signs & (SIGN_REQUEST | SIGN_SYSTEM_CALL)) || mapping->signs & SIGN_SHIPPER ||
+        find(mapping, SLICE("pid")))
+        return take_host(mapping, member);
+    const struct field *other = find(mapping, SLICE("host"));
+    if (!other)
+        other = find(mapping, SLICE("http_host"));
+    return other && !slice_starts_with(other->value, member->value) ? take_host(mapping, member)
+                                                                    : UNUSABLE;
 }
 
 /* A plain "host" is as often the one that a client asked for, or that a program connected to. */
@@ -269,6 +298,7 @@ static enum outcome (*const takers[])(struct mapping *mapping, const struct fiel
     [TAKE_SECONDS] = take_seconds,
     [TAKE_SHIPPING_TIME] = take_shipping_time,
     [TAKE_HOST] = take_host,
+    [TAKE_HOSTNAME] = take_hostname,
     [TAKE_OWN_HOST] = take_own_host,
     [TAKE_APP] = take_app,
     [TAKE_LOGGER_NAME] = take_logger_name,
