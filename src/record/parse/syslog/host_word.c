@@ -105,6 +105,32 @@ static bool names_code(struct slice word, bool has_tag)
            (!is_domain && has_ending(word, endings, COUNT_OF(endings)));
 }
 
+/* "django.request ERROR". A host may stand before a level too, so the name must be unlike one: it
+ * has no digit or hyphen, and ends in no domain. */
+static bool names_logger(struct slice word, struct slice next)
+{
+    struct slice last = reading_take_letters(&word);
+    bool is_dotted = slice_starts_with(word, SLICE("."));
+    while (reading_take(&word, '.') || reading_take(&word, '_'))
+        last = reading_take_letters(&word);
+    return is_dotted && word.length == 0 && vocabulary_classify(next) == WORD_LEVEL &&
+           !vocabulary_is_domain(last);
+}
+
+bool host_word_names_thread(struct slice word)
+{
+    size_t length = word.length;
+    while (length && decimal_is_digit(word.data[length - 1]))
+        length--;
+    if (length == word.length || length < strlen("Thread-") || word.data[length - 1] != '-')
+        return false;
+    struct slice thread = slice_between(word.data + length - strlen("thread-"), word.data + length);
+    /* Tomcat has its port before "exec", unlike a host such as "ci-exec-1". */
+    return slice_is_keyword(thread, "thread-") ||
+           (decimal_is_digit(thread.data[0]) &&
+            slice_equals(slice_after(thread, 1), SLICE("-exec-")));
+}
+
 /* "eth0", "v1.2" or "500ms" */
 static bool names_part_or_amount(struct slice word)
 {
@@ -143,9 +169,14 @@ struct slice host_word_level(struct slice word)
 
 bool host_word_fits_tag(struct slice word, struct slice app, bool has_pid)
 {
+    /* "DHCP Server:" */
+    if (!has_pid && vocabulary_is_protocol(word) && vocabulary_classify(app) != WORD_UNKNOWN &&
+        is_capitalised(app))
+        return false;
     if (!is_letters(word))
         return host_word_is_evident(word) && host_word_level(word).length == 0 &&
-               (has_pid || !names_code(word, true));
+               (has_pid || !(names_code(word, true) || names_logger(word, app) ||
+                             host_word_names_thread(word)));
     if (belongs_to_time(word))
         return false;
     enum word_class class = vocabulary_classify(word);
@@ -239,10 +270,13 @@ bool host_word_fits_message(struct slice word, struct slice message, bool is_exp
     if (next.length && next.data[0] >= 'a' && reading_take(&rest, ' ') &&
         vocabulary_classify(next) == WORD_VERB)
         return false;
+    if (!is_expected && vocabulary_is_protocol(word))
+        return host_word_starts_event(message);
     if (!is_letters(word))
         return host_word_is_evident(word) && !names_code(word, false) &&
                !names_part_or_amount(word) && !follows_client(word, message) &&
-               (is_expected || !is_subject_of(word, message));
+               !host_word_names_thread(word) &&
+               (is_expected || !(is_subject_of(word, message) || names_logger(word, next)));
     enum word_class class = vocabulary_classify(word);
     if (class >= WORD_PROSE || message.length == 0)
         return false;

@@ -7,6 +7,9 @@
 /* An IP address, or a name with a digit, a dot, a hyphen or an underscore. */
 bool host_word_is_evident(struct slice word);
 
+/* Java's "pool-1-thread-1" or "http-nio-8080-exec-1" */
+bool host_word_names_thread(struct slice word);
+
 /* The level in F5's "notice", busybox's "daemon.info", AIX's "auth|security:info", Monolog's
  * "shop.INFO" or ESXi's "In(14)". Empty for any other word, such as "example.info". */
 struct slice host_word_level(struct slice word);

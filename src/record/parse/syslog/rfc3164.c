@@ -11,7 +11,8 @@ static bool read_usual_header(struct slice text, struct timestamp_reader *times,
 {
     int64_t time = 0;
     size_t length = timestamp_read_rfc3164(times, text, &time);
-    if (length == 0 && (length = timestamp_read_rfc3339(times, text, &time)) == 0)
+    bool is_rfc3339 = length == 0;
+    if (is_rfc3339 && (length = timestamp_read_rfc3339(times, text, &time)) == 0)
         return false;
     text = slice_after(text, length);
     struct slice host = header_word(HEADER_WORD_HOST, text);
@@ -25,6 +26,9 @@ static bool read_usual_header(struct slice text, struct timestamp_reader *times,
     if (has_host ? !rfc3164_is_surely_host(host, &tag) &&
                        !host_word_fits_tag(host, tag.app, tag.pid.length > 0)
                  : tag.pid.length == 0)
+        return false;
+    /* Applications write such a time too. */
+    if (is_rfc3339 && has_host && tag.pid.length == 0 && host_word_names_thread(host))
         return false;
     record->time = time;
     if (has_host)

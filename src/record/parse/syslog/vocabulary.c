@@ -1,6 +1,7 @@
 #include "record/parse/syslog/vocabulary.h"
 
 #include "base/memory.h"
+#include "record/reading.h"
 
 enum { LOWER_CASE = 0x20, SLOT_COUNT = 1024 };
 
@@ -89,9 +90,23 @@ static const char *const jargon[] = {
     "db",  "go",  "id",  "io",  "ip",  "rx",  "tx",  "ui",  "arp", "dhcp", "dns",  "http", "https",
     "lan", "ntp", "ssh", "ssl", "tcp", "tls", "udp", "usb", "vpn", "wan",  "wifi", "wlan"};
 
-static const char *const parts[] = {"ath", "bond",  "cpu", "eno",  "enp",  "ens",
-                                    "eth", "ether", "ipv", "nvme", "ppp",  "sda",
-                                    "sdb", "tty",   "tun", "vlan", "wlan", "wlp"};
+static const char *const parts[] = {"ath",   "bond", "cpu",  "eno", "enp", "ens", "eth",
+                                    "ether", "ipv",  "nvme", "ppp", "sda", "sdb", "tty",
+                                    "tun",   "vlan", "wlan", "wlp", "lan", "wan"};
+
+/* In their usual spelling, since a host that is named after one is mostly in lower case. */
+static const char *const protocols[] = {
+    "802.1X", "802.1x", "BGP", "DHCP",    "ICMP", "IGMP", "IKE",   "IPSec", "IPsec", "L2TP",
+    "LACP",   "LLDP",   "NFS", "OpenVPN", "OSPF", "PoE",  "PPP",   "PPPoE", "PPTP",  "SMB",
+    "SNMP",   "SSH",    "STP", "TLS",     "UPnP", "UPS",  "Wi-Fi", "WiFi"};
+
+/* Those of over three letters that hosts often have. */
+static const char *const domains[] = {
+    "arpa",       "cloud",   "cluster", "corp",        "domain",    "example",
+    "home",       "host",    "info",    "intern",      "internal",  "intra",
+    "intranet",   "invalid", "local",   "localdomain", "localhost", "localnet",
+    "mgmt",       "network", "office",  "online",      "private",   "prod",
+    "production", "site",    "stage",   "staging",     "tech",      "test"};
 
 /* A hash table, since every record from a host named in letters alone is looked up. */
 static struct slot {
@@ -141,10 +156,34 @@ static __attribute__((constructor)) void fill_slots(void)
     add_words(jargon, COUNT_OF(jargon), WORD_SUBJECT);
 }
 
+static bool is_among(struct slice word, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (spells(word, words[i]))
+            return true;
+    }
+    return false;
+}
+
 bool vocabulary_is_part(struct slice stem)
 {
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (spells(stem, parts[i]))
+    return is_among(stem, parts, COUNT_OF(parts));
+}
+
+bool vocabulary_is_domain(struct slice label)
+{
+    return label.length <= 3 || is_among(label, domains, COUNT_OF(domains));
+}
+
+bool vocabulary_is_protocol(struct slice word)
+{
+    if (word.data[0] > 'Z')
+        return false;
+    for (size_t i = 0; i < COUNT_OF(protocols); i++) {
+        struct slice rest = word;
+        if (word.data[0] == protocols[i][0] &&
+            reading_take_text(&rest, slice_from_text(protocols[i])) &&
+            (rest.length == 0 || (reading_take(&rest, 'v') && decimal_span(rest) == 1)))
             return true;
     }
     return false;

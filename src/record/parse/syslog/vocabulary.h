@@ -20,6 +20,12 @@ enum word_class vocabulary_classify(struct slice word);
 /* Whether those letters and a number name a part of a machine, as in "eth0". */
 bool vocabulary_is_part(struct slice stem);
 
+/* Whether a host's name is likely to end in that label, as in "com" or "local". */
+bool vocabulary_is_domain(struct slice label);
+
+/* "PPPoE" or "IKEv2". The word must not be empty. */
+bool vocabulary_is_protocol(struct slice word);
+
 enum { VOCABULARY_ENDING_LENGTH = 3, VOCABULARY_ENDING_COUNT = 2048 };
 
 /* Only for vocabulary_may_end_in_label. */
