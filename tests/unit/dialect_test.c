@@ -343,6 +343,11 @@ static const struct reading {
      "00:06:07,250\\\",\\\"levelname\\\":\\\"INFO\\\",\\\"message\\\":\\\"x\\\"}\"}",
      "2026-03-04T00:06:07.25", "info", "peer"},
     {"{\"time\":\"2026-03-04 00:06:07\",\"ts\":1772600767}", USUAL, "notice", "peer"},
+    {"{\"ts\":1772600767.25,\"msg\":\"booked\",\"time\":\"2026-05-01T10:00:00Z\"}", USUAL ".25",
+     "notice", "peer"},
+    {"{\"time\":1500000000,\"timestamp\":\"2026-03-04T05:06:07Z\"}", USUAL, "notice", "peer"},
+    {"{\"timestamp\":1500000000,\"time\":\"2026-03-04T05:06:07Z\"}", USUAL, "notice", "peer"},
+    {"{\"time\":\"2026-03-04T05:06:07Z\",\"ts\":1772600769}", USUAL, "notice", "peer"},
 
     /* Neither a level nor a time */
     {"error count is 0", NULL, "notice", "peer"},

@@ -39,6 +39,7 @@ enum sign {
     SIGN_SERILOG_MESSAGE = 1 << 16,
     SIGN_FACILITY = 1 << 17,    /* which may be syslog's, or a building */
     SIGN_SYSTEM_CALL = 1 << 18, /* Node's errors name the host that the call was for */
+    SIGN_TIMESTAMP = 1 << 19,
 };
 
 /* How a value is read. */
@@ -52,6 +53,7 @@ enum take {
     TAKE_OTEL_LEVEL,
     TAKE_LEVEL_LETTER,
     TAKE_TIME,
+    TAKE_BARE_TIME,
     TAKE_SECONDS,
     TAKE_SHIPPING_TIME,
     TAKE_HOST,

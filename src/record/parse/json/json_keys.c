@@ -174,6 +174,24 @@ static enum outcome take_time(struct mapping *mapping, const struct field *membe
     return UNUSABLE;
 }
 
+/* Loggers use "time", "timestamp" and "ts", and so does their programs' data. The logger's is the
+ * recent one. */
+static enum outcome take_bare_time(struct mapping *mapping, const struct field *member)
+{
+    if (!(mapping->signs & SIGN_TIMESTAMP))
+        return take_time(mapping, member);
+    const struct field *rival = find(mapping, SLICE("timestamp"));
+    if (!rival)
+        rival = find(mapping, SLICE("ts"));
+    int64_t received = mapping->record->received;
+    int64_t own = 0;
+    int64_t other = 0;
+    bool gives_way = json_time_parse(mapping->times, member->value, &own) != JSON_TIME_NONE &&
+                     json_time_parse(mapping->times, rival->value, &other) == JSON_TIME_EXACT &&
+                     llabs(other - received) < DAY && llabs(own - received) > DAY + SAME_MOMENT;
+    return gives_way ? UNUSABLE : take_time(mapping, member);
+}
+
 /* Log4j and protocol buffers give the nanoseconds in a member of their own. */
 static enum outcome take_seconds(struct mapping *mapping, const struct field *member)
 {
@@ -295,6 +313,7 @@ static enum outcome (*const takers[])(struct mapping *mapping, const struct fiel
     [TAKE_OTEL_LEVEL] = take_otel_level,
     [TAKE_LEVEL_LETTER] = take_level_letter,
     [TAKE_TIME] = take_time,
+    [TAKE_BARE_TIME] = take_bare_time,
     [TAKE_SECONDS] = take_seconds,
     [TAKE_SHIPPING_TIME] = take_shipping_time,
     [TAKE_HOST] = take_host,
