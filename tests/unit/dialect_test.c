@@ -348,6 +348,11 @@ static const struct reading {
     {"{\"time\":1500000000,\"timestamp\":\"2026-03-04T05:06:07Z\"}", USUAL, "notice", "peer"},
     {"{\"timestamp\":1500000000,\"time\":\"2026-03-04T05:06:07Z\"}", USUAL, "notice", "peer"},
     {"{\"time\":\"2026-03-04T05:06:07Z\",\"ts\":1772600769}", USUAL, "notice", "peer"},
+    {"Mar  5 00:00:00 h app: {\"asctime\":\"2026-03-04 19:00:00\",\"message\":\"x\"}", NULL,
+     "notice", "h"},
+    {"{\"time\":\"2026-03-05T00:00:00Z\",\"log\":\"{\\\"asctime\\\":\\\"2026-03-04 "
+     "19:00:00\\\",\\\"message\\\":\\\"x\\\"}\"}",
+     NULL, "notice", "peer"},
 
     /* Neither a level nor a time */
     {"error count is 0", NULL, "notice", "peer"},

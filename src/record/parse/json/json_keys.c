@@ -33,6 +33,7 @@ struct mapping {
     const struct timestamp_reader *times;
     struct record *record;
     unsigned signs;
+    bool is_dated;                    /* by a header or a wrapper */
     const struct field *level_number; /* the first, which counts only if no level has a name */
     uint8_t its_severity;
     const struct field *local_time; /* the first, which counts only if no time is exact */
@@ -167,7 +168,7 @@ static enum outcome take_time(struct mapping *mapping, const struct field *membe
         return TAKEN;
     }
     if (kind == JSON_TIME_LOCAL && !mapping->local_time &&
-        (record->time == record->received || llabs(time - record->time) < SAME_MOMENT)) {
+        (!mapping->is_dated || llabs(time - record->time) < SAME_MOMENT)) {
         mapping->local_time = member;
         mapping->its_time = time;
     }
@@ -329,7 +330,7 @@ static enum outcome (*const takers[])(struct mapping *mapping, const struct fiel
 
 enum { WORD_BITS = 64 };
 
-void json_keys_apply(const struct timestamp_reader *times, enum json_setting setting,
+void json_keys_apply(const struct timestamp_reader *times, enum json_setting setting, bool is_dated,
                      struct field_list *fields, size_t first, size_t end, struct record *record,
                      struct json_used_keys *used)
 {
@@ -348,7 +349,12 @@ void json_keys_apply(const struct timestamp_reader *times, enum json_setting set
         present[number / WORD_BITS] |= UINT64_C(1) << number % WORD_BITS;
         places[number] = place;
     }
-    struct mapping mapping = {fields, first, times, record, signs, NULL, 0, NULL, 0};
+    struct mapping mapping = {.fields = fields,
+                              .first = first,
+                              .times = times,
+                              .record = record,
+                              .signs = signs,
+                              .is_dated = is_dated};
     unsigned settled = (setting == JSON_ALONE ? 0 : 1U << PART_MESSAGE) |
                        (setting == JSON_AFTER_PRIORITY ? 1U << PART_FACILITY : 0);
     /* Serilog's compact format leaves out the level Information, and its keys with no "@" are the
@@ -372,7 +378,9 @@ void json_keys_apply(const struct timestamp_reader *times, enum json_setting set
                 used->places[used->count++] = places[number];
         }
     }
-    if (mapping.local_time && !(settled >> PART_TIME & 1)) {
+    used->has_time = settled >> PART_TIME & 1;
+    if (!used->has_time && mapping.local_time) {
+        used->has_time = true;
         record->time = mapping.its_time;
         used->places[used->count++] = (size_t)(mapping.local_time - fields->fields);
     }

@@ -12,11 +12,13 @@ struct json_used_keys {
     size_t count;
     bool has_message;
     bool has_level_name;
+    bool has_time;
 };
 
 /* The object's members are the fields from `first` to before `end`. Fills in the record from them,
- * as json_record.h describes, and its message only in the setting JSON_ALONE. */
-void json_keys_apply(const struct timestamp_reader *times, enum json_setting setting,
+ * as json_record.h describes, and its message only in the setting JSON_ALONE. `is_dated` says that
+ * a header or a wrapper gave the record its time. */
+void json_keys_apply(const struct timestamp_reader *times, enum json_setting setting, bool is_dated,
                      struct field_list *fields, size_t first, size_t end, struct record *record,
                      struct json_used_keys *used);
 

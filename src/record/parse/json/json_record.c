@@ -166,7 +166,7 @@ ALWAYS_INLINE struct json_outcome add_members(struct field_list *fields, struct 
 
 /* Docker and Fluent Bit wrap each line that a program writes. If the line is a record in JSON, it
  * has the last word, as it does under a syslog header. */
-static void unwrap(const struct timestamp_reader *times, struct field_list *fields,
+static void unwrap(const struct timestamp_reader *times, bool is_dated, struct field_list *fields,
                    struct record *record)
 {
     size_t first = fields->count;
@@ -174,7 +174,7 @@ static void unwrap(const struct timestamp_reader *times, struct field_list *fiel
     struct json_outcome outcome = add_members(fields, &inner);
     struct json_used_keys used = {0};
     if (outcome.is_whole && !outcome.skipped_members)
-        json_keys_apply(times, JSON_ALONE, fields, first, fields->count, &inner, &used);
+        json_keys_apply(times, JSON_ALONE, is_dated, fields, first, fields->count, &inner, &used);
     if (used.has_message) {
         *record = inner;
         keep_other_members(fields, first, &used, record);
@@ -191,12 +191,15 @@ void json_record_parse(const struct timestamp_reader *times, enum json_setting s
     struct json_outcome outcome = add_members(fields, record);
     if (fields->count == first)
         return;
+    /* In an import, the receipt is the time of the line before, which the header may share. */
+    bool is_dated = record->time != record->received || setting == JSON_AFTER_HEADER ||
+                    (record->peer.length == 0 && record->host.length);
     /* The message must then go on holding what the fields lack. */
     if (setting == JSON_ALONE && (!outcome.is_whole || outcome.skipped_members))
         setting = JSON_AFTER_HEADER;
     struct json_used_keys used;
-    json_keys_apply(times, setting, fields, first, fields->count - outcome.ends_in_cut_value,
-                    record, &used);
+    json_keys_apply(times, setting, is_dated, fields, first,
+                    fields->count - outcome.ends_in_cut_value, record, &used);
     if (!used.has_message) {
         keep_all_members(fields, first, record);
         return;
@@ -204,7 +207,7 @@ void json_record_parse(const struct timestamp_reader *times, enum json_setting s
     if (keep_other_members(fields, first, &used, record) || used.has_level_name)
         return;
     if (json_may_be_object(record->message))
-        unwrap(times, fields, record);
+        unwrap(times, is_dated || used.has_time, fields, record);
     else
         plain_line_read_wrapped(times, record);
 }
