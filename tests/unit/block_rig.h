@@ -66,7 +66,7 @@ static inline struct search *block_rig_search(struct block_location location)
     static char number[16];
     snprintf(number, sizeof number, "%d", location.fd);
     struct error error;
-    return search_open((struct source_address){&type, number}, &error);
+    return search_open((struct source_address){&type, number, NULL}, &error);
 }
 
 static inline void block_rig_describe_text(struct buffer *out, struct slice text)

@@ -316,6 +316,10 @@ static const struct reading {
     {"<13>Mar  4 05:06:07 door: level=alert msg=open", USUAL, "crit", "peer"},
 
     /* Two times */
+    {"<14>1 2026-03-04T05:47:00Z h app - - - {\"time\":\"2026-03-04 05:06:07\"}", USUAL, "info",
+     "h"},
+    {"<14>1 2026-03-04T05:06:07Z h app - - - {\"time\":\"2026-03-01 05:06:07\"}",
+     "2026-03-01T05:06:07", "info", "h"},
     {"<14>1 2026-03-04T00:06:07-05:00 h app - - - {\"asctime\":\"2026-03-04 "
      "00:06:07,250\",\"levelname\":\"INFO\",\"message\":\"x\"}",
      USUAL, "info", "h"},

@@ -102,7 +102,8 @@ static inline int64_t store_ask(const char *sql)
 
 static inline struct search *store_search(void)
 {
-    struct search *search = search_open((struct source_address){&sqlite_source, "db"}, &rig.error);
+    struct search *search =
+        search_open((struct source_address){&sqlite_source, "db", NULL}, &rig.error);
     assert_done(search);
     return search;
 }

@@ -11,8 +11,9 @@
 #include "record/priority.h"
 #include "record/reading.h"
 
-/* Two times that are nearer than this cannot differ by a zone. */
-#define SAME_MOMENT (5 * MINUTE)
+/* A header is usually this near to the time in its message, and zones differ by steps. */
+#define SAME_MOMENT (30 * SECOND)
+#define ZONE_STEP (15 * MINUTE)
 
 _Static_assert((int)PART_COUNT <= JSON_MOST_USED_KEYS, "each part may use a key");
 
@@ -156,8 +157,14 @@ static enum outcome take_facility(struct mapping *mapping, const struct field *m
     return known ? TAKEN : UNUSABLE;
 }
 
-/* A program's zone is often not its host's, so a time with none may only refine the time that a
- * header or a wrapper gave. */
+static bool is_same_moment_in_other_zone(int64_t time, int64_t other)
+{
+    int64_t gap = llabs(time - other) + SAME_MOMENT;
+    return gap >= ZONE_STEP && gap < DAY && gap % ZONE_STEP <= 2 * SAME_MOMENT;
+}
+
+/* A program's zone is often not its host's, which shows beside the time of a header or a wrapper.
+ */
 static enum outcome take_time(struct mapping *mapping, const struct field *member)
 {
     struct record *record = mapping->record;
@@ -168,7 +175,7 @@ static enum outcome take_time(struct mapping *mapping, const struct field *membe
         return TAKEN;
     }
     if (kind == JSON_TIME_LOCAL && !mapping->local_time &&
-        (!mapping->is_dated || llabs(time - record->time) < SAME_MOMENT)) {
+        !(mapping->is_dated && is_same_moment_in_other_zone(time, record->time))) {
         mapping->local_time = member;
         mapping->its_time = time;
     }
@@ -189,7 +196,7 @@ static enum outcome take_bare_time(struct mapping *mapping, const struct field *
     int64_t other = 0;
     bool gives_way = json_time_parse(mapping->times, member->value, &own) != JSON_TIME_NONE &&
                      json_time_parse(mapping->times, rival->value, &other) == JSON_TIME_EXACT &&
-                     llabs(other - received) < DAY && llabs(own - received) > DAY + SAME_MOMENT;
+                     llabs(other - received) < DAY && llabs(own - received) > DAY + ZONE_STEP;
     return gives_way ? UNUSABLE : take_time(mapping, member);
 }
 
