@@ -1,12 +1,16 @@
 #include "record/continuation.h"
 
 #include "base/memory.h"
+#include "record/parse/level.h"
 #include "record/parse/plain_line.h"
 #include "record/parse/syslog/header_word.h"
 #include "record/reading.h"
 
 /* Only so much of a record's end is looked at, so that a long trace takes linear time. */
 enum { LOOK_BACK = 2048 };
+
+/* How far into a line its clock or level may stand. */
+enum { HEADER_REACH = 128, MOST_HEADER_PARTS = 3 };
 
 static bool is_indented(struct slice line)
 {
@@ -197,7 +201,42 @@ bool continuation_may_be_second(struct slice line)
             starts_with_java_level(line));
 }
 
-static bool has_header(struct slice record, const struct timestamp_reader *times)
+static bool starts_with_clock(struct slice text)
+{
+    int number;
+    return reading_take_number(&text, 2, &number) && reading_take(&text, ':') &&
+           decimal_span(text) == 2 && reading_take_number(&text, 2, &number) &&
+           reading_take(&text, ':') && decimal_span(text) == 2;
+}
+
+/* Any sentence may start with "Error", so a level takes capitals or brackets. */
+static bool starts_with_level(struct slice text, bool is_bracketed)
+{
+    struct slice word = reading_take_letters(&text);
+    return word.length && text.length && scan_is_one_of(text.data[0], " \t:|]") &&
+           (is_bracketed || word.data[word.length - 1] <= 'Z') &&
+           level_parse_word(word, &(uint8_t){0});
+}
+
+/* Only numbers and bracketed names may come first, as in "250 [main] ERROR". */
+static bool has_clock_or_level(struct slice line)
+{
+    line = slice_head(line, HEADER_REACH);
+    for (int part = 0; part < MOST_HEADER_PARTS && line.length; part++) {
+        const char *close = line.data[0] == '[' ? memchr(line.data, ']', line.length) : NULL;
+        size_t length = close ? (size_t)(close + 1 - line.data) : decimal_span(line);
+        struct slice text = close ? slice_trim(slice_after(slice_head(line, length), 1)) : line;
+        if (starts_with_clock(text) || starts_with_level(text, close != NULL))
+            return true;
+        if (length == 0)
+            break;
+        line = slice_after(line, length);
+        reading_take_blanks(&line);
+    }
+    return false;
+}
+
+static bool has_priority_or_date(struct slice record, const struct timestamp_reader *times)
 {
     record = slice_head(record, LOOK_BACK);
     const char *end = memchr(record.data, '\n', record.length);
@@ -205,10 +244,25 @@ static bool has_header(struct slice record, const struct timestamp_reader *times
            (end && is_java_heading(slice_between(record.data, end)));
 }
 
+static bool has_header(struct slice record, const struct timestamp_reader *times)
+{
+    return has_priority_or_date(record, times) || has_clock_or_level(record);
+}
+
+/* After "WARNING: slow", "Error: gone" is one more message of the same form. */
+static bool is_next_message(struct slice record, struct slice line)
+{
+    return slice_starts_with(line, SLICE("Error: ")) && reading_take_letters(&record).length &&
+           slice_starts_with(record, SLICE(": "));
+}
+
 bool continuation_is_stray(struct slice record, struct slice line,
                            const struct timestamp_reader *times)
 {
-    return !has_usual_start(line) && has_header(record, times) && !is_dated(line, times);
+    return !has_usual_start(line) &&
+           (has_priority_or_date(record, times) ||
+            (has_clock_or_level(record) && !has_clock_or_level(line))) &&
+           !is_dated(line, times);
 }
 
 enum continuation continuation_follows(struct slice record, struct slice line,
@@ -228,7 +282,7 @@ enum continuation continuation_follows(struct slice record, struct slice line,
     if (goes_on_with_trace(record, line))
         return is_dated(line, times) ? CONTINUATION_NONE : CONTINUATION_TRACE;
     /* Where records have no header, an exception is more likely the start of something new. */
-    if (!opens_trace(line) || !has_header(record, times))
+    if (!opens_trace(line) || !has_header(record, times) || is_next_message(record, line))
         return CONTINUATION_NONE;
     /* Java leaves out the frames of an exception that is thrown often. */
     return contains(header_word(HEADER_WORD_TAG, line), ".") ? CONTINUATION_TRACE

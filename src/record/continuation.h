@@ -25,8 +25,8 @@ bool continuation_is_frame(struct slice line);
 /* Whether the line could continue some record of one line. This is quicker than the next two. */
 bool continuation_may_be_second(struct slice line);
 
-/* Whether `line` lacks the priority or date that `record` starts with. It may then be part of an
- * exception's message, which only a frame after it can show. */
+/* Whether `line` lacks the priority, time or level that `record` starts with. It may then be part
+ * of an exception's message, which only a frame after it can show. */
 bool continuation_is_stray(struct slice record, struct slice line,
                            const struct timestamp_reader *times);
 

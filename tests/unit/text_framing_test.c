@@ -284,6 +284,27 @@ START_TEST(a_stack_trace_belongs_to_a_line_with_no_priority_too)
 }
 END_TEST
 
+START_TEST(a_clock_or_a_level_starts_a_record_as_a_date_does)
+{
+    limit = MIB;
+#define JAVA_TRACE "\njava.lang.IllegalStateException: x\n\tat a.B.c(B.java:1)"
+    EXPECT_PLAIN("05:06:07.250 [main] ERROR c.s.Cart - failed" JAVA_TRACE);
+    EXPECT_PLAIN("ERROR [main] 2027-01-04 05:06:07,250 D.java:9 - failed" JAVA_TRACE);
+    EXPECT_PLAIN("[ERROR] failed" JAVA_TRACE);
+    EXPECT_PLAIN("[ warn ] failed" JAVA_TRACE);
+    EXPECT_PLAIN("ERROR: failed" JAVA_TRACE);
+    EXPECT_PLAIN("250 [main] ERROR c.s.Cart - failed" JAVA_TRACE);
+    EXPECT_PLAIN("[05:06:07 ERR] failed\nSystem.IO.IOException: x\n   at A.B()");
+    EXPECT_PLAIN("[ERROR] failed\nError: two\nlines\n    at f (a.js:1:2)");
+    EXPECT("[ERROR] a" JAVA_TRACE "\n[WARN] b" JAVA_TRACE "\n[05:06:07 ERR] c\n\tat d\n",
+           "[[ERROR] a" JAVA_TRACE "][[WARN] b" JAVA_TRACE "][[05:06:07 ERR] c\n\tat d]");
+    EXPECT("[ERROR] a\nError: b\n[INFO] c\n", "[[ERROR] a][Error: b][[INFO] c]");
+    EXPECT("WARNING: a\nError: b\n  c\n", "[WARNING: a][Error: b][  c]");
+    EXPECT("Error in a\na.b.Gone\nan ERROR b\na.b.Gone\n[c] d\na.b.Gone\n",
+           "[Error in a][a.b.Gone][an ERROR b][a.b.Gone][[c] d][a.b.Gone]");
+}
+END_TEST
+
 static bool is_held_after(struct text_framing *framing, struct slice read)
 {
     struct batch_builder batch = {0};
@@ -530,6 +551,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_json_object_that_was_cut_short_spoils_none_after_a_silence);
     tcase_add_loop_test(tests, a_stack_trace_belongs_to_the_syslog_line_before_it, 0, 2);
     tcase_add_test(tests, a_stack_trace_belongs_to_a_line_with_no_priority_too);
+    tcase_add_test(tests, a_clock_or_a_level_starts_a_record_as_a_date_does);
     tcase_add_test(tests, a_record_waits_only_where_a_trace_is_likely);
     tcase_add_test(tests, text_that_looks_like_framing_stays_in_its_record);
     tcase_add_test(tests, a_long_trace_between_nuls_is_one_record);
