@@ -56,10 +56,13 @@ static bool names_exception(struct slice line)
            slice_equals(word, SLICE("Error")) || is_class_name(word);
 }
 
+/* Most plain lines pass through the tables, so two bytes are compared before a row is measured. */
 static bool starts_with_any(struct slice line, const char *const *starts)
 {
+    if (line.length < 2)
+        return false;
     for (; *starts; starts++) {
-        if (line.data[0] == **starts && slice_starts_with(line, slice_from_text(*starts)))
+        if (memcmp(line.data, *starts, 2) == 0 && slice_starts_with(line, slice_from_text(*starts)))
             return true;
     }
     return false;
@@ -101,6 +104,8 @@ static bool starts_trace_part(struct slice line)
         "note: run with `RUST_",
         "[signal SIG",
         "#0 ",
+        "[stacktrace]",
+        "[previous exception] ",
         NULL,
     };
     return starts_with_any(line, starts) || is_ruby_frame(line) ||
@@ -127,11 +132,64 @@ static bool is_java_heading(struct slice record)
            reading_take(&rest, ':') && !contains(rest, "\n") && !contains(rest, ": ");
 }
 
+/* The console logger of .NET gives "fail: Shop.Cart[0]" a line of its own, perhaps after a time. */
+bool continuation_is_heading(struct slice line)
+{
+    static const char *const levels[] = {
+        "trce: ", "dbug: ", "info: ", "warn: ", "fail: ", "crit: ", NULL};
+    const size_t level_length = strlen("fail: ");
+    if (!ends_with(line, SLICE("]")) || !decimal_is_digit(line.data[line.length - 2]))
+        return false;
+    const char *space = memrchr(line.data, ' ', line.length);
+    size_t category = space ? (size_t)(space + 1 - line.data) : 0;
+    return category >= level_length &&
+           starts_with_any(slice_after(line, category - level_length), levels);
+}
+
+/* The record's first line, or the empty slice if that is long. */
+static struct slice first_line(struct slice record)
+{
+    const char *end = memchr(record.data, '\n', slice_head(record, LOOK_BACK).length);
+    return end ? slice_between(record.data, end)
+               : slice_head(record, record.length < LOOK_BACK ? record.length : 0);
+}
+
+/* "main.main" or "shop/cart.(*Cart).pay", but also the name of a host or a file. */
+static bool may_be_go_function(struct slice line)
+{
+    return header_word(HEADER_WORD_TAG, line).length == line.length && contains(line, ".") &&
+           !ends_with(line, SLICE("."));
+}
+
+static bool is_footer(struct slice last, struct slice line)
+{
+    static const struct {
+        const char *start;
+        const char *after; /* how the line before it must start */
+    } footers[] = {
+        {"Node.js v", ""},
+        {"note: Some details are", ""},
+        {"[SQL: ", ""},
+        {"[parameters: ", ""},
+        {"(Background on this error", ""},
+        {"\"}", "#"},
+        {"ClientConnectionId:", ""},
+        {"Error Number:", "ClientConnectionId:"},
+        {"ClientConnectionId before routing:", ""},
+        {"Routing Destination:", "ClientConnectionId "},
+    };
+    for (size_t i = 0; i < COUNT_OF(footers); i++) {
+        if (line.data[0] == footers[i].start[0] &&
+            slice_starts_with(line, slice_from_text(footers[i].start)) &&
+            slice_starts_with(last, slice_from_text(footers[i].after)))
+            return true;
+    }
+    return false;
+}
+
 /* Whether the line is one that is not indented, and that only a trace in progress vouches for. */
 static bool goes_on_with_trace(struct slice record, struct slice line)
 {
-    static const char *const footers[] = {"Node.js v",     "note: Some details are",    "[SQL: ",
-                                          "[parameters: ", "(Background on this error", NULL};
     bool has_priority = record.data[0] == '<';
     if (record.length > LOOK_BACK)
         record = slice_after(record, record.length - LOOK_BACK);
@@ -140,7 +198,7 @@ static bool goes_on_with_trace(struct slice record, struct slice line)
         return false;
     struct slice last = slice_after(record, (size_t)(end + 1 - record.data));
     struct slice word = header_word(HEADER_WORD_TAG, line);
-    if (starts_with_any(line, footers))
+    if (is_footer(last, line))
         return true;
     if (line.length == 1)
         return line.data[0] == '}' || line.data[0] == ']';
@@ -152,8 +210,7 @@ static bool goes_on_with_trace(struct slice record, struct slice line)
         return last.data[0] == '\t' || slice_starts_with(last, SLICE("goroutine "));
     if (last.data[0] == '\t' && contains(last, ".go:"))
         return slice_starts_with(line, SLICE("exit status ")) ||
-               slice_starts_with(line, SLICE("created by ")) ||
-               (word.length == line.length && contains(word, "."));
+               slice_starts_with(line, SLICE("created by ")) || may_be_go_function(line);
     /* Python ends a trace with the exception. Among records with a priority, the lines after that
      * are the rest of its message. */
     return (is_indented(last) ? ends_with(word, SLICE(":")) || word.length == line.length
@@ -198,7 +255,7 @@ bool continuation_may_be_second(struct slice line)
 {
     return !has_usual_start(line) && !starts_with_pair_or_level(line) &&
            (is_indented(line) || starts_trace_part(line) || opens_trace(line) ||
-            starts_with_java_level(line));
+            starts_with_java_level(line) || may_be_go_function(line));
 }
 
 static bool starts_with_clock(struct slice text)
@@ -259,7 +316,7 @@ static bool is_next_message(struct slice record, struct slice line)
 bool continuation_is_stray(struct slice record, struct slice line,
                            const struct timestamp_reader *times)
 {
-    return !has_usual_start(line) &&
+    return !has_usual_start(line) && !continuation_is_heading(line) &&
            (has_priority_or_date(record, times) ||
             (has_clock_or_level(record) && !has_clock_or_level(line))) &&
            !is_dated(line, times);
@@ -273,6 +330,8 @@ enum continuation continuation_follows(struct slice record, struct slice line,
         (slice_starts_with(record, SLICE("{\"")) && record.data[record.length - 1] == '}'))
         return CONTINUATION_NONE;
     if (is_indented(line)) {
+        if (slice_starts_with(line, SLICE("      ")) && continuation_is_heading(first_line(record)))
+            return CONTINUATION_TRACE;
         if (is_dated(line, times))
             return CONTINUATION_NONE;
         return continuation_is_frame(line) ? CONTINUATION_TRACE : CONTINUATION_INDENT;
@@ -281,8 +340,14 @@ enum continuation continuation_follows(struct slice record, struct slice line,
         return CONTINUATION_TRACE;
     if (goes_on_with_trace(record, line))
         return is_dated(line, times) ? CONTINUATION_NONE : CONTINUATION_TRACE;
+    /* Zap's trace opens with its first function, after a line that names the caller's file. */
+    if (!opens_trace(line))
+        return may_be_go_function(line) && contains(first_line(record), ".go:") &&
+                       has_header(record, times)
+                   ? CONTINUATION_OPENER
+                   : CONTINUATION_NONE;
     /* Where records have no header, an exception is more likely the start of something new. */
-    if (!opens_trace(line) || !has_header(record, times) || is_next_message(record, line))
+    if (!has_header(record, times) || is_next_message(record, line))
         return CONTINUATION_NONE;
     /* Java leaves out the frames of an exception that is thrown often. */
     return contains(header_word(HEADER_WORD_TAG, line), ".") ? CONTINUATION_TRACE

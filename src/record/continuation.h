@@ -22,6 +22,9 @@ enum continuation {
 /* Whether the line is indented and names a call, as "  at f (a.js:1)" does. */
 bool continuation_is_frame(struct slice line);
 
+/* Whether the line is a header whose message follows it, indented. */
+bool continuation_is_heading(struct slice line);
+
 /* Whether the line could continue some record of one line. This is quicker than the next two. */
 bool continuation_may_be_second(struct slice line);
 

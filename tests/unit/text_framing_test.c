@@ -305,6 +305,29 @@ START_TEST(a_clock_or_a_level_starts_a_record_as_a_date_does)
 }
 END_TEST
 
+START_TEST(traces_keep_their_headings_and_their_closing_lines)
+{
+    limit = MIB;
+#define EXPECT_ONE(record)                                                                         \
+    EXPECT("a\nb\nc\nd\ne\n" record "\nf\n", "[a][b][c][d][e][" record "][f]")
+    EXPECT_ONE("[2027-01-04 05:06:07] production.ERROR: x {\"exception\":\"[object] (E at /a:3)\n"
+               "[stacktrace]\n#0 /a.php(3): f()\n#1 {main}\n\n"
+               "[previous exception] [object] (F at /a:1)\n[stacktrace]\n#0 {main}\n\"} ");
+    EXPECT_ONE("fail: Shop.Cart[0]\n      Pay failed\n      System.Exception: x\n"
+               "         at A.B()");
+    EXPECT_ONE("05:06:07 info: Shop.Cart[14]\n      2027-01-04 05:06:07 is the deadline");
+    EXPECT_ONE("2027-01-04T05:06:07.250Z\tERROR\ta/main.go:9\tfailed\nmain.main\n\t/a/main.go:9\n"
+               "runtime.main\n\t/proc.go:250");
+    EXPECT_TRACE("System.Data.SqlException (0x80131904): lost\n   at A.B()\n"
+                 "ClientConnectionId:0000\nError Number:18456,State:1,Class:14");
+    EXPECT("info: A[0]\n      b\ninfo: A[0]\n      c\ninfo: d\n      e\n",
+           "[info: A[0]\n      b][info: A[0]\n      c][info: d][      e]");
+    EXPECT("<11>a\n\tat b\nfail: A[0]\n      at c\n", "[<11>a\n\tat b][fail: A[0]\n      at c]");
+    EXPECT("05:06:07 a.go:9 b\nwww.example.org\nc\n", "[05:06:07 a.go:9 b][www.example.org][c]");
+    EXPECT("a\n\tat b\nError Number: 5\n\"}\n", "[a\n\tat b][Error Number: 5][\"}]");
+}
+END_TEST
+
 static bool is_held_after(struct text_framing *framing, struct slice read)
 {
     struct batch_builder batch = {0};
@@ -325,6 +348,8 @@ START_TEST(a_record_waits_only_where_a_trace_is_likely)
     ck_assert(!is_held_after(&framing, SLICE("<14>fine\n")));
     ck_assert(is_held_after(&framing, SLICE("<11>failed\n")));
     ck_assert(is_held_after(&framing, SLICE("<14>caught an exception\n")));
+    ck_assert(is_held_after(&framing, SLICE("info: Shop.Cart[0]\n")));
+    ck_assert(!is_held_after(&framing, SLICE("info: read items[0]\n")));
     ck_assert(!is_held_after(&framing, SLICE("<11>failed\n<14>fine\n")));
     ck_assert(!is_held_after(&framing, SLICE("\tat a trace that came late\n")));
     for (int i = 0; i < 20; i++)
@@ -552,6 +577,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_stack_trace_belongs_to_the_syslog_line_before_it, 0, 2);
     tcase_add_test(tests, a_stack_trace_belongs_to_a_line_with_no_priority_too);
     tcase_add_test(tests, a_clock_or_a_level_starts_a_record_as_a_date_does);
+    tcase_add_test(tests, traces_keep_their_headings_and_their_closing_lines);
     tcase_add_test(tests, a_record_waits_only_where_a_trace_is_likely);
     tcase_add_test(tests, text_that_looks_like_framing_stays_in_its_record);
     tcase_add_test(tests, a_long_trace_between_nuls_is_one_record);

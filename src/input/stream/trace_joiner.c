@@ -139,7 +139,8 @@ static bool is_worth_a_wait(struct trace_joiner *joiner, struct slice record,
     /* Nothing is known yet of how a new syslog sender writes its traces. */
     bool is_first = !joiner->has_paused && record.data[0] == '<';
     joiner->has_paused = true;
-    if (is_first || joiner->held.length || joiner->came_in_pieces || announces_trace(record))
+    if (is_first || joiner->held.length || joiner->came_in_pieces || announces_trace(record) ||
+        continuation_is_heading(record))
         return true;
     if (joiner->waits_left == 0)
         return false;
