@@ -171,6 +171,22 @@ START_TEST(records_with_nothing_between_them_are_parted)
 }
 END_TEST
 
+START_TEST(the_dated_headers_of_devices_part_records_too)
+{
+    limit = MIB;
+#define EXPECT_PARTED(record) EXPECT(record record record, "[" record "][" record "][" record "]")
+    EXPECT_PARTED("<189>12: *Jan  4 05:06:07.250: %SYS-5-CONFIG_I: one");
+    EXPECT_PARTED("<189>12: sw-1: 000123: .Jan  4 2027 05:06:07 UTC: %SYS-5-CONFIG_I: one");
+    EXPECT_PARTED("<189>: 2027 Jan  4 05:06:07 UTC: %ETHPORT-5-IF_UP: one");
+    EXPECT_PARTED("<166>Jan 04 2027 05:06:07: %ASA-6-302013: one");
+    EXPECT_PARTED("<189>date=2027-01-04 time=05:06:07 devname=\"a\" logid=\"1\"");
+    EXPECT_PARTED("<189>date=2027-01-04 time=05:06:07 msg=\"\"");
+    EXPECT("<1>a<2>3: b<4>date=c", "[<1>a<2>3: b<4>date=c]");
+    EXPECT("<1>a=\"<1>date=2027-01-04 b\" {\"c\":\"<1>2: Jan  4 05:06:07 d\"}",
+           "[<1>a=\"<1>date=2027-01-04 b\" {\"c\":\"<1>2: Jan  4 05:06:07 d\"}]");
+}
+END_TEST
+
 START_TEST(json_objects_end_at_their_own_brace)
 {
     EXPECT("{\"a\":\"}{\"}{\"b\":\"\\\"}{\"}\n", "[{\"a\":\"}{\"}][{\"b\":\"\\\"}{\"}]");
@@ -571,6 +587,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_wrong_count_costs_no_other_record);
     tcase_add_test(tests, line_ends_may_change);
     tcase_add_test(tests, records_with_nothing_between_them_are_parted);
+    tcase_add_test(tests, the_dated_headers_of_devices_part_records_too);
     tcase_add_test(tests, json_objects_end_at_their_own_brace);
     tcase_add_test(tests, a_silence_inside_a_json_object_does_not_end_it);
     tcase_add_test(tests, a_json_object_that_was_cut_short_spoils_none_after_a_silence);

@@ -3,10 +3,14 @@
 #include "base/memory.h"
 #include "base/scan.h"
 #include "input/stream/octet_count.h"
+#include "record/parse/syslog/header_word.h"
+#include "record/reading.h"
 
 /* Only syslog and JSON show where a record starts. Other text with more unexpected line ends than
  * this is split at them, unless the last two frames had the expected end. */
 enum { MOST_INNER_ENDS = 64 };
+
+enum { MOST_PARTS_BEFORE_DATE = 3 };
 
 static enum text_style style_of(char line_end)
 {
@@ -35,23 +39,53 @@ static enum match starts_record(const struct line_search *search, struct slice b
     return json != MISMATCH ? json : octet_count_or_priority(bytes);
 }
 
-enum match line_search_header(struct slice bytes)
+static enum match starts_with_date(struct slice bytes)
 {
-    const struct slice headers[] = {SLICE("<#>1 #-"), SLICE("<#>??? ?? #:#:"), SLICE("<#>#-#-#T")};
+    const struct slice forms[] = {
+        SLICE("1 #-"),   SLICE("??? ?? #:#:"), SLICE("??? ?? # #:#:"), SLICE("# ??? ?? #:#:"),
+        SLICE("#-#-#T"), SLICE("#-#-# #:#:"),  SLICE("date=#-#-# "),
+    };
     enum match best = MISMATCH;
-    for (size_t i = 0; i < COUNT_OF(headers); i++) {
+    for (size_t i = 0; i < COUNT_OF(forms) && best != MATCH; i++) {
         struct slice rest = bytes;
-        enum match match = protocol_take_pattern(&rest, headers[i]);
+        enum match match = protocol_take_pattern(&rest, forms[i]);
         best = match > best ? match : best;
     }
     return best;
 }
 
-/* A relay may put its own header before a record's, and a message may quote one. */
-static bool may_be_quoted(const struct line_search *search, char before)
+enum match line_search_header(struct slice bytes)
 {
-    return search->allows_quotes &&
-           (before == ' ' || before == '"' || before == '\'' || before == '=');
+    enum match priority = protocol_take_pattern(&bytes, SLICE("<#>"));
+    if (priority != MATCH)
+        return priority;
+    /* Cisco puts "COUNTER: ORIGIN: SEQUENCE: " first, and marks a time that may be wrong. */
+    bool may_match = false;
+    for (int part = 0; part <= MOST_PARTS_BEFORE_DATE; part++) {
+        struct slice date = bytes;
+        if (!reading_take(&date, '*'))
+            reading_take(&date, '.');
+        enum match match = starts_with_date(date);
+        if (match == MATCH)
+            return MATCH;
+        struct slice word = header_word(HEADER_WORD_HOST, bytes);
+        bytes = slice_after(bytes, word.length);
+        may_match |= match == PARTIAL || bytes.length == 0;
+        if (word.length == 0 || word.data[word.length - 1] != ':' || !reading_take(&bytes, ' '))
+            break;
+    }
+    return may_match ? PARTIAL : MISMATCH;
+}
+
+/* A relay may put its own header before a record's, and a message may quote one. But a quote right
+ * after a word closes a value, as at the end of a firewall's record. */
+static bool may_be_quoted(const struct line_search *search, struct slice before)
+{
+    char last = before.data[before.length - 1];
+    if (!search->allows_quotes || !scan_is_one_of(last, " \"'="))
+        return false;
+    return last != '"' || before.length < 2 ||
+           scan_is_one_of(before.data[before.length - 2], " \t=:,([{>\\");
 }
 
 /* Whether another object starts at `at`, in a place where JSON cannot have one. */
@@ -109,7 +143,7 @@ static enum match examine(struct line_search *search, struct slice bytes,
         if (is_json && byte == '}')
             match = protocol_compare(slice_after(bytes, at), SLICE("}{\""));
         else if (!is_json && byte == '<' &&
-                 (at ? !may_be_quoted(search, bytes.data[at - 1]) : search->is_skipping))
+                 (at ? !may_be_quoted(search, slice_head(bytes, at)) : search->is_skipping))
             match = line_search_header(slice_after(bytes, at));
         *end = (struct line_end){at + is_json, TEXT_RUN_ON};
         return match == PARTIAL && !can_wait ? MISMATCH : match;

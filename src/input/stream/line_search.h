@@ -40,7 +40,7 @@ struct line_end {
     enum text_style style; /* for LF, NUL and CR, that is the byte at `at` */
 };
 
-/* Whether a priority starts the bytes, with a version and a date or just a date after it. */
+/* Whether a priority starts the bytes, and a date follows it in the same header. */
 enum match line_search_header(struct slice bytes);
 
 /* Looks for an end among the first `window` bytes. If there is none and `scanned` has reached
