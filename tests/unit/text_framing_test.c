@@ -344,6 +344,23 @@ START_TEST(traces_keep_their_headings_and_their_closing_lines)
 }
 END_TEST
 
+START_TEST(an_indented_json_object_is_one_record_if_it_is_sound)
+{
+    limit = MIB;
+#define OBJECT "{\n  \"a\": [\n\n    {\n      \"b\": \"}\"\n    }\n  ],\n\t\"c\": 1\n}"
+    EXPECT_PLAIN(OBJECT);
+    EXPECT("<1>a\n" OBJECT "\n{\"d\":2}\n" OBJECT, "[<1>a][" OBJECT "][{\"d\":2}][" OBJECT "]");
+    EXPECT("{\r\n    \"a\":  1\r\n}\r\n  b\r\n", "[{\n    \"a\":  1\n}][  b]");
+    EXPECT("{\n  \"a\": 1,\n" OBJECT "\n", "[{][  \"a\": 1,][" OBJECT "]");
+    EXPECT("{\n  \"a\": 1,\n<1>b\n}\n", "[{][  \"a\": 1,][<1>b][}]");
+    EXPECT("{\n  \"a\": \"cu{\n  \"b\": 2\n}\nc\n", "[{][  \"a\": \"cu{][  \"b\": 2][}][c]");
+    EXPECT("{\n  \"a\": {\n  \"b\": 2\n}\nc\n", "[{][  \"a\": {][  \"b\": 2][}][c]");
+    EXPECT("{\n  one\n  two\n}\n{\n}\n{\n  end", "[{][  one][  two][}][{][}][{][  end]");
+    limit = LIMIT;
+    EXPECT("{\n  \"a\": 12345,\n  \"b\": 12345\n}\n", "[{][  \"a\": 12345,][  \"b\": 12345][}]");
+}
+END_TEST
+
 static bool is_held_after(struct text_framing *framing, struct slice read)
 {
     struct batch_builder batch = {0};
@@ -366,6 +383,8 @@ START_TEST(a_record_waits_only_where_a_trace_is_likely)
     ck_assert(is_held_after(&framing, SLICE("<14>caught an exception\n")));
     ck_assert(is_held_after(&framing, SLICE("info: Shop.Cart[0]\n")));
     ck_assert(!is_held_after(&framing, SLICE("info: read items[0]\n")));
+    ck_assert(is_held_after(&framing, SLICE("{\n")));
+    ck_assert(!is_held_after(&framing, SLICE("{\n  \"Error\": 1\n}\n")));
     ck_assert(!is_held_after(&framing, SLICE("<11>failed\n<14>fine\n")));
     ck_assert(!is_held_after(&framing, SLICE("\tat a trace that came late\n")));
     for (int i = 0; i < 20; i++)
@@ -556,10 +575,11 @@ END_TEST
 
 START_TEST(any_split_gives_the_same_frames)
 {
-    const struct slice pieces[] = {SLICE("\n"),  SLICE("\r\n"),  SLICE("\0"),      SLICE("\r"),
-                                   SLICE("<1>"), SLICE("5 <"),   SLICE("30 <"),    SLICE("7"),
-                                   SLICE(" "),   SLICE("text"),  SLICE("<1>1 2-"), SLICE("{\""),
-                                   SLICE("}"),   SLICE("9 <1>"), SLICE("€"),       SLICE(FULL)};
+    const struct slice pieces[] = {
+        SLICE("\n"),      SLICE("\r\n"),  SLICE("\0"),         SLICE("\r"),    SLICE("<1>"),
+        SLICE("5 <"),     SLICE("30 <"),  SLICE("7"),          SLICE(" "),     SLICE("text"),
+        SLICE("<1>1 2-"), SLICE("{\""),   SLICE("}"),          SLICE("9 <1>"), SLICE("€"),
+        SLICE(FULL),      SLICE("\n{\n"), SLICE(" \"a\":1\n"), SLICE("\n}\n"), SLICE("2: *")};
     for (int round = 0; round < 5000; round++) {
         struct buffer stream = {0};
         for (uint32_t left = 1 + unit_random(30); left; left--)
@@ -595,6 +615,7 @@ void unit_add_tests(TCase *tests)
     tcase_add_test(tests, a_stack_trace_belongs_to_a_line_with_no_priority_too);
     tcase_add_test(tests, a_clock_or_a_level_starts_a_record_as_a_date_does);
     tcase_add_test(tests, traces_keep_their_headings_and_their_closing_lines);
+    tcase_add_test(tests, an_indented_json_object_is_one_record_if_it_is_sound);
     tcase_add_test(tests, a_record_waits_only_where_a_trace_is_likely);
     tcase_add_test(tests, text_that_looks_like_framing_stays_in_its_record);
     tcase_add_test(tests, a_long_trace_between_nuls_is_one_record);

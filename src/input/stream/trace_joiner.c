@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "input/stream/octet_count.h"
 #include "record/continuation.h"
+#include "record/parse/json/json_text.h"
 #include "record/priority.h"
 #include "record/reading.h"
 #include "record/time/zone.h"
@@ -18,7 +19,8 @@ static struct slice open_record(const struct trace_joiner *joiner,
         return buffer_slice(&joiner->held);
     struct slice all = buffer_slice(&output->batch->bytes);
     struct slice last = slice_after(all, all.length - joiner->placed);
-    bool takes_none = last.data[0] == ' ' || last.data[0] == '\t' || last.data[0] == '{' ||
+    bool takes_none = last.data[0] == ' ' || last.data[0] == '\t' ||
+                      (last.data[0] == '{' && last.length > 1) ||
                       (last.data[0] == '<' && octet_count_or_priority(last) != MATCH);
     return takes_none ? (struct slice){0} : last;
 }
@@ -38,7 +40,7 @@ void trace_joiner_close(struct trace_joiner *joiner, struct frame_output *output
     if (joiner->held.length) {
         struct slice rest = buffer_slice(&joiner->held);
         size_t length = rest.length - joiner->doubtful;
-        /* No stack frame followed the doubtful lines, so each is a record of its own. */
+        /* Nothing confirmed the doubtful lines, so each is a record of its own. */
         while (length < rest.length) {
             frame_output_add(output, slice_head(rest, length));
             rest = slice_after(rest, length + 1);
@@ -67,7 +69,24 @@ static bool announces_trace(struct slice record)
     return found;
 }
 
-enum verdict { STANDS_ALONE, DOUBTFUL, DOUBTFUL_OPENER, BELONGS };
+enum verdict { STANDS_ALONE, DOUBTFUL, DOUBTFUL_OPENER, BELONGS, MAY_BE_MEMBER, MAY_END_OBJECT };
+
+/* The open record started with a line that is only a brace. */
+static enum verdict judge_in_object(const struct trace_joiner *joiner, struct slice line)
+{
+    if (line.data[0] == ' ' || line.data[0] == '\t')
+        return MAY_BE_MEMBER;
+    return joiner->doubtful && slice_equals(line, SLICE("}")) ? MAY_END_OBJECT : STANDS_ALONE;
+}
+
+/* Only sound JSON is joined, so an object that was cut short takes no other record with it. */
+static void end_object(struct trace_joiner *joiner, struct frame_output *output)
+{
+    struct json_cursor cursor = json_cursor_of(buffer_slice(&joiner->held));
+    if (json_take_value(&cursor, &(struct json_value){0}) && cursor.at == cursor.end)
+        joiner->doubtful = 0;
+    trace_joiner_close(joiner, output);
+}
 
 static enum verdict judge(const struct trace_joiner *joiner, struct slice line,
                           const struct frame_output *output)
@@ -78,6 +97,8 @@ static enum verdict judge(const struct trace_joiner *joiner, struct slice line,
     struct slice record = open_record(joiner, output);
     if (record.length == 0 || record.length + joiner->blanks + line.length >= output->limit)
         return STANDS_ALONE;
+    if (record.data[0] == '{')
+        return judge_in_object(joiner, line);
     struct timestamp_reader times = {.zone = zone_local(), .received = clock_wall()};
     enum continuation kind = continuation_follows(record, line, &times);
     /* An indent alone starts no trace. */
@@ -108,14 +129,16 @@ void trace_joiner_add(struct trace_joiner *joiner, struct slice line, enum text_
         joiner->blanks = 0;
         joiner->takes_indent = verdict != DOUBTFUL;
         /* A sender that ends its records with a NUL means its newlines as text. */
-        bool is_sure = verdict == BELONGS || end == TEXT_NUL;
+        bool is_sure = verdict == BELONGS || (end == TEXT_NUL && joiner->held.data[0] != '{');
         joiner->doubtful = is_sure ? 0 : joiner->doubtful + gap.length + line.length;
         joiner->doubtful_lines = is_sure ? 0 : joiner->doubtful_lines + 1;
     }
     /* A stack frame that stands alone came too late for its record, so later records wait. */
     if (verdict == BELONGS || (line.length && continuation_is_frame(line)))
         joiner->waits_left = WAITS_AFTER_TRACE;
-    if (end != TEXT_LF)
+    if (verdict == MAY_END_OBJECT)
+        end_object(joiner, output);
+    else if (end != TEXT_LF)
         trace_joiner_close(joiner, output);
 }
 
@@ -140,7 +163,7 @@ static bool is_worth_a_wait(struct trace_joiner *joiner, struct slice record,
     bool is_first = !joiner->has_paused && record.data[0] == '<';
     joiner->has_paused = true;
     if (is_first || joiner->held.length || joiner->came_in_pieces || announces_trace(record) ||
-        continuation_is_heading(record))
+        continuation_is_heading(record) || record.data[0] == '{')
         return true;
     if (joiner->waits_left == 0)
         return false;

@@ -1,6 +1,7 @@
 /* Joins the lines of a stack trace to the record before them, in a stream whose records end
- * in a newline. That record normally goes straight into the batch, and is taken back only if a line
- * continues it, or if there is reason to expect one in the next read. It does no I/O. */
+ * in a newline. The lines of an indented JSON object join its opening brace likewise. That record
+ * normally goes straight into the batch, and is taken back only if a line continues it, or if there
+ * is reason to expect one in the next read. It does no I/O. */
 #pragma once
 
 #include "input/stream/frame_output.h"
