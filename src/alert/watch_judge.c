@@ -120,7 +120,7 @@ static int64_t judge_window(struct watch *watch, struct watch_group *group)
     }
     if (holds || is_absence)
         group->reading = reading;
-    group->headroom = (int64_t)fmin(condition->threshold - reading.value, 1e15);
+    group->headroom = (int64_t)fmin(fmax(condition->threshold - reading.value, 0), 1e15);
     int64_t next = settle(watch, group, holds);
     due = MIN(due, next);
     if (due == NEVER && (is_absence || group->is_pending))
