@@ -48,11 +48,12 @@ def test_a_dead_sink_keeps_only_what_it_wants(server, receiver):
 
 def test_a_thinned_backlog_shows_the_age_of_its_oldest_record(server, receiver):
     peer = receiver("tcp", listening=False)
-    server.start(LOCAL, relay(peer, "match = severity >= crit"), "[server]\nspool-size = 1M")
+    # It is the only sink, since thinning would keep the records of another that lags.
+    server.start(relay(peer, "match = severity >= crit"), "[server]\nspool-size = 1M")
     server.send_lines(*traffic(0, 20_000))  # twice the spool, and none of it wanted
     before = time.time()
     server.send_lines("<10>wanted", *traffic(0, 20_000))
-    age = server.status()["sinks"][1]["oldest_waiting_seconds"]
+    age = server.status()["sinks"][0]["oldest_waiting_seconds"]
     assert 0 < age <= time.time() - before + 0.001
 
 
