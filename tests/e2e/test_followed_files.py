@@ -192,8 +192,8 @@ COPIES = {
     "of a rotated file": [ROTATE, "cp app.log.1 app.log.20260304", "rm app.log.1"],
     "backups": ["cp app.log app.log.old; gzip <app.log >app.log.20260304.gz", ROTATE,
                 "gzip app.log.old", "rm app.log.1"],
-    "two, and a truncation": ["cp app.log app.log.1", "mv app.log.1 app.log.2; cp app.log app.log.1",
-                              ": >app.log"],
+    "two, and a truncation": ["cp app.log app.log.1",
+                              "mv app.log.1 app.log.2; cp app.log app.log.1", ": >app.log"],
     "and then copytruncate": ["cp app.log app.log.old", "cp app.log app.log.1; : >app.log"],
     "logback": ["mv app.log app.log.2026-03-04.0712.tmp; : >app.log; gzip <*.tmp >whole; "
                 "head -c 10 whole >app.log.2026-03-04.0.gz",

@@ -101,7 +101,7 @@ enum copy_verdict file_scan_judge_copy(struct scan *scan, const struct listed_fi
     bool may_be_run = may_be_another_run(&newcomer, live);
     for (const struct text_list *known = file_scan_series(scan, home)->found;
          known && verdict == NO_COPY; known = known->next) {
-        if (!may_be_run || (live && known->file == live->file) ||
+        if (!may_be_run || strcmp(known->file->path, home) == 0 ||
             may_be_other_packing(&newcomer, known->file))
             verdict = compare(&newcomer, known->file);
     }
