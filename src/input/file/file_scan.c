@@ -59,16 +59,19 @@ void file_scan_note_failure(struct scan *scan, const struct listed_file *listed,
         file_listing_complain(scan->listing, listed->path, NULL);
 }
 
-/*
- * Whether the file's inode still holds the followed text. A file that cannot be read is assumed to.
- */
+/* Whether the open file has another text now. One that cannot be read is assumed not to. */
+static bool is_overwritten(const struct followed_file *file)
+{
+    return !fingerprint_fits(&file->print, file->content) && !file->content->failure;
+}
+
+/* Whether the file's inode still holds the followed text, as far as can be told. */
 static bool holds_text(struct followed_file *file, const struct file_metadata *metadata)
 {
     if (file->is_packed)
         return metadata->size == file->metadata.size;
     bool holds = metadata->size >= file->position.offset &&
-                 (!followed_file_open(file) || fingerprint_fits(&file->print, file->content) ||
-                  file->content->failure);
+                 (!followed_file_open(file) || !is_overwritten(file));
     if (!holds)
         followed_file_note_truncated(file);
     return holds;
@@ -162,8 +165,7 @@ static void find_by_inode(struct scan *scan, struct followed_file *file)
         file_scan_put_off(scan, file->series);
     }
     file->is_misplaced = false;
-    if (file->content && !file->is_packed && !fingerprint_fits(&file->print, file->content) &&
-        !file->content->failure)
+    if (file->content && !file->is_packed && is_overwritten(file))
         followed_file_note_truncated(file);
     if (file->content) {
         /*
@@ -382,8 +384,7 @@ static void find_in_copies(struct scan *scan, enum round round)
         if (holds_copy(listing->files[i]))
             copies[count++] = listing->files[i];
     }
-    if (count)
-        qsort((void *)copies, count, sizeof(struct listed_file *), compare_newest_first);
+    qsort((void *)copies, count, sizeof(struct listed_file *), compare_newest_first);
     for (size_t i = 0; i < count; i++) {
         if (holds_copy(copies[i]))
             find_by_content(scan, copies[i], round);
