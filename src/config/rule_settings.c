@@ -26,7 +26,8 @@ const struct setting rule_settings[] = {
     {.key = "match",
      .type = &(const struct setting_type){.parse = parse_match, .keeps_quotes = true},
      .repeats = true,
-     .doc = "A filter that a record must pass for the rule to apply. Rules run in the file's "
+     .doc = "A filter that a record must pass for the rule to apply. A rule changes an alert only "
+            "if this requires input = alerts. Rules run in the file's "
             "order, before any sink's filter. Within one, extract comes first, then set, then "
             "remove."},
     {.key = "extract",

@@ -54,7 +54,8 @@ const struct setting input_settings[] = {
      .type = &setting_rate,
      .offset = offsetof(struct input, rate),
      .doc = "Most records from each address, such as 5000/s, 300/m or 1000/h. Past it a connection "
-            "is slowed, and datagrams are dropped and counted. By default unlimited."},
+            "is slowed, and datagrams are dropped and counted. An HTTP request is taken whole, and "
+            "later ones get status 429. By default unlimited."},
     {.key = "timezone",
      .type = &setting_zone,
      .offset = offsetof(struct input, zone),
@@ -62,7 +63,9 @@ const struct setting input_settings[] = {
     {.key = "encoding",
      .type = &setting_encoding,
      .offset = offsetof(struct input, encoding),
-     .doc = "Character set of the senders' text, as iconv names it. By default UTF-8."},
+     .doc =
+         "Character set of the senders' text, as iconv names it. By default UTF-8. Over HTTP it "
+         "applies only to the path /, and a followed file with a byte order mark is always UTF-8."},
     {.key = "cert",
      .type = &setting_path,
      .offset = offsetof(struct input, tls_files.cert),

@@ -12,7 +12,8 @@ enum json_setting {
 
 /* If the message starts like an object, adds its members to `fields`, and fills in the record from
  * its well-known keys. A header has the last word on who sent the record: host, app, pid, msgid and
- * facility. The object has it on the severity, and on the time unless that lacks a zone.
+ * facility. The object has it on the severity and the time, unless its time has no zone and is the
+ * header's in another.
  *
  * The message stays as it is, and every member is a field, with one exception. A whole object that
  * is alone and names a message is the record itself, so the members that it uses are moved. */
